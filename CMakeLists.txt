@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.18)
+project(clrlens VERSION 0.1.0 LANGUAGES C)
+
+option(CLRLENS_TESTS "Build the unit tests" OFF)
+option(CLRLENS_SANITIZE "Build with ASan and UBSan" OFF)
+option(CLRLENS_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_C_FLAGS_DEBUG "-Og -g")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
+                    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+if(CLRLENS_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libxxhash)
+
+# Everything but the command line. It never prints and never exits.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC src)
+target_compile_definitions(core PUBLIC CLRLENS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+if(CLRLENS_SANITIZE)
+  target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
+                                     -fno-omit-frame-pointer)
+  target_link_options(core PUBLIC -fsanitize=address,undefined)
+endif()
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(cli STATIC ${cli_sources})
+target_link_libraries(cli PUBLIC core)
+
+add_executable(clrlens src/cli/main.c)
+target_link_libraries(clrlens PRIVATE cli)
+
+if(CLRLENS_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
