@@ -1,0 +1,52 @@
+"""Fills the cache ahead of the tests, or prints the command that runs one of its programs."""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Callable
+
+from .cache import Unavailable
+from .commands import Tool
+from .programs import oracle_dll, shop_dll, workloads_dll
+from .runtimes import DEFAULT_MAJOR, USUAL_MAJORS, VERSIONS, get_runtime
+from .targets import shop_tool, workload_tool
+from .tools import PEERS, get_oracle, get_peer
+
+
+def compile_all() -> None:
+    for build in (workloads_dll, shop_dll, oracle_dll):
+        build()
+
+
+def prepare() -> None:
+    for major in USUAL_MAJORS:
+        get_runtime(major)
+    for name in PEERS:
+        get_peer(name)
+    compile_all()
+
+
+def find_tool(name: str, major: int) -> Tool:
+    if name in PEERS:
+        return get_peer(name)
+    if name == "oracle":
+        return get_oracle()
+    return (shop_tool if name == "shop" else workload_tool)(get_runtime(major))
+
+
+def main() -> None:
+    actions: dict[str, Callable[[], None]] = {"prepare": prepare, "compile": compile_all}
+    parser = argparse.ArgumentParser("python3 -m tests.harness", description=__doc__)
+    parser.add_argument("what", choices=[*actions, "workloads", "shop", "oracle", *PEERS])
+    parser.add_argument("major", type=int, nargs="?", choices=VERSIONS, default=DEFAULT_MAJOR)
+    arguments = parser.parse_args()
+    try:
+        if arguments.what in actions:
+            actions[arguments.what]()
+        else:
+            print(shlex.join(find_tool(arguments.what, arguments.major).argv()))
+    except (Unavailable, RuntimeError) as error:
+        sys.exit(str(error))
+
+
+main()
