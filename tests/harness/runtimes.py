@@ -41,7 +41,7 @@ def _write_manifest(manifest: Path, library: str) -> None:
         "runtimeTarget": {"name": _PLATFORM},
         "targets": {_PLATFORM: {library: {"runtime": {name: {} for name in assemblies - native},
                                           "native": {name: {} for name in native}}}},
-        "libraries": {library: {"type": "package", "sha512": ""}},
+        "libraries": {library: {"type": "package", "serviceable": False, "sha512": ""}},
     }))
 
 
@@ -65,7 +65,7 @@ def get_runtime(major: int = DEFAULT_MAJOR) -> Runtime:
         _install_framework(root, "Microsoft.AspNetCore.App", version)
         resolver = root / "host/fxr" / version
         resolver.mkdir(parents=True)
-        (libraries / "libhostfxr.so").rename(resolver / "libhostfxr.so")
+        os.link(libraries / "libhostfxr.so", resolver / "libhostfxr.so")
         # The packages lack the launcher. Any version of it runs the runtime that lies beside it.
         shutil.copy(sdk.host(), root / "dotnet")
 

@@ -26,8 +26,10 @@ _DOWNLOAD_PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
 @functools.cache
 def _newest_sdk() -> Path:
     """The folder ROOT/sdk/VERSION."""
-    for installed in filter(None, map(shutil.which, ["dotnet", f"{CACHE}/sdk/lib/dotnet/dotnet"])):
-        listing = subprocess.check_output([installed, "--list-sdks"], text=True)
+    for command in ("dotnet", f"{CACHE}/sdk/lib/dotnet/dotnet"):
+        if not shutil.which(command):
+            continue
+        listing = subprocess.check_output([command, "--list-sdks"], text=True)
         if sdks := re.findall(r"^(\S+) \[(.+)\]$", listing, re.MULTILINE):
             version, folder = sdks[-1]
             return Path(folder, version)
