@@ -86,6 +86,7 @@ install_conda_sdk() {
 
 # Puts a .NET SDK, version 8 or later, on PATH.
 need_dotnet() {
+    need_packages dotnet
     have_sdk && return
     if [[ -x $cache/sdk/lib/dotnet/dotnet ]] || { ! install_distribution_sdk && install_conda_sdk; }
     then
