@@ -1,0 +1,60 @@
+/*
+ * Errors are values. A fallible function returns NULL when it succeeds, and otherwise an error
+ * that its caller must pass on or destroy.
+ */
+#pragma once
+
+#include "base/common.h"
+
+enum error_kind {
+    ERROR_FAILED,
+    ERROR_USAGE,     /* the request itself is wrong */
+    ERROR_TRUNCATED, /* the input ended early */
+    ERROR_CANCELLED,
+    ERROR_NO_MEMORY,
+};
+
+struct error {
+    enum error_kind kind;
+    int errnum;    /* the errno behind it, or 0 */
+    char *message; /* the cause: lower case, no full stop */
+    char *hint;    /* the remedy, in whole sentences, or NULL */
+};
+
+MUST_USE NEVER_NULL PRINTF_LIKE(2) struct error *error_of_kind(enum error_kind kind,
+                                                               const char *format, ...);
+#define error_new(...) error_of_kind(ERROR_FAILED, __VA_ARGS__)
+#define error_usage(...) error_of_kind(ERROR_USAGE, __VA_ARGS__)
+
+/* The message is followed by the description of `errnum`. */
+MUST_USE NEVER_NULL PRINTF_LIKE(2) struct error *error_os(int errnum, const char *format, ...);
+
+/* Never allocates. */
+MUST_USE NEVER_NULL struct error *error_no_memory(void);
+
+/* Puts "context: " before the message. Both of these pass NULL through. */
+MUST_USE PRINTF_LIKE(2) struct error *error_context(struct error *error, const char *format, ...);
+MUST_USE PRINTF_LIKE(2) struct error *error_hint(struct error *error, const char *format, ...);
+
+void error_destroy(struct error *error);
+
+/* For CLEANUP. */
+static inline void error_cleanup(struct error **error)
+{
+    error_destroy(*error);
+}
+
+/* Returns the call's error, if it has one, from the enclosing function. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        struct error *tried_ = (call);                                                             \
+        if (UNLIKELY(tried_))                                                                      \
+            return tried_;                                                                         \
+    } while (0)
+
+/* Returns from the enclosing function if an allocation gave NULL. */
+#define TRY_ALLOC(allocation)                                                                      \
+    do {                                                                                           \
+        if (UNLIKELY(!(allocation)))                                                               \
+            return error_no_memory();                                                              \
+    } while (0)

@@ -1,0 +1,68 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/units.h"
+
+int write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (written < 0)
+            return errno;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+struct error *read_file(const char *path, size_t limit, struct buffer *contents)
+{
+    CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return error_os(errno, "cannot open %s", path);
+    for (size_t total = 0; total <= limit;) {
+        TRY_ALLOC(buffer_reserve(contents, 4 * KB));
+        ssize_t added = TEMP_FAILURE_RETRY(
+            read(fd, contents->data + contents->size, contents->capacity - contents->size));
+        if (added <= 0)
+            return added < 0 ? error_os(errno, "cannot read %s", path) : NULL;
+        contents->size += (size_t)added;
+        total += (size_t)added;
+    }
+    return error_new("%s is larger than %s", path, human_bytes(limit).text);
+}
+
+const char *temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
+}
+
+struct error *open_scratch_file(const char *directory, int *fd)
+{
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+
+    *fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (*fd >= 0)
+        return NULL;
+
+    /* Not every file system has O_TMPFILE. */
+    buffer_printf(&name, "%s/.clrlens-XXXXXX", directory);
+    TRY(buffer_check(&name));
+    *fd = mkostemp(name.data, O_CLOEXEC);
+    if (*fd < 0)
+        return error_os(errno, "cannot create a temporary file in %s", directory);
+    unlink(name.data);
+    return NULL;
+}
+
+const char *path_base_name(const char *path)
+{
+    const char *name = path + strlen(path);
+
+    while (name > path && name[-1] != '/' && name[-1] != '\\')
+        name--;
+    return name;
+}

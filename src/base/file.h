@@ -1,0 +1,19 @@
+/* Small helpers for descriptors and whole files. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Writes every byte. Returns 0, or the errno that stopped it. */
+int write_all(int fd, const void *bytes, size_t size);
+
+/* Appends the file, which may be one of /proc. One longer than `limit` is an error. */
+MUST_USE struct error *read_file(const char *path, size_t limit, struct buffer *contents);
+
+/* $TMPDIR, or /tmp. */
+const char *temporary_directory(void);
+
+/* A private file in the directory that has no name, and so vanishes however the program ends. */
+MUST_USE struct error *open_scratch_file(const char *directory, int *fd);
+
+/* What follows the last slash or backslash: paths in a trace may come from Windows. */
+const char *path_base_name(const char *path);

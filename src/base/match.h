@@ -1,0 +1,32 @@
+/* Matching what a user typed against names. */
+#pragma once
+
+#include "base/error.h"
+
+/*
+ * `*` matches any run and `?` any one byte, and case does not matter. Brackets are plain, since
+ * type names have them.
+ */
+bool glob_match(const char *pattern, const char *name);
+
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+
+enum {
+    MAX_SUGGESTIONS = 3
+};
+
+/* The names nearest to `typed`, best first. Set `typed` and offer every valid name. */
+struct suggestions {
+    const char *typed;
+    size_t count;
+    struct suggestion {
+        const char *name; /* borrowed */
+        size_t distance;
+    } best[MAX_SUGGESTIONS];
+};
+
+void suggestions_offer(struct suggestions *suggestions, const char *name);
+
+/* Gives the error the hint "Did you mean ...?", if any name came close. */
+MUST_USE struct error *error_suggest(struct error *error, const struct suggestions *suggestions);

@@ -1,0 +1,85 @@
+#include "base/observer.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+
+struct error *observer_init(struct observer *observer, notice_handler *handler)
+{
+    *observer = (struct observer){
+        .handler = handler,
+        .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+    };
+    return observer->cancel_fd < 0 ? error_os(errno, "cannot create an eventfd") : NULL;
+}
+
+void observer_deinit(struct observer *observer)
+{
+    close_fd(&observer->cancel_fd);
+}
+
+void notify(struct observer *observer, enum notice_kind kind, const char *format, ...)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    va_list arguments;
+
+    if (!observer || !observer->handler)
+        return;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    observer->handler(observer, kind, buffer_string(&text));
+}
+
+void notify_error(struct observer *observer, struct error *error)
+{
+    if (error && error->hint)
+        notify(observer, NOTICE_WARNING, "%s. %s", error->message, error->hint);
+    else if (error)
+        notify(observer, NOTICE_WARNING, "%s", error->message);
+    error_destroy(error);
+}
+
+void observer_cancel(struct observer *observer)
+{
+    if (!observer)
+        return;
+    int saved_errno = errno;
+    observer->cancelled = true;
+    eventfd_write(observer->cancel_fd, 1);
+    errno = saved_errno;
+}
+
+void observer_resume(struct observer *observer)
+{
+    eventfd_t cancellations;
+
+    if (!observer)
+        return;
+    observer->cancelled = false;
+    eventfd_read(observer->cancel_fd, &cancellations);
+}
+
+struct error *observer_wait(const struct observer *observer, int fd, short events, int64_t deadline,
+                            bool *ready)
+{
+    struct pollfd watched[] = {
+        {.fd = fd, .events = events},
+        {.fd = observer ? observer->cancel_fd : -1, .events = POLLIN},
+    };
+    int64_t now = clock_monotonic();
+
+    *ready = false;
+    do {
+        int64_t left = deadline > now ? deadline - now : 0;
+        struct timespec timeout = {.tv_sec = left / SECOND, .tv_nsec = left % SECOND};
+        if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
+            return error_os(errno, "cannot wait");
+        TRY(observer_check(observer));
+        *ready = watched[0].revents != 0;
+        now = clock_monotonic();
+    } while (!*ready && now < deadline);
+    return NULL;
+}

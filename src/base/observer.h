@@ -1,0 +1,62 @@
+/*
+ * How long work talks to whoever started it: warnings and progress go out, and a wish to stop comes
+ * in. Only the command line prints. Every function here accepts NULL, an observer who never
+ * listens or cancels.
+ */
+#pragma once
+
+#include <poll.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+enum notice_kind {
+    NOTICE_WARNING,  /* the result is not all that it seems */
+    NOTICE_INFO,     /* worth knowing */
+    NOTICE_DETAIL,   /* for --verbose */
+    NOTICE_PROGRESS, /* replaces the progress before it; "" ends it */
+};
+
+struct observer;
+typedef void notice_handler(struct observer *observer, enum notice_kind kind, const char *text);
+
+struct observer {
+    notice_handler *handler;
+    atomic_bool cancelled;
+    int cancel_fd; /* readable once cancelled, for poll() */
+};
+
+MUST_USE struct error *observer_init(struct observer *observer, notice_handler *handler);
+void observer_deinit(struct observer *observer);
+
+PRINTF_LIKE(3)
+void notify(struct observer *observer, enum notice_kind kind, const char *format, ...);
+
+/* Reports an error that the work survives, with its hint, as a warning; then destroys it. */
+void notify_error(struct observer *observer, struct error *error);
+
+/* Safe in a signal handler and from any thread. */
+void observer_cancel(struct observer *observer);
+
+/* Takes the cancellation as served, for work that ends on one and still has results to give. */
+void observer_resume(struct observer *observer);
+
+static inline bool observer_cancelled(const struct observer *observer)
+{
+    return observer && atomic_load_explicit(&observer->cancelled, memory_order_relaxed);
+}
+
+/* An error of kind ERROR_CANCELLED once cancelled, else NULL. */
+static inline MUST_USE struct error *observer_check(const struct observer *observer)
+{
+    return observer_cancelled(observer) ? error_of_kind(ERROR_CANCELLED, "cancelled") : NULL;
+}
+
+#define NO_DEADLINE INT64_MAX
+
+/*
+ * Waits until `fd` has one of `events`, or clock_monotonic() reaches the deadline, and says in
+ * `ready` which it was. A negative `fd` is never ready. Cancellation is an error.
+ */
+MUST_USE struct error *observer_wait(const struct observer *observer, int fd, short events,
+                                     int64_t deadline, bool *ready);

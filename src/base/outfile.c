@@ -1,0 +1,140 @@
+#include "base/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+enum {
+    WRITE_SIZE = 128 << 10
+};
+
+static struct error *write_error(const struct outfile *file, int errnum)
+{
+    struct error *error = error_os(errnum, "cannot write %s", file->path);
+
+    if (errnum == ENOSPC || errnum == EDQUOT)
+        return error_hint(error, "The disk is full: free some space, or write to another disk.");
+    return error;
+}
+
+static struct error *name_draft(struct outfile *file)
+{
+    if (asprintf(&file->draft, "%s/.clrlens-%d-%" PRIx64, file->directory, getpid(),
+                 (uint64_t)clock_utc()) >= 0)
+        return NULL;
+    file->draft = NULL;
+    return error_no_memory();
+}
+
+static struct error *create_draft(struct outfile *file, const char *path)
+{
+    CLEANUP(free_pointer) char *copy = NULL;
+
+    TRY_ALLOC(file->target = realpath(path, NULL) ?: strdup(path));
+    TRY_ALLOC(copy = strdup(file->target));
+    TRY_ALLOC(file->directory = strdup(dirname(copy)));
+
+    /* A nameless file gets its name through /proc. */
+    if (access("/proc/self/fd", X_OK) == 0)
+        file->fd = open(file->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file->fd >= 0)
+        return NULL;
+    TRY(name_draft(file));
+    file->fd = open(file->draft, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    return file->fd < 0 ? write_error(file, errno) : NULL;
+}
+
+struct error *outfile_init(struct outfile *file, const char *path)
+{
+    struct stat status;
+
+    *file = (struct outfile){.fd = -1};
+    TRY_ALLOC(file->path = strdup(is_standard_stream(path) ? "standard output" : path));
+    if (!*path)
+        return error_usage("the output file's name is empty");
+    if (is_standard_stream(path)) {
+        file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else if (stat(path, &status) == 0) {
+        if (S_ISREG(status.st_mode))
+            return create_draft(file, path);
+        file->fd = open(path, O_WRONLY | O_CLOEXEC);
+    } else if (errno == ENOENT && path[strlen(path) - 1] != '/') {
+        return create_draft(file, path);
+    }
+    if (file->fd < 0)
+        return write_error(file, errno);
+    TRY_ALLOC(file->directory = strdup(temporary_directory()));
+    return NULL;
+}
+
+void outfile_deinit(struct outfile *file)
+{
+    if (file->path)
+        close_fd(&file->fd);
+    if (file->draft)
+        unlink(file->draft);
+    buffer_deinit(&file->pending);
+    free(file->path);
+    free(file->target);
+    free(file->directory);
+    free(file->draft);
+    *file = (struct outfile){0};
+}
+
+static struct error *write_through(struct outfile *file, const void *bytes, size_t size)
+{
+    int errnum = write_all(file->fd, bytes, size);
+
+    if (errnum)
+        return write_error(file, errnum);
+    file->written += size;
+    return NULL;
+}
+
+struct error *outfile_flush(struct outfile *file)
+{
+    TRY(buffer_check(&file->pending));
+    return write_through(file, file->pending.data, TAKE_AND_RESET(file->pending.size, 0));
+}
+
+struct error *outfile_drain(struct outfile *file)
+{
+    return file->pending.size < WRITE_SIZE ? buffer_check(&file->pending) : outfile_flush(file);
+}
+
+struct error *outfile_write(struct outfile *file, const void *bytes, size_t size)
+{
+    if (size >= WRITE_SIZE / 2) {
+        TRY(outfile_flush(file));
+        return write_through(file, bytes, size);
+    }
+    buffer_append(&file->pending, bytes, size);
+    return outfile_drain(file);
+}
+
+struct error *outfile_publish(struct outfile *file)
+{
+    TRY(outfile_flush(file));
+    if (!file->target)
+        return NULL;
+
+    /* A link cannot replace a file, so it goes by way of a draft name. */
+    if (!file->draft) {
+        char self[32];
+        snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
+        TRY(name_draft(file));
+        if (linkat(AT_FDCWD, self, AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) < 0)
+            return write_error(file, errno);
+    }
+    if (rename(file->draft, file->target) < 0)
+        return write_error(file, errno);
+    free(TAKE(file->draft));
+    free(TAKE(file->target));
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/*
+ * A file being written. It has mode 0600 and takes its name only when it is published, so a run
+ * that fails, or is killed, leaves nothing behind and never damages the file that was there.
+ * "-" is standard output, and a pipe or device is written in place.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Zero-initialised, it may be deinitialised. */
+struct outfile {
+    struct buffer pending; /* append to it, then call outfile_drain() */
+    uint64_t written;
+    int fd;
+    char *path;      /* for messages */
+    char *target;    /* the name to take, links followed; NULL once it has it */
+    char *directory; /* where it is written, for scratch files beside it */
+    char *draft;     /* its name meanwhile, where the file system has no nameless files */
+};
+
+/* Fails now, not after the work, if the file cannot be created. */
+MUST_USE struct error *outfile_init(struct outfile *file, const char *path);
+
+/* Discards the file, unless it was published. */
+void outfile_deinit(struct outfile *file);
+
+/* Writes what is pending, if there is enough to be worth a system call. */
+MUST_USE struct error *outfile_drain(struct outfile *file);
+MUST_USE struct error *outfile_flush(struct outfile *file);
+MUST_USE struct error *outfile_write(struct outfile *file, const void *bytes, size_t size);
+
+/* Flushes the file and gives it its name. A recording does so early, and goes on writing. */
+MUST_USE struct error *outfile_publish(struct outfile *file);
+
+static inline bool is_standard_stream(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}

@@ -1,0 +1,22 @@
+/* UTF-8 and UTF-16. Whatever is not valid in them becomes U+FFFD. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum {
+    REPLACEMENT_CHARACTER = 0xfffd
+};
+
+/* Decodes the character at `*at`, which must be before `end`, and steps over it. */
+uint32_t utf8_next(const char **at, const char *end);
+
+void utf8_append(struct buffer *out, uint32_t character);
+
+/* Appends, as UTF-8, little-endian UTF-16 of any alignment. */
+void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units);
+
+/* Appends the string as little-endian UTF-16, with its NUL. */
+void utf16_from_utf8(struct buffer *out, const char *utf8);
+
+/* How many terminal columns the character takes: 0, 1 or 2. */
+unsigned character_width(uint32_t character);
