@@ -24,3 +24,11 @@ static inline int64_t clock_utc(void)
 {
     return clock_read(CLOCK_REALTIME);
 }
+
+/* Traces give dates as Windows does: in ticks since 1601, or in these parts. */
+#define FILETIME_PER_SECOND UINT64_C(10000000)
+#define FILETIME_SECONDS_BEFORE_1970 INT64_C(11644473600)
+
+struct systemtime {
+    uint16_t year, month, weekday, day, hour, minute, second, millisecond;
+};

@@ -1,0 +1,49 @@
+/* Weighted stacks, merged from the root down: what every profile and flame graph is made of. */
+#pragma once
+
+#include "model/frame.h"
+
+enum weight_unit {
+    WEIGHT_COUNT,
+    WEIGHT_BYTES,
+    WEIGHT_NANOSECONDS
+};
+
+/* The root has no frame. It is nobody's child, so its index also stands for "none". */
+enum {
+    CALL_TREE_ROOT = 0
+};
+
+struct call_node {
+    uint32_t frame;
+    uint32_t parent; /* always a lower index */
+    uint32_t first_child;
+    uint32_t next_sibling;
+    uint64_t self;  /* the weight of the stacks that end here */
+    uint64_t count; /* how many samples, objects or events those were */
+};
+
+struct call_tree {
+    struct frame_table *frames; /* borrowed */
+    enum weight_unit unit;
+    VEC(struct call_node) nodes;
+    struct map children; /* by parent and frame */
+};
+
+MUST_USE struct error *call_tree_init(struct call_tree *tree, struct frame_table *frames,
+                                      enum weight_unit unit);
+void call_tree_deinit(struct call_tree *tree);
+
+/* Moves `node` to its child for the frame, adding that if it is new. */
+MUST_USE struct error *call_tree_descend(struct call_tree *tree, uint32_t *node, uint32_t frame);
+
+/* Moves `node` down along a whole stack, from its outermost frame to its leaf. */
+MUST_USE struct error *call_tree_follow(struct call_tree *tree, uint32_t *node,
+                                        struct frame_stack stack);
+
+static inline void call_tree_weigh(struct call_tree *tree, uint32_t node, uint64_t weight,
+                                   uint64_t count)
+{
+    tree->nodes.items[node].self += weight;
+    tree->nodes.items[node].count += count;
+}

@@ -1,0 +1,60 @@
+#include "model/catalog.h"
+
+static const struct field lost_count = {.name = "Count", .type = FIELD_U64};
+
+/* It has index 0 in every catalog. */
+const struct event_type events_lost = {
+    .provider = OWN_PROVIDER,
+    .name = "EventsLost",
+    .layout = {&lost_count, 1},
+    .is_built_in = true,
+};
+
+void catalog_deinit(struct catalog *catalog)
+{
+    arena_deinit(&catalog->arena);
+    vec_deinit(&catalog->processes);
+    map_deinit(&catalog->process_numbers);
+    interner_deinit(&catalog->stacks);
+}
+
+struct error *catalog_add_type(struct catalog *catalog, const struct event_type *type,
+                               const struct event_type **added)
+{
+    struct event_type *copy;
+
+    TRY_ALLOC(copy = arena_copy(&catalog->arena, type, sizeof(*type)));
+    copy->index = ++catalog->added_types;
+    *added = copy;
+    return NULL;
+}
+
+struct error *catalog_intern_process(struct catalog *catalog, uint32_t machine, uint32_t pid,
+                                     uint32_t *process)
+{
+    uint64_t key = map_pair(machine, pid);
+
+    *process = (uint32_t)map_get(&catalog->process_numbers, key, catalog->processes.count);
+    if (*process < catalog->processes.count)
+        return NULL;
+    TRY(vec_push(&catalog->processes, (struct process_identity){machine, pid}));
+    return map_put(&catalog->process_numbers, key, *process);
+}
+
+struct error *catalog_intern_stack(struct catalog *catalog, struct stack stack, uint32_t *id)
+{
+    *id = NO_STACK;
+    if (stack.depth == 0)
+        return NULL;
+    TRY(intern(&catalog->stacks, stack.addresses, stack.depth * sizeof(*stack.addresses), id));
+    ++*id;
+    return NULL;
+}
+
+struct stack catalog_stack(const struct catalog *catalog, uint32_t id)
+{
+    if (id == NO_STACK)
+        return (struct stack){0};
+    const struct interned *entry = &catalog->stacks.entries.items[id - 1];
+    return (struct stack){entry->bytes, entry->size / sizeof(uint64_t)};
+}

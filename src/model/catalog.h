@@ -1,0 +1,47 @@
+/*
+ * What events refer to by number: their types, processes and stacks. Sources that are read together
+ * share one catalog, so the numbers mean the same in all of them, and outlive them.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "model/event.h"
+
+struct process_identity {
+    uint32_t machine; /* keeps one pid on two machines apart */
+    uint32_t pid;     /* 0 if unknown */
+    const char *name; /* NULL until a source learns it */
+};
+
+struct stack {
+    const uint64_t *addresses; /* leaf first */
+    size_t depth;
+};
+
+/* Zero-initialised, it is empty. */
+struct catalog {
+    struct arena arena; /* for the names and layouts of types and processes */
+    uint32_t added_types;
+    VEC(struct process_identity) processes;
+    struct map process_numbers;
+    struct interner stacks;
+};
+
+void catalog_deinit(struct catalog *catalog);
+
+/* Copies the type and gives it an index. What it points to must be static or in the arena. */
+MUST_USE struct error *catalog_add_type(struct catalog *catalog, const struct event_type *type,
+                                        const struct event_type **added);
+
+MUST_USE struct error *catalog_intern_process(struct catalog *catalog, uint32_t machine,
+                                              uint32_t pid, uint32_t *process);
+
+static inline uint32_t catalog_pid(const struct catalog *catalog, uint32_t process)
+{
+    return catalog->processes.items[process].pid;
+}
+
+/* An empty stack is NO_STACK. */
+MUST_USE struct error *catalog_intern_stack(struct catalog *catalog, struct stack stack,
+                                            uint32_t *id);
+struct stack catalog_stack(const struct catalog *catalog, uint32_t id);

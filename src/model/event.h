@@ -1,0 +1,45 @@
+/* The one form that every event takes, whatever recorded it. */
+#pragma once
+
+#include "base/cursor.h"
+#include "model/schema.h"
+
+/* As Windows lays it out: the first three groups are little-endian. */
+struct guid {
+    uint8_t bytes[16];
+};
+
+enum {
+    NO_STACK = 0
+};
+
+/* Borrowed from its source, until the source is next asked for one. */
+struct event {
+    const struct event_type *type;
+    int64_t time;     /* nanoseconds since the source's start */
+    uint64_t tid;     /* 0 if unknown */
+    uint32_t process; /* in the catalog, which has its pid */
+    uint32_t stack;   /* in the catalog, or NO_STACK */
+    uint32_t cpu;
+    uint32_t size;
+    const uint8_t *payload;
+    const struct guid *activity; /* these two may be NULL */
+    const struct guid *related_activity;
+    uint8_t pointer_size;
+};
+
+/* The provider of the events that clrlens itself makes. */
+#define OWN_PROVIDER "clrlens"
+
+/* Loss is an event too, in the place of the lost ones. Its payload is their 64-bit Count. */
+extern const struct event_type events_lost;
+
+static inline bool event_is_loss(const struct event *event)
+{
+    return event->type == &events_lost;
+}
+
+static inline struct cursor event_payload(const struct event *event)
+{
+    return cursor_over(event->payload, event->size);
+}

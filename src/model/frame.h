@@ -1,0 +1,48 @@
+/* Named stack frames, each distinct one kept once and known by its id. */
+#pragma once
+
+#include "base/intern.h"
+
+enum frame_kind {
+    FRAME_MANAGED,
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_UNNAMED, /* an address that nothing accounts for */
+    FRAME_LABEL,   /* no code: a type, a thread, or the mark where a stack was cut */
+};
+
+struct frame {
+    const char *name;   /* Namespace.Type.Method, or libc.so.6!read */
+    const char *module; /* these two are "" if unknown */
+    const char *file;
+    uint32_t line; /* 0 if unknown */
+    enum frame_kind kind;
+};
+
+/* A stack of frame ids, leaf first. */
+struct frame_stack {
+    const uint32_t *frames;
+    size_t depth;
+};
+
+/* Zero-initialised, it is empty. */
+struct frame_table {
+    struct interner strings;
+    struct interner frames;
+};
+
+void frame_table_deinit(struct frame_table *table);
+
+/* Copies the frame's strings; NULL counts as "". */
+MUST_USE struct error *frame_intern(struct frame_table *table, struct frame frame, uint32_t *id);
+
+/* Valid as long as the table. */
+static inline const struct frame *frame_get(const struct frame_table *table, uint32_t id)
+{
+    return interner_get(&table->frames, id);
+}
+
+static inline uint32_t frame_count(const struct frame_table *table)
+{
+    return interner_count(&table->frames);
+}

@@ -1,0 +1,192 @@
+#include "model/scalar.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/unicode.h"
+
+/* Moves what has been written in the decoder's text into a value. */
+static struct error *finish_text(struct payload_decoder *decoder, struct value *value)
+{
+    struct buffer *text = &decoder->text;
+
+    TRY(buffer_check(text));
+    *value = (struct value){.kind = VALUE_TEXT, .count = (uint32_t)TAKE_AND_RESET(text->size, 0)};
+    TRY_ALLOC(value->text = arena_copy(&decoder->arena, text->data, value->count));
+    return NULL;
+}
+
+static const char *enumerator_name(const struct enumeration *enumeration, uint64_t number)
+{
+    for (size_t i = 0; i < enumeration->count; i++) {
+        if (enumeration->items[i].value == number)
+            return enumeration->items[i].name;
+    }
+    return NULL;
+}
+
+static void write_flags(struct buffer *text, const struct enumeration *enumeration, uint64_t flags)
+{
+    for (size_t i = 0; i < enumeration->count; i++) {
+        const struct enumerator *flag = &enumeration->items[i];
+        if (flag->value == 0 || (flags & flag->value) != flag->value)
+            continue;
+        flags &= ~flag->value;
+        buffer_puts(text, flag->name);
+        buffer_puts(text, flags ? "|" : "");
+    }
+    if (flags)
+        buffer_printf(text, "0x%" PRIx64, flags);
+}
+
+/* A number that its enumeration does not know stays a number. */
+static struct error *name_number(struct payload_decoder *decoder, const struct field *field,
+                                 struct value *value)
+{
+    uint64_t number = value->uint;
+
+    if (field->is_hex && value->kind == VALUE_UINT)
+        value->kind = VALUE_HEX;
+    if (!field->enumeration)
+        return NULL;
+    const char *name = enumerator_name(field->enumeration, number);
+    if (name) {
+        *value = value_text(name);
+    } else if (field->enumeration->is_flags && number != 0) {
+        write_flags(&decoder->text, field->enumeration, number);
+        TRY(finish_text(decoder, value));
+    } else {
+        return NULL;
+    }
+    value->kind = VALUE_NAMED;
+    value->uint = number;
+    return NULL;
+}
+
+static void write_guid(struct buffer *text, struct cursor *bytes)
+{
+    buffer_printf(text, "%08" PRIx32, cursor_u32(bytes));
+    buffer_printf(text, "-%04x", cursor_u16(bytes));
+    buffer_printf(text, "-%04x", cursor_u16(bytes));
+    for (int i = 0; i < 8; i++)
+        buffer_printf(text, "%s%02x", i == 0 || i == 2 ? "-" : "", cursor_u8(bytes));
+}
+
+static void write_filetime(struct buffer *text, uint64_t filetime)
+{
+    time_t seconds = (time_t)(filetime / FILETIME_PER_SECOND) - FILETIME_SECONDS_BEFORE_1970;
+    struct tm utc = {0};
+
+    gmtime_r(&seconds, &utc);
+    buffer_printf(text, "%04d-%02d-%02dT%02d:%02d:%02d.%07" PRIu64 "Z", utc.tm_year + 1900,
+                  utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+                  filetime % FILETIME_PER_SECOND);
+}
+
+static void write_systemtime(struct buffer *text, struct cursor *bytes)
+{
+    struct systemtime time;
+
+    cursor_copy(bytes, &time, sizeof(time));
+    buffer_printf(text, "%04u-%02u-%02uT%02u:%02u:%02u.%03u", time.year, time.month, time.day,
+                  time.hour, time.minute, time.second, time.millisecond);
+}
+
+/* The number, or the null value if the type is not that of a number. */
+static struct value read_number(struct cursor *bytes, enum field_type type, unsigned pointer_size)
+{
+    switch (type) {
+    case FIELD_I8:
+        return value_int((int8_t)cursor_u8(bytes));
+    case FIELD_I16:
+        return value_int((int16_t)cursor_u16(bytes));
+    case FIELD_I32:
+        return value_int(cursor_i32(bytes));
+    case FIELD_I64:
+        return value_int(cursor_i64(bytes));
+    case FIELD_VARINT:
+        return value_int(cursor_varint(bytes));
+    case FIELD_U8:
+    case FIELD_BYTE:
+        return value_uint(cursor_u8(bytes));
+    case FIELD_U16:
+        return value_uint(cursor_u16(bytes));
+    case FIELD_U32:
+        return value_uint(cursor_u32(bytes));
+    case FIELD_U64:
+        return value_uint(cursor_u64(bytes));
+    case FIELD_VARUINT:
+        return value_uint(cursor_varuint(bytes));
+    case FIELD_F32:
+        return value_real(cursor_f32(bytes));
+    case FIELD_F64:
+        return value_real(cursor_f64(bytes));
+    case FIELD_BOOL8:
+        return value_bool(cursor_u8(bytes) != 0);
+    case FIELD_BOOL32:
+        return value_bool(cursor_u32(bytes) != 0);
+    case FIELD_POINTER:
+        return (struct value){.kind = VALUE_HEX, .uint = cursor_pointer(bytes, pointer_size)};
+    default:
+        return value_null();
+    }
+}
+
+struct error *scalar_decode(struct payload_decoder *decoder, struct cursor *bytes,
+                            const struct field *field, unsigned pointer_size, struct value *value)
+{
+    const uint8_t *utf16;
+    size_t units;
+
+    switch (field->type) {
+    case FIELD_CHAR8:
+    case FIELD_CHAR16:
+        return scalar_decode_run(decoder, cursor_slice(bytes, scalar_run_unit(field->type)),
+                                 field->type, value);
+    case FIELD_STRING8:
+        *value = value_text(cursor_string(bytes));
+        return NULL;
+    case FIELD_STRING16:
+        utf16 = cursor_utf16(bytes, &units);
+        utf8_from_utf16(&decoder->text, utf16, units);
+        break;
+    case FIELD_GUID:
+        write_guid(&decoder->text, bytes);
+        break;
+    case FIELD_FILETIME:
+        write_filetime(&decoder->text, cursor_u64(bytes));
+        break;
+    case FIELD_SYSTEMTIME:
+        write_systemtime(&decoder->text, bytes);
+        break;
+    default:
+        *value = read_number(bytes, field->type, pointer_size);
+        return name_number(decoder, field, value);
+    }
+    return finish_text(decoder, value);
+}
+
+size_t scalar_run_unit(enum field_type type)
+{
+    return type == FIELD_CHAR16 ? 2 : type == FIELD_CHAR8 || type == FIELD_BYTE;
+}
+
+struct error *scalar_decode_run(struct payload_decoder *decoder, struct cursor run,
+                                enum field_type type, struct value *value)
+{
+    struct buffer *text = &decoder->text;
+    size_t size = cursor_left(&run);
+
+    if (type == FIELD_BYTE) {
+        *value = (struct value){.kind = VALUE_BYTES, .count = (uint32_t)size, .bytes = run.at};
+        return NULL;
+    }
+    if (type == FIELD_CHAR16)
+        utf8_from_utf16(text, run.at, size / 2);
+    else
+        buffer_append(text, run.at, size);
+    /* Arrays of a fixed size are padded. */
+    while (text->size > 0 && text->data[text->size - 1] == '\0')
+        text->size--;
+    return finish_text(decoder, value);
+}
