@@ -1,0 +1,142 @@
+#include "output/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/unicode.h"
+#include "output/escape.h"
+
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
+void json_text(struct buffer *out, const char *text, size_t size)
+{
+    buffer_putc(out, '"');
+    for (const char *end = text + size; text < end;) {
+        const char *plain = text;
+        while (text < end && is_plain(*text))
+            text++;
+        buffer_append(out, plain, (size_t)(text - plain));
+        if (text == end)
+            break;
+
+        uint32_t character = utf8_next(&text, end);
+        if (character == '"' || character == '\\')
+            buffer_putc(out, '\\');
+        if (is_control_character(character))
+            buffer_printf(out, "\\u%04" PRIx32, character);
+        else
+            utf8_append(out, character);
+    }
+    buffer_putc(out, '"');
+}
+
+/* Times are whole nanoseconds shown as milliseconds, and printf is slow. */
+static bool append_millionths(struct buffer *out, double number)
+{
+    double millionths = round(fabs(number) * 1e6);
+
+    if (millionths >= 1e15 || millionths / 1e6 != fabs(number))
+        return false;
+    buffer_puts(out, number < 0 ? "-" : "");
+    buffer_decimal(out, (uint64_t)millionths / 1000000);
+    uint32_t fraction = (uint64_t)millionths % 1000000;
+    buffer_puts(out, fraction ? "." : "");
+    for (uint32_t place = 100000; fraction > 0; fraction %= place, place /= 10)
+        buffer_putc(out, (char)('0' + fraction / place));
+    return true;
+}
+
+void json_real(struct buffer *out, double number)
+{
+    char digits[32];
+
+    if (!isfinite(number)) {
+        json_string(out, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+        return;
+    }
+    if (append_millionths(out, number))
+        return;
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof(digits), "%.*g", precision, number);
+        if (strtod(digits, NULL) == number)
+            break;
+    }
+    buffer_puts(out, digits);
+}
+
+static void append_hex(struct buffer *out, const struct value *value)
+{
+    static const char digits[] = "0123456789abcdef";
+
+    for (size_t i = 0; i < value->count; i++) {
+        buffer_putc(out, digits[value->bytes[i] >> 4]);
+        buffer_putc(out, digits[value->bytes[i] & 0xf]);
+    }
+}
+
+static void append_items(struct buffer *out, const struct value *value)
+{
+    bool is_record = value->kind == VALUE_RECORD;
+
+    buffer_putc(out, is_record ? '{' : '[');
+    for (size_t i = 0; i < value->count; i++) {
+        if (i > 0)
+            buffer_putc(out, ',');
+        if (is_record) {
+            json_string(out, value->items[i].name);
+            buffer_putc(out, ':');
+        }
+        json_value(out, &value->items[i]);
+    }
+    buffer_putc(out, is_record ? '}' : ']');
+}
+
+void json_value(struct buffer *out, const struct value *value)
+{
+    switch (value->kind) {
+    case VALUE_NULL:
+        buffer_puts(out, "null");
+        break;
+    case VALUE_BOOL:
+        buffer_puts(out, value->uint ? "true" : "false");
+        break;
+    case VALUE_INT:
+        buffer_puts(out, value->sint < 0 ? "-" : "");
+        buffer_decimal(out, value->sint < 0 ? -value->uint : value->uint);
+        break;
+    case VALUE_UINT:
+    case VALUE_HEX:
+        buffer_decimal(out, value->uint);
+        break;
+    case VALUE_REAL:
+        json_real(out, value->real);
+        break;
+    case VALUE_NAMED:
+    case VALUE_TEXT:
+        json_text(out, value->text, value->count);
+        break;
+    case VALUE_BYTES:
+        buffer_putc(out, '"');
+        append_hex(out, value);
+        buffer_putc(out, '"');
+        break;
+    case VALUE_LIST:
+    case VALUE_RECORD:
+        append_items(out, value);
+        break;
+    }
+}
+
+void json_value_bare(struct buffer *out, const struct value *value)
+{
+    if (value->kind == VALUE_TEXT || value->kind == VALUE_NAMED)
+        buffer_append(out, value->text, value->count);
+    else if (value->kind == VALUE_BYTES)
+        append_hex(out, value);
+    else if (value->kind != VALUE_NULL)
+        json_value(out, value);
+}

@@ -1,0 +1,164 @@
+#include "output/text_cell.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/unicode.h"
+#include "base/units.h"
+#include "output/escape.h"
+#include "output/json.h"
+
+static void append_plain(struct buffer *out, const struct value *value, bool is_nested);
+
+static void append_items(struct buffer *out, const struct value *value)
+{
+    for (size_t i = 0; i < value->count; i++) {
+        const struct value *item = &value->items[i];
+        if (i > 0)
+            buffer_puts(out, value->kind == VALUE_RECORD ? " " : ", ");
+        if (value->kind == VALUE_RECORD) {
+            escape_controls(out, item->name, strlen(item->name), "");
+            buffer_putc(out, '=');
+        }
+        append_plain(out, item, true);
+    }
+}
+
+static void append_plain(struct buffer *out, const struct value *value, bool is_nested)
+{
+    const char *brackets = value->kind == VALUE_RECORD ? "{}" : "[]";
+
+    switch (value->kind) {
+    case VALUE_HEX:
+        buffer_printf(out, "0x%" PRIx64, value->uint);
+        break;
+    case VALUE_NAMED:
+    case VALUE_TEXT: {
+        bool is_quoted = is_nested && (value->count == 0 || strpbrk(value->text, " =,"));
+        buffer_repeat(out, '"', is_quoted);
+        escape_controls(out, value->text, value->count, "");
+        buffer_repeat(out, '"', is_quoted);
+        break;
+    }
+    case VALUE_LIST:
+    case VALUE_RECORD:
+        buffer_repeat(out, brackets[0], is_nested);
+        append_items(out, value);
+        buffer_repeat(out, brackets[1], is_nested);
+        break;
+    default:
+        json_value_bare(out, value);
+    }
+}
+
+/* Converting a double that is out of range would be undefined. */
+static int64_t whole(double number)
+{
+    return fabs(number) < 0x1p63 ? llround(number) : 0;
+}
+
+static void append_amount(struct buffer *out, const struct value *value,
+                          struct human (*humanize)(uint64_t), bool is_delta)
+{
+    uint64_t amount = value->kind == VALUE_REAL ? (uint64_t)whole(value->real) : value->uint;
+    bool is_negative = value_as_real(value) < 0 && amount != 0;
+
+    buffer_puts(out, is_negative ? "-" : is_delta && amount > 0 ? "+" : "");
+    buffer_puts(out, humanize(is_negative ? -amount : amount).text);
+}
+
+void text_cell(struct buffer *out, enum column_kind kind, const struct value *value)
+{
+    switch (value_is_number(value) ? kind : COLUMN_TEXT) {
+    case COLUMN_COUNT:
+    case COLUMN_COUNT_DELTA:
+        append_amount(out, value, human_count, kind == COLUMN_COUNT_DELTA);
+        break;
+    case COLUMN_BYTES:
+    case COLUMN_BYTES_DELTA:
+        append_amount(out, value, human_bytes, kind == COLUMN_BYTES_DELTA);
+        break;
+    case COLUMN_DURATION:
+        buffer_puts(out, human_duration(whole(value_as_real(value) * MILLISECOND)).text);
+        break;
+    case COLUMN_TIME:
+        buffer_printf(out, "%.3f", value_as_real(value));
+        break;
+    case COLUMN_PERCENT:
+        buffer_puts(out, human_percent(value_as_real(value) / 100).text);
+        break;
+    case COLUMN_ADDRESS:
+        buffer_printf(out, "0x%" PRIx64, value->uint);
+        break;
+    default:
+        append_plain(out, value, false);
+    }
+}
+
+static size_t span_width(const char *text, const char *end)
+{
+    size_t width = 0;
+
+    while (text < end)
+        width += (uint8_t)*text < 0x80 ? (text++, 1) : character_width(utf8_next(&text, end));
+    return width;
+}
+
+size_t text_width(const char *text)
+{
+    return span_width(text, text + strlen(text));
+}
+
+void text_fit(struct buffer *out, const char *text, size_t width)
+{
+    const char *end = text + strlen(text);
+    size_t total = span_width(text, end);
+
+    if (total <= width) {
+        buffer_puts(out, text);
+        return;
+    }
+    size_t head = width / 2;
+    size_t tail = total - (width - head - 1);
+    bool is_marked = false;
+    for (size_t column = 0; text < end;) {
+        uint32_t character = utf8_next(&text, end);
+        size_t next = column + character_width(character);
+        if (next <= head || column >= tail) {
+            utf8_append(out, character);
+        } else if (!is_marked) {
+            buffer_puts(out, "…");
+            is_marked = true;
+        }
+        column = next;
+    }
+}
+
+static void wrap_line(struct buffer *out, const char *text, const char *end, size_t width)
+{
+    size_t indent = strspn(text, " ");
+
+    for (size_t column = 0; text < end;) {
+        const char *word = text + strspn(text, " ");
+        const char *word_end = word + strcspn(word, " \n");
+        if (width > 0 && column > indent && column + span_width(text, word_end) > width) {
+            buffer_putc(out, '\n');
+            buffer_repeat(out, ' ', indent);
+            column = indent;
+            text = word;
+        }
+        escape_controls(out, text, (size_t)(word_end - text), "");
+        column += span_width(text, word_end);
+        text = word_end;
+    }
+    buffer_putc(out, '\n');
+}
+
+void text_wrap(struct buffer *out, const char *text, size_t width)
+{
+    do {
+        const char *end = strchrnul(text, '\n');
+        wrap_line(out, text, end, width);
+        text = end;
+    } while (*text++);
+}
