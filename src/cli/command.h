@@ -1,0 +1,36 @@
+/* What a command is. Each lives in a cmd_*.c file of its own, and is listed in commands.def. */
+#pragma once
+
+#include "base/observer.h"
+#include "cli/flags.h"
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_INCOMPLETE = 3
+};
+
+struct invocation {
+    void *settings; /* the command's own struct, as its flags filled it in */
+    struct arguments arguments;
+    struct observer *observer;
+    int exit_code; /* for a run that ends without an error */
+};
+
+struct command {
+    const char *name;     /* one word or two */
+    const char *operands; /* as the help shows them */
+    const char *summary;
+    const char *examples; /* whole command lines; the help opens with them */
+    const char *details;  /* may be NULL */
+    size_t min_operands;
+    size_t max_operands;
+    bool can_launch; /* it takes "-- COMMAND..." */
+    const struct flag *flags;
+    size_t settings_size;
+    const void *defaults; /* NULL for zeroes */
+    struct error *(*run)(struct invocation *invocation);
+};
+
+#define COMMAND(name) extern const struct command name##_command;
+#include "cli/commands.def"
+#undef COMMAND

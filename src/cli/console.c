@@ -1,0 +1,122 @@
+#include "cli/console.h"
+
+#include <signal.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "output/escape.h"
+#include "output/text_cell.h"
+
+enum {
+    USUAL_WIDTH = 80
+};
+
+#define ERASE_LINE "\r\033[K"
+#define RED "\033[1;31m"
+#define YELLOW "\033[1;33m"
+
+/* There is one standard error, and a signal handler must find the observer. */
+static struct {
+    struct observer observer;
+    bool is_verbose;
+    atomic_bool shows_progress;
+} console;
+
+size_t terminal_width(int fd)
+{
+    struct winsize size;
+
+    if (ioctl(fd, TIOCGWINSZ, &size) < 0)
+        return 0;
+    return size.ws_col ?: USUAL_WIDTH;
+}
+
+static bool takes_escapes(int fd)
+{
+    return isatty(fd) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+bool terminal_has_color(int fd)
+{
+    return takes_escapes(fd) && !*(getenv("NO_COLOR") ?: "");
+}
+
+static void show(const char *color, const char *label, const char *text)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+
+    if (atomic_exchange(&console.shows_progress, false))
+        buffer_puts(&line, ERASE_LINE);
+    if (color && terminal_has_color(STDERR_FILENO))
+        buffer_printf(&line, "%s%s\033[0m", color, label);
+    else
+        buffer_puts(&line, label);
+    escape_controls(&line, text, strlen(text), "\n");
+    buffer_putc(&line, '\n');
+    write_all(STDERR_FILENO, line.data, line.size);
+}
+
+static void show_progress(const char *text)
+{
+    CLEANUP(buffer_deinit) struct buffer safe = {0};
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+
+    if (!takes_escapes(STDERR_FILENO))
+        return;
+    if (!atomic_exchange(&console.shows_progress, *text != '\0') && !*text)
+        return;
+    escape_controls(&safe, text, strlen(text), "");
+    buffer_puts(&line, ERASE_LINE);
+    text_fit(&line, buffer_string(&safe), MAX(terminal_width(STDERR_FILENO), 2) - 1);
+    write_all(STDERR_FILENO, line.data, line.size);
+}
+
+static void on_notice(struct observer *observer, enum notice_kind kind, const char *text)
+{
+    (void)observer;
+    if (kind == NOTICE_PROGRESS)
+        show_progress(text);
+    else if (kind == NOTICE_WARNING)
+        show(YELLOW, "warning: ", text);
+    else if (kind == NOTICE_INFO || console.is_verbose)
+        show(NULL, "", text);
+}
+
+struct error *console_init(struct observer **observer)
+{
+    /* A closed pipe or a limit on file size should come back as an error, not end the program. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    *observer = &console.observer;
+    return observer_init(&console.observer, on_notice);
+}
+
+void console_set_verbose(bool is_verbose)
+{
+    console.is_verbose = is_verbose;
+}
+
+static void on_interrupt(int signal_number)
+{
+    (void)signal_number;
+    observer_cancel(&console.observer);
+}
+
+void console_catch_interrupts(void)
+{
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    struct sigaction hangup;
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* Under nohup, a capture outlives its terminal. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+}
+
+void console_show_error(const struct error *error)
+{
+    show(RED, "clrlens: ", error->message);
+    if (error->hint)
+        show(NULL, "", error->hint);
+}

@@ -1,0 +1,19 @@
+/* Standard error and signals: where warnings, progress and errors are shown. */
+#pragma once
+
+#include "base/observer.h"
+
+/* The one observer of the program. */
+MUST_USE struct error *console_init(struct observer **observer);
+
+/* Shows NOTICE_DETAIL too. */
+void console_set_verbose(bool is_verbose);
+
+/* From now on SIGINT, SIGTERM and SIGHUP cancel the observer instead of ending the program. */
+void console_catch_interrupts(void);
+
+void console_show_error(const struct error *error);
+
+/* The terminal's width, or 0 if the descriptor is no terminal. */
+size_t terminal_width(int fd);
+bool terminal_has_color(int fd);

@@ -1,0 +1,52 @@
+/* Command-line flags as tables, from which come the parser and the help. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct flag;
+
+/* Stores the text's value in the setting, or gives a usage error. */
+typedef struct error *flag_parser(const struct flag *flag, const char *text, void *setting);
+
+/* A list of them ends with a zeroed entry. */
+struct flag {
+    const char *name; /* without its dashes */
+    char letter;
+    const char *value_name; /* NULL for a switch */
+    flag_parser *parse;
+    size_t offset;              /* of its setting */
+    const char *help;           /* NULL hides it, as for a second spelling */
+    const char *const *choices; /* for flag_choice; it ends with NULL */
+    const struct flag *group;   /* instead of all but the offset: flags that commands share */
+};
+
+enum {
+    MAX_WORDS = 256
+};
+
+struct words {
+    const char *items[MAX_WORDS];
+    size_t count;
+};
+
+flag_parser flag_switch;   /* bool; --name=false clears it */
+flag_parser flag_string;   /* const char * */
+flag_parser flag_words;    /* struct words: the flag may be repeated */
+flag_parser flag_number;   /* uint64_t */
+flag_parser flag_size;     /* uint64_t, in bytes */
+flag_parser flag_size_mb;  /* the same, where a bare number is megabytes */
+flag_parser flag_duration; /* int64_t, in nanoseconds */
+flag_parser flag_choice;   /* an enum: the index of the choice */
+
+struct arguments {
+    struct words operands;
+    char **launch; /* what follows "--", ending with NULL; NULL if nothing does */
+    bool wants_help;
+};
+
+/* Flags and operands may come in any order. `argv` ends with NULL, and is borrowed. */
+MUST_USE struct error *flags_parse(const struct flag *flags, char **argv, void *settings,
+                                   struct arguments *arguments);
+
+/* Appends a line or more for each flag, within `width` columns. */
+void flags_describe(const struct flag *flags, size_t width, struct buffer *out);

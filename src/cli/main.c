@@ -1,0 +1,161 @@
+/* Finds the command, runs it, and turns the outcome into an exit code. */
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/match.h"
+#include "cli/console.h"
+#include "cli/help.h"
+
+static const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "cli/commands.def"
+#undef COMMAND
+    NULL,
+};
+
+/* How many of the words spell the name: all of its one or two, or else 0. */
+static size_t words_matched(const char *name, char **words)
+{
+    size_t length = strcspn(name, " ");
+
+    if (strlen(words[0]) != length || strncmp(name, words[0], length) != 0)
+        return 0;
+    if (!name[length])
+        return 1;
+    return words[1] && strcmp(name + length + 1, words[1]) == 0 ? 2 : 0;
+}
+
+/* Steps over the words of the longest name that they spell. */
+static const struct command *find_command(char ***words)
+{
+    const struct command *found = NULL;
+    size_t longest = 0;
+
+    for (size_t i = 0; commands[i]; i++) {
+        size_t matched = words_matched(commands[i]->name, *words);
+        if (matched > longest) {
+            found = commands[i];
+            longest = matched;
+        }
+    }
+    *words += longest;
+    return found;
+}
+
+/* Whether the word only begins the names of commands, as "heap" does. */
+static bool is_family(const char *word)
+{
+    for (size_t i = 0; commands[i]; i++) {
+        if (starts_with(commands[i]->name, word) && commands[i]->name[strlen(word)] == ' ')
+            return true;
+    }
+    return false;
+}
+
+static struct error *unknown_command(const char *first, const char *second)
+{
+    CLEANUP(buffer_deinit) struct buffer typed = {0};
+
+    buffer_printf(&typed, "%s%s%s", first, second ? " " : "", second ?: "");
+    struct suggestions near = {.typed = buffer_string(&typed)};
+    for (size_t i = 0; commands[i]; i++)
+        suggestions_offer(&near, commands[i]->name);
+    struct error *error = error_usage("unknown command '%s'", near.typed);
+    return error_suggest(error_hint(error, "'clrlens --help' lists the commands."), &near);
+}
+
+static struct error *print(int fd, const struct buffer *text)
+{
+    int errnum = write_all(fd, text->data, text->size);
+    return errnum ? error_os(errnum, "cannot write standard output") : buffer_check(text);
+}
+
+static struct error *check_operands(const struct command *command, const struct arguments *given)
+{
+    if (given->launch && !command->can_launch)
+        return error_usage("%s does not run a command", command->name);
+    if (given->operands.count < command->min_operands)
+        return error_usage("%s needs %s", command->name, command->operands);
+    if (given->operands.count > command->max_operands)
+        return error_usage("unexpected argument '%s'",
+                           given->operands.items[command->max_operands]);
+    return NULL;
+}
+
+static struct error *run_command(const struct command *command, char **words,
+                                 struct invocation *invocation)
+{
+    CLEANUP(buffer_deinit) struct buffer help = {0};
+    CLEANUP(free_pointer) void *settings = NULL;
+
+    TRY_ALLOC(invocation->settings = settings = calloc(1, command->settings_size));
+    if (command->defaults)
+        memcpy(settings, command->defaults, command->settings_size);
+    TRY(flags_parse(command->flags, words, settings, &invocation->arguments));
+    if (invocation->arguments.wants_help) {
+        help_command(command, &help);
+        return print(STDOUT_FILENO, &help);
+    }
+    TRY(check_operands(command, &invocation->arguments));
+    return command->run(invocation);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return word && (!strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h"));
+}
+
+/* Answers words that name no command. */
+static struct error *run_without_command(char **words, struct invocation *invocation)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    const char *family = words[0] && is_family(words[0]) ? *words++ : NULL;
+
+    if (words[0] && strcmp(words[0], "--version") == 0) {
+        buffer_puts(&text, "clrlens " CLRLENS_VERSION "\n");
+        return print(STDOUT_FILENO, &text);
+    }
+    if (words[0] && !asks_for_help(words[0]))
+        return family ? unknown_command(family, words[0]) : unknown_command(words[0], NULL);
+    help_overview(commands, family ?: "", &text);
+    if (words[0] || invocation->arguments.wants_help)
+        return print(STDOUT_FILENO, &text);
+    invocation->exit_code = EXIT_USAGE;
+    return print(STDERR_FILENO, &text);
+}
+
+static struct error *run(char **words, struct invocation *invocation)
+{
+    TRY(console_init(&invocation->observer));
+    if (asks_for_help(words[0])) {
+        invocation->arguments.wants_help = true;
+        words++;
+    }
+    const struct command *command = words[0] ? find_command(&words) : NULL;
+    if (!command)
+        return run_without_command(words, invocation);
+
+    struct error *error = run_command(command, words, invocation);
+    if (error && error->kind == ERROR_USAGE && !error->hint)
+        return error_hint(error, "See 'clrlens %s --help'.", command->name);
+    return error;
+}
+
+/* As after `| head`: whoever read our output has all that they wanted. */
+static bool reader_has_left(const struct error *error)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return error->errnum == EPIPE && poll(&output, 1, 0) > 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct invocation invocation = {0};
+    CLEANUP(error_cleanup) struct error *error = run(argv + (argc > 0), &invocation);
+
+    notify(invocation.observer, NOTICE_PROGRESS, "%s", "");
+    if (!error || reader_has_left(error))
+        return invocation.exit_code;
+    console_show_error(error);
+    return error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,48 @@
+#include "cli/printer.h"
+
+#include "base/units.h"
+#include "cli/console.h"
+#include "output/render.h"
+
+static const char *const format_names[] = {"text", "jsonl", "csv", NULL};
+
+static struct error *flag_top(const struct flag *flag, const char *text, void *setting)
+{
+    uint64_t rows;
+
+    (void)flag;
+    TRY(parse_number(text, &rows));
+    *(size_t *)setting = rows ?: SIZE_MAX;
+    return NULL;
+}
+
+const struct flag print_flags[] = {
+    {"format", 0, "FORMAT", flag_choice, offsetof(struct print_settings, format),
+     "text (the default), jsonl or csv; the last two give every row", format_names},
+    {"top", 0, "N", flag_top, offsetof(struct print_settings, top),
+     "how many rows text shows; 0 for all"},
+    {0},
+};
+
+struct error *printer_init(struct printer *printer, const struct print_settings *settings)
+{
+    struct text_style style = {
+        .width = terminal_width(STDOUT_FILENO),
+        .top = settings->top,
+        .has_color = terminal_has_color(STDOUT_FILENO),
+    };
+
+    *printer = (struct printer){0};
+    TRY(outfile_init(&printer->file, "-"));
+    if (settings->format == FORMAT_JSONL)
+        return jsonl_table_create(&printer->file, &printer->table);
+    if (settings->format == FORMAT_CSV)
+        return csv_table_create(&printer->file, &printer->table);
+    return text_table_create(&printer->file, style, &printer->table);
+}
+
+void printer_deinit(struct printer *printer)
+{
+    table_cleanup(&printer->table);
+    outfile_deinit(&printer->file);
+}

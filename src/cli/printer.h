@@ -1,0 +1,28 @@
+/* The table on standard output, as --format and --top ask for it. */
+#pragma once
+
+#include "base/outfile.h"
+#include "cli/flags.h"
+#include "model/table.h"
+
+enum table_format {
+    FORMAT_TEXT,
+    FORMAT_JSONL,
+    FORMAT_CSV
+};
+
+struct print_settings {
+    enum table_format format;
+    size_t top; /* 0 if not given */
+};
+
+extern const struct flag print_flags[];
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct printer {
+    struct outfile file;
+    struct table *table;
+};
+
+MUST_USE struct error *printer_init(struct printer *printer, const struct print_settings *settings);
+void printer_deinit(struct printer *printer);
