@@ -1,0 +1,49 @@
+/*
+ * Names the addresses in stacks.
+ *
+ * Names come late: the rundown arrives last, and addresses are reused. So an analysis first reduces
+ * each event to a site, which is cheap, and asks for the frames of its sites once all is read.
+ */
+#pragma once
+
+#include "model/dispatch.h"
+#include "model/frame.h"
+
+struct symbolizer;
+
+/* It borrows all three, and interns the frames that it names in `frames`. */
+MUST_USE struct error *symbolizer_create(const struct catalog *catalog, struct frame_table *frames,
+                                         struct observer *observer, struct symbolizer **symbolizer);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* For CLEANUP. */
+static inline void symbolizer_cleanup(struct symbolizer **symbolizer)
+{
+    symbolizer_destroy(*symbolizer);
+}
+
+/* Subscribes to the events that say where code lies. Do it before any user of sites subscribes. */
+MUST_USE struct error *symbolizer_subscribe(struct symbolizer *symbolizer,
+                                            struct dispatcher *dispatcher);
+
+/*
+ * A site is one stack, in one process, over a stretch of time in which its addresses keep their
+ * meaning. Sites count from 0, and their number follows that of distinct stacks. An event without
+ * a stack has a site too, of depth 0.
+ */
+MUST_USE struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event *event,
+                                       uint32_t *site);
+
+/*
+ * The site's frames by all that is known so far, valid until the next call. A stack that the
+ * runtime cut ends in a label that says so.
+ */
+MUST_USE struct error *symbolizer_frames(struct symbolizer *symbolizer, uint32_t site,
+                                         struct frame_stack *stack);
+
+/* The frame at one address, such as a payload holds. */
+MUST_USE struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process,
+                                           uint64_t address, int64_t time, uint32_t *frame);
+
+/* Warns, with the likely cause, if any frame that was asked for had no name. */
+void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);
