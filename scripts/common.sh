@@ -99,8 +99,9 @@ Put its 'dotnet' on PATH (https://dotnet.microsoft.com/download), or install mic
 which this script fetches the SDK itself. Then run it again."
 }
 
-configure_checked_build() {
-    cmake -S . -B build/check -G Ninja -DCMAKE_BUILD_TYPE=Debug \
+# configure_checked FOLDER: a build with the unit tests, sanitisers and warnings as errors.
+configure_checked() {
+    cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=Debug \
         -DCLRLENS_TESTS=ON -DCLRLENS_SANITIZE=ON -DCLRLENS_WERROR=ON >/dev/null
 }
 
