@@ -2,6 +2,7 @@
 # What the scripts share. Sourcing it moves to the top of the checkout.
 
 set -euo pipefail
+trap 'exit 130' INT # or else bash goes on after a command that handles Ctrl-C itself
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 cache=${CLRLENS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/clrlens}
