@@ -44,6 +44,21 @@ static inline void error_cleanup(struct error **error)
     error_destroy(*error);
 }
 
+/* The static analyser cannot see into error.c, and would follow a new error as a success. */
+#ifdef __clang_analyzer__
+static inline struct error *error_assumed(struct error *error)
+{
+    if (!error)
+        __builtin_unreachable();
+    return error;
+}
+#define error_of_kind(...) error_assumed(error_of_kind(__VA_ARGS__))
+#define error_os(...) error_assumed(error_os(__VA_ARGS__))
+#define error_no_memory() error_assumed(error_no_memory())
+#define error_context(error, ...) ((void)error_context(NULL, __VA_ARGS__), (error))
+#define error_hint(error, ...) ((void)error_hint(NULL, __VA_ARGS__), (error))
+#endif
+
 /* Returns the call's error, if it has one, from the enclosing function. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \

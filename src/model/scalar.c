@@ -16,11 +16,12 @@ static struct error *finish_text(struct payload_decoder *decoder, struct value *
     return NULL;
 }
 
-static const char *enumerator_name(const struct enumeration *enumeration, uint64_t number)
+static const struct enumerator *find_enumerator(const struct enumeration *enumeration,
+                                                uint64_t number)
 {
     for (size_t i = 0; i < enumeration->count; i++) {
         if (enumeration->items[i].value == number)
-            return enumeration->items[i].name;
+            return &enumeration->items[i];
     }
     return NULL;
 }
@@ -49,9 +50,9 @@ static struct error *name_number(struct payload_decoder *decoder, const struct f
         value->kind = VALUE_HEX;
     if (!field->enumeration)
         return NULL;
-    const char *name = enumerator_name(field->enumeration, number);
-    if (name) {
-        *value = value_text(name);
+    const struct enumerator *known = find_enumerator(field->enumeration, number);
+    if (known) {
+        *value = value_text(known->name);
     } else if (field->enumeration->is_flags && number != 0) {
         write_flags(&decoder->text, field->enumeration, number);
         TRY(finish_text(decoder, value));
