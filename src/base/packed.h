@@ -1,0 +1,42 @@
+/*
+ * A growable array of numbers, each in as few bytes as the largest of them needs. It is for the
+ * arrays that have an item for every object of a heap. Zero-initialised, it is empty.
+ */
+#pragma once
+
+#include "base/cursor.h"
+
+struct packed {
+    uint8_t *bytes; /* with room for a whole word at the last item */
+    size_t count;
+    size_t capacity;
+    size_t width;
+    uint64_t largest; /* that fits in `width` bytes */
+};
+
+void packed_deinit(struct packed *array);
+
+/* Makes room for `wanted` items in all, of values up to `largest`. */
+MUST_USE struct error *packed_reserve(struct packed *array, size_t wanted, uint64_t largest);
+
+static inline uint64_t packed_get(const struct packed *array, size_t index)
+{
+    return load_u64(array->bytes + index * array->width) & array->largest;
+}
+
+/* The value must fit, as one does that is no larger than any in the array. */
+static inline void packed_set(struct packed *array, size_t index, uint64_t value)
+{
+    uint8_t *item = array->bytes + index * array->width;
+    uint64_t word = (load_u64(item) & ~array->largest) | value;
+
+    memcpy(item, &word, sizeof(word));
+}
+
+static inline MUST_USE struct error *packed_push(struct packed *array, uint64_t value)
+{
+    if (UNLIKELY(array->count == array->capacity || value > array->largest))
+        TRY(packed_reserve(array, array->count + 1, value));
+    memcpy(array->bytes + array->count++ * array->width, &value, sizeof(value));
+    return NULL;
+}

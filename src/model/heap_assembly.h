@@ -1,0 +1,52 @@
+/*
+ * Makes a heap graph: add classes and objects, push each object's references to `references` in
+ * the objects' order, add roots, weak pairs and ranges in any order, and then seal it.
+ */
+#pragma once
+
+#include "model/heap_graph.h"
+
+/* A .gcdump numbers its nodes with 31 bits, and some of them are roots. */
+#define MAX_HEAP_OBJECTS UINT32_C(2100000000)
+
+/* A copy that lives as long as the graph. Equal strings give one pointer. */
+MUST_USE struct error *heap_keep_string(struct heap_graph *graph, const char *string,
+                                        const char **kept);
+
+/* The class must be named before the graph is sealed. */
+MUST_USE struct error *heap_add_class(struct heap_graph *graph, uint32_t *class);
+MUST_USE struct error *heap_name_class(struct heap_graph *graph, uint32_t class, const char *name,
+                                       const char *module);
+
+MUST_USE struct error *heap_intern_shape(struct heap_graph *graph, uint32_t class, uint64_t size,
+                                         uint32_t *shape);
+
+/* `references_end` counts the references of this object and of all before it. */
+static inline MUST_USE struct error *heap_add_object(struct heap_graph *graph, uint64_t address,
+                                                     uint32_t shape, uint64_t references_end)
+{
+    uint64_t code;
+
+    if (UNLIKELY(graph->reference_bounds.count == 0))
+        TRY(packed_push(&graph->reference_bounds, 0));
+    if (UNLIKELY(heap_object_count(graph) == MAX_HEAP_OBJECTS))
+        return error_new("the heap has more than 2.1 billion objects");
+    TRY(address_encode(&graph->address_book, address, &code));
+    TRY(packed_push(&graph->object_addresses, code));
+    TRY(packed_push(&graph->reference_bounds, references_end));
+    graph->bytes += graph->shapes.items[shape].size;
+    return packed_push(&graph->object_shapes, shape);
+}
+
+MUST_USE struct error *heap_add_root(struct heap_graph *graph, uint32_t object,
+                                     enum heap_root_kind kind, const char *name);
+
+/* The first reason given stays. */
+MUST_USE PRINTF_LIKE(2) struct error *heap_mark_incomplete(struct heap_graph *graph,
+                                                           const char *format, ...);
+
+/* Adds the value of each weak pair to the references of its key. */
+MUST_USE struct error *heap_link_weak_pairs(struct heap_graph *graph);
+
+/* Puts roots, weak pairs and ranges in their order. */
+MUST_USE struct error *heap_seal(struct heap_graph *graph);

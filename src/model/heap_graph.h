@@ -1,0 +1,193 @@
+/*
+ * The objects of a heap, the references between them, and the roots that keep them alive. Objects
+ * and types are numbered from 0. To make a graph, see heap_assembly.h.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "base/packed.h"
+#include "model/address_book.h"
+
+#define NO_OBJECT UINT32_MAX
+
+/* Those that tell most about a leak come first. */
+enum heap_root_kind {
+    ROOT_STATIC,
+    ROOT_THREAD_STATIC,
+    ROOT_STACK,
+    ROOT_STRONG_HANDLE,
+    ROOT_PINNED_HANDLE,
+    ROOT_COUNTED_HANDLE, /* held by native code, through COM */
+    ROOT_FINALIZER_QUEUE,
+    ROOT_OTHER,
+    ROOT_WEAK_TABLE_VALUE, /* of a ConditionalWeakTable, in a dump that does not record its key */
+    ROOT_WEAK_HANDLE,      /* it retains nothing */
+    ROOT_KIND_COUNT
+};
+
+struct heap_root {
+    uint32_t object;
+    enum heap_root_kind kind;
+    const char
+        *name; /* "Shop.Cache.sessions" for a static; mostly "". Equal names are one pointer. */
+};
+
+/* A ConditionalWeakTable's entry. The value is also among the key's references. */
+struct heap_weak_pair {
+    uint32_t key;
+    uint32_t value;
+};
+
+/* The first five are numbered as the runtime does. */
+enum heap_generation {
+    GENERATION_0,
+    GENERATION_1,
+    GENERATION_2,
+    GENERATION_LARGE,
+    GENERATION_PINNED,
+    GENERATION_FROZEN,
+    GENERATION_UNKNOWN,
+    GENERATION_COUNT
+};
+
+struct heap_range {
+    uint64_t start;
+    uint64_t end;
+    enum heap_generation generation;
+};
+
+/* A type as one module defines it. Classes of equal name are one type. */
+struct heap_class {
+    uint32_t type;
+    const char *module; /* a path; "" if unknown */
+};
+
+/* Objects of one class and size share this. */
+struct heap_shape {
+    uint64_t size;
+    uint32_t class;
+};
+
+/* Where the graph came from. Whatever is unknown is 0 or NULL. */
+struct heap_origin {
+    const char *format; /* of the file that it was read from */
+    const char *process_name;
+    const char *machine_name;
+    const char *tool;
+    uint32_t pid;
+    uint32_t pointer_size;
+    uint32_t gc_number;
+    int64_t time_utc;
+    int64_t pause;
+    uint64_t resident_bytes;
+    uint64_t lost_events;
+    double count_multiplier; /* above 1 in a sampled dump: what an object and a byte stand for */
+    double size_multiplier;
+    uint64_t root_nodes; /* the nodes in which a .gcdump held its roots, and their references */
+    uint64_t root_references;
+};
+
+/* Zero-initialised, it is empty. */
+struct heap_graph {
+    uint64_t bytes;
+    VEC(struct heap_root) roots;           /* by kind and name; an object may have several */
+    VEC(struct heap_weak_pair) weak_pairs; /* by key and value */
+    VEC(struct heap_range) ranges;         /* by address; none if generations are unknown */
+    const char *why_incomplete;            /* a clause such as "12 events were lost", or NULL */
+    struct heap_origin origin;
+
+    /* The rest is read through the functions below. */
+    struct packed object_addresses; /* as codes */
+    struct packed object_shapes;
+    struct packed reference_bounds; /* 0, then where each object's references end */
+    VEC(uint32_t) references;
+    VEC(struct heap_shape) shapes;
+    VEC(struct heap_class) classes;
+    struct map shape_numbers;
+    struct address_book address_book;
+    struct interner type_names;
+    struct interner strings;
+};
+
+void heap_graph_deinit(struct heap_graph *graph);
+
+static inline uint32_t heap_object_count(const struct heap_graph *graph)
+{
+    return (uint32_t)graph->object_shapes.count;
+}
+
+static inline uint64_t heap_reference_count(const struct heap_graph *graph)
+{
+    return graph->references.count;
+}
+
+static inline uint32_t heap_type_count(const struct heap_graph *graph)
+{
+    return interner_count(&graph->type_names);
+}
+
+/* No two types have the same name. A type may have no objects. */
+static inline const char *heap_type_name(const struct heap_graph *graph, uint32_t type)
+{
+    return interner_get(&graph->type_names, type);
+}
+
+static inline const struct heap_shape *heap_object_shape(const struct heap_graph *graph,
+                                                         uint32_t object)
+{
+    return &graph->shapes.items[packed_get(&graph->object_shapes, object)];
+}
+
+static inline uint32_t heap_object_type(const struct heap_graph *graph, uint32_t object)
+{
+    return graph->classes.items[heap_object_shape(graph, object)->class].type;
+}
+
+static inline const char *heap_object_module(const struct heap_graph *graph, uint32_t object)
+{
+    return graph->classes.items[heap_object_shape(graph, object)->class].module;
+}
+
+static inline uint64_t heap_object_size(const struct heap_graph *graph, uint32_t object)
+{
+    return heap_object_shape(graph, object)->size;
+}
+
+static inline uint64_t heap_object_address(const struct heap_graph *graph, uint32_t object)
+{
+    return address_decode(&graph->address_book, packed_get(&graph->object_addresses, object));
+}
+
+struct heap_references {
+    const uint32_t *objects;
+    size_t count;
+};
+
+/* What the object keeps alive. One object may be there twice, and so may the object itself. */
+static inline struct heap_references heap_object_references(const struct heap_graph *graph,
+                                                            uint32_t object)
+{
+    uint64_t first = packed_get(&graph->reference_bounds, object);
+    uint64_t end = packed_get(&graph->reference_bounds, (size_t)object + 1);
+
+    return (struct heap_references){graph->references.items + first, end - first};
+}
+
+enum heap_generation heap_object_generation(const struct heap_graph *graph, uint32_t object);
+
+/* The object that starts at the address, or NO_OBJECT. It looks at each; see heap_index.h. */
+uint32_t heap_find_object(const struct heap_graph *graph, uint64_t address);
+
+bool heap_is_weak_pair(const struct heap_graph *graph, uint32_t key, uint32_t value);
+int heap_weak_pair_compare(const void *left, const void *right);
+
+static inline bool heap_root_retains(const struct heap_root *root)
+{
+    return root->kind != ROOT_WEAK_HANDLE;
+}
+
+/* "static", "strong handle". */
+const char *heap_root_kind_name(enum heap_root_kind kind);
+
+/* "gen0", "large". */
+const char *heap_generation_name(enum heap_generation generation);
