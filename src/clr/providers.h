@@ -8,6 +8,10 @@
 #define CLR_SAMPLE_PROFILER "Microsoft-DotNETCore-SampleProfiler"
 #define CLR_EVENTPIPE "Microsoft-DotNETCore-EventPipe"
 
+/* These two are for the runtime's own developers. Their events pass through as bytes. */
+#define CLR_PRIVATE "Microsoft-Windows-DotNETRuntimePrivate"
+#define CLR_STRESS "Microsoft-Windows-DotNETRuntimeStress"
+
 /* A session gets the events of its level and of those before it. */
 enum clr_level {
     LEVEL_ALWAYS,

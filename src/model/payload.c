@@ -41,6 +41,7 @@ static struct error *decode_fields(struct decoding *decoding, struct cursor *byt
                                    const struct layout *layout, struct value *record,
                                    struct cursor *rest)
 {
+    const uint8_t *start = bytes->at;
     struct value *items;
 
     *rest = *bytes;
@@ -48,6 +49,8 @@ static struct error *decode_fields(struct decoding *decoding, struct cursor *byt
     TRY_ALLOC(items = arena_array(&decoding->decoder->arena, layout->count + 1, sizeof(*items)));
     for (*record = value_record(items, 0); record->count < layout->count; record->count++) {
         const struct field *field = &layout->fields[record->count];
+        if (field->is_aligned)
+            cursor_take(bytes, (size_t)(start - bytes->at) & (decoding->event->pointer_size - 1U));
         if (field->repeat == REPEAT_BY_FIELD && field->count >= record->count)
             cursor_fail(bytes);
         else

@@ -126,6 +126,8 @@ static struct value read_number(struct cursor *bytes, enum field_type type, unsi
         return value_bool(cursor_u8(bytes) != 0);
     case FIELD_BOOL32:
         return value_bool(cursor_u32(bytes) != 0);
+    case FIELD_SIZE:
+        return value_uint(cursor_pointer(bytes, pointer_size));
     case FIELD_POINTER:
         return (struct value){.kind = VALUE_HEX, .uint = cursor_pointer(bytes, pointer_size)};
     default:

@@ -17,6 +17,7 @@ enum field_type {
     FIELD_BOOL8,
     FIELD_BOOL32,
     FIELD_POINTER, /* as wide as the event says */
+    FIELD_SIZE,    /* a number as wide as a pointer */
     FIELD_VARINT,
     FIELD_VARUINT,
     FIELD_GUID,
@@ -63,6 +64,8 @@ struct field {
     enum field_repeat repeat;
     uint32_t count;
     bool is_hex;
+    bool is_aligned; /* to the size of a pointer, counting from the start of its struct */
+    uint8_t since;   /* the version of the event that added this field and those after it */
     const struct enumeration *enumeration;
     struct layout members; /* of a struct; one whose only member is named "" is that member */
 };
