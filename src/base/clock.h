@@ -19,6 +19,13 @@ static inline int64_t clock_monotonic(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The monotonic time that far from now, or the end of time. */
+static inline int64_t deadline_after(int64_t duration)
+{
+    int64_t deadline;
+    return __builtin_add_overflow(clock_monotonic(), duration, &deadline) ? INT64_MAX : deadline;
+}
+
 /* Since 1970. */
 static inline int64_t clock_utc(void)
 {

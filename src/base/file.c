@@ -2,8 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/units.h"
+
+struct descriptor_path descriptor_path(int fd)
+{
+    struct descriptor_path path;
+
+    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+    return path;
+}
 
 int write_all(int fd, const void *bytes, size_t size)
 {

@@ -1,7 +1,29 @@
 /* Small helpers for descriptors and whole files. */
 #pragma once
 
+#include <dirent.h>
+#include <errno.h>
+
 #include "base/buffer.h"
+
+static inline bool is_denied(int errnum)
+{
+    return errnum == EACCES || errnum == EPERM;
+}
+
+/* For CLEANUP. */
+static inline void close_directory(DIR **directory)
+{
+    if (*directory)
+        closedir(*directory);
+}
+
+/* A short path to whatever a descriptor stands for, even one opened with O_PATH. */
+struct descriptor_path {
+    char text[32];
+};
+
+struct descriptor_path descriptor_path(int fd);
 
 /* Writes every byte. Returns 0, or the errno that stopped it. */
 int write_all(int fd, const void *bytes, size_t size);

@@ -1,0 +1,137 @@
+#include "capture/eventpipe/session.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+/* How long a session that is being abandoned waits for a connection on which to stop it. */
+#define PARTING_TIMEOUT SECOND
+
+struct error *eventpipe_stop(struct eventpipe_session *session)
+{
+    if (session->is_stopping || session->has_ended)
+        return NULL;
+    session->is_stopping = true;
+    buffer_u64(&session->stop.request, session->id);
+    return ipc_send(session->client, IPC_STOP_TRACING, &session->stop);
+}
+
+/* Fails only if the stream will not end: that of a process which is exiting ends by itself. */
+static struct error *stop_while_reading(struct eventpipe_session *session)
+{
+    struct pollfd connection = {.fd = session->start.connection, .events = POLLRDHUP};
+    struct error *error = eventpipe_stop(session);
+
+    if (error && poll(&connection, 1, 0) > 0)
+        error_destroy(TAKE(error));
+    return error;
+}
+
+/* Returns when there are bytes, or a reason to look at the session again. */
+static struct error *await_bytes(struct eventpipe_session *session)
+{
+    struct observer *observer = session->client->observer;
+    bool ready;
+
+    if (session->is_stopping)
+        return ipc_wait(session->client, session->start.connection, IPC_WHILE_WORKING);
+    struct error *error =
+        observer_wait(observer, session->start.connection, POLLIN, session->stop_at, &ready);
+    if (error && error->kind == ERROR_CANCELLED)
+        error_destroy(TAKE(error));
+    return error;
+}
+
+static struct error *stop_if_due(struct eventpipe_session *session)
+{
+    struct observer *observer = session->client->observer;
+
+    if (session->stops_on_cancel && observer_cancelled(observer)) {
+        session->stops_on_cancel = false;
+        observer_resume(observer);
+        return stop_while_reading(session);
+    }
+    TRY(observer_check(observer));
+    return clock_monotonic() >= session->stop_at ? stop_while_reading(session) : NULL;
+}
+
+static struct error *read_session(struct stream *stream, void *into, size_t capacity, size_t *size)
+{
+    struct eventpipe_session *session = CONTAINER_OF(stream, struct eventpipe_session, stream);
+
+    for (;;) {
+        TRY(stop_if_due(session));
+        ssize_t received = read(session->start.connection, into, capacity);
+        if (received >= 0 || errno == ECONNRESET) {
+            *size = (size_t)MAX(received, 0);
+            session->bytes_read += *size;
+            session->has_ended = *size == 0;
+            return NULL;
+        }
+        if (errno != EAGAIN)
+            return error_os(errno, "cannot read from %s", session->client->label);
+        TRY(await_bytes(session));
+    }
+}
+
+struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_client *client,
+                              const struct eventpipe_request *request)
+{
+    struct ipc_exchange *start = &session->start;
+    unsigned oldest = MAX(request->oldest_version, COLLECT_OLDEST);
+
+    *session = (struct eventpipe_session){
+        .stream = {.read = read_session},
+        .stop_at = NO_DEADLINE,
+        .client = client,
+        .start = IPC_EXCHANGE,
+        .stop = IPC_EXCHANGE,
+        .version = MAX(client->newest_collect ?: COLLECT_NEWEST, oldest),
+    };
+    for (;; session->version--) {
+        buffer_clear(&start->request);
+        eventpipe_encode(request, session->version, &start->request);
+        TRY(ipc_call(client, IPC_COLLECT_TRACING + session->version - COLLECT_OLDEST,
+                     IPC_WHILE_WORKING, start));
+        if (start->refusal != HRESULT_UNKNOWN_COMMAND || session->version == oldest)
+            break;
+    }
+    if (start->refusal == HRESULT_FAILED)
+        return error_hint(ipc_check(client, start, "start a session"),
+                          "A runtime holds at most 64 sessions. End those of other tools.");
+    TRY(ipc_check(client, start, "start a session"));
+
+    struct cursor reply = cursor_over(start->reply.data, start->reply.size);
+    session->id = cursor_u64(&reply);
+    client->newest_collect = session->version;
+    return cursor_check(&reply, "the runtime's reply");
+}
+
+struct error *eventpipe_finish(struct eventpipe_session *session)
+{
+    char discarded[16 * KB];
+    size_t size;
+
+    TRY(stop_while_reading(session));
+    while (!session->has_ended)
+        TRY(read_session(&session->stream, discarded, sizeof(discarded), &size));
+    return NULL;
+}
+
+void eventpipe_session_deinit(struct eventpipe_session *session)
+{
+    if (!session->client)
+        return;
+
+    /* A runtime notices that we have left only when it next has something to send. */
+    if (session->id && !session->has_ended) {
+        struct ipc_client parting = *session->client;
+        parting.observer = NULL;
+        parting.timeout = PARTING_TIMEOUT;
+        session->client = &parting;
+        error_destroy(eventpipe_stop(session));
+    }
+    ipc_exchange_deinit(&session->start);
+    ipc_exchange_deinit(&session->stop);
+    session->client = NULL;
+}

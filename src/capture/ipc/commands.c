@@ -1,0 +1,116 @@
+#include "capture/ipc/commands.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "capture/ipc/message.h"
+
+#define START_CHECK_INTERVAL (20 * MILLISECOND)
+
+static void take_text(struct cursor *payload, char *text, size_t size)
+{
+    CLEANUP(buffer_deinit) struct buffer string = {0};
+
+    ipc_take_string(payload, &string);
+    snprintf(text, size, "%s", buffer_string(&string));
+}
+
+static struct error *parse_info(enum ipc_command command, const struct buffer *reply,
+                                struct runtime_info *info)
+{
+    struct cursor payload = cursor_over(reply->data, reply->size);
+
+    if (command == IPC_PROCESS_INFO_3)
+        cursor_u32(&payload); /* the version of the reply, which only ever grows */
+    info->inner_pid = cursor_u64(&payload);
+    cursor_take(&payload, sizeof(struct guid));
+    take_text(&payload, NULL, 0); /* the command line */
+    take_text(&payload, NULL, 0); /* the operating system */
+    take_text(&payload, info->architecture, sizeof(info->architecture));
+    if (command != IPC_PROCESS_INFO) {
+        take_text(&payload, info->assembly, sizeof(info->assembly));
+        take_text(&payload, info->version, sizeof(info->version));
+        info->version[strcspn(info->version, "+")] = '\0';
+    }
+    if (command == IPC_PROCESS_INFO_3)
+        take_text(&payload, info->platform, sizeof(info->platform));
+    info->major = command == IPC_PROCESS_INFO ? 5 : (unsigned)strtoul(info->version, NULL, 10);
+    return cursor_check(&payload, "the runtime's description of itself");
+}
+
+struct error *ipc_runtime_info(struct ipc_client *client, struct runtime_info *info)
+{
+    static const enum ipc_command commands[] = {IPC_PROCESS_INFO_3, IPC_PROCESS_INFO_2,
+                                                IPC_PROCESS_INFO};
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+
+    *info = (struct runtime_info){.major = 3};
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        TRY(ipc_call(client, commands[i], IPC_PROMPT, &exchange));
+        if (!exchange.refusal)
+            return parse_info(commands[i], &exchange.reply, info);
+    }
+    return NULL;
+}
+
+struct error *ipc_environment(struct ipc_client *client, struct buffer *environment)
+{
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    CLEANUP(buffer_deinit) struct buffer block = {0};
+
+    TRY(ipc_call(client, IPC_PROCESS_ENVIRONMENT, IPC_PROMPT, &exchange));
+    TRY(ipc_check(client, &exchange, "show its environment"));
+    struct cursor reply = cursor_over(exchange.reply.data, exchange.reply.size);
+    TRY(ipc_receive(client, exchange.connection, cursor_u32(&reply), &block));
+
+    struct cursor entries = cursor_over(block.data, block.size);
+    for (uint32_t left = cursor_u32(&entries); left > 0 && !entries.overrun; left--) {
+        ipc_take_string(&entries, environment);
+        buffer_putc(environment, '\0');
+    }
+    TRY(cursor_check(&entries, "the runtime's environment"));
+    return buffer_check(environment);
+}
+
+struct error *ipc_resume(struct ipc_client *client)
+{
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+
+    TRY(ipc_call(client, IPC_RESUME_RUNTIME, IPC_PROMPT, &exchange));
+    /* A runtime that lacks the command never waits for it. */
+    if (exchange.refusal == HRESULT_UNKNOWN_COMMAND)
+        return NULL;
+    return ipc_check(client, &exchange, "resume");
+}
+
+struct error *ipc_await_start(struct ipc_client *client, struct runtime_info *info)
+{
+    int64_t deadline = deadline_after(client->timeout);
+
+    TRY(ipc_resume(client));
+    for (bool ready;;) {
+        TRY(ipc_runtime_info(client, info));
+        /* A native program that hosts the runtime never has an entry assembly. */
+        if (*info->assembly || !*info->version || clock_monotonic() >= deadline)
+            return NULL;
+        TRY(observer_wait(client->observer, -1, 0, deadline_after(START_CHECK_INTERVAL), &ready));
+    }
+}
+
+struct error *ipc_attach_profiler(struct ipc_client *client, const struct profiler_request *request,
+                                  uint32_t *hresult)
+{
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+
+    *hresult = 0;
+    buffer_u32(&exchange.request, (uint32_t)MIN(client->timeout / MILLISECOND, INT32_MAX));
+    buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
+    ipc_put_string(&exchange.request, request->path);
+    buffer_u32(&exchange.request, (uint32_t)request->data_size);
+    buffer_append(&exchange.request, request->data, request->data_size);
+    TRY(ipc_call(client, IPC_ATTACH_PROFILER, IPC_PROMPT, &exchange));
+
+    struct cursor reply = cursor_over(exchange.reply.data, exchange.reply.size);
+    *hresult = exchange.refusal = exchange.refusal ?: cursor_u32(&reply);
+    return ipc_check(client, &exchange, "load the profiler");
+}

@@ -1,0 +1,110 @@
+#include "capture/process/process.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/match.h"
+#include "base/units.h"
+#include "capture/process/lines.h"
+
+#define MAX_PROC_FILE (256 * MB)
+
+/* Fields of /proc/PID/stat, counted from the one after the name. */
+enum {
+    STAT_STATE = 0,
+    STAT_USER_TIME = 11,
+    STAT_SYSTEM_TIME = 12,
+    STAT_START_TIME = 19,
+};
+
+struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents)
+{
+    char path[64];
+
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    return read_file(path, MAX_PROC_FILE, contents);
+}
+
+static uint64_t nth_number(const char *line, unsigned index)
+{
+    return strtoull(skip_words(line, index), NULL, 10);
+}
+
+/* The last number of a line that has one for each namespace, from ours inwards. */
+static pid_t innermost_pid(const char *line, pid_t otherwise)
+{
+    pid_t pid = otherwise;
+
+    for (; line && *line && *line != '\n'; line = skip_words(line, 1))
+        pid = (pid_t)nth_number(line, 0);
+    return pid;
+}
+
+static struct error *read_snapshot(pid_t pid, struct process *process)
+{
+    CLEANUP(buffer_deinit) struct buffer status = {0};
+    CLEANUP(buffer_deinit) struct buffer stat = {0};
+
+    TRY(process_read_file(pid, "status", &status));
+    pid = (pid_t)lines_number(&status, "Tgid:");
+    TRY(process_read_file(pid, "stat", &stat));
+
+    /* The name before the fields may hold anything, parentheses included. */
+    const char *fields = skip_words(strrchr(buffer_string(&stat), ')') ?: "", 1);
+    *process = (struct process){
+        .pid = pid,
+        .inner_pid = innermost_pid(lines_find(&status, "NStgid:"), pid),
+        .parent = (pid_t)lines_number(&status, "PPid:"),
+        .uid = (uid_t)nth_number(lines_find(&status, "Uid:") ?: "", 3),
+        .gid = (gid_t)nth_number(lines_find(&status, "Gid:") ?: "", 3),
+        .state = *skip_words(fields, STAT_STATE),
+        .start_ticks = nth_number(fields, STAT_START_TIME),
+        .cpu_ticks = nth_number(fields, STAT_USER_TIME) + nth_number(fields, STAT_SYSTEM_TIME),
+        .resident_bytes = lines_number(&status, "VmRSS:") * KB,
+    };
+    const char *anonymous = lines_find(&status, "RssAnon:") ? "RssAnon:" : "VmRSS:";
+    process->private_bytes = (lines_number(&status, anonymous) + lines_number(&status, "VmSwap:") +
+                              lines_number(&status, "HugetlbPages:")) *
+                             KB;
+    return NULL;
+}
+
+struct error *process_read(pid_t pid, struct process *process)
+{
+    struct error *error = read_snapshot(pid, process);
+
+    if (error && error->errnum != ENOENT && error->errnum != ESRCH)
+        return error;
+    if (!error && process->state != 'Z' && process->state != 'X')
+        return NULL;
+    error_destroy(error);
+    error = error_hint(error_new("no such process: %d", pid),
+                       "'clrlens ps' lists the .NET processes. For one in a container, give the "
+                       "pid that it has where clrlens runs.");
+    if (error->kind == ERROR_FAILED)
+        error->errnum = ESRCH;
+    return error;
+}
+
+bool process_refresh(struct process *process)
+{
+    struct process now = {0};
+    CLEANUP(error_cleanup) struct error *error = process_read(process->pid, &now);
+
+    if (error || now.start_ticks != process->start_ticks)
+        return false;
+    *process = now;
+    return true;
+}
+
+const char *environment_find(const struct buffer *environment, const char *name)
+{
+    const char *entry = buffer_string(environment);
+
+    for (const char *end = entry + environment->size; entry < end; entry += strlen(entry) + 1) {
+        if (starts_with(entry, name) && entry[strlen(name)] == '=')
+            return entry + strlen(name) + 1;
+    }
+    return NULL;
+}

@@ -1,0 +1,41 @@
+/* A running process, as /proc shows it. Nothing here disturbs it or waits for it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* A snapshot. It owns nothing. */
+struct process {
+    pid_t pid;       /* as we number it; 0 for a process that we cannot see */
+    pid_t inner_pid; /* as it numbers itself, which differs in a container */
+    pid_t parent;
+    uid_t uid; /* these two are those with which it opens files */
+    gid_t gid;
+    char state;           /* as in ps(1) */
+    uint64_t start_ticks; /* with the pid, this tells it from every other process */
+    uint64_t cpu_ticks;
+    uint64_t resident_bytes;
+    uint64_t private_bytes; /* anonymous memory, swapped or not: the managed heap lies in it */
+};
+
+/* A thread's id gives its process. One that has ended is an error, with errnum ESRCH. */
+MUST_USE struct error *process_read(pid_t pid, struct process *process);
+
+/* Takes a new snapshot. False, and no change, if the process has ended or cannot be seen. */
+bool process_refresh(struct process *process);
+
+/* Appends /proc/PID/`name`. */
+MUST_USE struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents);
+
+/* The value in a block of "NAME=value" strings, such as the file "environ", or NULL. */
+const char *environment_find(const struct buffer *environment, const char *name);
+
+/*
+ * Gives an O_PATH descriptor for what `path` means to the process. Neither links nor ".." lead out
+ * of its root.
+ */
+MUST_USE struct error *process_open_path(const struct process *process, const char *path, int *fd);
+
+/* The same, within any directory taken as the root. */
+MUST_USE struct error *open_in_root(int root, const char *path, int *fd);

@@ -1,0 +1,16 @@
+/* Finds the socket on which a process's runtime listens, without connecting to anything. */
+#pragma once
+
+#include "capture/process/process.h"
+
+/*
+ * Gives an O_PATH descriptor for it, whatever the process's namespaces and TMPDIR. If there is
+ * none to be had, the error says why, and what to do.
+ */
+MUST_USE struct error *process_find_socket(const struct process *process, int *fd);
+
+/* Whether a socket bears this very process's name in its temporary directory. */
+bool process_has_usual_socket(const struct process *process);
+
+/* The error for a process that we have no right to examine. */
+MUST_USE struct error *process_denied(const struct process *process);

@@ -1,0 +1,45 @@
+#include "capture/process/program.h"
+#include "cli/command.h"
+#include "cli/printer.h"
+
+static const struct column columns[] = {
+    {"pid", COLUMN_ID},
+    {"name", COLUMN_TEXT},
+    {"runtime", COLUMN_TEXT},
+    {"command", COLUMN_TEXT},
+};
+
+static const struct table_spec spec = {"processes", "processes", TABLE_COLUMNS(columns)};
+
+static struct error *run(struct invocation *invocation)
+{
+    CLEANUP(programs_deinit) struct programs programs = {0};
+    CLEANUP(printer_deinit) struct printer printer = {0};
+    struct print_settings *settings = invocation->settings;
+
+    TRY(programs_list(&programs));
+    settings->top = settings->top ?: SIZE_MAX;
+    TRY(printer_init(&printer, settings));
+    TRY(table_begin(printer.table, &spec));
+    vec_for_each (program, &programs.found) {
+        struct value cells[] = {value_int(program->pid), value_text(program->name),
+                                value_text(program->runtime), value_text(program->command)};
+        TRY(table_row(printer.table, cells));
+    }
+    TRY(table_end(printer.table));
+    if (programs.found.count == 0 && programs.unreadable > 0)
+        notify(invocation->observer, NOTICE_INFO, "Processes of other users show only to root.");
+    return NULL;
+}
+
+const struct command ps_command = {
+    .name = "ps",
+    .operands = "",
+    .summary = "List the .NET processes, those in containers too",
+    .examples = "clrlens ps\n"
+                "sudo clrlens ps --format jsonl",
+    .details = "It reads /proc and talks to no process, so it disturbs none and waits for none.",
+    .flags = print_flags,
+    .settings_size = sizeof(struct print_settings),
+    .run = run,
+};

@@ -1,0 +1,31 @@
+/* The flags that name a running process, and the way to it. */
+#pragma once
+
+#include "capture/ipc/listener.h"
+#include "cli/flags.h"
+
+struct target_settings {
+    pid_t pid; /* each of these is 0 or NULL if not given */
+    const char *name;
+    const char *port;
+    int64_t timeout;
+};
+
+/* -p, -n, --diagnostic-port and --timeout. */
+extern const struct flag target_flags[];
+
+static inline bool target_is_given(const struct target_settings *settings)
+{
+    return settings->pid || settings->name || settings->port;
+}
+
+/* Zero-initialised, it may be deinitialised. */
+struct target {
+    struct ipc_client client;
+    struct ipc_listener *listener; /* if the runtime came to us; it may then await ipc_resume() */
+};
+
+/* Finds the process, or on a port that we listen on, waits for the first to connect. */
+MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
+                                   struct observer *observer);
+void target_deinit(struct target *target);
