@@ -5,6 +5,7 @@
 #include "output/render.h"
 
 static const char *const format_names[] = {"text", "jsonl", "csv", NULL};
+static const char *const event_format_names[] = {"text", "jsonl", "csv", "xml", NULL};
 
 static struct error *flag_top(const struct flag *flag, const char *text, void *setting)
 {
@@ -24,6 +25,14 @@ const struct flag print_flags[] = {
     {0},
 };
 
+const struct flag event_print_flags[] = {
+    {"format", 0, "FORMAT", flag_choice, offsetof(struct print_settings, format),
+     "text (the default), jsonl, csv or xml", event_format_names},
+    {"top", 0, "N", flag_top, offsetof(struct print_settings, top),
+     "show only the first N events in text"},
+    {0},
+};
+
 struct error *printer_init(struct printer *printer, const struct print_settings *settings)
 {
     struct text_style style = {
@@ -38,6 +47,8 @@ struct error *printer_init(struct printer *printer, const struct print_settings 
         return jsonl_table_create(&printer->file, &printer->table);
     if (settings->format == FORMAT_CSV)
         return csv_table_create(&printer->file, &printer->table);
+    if (settings->format == FORMAT_XML)
+        return xml_table_create(&printer->file, &printer->table);
     return text_table_create(&printer->file, style, &printer->table);
 }
 

@@ -8,7 +8,8 @@
 enum table_format {
     FORMAT_TEXT,
     FORMAT_JSONL,
-    FORMAT_CSV
+    FORMAT_CSV,
+    FORMAT_XML
 };
 
 struct print_settings {
@@ -17,6 +18,9 @@ struct print_settings {
 };
 
 extern const struct flag print_flags[];
+
+/* The same for a table of events, which may also be XML. */
+extern const struct flag event_print_flags[];
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct printer {

@@ -13,6 +13,8 @@
 
 #include "analysis/filter/filter.h"
 #include "cli/flags.h"
+#include "formats/open.h"
+#include "model/table.h"
 #include "symbols/symbolizer.h"
 
 struct time_limit {
@@ -51,6 +53,8 @@ struct trace_input {
     struct dispatcher all;    /* its subscribers see every event, and see it first */
     struct dispatcher picked; /* these see what the filter picks */
     struct source *source;    /* owned; a live command sets it in place of opening files */
+    struct table *log;        /* if set, its rows so far are shown before any last words */
+    struct data_file file;
     struct observer *observer;
     enum trace_need need;
     bool is_filtered;

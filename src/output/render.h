@@ -18,3 +18,6 @@ MUST_USE struct error *text_table_create(struct outfile *file, struct text_style
                                          struct table **table);
 MUST_USE struct error *jsonl_table_create(struct outfile *file, struct table **table);
 MUST_USE struct error *csv_table_create(struct outfile *file, struct table **table);
+
+/* For one table of events. */
+MUST_USE struct error *xml_table_create(struct outfile *file, struct table **table);

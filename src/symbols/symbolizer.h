@@ -45,5 +45,5 @@ MUST_USE struct error *symbolizer_frames(struct symbolizer *symbolizer, uint32_t
 MUST_USE struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process,
                                            uint64_t address, int64_t time, uint32_t *frame);
 
-/* Warns, with the likely cause, if any frame that was asked for had no name. */
+/* Warns, with the likely cause, if a site that was asked for has a frame without a name. */
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);

@@ -1,0 +1,44 @@
+/* One comparison made ready for one event type: where its field lies, and what its value means. */
+#pragma once
+
+#include "analysis/filter/expression.h"
+#include "model/catalog.h"
+#include "model/value.h"
+
+enum subject {
+    SUBJECT_ABSENT, /* the type has nothing by that name */
+    SUBJECT_FIELD,
+    SUBJECT_RAW_BYTES,
+    SUBJECT_TIME,
+    SUBJECT_PID,
+    SUBJECT_TID,
+    SUBJECT_PROVIDER,
+    SUBJECT_EVENT,
+    SUBJECT_ID,
+    SUBJECT_COUNT
+};
+
+/* The names of the subjects that are columns; NULL for the others. */
+extern const char *const subject_columns[SUBJECT_COUNT];
+
+struct probe {
+    long double number; /* wide enough for every 64-bit integer */
+    const struct comparison *comparison;
+    const struct field *field; /* NULL unless the subject is a field */
+    enum subject subject;
+    bool has_number;
+    bool is_sensible; /* the value is one that the subject could have */
+    uint8_t depth;
+    uint32_t path[MAX_LAYOUT_DEPTH + 1]; /* the field's position, then its members' */
+};
+
+/* Borrows the comparison. */
+struct probe probe_bind(const struct comparison *comparison, const struct event_type *type);
+
+/* Whether the comparison holds for the event's column, or for any item of a field. */
+bool probe_test_column(const struct probe *probe, const struct catalog *catalog,
+                       const struct event *event);
+bool probe_test_fields(const struct probe *probe, const struct value *record);
+
+/* Steps into the nameless structs that only wrap an array's element. */
+const struct field *field_unwrapped(const struct field *field);

@@ -1,0 +1,174 @@
+#include "symbols/managed.h"
+
+#include "clr/names.h"
+#include "clr/providers.h"
+
+struct managed_process {
+    struct timeline methods;
+    struct timeline entry_points; /* of ReadyToRun methods, whose sizes only a rundown gives */
+    struct timeline modules;      /* a module's id is an address too, and is used again like one */
+    bool has_rundown;
+};
+
+struct method_identity {
+    uint64_t module_id;
+    uint32_t name;
+    uint32_t token;
+};
+
+enum {
+    METHOD_START,
+    METHOD_SIZE,
+    METHOD_MODULE,
+    METHOD_TOKEN,
+    METHOD_TYPE,
+    METHOD_NAME
+};
+
+enum {
+    LONGEST_UNSIZED_METHOD = 64 << 10
+};
+
+enum {
+    MODULE_ID,
+    MODULE_PATH
+};
+
+void managed_code_deinit(struct managed_code *code)
+{
+    vec_for_each (process, &code->processes) {
+        timeline_deinit(&process->methods);
+        timeline_deinit(&process->entry_points);
+        timeline_deinit(&process->modules);
+    }
+    vec_deinit(&code->processes);
+    interner_deinit(&code->methods);
+    interner_deinit(&code->names);
+    buffer_deinit(&code->scratch);
+}
+
+static struct error *enter_process(struct managed_code *code, const struct event *event,
+                                   struct managed_process **process)
+{
+    TRY(vec_extend_to(&code->processes, (size_t)event->process + 1));
+    *process = &code->processes.items[event->process];
+    code->revision++;
+    return NULL;
+}
+
+static struct sighting sighting_in(const struct event *event)
+{
+    const char *name = event->type->name;
+    enum sighting_kind kind = strstr(name, "Unload") ? SIGHTING_LEFT
+                              : strstr(name, "Load") ? SIGHTING_ARRIVED
+                                                     : SIGHTING_PRESENT;
+
+    return (struct sighting){.time = event->time, .kind = kind};
+}
+
+static struct error *on_method(void *context, const struct event *event, const struct value *fields)
+{
+    struct managed_code *code = context;
+    struct method_identity method = {.module_id = fields[METHOD_MODULE].uint,
+                                     .token = (uint32_t)fields[METHOD_TOKEN].uint};
+    struct sighting sighting = sighting_in(event);
+    struct managed_process *process;
+
+    if (fields[METHOD_NAME].kind != VALUE_TEXT)
+        return NULL;
+    buffer_clear(&code->scratch);
+    clr_append_method_name(&code->scratch, value_as_text(&fields[METHOD_TYPE]),
+                           fields[METHOD_NAME].text);
+    TRY(buffer_check(&code->scratch));
+    TRY(intern_string(&code->names, buffer_string(&code->scratch), &method.name));
+    TRY(intern(&code->methods, &method, sizeof(method), &sighting.occupant));
+
+    TRY(enter_process(code, event, &process));
+    if (fields[METHOD_SIZE].kind == VALUE_NULL)
+        return timeline_add(&process->entry_points, fields[METHOD_START].uint, 1, sighting);
+    process->has_rundown |= sighting.kind == SIGHTING_PRESENT;
+    return timeline_add(&process->methods, fields[METHOD_START].uint,
+                        (uint32_t)fields[METHOD_SIZE].uint, sighting);
+}
+
+static struct error *on_module(void *context, const struct event *event, const struct value *fields)
+{
+    struct managed_code *code = context;
+    struct sighting sighting = sighting_in(event);
+    struct managed_process *process;
+
+    if (fields[MODULE_PATH].kind != VALUE_TEXT)
+        return NULL;
+    TRY(intern_string(&code->names, fields[MODULE_PATH].text, &sighting.occupant));
+    TRY(enter_process(code, event, &process));
+    return timeline_add(&process->modules, fields[MODULE_ID].uint, 1, sighting);
+}
+
+/* Only the verbose method events carry names. */
+static const struct subscription subscriptions[] = {
+    {CLR_RUNTIME "*",
+     "Method*Verbose*",
+     on_method,
+     {"MethodStartAddress", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace",
+      "MethodName"}},
+    {CLR_RUNTIME,
+     "R2RGetEntryPoint",
+     on_method,
+     {"EntryPoint", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace", "MethodName"}},
+    {CLR_RUNTIME "*", "Module*", on_module, {"ModuleID", "ModuleILPath"}},
+    {0},
+};
+
+struct error *managed_code_subscribe(struct managed_code *code, struct dispatcher *dispatcher)
+{
+    return dispatcher_subscribe(dispatcher, subscriptions, code);
+}
+
+static const struct managed_process *find_process(const struct managed_code *code, uint32_t process)
+{
+    static const struct managed_process unknown;
+    return process < code->processes.count ? &code->processes.items[process] : &unknown;
+}
+
+const struct timeline *managed_code_timeline(const struct managed_code *code, uint32_t process)
+{
+    return &find_process(code, process)->methods;
+}
+
+/* Every ReadyToRun method that runs is announced, so it reaches as far as the next known one. */
+static uint32_t find_by_entry_point(const struct managed_process *process, uint64_t address,
+                                    int64_t time)
+{
+    uint64_t lowest = address - MIN(address, LONGEST_UNSIZED_METHOD);
+    uint64_t entry = timeline_last_start(&process->entry_points, lowest, address);
+
+    if (entry == 0 || timeline_last_start(&process->methods, entry, address) != 0)
+        return NO_OCCUPANT;
+    return timeline_find(&process->entry_points, entry, time);
+}
+
+bool managed_code_find(const struct managed_code *code, uint32_t process, uint64_t address,
+                       int64_t time, struct managed_method *method)
+{
+    const struct managed_process *known = find_process(code, process);
+    uint32_t occupant = timeline_find(&known->methods, address, time);
+
+    if (occupant == NO_OCCUPANT)
+        occupant = find_by_entry_point(known, address, time);
+    if (occupant == NO_OCCUPANT)
+        return false;
+    const struct method_identity *identity = interner_get(&code->methods, occupant);
+    uint32_t path = timeline_find(&known->modules, identity->module_id, time);
+    *method = (struct managed_method){
+        .key = map_pair(identity->name, path),
+        .name = interner_get(&code->names, identity->name),
+        .module_path = path == NO_OCCUPANT ? "" : interner_get(&code->names, path),
+        .token = identity->token,
+    };
+    return true;
+}
+
+bool managed_code_has_rundown(const struct managed_code *code, uint32_t process)
+{
+    return find_process(code, process)->has_rundown;
+}
