@@ -11,18 +11,19 @@ static const struct enumerator stages[] = {
     {6, "AppDomainAssemblyResolveEvent"},
 };
 
+/* As the runtime sends them. TraceEvent has 2 and 3 the other way round. */
 static const struct enumerator results[] = {
     {0, "Success"},
     {1, "AssemblyNotFound"},
-    {2, "MismatchedAssemblyName"},
-    {3, "IncompatibleVersion"},
+    {2, "IncompatibleVersion"},
+    {3, "MismatchedAssemblyName"},
     {4, "Failure"},
     {5, "Exception"},
 };
 
 static const struct enumerator path_sources[] = {
     {0, "ApplicationAssemblies"}, {1, "AppNativeImagePaths"},   {2, "AppPaths"},
-    {3, "PlatformResourceRoots"}, {4, "SatelliteSubdirectory"},
+    {3, "PlatformResourceRoots"}, {4, "SatelliteSubdirectory"}, {5, "Bundle"},
 };
 
 #define REQUEST_FIELDS                                                                             \

@@ -1,0 +1,92 @@
+#include "clr/selection.h"
+
+#include "clr/describe.h"
+#include "support/test.h"
+
+TEST(keywords_are_joined_by_plus_in_any_case)
+{
+    uint64_t keywords;
+
+    assert_ok(clr_parse_keywords("gc+Exception+FUSION+allocationsampling", &keywords));
+    assert_int_equal(keywords, 0x80000008005);
+    assert_fails(clr_parse_keywords("gc+exeption", &keywords), "exception");
+    assert_fails(clr_parse_keywords("gc,loader,threading", &keywords), "with '+'");
+    assert_fails(clr_parse_keywords("gc+", &keywords), "no keyword ''");
+}
+
+TEST(levels_go_by_name_or_number)
+{
+    enum clr_level level;
+
+    assert_ok(clr_parse_level("Informational", &level));
+    assert_int_equal(level, 4);
+    assert_ok(clr_parse_level("0", &level));
+    assert_int_equal(level, 0);
+    assert_ok(clr_parse_level("99999999999999999999999", &level));
+    assert_int_equal(level, 5);
+    assert_fails(clr_parse_level("verbos", &level), "verbose");
+    assert_fails(clr_parse_level("-1", &level), "0 to 5");
+    assert_fails(clr_parse_level("", &level), "no level");
+}
+
+TEST(every_keyword_of_an_event_has_a_name_that_parses_back)
+{
+    struct clr_event_iterator iterator = {0};
+    struct event_type type;
+
+    while (clr_next_event(&iterator, &type)) {
+        for (uint64_t rest = type.keywords; rest; rest &= rest - 1) {
+            uint64_t parsed;
+            assert_ok(clr_parse_keywords(clr_keyword_name(rest & -rest), &parsed));
+            assert_int_equal(parsed, rest & -rest);
+        }
+    }
+    assert_null(clr_keyword_name(KEYWORD_GC | KEYWORD_JIT));
+}
+
+TEST(a_glob_selects_its_events_once)
+{
+    CLEANUP(clr_selection_deinit) struct clr_selection selection = {0};
+
+    assert_ok(clr_select_events(&selection, "ExceptionThrown"));
+    assert_int_equal(selection.level, LEVEL_ERROR);
+    assert_ok(clr_select_events(&selection, "Exception*"));
+    assert_int_equal(selection.keywords, KEYWORD_EXCEPTION);
+    assert_int_equal(selection.level, LEVEL_INFORMATIONAL);
+    assert_int_equal(selection.ids.count, 8);
+    assert_true(clr_is_selected(&selection, 250));
+    assert_false(clr_is_selected(&selection, 1));
+}
+
+TEST(no_selection_forces_a_collection)
+{
+    CLEANUP(clr_selection_deinit) struct clr_selection selection = {0};
+
+    assert_ok(clr_select_events(&selection, "*"));
+    assert_false(selection.keywords & KEYWORD_GC_HEAP_COLLECT);
+}
+
+TEST(named_methods_need_the_verbose_level)
+{
+    CLEANUP(clr_selection_deinit) struct clr_selection selection = {0};
+
+    assert_ok(clr_select_events(&selection, "MethodLoadVerbose"));
+    assert_int_equal(selection.keywords, KEYWORD_JIT);
+    assert_int_equal(selection.level, LEVEL_VERBOSE);
+}
+
+TEST(a_mistyped_event_gets_the_nearest_name)
+{
+    CLEANUP(clr_selection_deinit) struct clr_selection selection = {0};
+
+    assert_fails(clr_select_events(&selection, "GCAlocationTick"), "GCAllocationTick");
+    assert_fails(clr_select_events(&selection, "MethodDCEndVerbose"), "no event of the runtime");
+}
+
+RUN_TESTS(cmocka_unit_test(keywords_are_joined_by_plus_in_any_case),
+          cmocka_unit_test(levels_go_by_name_or_number),
+          cmocka_unit_test(every_keyword_of_an_event_has_a_name_that_parses_back),
+          cmocka_unit_test(a_glob_selects_its_events_once),
+          cmocka_unit_test(no_selection_forces_a_collection),
+          cmocka_unit_test(named_methods_need_the_verbose_level),
+          cmocka_unit_test(a_mistyped_event_gets_the_nearest_name))
