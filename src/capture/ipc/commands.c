@@ -98,19 +98,16 @@ struct error *ipc_await_start(struct ipc_client *client, struct runtime_info *in
 }
 
 struct error *ipc_attach_profiler(struct ipc_client *client, const struct profiler_request *request,
-                                  uint32_t *hresult)
+                                  struct ipc_exchange *exchange)
 {
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    buffer_u32(&exchange->request, (uint32_t)MIN(client->timeout / MILLISECOND, INT32_MAX));
+    buffer_append(&exchange->request, &request->class_id, sizeof(request->class_id));
+    ipc_put_string(&exchange->request, request->path);
+    buffer_u32(&exchange->request, (uint32_t)request->data_size);
+    buffer_append(&exchange->request, request->data, request->data_size);
+    TRY(ipc_call(client, IPC_ATTACH_PROFILER, IPC_PROMPT, exchange));
 
-    *hresult = 0;
-    buffer_u32(&exchange.request, (uint32_t)MIN(client->timeout / MILLISECOND, INT32_MAX));
-    buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
-    ipc_put_string(&exchange.request, request->path);
-    buffer_u32(&exchange.request, (uint32_t)request->data_size);
-    buffer_append(&exchange.request, request->data, request->data_size);
-    TRY(ipc_call(client, IPC_ATTACH_PROFILER, IPC_PROMPT, &exchange));
-
-    struct cursor reply = cursor_over(exchange.reply.data, exchange.reply.size);
-    *hresult = exchange.refusal = exchange.refusal ?: cursor_u32(&reply);
-    return ipc_check(client, &exchange, "load the profiler");
+    struct cursor reply = cursor_over(exchange->reply.data, exchange->reply.size);
+    exchange->refusal = exchange->refusal ?: cursor_u32(&reply);
+    return ipc_check(client, exchange, "load the profiler");
 }

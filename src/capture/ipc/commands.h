@@ -1,7 +1,7 @@
 /* What a runtime can be asked, apart from tracing. */
 #pragma once
 
-#include "capture/ipc/client.h"
+#include "capture/ipc/message.h"
 
 /* What an old runtime cannot say is 0 or "". .NET Core 3.1 says nothing, and 5 has no version. */
 struct runtime_info {
@@ -31,7 +31,7 @@ struct profiler_request {
     size_t data_size;
 };
 
-/* Returns when the profiler has initialised. If it has not, `hresult` may say why; else it is 0. */
+/* Returns when the profiler has initialised. If it has not, the exchange's refusal may say why. */
 MUST_USE struct error *ipc_attach_profiler(struct ipc_client *client,
                                            const struct profiler_request *request,
-                                           uint32_t *hresult);
+                                           struct ipc_exchange *exchange);

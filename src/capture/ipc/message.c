@@ -25,6 +25,7 @@ void ipc_exchange_deinit(struct ipc_exchange *exchange)
 {
     buffer_deinit(&exchange->request);
     buffer_deinit(&exchange->reply);
+    buffer_deinit(&exchange->trailer);
     close_fd(&exchange->connection);
 }
 
@@ -59,10 +60,13 @@ struct error *ipc_send(struct ipc_client *client, enum ipc_command command,
                          UINT16_MAX);
     buffer_append(&message, &header, sizeof(header));
     buffer_append(&message, exchange->request.data, exchange->request.size);
+    buffer_append(&message, exchange->trailer.data, exchange->trailer.size);
     TRY(buffer_check(&message));
 
-    close_fd(&exchange->connection);
-    TRY(ipc_connect(client, &exchange->connection));
+    if (!TAKE_AND_RESET(exchange->is_connected, false)) {
+        close_fd(&exchange->connection);
+        TRY(ipc_connect(client, &exchange->connection));
+    }
     return send_all(client, exchange->connection, &message);
 }
 

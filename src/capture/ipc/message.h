@@ -25,6 +25,9 @@ struct ipc_exchange {
     struct buffer reply;
     uint32_t refusal; /* the HRESULT with which the runtime refused, or 0 */
     int connection;   /* on which more may follow the reply */
+
+    bool is_connected;     /* the next request goes on `connection`, not on a new one */
+    struct buffer trailer; /* sent after the request, and left unread by the runtime */
 };
 
 #define IPC_EXCHANGE ((struct ipc_exchange){.connection = -1})
