@@ -11,13 +11,15 @@ enum {
 /*
  * The runtime writes a type as its path, one list of arguments for all the levels of that path,
  * and array ranks. C# wants each level's arguments beside it, so the path is copied while this
- * second place moves through the list.
+ * second place moves through the list. The list is in square brackets, or in some events in angle
+ * brackets after an arity mark.
  *
  * A function that gives false or NULL has met something that is no type name.
  */
 struct arguments {
     const char *at;
     bool has_more;
+    char closer;
     unsigned nesting;
 };
 
@@ -43,7 +45,12 @@ static size_t rank_length(const char *at)
     return at[1 + inner] == ']' ? inner + 2 : 0;
 }
 
-/* Angle brackets are part of the path: they hold a made-up name, or arguments already in place. */
+static const char *end_of_arity(const char *mark)
+{
+    return mark + 1 + strspn(mark + 1, "0123456789");
+}
+
+/* Other angle brackets are part of the path: they hold a made-up name, or arguments in place. */
 static const char *end_of_path(const char *at)
 {
     size_t open_angles = 0;
@@ -51,14 +58,16 @@ static const char *end_of_path(const char *at)
     for (; *at; at++) {
         if (is_mangled_prefix(at) || (*at == '\\' && at[1]))
             at++;
+        else if (open_angles == 0 && is_one_of(*at, "[]>,*&"))
+            break;
         else if (*at == '<')
             open_angles++;
-        else if (open_angles == 0 && is_one_of(*at, "[],*&"))
-            break;
-        else if (*at == '>' && open_angles > 0)
+        else if (*at == '>')
             open_angles--;
-        else if (is_one_of(*at, open_angles > 0 ? "`\\" : ">\\"))
+        else if (*at == '\\' || (*at == '`' && open_angles > 0))
             return NULL;
+        else if (*at == '`' && *end_of_arity(at) == '<')
+            return end_of_arity(at);
     }
     return open_angles == 0 ? at : NULL;
 }
@@ -74,7 +83,7 @@ static bool append_argument(struct buffer *out, struct arguments *arguments)
         at = is_one_of(*at, ",]") ? strchr(at, ']') : NULL;
         at = at ? at + 1 : NULL;
     }
-    if (!at || !is_one_of(*at, ",]"))
+    if (!at || (*at != ',' && *at != arguments->closer))
         return false;
     arguments->has_more = *at == ',';
     arguments->at = at + 1;
@@ -102,16 +111,15 @@ static bool append_arguments(struct buffer *out, struct arguments *arguments, in
 static const char *replace_arity(struct buffer *out, const char *at, const char *path_end,
                                  struct arguments *arguments)
 {
-    int arity = 0;
+    long arity = isdigit((unsigned char)at[1]) ? strtol(at + 1, NULL, 10) : 0;
 
-    for (at++; isdigit((unsigned char)*at) && arity <= MAX_ARITY; at++)
-        arity = arity * 10 + (*at - '0');
+    at = end_of_arity(at);
     if (arity == 0 || arity > MAX_ARITY || (at != path_end && !is_one_of(*at, "+.")))
         return NULL;
     /* A nested type may come without its outer ones, but still has their arguments. */
     if (at == path_end && arguments->has_more)
         arity = ALL_ARGUMENTS;
-    return append_arguments(out, arguments, arity) ? at : NULL;
+    return append_arguments(out, arguments, (int)arity) ? at : NULL;
 }
 
 static bool append_path(struct buffer *out, const char *at, const char *end,
@@ -140,8 +148,13 @@ static const char *append_type(struct buffer *out, const char *at, unsigned nest
 
     if (!end || end == at || *at == ' ' || nesting > MAX_NESTING)
         return NULL;
-    bool has_arguments = *end == '[' && rank_length(end) == 0;
-    struct arguments arguments = {end + has_arguments, has_arguments, nesting};
+    bool has_arguments = is_one_of(*end, "[<") && rank_length(end) == 0;
+    struct arguments arguments = {
+        .at = end + has_arguments,
+        .has_more = has_arguments,
+        .closer = *end == '<' ? '>' : ']',
+        .nesting = nesting,
+    };
     if (!append_path(out, at, end, &arguments))
         return NULL;
 

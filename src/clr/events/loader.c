@@ -87,7 +87,7 @@ static const struct field symbols[] = {
     U32("ChunkLength"), BYTES("Chunk", COUNT_AT(3)), INSTANCE(),
 };
 
-static const struct field type_start[] = {U32("TypeLoadStartID"), INSTANCE(), TEXT("TypeName")};
+static const struct field type_start[] = {U32("TypeLoadStartID"), INSTANCE()};
 
 static const struct field type_stop[] = {
     U32("TypeLoadStartID"), INSTANCE(), U16("LoadLevel"), HEX64("TypeID"), TEXT("TypeName"),
