@@ -15,6 +15,7 @@ struct decoding {
     const struct event *event;
     size_t values_left;
     const uint8_t *furthest; /* the end of the last array that lies out of line */
+    bool has_short_bools;
 };
 
 static struct error *decode_field(struct decoding *decoding, struct cursor *bytes,
@@ -63,11 +64,25 @@ static struct error *decode_fields(struct decoding *decoding, struct cursor *byt
     return NULL;
 }
 
+/* Only 0 and 1 are believed, which helps to tell the right size from the wrong one. */
+static struct value decode_doubtful_bool(const struct decoding *decoding, struct cursor *bytes)
+{
+    uint32_t number = decoding->has_short_bools ? cursor_u8(bytes) : cursor_u32(bytes);
+
+    if (number > 1)
+        cursor_fail(bytes);
+    return value_bool(number);
+}
+
 static struct error *decode_element(struct decoding *decoding, struct cursor *bytes,
                                     const struct field *field, struct value *value)
 {
     struct cursor rest;
 
+    if (field->type == FIELD_BOOL32 && decoding->event->type->has_doubtful_bools) {
+        *value = decode_doubtful_bool(decoding, bytes);
+        return NULL;
+    }
     if (field->type != FIELD_STRUCT)
         return scalar_decode(decoding->decoder, bytes, field, decoding->event->pointer_size, value);
     if (!afford_values(decoding, bytes, field->members.count))
@@ -156,10 +171,29 @@ static struct error *decode_field(struct decoding *decoding, struct cursor *byte
     return decode_element(decoding, bytes, field, value);
 }
 
-/* Leaves in `rest` the bytes that the record does not account for. */
-static struct error *decode_payload(struct payload_decoder *decoder, const struct event *event,
-                                    const struct layout *layout, struct value *record,
-                                    struct cursor *rest)
+static bool values_are_equal(const struct value *a, const struct value *b)
+{
+    if (a->kind != b->kind || a->count != b->count || a->uint != b->uint)
+        return false;
+    if (a->kind != VALUE_LIST && a->kind != VALUE_RECORD)
+        return a->count == 0 || memcmp(a->bytes, b->bytes, a->count) == 0;
+    for (uint32_t i = 0; i < a->count; i++) {
+        if (!values_are_equal(&a->items[i], &b->items[i]))
+            return false;
+    }
+    return true;
+}
+
+/* One way to read a payload. */
+struct reading {
+    struct value record;
+    struct cursor rest; /* the bytes that the record does not account for */
+    bool fits;
+};
+
+static struct error *read_payload(struct payload_decoder *decoder, const struct event *event,
+                                  const struct layout *layout, bool has_short_bools,
+                                  struct reading *reading)
 {
     struct cursor bytes = event_payload(event);
     struct decoding decoding = {
@@ -167,12 +201,35 @@ static struct error *decode_payload(struct payload_decoder *decoder, const struc
         .event = event,
         .values_left = (size_t)event->size * VALUES_PER_BYTE + SPARE_VALUES,
         .furthest = bytes.at,
+        .has_short_bools = has_short_bools,
     };
 
+    TRY(decode_fields(&decoding, &bytes, layout, &reading->record, &reading->rest));
+    reading->rest.at = MAX(reading->rest.at, decoding.furthest);
+    reading->fits = !bytes.overrun && cursor_left(&reading->rest) == 0;
+    return NULL;
+}
+
+/* Leaves in `rest` the bytes that the record does not account for. */
+static struct error *decode_payload(struct payload_decoder *decoder, const struct event *event,
+                                    const struct layout *layout, struct value *record,
+                                    struct cursor *rest)
+{
+    struct reading reading, other = {0};
+
     arena_reset(&decoder->arena);
-    TRY(decode_fields(&decoding, &bytes, layout, record, rest));
-    rest->at = MAX(rest->at, decoding.furthest);
-    if (!event->type->is_built_in && (bytes.overrun || cursor_left(rest) > 0)) {
+    TRY(read_payload(decoder, event, layout, false, &reading));
+    if (event->type->has_doubtful_bools)
+        TRY(read_payload(decoder, event, layout, true, &other));
+    /* Where both fit and differ, there is no telling which is right. */
+    if (other.fits && reading.fits)
+        reading.fits = values_are_equal(&reading.record, &other.record);
+    else if (other.fits)
+        reading = other;
+
+    *record = reading.record;
+    *rest = reading.rest;
+    if (!event->type->is_built_in && !reading.fits) {
         record->count = 0;
         *rest = event_payload(event);
     }

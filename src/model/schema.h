@@ -3,6 +3,7 @@
 
 #include "base/common.h"
 
+/* Traces hold the values of this enumeration and the next, so new ones go at their ends. */
 enum field_type {
     FIELD_I8,
     FIELD_I16,
@@ -96,4 +97,6 @@ struct event_type {
      * that a trace declares is believed only if it fits the payload exactly.
      */
     bool is_built_in;
+    /* A self-describing EventSource declares bools of four bytes like any other, but writes one. */
+    bool has_doubtful_bools;
 };

@@ -1,0 +1,25 @@
+/* Unpacking as a stream. These streams seek by starting again, which is slow but for offset 0. */
+#pragma once
+
+#include "base/input.h"
+
+/*
+ * Replaces the input with what it unpacks to, which can seek if the input could. A gzip file that
+ * is cut short just ends early.
+ */
+MUST_USE struct error *unpack_gzip(struct input *input);
+
+/* Says from its first bytes whether a member of a zip is one that the caller can use. */
+typedef bool member_test(struct cursor start);
+
+/*
+ * Gives the one member that passes the test. It borrows the descriptor, which must be able to seek.
+ * The caller destroys the stream after an error too.
+ */
+MUST_USE struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream);
+
+/* Copies the rest of the input to a nameless scratch file, which the caller closes in any case. */
+MUST_USE struct error *copy_to_scratch(struct input *input, int *fd);
+
+/* Reads and drops this many bytes. */
+MUST_USE struct error *stream_skip(struct stream *stream, uint64_t count);

@@ -1,0 +1,43 @@
+/* The outermost layer of a trace: its header, and the framing of its blocks in every version. */
+#pragma once
+
+#include "base/input.h"
+#include "formats/nettrace/format.h"
+#include "model/source.h"
+
+struct block {
+    enum block_kind kind;
+    struct cursor bytes; /* in the input's window */
+    bool is_cut;         /* the input ended inside it */
+};
+
+/* Set `input` and `info`. The version, and all cuts and damage, go to `info`. */
+struct block_reader {
+    struct input *input;
+    struct source_info *info;
+    uint32_t pid;
+    uint8_t pointer_size;
+    uint64_t ticks_at_start;
+    uint64_t ticks_per_second;
+    uint64_t nanoseconds_per_tick; /* 0 unless it is a whole number */
+    bool is_searching;             /* for the next block, after damage */
+    bool has_ended;
+};
+
+MUST_USE struct error *blocks_read_header(struct block_reader *reader);
+
+/* Gives BLOCK_END at the end, also of a trace that is cut short. */
+MUST_USE struct error *blocks_next(struct block_reader *reader, struct block *block);
+
+/* Nanoseconds since the start, kept small enough for any two to be subtracted. */
+static inline int64_t blocks_time(const struct block_reader *reader, uint64_t timestamp)
+{
+    const int64_t limit = INT64_MAX / 2;
+    uint64_t ticks = timestamp - reader->ticks_at_start;
+    int64_t time =
+        LIKELY(reader->nanoseconds_per_tick)
+            ? (int64_t)(ticks * reader->nanoseconds_per_tick)
+            : (int64_t)((__int128)(int64_t)ticks * 1000000000 / reader->ticks_per_second);
+
+    return MAX(-limit, MIN(time, limit));
+}

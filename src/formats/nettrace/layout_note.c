@@ -1,0 +1,80 @@
+#include "formats/nettrace/layout_note.h"
+
+/* No field or enumerator takes fewer bytes, which bounds their counts. */
+enum {
+    MIN_ITEM_SIZE = 4
+};
+
+static uint64_t number_up_to(struct cursor *note, uint64_t limit)
+{
+    bool is_there = cursor_left(note) > 0;
+    uint64_t number = text_number(note);
+
+    if (is_there && number <= limit)
+        return number;
+    cursor_fail(note);
+    return 0;
+}
+
+static struct error *parse_name(struct cursor *note, struct arena *arena, const char **name)
+{
+    struct cursor text = cursor_slice(note, text_number(note));
+
+    TRY_ALLOC(*name = arena_copy(arena, text.at, cursor_left(&text)));
+    return NULL;
+}
+
+static struct error *parse_enumeration(struct cursor *note, struct arena *arena,
+                                       struct field *field)
+{
+    size_t count = number_up_to(note, cursor_left(note) / MIN_ITEM_SIZE);
+    bool is_flags = number_up_to(note, 1);
+    struct enumerator *items;
+
+    if (count == 0)
+        return NULL;
+    TRY_ALLOC(items = arena_array(arena, count, sizeof(*items)));
+    for (size_t i = 0; i < count; i++) {
+        items[i].value = number_up_to(note, UINT64_MAX);
+        TRY(parse_name(note, arena, &items[i].name));
+    }
+    struct enumeration enumeration = {items, count, is_flags};
+    TRY_ALLOC(field->enumeration = arena_copy(arena, &enumeration, sizeof(enumeration)));
+    return NULL;
+}
+
+static struct error *parse_layout(struct cursor *note, struct arena *arena, unsigned depth,
+                                  struct layout *layout)
+{
+    size_t count =
+        number_up_to(note, depth < MAX_LAYOUT_DEPTH ? cursor_left(note) / MIN_ITEM_SIZE : 0);
+    struct field *fields;
+
+    if (count == 0)
+        return NULL;
+    TRY_ALLOC(fields = arena_array(arena, count, sizeof(*fields)));
+    *layout = (struct layout){fields, count};
+    for (struct field *field = fields; field < fields + count && !note->overrun; field++) {
+        TRY(parse_name(note, arena, &field->name));
+        field->type = (enum field_type)number_up_to(note, FIELD_STRUCT);
+        field->repeat = (enum field_repeat)number_up_to(note, REPEAT_TO_END);
+        field->count = (uint32_t)number_up_to(note, UINT32_MAX);
+        field->is_hex = number_up_to(note, 1);
+        TRY(parse_enumeration(note, arena, field));
+        TRY(parse_layout(note, arena, depth + 1, &field->members));
+    }
+    return NULL;
+}
+
+struct error *layout_note_parse(struct cursor note, struct arena *arena, struct event_type *type)
+{
+    struct event_type noted = *type;
+
+    noted.is_built_in = number_up_to(&note, 1);
+    noted.has_doubtful_bools = number_up_to(&note, 1);
+    noted.layout = (struct layout){0};
+    TRY(parse_layout(&note, arena, 0, &noted.layout));
+    if (!note.overrun && cursor_left(&note) == 0)
+        *type = noted;
+    return NULL;
+}

@@ -1,0 +1,312 @@
+#include "formats/nettrace/reader.h"
+
+#include "base/units.h"
+#include "formats/nettrace/definitions.h"
+#include "formats/nettrace/event_header.h"
+#include "formats/nettrace/threads.h"
+#include "model/sorter.h"
+
+/* The runtime sends what it has every 100 ms. After a longer silence, nothing older is to come. */
+#define QUIET_TIME (250 * MILLISECOND)
+
+/* A thread that was looked up for an earlier event of the block. */
+struct known_thread {
+    uint64_t key;
+    size_t index;
+    bool is_known;
+};
+
+struct reader {
+    struct source source;
+    struct source_options options;
+    struct block_reader blocks;
+    struct definitions definitions;
+    struct threads threads;
+    struct sorter sorter;
+
+    struct event_rows rows;
+    struct known_thread thread;
+    struct known_thread capturing_thread;
+    bool is_block_excused; /* it is cut, or has been counted as damaged */
+    bool has_ended;
+
+    struct event event;
+    bool is_event_due; /* after the losses that it brought to light */
+    struct event loss;
+    uint64_t loss_count;
+    size_t given_losses;
+    bool is_release_due; /* after the losses of a sequence point */
+};
+
+static void note_damage(struct reader *reader)
+{
+    reader->source.info.damaged_parts += !reader->is_block_excused;
+    reader->is_block_excused = true;
+}
+
+static inline struct error *look_up(struct reader *reader, uint64_t key, struct known_thread *known)
+{
+    if (LIKELY(known->key == key && known->is_known))
+        return NULL;
+    *known = (struct known_thread){.key = key, .is_known = true};
+    return threads_find(&reader->threads, key, &known->index);
+}
+
+static inline const struct guid *unless_zero(const struct guid *guid)
+{
+    return load_u64(guid->bytes) | load_u64(guid->bytes + 8) ? guid : NULL;
+}
+
+static struct error *apply_labels(struct reader *reader, struct event *event)
+{
+    const struct labels *labels = find_labels(&reader->definitions, reader->rows.header.labels);
+
+    if (!labels)
+        return NULL;
+    event->activity = unless_zero(&labels->activity);
+    event->related_activity = unless_zero(&labels->related_activity);
+    if (!labels->changes.present)
+        return NULL;
+    return change_type(&reader->definitions, &labels->changes, &event->type);
+}
+
+static inline struct error *attach_stack(struct reader *reader, struct event *event)
+{
+    if (reader->options.without_stacks)
+        return NULL;
+    if (UNLIKELY(reader->rows.version < 4))
+        return define_stack(&reader->definitions, reader->rows.stack, &event->stack);
+    event->stack = id_table_get(&reader->definitions.stack_ids, reader->rows.header.stack);
+    return NULL;
+}
+
+/* A row without a known type is damage, except that netperf defines its types in such rows. */
+static struct error *read_other_row(struct reader *reader, const uint8_t *payload)
+{
+    if (payload && reader->rows.version < 4 && reader->rows.header.type == 0) {
+        struct cursor entry = cursor_over(payload, reader->rows.header.size);
+        TRY(define_type(&reader->definitions, &entry));
+        if (!entry.overrun)
+            return NULL;
+    }
+    note_damage(reader);
+    return NULL;
+}
+
+/* Reads the block's next row, and gives its event unless losses must come first. */
+static inline __attribute__((always_inline)) struct error *read_row(struct reader *reader,
+                                                                    const struct event **given)
+{
+    const struct event_header *header = &reader->rows.header;
+    const uint8_t *payload = event_rows_next(&reader->rows);
+    const struct event_type *type = find_type(&reader->definitions, header->type);
+    struct event *event = &reader->event;
+
+    if (UNLIKELY(!payload || !type))
+        return read_other_row(reader, payload);
+    TRY(look_up(reader, header->thread, &reader->thread));
+    TRY(look_up(reader, header->capturing_thread, &reader->capturing_thread));
+
+    const struct trace_thread *thread = &reader->threads.all.items[reader->thread.index];
+    event->type = type;
+    event->time = blocks_time(&reader->blocks, header->timestamp);
+    event->tid = thread->tid;
+    event->process = thread->process;
+    event->cpu = header->cpu;
+    event->size = header->size;
+    event->payload = payload;
+    event->activity = unless_zero(&header->activity);
+    event->related_activity = unless_zero(&header->related_activity);
+    event->pointer_size = thread->pointer_size;
+    TRY(attach_stack(reader, event));
+    if (header->labels)
+        TRY(apply_labels(reader, event));
+
+    struct trace_thread *capturing = &reader->threads.all.items[reader->capturing_thread.index];
+    if (LIKELY(header->sequence == capturing->sequence + 1)) {
+        *given = event;
+    } else {
+        TRY(threads_jump(&reader->threads, capturing, header->sequence));
+        reader->loss.time = event->time;
+        reader->is_event_due = true;
+    }
+    capturing->sequence = header->sequence;
+    return NULL;
+}
+
+static const struct event *give_loss(struct reader *reader)
+{
+    const struct loss *loss = &reader->threads.losses.items[reader->given_losses++];
+
+    reader->loss.tid = loss->thread.tid;
+    reader->loss.process = loss->thread.process;
+    reader->loss.pointer_size = loss->thread.pointer_size;
+    reader->loss_count = loss->count;
+    if (reader->given_losses == reader->threads.losses.count)
+        reader->given_losses = reader->threads.losses.count = 0;
+    return &reader->loss;
+}
+
+static struct error *read_sequence_point(struct reader *reader, struct cursor *block)
+{
+    reader->loss.time = blocks_time(&reader->blocks, cursor_u64(block));
+    uint32_t flags = reader->source.info.version >= 6 ? cursor_u32(block) : 0;
+
+    TRY(threads_check(&reader->threads, block));
+    definitions_forget(&reader->definitions, flags & POINT_FORGETS_TYPES);
+    if (flags & POINT_FORGETS_THREADS)
+        threads_forget(&reader->threads);
+    reader->is_release_due = true;
+    return NULL;
+}
+
+static struct error *read_block_content(struct reader *reader, struct block *block)
+{
+    struct cursor *bytes = &block->bytes;
+
+    switch (block->kind) {
+    case BLOCK_EVENTS:
+        reader->rows = event_rows_of(*bytes, reader->source.info.version);
+        reader->thread.is_known = reader->capturing_thread.is_known = false;
+        bytes->overrun = reader->rows.bytes.overrun;
+        return NULL;
+    case BLOCK_METADATA:
+        return define_types(&reader->definitions, bytes);
+    case BLOCK_STACKS:
+        return reader->options.without_stacks ? NULL : define_stacks(&reader->definitions, bytes);
+    case BLOCK_LABELS:
+        return define_labels(&reader->definitions, bytes);
+    case BLOCK_THREADS:
+        return threads_define(&reader->threads, bytes);
+    case BLOCK_REMOVED_THREADS:
+        reader->loss.time = reader->event.time; /* the block has no time of its own */
+        return threads_remove(&reader->threads, bytes);
+    case BLOCK_SEQUENCE_POINT:
+        return read_sequence_point(reader, bytes);
+    case BLOCK_END:
+        reader->has_ended = reader->is_release_due = true;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* Whether events are held back for a live stream that has stopped sending. */
+static struct error *is_held_in_vain(struct reader *reader, bool *in_vain)
+{
+    struct input *input = reader->blocks.input;
+    bool is_ready = true;
+
+    if (input->stream->await && !sorter_is_empty(&reader->sorter) &&
+        input->consumed == input->window.size && !reader->blocks.has_ended)
+        TRY(input->stream->await(input->stream, QUIET_TIME, &is_ready));
+    *in_vain = !is_ready;
+    return NULL;
+}
+
+static struct error *read_block(struct reader *reader)
+{
+    struct block block;
+
+    TRY(is_held_in_vain(reader, &reader->is_release_due));
+    if (reader->is_release_due)
+        return NULL;
+    TRY(blocks_next(&reader->blocks, &block));
+    reader->is_block_excused = block.is_cut;
+    TRY(read_block_content(reader, &block));
+    if (block.bytes.overrun)
+        note_damage(reader);
+    return NULL;
+}
+
+static inline bool is_row_next(const struct reader *reader)
+{
+    return LIKELY(cursor_left(&reader->rows.bytes) > 0 && !reader->is_event_due);
+}
+
+static bool is_finished(const struct reader *reader)
+{
+    return reader->has_ended && !reader->is_release_due;
+}
+
+/* Does the next thing that is not a row. It may give an event. */
+static struct error *step_between_rows(struct reader *reader, const struct event **event)
+{
+    if (reader->threads.losses.count > 0)
+        *event = give_loss(reader);
+    else if (TAKE_AND_RESET(reader->is_event_due, false))
+        *event = &reader->event;
+    else if (TAKE_AND_RESET(reader->is_release_due, false))
+        sorter_release(&reader->sorter);
+    else
+        return read_block(reader);
+    return NULL;
+}
+
+static struct error *next_as_stored(struct source *source, const struct event **event)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+
+    for (*event = NULL; !*event;) {
+        if (is_row_next(reader))
+            TRY(read_row(reader, event));
+        else if (is_finished(reader))
+            break;
+        else
+            TRY(step_between_rows(reader, event));
+    }
+    return NULL;
+}
+
+static struct error *next_in_time(struct source *source, const struct event **event)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+
+    while (!(*event = sorter_take(&reader->sorter)) && !is_finished(reader)) {
+        const struct event *stored = NULL;
+        TRY(is_row_next(reader) ? read_row(reader, &stored) : step_between_rows(reader, &stored));
+        if (!stored)
+            continue;
+        bool is_earliest = stored == &reader->event && reader->rows.header.is_sorted;
+        if (is_earliest && sorter_is_empty(&reader->sorter)) {
+            *event = stored;
+            break;
+        }
+        TRY(sorter_add(&reader->sorter, stored, is_earliest));
+    }
+    return NULL;
+}
+
+static void destroy(struct source *source)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+
+    definitions_deinit(&reader->definitions);
+    threads_deinit(&reader->threads);
+    sorter_deinit(&reader->sorter);
+    free(reader);
+}
+
+struct error *nettrace_open(struct input *input, const struct source_options *options,
+                            struct source **source)
+{
+    CLEANUP(source_cleanup) struct source *opened = NULL;
+    struct reader *reader;
+
+    TRY_ALLOC(reader = malloc(sizeof(*reader)));
+    *reader = (struct reader){
+        .source = {options->any_order ? next_as_stored : next_in_time, destroy},
+        .options = *options,
+        .blocks = {.input = input, .info = &reader->source.info},
+        .definitions = {.catalog = options->catalog, .trace = &reader->blocks},
+        .threads = {.options = &reader->options, .trace = &reader->blocks},
+        .rows.bytes = cursor_over(NULL, 0),
+        .loss = {.type = &events_lost,
+                 .size = sizeof(reader->loss_count),
+                 .payload = (const uint8_t *)&reader->loss_count},
+    };
+    opened = &reader->source;
+    TRY(blocks_read_header(&reader->blocks));
+    *source = TAKE(opened);
+    return NULL;
+}

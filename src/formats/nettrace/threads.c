@@ -1,0 +1,180 @@
+#include "formats/nettrace/threads.h"
+
+/* Sequence numbers wrap around, so a step of more than half their range is one backwards. */
+#define MAX_STEP ((uint32_t)INT32_MAX)
+
+void threads_deinit(struct threads *threads)
+{
+    vec_deinit(&threads->all);
+    map_deinit(&threads->indices);
+    vec_deinit(&threads->losses);
+}
+
+void threads_forget(struct threads *threads)
+{
+    threads->all.count = 0;
+    map_deinit(&threads->indices);
+}
+
+static struct error *add_thread(struct threads *threads, uint64_t key, struct trace_thread thread)
+{
+    TRY(vec_push(&threads->all, thread));
+    return map_put(&threads->indices, key, threads->all.count - 1);
+}
+
+struct error *threads_find(struct threads *threads, uint64_t key, size_t *index)
+{
+    *index = map_get(&threads->indices, key, threads->all.count);
+    if (LIKELY(*index < threads->all.count))
+        return NULL;
+
+    struct trace_thread thread = {
+        .tid = threads->trace->info->version < 6 ? key : 0,
+        .pointer_size = threads->trace->pointer_size,
+    };
+    TRY(catalog_intern_process(threads->options->catalog, threads->options->machine,
+                               threads->trace->pid, &thread.process));
+    return add_thread(threads, key, thread);
+}
+
+static struct error *lose(struct threads *threads, const struct trace_thread *thread,
+                          uint32_t count)
+{
+    if (count == 0)
+        return NULL;
+    threads->trace->info->lost_events += count;
+    return vec_push(&threads->losses, (struct loss){*thread, count});
+}
+
+struct error *threads_jump(struct threads *threads, struct trace_thread *thread, uint32_t sequence)
+{
+    if (threads->trace->info->version < 4)
+        return NULL;
+    /* A new thread that was given a dead one's id counts from 1 again. */
+    if (sequence == 1 || sequence - thread->sequence - 1 > MAX_STEP)
+        thread->former_sequence = TAKE_AND_RESET(thread->sequence, 0);
+    return lose(threads, thread, sequence - thread->sequence - 1);
+}
+
+/* The thread has tried to log at least this many events. */
+static struct error *check_sequence(struct threads *threads, uint64_t key, uint32_t sequence)
+{
+    size_t index;
+
+    TRY(threads_find(threads, key, &index));
+    struct trace_thread *thread = &threads->all.items[index];
+    uint32_t step = sequence - thread->sequence;
+    if (step > MAX_STEP || (sequence == thread->former_sequence && sequence != 0))
+        return NULL;
+    thread->sequence = sequence;
+    return lose(threads, thread, step);
+}
+
+struct error *threads_check(struct threads *threads, struct cursor *block)
+{
+    bool is_compact = threads->trace->info->version >= 6;
+
+    for (uint32_t left = cursor_u32(block); left > 0; left--) {
+        uint64_t key = is_compact ? cursor_varuint(block) : cursor_u64(block);
+        uint32_t sequence = is_compact ? (uint32_t)cursor_varuint(block) : cursor_u32(block);
+        if (block->overrun)
+            break;
+        TRY(check_sequence(threads, key, sequence));
+    }
+    return NULL;
+}
+
+struct error *threads_remove(struct threads *threads, struct cursor *block)
+{
+    while (cursor_left(block) > 0) {
+        uint64_t key = cursor_varuint(block);
+        uint32_t sequence = (uint32_t)cursor_varuint(block);
+        if (block->overrun)
+            break;
+        TRY(check_sequence(threads, key, sequence));
+        map_remove(&threads->indices, key);
+    }
+    return NULL;
+}
+
+struct thread_row {
+    struct trace_thread thread;
+    uint32_t pid;
+    uint32_t machine;
+    struct cursor process_name;
+    bool is_only_a_note; /* of damage, and no thread */
+};
+
+static void parse_key_value(struct cursor *bytes, struct source_info *info, struct thread_row *row)
+{
+    struct cursor key = cursor_text(bytes);
+    struct cursor value = cursor_text(bytes);
+
+    if (text_is(key, KEY_PROCESS_NAME)) {
+        row->process_name = value;
+    } else if (text_is(key, KEY_MACHINE)) {
+        row->machine = (uint32_t)text_number(&value);
+    } else if (text_is(key, KEY_POINTER_SIZE)) {
+        row->thread.pointer_size = text_number(&value) == 4 ? 4 : 8;
+    } else if (text_is(key, KEY_IS_CUT)) {
+        info->is_cut |= text_number(&value) != 0;
+    } else if (text_is(key, KEY_DAMAGED_PARTS)) {
+        info->damaged_parts += text_number(&value);
+        row->is_only_a_note = true;
+    }
+}
+
+static void parse_row(struct cursor *bytes, struct source_info *info, struct thread_row *row)
+{
+    while (cursor_left(bytes) > 0) {
+        switch (cursor_u8(bytes)) {
+        case THREAD_NAME:
+            cursor_text(bytes);
+            break;
+        case THREAD_PID:
+            row->pid = (uint32_t)cursor_varuint(bytes);
+            break;
+        case THREAD_TID:
+            row->thread.tid = cursor_varuint(bytes);
+            break;
+        case THREAD_KEY_VALUE:
+            parse_key_value(bytes, info, row);
+            break;
+        default:
+            return; /* its size is unknown */
+        }
+    }
+}
+
+static struct error *join_process(const struct source_options *options, struct thread_row *row)
+{
+    /* The machines of a merged trace stay apart from those of any other source. */
+    uint32_t machine = options->machine + (row->machine << 16);
+    struct catalog *catalog = options->catalog;
+    struct cursor name = row->process_name;
+
+    TRY(catalog_intern_process(catalog, machine, row->pid, &row->thread.process));
+    struct process_identity *process = &catalog->processes.items[row->thread.process];
+    if (!process->name && name.at)
+        TRY_ALLOC(process->name = arena_copy(&catalog->arena, name.at, cursor_left(&name)));
+    return NULL;
+}
+
+struct error *threads_define(struct threads *threads, struct cursor *block)
+{
+    const struct block_reader *trace = threads->trace;
+
+    while (cursor_left(block) > 0) {
+        struct cursor bytes = cursor_slice(block, cursor_u16(block));
+        uint64_t key = cursor_varuint(&bytes);
+        struct thread_row row = {.thread.pointer_size = trace->pointer_size, .pid = trace->pid};
+        parse_row(&bytes, trace->info, &row);
+        if (bytes.overrun) {
+            cursor_fail(block);
+        } else if (!row.is_only_a_note) {
+            TRY(join_process(threads->options, &row));
+            TRY(add_thread(threads, key, row.thread));
+        }
+    }
+    return NULL;
+}

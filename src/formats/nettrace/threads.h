@@ -1,0 +1,45 @@
+/*
+ * The threads of a trace, and the sequence numbers that tell of their lost events. A function that
+ * is given a faulty block keeps what came before the fault, and leaves the cursor overrun.
+ */
+#pragma once
+
+#include "formats/nettrace/blocks.h"
+
+struct trace_thread {
+    uint64_t tid;
+    uint32_t process;
+    uint32_t sequence;        /* the last one accounted for */
+    uint32_t former_sequence; /* where the thread before it with this id ended */
+    uint8_t pointer_size;
+};
+
+struct loss {
+    struct trace_thread thread;
+    uint64_t count;
+};
+
+/* Set `options` and `trace`. */
+struct threads {
+    const struct source_options *options;
+    const struct block_reader *trace;
+    VEC(struct trace_thread) all;
+    struct map indices;      /* in `all`, by the trace's key for a thread */
+    VEC(struct loss) losses; /* found, and for the caller to take */
+};
+
+void threads_deinit(struct threads *threads);
+
+/* The thread's index in `all`. One that is new belongs to the trace's own process. */
+MUST_USE struct error *threads_find(struct threads *threads, uint64_t key, size_t *index);
+
+/* Accounts for an event whose number is not simply the next. */
+MUST_USE struct error *threads_jump(struct threads *threads, struct trace_thread *thread,
+                                    uint32_t sequence);
+
+MUST_USE struct error *threads_define(struct threads *threads, struct cursor *block);
+MUST_USE struct error *threads_remove(struct threads *threads, struct cursor *block);
+
+/* Takes a sequence point from its count of threads on. */
+MUST_USE struct error *threads_check(struct threads *threads, struct cursor *block);
+void threads_forget(struct threads *threads);

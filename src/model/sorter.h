@@ -1,0 +1,45 @@
+/*
+ * Puts events in time order that come in ascending runs, as from a buffer for each thread. Events
+ * of equal time keep their order.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "model/event.h"
+
+/* Beyond this many bytes the earliest events are let go, whatever may still come. */
+enum {
+    SORTER_LIMIT = 32 << 20
+};
+
+/* Zero-initialised, it is empty. */
+struct sorter {
+    VEC(struct sorted_run) runs; /* a heap, with the earliest first */
+    uint64_t started_runs;
+    struct held_event *newest; /* while its run may still grow */
+    struct held_event *given;  /* the caller still reads it */
+    struct event_chunk *filling;
+    struct event_chunk *spares;
+    size_t held_bytes;
+    int64_t horizon;
+};
+
+void sorter_deinit(struct sorter *sorter);
+
+/* Copies the event. `is_earliest` promises that none added later precedes it. */
+MUST_USE struct error *sorter_add(struct sorter *sorter, const struct event *event,
+                                  bool is_earliest);
+
+/* The next event whose turn has surely come, or NULL. Take them all before adding another. */
+const struct event *sorter_take(struct sorter *sorter);
+
+/* Makes it the turn of all that are held. */
+static inline void sorter_release(struct sorter *sorter)
+{
+    sorter->horizon = INT64_MAX;
+}
+
+static inline bool sorter_is_empty(const struct sorter *sorter)
+{
+    return sorter->runs.count == 0;
+}
