@@ -3,9 +3,6 @@
 
 #include "base/buffer.h"
 
-/* What a runtime before .NET 9 gives, if it gives a rundown at all. */
-#define EVENTPIPE_USUAL_RUNDOWN UINT64_C(0x80020139)
-
 /* The first version of the command that has each feature. */
 enum {
     COLLECT_OLDEST = 1,

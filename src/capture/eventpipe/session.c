@@ -27,21 +27,6 @@ static struct error *stop_while_reading(struct eventpipe_session *session)
     return error;
 }
 
-/* Returns when there are bytes, or a reason to look at the session again. */
-static struct error *await_bytes(struct eventpipe_session *session)
-{
-    struct observer *observer = session->client->observer;
-    bool ready;
-
-    if (session->is_stopping)
-        return ipc_wait(session->client, session->start.connection, IPC_WHILE_WORKING);
-    struct error *error =
-        observer_wait(observer, session->start.connection, POLLIN, session->stop_at, &ready);
-    if (error && error->kind == ERROR_CANCELLED)
-        error_destroy(TAKE(error));
-    return error;
-}
-
 static struct error *stop_if_due(struct eventpipe_session *session)
 {
     struct observer *observer = session->client->observer;
@@ -55,11 +40,29 @@ static struct error *stop_if_due(struct eventpipe_session *session)
     return clock_monotonic() >= session->stop_at ? stop_while_reading(session) : NULL;
 }
 
+static struct error *await_session(struct stream *stream, int64_t patience, bool *ready)
+{
+    struct eventpipe_session *session = CONTAINER_OF(stream, struct eventpipe_session, stream);
+    int64_t deadline = deadline_after(patience);
+
+    for (;;) {
+        TRY(stop_if_due(session));
+        struct error *error =
+            observer_wait(session->client->observer, session->start.connection, POLLIN,
+                          session->is_stopping ? deadline : MIN(deadline, session->stop_at), ready);
+        /* The next round decides what a cancellation means. */
+        if (error && error->kind == ERROR_CANCELLED)
+            error_destroy(error);
+        else if (error || *ready || clock_monotonic() >= deadline)
+            return error;
+    }
+}
+
 static struct error *read_session(struct stream *stream, void *into, size_t capacity, size_t *size)
 {
     struct eventpipe_session *session = CONTAINER_OF(stream, struct eventpipe_session, stream);
 
-    for (;;) {
+    for (bool ready;;) {
         TRY(stop_if_due(session));
         ssize_t received = read(session->start.connection, into, capacity);
         if (received >= 0 || errno == ECONNRESET) {
@@ -70,7 +73,9 @@ static struct error *read_session(struct stream *stream, void *into, size_t capa
         }
         if (errno != EAGAIN)
             return error_os(errno, "cannot read from %s", session->client->label);
-        TRY(await_bytes(session));
+        TRY(session->is_stopping
+                ? ipc_wait(session->client, session->start.connection, IPC_WHILE_WORKING)
+                : await_session(stream, SECOND, &ready));
     }
 }
 
@@ -81,7 +86,7 @@ struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_clie
     unsigned oldest = MAX(request->oldest_version, COLLECT_OLDEST);
 
     *session = (struct eventpipe_session){
-        .stream = {.read = read_session},
+        .stream = {.read = read_session, .await = await_session},
         .stop_at = NO_DEADLINE,
         .client = client,
         .start = IPC_EXCHANGE,

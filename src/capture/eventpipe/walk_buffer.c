@@ -1,0 +1,55 @@
+#include "capture/eventpipe/walk_buffer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/units.h"
+
+/*
+ * An object takes 32 bytes in the walk and a reference 12. The worst case is the smallest object,
+ * 24 bytes with one reference; with the slack in the runtime's buffers, that doubles it.
+ */
+#define WALK_BYTES_PER_HEAP_BYTE 2
+#define TYPES_AND_ROOTS (16 * MB)
+
+#define LARGEST_BUFFER (4 * GB - MB) /* runtimes count it in 32 bits */
+#define BUFFER_FOR_UNKNOWN_HEAP GB   /* what dotnet-gcdump asks for */
+#define SMALLEST_BLOCKING_BUFFER (4 * MB)
+#define LARGEST_BLOCKING_BUFFER (256 * MB)
+
+static struct error *does_not_fit(const struct walk_budget *budget, uint64_t needed, uint64_t spare)
+{
+    char limit[64] = "the machine has";
+    char smaller[128] = "";
+
+    if (budget->room.cgroup_limit)
+        snprintf(limit, sizeof(limit), "its cgroup's limit of %s leaves",
+                 human_bytes(budget->room.cgroup_limit).text);
+    if (spare >= MB)
+        snprintf(smaller, sizeof(smaller),
+                 "--buffersize %" PRIu64 " fits, and says so if the walk did not. ", spare / MB);
+    return error_hint(error_new("a heap walk may need %s inside %s, and %s only %s free",
+                                human_bytes(needed).text, budget->label, limit,
+                                human_bytes(budget->room.bytes).text),
+                      "Nothing was triggered. %s--force takes the risk that the process is killed.",
+                      smaller);
+}
+
+struct error *walk_buffer_size(const struct walk_budget *budget, uint64_t *bytes)
+{
+    /* The process needs some memory of its own meanwhile. */
+    uint64_t spare = budget->room.bytes - budget->room.bytes / 8;
+    uint64_t whole_walk = budget->heap_bytes * WALK_BYTES_PER_HEAP_BYTE + TYPES_AND_ROOTS;
+
+    if (budget->chosen_bytes)
+        *bytes = budget->chosen_bytes;
+    else if (budget->can_block)
+        *bytes = MAX(MIN(spare / 4, LARGEST_BLOCKING_BUFFER), SMALLEST_BLOCKING_BUFFER);
+    else
+        *bytes = budget->heap_bytes ? whole_walk : BUFFER_FOR_UNKNOWN_HEAP;
+    *bytes = MIN(*bytes, LARGEST_BUFFER);
+
+    /* The runtime allocates only as much of it as the walk fills. */
+    uint64_t needed = budget->heap_bytes ? MIN(*bytes, whole_walk) : *bytes;
+    return needed <= spare || budget->is_forced ? NULL : does_not_fit(budget, needed, spare);
+}
