@@ -125,7 +125,8 @@ TEST(rundowns_at_either_end_name_what_lies_between)
     send_method(&trace, "MethodDCEndVerbose", 0x2000, "Both");
     send_method(&trace, "MethodDCEndVerbose", 0x3000, "Late");
     send_module(&trace, "ModuleDCEnd", "C:\\srv\\My.App.DLL");
-    assert_string_equal(names_at(&trace, site), "My.App!T.Early My.App!T.Both My.App!T.Late 0x4010");
+    assert_string_equal(names_at(&trace, site),
+                        "My.App!T.Early My.App!T.Both My.App!T.Late 0x4010");
 }
 
 TEST(a_return_address_belongs_to_its_call)

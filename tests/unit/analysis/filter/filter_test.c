@@ -4,7 +4,10 @@
 #include "base/units.h"
 #include "support/test.h"
 
-#define LAYOUT(fields) {fields, ARRAY_SIZE(fields)}
+#define LAYOUT(fields)                                                                             \
+    {                                                                                              \
+        fields, ARRAY_SIZE(fields)                                                                 \
+    }
 
 static const struct enumerator kinds[] = {{0, "Small"}, {1, "Large"}};
 static const struct enumerator marks[] = {{1, "Rush"}, {2, "Gift"}, {4, "Fragile"}};
@@ -235,8 +238,8 @@ TEST(nesting_is_limited_but_length_is_not)
 
 TEST(any_text_is_a_condition_or_a_usage_error)
 {
-    static const char *const pieces[] = {"Size", "Lines.", "Kind", "Item", "(",  ")",  "!", "&&",
-                                         "||",   "&",      "==",   "<",    "~",  "'",  " ", "\\",
+    static const char *const pieces[] = {"Size", "Lines.", "Kind", "Item", "(",    ")",  "!", "&&",
+                                         "||",   "&",      "==",   "<",    "~",    "'",  " ", "\\",
                                          "1",    "-",      "MB",   "|",    "\xc3", "not"};
     uint64_t seed = 1;
     bool is_picked;
