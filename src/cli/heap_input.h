@@ -2,11 +2,12 @@
 #pragma once
 
 #include "cli/command.h"
-#include "model/heap_graph.h"
+#include "cli/heap_capture.h"
+#include "formats/open.h"
 
 /* The flags that name a live process, for a command's table: {.group = heap_flags, .offset}. */
 struct heap_settings {
-    int unused;
+    struct heap_capture_settings capture;
 };
 
 extern const struct flag heap_flags[];
@@ -22,3 +23,7 @@ MUST_USE struct error *heap_load(const struct invocation *invocation,
 
 MUST_USE struct error *heap_load_file(const char *path, struct observer *observer,
                                       struct heap_graph *graph);
+
+/* The same, for a file that is open. */
+MUST_USE struct error *heap_read(struct data_file *file, struct observer *observer,
+                                 struct heap_graph *graph);

@@ -100,7 +100,7 @@ static int compare_roots(const void *left, const void *right)
     return a->name == b->name ? COMPARE(a->object, b->object) : strcmp(a->name, b->name);
 }
 
-static int compare_ranges(const void *left, const void *right)
+int heap_range_compare(const void *left, const void *right)
 {
     const struct heap_range *a = left;
     const struct heap_range *b = right;
@@ -112,7 +112,7 @@ struct error *heap_seal(struct heap_graph *graph)
 {
     vec_sort(&graph->roots, compare_roots);
     vec_sort(&graph->weak_pairs, heap_weak_pair_compare);
-    vec_sort(&graph->ranges, compare_ranges);
+    vec_sort(&graph->ranges, heap_range_compare);
     map_deinit(&graph->shape_numbers);
     /* So that an empty list of references still points somewhere. */
     return vec_reserve(&graph->references, 1);

@@ -48,5 +48,7 @@ MUST_USE PRINTF_LIKE(2) struct error *heap_mark_incomplete(struct heap_graph *gr
 /* Adds the value of each weak pair to the references of its key. */
 MUST_USE struct error *heap_link_weak_pairs(struct heap_graph *graph);
 
+int heap_range_compare(const void *left, const void *right);
+
 /* Puts roots, weak pairs and ranges in their order. */
 MUST_USE struct error *heap_seal(struct heap_graph *graph);

@@ -28,8 +28,11 @@ enum heap_root_kind {
 struct heap_root {
     uint32_t object;
     enum heap_root_kind kind;
-    const char
-        *name; /* "Shop.Cache.sessions" for a static; mostly "". Equal names are one pointer. */
+    /*
+     * A static's field; mostly "". The runtime does not say which type declares the field. Equal
+     * names are one pointer.
+     */
+    const char *name;
 };
 
 /* A ConditionalWeakTable's entry. The value is also among the key's references. */
@@ -81,6 +84,7 @@ struct heap_origin {
     int64_t pause;
     uint64_t resident_bytes;
     uint64_t lost_events;
+    bool has_garbage;        /* the walk followed a young GC, which leaves dead old objects be */
     double count_multiplier; /* above 1 in a sampled dump: what an object and a byte stand for */
     double size_multiplier;
     uint64_t root_nodes; /* the nodes in which a .gcdump held its roots, and their references */

@@ -1,0 +1,106 @@
+#include "cli/heap_input.h"
+
+#include "analysis/heap/builder.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "formats/gcdump/gcdump.h"
+
+const struct flag heap_flags[] = {
+    {.group = heap_capture_flags, .offset = offsetof(struct heap_settings, capture)},
+    {0},
+};
+
+static struct error *read_dump(struct data_file *file, struct observer *observer,
+                               struct heap_graph *graph)
+{
+    struct input *input;
+
+    TRY(data_file_bytes(file, &input));
+    return error_context(gcdump_read(input, observer, graph), "%s", file->name);
+}
+
+static struct error *read_walk(struct data_file *file, struct observer *observer,
+                               struct heap_graph *graph)
+{
+    CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
+    CLEANUP(heap_builder_cleanup) struct heap_builder *builder = NULL;
+    CLEANUP(source_cleanup) struct source *source = NULL;
+    struct source_options options = {&catalog, observer, .any_order = true, .without_stacks = true};
+
+    TRY(heap_builder_create(&dispatcher, &builder));
+    TRY(data_file_events(file, &options, &source));
+    TRY(error_context(dispatch_all(&dispatcher, source), "%s", file->name));
+
+    struct heap_progress progress = heap_builder_progress(builder);
+    if (progress.objects == 0) {
+        warn_if_incomplete(observer, file->name, &source->info);
+        return error_hint(error_new("%s holds no heap walk", file->name),
+                          "Take a heap dump with 'clrlens heap collect -p PID'.");
+    }
+    TRY(heap_builder_finish(builder, &catalog, &source->info, graph));
+    if (progress.walks > 1 && graph->origin.gc_number > 0)
+        notify(observer, NOTICE_INFO, "%s holds %u heap walks; this is that of GC %u.", file->name,
+               progress.walks, graph->origin.gc_number);
+    return NULL;
+}
+
+static void warn_of_limits(const char *name, const struct heap_graph *graph,
+                           struct observer *observer)
+{
+    const struct heap_origin *origin = &graph->origin;
+
+    if (graph->why_incomplete)
+        notify(observer, NOTICE_WARNING,
+               "%s is incomplete: %s. Objects and references may be missing.", name,
+               graph->why_incomplete);
+    if (origin->count_multiplier > 1 || origin->size_multiplier > 1)
+        notify(observer, NOTICE_WARNING,
+               "%s is a sample, and is shown unscaled: the heap had %.1f times as many objects "
+               "and %.1f times as many bytes.",
+               name, origin->count_multiplier, origin->size_multiplier);
+    if (origin->has_garbage)
+        notify(observer, NOTICE_WARNING,
+               "%s holds no walk after a full GC, so dead objects are counted too.", name);
+}
+
+struct error *heap_read(struct data_file *file, struct observer *observer, struct heap_graph *graph)
+{
+    TRY(data_file_has_events(file) ? read_walk(file, observer, graph)
+                                   : read_dump(file, observer, graph));
+    warn_of_limits(file->name, graph, observer);
+    return NULL;
+}
+
+struct error *heap_load_file(const char *path, struct observer *observer, struct heap_graph *graph)
+{
+    CLEANUP(data_file_deinit) struct data_file file = {0};
+
+    TRY(data_file_open(&file, path, READ_ONCE));
+    return heap_read(&file, observer, graph);
+}
+
+static struct error *load_process(const struct heap_capture_settings *settings,
+                                  struct observer *observer, struct heap_graph *graph)
+{
+    CLEANUP(target_deinit) struct target target = {0};
+
+    console_catch_interrupts();
+    TRY(target_init(&target, &settings->target, observer));
+    return heap_capture(settings, &target, graph);
+}
+
+struct error *heap_load(const struct invocation *invocation, const struct heap_settings *settings,
+                        struct heap_graph *graph)
+{
+    const struct words *operands = &invocation->arguments.operands;
+    bool is_live = target_is_given(&settings->capture.target);
+
+    if (is_live == (operands->count > 0))
+        return error_hint(
+            error_usage(is_live ? "a file and a process are both given" : "no heap is given"),
+            "Name either a .gcdump or .nettrace file, or a process with -p PID.");
+    if (is_live)
+        return load_process(&settings->capture, invocation->observer, graph);
+    return heap_load_file(operands->items[0], invocation->observer, graph);
+}

@@ -1,0 +1,120 @@
+#include "formats/gcdump/extras.h"
+
+#include "model/heap_assembly.h"
+
+#define MAGIC "clrlens"
+
+/* Each record is a kind, a size and that many bytes, so a reader can skip a kind that is new. */
+enum record_kind {
+    RECORD_INCOMPLETE = 1,
+    RECORD_WALK,
+    RECORD_WEAK_HANDLE,
+    RECORD_WEAK_PAIR,
+    RECORD_TRUE_SIZE,
+    RECORD_FROZEN_RANGE,
+};
+
+void extras_deinit(struct extras *extras)
+{
+    vec_deinit(&extras->weakly_held);
+    vec_deinit(&extras->weak_pairs);
+    vec_deinit(&extras->true_sizes);
+}
+
+static void put_numbers(struct buffer *out, enum record_kind kind, const uint64_t *numbers,
+                        size_t count)
+{
+    buffer_u8(out, kind);
+    buffer_u8(out, 0);
+
+    size_t start = out->size;
+    for (size_t i = 0; i < count; i++)
+        buffer_varuint(out, numbers[i]);
+    if (!out->failed)
+        out->data[start - 1] = (char)(out->size - start);
+}
+
+#define PUT_NUMBERS(out, kind, ...)                                                                \
+    put_numbers(out, kind, (uint64_t[]){__VA_ARGS__}, ARRAY_SIZE(((uint64_t[]){__VA_ARGS__})))
+
+static void put_true_sizes(const struct heap_graph *graph, struct buffer *out)
+{
+    bool has_any = false;
+
+    vec_for_each (shape, &graph->shapes)
+        has_any |= shape->size > INT32_MAX;
+    for (uint32_t object = 0; has_any && object < heap_object_count(graph); object++) {
+        if (heap_object_size(graph, object) > INT32_MAX)
+            PUT_NUMBERS(out, RECORD_TRUE_SIZE, object, heap_object_size(graph, object));
+    }
+}
+
+void extras_encode(const struct heap_graph *graph, struct buffer *out)
+{
+    const struct heap_origin *origin = &graph->origin;
+
+    buffer_append(out, MAGIC, sizeof(MAGIC));
+    if (graph->why_incomplete) {
+        size_t size = strlen(graph->why_incomplete) + 1;
+        buffer_u8(out, RECORD_INCOMPLETE);
+        buffer_varuint(out, size);
+        buffer_append(out, graph->why_incomplete, size);
+    }
+    PUT_NUMBERS(out, RECORD_WALK, origin->gc_number, (uint64_t)origin->pause, origin->lost_events);
+    vec_for_each (root, &graph->roots) {
+        if (!heap_root_retains(root))
+            PUT_NUMBERS(out, RECORD_WEAK_HANDLE, root->object);
+    }
+    vec_for_each (pair, &graph->weak_pairs)
+        PUT_NUMBERS(out, RECORD_WEAK_PAIR, pair->key, pair->value);
+    vec_for_each (range, &graph->ranges) {
+        if (range->generation == GENERATION_FROZEN)
+            PUT_NUMBERS(out, RECORD_FROZEN_RANGE, range->start, range->end);
+    }
+    put_true_sizes(graph, out);
+}
+
+bool extras_are_ours(struct cursor field)
+{
+    return strcmp(cursor_string(&field), MAGIC) == 0;
+}
+
+static struct error *decode_record(uint8_t kind, struct cursor *record, struct extras *extras,
+                                   struct heap_graph *graph)
+{
+    if (kind == RECORD_INCOMPLETE)
+        return heap_mark_incomplete(graph, "%s", cursor_string(record));
+    if (kind < RECORD_WALK || kind > RECORD_FROZEN_RANGE)
+        return NULL;
+
+    uint64_t first = cursor_varuint(record);
+    uint32_t node = (uint32_t)MIN(first, NO_OBJECT);
+    if (kind == RECORD_WEAK_HANDLE)
+        return vec_push(&extras->weakly_held, node);
+
+    uint64_t second = cursor_varuint(record);
+    if (kind == RECORD_WEAK_PAIR)
+        return vec_push(&extras->weak_pairs,
+                        (struct heap_weak_pair){node, (uint32_t)MIN(second, NO_OBJECT)});
+    if (kind == RECORD_TRUE_SIZE)
+        return vec_push(&extras->true_sizes, (struct true_size){node, second});
+    if (kind == RECORD_FROZEN_RANGE)
+        return vec_push(&graph->ranges, (struct heap_range){first, second, GENERATION_FROZEN});
+    graph->origin.gc_number = (uint32_t)first;
+    graph->origin.pause = (int64_t)MIN(second, INT64_MAX);
+    graph->origin.lost_events = cursor_varuint(record);
+    return NULL;
+}
+
+struct error *extras_decode(struct cursor field, struct extras *extras, struct heap_graph *graph)
+{
+    cursor_string(&field);
+    while (cursor_left(&field) > 0) {
+        uint8_t kind = cursor_u8(&field);
+        struct cursor record = cursor_slice(&field, cursor_varuint(&field));
+        TRY(decode_record(kind, &record, extras, graph));
+        if (field.overrun || record.overrun)
+            return error_new("the heap dump is damaged: a record of clrlens's is too short");
+    }
+    return NULL;
+}

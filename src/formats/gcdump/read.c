@@ -1,0 +1,211 @@
+#include "formats/gcdump/decoder.h"
+#include "formats/gcdump/gcdump.h"
+#include "formats/gcdump/stored.h"
+#include "model/heap_assembly.h"
+
+/* dotnet-gcdump stops at this many nodes, and says nothing of it in the file. */
+#define PEER_NODE_LIMIT 10000000
+
+/* The sizes of what PerfView records about COM objects. */
+enum {
+    CALLABLE_WRAPPER_SIZE = 40,
+    COM_WRAPPER_SIZE = 32,
+    INTERFACE_SIZE = 33,
+    MODULE_SIZE = 16,
+};
+
+bool gcdump_probe(struct cursor start)
+{
+    size_t size = MIN(cursor_left(&start), GCDUMP_PROBE_SIZE);
+
+    return memmem(start.at, size, SIGNATURE, strlen(SIGNATURE)) == start.at + sizeof(uint32_t) &&
+           memmem(start.at, size, DUMP_CLASS, strlen(DUMP_CLASS));
+}
+
+static void stored_graph_deinit(struct stored_graph *stored)
+{
+    arena_deinit(&stored->names);
+    vec_deinit(&stored->types);
+    buffer_deinit(&stored->offsets);
+    buffer_deinit(&stored->addresses);
+    buffer_deinit(&stored->node_data);
+    extras_deinit(&stored->extras);
+}
+
+static struct error *read_types(struct decoder *decoder, struct stored_graph *stored)
+{
+    for (uint32_t left = decode_count(decoder); left > 0 && !decoder->error; left--) {
+        struct stored_type type;
+        TRY_ALLOC(type.name = arena_string(&stored->names, decode_string(decoder)));
+        type.size = decode_u32(decoder);
+        TRY_ALLOC(type.module = arena_string(&stored->names, decode_string(decoder)));
+        TRY(vec_push(&stored->types, type));
+    }
+    return NULL;
+}
+
+static void read_graph(struct decoder *decoder, struct stored_graph *stored,
+                       struct heap_origin *origin)
+{
+    struct class_version version;
+
+    if (!decode_begin(decoder, GRAPH_CLASS, &version))
+        decoder_reject(decoder, "no graph");
+    if (version.oldest_reader > 0)
+        decoder_fail(decoder, error_hint(error_new("this .NET Native dump holds no type names"),
+                                         "Open it in PerfView, which finds them in symbol files."));
+    decode_u64(decoder); /* the sum of all sizes */
+    stored->root = decode_u32(decoder);
+    decoder_fail(decoder, read_types(decoder, stored));
+    stored->node_count = decode_count(decoder);
+    decode_block(decoder, stored->node_count * sizeof(uint32_t), &stored->offsets);
+
+    uint32_t size = decode_u32(decoder);
+    decode_block(decoder, (int32_t)size == LONG_NODE_DATA ? decode_u64(decoder) : size,
+                 &stored->node_data);
+    if (decode_count(decoder) != stored->node_count)
+        decoder_reject(decoder, "not an address for each object");
+    decode_block(decoder, stored->node_count * sizeof(uint64_t), &stored->addresses);
+    decode_end(decoder);
+    origin->pointer_size = decode_u8(decoder) ? 8 : 4;
+}
+
+/* Within a segment the oldest generation lies first, and one that is absent ends at 0. */
+static void read_segment(struct decoder *decoder, uint32_t version, struct heap_graph *graph)
+{
+    uint64_t start = decode_u64(decoder);
+    uint64_t segment_end = decode_u64(decoder);
+    uint64_t ends[SEGMENT_GENERATIONS] = {0};
+
+    for (int generation = 0; generation < SEGMENT_GENERATIONS - (version == 0); generation++)
+        ends[generation] = decode_u64(decoder);
+    for (int generation = SEGMENT_GENERATIONS; generation-- > 0;) {
+        struct heap_range range = {start, MIN(ends[generation], segment_end), generation};
+        if (range.end > start) {
+            decoder_fail(decoder, vec_push(&graph->ranges, range));
+            start = range.end;
+        }
+    }
+    decode_end(decoder);
+}
+
+static void read_heap_info(struct decoder *decoder, struct heap_graph *graph)
+{
+    struct class_version version;
+
+    if (decode_begin(decoder, "JSHeapInfo", &version))
+        decode_end(decoder);
+    if (!decode_begin(decoder, HEAP_INFO_CLASS, &version))
+        return;
+    decode_u64(decoder); /* the size of all segments */
+    for (uint32_t left = decode_count(decoder); left > 0 && !decoder->error; left--) {
+        if (decode_begin(decoder, SEGMENT_CLASS, &version))
+            read_segment(decoder, version.version, graph);
+    }
+    decode_end(decoder);
+}
+
+static void read_name(struct decoder *decoder, struct heap_graph *graph, const char **name)
+{
+    const char *text = decode_string(decoder);
+
+    if (*text)
+        decoder_fail(decoder, heap_keep_string(graph, text, name));
+}
+
+static void read_process(struct decoder *decoder, struct heap_graph *graph)
+{
+    struct heap_origin *origin = &graph->origin;
+
+    decode_string(decoder); /* the collector's log */
+
+    uint64_t ticks = decode_u64(decoder) - TICKS_BEFORE_1970;
+    if (ticks < INT64_MAX / NANOSECONDS_PER_TICK)
+        origin->time_utc = (int64_t)ticks * NANOSECONDS_PER_TICK;
+    read_name(decoder, graph, &origin->machine_name);
+    read_name(decoder, graph, &origin->process_name);
+    origin->pid = decode_u32(decoder);
+    decode_u64(decoder); /* committed memory */
+    origin->resident_bytes = decode_u64(decoder);
+}
+
+static void skip_interop_info(struct decoder *decoder)
+{
+    struct class_version version;
+
+    decode_u32(decoder); /* the index of the region's end in a table that comes last */
+    if (!decode_begin(decoder, "InteropInfo", &version))
+        return;
+    if (decode_count(decoder) > 0) {
+        uint64_t size = (uint64_t)decode_count(decoder) * CALLABLE_WRAPPER_SIZE;
+        size += (uint64_t)decode_count(decoder) * COM_WRAPPER_SIZE;
+        size += (uint64_t)decode_count(decoder) * INTERFACE_SIZE;
+
+        uint32_t modules = decode_count(decoder);
+        decode_skip(decoder, size);
+        for (; modules > 0 && !decoder->error; modules--) {
+            decode_skip(decoder, MODULE_SIZE);
+            decode_string(decoder);
+        }
+    }
+    decode_end(decoder);
+}
+
+static void read_tagged_fields(struct decoder *decoder, struct stored_graph *stored,
+                               struct heap_graph *graph)
+{
+    if (decode_tag_if(decoder, TAG_REGION))
+        skip_interop_info(decoder);
+    if (decode_tag_if(decoder, TAG_STRING))
+        read_name(decoder, graph, &graph->origin.tool);
+    if (decode_tag_if(decoder, TAG_BLOB)) {
+        struct cursor field = decode_bytes(decoder, decode_count(decoder));
+        stored->is_ours = extras_are_ours(field);
+        if (stored->is_ours)
+            decoder_fail(decoder, extras_decode(field, &stored->extras, graph));
+    }
+}
+
+static void read_dump(struct decoder *decoder, struct stored_graph *stored,
+                      struct heap_graph *graph)
+{
+    struct class_version version;
+
+    if (strcmp(decode_string(decoder), SIGNATURE) != 0 ||
+        !decode_begin(decoder, DUMP_CLASS, &version))
+        decoder_fail(decoder, error_new("not a .gcdump file"));
+    else if (version.version < OLDEST_DUMP_VERSION || version.oldest_reader > DUMP_VERSION)
+        decoder_fail(decoder, error_new("this .gcdump has version %u, but clrlens reads %d and %d",
+                                        version.version, OLDEST_DUMP_VERSION, DUMP_VERSION));
+    read_graph(decoder, stored, &graph->origin);
+    graph->origin.count_multiplier = decode_float(decoder);
+    graph->origin.size_multiplier = decode_float(decoder);
+    read_heap_info(decoder, graph);
+    read_process(decoder, graph);
+    decode_skip(decoder, decode_count(decoder) * sizeof(float)); /* a multiplier for each type */
+    read_tagged_fields(decoder, stored, graph);
+    decode_end(decoder);
+
+    /* The objects end. Then come the regions' ends, and two offsets by which to find those. */
+    decode_end(decoder);
+    decode_skip(decoder, (decode_count(decoder) + UINT64_C(2)) * sizeof(uint32_t));
+}
+
+struct error *gcdump_read(struct input *input, struct observer *observer, struct heap_graph *graph)
+{
+    CLEANUP(decoder_deinit) struct decoder decoder = {.input = input, .observer = observer};
+    CLEANUP(stored_graph_deinit) struct stored_graph stored = {0};
+
+    read_dump(&decoder, &stored, graph);
+    if (decoder.error && decoder.error->kind == ERROR_TRUNCATED)
+        return error_hint(error_context(TAKE(decoder.error), "the heap dump is not whole"),
+                          "A part of a .gcdump cannot be read. Copy or collect it again.");
+    TRY(TAKE(decoder.error));
+
+    const char *tool = graph->origin.tool;
+    stored.is_from_dotnet_gcdump = tool && strcmp(tool, "dotnet-gcdump") == 0;
+    if (stored.is_from_dotnet_gcdump && stored.node_count >= PEER_NODE_LIMIT)
+        TRY(heap_mark_incomplete(graph, "dotnet-gcdump stops at 10 million objects"));
+    graph->origin.format = "gcdump";
+    return stored_graph_translate(&stored, observer, graph);
+}
