@@ -12,7 +12,7 @@ enum {
  * The runtime writes a type as its path, one list of arguments for all the levels of that path,
  * and array ranks. C# wants each level's arguments beside it, so the path is copied while this
  * second place moves through the list. The list is in square brackets, or in some events in angle
- * brackets after an arity mark.
+ * brackets.
  *
  * A function that gives false or NULL has met something that is no type name.
  */
@@ -45,20 +45,17 @@ static size_t rank_length(const char *at)
     return at[1 + inner] == ']' ? inner + 2 : 0;
 }
 
-static const char *end_of_arity(const char *mark)
-{
-    return mark + 1 + strspn(mark + 1, "0123456789");
-}
-
-/* Other angle brackets are part of the path: they hold a made-up name, or arguments in place. */
+/* A "<" that starts a level's name, or in a path without arity marks, is part of the path. */
 static const char *end_of_path(const char *at)
 {
     size_t open_angles = 0;
+    bool has_arity = false;
 
     for (; *at; at++) {
+        bool opens_list = *at == '<' && has_arity && !is_one_of(at[-1], "+.");
         if (is_mangled_prefix(at) || (*at == '\\' && at[1]))
             at++;
-        else if (open_angles == 0 && is_one_of(*at, "[]>,*&"))
+        else if (open_angles == 0 && (opens_list || is_one_of(*at, "[]>,*&")))
             break;
         else if (*at == '<')
             open_angles++;
@@ -66,8 +63,8 @@ static const char *end_of_path(const char *at)
             open_angles--;
         else if (*at == '\\' || (*at == '`' && open_angles > 0))
             return NULL;
-        else if (*at == '`' && *end_of_arity(at) == '<')
-            return end_of_arity(at);
+        else if (*at == '`')
+            has_arity = true;
     }
     return open_angles == 0 ? at : NULL;
 }
@@ -111,15 +108,16 @@ static bool append_arguments(struct buffer *out, struct arguments *arguments, in
 static const char *replace_arity(struct buffer *out, const char *at, const char *path_end,
                                  struct arguments *arguments)
 {
-    long arity = isdigit((unsigned char)at[1]) ? strtol(at + 1, NULL, 10) : 0;
+    int arity = 0;
 
-    at = end_of_arity(at);
+    for (at++; isdigit((unsigned char)*at) && arity <= MAX_ARITY; at++)
+        arity = arity * 10 + (*at - '0');
     if (arity == 0 || arity > MAX_ARITY || (at != path_end && !is_one_of(*at, "+.")))
         return NULL;
     /* A nested type may come without its outer ones, but still has their arguments. */
     if (at == path_end && arguments->has_more)
         arity = ALL_ARGUMENTS;
-    return append_arguments(out, arguments, (int)arity) ? at : NULL;
+    return append_arguments(out, arguments, arity) ? at : NULL;
 }
 
 static bool append_path(struct buffer *out, const char *at, const char *end,

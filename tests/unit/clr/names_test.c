@@ -42,6 +42,7 @@ TEST(each_level_of_a_nested_type_gets_its_own_arguments)
     assert_reads_as("App.Outer+Inner", "App.Outer.Inner");
     assert_reads_as("Map`2+Entry[K,V][]", "Map<K, V>.Entry[]");
     assert_reads_as("A`1+B+C`2[X,Y+Z,W]", "A<X>.B.C<Y.Z, W>");
+    assert_reads_as("Map`2+Entry<K,List`1<V>>[]", "Map<K, List<V>>.Entry[]");
     assert_reads_as("A`1+B`1<List`1<X>,Y+<>c[]>[,]", "A<List<X>>.B<Y.<>c[]>[,]");
 }
 
