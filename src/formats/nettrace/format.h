@@ -124,10 +124,29 @@ static inline struct cursor cursor_text(struct cursor *cursor)
     return cursor_slice(cursor, cursor_varuint(cursor));
 }
 
-static inline void buffer_text(struct buffer *buffer, const char *text, size_t size)
+/* Rows have 64 KB, so a name that is absurdly long is shortened. */
+static inline void buffer_text(struct buffer *buffer, const char *text)
 {
+    size_t size = strnlen(text, 4096);
+
     buffer_varuint(buffer, size);
     buffer_append(buffer, text, size);
+}
+
+/* These two put a 16-bit size before what is appended between them. False means too large. */
+static inline size_t begin_sized(struct buffer *buffer)
+{
+    buffer_u16(buffer, 0);
+    return buffer->size;
+}
+
+static inline bool end_sized(struct buffer *buffer, size_t start)
+{
+    uint16_t size = (uint16_t)(buffer->size - start);
+
+    if (!buffer->failed)
+        memcpy(buffer->data + start - sizeof(size), &size, sizeof(size));
+    return size == buffer->size - start;
 }
 
 static inline bool text_is(struct cursor text, const char *string)

@@ -60,6 +60,7 @@ static struct error *parse_layout(struct cursor *note, struct arena *arena, unsi
         field->repeat = (enum field_repeat)number_up_to(note, REPEAT_TO_END);
         field->count = (uint32_t)number_up_to(note, UINT32_MAX);
         field->is_hex = number_up_to(note, 1);
+        field->is_aligned = number_up_to(note, 1);
         TRY(parse_enumeration(note, arena, field));
         TRY(parse_layout(note, arena, depth + 1, &field->members));
     }

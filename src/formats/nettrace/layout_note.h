@@ -4,7 +4,7 @@
  *
  *     note        = is_built_in has_doubtful_bools layout
  *     layout      = count field*
- *     field       = name type repeat count is_hex enumeration layout
+ *     field       = name type repeat count is_hex is_aligned enumeration layout
  *     enumeration = count is_flags (value name)*
  *
  * A number is decimal and ends with a space; a name is a number and that many bytes. A type and a

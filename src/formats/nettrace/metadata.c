@@ -269,6 +269,6 @@ struct error *metadata_parse(struct cursor *bytes, uint32_t version, struct aren
     if (clr_describe(type))
         type->has_doubtful_bools = false;
     else if (!*type->name)
-        TRY_ALLOC(type->name = arena_printf(arena, "EventID(%" PRIu32 ")", type->id));
+        TRY_ALLOC(type->name = arena_printf(arena, NAMELESS_EVENT "(%" PRIu32 ")", type->id));
     return NULL;
 }

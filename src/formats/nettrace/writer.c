@@ -1,0 +1,467 @@
+#include "formats/nettrace/writer.h"
+
+#include "base/clock.h"
+#include "formats/nettrace/event_header.h"
+#include "formats/nettrace/write_type.h"
+
+/*
+ * An era lasts from one sequence point to the next. Threads, stacks and labels are forgotten at its
+ * end, by readers too, which is what caps the memory of both.
+ */
+enum {
+    ERA_BYTES = 8 << 20,
+    ERA_THREADS = 4096,
+    ERA_DICTIONARY_BYTES = 1 << 20,
+    MAX_SEQUENCE = 1 << 30, /* readers take a step of twice this for one backwards */
+    BLOCK_BYTES = 64 << 10,
+    LARGE_PAYLOAD = 16 << 10,
+    MAX_PAYLOAD = MAX_BLOCK_SIZE - 2 * BLOCK_BYTES,
+    MAX_STACK_DEPTH = 8000, /* TraceEvent's limit */
+    SLOT_BITS = 13,
+    SLOT_COUNT = 1 << SLOT_BITS,
+};
+
+/* The era's stacks or lists of labels. It may miss an entry that it has, and then has it twice. */
+struct dictionary {
+    struct buffer entries; /* as their block holds them */
+    uint32_t count;
+    uint32_t written_count;
+    size_t written_size;
+    struct dictionary_slot {
+        uint32_t id;
+        uint32_t offset;
+    } slots[SLOT_COUNT]; /* by hash */
+};
+
+struct thread_state {
+    uint64_t tid;
+    uint32_t pid;
+    uint32_t machine;
+    uint32_t sequence;
+    uint8_t pointer_size;
+};
+
+struct nettrace_writer {
+    struct buffer *out;
+    uint64_t start_clock;
+    uint32_t type_count;
+    size_t era_bytes;
+    bool has_unwritten_loss;
+
+    struct buffer rows; /* of the next block of events */
+    struct event_header previous;
+    uint64_t first_timestamp;
+    uint64_t last_timestamp;
+
+    struct dictionary stacks;
+    struct dictionary labels;
+    uint32_t thread_count;
+    uint16_t thread_slots[SLOT_COUNT];            /* indices, by hash */
+    struct thread_state threads[ERA_THREADS + 1]; /* from index 1 */
+};
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    return ((hash << 5 | hash >> 59) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static size_t slot_of(uint64_t hash)
+{
+    return hash >> (64 - SLOT_BITS);
+}
+
+static size_t begin_block(struct buffer *out)
+{
+    buffer_u32(out, 0);
+    return out->size;
+}
+
+static void end_block(struct buffer *out, size_t start, enum block_kind kind)
+{
+    uint32_t header = (uint32_t)kind << BLOCK_SIZE_BITS | (uint32_t)(out->size - start);
+
+    if (!out->failed)
+        memcpy(out->data + start - sizeof(header), &header, sizeof(header));
+}
+
+static void write_key_number(struct buffer *out, const char *key, uint64_t number)
+{
+    buffer_text(out, key);
+    buffer_u8(out, 0);
+    size_t start = out->size;
+    buffer_decimal(out, number);
+    if (!out->failed)
+        out->data[start - 1] = (char)(out->size - start);
+}
+
+/* By arithmetic, since gmtime_r() takes a lock and reads files, which the agent must not. */
+static struct systemtime systemtime_of(int64_t utc)
+{
+    static const uint8_t month_lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    struct systemtime time = {
+        .year = 1970,
+        .weekday = (uint16_t)((utc / DAY + 4) % 7),
+        .hour = (uint16_t)(utc % DAY / HOUR),
+        .minute = (uint16_t)(utc % HOUR / MINUTE),
+        .second = (uint16_t)(utc % MINUTE / SECOND),
+        .millisecond = (uint16_t)(utc % SECOND / MILLISECOND),
+    };
+
+    for (int64_t days = utc / DAY;; time.month %= 12, time.year += time.month == 0) {
+        bool is_leap = time.year % 4 == 0 && (time.year % 100 != 0 || time.year % 400 == 0);
+        int length = month_lengths[time.month] + (time.month == 1 && is_leap);
+        time.month++;
+        if (days < length) {
+            time.day = (uint16_t)(days + 1);
+            return time;
+        }
+        days -= length;
+    }
+}
+
+static void write_header(struct buffer *out, const struct nettrace_header *header)
+{
+    int64_t utc = MAX(header->start_utc, 0);
+    struct systemtime start = systemtime_of(utc);
+
+    buffer_puts(out, NETTRACE_MAGIC);
+    buffer_u32(out, 0); /* reserved */
+    buffer_u32(out, 6); /* version 6.0 */
+    buffer_u32(out, 0);
+
+    size_t block = begin_block(out);
+    buffer_append(out, &start, sizeof(start));
+    buffer_u64(out, (uint64_t)header->start_clock);
+    buffer_u64(out, SECOND);
+    buffer_u32(out, sizeof(uint64_t));
+    buffer_u32(out, 4); /* keys */
+    write_key_number(out, KEY_PID, header->pid);
+    write_key_number(out, KEY_PROCESSORS, header->processors);
+    write_key_number(out, KEY_SAMPLE_INTERVAL, (uint64_t)header->sample_interval);
+    write_key_number(out, KEY_START_NANOSECONDS, (uint64_t)(utc % MILLISECOND));
+    end_block(out, block, BLOCK_TRACE);
+}
+
+struct nettrace_writer *nettrace_writer_create(struct buffer *out,
+                                               const struct nettrace_header *header)
+{
+    struct nettrace_writer *writer = calloc(1, sizeof(*writer));
+
+    if (!writer)
+        return NULL;
+    writer->out = out;
+    writer->start_clock = writer->last_timestamp = (uint64_t)header->start_clock;
+    write_header(out, header);
+    return writer;
+}
+
+void nettrace_writer_destroy(struct nettrace_writer *writer)
+{
+    if (!writer)
+        return;
+    buffer_deinit(&writer->rows);
+    buffer_deinit(&writer->stacks.entries);
+    buffer_deinit(&writer->labels.entries);
+    free(writer);
+}
+
+uint32_t nettrace_define_type(struct nettrace_writer *writer, const struct event_type *type)
+{
+    size_t block = begin_block(writer->out);
+
+    buffer_u16(writer->out, 0); /* the size of the block's own header */
+    write_type(writer->out, ++writer->type_count, type);
+    end_block(writer->out, block, BLOCK_METADATA);
+    return writer->type_count;
+}
+
+/* The id of the entry that was appended at `start`, which is taken back if it is an old one. */
+static uint32_t dictionary_commit(struct dictionary *dictionary, size_t start, uint64_t hash)
+{
+    struct dictionary_slot *slot = &dictionary->slots[slot_of(hash)];
+    struct buffer *entries = &dictionary->entries;
+
+    if (entries->failed)
+        return 0;
+    if (slot->id &&
+        memcmp(entries->data + slot->offset, entries->data + start, entries->size - start) == 0)
+        entries->size = start;
+    else
+        *slot = (struct dictionary_slot){++dictionary->count, (uint32_t)start};
+    return slot->id;
+}
+
+static void dictionary_flush(struct dictionary *dictionary, struct buffer *out,
+                             enum block_kind kind)
+{
+    const struct buffer *entries = &dictionary->entries;
+
+    out->failed |= entries->failed;
+    if (dictionary->written_count == dictionary->count)
+        return;
+    size_t block = begin_block(out);
+    buffer_u32(out, dictionary->written_count + 1);
+    buffer_u32(out, dictionary->count - dictionary->written_count);
+    buffer_append(out, entries->data + dictionary->written_size,
+                  entries->size - dictionary->written_size);
+    end_block(out, block, kind);
+    dictionary->written_count = dictionary->count;
+    dictionary->written_size = entries->size;
+}
+
+static void dictionary_clear(struct dictionary *dictionary)
+{
+    if (dictionary->count > 0)
+        *dictionary = (struct dictionary){.entries = dictionary->entries};
+    buffer_clear(&dictionary->entries);
+}
+
+static uint32_t stack_id(struct dictionary *stacks, struct stack stack)
+{
+    size_t depth = MIN(stack.depth, MAX_STACK_DEPTH);
+    size_t start = stacks->entries.size;
+    uint64_t hash = 0;
+
+    if (depth == 0)
+        return 0;
+    for (size_t i = 0; i < depth; i++)
+        hash = mix(hash, stack.addresses[i]);
+    buffer_u32(&stacks->entries, (uint32_t)(depth * sizeof(uint64_t)));
+    buffer_append(&stacks->entries, stack.addresses, depth * sizeof(uint64_t));
+    return dictionary_commit(stacks, start, hash);
+}
+
+static uint64_t append_label(struct buffer *entries, uint8_t tag, const struct guid *guid)
+{
+    if (!guid)
+        return 0;
+    buffer_u8(entries, tag);
+    buffer_append(entries, guid, sizeof(*guid));
+    return mix(mix(tag, load_u64(guid->bytes)), load_u64(guid->bytes + 8));
+}
+
+static uint32_t labels_id(struct dictionary *labels, const struct nettrace_event *event)
+{
+    const struct guid *related = event->related_activity;
+    size_t start = labels->entries.size;
+
+    if (!event->activity && !related)
+        return 0;
+    uint64_t hash = append_label(&labels->entries, LABEL_ACTIVITY | (related ? 0 : LABEL_IS_LAST),
+                                 event->activity);
+    hash += append_label(&labels->entries, LABEL_RELATED_ACTIVITY | LABEL_IS_LAST, related);
+    return dictionary_commit(labels, start, hash);
+}
+
+static void write_thread_number(struct buffer *out, const char *key, uint64_t number)
+{
+    buffer_u8(out, THREAD_KEY_VALUE);
+    write_key_number(out, key, number);
+}
+
+static void write_thread(struct buffer *out, uint32_t index, const struct nettrace_thread *thread)
+{
+    size_t block = begin_block(out);
+    size_t row = begin_sized(out);
+
+    buffer_varuint(out, index);
+    buffer_u8(out, THREAD_PID);
+    buffer_varuint(out, thread->pid);
+    buffer_u8(out, THREAD_TID);
+    buffer_varuint(out, thread->tid);
+    if (thread->machine != 0)
+        write_thread_number(out, KEY_MACHINE, thread->machine);
+    if (thread->pointer_size == 4)
+        write_thread_number(out, KEY_POINTER_SIZE, thread->pointer_size);
+    if (thread->process_name) {
+        buffer_u8(out, THREAD_KEY_VALUE);
+        buffer_text(out, KEY_PROCESS_NAME);
+        buffer_text(out, thread->process_name);
+    }
+    end_sized(out, row);
+    end_block(out, block, BLOCK_THREADS);
+}
+
+static uint32_t thread_index(struct nettrace_writer *writer, const struct nettrace_thread *thread)
+{
+    size_t slot = slot_of(mix(mix(thread->machine, thread->pid), thread->tid));
+
+    for (; writer->thread_slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
+        const struct thread_state *known = &writer->threads[writer->thread_slots[slot]];
+        if (known->tid == thread->tid && known->pid == thread->pid &&
+            known->machine == thread->machine && known->pointer_size == thread->pointer_size)
+            return writer->thread_slots[slot];
+    }
+    uint32_t index = ++writer->thread_count;
+    writer->thread_slots[slot] = (uint16_t)index;
+    writer->threads[index] =
+        (struct thread_state){thread->tid, thread->pid, thread->machine, 0, thread->pointer_size};
+    write_thread(writer->out, index, thread);
+    return index;
+}
+
+/* `tail` is the rest of the last row, so that a large payload is copied only once. */
+static void write_rows(struct nettrace_writer *writer, const void *tail, size_t tail_size)
+{
+    struct buffer *out = writer->out;
+
+    dictionary_flush(&writer->stacks, out, BLOCK_STACKS);
+    dictionary_flush(&writer->labels, out, BLOCK_LABELS);
+    out->failed |= writer->rows.failed;
+    if (writer->rows.size == 0)
+        return;
+
+    size_t block = begin_block(out);
+    buffer_u16(out, EVENT_BLOCK_HEADER_SIZE);
+    buffer_u16(out, EVENT_BLOCK_IS_COMPRESSED);
+    buffer_u64(out, writer->first_timestamp);
+    buffer_u64(out, writer->last_timestamp);
+    buffer_append(out, writer->rows.data, writer->rows.size);
+    buffer_append(out, tail, tail_size);
+    end_block(out, block, BLOCK_EVENTS);
+    writer->era_bytes += writer->rows.size + tail_size;
+    writer->previous = (struct event_header){0};
+    buffer_clear(&writer->rows);
+}
+
+static void end_era(struct nettrace_writer *writer)
+{
+    struct buffer *out = writer->out;
+
+    write_rows(writer, NULL, 0);
+    size_t block = begin_block(out);
+    buffer_u64(out, writer->last_timestamp);
+    buffer_u32(out, POINT_FORGETS_THREADS);
+    buffer_u32(out, writer->thread_count);
+    for (uint32_t index = 1; index <= writer->thread_count; index++) {
+        buffer_varuint(out, index);
+        buffer_varuint(out, writer->threads[index].sequence);
+    }
+    end_block(out, block, BLOCK_SEQUENCE_POINT);
+
+    dictionary_clear(&writer->stacks);
+    dictionary_clear(&writer->labels);
+    memset(writer->thread_slots, 0, sizeof(writer->thread_slots));
+    writer->thread_count = 0;
+    writer->era_bytes = 0;
+    writer->has_unwritten_loss = false;
+}
+
+static void end_era_if_full(struct nettrace_writer *writer)
+{
+    if (writer->era_bytes >= ERA_BYTES || writer->thread_count == ERA_THREADS ||
+        writer->stacks.entries.size + writer->labels.entries.size >= ERA_DICTIONARY_BYTES)
+        end_era(writer);
+}
+
+/* Every event is marked as sorted: TraceEvent follows a change of thread only at those. */
+static void write_event_header(struct buffer *rows, const struct event_header *previous,
+                               const struct event_header *header)
+{
+    uint32_t skipped = header->sequence - previous->sequence - 1;
+    bool is_other_thread = header->thread != previous->thread;
+    unsigned flags = HEADER_IS_SORTED;
+
+    flags |= header->type != previous->type ? HEADER_TYPE : 0;
+    flags |= is_other_thread || skipped || header->cpu != previous->cpu ? HEADER_SEQUENCE : 0;
+    flags |= is_other_thread ? HEADER_THREAD : 0;
+    flags |= header->stack != previous->stack ? HEADER_STACK : 0;
+    flags |= header->labels != previous->labels ? HEADER_LABELS : 0;
+    flags |= header->size != previous->size ? HEADER_SIZE : 0;
+
+    buffer_u8(rows, (uint8_t)flags);
+    if (flags & HEADER_TYPE)
+        buffer_varuint(rows, header->type);
+    if (flags & HEADER_SEQUENCE) {
+        buffer_varuint(rows, skipped);
+        buffer_varuint(rows, header->thread);
+        buffer_varuint(rows, header->cpu);
+    }
+    if (flags & HEADER_THREAD)
+        buffer_varuint(rows, header->thread);
+    if (flags & HEADER_STACK)
+        buffer_varuint(rows, header->stack);
+    buffer_varuint(rows, header->timestamp - previous->timestamp);
+    if (flags & HEADER_LABELS)
+        buffer_varuint(rows, header->labels);
+    if (flags & HEADER_SIZE)
+        buffer_varuint(rows, header->size);
+}
+
+void nettrace_write_event(struct nettrace_writer *writer, const struct nettrace_event *event)
+{
+    if (UNLIKELY(event->size > MAX_PAYLOAD)) {
+        nettrace_write_loss(writer, &event->thread, 1);
+        return;
+    }
+    end_era_if_full(writer);
+
+    uint32_t thread = thread_index(writer, &event->thread);
+    struct event_header header = {
+        .type = event->type,
+        .sequence = ++writer->threads[thread].sequence,
+        .thread = thread,
+        .cpu = event->cpu,
+        .stack = stack_id(&writer->stacks, event->stack),
+        .timestamp = writer->start_clock + (uint64_t)event->time,
+        .labels = labels_id(&writer->labels, event),
+        .size = event->size,
+    };
+    if (writer->rows.size == 0)
+        writer->first_timestamp = header.timestamp;
+    writer->last_timestamp = header.timestamp;
+    write_event_header(&writer->rows, &writer->previous, &header);
+    writer->previous = header;
+
+    if (event->size >= LARGE_PAYLOAD || writer->rows.size >= BLOCK_BYTES)
+        write_rows(writer, event->payload, event->size);
+    else
+        buffer_append(&writer->rows, event->payload, event->size);
+}
+
+void nettrace_write_loss(struct nettrace_writer *writer, const struct nettrace_thread *thread,
+                         uint64_t count)
+{
+    /* A count beyond all reason, from damaged input, must not fill the disk with eras. */
+    for (count = MIN(count, UINT64_C(1) << 40); count > 0;) {
+        end_era_if_full(writer);
+        uint32_t *sequence = &writer->threads[thread_index(writer, thread)].sequence;
+        uint32_t step = (uint32_t)MIN(count, MAX_SEQUENCE / 2);
+        *sequence += step;
+        count -= step;
+        writer->has_unwritten_loss = true;
+        if (*sequence >= MAX_SEQUENCE)
+            end_era(writer);
+    }
+}
+
+void nettrace_write_damage(struct nettrace_writer *writer, bool is_cut, uint64_t damaged_parts)
+{
+    struct buffer *out = writer->out;
+
+    if (!is_cut && damaged_parts == 0)
+        return;
+    /* Only a thread can bear keys after the header. Its index lasts until the era ends. */
+    size_t block = begin_block(out);
+    size_t row = begin_sized(out);
+    buffer_varuint(out, ERA_THREADS + 1);
+    write_thread_number(out, KEY_IS_CUT, is_cut);
+    write_thread_number(out, KEY_DAMAGED_PARTS, damaged_parts);
+    end_sized(out, row);
+    end_block(out, block, BLOCK_THREADS);
+    end_era(writer);
+}
+
+void nettrace_writer_flush(struct nettrace_writer *writer)
+{
+    if (writer->has_unwritten_loss)
+        end_era(writer);
+    else
+        write_rows(writer, NULL, 0);
+}
+
+void nettrace_writer_finish(struct nettrace_writer *writer)
+{
+    end_era(writer);
+    end_block(writer->out, begin_block(writer->out), BLOCK_END);
+}
