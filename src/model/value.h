@@ -84,6 +84,12 @@ static inline struct value value_milliseconds(int64_t nanoseconds)
     return value_real((double)nanoseconds / 1e6);
 }
 
+/* And shares from 0 to 100. */
+static inline struct value value_percent(uint64_t part, uint64_t whole)
+{
+    return value_real(whole > 0 ? 100.0 * (double)part / (double)whole : 0);
+}
+
 static inline bool value_is_number(const struct value *value)
 {
     return value->kind >= VALUE_BOOL && value->kind <= VALUE_REAL;

@@ -1,0 +1,217 @@
+/* Addresses change between dumps, so types are matched by name and paths by shape. */
+#include "analysis/heap/growth.h"
+
+#include "analysis/heap/path_tree.h"
+#include "base/buffer.h"
+
+enum {
+    NOISE_DIVISOR =
+        100 /* a type that grew less than this part of what the first did gets no path */
+};
+
+static bool find_type(const struct heap_graph *graph, const char *name, uint32_t *type)
+{
+    return interner_find(&graph->type_names, name, strlen(name), type);
+}
+
+static int compare_growth(const void *left, const void *right)
+{
+    const struct type_growth *a = left;
+    const struct type_growth *b = right;
+
+    return COMPARE(b->bytes_delta, a->bytes_delta)
+               ?: COMPARE(b->count_delta, a->count_delta) ?: strcmp(a->type, b->type);
+}
+
+/* The new graph's types keep their numbers, and those that only the old one has follow. */
+static struct error *count_types(struct heap_growth *growth, const struct heap_graph *old,
+                                 const struct heap_graph *new)
+{
+    CLEANUP(vec_deinit) VEC(uint32_t) rows_of_old = {0};
+
+    for (uint32_t type = 0; type < heap_type_count(new); type++)
+        TRY(vec_push(&growth->types, (struct type_growth){heap_type_name(new, type)}));
+    for (uint32_t type = 0; type < heap_type_count(old); type++) {
+        uint32_t row;
+        if (!find_type(new, heap_type_name(old, type), &row)) {
+            row = (uint32_t)growth->types.count;
+            TRY(vec_push(&growth->types, (struct type_growth){heap_type_name(old, type)}));
+        }
+        TRY(vec_push(&rows_of_old, row));
+    }
+    for (uint32_t object = 0; object < heap_object_count(old); object++) {
+        struct type_growth *row =
+            &growth->types.items[rows_of_old.items[heap_object_type(old, object)]];
+        row->old_count++;
+        row->old_bytes += heap_object_size(old, object);
+    }
+    for (uint32_t object = 0; object < heap_object_count(new); object++) {
+        struct type_growth *row = &growth->types.items[heap_object_type(new, object)];
+        row->count_delta++;
+        row->bytes_delta += (int64_t)heap_object_size(new, object);
+    }
+    return NULL;
+}
+
+static void keep_changes(struct heap_growth *growth)
+{
+    size_t kept = 0;
+
+    vec_for_each (row, &growth->types) {
+        row->count_delta -= (int64_t)row->old_count;
+        row->bytes_delta -= (int64_t)row->old_bytes;
+        if (row->count_delta != 0 || row->bytes_delta != 0)
+            growth->types.items[kept++] = *row;
+    }
+    growth->types.count = kept;
+    vec_sort(&growth->types, compare_growth);
+}
+
+/* The paths to the top growers in one dump. */
+struct grower_paths {
+    struct shortest_paths shortest;
+    struct path_tree tree;
+    VEC(uint32_t) shapes; /* by step: a number that the same path has in the other dump too */
+    struct map steps;     /* by that number */
+};
+
+static void grower_paths_deinit(struct grower_paths *paths)
+{
+    shortest_paths_deinit(&paths->shortest);
+    path_tree_deinit(&paths->tree);
+    vec_deinit(&paths->shapes);
+    map_deinit(&paths->steps);
+}
+
+static struct error *number_shapes(struct grower_paths *paths, struct interner *shapes)
+{
+    CLEANUP(buffer_deinit) struct buffer key = {0};
+
+    for (uint32_t step = 0; step < paths->tree.steps.count; step++) {
+        uint32_t parent = paths->tree.steps.items[step].parent;
+        uint32_t shape;
+        buffer_clear(&key);
+        buffer_u32(&key, parent == NO_STEP ? NO_STEP : paths->shapes.items[parent]);
+        buffer_puts(&key, path_step_name(&paths->tree, step));
+        TRY(buffer_check(&key));
+        TRY(intern(shapes, key.data, key.size, &shape));
+        TRY(vec_push(&paths->shapes, shape));
+        TRY(map_put(&paths->steps, shape, step));
+    }
+    return NULL;
+}
+
+static struct error *grower_paths_init(struct grower_paths *paths, const struct root_set *roots,
+                                       const struct type_growth *growers, size_t grower_count)
+{
+    const struct heap_graph *graph = roots->graph;
+    CLEANUP(free_pointer) bool *is_grower = NULL;
+    CLEANUP(free_pointer) bool *is_wanted = NULL;
+    uint32_t type;
+
+    TRY_ALLOC(is_grower = calloc((size_t)heap_type_count(graph) + 1, sizeof(*is_grower)));
+    TRY_ALLOC(is_wanted = calloc((size_t)heap_object_count(graph) + 1, sizeof(*is_wanted)));
+    for (size_t i = 0; i < grower_count; i++) {
+        if (find_type(graph, growers[i].type, &type))
+            is_grower[type] = true;
+    }
+    for (uint32_t object = 0; object < heap_object_count(graph); object++)
+        is_wanted[object] = is_grower[heap_object_type(graph, object)];
+    TRY(shortest_paths_init(&paths->shortest, roots));
+    return path_tree_init(&paths->tree, &paths->shortest, is_wanted);
+}
+
+static struct error *find_path(struct heap_growth *growth, struct type_growth *grower,
+                               const struct grower_paths *old, const struct grower_paths *new)
+{
+    uint32_t best = NO_STEP;
+
+    for (uint32_t index = 0; index < new->tree.steps.count; index++) {
+        const struct path_step *step = &new->tree.steps.items[index];
+        if (step->count == 0 || path_step_name(&new->tree, index) != grower->type)
+            continue;
+        const uint64_t *same = map_find(&old->steps, new->shapes.items[index]);
+        struct path_step before = same ? old->tree.steps.items[*same] : (struct path_step){0};
+        int64_t bytes_delta = (int64_t)(step->bytes - before.bytes);
+        if (bytes_delta > grower->path_bytes_delta) {
+            grower->path_bytes_delta = bytes_delta;
+            grower->path_count_delta = (int64_t)step->count - before.count;
+            best = index;
+        }
+    }
+    return best == NO_STEP ? NULL
+                           : path_tree_describe(&new->tree, best, &growth->texts, &grower->path);
+}
+
+static size_t count_growers(const struct heap_growth *growth)
+{
+    const struct type_growth *rows = growth->types.items;
+    size_t count = 0;
+
+    while (count < MIN(growth->types.count, GROWERS_WITH_PATHS) &&
+           rows[count].bytes_delta > MAX(rows[0].bytes_delta / NOISE_DIVISOR, 0))
+        count++;
+    return count;
+}
+
+struct error *heap_growth_init(struct heap_growth *growth, const struct root_set *old,
+                               const struct root_set *new)
+{
+    CLEANUP(grower_paths_deinit) struct grower_paths old_paths = {0};
+    CLEANUP(grower_paths_deinit) struct grower_paths new_paths = {0};
+    CLEANUP(interner_deinit) struct interner shapes = {0};
+
+    *growth = (struct heap_growth){0};
+    TRY(count_types(growth, old->graph, new->graph));
+    keep_changes(growth);
+
+    size_t growers = count_growers(growth);
+    if (growers == 0)
+        return NULL;
+    TRY(grower_paths_init(&old_paths, old, growth->types.items, growers));
+    TRY(grower_paths_init(&new_paths, new, growth->types.items, growers));
+    TRY(number_shapes(&old_paths, &shapes));
+    TRY(number_shapes(&new_paths, &shapes));
+    for (size_t i = 0; i < growers; i++)
+        TRY(find_path(growth, &growth->types.items[i], &old_paths, &new_paths));
+    return NULL;
+}
+
+void heap_growth_deinit(struct heap_growth *growth)
+{
+    vec_deinit(&growth->types);
+    arena_deinit(&growth->texts);
+}
+
+static const struct column columns[] = {
+    {"count_delta", COLUMN_COUNT_DELTA, COLUMN_SUMMED},
+    {"bytes_delta", COLUMN_BYTES_DELTA, COLUMN_SUMMED},
+    {"count", COLUMN_COUNT},
+    {"bytes", COLUMN_BYTES},
+    {"type", COLUMN_TEXT},
+    {"path", COLUMN_PATH, COLUMN_HIDDEN},
+    {"path_count_delta", COLUMN_COUNT_DELTA, COLUMN_HIDDEN},
+    {"path_bytes_delta", COLUMN_BYTES_DELTA, COLUMN_HIDDEN},
+};
+
+static const struct table_spec spec = {"growth", "changed types", TABLE_COLUMNS(columns)};
+
+struct error *heap_growth_tabulate(const struct heap_growth *growth, struct table *table)
+{
+    TRY(table_begin(table, &spec));
+    vec_for_each (row, &growth->types) {
+        bool has_path = row->path.kind == VALUE_LIST;
+        struct value cells[] = {
+            value_int(row->count_delta),
+            value_int(row->bytes_delta),
+            value_uint(row->old_count + (uint64_t)row->count_delta),
+            value_uint(row->old_bytes + (uint64_t)row->bytes_delta),
+            value_text(row->type),
+            has_path ? row->path : value_list(NULL, 0),
+            has_path ? value_int(row->path_count_delta) : value_null(),
+            has_path ? value_int(row->path_bytes_delta) : value_null(),
+        };
+        TRY(table_row(table, cells));
+    }
+    return table_end(table);
+}

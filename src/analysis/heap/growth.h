@@ -1,0 +1,34 @@
+/* What grew between two dumps of a process, and under which path. */
+#pragma once
+
+#include "analysis/heap/roots.h"
+#include "model/table.h"
+
+enum {
+    GROWERS_WITH_PATHS = 5
+};
+
+struct type_growth {
+    const char *type;
+    uint64_t old_count;
+    uint64_t old_bytes;
+    int64_t count_delta;
+    int64_t bytes_delta;
+    /* For the top growers, the path under which they grew most, and by how much. Else null. */
+    struct value path;
+    int64_t path_count_delta;
+    int64_t path_bytes_delta;
+};
+
+/* Zero-initialised, it may be deinitialised. */
+struct heap_growth {
+    VEC(struct type_growth) types; /* those that changed, from most grown to most shrunk */
+    struct arena texts;
+};
+
+/* It borrows the names of both graphs. */
+MUST_USE struct error *heap_growth_init(struct heap_growth *growth, const struct root_set *old,
+                                        const struct root_set *new);
+void heap_growth_deinit(struct heap_growth *growth);
+
+MUST_USE struct error *heap_growth_tabulate(const struct heap_growth *growth, struct table *table);

@@ -1,0 +1,93 @@
+#include "analysis/heap/holders.h"
+
+static const struct column columns[] = {
+    {"address", COLUMN_ADDRESS},      {"type", COLUMN_TEXT},
+    {"bytes", COLUMN_BYTES},          {"retained_bytes", COLUMN_BYTES},
+    {"retained_count", COLUMN_COUNT}, {"depth", COLUMN_DEPTH},
+    {"dominator", COLUMN_ADDRESS},    {"root", COLUMN_TEXT},
+};
+
+static const struct table_spec spec = {"dominators", "objects", TABLE_COLUMNS(columns)};
+
+struct listing {
+    const struct dominator_tree *tree;
+    struct root_labels labels;
+    VEC(uint32_t) pending;   /* places, the next last */
+    VEC(uint32_t) ancestors; /* of the next, as far as they are listed */
+};
+
+static void listing_deinit(struct listing *listing)
+{
+    root_labels_deinit(&listing->labels);
+    vec_deinit(&listing->pending);
+    vec_deinit(&listing->ancestors);
+}
+
+static int compare_smallest_first(const void *left, const void *right, void *context)
+{
+    const struct dominator_tree *tree = ((const struct listing *)context)->tree;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+
+    return COMPARE(dominator_retained_bytes(tree, a), dominator_retained_bytes(tree, b))
+               ?: COMPARE(b, a);
+}
+
+static struct error *push_children(struct listing *listing, uint32_t place)
+{
+    size_t first = listing->pending.count;
+
+    dominator_for_each_child (child, listing->tree, place)
+        TRY(vec_push(&listing->pending, child));
+    if (listing->pending.count - first > 1) {
+        qsort_r(listing->pending.items + first, listing->pending.count - first,
+                sizeof(*listing->pending.items), compare_smallest_first, listing);
+    }
+    return NULL;
+}
+
+static struct value address_at(const struct dominator_tree *tree, uint32_t place)
+{
+    return value_uint(heap_object_address(tree->graph, tree->objects[place]));
+}
+
+static struct error *add_row(const struct listing *listing, uint32_t place, struct table *table)
+{
+    const struct dominator_tree *tree = listing->tree;
+    size_t depth = listing->ancestors.count;
+    struct value cells[] = {
+        address_at(tree, place),
+        value_text(heap_type_name(tree->graph, dominator_type(tree, place))),
+        value_uint(dominator_own_bytes(tree, place)),
+        value_uint(dominator_retained_bytes(tree, place)),
+        value_uint(dominator_retained_count(tree, place)),
+        value_uint(depth),
+        depth > 0 ? address_at(tree, *vec_last(&listing->ancestors)) : value_null(),
+        value_text(dominator_root_label(tree, &listing->labels, place)),
+    };
+
+    return table_row(table, cells);
+}
+
+struct error *holders_list(const struct dominator_tree *tree, const struct root_set *roots,
+                           struct holders_view view, struct table *table)
+{
+    CLEANUP(listing_deinit) struct listing listing = {.tree = tree};
+    uint64_t levels = (uint64_t)view.levels + (view.top != WHOLE_HEAP);
+
+    TRY(root_labels_init(&listing.labels, roots));
+    TRY(view.top == WHOLE_HEAP ? push_children(&listing, WHOLE_HEAP)
+                               : vec_push(&listing.pending, view.top));
+    TRY(table_begin(table, &spec));
+    while (listing.pending.count > 0) {
+        uint32_t place = listing.pending.items[--listing.pending.count];
+        while (listing.ancestors.count > 0 &&
+               !dominator_retains(tree, *vec_last(&listing.ancestors), place))
+            listing.ancestors.count--;
+        TRY(add_row(&listing, place, table));
+        TRY(vec_push(&listing.ancestors, place));
+        if (listing.ancestors.count < levels)
+            TRY(push_children(&listing, place));
+    }
+    return table_end(table);
+}

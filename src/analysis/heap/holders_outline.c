@@ -1,0 +1,273 @@
+#include "analysis/heap/holders.h"
+
+#include "base/buffer.h"
+#include "base/units.h"
+
+enum {
+    NOTABLE_DIVISOR = 100, /* of what the opened object retains */
+    INNER_BREADTH = 5,
+    SINGLES_OF_A_TYPE = 3, /* among siblings; more than that are summed */
+    LONGEST_PERIOD = 4,
+};
+
+static const struct column columns[] = {
+    {"retained_bytes", COLUMN_BYTES}, {"percent", COLUMN_PERCENT}, {"bytes", COLUMN_BYTES},
+    {"address", COLUMN_ADDRESS},      {"depth", COLUMN_DEPTH},     {"type", COLUMN_TEXT},
+};
+
+static const struct table_spec spec = {"dominators", "objects", TABLE_COLUMNS(columns)};
+
+enum line_kind {
+    LINE_SIBLINGS, /* of one type; mostly just one */
+    LINE_RUN,      /* objects that each retain the next */
+    LINE_REST,
+};
+
+struct line {
+    enum line_kind kind;
+    uint32_t level;
+    uint32_t place; /* of the biggest sibling, or of the run's first object */
+    uint32_t last;  /* the place whose children come below this line, or WHOLE_HEAP */
+    uint32_t count;
+    uint64_t bytes;
+    uint64_t retained_bytes;
+};
+
+struct outline {
+    const struct dominator_tree *tree;
+    struct holders_view view;
+    struct root_labels labels;
+    uint64_t notable_bytes;
+    VEC(struct line) pending; /* the next last */
+    VEC(struct line) children;
+    struct map lines_by_type;
+    struct buffer text;
+};
+
+static void outline_deinit(struct outline *outline)
+{
+    root_labels_deinit(&outline->labels);
+    vec_deinit(&outline->pending);
+    vec_deinit(&outline->children);
+    map_deinit(&outline->lines_by_type);
+    buffer_deinit(&outline->text);
+}
+
+static struct line line_of(const struct dominator_tree *tree, uint32_t place)
+{
+    return (struct line){.place = place,
+                         .last = place,
+                         .count = 1,
+                         .bytes = dominator_own_bytes(tree, place),
+                         .retained_bytes = dominator_retained_bytes(tree, place)};
+}
+
+static void merge_lines(const struct dominator_tree *tree, struct line *into,
+                        const struct line *line)
+{
+    if (dominator_retained_bytes(tree, line->place) > dominator_retained_bytes(tree, into->place))
+        into->place = line->place;
+    into->last = WHOLE_HEAP;
+    into->count += line->count;
+    into->bytes += line->bytes;
+    into->retained_bytes += line->retained_bytes;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line *a = left;
+    const struct line *b = right;
+
+    return COMPARE(b->retained_bytes, a->retained_bytes) ?: COMPARE(a->place, b->place);
+}
+
+/* Adds the line to that of its type. What is unreachable is kept apart. */
+static struct error *sum_by_type(struct outline *outline, const struct line *line)
+{
+    const struct dominator_tree *tree = outline->tree;
+    uint64_t key =
+        map_pair(line->place >= tree->first_unreachable, dominator_type(tree, line->place));
+    uint64_t *number;
+
+    TRY_ALLOC(number = map_entry(&outline->lines_by_type, key));
+    if (*number == 0) {
+        *number = outline->children.count + 1;
+        return vec_push(&outline->children, *line);
+    }
+    merge_lines(tree, &outline->children.items[*number - 1], line);
+    return NULL;
+}
+
+static size_t count_type(const struct dominator_tree *tree, const struct line *lines, size_t count,
+                         uint32_t type)
+{
+    size_t found = 0;
+
+    for (size_t i = 0; i < count; i++)
+        found += dominator_type(tree, lines[i].place) == type;
+    return found;
+}
+
+static struct error *gather_children(struct outline *outline, uint32_t place)
+{
+    const struct dominator_tree *tree = outline->tree;
+    CLEANUP(vec_deinit) VEC(struct line) notable = {0};
+
+    outline->children.count = 0;
+    map_clear(&outline->lines_by_type);
+    dominator_for_each_child (child, tree, place) {
+        struct line line = line_of(tree, child);
+        TRY(line.retained_bytes >= outline->notable_bytes ? vec_push(&notable, line)
+                                                          : sum_by_type(outline, &line));
+    }
+    vec_sort(&notable, compare_lines);
+    for (size_t i = 0; i < notable.count; i++) {
+        const struct line *line = &notable.items[i];
+        size_t bigger = count_type(tree, notable.items, i, dominator_type(tree, line->place));
+        bool is_rooted = root_label_of(&outline->labels, tree->objects[line->place]);
+        TRY(bigger < SINGLES_OF_A_TYPE || is_rooted ? vec_push(&outline->children, *line)
+                                                    : sum_by_type(outline, line));
+    }
+    vec_sort(&outline->children, compare_lines);
+    return NULL;
+}
+
+/* The child that retains nearly all that the object does, or WHOLE_HEAP. */
+static uint32_t sole_heir(const struct outline *outline, uint32_t place)
+{
+    const struct dominator_tree *tree = outline->tree;
+    uint32_t heir = WHOLE_HEAP;
+    uint64_t most = 0;
+
+    dominator_for_each_child (child, tree, place) {
+        if (dominator_retained_bytes(tree, child) > most) {
+            most = dominator_retained_bytes(tree, child);
+            heir = child;
+        }
+    }
+    uint64_t others =
+        dominator_retained_bytes(tree, place) - dominator_own_bytes(tree, place) - most;
+    return others < outline->notable_bytes ? heir : WHOLE_HEAP;
+}
+
+/* The run from that place in which every `period`th object has the same type. */
+static struct line measure_run(const struct outline *outline, uint32_t first, uint32_t period)
+{
+    const struct dominator_tree *tree = outline->tree;
+    struct line run = line_of(tree, first);
+    uint32_t types[LONGEST_PERIOD] = {dominator_type(tree, first)};
+
+    run.kind = LINE_RUN;
+    for (uint32_t next; (next = sole_heir(outline, run.last)) != WHOLE_HEAP; run.count++) {
+        if (run.count >= period && types[run.count % period] != dominator_type(tree, next))
+            break;
+        types[run.count % period] = dominator_type(tree, next);
+        run.bytes += dominator_own_bytes(tree, next);
+        run.last = next;
+    }
+    return run;
+}
+
+static void fold_run(const struct outline *outline, struct line *line)
+{
+    for (uint32_t period = 1; period <= LONGEST_PERIOD; period++) {
+        struct line run = measure_run(outline, line->place, period);
+        if (run.count > 2 * period) {
+            run.level = line->level;
+            *line = run;
+            return;
+        }
+    }
+}
+
+static struct error *push_children(struct outline *outline, uint32_t place, uint32_t level)
+{
+    bool is_top = place == outline->view.top;
+    size_t shown = 0;
+    struct line rest = {.kind = LINE_REST, .level = level};
+
+    TRY(gather_children(outline, place));
+    vec_for_each (line, &outline->children) {
+        if (is_top ? shown < outline->view.breadth
+                   : shown < INNER_BREADTH && line->retained_bytes >= outline->notable_bytes)
+            shown++;
+        else
+            merge_lines(outline->tree, &rest, line);
+    }
+    if (rest.count > 0 && (is_top || rest.retained_bytes >= outline->notable_bytes))
+        TRY(vec_push(&outline->pending, rest));
+    while (shown > 0) {
+        outline->children.items[--shown].level = level;
+        TRY(vec_push(&outline->pending, outline->children.items[shown]));
+    }
+    return NULL;
+}
+
+static void describe(struct outline *outline, const struct line *line)
+{
+    const struct dominator_tree *tree = outline->tree;
+    struct buffer *out = &outline->text;
+
+    buffer_clear(out);
+    if (line->kind == LINE_REST) {
+        buffer_printf(out, "... and %s more", human_count(line->count).text);
+        return;
+    }
+    if (line->kind == LINE_SIBLINGS && line->count > 1)
+        buffer_printf(out, "%s × ", human_count(line->count).text);
+    buffer_puts(out, heap_type_name(tree->graph, dominator_type(tree, line->place)));
+    if (line->kind == LINE_RUN)
+        buffer_printf(out, " (a chain of %s objects)", human_count(line->count).text);
+
+    const char *root = dominator_root_label(tree, &outline->labels, line->place);
+    if (root && (line->last != WHOLE_HEAP || line->place >= tree->first_unreachable))
+        buffer_printf(out, "  ← %s", root);
+}
+
+static struct error *add_row(struct outline *outline, const struct line *line, struct table *table)
+{
+    const struct dominator_tree *tree = outline->tree;
+
+    describe(outline, line);
+    TRY(buffer_check(&outline->text));
+    struct value cells[] = {
+        value_uint(line->retained_bytes),
+        value_percent(line->retained_bytes, tree->graph->bytes),
+        value_uint(line->bytes),
+        line->kind == LINE_REST
+            ? value_null()
+            : value_uint(heap_object_address(tree->graph, tree->objects[line->place])),
+        value_uint(line->level - (outline->view.top == WHOLE_HEAP)),
+        value_text(buffer_string(&outline->text)),
+    };
+    return table_row(table, cells);
+}
+
+struct error *holders_outline(const struct dominator_tree *tree, const struct root_set *roots,
+                              struct holders_view view, struct table *table)
+{
+    CLEANUP(outline_deinit)
+    struct outline outline = {
+        .tree = tree,
+        .view = view,
+        .notable_bytes = dominator_retained_bytes(tree, view.top) / NOTABLE_DIVISOR + 1,
+    };
+
+    TRY(root_labels_init(&outline.labels, roots));
+    TRY(table_begin(table, &spec));
+    if (view.top != WHOLE_HEAP) {
+        struct line top = line_of(tree, view.top);
+        TRY(add_row(&outline, &top, table));
+    }
+    TRY(push_children(&outline, view.top, 1));
+    while (outline.pending.count > 0) {
+        struct line line = outline.pending.items[--outline.pending.count];
+        bool is_open = line.last != WHOLE_HEAP && line.retained_bytes >= outline.notable_bytes;
+        if (is_open)
+            fold_run(&outline, &line);
+        TRY(add_row(&outline, &line, table));
+        if (is_open && line.level < view.levels)
+            TRY(push_children(&outline, line.last, line.level + 1));
+    }
+    return table_end(table);
+}

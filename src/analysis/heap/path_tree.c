@@ -1,0 +1,298 @@
+/*
+ * The steps are the states of an automaton, which reads the types along a path and grows as it
+ * goes.
+ *
+ * A type that comes twice proves nothing: many a path crosses two unrelated arrays. But one that
+ * comes back twice from the same type (T .. U T .. U T) makes its first step a loop, to which every
+ * later T returns. The paths are then read again, so that their first laps are folded too.
+ */
+#include "analysis/heap/path_tree.h"
+
+#include "base/buffer.h"
+#include "base/units.h"
+
+enum {
+    MAX_DEPTH = 64,
+    MAX_READINGS = 4,
+    STEPS_FOR_ANY_HEAP = 1 << 18,
+    OBJECTS_FOR_A_STEP = 8, /* in a heap so large that this allows more */
+};
+
+#define NO_TYPE UINT32_MAX
+
+struct builder {
+    struct path_tree *tree;
+    const bool *is_wanted;
+    size_t max_steps;
+    struct map children;    /* by step and type */
+    struct map transitions; /* the same, but these may also lead back */
+    bool has_learnt;
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    map_deinit(&builder->children);
+    map_deinit(&builder->transitions);
+}
+
+static struct error *add_step(struct path_tree *tree, enum step_kind kind, uint32_t parent,
+                              uint32_t type)
+{
+    uint32_t depth = parent == NO_STEP ? 0 : tree->steps.items[parent].depth + 1;
+
+    return vec_push(&tree->steps, (struct path_step){kind, parent, depth, type, .loop = NO_STEP});
+}
+
+/* Moves `step` to its child of that type; NO_TYPE is a gap. */
+static struct error *descend(struct builder *builder, uint32_t *step, uint32_t type)
+{
+    uint64_t *child;
+
+    TRY_ALLOC(child = map_entry(&builder->children, map_pair(*step, type)));
+    if (*child == 0) {
+        *child = builder->tree->steps.count;
+        TRY(add_step(builder->tree, type == NO_TYPE ? STEP_GAP : STEP_OBJECTS, *step, type));
+    }
+    *step = (uint32_t)*child;
+    return NULL;
+}
+
+/* The step above `from` that a reference to this type returns to, or NO_STEP. */
+static uint32_t find_loop(const struct path_step *steps, uint32_t from, uint32_t type)
+{
+    uint32_t loop = NO_STEP;
+    bool has_come_this_way = false;
+
+    for (uint32_t at = from; steps[at].kind != STEP_ROOT; at = steps[at].parent) {
+        if (steps[at].type != type)
+            continue;
+        if (has_come_this_way || steps[at].detour_count > 0)
+            loop = at;
+        has_come_this_way = steps[steps[at].parent].type == steps[from].type;
+    }
+    return loop;
+}
+
+static void add_detour(struct path_step *loop, uint32_t type)
+{
+    for (uint32_t i = 0; i < MIN(loop->detour_count, MAX_DETOURS); i++) {
+        if (loop->detours[i] == type)
+            return;
+    }
+    if (loop->detour_count < MAX_DETOURS)
+        loop->detours[loop->detour_count] = type;
+    loop->detour_count = MIN(loop->detour_count, MAX_DETOURS) + 1;
+}
+
+static void close_loop(struct builder *builder, uint32_t from, uint32_t loop)
+{
+    struct path_step *steps = builder->tree->steps.items;
+
+    for (uint32_t at = from; at != loop; at = steps[at].parent) {
+        builder->has_learnt |= loop < steps[at].loop;
+        steps[at].loop = MIN(steps[at].loop, loop);
+        if (steps[at].type != steps[loop].type)
+            add_detour(&steps[loop], steps[at].type);
+    }
+}
+
+/* Where the nodes of a tree have many types, this keeps each order of them from being a shape. */
+static uint32_t find_shortcut(const struct builder *builder, uint32_t from, uint32_t type)
+{
+    const struct path_step *steps = builder->tree->steps.items;
+    uint32_t loop = steps[from].loop;
+    uint32_t sibling = (uint32_t)map_get(&builder->children, map_pair(loop, type), NO_STEP);
+
+    return sibling != NO_STEP && steps[sibling].loop == loop ? sibling : NO_STEP;
+}
+
+static struct error *work_out_transition(struct builder *builder, uint32_t *step, uint32_t type)
+{
+    const struct path_step *steps = builder->tree->steps.items;
+    uint32_t folded;
+
+    if (steps[*step].type == type)
+        return NULL;
+    if ((folded = find_loop(steps, *step, type)) != NO_STEP)
+        close_loop(builder, *step, folded);
+    else if ((folded = find_shortcut(builder, *step, type)) == NO_STEP)
+        return descend(builder, step, type);
+    *step = folded;
+    return NULL;
+}
+
+/* Moves `step` along a reference to an object of that type. */
+static struct error *follow(struct builder *builder, uint32_t *step, uint32_t type)
+{
+    const struct path_tree *tree = builder->tree;
+    const struct path_step *from = &tree->steps.items[*step];
+    uint64_t key = map_pair(*step, type);
+    const uint64_t *known = map_find(&builder->transitions, key);
+
+    if (LIKELY(known)) {
+        *step = (uint32_t)*known;
+        return NULL;
+    }
+    if (from->kind != STEP_ROOT && tree->steps.items[from->parent].kind == STEP_GAP) {
+        *step = from->parent;
+        return descend(builder, step, type);
+    }
+    bool is_full = builder->transitions.count >= builder->max_steps && from->kind != STEP_ROOT;
+    if (is_full || (from->depth >= MAX_DEPTH && from->type != type)) {
+        *step = is_full ? path_step_root(tree, *step) : *step;
+        TRY(descend(builder, step, NO_TYPE));
+        return descend(builder, step, type);
+    }
+    TRY(work_out_transition(builder, step, type));
+    return map_put(&builder->transitions, key, *step);
+}
+
+static struct error *place_object(struct builder *builder, uint32_t object)
+{
+    struct path_tree *tree = builder->tree;
+    const struct heap_graph *graph = tree->paths->roots->graph;
+    uint32_t holder = shortest_path_holder(tree->paths, object);
+    uint32_t from =
+        holder == NO_OBJECT ? shortest_path_root(tree->paths, object) : tree->object_steps[holder];
+    uint32_t to = from;
+
+    TRY(follow(builder, &to, heap_object_type(graph, object)));
+    tree->object_steps[object] = to;
+
+    struct path_step *step = &tree->steps.items[to];
+    if (step->objects++ == 0)
+        step->example = object;
+    step->runs += step->parent == from || tree->steps.items[step->parent].kind == STEP_GAP;
+    if (!builder->is_wanted || builder->is_wanted[object]) {
+        step->count++;
+        step->bytes += heap_object_size(graph, object);
+    }
+    return NULL;
+}
+
+static struct error *read_paths(struct builder *builder)
+{
+    struct path_tree *tree = builder->tree;
+
+    builder->has_learnt = false;
+    map_clear(&builder->transitions);
+    vec_for_each (step, &tree->steps)
+        step->bytes = step->objects = step->runs = step->count = 0;
+    for (uint32_t i = 0; i < heap_object_count(tree->paths->roots->graph); i++) {
+        uint32_t object = tree->paths->order[i];
+        if (tree->object_steps[object] != NO_STEP)
+            TRY(place_object(builder, object));
+    }
+    return NULL;
+}
+
+/* Leaves NO_STEP with just those objects that lead to no wanted one. */
+static void mark_paths(struct path_tree *tree, const bool *is_wanted)
+{
+    uint32_t count = heap_object_count(tree->paths->roots->graph);
+
+    memset(tree->object_steps, 0xff, count * sizeof(*tree->object_steps));
+    for (uint32_t object = 0; object < count; object++) {
+        uint32_t at = is_wanted[object] ? object : NO_OBJECT;
+        for (; at != NO_OBJECT && tree->object_steps[at] == NO_STEP;
+             at = shortest_path_holder(tree->paths, at))
+            tree->object_steps[at] = 0;
+    }
+}
+
+struct error *path_tree_init(struct path_tree *tree, const struct shortest_paths *paths,
+                             const bool *is_wanted)
+{
+    size_t count = heap_object_count(paths->roots->graph);
+    CLEANUP(builder_deinit) struct builder builder = {tree, is_wanted};
+
+    *tree = (struct path_tree){.paths = paths};
+    builder.max_steps =
+        paths->roots->groups.count + MAX(count / OBJECTS_FOR_A_STEP, STEPS_FOR_ANY_HEAP);
+    TRY_ALLOC(tree->object_steps = calloc(count + 1, sizeof(*tree->object_steps)));
+    if (is_wanted)
+        mark_paths(tree, is_wanted);
+    for (size_t i = 0; i < paths->roots->groups.count; i++)
+        TRY(add_step(tree, STEP_ROOT, NO_STEP, NO_TYPE));
+    for (unsigned reading = 0; reading < MAX_READINGS; reading++) {
+        TRY(read_paths(&builder));
+        if (!builder.has_learnt || tree->steps.count > 2 * builder.max_steps)
+            break;
+    }
+    return NULL;
+}
+
+void path_tree_deinit(struct path_tree *tree)
+{
+    vec_deinit(&tree->steps);
+    free(tree->object_steps);
+}
+
+const char *path_step_name(const struct path_tree *tree, uint32_t step)
+{
+    const struct root_set *roots = tree->paths->roots;
+
+    switch (tree->steps.items[step].kind) {
+    case STEP_ROOT:
+        return roots->groups.items[step].label;
+    case STEP_OBJECTS:
+        return heap_type_name(roots->graph, tree->steps.items[step].type);
+    default:
+        return "…";
+    }
+}
+
+uint32_t path_step_root(const struct path_tree *tree, uint32_t step)
+{
+    while (tree->steps.items[step].kind != STEP_ROOT)
+        step = tree->steps.items[step].parent;
+    return step;
+}
+
+/* " (×5,000 linked in 12 runs, via Edge)" */
+static void describe_run(const struct heap_graph *graph, const struct path_step *step,
+                         struct buffer *out)
+{
+    buffer_printf(out, " (×%s linked", human_count(step->objects).text);
+    if (step->runs > 1)
+        buffer_printf(out, " in %s runs", human_count(step->runs).text);
+    for (uint32_t i = MIN(step->detour_count, MAX_DETOURS); i-- > 0;) {
+        buffer_puts(out, i + 1 == MIN(step->detour_count, MAX_DETOURS) ? ", via " : ", ");
+        buffer_puts(out, heap_type_name(graph, step->detours[i]));
+    }
+    buffer_puts(out, step->detour_count > MAX_DETOURS ? ", …)" : ")");
+}
+
+static void describe_step(const struct path_tree *tree, uint32_t index, struct buffer *out)
+{
+    const struct heap_graph *graph = tree->paths->roots->graph;
+    const struct path_step *step = &tree->steps.items[index];
+
+    buffer_puts(out, path_step_name(tree, index));
+    if (step->objects == 0)
+        return;
+    if (heap_is_weak_pair(graph, shortest_path_holder(tree->paths, step->example), step->example))
+        buffer_puts(out, " (its value in a ConditionalWeakTable)");
+    if (step->objects > step->runs)
+        describe_run(graph, step, out);
+}
+
+struct error *path_tree_describe(const struct path_tree *tree, uint32_t step, struct arena *arena,
+                                 struct value *path)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    size_t count = tree->steps.items[step].depth + 1;
+    struct value *texts;
+
+    TRY_ALLOC(texts = arena_array(arena, count, sizeof(*texts)));
+    for (; step != NO_STEP; step = tree->steps.items[step].parent) {
+        const char *copy;
+        buffer_clear(&text);
+        describe_step(tree, step, &text);
+        TRY(buffer_check(&text));
+        TRY_ALLOC(copy = arena_string(arena, buffer_string(&text)));
+        texts[tree->steps.items[step].depth] = value_text(copy);
+    }
+    *path = value_list(texts, count);
+    return NULL;
+}

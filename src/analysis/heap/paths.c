@@ -1,0 +1,70 @@
+#include "analysis/heap/paths.h"
+
+#include "analysis/heap/path_tree.h"
+
+static const struct column columns[] = {
+    {"count", COLUMN_COUNT, COLUMN_SUMMED},
+    {"bytes", COLUMN_BYTES, COLUMN_SUMMED},
+    {"example", COLUMN_ADDRESS},
+    {"type", COLUMN_TEXT},
+    {"path", COLUMN_PATH},
+};
+
+static const struct table_spec spec = {"paths", "paths", TABLE_COLUMNS(columns)};
+
+struct ending {
+    uint64_t bytes;
+    uint32_t step;
+    uint32_t example; /* unlike the step's own, it is a wanted object */
+};
+
+static int compare_endings(const void *left, const void *right)
+{
+    const struct ending *a = left;
+    const struct ending *b = right;
+
+    return COMPARE(b->bytes, a->bytes) ?: COMPARE(a->step, b->step);
+}
+
+static struct error *add_row(const struct path_tree *tree, const struct ending *ending,
+                             struct table *table)
+{
+    CLEANUP(arena_deinit) struct arena texts = {0};
+    struct value path = value_null();
+
+    if (table_shows_next(table))
+        TRY(path_tree_describe(tree, ending->step, &texts, &path));
+    struct value cells[] = {
+        value_uint(tree->steps.items[ending->step].count),
+        value_uint(ending->bytes),
+        value_uint(heap_object_address(tree->paths->roots->graph, ending->example)),
+        value_text(path_step_name(tree, ending->step)),
+        path,
+    };
+    return table_row(table, cells);
+}
+
+struct error *heap_paths_tabulate(const struct root_set *roots, const bool *is_wanted,
+                                  struct table *table)
+{
+    CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
+    CLEANUP(path_tree_deinit) struct path_tree tree = {0};
+    CLEANUP(vec_deinit) VEC(struct ending) endings = {0};
+
+    TRY(shortest_paths_init(&paths, roots));
+    TRY(path_tree_init(&tree, &paths, is_wanted));
+    TRY(vec_extend_to(&endings, tree.steps.count));
+    for (uint32_t object = heap_object_count(roots->graph); object-- > 0;) {
+        uint32_t step = tree.object_steps[object];
+        if (is_wanted[object])
+            endings.items[step] = (struct ending){tree.steps.items[step].bytes, step, object};
+    }
+    vec_sort(&endings, compare_endings);
+
+    TRY(table_begin(table, &spec));
+    vec_for_each (ending, &endings) {
+        if (tree.steps.items[ending->step].count > 0)
+            TRY(add_row(&tree, ending, table));
+    }
+    return table_end(table);
+}

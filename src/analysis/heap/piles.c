@@ -1,0 +1,111 @@
+#include "analysis/heap/piles.h"
+
+enum {
+    DELEGATE_SIZE = 64
+};
+
+struct step_load {
+    uint64_t bytes;          /* of the step's objects and of all below them */
+    uint64_t bytes_of_trunk; /* the part of those that is below children on the trunk */
+    uint32_t heaviest;       /* of its other children; 0, which is a root, for none */
+    bool is_trunk;           /* heavy, and with few objects here and at every step above */
+};
+
+/*
+ * A delegate with several targets holds an object[] of delegates of its own type. A program's own
+ * delegate types are known only by their size.
+ */
+static bool is_subscription(const struct path_tree *tree, uint32_t index)
+{
+    const struct path_step *step = &tree->steps.items[index];
+    enum type_role role = type_role_of(path_step_name(tree, index));
+    uint64_t size = heap_object_size(tree->paths->roots->graph, step->example);
+
+    return strcmp(path_step_name(tree, step->parent), "System.Object[]") == 0 && step->depth > 2 &&
+           tree->steps.items[tree->steps.items[step->parent].parent].type == step->type &&
+           (role == ROLE_DELEGATE || (role == ROLE_DATA && size == DELEGATE_SIZE));
+}
+
+enum type_role pile_step_role(const struct path_tree *tree, uint32_t step)
+{
+    if (tree->steps.items[step].kind != STEP_OBJECTS)
+        return ROLE_MACHINERY;
+    return is_subscription(tree, step) ? ROLE_EVENT_HANDLER
+                                       : type_role_of(path_step_name(tree, step));
+}
+
+static void weigh(const struct path_tree *tree, struct step_load *loads, uint64_t least)
+{
+    const struct path_step *steps = tree->steps.items;
+
+    for (size_t at = tree->steps.count; at-- > 0;) {
+        loads[at].bytes += steps[at].bytes;
+        if (steps[at].kind != STEP_ROOT)
+            loads[steps[at].parent].bytes += loads[at].bytes;
+    }
+    for (uint32_t at = 0; at < tree->steps.count; at++) {
+        struct step_load *load = &loads[at];
+        if (steps[at].kind == STEP_ROOT) {
+            load->is_trunk = true;
+            continue;
+        }
+        struct step_load *parent = &loads[steps[at].parent];
+        bool is_own_weight = steps[at].bytes > load->bytes - load->bytes / 10;
+        load->is_trunk = parent->is_trunk && load->bytes >= least && !is_own_weight &&
+                         steps[at].kind == STEP_OBJECTS && steps[at].objects <= FEW_OBJECTS;
+        if (load->is_trunk)
+            parent->bytes_of_trunk += load->bytes;
+        else if (load->bytes > (parent->heaviest ? loads[parent->heaviest].bytes : 0))
+            parent->heaviest = at;
+    }
+}
+
+/* Goes down through the nodes, delegates and timers, to what they are there for. */
+static uint32_t find_held(const struct path_tree *tree, const struct step_load *loads, uint32_t fan)
+{
+    const struct path_step *steps = tree->steps.items;
+    uint32_t held = loads[fan].heaviest;
+    uint64_t bytes_below = loads[fan].bytes - loads[fan].bytes_of_trunk - steps[fan].bytes;
+
+    if (!held || loads[held].bytes < bytes_below / 3)
+        return fan;
+    while (pile_step_role(tree, held) != ROLE_DATA) {
+        uint32_t next = loads[held].heaviest;
+        if (!next || (loads[next].bytes < loads[held].bytes / 3 &&
+                      steps[next].objects < steps[held].objects / 2 + 1))
+            break;
+        held = next;
+    }
+    return held;
+}
+
+/* Goes up from an array or other part to the collection or event that it belongs to. */
+static uint32_t find_holder(const struct path_tree *tree, uint32_t fan)
+{
+    uint32_t at = fan;
+
+    while (pile_step_role(tree, at) == ROLE_ARRAY ||
+           pile_step_role(tree, at) == ROLE_COLLECTION_PART)
+        at = tree->steps.items[at].parent;
+
+    enum type_role role = pile_step_role(tree, at);
+    return role == ROLE_COLLECTION || role == ROLE_EVENT_HANDLER || role == ROLE_DELEGATE ? at
+                                                                                          : fan;
+}
+
+struct error *piles_find(const struct path_tree *tree, struct piles *piles)
+{
+    CLEANUP(free_pointer) struct step_load *loads = NULL;
+    uint64_t least = tree->paths->roots->graph->bytes / MAX_PILES + 1;
+
+    piles->count = 0;
+    TRY_ALLOC(loads = calloc(tree->steps.count + 1, sizeof(*loads)));
+    weigh(tree, loads, least);
+    for (uint32_t fan = 0; fan < tree->steps.count && piles->count < MAX_PILES; fan++) {
+        if (loads[fan].is_trunk && loads[fan].bytes - loads[fan].bytes_of_trunk >= least) {
+            piles->items[piles->count++] =
+                (struct pile){find_holder(tree, fan), fan, find_held(tree, loads, fan)};
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,218 @@
+#include "analysis/heap/roots.h"
+
+enum object_mark {
+    IS_NAMED_STATIC = 1 << 0,
+    IS_STATICS_ARRAY = 1 << 1,
+    IS_REACHED = 1 << 2,
+    HAS_UNREACHED_HOLDER = 1 << 3,
+};
+
+struct gathering {
+    struct root_set *roots;
+    uint8_t *marks;
+    VEC(uint32_t) pending;
+};
+
+static void gathering_deinit(struct gathering *gathering)
+{
+    free(gathering->marks);
+    vec_deinit(&gathering->pending);
+}
+
+static bool is_named_static(const struct heap_root *root)
+{
+    return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
+}
+
+static const char *make_label(struct arena *labels, const struct root_group *group)
+{
+    const char *kind = heap_root_kind_name(group->kind);
+
+    if (group->is_unreachable)
+        return UNREACHABLE_LABEL;
+    if (*group->name)
+        return arena_printf(labels, "%s %s", kind, group->name);
+    return group->kind == ROOT_STATIC ? "static (unnamed)" : kind;
+}
+
+/* Marks all that the object leads to. */
+static struct error *reach_from(struct gathering *gathering, uint32_t object)
+{
+    if (gathering->marks[object] & IS_REACHED)
+        return NULL;
+    gathering->marks[object] |= IS_REACHED;
+    TRY(vec_push(&gathering->pending, object));
+    while (gathering->pending.count > 0) {
+        uint32_t holder = gathering->pending.items[--gathering->pending.count];
+        struct heap_references held = heap_object_references(gathering->roots->graph, holder);
+        for (size_t i = 0; i < held.count; i++) {
+            if (gathering->marks[held.objects[i]] & IS_REACHED)
+                continue;
+            gathering->marks[held.objects[i]] |= IS_REACHED;
+            TRY(vec_push(&gathering->pending, held.objects[i]));
+        }
+    }
+    return NULL;
+}
+
+/* Adds the object to the last group, or to a new one if that has another kind or name. */
+static struct error *add_root(struct gathering *gathering, struct root_group group, uint32_t object)
+{
+    struct root_set *roots = gathering->roots;
+    const struct root_group *last = roots->groups.count ? vec_last(&roots->groups) : NULL;
+
+    if (!last || !root_groups_are_peers(last, &group) || strcmp(last->name, group.name) != 0) {
+        group.first = roots->objects.count;
+        TRY_ALLOC(group.label = make_label(&roots->labels, &group));
+        TRY(vec_push(&roots->groups, group));
+    }
+    TRY(vec_push(&roots->objects, object));
+    vec_last(&roots->groups)->end = roots->objects.count;
+    return reach_from(gathering, object);
+}
+
+/*
+ * The runtime keeps static fields in arrays of its own, and reports just a handle to each. A
+ * program cannot pin an object[], so a pinned one is the runtime's; others are known by a named
+ * static.
+ */
+static bool is_statics_array(const struct gathering *gathering, const struct heap_root *root)
+{
+    const struct heap_graph *graph = gathering->roots->graph;
+    const char *type = heap_type_name(graph, heap_object_type(graph, root->object));
+
+    if ((root->kind != ROOT_PINNED_HANDLE && root->kind != ROOT_STRONG_HANDLE) ||
+        strcmp(type, "System.Object[]") != 0)
+        return false;
+    if (root->kind == ROOT_PINNED_HANDLE ||
+        heap_object_generation(graph, root->object) == GENERATION_PINNED)
+        return true;
+
+    struct heap_references fields = heap_object_references(graph, root->object);
+    for (size_t i = 0; i < fields.count; i++) {
+        if (gathering->marks[fields.objects[i]] & IS_NAMED_STATIC)
+            return true;
+    }
+    return false;
+}
+
+/* Makes each field of those arrays a root, so that no array seems to own what its fields hold. */
+static struct error *add_unnamed_statics(struct gathering *gathering)
+{
+    const struct heap_graph *graph = gathering->roots->graph;
+    const struct root_group unnamed = {.kind = ROOT_STATIC, .name = ""};
+    uint32_t previous = NO_OBJECT;
+
+    vec_for_each (root, &graph->roots) {
+        if (root->kind == ROOT_STATIC && !*root->name)
+            TRY(add_root(gathering, unnamed, root->object));
+        if (root->object == previous || gathering->marks[root->object] & IS_STATICS_ARRAY)
+            continue;
+        previous = root->object;
+        if (!is_statics_array(gathering, root))
+            continue;
+        gathering->marks[root->object] |= IS_STATICS_ARRAY;
+        struct heap_references fields = heap_object_references(graph, root->object);
+        for (size_t i = 0; i < fields.count; i++) {
+            if (!(gathering->marks[fields.objects[i]] & IS_NAMED_STATIC))
+                TRY(add_root(gathering, unnamed, fields.objects[i]));
+        }
+    }
+    return NULL;
+}
+
+static struct error *add_real_roots(struct gathering *gathering)
+{
+    const struct heap_graph *graph = gathering->roots->graph;
+
+    vec_for_each (root, &graph->roots) {
+        if (!is_named_static(root))
+            continue;
+        gathering->marks[root->object] |= IS_NAMED_STATIC;
+        TRY(add_root(gathering, (struct root_group){.kind = root->kind, .name = root->name},
+                     root->object));
+    }
+    TRY(add_unnamed_statics(gathering));
+    vec_for_each (root, &graph->roots) {
+        if (heap_root_retains(root) && root->kind != ROOT_STATIC && !is_named_static(root))
+            TRY(add_root(gathering, (struct root_group){.kind = root->kind, .name = root->name},
+                         root->object));
+    }
+    return NULL;
+}
+
+/* Adds, as an unreachable root, each object that has none of these marks when its turn comes. */
+static struct error *adopt_unless(struct gathering *gathering, uint8_t marks)
+{
+    const struct root_group unreachable = {.kind = ROOT_OTHER, .name = "", .is_unreachable = true};
+
+    for (uint32_t object = 0; object < heap_object_count(gathering->roots->graph); object++) {
+        if (!(gathering->marks[object] & marks))
+            TRY(add_root(gathering, unreachable, object));
+    }
+    return NULL;
+}
+
+/* What was cut off from its root keeps its structure: only its topmost objects become roots. */
+static struct error *add_unreachable(struct gathering *gathering)
+{
+    struct root_set *roots = gathering->roots;
+
+    for (uint32_t object = 0; object < heap_object_count(roots->graph); object++) {
+        if (gathering->marks[object] & IS_REACHED)
+            continue;
+        roots->unreachable_count++;
+        roots->unreachable_bytes += heap_object_size(roots->graph, object);
+        struct heap_references held = heap_object_references(roots->graph, object);
+        for (size_t i = 0; i < held.count; i++)
+            gathering->marks[held.objects[i]] |= HAS_UNREACHED_HOLDER;
+    }
+    if (roots->unreachable_count == 0)
+        return NULL;
+    TRY(adopt_unless(gathering, IS_REACHED | HAS_UNREACHED_HOLDER));
+    return adopt_unless(gathering, IS_REACHED); /* cycles have no top */
+}
+
+struct error *root_set_init(struct root_set *roots, const struct heap_graph *graph)
+{
+    CLEANUP(gathering_deinit) struct gathering gathering = {.roots = roots};
+
+    *roots = (struct root_set){.graph = graph};
+    TRY_ALLOC(gathering.marks = calloc((size_t)heap_object_count(graph) + 1, 1));
+    TRY(add_real_roots(&gathering));
+    TRY(add_unreachable(&gathering));
+    /* Walks number the groups after the objects, and keep the highest numbers for "none". */
+    if (heap_object_count(graph) + roots->groups.count >= NO_OBJECT - 2)
+        return error_new("the heap has too many objects to analyse");
+    return NULL;
+}
+
+void root_set_deinit(struct root_set *roots)
+{
+    vec_deinit(&roots->groups);
+    vec_deinit(&roots->objects);
+    arena_deinit(&roots->labels);
+}
+
+struct error *root_labels_init(struct root_labels *labels, const struct root_set *roots)
+{
+    *labels = (struct root_labels){.roots = roots};
+    for (size_t index = roots->groups.count; index-- > 0;) {
+        const struct root_group *group = &roots->groups.items[index];
+        for (size_t i = group->first; i < group->end && !group->is_unreachable; i++)
+            TRY(map_put(&labels->groups, roots->objects.items[i], index));
+    }
+    return NULL;
+}
+
+void root_labels_deinit(struct root_labels *labels)
+{
+    map_deinit(&labels->groups);
+}
+
+const char *root_label_of(const struct root_labels *labels, uint32_t object)
+{
+    const uint64_t *group = map_find(&labels->groups, object);
+
+    return group ? labels->roots->groups.items[*group].label : NULL;
+}

@@ -1,0 +1,268 @@
+/* Paths show where the piles are, and dominators how big. The two are never in memory together. */
+#include "analysis/heap/suspects.h"
+
+#include "analysis/heap/dominators.h"
+#include "analysis/heap/piles.h"
+
+/* A step's or an object's claim: the number of its suspect, from 1, and these. */
+enum {
+    CLAIM_NUMBER = 0x7f,
+    CLAIM_HELD = 0x80,
+};
+
+static enum suspect_kind kind_of_role(enum type_role role)
+{
+    switch (role) {
+    case ROLE_EVENT_HANDLER:
+        return SUSPECT_EVENT;
+    case ROLE_TIMER:
+        return SUSPECT_TIMER;
+    case ROLE_CLOSURE:
+        return SUSPECT_CLOSURE;
+    case ROLE_CANCELLATION:
+        return SUSPECT_CANCELLATION;
+    case ROLE_ASYNC_METHOD:
+        return SUSPECT_ASYNC_METHOD;
+    default:
+        return SUSPECT_OTHER;
+    }
+}
+
+/* What the steps from `last` up to just below `above` show. The one nearest the root counts. */
+static enum suspect_kind kind_of_steps(const struct path_tree *tree, uint32_t above, uint32_t last)
+{
+    enum suspect_kind kind = SUSPECT_OTHER;
+
+    for (uint32_t at = last; at != above; at = tree->steps.items[at].parent)
+        kind = kind_of_role(pile_step_role(tree, at)) ?: kind;
+    return kind;
+}
+
+static enum suspect_kind classify(const struct path_tree *tree, const struct pile *pile,
+                                  const struct root_group *root)
+{
+    const struct path_step *held = &tree->steps.items[pile->held];
+    enum type_role role = pile_step_role(tree, pile->holder);
+    enum suspect_kind kind = kind_of_steps(tree, pile->fan, pile->held);
+    bool is_root_itself = tree->steps.items[pile->holder].kind == STEP_ROOT;
+
+    if (root->is_unreachable)
+        return SUSPECT_UNREACHABLE;
+    if (root->kind == ROOT_FINALIZER_QUEUE)
+        return SUSPECT_FINALIZER_QUEUE;
+    if (root->kind == ROOT_WEAK_TABLE_VALUE)
+        return SUSPECT_WEAK_TABLE;
+    if (kind != SUSPECT_OTHER)
+        return kind;
+    if (role == ROLE_COLLECTION || role == ROLE_ARRAY)
+        return SUSPECT_COLLECTION;
+    if (held->objects > FEW_OBJECTS && held->runs <= held->objects / 2)
+        return SUSPECT_CHAIN;
+    if (is_root_itself && root->kind >= ROOT_STRONG_HANDLE && root->kind <= ROOT_COUNTED_HANDLE)
+        return SUSPECT_HANDLES;
+    if ((kind = kind_of_steps(tree, NO_STEP, pile->fan)) != SUSPECT_OTHER)
+        return kind;
+    return pile->held != pile->fan && held->objects <= FEW_OBJECTS ? SUSPECT_LARGE_OBJECT
+                                                                   : SUSPECT_OTHER;
+}
+
+static struct objects_of_type objects_at(const struct path_tree *tree, uint32_t index)
+{
+    const struct path_step *step = &tree->steps.items[index];
+
+    if (step->kind != STEP_OBJECTS)
+        return (struct objects_of_type){0};
+    return (struct objects_of_type){path_step_name(tree, index), step->count, step->bytes};
+}
+
+static struct error *add_suspect(struct suspects *suspects, const struct path_tree *tree,
+                                 const struct pile *pile)
+{
+    const struct path_step *steps = tree->steps.items;
+    struct suspect suspect = {
+        .root = &tree->paths->roots->groups.items[path_step_root(tree, pile->fan)],
+        .holder = objects_at(tree, pile->holder),
+        .object = NO_OBJECT,
+        .is_in_root = steps[pile->holder].depth == 1,
+    };
+
+    suspect.kind = classify(tree, pile, suspect.root);
+    if (pile->held != pile->holder)
+        suspect.held = objects_at(tree, pile->held);
+    if (suspect.holder.type || suspect.held.type)
+        suspect.object = steps[suspect.holder.type ? pile->holder : pile->held].example;
+    TRY(path_tree_describe(tree, pile->held, &suspects->texts, &suspect.path));
+    return vec_push(&suspects->found, suspect);
+}
+
+/* A pile claims the steps from its holder to what it holds. A root claims all its own objects. */
+static void claim_steps(const struct path_tree *tree, const struct piles *piles, uint8_t *claims)
+{
+    const struct path_step *steps = tree->steps.items;
+
+    for (uint8_t number = 1; number <= piles->count; number++) {
+        const struct pile *pile = &piles->items[number - 1];
+        for (uint32_t at = pile->held; at != pile->holder; at = steps[at].parent)
+            claims[at] = number | (at == pile->held ? CLAIM_HELD : 0);
+        claims[pile->holder] = number;
+    }
+    for (uint32_t at = 0; at < tree->steps.count; at++) {
+        if (steps[at].depth == 1 && !claims[at])
+            claims[at] = claims[steps[at].parent] & CLAIM_NUMBER;
+    }
+}
+
+/* Counts, by step and suspect, the references to held objects from outside their pile. */
+static struct error *count_outside_references(const struct path_tree *tree,
+                                              const struct piles *piles, const uint8_t *claims,
+                                              uint32_t *best_steps, uint64_t *best_counts)
+{
+    const struct heap_graph *graph = tree->paths->roots->graph;
+    CLEANUP(map_deinit) struct map counts = {0};
+    CLEANUP(free_pointer) uint32_t *inside = NULL; /* by step: a bit for each pile that it is in */
+
+    TRY_ALLOC(inside = calloc(tree->steps.count + 1, sizeof(*inside)));
+    for (size_t i = 0; i < piles->count; i++)
+        inside[piles->items[i].holder] |= 1U << i;
+    for (size_t at = tree->paths->roots->groups.count; at < tree->steps.count; at++)
+        inside[at] |= inside[tree->steps.items[at].parent];
+
+    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
+        struct heap_references references = heap_object_references(graph, object);
+        uint32_t step = tree->object_steps[object];
+        for (size_t i = 0; i < references.count; i++) {
+            uint8_t claim = claims[references.objects[i]];
+            uint32_t index = (claim & CLAIM_NUMBER) - 1U;
+            uint64_t *count;
+            if (!(claim & CLAIM_HELD) || inside[step] & 1U << index)
+                continue;
+            TRY_ALLOC(count = map_entry(&counts, map_pair(step, index)));
+            if (++*count > best_counts[index]) {
+                best_counts[index] = *count;
+                best_steps[index] = step;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Emptying a collection frees nothing if another has the same objects. */
+static struct error *find_other_holders(struct suspects *suspects, const struct path_tree *tree,
+                                        const struct piles *piles, const uint8_t *claims)
+{
+    uint32_t steps[MAX_PILES] = {0};
+    uint64_t counts[MAX_PILES] = {0};
+
+    TRY(count_outside_references(tree, piles, claims, steps, counts));
+    for (size_t i = 0; i < piles->count; i++) {
+        struct suspect *suspect = &suspects->found.items[i];
+        const struct root_group *root =
+            &tree->paths->roots->groups.items[path_step_root(tree, steps[i])];
+        if (counts[i] > suspect->held.count / 2 && !root->is_unreachable)
+            TRY(path_tree_describe(tree, steps[i], &suspects->texts, &suspect->other_path));
+    }
+    return NULL;
+}
+
+/* Adds a suspect for each pile, and fills in each object's claim. */
+static struct error *locate(struct suspects *suspects, const struct root_set *roots,
+                            uint8_t *claims)
+{
+    CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
+    CLEANUP(path_tree_deinit) struct path_tree tree = {0};
+    CLEANUP(free_pointer) uint8_t *step_claims = NULL;
+    struct piles piles;
+
+    TRY(shortest_paths_init(&paths, roots));
+    TRY(path_tree_init(&tree, &paths, NULL));
+    TRY(piles_find(&tree, &piles));
+    for (size_t i = 0; i < piles.count; i++)
+        TRY(add_suspect(suspects, &tree, &piles.items[i]));
+
+    TRY_ALLOC(step_claims = calloc(tree.steps.count + 1, 1));
+    claim_steps(&tree, &piles, step_claims);
+    for (uint32_t object = 0; object < heap_object_count(roots->graph); object++)
+        claims[object] = step_claims[tree.object_steps[object]];
+    return find_other_holders(suspects, &tree, &piles, claims);
+}
+
+static void offer_contents(struct suspect *suspect, struct objects_of_type offer)
+{
+    for (size_t i = 0; i < SUSPECT_CONTENTS; i++) {
+        if (offer.bytes > suspect->contents[i].bytes) {
+            struct objects_of_type displaced = suspect->contents[i];
+            suspect->contents[i] = offer;
+            offer = displaced;
+        }
+    }
+}
+
+/* A stretch of places that belongs to one suspect, or with number 0 to none. */
+struct stretch {
+    uint32_t end;
+    uint8_t number;
+};
+
+/* Gives each object to the suspect that claims it, or else its nearest claimed dominator. */
+static struct error *measure(struct suspects *suspects, const struct root_set *roots,
+                             const uint8_t *claims)
+{
+    const struct heap_graph *graph = roots->graph;
+    size_t types = heap_type_count(graph);
+    CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
+    CLEANUP(vec_deinit) VEC(struct stretch) stretches = {0};
+    CLEANUP(free_pointer) struct objects_of_type *sums = NULL; /* by number and type */
+
+    TRY(dominator_tree_init(&tree, roots));
+    TRY_ALLOC(sums = calloc((suspects->found.count + 1) * types, sizeof(*sums)));
+    TRY(vec_push(&stretches, (struct stretch){dominator_tree_end(&tree), 0}));
+    for (uint32_t place = 1; place < dominator_tree_end(&tree); place++) {
+        uint8_t number = claims[tree.objects[place]] & CLAIM_NUMBER;
+        while (vec_last(&stretches)->end <= place)
+            stretches.count--;
+        if (number != 0 && number != vec_last(&stretches)->number)
+            TRY(vec_push(&stretches, (struct stretch){tree.ends[place], number}));
+        struct objects_of_type *sum =
+            &sums[vec_last(&stretches)->number * types + dominator_type(&tree, place)];
+        sum->count++;
+        sum->bytes += dominator_own_bytes(&tree, place);
+    }
+    for (size_t i = types; i < (suspects->found.count + 1) * types; i++) {
+        struct suspect *suspect = &suspects->found.items[i / types - 1];
+        suspect->retained_bytes += sums[i].bytes;
+        offer_contents(suspect, (struct objects_of_type){heap_type_name(graph, i % types),
+                                                         sums[i].count, sums[i].bytes});
+    }
+    return NULL;
+}
+
+static int compare_suspects(const void *left, const void *right)
+{
+    const struct suspect *a = left;
+    const struct suspect *b = right;
+
+    return COMPARE(b->retained_bytes, a->retained_bytes) ?: COMPARE(a->object, b->object);
+}
+
+struct error *suspects_init(struct suspects *suspects, const struct root_set *roots)
+{
+    CLEANUP(free_pointer) uint8_t *claims = NULL;
+
+    *suspects = (struct suspects){.graph = roots->graph};
+    TRY_ALLOC(claims = calloc((size_t)heap_object_count(roots->graph) + 1, 1));
+    TRY(locate(suspects, roots, claims));
+    if (suspects->found.count == 0)
+        return NULL;
+    TRY(measure(suspects, roots, claims));
+    vec_sort(&suspects->found, compare_suspects);
+    while (suspects->found.count > 0 &&
+           vec_last(&suspects->found)->retained_bytes < roots->graph->bytes / MAX_PILES)
+        suspects->found.count--;
+    return NULL;
+}
+
+void suspects_deinit(struct suspects *suspects)
+{
+    vec_deinit(&suspects->found);
+    arena_deinit(&suspects->texts);
+}

@@ -1,0 +1,115 @@
+#include "analysis/heap/type_names.h"
+
+#include "base/match.h"
+
+/* The first match counts. Some dumps name a nested type without its outer one. */
+static const struct {
+    const char *pattern;
+    enum type_role role;
+} roles[] = {
+    {"*[]", ROLE_ARRAY},
+    {"System.Collections.*>.*Node", ROLE_COLLECTION_PART},
+    {"System.Collections.*>.Tables", ROLE_COLLECTION_PART},
+    {"System.Collections.Generic.LinkedListNode<*", ROLE_COLLECTION_PART},
+    {"System.Collections.Concurrent.ConcurrentQueueSegment<*", ROLE_COLLECTION_PART},
+    {"Node<*", ROLE_COLLECTION_PART},
+    {"Tables<*", ROLE_COLLECTION_PART},
+    {"Microsoft.Extensions.Caching.Memory.CacheEntry", ROLE_COLLECTION_PART},
+    {"System.Collections.*", ROLE_COLLECTION},
+    {"System.Threading.TimerQueueTimer", ROLE_TIMER},
+    {"*CallbackNode", ROLE_CANCELLATION},
+    {"*AsyncStateMachineBox*", ROLE_ASYNC_METHOD},
+    {"System.Threading.*", ROLE_MACHINERY},
+    {"System.Runtime.CompilerServices.*", ROLE_MACHINERY},
+    {"System.Timers.Timer", ROLE_MACHINERY},
+    {"System.Action*", ROLE_DELEGATE},
+    {"System.Func<*", ROLE_DELEGATE},
+    {"System.Predicate<*", ROLE_DELEGATE},
+    {"System.EventHandler<*", ROLE_EVENT_HANDLER},
+    {"System.*EventHandler", ROLE_EVENT_HANDLER},
+    {"*<>c__DisplayClass*", ROLE_CLOSURE},
+};
+
+enum type_role type_role_of(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+        if (glob_match(roles[i].pattern, name))
+            return roles[i].role;
+    }
+    return ROLE_DATA;
+}
+
+void type_append_short_name(struct buffer *out, const char *name)
+{
+    size_t word = out->size;
+
+    for (const char *at = name; *at; at++) {
+        /* A name that the compiler made up means nothing without its outer type. */
+        if (*at == '.' && at[1] != '<' && out->size > word) {
+            out->size = word;
+            continue;
+        }
+        buffer_putc(out, *at);
+        if (strchr("<>, ", *at))
+            word = out->size;
+    }
+}
+
+static bool matches_without_namespace(const char *pattern, const char *name)
+{
+    const char *arguments = strchrnul(name, '<');
+
+    for (const char *dot = strchr(name, '.'); dot && dot < arguments; dot = strchr(dot + 1, '.')) {
+        if (glob_match(pattern, dot + 1))
+            return true;
+    }
+    return false;
+}
+
+/* Narrows the types that are present to those that match, unless there is none. */
+static bool narrow(const struct heap_graph *graph, const char *pattern,
+                   bool (*matches)(const char *pattern, const char *name), bool *types)
+{
+    uint32_t first = 0;
+    uint32_t count = heap_type_count(graph);
+
+    while (first < count && !(types[first] && matches(pattern, heap_type_name(graph, first))))
+        first++;
+    for (uint32_t type = 0; first < count && type < count; type++)
+        types[type] = types[type] && matches(pattern, heap_type_name(graph, type));
+    return first < count;
+}
+
+static struct error *no_such_type(const struct heap_graph *graph, const char *pattern,
+                                  const bool *is_present)
+{
+    struct suggestions suggestions = {.typed = pattern};
+    struct error *error = error_new("the heap has no object of a type that matches '%s'", pattern);
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
+        if (is_present[type])
+            suggestions_offer(&suggestions, heap_type_name(graph, type));
+    }
+    if (suggestions.count == 0)
+        return error_hint(error, "`clrlens heap types` lists the types that it has.");
+    return error_suggest(error, &suggestions);
+}
+
+struct error *heap_select_type(const struct heap_graph *graph, const char *pattern,
+                               bool **is_selected)
+{
+    CLEANUP(free_pointer) bool *types = NULL;
+    uint32_t count = heap_object_count(graph);
+
+    TRY_ALLOC(types = calloc((size_t)heap_type_count(graph) + 1, sizeof(*types)));
+    for (uint32_t object = 0; object < count; object++)
+        types[heap_object_type(graph, object)] = true;
+    if (!narrow(graph, pattern, glob_match, types) &&
+        !narrow(graph, pattern, matches_without_namespace, types))
+        return no_such_type(graph, pattern, types);
+
+    TRY_ALLOC(*is_selected = calloc((size_t)count + 1, sizeof(**is_selected)));
+    for (uint32_t object = 0; object < count; object++)
+        (*is_selected)[object] = types[heap_object_type(graph, object)];
+    return NULL;
+}

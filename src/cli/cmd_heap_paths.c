@@ -1,0 +1,69 @@
+#include "analysis/heap/paths.h"
+#include "analysis/heap/type_names.h"
+#include "cli/heap_answers.h"
+#include "cli/printer.h"
+
+struct settings {
+    const char *type;
+    uint64_t address;
+    struct heap_settings heap;
+    struct print_settings print;
+};
+
+static const struct flag flags[] = {
+    {"type", 0, "GLOB", flag_string, offsetof(struct settings, type),
+     "the objects of these types; the namespace may be left out"},
+    {"address", 0, "ADDRESS", flag_address, offsetof(struct settings, address), "this one object"},
+    {.group = heap_flags, .offset = offsetof(struct settings, heap)},
+    {.group = print_flags, .offset = offsetof(struct settings, print)},
+    {0},
+};
+
+enum {
+    PATHS_SHOWN = 10 /* each takes several lines */
+};
+
+static struct error *select_objects(const struct heap_graph *graph, const struct settings *settings,
+                                    bool **is_wanted)
+{
+    uint32_t object;
+
+    if (settings->type)
+        return heap_select_type(graph, settings->type, is_wanted);
+    TRY(find_object_at(graph, settings->address, &object));
+    TRY_ALLOC(*is_wanted = calloc(heap_object_count(graph), sizeof(**is_wanted)));
+    (*is_wanted)[object] = true;
+    return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    struct settings *settings = invocation->settings;
+    CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
+    CLEANUP(printer_deinit) struct printer printer = {0};
+    CLEANUP(free_pointer) bool *is_wanted = NULL;
+
+    if (!settings->type == !settings->address)
+        return error_usage("say which objects, with either --type GLOB or --address ADDRESS");
+    TRY(rooted_heap_load(&heap, invocation, &settings->heap));
+    TRY(select_objects(&heap.graph, settings, &is_wanted));
+    settings->print.top = settings->print.top ?: PATHS_SHOWN;
+    TRY(printer_init(&printer, &settings->print));
+    return heap_paths_tabulate(&heap.roots, is_wanted, printer.table);
+}
+
+const struct command heap_paths_command = {
+    .name = "heap paths",
+    .operands = "HEAP",
+    .summary = "Show why objects are alive: their paths from the roots",
+    .examples = "clrlens heap paths shop.gcdump --type Shop.Session\n"
+                "clrlens heap paths -p 1234 --type '*Listener'\n"
+                "clrlens heap paths shop.gcdump --address 0x7f3a5c012340",
+    .details =
+        "Each object counts once, under its shortest path from a named static field if it has one, "
+        "and otherwise from another root. Paths through the same types are one row.",
+    .max_operands = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

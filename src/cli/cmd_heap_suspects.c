@@ -1,0 +1,40 @@
+#include "cli/heap_answers.h"
+#include "cli/printer.h"
+
+struct settings {
+    struct heap_settings heap;
+    struct print_settings print;
+};
+
+static const struct flag flags[] = {
+    {.group = heap_flags, .offset = offsetof(struct settings, heap)},
+    {.group = print_flags, .offset = offsetof(struct settings, print)},
+    {0},
+};
+
+static struct error *run(struct invocation *invocation)
+{
+    struct settings *settings = invocation->settings;
+    CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
+    CLEANUP(printer_deinit) struct printer printer = {0};
+    const struct words *operands = &invocation->arguments.operands;
+
+    TRY(rooted_heap_load(&heap, invocation, &settings->heap));
+    TRY(printer_init(&printer, &settings->print));
+    return print_suspects(&heap.roots, operands->count > 0 ? operands->items[0] : NULL,
+                          settings->print.top, printer.table);
+}
+
+const struct command heap_suspects_command = {
+    .name = "heap suspects",
+    .operands = "HEAP",
+    .summary = "Say where memory piles up, what holds it, and what to do",
+    .examples = "clrlens heap suspects shop.gcdump\n"
+                "clrlens heap suspects -p 1234 --format jsonl",
+    .details =
+        "A suspect is a place that keeps 5% of the heap or more alive. No byte is counted for two.",
+    .max_operands = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};
