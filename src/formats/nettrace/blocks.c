@@ -4,16 +4,6 @@
 
 #include "base/clock.h"
 
-/* Before format 6, a block is an object of PerfView's serializer. */
-#define SERIALIZER_MAGIC "\x14\0\0\0!FastSerialization.1"
-
-enum object_tag {
-    TAG_NULL = 1,
-    TAG_BEGIN = 4,
-    TAG_BEGIN_PRIVATE,
-    TAG_END,
-};
-
 enum {
     OBJECT_PREFIX_SIZE = 15, /* up to its type's name */
     MAX_OBJECT_NAME = 40,
@@ -31,18 +21,18 @@ struct frame_header {
     bool is_cut;
 };
 
+const char *const block_object_names[BLOCK_UNKNOWN] = {
+    [BLOCK_TRACE] = "Trace",
+    [BLOCK_EVENTS] = "EventBlock",
+    [BLOCK_METADATA] = "MetadataBlock",
+    [BLOCK_SEQUENCE_POINT] = "SPBlock",
+    [BLOCK_STACKS] = "StackBlock",
+};
+
 static enum block_kind kind_of_object(struct cursor name)
 {
-    static const char *const names[BLOCK_UNKNOWN] = {
-        [BLOCK_TRACE] = "Trace",
-        [BLOCK_EVENTS] = "EventBlock",
-        [BLOCK_METADATA] = "MetadataBlock",
-        [BLOCK_SEQUENCE_POINT] = "SPBlock",
-        [BLOCK_STACKS] = "StackBlock",
-    };
-
     for (enum block_kind kind = 0; kind < BLOCK_UNKNOWN; kind++) {
-        if (names[kind] && text_is(name, names[kind]))
+        if (block_object_names[kind] && text_is(name, block_object_names[kind]))
             return kind;
     }
     return text_is(name, "Microsoft.DotNet.Runtime.EventPipeFile") ? BLOCK_TRACE : BLOCK_UNKNOWN;
@@ -149,6 +139,8 @@ static struct error *take_block(struct block_reader *reader, struct frame_header
     block->is_cut = cursor_left(&bytes) < header->content_size;
     block->bytes = cursor_slice(&bytes, MIN(header->content_size, cursor_left(&bytes)));
     reader->has_ended |= header->kind == BLOCK_END;
+    if (reader->tap && !block->is_cut)
+        reader->tap->see(reader->tap, reader->info->version, block);
     return NULL;
 }
 

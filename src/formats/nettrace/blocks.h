@@ -11,10 +11,19 @@ struct block {
     bool is_cut;         /* the input ended inside it */
 };
 
+/* What formats 4 and 5 call each kind of block, or NULL. */
+extern const char *const block_object_names[BLOCK_UNKNOWN];
+
+/* Sees each whole block, the trace's header first, before any of its events is given. */
+struct block_tap {
+    void (*see)(struct block_tap *tap, uint32_t version, const struct block *block);
+};
+
 /* Set `input` and `info`. The version, and all cuts and damage, go to `info`. */
 struct block_reader {
     struct input *input;
     struct source_info *info;
+    struct block_tap *tap; /* may be NULL */
     uint32_t pid;
     uint8_t pointer_size;
     uint64_t ticks_at_start;

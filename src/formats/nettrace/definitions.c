@@ -71,6 +71,8 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
         TRY(metadata_parse(entry, version, &definitions->catalog->arena, &type));
         if (entry->overrun)
             return NULL;
+        if (strcmp(type.provider, OWN_PROVIDER) == 0 && strcmp(type.name, TYPE_IS_CUT) == 0)
+            definitions->trace->info->is_cut = true;
         TRY(catalog_add_type(definitions->catalog, &type, &definitions->types.items[index]));
     }
     return id_table_put(&definitions->type_ids, id, index + 1);

@@ -6,6 +6,16 @@
 
 #define NETTRACE_MAGIC "Nettrace"
 
+/* Before format 6, a block is an object of PerfView's serializer. */
+#define SERIALIZER_MAGIC "\x14\0\0\0!FastSerialization.1"
+
+enum object_tag {
+    TAG_NULL = 1,
+    TAG_BEGIN = 4,
+    TAG_BEGIN_PRIVATE,
+    TAG_END,
+};
+
 enum block_kind {
     BLOCK_END,
     BLOCK_TRACE,
@@ -117,6 +127,9 @@ enum label_tag {
 #define KEY_PROCESS_NAME "clrlens.ProcessName"
 #define KEY_IS_CUT "clrlens.IsCut"
 #define KEY_DAMAGED_PARTS "clrlens.DamagedParts"
+
+/* Format 4 has no keys. There, defining an event type of our provider with this name says it. */
+#define TYPE_IS_CUT "IsCut"
 
 /* A string of format 6: UTF-8 after its size. */
 static inline struct cursor cursor_text(struct cursor *cursor)

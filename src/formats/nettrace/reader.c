@@ -290,6 +290,12 @@ static void destroy(struct source *source)
 struct error *nettrace_open(struct input *input, const struct source_options *options,
                             struct source **source)
 {
+    return nettrace_open_tapped(input, options, NULL, source);
+}
+
+struct error *nettrace_open_tapped(struct input *input, const struct source_options *options,
+                                   struct block_tap *tap, struct source **source)
+{
     CLEANUP(source_cleanup) struct source *opened = NULL;
     struct reader *reader;
 
@@ -297,7 +303,7 @@ struct error *nettrace_open(struct input *input, const struct source_options *op
     *reader = (struct reader){
         .source = {options->any_order ? next_as_stored : next_in_time, destroy},
         .options = *options,
-        .blocks = {.input = input, .info = &reader->source.info},
+        .blocks = {.input = input, .info = &reader->source.info, .tap = tap},
         .definitions = {.catalog = options->catalog, .trace = &reader->blocks},
         .threads = {.options = &reader->options, .trace = &reader->blocks},
         .rows.bytes = cursor_over(NULL, 0),

@@ -16,3 +16,10 @@
  */
 MUST_USE struct error *nettrace_open(struct input *input, const struct source_options *options,
                                      struct source **source);
+
+struct block_tap;
+
+/* The same, and it shows the blocks to the tap, which may be NULL. */
+MUST_USE struct error *nettrace_open_tapped(struct input *input,
+                                            const struct source_options *options,
+                                            struct block_tap *tap, struct source **source);
