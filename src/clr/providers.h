@@ -72,11 +72,12 @@ enum clr_level {
 
 #define RUNDOWN_AT_START KEYWORD_BIT(6)
 #define RUNDOWN_AT_END KEYWORD_BIT(8)
+#define RUNDOWN_CODE_SYMBOLS KEYWORD_BIT(31)
 
 /* The rundown that the runtime makes unless it is asked for another. */
 #define RUNDOWN_DEFAULT                                                                            \
     (KEYWORD_GC | KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_NGEN | RUNDOWN_AT_END |                   \
-     KEYWORD_IL_TO_NATIVE_MAP | KEYWORD_THREAD_TRANSFER)
+     KEYWORD_IL_TO_NATIVE_MAP | RUNDOWN_CODE_SYMBOLS)
 
 /* The name of the runtime's provider that ETW knows by this GUID, or NULL. */
 const char *clr_provider_with_guid(const struct guid *guid);

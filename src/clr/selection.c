@@ -153,7 +153,23 @@ bool clr_is_selected(const struct clr_selection *selection, uint32_t id)
  */
 static uint64_t least_keywords(const struct event_type *type)
 {
-    return type->keywords & -type->keywords;
+    uint64_t lowest = type->keywords & -type->keywords;
+
+    /* The runtime looks at these only while it is reporting on something else. */
+    if (lowest & (KEYWORD_GC_HANDLE | KEYWORD_TYPE))
+        return lowest | KEYWORD_GC;
+    if (lowest & (KEYWORD_IL_TO_NATIVE_MAP | KEYWORD_METHOD_DIAGNOSTIC))
+        return lowest | KEYWORD_JIT;
+    return lowest;
+}
+
+/* These keywords slow every allocation down, which nobody means by "GC*". */
+static bool is_meant_by(const struct event_type *type, const char *pattern)
+{
+    bool is_costly =
+        type->keywords == KEYWORD_GC_SAMPLED_HIGH || type->keywords == KEYWORD_GC_SAMPLED_LOW;
+
+    return glob_match(pattern, type->name) && (!is_costly || strcasestr(pattern, "SampledObject"));
 }
 
 /* Events such as MethodLoadVerbose are declared informational, but not sent at that level. */
@@ -173,7 +189,7 @@ struct error *clr_select_events(struct clr_selection *selection, const char *pat
         if (strcmp(type.provider, CLR_RUNTIME) != 0)
             continue;
         suggestions_offer(&nearest, type.name);
-        if (!glob_match(pattern, type.name))
+        if (!is_meant_by(&type, pattern))
             continue;
         has_matched = true;
         selection->keywords |= least_keywords(&type);

@@ -23,7 +23,10 @@ struct clr_selection {
 
 void clr_selection_deinit(struct clr_selection *selection);
 
-/* Adds the runtime's events whose names match the glob. If none does, that is a usage error. */
+/*
+ * Adds the runtime's events whose names match the glob. If none does, that is a usage error. The
+ * costly GCSampledObjectAllocation events match only a glob that spells out "SampledObject".
+ */
 MUST_USE struct error *clr_select_events(struct clr_selection *selection, const char *pattern);
 
 bool clr_is_selected(const struct clr_selection *selection, uint32_t id);

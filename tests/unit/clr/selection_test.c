@@ -58,12 +58,26 @@ TEST(a_glob_selects_its_events_once)
     assert_false(clr_is_selected(&selection, 1));
 }
 
-TEST(no_selection_forces_a_collection)
+TEST(a_wide_glob_leaves_the_process_undisturbed)
 {
     CLEANUP(clr_selection_deinit) struct clr_selection selection = {0};
 
     assert_ok(clr_select_events(&selection, "*"));
-    assert_false(selection.keywords & KEYWORD_GC_HEAP_COLLECT);
+    assert_false(selection.keywords &
+                 (KEYWORD_GC_HEAP_COLLECT | KEYWORD_GC_SAMPLED_HIGH | KEYWORD_GC_SAMPLED_LOW));
+    assert_ok(clr_select_events(&selection, "GCSampledObject*Low"));
+    assert_true(selection.keywords & KEYWORD_GC_SAMPLED_LOW);
+}
+
+TEST(some_events_need_a_second_keyword)
+{
+    CLEANUP(clr_selection_deinit) struct clr_selection selection = {0};
+
+    assert_ok(clr_select_events(&selection, "SetGCHandle"));
+    assert_int_equal(selection.keywords, KEYWORD_GC_HANDLE | KEYWORD_GC);
+    selection.keywords = 0;
+    assert_ok(clr_select_events(&selection, "MethodILToNativeMap"));
+    assert_int_equal(selection.keywords, KEYWORD_IL_TO_NATIVE_MAP | KEYWORD_JIT);
 }
 
 TEST(named_methods_need_the_verbose_level)
@@ -87,6 +101,7 @@ RUN_TESTS(cmocka_unit_test(keywords_are_joined_by_plus_in_any_case),
           cmocka_unit_test(levels_go_by_name_or_number),
           cmocka_unit_test(every_keyword_of_an_event_has_a_name_that_parses_back),
           cmocka_unit_test(a_glob_selects_its_events_once),
-          cmocka_unit_test(no_selection_forces_a_collection),
+          cmocka_unit_test(a_wide_glob_leaves_the_process_undisturbed),
+          cmocka_unit_test(some_events_need_a_second_keyword),
           cmocka_unit_test(named_methods_need_the_verbose_level),
           cmocka_unit_test(a_mistyped_event_gets_the_nearest_name))
