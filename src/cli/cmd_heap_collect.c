@@ -1,0 +1,105 @@
+#include <time.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/heap_capture.h"
+#include "formats/gcdump/gcdump.h"
+
+struct settings {
+    struct heap_capture_settings capture;
+    const char *output;
+};
+
+static const struct flag flags[] = {
+    {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),
+     "Where to write the dump; - is standard output (default: DATE_TIME_PID.gcdump)."},
+    {.group = heap_capture_flags, .offset = offsetof(struct settings, capture)},
+    {0},
+};
+
+/* As dotnet-gcdump names them, but never over an earlier dump. */
+static void default_name(pid_t pid, struct buffer *name)
+{
+    time_t now = time(NULL);
+    char stamp[32];
+
+    strftime(stamp, sizeof(stamp), "%Y%m%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
+    buffer_printf(name, "%s_%d.gcdump", stamp, pid);
+    for (unsigned copy = 2; access(buffer_string(name), F_OK) == 0; copy++) {
+        buffer_clear(name);
+        buffer_printf(name, "%s_%d_%u.gcdump", stamp, pid, copy);
+    }
+}
+
+static struct error *summarise(const struct heap_graph *graph, const struct outfile *file,
+                               const char *path)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    const struct heap_origin *origin = &graph->origin;
+
+    buffer_printf(&text, "Wrote %s (%s)%s\n", is_standard_stream(path) ? "the dump" : path,
+                  human_bytes(file->written).text, graph->why_incomplete ? ", incomplete" : "");
+    buffer_printf(&text, "  objects    %s\n", human_count(heap_object_count(graph)).text);
+    buffer_printf(&text, "  live heap  %s (%s bytes)", human_bytes(graph->bytes).text,
+                  human_count(graph->bytes).text);
+    if (origin->resident_bytes)
+        buffer_printf(&text, ", of %s resident", human_bytes(origin->resident_bytes).text);
+    buffer_printf(&text, "\n  paused     %s\n",
+                  origin->pause ? human_duration(origin->pause).text : "for an unknown time");
+
+    int errnum =
+        write_all(is_standard_stream(path) ? STDERR_FILENO : STDOUT_FILENO, text.data, text.size);
+    return errnum ? error_os(errnum, "cannot write the summary") : buffer_check(&text);
+}
+
+static struct error *collect(struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    CLEANUP(heap_graph_deinit) struct heap_graph graph = {0};
+    CLEANUP(target_deinit) struct target target = {0};
+    CLEANUP(outfile_deinit) struct outfile file = {0};
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+
+    TRY(target_init(&target, &settings->capture.target, invocation->observer));
+    if (!settings->output)
+        default_name(target.client.process.pid, &name);
+    const char *path = settings->output ?: buffer_string(&name);
+    TRY(outfile_init(&file, path));
+    TRY(heap_capture(&settings->capture, &target, &graph));
+
+    notify(invocation->observer, NOTICE_PROGRESS, "Writing %s", path);
+    TRY(gcdump_write(&graph, invocation->observer, &file));
+    TRY(outfile_publish(&file));
+    notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
+    invocation->exit_code = graph.why_incomplete ? EXIT_INCOMPLETE : EXIT_SUCCESS;
+    return summarise(&graph, &file, path);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+
+    if (settings->output && is_standard_stream(settings->output) && isatty(STDOUT_FILENO))
+        return error_usage("-o - would write a binary file to the terminal");
+    console_catch_interrupts();
+    struct error *error = collect(invocation);
+    if (error && error->kind == ERROR_CANCELLED)
+        return error_hint(error, "No dump was saved. The process finishes any walk that it has "
+                                 "begun, and then carries on.");
+    return error;
+}
+
+const struct command heap_collect_command = {
+    .name = "heap collect",
+    .operands = "TARGET",
+    .summary = "Dump the heap of a running process to a .gcdump file",
+    .examples = "clrlens heap collect -p 1234\n"
+                "clrlens heap collect -n Shop -o shop.gcdump",
+    .details = "The process is paused for a full collection and a walk over its live objects. The "
+               "dump holds their types, sizes and references, but none of their contents. If "
+               "events were lost, it is saved, marked as incomplete, and the exit code is 3.",
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};
