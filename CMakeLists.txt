@@ -38,6 +38,8 @@ if(CLRLENS_SANITIZE)
   target_link_options(core PUBLIC -fsanitize=address,undefined)
 endif()
 
+add_subdirectory(agent)
+
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(cli STATIC ${cli_sources})

@@ -1,15 +1,27 @@
 #include "cli/heap_capture.h"
 
+#include <errno.h>
+
 #include "analysis/heap/builder.h"
 #include "base/clock.h"
+#include "capture/agent/heap_walk.h"
 #include "capture/ipc/commands.h"
 #include "capture/process/program.h"
 #include "cli/console.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
+/* For a heap of the smallest objects. Larger ones take less. */
+#define PAUSE_PER_MB (3 * MILLISECOND)
+#define LONG_PAUSE SECOND
+
+enum {
+    FIRST_BLOCKING_RUNTIME = 11
+};
+
 static const char *const routes[] = {
     [ROUTE_AUTO] = "auto",
+    [ROUTE_AGENT] = "agent",
     [ROUTE_EVENTPIPE] = "eventpipe",
     NULL,
 };
@@ -25,7 +37,9 @@ static struct error *flag_buffer_size(const struct flag *flag, const char *text,
 const struct flag heap_capture_flags[] = {
     {.group = target_flags, .offset = SETTING(target)},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
-     "auto (the default), or eventpipe, which loads no code into the process.", routes},
+     "agent, which loses nothing and takes next to no memory in the process; eventpipe, which "
+     "loads no code into it; or auto (the default): the agent if it can be loaded.",
+     routes},
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
      "The most that EventPipe may buffer inside the process (default: enough for its heap)."},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
@@ -94,9 +108,48 @@ static struct error *name_origin(const struct process *process, const struct run
     return NULL;
 }
 
-static struct error *walk(const struct heap_capture_settings *settings, struct ipc_client *client,
-                          struct heap_sink *sink)
+static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
 {
+    int64_t pause = (int64_t)(heap_bytes / MB) * PAUSE_PER_MB;
+
+    if (pause >= LONG_PAUSE)
+        notify(
+            client->observer, NOTICE_INFO,
+            "With %s in use, %s may be paused for up to about %d s; less if its objects are large",
+            human_bytes(heap_bytes).text, client->label, (int)((pause + SECOND - 1) / SECOND));
+}
+
+/* A second clrlens must not walk the heap in the middle of the first one's work. */
+static bool may_fall_back(const struct heap_capture_settings *settings, const struct error *error)
+{
+    return settings->route == ROUTE_AUTO && error->kind == ERROR_FAILED && error->errnum != EBUSY;
+}
+
+/*
+ * The agent comes first on .NET 11 too. The blocking buffer loses nothing either, but it would keep
+ * the process paused for as long as clrlens is stopped.
+ */
+static struct error *walk(const struct heap_capture_settings *settings, struct ipc_client *client,
+                          const struct runtime_info *runtime, struct heap_sink *sink)
+{
+    if (settings->route != ROUTE_EVENTPIPE) {
+        CLEANUP(agent_walk_deinit) struct agent_walk agent = {0};
+        struct error *error = agent_walk_prepare(&agent, client, settings->output_directory);
+        if (!error) {
+            notify(client->observer, NOTICE_INFO,
+                   "Walking the heap through the agent, which cannot lose events");
+            announce_pause(client, agent.session.resident_bytes);
+            return agent_walk_run(&agent, sink);
+        }
+        if (!may_fall_back(settings, error))
+            return error;
+        notify_error(client->observer, error_context(error, "cannot use the agent"));
+        notify(client->observer, NOTICE_INFO, "Walking the heap through EventPipe, which %s",
+               runtime->major >= FIRST_BLOCKING_RUNTIME
+                   ? "on this runtime cannot lose events either"
+                   : "buffers the walk inside the process");
+    }
+    announce_pause(client, client->process.private_bytes);
     return eventpipe_walk_heap(client, &settings->walk, sink);
 }
 
@@ -134,7 +187,7 @@ struct error *heap_capture(const struct heap_capture_settings *settings, struct 
     /* Its size is taken now, since the walk's buffer will add to it. */
     struct process before = client->process;
     TRY(heap_builder_create(&capture.sink.dispatcher, &capture.builder));
-    TRY(walk(settings, client, &capture.sink));
+    TRY(walk(settings, client, &runtime, &capture.sink));
     TRY(build(&capture, client, graph));
     return name_origin(&before, &runtime, graph);
 }

@@ -7,6 +7,7 @@
 
 enum heap_route {
     ROUTE_AUTO,
+    ROUTE_AGENT,
     ROUTE_EVENTPIPE
 };
 
@@ -15,6 +16,7 @@ struct heap_capture_settings {
     enum heap_route route;
     struct heap_walk_options walk;
     bool is_verbose;
+    const char *output_directory; /* a place to spool in besides the usual ones; may be NULL */
 };
 
 /* The target's flags, and --via, --buffersize, --force and --verbose. */

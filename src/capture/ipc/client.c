@@ -143,8 +143,7 @@ struct error *ipc_connect(struct ipc_client *client, int *connection)
     return NULL;
 }
 
-/* One that we cannot see gets the benefit of the doubt. */
-static bool has_worked(struct ipc_client *client)
+bool ipc_has_worked(struct ipc_client *client)
 {
     uint64_t before = client->process.cpu_ticks;
 
@@ -162,7 +161,7 @@ struct error *ipc_wait(struct ipc_client *client, int connection, enum ipc_patie
         TRY(observer_wait(client->observer, connection, POLLIN, MIN(deadline, next_check), &ready));
         if (ready)
             return NULL;
-        if (patience == IPC_WHILE_WORKING && has_worked(client))
+        if (patience == IPC_WHILE_WORKING && ipc_has_worked(client))
             deadline = deadline_after(client->timeout);
         else if (clock_monotonic() >= deadline)
             return ipc_timed_out(client);

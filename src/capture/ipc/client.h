@@ -41,6 +41,9 @@ enum ipc_patience {
     IPC_WHILE_WORKING, /* it counts only time in which the process is seen to use no CPU */
 };
 
+/* Whether it has used CPU since the last look. One that we cannot see is taken to have. */
+bool ipc_has_worked(struct ipc_client *client);
+
 /* Waits until the connection can be read. */
 MUST_USE struct error *ipc_wait(struct ipc_client *client, int connection,
                                 enum ipc_patience patience);

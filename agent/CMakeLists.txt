@@ -1,0 +1,27 @@
+# The library that is loaded into the target. It never has sanitizers, whatever clrlens has.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(shared base/buffer.c formats/nettrace/writer.c formats/nettrace/write_type.c)
+list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/)
+
+add_library(agent MODULE ${sources} ${shared})
+set_target_properties(agent PROPERTIES OUTPUT_NAME clrlens-agent C_VISIBILITY_PRESET hidden
+                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(agent PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+# It is linked with no C library, and so asks for no version of any symbol: it takes them from the
+# library that the target has, an old glibc or musl. The two macros would select newer symbols.
+target_compile_options(agent PRIVATE -O2 -fno-sanitize=all -ffunction-sections -fdata-sections
+                                     -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(agent PRIVATE -mno-outline-atomics)
+endif()
+target_link_options(agent PRIVATE -nostdlib -fno-sanitize=all
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                    LINKER:--gc-sections,--strip-debug,--build-id,-z,now,-z,relro,-z,noexecstack)
+
+# src/capture/agent/image.c embeds it.
+set(image ${CMAKE_CURRENT_BINARY_DIR}/libclrlens-agent.so)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/capture/agent/image.c TARGET_DIRECTORY core
+                            PROPERTIES OBJECT_DEPENDS ${image}
+                                       COMPILE_DEFINITIONS AGENT_FILE="${image}")
+add_dependencies(core agent)

@@ -1,0 +1,193 @@
+#include "agent.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "channel.h"
+#include "host.h"
+
+/* Workstation GC runs on the worker's stack, and musl's default is 128 KB. */
+#define STACK_SIZE (8 * MB)
+
+#define LONGEST_DELAY_OF_EXIT (5 * SECOND)
+
+static const struct job *const jobs[] = {
+    [AGENT_JOB_HEAP_WALK] = &heap_walk_job,
+};
+
+void agent_init(struct agent *agent)
+{
+    *agent = (struct agent){
+        .channel = -1,
+        .claim = -1,
+        .stop_fd = -1,
+        .is_awaited = ATOMIC_FLAG_INIT,
+        .activation = PTHREAD_MUTEX_INITIALIZER,
+    };
+    outbox_init(&agent->outbox);
+}
+
+void agent_deinit(struct agent *agent)
+{
+    outbox_deinit(&agent->outbox);
+    close_fd(&agent->stop_fd);
+    close_fd(&agent->claim);
+    close_fd(&agent->channel);
+    runtime_release(agent->runtime);
+}
+
+static bool start_thread(pthread_t *thread, void *(*run)(void *), struct agent *agent)
+{
+    pthread_attr_t attributes;
+
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    bool started = pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0 &&
+                   pthread_create(thread, &attributes, run, agent) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+static void *work(void *argument)
+{
+    struct agent *agent = argument;
+
+    prctl(PR_SET_NAME, "clrlens-job");
+    agent->result = agent->job->run(agent);
+    outbox_finish(&agent->outbox);
+    return NULL;
+}
+
+static bool obey(struct agent *agent, enum agent_command command)
+{
+    if (command == AGENT_STOP)
+        eventfd_write(agent->stop_fd, 1);
+    if (command != AGENT_START || agent->has_worker)
+        return true;
+
+    agent->has_worker = start_thread(&agent->worker, work, agent);
+    if (!agent->has_worker)
+        agent->result = AGENT_NO_RESOURCES;
+    return agent->has_worker;
+}
+
+/* Passes on what the job writes, until that ends or clrlens is lost. */
+static void relay(struct agent *agent, struct channel *channel)
+{
+    CLEANUP(buffer_deinit) struct buffer batch = {0};
+
+    for (bool more = true; more;) {
+        enum agent_command command;
+        if (!channel_wait(channel, agent->outbox.ready_fd))
+            return;
+        while (channel_next_command(channel, &command)) {
+            if (!obey(agent, command))
+                return;
+        }
+        more = outbox_take(&agent->outbox, &batch);
+        if (batch.size > 0 && !channel_send(channel, AGENT_FRAME_TRACE, batch.size, batch.data))
+            return;
+    }
+}
+
+static void *supervise(void *argument)
+{
+    struct agent *agent = argument;
+    struct channel channel = channel_over(agent->channel);
+
+    prctl(PR_SET_NAME, "clrlens-agent");
+    pthread_mutex_lock(&agent->activation);
+    pthread_mutex_unlock(&agent->activation);
+
+    /* Until clrlens speaks, the runtime may still be writing its reply. */
+    if (channel_await_peer(&channel) &&
+        channel_send(&channel, AGENT_FRAME_HELLO, host_resident_bytes(), NULL))
+        relay(agent, &channel);
+
+    bool was_whole = outbox_close(&agent->outbox);
+    eventfd_write(agent->stop_fd, 1);
+    if (agent->has_worker)
+        pthread_join(agent->worker, NULL);
+    if (!was_whole && !has_failed(agent->result))
+        agent->result = AGENT_NO_RESOURCES;
+
+    /* In this order, so that a clrlens that has seen the end can attach again at once. */
+    runtime_request_detach(agent->runtime);
+    close_fd(&agent->claim);
+    channel_send(&channel, AGENT_FRAME_END, agent->result, NULL);
+    shutdown(agent->channel, SHUT_RDWR);
+    return NULL;
+}
+
+hresult agent_attach(struct agent *agent, void *unknown, const struct agent_request *request)
+{
+    if (request->job >= ARRAY_SIZE(jobs))
+        return AGENT_BAD_REQUEST;
+    agent->request = *request;
+    agent->job = jobs[request->job];
+    if (has_failed(runtime_acquire(unknown, &agent->runtime)))
+        return AGENT_OLD_RUNTIME;
+
+    agent->channel = channel_find(request->token);
+    if (agent->channel < 0)
+        return AGENT_NO_CHANNEL;
+    hresult result = host_claim(&agent->claim);
+    if (has_failed(result))
+        return result;
+    agent->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (agent->stop_fd < 0 || !outbox_open(&agent->outbox))
+        return AGENT_NO_RESOURCES;
+    result = runtime_deliver_events(agent->runtime);
+    if (has_failed(result))
+        return result;
+
+    /* The thread starts now, since after this call a failure can no longer be reported. */
+    pthread_mutex_lock(&agent->activation);
+    agent->is_running = start_thread(&agent->supervisor, supervise, agent);
+    if (agent->is_running)
+        return RESULT_OK;
+    pthread_mutex_unlock(&agent->activation);
+    return AGENT_NO_RESOURCES;
+}
+
+void agent_activate(struct agent *agent)
+{
+    pthread_mutex_unlock(&agent->activation);
+}
+
+void agent_deliver(struct agent *agent, const struct delivered_event *event)
+{
+    if (outbox_is_open(&agent->outbox))
+        agent->job->deliver(agent, event);
+}
+
+/* The library is unloaded next, and so no thread may be left in it. */
+void agent_await_threads(struct agent *agent)
+{
+    if (!atomic_flag_test_and_set(&agent->is_awaited)) {
+        pthread_join(agent->supervisor, NULL);
+        agent->is_running = false;
+    }
+}
+
+/* The runtime takes its profiling interface apart next, so the threads should be done with it. */
+void agent_prepare_for_exit(struct agent *agent)
+{
+    int64_t deadline = clock_utc() + LONGEST_DELAY_OF_EXIT;
+    const struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
+
+    if (agent->is_running && !atomic_flag_test_and_set(&agent->is_awaited)) {
+        shutdown(agent->channel, SHUT_RDWR);
+        pthread_timedjoin_np(agent->supervisor, NULL, &until);
+    }
+}
+
+bool agent_should_stop(struct agent *agent, int64_t timeout)
+{
+    struct pollfd stop = {.fd = agent->stop_fd, .events = POLLIN};
+
+    return poll(&stop, 1, (int)(timeout / MILLISECOND)) > 0;
+}

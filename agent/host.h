@@ -1,0 +1,16 @@
+/* The process that the agent finds itself in. */
+#pragma once
+
+#include "runtime.h"
+
+/*
+ * Makes this the process's only agent, for as long as `fd` is open; else AGENT_BUSY. The runtime
+ * delivers every session's events to every profiler, so two agents would each get all twice.
+ */
+hresult host_claim(int *fd);
+
+/* Resident memory that is not a file's, and so an upper bound for the managed heap; or 0. */
+uint64_t host_resident_bytes(void);
+
+/* Every open descriptor is below it. */
+int host_descriptor_limit(void);

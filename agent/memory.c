@@ -1,0 +1,72 @@
+/*
+ * The agent's own allocator, which the rest of the process never sees. Every allocation is a
+ * mapping. So there is a hard limit, what is freed goes back to the kernel, and the process's heap
+ * is left as it was. It suits few, large allocations: arenas, buffers and tables.
+ */
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "base/units.h"
+
+#define MEMORY_LIMIT (24 * MB)
+#define GRANULE (4 * KB)
+
+struct mapping {
+    size_t size;
+    max_align_t data[];
+};
+
+static atomic_size_t mapped_bytes;
+
+/* Moves `old`, which may be NULL, to a mapping with room for `wanted` bytes. New ones are zero. */
+static void *remap(struct mapping *old, size_t wanted)
+{
+    size_t old_size = old ? old->size : 0;
+    struct mapping *mapping = MAP_FAILED;
+
+    if (wanted > MEMORY_LIMIT)
+        return NULL;
+    size_t size = (sizeof(*mapping) + wanted + GRANULE - 1) / GRANULE * GRANULE;
+    if ((mapped_bytes += size - old_size) <= MEMORY_LIMIT) {
+        mapping =
+            old ? mremap(old, old_size, size, MREMAP_MAYMOVE)
+                : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    }
+    if (mapping == MAP_FAILED) {
+        mapped_bytes -= size - old_size;
+        return NULL;
+    }
+    mapping->size = size;
+    return mapping->data;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
+
+void *malloc(size_t size)
+{
+    return remap(NULL, size);
+}
+
+void *calloc(size_t count, size_t item_size)
+{
+    size_t size;
+
+    return __builtin_mul_overflow(count, item_size, &size) ? NULL : remap(NULL, size);
+}
+
+void *realloc(void *data, size_t size)
+{
+    return remap(data ? CONTAINER_OF(data, struct mapping, data) : NULL, size);
+}
+
+void free(void *data)
+{
+    if (data) {
+        struct mapping *mapping = CONTAINER_OF(data, struct mapping, data);
+        mapped_bytes -= mapping->size;
+        munmap(mapping, mapping->size);
+    }
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

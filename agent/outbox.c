@@ -1,0 +1,154 @@
+#include "outbox.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+
+/* Small enough to be sent while it is still in the processor's cache. */
+#define BATCH_SIZE (256 * KB)
+
+/* Enough for a heap walk to go on through a few milliseconds in which clrlens does not run. */
+#define CAPACITY (3 * MB)
+
+void outbox_init(struct outbox *outbox)
+{
+    *outbox = (struct outbox){.ready_fd = -1, .room_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void outbox_deinit(struct outbox *outbox)
+{
+    if (outbox->writer)
+        nettrace_writer_destroy(outbox->writer);
+    buffer_deinit(&outbox->bytes);
+    close_fd(&outbox->ready_fd);
+    close_fd(&outbox->room_fd);
+}
+
+bool outbox_open(struct outbox *outbox)
+{
+    const struct nettrace_header header = {
+        .start_utc = clock_utc(),
+        .start_clock = clock_monotonic(),
+        .pid = (uint32_t)getpid(),
+    };
+
+    outbox->start_clock = header.start_clock;
+    outbox->pid = header.pid;
+    outbox->writer = nettrace_writer_create(&outbox->bytes, &header);
+    outbox->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    outbox->room_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    outbox->is_open = outbox->writer && outbox->ready_fd >= 0 && outbox->room_fd >= 0;
+    return outbox->is_open;
+}
+
+static void reset_signal(int fd)
+{
+    eventfd_t count;
+
+    eventfd_read(fd, &count);
+}
+
+/* Returns with the lock held. */
+static void lock_with_room(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    while (outbox->is_open && outbox->bytes.size >= CAPACITY) {
+        reset_signal(outbox->room_fd);
+        pthread_mutex_unlock(&outbox->lock);
+        poll(&(struct pollfd){.fd = outbox->room_fd, .events = POLLIN}, 1, -1);
+        pthread_mutex_lock(&outbox->lock);
+    }
+}
+
+/* The writer's number for the event's type, or 0 if there are too many. */
+static uint32_t type_number(struct outbox *outbox, const char *provider,
+                            const struct delivered_event *event)
+{
+    for (size_t i = 0; i < outbox->type_count; i++) {
+        const struct outbox_type *known = &outbox->types[i];
+        if (known->id == event->id && known->version == event->version &&
+            known->provider == provider)
+            return known->number;
+    }
+    if (outbox->type_count == ARRAY_SIZE(outbox->types))
+        return 0;
+
+    const struct event_type type = {
+        .provider = provider, .id = event->id, .version = event->version};
+    uint32_t number = nettrace_define_type(outbox->writer, &type);
+    outbox->types[outbox->type_count++] =
+        (struct outbox_type){provider, event->id, event->version, number};
+    return number;
+}
+
+static void write_event(struct outbox *outbox, const char *provider,
+                        const struct delivered_event *event)
+{
+    const struct nettrace_event written = {
+        .type = type_number(outbox, provider, event),
+        .time = clock_monotonic() - outbox->start_clock, /* under the lock, and so in order */
+        .thread = {.tid = (uint64_t)syscall(SYS_gettid),
+                   .pid = outbox->pid,
+                   .pointer_size = sizeof(void *)},
+        .payload = event->payload,
+        .size = event->size,
+    };
+
+    if (written.type)
+        nettrace_write_event(outbox->writer, &written);
+    else
+        nettrace_write_loss(outbox->writer, &written.thread, 1);
+}
+
+void outbox_forward(struct outbox *outbox, const char *provider,
+                    const struct delivered_event *event)
+{
+    lock_with_room(outbox);
+    if (outbox->is_open)
+        write_event(outbox, provider, event);
+    bool announce = outbox->bytes.size >= BATCH_SIZE && !outbox->is_announced;
+    outbox->is_announced |= announce;
+    pthread_mutex_unlock(&outbox->lock);
+    if (announce)
+        eventfd_write(outbox->ready_fd, 1);
+}
+
+void outbox_finish(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    if (outbox->is_open)
+        nettrace_writer_finish(outbox->writer);
+    outbox->is_open = false;
+    pthread_mutex_unlock(&outbox->lock);
+    eventfd_write(outbox->ready_fd, 1);
+}
+
+bool outbox_take(struct outbox *outbox, struct buffer *batch)
+{
+    reset_signal(outbox->ready_fd);
+    buffer_clear(batch);
+
+    pthread_mutex_lock(&outbox->lock);
+    bool was_full = outbox->bytes.size >= CAPACITY;
+    bool more = outbox->is_open && !outbox->bytes.failed;
+    if (!outbox->bytes.failed)
+        *batch = TAKE_AND_RESET(outbox->bytes, *batch);
+    outbox->is_announced = false;
+    pthread_mutex_unlock(&outbox->lock);
+
+    if (was_full)
+        eventfd_write(outbox->room_fd, 1);
+    return more;
+}
+
+bool outbox_close(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    outbox->is_open = false;
+    bool had_memory = !outbox->bytes.failed;
+    pthread_mutex_unlock(&outbox->lock);
+    eventfd_write(outbox->room_fd, 1);
+    return had_memory;
+}

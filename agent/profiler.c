@@ -1,0 +1,199 @@
+/* The COM objects through which the runtime loads and calls the agent. */
+
+#include <string.h>
+
+#include "agent.h"
+
+/* Places in the tables of IUnknown, IClassFactory and ICorProfilerCallback11. */
+enum slot {
+    QUERY_INTERFACE = 0,
+    ADD_REF = 1,
+    RELEASE = 2,
+
+    CREATE_INSTANCE = 3,
+    LOCK_SERVER = 4,
+    FACTORY_SLOTS,
+
+    INITIALIZE = 3,
+    SHUTDOWN = 4,
+    INITIALIZE_FOR_ATTACH = 80,
+    PROFILER_ATTACH_COMPLETE = 81,
+    PROFILER_DETACH_SUCCEEDED = 82,
+    EVENT_PIPE_EVENT_DELIVERED = 95,
+    EVENT_PIPE_PROVIDER_CREATED = 96,
+    LOAD_AS_NOTIFICATION_ONLY = 97,
+    CALLBACK_SLOTS,
+};
+
+static const struct com_id unknown_id = {0, 0, 0, {0xc0, 0, 0, 0, 0, 0, 0, 0x46}};
+static const struct com_id factory_id = {1, 0, 0, {0xc0, 0, 0, 0, 0, 0, 0, 0x46}};
+
+/* The runtime asks for ICorProfilerCallback2, then for 11, and derives the others from that. */
+static const struct com_id callback_2_id = {
+    0x8a8cc829, 0xccf2, 0x49fe, {0xbb, 0xae, 0x0f, 0x02, 0x22, 0x28, 0x07, 0x1a}};
+static const struct com_id callback_11_id = {
+    0x42350846, 0xaaed, 0x47f7, {0xb1, 0x28, 0xfd, 0x0c, 0x98, 0x88, 0x1c, 0xde}};
+
+struct profiler {
+    com_method *const *methods;
+    atomic_uint references;
+    bool is_notification_only;
+    struct agent agent;
+};
+
+static bool is_id(const struct com_id *id, const struct com_id *other)
+{
+    return memcmp(id, other, sizeof(*id)) == 0;
+}
+
+/* For every method that has nothing to do, whatever its parameters. */
+static hresult ignore(void)
+{
+    return RESULT_OK;
+}
+
+static uint32_t add_reference(struct profiler *profiler)
+{
+    return ++profiler->references;
+}
+
+static uint32_t release(struct profiler *profiler)
+{
+    uint32_t left = --profiler->references;
+
+    /* A process that exits may leave the agent's threads running. */
+    if (left == 0 && !profiler->agent.is_running) {
+        agent_deinit(&profiler->agent);
+        free(profiler);
+    }
+    return left;
+}
+
+static hresult query_profiler(struct profiler *profiler, const struct com_id *id, void **object)
+{
+    *object = NULL;
+    if (!is_id(id, &unknown_id) && !is_id(id, &callback_2_id) && !is_id(id, &callback_11_id))
+        return RESULT_NO_INTERFACE;
+    add_reference(profiler);
+    *object = profiler;
+    return RESULT_OK;
+}
+
+/* This leaves the one place for a main profiler to whoever has it or wants it. */
+static hresult load_as_notification_only(struct profiler *profiler, int32_t *answer)
+{
+    *answer = profiler->is_notification_only = true;
+    return RESULT_OK;
+}
+
+static hresult initialize_at_launch(void)
+{
+    return AGENT_BAD_REQUEST;
+}
+
+static hresult initialize_for_attach(struct profiler *profiler, void *unknown, const void *data,
+                                     uint32_t size)
+{
+    struct agent_request request;
+
+    if (size != sizeof(request))
+        return AGENT_BAD_REQUEST;
+    if (!profiler->is_notification_only)
+        return AGENT_OLD_RUNTIME;
+    memcpy(&request, data, sizeof(request));
+    return agent_attach(&profiler->agent, unknown, &request);
+}
+
+static hresult attach_complete(struct profiler *profiler)
+{
+    agent_activate(&profiler->agent);
+    return RESULT_OK;
+}
+
+static hresult detach_succeeded(struct profiler *profiler)
+{
+    agent_await_threads(&profiler->agent);
+    return RESULT_OK;
+}
+
+static hresult shut_down(struct profiler *profiler)
+{
+    agent_prepare_for_exit(&profiler->agent);
+    return RESULT_OK;
+}
+
+/* The parameters after the payload are of no use, and are left out. */
+static hresult event_delivered(struct profiler *profiler, uintptr_t provider, uint32_t id,
+                               uint32_t version, uint32_t metadata_size, const void *metadata,
+                               uint32_t size, const void *payload)
+{
+    const struct delivered_event event = {provider, id, version, payload, size};
+
+    (void)metadata_size;
+    (void)metadata;
+    agent_deliver(&profiler->agent, &event);
+    return RESULT_OK;
+}
+
+static com_method *const profiler_methods[CALLBACK_SLOTS] = {
+    [QUERY_INTERFACE] = (com_method *)query_profiler,
+    [ADD_REF] = (com_method *)add_reference,
+    [RELEASE] = (com_method *)release,
+    [INITIALIZE] = (com_method *)initialize_at_launch,
+    [SHUTDOWN] = (com_method *)shut_down,
+    [SHUTDOWN + 1 ... INITIALIZE_FOR_ATTACH - 1] = (com_method *)ignore,
+    [INITIALIZE_FOR_ATTACH] = (com_method *)initialize_for_attach,
+    [PROFILER_ATTACH_COMPLETE] = (com_method *)attach_complete,
+    [PROFILER_DETACH_SUCCEEDED] = (com_method *)detach_succeeded,
+    [PROFILER_DETACH_SUCCEEDED + 1 ... EVENT_PIPE_EVENT_DELIVERED - 1] = (com_method *)ignore,
+    [EVENT_PIPE_EVENT_DELIVERED] = (com_method *)event_delivered,
+    [EVENT_PIPE_PROVIDER_CREATED] = (com_method *)ignore,
+    [LOAD_AS_NOTIFICATION_ONLY] = (com_method *)load_as_notification_only,
+};
+
+static hresult create_instance(void *factory, void *outer, const struct com_id *id, void **object)
+{
+    struct profiler *profiler = calloc(1, sizeof(*profiler));
+
+    (void)factory;
+    (void)outer;
+    *object = NULL;
+    if (!profiler)
+        return RESULT_NO_MEMORY;
+    profiler->methods = profiler_methods;
+    profiler->references = 1;
+    agent_init(&profiler->agent);
+
+    hresult result = query_profiler(profiler, id, object);
+    release(profiler);
+    return result;
+}
+
+static hresult query_factory(const void *factory, const struct com_id *id, const void **object)
+{
+    *object = is_id(id, &unknown_id) || is_id(id, &factory_id) ? factory : NULL;
+    return *object ? RESULT_OK : RESULT_NO_INTERFACE;
+}
+
+static com_method *const factory_methods[FACTORY_SLOTS] = {
+    [QUERY_INTERFACE] = (com_method *)query_factory,
+    [ADD_REF] = (com_method *)ignore,
+    [RELEASE] = (com_method *)ignore,
+    [CREATE_INSTANCE] = (com_method *)create_instance,
+    [LOCK_SERVER] = (com_method *)ignore,
+};
+
+/* The library's only export. */
+__attribute__((visibility("default"))) hresult
+DllGetClassObject(const struct com_id *class_id, const struct com_id *id, const void **object);
+
+hresult DllGetClassObject(const struct com_id *class_id, const struct com_id *id,
+                          const void **object)
+{
+    static com_method *const *const factory = factory_methods;
+
+    *object = NULL;
+    if (memcmp(class_id, AGENT_CLASS_ID, sizeof(*class_id)) != 0)
+        return RESULT_NO_CLASS;
+    return query_factory(&factory, id, object);
+}

@@ -1,0 +1,71 @@
+/*
+ * The part of the runtime's profiling interface that the agent calls. It is COM: an object starts
+ * with a pointer to a table of methods, and each method takes the object first.
+ */
+#pragma once
+
+#include <uchar.h>
+
+#include "base/common.h"
+
+typedef uint32_t hresult;
+
+#define RESULT_OK UINT32_C(0)
+#define RESULT_NO_INTERFACE UINT32_C(0x80004002)
+#define RESULT_NO_CLASS UINT32_C(0x80040111)
+#define RESULT_NO_MEMORY UINT32_C(0x8007000e)
+
+static inline bool has_failed(hresult result)
+{
+    return result >> 31;
+}
+
+struct com_id {
+    uint32_t first;
+    uint16_t second, third;
+    uint8_t rest[8];
+};
+
+typedef void com_method(void);
+
+/* The runtime's ICorProfilerInfo12. */
+struct runtime {
+    com_method *const *methods;
+};
+
+/* One provider of an EventPipe session. */
+struct session_provider {
+    const char16_t *name;
+    uint64_t keywords;
+    uint32_t level;
+    const char16_t *arguments;
+};
+
+/* What the runtime passes to EventPipeEventDelivered. */
+struct delivered_event {
+    uintptr_t provider;
+    uint32_t id;
+    uint32_t version;
+    const void *payload;
+    uint32_t size;
+};
+
+/* Asks the object that the runtime has passed for the interface above. */
+hresult runtime_acquire(void *unknown, struct runtime **runtime);
+void runtime_release(struct runtime *runtime);
+
+/* Has the events of in-process sessions delivered: those of other profilers' sessions too. */
+hresult runtime_deliver_events(struct runtime *runtime);
+
+/* Each event is delivered on the thread that raises it, and none is buffered. */
+hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
+                              bool rundown, uint64_t *session);
+hresult runtime_stop_session(struct runtime *runtime, uint64_t session);
+
+bool runtime_provider_is(struct runtime *runtime, uintptr_t provider, const char16_t *name);
+
+/* A blocking collection of every generation. Only for a thread of the agent's own. */
+hresult runtime_force_gc(struct runtime *runtime);
+
+/* The last call to make. The runtime unloads the library about 300 ms later. */
+hresult runtime_request_detach(struct runtime *runtime);

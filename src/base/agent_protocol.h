@@ -1,0 +1,55 @@
+/*
+ * What clrlens and its agent say to each other. Both come from one build, so it has no versions.
+ *
+ * The channel is the very connection on which clrlens asked the runtime to load the agent. The
+ * request is followed by a token, which the runtime leaves unread and by which the agent knows the
+ * connection. After the runtime's reply clrlens sends single-byte commands, and the agent frames.
+ */
+#pragma once
+
+#include "base/units.h"
+
+/* With its NUL, these are the 16 bytes of the agent's CLSID. */
+#define AGENT_CLASS_ID "clrlens.agent.1"
+
+/* An agent that hears nothing for this long takes clrlens for stopped or stuck, and leaves. */
+#define AGENT_PATIENCE (4 * SECOND)
+#define AGENT_HEARTBEAT_INTERVAL (250 * MILLISECOND)
+
+enum {
+    AGENT_TOKEN_SIZE = 32
+};
+
+enum agent_job {
+    AGENT_JOB_HEAP_WALK,
+};
+
+/* The client data of the attach request. */
+struct agent_request {
+    uint8_t token[AGENT_TOKEN_SIZE];
+    uint32_t job; /* enum agent_job */
+};
+
+/* Why the agent declines to load. The runtime passes these on as the HRESULT of its reply. */
+#define AGENT_BAD_REQUEST UINT32_C(0xa0c10001)
+#define AGENT_OLD_RUNTIME UINT32_C(0xa0c10002)
+#define AGENT_NO_CHANNEL UINT32_C(0xa0c10003)
+#define AGENT_BUSY UINT32_C(0xa0c10004)
+#define AGENT_NO_RESOURCES UINT32_C(0xa0c10005)
+
+enum agent_command {
+    AGENT_HEARTBEAT = '.', /* the first one is answered with AGENT_FRAME_HELLO */
+    AGENT_START = 'S',
+    AGENT_STOP = 'Q', /* for a job that runs until it is told */
+};
+
+enum agent_frame_kind {
+    AGENT_FRAME_HELLO = 1, /* `value` is the process's resident memory, not counting files */
+    AGENT_FRAME_TRACE,     /* `value` bytes of nettrace follow */
+    AGENT_FRAME_END,       /* `value` is the job's HRESULT */
+};
+
+struct agent_frame {
+    uint64_t kind;
+    uint64_t value;
+};

@@ -1,0 +1,182 @@
+#include "capture/agent/load.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "capture/agent/placement.h"
+#include "capture/agent/places.h"
+#include "capture/ipc/commands.h"
+
+#define HRESULT_LIBRARY_NOT_LOADED UINT32_C(0x8007007e)
+
+enum {
+    OLDEST_RUNTIME = 6, /* the first with notification-only profilers */
+    MAX_ATTEMPTS = 6,
+    MAX_REASONS = 5,
+};
+
+struct search {
+    struct ipc_client *client;
+    const struct agent_request *request;
+    struct places places;
+    unsigned attempts; /* that reached the runtime */
+    unsigned reason_count;
+    struct buffer reasons; /* why places did not serve */
+    int channel;           /* once one has */
+};
+
+static void search_deinit(struct search *search)
+{
+    places_deinit(&search->places);
+    buffer_deinit(&search->reasons);
+}
+
+/* Destroys the reason. */
+static void reject_place(struct search *search, struct error *reason)
+{
+    notify(search->client->observer, NOTICE_DETAIL, "No place for the agent: %s", reason->message);
+    if (search->reason_count++ < MAX_REASONS)
+        buffer_printf(&search->reasons, "%s%s", search->reasons.size ? "; " : "", reason->message);
+    error_destroy(reason);
+}
+
+static struct error *busy(const struct ipc_client *client)
+{
+    struct error *error = error_hint(error_new("another clrlens is examining %s", client->label),
+                                     "Try again when it has finished. If it has just been killed "
+                                     "or stopped, its agent will leave within seconds.");
+
+    if (error->kind == ERROR_FAILED)
+        error->errnum = EBUSY;
+    return error;
+}
+
+/* Replaces the general error for a refusal with a better one, if there is one. */
+static struct error *explain(const struct ipc_client *client, uint32_t refusal,
+                             struct error *general)
+{
+    CLEANUP(error_cleanup) struct error *replaced = general;
+
+    switch (refusal) {
+    case AGENT_BUSY:
+        return busy(client);
+    case AGENT_OLD_RUNTIME:
+        return error_new("the runtime of %s lacks what the agent needs", client->label);
+    case AGENT_NO_CHANNEL:
+        return error_new("the connection to %s does not end at a Unix socket", client->label);
+    case AGENT_NO_RESOURCES:
+        return error_new("%s could not spare the agent a thread, a descriptor or memory",
+                         client->label);
+    default:
+        return TAKE(replaced);
+    }
+}
+
+/* A library that does not load is the place's fault, and no error. */
+static struct error *attach(struct search *search, struct placement *placement,
+                            struct ipc_exchange *exchange)
+{
+    const struct profiler_request request = {
+        .class_id = {AGENT_CLASS_ID},
+        .path = buffer_string(&placement->path),
+        .data = search->request,
+        .data_size = sizeof(*search->request),
+    };
+
+    search->attempts++;
+    buffer_append(&exchange->trailer, search->request->token, AGENT_TOKEN_SIZE);
+    struct error *error = ipc_attach_profiler(search->client, &request, exchange);
+    if (!error) {
+        notify(search->client->observer, NOTICE_DETAIL, "Loaded the agent from %s", request.path);
+        search->channel = TAKE_FD(exchange->connection);
+    } else if (exchange->refusal == HRESULT_LIBRARY_NOT_LOADED) {
+        error_destroy(TAKE(error));
+        reject_place(search, error_new("it could not load %s", request.path));
+    } else if (!exchange->refusal) {
+        placement_abandon(placement);
+    }
+    return explain(search->client, exchange->refusal, error);
+}
+
+static struct error *try_place(struct search *search, const struct place *place)
+{
+    CLEANUP(close_fd) int directory = -1;
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    CLEANUP(placement_deinit) struct placement placement = {0};
+    bool in_memory = place->kind == PLACE_MEMORY;
+    struct error *unfit = in_memory ? NULL : places_open(&search->places, place, &directory);
+
+    if (!unfit) {
+        TRY(ipc_connect(search->client, &exchange.connection));
+        exchange.is_connected = true;
+        unfit = in_memory ? placement_in_memory(&placement, exchange.connection)
+                          : placement_in_directory(&placement, exchange.connection, directory,
+                                                   place->path_in_target);
+    }
+    if (!unfit)
+        return attach(search, &placement, &exchange);
+    reject_place(search, unfit);
+    return NULL;
+}
+
+static struct error *find_places(struct ipc_client *client, struct places *places)
+{
+    CLEANUP(buffer_deinit) struct buffer environment = {0};
+    char socket_path[PATH_MAX] = {0};
+    char link[32];
+    struct stat socket;
+
+    TRY(ipc_environment(client, &environment));
+    const char *temporary = environment_find(&environment, "TMPDIR");
+    struct agent_host host = {
+        .pid = client->process.pid,
+        .uid = client->process.pid ? client->process.uid : geteuid(),
+        .temporary_directory = temporary && *temporary == '/' ? temporary : "/tmp",
+        .shared_directory = temporary_directory(),
+    };
+
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", client->socket_file);
+    if (client->has_socket && fstat(client->socket_file, &socket) == 0 &&
+        readlink(link, socket_path, sizeof(socket_path) - 1) > 0) {
+        host.uid = socket.st_uid;
+        host.shared_directory = dirname(socket_path);
+    }
+    return places_init(places, &host);
+}
+
+static struct error *check_runtime(struct ipc_client *client)
+{
+    struct runtime_info info;
+
+    TRY(ipc_runtime_info(client, &info));
+    if (info.major < OLDEST_RUNTIME)
+        return error_new("the agent needs .NET %d or later, and %s runs on %s", OLDEST_RUNTIME,
+                         client->label, info.major == 5 ? ".NET 5" : ".NET Core 3");
+    return NULL;
+}
+
+struct error *agent_load(struct ipc_client *client, struct agent_request *request, int *channel)
+{
+    CLEANUP(search_deinit) struct search search = {client, request, .channel = -1};
+
+    if (getrandom(request->token, sizeof(request->token), 0) != sizeof(request->token))
+        return error_os(errno, "cannot get random bytes");
+    TRY(check_runtime(client));
+    TRY(find_places(client, &search.places));
+    vec_for_each (place, &search.places.list) {
+        if (search.channel < 0 && search.attempts < MAX_ATTEMPTS)
+            TRY(try_place(&search, place));
+    }
+    *channel = search.channel;
+    if (*channel >= 0)
+        return NULL;
+    return error_hint(error_new("there is no place from which %s can load the agent (%s)",
+                                client->label, buffer_string(&search.reasons)),
+                      "Run clrlens in its container as its user, or give it a temporary directory "
+                      "that is writable, not noexec, and sticky if others can write to it.");
+}

@@ -1,0 +1,13 @@
+/* Gets the agent into a process. */
+#pragma once
+
+#include "base/agent_protocol.h"
+#include "capture/ipc/client.h"
+
+/*
+ * Tries each place in turn, and gives the channel to the agent that has loaded; nothing is left in
+ * any file system. It fills in the request's token. The error has errnum EBUSY if another clrlens
+ * has an agent in the process.
+ */
+MUST_USE struct error *agent_load(struct ipc_client *client, struct agent_request *request,
+                                  int *channel);

@@ -1,0 +1,97 @@
+#include "capture/agent/placement.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/match.h"
+#include "capture/agent/image.h"
+
+#define NAME_PREFIX ".clrlens-agent-"
+#define STALE_AGE HOUR
+
+struct error *placement_in_memory(struct placement *placement, int connection)
+{
+    CLEANUP(close_fd) int file = memfd_create("clrlens-agent.so", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int errnum = file < 0 ? errno : agent_image_write(file);
+
+    if (!errnum && fcntl(file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0)
+        errnum = errno;
+    if (errnum)
+        return error_os(errnum, "cannot create a file in memory");
+
+    /* The janitor's pid cannot pass to a stranger while the request is under way. */
+    TRY(janitor_start(&placement->janitor, connection, file, NULL));
+    buffer_printf(&placement->path, "/proc/%d/fd/%d", placement->janitor.pid, file);
+    return buffer_check(&placement->path);
+}
+
+/* A file stays only if clrlens and its janitor were both killed in the moment of an attach. */
+static void remove_stale_files(int directory)
+{
+    CLEANUP(close_fd) int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    struct stat file;
+
+    if (!listing)
+        return;
+    fd = -1;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (starts_with(entry->d_name, NAME_PREFIX) &&
+            fstatat(directory, entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+            file.st_uid == geteuid() && file.st_mtime < (clock_utc() - STALE_AGE) / SECOND)
+            unlinkat(directory, entry->d_name, 0);
+    }
+    closedir(listing);
+}
+
+/* It stays this user's, and anybody may read it: that holds whatever the target's user maps to. */
+static int write_library(int directory, const char *name)
+{
+    CLEANUP(close_fd)
+    int file = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+
+    if (file < 0 || fchmod(file, 0444) < 0)
+        return errno;
+    return agent_image_write(file);
+}
+
+struct error *placement_in_directory(struct placement *placement, int connection, int directory,
+                                     const char *path_in_target)
+{
+    uint64_t unique;
+
+    if (getrandom(&unique, sizeof(unique), 0) != sizeof(unique))
+        return error_os(errno, "cannot get random bytes");
+    remove_stale_files(directory);
+
+    placement->directory = directory;
+    snprintf(placement->name, sizeof(placement->name), NAME_PREFIX "%016" PRIx64 ".so", unique);
+    TRY(janitor_start(&placement->janitor, connection, directory, placement->name));
+    int errnum = write_library(directory, placement->name);
+    if (errnum)
+        return error_os(errnum, "%s", path_in_target);
+    buffer_printf(&placement->path, "%s%s%s", path_in_target,
+                  ends_with(path_in_target, "/") ? "" : "/", placement->name);
+    return buffer_check(&placement->path);
+}
+
+void placement_deinit(struct placement *placement)
+{
+    if (placement->name[0])
+        unlinkat(placement->directory, placement->name, 0);
+    janitor_dismiss(&placement->janitor);
+    buffer_deinit(&placement->path);
+}
+
+void placement_abandon(struct placement *placement)
+{
+    janitor_hand_over(&placement->janitor);
+    placement->name[0] = '\0';
+}

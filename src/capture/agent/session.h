@@ -1,0 +1,34 @@
+/* An agent in a process, and the nettrace bytes that its job sends. */
+#pragma once
+
+#include "base/agent_protocol.h"
+#include "base/input.h"
+#include "capture/ipc/client.h"
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct agent_session {
+    /*
+     * Lend it to an input; destroying it does nothing. Reading it is what tells the agent that
+     * clrlens is alive, so it must be read more often than AGENT_PATIENCE. It ends when the job has
+     * succeeded and the agent has asked to be detached; any other end is an error.
+     */
+    struct stream stream;
+    uint64_t resident_bytes; /* the process's, not counting files; 0 if unknown */
+
+    struct ipc_client *client; /* NULL until it is open */
+    int channel;
+    int64_t last_heartbeat;
+    uint64_t trace_left; /* of the current frame */
+    bool has_ended;
+};
+
+/* Loads the agent, which does nothing yet. It fails as agent_load() does. */
+MUST_USE struct error *agent_session_open(struct agent_session *session, struct ipc_client *client,
+                                          struct agent_request request);
+
+/* AGENT_START, and later AGENT_STOP for a job that needs it. */
+MUST_USE struct error *agent_session_command(struct agent_session *session,
+                                             enum agent_command command);
+
+/* Hangs up, at which an agent that is still there ends its job and detaches. */
+void agent_session_deinit(struct agent_session *session);

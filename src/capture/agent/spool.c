@@ -1,0 +1,115 @@
+#include "capture/agent/spool.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "capture/process/memory.h"
+
+#define CHUNK_SIZE (256 * KB)
+#define CHECK_INTERVAL (32 * MB)
+
+/* What is left to others: a twentieth of a small file system. */
+#define LARGEST_RESERVE (256 * MB)
+
+static bool is_in_memory(int fd)
+{
+    struct statfs mount;
+
+    return fstatfs(fd, &mount) == 0 && (mount.f_type == TMPFS_MAGIC || mount.f_type == RAMFS_MAGIC);
+}
+
+static uint64_t room_beside(int fd)
+{
+    struct statfs mount;
+    uint64_t room = UINT64_MAX;
+
+    if (fstatfs(fd, &mount) == 0 && mount.f_blocks > 0) {
+        uint64_t reserve = MIN(LARGEST_RESERVE, mount.f_blocks * mount.f_bsize / 20);
+        room = mount.f_bavail * mount.f_bsize;
+        room -= MIN(reserve, room);
+    }
+    if (is_in_memory(fd)) {
+        /* The graph needs the other half. */
+        uint64_t memory = process_memory_room(&(struct process){.pid = getpid()}).bytes / 2;
+        room = MIN(room, memory);
+    }
+    return room;
+}
+
+static bool is_better(const struct spool *new, const struct spool *old, uint64_t wanted)
+{
+    if (!old->directory)
+        return true;
+    if (old->room < wanted)
+        return new->room > old->room;
+    return new->room >= wanted &&is_in_memory(old->fd) && !is_in_memory(new->fd);
+}
+
+struct error *spool_open(struct spool *spool, const char *const *directories, uint64_t wanted)
+{
+    CLEANUP(error_cleanup) struct error *first_error = NULL;
+
+    for (; *directories; directories++) {
+        CLEANUP(spool_deinit) struct spool candidate = {0};
+        struct error *error = open_scratch_file(*directories, &candidate.fd);
+        if (error) {
+            error_destroy(first_error ? error : NULL);
+            first_error = first_error ?: error;
+            continue;
+        }
+        candidate.directory = *directories;
+        candidate.room = room_beside(candidate.fd);
+        if (is_better(&candidate, spool, wanted))
+            candidate = TAKE_AND_RESET(*spool, candidate);
+    }
+    if (spool->directory)
+        return NULL;
+    return error_hint(TAKE(first_error), "Set TMPDIR to a directory that can be written to.");
+}
+
+void spool_deinit(struct spool *spool)
+{
+    if (TAKE(spool->directory))
+        close_fd(&spool->fd);
+}
+
+static struct error *write_failed(const struct spool *spool, int errnum)
+{
+    return error_hint(error_os(errnum, "cannot keep more than %s of the heap walk in %s",
+                               human_bytes(spool->size).text, spool->directory),
+                      "Set TMPDIR to a directory with more room.");
+}
+
+struct error *spool_fill(struct spool *spool, struct stream *from, struct observer *observer)
+{
+    CLEANUP(free_pointer) char *chunk = malloc(CHUNK_SIZE);
+
+    TRY_ALLOC(chunk);
+    for (uint64_t allowance = 0;;) {
+        size_t size;
+        TRY(from->read(from, chunk, CHUNK_SIZE, &size));
+        if (size == 0)
+            return NULL;
+        if (size > allowance) {
+            uint64_t room = room_beside(spool->fd);
+            allowance = MIN(room, CHECK_INTERVAL);
+            notify(observer, NOTICE_PROGRESS, "Received %s of the heap walk",
+                   human_bytes(spool->size).text);
+        }
+        int errnum = size > allowance ? ENOSPC : write_all(spool->fd, chunk, size);
+        if (errnum)
+            return write_failed(spool, errnum);
+        spool->size += size;
+        allowance -= size;
+    }
+}
+
+struct error *spool_replay(struct spool *spool, struct stream **stream)
+{
+    if (lseek(spool->fd, 0, SEEK_SET) < 0)
+        return error_os(errno, "cannot read the heap walk back");
+    return stream_from_fd(TAKE_FD(spool->fd), stream);
+}

@@ -1,0 +1,62 @@
+"""What the agent's ELF file promises to any process that loads it."""
+
+import glob
+import subprocess
+
+import pytest
+
+from harness import BINARY
+from harness.agent import AGENT_LIBRARY
+
+# Each is in musl and in glibc 2.17. None installs a signal handler, ends or forks the process,
+# writes without MSG_NOSIGNAL, or hands out memory from the process's own heap.
+MAY_IMPORT = set("""
+    __errno_location __stack_chk_fail __stack_chk_guard bind clock_gettime close eventfd
+    eventfd_read eventfd_write fcntl getpid getsockopt ioctl memchr memcmp memcpy memmove
+    memset mmap mremap munmap open poll prctl pthread_attr_destroy pthread_attr_init
+    pthread_attr_setstacksize pthread_create pthread_join pthread_mutex_lock pthread_mutex_unlock
+    pthread_timedjoin_np read readlink recv send setsockopt shutdown snprintf socket strlen strnlen
+    strspn strstr syscall
+""".split())
+
+
+def output(*command):
+    return subprocess.check_output([*command, AGENT_LIBRARY], text=True)
+
+
+def symbols(which):
+    return {line.split()[-1] for line in output("nm", "--dynamic", which).splitlines()}
+
+
+def test_it_is_embedded():
+    assert AGENT_LIBRARY.read_bytes() in BINARY.read_bytes()
+
+
+def test_it_exports_only_its_entry_point():
+    assert symbols("--defined-only") == {"DllGetClassObject"}
+
+
+def test_it_imports_only_old_and_harmless_functions():
+    imported = symbols("--undefined-only")
+    assert "pthread_create" in imported
+    assert imported - MAY_IMPORT == set()
+
+
+def test_it_needs_no_library_and_no_version_and_runs_nothing_when_loaded():
+    dynamic = output("readelf", "--dynamic")
+    assert "BIND_NOW" in dynamic
+    assert not [tag for tag in ("NEEDED", "VERNEED", "INIT", "FINI", "TEXTREL") if tag in dynamic]
+
+
+def test_it_needs_no_executable_stack_and_no_thread_local_storage():
+    headers = [line.split() for line in output("readelf", "--segments", "--wide").splitlines()]
+    assert [line[6] for line in headers if line[:1] == ["GNU_STACK"]] == ["RW"]
+    assert not [line for line in headers if line[:1] == ["TLS"]]
+
+
+def test_musl_can_link_it():
+    loaders = glob.glob("/lib/ld-musl-*.so.1")
+    if not loaders:
+        pytest.skip("musl is not installed")
+    linked = subprocess.run([loaders[0], "--list", AGENT_LIBRARY], capture_output=True, text=True)
+    assert (linked.returncode, linked.stderr) == (0, "")

@@ -1,0 +1,94 @@
+/*
+ * Somebody else's profiler, for the tests and the benchmarks.
+ *
+ * Loaded at launch, it is the main profiler, and appends a byte to $PROFILER_LOG after each
+ * collection. Attached, it has the heap walked, lets the events fall, and declines to stay.
+ */
+
+#include <fcntl.h>
+
+#include "clr/providers.h"
+#include "runtime.h"
+
+enum {
+    SET_EVENT_MASK = 16,
+    MONITOR_GC = 0x80,
+    CALLBACK_SLOTS = 98,
+};
+
+#define CANCEL_ACTIVATION UINT32_C(0x80131375)
+
+static int log_fd = -1;
+
+static hresult ignore(void)
+{
+    return RESULT_OK;
+}
+
+static hresult query(void *self, const void *id, void **object)
+{
+    (void)id;
+    *object = self;
+    return RESULT_OK;
+}
+
+static hresult initialize(void *self, void *unknown)
+{
+    struct runtime *runtime;
+
+    (void)self;
+    log_fd = open(getenv("PROFILER_LOG") ?: "/dev/null", O_WRONLY | O_CREAT | O_APPEND, 0600);
+    return runtime_acquire(unknown, &runtime)
+               ?: ((hresult(*)(void *, uint32_t))runtime->methods[SET_EVENT_MASK])(runtime,
+                                                                                   MONITOR_GC);
+}
+
+static hresult collection_finished(void)
+{
+    return write(log_fd, "c", 1) == 1 ? RESULT_OK : CANCEL_ACTIVATION;
+}
+
+static hresult initialize_for_attach(void *self, void *unknown)
+{
+    const struct session_provider walk = {u"" CLR_RUNTIME, KEYWORDS_HEAP_WALK, LEVEL_VERBOSE};
+    struct runtime *runtime;
+    uint64_t session;
+
+    (void)self;
+    return runtime_acquire(unknown, &runtime)
+               ?: runtime_start_session(runtime, &walk, false, &session)
+               ?: runtime_stop_session(runtime, session)
+               ?: CANCEL_ACTIVATION;
+}
+
+static com_method *const callbacks[CALLBACK_SLOTS] = {
+    [0] = (com_method *)query,
+    [1 ... 2] = (com_method *)ignore,
+    [3] = (com_method *)initialize,
+    [4 ... 74] = (com_method *)ignore,
+    [75] = (com_method *)collection_finished,
+    [76 ... 79] = (com_method *)ignore,
+    [80] = (com_method *)initialize_for_attach,
+    [81 ... CALLBACK_SLOTS - 1] = (com_method *)ignore,
+};
+
+static hresult create_instance(void *self, void *outer, const void *id, void **object)
+{
+    static com_method *const *profiler = callbacks;
+
+    (void)self;
+    (void)outer;
+    return query(&profiler, id, object);
+}
+
+hresult DllGetClassObject(const void *class_id, const void *id, void **object);
+
+hresult DllGetClassObject(const void *class_id, const void *id, void **object)
+{
+    static com_method *const methods[] = {(com_method *)query, (com_method *)ignore,
+                                          (com_method *)ignore, (com_method *)create_instance};
+    static com_method *const *factory = methods;
+
+    (void)class_id;
+    return query(&factory, id, object);
+}
