@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -66,6 +67,18 @@ struct human human_duration(int64_t duration)
         return human_printf("%s%" PRIu64 "m %02" PRIu64 "s", sign, size / MINUTE,
                             size / SECOND % 60);
     return human_printf("%s%" PRIu64 "h %02" PRIu64 "m", sign, size / HOUR, size / MINUTE % 60);
+}
+
+struct human human_date(int64_t utc)
+{
+    time_t seconds = utc / SECOND;
+    struct human human;
+    struct tm parts;
+
+    size_t size = strftime(human.text, sizeof(human.text), "%FT%T", gmtime_r(&seconds, &parts));
+    snprintf(human.text + size, sizeof(human.text) - size, ".%03dZ",
+             (int)(utc % SECOND / MILLISECOND));
+    return human;
 }
 
 struct human human_percent(double fraction)

@@ -24,6 +24,7 @@ struct human human_count(uint64_t count);      /* 1,234,567 */
 struct human human_bytes(uint64_t bytes);      /* 512 B, 1.2 MB */
 struct human human_duration(int64_t duration); /* 850 us, 12.3 ms, 4.50 s, 2m 05s */
 struct human human_percent(double fraction);   /* 12.5% */
+struct human human_date(int64_t utc); /* 2025-01-31T09:30:00.250Z, from nanoseconds since 1970 */
 
 /* The ending of a regular noun after this count: "" or "s". */
 static inline const char *plural(uint64_t count)

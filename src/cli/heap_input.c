@@ -45,8 +45,8 @@ static struct error *read_walk(struct data_file *file, struct observer *observer
     return NULL;
 }
 
-static void warn_of_limits(const char *name, const struct heap_graph *graph,
-                           struct observer *observer)
+void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
+                         struct observer *observer)
 {
     const struct heap_origin *origin = &graph->origin;
 
@@ -68,7 +68,7 @@ struct error *heap_read(struct data_file *file, struct observer *observer, struc
 {
     TRY(data_file_has_events(file) ? read_walk(file, observer, graph)
                                    : read_dump(file, observer, graph));
-    warn_of_limits(file->name, graph, observer);
+    heap_warn_of_limits(file->name, graph, observer);
     return NULL;
 }
 

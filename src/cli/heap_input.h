@@ -27,3 +27,7 @@ MUST_USE struct error *heap_load_file(const char *path, struct observer *observe
 /* The same, for a file that is open. */
 MUST_USE struct error *heap_read(struct data_file *file, struct observer *observer,
                                  struct heap_graph *graph);
+
+/* That warning alone, for a graph that was built another way. */
+void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
+                         struct observer *observer);

@@ -11,10 +11,10 @@ enum {
 
 static struct error *id_table_put(struct id_table *table, uint32_t id, uint32_t value)
 {
-    /* Once the map is in use the array stays as it is, or it could hide the map's entries. */
-    if (id >= table->low.count && (id > table->low.count + MAX_ID_GAP || table->high.count > 0))
+    if (id > table->low.count + MAX_ID_GAP)
         return map_put(&table->high, id, value);
-    TRY(vec_extend_to(&table->low, (size_t)id + 1));
+    while (table->low.count <= id)
+        TRY(vec_push(&table->low, (uint32_t)map_get(&table->high, table->low.count, 0)));
     table->low.items[id] = value;
     return NULL;
 }
@@ -59,6 +59,14 @@ static struct error *place_description(struct definitions *definitions, const vo
     return vec_extend_to(&definitions->types, (size_t)*index + 1);
 }
 
+static void heed_mark(const struct event_type *type, struct source_info *info)
+{
+    if (strcmp(type->provider, OWN_PROVIDER) != 0)
+        return;
+    info->is_cut |= strcmp(type->name, TYPE_IS_CUT) == 0;
+    info->damaged_parts += strcmp(type->name, TYPE_IS_DAMAGED) == 0 ? type->id : 0;
+}
+
 struct error *define_type(struct definitions *definitions, struct cursor *entry)
 {
     uint32_t version = definitions->trace->info->version;
@@ -71,10 +79,9 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
         TRY(metadata_parse(entry, version, &definitions->catalog->arena, &type));
         if (entry->overrun)
             return NULL;
-        if (strcmp(type.provider, OWN_PROVIDER) == 0 && strcmp(type.name, TYPE_IS_CUT) == 0)
-            definitions->trace->info->is_cut = true;
         TRY(catalog_add_type(definitions->catalog, &type, &definitions->types.items[index]));
     }
+    heed_mark(definitions->types.items[index], definitions->trace->info);
     return id_table_put(&definitions->type_ids, id, index + 1);
 }
 

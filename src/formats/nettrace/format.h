@@ -125,11 +125,13 @@ enum label_tag {
 #define KEY_MACHINE "clrlens.Machine"
 #define KEY_POINTER_SIZE "clrlens.PointerSize"
 #define KEY_PROCESS_NAME "clrlens.ProcessName"
-#define KEY_IS_CUT "clrlens.IsCut"
-#define KEY_DAMAGED_PARTS "clrlens.DamagedParts"
 
-/* Format 4 has no keys. There, defining an event type of our provider with this name says it. */
+/*
+ * A type of OWN_PROVIDER with one of these names has no events. That it is defined says that the
+ * trace was made from input with that fault. The second one's event id is the number of parts.
+ */
 #define TYPE_IS_CUT "IsCut"
+#define TYPE_IS_DAMAGED "IsDamaged"
 
 /* A string of format 6: UTF-8 after its size. */
 static inline struct cursor cursor_text(struct cursor *cursor)

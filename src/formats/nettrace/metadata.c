@@ -158,6 +158,10 @@ static struct error *parse_fields(struct parser *parser, struct cursor *bytes, u
     while (fields.count < count && !bytes->overrun) {
         TRY(vec_push(&fields, (struct field){0}));
         TRY(parse_field(parser, bytes, depth, vec_last(&fields)));
+        /* A struct among other arguments comes without its name. */
+        if (count > 1 && !*vec_last(&fields)->name)
+            TRY_ALLOC(vec_last(&fields)->name =
+                          arena_printf(parser->arena, "Field%zu", fields.count));
     }
     layout->count = fields.count;
     TRY_ALLOC(layout->fields =

@@ -102,10 +102,9 @@ struct thread_row {
     uint32_t pid;
     uint32_t machine;
     struct cursor process_name;
-    bool is_only_a_note; /* of damage, and no thread */
 };
 
-static void parse_key_value(struct cursor *bytes, struct source_info *info, struct thread_row *row)
+static void parse_key_value(struct cursor *bytes, struct thread_row *row)
 {
     struct cursor key = cursor_text(bytes);
     struct cursor value = cursor_text(bytes);
@@ -116,15 +115,10 @@ static void parse_key_value(struct cursor *bytes, struct source_info *info, stru
         row->machine = (uint32_t)text_number(&value);
     } else if (text_is(key, KEY_POINTER_SIZE)) {
         row->thread.pointer_size = text_number(&value) == 4 ? 4 : 8;
-    } else if (text_is(key, KEY_IS_CUT)) {
-        info->is_cut |= text_number(&value) != 0;
-    } else if (text_is(key, KEY_DAMAGED_PARTS)) {
-        info->damaged_parts += text_number(&value);
-        row->is_only_a_note = true;
     }
 }
 
-static void parse_row(struct cursor *bytes, struct source_info *info, struct thread_row *row)
+static void parse_row(struct cursor *bytes, struct thread_row *row)
 {
     while (cursor_left(bytes) > 0) {
         switch (cursor_u8(bytes)) {
@@ -138,7 +132,7 @@ static void parse_row(struct cursor *bytes, struct source_info *info, struct thr
             row->thread.tid = cursor_varuint(bytes);
             break;
         case THREAD_KEY_VALUE:
-            parse_key_value(bytes, info, row);
+            parse_key_value(bytes, row);
             break;
         default:
             return; /* its size is unknown */
@@ -168,10 +162,10 @@ struct error *threads_define(struct threads *threads, struct cursor *block)
         struct cursor bytes = cursor_slice(block, cursor_u16(block));
         uint64_t key = cursor_varuint(&bytes);
         struct thread_row row = {.thread.pointer_size = trace->pointer_size, .pid = trace->pid};
-        parse_row(&bytes, trace->info, &row);
+        parse_row(&bytes, &row);
         if (bytes.overrun) {
             cursor_fail(block);
-        } else if (!row.is_only_a_note) {
+        } else {
             TRY(join_process(threads->options, &row));
             TRY(add_thread(threads, key, row.thread));
         }

@@ -437,19 +437,15 @@ void nettrace_write_loss(struct nettrace_writer *writer, const struct nettrace_t
 
 void nettrace_write_damage(struct nettrace_writer *writer, bool is_cut, uint64_t damaged_parts)
 {
-    struct buffer *out = writer->out;
+    struct event_type cut = {.provider = OWN_PROVIDER, .name = TYPE_IS_CUT};
+    struct event_type damaged = {.provider = OWN_PROVIDER,
+                                 .name = TYPE_IS_DAMAGED,
+                                 .id = (uint32_t)MIN(damaged_parts, UINT16_MAX)};
 
-    if (!is_cut && damaged_parts == 0)
-        return;
-    /* Only a thread can bear keys after the header. Its index lasts until the era ends. */
-    size_t block = begin_block(out);
-    size_t row = begin_sized(out);
-    buffer_varuint(out, ERA_THREADS + 1);
-    write_thread_number(out, KEY_IS_CUT, is_cut);
-    write_thread_number(out, KEY_DAMAGED_PARTS, damaged_parts);
-    end_sized(out, row);
-    end_block(out, block, BLOCK_THREADS);
-    end_era(writer);
+    if (is_cut)
+        nettrace_define_type(writer, &cut);
+    if (damaged_parts > 0)
+        nettrace_define_type(writer, &damaged);
 }
 
 void nettrace_writer_flush(struct nettrace_writer *writer)
