@@ -48,6 +48,9 @@ target_link_libraries(cli PUBLIC core)
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)
 
+add_executable(drain EXCLUDE_FROM_ALL bench/drain.c)
+target_link_libraries(drain PRIVATE core)
+
 if(CLRLENS_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
