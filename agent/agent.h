@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/agent_protocol.h"
+#include "modules.h"
 #include "outbox.h"
 #include "runtime.h"
 
@@ -33,6 +34,7 @@ struct agent {
     struct agent_request request;
     const struct job *job;
     struct outbox outbox;
+    struct modules modules;
 
     /* The rest is not for jobs. */
     int channel;

@@ -1,6 +1,7 @@
 /* The job that has the runtime walk its heap, and passes on what a heap graph needs of that. */
 
 #include "agent.h"
+#include "base/cursor.h"
 #include "clr/providers.h"
 
 /*
@@ -20,38 +21,32 @@ static const struct session_provider next_to_nothing = {
 };
 
 static const char runtime_provider[] = CLR_RUNTIME;
-static const char rundown_provider[] = CLR_RUNDOWN;
-
-static const bool runtime_events[] = {
-    [1] = true,  /* GCStart */
-    [2] = true,  /* GCEnd */
-    [3] = true,  /* GCRestartEEEnd */
-    [7] = true,  /* GCRestartEEBegin */
-    [8] = true,  /* GCSuspendEEEnd */
-    [9] = true,  /* GCSuspendEEBegin */
-    [15] = true, /* BulkType */
-    [16] = true, /* GCBulkRootEdge */
-    [17] = true, /* GCBulkRootConditionalWeakTableElementEdge */
-    [18] = true, /* GCBulkNode */
-    [19] = true, /* GCBulkEdge */
-    [23] = true, /* GCGenerationRange */
-    [36] = true, /* GCBulkRootCCW */
-    [37] = true, /* GCBulkRCW */
-    [38] = true, /* GCBulkRootStaticVar */
-};
 
 enum {
-    MODULE_DC_END = 154
+    BULK_TYPE = 15
+};
+
+static const bool is_wanted[] = {
+    [1] = true,                      /* GCStart */
+    [2] = true,                      /* GCEnd */
+    [3] = true,                      /* GCRestartEEEnd */
+    [9] = true,                      /* GCSuspendEEBegin */
+    [BULK_TYPE] = true, [16] = true, /* GCBulkRootEdge */
+    [17] = true,                     /* GCBulkRootConditionalWeakTableElementEdge */
+    [18] = true,                     /* GCBulkNode */
+    [19] = true,                     /* GCBulkEdge */
+    [23] = true,                     /* GCGenerationRange */
+    [38] = true,                     /* GCBulkRootStaticVar */
 };
 
 /*
  * The runtime names a type only once, and forgets which it has named when it finds the Type keyword
  * off. Before .NET 10 it does not see a keyword go off as a session stops, only as the next starts.
  */
-static hresult reset_keywords(struct runtime *runtime, bool rundown)
+static hresult reset_keywords(struct runtime *runtime)
 {
     uint64_t session;
-    hresult result = runtime_start_session(runtime, &next_to_nothing, rundown, &session);
+    hresult result = runtime_start_session(runtime, &next_to_nothing, &session);
 
     return has_failed(result) ? result : runtime_stop_session(runtime, session);
 }
@@ -59,29 +54,44 @@ static hresult reset_keywords(struct runtime *runtime, bool rundown)
 static hresult run(struct agent *agent)
 {
     uint64_t session;
-    hresult result = reset_keywords(agent->runtime, false);
+    hresult result = reset_keywords(agent->runtime);
 
     if (!has_failed(result))
-        result = runtime_start_session(agent->runtime, &walk, false, &session);
+        result = runtime_start_session(agent->runtime, &walk, &session);
     if (has_failed(result))
         return result;
     if (!agent_should_stop(agent, 0))
         result = runtime_force_gc(agent->runtime);
     runtime_stop_session(agent->runtime, session);
-
-    /* The rundown names the modules. */
-    reset_keywords(agent->runtime, !agent_should_stop(agent, 0));
+    reset_keywords(agent->runtime);
     return result;
+}
+
+/* The types have objects, and the runtime is suspended, so their modules cannot go away. */
+static void name_modules(struct agent *agent, const struct delivered_event *bulk_type)
+{
+    struct cursor types = cursor_over(bulk_type->payload, bulk_type->size);
+    uint32_t count = cursor_u32(&types);
+
+    cursor_u16(&types); /* ClrInstanceID */
+    for (; count > 0 && !types.overrun; count--) {
+        cursor_u64(&types); /* TypeID */
+        modules_name(&agent->modules, agent->runtime, &agent->outbox, cursor_u64(&types));
+        cursor_take(&types, 4 + 4 + 1); /* TypeNameID, Flags and CorElementType */
+        while (cursor_u16(&types))      /* Name */
+            continue;
+        cursor_take(&types, cursor_u32(&types) * sizeof(uint64_t)); /* TypeParameters */
+    }
 }
 
 static void deliver(struct agent *agent, const struct delivered_event *event)
 {
-    if (event->id < ARRAY_SIZE(runtime_events) && runtime_events[event->id] &&
-        runtime_provider_is(agent->runtime, event->provider, u"" CLR_RUNTIME))
-        outbox_forward(&agent->outbox, runtime_provider, event);
-    else if (event->id == MODULE_DC_END &&
-             runtime_provider_is(agent->runtime, event->provider, u"" CLR_RUNDOWN))
-        outbox_forward(&agent->outbox, rundown_provider, event);
+    if (event->id >= ARRAY_SIZE(is_wanted) || !is_wanted[event->id] ||
+        !runtime_provider_is(agent->runtime, event->provider, u"" CLR_RUNTIME))
+        return;
+    outbox_forward(&agent->outbox, runtime_provider, event);
+    if (event->id == BULK_TYPE && event->version == 0)
+        name_modules(agent, event);
 }
 
 const struct job heap_walk_job = {.run = run, .deliver = deliver};

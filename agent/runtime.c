@@ -4,6 +4,7 @@
 enum slot {
     QUERY_INTERFACE = 0,
     RELEASE = 2,
+    GET_MODULE_INFO = 20,
     FORCE_GC = 28,
     REQUEST_PROFILER_DETACH = 58,
     SET_EVENT_MASK_2 = 82,
@@ -46,10 +47,10 @@ hresult runtime_deliver_events(struct runtime *runtime)
 }
 
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
-                              bool rundown, uint64_t *session)
+                              uint64_t *session)
 {
     return METHOD(runtime, EVENT_PIPE_START_SESSION, uint32_t, const struct session_provider *,
-                  int32_t, uint64_t *)(runtime, 1, provider, rundown, session);
+                  int32_t, uint64_t *)(runtime, 1, provider, false, session);
 }
 
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session)
@@ -70,6 +71,13 @@ bool runtime_provider_is(struct runtime *runtime, uintptr_t provider, const char
             return true;
     }
     return false;
+}
+
+hresult runtime_describe_module(struct runtime *runtime, uintptr_t module, uintptr_t *assembly,
+                                char16_t *path, uint32_t capacity, uint32_t *length)
+{
+    return METHOD(runtime, GET_MODULE_INFO, uintptr_t, const void **, uint32_t, uint32_t *,
+                  char16_t *, uintptr_t *)(runtime, module, NULL, capacity, length, path, assembly);
 }
 
 hresult runtime_force_gc(struct runtime *runtime)

@@ -57,12 +57,17 @@ void runtime_release(struct runtime *runtime);
 /* Has the events of in-process sessions delivered: those of other profilers' sessions too. */
 hresult runtime_deliver_events(struct runtime *runtime);
 
-/* Each event is delivered on the thread that raises it, and none is buffered. */
+/* Each event is delivered on the thread that raises it, and none is buffered. There is no rundown.
+ */
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
-                              bool rundown, uint64_t *session);
+                              uint64_t *session);
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session);
 
 bool runtime_provider_is(struct runtime *runtime, uintptr_t provider, const char16_t *name);
+
+/* The module must be one that cannot be unloaded meanwhile. `length` counts the NUL. */
+hresult runtime_describe_module(struct runtime *runtime, uintptr_t module, uintptr_t *assembly,
+                                char16_t *path, uint32_t capacity, uint32_t *length);
 
 /* A blocking collection of every generation. Only for a thread of the agent's own. */
 hresult runtime_force_gc(struct runtime *runtime);

@@ -1,6 +1,6 @@
 """What the agent's ELF file promises to any process that loads it."""
 
-import glob
+import shutil
 import subprocess
 
 import pytest
@@ -54,9 +54,14 @@ def test_it_needs_no_executable_stack_and_no_thread_local_storage():
     assert not [line for line in headers if line[:1] == ["TLS"]]
 
 
-def test_musl_can_link_it():
-    loaders = glob.glob("/lib/ld-musl-*.so.1")
-    if not loaders:
-        pytest.skip("musl is not installed")
-    linked = subprocess.run([loaders[0], "--list", AGENT_LIBRARY], capture_output=True, text=True)
-    assert (linked.returncode, linked.stderr) == (0, "")
+def test_a_musl_program_can_load_it(tmp_path):
+    if not shutil.which("musl-gcc"):
+        pytest.skip("musl-gcc is not installed")
+    subprocess.run(["musl-gcc", "-xc", "-", "-o", tmp_path / "load"], text=True, check=True, input="""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(int count, char **words)
+        {
+            return puts(dlopen(words[count - 1], RTLD_NOW) ? "loaded" : dlerror()) < 0;
+        }""")
+    assert output(tmp_path / "load") == "loaded\n"

@@ -56,7 +56,7 @@ static hresult initialize_for_attach(void *self, void *unknown)
 
     (void)self;
     return runtime_acquire(unknown, &runtime)
-               ?: runtime_start_session(runtime, &walk, false, &session)
+               ?: runtime_start_session(runtime, &walk, &session)
                ?: runtime_stop_session(runtime, session)
                ?: CANCEL_ACTIVATION;
 }

@@ -124,15 +124,14 @@ static struct error *try_place(struct search *search, const struct place *place)
     return NULL;
 }
 
-static struct error *find_places(struct ipc_client *client, struct places *places)
+static struct error *find_places(const struct ipc_client *client, const struct buffer *environment,
+                                 struct places *places)
 {
-    CLEANUP(buffer_deinit) struct buffer environment = {0};
+    const char *temporary = environment_find(environment, "TMPDIR");
     char socket_path[PATH_MAX] = {0};
     char link[32];
     struct stat socket;
 
-    TRY(ipc_environment(client, &environment));
-    const char *temporary = environment_find(&environment, "TMPDIR");
     struct agent_host host = {
         .pid = client->process.pid,
         .uid = client->process.pid ? client->process.uid : geteuid(),
@@ -160,14 +159,33 @@ static struct error *check_runtime(struct ipc_client *client)
     return NULL;
 }
 
+/* The runtime heeds this setting only at its start, but whoever made it wants no profiler at all.
+ */
+static struct error *check_consent(const struct ipc_client *client,
+                                   const struct buffer *environment)
+{
+    static const char *const names[] = {"DOTNET_EnableDiagnostics_Profiler",
+                                        "COMPlus_EnableDiagnostics_Profiler"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        const char *value = environment_find(environment, names[i]);
+        if (value && strcmp(value, "0") == 0)
+            return error_new("%s was started with %s=0", client->label, names[i]);
+    }
+    return NULL;
+}
+
 struct error *agent_load(struct ipc_client *client, struct agent_request *request, int *channel)
 {
     CLEANUP(search_deinit) struct search search = {client, request, .channel = -1};
+    CLEANUP(buffer_deinit) struct buffer environment = {0};
 
     if (getrandom(request->token, sizeof(request->token), 0) != sizeof(request->token))
         return error_os(errno, "cannot get random bytes");
     TRY(check_runtime(client));
-    TRY(find_places(client, &search.places));
+    TRY(ipc_environment(client, &environment));
+    TRY(check_consent(client, &environment));
+    TRY(find_places(client, &environment, &search.places));
     vec_for_each (place, &search.places.list) {
         if (search.channel < 0 && search.attempts < MAX_ATTEMPTS)
             TRY(try_place(&search, place));
