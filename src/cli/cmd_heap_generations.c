@@ -26,10 +26,10 @@ static struct error *run(struct invocation *invocation)
 
     TRY(heap_load(invocation, &settings->heap, &graph));
     if (settings->type)
-        TRY(heap_select_type(&graph, settings->type, &is_wanted));
+        TRY(heap_match_objects(&graph, settings->type, &is_wanted));
     if (graph.ranges.count == 0) {
         notify(invocation->observer, NOTICE_WARNING,
-               "this dump does not record generations; one from `clrlens heap collect` does");
+               "this dump does not record generations; one from 'clrlens heap collect' does");
     }
     TRY(printer_init(&printer, &settings->print));
     return heap_generations_tabulate(&graph, is_wanted, printer.table);

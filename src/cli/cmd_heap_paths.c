@@ -29,7 +29,7 @@ static struct error *select_objects(const struct heap_graph *graph, const struct
     uint32_t object;
 
     if (settings->type)
-        return heap_select_type(graph, settings->type, is_wanted);
+        return heap_match_objects(graph, settings->type, is_wanted);
     TRY(find_object_at(graph, settings->address, &object));
     TRY_ALLOC(*is_wanted = calloc(heap_object_count(graph), sizeof(**is_wanted)));
     (*is_wanted)[object] = true;

@@ -1,8 +1,9 @@
+#include "analysis/heap/dominators.h"
+#include "analysis/heap/type_names.h"
 #include "analysis/heap/type_totals.h"
 #include "base/file.h"
-#include "base/match.h"
 #include "base/units.h"
-#include "cli/heap_input.h"
+#include "cli/heap_answers.h"
 #include "cli/printer.h"
 #include "formats/gcdump/gcdump.h"
 
@@ -13,11 +14,14 @@ struct settings {
     struct heap_settings heap;
     struct print_settings print;
     const char *type;
+    bool wants_retained;
 };
 
 static const struct flag flags[] = {
     {"type", 0, "GLOB", flag_string, offsetof(struct settings, type),
      "only types with such a name, such as '*Session*'"},
+    {"retained", 0, NULL, flag_switch, offsetof(struct settings, wants_retained),
+     "add the bytes that each type's objects keep alive, and sort by those"},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {.group = heap_flags, .offset = offsetof(struct settings, heap)},
     {0},
@@ -30,11 +34,21 @@ static const struct column columns[] = {
     {"module", COLUMN_TEXT},
 };
 
+static const struct column retained_columns[] = {
+    {"type", COLUMN_TEXT},
+    {"count", COLUMN_COUNT, COLUMN_SUMMED},
+    {"bytes", COLUMN_BYTES, COLUMN_SUMMED},
+    {"retained_bytes", COLUMN_BYTES},
+    {"module", COLUMN_TEXT},
+};
+
 static const struct table_spec spec = {"types", "types", TABLE_COLUMNS(columns)};
+static const struct table_spec retained_spec = {"types", "types", TABLE_COLUMNS(retained_columns)};
 
 struct row {
     const char *name;
     struct type_total total;
+    uint64_t retained_bytes; /* 0 unless asked for */
 };
 
 struct rows {
@@ -46,46 +60,52 @@ static int compare_rows(const void *left, const void *right)
     const struct row *a = left;
     const struct row *b = right;
 
-    if (a->total.bytes != b->total.bytes)
-        return COMPARE(b->total.bytes, a->total.bytes);
-    return strcmp(a->name, b->name);
+    return COMPARE(b->retained_bytes, a->retained_bytes)
+               ?: COMPARE(b->total.bytes, a->total.bytes) ?: strcmp(a->name, b->name);
 }
 
-static struct error *gather(const struct heap_graph *graph, const char *pattern, struct rows *rows)
+static struct error *find_retained(struct rooted_heap *heap, struct observer *observer,
+                                   uint64_t **bytes)
+{
+    CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
+
+    TRY(rooted_heap_find_roots(heap, observer));
+    TRY(dominator_tree_init(&tree, &heap->roots));
+    return dominator_retained_by_type(&tree, bytes);
+}
+
+/* Both arrays are by type, and may be NULL. */
+static struct error *gather(const struct heap_graph *graph, const bool *is_match,
+                            const uint64_t *retained_bytes, struct rows *rows)
 {
     CLEANUP(free_pointer) struct type_total *totals = NULL;
-    struct suggestions suggestions = {pattern};
 
     TRY(heap_type_totals(graph, &totals));
     for (uint32_t type = 0; type < heap_type_count(graph); type++) {
-        struct row row = {heap_type_name(graph, type), totals[type]};
-        if (row.total.count == 0)
-            continue;
-        if (!pattern || glob_match(pattern, row.name))
+        struct row row = {heap_type_name(graph, type), totals[type],
+                          retained_bytes ? retained_bytes[type] : 0};
+        if (is_match ? is_match[type] : row.total.count > 0)
             TRY(vec_push(&rows->all, row));
-        else if (rows->all.count == 0)
-            suggestions_offer(&suggestions, row.name);
     }
-    if (pattern && rows->all.count == 0)
-        return error_suggest(error_new("no type matches '%s'", pattern), &suggestions);
     vec_sort(&rows->all, compare_rows);
-    if (pattern)
+    if (is_match)
         return NULL;
 
     struct type_total roots = {.count = gcdump_totals(graph).root_nodes, .module = ""};
     return roots.count ? vec_push(&rows->all, (struct row){ROOTS_ROW, roots}) : NULL;
 }
 
-static struct error *print_rows(const struct rows *rows, struct table *table)
+static struct error *print_rows(const struct rows *rows, bool has_retained, struct table *table)
 {
     uint64_t count = 0;
     uint64_t bytes = 0;
 
-    TRY(table_begin(table, &spec));
+    TRY(table_begin(table, has_retained ? &retained_spec : &spec));
     vec_for_each (row, &rows->all) {
+        struct value module = value_text(path_base_name(row->total.module));
         struct value cells[] = {value_text(row->name), value_uint(row->total.count),
                                 value_uint(row->total.bytes),
-                                value_text(path_base_name(row->total.module))};
+                                has_retained ? value_uint(row->retained_bytes) : module, module};
         TRY(table_row(table, cells));
         count += row->total.count;
         bytes += row->total.bytes;
@@ -98,14 +118,20 @@ static struct error *print_rows(const struct rows *rows, struct table *table)
 static struct error *run(struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
-    CLEANUP(heap_graph_deinit) struct heap_graph graph = {0};
+    CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
+    CLEANUP(free_pointer) bool *is_match = NULL;
+    CLEANUP(free_pointer) uint64_t *retained_bytes = NULL;
     CLEANUP(printer_deinit) struct printer printer = {0};
     CLEANUP(vec_deinit) struct rows rows = {0};
 
-    TRY(heap_load(invocation, &settings->heap, &graph));
-    TRY(gather(&graph, settings->type, &rows));
+    TRY(heap_load(invocation, &settings->heap, &heap.graph));
+    if (settings->type)
+        TRY(heap_match_types(&heap.graph, settings->type, &is_match));
+    if (settings->wants_retained)
+        TRY(find_retained(&heap, invocation->observer, &retained_bytes));
+    TRY(gather(&heap.graph, is_match, retained_bytes, &rows));
     TRY(printer_init(&printer, &settings->print));
-    return print_rows(&rows, printer.table);
+    return print_rows(&rows, settings->wants_retained, printer.table);
 }
 
 const struct command heap_types_command = {
@@ -113,6 +139,7 @@ const struct command heap_types_command = {
     .operands = "HEAP",
     .summary = "List a heap's types by the bytes that their objects take",
     .examples = "clrlens heap types app.gcdump\n"
+                "clrlens heap types app.gcdump --retained\n"
                 "clrlens heap types -p 1234 --type 'Shop.*'",
     .details = "HEAP is a .gcdump, a trace that holds a heap walk, or a running process.\n"
                "The row " ROOTS_ROW " counts the nodes in which a .gcdump lists its roots. They "

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/heap/suspects.h"
+#include "base/outfile.h"
 #include "base/units.h"
 #include "output/escape.h"
 
@@ -86,8 +87,6 @@ static struct error *remark_suspect(const struct suspects *suspects, const struc
     TRY(table_remark(table, "\n%td. %s, %s of the heap", suspect - suspects->found.items + 1,
                      human_bytes(suspect->retained_bytes).text, human_percent(share).text));
     suspect_append_summary(suspect, &text);
-    buffer_putc(&text, ' ');
-    suspect_append_contents(suspect, &text);
     TRY(remark_line(table, "   ", &text));
     TRY(remark_path(table, &suspect->path));
     if (suspect->other_path.count > 0) {
@@ -101,17 +100,19 @@ static struct error *remark_next_steps(const struct suspects *suspects, const ch
                                        struct table *table)
 {
     const struct suspect *first = suspects->found.items;
-    const char *quote = file && strpbrk(file, " \"$&()*;<>?[\\`|") ? "'" : "";
 
     TRY(table_remark(table,
                      "\nBig is not always leaking: a leak grows from one dump to the next."));
     if (!file)
         return NULL;
-    TRY(table_remark(table, "  clrlens heap diff %s%s%s LATER.gcdump", quote, file, quote));
+    /* A name that the shell would take apart is not worth offering to be pasted. */
+    const char *word =
+        is_standard_stream(file) || strpbrk(file, " \t\n\"#$&'()*;<>?[\\`{|") ? "FILE" : file;
+    TRY(table_remark(table, "  clrlens heap diff %s LATER.gcdump", word));
     if (suspects->found.count == 0 || !first->holder.type)
-        return table_remark(table, "  clrlens heap dominators %s%s%s", quote, file, quote);
-    return table_remark(table, "  clrlens heap dominators %s%s%s --address 0x%" PRIx64, quote, file,
-                        quote, heap_object_address(suspects->graph, first->object));
+        return table_remark(table, "  clrlens heap dominators %s", word);
+    return table_remark(table, "  clrlens heap dominators %s --address 0x%" PRIx64, word,
+                        heap_object_address(suspects->graph, first->object));
 }
 
 struct error *print_suspects(const struct root_set *roots, const char *file, size_t top,
@@ -135,7 +136,7 @@ struct error *print_suspects(const struct root_set *roots, const char *file, siz
     for (size_t i = 0; i < shown; i++)
         TRY(remark_suspect(&suspects, &suspects.found.items[i], table));
     if (shown < count)
-        TRY(table_remark(table, "\n... and %zu more; `clrlens heap suspects` shows all",
+        TRY(table_remark(table, "\n... and %zu more; 'clrlens heap suspects' shows all",
                          count - shown));
     return remark_next_steps(&suspects, file, table);
 }

@@ -61,12 +61,12 @@ static inline bool dominator_retains(const struct dominator_tree *tree, uint32_t
     return place <= other && other < tree->ends[place];
 }
 
-/* The root that refers straight to the object, or that none leads to it; else NULL. */
-static inline const char *dominator_root_label(const struct dominator_tree *tree,
-                                               const struct root_labels *labels, uint32_t place)
+/* The root that refers straight to the object, or the group of the unreachable; else NULL. */
+static inline const struct root_group *
+dominator_root(const struct dominator_tree *tree, const struct root_index *index, uint32_t place)
 {
-    return place >= tree->first_unreachable ? UNREACHABLE_LABEL
-                                            : root_label_of(labels, tree->objects[place]);
+    return place >= tree->first_unreachable ? vec_last(&index->roots->groups)
+                                            : root_index_find(index, tree->objects[place]);
 }
 
 /* Declares `child` as the place of each object whose immediate dominator is at `place`. */

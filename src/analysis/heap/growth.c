@@ -2,6 +2,7 @@
 #include "analysis/heap/growth.h"
 
 #include "analysis/heap/path_tree.h"
+#include "analysis/heap/type_totals.h"
 #include "base/buffer.h"
 
 enum {
@@ -23,48 +24,41 @@ static int compare_growth(const void *left, const void *right)
                ?: COMPARE(b->count_delta, a->count_delta) ?: strcmp(a->type, b->type);
 }
 
-/* The new graph's types keep their numbers, and those that only the old one has follow. */
-static struct error *count_types(struct heap_growth *growth, const struct heap_graph *old,
-                                 const struct heap_graph *new)
+static struct error *add_change(struct heap_growth *growth, const char *type,
+                                const struct type_total *old, const struct type_total *new)
 {
-    CLEANUP(vec_deinit) VEC(uint32_t) rows_of_old = {0};
+    struct type_growth row = {
+        .type = type,
+        .count = new->count,
+        .bytes = new->bytes,
+        .count_delta = (int64_t)(new->count - old->count),
+        .bytes_delta = (int64_t)(new->bytes - old->bytes),
+    };
 
-    for (uint32_t type = 0; type < heap_type_count(new); type++)
-        TRY(vec_push(&growth->types, (struct type_growth){heap_type_name(new, type)}));
-    for (uint32_t type = 0; type < heap_type_count(old); type++) {
-        uint32_t row;
-        if (!find_type(new, heap_type_name(old, type), &row)) {
-            row = (uint32_t)growth->types.count;
-            TRY(vec_push(&growth->types, (struct type_growth){heap_type_name(old, type)}));
-        }
-        TRY(vec_push(&rows_of_old, row));
-    }
-    for (uint32_t object = 0; object < heap_object_count(old); object++) {
-        struct type_growth *row =
-            &growth->types.items[rows_of_old.items[heap_object_type(old, object)]];
-        row->old_count++;
-        row->old_bytes += heap_object_size(old, object);
-    }
-    for (uint32_t object = 0; object < heap_object_count(new); object++) {
-        struct type_growth *row = &growth->types.items[heap_object_type(new, object)];
-        row->count_delta++;
-        row->bytes_delta += (int64_t)heap_object_size(new, object);
-    }
-    return NULL;
+    return row.count_delta != 0 || row.bytes_delta != 0 ? vec_push(&growth->types, row) : NULL;
 }
 
-static void keep_changes(struct heap_growth *growth)
+static struct error *compare_types(struct heap_growth *growth, const struct heap_graph *old,
+                                   const struct heap_graph *new)
 {
-    size_t kept = 0;
+    CLEANUP(free_pointer) struct type_total *old_totals = NULL;
+    CLEANUP(free_pointer) struct type_total *new_totals = NULL;
+    const struct type_total none = {0};
+    uint32_t same;
 
-    vec_for_each (row, &growth->types) {
-        row->count_delta -= (int64_t)row->old_count;
-        row->bytes_delta -= (int64_t)row->old_bytes;
-        if (row->count_delta != 0 || row->bytes_delta != 0)
-            growth->types.items[kept++] = *row;
+    TRY(heap_type_totals(old, &old_totals));
+    TRY(heap_type_totals(new, &new_totals));
+    for (uint32_t type = 0; type < heap_type_count(new); type++) {
+        const char *name = heap_type_name(new, type);
+        const struct type_total *before = find_type(old, name, &same) ? &old_totals[same] : &none;
+        TRY(add_change(growth, name, before, &new_totals[type]));
     }
-    growth->types.count = kept;
+    for (uint32_t type = 0; type < heap_type_count(old); type++) {
+        if (!find_type(new, heap_type_name(old, type), &same))
+            TRY(add_change(growth, heap_type_name(old, type), &old_totals[type], &none));
+    }
     vec_sort(&growth->types, compare_growth);
+    return NULL;
 }
 
 /* The paths to the top growers in one dump. */
@@ -162,8 +156,7 @@ struct error *heap_growth_init(struct heap_growth *growth, const struct root_set
     CLEANUP(interner_deinit) struct interner shapes = {0};
 
     *growth = (struct heap_growth){0};
-    TRY(count_types(growth, old->graph, new->graph));
-    keep_changes(growth);
+    TRY(compare_types(growth, old->graph, new->graph));
 
     size_t growers = count_growers(growth);
     if (growers == 0)
@@ -204,8 +197,8 @@ struct error *heap_growth_tabulate(const struct heap_growth *growth, struct tabl
         struct value cells[] = {
             value_int(row->count_delta),
             value_int(row->bytes_delta),
-            value_uint(row->old_count + (uint64_t)row->count_delta),
-            value_uint(row->old_bytes + (uint64_t)row->bytes_delta),
+            value_uint(row->count),
+            value_uint(row->bytes),
             value_text(row->type),
             has_path ? row->path : value_list(NULL, 0),
             has_path ? value_int(row->path_count_delta) : value_null(),

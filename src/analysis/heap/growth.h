@@ -10,8 +10,8 @@ enum {
 
 struct type_growth {
     const char *type;
-    uint64_t old_count;
-    uint64_t old_bytes;
+    uint64_t count; /* in the new dump */
+    uint64_t bytes;
     int64_t count_delta;
     int64_t bytes_delta;
     /* For the top growers, the path under which they grew most, and by how much. Else null. */

@@ -11,14 +11,14 @@ static const struct table_spec spec = {"dominators", "objects", TABLE_COLUMNS(co
 
 struct listing {
     const struct dominator_tree *tree;
-    struct root_labels labels;
+    struct root_index roots;
     VEC(uint32_t) pending;   /* places, the next last */
     VEC(uint32_t) ancestors; /* of the next, as far as they are listed */
 };
 
 static void listing_deinit(struct listing *listing)
 {
-    root_labels_deinit(&listing->labels);
+    root_index_deinit(&listing->roots);
     vec_deinit(&listing->pending);
     vec_deinit(&listing->ancestors);
 }
@@ -54,6 +54,7 @@ static struct value address_at(const struct dominator_tree *tree, uint32_t place
 static struct error *add_row(const struct listing *listing, uint32_t place, struct table *table)
 {
     const struct dominator_tree *tree = listing->tree;
+    const struct root_group *root = dominator_root(tree, &listing->roots, place);
     size_t depth = listing->ancestors.count;
     struct value cells[] = {
         address_at(tree, place),
@@ -63,7 +64,7 @@ static struct error *add_row(const struct listing *listing, uint32_t place, stru
         value_uint(dominator_retained_count(tree, place)),
         value_uint(depth),
         depth > 0 ? address_at(tree, *vec_last(&listing->ancestors)) : value_null(),
-        value_text(dominator_root_label(tree, &listing->labels, place)),
+        value_text(root ? root->label : NULL),
     };
 
     return table_row(table, cells);
@@ -75,7 +76,7 @@ struct error *holders_list(const struct dominator_tree *tree, const struct root_
     CLEANUP(listing_deinit) struct listing listing = {.tree = tree};
     uint64_t levels = (uint64_t)view.levels + (view.top != WHOLE_HEAP);
 
-    TRY(root_labels_init(&listing.labels, roots));
+    TRY(root_index_init(&listing.roots, roots));
     TRY(view.top == WHOLE_HEAP ? push_children(&listing, WHOLE_HEAP)
                                : vec_push(&listing.pending, view.top));
     TRY(table_begin(table, &spec));

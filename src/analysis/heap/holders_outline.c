@@ -27,7 +27,7 @@ struct line {
     enum line_kind kind;
     uint32_t level;
     uint32_t place; /* of the biggest sibling, or of the run's first object */
-    uint32_t last;  /* the place whose children come below this line, or WHOLE_HEAP */
+    uint32_t last;  /* of the run; `place` for one object, and WHOLE_HEAP for several siblings */
     uint32_t count;
     uint64_t bytes;
     uint64_t retained_bytes;
@@ -36,7 +36,7 @@ struct line {
 struct outline {
     const struct dominator_tree *tree;
     struct holders_view view;
-    struct root_labels labels;
+    struct root_index roots;
     uint64_t notable_bytes;
     VEC(struct line) pending; /* the next last */
     VEC(struct line) children;
@@ -46,7 +46,7 @@ struct outline {
 
 static void outline_deinit(struct outline *outline)
 {
-    root_labels_deinit(&outline->labels);
+    root_index_deinit(&outline->roots);
     vec_deinit(&outline->pending);
     vec_deinit(&outline->children);
     map_deinit(&outline->lines_by_type);
@@ -81,12 +81,12 @@ static int compare_lines(const void *left, const void *right)
     return COMPARE(b->retained_bytes, a->retained_bytes) ?: COMPARE(a->place, b->place);
 }
 
-/* Adds the line to that of its type. What is unreachable is kept apart. */
+/* Adds the line to that of its type and root. */
 static struct error *sum_by_type(struct outline *outline, const struct line *line)
 {
-    const struct dominator_tree *tree = outline->tree;
-    uint64_t key =
-        map_pair(line->place >= tree->first_unreachable, dominator_type(tree, line->place));
+    const struct root_group *root = dominator_root(outline->tree, &outline->roots, line->place);
+    uint64_t key = map_pair(root ? root - outline->roots.roots->groups.items + 1 : 0,
+                            dominator_type(outline->tree, line->place));
     uint64_t *number;
 
     TRY_ALLOC(number = map_entry(&outline->lines_by_type, key));
@@ -108,25 +108,30 @@ static size_t count_type(const struct dominator_tree *tree, const struct line *l
     return found;
 }
 
-static struct error *gather_children(struct outline *outline, uint32_t place)
+/* The children of the line's object, or of all the objects of its run. */
+static struct error *gather_children(struct outline *outline, const struct line *parent)
 {
     const struct dominator_tree *tree = outline->tree;
     CLEANUP(vec_deinit) VEC(struct line) notable = {0};
 
     outline->children.count = 0;
     map_clear(&outline->lines_by_type);
-    dominator_for_each_child (child, tree, place) {
-        struct line line = line_of(tree, child);
+    for (uint32_t place = parent->place + 1; place < tree->ends[parent->place];) {
+        if (dominator_retains(tree, place, parent->last)) {
+            place++;
+            continue;
+        }
+        struct line line = line_of(tree, place);
         TRY(line.retained_bytes >= outline->notable_bytes ? vec_push(&notable, line)
                                                           : sum_by_type(outline, &line));
+        place = tree->ends[place];
     }
     vec_sort(&notable, compare_lines);
     for (size_t i = 0; i < notable.count; i++) {
         const struct line *line = &notable.items[i];
         size_t bigger = count_type(tree, notable.items, i, dominator_type(tree, line->place));
-        bool is_rooted = root_label_of(&outline->labels, tree->objects[line->place]);
-        TRY(bigger < SINGLES_OF_A_TYPE || is_rooted ? vec_push(&outline->children, *line)
-                                                    : sum_by_type(outline, line));
+        TRY(bigger < SINGLES_OF_A_TYPE ? vec_push(&outline->children, *line)
+                                       : sum_by_type(outline, line));
     }
     vec_sort(&outline->children, compare_lines);
     return NULL;
@@ -180,13 +185,13 @@ static void fold_run(const struct outline *outline, struct line *line)
     }
 }
 
-static struct error *push_children(struct outline *outline, uint32_t place, uint32_t level)
+static struct error *push_children(struct outline *outline, const struct line *parent)
 {
-    bool is_top = place == outline->view.top;
+    bool is_top = parent->level == 0;
     size_t shown = 0;
-    struct line rest = {.kind = LINE_REST, .level = level};
+    struct line rest = {.kind = LINE_REST, .level = parent->level + 1};
 
-    TRY(gather_children(outline, place));
+    TRY(gather_children(outline, parent));
     vec_for_each (line, &outline->children) {
         if (is_top ? shown < outline->view.breadth
                    : shown < INNER_BREADTH && line->retained_bytes >= outline->notable_bytes)
@@ -197,7 +202,7 @@ static struct error *push_children(struct outline *outline, uint32_t place, uint
     if (rest.count > 0 && (is_top || rest.retained_bytes >= outline->notable_bytes))
         TRY(vec_push(&outline->pending, rest));
     while (shown > 0) {
-        outline->children.items[--shown].level = level;
+        outline->children.items[--shown].level = parent->level + 1;
         TRY(vec_push(&outline->pending, outline->children.items[shown]));
     }
     return NULL;
@@ -219,9 +224,9 @@ static void describe(struct outline *outline, const struct line *line)
     if (line->kind == LINE_RUN)
         buffer_printf(out, " (a chain of %s objects)", human_count(line->count).text);
 
-    const char *root = dominator_root_label(tree, &outline->labels, line->place);
-    if (root && (line->last != WHOLE_HEAP || line->place >= tree->first_unreachable))
-        buffer_printf(out, "  ← %s", root);
+    const struct root_group *root = dominator_root(tree, &outline->roots, line->place);
+    if (line->level == (outline->view.top == WHOLE_HEAP) && (root || line->level > 0))
+        buffer_printf(out, "  ← %s", root ? root->label : "several holders");
 }
 
 static struct error *add_row(struct outline *outline, const struct line *line, struct table *table)
@@ -252,14 +257,13 @@ struct error *holders_outline(const struct dominator_tree *tree, const struct ro
         .view = view,
         .notable_bytes = dominator_retained_bytes(tree, view.top) / NOTABLE_DIVISOR + 1,
     };
+    struct line top = line_of(tree, view.top);
 
-    TRY(root_labels_init(&outline.labels, roots));
+    TRY(root_index_init(&outline.roots, roots));
     TRY(table_begin(table, &spec));
-    if (view.top != WHOLE_HEAP) {
-        struct line top = line_of(tree, view.top);
+    if (view.top != WHOLE_HEAP)
         TRY(add_row(&outline, &top, table));
-    }
-    TRY(push_children(&outline, view.top, 1));
+    TRY(push_children(&outline, &top));
     while (outline.pending.count > 0) {
         struct line line = outline.pending.items[--outline.pending.count];
         bool is_open = line.last != WHOLE_HEAP && line.retained_bytes >= outline.notable_bytes;
@@ -267,7 +271,7 @@ struct error *holders_outline(const struct dominator_tree *tree, const struct ro
             fold_run(&outline, &line);
         TRY(add_row(&outline, &line, table));
         if (is_open && line.level < view.levels)
-            TRY(push_children(&outline, line.last, line.level + 1));
+            TRY(push_children(&outline, &line));
     }
     return table_end(table);
 }

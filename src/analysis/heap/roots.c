@@ -1,14 +1,19 @@
 #include "analysis/heap/roots.h"
 
+#include "base/match.h"
+
+#define BACKING_FIELD ">k__BackingField"
+
 enum object_mark {
     IS_NAMED_STATIC = 1 << 0,
-    IS_STATICS_ARRAY = 1 << 1,
+    IS_EXAMINED_ARRAY = 1 << 1,
     IS_REACHED = 1 << 2,
     HAS_UNREACHED_HOLDER = 1 << 3,
 };
 
 struct gathering {
     struct root_set *roots;
+    struct root_group last_group; /* as add_root() got it */
     uint8_t *marks;
     VEC(uint32_t) pending;
 };
@@ -24,15 +29,30 @@ static bool is_named_static(const struct heap_root *root)
     return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
 }
 
-static const char *make_label(struct arena *labels, const struct root_group *group)
+/* The compiler's field for the property Items is <Items>k__BackingField. */
+static const char *name_in_source(struct arena *labels, const char *name)
 {
-    const char *kind = heap_root_kind_name(group->kind);
+    const char *opening = strrchr(name, '<');
 
-    if (group->is_unreachable)
-        return UNREACHABLE_LABEL;
-    if (*group->name)
-        return arena_printf(labels, "%s %s", kind, group->name);
-    return group->kind == ROOT_STATIC ? "static (unnamed)" : kind;
+    if (!opening || !ends_with(opening, BACKING_FIELD))
+        return name;
+    return arena_printf(labels, "%.*s%.*s", (int)(opening - name), name,
+                        (int)(strlen(opening + 1) - strlen(BACKING_FIELD)), opening + 1);
+}
+
+static struct error *start_group(struct root_set *roots, struct root_group group)
+{
+    const char *kind = heap_root_kind_name(group.kind);
+
+    TRY_ALLOC(group.name = name_in_source(&roots->labels, group.name));
+    if (group.is_unreachable)
+        group.label = UNREACHABLE_LABEL;
+    else if (*group.name)
+        TRY_ALLOC(group.label = arena_printf(&roots->labels, "%s %s", kind, group.name));
+    else
+        group.label = group.kind == ROOT_STATIC ? "static (unnamed)" : kind;
+    group.first = roots->objects.count;
+    return vec_push(&roots->groups, group);
 }
 
 /* Marks all that the object leads to. */
@@ -59,13 +79,11 @@ static struct error *reach_from(struct gathering *gathering, uint32_t object)
 static struct error *add_root(struct gathering *gathering, struct root_group group, uint32_t object)
 {
     struct root_set *roots = gathering->roots;
-    const struct root_group *last = roots->groups.count ? vec_last(&roots->groups) : NULL;
+    const struct root_group *last = &gathering->last_group;
 
-    if (!last || !root_groups_are_peers(last, &group) || strcmp(last->name, group.name) != 0) {
-        group.first = roots->objects.count;
-        TRY_ALLOC(group.label = make_label(&roots->labels, &group));
-        TRY(vec_push(&roots->groups, group));
-    }
+    if (!last->name || !root_groups_are_peers(last, &group) || strcmp(last->name, group.name) != 0)
+        TRY(start_group(roots, group));
+    gathering->last_group = group;
     TRY(vec_push(&roots->objects, object));
     vec_last(&roots->groups)->end = roots->objects.count;
     return reach_from(gathering, object);
@@ -76,14 +94,15 @@ static struct error *add_root(struct gathering *gathering, struct root_group gro
  * program cannot pin an object[], so a pinned one is the runtime's; others are known by a named
  * static.
  */
-static bool is_statics_array(const struct gathering *gathering, const struct heap_root *root)
+static bool is_new_statics_array(struct gathering *gathering, const struct heap_root *root)
 {
     const struct heap_graph *graph = gathering->roots->graph;
     const char *type = heap_type_name(graph, heap_object_type(graph, root->object));
 
     if ((root->kind != ROOT_PINNED_HANDLE && root->kind != ROOT_STRONG_HANDLE) ||
-        strcmp(type, "System.Object[]") != 0)
+        strcmp(type, "System.Object[]") != 0 || gathering->marks[root->object] & IS_EXAMINED_ARRAY)
         return false;
+    gathering->marks[root->object] |= IS_EXAMINED_ARRAY;
     if (root->kind == ROOT_PINNED_HANDLE ||
         heap_object_generation(graph, root->object) == GENERATION_PINNED)
         return true;
@@ -101,17 +120,12 @@ static struct error *add_unnamed_statics(struct gathering *gathering)
 {
     const struct heap_graph *graph = gathering->roots->graph;
     const struct root_group unnamed = {.kind = ROOT_STATIC, .name = ""};
-    uint32_t previous = NO_OBJECT;
 
     vec_for_each (root, &graph->roots) {
         if (root->kind == ROOT_STATIC && !*root->name)
             TRY(add_root(gathering, unnamed, root->object));
-        if (root->object == previous || gathering->marks[root->object] & IS_STATICS_ARRAY)
+        if (!is_new_statics_array(gathering, root))
             continue;
-        previous = root->object;
-        if (!is_statics_array(gathering, root))
-            continue;
-        gathering->marks[root->object] |= IS_STATICS_ARRAY;
         struct heap_references fields = heap_object_references(graph, root->object);
         for (size_t i = 0; i < fields.count; i++) {
             if (!(gathering->marks[fields.objects[i]] & IS_NAMED_STATIC))
@@ -194,25 +208,25 @@ void root_set_deinit(struct root_set *roots)
     arena_deinit(&roots->labels);
 }
 
-struct error *root_labels_init(struct root_labels *labels, const struct root_set *roots)
+struct error *root_index_init(struct root_index *index, const struct root_set *roots)
 {
-    *labels = (struct root_labels){.roots = roots};
-    for (size_t index = roots->groups.count; index-- > 0;) {
-        const struct root_group *group = &roots->groups.items[index];
+    *index = (struct root_index){.roots = roots};
+    for (size_t number = roots->groups.count; number-- > 0;) {
+        const struct root_group *group = &roots->groups.items[number];
         for (size_t i = group->first; i < group->end && !group->is_unreachable; i++)
-            TRY(map_put(&labels->groups, roots->objects.items[i], index));
+            TRY(map_put(&index->groups, roots->objects.items[i], number));
     }
     return NULL;
 }
 
-void root_labels_deinit(struct root_labels *labels)
+void root_index_deinit(struct root_index *index)
 {
-    map_deinit(&labels->groups);
+    map_deinit(&index->groups);
 }
 
-const char *root_label_of(const struct root_labels *labels, uint32_t object)
+const struct root_group *root_index_find(const struct root_index *index, uint32_t object)
 {
-    const uint64_t *group = map_find(&labels->groups, object);
+    const uint64_t *number = map_find(&index->groups, object);
 
-    return group ? labels->roots->groups.items[*group].label : NULL;
+    return number ? &index->roots->groups.items[*number] : NULL;
 }

@@ -37,13 +37,13 @@ static inline bool root_groups_are_peers(const struct root_group *a, const struc
 }
 
 /* For finding an object's most telling root. Zero-initialised, it may be deinitialised. */
-struct root_labels {
+struct root_index {
     const struct root_set *roots; /* borrowed */
     struct map groups;            /* by object, for those that a real root refers to */
 };
 
-MUST_USE struct error *root_labels_init(struct root_labels *labels, const struct root_set *roots);
-void root_labels_deinit(struct root_labels *labels);
+MUST_USE struct error *root_index_init(struct root_index *index, const struct root_set *roots);
+void root_index_deinit(struct root_index *index);
 
 /* NULL unless a real root refers straight to the object. */
-const char *root_label_of(const struct root_labels *labels, uint32_t object);
+const struct root_group *root_index_find(const struct root_index *index, uint32_t object);

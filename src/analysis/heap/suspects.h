@@ -67,5 +67,4 @@ MUST_USE struct error *suspects_tabulate(const struct suspects *suspects, struct
 
 /* Whole sentences: what holds what, what the bytes are, and what to do about it. */
 void suspect_append_summary(const struct suspect *suspect, struct buffer *out);
-void suspect_append_contents(const struct suspect *suspect, struct buffer *out);
 const char *suspect_advice(const struct suspect *suspect);

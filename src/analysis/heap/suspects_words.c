@@ -37,7 +37,7 @@ static const struct {
                               "let go of it after use."},
     [SUSPECT_WEAK_TABLE] = {"weak-table",
                             "Each lives as long as its key, which this dump does not record. One "
-                            "from `clrlens heap collect` shows the keys, and what holds them."},
+                            "from 'clrlens heap collect' shows the keys, and what holds them."},
     [SUSPECT_FINALIZER_QUEUE] = {"finalizer-queue",
                                  "These are dead, and wait for the one finalizer thread. If they "
                                  "are still there in a later dump, a finalizer is blocked or slow. "
@@ -48,23 +48,16 @@ static const struct {
                                             "that lead to them. Take another dump to tell."},
 };
 
-/* "a Session", "500 Session objects". */
-static void append_objects(struct buffer *out, const struct objects_of_type *objects)
+/* "one Session", "500 Session objects". */
+static void append_objects(struct buffer *out, const struct objects_of_type *objects,
+                           const char *one)
 {
     if (objects->count == 1)
-        buffer_puts(out, "one ");
+        buffer_puts(out, one);
     else
         buffer_printf(out, "%s ", human_count(objects->count).text);
     type_append_short_name(out, objects->type);
     buffer_puts(out, objects->count == 1 ? "" : " objects");
-}
-
-static void append_held(struct buffer *out, const struct suspect *suspect)
-{
-    if (suspect->held.type)
-        append_objects(out, &suspect->held);
-    else
-        buffer_puts(out, "objects of many types");
 }
 
 static void append_root(struct buffer *out, const struct root_group *root)
@@ -81,7 +74,7 @@ static void append_root(struct buffer *out, const struct root_group *root)
     };
 
     if (*root->name && root->kind <= ROOT_THREAD_STATIC)
-        buffer_printf(out, "the %s field `%s`", heap_root_kind_name(root->kind), root->name);
+        buffer_printf(out, "the %s field '%s'", heap_root_kind_name(root->kind), root->name);
     else
         buffer_puts(out, unnamed[root->kind] ?: "a root of the runtime's");
 }
@@ -107,14 +100,14 @@ static const char *mechanism_of(const struct suspect *suspect)
     }
 }
 
-void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
+static void append_keeper(const struct suspect *suspect, struct buffer *out)
 {
     const char *mechanism = mechanism_of(suspect);
-    size_t start = out->size;
 
-    append_held(out, suspect);
-    if (out->size > start && out->data[start] == 'o')
-        out->data[start] = 'O';
+    if (suspect->held.type)
+        append_objects(out, &suspect->held, "One ");
+    else
+        buffer_puts(out, "Objects of many types");
     buffer_puts(out, suspect->held.count == 1 ? " is " : " are ");
     if (suspect->kind == SUSPECT_UNREACHABLE) {
         buffer_puts(out, "in the dump, but no root leads there.");
@@ -124,7 +117,7 @@ void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
         buffer_printf(out, "kept alive %s, under ", mechanism);
     } else if (suspect->holder.type) {
         buffer_puts(out, "kept alive by ");
-        append_objects(out, &suspect->holder);
+        append_objects(out, &suspect->holder, "one ");
         buffer_puts(out, suspect->is_in_root ? " in " : ", under ");
     } else {
         buffer_puts(out, "kept alive by ");
@@ -133,20 +126,28 @@ void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
     buffer_putc(out, '.');
 }
 
-void suspect_append_contents(const struct suspect *suspect, struct buffer *out)
+static void append_contents(const struct suspect *suspect, struct buffer *out)
 {
     size_t count = 1;
 
+    if (suspect->held.bytes > suspect->retained_bytes - suspect->retained_bytes / 10)
+        return;
     while (count < SUSPECT_CONTENTS &&
            suspect->contents[count].bytes > suspect->retained_bytes / 100)
         count++;
-    buffer_puts(out, "The bytes are mostly in ");
+    buffer_puts(out, count == 1 ? " The biggest part is " : " The biggest parts are ");
     for (size_t i = 0; i < count && suspect->contents[i].type; i++) {
         buffer_puts(out, i == 0 ? "" : i + 1 < count ? ", " : " and ");
-        append_objects(out, &suspect->contents[i]);
+        append_objects(out, &suspect->contents[i], "one ");
         buffer_printf(out, " (%s)", human_bytes(suspect->contents[i].bytes).text);
     }
     buffer_putc(out, '.');
+}
+
+void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
+{
+    append_keeper(suspect, out);
+    append_contents(suspect, out);
 }
 
 const char *suspect_advice(const struct suspect *suspect)

@@ -26,7 +26,7 @@ static const struct {
     {"System.Func<*", ROLE_DELEGATE},
     {"System.Predicate<*", ROLE_DELEGATE},
     {"System.EventHandler<*", ROLE_EVENT_HANDLER},
-    {"System.*EventHandler", ROLE_EVENT_HANDLER},
+    {"*EventHandler", ROLE_EVENT_HANDLER},
     {"*<>c__DisplayClass*", ROLE_CLOSURE},
 };
 
@@ -84,32 +84,36 @@ static struct error *no_such_type(const struct heap_graph *graph, const char *pa
                                   const bool *is_present)
 {
     struct suggestions suggestions = {.typed = pattern};
-    struct error *error = error_new("the heap has no object of a type that matches '%s'", pattern);
+    struct error *error = error_new("no type matches '%s'", pattern);
 
     for (uint32_t type = 0; type < heap_type_count(graph); type++) {
         if (is_present[type])
             suggestions_offer(&suggestions, heap_type_name(graph, type));
     }
     if (suggestions.count == 0)
-        return error_hint(error, "`clrlens heap types` lists the types that it has.");
+        return error_hint(error, "'clrlens heap types' lists those that the heap has.");
     return error_suggest(error, &suggestions);
 }
 
-struct error *heap_select_type(const struct heap_graph *graph, const char *pattern,
-                               bool **is_selected)
+struct error *heap_match_types(const struct heap_graph *graph, const char *pattern, bool **is_match)
+{
+    TRY_ALLOC(*is_match = calloc((size_t)heap_type_count(graph) + 1, sizeof(**is_match)));
+    for (uint32_t object = 0; object < heap_object_count(graph); object++)
+        (*is_match)[heap_object_type(graph, object)] = true;
+    if (narrow(graph, pattern, glob_match, *is_match) ||
+        narrow(graph, pattern, matches_without_namespace, *is_match))
+        return NULL;
+    return no_such_type(graph, pattern, *is_match);
+}
+
+struct error *heap_match_objects(const struct heap_graph *graph, const char *pattern,
+                                 bool **is_match)
 {
     CLEANUP(free_pointer) bool *types = NULL;
-    uint32_t count = heap_object_count(graph);
 
-    TRY_ALLOC(types = calloc((size_t)heap_type_count(graph) + 1, sizeof(*types)));
-    for (uint32_t object = 0; object < count; object++)
-        types[heap_object_type(graph, object)] = true;
-    if (!narrow(graph, pattern, glob_match, types) &&
-        !narrow(graph, pattern, matches_without_namespace, types))
-        return no_such_type(graph, pattern, types);
-
-    TRY_ALLOC(*is_selected = calloc((size_t)count + 1, sizeof(**is_selected)));
-    for (uint32_t object = 0; object < count; object++)
-        (*is_selected)[object] = types[heap_object_type(graph, object)];
+    TRY(heap_match_types(graph, pattern, &types));
+    TRY_ALLOC(*is_match = calloc(heap_object_count(graph), sizeof(**is_match)));
+    for (uint32_t object = 0; object < heap_object_count(graph); object++)
+        (*is_match)[object] = types[heap_object_type(graph, object)];
     return NULL;
 }

@@ -25,8 +25,13 @@ enum type_role type_role_of(const char *name);
 void type_append_short_name(struct buffer *out, const char *name);
 
 /*
- * Says of each object whether the glob matches its type's name, or, if that leaves no object, the
- * name without its namespace. No match is an error that suggests names. The caller frees the array.
+ * Says of each type whether it has objects and the glob matches its name, or, if that leaves none,
+ * its name without the namespace. No match is an error that suggests names. The caller frees the
+ * array, also after an error.
  */
-MUST_USE struct error *heap_select_type(const struct heap_graph *graph, const char *pattern,
-                                        bool **is_selected);
+MUST_USE struct error *heap_match_types(const struct heap_graph *graph, const char *pattern,
+                                        bool **is_match);
+
+/* The same for each object. */
+MUST_USE struct error *heap_match_objects(const struct heap_graph *graph, const char *pattern,
+                                          bool **is_match);
