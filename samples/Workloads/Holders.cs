@@ -49,8 +49,8 @@ static class Pool<T>
 }
 
 /// <summary>
-/// <c>holders [count=N] [links=N]</c>: N objects leaked in each of the usual ways, each way with a
-/// type of its own, and one linked list.
+/// <c>holders [count=N] [links=N] [large=N]</c>: objects leaked in each of the usual ways, each way
+/// with a type of its own; one linked list; and empty arrays in the large-object heap.
 /// </summary>
 sealed class Holders : Scenario
 {
@@ -61,6 +61,7 @@ sealed class Holders : Scenario
     static readonly List<TableKey> keys = [];
     static readonly ConditionalWeakTable<TableKey, TableValue> table = new();
     static readonly List<WeaklyWatched> watched = [];
+    static readonly List<Ballast[]> largeArrays = [];
     static ChainLink? chain;
 
     static event EventHandler? Changed;
@@ -69,6 +70,8 @@ sealed class Holders : Scenario
     {
         long count = arguments.Number("count", 500);
         long links = arguments.Number("links", 200_000);
+        for (long i = arguments.Number("large", 0); i > 0; i--)
+            largeArrays.Add(new Ballast[20_000]);
         // On a thread that ends, so that no stack is left pointing at any of it.
         InBackground(() => Leak(count, links)).Join();
     }

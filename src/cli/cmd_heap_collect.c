@@ -3,8 +3,15 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/heap_answers.h"
 #include "cli/heap_capture.h"
+#include "cli/printer.h"
 #include "formats/gcdump/gcdump.h"
+
+enum {
+    QUICKLY_ANALYSED_OBJECTS = 500000,
+    SUSPECTS_SHOWN = 3
+};
 
 struct settings {
     struct heap_capture_settings capture;
@@ -53,6 +60,23 @@ static struct error *summarise(const struct heap_graph *graph, const struct outf
     return errnum ? error_os(errnum, "cannot write the summary") : buffer_check(&text);
 }
 
+/* A large dump is not kept waiting for them. */
+static struct error *conclude_with_suspects(const struct heap_graph *graph, const char *path)
+{
+    CLEANUP(root_set_deinit) struct root_set roots = {0};
+    CLEANUP(printer_deinit) struct printer printer = {0};
+
+    TRY(printer_init(&printer, &(struct print_settings){FORMAT_TEXT}));
+    if (heap_object_count(graph) > QUICKLY_ANALYSED_OBJECTS) {
+        return table_remark(printer.table,
+                            "\nTo see what holds the memory:\n  clrlens heap suspects %s",
+                            file_to_paste(path));
+    }
+    TRY(root_set_init(&roots, graph));
+    TRY(table_remark(printer.table, "%s", ""));
+    return print_suspects(&roots, path, SUSPECTS_SHOWN, printer.table);
+}
+
 static struct error *collect(struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
@@ -73,7 +97,10 @@ static struct error *collect(struct invocation *invocation)
     TRY(outfile_publish(&file));
     notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
     invocation->exit_code = graph.why_incomplete ? EXIT_INCOMPLETE : EXIT_SUCCESS;
-    return summarise(&graph, &file, path);
+    TRY(summarise(&graph, &file, path));
+    if (!is_standard_stream(path))
+        notify_error(invocation->observer, conclude_with_suspects(&graph, path));
+    return NULL;
 }
 
 static struct error *run(struct invocation *invocation)

@@ -96,6 +96,11 @@ static struct error *remark_suspect(const struct suspects *suspects, const struc
     return table_remark(table, "   %s", suspect_advice(suspect));
 }
 
+const char *file_to_paste(const char *path)
+{
+    return is_standard_stream(path) || strpbrk(path, " \t\n\"#$&'()*;<>?[\\`{|") ? "FILE" : path;
+}
+
 static struct error *remark_next_steps(const struct suspects *suspects, const char *file,
                                        struct table *table)
 {
@@ -105,9 +110,7 @@ static struct error *remark_next_steps(const struct suspects *suspects, const ch
                      "\nBig is not always leaking: a leak grows from one dump to the next."));
     if (!file)
         return NULL;
-    /* A name that the shell would take apart is not worth offering to be pasted. */
-    const char *word =
-        is_standard_stream(file) || strpbrk(file, " \t\n\"#$&'()*;<>?[\\`{|") ? "FILE" : file;
+    const char *word = file_to_paste(file);
     TRY(table_remark(table, "  clrlens heap diff %s LATER.gcdump", word));
     if (suspects->found.count == 0 || !first->holder.type)
         return table_remark(table, "  clrlens heap dominators %s", word);

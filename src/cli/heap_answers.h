@@ -25,6 +25,9 @@ flag_parser flag_address; /* uint64_t, never 0 */
 MUST_USE struct error *find_object_at(const struct heap_graph *graph, uint64_t address,
                                       uint32_t *object);
 
+/* For a suggested command: the path, or "FILE" if a shell would take it apart. */
+const char *file_to_paste(const char *path);
+
 /* A line for each step, for people. */
 MUST_USE struct error *remark_path(struct table *table, const struct value *path);
 

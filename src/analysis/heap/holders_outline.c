@@ -94,7 +94,7 @@ static struct error *sum_by_type(struct outline *outline, const struct line *lin
         *number = outline->children.count + 1;
         return vec_push(&outline->children, *line);
     }
-    merge_lines(tree, &outline->children.items[*number - 1], line);
+    merge_lines(outline->tree, &outline->children.items[*number - 1], line);
     return NULL;
 }
 

@@ -45,12 +45,10 @@ static struct error *start_group(struct root_set *roots, struct root_group group
     const char *kind = heap_root_kind_name(group.kind);
 
     TRY_ALLOC(group.name = name_in_source(&roots->labels, group.name));
-    if (group.is_unreachable)
-        group.label = UNREACHABLE_LABEL;
-    else if (*group.name)
+    if (*group.name)
         TRY_ALLOC(group.label = arena_printf(&roots->labels, "%s %s", kind, group.name));
-    else
-        group.label = group.kind == ROOT_STATIC ? "static (unnamed)" : kind;
+    else if (!group.label)
+        group.label = kind;
     group.first = roots->objects.count;
     return vec_push(&roots->groups, group);
 }
@@ -81,7 +79,8 @@ static struct error *add_root(struct gathering *gathering, struct root_group gro
     struct root_set *roots = gathering->roots;
     const struct root_group *last = &gathering->last_group;
 
-    if (!last->name || !root_groups_are_peers(last, &group) || strcmp(last->name, group.name) != 0)
+    if (!last->name || last->kind != group.kind || last->label != group.label ||
+        strcmp(last->name, group.name) != 0)
         TRY(start_group(roots, group));
     gathering->last_group = group;
     TRY(vec_push(&roots->objects, object));
@@ -119,7 +118,7 @@ static bool is_new_statics_array(struct gathering *gathering, const struct heap_
 static struct error *add_unnamed_statics(struct gathering *gathering)
 {
     const struct heap_graph *graph = gathering->roots->graph;
-    const struct root_group unnamed = {.kind = ROOT_STATIC, .name = ""};
+    const struct root_group unnamed = {"static (unnamed)", "", ROOT_STATIC};
 
     vec_for_each (root, &graph->roots) {
         if (root->kind == ROOT_STATIC && !*root->name)
@@ -155,10 +154,31 @@ static struct error *add_real_roots(struct gathering *gathering)
     return NULL;
 }
 
+/* The runtime never frees what it has frozen, such as string literals, so it reports no root. */
+static struct error *add_frozen(struct gathering *gathering)
+{
+    const struct heap_graph *graph = gathering->roots->graph;
+    const struct root_group frozen = {"frozen heap", "", ROOT_OTHER};
+    struct heap_range span = {.start = UINT64_MAX};
+
+    vec_for_each (range, &graph->ranges) {
+        if (range->generation == GENERATION_FROZEN)
+            span = (struct heap_range){MIN(span.start, range->start), MAX(span.end, range->end)};
+    }
+    for (uint32_t object = 0; span.end > 0 && object < heap_object_count(graph); object++) {
+        uint64_t address = heap_object_address(graph, object);
+        if (address >= span.start && address < span.end &&
+            heap_object_generation(graph, object) == GENERATION_FROZEN)
+            TRY(add_root(gathering, frozen, object));
+    }
+    return NULL;
+}
+
 /* Adds, as an unreachable root, each object that has none of these marks when its turn comes. */
 static struct error *adopt_unless(struct gathering *gathering, uint8_t marks)
 {
-    const struct root_group unreachable = {.kind = ROOT_OTHER, .name = "", .is_unreachable = true};
+    const struct root_group unreachable = {UNREACHABLE_LABEL, "", ROOT_OTHER,
+                                           .is_unreachable = true};
 
     for (uint32_t object = 0; object < heap_object_count(gathering->roots->graph); object++) {
         if (!(gathering->marks[object] & marks))
@@ -194,6 +214,7 @@ struct error *root_set_init(struct root_set *roots, const struct heap_graph *gra
     *roots = (struct root_set){.graph = graph};
     TRY_ALLOC(gathering.marks = calloc((size_t)heap_object_count(graph) + 1, 1));
     TRY(add_real_roots(&gathering));
+    TRY(add_frozen(&gathering));
     TRY(add_unreachable(&gathering));
     /* Walks number the groups after the objects, and keep the highest numbers for "none". */
     if (heap_object_count(graph) + roots->groups.count >= NO_OBJECT - 2)

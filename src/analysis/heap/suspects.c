@@ -75,6 +75,16 @@ static struct objects_of_type objects_at(const struct path_tree *tree, uint32_t 
     return (struct objects_of_type){path_step_name(tree, index), step->count, step->bytes};
 }
 
+static const char *find_owner(const struct path_tree *tree, uint32_t holder)
+{
+    for (uint32_t at = tree->steps.items[holder].parent; at != NO_STEP;
+         at = tree->steps.items[at].parent) {
+        if (pile_step_role(tree, at) == ROLE_DATA)
+            return path_step_name(tree, at);
+    }
+    return NULL;
+}
+
 static struct error *add_suspect(struct suspects *suspects, const struct path_tree *tree,
                                  const struct pile *pile)
 {
@@ -83,6 +93,7 @@ static struct error *add_suspect(struct suspects *suspects, const struct path_tr
         .root = &tree->paths->roots->groups.items[path_step_root(tree, pile->fan)],
         .holder = objects_at(tree, pile->holder),
         .object = NO_OBJECT,
+        .owner = find_owner(tree, pile->holder),
         .is_in_root = steps[pile->holder].depth == 1,
     };
 

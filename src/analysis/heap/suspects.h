@@ -39,7 +39,8 @@ struct suspect {
     struct objects_of_type holder; /* `type` is NULL if the root itself is the holder */
     struct objects_of_type held;   /* `type` is NULL if no type stands out */
     uint32_t object;               /* a holder, or failing that a held object; or NO_OBJECT */
-    bool is_in_root;               /* the root refers straight to the holder */
+    const char *owner; /* the nearest type above the holder that is no mere link, or NULL */
+    bool is_in_root;   /* the root refers straight to the holder */
 
     /*
      * What the holder, the held objects and those in between retain, less what is another

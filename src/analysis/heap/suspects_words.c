@@ -65,7 +65,7 @@ static void append_root(struct buffer *out, const struct root_group *root)
     static const char *const unnamed[ROOT_KIND_COUNT] = {
         [ROOT_STATIC] = "a static field that the runtime does not name",
         [ROOT_THREAD_STATIC] = "a thread-static field",
-        [ROOT_STACK] = "a local variable of a running method",
+        [ROOT_STACK] = "a thread's local variable or thread-static field",
         [ROOT_STRONG_HANDLE] = "a strong GC handle",
         [ROOT_PINNED_HANDLE] = "a pinning GC handle",
         [ROOT_COUNTED_HANDLE] = "a reference from native code",
@@ -113,15 +113,15 @@ static void append_keeper(const struct suspect *suspect, struct buffer *out)
         buffer_puts(out, "in the dump, but no root leads there.");
         return;
     }
-    if (mechanism) {
-        buffer_printf(out, "kept alive %s, under ", mechanism);
-    } else if (suspect->holder.type) {
-        buffer_puts(out, "kept alive by ");
+    buffer_printf(out, "kept alive %s", mechanism ?: "by ");
+    if (!mechanism && suspect->holder.type)
         append_objects(out, &suspect->holder, "one ");
-        buffer_puts(out, suspect->is_in_root ? " in " : ", under ");
-    } else {
-        buffer_puts(out, "kept alive by ");
+    if (suspect->owner && suspect->kind != SUSPECT_TIMER) {
+        buffer_puts(out, " in ");
+        type_append_short_name(out, suspect->owner);
     }
+    if (mechanism || suspect->holder.type)
+        buffer_puts(out, suspect->is_in_root && !mechanism ? " in " : ", under ");
     append_root(out, suspect->root);
     buffer_putc(out, '.');
 }
