@@ -58,8 +58,10 @@ static void sketch_chain(struct heap_graph *graph, const char *letters, size_t l
     uint32_t first = heap_object_count(graph);
     size_t period = strlen(letters);
 
-    for (size_t i = 0; i < laps * period; i++)
-        sketch_object(graph, (char[]){letters[i % period], '\0'}, 8, heap_object_count(graph) + 1);
+    for (size_t i = 0; i < laps * period; i++) {
+        char type[] = {letters[i % period], '\0'};
+        sketch_object(graph, type, 8, heap_object_count(graph) + 1);
+    }
     sketch_object(graph, end, 8);
     sketch_root(graph, first, ROOT_STATIC, "head");
 }
