@@ -39,7 +39,7 @@ static struct error *on_process(void *context, const struct event *event,
     return learn(overview, &overview->architecture, &fields[2]);
 }
 
-/* The folder's name is the version that people know. The numbers may be those of a build. */
+/* The folder's name is the version that people know. The event's third number is a build's. */
 static struct error *on_runtime(void *context, const struct event *event,
                                 const struct value *fields)
 {
@@ -48,13 +48,13 @@ static struct error *on_runtime(void *context, const struct event *event,
     const char *version = folder ? folder + strlen(SHARED_RUNTIME_FOLDER) : "";
 
     (void)event;
-    if (overview->runtime || !value_is_number(&fields[3]))
+    if (overview->runtime || !value_is_number(&fields[2]))
         return NULL;
     if (*version == '/' || *version == '\\')
         overview->runtime = arena_copy(&overview->arena, version + 1, strcspn(version + 1, "/\\"));
     else
-        overview->runtime = arena_printf(&overview->arena, "%" PRIu64 ".%" PRIu64 ".%" PRIu64,
-                                         fields[1].uint, fields[2].uint, fields[3].uint);
+        overview->runtime =
+            arena_printf(&overview->arena, "%" PRIu64 ".%" PRIu64, fields[1].uint, fields[2].uint);
     TRY_ALLOC(overview->runtime);
     return NULL;
 }
@@ -70,7 +70,7 @@ struct error *overview_subscribe(struct overview *overview, struct dispatcher *d
         {CLR_RUNTIME "*",
          "RuntimeInformation*",
          on_runtime,
-         {"RuntimeDllPath", "VMMajorVersion", "VMMinorVersion", "VMBuildNumber"}},
+         {"RuntimeDllPath", "VMMajorVersion", "VMMinorVersion"}},
         {0},
     };
 
