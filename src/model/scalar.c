@@ -1,6 +1,8 @@
 #include "model/scalar.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/unicode.h"
@@ -93,6 +95,19 @@ static void write_systemtime(struct buffer *text, struct cursor *bytes)
                   time.hour, time.minute, time.second, time.millisecond);
 }
 
+/* Through its shortest decimal form, so that 0.1f does not read as 0.10000000149011612. */
+static double widen(float number)
+{
+    char digits[32];
+
+    for (int precision = FLT_DIG; precision <= FLT_DECIMAL_DIG; precision++) {
+        snprintf(digits, sizeof(digits), "%.*g", precision, number);
+        if (strtof(digits, NULL) == number)
+            return strtod(digits, NULL);
+    }
+    return number;
+}
+
 /* The number, or the null value if the type is not that of a number. */
 static struct value read_number(struct cursor *bytes, enum field_type type, unsigned pointer_size)
 {
@@ -119,7 +134,7 @@ static struct value read_number(struct cursor *bytes, enum field_type type, unsi
     case FIELD_VARUINT:
         return value_uint(cursor_varuint(bytes));
     case FIELD_F32:
-        return value_real(cursor_f32(bytes));
+        return value_real(widen(cursor_f32(bytes)));
     case FIELD_F64:
         return value_real(cursor_f64(bytes));
     case FIELD_BOOL8:

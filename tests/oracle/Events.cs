@@ -37,7 +37,7 @@ sealed class Events : Verb
     }
 
     /// <summary>Enumerations become numbers, and bytes a string of hexadecimal digits.</summary>
-    static object? Plain(object? value) => value switch
+    public static object? Plain(object? value) => value switch
     {
         Enum named => Convert.ChangeType(named, named.GetTypeCode()),
         IntPtr address => (ulong)address,

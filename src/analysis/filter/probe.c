@@ -88,9 +88,11 @@ static bool test_number(const struct probe *probe, const struct value *value)
         return number_matches(probe->comparison->value.text, value);
     if (!probe->has_number || isnan(number))
         return false;
+    if (value->kind == VALUE_REAL) /* 0.1 is a different number at each width */
+        return is_in_order(relation, COMPARE(value->real, (double)probe->number));
     if (relation != RELATION_HAS_BITS)
         return is_in_order(relation, COMPARE(number, probe->number));
-    return value->kind != VALUE_REAL && probe->number >= 0 && probe->number <= UINT64_MAX &&
+    return probe->number >= 0 && probe->number <= UINT64_MAX &&
            (value->uint & (uint64_t)probe->number) != 0;
 }
 

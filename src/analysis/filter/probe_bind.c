@@ -150,15 +150,8 @@ static bool read_value(struct probe *probe)
         return true;
     if (read_truth(text, &probe->number))
         return true;
-    if (!read_number(text, time_unit(field ? field->name : probe->comparison->name.text),
-                     &probe->number))
-        return false;
-    /* 0.1 is a different number at each width. */
-    if (field && field->type == FIELD_F32)
-        probe->number = (float)probe->number;
-    else if (field ? field->type == FIELD_F64 : probe->subject == SUBJECT_TIME)
-        probe->number = (double)probe->number;
-    return true;
+    return read_number(text, time_unit(field ? field->name : probe->comparison->name.text),
+                     &probe->number);
 }
 
 static bool is_numeric(const struct probe *probe)
