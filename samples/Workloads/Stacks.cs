@@ -10,7 +10,7 @@ namespace Workloads;
 
 /// <summary>
 /// <c>stacks [rounds=N]</c>: logs an event from each kind of method, with the name that its frame
-/// should have. N dynamic methods and N collectible assemblies take over each other's addresses.
+/// should have. N collectible assemblies come and go, and N dynamic methods at one address.
 /// </summary>
 sealed class Stacks : Scenario
 {
@@ -41,10 +41,11 @@ sealed class Stacks : Scenario
         new List<string> { "System.Collections.Generic.List<System.__Canon>.ForEach" }.ForEach(Log);
         Recurse(80, "shallow");
         Recurse(200, "deep");
+        // Without a survivor, the runtime gives up the whole code heap and starts another.
+        DynamicMethod survivor = RunDynamicMethod("Survivor");
         foreach (int round in Enumerable.Range(0, (int)arguments.Number("rounds", 10)))
         {
-            RunDynamicMethod($"Dynamic{round}");
-            RunCollectibleAssembly($"Collectible{round}");
+            RunAndForget(round);
             // Code is freed by a chain of finalizers, each of which needs a collection.
             for (int i = 0; i < 4; i++)
             {
@@ -52,6 +53,14 @@ sealed class Stacks : Scenario
                 GC.WaitForPendingFinalizers();
             }
         }
+        GC.KeepAlive(survivor);
+    }
+
+    [MethodImpl(OwnFrame)]
+    static void RunAndForget(int round)
+    {
+        RunDynamicMethod($"Dynamic{round}");
+        RunCollectibleAssembly($"Collectible{round}");
     }
 
     [MethodImpl(OwnFrame)]
@@ -83,11 +92,12 @@ sealed class Stacks : Scenario
         ((Func<Action<string>, int>)method.CreateDelegate(typeof(Func<Action<string>, int>)))(Log);
 
     [MethodImpl(OwnFrame)]
-    static void RunDynamicMethod(string name)
+    static DynamicMethod RunDynamicMethod(string name)
     {
         var method = new DynamicMethod(name, typeof(int), [typeof(Action<string>)]);
         EmitCall(method.GetILGenerator(), $"dynamicClass.{name}");
         Run(method);
+        return method;
     }
 
     [MethodImpl(OwnFrame)]

@@ -30,7 +30,7 @@ def test_every_field_agrees_with_trace_event(corpus, name, tmp_path):
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             file = archive.extract(archive.namelist()[0], tmp_path)
-    assert disagreements(file) == {}
+    assert not disagreements(file)
 
 
 def test_samples_are_named_from_the_rundown(clrlens, trace):

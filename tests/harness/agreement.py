@@ -18,6 +18,11 @@ THEIR_NAMES = {
     "BulkType.Values.Name": "TypeName",
     "GCMarkWithType.Bytes": "Promoted",
     "GCPerHeapHistory.Values": "GenData",
+    "GCPerHeapHistory.Values.FreeListBefore": "FreeListSpaceBefore",
+    "GCPerHeapHistory.Values.FreeListAfter": "FreeListSpaceAfter",
+    "GCPerHeapHistory.Values.FreeObjBefore": "FreeObjSpaceBefore",
+    "GCPerHeapHistory.Values.FreeObjAfter": "FreeObjSpaceAfter",
+    "GCPerHeapHistory.Values.NewAllocation": "Budget",
     "MethodILToNativeMap.ILOffsets": "ILOffset",
     "MethodILToNativeMap.NativeOffsets": "NativeOffset",
     "MethodDCEndILToNativeMap.ILOffsets": "ILOffset",
@@ -65,8 +70,9 @@ OUR_NUMBERS = {
     "ThreadCreated.Flags": {"None": 0, "GCSpecial": 1, "Finalizer": 2, "ThreadPoolWorker": 4},
     "BulkType.Values.Flags": {"Array": 8},
     "AppDomainDCEnd.AppDomainFlags": {"Default": 1, "Executable": 2},
-    "RuntimeInformationDCStart.StartupFlags": {
-        "CONCURRENT_GC": 1, "LOADER_OPTIMIZATION_SINGLE_DOMAIN": 2},
+    **dict.fromkeys(
+        ["RuntimeInformationStart.StartupFlags", "RuntimeInformationDCStart.StartupFlags"],
+        {"CONCURRENT_GC": 1, "LOADER_OPTIMIZATION_SINGLE_DOMAIN": 2}),
 }
 
 # The layouts of this provider are not public, so its events stay raw bytes.
@@ -108,14 +114,16 @@ def _differences(place: str, ours: Any, theirs: Any) -> Iterator[tuple[str, str]
         yield place, f"{ours!r} against {theirs!r}"[:400]
 
 
-def _their_fields(theirs: Row) -> Row:
-    """Ours has a method's tier among its flags, as the payload does, and theirs beside them."""
-    fields = {**theirs["unlisted"], **theirs["fields"]}
-    tier = fields.get("OptimizationTier", {}).get("names")
-    if tier not in (None, "Unknown", "ReadyToRun"):
-        names = f"{fields['MethodFlags']['names']}, {tier}".removeprefix("None, ")
-        fields["MethodFlags"] = {**fields["MethodFlags"], "names": names}
-    return fields
+def _split_method_flags(ours: Row, theirs: Row) -> None:
+    """TraceEvent takes the tier out of a method's flags, and masks out ColdSection."""
+    tier = theirs["OptimizationTier"]["names"]
+    flags = ours["MethodFlags"].split("|")
+    # For precompiled code, it ignores the tier in the payload.
+    dropped = {"ColdSection", *(["Optimized", "MinOptJitted"] if tier == "ReadyToRun" else [tier])}
+    if tier in flags or tier in ("Unknown", "ReadyToRun"):
+        ours["MethodFlags"] = "|".join(flag for flag in flags if flag not in dropped) or "None"
+    else:
+        theirs["MethodFlags"] = f"with the tier {tier}"
 
 
 def _event_differences(ours: Row, theirs: Row) -> Iterator[tuple[str, str]]:
@@ -124,11 +132,10 @@ def _event_differences(ours: Row, theirs: Row) -> Iterator[tuple[str, str]]:
         yield f"{event} time", f"{ours['time_ms']} against {theirs['time_ms']}"
     if ours["provider"] == UNDECODED_PROVIDER or event in ONLY_OURS:
         return
-    fields = dict(ours["fields"])
-    if "MethodFlags" in fields and isinstance(fields["MethodFlags"], str):
-        # TraceEvent masks this flag out.
-        fields["MethodFlags"] = fields["MethodFlags"].removesuffix("|ColdSection")
-    yield from _differences(event, fields, _their_fields(theirs))
+    fields, their_fields = ours["fields"], theirs["unlisted"] | theirs["fields"]
+    if "OptimizationTier" in their_fields:
+        _split_method_flags(fields, their_fields)
+    yield from _differences(event, fields, their_fields)
     known = {THEIR_NAMES.get(f"{event}.{name}", name) for name in fields}
     for name in theirs["fields"].keys() - known - ONLY_THEIRS.get(event, set()):
         yield f"{event}.{name}", "only TraceEvent has it"
