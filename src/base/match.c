@@ -95,7 +95,9 @@ void suggestions_offer(struct suggestions *suggestions, const char *name)
             typed[length++] = *at;
     }
     struct suggestion offer = {name, edits_to_reach(typed, length, name)};
-    if (offer.distance > length / 3)
+    /* Any long name has some stretch that is one edit away from three letters. */
+    bool is_chance = length == 3 && offer.distance > 0 && strlen(name) > 2 * length;
+    if (offer.distance > length / 3 || is_chance)
         return;
     for (size_t i = 0; i < suggestions->count; i++) {
         if (strcmp(suggestions->best[i].name, name) == 0)

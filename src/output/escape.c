@@ -50,6 +50,14 @@ void escape_markup(struct buffer *out, const char *text, size_t size)
     };
 
     for (const char *end = text + size; text < end;) {
+        const char *plain = text;
+        while (text < end && *text >= ' ' && *text < 0x7f &&
+               ((size_t)*text >= ARRAY_SIZE(entities) || !entities[(size_t)*text]))
+            text++;
+        buffer_append(out, plain, (size_t)(text - plain));
+        if (text == end)
+            break;
+
         uint32_t character = utf8_next(&text, end);
         if (character < ARRAY_SIZE(entities) && entities[character])
             buffer_puts(out, entities[character]);

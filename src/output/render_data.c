@@ -72,8 +72,12 @@ static void csv_text(struct data_table *data, const char *text, size_t size)
     buffer_puts(&data->cell, escaped);
     out->size = start;
     buffer_puts(out, is_formula ? "\"'" : "\"");
-    for (const char *at = buffer_string(&data->cell); *at; at++)
-        buffer_repeat(out, *at, *at == '"' ? 2 : 1);
+    const char *rest = buffer_string(&data->cell);
+    for (const char *quote; (quote = strchr(rest, '"')); rest = quote + 1) {
+        buffer_append(out, rest, (size_t)(quote + 1 - rest));
+        buffer_putc(out, '"');
+    }
+    buffer_puts(out, rest);
     buffer_putc(out, '"');
 }
 

@@ -112,7 +112,8 @@ size_t text_width(const char *text)
 void text_fit(struct buffer *out, const char *text, size_t width)
 {
     const char *end = text + strlen(text);
-    size_t total = span_width(text, end);
+    /* No character has more columns than bytes. */
+    size_t total = (size_t)(end - text) <= width ? 0 : span_width(text, end);
 
     if (total <= width) {
         buffer_puts(out, text);

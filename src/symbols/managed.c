@@ -8,6 +8,7 @@ struct managed_process {
     struct timeline entry_points; /* of ReadyToRun methods, whose sizes only a rundown gives */
     struct timeline modules;      /* a module's id is an address too, and is used again like one */
     bool has_rundown;
+    bool was_seen_starting;
 };
 
 struct method_identity {
@@ -74,7 +75,7 @@ static struct error *on_method(void *context, const struct event *event, const s
     struct sighting sighting = sighting_in(event);
     struct managed_process *process;
 
-    if (fields[METHOD_NAME].kind != VALUE_TEXT)
+    if (fields[METHOD_NAME].kind != VALUE_TEXT || fields[METHOD_START].uint == 0)
         return NULL;
     buffer_clear(&code->scratch);
     clr_append_method_name(&code->scratch, value_as_text(&fields[METHOD_TYPE]),
@@ -84,6 +85,8 @@ static struct error *on_method(void *context, const struct event *event, const s
     TRY(intern(&code->methods, &method, sizeof(method), &sighting.occupant));
 
     TRY(enter_process(code, event, &process));
+    /* Older runtimes do not announce their start. */
+    process->was_seen_starting |= strcmp(fields[METHOD_NAME].text, "Main") == 0;
     if (fields[METHOD_SIZE].kind == VALUE_NULL)
         return timeline_add(&process->entry_points, fields[METHOD_START].uint, 1, sighting);
     process->has_rundown |= sighting.kind == SIGHTING_PRESENT;
@@ -104,6 +107,16 @@ static struct error *on_module(void *context, const struct event *event, const s
     return timeline_add(&process->modules, fields[MODULE_ID].uint, 1, sighting);
 }
 
+static struct error *on_start(void *context, const struct event *event, const struct value *fields)
+{
+    struct managed_process *process;
+
+    (void)fields;
+    TRY(enter_process(context, event, &process));
+    process->was_seen_starting = true;
+    return NULL;
+}
+
 /* Only the verbose method events carry names. */
 static const struct subscription subscriptions[] = {
     {CLR_RUNTIME "*",
@@ -116,6 +129,7 @@ static const struct subscription subscriptions[] = {
      on_method,
      {"EntryPoint", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace", "MethodName"}},
     {CLR_RUNTIME "*", "Module*", on_module, {"ModuleID", "ModuleILPath"}},
+    {CLR_RUNTIME, "RuntimeInformationStart", on_start},
     {0},
 };
 
@@ -135,13 +149,19 @@ const struct timeline *managed_code_timeline(const struct managed_code *code, ui
     return &find_process(code, process)->methods;
 }
 
-/* Every ReadyToRun method that runs is announced, so it reaches as far as the next known one. */
+/*
+ * A ReadyToRun method is announced when it first runs, and reaches as far as the next known one.
+ * That holds only if those that ran before the trace began are known too.
+ */
 static uint32_t find_by_entry_point(const struct managed_process *process, uint64_t address,
                                     int64_t time)
 {
+    if (process->entry_points.ranges.count == 0 ||
+        !(process->has_rundown || process->was_seen_starting))
+        return NO_OCCUPANT;
+
     uint64_t lowest = address - MIN(address, LONGEST_UNSIZED_METHOD);
     uint64_t entry = timeline_last_start(&process->entry_points, lowest, address);
-
     if (entry == 0 || timeline_last_start(&process->methods, entry, address) != 0)
         return NO_OCCUPANT;
     return timeline_find(&process->entry_points, entry, time);

@@ -119,8 +119,8 @@ def _split_method_flags(ours: Row, theirs: Row) -> None:
     tier = theirs["OptimizationTier"]["names"]
     flags = ours["MethodFlags"].split("|")
     # For precompiled code, it ignores the tier in the payload.
-    dropped = {"ColdSection", *(["Optimized", "MinOptJitted"] if tier == "ReadyToRun" else [tier])}
-    if tier in flags or tier in ("Unknown", "ReadyToRun"):
+    dropped = {"ColdSection", *([tier] if "Jitted" in flags else ["Optimized", "MinOptJitted"])}
+    if tier in flags or tier == "Unknown":
         ours["MethodFlags"] = "|".join(flag for flag in flags if flag not in dropped) or "None"
     else:
         theirs["MethodFlags"] = f"with the tier {tier}"

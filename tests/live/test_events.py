@@ -60,10 +60,11 @@ RAW = {
 
 @pytest.fixture(scope="module")
 def record(dotnet_trace, runtime, tmp_path_factory):
-    def run(scenario, *providers):
+    def run(scenario, *providers, arguments=(), buffer_mb=256):
         trace = tmp_path_factory.mktemp(scenario) / "trace.nettrace"
-        dotnet_trace.run("collect", "--show-child-io", "-o", trace, "--providers",
-                         ",".join(providers), "--", *workload_tool(runtime).argv(scenario))
+        dotnet_trace.run("collect", "--show-child-io", "-o", trace, "--buffersize", buffer_mb,
+                         "--providers", ",".join(providers),
+                         "--", *workload_tool(runtime).argv(scenario, *arguments))
         return trace
 
     return run
@@ -147,11 +148,39 @@ def test_a_pipe_gives_the_same_stacks(clrlens, stacks):
     assert piped == clrlens.rows("events", stacks, "--stacks", "--event", "Called")
 
 
-def test_without_a_rundown_frames_are_addresses_and_the_cause_is_given(clrlens, stacks, tmp_path):
-    data = stacks.read_bytes()
-    cut = tmp_path / "cut.nettrace"
-    cut.write_bytes(data[:data.index("DotNETRuntimeRundown".encode("utf-16le"))])
-    result = clrlens.run("events", cut, "--event", "Called", "--stacks", "--format", "jsonl")
+def without_rundown(trace):
+    data = trace.read_bytes()
+    return data[:data.index("DotNETRuntimeRundown".encode("utf-16le"))]
+
+
+def test_entry_points_name_precompiled_code_as_the_rundown_does(clrlens, variety):
+    query = ["--event", "Exception*,Contention*,GCTriggered", "--stacks"]
+    whole = clrlens.rows("events", variety, *query)
+    cut = clrlens.rows("events", "-", *query, stdin=without_rundown(variety))
+    assert any("System.Reflection.Assembly.Load" in row["stack"] for row in cut)
+    assert cut == whole[:len(cut)]
+
+
+def test_without_a_rundown_frames_are_addresses_and_the_cause_is_given(clrlens, stacks):
+    result = clrlens.run("events", "-", "--event", "Called", "--stacks", "--format", "jsonl",
+                         stdin=without_rundown(stacks))
     stack = result.rows[0]["stack"]
     assert stack[0].startswith("0x") and "Workloads.Stacks.Log" in stack
     assert "no rundown" in result.stderr
+
+
+@pytest.mark.runtimes(10)
+def test_loss_stands_where_the_events_are_missing(clrlens, record):
+    trace = record("ticks", f"Workloads-Ticks:{EVERYTHING}", arguments=["count=200000"],
+                   buffer_mb=1)
+    rows = clrlens.rows("events", trace, "--event", "Tick,EventsLost")
+    expected = 0
+    for row in rows:
+        assert row["fields"].get("Number", expected) == expected
+        expected += row["fields"].get("Count", 1)
+    assert expected in (200_000, 200_001)  # the runtime's closing ProcessInfo may be lost too
+
+    losses = sum(row["event"] == "EventsLost" for row in rows)
+    text = clrlens.run("events", trace, "--where", "Number == 0")
+    assert text.stdout.count("EventsLost") == losses
+    assert ("were lost" in text.stderr) == (losses > 0)

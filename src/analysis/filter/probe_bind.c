@@ -151,7 +151,7 @@ static bool read_value(struct probe *probe)
     if (read_truth(text, &probe->number))
         return true;
     return read_number(text, time_unit(field ? field->name : probe->comparison->name.text),
-                     &probe->number);
+                       &probe->number);
 }
 
 static bool is_numeric(const struct probe *probe)

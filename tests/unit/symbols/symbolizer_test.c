@@ -194,8 +194,9 @@ TEST(an_entry_point_reaches_to_the_next_known_method)
 
     trace_init(&trace);
     send_entry_point(&trace, 0x1000, "A");
+    assert_string_equal(names_at(&trace, site_of(&trace, 0x1010)), "0x1010");
     send_entry_point(&trace, 0x1800, "B");
-    send_method(&trace, "MethodLoadVerbose", 0x2000, "Sized");
+    send_method(&trace, "MethodDCStartVerbose", 0x2000, "Sized");
     send_entry_point(&trace, 0x3000, "C");
     assert_string_equal(names_at(&trace, site_of(&trace, 0x17ff, 0x1801, 0x2010, 0x2800, 0x23000)),
                         "T.A T.B T.Sized 0x2800 0x23000");
