@@ -87,7 +87,7 @@ static bool is_better(const struct suggestion *a, const struct suggestion *b)
 
 void suggestions_offer(struct suggestions *suggestions, const char *name)
 {
-    char typed[MAX_COMPARED];
+    char typed[MAX_COMPARED] = "";
     size_t length = 0;
 
     for (const char *at = suggestions->typed; *at && length < sizeof(typed); at++) {
