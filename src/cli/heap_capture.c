@@ -83,7 +83,9 @@ static struct error *greet(struct target *target, struct runtime_info *runtime)
     struct ipc_client *client = &target->client;
 
     notify(client->observer, NOTICE_PROGRESS, "Waiting for %s to answer", client->label);
-    TRY(target->listener ? ipc_await_start(client, runtime) : ipc_runtime_info(client, runtime));
+    if (target->listener)
+        TRY(ipc_resume(client));
+    TRY(ipc_runtime_info(client, runtime));
     notify(client->observer, NOTICE_DETAIL, "Connected to %s, on .NET %s", client->label,
            *runtime->version ? runtime->version : "5 or older");
     return NULL;
@@ -145,7 +147,7 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
             return error;
         notify_error(client->observer, error_context(error, "cannot use the agent"));
         notify(client->observer, NOTICE_INFO, "Walking the heap through EventPipe, which %s",
-               runtime->major >= FIRST_BLOCKING_RUNTIME
+               runtime->major >= FIRST_BLOCKING_RUNTIME && client->has_socket
                    ? "on this runtime cannot lose events either"
                    : "buffers the walk inside the process");
     }

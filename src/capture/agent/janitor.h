@@ -6,23 +6,11 @@
  */
 #pragma once
 
-#include "base/error.h"
-
-/* Zero-initialised, there is none. */
-struct janitor {
-    pid_t pid;
-    int lifeline;
-};
+#include "capture/process/deputy.h"
 
 /*
  * It keeps `connection` and `kept` open. If `name` is not NULL, `kept` is the directory to remove
  * it from; the file need not exist yet.
  */
-MUST_USE struct error *janitor_start(struct janitor *janitor, int connection, int kept,
+MUST_USE struct error *janitor_start(struct deputy *janitor, int connection, int kept,
                                      const char *name);
-
-/* Ends it before it has done anything. */
-void janitor_dismiss(struct janitor *janitor);
-
-/* Has it act as if clrlens had died, and does not wait for that. */
-void janitor_hand_over(struct janitor *janitor);

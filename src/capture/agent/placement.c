@@ -86,12 +86,12 @@ void placement_deinit(struct placement *placement)
 {
     if (placement->name[0])
         unlinkat(placement->directory, placement->name, 0);
-    janitor_dismiss(&placement->janitor);
+    deputy_dismiss(&placement->janitor);
     buffer_deinit(&placement->path);
 }
 
 void placement_abandon(struct placement *placement)
 {
-    janitor_hand_over(&placement->janitor);
+    deputy_hand_over(&placement->janitor);
     placement->name[0] = '\0';
 }

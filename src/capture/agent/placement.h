@@ -7,7 +7,7 @@
 /* Zero-initialised, it may be deinitialised. */
 struct placement {
     struct buffer path; /* as the target calls it */
-    struct janitor janitor;
+    struct deputy janitor;
     int directory;
     char name[48]; /* in that directory; empty if the file has none */
 };

@@ -15,6 +15,7 @@
 #define DURING_THE_WALK "during the heap walk"
 
 enum {
+    ALLOCATION_TICK_EVENT = 10,
     SURVIVING_RANGES_EVENT = 21,
     MOVED_RANGES_EVENT = 22
 };
@@ -41,7 +42,7 @@ static struct error *size_buffer(struct ipc_client *client, const struct heap_wa
         .label = client->label,
         .chosen_bytes = options->buffer_bytes,
         .room = {.bytes = UINT64_MAX},
-        .can_block = client->newest_collect >= COLLECT_BLOCKING,
+        .can_block = eventpipe_can_block(client),
         .is_forced = options->is_forced,
     };
 
@@ -65,8 +66,9 @@ static struct error *size_buffer(struct ipc_client *client, const struct heap_wa
 static struct error *start_walk(struct eventpipe_session *session, struct ipc_client *client,
                                 uint64_t buffer_bytes)
 {
-    /* The keyword that brings the generations' bounds brings these too. */
-    static const uint32_t unwanted[] = {SURVIVING_RANGES_EVENT, MOVED_RANGES_EVENT};
+    /* These come with the keywords for collections and for the generations' bounds. */
+    static const uint32_t unwanted[] = {ALLOCATION_TICK_EVENT, SURVIVING_RANGES_EVENT,
+                                        MOVED_RANGES_EVENT};
     static const struct eventpipe_provider runtime = {
         .name = CLR_RUNTIME,
         .keywords = KEYWORDS_HEAP_WALK | KEYWORD_GC_SURVIVAL,
@@ -125,18 +127,17 @@ static struct error *receive_walk(struct eventpipe_session *session, struct heap
  * One session both triggers and receives the walk. With two, the buffer would drain meanwhile, but
  * the pause is longer, and before .NET 10 stopping either of them walks the heap again.
  */
-struct error *eventpipe_walk_heap(struct ipc_client *client,
-                                  const struct heap_walk_options *options, struct heap_sink *sink)
+static struct error *try_walk(struct ipc_client *client, const struct heap_walk_options *options,
+                              struct heap_sink *sink, uint64_t *objects)
 {
     CLEANUP(eventpipe_session_deinit) struct eventpipe_session session = {0};
     uint64_t buffer_bytes;
-    uint64_t objects = 0;
 
     TRY(clear_type_table(client));
     TRY(size_buffer(client, options, &buffer_bytes));
     struct error *error = start_walk(&session, client, buffer_bytes);
     if (!error)
-        error = receive_walk(&session, sink, &objects);
+        error = receive_walk(&session, sink, objects);
 
     if (error && client->process.pid && !process_refresh(&client->process)) {
         error_destroy(error);
@@ -144,8 +145,22 @@ struct error *eventpipe_walk_heap(struct ipc_client *client,
     }
     if (error || !sink->info.is_cut)
         return error;
-    if (objects == 0)
+    if (*objects == 0)
         return ipc_hung_up(client, DURING_THE_WALK);
     notify_error(client->observer, ipc_hung_up(client, DURING_THE_WALK));
+    return NULL;
+}
+
+struct error *eventpipe_walk_heap(struct ipc_client *client,
+                                  const struct heap_walk_options *options, struct heap_sink *sink)
+{
+    int64_t deadline = deadline_after(client->timeout);
+    uint64_t objects = 0;
+
+    /* A runtime connects to a listener before it has a heap, and until then ignores the request. */
+    do
+        TRY(try_walk(client, options, sink, &objects));
+    while (objects == 0 && client->listener && source_is_complete(&sink->info) &&
+           clock_monotonic() < deadline);
     return NULL;
 }

@@ -7,7 +7,7 @@
 enum {
     COLLECT_OLDEST = 1,
     COLLECT_RUNDOWN_SWITCH = 2,   /* .NET Core 3.1 */
-    COLLECT_STACK_SWITCH = 3,     /* .NET 8 */
+    COLLECT_STACK_SWITCH = 3,     /* .NET 9 */
     COLLECT_RUNDOWN_KEYWORDS = 4, /* .NET 9 */
     COLLECT_EVENT_FILTER = 5,     /* .NET 10 */
     COLLECT_BLOCKING = 6,         /* .NET 11 */

@@ -79,6 +79,48 @@ static struct error *read_session(struct stream *stream, void *into, size_t capa
     }
 }
 
+/*
+ * A runtime whose reader vanishes while a heap walk waits on a blocking buffer stays frozen for
+ * good. The thread that walks is the one that answers commands, so an answer means that it is done.
+ */
+static void drain_until_answered(const struct duty *duty)
+{
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange question = IPC_EXCHANGE;
+    struct ipc_client client = {.timeout = DAY, .has_socket = true, .socket_file = duty->kept[1]};
+    int connection = duty->kept[0];
+    char discarded[64 * KB];
+
+    error_destroy(ipc_send(&client, IPC_PROCESS_INFO, &question));
+    struct pollfd watched[] = {{connection, POLLIN}, {question.connection, POLLIN}};
+    while (poll(watched, ARRAY_SIZE(watched), -1) > 0 && !watched[1].revents) {
+        if (read(connection, discarded, sizeof(discarded)) <= 0)
+            return;
+    }
+}
+
+static struct error *ask_to_start(struct eventpipe_session *session,
+                                  struct eventpipe_request request)
+{
+    struct ipc_client *client = session->client;
+    struct ipc_exchange *start = &session->start;
+
+    /* No session blocks without a stand-in, who needs a socket to connect to. */
+    request.blocking &= session->version >= COLLECT_BLOCKING && client->has_socket;
+    buffer_clear(&start->request);
+    eventpipe_encode(&request, session->version, &start->request);
+
+    deputy_dismiss(&session->stand_in);
+    close_fd(&start->connection);
+    TRY(ipc_connect(client, &start->connection));
+    start->is_connected = true;
+    struct duty drain = {
+        "eventpipe-drain", {start->connection, client->socket_file}, drain_until_answered};
+    if (request.blocking)
+        TRY(deputy_start(&session->stand_in, &drain));
+    return ipc_call(client, IPC_COLLECT_TRACING + session->version - COLLECT_OLDEST,
+                    IPC_WHILE_WORKING, start);
+}
+
 struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_client *client,
                               const struct eventpipe_request *request)
 {
@@ -94,10 +136,7 @@ struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_clie
         .version = MAX(client->newest_collect ?: COLLECT_NEWEST, oldest),
     };
     for (;; session->version--) {
-        buffer_clear(&start->request);
-        eventpipe_encode(request, session->version, &start->request);
-        TRY(ipc_call(client, IPC_COLLECT_TRACING + session->version - COLLECT_OLDEST,
-                     IPC_WHILE_WORKING, start));
+        TRY(ask_to_start(session, *request));
         if (start->refusal != HRESULT_UNKNOWN_COMMAND || session->version == oldest)
             break;
     }
@@ -136,6 +175,9 @@ void eventpipe_session_deinit(struct eventpipe_session *session)
         session->client = &parting;
         error_destroy(eventpipe_stop(session));
     }
+    if (session->has_ended)
+        deputy_dismiss(&session->stand_in);
+    deputy_hand_over(&session->stand_in);
     ipc_exchange_deinit(&session->start);
     ipc_exchange_deinit(&session->stop);
     session->client = NULL;

@@ -4,6 +4,7 @@
 #include "base/input.h"
 #include "capture/eventpipe/request.h"
 #include "capture/ipc/message.h"
+#include "capture/process/deputy.h"
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct eventpipe_session {
@@ -20,7 +21,8 @@ struct eventpipe_session {
     struct ipc_client *client;
     struct ipc_exchange start; /* its connection carries the bytes, and may be polled */
     struct ipc_exchange stop;
-    unsigned version; /* of the CollectTracing that the runtime accepted */
+    struct deputy stand_in; /* who reads in our place, if the session blocks and we leave */
+    unsigned version;       /* of the CollectTracing that the runtime accepted */
     uint64_t id;
     uint64_t bytes_read;
     bool is_stopping;
@@ -33,6 +35,12 @@ struct eventpipe_session {
  */
 MUST_USE struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_client *client,
                                        const struct eventpipe_request *request);
+
+/* Whether a session may block, as far as the client's earlier sessions have shown. */
+static inline bool eventpipe_can_block(const struct ipc_client *client)
+{
+    return client->newest_collect >= COLLECT_BLOCKING && client->has_socket;
+}
 
 /* Asks the runtime to stop, once, without waiting: it cannot until the stream has been read. */
 MUST_USE struct error *eventpipe_stop(struct eventpipe_session *session);

@@ -14,8 +14,7 @@
 
 #define LARGEST_BUFFER (4 * GB - MB) /* runtimes count it in 32 bits */
 #define BUFFER_FOR_UNKNOWN_HEAP GB   /* what dotnet-gcdump asks for */
-#define SMALLEST_BLOCKING_BUFFER (4 * MB)
-#define LARGEST_BLOCKING_BUFFER (256 * MB)
+#define BLOCKING_FOR_UNKNOWN_HEAP (64 * MB)
 
 static struct error *does_not_fit(const struct walk_budget *budget, uint64_t needed, uint64_t spare)
 {
@@ -41,12 +40,12 @@ struct error *walk_buffer_size(const struct walk_budget *budget, uint64_t *bytes
     uint64_t spare = budget->room.bytes - budget->room.bytes / 8;
     uint64_t whole_walk = budget->heap_bytes * WALK_BYTES_PER_HEAP_BYTE + TYPES_AND_ROOTS;
 
+    *bytes = budget->heap_bytes ? whole_walk : BUFFER_FOR_UNKNOWN_HEAP;
+    /* Each time that a blocking buffer fills, the pause grows by 100 ms, so it is kept large. */
+    if (budget->can_block)
+        *bytes = MIN(*bytes, budget->heap_bytes ? MAX(spare / 2, MB) : BLOCKING_FOR_UNKNOWN_HEAP);
     if (budget->chosen_bytes)
         *bytes = budget->chosen_bytes;
-    else if (budget->can_block)
-        *bytes = MAX(MIN(spare / 4, LARGEST_BLOCKING_BUFFER), SMALLEST_BLOCKING_BUFFER);
-    else
-        *bytes = budget->heap_bytes ? whole_walk : BUFFER_FOR_UNKNOWN_HEAP;
     *bytes = MIN(*bytes, LARGEST_BUFFER);
 
     /* The runtime allocates only as much of it as the walk fills. */

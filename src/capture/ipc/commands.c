@@ -2,10 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "capture/ipc/message.h"
-
-#define START_CHECK_INTERVAL (20 * MILLISECOND)
 
 static void take_text(struct cursor *payload, char *text, size_t size)
 {
@@ -81,20 +78,6 @@ struct error *ipc_resume(struct ipc_client *client)
     if (exchange.refusal == HRESULT_UNKNOWN_COMMAND)
         return NULL;
     return ipc_check(client, &exchange, "resume");
-}
-
-struct error *ipc_await_start(struct ipc_client *client, struct runtime_info *info)
-{
-    int64_t deadline = deadline_after(client->timeout);
-
-    TRY(ipc_resume(client));
-    for (bool ready;;) {
-        TRY(ipc_runtime_info(client, info));
-        /* A native program that hosts the runtime never has an entry assembly. */
-        if (*info->assembly || !*info->version || clock_monotonic() >= deadline)
-            return NULL;
-        TRY(observer_wait(client->observer, -1, 0, deadline_after(START_CHECK_INTERVAL), &ready));
-    }
 }
 
 struct error *ipc_attach_profiler(struct ipc_client *client, const struct profiler_request *request,

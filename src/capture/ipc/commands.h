@@ -10,7 +10,7 @@ struct runtime_info {
     char version[64];
     char architecture[16]; /* "x64" */
     char platform[32];     /* "linux-musl-x64" */
-    char assembly[256];    /* of the entry point; "" until the runtime has loaded it */
+    char assembly[256];    /* of the entry point */
 };
 
 MUST_USE struct error *ipc_runtime_info(struct ipc_client *client, struct runtime_info *info);
@@ -20,9 +20,6 @@ MUST_USE struct error *ipc_environment(struct ipc_client *client, struct buffer 
 
 /* Lets a runtime that waits at its start go on. It does no harm to any other. */
 MUST_USE struct error *ipc_resume(struct ipc_client *client);
-
-/* Resumes it, and waits until it has come far enough to have a heap. */
-MUST_USE struct error *ipc_await_start(struct ipc_client *client, struct runtime_info *info);
 
 struct profiler_request {
     struct guid class_id;

@@ -1,0 +1,75 @@
+#include "capture/process/deputy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+/* Above all, it must not keep open a pipe whose reader waits for clrlens to end. */
+static void close_all_but(int first, int second, int third)
+{
+    int highest = MAX(first, MAX(second, third));
+    long limit = highest + 1;
+
+    if (syscall(SYS_close_range, highest + 1, ~0U, 0) < 0)
+        limit = sysconf(_SC_OPEN_MAX);
+    for (int fd = 0; fd < limit; fd++) {
+        if (fd != first && fd != second && fd != third)
+            close(fd);
+    }
+}
+
+static _Noreturn void keep_watch(int lifeline, const struct duty *duty)
+{
+    prctl(PR_SET_NAME, duty->name);
+    close_all_but(lifeline, duty->kept[0], duty->kept[1]);
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = lifeline, .events = POLLIN}, 1, -1));
+    duty->perform(duty);
+    _exit(EXIT_SUCCESS);
+}
+
+struct error *deputy_start(struct deputy *deputy, const struct duty *duty)
+{
+    sigset_t all;
+    sigset_t before;
+    int lifeline[2];
+
+    if (pipe2(lifeline, O_CLOEXEC) < 0)
+        return error_os(errno, "cannot create a pipe");
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0)
+        keep_watch(lifeline[0], duty);
+    int errnum = errno;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    close(lifeline[0]);
+    if (pid < 0) {
+        close(lifeline[1]);
+        return error_os(errnum, "cannot start a process");
+    }
+    /* Out of reach of a SIGKILL to the whole job. */
+    setpgid(pid, pid);
+    *deputy = (struct deputy){.pid = pid, .lifeline = lifeline[1]};
+    return NULL;
+}
+
+void deputy_hand_over(struct deputy *deputy)
+{
+    if (deputy->pid > 0)
+        close(deputy->lifeline);
+    *deputy = (struct deputy){0};
+}
+
+void deputy_dismiss(struct deputy *deputy)
+{
+    if (deputy->pid > 0) {
+        kill(deputy->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(deputy->pid, NULL, 0));
+    }
+    deputy_hand_over(deputy);
+}
