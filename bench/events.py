@@ -20,9 +20,11 @@ def main() -> None:
     options = parser.parse_args()
 
     trace = busy_trace(options.events)
-    commands = {variant: partial(measure, CLRLENS, "events", trace, *variant.split())
+    commands = {variant: partial(measure, CLRLENS, "events", trace, *variant.split(),
+                                 keep_output=False)
                 for variant in VARIANTS}
-    commands["TraceEvent, as JSON Lines"] = partial(measure, get_oracle(), "events", trace)
+    commands["TraceEvent, as JSON Lines"] = partial(measure, get_oracle(), "events", trace,
+                                                    keep_output=False)
     costs = {name: median_cost(runs)
              for name, runs in interleave(commands, options.repeats).items()}
 

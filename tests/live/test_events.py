@@ -95,8 +95,8 @@ def test_where_picks_what_python_picks(clrlens, variety):
     wanted = [row for row in rows if row["event"] == "ExceptionThrown"
               or row["fields"].get("Reason") == "Induced" and row["fields"]["Depth"] < 2]
     assert {"GCStart", "ExceptionThrown"} == {row["event"] for row in wanted}
-    assert wanted == clrlens.rows(
-        "events", variety, "--where", "Reason == Induced && Depth < 2 || ExceptionType ~ *Exception")
+    assert wanted == clrlens.rows("events", variety, "--where",
+                                  "Reason == Induced && Depth < 2 || ExceptionType ~ *Exception")
 
 
 def test_payloads_are_right_or_raw(clrlens, payloads):

@@ -27,7 +27,8 @@ static const struct {
     {"~", RELATION_MATCHES},        {"&", RELATION_HAS_BITS},
 };
 
-static struct error *parse_joined(struct parser *parser, enum term_kind kind, struct term **term);
+static struct error *parse_joined(struct parser *parser, enum term_kind kind, struct term *term);
+static struct error *parse_operand(struct parser *parser, struct term *term);
 
 void expression_deinit(struct expression *expression)
 {
@@ -185,47 +186,46 @@ static struct error *parse_comparison(struct parser *parser, struct comparison *
     return NULL;
 }
 
-static struct error *new_term(struct parser *parser, enum term_kind kind, struct term **term)
+static struct error *parse_negation(struct parser *parser, struct term *term)
 {
-    TRY_ALLOC(*term = arena_new(&parser->expression->arena, struct term));
-    (*term)->kind = kind;
-    return NULL;
+    term->kind = TERM_NOT;
+    TRY_ALLOC(term->first_operand = arena_new(&parser->expression->arena, struct term));
+    return parse_operand(parser, term->first_operand);
 }
 
-static struct error *parse_operand(struct parser *parser, struct term **term)
+static struct error *parse_operand(struct parser *parser, struct term *term)
 {
     struct token start = next_token(parser);
 
     if (parser->depth++ > MAX_EXPRESSION_DEPTH)
         return token_error(&start, "nested more than %d deep", MAX_EXPRESSION_DEPTH);
     if (accept_logical(parser, "!", "not")) {
-        TRY(new_term(parser, TERM_NOT, term));
-        TRY(parse_operand(parser, &(*term)->first_operand));
+        TRY(parse_negation(parser, term));
     } else if (accept_symbol(parser, "(")) {
         TRY(parse_joined(parser, TERM_ANY, term));
         if (!accept_symbol(parser, ")"))
             return expected(parser, "')'");
     } else {
-        struct comparison comparison = {0};
-        TRY(parse_comparison(parser, &comparison));
-        TRY(new_term(parser, TERM_COMPARISON, term));
-        (*term)->comparison = parser->expression->comparisons.count;
-        TRY(vec_push(&parser->expression->comparisons, comparison));
+        *term = (struct term){TERM_COMPARISON, parser->expression->comparisons.count};
+        TRY(vec_push(&parser->expression->comparisons, (struct comparison){0}));
+        TRY(parse_comparison(parser, vec_last(&parser->expression->comparisons)));
     }
     parser->depth--;
     return NULL;
 }
 
 /* A list of alternatives, each of which is a list of operands that must all hold. */
-static struct error *parse_joined(struct parser *parser, enum term_kind kind, struct term **term)
+static struct error *parse_joined(struct parser *parser, enum term_kind kind, struct term *term)
 {
     bool is_any = kind == TERM_ANY;
+    struct term **last = &term->first_operand;
 
-    TRY(new_term(parser, kind, term));
-    struct term **last = &(*term)->first_operand;
+    term->kind = kind;
     do {
-        TRY(is_any ? parse_joined(parser, TERM_ALL, last) : parse_operand(parser, last));
-        last = &(*last)->next;
+        struct term *operand;
+        TRY_ALLOC(*last = operand = arena_new(&parser->expression->arena, struct term));
+        TRY(is_any ? parse_joined(parser, TERM_ALL, operand) : parse_operand(parser, operand));
+        last = &operand->next;
     } while (is_any ? accept_logical(parser, "||", "or") : accept_logical(parser, "&&", "and"));
     return NULL;
 }
@@ -236,7 +236,8 @@ struct error *expression_require(struct expression *expression, const char *sour
     struct term *condition;
 
     TRY_ALLOC(parser.at = parser.source = arena_string(&expression->arena, source));
-    TRY(parse_joined(&parser, TERM_ANY, &condition));
+    TRY_ALLOC(condition = arena_new(&expression->arena, struct term));
+    TRY(parse_joined(&parser, TERM_ANY, condition));
     if (*parser.at) {
         return error_hint(expected(&parser, "an operator or the end"),
                           "The operators are == != < <= > >= ~ !~ & && || and !. "

@@ -36,9 +36,11 @@ static bool find_field(struct probe *probe, const struct layout *layout, const c
 
         const struct field *field = field_unwrapped(&layout->fields[i]);
         probe->path[probe->depth++] = i;
-        if (!name[length])
+        if (!name[length]) {
             probe->field = field;
-        if (probe->field || find_field(probe, &field->members, name + length + 1, compare))
+            return true;
+        }
+        if (find_field(probe, &field->members, name + length + 1, compare))
             return true;
         probe->depth--;
     }
