@@ -14,6 +14,11 @@
 
 #define LONGEST_DELAY_OF_EXIT (5 * SECOND)
 
+enum {
+    ACTIVATION_CHECKS = 200,
+    ACTIVATION_CHECK_MS = 10
+};
+
 static const struct job *const jobs[] = {
     [AGENT_JOB_HEAP_WALK] = &heap_walk_job,
 };
@@ -25,7 +30,6 @@ void agent_init(struct agent *agent)
         .claim = -1,
         .stop_fd = -1,
         .is_awaited = ATOMIC_FLAG_INIT,
-        .activation = PTHREAD_MUTEX_INITIALIZER,
     };
     outbox_init(&agent->outbox);
 }
@@ -93,19 +97,22 @@ static void relay(struct agent *agent, struct channel *channel)
     }
 }
 
-static void *supervise(void *argument)
+/* It counts checks, not time, since the whole process may be stopped meanwhile. */
+static bool await_activation(struct agent *agent)
 {
-    struct agent *agent = argument;
-    struct channel channel = channel_over(agent->channel);
+    for (int checks = 0; !agent->is_active && checks < ACTIVATION_CHECKS; checks++)
+        poll(NULL, 0, ACTIVATION_CHECK_MS);
+    return agent->is_active;
+}
 
-    prctl(PR_SET_NAME, "clrlens-agent");
-    pthread_mutex_lock(&agent->activation);
-    pthread_mutex_unlock(&agent->activation);
-
+static void serve(struct agent *agent, struct channel *channel)
+{
     /* Until clrlens speaks, the runtime may still be writing its reply. */
-    if (channel_await_peer(&channel) &&
-        channel_send(&channel, AGENT_FRAME_HELLO, host_resident_bytes(), NULL))
-        relay(agent, &channel);
+    bool has_peer = channel_await_peer(channel);
+
+    if (await_activation(agent) && has_peer &&
+        channel_send(channel, AGENT_FRAME_HELLO, host_resident_bytes(), NULL))
+        relay(agent, channel);
 
     bool was_whole = outbox_close(&agent->outbox);
     eventfd_write(agent->stop_fd, 1);
@@ -113,9 +120,23 @@ static void *supervise(void *argument)
         pthread_join(agent->worker, NULL);
     if (!was_whole && !has_failed(agent->result))
         agent->result = AGENT_NO_RESOURCES;
+}
+
+static void *supervise(void *argument)
+{
+    struct agent *agent = argument;
+    struct channel channel = channel_over(agent->channel);
+
+    prctl(PR_SET_NAME, "clrlens-agent");
+    serve(agent, &channel);
+
+    /* A detach that the runtime cannot place would crash it. The library then stays, idle. */
+    if (agent->is_active && !runtime_overlooks_agent(agent->runtime))
+        runtime_request_detach(agent->runtime);
+    else
+        agent->result = AGENT_OVERLOOKED;
 
     /* In this order, so that a clrlens that has seen the end can attach again at once. */
-    runtime_request_detach(agent->runtime);
     close_fd(&agent->claim);
     channel_send(&channel, AGENT_FRAME_END, agent->result, NULL);
     shutdown(agent->channel, SHUT_RDWR);
@@ -143,19 +164,17 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     result = runtime_deliver_events(agent->runtime);
     if (has_failed(result))
         return result;
+    if (runtime_overlooks_agent(agent->runtime))
+        return AGENT_OVERLOOKED;
 
     /* The thread starts now, since after this call a failure can no longer be reported. */
-    pthread_mutex_lock(&agent->activation);
     agent->is_running = start_thread(&agent->supervisor, supervise, agent);
-    if (agent->is_running)
-        return RESULT_OK;
-    pthread_mutex_unlock(&agent->activation);
-    return AGENT_NO_RESOURCES;
+    return agent->is_running ? RESULT_OK : AGENT_NO_RESOURCES;
 }
 
 void agent_activate(struct agent *agent)
 {
-    pthread_mutex_unlock(&agent->activation);
+    agent->is_active = true;
 }
 
 void agent_deliver(struct agent *agent, const struct delivered_event *event)

@@ -42,7 +42,7 @@ struct agent {
     int stop_fd; /* readable once the job should end */
     bool is_running;
     atomic_flag is_awaited;
-    pthread_mutex_t activation; /* held until the runtime would accept a detach */
+    atomic_bool is_active; /* from then on the runtime accepts a detach */
     pthread_t supervisor;
     pthread_t worker;
     bool has_worker;

@@ -19,8 +19,7 @@ void outbox_init(struct outbox *outbox)
 
 void outbox_deinit(struct outbox *outbox)
 {
-    if (outbox->writer)
-        nettrace_writer_destroy(outbox->writer);
+    nettrace_writer_destroy(outbox->writer);
     buffer_deinit(&outbox->bytes);
     close_fd(&outbox->ready_fd);
     close_fd(&outbox->room_fd);
@@ -148,6 +147,7 @@ bool outbox_close(struct outbox *outbox)
     pthread_mutex_lock(&outbox->lock);
     outbox->is_open = false;
     bool had_memory = !outbox->bytes.failed;
+    buffer_deinit(&outbox->bytes);
     pthread_mutex_unlock(&outbox->lock);
     eventfd_write(outbox->room_fd, 1);
     return had_memory;

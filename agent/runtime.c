@@ -6,6 +6,7 @@ enum slot {
     RELEASE = 2,
     GET_MODULE_INFO = 20,
     FORCE_GC = 28,
+    DO_STACK_SNAPSHOT = 36,
     REQUEST_PROFILER_DETACH = 58,
     SET_EVENT_MASK_2 = 82,
     EVENT_PIPE_START_SESSION = 101,
@@ -18,10 +19,13 @@ enum slot {
     ((hresult(*)(struct runtime *, ##__VA_ARGS__))(object)->methods[slot])
 
 enum {
+    ENABLE_STACK_SNAPSHOT = 0x10000000,
     HIGH_MONITOR_EVENT_PIPE = 0x80,
     DETACH_ESTIMATE_MS = 100,
     LONGEST_PROVIDER_NAME = 64,
 };
+
+#define INCONSISTENT_WITH_FLAGS UINT32_C(0x80131374)
 
 static const struct com_id info_12 = {
     0x27b24ccd, 0x1cb1, 0x47c5, {0x96, 0xee, 0x98, 0x19, 0x0d, 0xc3, 0x09, 0x59}};
@@ -42,8 +46,18 @@ void runtime_release(struct runtime *runtime)
 
 hresult runtime_deliver_events(struct runtime *runtime)
 {
-    return METHOD(runtime, SET_EVENT_MASK_2, uint32_t, uint32_t)(runtime, 0,
+    return METHOD(runtime, SET_EVENT_MASK_2, uint32_t, uint32_t)(runtime, ENABLE_STACK_SNAPSHOT,
                                                                  HIGH_MONITOR_EVENT_PIPE);
+}
+
+/* A snapshot is first checked against the flags of the profilers that the runtime sees. */
+bool runtime_overlooks_agent(struct runtime *runtime)
+{
+    const uint32_t invalid_flags = UINT32_MAX;
+
+    return METHOD(runtime, DO_STACK_SNAPSHOT, uintptr_t, com_method *, uint32_t, void *, void *,
+                  uint32_t)(runtime, 0, NULL, invalid_flags, NULL, NULL, 0) ==
+           INCONSISTENT_WITH_FLAGS;
 }
 
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,

@@ -57,6 +57,13 @@ void runtime_release(struct runtime *runtime);
 /* Has the events of in-process sessions delivered: those of other profilers' sessions too. */
 hresult runtime_deliver_events(struct runtime *runtime);
 
+/*
+ * A main profiler that leaves, or declines to load, is wrongly taken off the count of the others.
+ * From then on the runtime overlooks a lone one: it never calls it, and cannot detach it. Ask after
+ * runtime_deliver_events().
+ */
+bool runtime_overlooks_agent(struct runtime *runtime);
+
 /* Each event is delivered on the thread that raises it, and none is buffered. There is no rundown.
  */
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,

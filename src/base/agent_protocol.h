@@ -36,6 +36,7 @@ struct agent_request {
 #define AGENT_NO_CHANNEL UINT32_C(0xa0c10003)
 #define AGENT_BUSY UINT32_C(0xa0c10004)
 #define AGENT_NO_RESOURCES UINT32_C(0xa0c10005)
+#define AGENT_OVERLOOKED UINT32_C(0xa0c10006)
 
 enum agent_command {
     AGENT_HEARTBEAT = '.', /* the first one is answered with AGENT_FRAME_HELLO */

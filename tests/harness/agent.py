@@ -46,3 +46,9 @@ def build_profiler(folder: Path) -> Path:
                     f"-I{ROOT}/src", f"-I{ROOT}/agent", ROOT / "tests/harness/profiler.c",
                     ROOT / "agent/runtime.c", "-o", library], check=True)
     return library
+
+
+def as_main_profiler(library: Path) -> dict[str, str]:
+    """The environment in which a runtime loads that profiler at its start."""
+    return {"CORECLR_ENABLE_PROFILING": "1", "CORECLR_PROFILER_PATH": str(library),
+            "CORECLR_PROFILER": "{11111111-2222-3333-4444-555555555555}"}

@@ -2,10 +2,12 @@
  * Somebody else's profiler, for the tests and the benchmarks.
  *
  * Loaded at launch, it is the main profiler, and appends a byte to $PROFILER_LOG after each
- * collection. Attached, it has the heap walked, lets the events fall, and declines to stay.
+ * collection. It declines to load without that variable, and detaches after the collection that
+ * finds the log deleted. Attached, it has the heap walked, lets the events fall, and leaves.
  */
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "clr/providers.h"
 #include "runtime.h"
@@ -18,6 +20,7 @@ enum {
 
 #define CANCEL_ACTIVATION UINT32_C(0x80131375)
 
+static struct runtime *runtime;
 static int log_fd = -1;
 
 static hresult ignore(void)
@@ -32,26 +35,36 @@ static hresult query(void *self, const void *id, void **object)
     return RESULT_OK;
 }
 
+static hresult load_as_notification_only(void *self, int32_t *answer)
+{
+    (void)self;
+    *answer = !getenv("CORECLR_ENABLE_PROFILING");
+    return RESULT_OK;
+}
+
 static hresult initialize(void *self, void *unknown)
 {
-    struct runtime *runtime;
+    const char *log = getenv("PROFILER_LOG");
 
     (void)self;
-    log_fd = open(getenv("PROFILER_LOG") ?: "/dev/null", O_WRONLY | O_CREAT | O_APPEND, 0600);
-    return runtime_acquire(unknown, &runtime)
-               ?: ((hresult(*)(void *, uint32_t))runtime->methods[SET_EVENT_MASK])(runtime,
-                                                                                   MONITOR_GC);
+    if (!log || has_failed(runtime_acquire(unknown, &runtime)))
+        return CANCEL_ACTIVATION;
+    log_fd = open(log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    return ((hresult(*)(void *, uint32_t))runtime->methods[SET_EVENT_MASK])(runtime, MONITOR_GC);
 }
 
 static hresult collection_finished(void)
 {
-    return write(log_fd, "c", 1) == 1 ? RESULT_OK : CANCEL_ACTIVATION;
+    struct stat log;
+
+    if (write(log_fd, "c", 1) == 1 && fstat(log_fd, &log) == 0 && log.st_nlink == 0)
+        return runtime_request_detach(runtime);
+    return RESULT_OK;
 }
 
 static hresult initialize_for_attach(void *self, void *unknown)
 {
     const struct session_provider walk = {u"" CLR_RUNTIME, KEYWORDS_HEAP_WALK, LEVEL_VERBOSE};
-    struct runtime *runtime;
     uint64_t session;
 
     (void)self;
@@ -69,7 +82,8 @@ static com_method *const callbacks[CALLBACK_SLOTS] = {
     [75] = (com_method *)collection_finished,
     [76 ... 79] = (com_method *)ignore,
     [80] = (com_method *)initialize_for_attach,
-    [81 ... CALLBACK_SLOTS - 1] = (com_method *)ignore,
+    [81 ... 96] = (com_method *)ignore,
+    [97] = (com_method *)load_as_notification_only,
 };
 
 static hresult create_instance(void *self, void *outer, const void *id, void **object)

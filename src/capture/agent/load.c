@@ -56,13 +56,9 @@ static struct error *busy(const struct ipc_client *client)
     return error;
 }
 
-/* Replaces the general error for a refusal with a better one, if there is one. */
-static struct error *explain(const struct ipc_client *client, uint32_t refusal,
-                             struct error *general)
+struct error *agent_explain(const struct ipc_client *client, uint32_t result)
 {
-    CLEANUP(error_cleanup) struct error *replaced = general;
-
-    switch (refusal) {
+    switch (result) {
     case AGENT_BUSY:
         return busy(client);
     case AGENT_OLD_RUNTIME:
@@ -72,8 +68,14 @@ static struct error *explain(const struct ipc_client *client, uint32_t refusal,
     case AGENT_NO_RESOURCES:
         return error_new("%s could not spare the agent a thread, a descriptor or memory",
                          client->label);
+    case AGENT_OVERLOOKED:
+        return error_hint(
+            error_new("another profiler has left %s, or declined to load, after which its runtime "
+                      "ignores the agent",
+                      client->label),
+            "If CORECLR_ENABLE_PROFILING is set for a profiler that it does not use, unset that.");
     default:
-        return TAKE(replaced);
+        return NULL;
     }
 }
 
@@ -100,7 +102,11 @@ static struct error *attach(struct search *search, struct placement *placement,
     } else if (!exchange->refusal) {
         placement_abandon(placement);
     }
-    return explain(search->client, exchange->refusal, error);
+
+    struct error *explained = agent_explain(search->client, exchange->refusal);
+    if (explained)
+        error_destroy(error);
+    return explained ?: error;
 }
 
 static struct error *try_place(struct search *search, const struct place *place)

@@ -11,3 +11,6 @@
  */
 MUST_USE struct error *agent_load(struct ipc_client *client, struct agent_request *request,
                                   int *channel);
+
+/* The error for one of the agent's own results, such as AGENT_BUSY; NULL for any other. */
+MUST_USE struct error *agent_explain(const struct ipc_client *client, uint32_t result);

@@ -87,10 +87,9 @@ static struct error *unexpected_frame(const struct agent_session *session,
 
     if (frame->kind != AGENT_FRAME_END)
         return error_new("%s sent something that is not from the agent", label);
-    if (frame->value == AGENT_NO_RESOURCES)
-        return error_new("%s could not spare the agent a thread or memory", label);
-    return error_new("the runtime of %s refused a request of the agent (0x%08" PRIx64 ")", label,
-                     frame->value);
+    return agent_explain(session->client, (uint32_t)frame->value)
+               ?: error_new("the runtime of %s refused a request of the agent (0x%08" PRIx64 ")",
+                            label, frame->value);
 }
 
 static struct error *read_trace(struct stream *stream, void *into, size_t capacity, size_t *size)

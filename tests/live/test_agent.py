@@ -1,0 +1,121 @@
+"""The agent's route to a heap dump: what it finds, and what it leaves behind."""
+
+import collections
+import os
+
+import pytest
+
+from harness import SERVER_GC, WORKSTATION_GC, wait_until
+from harness.agent import (agent_remains, as_main_profiler, build_profiler, descriptors,
+                           thread_names, wait_for_detach)
+from harness.planted import has_planted
+
+pytestmark = pytest.mark.runtimes(since=6)
+
+COUNT = 20_000
+
+
+def collect(clrlens, target, path, *flags, **options):
+    return clrlens.run("heap", "collect", "-p", target.pid, "-o", path, *flags, **options)
+
+
+def roots_in(clrlens, path):
+    """How many objects hang from each root."""
+    roots = collections.Counter()
+    for row in clrlens.rows("heap", "paths", path, "--type", "*"):
+        roots[row["path"][0]] += row["count"]
+    return roots
+
+
+@pytest.mark.parametrize("gc", [WORKSTATION_GC, SERVER_GC], ids=["workstation", "server"])
+def test_both_routes_give_the_same_heap(clrlens, start_workload, tmp_path, gc):
+    target = start_workload("planted", f"count={COUNT}", env=gc)
+    dumps = {route: tmp_path / route for route in ("agent", "eventpipe")}
+    # The first sessions and collections make the runtime create and finalise objects of its own.
+    for _ in range(2):
+        for route, path in dumps.items():
+            collect(clrlens, target, path, "--via", route)
+
+    assert has_planted(clrlens, dumps["agent"], COUNT)
+    types = [clrlens.rows("heap", "types", dump) for dump in dumps.values()]
+    assert types[0] == types[1]
+    assert "Workloads.dll" in {row["module"] for row in types[0]}
+    roots = roots_in(clrlens, dumps["agent"])
+    assert roots == roots_in(clrlens, dumps["eventpipe"])
+    assert any("chains" in root for root in roots)
+
+
+def test_repeated_dumps_have_names_cost_one_collection_and_leave_nothing(
+        clrlens, start_workload, tmp_path):
+    target = start_workload("planted", f"count={COUNT}")
+    before = int(target.ask("collections generation=2")), descriptors(target.pid)
+    files = os.listdir(target.tmpdir)
+    for _ in range(3):
+        assert "through the agent" in collect(clrlens, target, tmp_path / "dump").stderr
+        assert has_planted(clrlens, tmp_path / "dump", COUNT)
+
+    wait_for_detach(target.pid)
+    assert int(target.ask("collections generation=2")) == before[0] + 3
+    assert [each for each in descriptors(target.pid) if each not in before[1]] == []
+    assert os.listdir(target.tmpdir) == files
+    assert target.finish() == 0
+
+
+def test_a_process_that_keeps_collecting_is_counted_exactly(clrlens, start_workload, tmp_path):
+    target = start_workload("planted", f"count={COUNT}", "collecting", env=SERVER_GC)
+    collect(clrlens, target, tmp_path / "dump", "--via", "agent")
+    assert has_planted(clrlens, tmp_path / "dump", COUNT)
+
+
+@pytest.fixture(scope="module")
+def main_profiler(tmp_path_factory):
+    return as_main_profiler(build_profiler(tmp_path_factory.mktemp("profiler")))
+
+
+def test_a_main_profiler_goes_on_working(clrlens, start_workload, main_profiler, tmp_path):
+    log = tmp_path / "collections"
+    target = start_workload("planted", f"count={COUNT}",
+                            env={**main_profiler, "PROFILER_LOG": str(log)})
+    seen = log.stat().st_size
+    collect(clrlens, target, tmp_path / "dump", "--via", "agent")
+    assert has_planted(clrlens, tmp_path / "dump", COUNT)
+
+    wait_for_detach(target.pid)
+    target.ask("collect")
+    assert log.stat().st_size == seen + 2
+
+
+def test_the_agent_stays_out_after_a_main_profiler_has_declined(
+        clrlens, start_workload, main_profiler, tmp_path):
+    target = start_workload("planted", f"count={COUNT}", env=main_profiler)
+    dump = collect(clrlens, target, tmp_path / "dump")
+    assert "declined to load" in dump.stderr and "through EventPipe" in dump.stderr
+    assert has_planted(clrlens, tmp_path / "dump", COUNT)
+    assert agent_remains(target.pid) == []
+
+
+@pytest.mark.runtimes(10)
+def test_the_eventpipe_route_loads_no_code(clrlens, start_workload, tmp_path):
+    """The runtime starts a thread for detaching at its first profiler, and keeps it."""
+    target = start_workload("idle", env={"DOTNET_TieredCompilation": "0"})
+    threads = len(thread_names(target.pid))
+    collect(clrlens, target, tmp_path / "dump", "--via", "eventpipe")
+    wait_until(lambda: len(thread_names(target.pid)) == threads, "the sessions' threads to end")
+
+    collect(clrlens, target, tmp_path / "dump", "--via", "agent")
+    wait_for_detach(target.pid)
+    assert len(thread_names(target.pid)) == threads + 1
+
+
+@pytest.mark.runtimes(since=8)
+def test_auto_says_why_it_falls_back(clrlens, start_workload, tmp_path):
+    target = start_workload("planted", f"count={COUNT}",
+                            env={"DOTNET_EnableDiagnostics_Profiler": "0"})
+    dump = collect(clrlens, target, tmp_path / "dump")
+    assert "DOTNET_EnableDiagnostics_Profiler" in dump.stderr
+    assert "through EventPipe" in dump.stderr
+    assert has_planted(clrlens, tmp_path / "dump", COUNT)
+
+    refusal = collect(clrlens, target, tmp_path / "other", "--via", "agent", code=1)
+    assert "DOTNET_EnableDiagnostics_Profiler" in refusal.stderr
+    assert not (tmp_path / "other").exists()
