@@ -27,7 +27,7 @@ static struct error *run(struct invocation *invocation)
         TRY(table_row(printer.table, cells));
     }
     TRY(table_end(printer.table));
-    if (programs.found.count == 0 && programs.unreadable > 0)
+    if (programs.found.count == 0 && programs.unreadable > 0 && geteuid() != 0)
         notify(invocation->observer, NOTICE_INFO, "Processes of other users show only to root.");
     return NULL;
 }

@@ -98,8 +98,11 @@ static struct error *receive_walk(struct eventpipe_session *session, struct heap
                                      .observer = session->client->observer,
                                      .any_order = true,
                                      .without_stacks = true};
+    /* A session that blocks loses no end, but would drop events if stopped with its buffer full. */
+    int64_t quiet_time =
+        eventpipe_can_block(session->client) ? session->client->timeout : QUIET_TIME;
 
-    session->stop_at = deadline_after(QUIET_TIME);
+    session->stop_at = deadline_after(quiet_time);
     TRY(nettrace_open(&input, &options, &source));
     for (;;) {
         const struct event *event;
@@ -114,7 +117,7 @@ static struct error *receive_walk(struct eventpipe_session *session, struct heap
         if (has_ended)
             session->stop_at = 0;
         else if (*objects > objects_before)
-            session->stop_at = deadline_after(QUIET_TIME);
+            session->stop_at = deadline_after(quiet_time);
     }
     sink->info = source->info;
     notify(options.observer, NOTICE_DETAIL, "The session has ended after %s, with %s lost event%s",

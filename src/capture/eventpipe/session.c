@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "capture/eventpipe/stand_in.h"
 
 /* How long a session that is being abandoned waits for a connection on which to stop it. */
 #define PARTING_TIMEOUT SECOND
@@ -79,25 +80,6 @@ static struct error *read_session(struct stream *stream, void *into, size_t capa
     }
 }
 
-/*
- * A runtime whose reader vanishes while a heap walk waits on a blocking buffer stays frozen for
- * good. The thread that walks is the one that answers commands, so an answer means that it is done.
- */
-static void drain_until_answered(const struct duty *duty)
-{
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange question = IPC_EXCHANGE;
-    struct ipc_client client = {.timeout = DAY, .has_socket = true, .socket_file = duty->kept[1]};
-    int connection = duty->kept[0];
-    char discarded[64 * KB];
-
-    error_destroy(ipc_send(&client, IPC_PROCESS_INFO, &question));
-    struct pollfd watched[] = {{connection, POLLIN}, {question.connection, POLLIN}};
-    while (poll(watched, ARRAY_SIZE(watched), -1) > 0 && !watched[1].revents) {
-        if (read(connection, discarded, sizeof(discarded)) <= 0)
-            return;
-    }
-}
-
 static struct error *ask_to_start(struct eventpipe_session *session,
                                   struct eventpipe_request request)
 {
@@ -113,10 +95,8 @@ static struct error *ask_to_start(struct eventpipe_session *session,
     close_fd(&start->connection);
     TRY(ipc_connect(client, &start->connection));
     start->is_connected = true;
-    struct duty drain = {
-        "eventpipe-drain", {start->connection, client->socket_file}, drain_until_answered};
     if (request.blocking)
-        TRY(deputy_start(&session->stand_in, &drain));
+        TRY(stand_in_appoint(session));
     return ipc_call(client, IPC_COLLECT_TRACING + session->version - COLLECT_OLDEST,
                     IPC_WHILE_WORKING, start);
 }
@@ -148,7 +128,8 @@ struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_clie
     struct cursor reply = cursor_over(start->reply.data, start->reply.size);
     session->id = cursor_u64(&reply);
     client->newest_collect = session->version;
-    return cursor_check(&reply, "the runtime's reply");
+    TRY(cursor_check(&reply, "the runtime's reply"));
+    return session->stand_in.pid ? stand_in_appoint(session) : NULL;
 }
 
 struct error *eventpipe_finish(struct eventpipe_session *session)
@@ -168,7 +149,7 @@ void eventpipe_session_deinit(struct eventpipe_session *session)
         return;
 
     /* A runtime notices that we have left only when it next has something to send. */
-    if (session->id && !session->has_ended) {
+    if (session->id && !session->has_ended && !session->stand_in.pid) {
         struct ipc_client parting = *session->client;
         parting.observer = NULL;
         parting.timeout = PARTING_TIMEOUT;

@@ -20,6 +20,7 @@ struct header {
     uint8_t command;
     uint16_t reserved;
 };
+_Static_assert(sizeof(struct header) == IPC_HEADER_SIZE, "it is sent as it lies");
 
 void ipc_exchange_deinit(struct ipc_exchange *exchange)
 {

@@ -170,9 +170,9 @@ static struct error *nobody_is_named(const struct programs *programs, const char
 
     vec_for_each (program, &programs->found)
         suggestions_offer(&near, program->name);
-    struct error *error =
-        error_hint(error_new("no .NET process is named '%s'", name), "'clrlens ps' lists them.%s",
-                   programs->unreadable ? " Those of other users show only to root." : "");
+    struct error *error = error_hint(
+        error_new("no .NET process is named '%s'", name), "'clrlens ps' lists them.%s",
+        programs->unreadable && geteuid() != 0 ? " Those of other users show only to root." : "");
     return error_suggest(error, &near);
 }
 
