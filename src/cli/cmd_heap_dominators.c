@@ -1,4 +1,5 @@
 #include "analysis/heap/holders.h"
+#include "cli/console.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
 
@@ -46,6 +47,7 @@ static struct error *run(struct invocation *invocation)
                       ?: is_outline ? OUTLINE_LEVELS
                                     : UINT32_MAX,
         .breadth = MIN(breadth, UINT32_MAX),
+        .has_short_names = terminal_width(STDOUT_FILENO) > 0,
     };
     return (is_outline ? holders_outline : holders_list)(&tree, &heap.roots, view, printer.table);
 }

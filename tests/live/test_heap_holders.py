@@ -101,6 +101,10 @@ def test_the_tree_opens_at_a_suspect(clrlens, dumps, suspects):
     assert top["retained_bytes"] == suspect["retained_bytes"] == sum(row["bytes"] for row in rows)
     assert top["retained_count"] == len(rows)
 
+    [entries] = [row for row in rows if row["type"].endswith("CachedItem>[]")]
+    opened = clrlens.run("heap", "dominators", dumps.first, "--address", entries["address"]).stdout
+    assert f"← {top['type']} at {top['address']}" in opened
+
     [path] = clrlens.rows("heap", "paths", dumps.first, "--address", rows[2]["address"])
     assert (path["count"], path["path"]) == (1, suspect["path"])
 
@@ -142,6 +146,19 @@ def test_a_blocked_finalizer_is_named(clrlens, start_workload):
     suspect = clrlens.rows("heap", "suspects", "-p", target.pid)[0]
     assert suspect["kind"] == "finalizer-queue"
     assert suspect["path"] == ["finalizer queue", "Workloads.Finalizable"]
+
+
+def test_an_incomplete_dump_warns_and_shows_what_is_unreachable(clrlens, default_runtime, tmp_path):
+    lossy = tmp_path / "lossy.gcdump"
+    with Workload(default_runtime, "planted", "count=400000") as target:
+        clrlens.run("heap", "collect", "-p", target.pid, "-o", lossy, "--via", "eventpipe",
+                    "--buffersize", 4, code=3)
+    result = clrlens.run("heap", "paths", lossy, "--type", "*", "--format", "jsonl")
+    assert "is incomplete" in result.stderr
+    assert "they are shown as (unreachable)" in result.stderr
+    assert "(unreachable)" in {row["path"][0] for row in result.rows}
+    types = clrlens.rows("heap", "types", lossy)
+    assert sum(row["bytes"] for row in result.rows) == sum(row["bytes"] for row in types)
 
 
 def test_the_shop_leaks_sessions(clrlens, default_runtime):

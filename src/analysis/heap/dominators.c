@@ -31,7 +31,7 @@ struct vertex {
 struct solver {
     const struct heap_graph *graph;
     struct vertex *vertices;
-    uint32_t *objects; /* by vertex */
+    uint32_t *objects; /* by vertex; only for the search */
     uint32_t *numbers; /* by object; 0 until it is found */
     uint32_t count;
     uint32_t first_unreachable;
@@ -207,18 +207,20 @@ static struct error *solve(struct dominator_tree *tree, const struct root_set *r
     TRY_ALLOC(solver.numbers = calloc(count, sizeof(*solver.numbers)));
     TRY_ALLOC(solver.holder_bounds = calloc(count + 1, sizeof(*solver.holder_bounds)));
     search(&solver, roots);
+    free(TAKE(solver.objects));
     TRY(list_later_holders(&solver));
     find_dominators(&solver);
+    free(TAKE(solver.holders));
     assign_places(&solver);
 
-    /* The tree takes over two arrays that have done their work. */
-    tree->objects = TAKE(solver.numbers);
+    TRY_ALLOC(tree->objects = calloc(count, sizeof(*tree->objects)));
     tree->ends = TAKE(solver.holder_bounds);
     tree->first_unreachable = solver.first_unreachable;
-    solver.objects[0] = NO_OBJECT;
-    for (uint32_t at = 0; at < solver.count; at++) {
-        const struct vertex *vertex = &solver.vertices[at];
-        tree->objects[vertex->place] = solver.objects[at];
+    tree->objects[WHOLE_HEAP] = NO_OBJECT;
+    tree->ends[WHOLE_HEAP] = solver.count;
+    for (uint32_t object = 0; object < heap_object_count(roots->graph); object++) {
+        const struct vertex *vertex = &solver.vertices[solver.numbers[object]];
+        tree->objects[vertex->place] = object;
         tree->ends[vertex->place] = vertex->place + vertex->retained_count;
     }
     return NULL;
@@ -254,6 +256,15 @@ uint32_t dominator_place_of(const struct dominator_tree *tree, uint32_t object)
     while (place > WHOLE_HEAP && tree->objects[place] != object)
         place--;
     return place;
+}
+
+uint32_t dominator_parent_of(const struct dominator_tree *tree, uint32_t place)
+{
+    uint32_t parent = place - 1;
+
+    while (!dominator_retains(tree, parent, place))
+        parent--;
+    return parent;
 }
 
 struct error *dominator_retained_by_type(const struct dominator_tree *tree, uint64_t **bytes)

@@ -69,13 +69,19 @@ dominator_root(const struct dominator_tree *tree, const struct root_index *index
                                             : root_index_find(index, tree->objects[place]);
 }
 
+static inline uint64_t dominator_address(const struct dominator_tree *tree, uint32_t place)
+{
+    return heap_object_address(tree->graph, tree->objects[place]);
+}
+
 /* Declares `child` as the place of each object whose immediate dominator is at `place`. */
 #define dominator_for_each_child(child, tree, place)                                               \
     /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                               \
     for (uint32_t child = (place) + 1; child < (tree)->ends[place]; child = (tree)->ends[child])
 
-/* It looks at every place. */
+/* These two may look at every place. The whole heap has no parent. */
 uint32_t dominator_place_of(const struct dominator_tree *tree, uint32_t object);
+uint32_t dominator_parent_of(const struct dominator_tree *tree, uint32_t place);
 
 /*
  * For each type, what its instances retain; one that another of its type retains is not counted

@@ -12,6 +12,7 @@ static const struct table_spec spec = {"dominators", "objects", TABLE_COLUMNS(co
 struct listing {
     const struct dominator_tree *tree;
     struct root_index roots;
+    uint32_t top_parent;
     VEC(uint32_t) pending;   /* places, the next last */
     VEC(uint32_t) ancestors; /* of the next, as far as they are listed */
 };
@@ -46,24 +47,20 @@ static struct error *push_children(struct listing *listing, uint32_t place)
     return NULL;
 }
 
-static struct value address_at(const struct dominator_tree *tree, uint32_t place)
-{
-    return value_uint(heap_object_address(tree->graph, tree->objects[place]));
-}
-
 static struct error *add_row(const struct listing *listing, uint32_t place, struct table *table)
 {
     const struct dominator_tree *tree = listing->tree;
     const struct root_group *root = dominator_root(tree, &listing->roots, place);
     size_t depth = listing->ancestors.count;
+    uint32_t parent = depth > 0 ? *vec_last(&listing->ancestors) : listing->top_parent;
     struct value cells[] = {
-        address_at(tree, place),
+        value_uint(dominator_address(tree, place)),
         value_text(heap_type_name(tree->graph, dominator_type(tree, place))),
         value_uint(dominator_own_bytes(tree, place)),
         value_uint(dominator_retained_bytes(tree, place)),
         value_uint(dominator_retained_count(tree, place)),
         value_uint(depth),
-        depth > 0 ? address_at(tree, *vec_last(&listing->ancestors)) : value_null(),
+        parent == WHOLE_HEAP ? value_null() : value_uint(dominator_address(tree, parent)),
         value_text(root ? root->label : NULL),
     };
 
@@ -76,6 +73,8 @@ struct error *holders_list(const struct dominator_tree *tree, const struct root_
     CLEANUP(listing_deinit) struct listing listing = {.tree = tree};
     uint64_t levels = (uint64_t)view.levels + (view.top != WHOLE_HEAP);
 
+    if (view.top != WHOLE_HEAP)
+        listing.top_parent = dominator_parent_of(tree, view.top);
     TRY(root_index_init(&listing.roots, roots));
     TRY(view.top == WHOLE_HEAP ? push_children(&listing, WHOLE_HEAP)
                                : vec_push(&listing.pending, view.top));

@@ -1,6 +1,8 @@
 #include "analysis/heap/holders.h"
 
-#include "base/buffer.h"
+#include <inttypes.h>
+
+#include "analysis/heap/type_names.h"
 #include "base/units.h"
 
 enum {
@@ -208,9 +210,34 @@ static struct error *push_children(struct outline *outline, const struct line *p
     return NULL;
 }
 
-static void describe(struct outline *outline, const struct line *line)
+static void append_type(struct outline *outline, uint32_t place)
+{
+    const char *name = heap_type_name(outline->tree->graph, dominator_type(outline->tree, place));
+
+    if (outline->view.has_short_names)
+        type_append_short_name(&outline->text, name);
+    else
+        buffer_puts(&outline->text, name);
+}
+
+/* What holds an object that no row above it does. */
+static void append_origin(struct outline *outline, uint32_t place)
 {
     const struct dominator_tree *tree = outline->tree;
+    const struct root_group *root = dominator_root(tree, &outline->roots, place);
+    uint32_t parent = place == outline->view.top ? dominator_parent_of(tree, place) : WHOLE_HEAP;
+
+    buffer_puts(&outline->text, "  ← ");
+    if (parent == WHOLE_HEAP) {
+        buffer_puts(&outline->text, root ? root->label : "several holders");
+    } else {
+        append_type(outline, parent);
+        buffer_printf(&outline->text, " at 0x%" PRIx64, dominator_address(tree, parent));
+    }
+}
+
+static void describe(struct outline *outline, const struct line *line)
+{
     struct buffer *out = &outline->text;
 
     buffer_clear(out);
@@ -220,13 +247,11 @@ static void describe(struct outline *outline, const struct line *line)
     }
     if (line->kind == LINE_SIBLINGS && line->count > 1)
         buffer_printf(out, "%s × ", human_count(line->count).text);
-    buffer_puts(out, heap_type_name(tree->graph, dominator_type(tree, line->place)));
+    append_type(outline, line->place);
     if (line->kind == LINE_RUN)
         buffer_printf(out, " (a chain of %s objects)", human_count(line->count).text);
-
-    const struct root_group *root = dominator_root(tree, &outline->roots, line->place);
-    if (line->level == (outline->view.top == WHOLE_HEAP) && (root || line->level > 0))
-        buffer_printf(out, "  ← %s", root ? root->label : "several holders");
+    if (line->level == (outline->view.top == WHOLE_HEAP))
+        append_origin(outline, line->place);
 }
 
 static struct error *add_row(struct outline *outline, const struct line *line, struct table *table)
@@ -239,9 +264,7 @@ static struct error *add_row(struct outline *outline, const struct line *line, s
         value_uint(line->retained_bytes),
         value_percent(line->retained_bytes, tree->graph->bytes),
         value_uint(line->bytes),
-        line->kind == LINE_REST
-            ? value_null()
-            : value_uint(heap_object_address(tree->graph, tree->objects[line->place])),
+        line->kind == LINE_REST ? value_null() : value_uint(dominator_address(tree, line->place)),
         value_uint(line->level - (outline->view.top == WHOLE_HEAP)),
         value_text(buffer_string(&outline->text)),
     };
