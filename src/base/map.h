@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/vec.h"
 
 struct map {
     struct map_slot *slots;
@@ -36,3 +36,17 @@ static inline uint64_t map_pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;
 }
+
+/*
+ * For a map that indexes a VEC: points `*entry` at the key's item, which is added as zeroes if the
+ * key is new. It yields an error.
+ */
+#define vec_entry(vec, map, key, entry)                                                            \
+    ({                                                                                             \
+        uint64_t *number_ = map_entry(map, key);                                                   \
+        struct error *entry_error_ = number_ ? NULL : error_no_memory();                           \
+        if (number_ && *number_ == 0 && !(entry_error_ = vec_extend_to(vec, (vec)->count + 1)))    \
+            *number_ = (vec)->count;                                                               \
+        *(entry) = entry_error_ ? NULL : &(vec)->items[*number_ - 1];                              \
+        entry_error_;                                                                              \
+    })

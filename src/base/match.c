@@ -37,6 +37,13 @@ bool glob_match(const char *pattern, const char *name)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
+bool glob_match_any(const char *const *patterns, const char *name)
+{
+    while (*patterns && !glob_match(*patterns, name))
+        patterns++;
+    return *patterns;
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -9,6 +9,9 @@
  */
 bool glob_match(const char *pattern, const char *name);
 
+/* The list of patterns ends with NULL. */
+bool glob_match_any(const char *const *patterns, const char *name);
+
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 

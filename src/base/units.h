@@ -15,6 +15,13 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
+/* From one time of a trace to another. Whatever the trace says, it is never negative. */
+static inline int64_t elapsed(int64_t start, int64_t end)
+{
+    int64_t duration;
+    return end < start || __builtin_sub_overflow(end, start, &duration) ? 0 : duration;
+}
+
 /* Returned by value, so that `human_bytes(size).text` can be an argument to printf. */
 struct human {
     char text[32];

@@ -50,6 +50,7 @@ static struct error *set_period(struct trace_input *input, const struct trace_se
         return error_usage("--from %s is later than --to %s", human_duration(from).text,
                            human_duration(to).text);
     filter_set_period(input->filter, from, to);
+    input->trace.asked = (struct period){from, to};
     input->is_filtered |= settings->from.is_given || settings->to.is_given;
     return NULL;
 }
@@ -64,8 +65,11 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
     TRY(narrow(input, "--pid", &settings->pids, filter_add_pids));
     TRY(narrow(input, "--tid", &settings->tids, filter_add_tids));
     TRY(narrow(input, "--where", &settings->conditions, filter_add_condition));
-    TRY(set_period(input, settings));
     TRY(symbolizer_create(&input->catalog, &input->frames, observer, &input->symbolizer));
+    input->trace = (struct trace){&input->all, &input->catalog, input->symbolizer, &input->frames};
+    TRY(set_period(input, settings));
+    if (need >= TRACE_STACKS)
+        TRY(trace_subscribe(&input->trace));
     return need == TRACE_STACKS ? symbolizer_subscribe(input->symbolizer, &input->all) : NULL;
 }
 
@@ -131,15 +135,18 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
 {
     bool is_picked = true;
 
+    input->trace.info = &input->source->info;
     do {
         struct error *failure = source_next(input->source, event);
         if (UNLIKELY(failure || !*event))
             return reach_end(input, failure);
         input->event_count++;
-        if (input->all.subscribers.count > 0)
-            TRY(dispatch(&input->all, *event));
         if (input->is_filtered)
             TRY(filter_test(input->filter, *event, &is_picked));
+        input->trace.is_picked = is_picked;
+        input->trace.latest = (*event)->time;
+        if (input->all.subscribers.count > 0)
+            TRY(dispatch(&input->all, *event));
     } while (!is_picked);
     return NULL;
 }

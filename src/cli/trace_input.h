@@ -12,6 +12,7 @@
 #pragma once
 
 #include "analysis/filter/filter.h"
+#include "analysis/trace.h"
 #include "cli/flags.h"
 #include "formats/open.h"
 #include "model/table.h"
@@ -54,6 +55,7 @@ struct trace_input {
     struct dispatcher picked; /* these see what the filter picks */
     struct source *source;    /* owned; a live command sets it in place of opening files */
     struct table *log;        /* if set, its rows so far are shown before any last words */
+    struct trace trace;       /* for reports and profiles, given TRACE_STACKS or more */
     struct data_file file;
     struct observer *observer;
     enum trace_need need;

@@ -1,0 +1,90 @@
+/*
+ * A metric turns a trace's events into weighted samples. Reports, exports and the viewer all take
+ * theirs from here, so their totals agree.
+ */
+#pragma once
+
+#include "analysis/trace.h"
+#include "model/call_tree.h"
+
+#define NO_LABEL UINT32_MAX
+
+enum sample_trait {
+    SAMPLE_LARGE = 1 << 0,   /* on the large object heap */
+    SAMPLE_WAITING = 1 << 1, /* blocked, or in native code */
+    SAMPLE_UNSIZED = 1 << 2, /* of objects whose size, and so whose count, is unknown */
+    SAMPLE_TRAIT_BITS = 4
+};
+
+struct sample {
+    int64_t time; /* a weight in nanoseconds ends here */
+    uint64_t tid;
+    uint32_t process;
+    uint32_t site;  /* for metric_frames(), once all is read */
+    uint32_t label; /* a frame to show below the leaf, such as a type; or NO_LABEL */
+    unsigned traits;
+    uint64_t weight;
+    double count; /* of the objects, throws or waits that it stands for */
+};
+
+/* Gets the samples that the filters pick, each thread's in time order. */
+typedef struct error *sample_handler(void *context, const struct sample *sample);
+
+/* A metric at work on one trace. A metric that needs more state embeds it, as its first member. */
+struct sampler {
+    const struct metric *metric;
+    struct trace *trace;
+    sample_handler *handle;
+    void *context;
+    const char *caveat; /* sentences on how far the samples so far can be trusted, or NULL */
+    bool is_approximate;
+    struct interner type_names; /* as the runtime spells them */
+    VEC(uint32_t) type_labels;
+};
+
+struct metric {
+    const char *name;
+    enum weight_unit unit;
+    const char *events;       /* what it is made from: "allocation events" */
+    const char *record_flags; /* that give those */
+    const struct subscription *subscriptions;
+    size_t sampler_size;
+    void (*deinit)(struct sampler *sampler); /* may be NULL */
+    const char *const *plumbing; /* globs of the runtime's leaf frames that count as their caller */
+};
+
+extern const struct metric cpu_metric, wall_metric, alloc_metric, exceptions_metric,
+    contention_metric;
+
+/* It ends with NULL. */
+extern const struct metric *const metrics[];
+
+/* NULL if there is none of that name. */
+const struct metric *metric_find(const char *name);
+
+/* The error for a trace that gave no sample. It says how to record some. */
+MUST_USE struct error *metric_missing(const struct metric *metric);
+
+/* The site's frames without the metric's plumbing, valid until the next call. */
+MUST_USE struct error *metric_frames(const struct metric *metric, struct trace *trace,
+                                     uint32_t site, struct frame_stack *stack);
+
+/* Subscribes to the trace's events. */
+MUST_USE struct error *sampler_create(const struct metric *metric, struct trace *trace,
+                                      sample_handler *handle, void *context,
+                                      struct sampler **sampler);
+void sampler_destroy(struct sampler *sampler);
+
+/* For CLEANUP. */
+static inline void sampler_cleanup(struct sampler **sampler)
+{
+    sampler_destroy(*sampler);
+}
+
+/* For metrics: a sample of weight and count 1, with the event's time, thread and site. */
+MUST_USE struct error *sample_of_event(struct sampler *sampler, const struct event *event,
+                                       struct sample *sample);
+
+/* For metrics: the label of the type that the runtime calls `name`. */
+MUST_USE struct error *sampler_type_label(struct sampler *sampler, const char *name,
+                                          uint32_t *label);

@@ -1,0 +1,33 @@
+/* Exceptions: a sample for each throw, labelled with its type. */
+#include "analysis/profile/metric.h"
+#include "clr/providers.h"
+
+static struct error *on_throw(void *context, const struct event *event, const struct value *fields)
+{
+    struct sampler *sampler = context;
+    struct sample sample;
+
+    if (!sampler->trace->is_picked)
+        return NULL;
+    TRY(sample_of_event(sampler, event, &sample));
+    TRY(sampler_type_label(sampler, value_as_text(&fields[0]), &sample.label));
+    return sampler->handle(sampler->context, &sample);
+}
+
+static const struct subscription subscriptions[] = {
+    {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionType"}},
+    {0},
+};
+
+/* From .NET 9 on, exceptions are dispatched by managed code. */
+static const char *const plumbing[] = {"System.Runtime.EH.*", NULL};
+
+const struct metric exceptions_metric = {
+    .name = "exceptions",
+    .unit = WEIGHT_COUNT,
+    .events = "exceptions",
+    .record_flags = "--clrevents exception",
+    .subscriptions = subscriptions,
+    .sampler_size = sizeof(struct sampler),
+    .plumbing = plumbing,
+};

@@ -1,0 +1,39 @@
+#include "analysis/trace.h"
+
+#include "clr/providers.h"
+
+static struct error *on_rundown_start(void *context, const struct event *event,
+                                      const struct value *fields)
+{
+    (void)fields;
+    ((struct trace *)context)->rundown.start = event->time;
+    return NULL;
+}
+
+static struct error *on_rundown(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    (void)fields;
+    ((struct trace *)context)->rundown.end = event->time;
+    return NULL;
+}
+
+struct error *trace_subscribe(struct trace *trace)
+{
+    static const struct subscription subscriptions[] = {
+        {CLR_RUNDOWN, "DCEndInit", on_rundown_start},
+        {CLR_RUNDOWN, "*", on_rundown},
+        {0},
+    };
+    return dispatcher_subscribe(trace->events, subscriptions, trace);
+}
+
+/* Nothing else is recorded during a closing rundown, which can take seconds. */
+int64_t trace_duration(const struct trace *trace)
+{
+    bool ends_in_rundown = trace->rundown.start > 0 && trace->rundown.end == trace->latest;
+    int64_t start = MAX(trace->asked.start, 0);
+    int64_t end = MIN(trace->asked.end, ends_in_rundown ? trace->rundown.start : trace->latest);
+
+    return end > start ? end - start : 1;
+}

@@ -1,0 +1,39 @@
+/*
+ * A trace as an analysis sees it.
+ *
+ * An analysis is shown every event, so that no filter can tear a start from its stop. What several
+ * events describe together is counted whole if the filters pick the one that says most about it.
+ */
+#pragma once
+
+#include "symbols/symbolizer.h"
+
+struct period {
+    int64_t start;
+    int64_t end;
+};
+
+/* Whoever reads the events owns it, and keeps it up to date. */
+struct trace {
+    struct dispatcher *events;
+    const struct catalog *catalog;
+    struct symbolizer *symbolizer;
+    struct frame_table *frames;
+    const struct source_info *info;
+    struct period asked; /* by the filters */
+    bool is_picked;      /* whether they pick the event under way */
+    int64_t latest;      /* the time of that event */
+    struct period rundown;
+};
+
+/* Call it once, before any analysis subscribes. */
+MUST_USE struct error *trace_subscribe(struct trace *trace);
+
+/* How long the recording has run so far, within the period asked for. At least 1. */
+int64_t trace_duration(const struct trace *trace);
+
+/* A key for maps of what each thread is in the middle of. */
+static inline uint64_t thread_key(const struct event *event)
+{
+    return map_pair(event->process, (uint32_t)event->tid);
+}
