@@ -49,6 +49,17 @@ bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+char *trim(char *text)
+{
+    size_t length = strlen(text);
+
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
 bool ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text);

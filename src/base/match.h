@@ -15,6 +15,9 @@ bool glob_match_any(const char *const *patterns, const char *name);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 
+/* Cuts white space off the end, and returns what follows that at the start. */
+char *trim(char *text);
+
 enum {
     MAX_SUGGESTIONS = 3
 };

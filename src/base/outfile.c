@@ -138,3 +138,23 @@ struct error *outfile_publish(struct outfile *file)
     free(TAKE(file->target));
     return NULL;
 }
+
+void append_time_stamp(struct buffer *name)
+{
+    time_t now = time(NULL);
+    char stamp[32];
+
+    strftime(stamp, sizeof(stamp), "%Y%m%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
+    buffer_puts(name, stamp);
+}
+
+void append_free_extension(struct buffer *name, const char *extension)
+{
+    size_t stem = name->size;
+
+    buffer_puts(name, extension);
+    for (unsigned copy = 2; !name->failed && access(buffer_string(name), F_OK) == 0; copy++) {
+        name->size = stem;
+        buffer_printf(name, "_%u%s", copy, extension);
+    }
+}

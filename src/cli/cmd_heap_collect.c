@@ -1,5 +1,3 @@
-#include <time.h>
-
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -28,15 +26,9 @@ static const struct flag flags[] = {
 /* As dotnet-gcdump names them, but never over an earlier dump. */
 static void default_name(pid_t pid, struct buffer *name)
 {
-    time_t now = time(NULL);
-    char stamp[32];
-
-    strftime(stamp, sizeof(stamp), "%Y%m%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
-    buffer_printf(name, "%s_%d.gcdump", stamp, pid);
-    for (unsigned copy = 2; access(buffer_string(name), F_OK) == 0; copy++) {
-        buffer_clear(name);
-        buffer_printf(name, "%s_%d_%u.gcdump", stamp, pid, copy);
-    }
+    append_time_stamp(name);
+    buffer_printf(name, "_%d", pid);
+    append_free_extension(name, ".gcdump");
 }
 
 static struct error *summarise(const struct heap_graph *graph, const struct outfile *file,

@@ -123,7 +123,7 @@ static bool is_truth(const char *word)
     return word && (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0);
 }
 
-/* Parses --name, --name=value, -x or -xvalue, and steps over a value that stands apart. */
+/* Parses --name, --name=value, --name:value, -x or -xvalue, and steps over a separate value. */
 static struct error *parse_flag(const struct flag *flags, char ***argv, char *setting)
 {
     const char *word = **argv;
@@ -131,7 +131,7 @@ static struct error *parse_flag(const struct flag *flags, char ***argv, char *se
     CLEANUP(free_pointer) char *name = NULL;
 
     if (word[1] == '-') {
-        const char *equals = strchrnul(word, '=');
+        const char *equals = word + strcspn(word, "=:");
         TRY_ALLOC(name = strndup(word + 2, (size_t)(equals - word) - 2));
         value = *equals ? equals + 1 : NULL;
     }
