@@ -165,13 +165,18 @@ void nettrace_writer_destroy(struct nettrace_writer *writer)
     free(writer);
 }
 
+static void write_type_block(struct buffer *out, uint32_t number, const struct event_type *type)
+{
+    size_t block = begin_block(out);
+
+    buffer_u16(out, 0); /* the size of the block's own header */
+    write_type(out, number, type);
+    end_block(out, block, BLOCK_METADATA);
+}
+
 uint32_t nettrace_define_type(struct nettrace_writer *writer, const struct event_type *type)
 {
-    size_t block = begin_block(writer->out);
-
-    buffer_u16(writer->out, 0); /* the size of the block's own header */
-    write_type(writer->out, ++writer->type_count, type);
-    end_block(writer->out, block, BLOCK_METADATA);
+    write_type_block(writer->out, ++writer->type_count, type);
     return writer->type_count;
 }
 
@@ -446,6 +451,13 @@ void nettrace_write_damage(struct nettrace_writer *writer, bool is_cut, uint64_t
         nettrace_define_type(writer, &cut);
     if (damaged_parts > 0)
         nettrace_define_type(writer, &damaged);
+}
+
+void nettrace_append_cut_ending(const struct nettrace_writer *writer, struct buffer *ending)
+{
+    write_type_block(ending, writer->type_count + 1,
+                     &(struct event_type){.provider = OWN_PROVIDER, .name = TYPE_IS_CUT});
+    end_block(ending, begin_block(ending), BLOCK_END);
 }
 
 void nettrace_writer_flush(struct nettrace_writer *writer)
