@@ -1,0 +1,45 @@
+/* Runs a command so that each .NET runtime in it waits for us before its first instruction. */
+#pragma once
+
+#include "capture/launch/port.h"
+
+enum launch_io {
+    /* Our streams, but a session of its own: Ctrl-C reaches us alone, so a trace can end whole. */
+    LAUNCH_IO_INHERITED,
+    LAUNCH_IO_SHARED, /* our streams, and our terminal with its signals */
+    LAUNCH_IO_HIDDEN,
+};
+
+struct launch_request {
+    char *const *command;
+    char *const *environment; /* more "NAME=value", ending with NULL; may be NULL */
+    enum launch_io io;
+    bool keeps_off_stdout; /* its output goes to standard error, since ours carries data */
+};
+
+/* Zero-initialised, it may be deinitialised. */
+struct launch {
+    const char *name;
+    struct ipc_listener *listener; /* each runtime comes here, and waits for ipc_resume() */
+    pid_t keeper;
+    int lifeline;
+    bool has_started;
+    bool has_exited;
+    bool is_deserted;   /* the command and all its descendants have gone */
+    bool was_signalled; /* by us */
+    int exit_code;      /* as a shell gives it: 128 and more for a signal */
+};
+
+MUST_USE struct error *launch_init(struct launch *launch, const struct launch_request *request);
+
+/* Whatever still runs goes on, and so do the .NET processes that it starts later. */
+void launch_deinit(struct launch *launch);
+
+/* Takes in what has happened to the command, without waiting. */
+void launch_update(struct launch *launch);
+
+/* Sends the signal unless the command has exited. */
+void launch_signal(struct launch *launch, int signal_number);
+
+/* Whether the process is the command or one of its descendants. */
+bool launch_owns(const struct launch *launch, const struct process *process);
