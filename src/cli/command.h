@@ -13,7 +13,7 @@ struct invocation {
     void *settings; /* the command's own struct, as its flags filled it in */
     struct arguments arguments;
     struct observer *observer;
-    int exit_code; /* for a run that ends without an error */
+    int exit_code; /* if it is not 0, it holds even for a run that ends with an error */
 };
 
 struct command {

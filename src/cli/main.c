@@ -157,5 +157,5 @@ int main(int argc, char **argv)
     if (!error || reader_has_left(error))
         return invocation.exit_code;
     console_show_error(error);
-    return error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+    return invocation.exit_code ?: error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }

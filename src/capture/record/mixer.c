@@ -1,0 +1,145 @@
+#include "capture/record/mixer.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+enum {
+    TURN_MILLISECONDS = 100
+};
+
+struct lane {
+    struct feed *feed;
+    struct event head;
+    bool has_head;
+    bool is_dry; /* the feed has had nothing to give since the last wait */
+};
+
+void mixer_deinit(struct mixer *mixer)
+{
+    mixer_abandon(mixer);
+    vec_deinit(&mixer->lanes);
+    vec_deinit(&mixer->watched);
+}
+
+struct error *mixer_add(struct mixer *mixer, struct feed *feed)
+{
+    struct error *error = vec_push(&mixer->lanes, (struct lane){.feed = feed});
+
+    if (error) {
+        feed->destroy(feed);
+    } else if (!mixer->info.start_utc) {
+        mixer->info.start_clock = feed->start;
+        mixer->info.start_utc = clock_utc() - (clock_monotonic() - feed->start);
+        mixer->info.processors = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+    }
+    return error;
+}
+
+/* What the other feeds have to give is still worth having. */
+static void end_on_error(struct mixer *mixer, struct feed *feed, struct error *error)
+{
+    if (LIKELY(!error))
+        return;
+    notify_error(mixer->observer, error_context(error, "lost touch with %s", feed->label));
+    feed->has_ended = feed->is_cut = true;
+}
+
+struct error *mixer_wait(struct mixer *mixer, int other_fd)
+{
+    int cancel_fd = mixer->observer ? mixer->observer->cancel_fd : -1;
+
+    mixer->watched.count = 0;
+    TRY(vec_push(&mixer->watched, (struct pollfd){cancel_fd, POLLIN}));
+    TRY(vec_push(&mixer->watched, (struct pollfd){other_fd, POLLIN}));
+    vec_for_each (lane, &mixer->lanes)
+        TRY(vec_push(&mixer->watched, (struct pollfd){lane->feed->fd, POLLIN}));
+    if (poll(mixer->watched.items, mixer->watched.count, TURN_MILLISECONDS) < 0 && errno != EINTR)
+        return error_os(errno, "cannot wait");
+
+    mixer->is_other_ready = mixer->watched.items[1].revents != 0;
+    vec_for_each (lane, &mixer->lanes) {
+        if (!lane->feed->has_ended)
+            end_on_error(mixer, lane->feed, lane->feed->receive(lane->feed));
+        lane->is_dry = false;
+    }
+    return NULL;
+}
+
+static void retire(struct mixer *mixer, struct lane *lane)
+{
+    mixer->info.is_cut |= lane->feed->is_cut || !lane->feed->has_ended;
+    mixer->info.damaged_parts += lane->feed->damaged_parts;
+    lane->feed->destroy(lane->feed);
+    *lane = mixer->lanes.items[--mixer->lanes.count];
+}
+
+static void refill(struct mixer *mixer, struct lane *lane)
+{
+    struct feed *feed = lane->feed;
+
+    if (lane->has_head || lane->is_dry || feed->has_ended)
+        return;
+    struct error *error = feed->next(feed, &lane->head);
+    lane->has_head = !error && lane->head.type;
+    lane->is_dry = !lane->has_head;
+    end_on_error(mixer, feed, error);
+}
+
+/* The lane with the earliest event, unless a quiet one may yet bring an earlier. */
+static struct lane *choose_lane(struct mixer *mixer)
+{
+    struct lane *earliest = NULL;
+    int64_t horizon = INT64_MAX;
+
+    for (size_t i = 0; i < mixer->lanes.count;) {
+        struct lane *lane = &mixer->lanes.items[i];
+        refill(mixer, lane);
+        if (!lane->has_head && lane->feed->has_ended) {
+            retire(mixer, lane);
+            continue;
+        }
+        if (!lane->has_head)
+            horizon = MIN(horizon, lane->feed->complete_until);
+        else if (!earliest || lane->head.time < earliest->head.time)
+            earliest = lane;
+        i++;
+    }
+    return earliest && earliest->head.time <= horizon ? earliest : NULL;
+}
+
+const struct event *mixer_next(struct mixer *mixer)
+{
+    struct lane *lane = choose_lane(mixer);
+
+    if (!lane)
+        return NULL;
+    struct event *event = &lane->head;
+    lane->has_head = false;
+    event->time -= mixer->info.start_clock;
+    if (UNLIKELY(event_is_loss(event)))
+        mixer->info.lost_events += load_u64(event->payload);
+    if (event->time < mixer->latest && !mixer->any_order) {
+        mixer->late_events += !event_is_loss(event);
+        event->time = mixer->latest;
+    }
+    mixer->latest = event->time;
+    return event;
+}
+
+void mixer_stop(struct mixer *mixer)
+{
+    if (TAKE_AND_RESET(mixer->is_stopping, true))
+        return;
+    vec_for_each (lane, &mixer->lanes) {
+        if (!lane->feed->has_ended)
+            end_on_error(mixer, lane->feed, lane->feed->stop(lane->feed));
+    }
+}
+
+void mixer_abandon(struct mixer *mixer)
+{
+    mixer->is_stopping = mixer->was_abandoned = true;
+    while (mixer->lanes.count > 0)
+        retire(mixer, vec_last(&mixer->lanes));
+}

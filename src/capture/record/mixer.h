@@ -1,0 +1,51 @@
+/*
+ * Merges live feeds into one order of time.
+ *
+ *     while (!mixer_has_ended(mixer)) {
+ *         TRY(mixer_wait(mixer, -1));
+ *         while ((event = mixer_next(mixer)))
+ *             ...
+ *     }
+ */
+#pragma once
+
+#include "capture/record/feed.h"
+
+/* Set `observer`, and leave the rest zero. */
+struct mixer {
+    struct observer *observer;
+    struct source_info info; /* time 0 is the start of the first feed */
+    VEC(struct lane) lanes;  /* the feeds that have not ended */
+    VEC(struct pollfd) watched;
+    int64_t latest;       /* the time of the last event given */
+    uint64_t late_events; /* came after later ones of another feed, and took their time */
+    bool any_order;       /* set it for a lone feed whose events come as they are stored */
+    bool is_stopping;
+    bool was_abandoned;
+    bool is_other_ready; /* `other_fd`, after the last wait */
+};
+
+void mixer_deinit(struct mixer *mixer);
+
+/* Takes over the feed, also when it fails. */
+MUST_USE struct error *mixer_add(struct mixer *mixer, struct feed *feed);
+
+/*
+ * Waits a tenth of a second at most: for a feed, for `other_fd` unless it is negative, or for a
+ * cancellation, which it leaves to the caller. A feed that fails is reported, and counts as cut.
+ */
+MUST_USE struct error *mixer_wait(struct mixer *mixer, int other_fd);
+
+/* The next event, borrowed until the next call, or NULL if it takes another wait to know it. */
+const struct event *mixer_next(struct mixer *mixer);
+
+/* Asks every feed to end. */
+void mixer_stop(struct mixer *mixer);
+
+/* Ends every feed now, without what is still on its way. */
+void mixer_abandon(struct mixer *mixer);
+
+static inline bool mixer_has_ended(const struct mixer *mixer)
+{
+    return mixer->lanes.count == 0;
+}

@@ -1,0 +1,71 @@
+/* Which events a recording is to have, and what to ask of a runtime to get them. */
+#pragma once
+
+#include "base/observer.h"
+#include "capture/record/provider_list.h"
+#include "clr/selection.h"
+
+enum rundown_wish {
+    RUNDOWN_AS_NEEDED,
+    RUNDOWN_ALWAYS,
+    RUNDOWN_ONLY_OPENING, /* for events that are shown as they come */
+    RUNDOWN_NEVER,        /* and then nothing else is recorded for the sake of names either */
+};
+
+/* Set `observer` and what follows it, and leave the rest zero. */
+struct plan {
+    struct provider_list providers;
+    struct clr_selection picked; /* events of the runtime, by name */
+    VEC(const char *) helpers;   /* providers that may well stay silent */
+    bool has_profile;
+    bool profiles_need_names;
+    bool samples_allocations;
+
+    struct observer *observer;
+    uint64_t buffer_bytes;
+    enum rundown_wish rundown;
+    bool blocking;
+    bool without_stacks;
+};
+
+void plan_deinit(struct plan *plan);
+
+/*
+ * Call these in this order, after any provider_list_parse(). As in dotnet-trace, the first to name
+ * a provider decides its keywords and level; only "alloc" and events by name add to them. Lists are
+ * separated by commas, and `level` may be NULL.
+ */
+MUST_USE struct error *plan_add_profiles(struct plan *plan, const char *names);
+MUST_USE struct error *plan_add_keywords(struct plan *plan, const char *keywords,
+                                         const char *level);
+MUST_USE struct error *plan_add_events(struct plan *plan, const char *globs, bool must_match);
+
+static inline bool plan_is_empty(const struct plan *plan)
+{
+    return plan->providers.all.count == 0 && plan->picked.ids.count == 0 && !plan->has_profile;
+}
+
+/* Whether the user asked for such events; and whether they belong in the file, for any reason. */
+bool plan_wants(const struct plan *plan, const struct event_type *type);
+bool plan_keeps(const struct plan *plan, const struct event_type *type);
+
+/* Whether the names of all its events and fields can be checked before any has come. */
+bool plan_has_only_known_events(const struct plan *plan);
+
+/* Whether a runtime may send much that plan_keeps() does not. */
+bool plan_needs_sifting(const struct plan *plan);
+
+/* Whether frames are to have names even without the rundown at the end. */
+bool plan_names_early(const struct plan *plan);
+
+/* The plan, for one runtime. Zero-initialised, it may be deinitialised. */
+struct session_plan {
+    struct eventpipe_request request;
+    bool needs_verbose_peer; /* a second session, without which no method's load is reported */
+    struct provider_list providers;
+    VEC(uint32_t) unwanted_ids;
+};
+
+MUST_USE struct error *session_plan_init(struct session_plan *session, const struct plan *plan,
+                                         unsigned runtime_major);
+void session_plan_deinit(struct session_plan *session);

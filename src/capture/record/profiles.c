@@ -1,0 +1,71 @@
+#include "capture/record/profiles.h"
+
+#include <strings.h>
+
+#include "base/match.h"
+#include "clr/providers.h"
+
+#define COMMON_KEYWORDS                                                                            \
+    (KEYWORD_GC | KEYWORD_ASSEMBLY_LOADER | KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_EXCEPTION |     \
+     KEYWORD_THREADING | KEYWORD_IL_TO_NATIVE_MAP | KEYWORD_COMPILATION)
+
+/* TraceEvent's default set, which dotnet-trace recorded until version 9. */
+#define FORMER_DEFAULT_KEYWORDS UINT64_C(0x14C14FCCBD)
+
+/* DiagnosticSource turns an object into an event only by a rule that lists its properties. */
+#define CONNECTION(property) "Command.Connection." property ";"
+#define COMMAND_PROPERTIES                                                                         \
+    "Command;Command.CommandText;Command.CommandType;Command.CommandTimeout;"                      \
+    "ConnectionId;" CONNECTION("ServerVersion") CONNECTION("ConnectionString")                     \
+        CONNECTION("Database") CONNECTION("DataSource") CONNECTION("PacketSize")
+#define SQL_CLIENT "SqlClientDiagnosticListener/System.Data.SqlClient."
+#define ENTITY_FRAMEWORK                                                                           \
+    "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
+#define DATABASE_RULES                                                                             \
+    SQL_CLIENT "WriteCommandBefore@Activity1Start:-" COMMAND_PROPERTIES "Operation\r\n" SQL_CLIENT \
+               "WriteCommandAfter@Activity1Stop:\r\n" ENTITY_FRAMEWORK                             \
+               "CommandExecuting@Activity2Start:-" COMMAND_PROPERTIES CONNECTION(                  \
+                   "ClientConnectionId") "IsAsync\r\n" ENTITY_FRAMEWORK                            \
+                                         "CommandExecuted@Activity2Stop:"
+
+enum {
+    DIAGNOSTIC_MESSAGES_AND_EVENTS = 0x3,
+    TASKS_FLOW_ACTIVITY_IDS = 0x80
+};
+
+static const struct profile profiles[] = {
+    {"dotnet-common", {CLR_RUNTIME, COMMON_KEYWORDS, LEVEL_INFORMATIONAL}},
+    {"dotnet-sampled-thread-time", {CLR_SAMPLE_PROFILER, 0, LEVEL_INFORMATIONAL}},
+    {"cpu-sampling",
+     {CLR_SAMPLE_PROFILER, 0, LEVEL_INFORMATIONAL},
+     {CLR_RUNTIME, FORMER_DEFAULT_KEYWORDS, LEVEL_INFORMATIONAL}},
+    {"gc-verbose",
+     {CLR_RUNTIME, KEYWORD_GC | KEYWORD_GC_HANDLE | KEYWORD_EXCEPTION, LEVEL_VERBOSE}},
+    {"gc-collect",
+     {CLR_RUNTIME, KEYWORD_GC, LEVEL_INFORMATIONAL},
+     {CLR_RUNTIME "Private", KEYWORD_GC, LEVEL_INFORMATIONAL},
+     .needs_no_names = true},
+    {"alloc", .samples_allocations = true},
+    {"database",
+     {"Microsoft-Diagnostics-DiagnosticSource", DIAGNOSTIC_MESSAGES_AND_EVENTS, LEVEL_VERBOSE,
+      "FilterAndPayloadSpecs=\"" DATABASE_RULES "\""},
+     {"System.Threading.Tasks.TplEventSource", TASKS_FLOW_ACTIVITY_IDS, LEVEL_INFORMATIONAL}},
+};
+
+struct error *profile_find(const char *name, const struct profile **profile)
+{
+    CLEANUP(buffer_deinit) struct buffer known = {0};
+    struct suggestions nearest = {.typed = name};
+
+    for (size_t i = 0; i < ARRAY_SIZE(profiles); i++) {
+        if (strcasecmp(profiles[i].name, name) == 0) {
+            *profile = &profiles[i];
+            return NULL;
+        }
+        suggestions_offer(&nearest, profiles[i].name);
+        buffer_printf(&known, "%s%s", i > 0 ? ", " : "", profiles[i].name);
+    }
+    struct error *error = error_usage("there is no profile '%s'", name);
+    return error_suggest(error_hint(error, "The profiles are %s.", buffer_string(&known)),
+                         &nearest);
+}

@@ -1,0 +1,17 @@
+/* Named sets of providers: those of dotnet-trace, past and present, and "alloc". */
+#pragma once
+
+#include "capture/eventpipe/request.h"
+
+#define DEFAULT_PROFILES "dotnet-common,dotnet-sampled-thread-time"
+
+struct profile {
+    const char *name;
+    struct eventpipe_provider main;
+    struct eventpipe_provider helper; /* if it has a name; that it stays silent means nothing */
+    bool needs_no_names;              /* of methods, so its rundown has only the GC's settings */
+    bool samples_allocations;         /* in the best way that the runtime has */
+};
+
+/* Case does not matter. An unknown name is a usage error that offers the nearest. */
+MUST_USE struct error *profile_find(const char *name, const struct profile **profile);

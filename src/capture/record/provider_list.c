@@ -1,0 +1,156 @@
+#include "capture/record/provider_list.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "base/match.h"
+#include "clr/selection.h"
+
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
+enum {
+    GUID_LENGTH = 36
+};
+
+void provider_list_deinit(struct provider_list *list)
+{
+    vec_deinit(&list->all);
+    arena_deinit(&list->texts);
+}
+
+struct eventpipe_provider *provider_list_find(const struct provider_list *list, const char *name)
+{
+    vec_for_each (provider, &list->all) {
+        if (strcasecmp(provider->name, name) == 0)
+            return provider;
+    }
+    return NULL;
+}
+
+struct error *provider_list_add(struct provider_list *list, struct eventpipe_provider provider)
+{
+    struct eventpipe_provider *known = provider_list_find(list, provider.name);
+
+    if (!known)
+        return vec_push(&list->all, provider);
+    if (known->arguments && provider.arguments)
+        return error_usage("%s is given arguments twice", provider.name);
+    known->arguments = known->arguments ?: provider.arguments;
+    known->keywords |= provider.keywords;
+    known->level = known->level == LEVEL_ALWAYS || provider.level == LEVEL_ALWAYS
+                       ? LEVEL_ALWAYS
+                       : MAX(known->level, provider.level);
+    return NULL;
+}
+
+bool provider_enables(const struct eventpipe_provider *provider, uint64_t keywords, unsigned level)
+{
+    return (keywords == 0 || (keywords & provider->keywords)) &&
+           (provider->level == LEVEL_ALWAYS || level <= provider->level);
+}
+
+/* Arguments such as FilterAndPayloadSpecs need line breaks, and are typed with "\r\n". */
+static void unescape(char *text)
+{
+    static const char letters[] = "nrt";
+    static const char controls[] = "\n\r\t";
+    char *out = text;
+
+    for (; *text; text++) {
+        bool is_escaped = *text == '\\' && text[1];
+        text += is_escaped;
+        const char *letter = is_escaped ? strchr(letters, *text) : NULL;
+        *out++ = *(letter ? &controls[letter - letters] : text);
+    }
+    *out = '\0';
+}
+
+/* As strsep() for a comma, but not one between quotes. NULL if a quote is left open. */
+static char *take_entry(char **rest)
+{
+    char *entry = *rest;
+    bool is_quoted = false;
+    char *end = entry;
+
+    for (; *end && (is_quoted || *end != ','); end++)
+        is_quoted ^= *end == '"';
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return is_quoted ? NULL : entry;
+}
+
+static struct error *parse_keywords(const char *text, uint64_t *keywords)
+{
+    const char *digits = strncasecmp(text, "0x", 2) == 0 ? text + 2 : text;
+
+    errno = 0;
+    *keywords = strtoull(digits, NULL, 16);
+    if (*digits && !digits[strspn(digits, HEX_DIGITS)] && errno == 0)
+        return NULL;
+    return error_hint(error_usage("the keywords '%s' are not a hexadecimal number", text),
+                      "Write NAME:0x1F:5. The runtime's keywords go by name in --clrevents.");
+}
+
+/* The runtime heeds case, and would silently record nothing. */
+static const char *as_runtime_spells(const char *name)
+{
+    static const char *const own[] = {CLR_RUNTIME, CLR_RUNDOWN, CLR_SAMPLE_PROFILER};
+
+    for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
+        if (strcasecmp(own[i], name) == 0)
+            return own[i];
+    }
+    return name;
+}
+
+static struct error *parse_provider(char *entry, struct eventpipe_provider *provider)
+{
+    enum clr_level level = LEVEL_INFORMATIONAL;
+
+    *provider = (struct eventpipe_provider){.name = as_runtime_spells(trim(strsep(&entry, ":")))};
+    if (!*provider->name)
+        return error_usage("a provider has no name");
+    if (strspn(provider->name, HEX_DIGITS "-") == GUID_LENGTH)
+        return error_hint(error_usage("'%s' is a GUID", provider->name),
+                          "The runtime knows providers only by name.");
+    if (!entry) {
+        /* With no keywords an EventSource drops events. One of the runtime's is an order to it. */
+        provider->keywords = UINT64_MAX;
+        if (strcmp(provider->name, CLR_RUNTIME) == 0)
+            provider->keywords &= ~KEYWORD_GC_HEAP_COLLECT;
+        provider->level = LEVEL_VERBOSE;
+        return NULL;
+    }
+
+    const char *keywords = trim(strsep(&entry, ":"));
+    const char *level_name = entry ? trim(strsep(&entry, ":")) : "";
+    if (*keywords)
+        TRY(parse_keywords(keywords, &provider->keywords));
+    if (*level_name)
+        TRY(clr_parse_level(level_name, &level));
+    provider->level = level;
+    provider->arguments = entry && *entry ? entry : NULL;
+    if (provider->arguments && !strchr(provider->arguments, '='))
+        return error_usage("the arguments '%s' are not KEY=VALUE;...", provider->arguments);
+    return NULL;
+}
+
+struct error *provider_list_parse(struct provider_list *list, const char *text)
+{
+    char *rest = arena_string(&list->texts, text);
+    struct eventpipe_provider provider;
+
+    TRY_ALLOC(rest);
+    unescape(rest);
+    while (rest) {
+        char *entry = take_entry(&rest);
+        if (!entry)
+            return error_usage("a quote is left open in '%s'", text);
+        entry = trim(entry);
+        if (!*entry)
+            continue;
+        TRY(parse_provider(entry, &provider));
+        TRY(provider_list_add(list, provider));
+    }
+    return NULL;
+}

@@ -1,0 +1,185 @@
+#include "capture/record/recording.h"
+
+#include "base/units.h"
+
+enum {
+    WRITE_SIZE = 64 << 10,
+    RING_SLACK = 64 << 10, /* what the writer may hold that is not counted yet */
+};
+
+static void volume_deinit(struct volume *volume)
+{
+    transcriber_deinit(&volume->transcriber);
+    sealed_file_deinit(&volume->sealed);
+    *volume = (struct volume){0};
+}
+
+struct error *recording_init(struct recording *recording, const struct recording_options *options)
+{
+    *recording = (struct recording){
+        .options = *options,
+        .current = &recording->volumes[0],
+        .code = {.types = {.catalog = options->catalog}},
+    };
+    struct sealed_file *sealed = &recording->current->sealed;
+    nettrace_copier_init(&recording->copier, &sealed->file.pending);
+    TRY(sealed_file_init(sealed, options->path));
+    if (options->ring_size && sealed->is_stream)
+        return error_usage("--ring needs a regular file, which %s is not", sealed->file.path);
+    return NULL;
+}
+
+void recording_deinit(struct recording *recording)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(recording->volumes); i++)
+        volume_deinit(&recording->volumes[i]);
+    nettrace_copier_deinit(&recording->copier);
+    loaded_code_deinit(&recording->code);
+    buffer_deinit(&recording->ending);
+}
+
+static struct error *note_saved(struct recording *recording, struct volume *volume)
+{
+    if (volume == recording->current)
+        TRY(outfile_publish(&volume->sealed.file));
+    volume->saved = volume->totals;
+    volume->saved.bytes = volume->sealed.file.written;
+    return NULL;
+}
+
+static struct error *save(struct recording *recording, struct volume *volume)
+{
+    nettrace_copier_flush(&recording->copier);
+    if (volume->transcriber.writer)
+        nettrace_writer_flush(volume->transcriber.writer);
+    if (volume->sealed.file.pending.size > 0) {
+        buffer_clear(&recording->ending);
+        if (recording->options.is_copy)
+            nettrace_copier_append_ending(&recording->copier, true, &recording->ending);
+        else
+            nettrace_append_cut_ending(volume->transcriber.writer, &recording->ending);
+        TRY(sealed_file_write(&volume->sealed, &recording->ending));
+    }
+    return volume->sealed.file.written > 0 ? note_saved(recording, volume) : NULL;
+}
+
+static struct error *begin_transcript(struct recording *recording, struct volume *volume)
+{
+    const struct recording_options *options = &recording->options;
+
+    if (LIKELY(volume->transcriber.writer))
+        return NULL;
+    return transcriber_init(&volume->transcriber, &volume->sealed.file.pending, options->catalog,
+                            options->info, options->pid);
+}
+
+static void count(struct volume *volume, const struct event *event)
+{
+    if (UNLIKELY(event_is_loss(event)))
+        volume->totals.lost_events += load_u64(event->payload);
+    else
+        volume->totals.events++;
+}
+
+static struct error *write_event(struct recording *recording, struct volume *volume,
+                                 const struct event *event)
+{
+    count(volume, event);
+    TRY(begin_transcript(recording, volume));
+    TRY(transcribe(&volume->transcriber, event));
+    return volume->sealed.file.pending.size >= WRITE_SIZE ? save(recording, volume) : NULL;
+}
+
+static struct error *write_names(struct recording *recording, int64_t time, bool of_modules)
+{
+    vec_for_each (kept, &recording->code.kept) {
+        kept->event.time = time;
+        if (kept->is_module == of_modules)
+            TRY(write_event(recording, recording->successor, &kept->event));
+    }
+    return NULL;
+}
+
+static struct error *turn_ring(struct recording *recording, int64_t time)
+{
+    struct volume *free_volume = &recording->volumes[recording->current == recording->volumes];
+
+    if (recording->successor) {
+        /* It is saved first, so that on a full disk the older file stays. */
+        TRY(save(recording, recording->successor));
+        TRY(outfile_publish(&recording->successor->sealed.file));
+        free_volume = recording->current;
+        recording->current = TAKE(recording->successor);
+        recording->has_wrapped = true;
+        volume_deinit(free_volume);
+    }
+    TRY(sealed_file_init(&free_volume->sealed, recording->options.path));
+    recording->successor = free_volume;
+    TRY(write_names(recording, time, true));
+    TRY(write_names(recording, time, false));
+    TRY(save(recording, free_volume));
+    free_volume->names_size = sealed_file_size(&free_volume->sealed);
+    return NULL;
+}
+
+/* Names stand at both ends of a file. If they outgrow the ring, they must not crowd out events. */
+static bool is_turn_due(const struct recording *recording)
+{
+    const struct volume *newest = recording->successor ?: recording->current;
+    uint64_t size = recording->options.ring_size;
+    uint64_t names = recording->code.bytes;
+    uint64_t taken = MIN(2 * (names + RING_SLACK), size / 2);
+
+    return sealed_file_size(&newest->sealed) - newest->names_size >=
+           MAX((size - taken) / 2, names / 4);
+}
+
+static struct error *add_to_ring(struct recording *recording, const struct event *event)
+{
+    const struct naming_event *naming = naming_event_of(event->type);
+
+    if (is_turn_due(recording) && strcmp(event->type->provider, CLR_RUNDOWN) != 0)
+        TRY(turn_ring(recording, event->time));
+    if (naming)
+        TRY(loaded_code_note(&recording->code, naming, event));
+    return recording->successor ? write_event(recording, recording->successor, event) : NULL;
+}
+
+struct error *recording_add(struct recording *recording, const struct event *event)
+{
+    if (recording->options.is_copy) {
+        count(recording->current, event);
+        return NULL;
+    }
+    if (recording->options.ring_size)
+        TRY(add_to_ring(recording, event));
+    return write_event(recording, recording->current, event);
+}
+
+struct error *recording_flush(struct recording *recording, bool is_urgent)
+{
+    if (!is_urgent && recording->current->sealed.file.pending.size < WRITE_SIZE)
+        return NULL;
+    if (!recording->options.is_copy)
+        TRY(begin_transcript(recording, recording->current));
+    return save(recording, recording->current);
+}
+
+struct error *recording_finish(struct recording *recording)
+{
+    struct volume *volume = recording->current;
+    const struct source_info *info = recording->options.info;
+
+    if (!recording->options.is_copy) {
+        TRY(begin_transcript(recording, volume));
+        TRY(transcriber_finish(&volume->transcriber, info));
+    } else if (recording->copier.size > 0) {
+        nettrace_copier_flush(&recording->copier);
+        nettrace_copier_append_ending(&recording->copier, info->is_cut || info->damaged_parts > 0,
+                                      &volume->sealed.file.pending);
+    } else {
+        return NULL;
+    }
+    TRY(sealed_file_finish(&volume->sealed));
+    return note_saved(recording, volume);
+}

@@ -1,0 +1,68 @@
+/*
+ * The file that live events go to. It gets its name with its first bytes, and opens in any reader
+ * from then on.
+ *
+ * A ring is two files that overlap. When the newer has grown to half the size, it takes the name
+ * from the older, and another begins. So the file under the name is always whole, and no turn of
+ * the ring has to stop and copy anything.
+ */
+#pragma once
+
+#include "capture/record/loaded_code.h"
+#include "capture/record/sealed_file.h"
+#include "formats/nettrace/copier.h"
+#include "formats/nettrace/transcriber.h"
+
+struct recording_options {
+    const char *path;
+    struct catalog *catalog;
+    const struct source_info *info; /* has its start by the first event, and the rest by the end */
+    uint32_t pid;                   /* of the main process */
+    uint64_t ring_size;             /* 0 keeps everything */
+    bool is_copy;                   /* of one runtime's trace, whose feed fills `copier` */
+};
+
+struct recording_totals {
+    uint64_t bytes;
+    uint64_t events;
+    uint64_t lost_events;
+};
+
+struct volume {
+    struct sealed_file sealed;
+    struct transcriber transcriber; /* without a writer until the first event */
+    uint64_t names_size;            /* with which it began */
+    struct recording_totals totals;
+    struct recording_totals saved; /* what is on the disk */
+};
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct recording {
+    struct recording_options options;
+    struct nettrace_copier copier;
+    struct volume *current;
+    struct volume *successor; /* in a ring, or NULL */
+    struct volume volumes[2];
+    struct loaded_code code; /* in a ring */
+    struct buffer ending;
+    bool has_wrapped;
+};
+
+/* Fails now if the file cannot be created. */
+MUST_USE struct error *recording_init(struct recording *recording,
+                                      const struct recording_options *options);
+void recording_deinit(struct recording *recording);
+
+/* Adds an event, in time order. In a copy it is there already, and is only counted. */
+MUST_USE struct error *recording_add(struct recording *recording, const struct event *event);
+
+/* Writes what has been added; unless `is_urgent`, only if there is much. */
+MUST_USE struct error *recording_flush(struct recording *recording, bool is_urgent);
+
+MUST_USE struct error *recording_finish(struct recording *recording);
+
+/* What the file under the name holds. */
+static inline struct recording_totals recording_saved(const struct recording *recording)
+{
+    return recording->current->saved;
+}

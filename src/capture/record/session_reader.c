@@ -1,0 +1,149 @@
+#include "capture/record/session_reader.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+/* A runtime that cannot be asked to stop is usually exiting, and then ends the session itself. */
+#define EXIT_PATIENCE (3 * SECOND)
+
+enum {
+    RECEIVE_SIZE = 256 << 10,
+    MAX_BACKLOG = 32 << 20,  /* beyond it, the target's own buffer takes the strain */
+    TRACE_HEADER_SIZE = 102, /* opening a trace cannot be taken up again, so it waits for this */
+};
+
+static struct error *nothing_yet(void)
+{
+    return error_os(EAGAIN, "nothing has arrived");
+}
+
+static size_t unparsed(const struct session_reader *reader)
+{
+    return reader->backlog.size - reader->parsed;
+}
+
+static struct error *read_backlog(struct stream *stream, void *into, size_t capacity, size_t *size)
+{
+    struct session_reader *reader = CONTAINER_OF(stream, struct session_reader, stream);
+
+    *size = MIN(capacity, unparsed(reader));
+    if (*size == 0)
+        return reader->session.has_ended ? NULL : nothing_yet();
+    memcpy(into, reader->backlog.data + reader->parsed, *size);
+    reader->parsed += *size;
+    return NULL;
+}
+
+static struct error *await_backlog(struct stream *stream, int64_t patience, bool *ready)
+{
+    struct session_reader *reader = CONTAINER_OF(stream, struct session_reader, stream);
+
+    *ready = unparsed(reader) > 0 || reader->session.has_ended;
+    return *ready || clock_monotonic() - reader->heard_at >= patience ? NULL : nothing_yet();
+}
+
+struct error *session_reader_start(struct session_reader *reader, struct ipc_client *client,
+                                   const struct eventpipe_request *request,
+                                   const struct source_options *options)
+{
+    *reader = (struct session_reader){
+        .options = *options,
+        .stream = {.read = read_backlog, .await = await_backlog},
+        .input = {.stream = &reader->stream},
+        .heard_at = clock_monotonic(),
+    };
+    return eventpipe_start(&reader->session, client, request);
+}
+
+void session_reader_deinit(struct session_reader *reader)
+{
+    source_destroy(TAKE(reader->source));
+    input_deinit(&reader->input);
+    buffer_deinit(&reader->backlog);
+    error_destroy(TAKE(reader->stop_failure));
+    eventpipe_session_deinit(&reader->session);
+}
+
+int session_reader_fd(const struct session_reader *reader)
+{
+    if (!session_reader_is_open(reader) || reader->session.has_ended ||
+        unparsed(reader) >= MAX_BACKLOG)
+        return -1;
+    return reader->session.start.connection;
+}
+
+static struct error *check_silence(struct session_reader *reader)
+{
+    struct ipc_client *client = reader->session.client;
+    int64_t silence = clock_monotonic() - reader->heard_at;
+
+    if (reader->stop_failure)
+        return silence > EXIT_PATIENCE ? TAKE(reader->stop_failure) : NULL;
+    if (!reader->session.is_stopping || silence <= client->timeout)
+        return NULL;
+    reader->heard_at = clock_monotonic();
+    return ipc_has_worked(client) ? NULL : ipc_timed_out(client);
+}
+
+struct error *session_reader_receive(struct session_reader *reader)
+{
+    struct buffer *backlog = &reader->backlog;
+    int fd = session_reader_fd(reader);
+
+    if (fd < 0)
+        return NULL;
+    if (reader->parsed > 0 && reader->parsed >= unparsed(reader)) {
+        backlog->size = unparsed(reader);
+        memmove(backlog->data, backlog->data + TAKE_AND_RESET(reader->parsed, 0), backlog->size);
+    }
+    TRY_ALLOC(buffer_reserve(backlog, RECEIVE_SIZE));
+    ssize_t size = read(fd, backlog->data + backlog->size, RECEIVE_SIZE);
+    if (size < 0 && errno == EAGAIN)
+        return check_silence(reader);
+    if (size < 0 && errno != ECONNRESET)
+        return error_os(errno, "cannot read its events");
+    backlog->size += (size_t)MAX(size, 0);
+    reader->session.has_ended = size <= 0;
+    reader->heard_at = clock_monotonic();
+    return NULL;
+}
+
+struct error *session_reader_open(struct session_reader *reader)
+{
+    if (unparsed(reader) >= TRACE_HEADER_SIZE)
+        return nettrace_open_tapped(&reader->input, &reader->options, reader->tap, &reader->source);
+    reader->has_ended = reader->session.has_ended;
+    return NULL;
+}
+
+struct error *session_reader_next(struct session_reader *reader, const struct event **event)
+{
+    *event = NULL;
+    if (UNLIKELY(!reader->source))
+        TRY(session_reader_open(reader));
+    if (UNLIKELY(!reader->source))
+        return NULL;
+
+    struct error *error = source_next(reader->source, event);
+    if (LIKELY(!error)) {
+        reader->has_ended = !*event;
+    } else if (error->errnum == EAGAIN) {
+        error_destroy(TAKE(error));
+        *event = NULL;
+    }
+    return error;
+}
+
+void session_reader_discard(struct session_reader *reader)
+{
+    reader->parsed = reader->backlog.size;
+}
+
+void session_reader_stop(struct session_reader *reader)
+{
+    if (!session_reader_is_open(reader) || reader->session.is_stopping)
+        return;
+    reader->stop_failure = eventpipe_stop(&reader->session);
+    reader->heard_at = clock_monotonic();
+}

@@ -1,0 +1,33 @@
+/* The flags of every command that traces a live TARGET. Most are those of dotnet-trace. */
+#pragma once
+
+#include "capture/launch/launch.h"
+#include "capture/record/plan.h"
+#include "cli/target.h"
+
+/* Zero-initialised, it has the defaults. */
+struct live_settings {
+    struct target_settings target;
+    struct words providers;
+    struct words profiles;
+    const char *keywords;
+    const char *level;
+    uint64_t buffer_bytes;
+    enum {
+        BUFFER_DROPS,
+        BUFFER_BLOCKS
+    } buffering;
+    int64_t duration; /* 0 for no limit */
+    enum launch_io child_io;
+    bool follows;
+    bool leaves_suspended;
+};
+
+/* With target_flags. */
+extern const struct flag live_flags[];
+
+/* Whether any of them is given that only makes sense with a TARGET. */
+bool live_flags_are_given(const struct live_settings *settings);
+
+/* Fills in a zeroed plan, but for its observer and the events that are picked by name. */
+MUST_USE struct error *live_flags_plan(const struct live_settings *settings, struct plan *plan);

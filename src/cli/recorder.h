@@ -1,0 +1,43 @@
+/* Records a live TARGET into a file: what `record` does, for any command that needs a trace. */
+#pragma once
+
+#include "capture/record/census.h"
+#include "capture/record/recording.h"
+#include "cli/live.h"
+#include "cli/stop_condition.h"
+
+struct recorder_settings {
+    struct live_settings live;
+    struct stop_settings stop;
+    const char *output; /* NULL names the file after the program and the time */
+    uint64_t ring_size;
+};
+
+/* With live_flags and stop_flags. */
+extern const struct flag recorder_flags[];
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct recorder {
+    struct live live;
+    struct catalog catalog;
+    const char *path;
+    bool has_other_feeds; /* set it before recorder_start() to add any to the mixer after it */
+
+    const struct recorder_settings *settings;
+    struct recording recording;
+    struct census census;
+    struct filter *stop_condition;
+    bool has_met_condition;
+};
+
+/* After it, `live.plan` and `live.request` may be added to. */
+MUST_USE struct error *recorder_init(struct recorder *recorder,
+                                     const struct recorder_settings *settings,
+                                     struct invocation *invocation);
+void recorder_deinit(struct recorder *recorder);
+
+/* Connects, and starts the first runtime's sessions. */
+MUST_USE struct error *recorder_start(struct recorder *recorder);
+
+/* Records to the end, tells what was saved, and sets the invocation's exit code. */
+MUST_USE struct error *recorder_run(struct recorder *recorder);
