@@ -15,7 +15,7 @@ COUNT = 2000
 
 @pytest.fixture
 def start(enter, default_runtime):
-    return lambda **options: enter(Workload(default_runtime, "planted", f"count={COUNT}", **options))
+    return lambda **how: enter(Workload(default_runtime, "planted", f"count={COUNT}", **how))
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ struct ipc_listener;
 MUST_USE struct error *ipc_listener_create(const char *path, struct ipc_listener **listener);
 
 /* Removes the socket. It takes the address of a pointer that may be NULL, for CLEANUP. */
-void ipc_listener_cleanup(struct ipc_listener **listener);
+void ipc_listener_cleanup(struct ipc_listener **variable);
 
 /*
  * Waits for a runtime not met before, and opens `client` on it. Such a runtime usually waits for

@@ -50,7 +50,7 @@ static const char *bundled_version(const struct process *process, const char *fo
 
     if (error || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         return NULL;
-    error = read_file(descriptor_path(fd).text, MB, &text);
+    error_destroy(read_file(descriptor_path(fd).text, MB, &text));
     const char *entry = strstr(buffer_string(&text), "\"Microsoft.NETCore.App\"");
     if (!entry || sscanf(entry, "%*[^,], \"version\" : \"%63[^\"]", version) != 1)
         return NULL;

@@ -71,6 +71,9 @@ TEST(a_listener_tells_runtimes_apart)
 
     CLEANUP(close_fd) int again = call_in(&stage, "ADVR_V1", 'b');
     assert_int_equal(accept_cookie(&stage, &other), 0);
+    assert_ok(ipc_send(&stage.client, IPC_RESUME_RUNTIME, &exchange));
+    assert_int_equal(read(again, request, sizeof(request)), IPC_HEADER_SIZE);
+    assert_int_equal(read(stranger, request, sizeof(request)), 0);
     assert_fails(ipc_listener_create(stage.path, &(struct ipc_listener *){NULL}), "there already");
 }
 
