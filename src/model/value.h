@@ -90,6 +90,11 @@ static inline struct value value_percent(uint64_t part, uint64_t whole)
     return value_real(whole > 0 ? 100.0 * (double)part / (double)whole : 0);
 }
 
+static inline struct value value_if(bool is_known, struct value value)
+{
+    return is_known ? value : value_null();
+}
+
 static inline bool value_is_number(const struct value *value)
 {
     return value->kind >= VALUE_BOOL && value->kind <= VALUE_REAL;
