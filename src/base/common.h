@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define MUST_USE __attribute__((warn_unused_result))
 #define NEVER_NULL __attribute__((returns_nonnull))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

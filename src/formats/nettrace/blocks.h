@@ -48,5 +48,5 @@ static inline int64_t blocks_time(const struct block_reader *reader, uint64_t ti
             ? (int64_t)(ticks * reader->nanoseconds_per_tick)
             : (int64_t)((__int128)(int64_t)ticks * 1000000000 / reader->ticks_per_second);
 
-    return MAX(-limit, MIN(time, limit));
+    return LIKELY(time >= -limit && time <= limit) ? time : 0;
 }

@@ -50,10 +50,11 @@ static void read_nettrace_header(struct cursor *row, uint32_t version, struct ev
         read_activities(row, header);
 }
 
-const uint8_t *event_rows_next_plain(struct event_rows *rows)
+static const uint8_t *next_plain(struct event_rows *rows)
 {
     struct cursor row = cursor_slice(&rows->bytes, cursor_u32(&rows->bytes));
 
+    rows->new_parts = ALL_HEADER_PARTS;
     if (rows->version < 4)
         read_netperf_header(&row, &rows->header);
     else
@@ -69,4 +70,19 @@ const uint8_t *event_rows_next_plain(struct event_rows *rows)
     size_t padding = rows->version < 6 ? -cursor_offset(&rows->bytes) % 4 : 0;
     cursor_take(&rows->bytes, MIN(padding, cursor_left(&rows->bytes)));
     return payload;
+}
+
+static const uint8_t *next_compressed(struct event_rows *rows)
+{
+    uint8_t padded[MAX_COMPRESSED_HEADER] = {0};
+
+    memcpy(padded, rows->bytes.at, MIN(cursor_left(&rows->bytes), sizeof(padded)));
+    if (!cursor_take(&rows->bytes, read_compressed_header(rows, padded)))
+        return NULL;
+    return cursor_take(&rows->bytes, rows->header.size);
+}
+
+const uint8_t *event_rows_next(struct event_rows *rows)
+{
+    return rows->is_compressed ? next_compressed(rows) : next_plain(rows);
 }

@@ -20,56 +20,91 @@ struct event_header {
     bool is_sorted; /* no later event precedes it */
 };
 
+enum {
+    MAX_VARUINT_SIZE = 10,
+    MAX_COMPRESSED_HEADER = 1 + 9 * MAX_VARUINT_SIZE + 2 * sizeof(struct guid),
+    ALL_HEADER_PARTS = UINT8_MAX,
+};
+
 /* The events of one block. */
 struct event_rows {
     struct cursor bytes;
     uint32_t version;
     bool is_compressed;
-    struct event_header header; /* of the one last read */
-    struct cursor stack;        /* of that one, in netperf, which has no table of stacks */
+    struct event_header header; /* these three are of the one last read */
+    unsigned new_parts;         /* header_flag values; other parts are as they were */
+    struct cursor stack;        /* in netperf, which has no table of stacks */
 };
 
 struct event_rows event_rows_of(struct cursor block, uint32_t version);
 
-const uint8_t *event_rows_next_plain(struct event_rows *rows);
+/* Reads a header and gives its payload; or NULL if they are not whole, which ends the rows. */
+const uint8_t *event_rows_next(struct event_rows *rows);
 
-static inline const uint8_t *event_rows_next_compressed(struct event_rows *rows)
+/* These three need no checks, since MAX_COMPRESSED_HEADER bytes are there. */
+static ALWAYS_INLINE uint64_t take_varuint(const uint8_t **at)
 {
-    struct event_header *header = &rows->header;
-    struct cursor bytes = rows->bytes; /* a copy can stay in registers */
-    unsigned flags = cursor_u8(&bytes);
+    const uint8_t *bytes = *at;
+    uint64_t value = bytes[0];
 
-    if (flags & HEADER_TYPE)
-        header->type = (uint32_t)cursor_varuint(&bytes);
-    header->sequence++;
-    if (flags & HEADER_SEQUENCE) {
-        header->sequence += (uint32_t)cursor_varuint(&bytes);
-        header->capturing_thread = cursor_varuint(&bytes);
-        header->cpu = (uint32_t)cursor_varuint(&bytes);
+    if (value < 0x80) {
+        *at += 1;
+        return value;
     }
-    if (flags & HEADER_THREAD)
-        header->thread = cursor_varuint(&bytes);
-    if (flags & HEADER_STACK)
-        header->stack = (uint32_t)cursor_varuint(&bytes);
-    header->timestamp += cursor_varuint(&bytes);
-    if ((flags & HEADER_LABELS) && rows->version >= 6)
-        header->labels = (uint32_t)cursor_varuint(&bytes);
-    else if (flags & HEADER_LABELS)
-        cursor_copy(&bytes, &header->activity, sizeof(struct guid));
-    if ((flags & HEADER_RELATED_ACTIVITY) && rows->version < 6)
-        cursor_copy(&bytes, &header->related_activity, sizeof(struct guid));
-    if (flags & HEADER_SIZE)
-        header->size = (uint32_t)cursor_varuint(&bytes);
-    header->is_sorted = flags & HEADER_IS_SORTED;
-
-    const uint8_t *payload = cursor_take(&bytes, header->size);
-    rows->bytes.at = bytes.at;
-    return bytes.overrun ? NULL : payload;
+    value += (bytes[1] - UINT64_C(1)) << 7; /* taking 1 off clears the mark of the byte before */
+    unsigned size = 2;
+    for (; UNLIKELY(bytes[size - 1] >= 0x80) && size < MAX_VARUINT_SIZE; size++)
+        value += (bytes[size] - UINT64_C(1)) << 7 * size;
+    *at += size;
+    return value;
 }
 
-/* Reads a header and gives its payload; or NULL if they are not whole, which ends the rows. */
-static inline const uint8_t *event_rows_next(struct event_rows *rows)
+static ALWAYS_INLINE void take_guid(const uint8_t **at, struct guid *guid)
 {
-    return LIKELY(rows->is_compressed) ? event_rows_next_compressed(rows)
-                                       : event_rows_next_plain(rows);
+    memcpy(guid, *at, sizeof(*guid));
+    *at += sizeof(*guid);
+}
+
+/* Gives the header's size. */
+static ALWAYS_INLINE size_t read_compressed_header(struct event_rows *rows, const uint8_t *start)
+{
+    struct event_header *header = &rows->header;
+    const uint8_t *at = start;
+    unsigned flags = *at++;
+
+    if (flags & HEADER_TYPE)
+        header->type = (uint32_t)take_varuint(&at);
+    header->sequence++;
+    if (flags & HEADER_SEQUENCE) {
+        header->sequence += (uint32_t)take_varuint(&at);
+        header->capturing_thread = take_varuint(&at);
+        header->cpu = (uint32_t)take_varuint(&at);
+    }
+    if (flags & HEADER_THREAD)
+        header->thread = take_varuint(&at);
+    if (flags & HEADER_STACK)
+        header->stack = (uint32_t)take_varuint(&at);
+    header->timestamp += take_varuint(&at);
+    if (UNLIKELY(flags & HEADER_LABELS)) {
+        if (rows->version >= 6)
+            header->labels = (uint32_t)take_varuint(&at);
+        else
+            take_guid(&at, &header->activity);
+    }
+    if (UNLIKELY(flags & HEADER_RELATED_ACTIVITY) && rows->version < 6)
+        take_guid(&at, &header->related_activity);
+    if (flags & HEADER_SIZE)
+        header->size = (uint32_t)take_varuint(&at);
+    header->is_sorted = flags & HEADER_IS_SORTED;
+    rows->new_parts = flags;
+    return (size_t)(at - start);
+}
+
+/* The same as event_rows_next(), with the usual case inline. */
+static ALWAYS_INLINE const uint8_t *event_rows_next_quickly(struct event_rows *rows)
+{
+    if (UNLIKELY(!rows->is_compressed || cursor_left(&rows->bytes) < MAX_COMPRESSED_HEADER))
+        return event_rows_next(rows);
+    rows->bytes.at += read_compressed_header(rows, rows->bytes.at);
+    return cursor_take(&rows->bytes, rows->header.size);
 }

@@ -9,11 +9,10 @@
 /* The runtime sends what it has every 100 ms. After a longer silence, nothing older is to come. */
 #define QUIET_TIME (250 * MILLISECOND)
 
-/* A thread that was looked up for an earlier event of the block. */
-struct known_thread {
-    uint64_t key;
-    size_t index;
-    bool is_known;
+/* The parts of a header that take longer to follow than to see that they are as before. */
+enum {
+    THREAD_PARTS = HEADER_THREAD | HEADER_SEQUENCE,
+    ACTIVITY_PARTS = HEADER_LABELS | HEADER_RELATED_ACTIVITY,
 };
 
 struct reader {
@@ -25,8 +24,9 @@ struct reader {
     struct sorter sorter;
 
     struct event_rows rows;
-    struct known_thread thread;
-    struct known_thread capturing_thread;
+    unsigned stale_parts; /* of `event` and of these two */
+    struct trace_thread *capturing_thread;
+    const struct type_changes *type_changes;
     bool is_block_excused; /* it is cut, or has been counted as damaged */
     bool has_ended;
 
@@ -44,33 +44,48 @@ static void note_damage(struct reader *reader)
     reader->is_block_excused = true;
 }
 
-static inline struct error *look_up(struct reader *reader, uint64_t key, struct known_thread *known)
+static struct error *follow_threads(struct reader *reader)
 {
-    if (LIKELY(known->key == key && known->is_known))
+    const struct event_header *header = &reader->rows.header;
+    struct trace_thread *thread;
+
+    TRY(threads_find(&reader->threads, header->thread, &thread));
+    reader->event.tid = thread->tid;
+    reader->event.process = thread->process;
+    reader->event.pointer_size = thread->pointer_size;
+    reader->event.cpu = header->cpu;
+    reader->capturing_thread = thread;
+    if (header->capturing_thread == header->thread)
         return NULL;
-    *known = (struct known_thread){.key = key, .is_known = true};
-    return threads_find(&reader->threads, key, &known->index);
+    return threads_find(&reader->threads, header->capturing_thread, &reader->capturing_thread);
 }
 
-static inline const struct guid *unless_zero(const struct guid *guid)
+static const struct guid *unless_zero(const struct guid *guid)
 {
     return load_u64(guid->bytes) | load_u64(guid->bytes + 8) ? guid : NULL;
 }
 
-static struct error *apply_labels(struct reader *reader, struct event *event)
+static void follow_activities(struct reader *reader)
 {
-    const struct labels *labels = find_labels(&reader->definitions, reader->rows.header.labels);
+    const struct event_header *header = &reader->rows.header;
+    const struct labels *labels =
+        header->labels ? find_labels(&reader->definitions, header->labels) : NULL;
 
-    if (!labels)
-        return NULL;
-    event->activity = unless_zero(&labels->activity);
-    event->related_activity = unless_zero(&labels->related_activity);
-    if (!labels->changes.present)
-        return NULL;
-    return change_type(&reader->definitions, &labels->changes, &event->type);
+    reader->event.activity = unless_zero(labels ? &labels->activity : &header->activity);
+    reader->event.related_activity =
+        unless_zero(labels ? &labels->related_activity : &header->related_activity);
+    reader->type_changes = labels && labels->changes.present ? &labels->changes : NULL;
 }
 
-static inline struct error *attach_stack(struct reader *reader, struct event *event)
+static struct error *follow_changes(struct reader *reader, unsigned parts)
+{
+    reader->stale_parts = 0;
+    if (parts & ACTIVITY_PARTS)
+        follow_activities(reader);
+    return parts & THREAD_PARTS ? follow_threads(reader) : NULL;
+}
+
+static ALWAYS_INLINE struct error *attach_stack(struct reader *reader, struct event *event)
 {
     if (reader->options.without_stacks)
         return NULL;
@@ -83,6 +98,7 @@ static inline struct error *attach_stack(struct reader *reader, struct event *ev
 /* A row without a known type is damage, except that netperf defines its types in such rows. */
 static struct error *read_other_row(struct reader *reader, const uint8_t *payload)
 {
+    reader->stale_parts = ALL_HEADER_PARTS;
     if (payload && reader->rows.version < 4 && reader->rows.header.type == 0) {
         struct cursor entry = cursor_over(payload, reader->rows.header.size);
         TRY(define_type(&reader->definitions, &entry));
@@ -94,35 +110,27 @@ static struct error *read_other_row(struct reader *reader, const uint8_t *payloa
 }
 
 /* Reads the block's next row, and gives its event unless losses must come first. */
-static inline __attribute__((always_inline)) struct error *read_row(struct reader *reader,
-                                                                    const struct event **given)
+static ALWAYS_INLINE struct error *read_row(struct reader *reader, const struct event **given)
 {
     const struct event_header *header = &reader->rows.header;
-    const uint8_t *payload = event_rows_next(&reader->rows);
+    const uint8_t *payload = event_rows_next_quickly(&reader->rows);
+    unsigned parts = reader->rows.new_parts | reader->stale_parts;
     const struct event_type *type = find_type(&reader->definitions, header->type);
     struct event *event = &reader->event;
 
     if (UNLIKELY(!payload || !type))
         return read_other_row(reader, payload);
-    TRY(look_up(reader, header->thread, &reader->thread));
-    TRY(look_up(reader, header->capturing_thread, &reader->capturing_thread));
-
-    const struct trace_thread *thread = &reader->threads.all.items[reader->thread.index];
     event->type = type;
     event->time = blocks_time(&reader->blocks, header->timestamp);
-    event->tid = thread->tid;
-    event->process = thread->process;
-    event->cpu = header->cpu;
     event->size = header->size;
     event->payload = payload;
-    event->activity = unless_zero(&header->activity);
-    event->related_activity = unless_zero(&header->related_activity);
-    event->pointer_size = thread->pointer_size;
+    if (UNLIKELY(parts & (THREAD_PARTS | ACTIVITY_PARTS)))
+        TRY(follow_changes(reader, parts));
+    if (UNLIKELY(reader->type_changes))
+        TRY(change_type(&reader->definitions, reader->type_changes, &event->type));
     TRY(attach_stack(reader, event));
-    if (header->labels)
-        TRY(apply_labels(reader, event));
 
-    struct trace_thread *capturing = &reader->threads.all.items[reader->capturing_thread.index];
+    struct trace_thread *capturing = reader->capturing_thread;
     if (LIKELY(header->sequence == capturing->sequence + 1)) {
         *given = event;
     } else {
@@ -167,7 +175,7 @@ static struct error *read_block_content(struct reader *reader, struct block *blo
     switch (block->kind) {
     case BLOCK_EVENTS:
         reader->rows = event_rows_of(*bytes, reader->source.info.version);
-        reader->thread.is_known = reader->capturing_thread.is_known = false;
+        reader->stale_parts = ALL_HEADER_PARTS;
         bytes->overrun = reader->rows.bytes.overrun;
         return NULL;
     case BLOCK_METADATA:

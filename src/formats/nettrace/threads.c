@@ -22,12 +22,9 @@ static struct error *add_thread(struct threads *threads, uint64_t key, struct tr
     return map_put(&threads->indices, key, threads->all.count - 1);
 }
 
-struct error *threads_find(struct threads *threads, uint64_t key, size_t *index)
+/* It is not defined, as no thread is before format 6. */
+static struct error *assume_thread(struct threads *threads, uint64_t key)
 {
-    *index = map_get(&threads->indices, key, threads->all.count);
-    if (LIKELY(*index < threads->all.count))
-        return NULL;
-
     struct trace_thread thread = {
         .tid = threads->trace->info->version < 6 ? key : 0,
         .pointer_size = threads->trace->pointer_size,
@@ -35,6 +32,16 @@ struct error *threads_find(struct threads *threads, uint64_t key, size_t *index)
     TRY(catalog_intern_process(threads->options->catalog, threads->options->machine,
                                threads->trace->pid, &thread.process));
     return add_thread(threads, key, thread);
+}
+
+struct error *threads_find(struct threads *threads, uint64_t key, struct trace_thread **found)
+{
+    size_t index = map_get(&threads->indices, key, threads->all.count);
+
+    if (index == threads->all.count)
+        TRY(assume_thread(threads, key));
+    *found = &threads->all.items[index];
+    return NULL;
 }
 
 static struct error *lose(struct threads *threads, const struct trace_thread *thread,
@@ -59,10 +66,9 @@ struct error *threads_jump(struct threads *threads, struct trace_thread *thread,
 /* The thread has tried to log at least this many events. */
 static struct error *check_sequence(struct threads *threads, uint64_t key, uint32_t sequence)
 {
-    size_t index;
+    struct trace_thread *thread;
 
-    TRY(threads_find(threads, key, &index));
-    struct trace_thread *thread = &threads->all.items[index];
+    TRY(threads_find(threads, key, &thread));
     uint32_t step = sequence - thread->sequence;
     if (step > MAX_STEP || (sequence == thread->former_sequence && sequence != 0))
         return NULL;

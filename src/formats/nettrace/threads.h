@@ -30,8 +30,9 @@ struct threads {
 
 void threads_deinit(struct threads *threads);
 
-/* The thread's index in `all`. One that is new belongs to the trace's own process. */
-MUST_USE struct error *threads_find(struct threads *threads, uint64_t key, size_t *index);
+/* A new thread belongs to the trace's own process. It may move when another is added. */
+MUST_USE struct error *threads_find(struct threads *threads, uint64_t key,
+                                    struct trace_thread **found);
 
 /* Accounts for an event whose number is not simply the next. */
 MUST_USE struct error *threads_jump(struct threads *threads, struct trace_thread *thread,
