@@ -38,7 +38,7 @@ MUST_USE struct error *blocks_read_header(struct block_reader *reader);
 /* Gives BLOCK_END at the end, also of a trace that is cut short. */
 MUST_USE struct error *blocks_next(struct block_reader *reader, struct block *block);
 
-/* Nanoseconds since the start, kept small enough for any two to be subtracted. */
+/* Nanoseconds since the start, or 0 if so absurd that subtracting two could overflow. */
 static inline int64_t blocks_time(const struct block_reader *reader, uint64_t timestamp)
 {
     const int64_t limit = INT64_MAX / 2;
