@@ -96,7 +96,7 @@ static struct error *learn_names(struct trace_input *input)
 
     TRY(symbolizer_subscribe(input->symbolizer, &dispatcher));
     TRY(data_file_events(&input->file, &options, &source));
-    return dispatch_all(&dispatcher, source);
+    return error_context(dispatch_all(&dispatcher, source), "%s", input->file.name);
 }
 
 struct error *trace_input_open(struct trace_input *input, const struct words *paths)
@@ -124,6 +124,8 @@ static struct error *reach_end(struct trace_input *input, struct error *failure)
 
     if (input->log && input->log->row_count > 0)
         TRY(table_flush(input->log));
+    if (input->file.name)
+        pending = error_context(pending, "%s", input->file.name);
     TRY(TAKE(pending));
     notify(input->observer, NOTICE_PROGRESS, "%s", "");
     warn_if_incomplete(input->observer, input->file.name ?: "the session", &input->source->info);

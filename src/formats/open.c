@@ -8,9 +8,8 @@
 #include "base/units.h"
 #include "formats/archive.h"
 #include "formats/foreign.h"
+#include "formats/nettrace/format.h"
 #include "formats/nettrace/reader.h"
-
-#define SERIALIZER_MAGIC "\x14\0\0\0!FastSerialization.1"
 
 enum {
     MAGIC_SIZE = 8,
@@ -26,7 +25,7 @@ static bool starts_with_bytes(struct cursor start, const char *magic)
 static bool recognise(struct cursor start, enum file_format *format)
 {
     *format = FILE_NETTRACE;
-    if (starts_with_bytes(start, "Nettrace"))
+    if (starts_with_bytes(start, NETTRACE_MAGIC))
         return true;
 
     const uint8_t *header = cursor_take(&start, FIRST_TYPE_OFFSET);
@@ -102,7 +101,7 @@ static bool is_cut_header(struct cursor start)
 {
     size_t size = cursor_left(&start);
 
-    return (size < MAGIC_SIZE && memcmp(start.at, "Nettrace", size) == 0) ||
+    return (size < MAGIC_SIZE && memcmp(start.at, NETTRACE_MAGIC, size) == 0) ||
            (size < FIRST_TYPE_OFFSET + strlen("GCHeapDump") &&
             memcmp(start.at, SERIALIZER_MAGIC, MIN(size, sizeof(SERIALIZER_MAGIC) - 1)) == 0);
 }

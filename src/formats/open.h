@@ -34,7 +34,8 @@ static inline bool data_file_has_events(const struct data_file *file)
 
 /*
  * These two start a pass from the file's beginning, which ends the pass before it. What they give
- * borrows the file. A file without events gets an error that says what it is.
+ * borrows the file, and its errors leave the name to the caller. A file without events gets an
+ * error that says what it is.
  */
 MUST_USE struct error *data_file_events(struct data_file *file,
                                         const struct source_options *options,

@@ -1,22 +1,34 @@
 """`stats` and `info` on traces that other people recorded."""
 
 from collections import Counter
+from zipfile import ZipFile
 
 import pytest
 
 from harness import corpus_names
 
 
-@pytest.mark.parametrize("name", corpus_names("nettrace/*"))
-def test_counts_are_those_of_traceevent(clrlens, corpus, name):
-    expected = corpus.expected(name)
+def by_id(rows):
     counts = Counter()
-    for row in clrlens.rows("stats", corpus / name):
+    for row in rows:
         counts[f"{row['provider']} #{row['id']}"] += row["count"]
-    assert counts == expected
+    return counts
+
+
+@pytest.mark.parametrize("name", corpus_names("nettrace/*.nettrace*"))
+def test_counts_are_those_of_traceevent(clrlens, corpus, name):
+    counts = by_id(clrlens.rows("stats", corpus / name))
+    assert counts == corpus.expected(name)
 
     [info] = clrlens.rows("info", corpus / name)
     assert (info["complete"], info["events"], info["lost_events"]) == (True, counts.total(), 0)
+
+
+@pytest.mark.parametrize("name", corpus_names("nettrace/*.netperf.zip"))
+def test_netperf_counts_are_those_of_traceevent(clrlens, oracle, corpus, name, tmp_path):
+    with ZipFile(corpus / name) as archive:
+        trace = archive.extract(archive.namelist()[0], tmp_path)
+    assert by_id(clrlens.rows("stats", trace)) == by_id(oracle.run("counts", trace).rows)
 
 
 @pytest.mark.parametrize("name", corpus_names("gcdump/*"))
