@@ -1,6 +1,7 @@
 # The library that is loaded into the target. It never has sanitizers, whatever clrlens has.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-set(shared base/buffer.c formats/nettrace/writer.c formats/nettrace/write_type.c)
+set(shared base/buffer.c formats/nettrace/writer.c formats/nettrace/write_block.c
+           formats/nettrace/write_type.c)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_library(agent MODULE ${sources} ${shared})

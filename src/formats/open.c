@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "formats/archive.h"
 #include "formats/foreign.h"
+#include "formats/gcdump/gcdump.h"
 #include "formats/nettrace/format.h"
 #include "formats/nettrace/reader.h"
 
@@ -22,19 +23,19 @@ static bool starts_with_bytes(struct cursor start, const char *magic)
     return cursor_left(&start) >= strlen(magic) && memcmp(start.at, magic, strlen(magic)) == 0;
 }
 
+static bool is_netperf(struct cursor start)
+{
+    const uint8_t *header = cursor_take(&start, FIRST_TYPE_OFFSET);
+
+    return header && memcmp(header, SERIALIZER_MAGIC, sizeof(SERIALIZER_MAGIC) - 1) == 0 &&
+           (starts_with_bytes(start, "Trace\6") ||
+            starts_with_bytes(start, "Microsoft.DotNet.Runtime"));
+}
+
 static bool recognise(struct cursor start, enum file_format *format)
 {
-    *format = FILE_NETTRACE;
-    if (starts_with_bytes(start, NETTRACE_MAGIC))
-        return true;
-
-    const uint8_t *header = cursor_take(&start, FIRST_TYPE_OFFSET);
-    if (!header || memcmp(header, SERIALIZER_MAGIC, sizeof(SERIALIZER_MAGIC) - 1) != 0)
-        return false;
-    if (starts_with_bytes(start, "Trace\6") || starts_with_bytes(start, "Microsoft.DotNet.Runtime"))
-        return true;
-    *format = FILE_GCDUMP;
-    return starts_with_bytes(start, "GCHeapDump");
+    *format = gcdump_probe(start) ? FILE_GCDUMP : FILE_NETTRACE;
+    return *format == FILE_GCDUMP || starts_with_bytes(start, NETTRACE_MAGIC) || is_netperf(start);
 }
 
 static bool is_recognised(struct cursor start)
@@ -163,7 +164,7 @@ struct error *data_file_events(struct data_file *file, const struct source_optio
 
     if (!data_file_has_events(file))
         return error_hint(error_new("%s: it is a heap dump, which holds no events", file->name),
-                          "See what it holds with `clrlens heap types`.");
+                          "See what it holds with 'clrlens heap types'.");
     TRY(data_file_bytes(file, &input));
     return error_context(nettrace_open(input, options, source), "%s", file->name);
 }

@@ -141,6 +141,8 @@ struct error *sorter_add(struct sorter *sorter, const struct event *event, bool 
     else
         start_run(sorter, held);
     sorter->newest = held;
+    if (UNLIKELY(event->time < sorter->forced_time) && sorter->forced_time > 0)
+        sorter->is_disordered = true;
     sorter->horizon = is_earliest ? event->time : INT64_MIN;
     return NULL;
 }
@@ -153,8 +155,11 @@ const struct event *sorter_take(struct sorter *sorter)
         return NULL;
 
     struct sorted_run run = sorter->runs.items[0];
-    if (run.time > sorter->horizon && sorter->held_bytes <= SORTER_LIMIT)
-        return NULL;
+    if (run.time > sorter->horizon) {
+        if (sorter->held_bytes <= SORTER_LIMIT)
+            return NULL;
+        sorter->forced_time = run.time;
+    }
     sorter->given = run.first;
     if (sorter->given == sorter->newest)
         sorter->newest = NULL;

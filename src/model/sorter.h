@@ -22,6 +22,8 @@ struct sorter {
     struct event_chunk *spares;
     size_t held_bytes;
     int64_t horizon;
+    int64_t forced_time; /* of the last event that was let go before its turn */
+    bool is_disordered;  /* an earlier one has come since */
 };
 
 void sorter_deinit(struct sorter *sorter);

@@ -6,8 +6,12 @@ import pytest
 
 from harness import ROOT, Tool, Unavailable, Workload
 
+# Before 8, a session from start-up may crash the runtime.
+pytestmark = pytest.mark.runtimes(since=8)
+
 ALL = "0xffffffffffffffff:5"
-GC_AND_CODE = ["Microsoft-Windows-DotNETRuntime:0xc019:5", "Microsoft-DotNETCore-SampleProfiler:0:5"]
+GC_AND_CODE = ["Microsoft-Windows-DotNETRuntime:0xc019:5",
+               "Microsoft-DotNETCore-SampleProfiler:0:5"]
 
 
 def record(runtime, trace, providers, *scenario, **env):
@@ -48,12 +52,10 @@ def flood(runtime, tmp_path_factory):
                   COMPlus_EventPipeCircularMB="1", COMPlus_EventPipeRundown="0")
 
 
-pytestmark = pytest.mark.runtimes(since=8)
-
-
 def test_counts_are_those_of_traceevent(clrlens, oracle, runtime, busy):
     def by_id(rows):
-        return sum((Counter({(row["provider"], row["id"]): row["count"]}) for row in rows), Counter())
+        counts = [Counter({(row["provider"], row["id"]): row["count"]}) for row in rows]
+        return sum(counts, Counter())
 
     counts = by_id(clrlens.rows("stats", busy))
     assert counts == by_id(oracle.run("counts", busy).rows)

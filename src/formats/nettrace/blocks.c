@@ -122,7 +122,9 @@ static struct error *take_block(struct block_reader *reader, struct frame_header
     size_t size = header->size + header->content_size + has_end_tag;
     struct cursor bytes;
 
-    TRY(input_peek(reader->input, size, &bytes));
+    /* Amid damage any byte may look like the end, so there it is worth waiting for one more. */
+    TRY(input_peek(reader->input, size + (reader->is_searching && header->kind == BLOCK_END),
+                   &bytes));
     if (cursor_left(&bytes) < size)
         end_short(reader);
     else if (has_end_tag && bytes.at[size - 1] != TAG_END)

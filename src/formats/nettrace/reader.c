@@ -192,6 +192,10 @@ static struct error *read_block_content(struct reader *reader, struct block *blo
     case BLOCK_SEQUENCE_POINT:
         return read_sequence_point(reader, bytes);
     case BLOCK_END:
+        if (reader->sorter.is_disordered)
+            notify(reader->options.observer, NOTICE_WARNING,
+                   "some events are out of order: they lie over %s from their place in the trace",
+                   human_bytes(SORTER_LIMIT).text);
         reader->has_ended = reader->is_release_due = true;
         return NULL;
     default:

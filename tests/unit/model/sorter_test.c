@@ -72,6 +72,9 @@ TEST(memory_is_capped_when_no_promise_comes)
         assert_true(sorter.held_bytes <= SORTER_LIMIT);
     }
     assert_true(taken.count > 0);
+    assert_false(sorter.is_disordered);
+    add(&sorter, 0, taken.time - 1, 8, false);
+    assert_true(sorter.is_disordered);
 }
 
 RUN_TESTS(cmocka_unit_test(events_leave_by_time_and_then_by_arrival),
