@@ -67,7 +67,8 @@ def main() -> None:
     options = parser.parse_args()
 
     report = Report(f"Dumping {options.objects:,} objects through the agent")
-    with scratch() as folder, Workload(get_runtime(), "planted", f"count={options.objects}") as target:
+    scenario = "planted", f"count={options.objects}"
+    with scratch() as folder, Workload(get_runtime(), *scenario) as target:
         dump = folder / "heap.gcdump"
         profiler = build_profiler(folder)
         costs: list[Cost] = []

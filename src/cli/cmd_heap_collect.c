@@ -82,7 +82,9 @@ static struct error *collect(struct invocation *invocation)
         default_name(target.client.process.pid, &name);
     const char *path = settings->output ?: buffer_string(&name);
     TRY(outfile_init(&file, path));
-    TRY(heap_capture(&settings->capture, &target, &graph));
+    struct heap_capture_settings capture = settings->capture;
+    capture.output_directory = file.directory;
+    TRY(heap_capture(&capture, &target, &graph));
 
     notify(invocation->observer, NOTICE_PROGRESS, "Writing %s", path);
     TRY(gcdump_write(&graph, invocation->observer, &file));

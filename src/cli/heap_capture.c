@@ -3,7 +3,9 @@
 #include <errno.h>
 
 #include "analysis/heap/builder.h"
+#include "analysis/heap/type_table.h"
 #include "base/clock.h"
+#include "base/match.h"
 #include "capture/agent/heap_walk.h"
 #include "capture/ipc/commands.h"
 #include "capture/process/program.h"
@@ -115,10 +117,10 @@ static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
     int64_t pause = (int64_t)(heap_bytes / MB) * PAUSE_PER_MB;
 
     if (pause >= LONG_PAUSE)
-        notify(
-            client->observer, NOTICE_INFO,
-            "With %s in use, %s may be paused for up to about %d s; less if its objects are large",
-            human_bytes(heap_bytes).text, client->label, (int)((pause + SECOND - 1) / SECOND));
+        notify(client->observer, NOTICE_INFO,
+               "With %s in use, %s may be paused for about %d s, "
+               "or less if its objects are large",
+               human_bytes(heap_bytes).text, client->label, (int)((pause + SECOND - 1) / SECOND));
 }
 
 /* A second clrlens must not walk the heap in the middle of the first one's work. */
@@ -155,6 +157,19 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
     return eventpipe_walk_heap(client, &settings->walk, sink);
 }
 
+static void warn_of_unnamed_types(const struct heap_graph *graph, struct observer *observer)
+{
+    uint32_t unnamed = 0;
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++)
+        unnamed += starts_with(heap_type_name(graph, type), UNNAMED_TYPE_PREFIX);
+    if (unnamed > 0)
+        notify(observer, NOTICE_WARNING,
+               "the runtime gave no name for %s of %s types. It names each only once while any "
+               "trace has the Type keyword on: end that trace, and dump again.",
+               human_count(unnamed).text, human_count(heap_type_count(graph)).text);
+}
+
 static struct error *build(struct capture *capture, const struct ipc_client *client,
                            struct heap_graph *graph)
 {
@@ -172,6 +187,8 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
     if (graph->why_incomplete)
         notify(capture->observer, NOTICE_WARNING, "the dump is incomplete: %s. %s",
                graph->why_incomplete, sink->info.lost_events ? remedy : "Its counts are too low.");
+    else
+        warn_of_unnamed_types(graph, capture->observer);
     return NULL;
 }
 

@@ -57,7 +57,8 @@ def test_it_needs_no_executable_stack_and_no_thread_local_storage():
 def test_a_musl_program_can_load_it(tmp_path):
     if not shutil.which("musl-gcc"):
         pytest.skip("musl-gcc is not installed")
-    subprocess.run(["musl-gcc", "-xc", "-", "-o", tmp_path / "load"], text=True, check=True, input="""
+    compiler = ["musl-gcc", "-xc", "-", "-o", tmp_path / "load"]
+    subprocess.run(compiler, text=True, check=True, input="""
         #include <dlfcn.h>
         #include <stdio.h>
         int main(int count, char **words)

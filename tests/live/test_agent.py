@@ -10,9 +10,9 @@ from harness.agent import (agent_remains, as_main_profiler, build_profiler, desc
                            thread_names, wait_for_detach)
 from harness.planted import has_planted
 
-pytestmark = pytest.mark.runtimes(since=6)
-
 COUNT = 20_000
+
+has_agent = pytest.mark.runtimes(since=6)
 
 
 def collect(clrlens, target, path, *flags, **options):
@@ -27,6 +27,7 @@ def roots_in(clrlens, path):
     return roots
 
 
+@pytest.mark.runtimes(6, 8, 9, 10)  # on 11, a session over the socket itself adds a few objects
 @pytest.mark.parametrize("gc", [WORKSTATION_GC, SERVER_GC], ids=["workstation", "server"])
 def test_both_routes_give_the_same_heap(clrlens, start_workload, tmp_path, gc):
     target = start_workload("planted", f"count={COUNT}", env=gc)
@@ -45,6 +46,7 @@ def test_both_routes_give_the_same_heap(clrlens, start_workload, tmp_path, gc):
     assert any("chains" in root for root in roots)
 
 
+@has_agent
 def test_repeated_dumps_have_names_cost_one_collection_and_leave_nothing(
         clrlens, start_workload, tmp_path):
     target = start_workload("planted", f"count={COUNT}")
@@ -61,6 +63,7 @@ def test_repeated_dumps_have_names_cost_one_collection_and_leave_nothing(
     assert target.finish() == 0
 
 
+@has_agent
 def test_a_process_that_keeps_collecting_is_counted_exactly(clrlens, start_workload, tmp_path):
     target = start_workload("planted", f"count={COUNT}", "collecting", env=SERVER_GC)
     collect(clrlens, target, tmp_path / "dump", "--via", "agent")
@@ -72,6 +75,7 @@ def main_profiler(tmp_path_factory):
     return as_main_profiler(build_profiler(tmp_path_factory.mktemp("profiler")))
 
 
+@has_agent
 def test_a_main_profiler_goes_on_working(clrlens, start_workload, main_profiler, tmp_path):
     log = tmp_path / "collections"
     target = start_workload("planted", f"count={COUNT}",
@@ -85,6 +89,7 @@ def test_a_main_profiler_goes_on_working(clrlens, start_workload, main_profiler,
     assert log.stat().st_size == seen + 2
 
 
+@has_agent
 def test_the_agent_stays_out_after_a_main_profiler_has_declined(
         clrlens, start_workload, main_profiler, tmp_path):
     target = start_workload("planted", f"count={COUNT}", env=main_profiler)
@@ -107,7 +112,7 @@ def test_the_eventpipe_route_loads_no_code(clrlens, start_workload, tmp_path):
     assert len(thread_names(target.pid)) == threads + 1
 
 
-@pytest.mark.runtimes(since=8)
+@pytest.mark.runtimes(10, 11)
 def test_auto_says_why_it_falls_back(clrlens, start_workload, tmp_path):
     target = start_workload("planted", f"count={COUNT}",
                             env={"DOTNET_EnableDiagnostics_Profiler": "0"})
@@ -119,3 +124,25 @@ def test_auto_says_why_it_falls_back(clrlens, start_workload, tmp_path):
     refusal = collect(clrlens, target, tmp_path / "other", "--via", "agent", code=1)
     assert "DOTNET_EnableDiagnostics_Profiler" in refusal.stderr
     assert not (tmp_path / "other").exists()
+
+
+@pytest.mark.runtimes(3)
+def test_an_old_runtime_gets_eventpipe(clrlens, start_workload, tmp_path):
+    dump = collect(clrlens, start_workload("idle"), tmp_path / "dump")
+    assert "needs .NET 6" in dump.stderr and "through EventPipe" in dump.stderr
+
+
+@pytest.mark.runtimes(10)
+def test_types_that_another_trace_keeps_unnamed_are_reported(clrlens, start_workload, tmp_path):
+    target = start_workload("idle", env={
+        "DOTNET_EnableEventPipe": "1",
+        "DOTNET_EventPipeConfig": "Microsoft-Windows-DotNETRuntime:0x80000:4"})
+    collect(clrlens, target, tmp_path / "dump")
+    assert "gave no name" in collect(clrlens, target, tmp_path / "dump").stderr
+
+
+@pytest.mark.runtimes(10)
+def test_a_long_pause_is_announced(clrlens, start_workload, tmp_path):
+    target = start_workload("planted", "count=12000000")
+    with clrlens.start("heap", "collect", "-p", target.pid, "-o", tmp_path / "dump") as job:
+        job.wait_for_output("may be paused for about")

@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -29,7 +30,8 @@ def confined(script=":", namespaces=()):
 
 @pytest.fixture
 def start(enter, default_runtime):
-    return lambda **options: enter(Workload(default_runtime, "planted", f"count={COUNT}", **options))
+    return lambda **options: enter(
+        Workload(default_runtime, "planted", f"count={COUNT}", **options))
 
 
 def seen_by(target, path):
@@ -93,10 +95,16 @@ def test_a_sidecar_that_has_only_the_socket(clrlens, start, tmp_path):
     assert not agent_files(target.tmpdir)
 
 
+def test_a_runtime_that_connects_to_clrlens(clrlens, start, tmp_path, enter):
+    port = enter(TemporaryDirectory()) + "/port"
+    target = start(env={"DOTNET_DiagnosticPorts": f"{port},nosuspend"})
+    source_of_agent(clrlens, target, tmp_path / "dump", "--diagnostic-port", f"{port},listen")
+
+
 def stop_with_file_in_place(clrlens, target, dump, enter):
     """Gives a job whose target has been stopped while the agent's file exists."""
     for _ in range(200):
-        job = enter(clrlens.start("heap", "collect", "-p", target.pid, "-o", dump, "--via", "agent"))
+        job = enter(clrlens.start("heap", "collect", "-p", target.pid, "-o", dump))
         while job.process.poll() is None and not agent_files(target.tmpdir):
             pass
         os.kill(target.pid, signal.SIGSTOP)

@@ -101,7 +101,7 @@ const char *type_table_describe(const struct type_table *table, uint32_t process
     const struct named_id *type = find(table, (struct id_key){process, type_id});
 
     if (!type) {
-        buffer_printf(name, "Type(0x%" PRIx64 ")", type_id);
+        buffer_printf(name, UNNAMED_TYPE_PREFIX "%" PRIx64 ")", type_id);
         return "";
     }
     clr_append_type_name(name, type->name);

@@ -4,6 +4,8 @@
 #include "base/intern.h"
 #include "model/dispatch.h"
 
+#define UNNAMED_TYPE_PREFIX "Type(0x"
+
 /* Zero-initialised, it is empty. */
 struct type_table {
     struct interner keys; /* of types and modules alike, whose ids are addresses */
