@@ -49,12 +49,13 @@ def try_shapes(report: Report, path: Path, count: int) -> None:
 
 def scale_tenfold(report: Report, small: Path, objects: int, large: Path, count: int) -> None:
     large_objects = dump(large, 10 * count, "planted")
-    costs = {f"{objects:,}": median_cost([dominate(small) for _ in range(3)]),
-             f"{large_objects:,}": dominate(large)}
+    runs = interleave({f"{objects:,}": lambda: dominate(small),
+                       f"{large_objects:,}": lambda: dominate(large)})
+    costs = {name: median_cost(each) for name, each in runs.items()}
     report.costs("Objects", costs)
     before, after = costs.values()
-    report.at_most("Time an object at ten times the size",
-                   (after.wall / large_objects) / (before.wall / objects), 1.5)
+    report.at_most("CPU time an object at ten times the size",
+                   (after.cpu / large_objects) / (before.cpu / objects), 1.5)
     report.at_most("Bytes an object at ten times the size", after.peak / large_objects, 64)
 
 
@@ -63,7 +64,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=10_000_000, help="objects to plant")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--tenfold", action="store_true",
-                        help="measure ten times as many objects too, which needs 12 GB of memory")
+                        help="measure ten times as many objects too, which needs 8 GB of memory")
     options = parser.parse_args()
 
     report = Report("Dominators")

@@ -1,8 +1,10 @@
 using System;
+using System.Collections.Concurrent;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
+using System.Threading.Tasks;
 
 namespace Workloads;
 
@@ -25,6 +27,12 @@ sealed class Poller : Ballast
 }
 
 sealed class Captured : Ballast { }
+
+sealed class Registered : Ballast { }
+
+sealed class Awaiting : Ballast { }
+
+sealed class InConcurrentCache : Ballast { }
 
 sealed class SharedItem : Ballast { }
 
@@ -56,6 +64,9 @@ sealed class Holders : Scenario
 {
     static readonly Dictionary<int, CachedItem> cache = [];
     static readonly List<Func<int>> callbacks = [];
+    static readonly ConcurrentDictionary<long, InConcurrentCache> concurrentCache = [];
+    static readonly CancellationTokenSource shutdown = new();
+    static readonly TaskCompletionSource<bool> never = new();
     static readonly List<SharedItem> firstOwner = [];
     static readonly Queue<SharedItem> secondOwner = [];
     static readonly List<TableKey> keys = [];
@@ -95,6 +106,9 @@ sealed class Holders : Scenario
             // This constructor makes the timer its own state, so it is never collected.
             new Timer(new Poller().Poll).Change(TimeSpan.FromDays(1), TimeSpan.FromDays(1));
             callbacks.Add(Capture(new Captured()));
+            concurrentCache[(long)i * i] = new InConcurrentCache();
+            shutdown.Token.Register(GC.KeepAlive, new Registered());
+            _ = AwaitForever(new Awaiting());
             firstOwner.Add(new SharedItem());
             secondOwner.Enqueue(firstOwner[i]);
             keys.Add(new TableKey());
@@ -106,6 +120,12 @@ sealed class Holders : Scenario
         for (long i = 0; i < links; i++)
             chain = new ChainLink { Next = chain };
         Changed?.Invoke(null, EventArgs.Empty);
+    }
+
+    static async Task AwaitForever(Awaiting awaiting)
+    {
+        await never.Task;
+        GC.KeepAlive(awaiting);
     }
 
     static Func<int> Capture(Captured captured) => () => captured.Bytes.Length;

@@ -48,6 +48,9 @@ def retained(dumps):
     ("Listener", "event", "static Changed"),
     ("Poller", "timer", "static Instances"),
     ("Captured", "closure", "static callbacks"),
+    ("InConcurrentCache", "collection", "static concurrentCache"),
+    ("Registered", "cancellation", "static shutdown"),
+    ("Awaiting", "async", "static never"),
     ("InGenericStatic", "collection", "static (unnamed)"),
 ])
 def test_a_leak_is_named_with_its_root(clrlens, dumps, suspects, name, kind, root):
@@ -67,7 +70,7 @@ def test_a_long_list_is_one_step(clrlens, dumps, suspects, retained):
     assert suspects["Workloads.ChainLink"]["kind"] == "chain"
     assert suspects["Workloads.ChainLink"]["retained_bytes"] == LINKS * OBJECT
     assert retained["Workloads.ChainLink"] == LINKS * OBJECT
-    outline = clrlens.run("heap", "dominators", dumps.first).stdout
+    outline = clrlens.run("heap", "dominators", dumps.first, "--top", 12).stdout
     assert f"Workloads.ChainLink (a chain of {LINKS:,} objects)  ← static chain" in outline
     assert len(outline.splitlines()) < 50
 
@@ -124,7 +127,8 @@ def test_a_diff_shows_what_grew_and_where(clrlens, dumps):
 
 
 def test_collecting_ends_with_the_suspects(dumps):
-    assert f"{COUNT} Poller objects are kept alive by timers" in dumps.summary
+    assert "Memory piles up in 12 places" in dumps.summary
+    assert dumps.summary.count(" of the heap\n") == 3
 
 
 def test_a_larger_dump_ends_with_the_command_for_them(clrlens, default_runtime, tmp_path):

@@ -6,6 +6,8 @@
  */
 #include "analysis/heap/dominators.h"
 
+#include "base/large_array.h"
+
 /* Each field serves several stages, since these 16 bytes are most of what an analysis costs. */
 struct vertex {
     union {
@@ -108,7 +110,7 @@ static struct error *list_later_holders(struct solver *solver)
         total += solver->holder_bounds[vertex];
         solver->holder_bounds[vertex] = (uint32_t)total;
     }
-    TRY_ALLOC(solver->holders = calloc(total + 1, sizeof(*solver->holders)));
+    TRY_ALLOC(solver->holders = large_array(total, sizeof(*solver->holders)));
     for (uint32_t object = 0; object < heap_object_count(solver->graph); object++) {
         struct heap_references references = heap_object_references(solver->graph, object);
         uint32_t holder = solver->numbers[object];
@@ -202,10 +204,10 @@ static struct error *solve(struct dominator_tree *tree, const struct root_set *r
     CLEANUP(solver_deinit) struct solver solver = {.graph = roots->graph};
     size_t count = (size_t)heap_object_count(roots->graph) + 1;
 
-    TRY_ALLOC(solver.vertices = calloc(count, sizeof(*solver.vertices)));
-    TRY_ALLOC(solver.objects = calloc(count, sizeof(*solver.objects)));
-    TRY_ALLOC(solver.numbers = calloc(count, sizeof(*solver.numbers)));
-    TRY_ALLOC(solver.holder_bounds = calloc(count + 1, sizeof(*solver.holder_bounds)));
+    TRY_ALLOC(solver.vertices = large_array(count, sizeof(*solver.vertices)));
+    TRY_ALLOC(solver.objects = large_array(count, sizeof(*solver.objects)));
+    TRY_ALLOC(solver.numbers = large_array(count, sizeof(*solver.numbers)));
+    TRY_ALLOC(solver.holder_bounds = large_array(count + 1, sizeof(*solver.holder_bounds)));
     search(&solver, roots);
     free(TAKE(solver.objects));
     TRY(list_later_holders(&solver));
@@ -213,7 +215,7 @@ static struct error *solve(struct dominator_tree *tree, const struct root_set *r
     free(TAKE(solver.holders));
     assign_places(&solver);
 
-    TRY_ALLOC(tree->objects = calloc(count, sizeof(*tree->objects)));
+    TRY_ALLOC(tree->objects = large_array(count, sizeof(*tree->objects)));
     tree->ends = TAKE(solver.holder_bounds);
     tree->first_unreachable = solver.first_unreachable;
     tree->objects[WHOLE_HEAP] = NO_OBJECT;
@@ -234,7 +236,7 @@ struct error *dominator_tree_init(struct dominator_tree *tree, const struct root
     TRY(solve(tree, roots));
 
     uint32_t end = dominator_tree_end(tree);
-    TRY_ALLOC(tree->bytes_before = calloc((size_t)end + 1, sizeof(*tree->bytes_before)));
+    TRY_ALLOC(tree->bytes_before = large_array((size_t)end + 1, sizeof(*tree->bytes_before)));
     for (uint32_t place = 1; place < end; place++) {
         tree->bytes_before[place + 1] =
             tree->bytes_before[place] + heap_object_size(tree->graph, tree->objects[place]);

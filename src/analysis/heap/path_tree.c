@@ -9,6 +9,7 @@
 #include "analysis/heap/path_tree.h"
 
 #include "base/buffer.h"
+#include "base/large_array.h"
 #include "base/units.h"
 
 enum {
@@ -209,7 +210,7 @@ struct error *path_tree_init(struct path_tree *tree, const struct shortest_paths
     *tree = (struct path_tree){.paths = paths};
     builder.max_steps =
         paths->roots->groups.count + MAX(count / OBJECTS_FOR_A_STEP, STEPS_FOR_ANY_HEAP);
-    TRY_ALLOC(tree->object_steps = calloc(count + 1, sizeof(*tree->object_steps)));
+    TRY_ALLOC(tree->object_steps = large_array(count, sizeof(*tree->object_steps)));
     if (is_wanted)
         mark_paths(tree, is_wanted);
     for (size_t i = 0; i < paths->roots->groups.count; i++)

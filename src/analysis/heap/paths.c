@@ -49,22 +49,23 @@ struct error *heap_paths_tabulate(const struct root_set *roots, const bool *is_w
 {
     CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
     CLEANUP(path_tree_deinit) struct path_tree tree = {0};
-    CLEANUP(vec_deinit) VEC(struct ending) endings = {0};
+    CLEANUP(free_pointer) struct ending *endings = NULL;
 
     TRY(shortest_paths_init(&paths, roots));
     TRY(path_tree_init(&tree, &paths, is_wanted));
-    TRY(vec_extend_to(&endings, tree.steps.count));
+    TRY_ALLOC(endings = calloc(tree.steps.count + 1, sizeof(*endings)));
     for (uint32_t object = heap_object_count(roots->graph); object-- > 0;) {
         uint32_t step = tree.object_steps[object];
         if (is_wanted[object])
-            endings.items[step] = (struct ending){tree.steps.items[step].bytes, step, object};
+            endings[step] = (struct ending){tree.steps.items[step].bytes, step, object};
     }
-    vec_sort(&endings, compare_endings);
+    qsort(endings, tree.steps.count, sizeof(*endings), compare_endings);
 
     TRY(table_begin(table, &spec));
-    vec_for_each (ending, &endings) {
-        if (tree.steps.items[ending->step].count > 0)
-            TRY(add_row(&tree, ending, table));
+    for (size_t i = 0; i < tree.steps.count; i++) {
+        /* An ending that no object filled in names step 0, a root, where no path ends. */
+        if (tree.steps.items[endings[i].step].count > 0)
+            TRY(add_row(&tree, &endings[i], table));
     }
     return table_end(table);
 }

@@ -1,5 +1,7 @@
 #include "analysis/heap/shortest_paths.h"
 
+#include "base/large_array.h"
+
 /* A breadth-first search, whose queue is the stretch of `order` between these two. */
 struct search {
     struct shortest_paths *paths;
@@ -33,8 +35,8 @@ struct error *shortest_paths_init(struct shortest_paths *paths, const struct roo
     uint32_t count = heap_object_count(roots->graph);
 
     *paths = (struct shortest_paths){.roots = roots};
-    TRY_ALLOC(paths->order = calloc((size_t)count + 1, sizeof(*paths->order)));
-    TRY_ALLOC(paths->holders = calloc((size_t)count + 1, sizeof(*paths->holders)));
+    TRY_ALLOC(paths->order = large_array(count, sizeof(*paths->order)));
+    TRY_ALLOC(paths->holders = large_array(count, sizeof(*paths->holders)));
     memset(paths->holders, 0xff, count * sizeof(*paths->holders));
     for (uint32_t index = 0; index < roots->groups.count; index++) {
         const struct root_group *group = &roots->groups.items[index];
