@@ -17,6 +17,11 @@ def build_drain() -> Tool:
     return Tool([BINARY.parent / "drain"])
 
 
+def collect(tool: Tool, dump: Path, target: Workload, *command: str) -> Cost:
+    dump.unlink(missing_ok=True)  # replacing a file would make some file systems flush the new one
+    return measure(tool, *command, "-p", target.pid, "-o", dump, env=target.peer_env)
+
+
 def planted_count(dump: Path, count: int) -> int:
     rows = CLRLENS.rows("heap", "types", dump)
     return sum(row["count"] for row in rows if row["type"] in planted_types(count))
@@ -29,12 +34,9 @@ def compare(report: Report, count: int, options: argparse.Namespace) -> dict[str
         ours, theirs = folder / "ours.gcdump", folder / "theirs.gcdump"
         target.ask("collect")  # so that the first walk's GC has no more to do than the others
         runs = interleave({
-            "dotnet-gcdump": lambda: measure(get_peer("dotnet-gcdump"), "collect", "-p", target.pid,
-                                             "-o", theirs, "-t", options.peer_timeout,
-                                             env=target.peer_env),
+            "dotnet-gcdump": lambda: collect(get_peer("dotnet-gcdump"), theirs, target, "collect"),
             "drain only": lambda: measure(drain, target.pid),
-            "clrlens": lambda: measure(CLRLENS, "heap", "collect", "-p", target.pid, "-o", ours,
-                                       "--via", "eventpipe"),
+            "clrlens": lambda: collect(CLRLENS, ours, target, "heap", "collect", "--via=eventpipe"),
         }, options.repeats)
         for name, dump in ("clrlens", ours), ("dotnet-gcdump", theirs):
             report.exactly(f"Planted objects that {name} found", planted_count(dump, count),
@@ -48,7 +50,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runtime", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--peer-timeout", type=int, default=30, metavar="SECONDS")
     options = parser.parse_args()
 
     report = Report("Collecting a heap over EventPipe")

@@ -41,6 +41,14 @@ struct error *heap_intern_shape(struct heap_graph *graph, uint32_t class, uint64
     return vec_push(&graph->shapes, (struct heap_shape){size, class});
 }
 
+/* The arrays start as wide as any real heap needs, since widening a long one takes time. */
+struct error *heap_begin_objects(struct heap_graph *graph)
+{
+    TRY(packed_reserve(&graph->object_addresses, 1, UINT32_MAX));
+    TRY(packed_reserve(&graph->object_shapes, 1, UINT16_MAX));
+    return packed_push(&graph->reference_bounds, 0);
+}
+
 struct error *heap_add_root(struct heap_graph *graph, uint32_t object, enum heap_root_kind kind,
                             const char *name)
 {

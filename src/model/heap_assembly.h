@@ -21,14 +21,17 @@ MUST_USE struct error *heap_name_class(struct heap_graph *graph, uint32_t class,
 MUST_USE struct error *heap_intern_shape(struct heap_graph *graph, uint32_t class, uint64_t size,
                                          uint32_t *shape);
 
+/* For heap_add_object(). */
+MUST_USE struct error *heap_begin_objects(struct heap_graph *graph);
+
 /* `references_end` counts the references of this object and of all before it. */
 static inline MUST_USE struct error *heap_add_object(struct heap_graph *graph, uint64_t address,
                                                      uint32_t shape, uint64_t references_end)
 {
     uint64_t code;
 
-    if (UNLIKELY(graph->reference_bounds.count == 0))
-        TRY(packed_push(&graph->reference_bounds, 0));
+    if (UNLIKELY(heap_object_count(graph) == 0))
+        TRY(heap_begin_objects(graph));
     if (UNLIKELY(heap_object_count(graph) == MAX_HEAP_OBJECTS))
         return error_new("the heap has more than 2.1 billion objects");
     TRY(address_encode(&graph->address_book, address, &code));

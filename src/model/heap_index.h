@@ -23,6 +23,8 @@ struct heap_index {
 MUST_USE struct error *heap_index_init(struct heap_index *index, const struct heap_graph *graph);
 void heap_index_deinit(struct heap_index *index);
 
-/* These two give NO_OBJECT unless an object starts there. */
+/* NO_OBJECT unless an object starts there. */
 uint32_t heap_index_find(const struct heap_index *index, uint64_t address);
-uint32_t heap_index_find_code(const struct heap_index *index, uint64_t code);
+
+/* Turns address codes, of at least four bytes each, into an array of their objects, in place. */
+uint32_t *heap_index_resolve(const struct heap_index *index, struct packed codes);

@@ -19,28 +19,38 @@ static struct error *check_completeness(struct walk *walk)
     return NULL;
 }
 
-/* Replaces codes by objects where they lie. A reference to no known object is left out. */
-static void resolve_references(struct walk *walk, const struct heap_index *index)
+/* Leaves out the references that were announced but never came, and those to no known object. */
+static void drop_missing_references(struct heap_graph *graph)
 {
-    struct heap_graph *graph = &walk->graph;
-    const struct packed targets = TAKE_AND_RESET(walk->targets, (struct packed){0});
-    uint32_t *references = (uint32_t *)targets.bytes;
+    uint32_t *references = graph->references.items;
     size_t next = 0;
     size_t kept = 0;
 
     for (size_t bound = 1; bound < graph->reference_bounds.count; bound++) {
         uint64_t announced = packed_get(&graph->reference_bounds, bound);
-        for (size_t end = MIN(announced, targets.count); next < end; next++) {
-            uint32_t object = heap_index_find_code(index, packed_get(&targets, next));
-            references[kept] = object;
-            kept += object != NO_OBJECT;
+        for (size_t end = MIN(announced, graph->references.count); next < end; next++) {
+            references[kept] = references[next];
+            kept += references[next] != NO_OBJECT;
         }
         if (kept != announced)
             packed_set(&graph->reference_bounds, bound, kept);
     }
-    graph->references.items = references;
     graph->references.count = kept;
+}
+
+static void resolve_references(struct walk *walk, const struct heap_index *index)
+{
+    struct heap_graph *graph = &walk->graph;
+    struct packed targets = TAKE_AND_RESET(walk->targets, (struct packed){0});
+    bool is_any_missing = targets.count != walk->announced_references;
+
+    graph->references.items = heap_index_resolve(index, targets);
+    graph->references.count = targets.count;
     graph->references.capacity = targets.capacity;
+    for (size_t i = 0; i < targets.count; i++)
+        is_any_missing |= graph->references.items[i] == NO_OBJECT;
+    if (is_any_missing)
+        drop_missing_references(graph);
 }
 
 static struct error *resolve_roots(struct walk *walk, const struct heap_index *index)

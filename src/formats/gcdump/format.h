@@ -40,7 +40,9 @@ enum {
 /* Nodes are made of signed numbers in groups of seven bits, the highest first. */
 static inline size_t number_size(int32_t number)
 {
-    return (size_t)(32 - __builtin_clrsb(number) + 6) / 7;
+    if (LIKELY(number >= -64 && number < 64))
+        return 1;
+    return (32U - (unsigned)__builtin_clrsb(number) + 6) / 7;
 }
 
 static inline uint8_t *number_put(uint8_t *at, int32_t number)

@@ -6,7 +6,7 @@
 #include "formats/gcdump/type_names.h"
 
 enum {
-    BATCH = 4096, /* objects or bytes, between two looks at the file */
+    BATCH = 4096, /* objects, or references */
     MAX_LABEL_DEPTH = 4,
     /* Readers take a node at offset 0 to be undefined, so one of that type and no children is
      * there. */
@@ -135,35 +135,57 @@ static void encode_label(struct graph_writer *writer, size_t index)
         append_number(out, (int32_t)(node->label.roots[i].object - self));
 }
 
-static struct error *drain(struct graph_writer *writer)
+/* Writes what is pending, and gives room for `size` more bytes. batch_end() keeps those used. */
+static inline struct error *batch_begin(struct graph_writer *writer, size_t size, uint8_t **at)
 {
-    TRY(observer_check(writer->observer));
-    return outfile_drain(writer->file);
-}
-
-static const struct node_head *head_of(const struct graph_writer *writer, uint32_t object)
-{
-    return &writer->heads.items[packed_get(&writer->graph->object_shapes, object)];
-}
-
-static struct error *write_offsets(struct graph_writer *writer)
-{
-    const struct heap_graph *graph = writer->graph;
     struct buffer *out = &writer->file->pending;
-    uint64_t offset = UNDEFINED_NODE_SIZE;
 
-    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
-        struct heap_references references = heap_object_references(graph, object);
-        if (object % BATCH == 0)
-            TRY(drain(writer));
-        buffer_u32(out, (uint32_t)offset);
-        offset += head_of(writer, object)->size + number_size((int32_t)references.count);
+    TRY(observer_check(writer->observer));
+    TRY(outfile_drain(writer->file));
+    TRY_ALLOC(buffer_reserve(out, size));
+    *at = (uint8_t *)out->data + out->size;
+    return NULL;
+}
+
+static void batch_end(struct graph_writer *writer, const uint8_t *end)
+{
+    struct buffer *out = &writer->file->pending;
+
+    out->size = (size_t)(end - (const uint8_t *)out->data);
+}
+
+/* Writes a part for each object from `first` until `end`. */
+typedef struct error *batch_writer(struct graph_writer *writer, uint32_t first, uint32_t end);
+
+static struct error *write_each_object(struct graph_writer *writer, batch_writer *write_batch)
+{
+    uint32_t count = heap_object_count(writer->graph);
+
+    for (uint32_t first = 0; first < count; first += BATCH)
+        TRY(write_batch(writer, first, MIN(first + BATCH, count)));
+    return NULL;
+}
+
+/* These loops work on a copy of the graph, which the compiler knows that no store can change. */
+static struct error *write_offsets(struct graph_writer *writer, uint32_t first, uint32_t end)
+{
+    const struct heap_graph graph = *writer->graph;
+    const struct node_head *heads = writer->heads.items;
+    uint64_t offset = writer->data_size;
+    uint8_t *at;
+
+    TRY(batch_begin(writer, BATCH * sizeof(uint32_t), &at));
+    for (uint32_t object = first; object < end; object++) {
+        struct heap_references references = heap_object_references(&graph, object);
+
+        at = mempcpy(at, &offset, sizeof(uint32_t));
+        offset += heads[packed_get(&graph.object_shapes, object)].size;
+        offset += number_size((int32_t)references.count);
         for (size_t i = 0; i < references.count; i++)
             offset += number_size((int32_t)(references.objects[i] - object));
     }
-    vec_for_each (label, &writer->labels)
-        buffer_u32(out, (uint32_t)(offset + label->offset));
-    writer->data_size = offset + writer->label_data.size;
+    batch_end(writer, at);
+    writer->data_size = offset;
     return NULL;
 }
 
@@ -181,44 +203,45 @@ static void write_data_size(struct graph_writer *writer)
            "this heap is too large for other tools: only clrlens will open its .gcdump");
 }
 
-static struct error *write_objects(struct graph_writer *writer)
+static struct error *write_nodes(struct graph_writer *writer, uint32_t first, uint32_t end)
 {
-    const struct heap_graph *graph = writer->graph;
-    struct buffer *out = &writer->file->pending;
-    uint8_t batch[BATCH + sizeof(struct node_head) + MAX_NUMBER_SIZE];
-    uint8_t *at = batch;
+    const struct heap_graph graph = *writer->graph;
+    const struct node_head *heads = writer->heads.items;
+    const size_t room = BATCH * (sizeof(struct node_head) + 2 * MAX_NUMBER_SIZE);
+    size_t references_left = BATCH;
+    uint8_t *at;
 
-    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
-        struct heap_references references = heap_object_references(graph, object);
-        const struct node_head *head = head_of(writer, object);
+    TRY(batch_begin(writer, room, &at));
+    for (uint32_t object = first; object < end; object++) {
+        struct heap_references references = heap_object_references(&graph, object);
+        const struct node_head *head = &heads[packed_get(&graph.object_shapes, object)];
 
         memcpy(at, head->bytes, sizeof(head->bytes));
         at = number_put(at + head->size, (int32_t)references.count);
-        for (size_t i = 0;; i++) {
-            if (UNLIKELY(at >= batch + BATCH)) {
-                buffer_append(out, batch, (size_t)(at - batch));
-                TRY(drain(writer));
-                at = batch;
-            }
-            if (i == references.count)
-                break;
+        for (size_t i = 0; i < references.count; i++) {
             at = number_put(at, (int32_t)(references.objects[i] - object));
+            if (UNLIKELY(--references_left == 0)) {
+                batch_end(writer, at);
+                TRY(batch_begin(writer, room, &at));
+                references_left = BATCH;
+            }
         }
     }
-    buffer_append(out, batch, (size_t)(at - batch));
+    batch_end(writer, at);
     return NULL;
 }
 
-static struct error *write_addresses(struct graph_writer *writer)
+static struct error *write_addresses(struct graph_writer *writer, uint32_t first, uint32_t end)
 {
-    struct buffer *out = &writer->file->pending;
+    const struct heap_graph graph = *writer->graph;
+    uint8_t *at;
 
-    for (uint32_t object = 0; object < heap_object_count(writer->graph); object++) {
-        if (object % BATCH == 0)
-            TRY(drain(writer));
-        buffer_u64(out, heap_object_address(writer->graph, object));
+    TRY(batch_begin(writer, BATCH * sizeof(uint64_t), &at));
+    for (uint32_t object = first; object < end; object++) {
+        uint64_t address = heap_object_address(&graph, object);
+        at = mempcpy(at, &address, sizeof(address));
     }
-    buffer_repeat(out, 0, writer->labels.count * sizeof(uint64_t));
+    batch_end(writer, at);
     return NULL;
 }
 
@@ -241,11 +264,19 @@ struct error *gcdump_write_graph(const struct heap_graph *graph, struct observer
     buffer_u32(out, writer.type_count);
     buffer_append(out, writer.types.data, writer.types.size);
     buffer_u32(out, node_count);
-    TRY(write_offsets(&writer));
+    writer.data_size = UNDEFINED_NODE_SIZE;
+    TRY(write_each_object(&writer, write_offsets));
+    vec_for_each (label, &writer.labels)
+        buffer_u32(out, (uint32_t)(writer.data_size + label->offset));
+    writer.data_size += writer.label_data.size;
+
     write_data_size(&writer);
     buffer_repeat(out, 0, UNDEFINED_NODE_SIZE);
-    TRY(write_objects(&writer));
+    TRY(write_each_object(&writer, write_nodes));
     buffer_append(out, writer.label_data.data, writer.label_data.size);
+
     buffer_u32(out, node_count);
-    return write_addresses(&writer);
+    TRY(write_each_object(&writer, write_addresses));
+    buffer_repeat(out, 0, writer.labels.count * sizeof(uint64_t));
+    return NULL;
 }
