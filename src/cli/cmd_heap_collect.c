@@ -39,7 +39,7 @@ static struct error *summarise(const struct heap_graph *graph, const struct outf
 
     buffer_printf(&text, "Wrote %s (%s)%s\n", is_standard_stream(path) ? "the dump" : path,
                   human_bytes(file->written).text, graph->why_incomplete ? ", incomplete" : "");
-    buffer_printf(&text, "  objects    %s\n", human_count(heap_object_count(graph)).text);
+    buffer_printf(&text, "  objects    %s\n", human_count(gcdump_totals(graph).objects).text);
     buffer_printf(&text, "  live heap  %s (%s bytes)", human_bytes(graph->bytes).text,
                   human_count(graph->bytes).text);
     if (origin->resident_bytes)

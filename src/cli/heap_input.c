@@ -1,6 +1,7 @@
 #include "cli/heap_input.h"
 
 #include "analysis/heap/builder.h"
+#include "base/match.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "formats/gcdump/gcdump.h"
@@ -45,10 +46,23 @@ static struct error *read_walk(struct data_file *file, struct observer *observer
     return NULL;
 }
 
+/* As we and dotnet-gcdump write a type that the runtime did not name. */
+static uint32_t count_unnamed_types(const struct heap_graph *graph)
+{
+    uint32_t count = 0;
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
+        const char *name = heap_type_name(graph, type);
+        count += starts_with(name, "Type(0x") || starts_with(name, "UNKNOWN 0x");
+    }
+    return count;
+}
+
 void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                          struct observer *observer)
 {
     const struct heap_origin *origin = &graph->origin;
+    uint32_t unnamed = count_unnamed_types(graph);
 
     if (graph->why_incomplete)
         notify(observer, NOTICE_WARNING,
@@ -59,6 +73,9 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                "%s is a sample, and is shown unscaled: the heap had %.1f times as many objects "
                "and %.1f times as many bytes.",
                name, origin->count_multiplier, origin->size_multiplier);
+    if (unnamed > 0)
+        notify(observer, NOTICE_WARNING, "%s lacks the name of %s type%s.", name,
+               human_count(unnamed).text, plural(unnamed));
     if (origin->has_garbage)
         notify(observer, NOTICE_WARNING,
                "%s holds no walk after a full GC, so dead objects are counted too.", name);

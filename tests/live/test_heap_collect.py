@@ -64,7 +64,6 @@ def test_the_summary_and_the_default_name(clrlens, start_workload, tmp_path):
     assert b"Workloads.dll" in dump.read_bytes(), "types have their modules"
 
     types = heap_types(clrlens, dump)
-    del types["[roots]"]
     objects, size = map(sum, zip(*types.values()))
     assert f"Wrote {dump.name}" in summary
     assert re.search(rf"objects +{objects:,}\n", summary)

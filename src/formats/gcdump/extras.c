@@ -112,7 +112,8 @@ struct error *extras_decode(struct cursor field, struct extras *extras, struct h
     while (cursor_left(&field) > 0) {
         uint8_t kind = cursor_u8(&field);
         struct cursor record = cursor_slice(&field, cursor_varuint(&field));
-        TRY(decode_record(kind, &record, extras, graph));
+        if (!record.overrun)
+            TRY(decode_record(kind, &record, extras, graph));
         if (field.overrun || record.overrun)
             return error_new("the heap dump is damaged: a record of clrlens's is too short");
     }
