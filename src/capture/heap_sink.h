@@ -11,4 +11,7 @@ struct heap_sink {
 
     /* Called after each event: how many objects have come, and whether the walk is over. */
     void (*follow)(struct heap_sink *sink, uint64_t *objects, bool *has_ended);
+
+    /* May be called once the walk is over, while the route waits for the process. */
+    struct error *(*work_ahead)(struct heap_sink *sink);
 };

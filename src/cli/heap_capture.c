@@ -79,6 +79,11 @@ static void follow(struct heap_sink *sink, uint64_t *objects, bool *has_ended)
            human_count(progress.objects).text, human_bytes(progress.bytes).text);
 }
 
+static struct error *work_ahead(struct heap_sink *sink)
+{
+    return heap_builder_work_ahead(CONTAINER_OF(sink, struct capture, sink)->builder);
+}
+
 /* The first question is one that costs nothing, in case the process answers only much later. */
 static struct error *greet(struct target *target, struct runtime_info *runtime)
 {
@@ -197,7 +202,8 @@ struct error *heap_capture(const struct heap_capture_settings *settings, struct 
 {
     struct ipc_client *client = &target->client;
     CLEANUP(capture_deinit)
-    struct capture capture = {{.follow = follow}, .observer = client->observer};
+    struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
+                              .observer = client->observer};
     struct runtime_info runtime;
 
     console_set_verbose(settings->is_verbose);

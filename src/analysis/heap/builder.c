@@ -220,10 +220,15 @@ struct heap_progress heap_builder_progress(const struct heap_builder *builder)
 
     if (walk) {
         progress.objects = heap_object_count(&walk->graph);
-        progress.references = walk->targets.count;
+        progress.references = walk->received_references;
         progress.bytes = walk->graph.bytes;
     }
     return progress;
+}
+
+struct error *heap_builder_work_ahead(struct heap_builder *builder)
+{
+    return builder->is_settled ? walk_resolve_references(builder->best) : NULL;
 }
 
 static struct error *describe_origin(struct walk *walk, const struct pause_log *pauses,

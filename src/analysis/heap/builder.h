@@ -33,6 +33,10 @@ static inline void heap_builder_cleanup(struct heap_builder **builder)
 
 struct heap_progress heap_builder_progress(const struct heap_builder *builder);
 
+/* Once the walk has ended, does part of heap_builder_finish(), for a caller who must wait anyway.
+ */
+MUST_USE struct error *heap_builder_work_ahead(struct heap_builder *builder);
+
 /*
  * Gives the graph, once, after the last event. A walk that has gaps or no end gives an incomplete
  * graph; no walk at all is an error. `catalog` and `source` fill in the graph's origin.

@@ -28,6 +28,7 @@ struct bulk {
 void walk_deinit(struct walk *walk)
 {
     heap_graph_deinit(&walk->graph);
+    heap_index_deinit(&walk->index);
     packed_deinit(&walk->targets);
     vec_deinit(&walk->roots);
     vec_deinit(&walk->weak_pairs);
@@ -91,6 +92,7 @@ static struct error *add_edges(struct walk *walk, struct bulk bulk)
         TRY(address_encode(&walk->graph.address_book, address, &code));
         TRY(packed_push(&walk->targets, code));
     }
+    walk->received_references = walk->targets.count;
     return NULL;
 }
 

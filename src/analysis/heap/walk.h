@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/heap/type_table.h"
-#include "model/heap_graph.h"
+#include "model/heap_index.h"
 
 /* The events of each of these kinds are numbered from 0. */
 enum bulk_kind {
@@ -52,6 +52,8 @@ struct walk {
     struct bulk_series series[BULK_KIND_COUNT];
     uint64_t announced_references; /* by the objects before the first gap */
     struct packed targets;         /* the references before the first gap, as address codes */
+    uint64_t received_references;
+    struct heap_index index; /* once the references are resolved */
     VEC(struct walk_root) roots;
     VEC(struct walk_weak_pair) weak_pairs;
     VEC(uint64_t) type_ids; /* by class */
@@ -67,6 +69,9 @@ bool walk_is_past(const struct walk *walk, enum bulk_kind kind, const struct eve
 MUST_USE struct error *walk_add_bulk(struct walk *walk, enum bulk_kind kind,
                                      const struct event *event);
 MUST_USE struct error *walk_add_statics(struct walk *walk, const struct event *event);
+
+/* The bulk of walk_resolve(), which needs no names. Nothing may be added to the walk afterwards. */
+MUST_USE struct error *walk_resolve_references(struct walk *walk);
 
 /* Completes and seals the walk's graph, with all but its origin. */
 MUST_USE struct error *walk_resolve(struct walk *walk, const struct type_table *types);

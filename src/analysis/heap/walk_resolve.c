@@ -1,6 +1,5 @@
 #include "analysis/heap/walk.h"
 #include "model/heap_assembly.h"
-#include "model/heap_index.h"
 
 static struct error *check_completeness(struct walk *walk)
 {
@@ -14,7 +13,7 @@ static struct error *check_completeness(struct walk *walk)
         if (walk->series[kind].has_gap)
             TRY(heap_mark_incomplete(graph, "parts of the heap walk are missing"));
     }
-    if (walk->targets.count != walk->announced_references)
+    if (walk->received_references != walk->announced_references)
         TRY(heap_mark_incomplete(graph, "the heap walk's objects and references do not add up"));
     return NULL;
 }
@@ -38,19 +37,25 @@ static void drop_missing_references(struct heap_graph *graph)
     graph->references.count = kept;
 }
 
-static void resolve_references(struct walk *walk, const struct heap_index *index)
+struct error *walk_resolve_references(struct walk *walk)
 {
     struct heap_graph *graph = &walk->graph;
+
+    if (walk->index.graph)
+        return NULL;
+    TRY(heap_index_init(&walk->index, graph));
+
     struct packed targets = TAKE_AND_RESET(walk->targets, (struct packed){0});
     bool is_any_missing = targets.count != walk->announced_references;
 
-    graph->references.items = heap_index_resolve(index, targets);
+    graph->references.items = heap_index_resolve(&walk->index, targets);
     graph->references.count = targets.count;
     graph->references.capacity = targets.capacity;
     for (size_t i = 0; i < targets.count; i++)
         is_any_missing |= graph->references.items[i] == NO_OBJECT;
     if (is_any_missing)
         drop_missing_references(graph);
+    return NULL;
 }
 
 static struct error *resolve_roots(struct walk *walk, const struct heap_index *index)
@@ -105,16 +110,14 @@ static struct error *name_classes(struct walk *walk, const struct type_table *ty
 
 struct error *walk_resolve(struct walk *walk, const struct type_table *types)
 {
-    CLEANUP(heap_index_deinit) struct heap_index index = {0};
     struct heap_graph *graph = &walk->graph;
 
     TRY(check_completeness(walk));
     TRY(name_classes(walk, types));
-    TRY(heap_index_init(&index, graph));
-    resolve_references(walk, &index);
-    TRY(resolve_roots(walk, &index));
+    TRY(walk_resolve_references(walk));
+    TRY(resolve_roots(walk, &walk->index));
     TRY(heap_link_weak_pairs(graph));
     vec_sort(&graph->ranges, heap_range_compare);
-    TRY(find_frozen_ranges(graph, &index));
+    TRY(find_frozen_ranges(graph, &walk->index));
     return heap_seal(graph);
 }

@@ -114,10 +114,13 @@ static struct error *receive_walk(struct eventpipe_session *session, struct heap
             break;
         TRY(dispatch(&sink->dispatcher, event));
         sink->follow(sink, objects, &has_ended);
-        if (has_ended)
-            session->stop_at = 0;
-        else if (*objects > objects_before)
+        if (has_ended && !session->is_stopping) {
+            /* The runtime's sender sleeps for 100 ms before it obeys. */
+            TRY(eventpipe_stop_if_open(session));
+            TRY(sink->work_ahead(sink));
+        } else if (*objects > objects_before) {
             session->stop_at = deadline_after(quiet_time);
+        }
     }
     sink->info = source->info;
     notify(options.observer, NOTICE_DETAIL, "The session has ended after %s, with %s lost event%s",

@@ -17,8 +17,7 @@ struct error *eventpipe_stop(struct eventpipe_session *session)
     return ipc_send(session->client, IPC_STOP_TRACING, &session->stop);
 }
 
-/* Fails only if the stream will not end: that of a process which is exiting ends by itself. */
-static struct error *stop_while_reading(struct eventpipe_session *session)
+struct error *eventpipe_stop_if_open(struct eventpipe_session *session)
 {
     struct pollfd connection = {.fd = session->start.connection, .events = POLLRDHUP};
     struct error *error = eventpipe_stop(session);
@@ -35,10 +34,10 @@ static struct error *stop_if_due(struct eventpipe_session *session)
     if (session->stops_on_cancel && observer_cancelled(observer)) {
         session->stops_on_cancel = false;
         observer_resume(observer);
-        return stop_while_reading(session);
+        return eventpipe_stop_if_open(session);
     }
     TRY(observer_check(observer));
-    return clock_monotonic() >= session->stop_at ? stop_while_reading(session) : NULL;
+    return clock_monotonic() >= session->stop_at ? eventpipe_stop_if_open(session) : NULL;
 }
 
 static struct error *await_session(struct stream *stream, int64_t patience, bool *ready)
@@ -137,7 +136,7 @@ struct error *eventpipe_finish(struct eventpipe_session *session)
     char discarded[16 * KB];
     size_t size;
 
-    TRY(stop_while_reading(session));
+    TRY(eventpipe_stop_if_open(session));
     while (!session->has_ended)
         TRY(read_session(&session->stream, discarded, sizeof(discarded), &size));
     return NULL;

@@ -45,6 +45,9 @@ static inline bool eventpipe_can_block(const struct ipc_client *client)
 /* Asks the runtime to stop, once, without waiting: it cannot until the stream has been read. */
 MUST_USE struct error *eventpipe_stop(struct eventpipe_session *session);
 
+/* The same, but it fails only if the stream will not end: that of an exiting process does. */
+MUST_USE struct error *eventpipe_stop_if_open(struct eventpipe_session *session);
+
 /* Stops the session, and discards all that it still sends. */
 MUST_USE struct error *eventpipe_finish(struct eventpipe_session *session);
 

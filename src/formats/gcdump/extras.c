@@ -79,7 +79,7 @@ bool extras_are_ours(struct cursor field)
     return strcmp(cursor_string(&field), MAGIC) == 0;
 }
 
-static struct error *decode_record(uint8_t kind, struct cursor *record, struct extras *extras,
+static struct error *decode_record(uint64_t kind, struct cursor *record, struct extras *extras,
                                    struct heap_graph *graph)
 {
     if (kind == RECORD_INCOMPLETE)
@@ -110,7 +110,7 @@ struct error *extras_decode(struct cursor field, struct extras *extras, struct h
 {
     cursor_string(&field);
     while (cursor_left(&field) > 0) {
-        uint8_t kind = cursor_u8(&field);
+        uint64_t kind = cursor_varuint(&field);
         struct cursor record = cursor_slice(&field, cursor_varuint(&field));
         if (!record.overrun)
             TRY(decode_record(kind, &record, extras, graph));

@@ -164,6 +164,8 @@ TEST(a_whole_walk_gives_the_graph_at_either_pointer_size)
         RUNTIME(runtime, pointer_size);
         whole_walk(&runtime);
         assert_true(heap_builder_progress(runtime.builder).has_ended);
+        if (pointer_size == 8)
+            assert_ok(heap_builder_work_ahead(runtime.builder));
         name_things(&runtime);
 
         const struct heap_graph *graph = finish(&runtime);
