@@ -28,13 +28,14 @@ static void *remap(struct mapping *old, size_t wanted)
     if (wanted > MEMORY_LIMIT)
         return NULL;
     size_t size = (sizeof(*mapping) + wanted + GRANULE - 1) / GRANULE * GRANULE;
-    if ((mapped_bytes += size - old_size) <= MEMORY_LIMIT) {
+    size_t added = size - old_size;
+    if (atomic_fetch_add(&mapped_bytes, added) + added <= MEMORY_LIMIT) {
         mapping =
             old ? mremap(old, old_size, size, MREMAP_MAYMOVE)
                 : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     }
     if (mapping == MAP_FAILED) {
-        mapped_bytes -= size - old_size;
+        mapped_bytes -= added;
         return NULL;
     }
     mapping->size = size;

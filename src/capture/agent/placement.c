@@ -35,13 +35,14 @@ struct error *placement_in_memory(struct placement *placement, int connection)
 /* A file stays only if clrlens and its janitor were both killed in the moment of an attach. */
 static void remove_stale_files(int directory)
 {
-    CLEANUP(close_fd) int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     struct stat file;
 
-    if (!listing)
+    if (!listing) {
+        close_fd(&fd);
         return;
-    fd = -1;
+    }
     for (const struct dirent *entry; (entry = readdir(listing));) {
         if (starts_with(entry->d_name, NAME_PREFIX) &&
             fstatat(directory, entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&

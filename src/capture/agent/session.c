@@ -87,9 +87,11 @@ static struct error *unexpected_frame(const struct agent_session *session,
 
     if (frame->kind != AGENT_FRAME_END)
         return error_new("%s sent something that is not from the agent", label);
-    return agent_explain(session->client, (uint32_t)frame->value)
-               ?: error_new("the runtime of %s refused a request of the agent (0x%08" PRIx64 ")",
-                            label, frame->value);
+    TRY(agent_explain(session->client, (uint32_t)frame->value));
+    return error_hint(error_new("the runtime of %s refused a request of the agent (0x%08" PRIx64
+                                ")",
+                                label, frame->value),
+                      "It may be starting or shutting down. If it is still running, try again.");
 }
 
 static struct error *read_trace(struct stream *stream, void *into, size_t capacity, size_t *size)
