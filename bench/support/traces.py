@@ -1,7 +1,6 @@
 """Large real traces, recorded once and kept in the cache."""
 
 import hashlib
-import re
 from pathlib import Path
 
 from harness import ROOT, Workload, cached, get_runtime
@@ -39,13 +38,14 @@ def busy_trace(events: int = 5_000_000) -> Path:
 def write_repeated(trace: Path, times: int, path: Path) -> None:
     """Writes a trace of format 4 with its blocks repeated, which is far quicker than recording."""
     whole = trace.read_bytes()
-    # Blocks are padded for their offset. From the second on, they all start equally aligned.
-    blocks = re.finditer(rb"\x05\x05\x01\x02\0\0\0\x02\0\0\0", whole)
-    next(blocks)
-    repeated = memoryview(whole)[next(blocks).start():-1]
-    assert len(repeated) % 4 == 0
+    # Only the first block's padding depends on what precedes it; it aligns all the others.
+    first = whole.index(b"\x05\x05\x01\x02\0\0\0\x02\0\0\0")
+    padding = whole.index(b"Block\x06", first) + len(b"Block\x06") + 4
+    content = padding + -padding % 4
     with open(path, "wb") as file:
-        file.write(whole[:-1])
-        for _ in range(times - 1):
-            file.write(repeated)
+        file.write(whole[:first])
+        for _ in range(times):
+            file.write(whole[first:padding])
+            file.write(bytes(-file.tell() % 4))
+            file.write(memoryview(whole)[content:-1])
         file.write(whole[-1:])

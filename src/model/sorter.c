@@ -91,7 +91,9 @@ static struct held_event *hold(struct sorter *sorter, const struct event *event)
     uint8_t *end = held->bytes;
     chunk->used += size;
     chunk->events++;
-    *held = (struct held_event){.event = *event, .chunk = chunk};
+    held->event = *event;
+    held->next = NULL;
+    held->chunk = chunk;
     held->event.activity = append(&end, event->activity, sizeof(struct guid));
     held->event.related_activity = append(&end, event->related_activity, sizeof(struct guid));
     held->event.payload = append(&end, event->payload, event->size);

@@ -255,11 +255,11 @@ static struct error *step_between_rows(struct reader *reader, const struct event
     return NULL;
 }
 
-static struct error *next_as_stored(struct source *source, const struct event **event)
+/* It is apart so that the usual case, which is one row, need not save registers for it. */
+static __attribute__((noinline)) struct error *seek_as_stored(struct reader *reader,
+                                                              const struct event **event)
 {
-    struct reader *reader = CONTAINER_OF(source, struct reader, source);
-
-    for (*event = NULL; !*event;) {
+    while (!*event) {
         if (is_row_next(reader))
             TRY(read_row(reader, event));
         else if (is_finished(reader))
@@ -268,6 +268,16 @@ static struct error *next_as_stored(struct source *source, const struct event **
             TRY(step_between_rows(reader, event));
     }
     return NULL;
+}
+
+static struct error *next_as_stored(struct source *source, const struct event **event)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+
+    *event = NULL;
+    if (is_row_next(reader))
+        TRY(read_row(reader, event));
+    return LIKELY(*event) ? NULL : seek_as_stored(reader, event);
 }
 
 static struct error *next_in_time(struct source *source, const struct event **event)
