@@ -45,6 +45,10 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(printer_deinit) struct printer printer = {0};
     struct words *operands = &invocation->arguments.operands;
 
+    if (operands->count + target_is_given(&settings->heap.capture.target) != 2) {
+        return error_hint(error_usage("a diff takes two heaps"),
+                          "Name the earlier dump, and then a later one or a process with -p PID.");
+    }
     TRY(heap_load_file(operands->items[0], invocation->observer, &old.graph));
     TRY(rooted_heap_find_roots(&old, invocation->observer));
     /* What is left of the operands is an ordinary HEAP. */

@@ -59,3 +59,7 @@ def test_a_wrong_request_is_explained(clrlens, corpus, options, code, words):
     result = clrlens.run("heap", "paths", corpus / MAUI, *options, code=code)
     assert words in result.stderr
     assert result.stdout == ""
+
+
+def test_a_diff_asks_for_its_second_heap(clrlens):
+    assert "takes two heaps" in clrlens.run("heap", "diff", "old.gcdump", code=2).stderr

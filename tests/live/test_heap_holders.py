@@ -126,6 +126,14 @@ def test_a_diff_shows_what_grew_and_where(clrlens, dumps):
         name: row["bytes_delta"] for name, row in rows.items()}
 
 
+def test_a_dump_is_compared_with_the_running_process(clrlens, start_workload, tmp_path):
+    target = start_workload("holders", "count=10", "links=1")
+    clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "old.gcdump")
+    target.ask(f"subscribe count={ADDED}")
+    text = clrlens.run("heap", "diff", tmp_path / "old.gcdump", "-p", target.pid).stdout
+    assert f"(+{ADDED} objects) under\n     static Changed\n" in text
+
+
 def test_collecting_ends_with_the_suspects(dumps):
     assert "Memory piles up in 12 places" in dumps.summary
     assert dumps.summary.count(" of the heap\n") == 3
