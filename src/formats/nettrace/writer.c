@@ -11,13 +11,14 @@
 enum {
     ERA_BYTES = 8 << 20,
     ERA_THREADS = 4096,
-    ERA_DICTIONARY_BYTES = 1 << 20,
+    ERA_DICTIONARY_BYTES = 2 << 20,
     MAX_SEQUENCE = 1 << 30, /* readers take a step of twice this for one backwards */
     BLOCK_BYTES = 64 << 10,
     LARGE_PAYLOAD = 16 << 10,
     MAX_PAYLOAD = MAX_BLOCK_SIZE - 2 * BLOCK_BYTES,
     MAX_STACK_DEPTH = 8000, /* TraceEvent's limit */
-    SLOT_BITS = 13,
+    MAX_PROBES = 8,
+    SLOT_BITS = 15,
     SLOT_COUNT = 1 << SLOT_BITS,
 };
 
@@ -111,16 +112,22 @@ uint32_t nettrace_define_type(struct nettrace_writer *writer, const struct event
 /* The id of the entry that was appended at `start`, which is taken back if it is an old one. */
 static uint32_t dictionary_commit(struct dictionary *dictionary, size_t start, uint64_t hash)
 {
-    struct dictionary_slot *slot = &dictionary->slots[slot_of(hash)];
     struct buffer *entries = &dictionary->entries;
+    struct dictionary_slot *slot = NULL;
 
     if (entries->failed)
         return 0;
-    if (slot->id &&
-        memcmp(entries->data + slot->offset, entries->data + start, entries->size - start) == 0)
-        entries->size = start;
-    else
-        *slot = (struct dictionary_slot){++dictionary->count, (uint32_t)start};
+    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
+        slot = &dictionary->slots[(slot_of(hash) + probe) % SLOT_COUNT];
+        if (slot->id == 0)
+            break;
+        if (memcmp(entries->data + slot->offset, entries->data + start, entries->size - start) ==
+            0) {
+            entries->size = start;
+            return slot->id;
+        }
+    }
+    *slot = (struct dictionary_slot){++dictionary->count, (uint32_t)start};
     return slot->id;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Writes nettrace 6. The agent links this too, so it needs only base/buffer.c and the files
- * write*.c here, and its memory is capped, at about 3 MB.
+ * write*.c here, and its memory is capped, at about 4 MB.
  *
  * Whole blocks are appended to the caller's buffer, which may be drained between any two calls.
  * Running out of memory shows as that buffer's `failed`. Threads, stacks and activities are defined

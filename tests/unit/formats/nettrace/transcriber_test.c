@@ -203,6 +203,29 @@ TEST(also_with_more_threads_than_the_writer_remembers)
     check_round_trip(1, 100000, 10000);
 }
 
+TEST(a_stack_that_recurs_is_written_once)
+{
+    enum {
+        STACKS = 5000,
+        ROUNDS = 10,
+        BYTES_AN_EVENT = 5
+    };
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    struct nettrace_writer *writer = nettrace_writer_create(&bytes, &(struct nettrace_header){0});
+    uint64_t addresses[20] = {0};
+    struct nettrace_event event = {.type = 1, .stack = {addresses, ARRAY_SIZE(addresses)}};
+
+    for (unsigned i = 0; i < ROUNDS * STACKS; i++) {
+        addresses[i % STACKS % ARRAY_SIZE(addresses)] = i % STACKS + 1;
+        nettrace_write_event(writer, &event);
+        memset(addresses, 0, sizeof(addresses));
+    }
+    nettrace_writer_finish(writer);
+    nettrace_writer_destroy(writer);
+    assert_in_range(bytes.size, STACKS * sizeof(addresses),
+                    STACKS * (sizeof(addresses) + (size_t)ROUNDS * BYTES_AN_EVENT));
+}
+
 TEST(what_the_format_cannot_hold_is_raw_or_lost)
 {
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
@@ -229,4 +252,5 @@ TEST(what_the_format_cannot_hold_is_raw_or_lost)
 
 RUN_TESTS(cmocka_unit_test(what_is_written_is_read_back),
           cmocka_unit_test(also_with_more_threads_than_the_writer_remembers),
+          cmocka_unit_test(a_stack_that_recurs_is_written_once),
           cmocka_unit_test(what_the_format_cannot_hold_is_raw_or_lost))
