@@ -40,6 +40,9 @@ static struct error *read_walk(struct data_file *file, struct observer *observer
                           "Take a heap dump with 'clrlens heap collect -p PID'.");
     }
     TRY(heap_builder_finish(builder, &catalog, &source->info, graph));
+    /* A whole walk may still have lost the names that come before and after it. */
+    if (!graph->why_incomplete)
+        warn_if_incomplete(observer, file->name, &source->info);
     if (progress.walks > 1 && graph->origin.gc_number > 0)
         notify(observer, NOTICE_INFO, "%s holds %u heap walks; this is that of GC %u.", file->name,
                progress.walks, graph->origin.gc_number);

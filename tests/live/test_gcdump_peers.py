@@ -62,6 +62,14 @@ def test_both_tools_give_the_same_totals(clrlens, dotnet_gcdump, dumps, whose):
         assert f" {size}         1  Workloads.Cell[]{bucket}  [Workloads.dll]" in report
 
 
+@pytest.mark.runtimes(since=8)
+def test_every_object_has_a_generation(clrlens, dumps):
+    counts = {row["generation"]: row["count"]
+              for row in clrlens.rows("heap", "generations", dumps["ours"])}
+    assert counts["large"] and counts["pinned"] and counts["frozen"]
+    assert not counts.get("unknown")
+
+
 def test_a_walk_that_dotnet_trace_recorded(clrlens, dotnet_trace, start_workload, tmp_path):
     target = start_workload("planted", "count=20000", env=SERVER_GC)
     trace = tmp_path / "walk.nettrace"
@@ -75,3 +83,7 @@ def test_a_walk_that_dotnet_trace_recorded(clrlens, dotnet_trace, start_workload
 
     cut = clrlens.run("heap", "types", "-", stdin=trace.read_bytes()[:600_000])
     assert "incomplete: the end of the heap walk is missing" in cut.stderr
+
+    cut_later = clrlens.run("heap", "types", "-", "--format=jsonl", stdin=trace.read_bytes()[:-9])
+    assert sizes(cut_later.rows) == sizes(result.rows)
+    assert "warning" in cut_later.stderr
