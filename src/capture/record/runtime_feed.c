@@ -38,6 +38,7 @@ struct runtime_feed {
     int64_t time_zero; /* of the main session, on our clock; 0 until its header has come */
     int64_t latest;    /* the time of the last event given */
     int64_t peer_due;  /* when the peer's events are next thrown away */
+    bool is_stopping;
 };
 
 static struct runtime_feed *runtime_of(struct feed *feed)
@@ -75,6 +76,8 @@ static struct error *receive(struct feed *feed)
                        session_reader_receive(&runtime->verbose_peer));
         session_reader_discard(&runtime->verbose_peer);
     }
+    if (runtime->is_stopping && !session_reader_is_open(&runtime->opening))
+        session_reader_stop(&runtime->main);
     TRY(session_reader_receive(&runtime->main));
     feed->complete_until = runtime->latest;
     if (now - runtime->main.heard_at > QUIET_TIME && !session_reader_is_open(&runtime->opening))
@@ -156,8 +159,9 @@ static struct error *stop(struct feed *feed)
     /* A runtime that still waits at its start would not end the session before it is resumed. */
     if (!runtime->options.resumes && !runtime->main.source)
         feed->has_ended = true;
-    else
+    else if (!session_reader_is_open(&runtime->opening))
         session_reader_stop(&runtime->main);
+    runtime->is_stopping = true;
     return NULL;
 }
 
@@ -168,8 +172,8 @@ static void destroy(struct feed *feed)
     /* The sessions of a process that is going are not worth waiting for. */
     if (runtime->main.has_ended && !runtime->main.session.is_stopping)
         runtime->verbose_peer.session.has_ended = true;
-    session_reader_deinit(&runtime->main);
     session_reader_deinit(&runtime->opening);
+    session_reader_deinit(&runtime->main);
     session_reader_deinit(&runtime->verbose_peer);
     opening_types_deinit(&runtime->opening_types);
     ipc_client_deinit(&runtime->client);
@@ -199,16 +203,13 @@ static struct error *has_started(struct runtime_feed *runtime, bool *is_running)
     return NULL;
 }
 
+/* The runtime heeds no other command until this session has been read to its end. */
 static struct error *start_opening(struct runtime_feed *runtime)
 {
     static const struct eventpipe_provider provider = {CLR_EVENTPIPE, 0, LEVEL_CRITICAL};
     static const struct eventpipe_request request = {&provider, 1, OPENING_BUFFER, NAMING_RUNDOWN};
     struct source_options options = runtime->options.source;
-    bool is_running;
 
-    TRY(has_started(runtime, &is_running));
-    if (!is_running)
-        return NULL;
     options.any_order = options.without_stacks = true;
     TRY(session_reader_start(&runtime->opening, &runtime->client, &request, &options));
     session_reader_stop(&runtime->opening);
@@ -236,11 +237,13 @@ static struct error *start(struct runtime_feed *runtime)
     const struct runtime_feed_options *options = &runtime->options;
     CLEANUP(session_plan_deinit) struct session_plan session = {0};
     struct runtime_info info;
+    bool is_running;
 
     TRY(ipc_runtime_info(&runtime->client, &info));
-    if (options->plan->blocking && info.major < FIRST_WITH_BLOCKING)
-        return error_hint(error_new("%s cannot block instead of dropping", runtime->feed.label),
-                          "That takes .NET 11. A larger --buffersize makes loss less likely.");
+    if (options->plan->blocking && (info.major < FIRST_WITH_BLOCKING || runtime->client.listener))
+        return error_hint(
+            error_new("%s cannot block instead of dropping", runtime->feed.label),
+            "That takes .NET 11, and -p or -n. A larger --buffersize makes loss less likely.");
     TRY(name_process(runtime, (uint32_t)runtime->client.process.inner_pid));
     TRY(session_plan_init(&session, options->plan, info.major));
 
@@ -249,10 +252,11 @@ static struct error *start(struct runtime_feed *runtime)
     runtime->main.tap = options->copier ? &options->copier->tap : NULL;
     if (session.needs_verbose_peer)
         give_up_helper(runtime, &runtime->verbose_peer, start_verbose_peer(runtime));
-    if (plan_names_early(options->plan))
+    TRY(has_started(runtime, &is_running));
+    if (is_running && plan_names_early(options->plan))
         give_up_helper(runtime, &runtime->opening, start_opening(runtime));
     choose_fd(runtime);
-    return options->resumes ? ipc_resume(&runtime->client) : NULL;
+    return !is_running && options->resumes ? ipc_resume(&runtime->client) : NULL;
 }
 
 struct error *runtime_feed_create(struct ipc_client *client,
