@@ -114,6 +114,10 @@ static void serve(struct agent *agent, struct channel *channel)
         channel_send(channel, AGENT_FRAME_HELLO, host_resident_bytes(), NULL))
         relay(agent, channel);
 
+    /* Now, since the job may take long to end, and a clrlens that wakes should not wait for it. */
+    if (channel->is_lost)
+        shutdown(agent->channel, SHUT_RDWR);
+
     bool was_whole = outbox_close(&agent->outbox);
     eventfd_write(agent->stop_fd, 1);
     if (agent->has_worker)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from harness import SERVER_GC, Load, Workload
-from harness.agent import wait_for_detach
+from harness.agent import descriptors, wait_for_detach
 from harness.planted import has_planted
 
 pytestmark = pytest.mark.runtimes(since=6)
@@ -122,9 +122,12 @@ def await_pending_requests(target):
 
 
 def footprint(pid):
+    """It leaves out the assemblies, which a service goes on loading as it needs them."""
     process = psutil.Process(pid)
-    return {"megabytes": process.memory_info().rss / MB, "descriptors": process.num_fds(),
-            "mappings": len(process.memory_maps(grouped=False)), "threads": process.num_threads()}
+    mappings = [mapping.path for mapping in process.memory_maps(grouped=False)]
+    return {"megabytes": process.memory_info().rss / MB, "threads": process.num_threads(),
+            "descriptors": sum(not name.endswith(".dll") for name in descriptors(pid)),
+            "mappings": sum(not name.endswith(".dll") for name in mappings)}
 
 
 # What a busy service varies by, however many cycles there are: its thread pool comes and goes.
@@ -153,6 +156,7 @@ def test_soak(clrlens, start_shop, tmp_path, cycles):
         wait_for_detach(shop.pid)
         return elapsed
 
+    assert shop.get("/products")[0] == 200
     with Load(shop.port, seconds=900, requests=10**9, pause=0.002) as load:
         duration = min(cycle(), cycle())
         before = footprint(shop.pid)
@@ -162,6 +166,6 @@ def test_soak(clrlens, start_shop, tmp_path, cycles):
 
     print(f"{before} -> {after}; {load.completed} requests")
     assert load.completed > 0 and load.failures == []
-    assert [name for name in SLACK if after[name] > before[name] + SLACK[name]] == []
+    assert all(after[name] <= before[name] + SLACK[name] for name in SLACK)
     assert not list(shop.tmpdir.glob(".clrlens*"))
     assert shop.finish() == 0

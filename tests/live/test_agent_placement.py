@@ -95,10 +95,14 @@ def test_a_sidecar_that_has_only_the_socket(clrlens, start, tmp_path):
     assert not agent_files(target.tmpdir)
 
 
-def test_a_runtime_that_connects_to_clrlens(clrlens, start, tmp_path, enter):
+def test_a_runtime_that_waits_for_clrlens_at_its_start(clrlens, start, tmp_path, enter):
     port = enter(TemporaryDirectory()) + "/port"
-    target = start(env={"DOTNET_DiagnosticPorts": f"{port},nosuspend"})
-    source_of_agent(clrlens, target, tmp_path / "dump", "--diagnostic-port", f"{port},listen")
+    target = start(env={"DOTNET_DiagnosticPorts": port}, wait=False)
+    clrlens.run("heap", "collect", "--diagnostic-port", f"{port},listen", "--via", "agent",
+                "-o", tmp_path / "dump")
+    target.wait_until_ready()
+    wait_for_detach(target.pid)
+    assert target.finish() == 0
 
 
 def stop_with_file_in_place(clrlens, target, dump, enter):

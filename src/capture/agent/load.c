@@ -7,12 +7,14 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/agent/placement.h"
 #include "capture/agent/places.h"
 #include "capture/ipc/commands.h"
 
 #define HRESULT_LIBRARY_NOT_LOADED UINT32_C(0x8007007e)
+#define START_CHECK_INTERVAL (50 * MILLISECOND)
 
 enum {
     OLDEST_RUNTIME = 6, /* the first with notification-only profilers */
@@ -24,10 +26,11 @@ struct search {
     struct ipc_client *client;
     const struct agent_request *request;
     struct places places;
-    unsigned attempts; /* that reached the runtime */
+    unsigned attempts; /* in which the runtime could not load the file */
     unsigned reason_count;
     struct buffer reasons; /* why places did not serve */
-    int channel;           /* once one has */
+    uint32_t last_refusal;
+    int channel; /* once one has */
 };
 
 static void search_deinit(struct search *search)
@@ -90,13 +93,14 @@ static struct error *attach(struct search *search, struct placement *placement,
         .data_size = sizeof(*search->request),
     };
 
-    search->attempts++;
     buffer_append(&exchange->trailer, search->request->token, AGENT_TOKEN_SIZE);
     struct error *error = ipc_attach_profiler(search->client, &request, exchange);
+    search->last_refusal = exchange->refusal;
     if (!error) {
         notify(search->client->observer, NOTICE_DETAIL, "Loaded the agent from %s", request.path);
         search->channel = TAKE_FD(exchange->connection);
     } else if (exchange->refusal == HRESULT_LIBRARY_NOT_LOADED) {
+        search->attempts++;
         error_destroy(TAKE(error));
         reject_place(search, error_new("it could not load %s", request.path));
     } else if (!exchange->refusal) {
@@ -128,6 +132,22 @@ static struct error *try_place(struct search *search, const struct place *place)
         return attach(search, &placement, &exchange);
     reject_place(search, unfit);
     return NULL;
+}
+
+/* A runtime that has connected to a listener was resumed only a moment ago. */
+static struct error *try_place_once_started(struct search *search, const struct place *place)
+{
+    const struct ipc_client *client = search->client;
+    int64_t deadline = deadline_after(client->listener ? client->timeout : 0);
+
+    for (bool ready;;) {
+        search->last_refusal = 0;
+        struct error *error = try_place(search, place);
+        if (search->last_refusal != HRESULT_NOT_STARTED || clock_monotonic() >= deadline)
+            return error;
+        error_destroy(error);
+        TRY(observer_wait(client->observer, -1, 0, deadline_after(START_CHECK_INTERVAL), &ready));
+    }
 }
 
 static struct error *find_places(const struct ipc_client *client, const struct buffer *environment,
@@ -194,7 +214,7 @@ struct error *agent_load(struct ipc_client *client, struct agent_request *reques
     TRY(find_places(client, &environment, &search.places));
     vec_for_each (place, &search.places.list) {
         if (search.channel < 0 && search.attempts < MAX_ATTEMPTS)
-            TRY(try_place(&search, place));
+            TRY(try_place_once_started(&search, place));
     }
     *channel = search.channel;
     if (*channel >= 0)

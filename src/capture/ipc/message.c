@@ -123,7 +123,7 @@ struct error *ipc_check(const struct ipc_client *client, const struct ipc_exchan
         {0x80070057, "an argument is not valid"},
         {0x8007000e, "it is out of memory"},
         {0x80131515, "its runtime does not support that"},
-        {0x8013135b, "its runtime has not started yet"},
+        {HRESULT_NOT_STARTED, "its runtime has not started yet"},
         {0x80131371, "its runtime has not started yet"},
     };
     const char *meaning = "it failed";
