@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/units.h"
 
@@ -74,4 +75,21 @@ const char *path_base_name(const char *path)
     while (name > path && name[-1] != '/' && name[-1] != '\\')
         name--;
     return name;
+}
+
+int reopen_regular_file(int located)
+{
+    struct stat status;
+
+    if (located < 0 || fstat(located, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size == 0)
+        return -1;
+    return open(descriptor_path(located).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+int open_regular_file(const char *path)
+{
+    CLEANUP(close_fd) int located = open(path, O_PATH | O_CLOEXEC);
+
+    return reopen_regular_file(located);
 }

@@ -39,3 +39,11 @@ MUST_USE struct error *open_scratch_file(const char *directory, int *fd);
 
 /* What follows the last slash or backslash: paths in a trace may come from Windows. */
 const char *path_base_name(const char *path);
+
+/*
+ * These two open a file for reading only if it is a regular one that is not empty, and otherwise
+ * give -1. So a path from a trace or a target never opens a device, nor waits on a FIFO or /proc.
+ * `located` is any descriptor for the file, such as one opened with O_PATH.
+ */
+int reopen_regular_file(int located);
+int open_regular_file(const char *path);

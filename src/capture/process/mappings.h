@@ -1,0 +1,31 @@
+/* The executable memory of a running process, and the files behind it. */
+#pragma once
+
+#include "capture/process/process.h"
+#include "clr/native_events.h"
+
+struct live_mapping {
+    struct native_mapping mapping; /* its path is "" for generated code */
+    uint64_t inode;
+    uint64_t image_start; /* where the start of the same file is mapped, or 0 */
+};
+
+/* Zero-initialised, it is empty. */
+struct mapping_list {
+    VEC(struct live_mapping) mappings; /* by address */
+    struct buffer text;                /* holds the paths */
+};
+
+void mapping_list_deinit(struct mapping_list *list);
+
+/* Replaces the list with what the process has now. It leaves each `elf` zero. */
+MUST_USE struct error *mapping_list_read(struct mapping_list *list, pid_t pid);
+
+/* The same, from the contents of /proc/PID/maps in the list's `text`. */
+MUST_USE struct error *mapping_list_parse(struct mapping_list *list);
+
+/*
+ * Fills in the mapping's `elf`, and gives a descriptor for the very file that is mapped, or -1. One
+ * that was deleted or replaced opens only for root; for others its build id comes from memory.
+ */
+int mapping_open(const struct process *process, struct live_mapping *live);

@@ -1,0 +1,40 @@
+/*
+ * Makes a recording carry its own names: the mappings of its processes, and at its end the native
+ * symbols and source lines of exactly the addresses that its stacks hold.
+ *
+ *     TRY(annotator_create(&catalog, write_event, &recording, observer, &annotator));
+ *     TRY(annotator_watch(annotator, pid_in_trace, &process));
+ *     ... for each event, before it is written: TRY(annotator_note(annotator, event));
+ *     TRY(annotator_finish(annotator));
+ *
+ * What it hands to the sink keeps the order of time.
+ */
+#pragma once
+
+#include "base/observer.h"
+#include "capture/process/process.h"
+#include "clr/native_events.h"
+
+struct annotator;
+
+MUST_USE struct error *annotator_create(struct catalog *catalog, event_sink *sink, void *context,
+                                        struct observer *observer, struct annotator **annotator);
+void annotator_destroy(struct annotator *annotator);
+
+/* For CLEANUP. */
+static inline void annotator_cleanup(struct annotator **annotator)
+{
+    annotator_destroy(*annotator);
+}
+
+/*
+ * Says which running process the events with this pid come from. Its files are opened through its
+ * root and kept open, so it may end before the recording does. Any other pid is taken as we see it.
+ */
+MUST_USE struct error *annotator_watch(struct annotator *annotator, uint32_t pid,
+                                       const struct process *process);
+
+/* Give it every event, the rundown too. It costs a hash look-up, unless the stack is new. */
+MUST_USE struct error *annotator_note(struct annotator *annotator, const struct event *event);
+
+MUST_USE struct error *annotator_finish(struct annotator *annotator);

@@ -1,0 +1,141 @@
+#include "clr/native_events.h"
+
+#include <inttypes.h>
+
+#define NUMBER(name) name, FIELD_VARUINT
+#define ADDRESS(name) name, FIELD_VARUINT, .is_hex = true
+#define TEXT(name) name, FIELD_CHAR8, REPEAT_COUNTED
+#define LAYOUT(fields) .layout = {fields, ARRAY_SIZE(fields)}
+
+static const struct field mapping_fields[] = {
+    {NUMBER("Id")},          {ADDRESS("StartAddress")}, {ADDRESS("EndAddress")},
+    {ADDRESS("FileOffset")}, {TEXT("FileName")},        {NUMBER("MetadataId")},
+};
+
+static const struct field metadata_fields[] = {
+    {NUMBER("Id")},
+    {TEXT("SymbolMetadata")},
+    {TEXT("VersionMetadata")},
+};
+
+/* A symbol's EndAddress is that of its last byte. */
+static const struct field symbol_fields[] = {
+    {NUMBER("Id")},          {NUMBER("MappingId")}, {ADDRESS("StartAddress")},
+    {ADDRESS("EndAddress")}, {TEXT("Name")},
+};
+
+static const struct field line_fields[] = {
+    {ADDRESS("Address")}, {ADDRESS("ModuleID")}, {ADDRESS("MethodToken")},
+    {TEXT("File")},       {NUMBER("Line")},
+};
+
+enum kind {
+    MAPPING,
+    METADATA,
+    SYMBOL,
+    LINE
+};
+
+static const struct event_type types[] = {
+    [MAPPING] = {0, UNIVERSAL_SYSTEM, "ProcessMapping", 3, LAYOUT(mapping_fields)},
+    [METADATA] = {0, UNIVERSAL_SYSTEM, "ProcessMappingMetadata", 5, LAYOUT(metadata_fields)},
+    [SYMBOL] = {0, UNIVERSAL_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
+    [LINE] = {0, OWN_PROVIDER, "SourceLine", 100, LAYOUT(line_fields)},
+};
+
+enum {
+    LONGEST_TEXT = 16 << 10
+};
+
+void scribe_deinit(struct scribe *scribe)
+{
+    buffer_deinit(&scribe->payload);
+}
+
+static void put_text(struct buffer *payload, const char *text)
+{
+    size_t size = strnlen(text, LONGEST_TEXT);
+
+    buffer_u16(payload, (uint16_t)size);
+    buffer_append(payload, text, size);
+}
+
+static struct error *emit(struct scribe *scribe, enum kind kind, uint32_t process)
+{
+    if (!scribe->types[kind])
+        TRY(catalog_add_type(scribe->catalog, &types[kind], &scribe->types[kind]));
+    TRY(buffer_check(&scribe->payload));
+
+    struct event event = {
+        .type = scribe->types[kind],
+        .time = scribe->time,
+        .tid = catalog_pid(scribe->catalog, process),
+        .process = process,
+        .size = (uint32_t)scribe->payload.size,
+        .payload = (const uint8_t *)scribe->payload.data,
+        .pointer_size = 8,
+    };
+    buffer_clear(&scribe->payload);
+    return scribe->sink(scribe->context, &event);
+}
+
+/* With the pid in them, ids stay distinct when traces are merged. */
+static uint64_t new_id(struct scribe *scribe, uint32_t process)
+{
+    return map_pair(catalog_pid(scribe->catalog, process), ++scribe->last_id);
+}
+
+static struct error *scribe_metadata(struct scribe *scribe, uint32_t process, uint64_t id,
+                                     const struct elf_identity *elf)
+{
+    CLEANUP(buffer_deinit) struct buffer json = {0};
+
+    buffer_printf(&json,
+                  "{\"type\":\"ELF\",\"build_id\":\"%s\",\"p_vaddr\":\"0x%" PRIx64
+                  "\",\"p_offset\":\"0x%" PRIx64 "\"}",
+                  elf->build_id, elf->segment_address, elf->segment_offset);
+    TRY(buffer_check(&json));
+    buffer_varuint(&scribe->payload, id);
+    put_text(&scribe->payload, buffer_string(&json));
+    put_text(&scribe->payload, "");
+    return emit(scribe, METADATA, process);
+}
+
+struct error *scribe_mapping(struct scribe *scribe, uint32_t process,
+                             const struct native_mapping *mapping, uint64_t *id)
+{
+    bool has_metadata = *mapping->elf.build_id || mapping->elf.segment_address;
+
+    *id = *id ?: new_id(scribe, process);
+    if (has_metadata)
+        TRY(scribe_metadata(scribe, process, *id, &mapping->elf));
+    buffer_varuint(&scribe->payload, *id);
+    buffer_varuint(&scribe->payload, mapping->start);
+    buffer_varuint(&scribe->payload, mapping->end);
+    buffer_varuint(&scribe->payload, mapping->file_offset);
+    put_text(&scribe->payload, mapping->path);
+    buffer_varuint(&scribe->payload, has_metadata ? *id : 0);
+    return emit(scribe, MAPPING, process);
+}
+
+struct error *scribe_symbol(struct scribe *scribe, uint32_t process, uint64_t mapping_id,
+                            const struct native_symbol *symbol)
+{
+    buffer_varuint(&scribe->payload, new_id(scribe, process));
+    buffer_varuint(&scribe->payload, mapping_id);
+    buffer_varuint(&scribe->payload, symbol->start);
+    buffer_varuint(&scribe->payload, symbol->end - 1);
+    put_text(&scribe->payload, symbol->name);
+    return emit(scribe, SYMBOL, process);
+}
+
+struct error *scribe_line(struct scribe *scribe, uint32_t process, const struct code_place *place,
+                          const struct source_line *line)
+{
+    buffer_varuint(&scribe->payload, place->address);
+    buffer_varuint(&scribe->payload, place->module_id);
+    buffer_varuint(&scribe->payload, place->token);
+    put_text(&scribe->payload, line->file);
+    buffer_varuint(&scribe->payload, line->line);
+    return emit(scribe, LINE, process);
+}
