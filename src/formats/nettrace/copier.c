@@ -6,7 +6,6 @@
 enum {
     BLOCK_VERSION = 2,
     BLOCK_BYTES = 64 << 10,
-    ROW_HEADER_SIZE = 76, /* after the row's own size */
 
     /* These lie far above any that the runtime uses. */
     CUT_TYPE_ID = 1 << 20,
@@ -36,31 +35,27 @@ static size_t append_object(struct buffer *out, uint64_t offset, enum block_kind
     return out->size - start;
 }
 
-static void begin_rows(struct buffer *rows, uint64_t ticks)
-{
-    buffer_u16(rows, EVENT_BLOCK_HEADER_SIZE);
-    buffer_u16(rows, 0); /* not compressed */
-    buffer_u64(rows, ticks);
-    buffer_u64(rows, ticks);
-}
-
-static void append_row(struct buffer *rows, uint32_t type_id, uint32_t sequence, uint64_t ticks,
+/* The header is compressed, since readers disagree about the padding after a plain one. */
+static void append_row(struct buffer *rows, uint32_t type_id, uint32_t earlier_rows, uint64_t ticks,
                        const struct event *event)
 {
-    uint32_t padding = -event->size % 4;
+    bool is_first = rows->size == 0;
 
-    buffer_u32(rows, ROW_HEADER_SIZE + event->size + padding);
-    buffer_u32(rows, type_id);
-    buffer_u32(rows, sequence);
-    buffer_u64(rows, event->tid);
-    buffer_u64(rows, INSERTING_THREAD);
-    buffer_u32(rows, event->cpu);
-    buffer_u32(rows, 0); /* no stack */
-    buffer_u64(rows, ticks);
-    buffer_repeat(rows, 0, 2 * sizeof(struct guid)); /* no activities */
-    buffer_u32(rows, event->size);
+    if (is_first) {
+        buffer_u16(rows, EVENT_BLOCK_HEADER_SIZE);
+        buffer_u16(rows, EVENT_BLOCK_IS_COMPRESSED);
+        buffer_u64(rows, ticks);
+        buffer_u64(rows, ticks);
+    }
+    buffer_u8(rows, HEADER_TYPE | HEADER_SEQUENCE | HEADER_THREAD | HEADER_IS_SORTED | HEADER_SIZE);
+    buffer_varuint(rows, type_id);
+    buffer_varuint(rows, is_first ? earlier_rows : 0);
+    buffer_varuint(rows, INSERTING_THREAD);
+    buffer_varuint(rows, event->cpu);
+    buffer_varuint(rows, event->tid);
+    buffer_varuint(rows, is_first ? ticks : 0);
+    buffer_varuint(rows, event->size);
     buffer_append(rows, event->payload, event->size);
-    buffer_repeat(rows, 0, padding);
 }
 
 static size_t append_type(const struct nettrace_copier *copier, struct buffer *out, uint32_t id,
@@ -78,7 +73,6 @@ static size_t append_type(const struct nettrace_copier *copier, struct buffer *o
     buffer_u32(&entry, type->level);
     buffer_u32(&entry, 0); /* fields */
 
-    begin_rows(&rows, copier->start_ticks);
     append_row(&rows, 0, 0, copier->start_ticks,
                &(struct event){.payload = (uint8_t *)entry.data, .size = (uint32_t)entry.size});
     out->failed |= entry.failed || rows.failed;
@@ -125,9 +119,7 @@ struct error *nettrace_copier_insert(struct nettrace_copier *copier, const struc
         *id = FIRST_INSERTED_TYPE_ID + copier->inserted_types.count;
         copier->size += append_type(copier, copier->out, (uint32_t)*id, event->type);
     }
-    if (copier->inserted.size == 0)
-        begin_rows(&copier->inserted, copier->start_ticks);
-    append_row(&copier->inserted, (uint32_t)*id, ++copier->inserted_count, copier->start_ticks,
+    append_row(&copier->inserted, (uint32_t)*id, copier->inserted_count++, copier->start_ticks,
                event);
     if (copier->inserted.size >= BLOCK_BYTES)
         nettrace_copier_flush(copier);
