@@ -10,8 +10,14 @@ enum {
 };
 
 static const char *const tiers[] = {
-    NULL,    "MinOpts",   "FullOpts",           "Tier0",
-    "Tier1", "Tier1-OSR", "Tier0-Instrumented", "Tier1-Instrumented",
+    NULL,
+    "MinOptJitted",
+    "Optimized",
+    "QuickJitted",
+    "OptimizedTier1",
+    "OptimizedTier1OSR",
+    "QuickJittedInstrumented",
+    "OptimizedTier1Instrumented",
 };
 
 /* Compiling a method can run code, which must be compiled first. */

@@ -22,6 +22,13 @@ static inline int64_t elapsed(int64_t start, int64_t end)
     return end < start || __builtin_sub_overflow(end, start, &duration) ? 0 : duration;
 }
 
+/* Rounded, and 0 where there is no duration. */
+static inline uint64_t per_second(uint64_t amount, int64_t duration)
+{
+    double rate = duration > 0 ? (double)amount * SECOND / (double)duration + 0.5 : 0;
+    return rate < 0x1p63 ? (uint64_t)rate : INT64_MAX;
+}
+
 /* Returned by value, so that `human_bytes(size).text` can be an argument to printf. */
 struct human {
     char text[32];
@@ -32,6 +39,11 @@ struct human human_bytes(uint64_t bytes);      /* 512 B, 1.2 MB */
 struct human human_duration(int64_t duration); /* 850 us, 12.3 ms, 4.50 s, 2m 05s */
 struct human human_percent(double fraction);   /* 12.5% */
 struct human human_date(int64_t utc); /* 2025-01-31T09:30:00.250Z, from nanoseconds since 1970 */
+
+static inline struct human human_share(uint64_t part, uint64_t whole)
+{
+    return human_percent(whole > 0 ? (double)part / (double)whole : 0);
+}
 
 /* The ending of a regular noun after this count: "" or "s". */
 static inline const char *plural(uint64_t count)

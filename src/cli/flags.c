@@ -66,6 +66,16 @@ struct error *flag_duration(const struct flag *flag, const char *text, void *set
     return parse_duration(text, setting);
 }
 
+struct error *flag_limit(const struct flag *flag, const char *text, void *setting)
+{
+    uint64_t limit;
+
+    (void)flag;
+    TRY(parse_number(text, &limit));
+    *(size_t *)setting = limit ?: SIZE_MAX;
+    return NULL;
+}
+
 struct error *flag_choice(const struct flag *flag, const char *text, void *setting)
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};

@@ -33,6 +33,7 @@ flag_parser flag_switch;   /* bool; --name=false clears it */
 flag_parser flag_string;   /* const char * */
 flag_parser flag_words;    /* struct words: the flag may be repeated */
 flag_parser flag_number;   /* uint64_t */
+flag_parser flag_limit;    /* size_t, where 0 stands for SIZE_MAX */
 flag_parser flag_size;     /* uint64_t, in bytes */
 flag_parser flag_size_mb;  /* the same, where a bare number is megabytes */
 flag_parser flag_duration; /* int64_t, in nanoseconds */

@@ -1,26 +1,15 @@
 #include "cli/printer.h"
 
-#include "base/units.h"
 #include "cli/console.h"
 #include "output/render.h"
 
 static const char *const format_names[] = {"text", "jsonl", "csv", NULL};
 static const char *const event_format_names[] = {"text", "jsonl", "csv", "xml", NULL};
 
-static struct error *flag_top(const struct flag *flag, const char *text, void *setting)
-{
-    uint64_t rows;
-
-    (void)flag;
-    TRY(parse_number(text, &rows));
-    *(size_t *)setting = rows ?: SIZE_MAX;
-    return NULL;
-}
-
 const struct flag print_flags[] = {
     {"format", 0, "FORMAT", flag_choice, offsetof(struct print_settings, format),
      "text (the default), jsonl or csv; the last two give every row", format_names},
-    {"top", 0, "N", flag_top, offsetof(struct print_settings, top),
+    {"top", 0, "N", flag_limit, offsetof(struct print_settings, top),
      "how many rows text shows; 0 for all"},
     {0},
 };
@@ -28,7 +17,7 @@ const struct flag print_flags[] = {
 const struct flag event_print_flags[] = {
     {"format", 0, "FORMAT", flag_choice, offsetof(struct print_settings, format),
      "text (the default), jsonl, csv or xml", event_format_names},
-    {"top", 0, "N", flag_top, offsetof(struct print_settings, top),
+    {"top", 0, "N", flag_limit, offsetof(struct print_settings, top),
      "show only the first N events in text"},
     {0},
 };

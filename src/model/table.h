@@ -48,6 +48,7 @@ struct table_spec {
     const struct column *columns;
     size_t column_count;
     enum table_shape shape;
+    size_t top; /* rows that text shows unless told otherwise; 0 leaves it to the shape */
 };
 
 #define TABLE_COLUMNS(array) .columns = (array), .column_count = ARRAY_SIZE(array)

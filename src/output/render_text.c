@@ -57,8 +57,9 @@ static bool is_left_aligned(const struct column *column)
 static struct error *text_begin(struct table *table)
 {
     struct text_table *text = text_table_of(table);
+    size_t usual = table->spec->shape == TABLE_LOG ? SIZE_MAX : DEFAULT_TOP;
 
-    table->row_limit = text->style.top ?: table->spec->shape == TABLE_LOG ? SIZE_MAX : DEFAULT_TOP;
+    table->row_limit = text->style.top ?: table->spec->top ?: usual;
     text->has_heading = false;
     text->columns.count = 0;
     for (size_t i = 0; i < table->spec->column_count; i++) {

@@ -135,9 +135,19 @@ void text_fit(struct buffer *out, const char *text, size_t width)
     }
 }
 
-static void wrap_line(struct buffer *out, const char *text, const char *end, size_t width)
+/* An indented word with a wide gap after it is a heading, which the rest hangs beside. */
+static size_t hanging_indent(const char *text)
 {
     size_t indent = strspn(text, " ");
+    size_t heading_end = indent + strcspn(text + indent, " \n");
+    size_t gap = strspn(text + heading_end, " ");
+
+    return indent > 0 && gap > 1 ? span_width(text, text + heading_end) + gap : indent;
+}
+
+static void wrap_line(struct buffer *out, const char *text, const char *end, size_t width)
+{
+    size_t indent = hanging_indent(text);
 
     for (size_t column = 0; text < end;) {
         const char *word = text + strspn(text, " ");

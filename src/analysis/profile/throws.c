@@ -19,8 +19,14 @@ static const struct subscription subscriptions[] = {
     {0},
 };
 
-/* From .NET 9 on, exceptions are dispatched by managed code. */
-static const char *const plumbing[] = {"System.Runtime.EH.*", NULL};
+/* These only throw for their caller. */
+static const char *const plumbing[] = {
+    "System.Runtime.EH.*",
+    "System.*ThrowHelper.*",
+    "System.Runtime.ExceptionServices.ExceptionDispatchInfo.Throw",
+    "System.Runtime.CompilerServices.*TaskAwaiter*",
+    NULL,
+};
 
 const struct metric exceptions_metric = {
     .name = "exceptions",

@@ -14,10 +14,18 @@ enum grouping {
 /* Zero-initialised, they give each report's usual table. A report ignores those of others. */
 struct report_options {
     enum grouping by;
+    size_t frames;      /* how many of a stack text shows; 0 for the usual */
     bool only_large;    /* alloc */
-    bool waiting;       /* cpu: the time not running */
+    bool waiting;       /* cpu: the time not running, in place of the time running */
     bool by_total;      /* cpu: the order */
     const char *method; /* cpu: a glob of the methods whose callers and callees to show */
+};
+
+/* What a report comes to, in whole sentences. */
+struct finding {
+    struct buffer summary;
+    struct buffer concern; /* empty unless something stands out */
+    const char *flags;     /* with which the report tells more of that, or NULL */
 };
 
 /* Each kind embeds it, as its first member. */
@@ -25,9 +33,11 @@ struct report {
     const struct report_kind *kind;
     struct trace *trace;
     struct report_options options;
+    struct finding finding;
+    bool is_concluded;
+    VEC(struct value) stack_cells;
+    struct buffer stack_end;
 };
-
-struct findings;
 
 struct report_kind {
     const char *name;         /* of its command, and of its table */
@@ -37,8 +47,11 @@ struct report_kind {
     struct error *(*subscribe)(struct report *report);
     void (*deinit)(struct report *report);
     bool (*is_empty)(const struct report *report);
+    /* Called once, before `write`, unless it is empty. It does the sums and words the finding. */
+    struct error *(*conclude)(struct report *report);
     struct error *(*write)(struct report *report, struct table *table);
-    struct error *(*summarize)(struct report *report, struct findings *findings);
+    /* Further tables and remarks, for people, unless it is empty. It may be NULL. */
+    struct error *(*elaborate)(struct report *report, struct table *table);
 };
 
 #define REPORT(name) extern const struct report_kind name##_report;
@@ -68,8 +81,35 @@ static inline bool report_is_empty(const struct report *report)
 /* The warning for an empty report. It says how to record its events. */
 MUST_USE struct error *report_missing(const struct report_kind *kind);
 
+/* Fills in the report's finding, unless it is empty. */
+MUST_USE struct error *report_conclude(struct report *report);
+
 /* Exactly one table, even if it is empty. People get summaries and further tables around it. */
-static inline MUST_USE struct error *report_write(struct report *report, struct table *table)
+MUST_USE struct error *report_write(struct report *report, struct table *table);
+
+/* For reports: a stack as a cell, valid until the next call. People get only its first frames. */
+MUST_USE struct error *report_stack_cell(struct report *report, const struct table *table,
+                                         struct frame_stack stack, struct value *cell);
+
+/* For reports: the innermost frame outside .NET's own libraries, or else the depth. */
+size_t report_own_frame(const struct report *report, struct frame_stack stack);
+
+/* For reports: that frame's name, or else the leaf's; NULL for an empty stack. */
+const char *report_culprit(const struct report *report, struct frame_stack stack);
+
+/* For reports: people need a column of pids only if there are several. */
+static inline unsigned report_pid_flags(const struct report *report)
 {
-    return report->kind->write(report, table);
+    return report->trace->catalog->processes.count > 1 ? 0 : COLUMN_HIDDEN;
 }
+
+static inline struct value report_pid(const struct report *report, uint32_t process)
+{
+    return value_uint(catalog_pid(report->trace->catalog, process));
+}
+
+/* For reports: an amount in the trace's period, per second. */
+uint64_t report_rate(const struct report *report, uint64_t amount);
+
+/* For reports: adds a sentence to a finding's summary or concern. */
+PRINTF_LIKE(2) void add_sentence(struct buffer *text, const char *format, ...);

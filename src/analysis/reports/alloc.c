@@ -1,0 +1,131 @@
+/* What was allocated, and where. */
+#include "analysis/reports/breakdown.h"
+#include "base/units.h"
+
+#define HIGH_RATE (200 * MB)
+#define HIGH_LARGE_RATE (1 * MB)
+
+struct alloc {
+    struct report report;
+    struct profile profile;
+    struct breakdown breakdown;
+};
+
+static struct alloc *alloc_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct alloc, report);
+}
+
+static struct error *subscribe(struct report *report)
+{
+    return profile_init(&alloc_of(report)->profile, &alloc_metric, report->trace);
+}
+
+static void deinit(struct report *report)
+{
+    profile_deinit(&alloc_of(report)->profile);
+    breakdown_deinit(&alloc_of(report)->breakdown);
+}
+
+static bool is_empty(const struct report *report)
+{
+    return alloc_of(report)->profile.total.samples == 0;
+}
+
+static uint64_t large_bytes(const struct profile *profile)
+{
+    uint64_t bytes = 0;
+
+    vec_for_each (entry, &profile->entries)
+        bytes += entry->tally.traits & SAMPLE_LARGE ? entry->tally.weight : 0;
+    return bytes;
+}
+
+static struct error *find_concern(struct alloc *alloc, uint64_t total, uint64_t large)
+{
+    struct report *report = &alloc->report;
+    struct finding *finding = &report->finding;
+    struct group type, method;
+
+    TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_LABEL, &type));
+    TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_CULPRIT, &method));
+    if (report_rate(report, total) >= HIGH_RATE) {
+        add_sentence(&finding->concern, "It allocates heavily: %s is %s.",
+                     human_share(type.tally.weight, total).text, type.key.names[FIGURE_LABEL]);
+        if (method.tally.samples > 0)
+            add_sentence(&finding->concern, "%s comes from %s.",
+                         human_share(method.tally.weight, total).text,
+                         method.key.names[FIGURE_CULPRIT]);
+        finding->flags = "--by stack";
+    }
+    if (report_rate(report, large) >= HIGH_LARGE_RATE) {
+        add_sentence(&finding->concern,
+                     "%s a second go to the large object heap, which only full collections free.",
+                     human_bytes(report_rate(report, large)).text);
+        finding->flags = finding->flags ?: "--large";
+    }
+    return NULL;
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct alloc *alloc = alloc_of(report);
+    uint64_t total = alloc->profile.total.weight;
+    uint64_t large = large_bytes(&alloc->profile);
+
+    TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->profile,
+                              report->options.only_large ? SAMPLE_LARGE : 0));
+    add_sentence(&report->finding.summary,
+                 "About %s allocated in %s, or %s a second; %s of it in large objects.",
+                 human_bytes(total).text, human_duration(trace_duration(report->trace)).text,
+                 human_bytes(report_rate(report, total)).text,
+                 large > 0 ? human_bytes(large).text : "none");
+    return report->options.only_large ? NULL : find_concern(alloc, total, large);
+}
+
+#define AMOUNTS                                                                                    \
+    {FIGURE_WEIGHT, {"bytes", COLUMN_BYTES, COLUMN_SUMMED}},                                       \
+        {FIGURE_COUNT, {"count", COLUMN_COUNT, COLUMN_SUMMED}},                                    \
+        {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}},  \
+    {                                                                                              \
+        FIGURE_IS_APPROXIMATE,                                                                     \
+        {                                                                                          \
+            "approximate", COLUMN_TEXT, COLUMN_HIDDEN                                              \
+        }                                                                                          \
+    }
+
+static const struct view views[] = {
+    [BY_TYPE] = {"types", {{FIGURE_LABEL, {"type"}}, AMOUNTS}},
+    [BY_METHOD] = {"methods", {{FIGURE_LEAF, {"method"}}, AMOUNTS}},
+    [BY_STACK] = {"stacks",
+                  {{FIGURE_LABEL, {"type"}}, AMOUNTS, {FIGURE_STACK, {"stack", COLUMN_STACK}}}},
+};
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    return breakdown_write(&alloc_of(report)->breakdown, report,
+                           &views[report->options.by ?: BY_TYPE], table);
+}
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    struct alloc *alloc = alloc_of(report);
+
+    if (report->options.by != BY_STACK)
+        TRY(breakdown_append(&alloc->breakdown, report, "The stacks that allocated most",
+                             &views[BY_STACK], 3, table));
+    return table_remark(table, "\n%s", alloc->profile.sampler->caveat);
+}
+
+const struct report_kind alloc_report = {
+    .name = "alloc",
+    .events = "allocation events",
+    .record_flags = "--profile alloc",
+    .size = sizeof(struct alloc),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};

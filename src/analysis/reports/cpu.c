@@ -1,0 +1,128 @@
+/* Where threads ran, and apart from that where they waited. */
+#include "analysis/reports/methods.h"
+#include "base/units.h"
+
+#define BUSY_A_SECOND (250 * MILLISECOND)
+
+struct cpu {
+    struct report report;
+    struct profile cpu;
+    struct profile wall;
+    struct breakdown running;
+    struct breakdown waiting;
+};
+
+static struct cpu *cpu_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct cpu, report);
+}
+
+static struct error *subscribe(struct report *report)
+{
+    TRY(profile_init(&cpu_of(report)->cpu, &cpu_metric, report->trace));
+    return profile_init(&cpu_of(report)->wall, &wall_metric, report->trace);
+}
+
+static void deinit(struct report *report)
+{
+    struct cpu *cpu = cpu_of(report);
+
+    profile_deinit(&cpu->cpu);
+    profile_deinit(&cpu->wall);
+    breakdown_deinit(&cpu->running);
+    breakdown_deinit(&cpu->waiting);
+}
+
+static bool is_empty(const struct report *report)
+{
+    return cpu_of(report)->cpu.total.samples == 0 && cpu_of(report)->wall.total.samples == 0;
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct cpu *cpu = cpu_of(report);
+    const struct tally *running = &cpu->running.total;
+    struct finding *finding = &report->finding;
+    struct group hottest;
+
+    TRY(breakdown_add_profile(&cpu->running, report, &cpu->cpu, 0));
+    TRY(breakdown_add_profile(&cpu->waiting, report, &cpu->wall, SAMPLE_WAITING));
+    TRY(breakdown_heaviest(&cpu->running, FIGURE_CULPRIT, &hottest));
+    uint64_t rate = report_rate(report, running->weight);
+    add_sentence(&finding->summary,
+                 "Threads ran for %s in %s (%s sample%s, %.2f threads on average), and spent %s "
+                 "waiting or in native code.",
+                 human_duration((int64_t)running->weight).text,
+                 human_duration(trace_duration(report->trace)).text,
+                 human_count(running->samples).text, plural(running->samples),
+                 (double)rate / SECOND, human_duration((int64_t)cpu->waiting.total.weight).text);
+    if (rate >= BUSY_A_SECOND && hottest.tally.weight >= running->weight / 5)
+        add_sentence(&finding->concern,
+                     "%s takes %s of the running time, with the library code that it calls.",
+                     hottest.key.names[FIGURE_CULPRIT],
+                     human_share(hottest.tally.weight, running->weight).text);
+    return NULL;
+}
+
+#define AMOUNTS                                                                                    \
+    {FIGURE_WEIGHT, {"self_ms", COLUMN_DURATION, COLUMN_SUMMED}},                                  \
+        {FIGURE_SHARE, {"self_percent", COLUMN_PERCENT}},                                          \
+    {                                                                                              \
+        FIGURE_SAMPLES,                                                                            \
+        {                                                                                          \
+            "samples", COLUMN_COUNT                                                                \
+        }                                                                                          \
+    }
+
+static const struct view stacks = {"stacks", {AMOUNTS, {FIGURE_STACK, {"stack", COLUMN_STACK}}}};
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    struct cpu *cpu = cpu_of(report);
+    const struct breakdown *time = report->options.waiting ? &cpu->waiting : &cpu->running;
+
+    if (report->options.method)
+        return methods_write_neighbours(time, report, table);
+    if (report->options.by == BY_STACK)
+        return breakdown_write(time, report, &stacks, table);
+    return methods_write(time, report, table);
+}
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    static const struct view waits = {
+        "places",
+        {
+            {FIGURE_WEIGHT, {"wait_ms", COLUMN_DURATION, COLUMN_SUMMED}},
+            {FIGURE_LEAF, {"method"}},
+            {FIGURE_CULPRIT, {"caller"}},
+        },
+    };
+    const struct report_options *options = &report->options;
+    struct cpu *cpu = cpu_of(report);
+    const struct sampler *sampler =
+        options->waiting || cpu->cpu.total.samples == 0 ? cpu->wall.sampler : cpu->cpu.sampler;
+
+    if (!options->method && options->by != BY_STACK) {
+        TRY(breakdown_append(options->waiting ? &cpu->waiting : &cpu->running, report,
+                             "The heaviest stacks", &stacks, 3, table));
+        if (!options->waiting)
+            TRY(breakdown_append(&cpu->waiting, report,
+                                 "Waiting or in native code, which --waiting shows in full", &waits,
+                                 5, table));
+    }
+    return sampler->caveat ? table_remark(table, "\n%s", sampler->caveat) : NULL;
+}
+
+const struct report_kind cpu_report = {
+    .name = "cpu",
+    .events = "samples of threads",
+    .record_flags = "--profile cpu-sampling",
+    .size = sizeof(struct cpu),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};

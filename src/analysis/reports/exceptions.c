@@ -1,0 +1,254 @@
+/* Exceptions: what was thrown, by whom, and who caught it. */
+#include "analysis/reports/breakdown.h"
+#include "base/units.h"
+#include "clr/providers.h"
+
+enum {
+    MAX_IN_FLIGHT = 8,
+    MAX_MESSAGES = 10000, /* they may hold ids, and so be as many as the throws */
+    HIGH_RATE = 10
+};
+
+/* It has no padding, since it is a key. */
+struct flight {
+    uint32_t process;
+    uint32_t site;
+    uint32_t label;
+    uint32_t is_picked;
+    const char *message;
+    uint64_t catch_address; /* 0 if no catch was seen */
+};
+
+/* A finally block or a filter may throw and catch while another exception is on its way. */
+struct thread_flights {
+    size_t depth;
+    struct flight flights[MAX_IN_FLIGHT];
+};
+
+struct outcome {
+    int64_t time; /* of the first */
+    uint64_t count;
+};
+
+struct exceptions {
+    struct report report;
+    struct sampler *sampler;
+    struct sample thrown; /* the latest that was picked */
+    uint64_t throw_count;
+    VEC(struct thread_flights) in_flight;
+    struct map threads;
+    struct interner messages;
+    struct interner landed; /* flights */
+    VEC(struct outcome) outcomes;
+    struct breakdown breakdown;
+};
+
+static struct exceptions *exceptions_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct exceptions, report);
+}
+
+static struct error *on_sample(void *context, const struct sample *sample)
+{
+    struct exceptions *exceptions = context;
+
+    exceptions->thrown = *sample;
+    exceptions->throw_count++;
+    return NULL;
+}
+
+static struct error *land(struct exceptions *exceptions, const struct flight *flight, int64_t time)
+{
+    uint32_t id;
+
+    if (!flight->is_picked)
+        return NULL;
+    TRY(intern(&exceptions->landed, flight, sizeof(*flight), &id));
+    if (id == exceptions->outcomes.count)
+        TRY(vec_push(&exceptions->outcomes, (struct outcome){time}));
+    exceptions->outcomes.items[id].count++;
+    return NULL;
+}
+
+static struct error *keep_message(struct interner *messages, const char *text, const char **kept)
+{
+    uint32_t id;
+
+    if (interner_count(messages) >= MAX_MESSAGES &&
+        !interner_find(messages, text, strlen(text), &id))
+        text = "[other messages]";
+    TRY(intern_string(messages, text, &id));
+    *kept = interner_get(messages, id);
+    return NULL;
+}
+
+/* It runs right after on_sample(). */
+static struct error *on_throw(void *context, const struct event *event, const struct value *fields)
+{
+    struct exceptions *exceptions = context;
+    const struct sample *sample = &exceptions->thrown;
+    struct flight flight = {event->process, sample->site, sample->label,
+                            exceptions->report.trace->is_picked};
+    struct thread_flights *thread;
+
+    TRY(vec_entry(&exceptions->in_flight, &exceptions->threads, thread_key(event), &thread));
+    if (thread->depth == MAX_IN_FLIGHT) {
+        TRY(land(exceptions, &thread->flights[0], event->time));
+        memmove(thread->flights, thread->flights + 1, --thread->depth * sizeof(flight));
+    }
+    if (flight.is_picked)
+        TRY(keep_message(&exceptions->messages, value_as_text(&fields[0]), &flight.message));
+    thread->flights[thread->depth++] = flight;
+    return NULL;
+}
+
+static struct error *on_catch(void *context, const struct event *event, const struct value *fields)
+{
+    struct exceptions *exceptions = context;
+    struct thread_flights *thread;
+
+    TRY(vec_entry(&exceptions->in_flight, &exceptions->threads, thread_key(event), &thread));
+    if (thread->depth == 0)
+        return NULL;
+    struct flight *flight = &thread->flights[--thread->depth];
+    flight->catch_address = fields[0].uint;
+    return land(exceptions, flight, event->time);
+}
+
+static struct error *subscribe(struct report *report)
+{
+    static const struct subscription subscriptions[] = {
+        {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
+        {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
+        {0},
+    };
+    struct exceptions *exceptions = exceptions_of(report);
+
+    TRY(sampler_create(&exceptions_metric, report->trace, on_sample, exceptions,
+                       &exceptions->sampler));
+    return dispatcher_subscribe(report->trace->events, subscriptions, exceptions);
+}
+
+static void deinit(struct report *report)
+{
+    struct exceptions *exceptions = exceptions_of(report);
+
+    sampler_destroy(exceptions->sampler);
+    vec_deinit(&exceptions->in_flight);
+    map_deinit(&exceptions->threads);
+    interner_deinit(&exceptions->messages);
+    interner_deinit(&exceptions->landed);
+    vec_deinit(&exceptions->outcomes);
+    breakdown_deinit(&exceptions->breakdown);
+}
+
+static bool is_empty(const struct report *report)
+{
+    return exceptions_of(report)->throw_count == 0;
+}
+
+static struct error *add_outcome(struct exceptions *exceptions, const struct flight *flight,
+                                 struct outcome outcome)
+{
+    struct trace *trace = exceptions->report.trace;
+    struct group group = {.tally = {.weight = outcome.count, .samples = outcome.count}};
+    uint32_t catcher;
+
+    group.key.names[FIGURE_LABEL] = frame_get(trace->frames, flight->label)->name;
+    group.key.names[FIGURE_MESSAGE] = flight->message;
+    if (flight->catch_address) {
+        TRY(symbolizer_frame_at(trace->symbolizer, flight->process, flight->catch_address,
+                                outcome.time, &catcher));
+        group.key.names[FIGURE_CATCHER] = frame_get(trace->frames, catcher)->name;
+    }
+    TRY(metric_frames(&exceptions_metric, trace, flight->site, &group.key.stack));
+    return breakdown_add(&exceptions->breakdown, &exceptions->report, group);
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct exceptions *exceptions = exceptions_of(report);
+    uint64_t count = exceptions->throw_count;
+    struct finding *finding = &report->finding;
+    struct group type, thrower;
+
+    vec_for_each (thread, &exceptions->in_flight) {
+        while (thread->depth > 0)
+            TRY(land(exceptions, &thread->flights[--thread->depth], report->trace->latest));
+    }
+    for (uint32_t id = 0; id < exceptions->outcomes.count; id++)
+        TRY(add_outcome(exceptions, interner_get(&exceptions->landed, id),
+                        exceptions->outcomes.items[id]));
+
+    TRY(breakdown_heaviest(&exceptions->breakdown, FIGURE_LABEL, &type));
+    TRY(breakdown_heaviest(&exceptions->breakdown, FIGURE_CULPRIT, &thrower));
+    add_sentence(&finding->summary, "%s exception%s thrown in %s; %s of type %s.",
+                 human_count(count).text, plural(count),
+                 human_duration(trace_duration(report->trace)).text,
+                 human_count(type.tally.weight).text, type.key.names[FIGURE_LABEL]);
+    if (count < HIGH_RATE || report_rate(report, count) < HIGH_RATE)
+        return NULL;
+    add_sentence(&finding->concern, "It throws %s exceptions a second.",
+                 human_count(report_rate(report, count)).text);
+    if (thrower.tally.samples > 0)
+        add_sentence(&finding->concern, "%s come from %s.",
+                     human_share(thrower.tally.weight, count).text,
+                     thrower.key.names[FIGURE_CULPRIT]);
+    return NULL;
+}
+
+#define TYPE                                                                                       \
+    {                                                                                              \
+        FIGURE_LABEL,                                                                              \
+        {                                                                                          \
+            "type"                                                                                 \
+        }                                                                                          \
+    }
+#define COUNT                                                                                      \
+    {                                                                                              \
+        FIGURE_WEIGHT,                                                                             \
+        {                                                                                          \
+            "count", COLUMN_COUNT, COLUMN_SUMMED                                                   \
+        }                                                                                          \
+    }
+
+static const struct view views[] = {
+    [BY_DEFAULT] = {"kinds of exception",
+                    {COUNT,
+                     TYPE,
+                     {FIGURE_MESSAGE, {"message"}},
+                     {FIGURE_LEAF, {"thrower"}},
+                     {FIGURE_CATCHER, {"catcher"}}}},
+    [BY_TYPE] = {"types", {COUNT, TYPE}},
+    [BY_METHOD] = {"methods", {COUNT, {FIGURE_LEAF, {"thrower"}}}},
+    [BY_STACK] =
+        {"stacks",
+         {COUNT, TYPE, {FIGURE_CATCHER, {"catcher"}}, {FIGURE_STACK, {"stack", COLUMN_STACK}}}},
+};
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    return breakdown_write(&exceptions_of(report)->breakdown, report, &views[report->options.by],
+                           table);
+}
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    if (report->options.by == BY_STACK)
+        return NULL;
+    return breakdown_append(&exceptions_of(report)->breakdown, report, "The stacks that threw most",
+                            &views[BY_STACK], 3, table);
+}
+
+const struct report_kind exceptions_report = {
+    .name = "exceptions",
+    .events = "exceptions",
+    .record_flags = "--clrevents exception",
+    .size = sizeof(struct exceptions),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};

@@ -1,0 +1,289 @@
+/* Garbage collections: each one, their pauses, and what triggered them. */
+#include "analysis/collections.h"
+#include "analysis/reports/breakdown.h"
+#include "base/match.h"
+#include "base/units.h"
+
+#define LONG_PAUSE (100 * MILLISECOND)
+#define MUCH_PAUSING_A_SECOND (50 * MILLISECOND)
+
+struct generation_totals {
+    struct tally pauses; /* a sample for each collection */
+    uint64_t background;
+    uint64_t induced;
+    uint64_t promoted;
+};
+
+struct gc {
+    struct report report;
+    struct collections collections;
+    VEC(struct collection) picked;
+    VEC(int64_t) pauses; /* ascending */
+    struct generation_totals generations[OLDEST_GENERATION + 1];
+    struct breakdown triggers;
+};
+
+static struct gc *gc_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct gc, report);
+}
+
+static struct error *subscribe(struct report *report)
+{
+    return collections_init(&gc_of(report)->collections, report->trace);
+}
+
+static void deinit(struct report *report)
+{
+    struct gc *gc = gc_of(report);
+
+    collections_deinit(&gc->collections);
+    vec_deinit(&gc->picked);
+    vec_deinit(&gc->pauses);
+    breakdown_deinit(&gc->triggers);
+}
+
+static bool is_empty(const struct report *report)
+{
+    vec_for_each (collection, &gc_of(report)->collections.all) {
+        if (collection->is_picked)
+            return false;
+    }
+    return true;
+}
+
+static struct error *add_collection(struct gc *gc, const struct collection *collection)
+{
+    struct generation_totals *totals = &gc->generations[collection->generation];
+    struct group trigger = {.tally = {(uint64_t)collection->pause, (uint64_t)collection->pause, 1}};
+
+    tally_add(&totals->pauses, &trigger.tally);
+    totals->background += collection->kind == COLLECTION_BACKGROUND;
+    totals->induced += starts_with(collection->reason, "Induced");
+    totals->promoted += collection->promoted;
+    trigger.key.names[FIGURE_LABEL] = collection->reason;
+    TRY(symbolizer_frames(gc->report.trace->symbolizer, collection->site, &trigger.key.stack));
+    TRY(breakdown_add(&gc->triggers, &gc->report, trigger));
+    return vec_push(&gc->picked, *collection);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+/* By nearest rank, so it is a pause that happened. */
+static int64_t pause_at(const struct gc *gc, size_t percentile)
+{
+    size_t rank = (gc->pauses.count * percentile + 99) / 100;
+    return rank > 0 ? gc->pauses.items[rank - 1] : 0;
+}
+
+/* Each process has a rate of its own, over the time that its collections bracket. */
+static struct error *find_allocation_rate(const struct gc *gc, uint64_t *bytes, uint64_t *rate)
+{
+    CLEANUP(vec_deinit)
+    VEC(struct {
+        uint64_t bytes;
+        uint64_t time;
+    }) processes = {0};
+
+    vec_for_each (collection, &gc->picked) {
+        TRY(vec_extend_to(&processes, (size_t)collection->process + 1));
+        if (collection->has_allocated) {
+            processes.items[collection->process].bytes += collection->allocated;
+            processes.items[collection->process].time += (uint64_t)collection->allocated_in;
+        }
+    }
+    *bytes = *rate = 0;
+    vec_for_each (process, &processes) {
+        *bytes += process->bytes;
+        *rate += per_second(process->bytes, (int64_t)process->time);
+    }
+    return NULL;
+}
+
+static void find_concern(struct gc *gc)
+{
+    struct buffer *concern = &gc->report.finding.concern;
+    const struct generation_totals *oldest = &gc->generations[OLDEST_GENERATION];
+    uint64_t paused = report_rate(&gc->report, gc->triggers.total.weight);
+    uint64_t induced = 0;
+    uint64_t for_large = 0;
+
+    for (size_t i = 0; i <= OLDEST_GENERATION; i++)
+        induced += gc->generations[i].induced;
+    vec_for_each (collection, &gc->picked)
+        for_large += collection->generation == OLDEST_GENERATION &&
+                     strcmp(collection->reason, "AllocLarge") == 0;
+    if (paused >= MUCH_PAUSING_A_SECOND)
+        add_sentence(concern, "Collections stop the process for %s of every second.",
+                     human_duration((int64_t)paused).text);
+    if (pause_at(gc, 100) >= LONG_PAUSE)
+        add_sentence(concern, "One pause took %s.", human_duration(pause_at(gc, 100)).text);
+    if (induced > 1)
+        add_sentence(concern, "%s collections were induced, by GC.Collect or a tool.",
+                     human_count(induced).text);
+    if (for_large > 1)
+        add_sentence(concern, "Large objects triggered %s of the %s full collections.",
+                     human_count(for_large).text, human_count(oldest->pauses.samples).text);
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct gc *gc = gc_of(report);
+    int64_t duration = trace_duration(report->trace);
+    uint64_t allocated, rate;
+
+    collections_finish(&gc->collections);
+    vec_for_each (collection, &gc->collections.all) {
+        if (collection->is_picked)
+            TRY(add_collection(gc, collection));
+    }
+    vec_for_each (pause, &gc->collections.pauses) {
+        if (gc->collections.all.items[pause->collection].is_picked)
+            TRY(vec_push(&gc->pauses, elapsed(pause->period.start, pause->period.end)));
+    }
+    vec_sort(&gc->pauses, ascending);
+    TRY(find_allocation_rate(gc, &allocated, &rate));
+
+    add_sentence(
+        &report->finding.summary, "%s collection%s in %s; paused for %s, or %s of the time.",
+        human_count(gc->picked.count).text, plural(gc->picked.count), human_duration(duration).text,
+        human_duration((int64_t)gc->triggers.total.weight).text,
+        human_share(gc->triggers.total.weight, (uint64_t)duration).text);
+    if (gc->pauses.count > 1)
+        add_sentence(&report->finding.summary, "Pauses: median %s, p90 %s, p99 %s, longest %s.",
+                     human_duration(pause_at(gc, 50)).text, human_duration(pause_at(gc, 90)).text,
+                     human_duration(pause_at(gc, 99)).text, human_duration(pause_at(gc, 100)).text);
+    if (rate > 0)
+        add_sentence(&report->finding.summary,
+                     "From the first to the last, %s were allocated: %s a second.",
+                     human_bytes(allocated).text, human_bytes(rate).text);
+    find_concern(gc);
+    return NULL;
+}
+
+static struct error *write_collection(const struct report *report, const struct collection *gc,
+                                      struct table *table)
+{
+    struct value cells[] = {
+        report_pid(report, gc->process),
+        value_uint(gc->number),
+        value_milliseconds(gc->period.start),
+        value_uint(gc->generation),
+        value_text(gc->reason),
+        value_text(collection_kind_name(gc->kind)),
+        value_if(gc->has_paused, value_milliseconds(gc->pause)),
+        value_if(gc->has_ended, value_milliseconds(elapsed(gc->period.start, gc->period.end))),
+        value_if(gc->has_history, value_uint(gc->size_before)),
+        value_if(gc->has_stats, value_uint(gc->size_after)),
+        value_if(gc->has_stats, value_uint(gc->promoted)),
+        value_if(gc->has_allocated, value_uint(gc->allocated)),
+    };
+    return table_row(table, cells);
+}
+
+static int by_pause(const void *left, const void *right)
+{
+    const struct collection *a = left, *b = right;
+    return COMPARE(b->pause, a->pause) ?: COMPARE(a->period.start, b->period.start);
+}
+
+static struct error *write_collections(struct report *report, struct table *table)
+{
+    const struct column columns[] = {
+        {"pid", COLUMN_ID, report_pid_flags(report)},
+        {"number", COLUMN_ID},
+        {"time_ms", COLUMN_TIME},
+        {"generation", COLUMN_ID},
+        {"reason", COLUMN_TEXT},
+        {"kind", COLUMN_TEXT},
+        {"pause_ms", COLUMN_DURATION, COLUMN_SUMMED},
+        {"duration_ms", COLUMN_DURATION, COLUMN_HIDDEN},
+        {"before_bytes", COLUMN_BYTES},
+        {"after_bytes", COLUMN_BYTES},
+        {"promoted_bytes", COLUMN_BYTES},
+        {"allocated_bytes", COLUMN_BYTES, COLUMN_HIDDEN},
+    };
+    struct table_spec spec = {"gc", "collections", TABLE_COLUMNS(columns), .top = 15};
+    struct gc *gc = gc_of(report);
+
+    TRY(table_begin(table, &spec));
+    if (gc->picked.count > table->row_limit) {
+        vec_sort(&gc->picked, by_pause);
+        TRY(table_remark(table, "The collections that paused longest:"));
+    }
+    vec_for_each (collection, &gc->picked)
+        TRY(write_collection(report, collection, table));
+    return table_end(table);
+}
+
+static struct error *write_generations(const struct gc *gc, struct table *table)
+{
+    static const struct column columns[] = {
+        {"generation", COLUMN_ID},   {"count", COLUMN_COUNT},          {"background", COLUMN_COUNT},
+        {"induced", COLUMN_COUNT},   {"pause_ms", COLUMN_DURATION},    {"mean_ms", COLUMN_DURATION},
+        {"max_ms", COLUMN_DURATION}, {"promoted_bytes", COLUMN_BYTES},
+    };
+    static const struct table_spec spec = {"generations", "generations", TABLE_COLUMNS(columns)};
+
+    TRY(table_remark(table, "\nBy generation:"));
+    TRY(table_begin(table, &spec));
+    for (size_t i = 0; i <= OLDEST_GENERATION; i++) {
+        const struct generation_totals *totals = &gc->generations[i];
+        if (totals->pauses.samples == 0)
+            continue;
+        struct value cells[] = {
+            value_uint(i),
+            value_uint(totals->pauses.samples),
+            value_uint(totals->background),
+            value_uint(totals->induced),
+            value_milliseconds((int64_t)totals->pauses.weight),
+            value_milliseconds((int64_t)(totals->pauses.weight / totals->pauses.samples)),
+            value_milliseconds((int64_t)totals->pauses.heaviest),
+            value_uint(totals->promoted),
+        };
+        TRY(table_row(table, cells));
+    }
+    return table_end(table);
+}
+
+static const struct view triggers = {
+    "stacks",
+    {
+        {FIGURE_LABEL, {"reason"}},
+        {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
+        {FIGURE_WEIGHT, {"pause_ms", COLUMN_DURATION, COLUMN_SUMMED}},
+        {FIGURE_STACK, {"stack", COLUMN_STACK}},
+    },
+};
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    if (report->options.by == BY_STACK)
+        return breakdown_write(&gc_of(report)->triggers, report, &triggers, table);
+    return write_collections(report, table);
+}
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    if (report->options.by == BY_STACK)
+        return NULL;
+    TRY(write_generations(gc_of(report), table));
+    return breakdown_append(&gc_of(report)->triggers, report, "The stacks that triggered them",
+                            &triggers, 3, table);
+}
+
+const struct report_kind gc_report = {
+    .name = "gc",
+    .events = "garbage collections",
+    .record_flags = "--clrevents gc",
+    .size = sizeof(struct gc),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};

@@ -1,0 +1,299 @@
+/* Threads that came and went, and how the thread pool chose its size. */
+#include "analysis/reports/breakdown.h"
+#include "base/units.h"
+#include "clr/providers.h"
+
+enum change_kind {
+    THREAD_STARTED,
+    THREAD_STOPPED,
+    WORKER_STARTED,
+    WORKER_STOPPED,
+    POOL_RESIZED,
+    CHANGE_KINDS
+};
+
+static const char *const change_names[] = {
+    "thread started", "thread stopped", "worker started", "worker stopped", "pool resized",
+};
+
+enum {
+    REASON_STARVATION = 6,
+    REASON_BLOCKING = 8,
+    HIGH_START_RATE = 20,
+    MANY_STARTS = 100
+};
+
+struct change {
+    enum change_kind kind;
+    uint32_t process;
+    uint64_t tid;
+    int64_t time;
+    uint64_t workers;   /* after a change of the pool */
+    const char *reason; /* NULL if none */
+    uint64_t creator;   /* its site plus one, or 0 */
+};
+
+struct managed_thread {
+    uint64_t tid;
+    uint64_t creator;
+};
+
+struct threads {
+    struct report report;
+    VEC(struct change) changes;
+    VEC(struct managed_thread) managed;
+    struct map managed_ids;
+    struct interner reasons;
+    uint64_t counts[CHANGE_KINDS];
+    uint64_t starved;
+    uint64_t blocked;
+    uint64_t most_workers;
+    struct breakdown creators;
+    struct breakdown resizes;
+};
+
+static struct threads *threads_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct threads, report);
+}
+
+static struct error *add_change(struct threads *threads, const struct event *event,
+                                struct change change, const struct value *reason)
+{
+    uint32_t id;
+
+    if (!threads->report.trace->is_picked)
+        return NULL;
+    if (reason && reason->kind == VALUE_NAMED && strcmp(reason->text, "None") != 0) {
+        TRY(intern_string(&threads->reasons, reason->text, &id));
+        change.reason = interner_get(&threads->reasons, id);
+    }
+    change.process = event->process;
+    change.tid = change.tid ?: event->tid;
+    change.time = event->time;
+    threads->counts[change.kind]++;
+    threads->most_workers = MAX(threads->most_workers, change.workers);
+    return vec_push(&threads->changes, change);
+}
+
+/* The runtime's id for a thread is an address, which leaves the highest bits free. */
+static struct error *find_managed(struct threads *threads, const struct event *event, uint64_t id,
+                                  struct managed_thread **thread)
+{
+    uint64_t key = id ^ (uint64_t)event->process << 48;
+    return vec_entry(&threads->managed, &threads->managed_ids, key, thread);
+}
+
+static struct error *on_creating(void *context, const struct event *event,
+                                 const struct value *fields)
+{
+    struct threads *threads = context;
+    struct managed_thread *thread;
+    uint32_t site;
+
+    TRY(find_managed(threads, event, fields[0].uint, &thread));
+    TRY(symbolizer_site(threads->report.trace->symbolizer, event, &site));
+    thread->creator = (uint64_t)site + 1;
+    return NULL;
+}
+
+static struct error *on_created(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    struct managed_thread *thread;
+
+    TRY(find_managed(context, event, fields[0].uint, &thread));
+    thread->tid = fields[1].uint;
+    struct change change = {THREAD_STARTED, .tid = thread->tid,
+                            .creator = TAKE_AND_RESET(thread->creator, 0)};
+    return add_change(context, event, change, &fields[2]);
+}
+
+static struct error *on_terminated(void *context, const struct event *event,
+                                   const struct value *fields)
+{
+    struct managed_thread *thread;
+
+    TRY(find_managed(context, event, fields[0].uint, &thread));
+    return add_change(context, event, (struct change){THREAD_STOPPED, .tid = thread->tid}, NULL);
+}
+
+static struct error *on_worker(void *context, const struct event *event, const struct value *fields)
+{
+    bool is_start = event->type->opcode == OPCODE_START;
+    struct change change = {is_start ? WORKER_STARTED : WORKER_STOPPED, .workers = fields[0].uint};
+
+    return add_change(context, event, change, NULL);
+}
+
+static struct error *on_resize(void *context, const struct event *event, const struct value *fields)
+{
+    struct threads *threads = context;
+
+    if (threads->report.trace->is_picked) {
+        threads->starved += fields[1].uint == REASON_STARVATION;
+        threads->blocked += fields[1].uint == REASON_BLOCKING;
+    }
+    return add_change(threads, event, (struct change){POOL_RESIZED, .workers = fields[0].uint},
+                      &fields[1]);
+}
+
+static struct error *subscribe(struct report *report)
+{
+    static const struct subscription subscriptions[] = {
+        {CLR_RUNTIME, "ThreadCreating", on_creating, {"ID"}},
+        {CLR_RUNTIME, "ThreadCreated", on_created, {"ManagedThreadID", "OSThreadID", "Flags"}},
+        {CLR_RUNTIME, "ThreadTerminated", on_terminated, {"ManagedThreadID"}},
+        {CLR_RUNTIME, "ThreadPoolWorkerThreadSt*", on_worker, {"ActiveWorkerThreadCount"}},
+        {CLR_RUNTIME,
+         "ThreadPoolWorkerThreadAdjustmentAdjustment",
+         on_resize,
+         {"NewWorkerThreadCount", "Reason"}},
+        {0},
+    };
+    return dispatcher_subscribe(report->trace->events, subscriptions, threads_of(report));
+}
+
+static void deinit(struct report *report)
+{
+    struct threads *threads = threads_of(report);
+
+    vec_deinit(&threads->changes);
+    vec_deinit(&threads->managed);
+    map_deinit(&threads->managed_ids);
+    interner_deinit(&threads->reasons);
+    breakdown_deinit(&threads->creators);
+    breakdown_deinit(&threads->resizes);
+}
+
+static bool is_empty(const struct report *report)
+{
+    return threads_of(report)->changes.count == 0;
+}
+
+static struct error *creator_of(const struct report *report, const struct change *change,
+                                struct frame_stack *stack)
+{
+    *stack = (struct frame_stack){0};
+    if (change->creator == 0)
+        return NULL;
+    return symbolizer_frames(report->trace->symbolizer, (uint32_t)change->creator - 1, stack);
+}
+
+static void find_concern(struct threads *threads)
+{
+    struct buffer *concern = &threads->report.finding.concern;
+    uint64_t started = threads->counts[THREAD_STARTED];
+
+    if (threads->starved > 0)
+        add_sentence(concern,
+                     "The thread pool starved %s time%s: work waited, and no worker came free.",
+                     human_count(threads->starved).text, plural(threads->starved));
+    if (threads->blocked > 0)
+        add_sentence(concern, "The pool was resized %s time%s for workers that block on tasks.",
+                     human_count(threads->blocked).text, plural(threads->blocked));
+    if (concern->size > 0)
+        add_sentence(concern, "'report cpu --waiting' shows where they wait.");
+    if (started >= MANY_STARTS && report_rate(&threads->report, started) >= HIGH_START_RATE)
+        add_sentence(concern, "It starts %s threads a second.",
+                     human_count(report_rate(&threads->report, started)).text);
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct threads *threads = threads_of(report);
+    const uint64_t *counts = threads->counts;
+    struct buffer *summary = &report->finding.summary;
+
+    vec_for_each (change, &threads->changes) {
+        struct group group = {.tally = {.weight = 1, .heaviest = change->workers}};
+        group.key.names[FIGURE_LABEL] = change->reason;
+        TRY(creator_of(report, change, &group.key.stack));
+        if (change->kind == POOL_RESIZED)
+            TRY(breakdown_add(&threads->resizes, report, group));
+        else if (group.key.stack.depth > 0)
+            TRY(breakdown_add(&threads->creators, report, group));
+    }
+    add_sentence(summary, "%s thread%s started.", human_count(counts[THREAD_STARTED]).text,
+                 plural(counts[THREAD_STARTED]));
+    if (counts[THREAD_STOPPED] > 0)
+        add_sentence(summary, "%s stopped.", human_count(counts[THREAD_STOPPED]).text);
+    if (counts[WORKER_STARTED] + counts[WORKER_STOPPED] + counts[POOL_RESIZED] > 0)
+        add_sentence(summary, "The pool gained %s worker%s, lost %s, and had up to %s.",
+                     human_count(counts[WORKER_STARTED]).text, plural(counts[WORKER_STARTED]),
+                     human_count(counts[WORKER_STOPPED]).text,
+                     human_count(threads->most_workers).text);
+    find_concern(threads);
+    return NULL;
+}
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    const struct column columns[] = {
+        {"pid", COLUMN_ID, report_pid_flags(report)},
+        {"time_ms", COLUMN_TIME},
+        {"tid", COLUMN_ID},
+        {"change", COLUMN_TEXT},
+        {"workers", COLUMN_COUNT},
+        {"reason", COLUMN_TEXT},
+        {"creator", COLUMN_TEXT},
+    };
+    struct table_spec spec = {"threads", "changes", TABLE_COLUMNS(columns), .top = 15};
+
+    TRY(table_begin(table, &spec));
+    vec_for_each (change, &threads_of(report)->changes) {
+        struct frame_stack stack;
+        TRY(creator_of(report, change, &stack));
+        struct value cells[] = {
+            report_pid(report, change->process),
+            value_milliseconds(change->time),
+            value_uint(change->tid),
+            value_text(change_names[change->kind]),
+            value_if(change->kind >= WORKER_STARTED, value_uint(change->workers)),
+            value_text(change->reason),
+            value_text(report_culprit(report, stack)),
+        };
+        TRY(table_row(table, cells));
+    }
+    return table_end(table);
+}
+
+#define COUNT                                                                                      \
+    {                                                                                              \
+        FIGURE_WEIGHT,                                                                             \
+        {                                                                                          \
+            "count", COLUMN_COUNT, COLUMN_SUMMED                                                   \
+        }                                                                                          \
+    }
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    static const struct view resizes = {
+        "reasons",
+        {{FIGURE_LABEL, {"reason"}}, COUNT, {FIGURE_HEAVIEST, {"most_workers", COLUMN_COUNT}}},
+    };
+    static const struct view creators = {
+        "stacks", {COUNT, {FIGURE_CULPRIT, {"creator"}}, {FIGURE_STACK, {"stack", COLUMN_STACK}}}};
+    struct threads *threads = threads_of(report);
+
+    TRY(breakdown_append(&threads->resizes, report, "Why the pool was resized", &resizes, 0,
+                         table));
+    TRY(breakdown_append(&threads->creators, report, "The stacks that started most threads",
+                         &creators, 3, table));
+    if (threads->counts[THREAD_STOPPED] > 0)
+        return NULL;
+    return table_remark(table, "\nOnly .NET Framework tells when threads outside the pool stop.");
+}
+
+const struct report_kind threads_report = {
+    .name = "threads",
+    .events = "changes of threads",
+    .record_flags = "--clrevents threading",
+    .size = sizeof(struct threads),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};
