@@ -3,11 +3,13 @@
 static const struct column columns[] = {
     {"time_ms", COLUMN_TIME},  {"pid", COLUMN_ID},      {"tid", COLUMN_ID},
     {"provider", COLUMN_TEXT}, {"event", COLUMN_TEXT},  {"id", COLUMN_ID},
-    {"fields", COLUMN_FIELDS}, {"stack", COLUMN_STACK},
+    {"fields", COLUMN_FIELDS}, {"stack", COLUMN_STACK}, {"stack_id", COLUMN_ID},
 };
 
-static const struct table_spec events_table = {"events", "events", TABLE_COLUMNS(columns),
-                                               .shape = TABLE_LOG};
+static const struct table_spec events_table = {"events", "events", columns, ARRAY_SIZE(columns) - 1,
+                                               TABLE_LOG};
+static const struct table_spec indexed_table = {"events", "events", TABLE_COLUMNS(columns),
+                                                .shape = TABLE_LOG};
 
 void event_rows_deinit(struct event_rows *rows)
 {
@@ -18,7 +20,7 @@ void event_rows_deinit(struct event_rows *rows)
 
 struct error *event_rows_begin(struct event_rows *rows)
 {
-    return table_begin(rows->table, &events_table);
+    return table_begin(rows->table, rows->index ? &indexed_table : &events_table);
 }
 
 static struct error *name_stack(struct event_rows *rows, const struct event *event)
@@ -41,12 +43,15 @@ static struct error *name_stack(struct event_rows *rows, const struct event *eve
 struct error *event_rows_add(struct event_rows *rows, const struct event *event)
 {
     struct value fields = value_null();
+    struct value stack_id = value_null();
 
     rows->stack.count = 0;
     if (table_shows_next(rows->table)) {
         TRY(payload_decode(&rows->decoder, event, &fields));
         if (rows->symbolizer)
             TRY(name_stack(rows, event));
+        if (rows->index)
+            TRY(stack_index_number(rows->index, event, &stack_id));
     }
     const struct value cells[ARRAY_SIZE(columns)] = {
         value_milliseconds(event->time),
@@ -57,6 +62,7 @@ struct error *event_rows_add(struct event_rows *rows, const struct event *event)
         value_uint(event->type->id),
         fields,
         rows->symbolizer ? value_list(rows->stack.items, rows->stack.count) : value_null(),
+        stack_id,
     };
     return table_row(rows->table, cells);
 }

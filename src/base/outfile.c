@@ -73,6 +73,22 @@ struct error *outfile_init(struct outfile *file, const char *path)
     return NULL;
 }
 
+struct error *outfile_init_apart(struct outfile *file, const char *path, const char *const *inputs,
+                                 size_t count)
+{
+    struct stat output, input;
+
+    TRY(outfile_init(file, path));
+    if (!file->target || stat(file->target, &output) < 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (stat(inputs[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_usage("%s is being read, so it cannot be the output too", path);
+    }
+    return NULL;
+}
+
 void outfile_deinit(struct outfile *file)
 {
     if (file->path)
@@ -137,6 +153,14 @@ struct error *outfile_publish(struct outfile *file)
     free(TAKE(file->draft));
     free(TAKE(file->target));
     return NULL;
+}
+
+bool is_stream(const char *path)
+{
+    struct stat status;
+
+    return is_standard_stream(path) ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
 void append_time_stamp(struct buffer *name)

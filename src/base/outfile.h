@@ -21,6 +21,10 @@ struct outfile {
 /* Fails now, not after the work, if the file cannot be created. */
 MUST_USE struct error *outfile_init(struct outfile *file, const char *path);
 
+/* The same, but a usage error if it would replace one of the files that it is to be made from. */
+MUST_USE struct error *outfile_init_apart(struct outfile *file, const char *path,
+                                          const char *const *inputs, size_t count);
+
 /* Discards the file, unless it was published. */
 void outfile_deinit(struct outfile *file);
 
@@ -37,6 +41,9 @@ void append_time_stamp(struct buffer *name);
 
 /* Appends the extension, after a number if a file has that name already. */
 void append_free_extension(struct buffer *name, const char *extension);
+
+/* Whether the path is "-", a pipe or a device: something that cannot be read again. */
+bool is_stream(const char *path);
 
 static inline bool is_standard_stream(const char *path)
 {

@@ -58,6 +58,18 @@ void utf8_append(struct buffer *out, uint32_t character)
         buffer_u8(out, (uint8_t)(0x80 | ((character >> (6 * tail)) & 0x3f)));
 }
 
+void utf8_append_valid(struct buffer *out, const char *text, size_t size)
+{
+    for (const char *end = text + size; text < end;) {
+        const char *ascii = text;
+        while (text < end && (uint8_t)*text < 0x80)
+            text++;
+        buffer_append(out, ascii, (size_t)(text - ascii));
+        if (text < end)
+            utf8_append(out, utf8_next(&text, end));
+    }
+}
+
 void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units)
 {
     struct cursor cursor = cursor_over(utf16, 2 * units);

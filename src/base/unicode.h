@@ -11,6 +11,7 @@ enum {
 uint32_t utf8_next(const char **at, const char *end);
 
 void utf8_append(struct buffer *out, uint32_t character);
+void utf8_append_valid(struct buffer *out, const char *text, size_t size);
 
 /* Appends, as UTF-8, little-endian UTF-16 of any alignment. */
 void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units);

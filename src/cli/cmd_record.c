@@ -1,8 +1,12 @@
 #include "capture/record/profiles.h"
+#include "cli/console.h"
+#include "cli/exporter.h"
 #include "cli/recorder.h"
 
 enum trace_format {
-    TRACE_FORMAT_NETTRACE
+    TRACE_FORMAT_NETTRACE,
+    TRACE_FORMAT_SPEEDSCOPE,
+    TRACE_FORMAT_CHROMIUM,
 };
 
 struct settings {
@@ -27,16 +31,36 @@ static const struct flag flags[] = {
     {.group = recorder_flags, .offset = offsetof(struct settings, recorder)},
     {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, rundown),
      "=false records nothing for the sake of naming frames"},
-    {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format), "NetTrace",
-     (const char *const[]){"NetTrace", NULL}},
+    {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format),
+     "NetTrace, or Speedscope or Chromium to write that file too, beside the trace",
+     (const char *const[]){"NetTrace", "Speedscope", "Chromium", NULL}},
     {0},
 };
+
+/* The trace is saved by now, so a failure is only a warning, and Ctrl-C ends the program again. */
+static void convert(const char *path, enum trace_format format, struct observer *observer)
+{
+    const struct words paths = {{path}, 1};
+    const struct export_settings settings = {
+        .format = format == TRACE_FORMAT_SPEEDSCOPE ? EXPORT_SPEEDSCOPE : EXPORT_CHROMIUM,
+        .by_thread = true,
+    };
+
+    console_release_interrupts();
+    observer_resume(observer);
+    struct error *error = export_files(&paths, &settings, observer);
+    if (error)
+        notify_error(observer, error_context(error, "cannot convert the trace"));
+}
 
 static struct error *record(struct recorder *recorder, struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
     struct plan *plan = &recorder->live.plan;
 
+    if (settings->format != TRACE_FORMAT_NETTRACE && settings->recorder.output &&
+        is_stream(settings->recorder.output))
+        return error_usage("--format reads the trace back, so -o must name a file");
     TRY(recorder_init(recorder, &settings->recorder, invocation));
     plan->rundown = settings->rundown;
     for (size_t i = 0; i < settings->events.count; i++)
@@ -44,7 +68,10 @@ static struct error *record(struct recorder *recorder, struct invocation *invoca
     if (plan_is_empty(plan))
         TRY(plan_add_profiles(plan, DEFAULT_PROFILES));
     TRY(recorder_start(recorder));
-    return recorder_run(recorder);
+    TRY(recorder_run(recorder));
+    if (settings->format != TRACE_FORMAT_NETTRACE)
+        convert(recorder->path, settings->format, invocation->observer);
+    return NULL;
 }
 
 static struct error *run(struct invocation *invocation)

@@ -114,6 +114,12 @@ void console_catch_interrupts(void)
         sigaction(SIGHUP, &action, NULL);
 }
 
+void console_release_interrupts(void)
+{
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+}
+
 void console_show_error(const struct error *error)
 {
     show(RED, "clrlens: ", error->message);

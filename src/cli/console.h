@@ -12,6 +12,9 @@ void console_set_verbose(bool is_verbose);
 /* From now on SIGINT, SIGTERM and SIGHUP cancel the observer instead of ending the program. */
 void console_catch_interrupts(void);
 
+/* From now on SIGINT and SIGTERM end it again. */
+void console_release_interrupts(void);
+
 void console_show_error(const struct error *error);
 
 /* The terminal's width, or 0 if the descriptor is no terminal. */

@@ -157,6 +157,16 @@ struct error *data_file_bytes(struct data_file *file, struct input **input)
     return error_context(input_seek(&file->input, 0), "%s", file->name);
 }
 
+bool is_heap_dump_file(const char *path)
+{
+    CLEANUP(data_file_deinit) struct data_file file = {0};
+
+    if (is_stream(path))
+        return false;
+    CLEANUP(error_cleanup) struct error *error = data_file_open(&file, path, READ_ONCE);
+    return !error && !data_file_has_events(&file);
+}
+
 struct error *data_file_events(struct data_file *file, const struct source_options *options,
                                struct source **source)
 {

@@ -32,6 +32,9 @@ static inline bool data_file_has_events(const struct data_file *file)
     return file->format != FILE_GCDUMP;
 }
 
+/* Whether the path is that of a .gcdump. A pipe is left unread, and so is never found to be one. */
+bool is_heap_dump_file(const char *path);
+
 /*
  * These two start a pass from the file's beginning, which ends the pass before it. What they give
  * borrows the file, and its errors leave the name to the caller. A file without events gets an

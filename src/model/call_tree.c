@@ -38,3 +38,29 @@ struct error *call_tree_follow(struct call_tree *tree, uint32_t *node, struct fr
         TRY(call_tree_descend(tree, node, stack.frames[i]));
     return NULL;
 }
+
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t node)
+{
+    const struct call_node *nodes = tree->nodes.items;
+
+    if (nodes[node].first_child != CALL_TREE_ROOT)
+        return nodes[node].first_child;
+    while (node != CALL_TREE_ROOT && nodes[node].next_sibling == CALL_TREE_ROOT)
+        node = nodes[node].parent;
+    return nodes[node].next_sibling;
+}
+
+struct error *call_tree_path(const struct call_tree *tree, uint32_t node, call_path *path)
+{
+    for (path->count = 0; node != CALL_TREE_ROOT; node = tree->nodes.items[node].parent)
+        TRY(vec_push(path, tree->nodes.items[node].frame));
+    return NULL;
+}
+
+struct error *call_tree_descend_label(struct call_tree *tree, uint32_t *node, const char *label)
+{
+    uint32_t frame;
+
+    TRY(frame_intern(tree->frames, (struct frame){label, .kind = FRAME_LABEL}, &frame));
+    return call_tree_descend(tree, node, frame);
+}

@@ -47,3 +47,16 @@ static inline void call_tree_weigh(struct call_tree *tree, uint32_t node, uint64
     tree->nodes.items[node].self += weight;
     tree->nodes.items[node].count += count;
 }
+
+/* The next node in preorder. After the last comes the root again. */
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t node);
+
+/* Frames, leaf first. */
+typedef VEC(uint32_t) call_path;
+
+/* Replaces `path` with the stack that ends at the node. */
+MUST_USE struct error *call_tree_path(const struct call_tree *tree, uint32_t node, call_path *path);
+
+/* As call_tree_descend(), for a frame that is no code. */
+MUST_USE struct error *call_tree_descend_label(struct call_tree *tree, uint32_t *node,
+                                               const char *label);

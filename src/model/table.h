@@ -26,8 +26,10 @@ enum column_kind {
 };
 
 enum column_flags {
-    COLUMN_SUMMED = 1 << 0, /* the line for the rows left out gives their sum */
-    COLUMN_HIDDEN = 1 << 1, /* from text only */
+    COLUMN_SUMMED = 1 << 0,  /* the line for the rows left out gives their sum */
+    COLUMN_HIDDEN = 1 << 1,  /* from text only */
+    COLUMN_KEY = 1 << 2,     /* a number that no other row has */
+    COLUMN_INDEXED = 1 << 3, /* rows are looked up by it */
 };
 
 struct column {

@@ -1,0 +1,83 @@
+#include <ctype.h>
+
+#include "cli/command.h"
+#include "cli/exporter.h"
+
+struct settings {
+    struct export_settings export;
+    bool has_format;
+};
+
+/* The filters have a --to as well. A time starts with a digit, and no format does. */
+static struct error *flag_to(const struct flag *flag, const char *text, void *setting)
+{
+    struct settings *settings = setting;
+    struct time_limit *limit = &settings->export.trace.to;
+
+    if (isdigit((unsigned char)*text) || *text == '.') {
+        limit->is_given = true;
+        return flag_duration(flag, text, &limit->time);
+    }
+    settings->has_format = true;
+    return flag_choice(flag, text, &settings->export.format);
+}
+
+static struct error *flag_metric(const struct flag *flag, const char *text, void *setting)
+{
+    CLEANUP(vec_deinit) VEC(const char *) names = {0};
+    unsigned choice;
+
+    (void)flag;
+    for (const struct metric *const *metric = metrics; *metric; metric++)
+        TRY(vec_push(&names, (*metric)->name));
+    TRY(vec_push(&names, HEAP_METRIC));
+    TRY(vec_push(&names, NULL));
+    TRY(flag_choice(&(struct flag){.choices = names.items}, text, &choice));
+    *(const char **)setting = names.items[choice];
+    return NULL;
+}
+
+static const struct flag flags[] = {
+    {"to", 0, "FORMAT", flag_to, 0, "folded, speedscope, chromium or pprof",
+     (const char *const[]){"folded", "speedscope", "chromium", "pprof", NULL}},
+    {"metric", 0, "METRIC", flag_metric, offsetof(struct settings, export.metric),
+     "cpu, wall, alloc, exceptions, contention or heap"},
+    {"by-thread", 0, NULL, flag_switch, offsetof(struct settings, export.by_thread),
+     "for speedscope: a profile for each thread, in time order"},
+    {"output", 'o', "FILE", flag_string, offsetof(struct settings, export.output),
+     "where to write, or - for standard output; by default beside FILE"},
+    {.group = trace_flags, .offset = offsetof(struct settings, export.trace)},
+    {0},
+};
+
+static struct error *run(struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    enum export_format format = settings->export.format;
+
+    if (!settings->has_format)
+        return error_usage("export needs --to folded, speedscope, chromium or pprof");
+    if (settings->export.by_thread && format != EXPORT_SPEEDSCOPE && format != EXPORT_CHROMIUM)
+        return error_hint(error_usage("--by-thread is for speedscope"),
+                          "To export one thread in this format, pick it with --tid.");
+    return export_files(&invocation->arguments.operands, &settings->export, invocation->observer);
+}
+
+const struct command export_command = {
+    .name = "export",
+    .operands = "FILE",
+    .summary = "Convert a trace or a heap for speedscope, Perfetto, pprof or flame graphs",
+    .examples = "clrlens export app.nettrace --to speedscope\n"
+                "clrlens export app.nettrace --to chromium --from 10s --to 12s\n"
+                "clrlens export app.nettrace --to pprof --metric alloc -o alloc.pb.gz\n"
+                "clrlens export app.gcdump --to folded -o - | flamegraph.pl > heap.svg",
+    .details = "Without --metric, a heap dump gives heap, which is its dominator tree. A trace "
+               "gives wall where time order is kept, and otherwise the first metric that it has "
+               "samples of. Chromium also shows collections, the JIT, and the application's Start "
+               "and Stop events.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

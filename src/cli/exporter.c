@@ -1,0 +1,198 @@
+#include "cli/exporter.h"
+
+#include "analysis/heap/retention.h"
+#include "analysis/profile/profile.h"
+#include "base/file.h"
+#include "base/match.h"
+#include "base/units.h"
+#include "cli/heap_answers.h"
+
+enum {
+    MAX_METRICS = 8
+};
+
+static const struct format {
+    const char *extension;
+    tree_writer *write;
+    const char *advice; /* on opening it */
+} formats[] = {
+    [EXPORT_FOLDED] = {".folded", folded_write, "flamegraph.pl draws it."},
+    [EXPORT_SPEEDSCOPE] = {".speedscope.json", speedscope_write, "Open it at speedscope.app."},
+    [EXPORT_CHROMIUM] = {".chromium.json", chromium_write, "Open it at ui.perfetto.dev."},
+    [EXPORT_PPROF] = {".pb.gz", pprof_write, "Open it with 'go tool pprof -http=localhost:'."},
+};
+
+struct candidates {
+    struct profile profiles[MAX_METRICS];
+    size_t count;
+};
+
+static void candidates_deinit(struct candidates *candidates)
+{
+    for (size_t i = 0; i < candidates->count; i++)
+        profile_deinit(&candidates->profiles[i]);
+}
+
+static void exporter_deinit(struct exporter *exporter)
+{
+    call_tree_deinit(&exporter->tree);
+    outfile_deinit(&exporter->file);
+    trace_input_deinit(&exporter->input);
+}
+
+void exporter_describe(struct exporter *exporter, const struct sampler *sampler)
+{
+    exporter->subject.metric = sampler->metric->name;
+    exporter->subject.caveat = sampler->caveat;
+    exporter->subject.start_utc = sampler->trace->info->start_utc;
+    exporter->subject.duration = trace_duration(sampler->trace);
+    exporter->is_approximate = sampler->is_approximate;
+}
+
+static struct error *label_stackless(struct call_tree *tree)
+{
+    struct call_node root = tree->nodes.items[CALL_TREE_ROOT];
+    uint32_t node = CALL_TREE_ROOT;
+
+    if (root.count == 0)
+        return NULL;
+    tree->nodes.items[CALL_TREE_ROOT].self = tree->nodes.items[CALL_TREE_ROOT].count = 0;
+    TRY(call_tree_descend_label(tree, &node, NO_STACK_LABEL));
+    call_tree_weigh(tree, node, root.self, root.count);
+    return NULL;
+}
+
+/* Without a metric it sums them all, so that one pass finds the first that has samples. */
+static struct error *build_profile(struct exporter *exporter, const struct metric *metric)
+{
+    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+
+    for (size_t i = 0; metrics[i] && candidates.count < MAX_METRICS; i++) {
+        if (!metric || metric == metrics[i])
+            TRY(profile_init(&candidates.profiles[candidates.count++], metrics[i],
+                             &exporter->input.trace));
+    }
+    TRY(trace_input_read(&exporter->input));
+    for (size_t i = 0; i < candidates.count; i++) {
+        const struct profile *profile = &candidates.profiles[i];
+        if (profile->total.samples > 0) {
+            exporter_describe(exporter, profile->sampler);
+            TRY(profile_tree(profile, &exporter->tree));
+            return label_stackless(&exporter->tree);
+        }
+    }
+    if (metric)
+        return metric_missing(metric);
+    return error_hint(error_new("found no samples of any metric"),
+                      "'clrlens record TARGET' records some. For a heap walk, add --metric heap.");
+}
+
+static struct error *build_heap(struct exporter *exporter)
+{
+    CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
+    struct observer *observer = exporter->input.observer;
+
+    if (exporter->input.is_filtered || exporter->settings->by_thread || exporter->paths->count > 1)
+        return error_usage("a heap is exported whole: one file, with no filter or --by-thread");
+    TRY(heap_load_file(exporter->paths->items[0], observer, &heap.graph));
+    TRY(rooted_heap_find_roots(&heap, observer));
+    exporter->subject.metric = HEAP_METRIC;
+    exporter->subject.start_utc = heap.graph.origin.time_utc;
+    return retention_tree(&heap.roots, MAX_RETENTION_PATHS, &exporter->input.frames,
+                          &exporter->tree);
+}
+
+static struct error *write_export(struct exporter *exporter, struct observer *observer)
+{
+    const struct export_settings *settings = exporter->settings;
+    const struct metric *metric = settings->metric ? metric_find(settings->metric) : NULL;
+    bool is_heap = settings->metric ? !metric : is_heap_dump_file(exporter->paths->items[0]);
+    bool is_timeline = settings->format == EXPORT_CHROMIUM;
+
+    TRY(trace_input_init(&exporter->input, &settings->trace,
+                         is_timeline || settings->by_thread ? TRACE_NAMES_FIRST : TRACE_STACKS,
+                         observer));
+    if (is_heap) {
+        TRY(build_heap(exporter));
+    } else {
+        TRY(trace_input_open(&exporter->input, exporter->paths));
+        if (is_timeline)
+            return export_chromium_timeline(exporter, metric ?: &wall_metric);
+        if (settings->by_thread)
+            return export_speedscope_threads(exporter, metric ?: &wall_metric);
+        TRY(build_profile(exporter, metric));
+    }
+    return formats[settings->format].write(&exporter->subject, &exporter->file);
+}
+
+static void append_total(struct buffer *out, const struct exporter *exporter)
+{
+    const struct call_tree *tree = &exporter->tree;
+    uint64_t total = 0;
+
+    vec_for_each (node, &tree->nodes)
+        total += node->self;
+    struct human amount = tree->unit == WEIGHT_BYTES   ? human_bytes(total)
+                          : tree->unit == WEIGHT_COUNT ? human_count(total)
+                                                       : human_duration((int64_t)total);
+    if (total > 0 || exporter->span_count == 0)
+        buffer_printf(out, "%s, %s%s in all%s", exporter->subject.metric,
+                      exporter->is_approximate ? "about " : "", amount.text,
+                      exporter->span_count > 0 ? ", and " : "");
+    if (exporter->span_count > 0)
+        buffer_printf(out, "%s span%s", human_count(exporter->span_count).text,
+                      plural(exporter->span_count));
+}
+
+static void tell_written(const struct exporter *exporter, struct observer *observer)
+{
+    CLEANUP(buffer_deinit) struct buffer total = {0};
+
+    append_total(&total, exporter);
+    notify(observer, NOTICE_INFO, "Wrote %s: %s. %s", exporter->file.path, buffer_string(&total),
+           formats[exporter->settings->format].advice);
+    if (exporter->subject.caveat)
+        notify(observer, NOTICE_INFO, "%s", exporter->subject.caveat);
+}
+
+/* As dotnet-trace does, it replaces the input's extension. */
+static void append_default_name(struct buffer *out, const char *input, const char *extension)
+{
+    const char *base = path_base_name(input);
+    size_t length = strlen(base);
+    const char *dot;
+
+    if (is_stream(input)) {
+        buffer_printf(out, "clrlens%s", extension);
+        return;
+    }
+    if (ends_with(base, ".gz") || ends_with(base, ".zip"))
+        length = (size_t)(strrchr(base, '.') - base);
+    if ((dot = memrchr(base, '.', length)) && dot > base)
+        length = (size_t)(dot - base);
+    buffer_append(out, input, (size_t)(base - input) + length);
+    buffer_puts(out, extension);
+}
+
+struct error *export_files(const struct words *paths, const struct export_settings *settings,
+                           struct observer *observer)
+{
+    CLEANUP(exporter_deinit) struct exporter exporter = {paths, settings};
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+    const char *first = paths->items[0];
+
+    append_default_name(&name, first, formats[settings->format].extension);
+    TRY(buffer_check(&name));
+    TRY(outfile_init_apart(&exporter.file, settings->output ?: buffer_string(&name), paths->items,
+                           paths->count));
+    if (settings->format == EXPORT_PPROF && isatty(exporter.file.fd))
+        return error_usage("a pprof profile is binary: redirect it, or name a file with -o");
+    exporter.subject = (struct export_subject){
+        .tree = &exporter.tree,
+        .title = is_stream(first) ? "clrlens" : path_base_name(first),
+    };
+    TRY(write_export(&exporter, observer));
+    TRY(outfile_publish(&exporter.file));
+    tell_written(&exporter, observer);
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* A weighted call tree, in the formats of other tools. */
+#pragma once
+
+#include "base/outfile.h"
+#include "model/call_tree.h"
+
+/* What is exported. It borrows everything. */
+struct export_subject {
+    const struct call_tree *tree; /* its root has no weight of its own */
+    const char *title;
+    const char *metric; /* "cpu" */
+    const char *caveat; /* sentences on how far it can be trusted, or NULL */
+    int64_t start_utc;  /* these two are 0 if unknown */
+    int64_t duration;
+};
+
+/* Writes the whole file, but does not publish it. */
+typedef struct error *tree_writer(const struct export_subject *subject, struct outfile *file);
+
+MUST_USE tree_writer folded_write, speedscope_write, chromium_write, pprof_write;
+
+static inline const char *weight_unit_name(enum weight_unit unit)
+{
+    return unit == WEIGHT_NANOSECONDS ? "nanoseconds" : unit == WEIGHT_BYTES ? "bytes" : "count";
+}
+
+static inline const struct frame *node_frame(const struct call_tree *tree, uint32_t node)
+{
+    return frame_get(tree->frames, tree->nodes.items[node].frame);
+}
