@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 
-/* Small enough to be sent while it is still in the processor's cache. */
-#define BATCH_SIZE (256 * KB)
+/* Waking the supervisor more often would lengthen a heap walk. */
+#define BATCH_SIZE (1 * MB)
 
 /* Enough for a heap walk to go on through a few milliseconds in which clrlens does not run. */
 #define CAPACITY (3 * MB)

@@ -63,7 +63,7 @@ def walk_and_discard(target: Target, profiler: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, default=100_000_000)
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 
     report = Report(f"Dumping {options.objects:,} objects through the agent")

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/agent/write_behind.h"
 #include "capture/process/memory.h"
 
 #define CHUNK_SIZE (256 * KB)
@@ -86,6 +87,7 @@ static struct error *write_failed(const struct spool *spool, int errnum)
 struct error *spool_fill(struct spool *spool, struct stream *from, struct observer *observer)
 {
     CLEANUP(free_pointer) char *chunk = malloc(CHUNK_SIZE);
+    CLEANUP(write_behind_deinit) struct write_behind behind = {.fd = spool->fd};
 
     TRY_ALLOC(chunk);
     for (uint64_t allowance = 0;;) {
@@ -104,6 +106,7 @@ struct error *spool_fill(struct spool *spool, struct stream *from, struct observ
             return write_failed(spool, errnum);
         spool->size += size;
         allowance -= size;
+        write_behind_follow(&behind, spool->size);
     }
 }
 

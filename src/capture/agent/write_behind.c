@@ -1,0 +1,44 @@
+#include "capture/agent/write_behind.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include "base/units.h"
+
+#define LEFT_IN_CACHE (256 * MB)
+#define STRIDE (16 * MB)
+
+enum {
+    IDLE_MS = 5
+};
+
+static void *follow(void *argument)
+{
+    struct write_behind *behind = argument;
+
+    for (uint64_t done = LEFT_IN_CACHE; !behind->should_stop;) {
+        if (atomic_load(&behind->size) < done + STRIDE) {
+            poll(NULL, 0, IDLE_MS);
+            continue;
+        }
+        if (sync_file_range(behind->fd, (off_t)done, STRIDE, SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0)
+            break;
+        posix_fadvise(behind->fd, (off_t)done, STRIDE, POSIX_FADV_DONTNEED);
+        done += STRIDE;
+    }
+    return NULL;
+}
+
+void write_behind_follow(struct write_behind *behind, uint64_t size)
+{
+    behind->size = size;
+    if (size > LEFT_IN_CACHE && !behind->is_running)
+        behind->is_running = pthread_create(&behind->thread, NULL, follow, behind) == 0;
+}
+
+void write_behind_deinit(struct write_behind *behind)
+{
+    behind->should_stop = true;
+    if (TAKE_AND_RESET(behind->is_running, false))
+        pthread_join(behind->thread, NULL);
+}
