@@ -112,6 +112,8 @@ struct error *recorder_start(struct recorder *recorder)
     bool is_copy = recording->options.is_copy;
     recording->options.pid = (uint32_t)process->inner_pid;
     live->feed_options.copier = is_copy ? &recording->copier : NULL;
+    if (is_copy && !recorder->stop_condition)
+        live->feed_options.skimmed_count = &recording->current->totals.events;
     live->feed_options.source = (struct source_options){
         .catalog = &recorder->catalog,
         .any_order = is_copy,

@@ -25,6 +25,7 @@ struct feed {
     int fd;                 /* readable when there is something to receive; negative for never */
     int64_t start;          /* no event is earlier */
     int64_t complete_until; /* when it has nothing to give: no event before this is expected */
+    int64_t pressed_until;  /* it fell behind lately, and until then wants no pause between turns */
     bool has_ended;         /* and has given its last event */
     bool is_cut;
     uint64_t damaged_parts;

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 
+#define PAUSE (3 * MILLISECOND)
+
 enum {
     TURN_MILLISECONDS = 100
 };
@@ -45,10 +47,23 @@ static void end_on_error(struct mixer *mixer, struct feed *feed, struct error *e
     feed->has_ended = feed->is_cut = true;
 }
 
+/* A runtime sends each block in a dozen pieces, and waking for each costs more than reading it. */
+static void let_data_gather(const struct mixer *mixer)
+{
+    int64_t now = clock_monotonic();
+
+    vec_for_each (lane, &mixer->lanes) {
+        if (now < lane->feed->pressed_until)
+            return;
+    }
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
+}
+
 struct error *mixer_wait(struct mixer *mixer, int other_fd)
 {
     int cancel_fd = mixer->observer ? mixer->observer->cancel_fd : -1;
 
+    let_data_gather(mixer);
     mixer->watched.count = 0;
     TRY(vec_push(&mixer->watched, (struct pollfd){cancel_fd, POLLIN}));
     TRY(vec_push(&mixer->watched, (struct pollfd){other_fd, POLLIN}));

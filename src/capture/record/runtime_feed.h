@@ -11,6 +11,9 @@ struct runtime_feed_options {
     struct source_options source;
     struct nettrace_copier *copier; /* gets the whole trace too; may be NULL */
     bool resumes;                   /* a runtime that waits at its start */
+
+    /* If set, only loss and the first event of each type are given. The rest are counted here. */
+    uint64_t *skimmed_count;
 };
 
 /* Starts recording. It takes over the client's socket, also when it fails. */

@@ -9,6 +9,7 @@
 
 enum {
     RECEIVE_SIZE = 256 << 10,
+    FULL_SOCKET = 192 << 10,
     MAX_BACKLOG = 32 << 20,  /* beyond it, the target's own buffer takes the strain */
     TRACE_HEADER_SIZE = 102, /* opening a trace cannot be taken up again, so it waits for this */
 };
@@ -99,6 +100,7 @@ struct error *session_reader_receive(struct session_reader *reader)
     }
     TRY_ALLOC(buffer_reserve(backlog, RECEIVE_SIZE));
     ssize_t size = read(fd, backlog->data + backlog->size, RECEIVE_SIZE);
+    reader->was_full = size >= FULL_SOCKET;
     if (size < 0 && errno == EAGAIN)
         return check_silence(reader);
     if (size < 0 && errno != ECONNRESET)
@@ -117,21 +119,12 @@ struct error *session_reader_open(struct session_reader *reader)
     return NULL;
 }
 
-struct error *session_reader_next(struct session_reader *reader, const struct event **event)
+struct error *session_reader_pause(struct session_reader *reader, struct error *error)
 {
-    *event = NULL;
-    if (UNLIKELY(!reader->source))
-        TRY(session_reader_open(reader));
-    if (UNLIKELY(!reader->source))
-        return NULL;
-
-    struct error *error = source_next(reader->source, event);
-    if (LIKELY(!error)) {
-        reader->has_ended = !*event;
-    } else if (error->errnum == EAGAIN) {
+    if (!error)
+        reader->has_ended = true;
+    else if (error->errnum == EAGAIN)
         error_destroy(TAKE(error));
-        *event = NULL;
-    }
     return error;
 }
 

@@ -15,6 +15,7 @@ struct session_reader {
     struct input input;
     struct source *source; /* NULL until the trace's header has come */
     int64_t heard_at;      /* when bytes last came */
+    bool was_full;         /* the socket, probably, at the last read */
     struct error *stop_failure;
     bool has_ended; /* and has given its last event */
 };
@@ -34,9 +35,25 @@ MUST_USE struct error *session_reader_receive(struct session_reader *reader);
 /* Sets `source`, if the header has been received. Asking for an event does so too. */
 MUST_USE struct error *session_reader_open(struct session_reader *reader);
 
-/* NULL at the end, or if the next event has not been received. */
-MUST_USE struct error *session_reader_next(struct session_reader *reader,
-                                           const struct event **event);
+/* For session_reader_next(): tells the end, an empty backlog and a failure apart. */
+MUST_USE struct error *session_reader_pause(struct session_reader *reader, struct error *error);
+
+/* NULL at the end, or if the next event has not been received. It is inline for speed. */
+static inline MUST_USE struct error *session_reader_next(struct session_reader *reader,
+                                                         const struct event **event)
+{
+    if (UNLIKELY(!reader->source))
+        TRY(session_reader_open(reader));
+    if (UNLIKELY(!reader->source)) {
+        *event = NULL;
+        return NULL;
+    }
+    struct error *error = source_next(reader->source, event);
+    if (LIKELY(!error && *event))
+        return NULL;
+    *event = NULL;
+    return session_reader_pause(reader, error);
+}
 
 /* Throws away what has been received, for a session whose events are of no use. */
 void session_reader_discard(struct session_reader *reader);
