@@ -87,6 +87,7 @@ def test_received_plus_lost_equals_sent(clrlens, start_workload, record, trace, 
     assert info["lost_events"] > 0
     assert counts(clrlens, trace)["Tick"] + info["lost_events"] == 200000
     assert f"{info['lost_events']:,} events were lost" in result.stderr
+    assert f"Saved {info['events']:,} events" in result.stderr
 
 
 def test_only_picked_events_and_names_are_recorded(clrlens, start_workload, record, trace):

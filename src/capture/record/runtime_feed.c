@@ -36,7 +36,6 @@ struct runtime_feed {
     struct session_reader opening;
     struct session_reader verbose_peer;
     struct opening_types opening_types;
-    VEC(bool) met_types; /* by index, while skimming */
     int64_t time_zero; /* of the main session, on our clock; 0 until its header has come */
     int64_t latest;    /* the time of the last event given */
     int64_t peer_due;  /* when the peer's events are next thrown away */
@@ -122,19 +121,6 @@ static struct error *next_opening(struct runtime_feed *runtime, struct event *ev
     return NULL;
 }
 
-static struct error *skim(struct runtime_feed *runtime, const struct event **notable)
-{
-    for (;; ++*runtime->options.skimmed_count) {
-        TRY(session_reader_next(&runtime->main, notable));
-        if (UNLIKELY(!*notable || event_is_loss(*notable)))
-            return NULL;
-        uint32_t index = (*notable)->type->index;
-        TRY(vec_extend_to(&runtime->met_types, (size_t)index + 1));
-        if (UNLIKELY(!TAKE_AND_RESET(runtime->met_types.items[index], true)))
-            return NULL;
-    }
-}
-
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct runtime_feed *runtime = runtime_of(feed);
@@ -155,8 +141,9 @@ static struct error *next(struct feed *feed, struct event *event)
         session_reader_deinit(&runtime->opening);
     }
 
-    TRY(runtime->options.skimmed_count ? skim(runtime, &found)
-                                       : session_reader_next(&runtime->main, &found));
+    if (runtime->options.skimmed_count)
+        *runtime->options.skimmed_count += nettrace_skim(runtime->main.source);
+    TRY(session_reader_next(&runtime->main, &found));
     if (LIKELY(found)) {
         *event = *found;
         runtime->latest = event->time += runtime->time_zero;
@@ -194,7 +181,6 @@ static void destroy(struct feed *feed)
     session_reader_deinit(&runtime->main);
     session_reader_deinit(&runtime->verbose_peer);
     opening_types_deinit(&runtime->opening_types);
-    vec_deinit(&runtime->met_types);
     ipc_client_deinit(&runtime->client);
     free(runtime);
 }

@@ -12,7 +12,7 @@ struct runtime_feed_options {
     struct nettrace_copier *copier; /* gets the whole trace too; may be NULL */
     bool resumes;                   /* a runtime that waits at its start */
 
-    /* If set, only loss and the first event of each type are given. The rest are counted here. */
+    /* If set, most events are only counted here. Loss, and each type's first, are still given. */
     uint64_t *skimmed_count;
 };
 

@@ -119,12 +119,21 @@ struct error *session_reader_open(struct session_reader *reader)
     return NULL;
 }
 
-struct error *session_reader_pause(struct session_reader *reader, struct error *error)
+struct error *session_reader_next(struct session_reader *reader, const struct event **event)
 {
-    if (!error)
-        reader->has_ended = true;
-    else if (error->errnum == EAGAIN)
+    *event = NULL;
+    if (UNLIKELY(!reader->source))
+        TRY(session_reader_open(reader));
+    if (UNLIKELY(!reader->source))
+        return NULL;
+
+    struct error *error = source_next(reader->source, event);
+    if (LIKELY(!error)) {
+        reader->has_ended = !*event;
+    } else if (error->errnum == EAGAIN) {
         error_destroy(TAKE(error));
+        *event = NULL;
+    }
     return error;
 }
 

@@ -35,25 +35,9 @@ MUST_USE struct error *session_reader_receive(struct session_reader *reader);
 /* Sets `source`, if the header has been received. Asking for an event does so too. */
 MUST_USE struct error *session_reader_open(struct session_reader *reader);
 
-/* For session_reader_next(): tells the end, an empty backlog and a failure apart. */
-MUST_USE struct error *session_reader_pause(struct session_reader *reader, struct error *error);
-
-/* NULL at the end, or if the next event has not been received. It is inline for speed. */
-static inline MUST_USE struct error *session_reader_next(struct session_reader *reader,
-                                                         const struct event **event)
-{
-    if (UNLIKELY(!reader->source))
-        TRY(session_reader_open(reader));
-    if (UNLIKELY(!reader->source)) {
-        *event = NULL;
-        return NULL;
-    }
-    struct error *error = source_next(reader->source, event);
-    if (LIKELY(!error && *event))
-        return NULL;
-    *event = NULL;
-    return session_reader_pause(reader, error);
-}
+/* NULL at the end, or if the next event has not been received. */
+MUST_USE struct error *session_reader_next(struct session_reader *reader,
+                                           const struct event **event);
 
 /* Throws away what has been received, for a session whose events are of no use. */
 void session_reader_discard(struct session_reader *reader);

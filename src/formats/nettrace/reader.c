@@ -29,6 +29,7 @@ struct reader {
     const struct type_changes *type_changes;
     bool is_block_excused; /* it is cut, or has been counted as damaged */
     bool has_ended;
+    bool given_types[UINT8_MAX + 1]; /* for skimming, by the first byte of the id */
 
     struct event event;
     bool is_event_due; /* after the losses that it brought to light */
@@ -297,6 +298,38 @@ static struct error *next_in_time(struct source *source, const struct event **ev
         TRY(sorter_add(&reader->sorter, stored, is_earliest));
     }
     return NULL;
+}
+
+/* Whether the next row continues its thread's sequence, with a type that was given before. */
+static inline bool is_more_of_the_same(const struct reader *reader, const struct cursor *row)
+{
+    if (cursor_left(row) < 2 || (row->at[0] & HEADER_SEQUENCE))
+        return false;
+    return !(row->at[0] & HEADER_TYPE) || reader->given_types[row->at[1]];
+}
+
+uint64_t nettrace_skim(struct source *source)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    struct event_rows rows = reader->rows; /* a copy can stay in registers */
+    uint64_t count = 0;
+
+    if (!is_row_next(reader) || !rows.is_compressed || reader->stale_parts)
+        return 0;
+    if (rows.header.type <= INT8_MAX)
+        reader->given_types[rows.header.type] = true;
+    if (!is_more_of_the_same(reader, &rows.bytes))
+        return 0;
+    while (is_more_of_the_same(reader, &rows.bytes)) {
+        if (LIKELY(event_rows_next_quickly(&rows)))
+            count++;
+        else
+            note_damage(reader);
+    }
+    reader->rows = rows;
+    reader->stale_parts = ALL_HEADER_PARTS;
+    reader->capturing_thread->sequence = rows.header.sequence;
+    return count;
 }
 
 static void destroy(struct source *source)
