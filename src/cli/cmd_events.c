@@ -95,7 +95,7 @@ static struct error *run(struct invocation *invocation)
 
 const struct command events_command = {
     .name = "events",
-    .operands = "FILE|TARGET",
+    .operands = "FILE...|TARGET",
     .summary = "List events in time order, with their fields and stacks",
     .examples =
         "clrlens events app.nettrace --event 'Exception*' --stacks\n"
@@ -107,7 +107,7 @@ const struct command events_command = {
         "by == != < <= > >=, by ~ and !~ with a glob, and by & with flags. Join comparisons "
         "with && || ! and parentheses. A member of a struct is Outer.Inner.",
     .can_launch = true,
-    .max_operands = 1,
+    .max_operands = MAX_WORDS,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -3,7 +3,19 @@
 #include "base/units.h"
 #include "cli/heap_input.h"
 #include "cli/printer.h"
+#include "cli/trace_files.h"
 #include "formats/gcdump/gcdump.h"
+
+struct settings {
+    struct words offsets;
+    struct print_settings print;
+};
+
+static const struct flag flags[] = {
+    {.group = offset_flags, .offset = offsetof(struct settings, offsets)},
+    {.group = print_flags, .offset = offsetof(struct settings, print)},
+    {0},
+};
 
 enum fact {
     FORMAT,
@@ -66,12 +78,14 @@ static const struct table_spec spec = {"info", "files", TABLE_COLUMNS(columns), 
 struct facts {
     struct value cells[FACT_COUNT];
     struct human start;
+    struct catalog catalog;
     struct overview overview;
     struct heap_graph graph;
 };
 
 static void facts_deinit(struct facts *facts)
 {
+    catalog_deinit(&facts->catalog);
     overview_deinit(&facts->overview);
     heap_graph_deinit(&facts->graph);
 }
@@ -150,41 +164,46 @@ static void set_trace_facts(struct facts *facts, const struct source_info *info,
 }
 
 /* One pass serves for the events and for a heap walk among them, so a pipe needs no copy. */
-static struct error *describe_trace(struct data_file *file, struct observer *observer,
+static struct error *describe_trace(struct trace_files *files, struct observer *observer,
                                     struct facts *facts)
 {
-    CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    struct catalog *catalog = &facts->catalog;
     CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
     CLEANUP(heap_builder_cleanup) struct heap_builder *builder = NULL;
     CLEANUP(source_cleanup) struct source *source = NULL;
-    struct source_options options = {&catalog, observer, .any_order = true, .without_stacks = true};
+    struct source_options options = {catalog, observer, .any_order = true, .without_stacks = true};
 
     TRY(overview_subscribe(&facts->overview, &dispatcher));
     TRY(heap_builder_create(&dispatcher, &builder));
-    TRY(data_file_events(file, &options, &source));
-    TRY(error_context(dispatch_all(&dispatcher, source), "%s", file->name));
-    warn_if_incomplete(observer, file->name, &source->info);
+    TRY(trace_files_events(files, &options, &source));
+    TRY(trace_files_blame(files, dispatch_all(&dispatcher, source)));
+    trace_files_warn(files, source, observer);
     if (heap_builder_progress(builder).objects > 0) {
-        TRY(heap_builder_finish(builder, &catalog, &source->info, &facts->graph));
-        heap_warn_of_limits(file->name, &facts->graph, observer);
+        TRY(heap_builder_finish(builder, catalog, &source->info, &facts->graph));
+        heap_warn_of_limits(files->count == 1 ? files->files->name : "the heap walk", &facts->graph,
+                            observer);
         set_heap_totals(facts);
     }
-    set_trace_facts(facts, &source->info, &catalog);
+    set_trace_facts(facts, &source->info, catalog);
     return NULL;
 }
 
 static struct error *run(struct invocation *invocation)
 {
-    CLEANUP(data_file_deinit) struct data_file file = {0};
+    CLEANUP(trace_files_deinit) struct trace_files files = {0};
     CLEANUP(facts_deinit) struct facts facts = {0};
     CLEANUP(printer_deinit) struct printer printer = {0};
+    const struct settings *settings = invocation->settings;
+    struct trace_files_request request = {&invocation->arguments.operands, &settings->offsets,
+                                          READ_ONCE, &facts.catalog, invocation->observer};
 
-    TRY(data_file_open(&file, invocation->arguments.operands.items[0], READ_ONCE));
-    TRY(data_file_has_events(&file) ? describe_trace(&file, invocation->observer, &facts)
-                                    : describe_dump(&file, invocation->observer, &facts));
-    facts.cells[ARCHIVE] = value_text(file.archive);
+    TRY(trace_files_open(&files, &request));
+    TRY(data_file_has_events(files.files)
+            ? describe_trace(&files, invocation->observer, &facts)
+            : describe_dump(files.files, invocation->observer, &facts));
+    facts.cells[ARCHIVE] = value_text(files.count == 1 ? files.files->archive : NULL);
 
-    TRY(printer_init(&printer, invocation->settings));
+    TRY(printer_init(&printer, &settings->print));
     TRY(table_begin(printer.table, &spec));
     TRY(table_row(printer.table, facts.cells));
     return table_end(printer.table);
@@ -192,14 +211,15 @@ static struct error *run(struct invocation *invocation)
 
 const struct command info_command = {
     .name = "info",
-    .operands = "FILE",
+    .operands = "FILE...",
     .summary = "Say what a trace or heap dump holds, and whether it is complete",
     .examples = "clrlens info trace.nettrace\n"
                 "clrlens info heap.gcdump --format jsonl",
-    .details = "As in other tools, objects and references include the nodes that hold the roots.",
+    .details = "Several traces are described as one merged trace. "
+               "As in other tools, objects and references include the nodes that hold the roots.",
     .min_operands = 1,
-    .max_operands = 1,
-    .flags = print_flags,
-    .settings_size = sizeof(struct print_settings),
+    .max_operands = MAX_WORDS,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
     .run = run,
 };

@@ -35,13 +35,13 @@ static struct error *run(struct invocation *invocation)
 
 const struct command stats_command = {
     .name = "stats",
-    .operands = "FILE",
+    .operands = "FILE...",
     .summary = "Count a trace's events, by provider and name",
     .examples = "clrlens stats trace.nettrace\n"
                 "clrlens stats trace.nettrace --provider 'Shop*' --from 10s --to 20s",
     .details = "The versions of an event count together. The bytes are those of its payloads.",
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = MAX_WORDS,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

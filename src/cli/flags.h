@@ -21,7 +21,7 @@ struct flag {
 };
 
 enum {
-    MAX_WORDS = 256
+    MAX_WORDS = 2048
 };
 
 struct words {

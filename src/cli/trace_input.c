@@ -29,6 +29,7 @@ const struct flag trace_flags[] = {
      "only events until this long after the trace's start"},
     {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
      "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
+    {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
     {0},
 };
 
@@ -58,7 +59,8 @@ static struct error *set_period(struct trace_input *input, const struct trace_se
 struct error *trace_input_init(struct trace_input *input, const struct trace_settings *settings,
                                enum trace_need need, struct observer *observer)
 {
-    *input = (struct trace_input){.observer = observer, .need = need};
+    *input =
+        (struct trace_input){.offsets = &settings->offsets, .observer = observer, .need = need};
     TRY(filter_create(&input->catalog, &input->filter));
     TRY(narrow(input, "--event", &settings->events, filter_add_events));
     TRY(narrow(input, "--provider", &settings->providers, filter_add_providers));
@@ -78,7 +80,7 @@ void trace_input_deinit(struct trace_input *input)
     if (input->has_ended)
         symbolizer_warn_unnamed(input->symbolizer);
     source_destroy(input->source);
-    data_file_deinit(&input->file);
+    trace_files_deinit(&input->files);
     dispatcher_deinit(&input->picked);
     dispatcher_deinit(&input->all);
     filter_destroy(input->filter);
@@ -95,8 +97,8 @@ static struct error *learn_names(struct trace_input *input)
     CLEANUP(source_cleanup) struct source *source = NULL;
 
     TRY(symbolizer_subscribe(input->symbolizer, &dispatcher));
-    TRY(data_file_events(&input->file, &options, &source));
-    return error_context(dispatch_all(&dispatcher, source), "%s", input->file.name);
+    TRY(trace_files_events(&input->files, &options, &source));
+    return trace_files_blame(&input->files, dispatch_all(&dispatcher, source));
 }
 
 struct error *trace_input_open(struct trace_input *input, const struct words *paths)
@@ -108,13 +110,14 @@ struct error *trace_input_open(struct trace_input *input, const struct words *pa
         .any_order = input->need < TRACE_ORDERED,
         .without_stacks = input->need < TRACE_STACKS,
     };
+    struct trace_files_request request = {paths, input->offsets,
+                                          reads_twice ? READ_AGAIN : READ_ONCE, &input->catalog,
+                                          input->observer};
 
-    if (paths->count != 1)
-        return error_usage("expected one FILE");
-    TRY(data_file_open(&input->file, paths->items[0], reads_twice ? READ_AGAIN : READ_ONCE));
+    TRY(trace_files_open(&input->files, &request));
     if (reads_twice)
         TRY(learn_names(input));
-    return data_file_events(&input->file, &options, &input->source);
+    return trace_files_events(&input->files, &options, &input->source);
 }
 
 /* Takes over the source's failure, if that is how it ended. */
@@ -124,11 +127,12 @@ static struct error *reach_end(struct trace_input *input, struct error *failure)
 
     if (input->log && input->log->row_count > 0)
         TRY(table_flush(input->log));
-    if (input->file.name)
-        pending = error_context(pending, "%s", input->file.name);
-    TRY(TAKE(pending));
+    TRY(trace_files_blame(&input->files, TAKE(pending)));
     notify(input->observer, NOTICE_PROGRESS, "%s", "");
-    warn_if_incomplete(input->observer, input->file.name ?: "the session", &input->source->info);
+    if (input->files.count > 0)
+        trace_files_warn(&input->files, input->source, input->observer);
+    else
+        warn_if_incomplete(input->observer, "the session", &input->source->info);
     input->has_ended = true;
     return input->is_filtered ? filter_review(input->filter, input->observer) : NULL;
 }

@@ -13,8 +13,7 @@
 
 #include "analysis/filter/filter.h"
 #include "analysis/trace.h"
-#include "cli/flags.h"
-#include "formats/open.h"
+#include "cli/trace_files.h"
 #include "model/table.h"
 #include "symbols/symbolizer.h"
 
@@ -30,11 +29,12 @@ struct trace_settings {
     struct words pids;
     struct words tids;
     struct words conditions;
+    struct words offsets;
     struct time_limit from;
     struct time_limit to;
 };
 
-/* --event, --provider, --pid, --tid, --from, --to and --where. */
+/* --event, --provider, --pid, --tid, --from, --to, --where and --offset. */
 extern const struct flag trace_flags[];
 
 /* How much a command needs. Each costs more than the one before. */
@@ -56,7 +56,8 @@ struct trace_input {
     struct source *source;    /* owned; a live command sets it in place of opening files */
     struct table *log;        /* if set, its rows so far are shown before any last words */
     struct trace trace;       /* for reports and profiles, given TRACE_STACKS or more */
-    struct data_file file;
+    struct trace_files files;
+    const struct words *offsets;
     struct observer *observer;
     enum trace_need need;
     bool is_filtered;
@@ -64,6 +65,7 @@ struct trace_input {
     uint64_t event_count; /* read so far, picked or not */
 };
 
+/* Borrows the settings. */
 MUST_USE struct error *trace_input_init(struct trace_input *input,
                                         const struct trace_settings *settings, enum trace_need need,
                                         struct observer *observer);
@@ -71,7 +73,7 @@ MUST_USE struct error *trace_input_init(struct trace_input *input,
 /* After a whole read, it also warns of the frames that were asked for and had no name. */
 void trace_input_deinit(struct trace_input *input);
 
-/* Opens the traces at these paths, where "-" is standard input. */
+/* Opens the traces at these paths, where "-" is standard input, and merges several. */
 MUST_USE struct error *trace_input_open(struct trace_input *input, const struct words *paths);
 
 /*

@@ -38,7 +38,7 @@ struct error *catalog_intern_process(struct catalog *catalog, uint32_t machine, 
     if (*process < catalog->processes.count)
         return NULL;
     TRY(vec_push(&catalog->processes, (struct process_identity){machine, pid}));
-    return map_put(&catalog->process_numbers, key, *process);
+    return catalog_alias_process(catalog, machine, pid, *process);
 }
 
 struct error *catalog_intern_stack(struct catalog *catalog, struct stack stack, uint32_t *id)

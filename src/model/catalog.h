@@ -36,6 +36,13 @@ MUST_USE struct error *catalog_add_type(struct catalog *catalog, const struct ev
 MUST_USE struct error *catalog_intern_process(struct catalog *catalog, uint32_t machine,
                                               uint32_t pid, uint32_t *process);
 
+/* From now on catalog_intern_process() gives this process for that machine and pid. */
+static inline MUST_USE struct error *
+catalog_alias_process(struct catalog *catalog, uint32_t machine, uint32_t pid, uint32_t process)
+{
+    return map_put(&catalog->process_numbers, map_pair(machine, pid), process);
+}
+
 static inline uint32_t catalog_pid(const struct catalog *catalog, uint32_t process)
 {
     return catalog->processes.items[process].pid;

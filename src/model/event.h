@@ -13,6 +13,9 @@ enum {
     NO_STACK = 0
 };
 
+/* No time is further from 0, so the difference of two cannot overflow. */
+#define LATEST_TIME (INT64_MAX / 2)
+
 /* Borrowed from its source, until the source is next asked for one. */
 struct event {
     const struct event_type *type;

@@ -1,0 +1,43 @@
+/* The FILEs of a command line as one source of events, merged if there are several. */
+#pragma once
+
+#include "analysis/merge/survey.h"
+#include "cli/flags.h"
+#include "formats/open.h"
+#include "model/merger.h"
+
+/* --offset, whose setting is a `struct words`. */
+extern const struct flag offset_flags[];
+
+struct trace_files_request {
+    const struct words *paths;
+    const struct words *offsets;
+    enum file_passes passes;
+    struct catalog *catalog; /* of every pass */
+    struct observer *observer;
+};
+
+/* Zero-initialised, it may be deinitialised. */
+struct trace_files {
+    size_t count;
+    struct data_file *files;
+    struct survey *surveys; /* read only if there are several */
+    struct merger_options timeline;
+};
+
+/* Several files are read once here, to align their clocks and to match their processes. */
+MUST_USE struct error *trace_files_open(struct trace_files *files,
+                                        const struct trace_files_request *request);
+void trace_files_deinit(struct trace_files *files);
+
+/* Starts a pass, which ends the pass before it. The source borrows the files. */
+MUST_USE struct error *trace_files_events(struct trace_files *files,
+                                          const struct source_options *options,
+                                          struct source **source);
+
+/* Makes an error of that source name its file. It passes NULL through. */
+MUST_USE struct error *trace_files_blame(const struct trace_files *files, struct error *error);
+
+/* Once the source has ended, warns of each file that is incomplete. */
+void trace_files_warn(const struct trace_files *files, const struct source *source,
+                      struct observer *observer);

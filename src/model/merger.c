@@ -1,0 +1,179 @@
+#include "model/merger.h"
+
+#include "base/units.h"
+#include "model/twins.h"
+
+/* How long before its start a source may have events. */
+#define HEAD_START SECOND
+
+struct strand {
+    struct source *source;
+    const char *name;
+    uint32_t number;
+    int64_t start;
+    const struct event *event; /* its next; NULL if that is still to be read */
+    int64_t time;              /* of that event on the merger's clock, or else no later */
+    uint64_t turn;             /* at equal times sources alternate, so that twins meet */
+};
+
+struct merger {
+    struct source source;
+    struct merger_options options;
+    VEC(struct strand) strands; /* a heap of those that have not ended, with the earliest first */
+    uint64_t turns;
+    struct twins twins;
+    uint64_t dropped_twins;
+    struct event event;
+};
+
+static struct merger *merger_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct merger, source);
+}
+
+static bool precedes(const struct strand *a, const struct strand *b)
+{
+    return a->time != b->time ? a->time < b->time : a->turn < b->turn;
+}
+
+static void swap_strands(struct strand *a, struct strand *b)
+{
+    *a = TAKE_AND_RESET(*b, *a);
+}
+
+static void sink_first(struct merger *merger)
+{
+    struct strand *strands = merger->strands.items;
+
+    for (size_t at = 0, child = 1; child < merger->strands.count; at = child, child = 2 * at + 1) {
+        if (child + 1 < merger->strands.count && precedes(&strands[child + 1], &strands[child]))
+            child++;
+        if (!precedes(&strands[child], &strands[at]))
+            break;
+        swap_strands(&strands[at], &strands[child]);
+    }
+}
+
+static void retire_first(struct merger *merger)
+{
+    struct strand *first = merger->strands.items;
+    struct source_info *sum = &merger->source.info;
+
+    sum->lost_events += first->source->info.lost_events;
+    sum->damaged_parts += first->source->info.damaged_parts;
+    sum->is_cut |= first->source->info.is_cut;
+    source_destroy(first->source);
+    *first = merger->strands.items[--merger->strands.count];
+}
+
+static struct error *advance_first(struct merger *merger)
+{
+    struct strand *first = merger->strands.items;
+    struct error *error = source_next(first->source, &first->event);
+
+    if (UNLIKELY(error))
+        return error_context(error, "%s", first->name);
+    if (LIKELY(first->event)) {
+        first->time = MIN(first->start + first->event->time, LATEST_TIME);
+        first->turn = merger->turns++;
+    } else {
+        retire_first(merger);
+    }
+    sink_first(merger);
+    return NULL;
+}
+
+static void report_twins(struct merger *merger)
+{
+    uint64_t count = TAKE_AND_RESET(merger->dropped_twins, 0);
+
+    if (count > 0)
+        notify(merger->options.observer, NOTICE_INFO,
+               "Left out %s duplicate%s of events that several files recorded.",
+               human_count(count).text, plural(count));
+}
+
+static struct error *next(struct source *source, const struct event **event)
+{
+    struct merger *merger = merger_of(source);
+
+    *event = NULL;
+    while (merger->strands.count > 0) {
+        struct strand *first = merger->strands.items;
+        bool is_twin = false;
+        if (!first->event) {
+            TRY(advance_first(merger));
+            continue;
+        }
+        merger->event = *TAKE(first->event);
+        merger->event.time = first->time;
+        if (merger->options.drops_twins)
+            TRY(twins_check(&merger->twins, &merger->event, first->number, first->start, &is_twin));
+        if (!is_twin) {
+            *event = &merger->event;
+            return NULL;
+        }
+        merger->dropped_twins++;
+    }
+    report_twins(merger);
+    return NULL;
+}
+
+static void destroy(struct source *source)
+{
+    struct merger *merger = merger_of(source);
+
+    vec_for_each (strand, &merger->strands)
+        source_destroy(strand->source);
+    vec_deinit(&merger->strands);
+    twins_deinit(&merger->twins);
+    free(merger);
+}
+
+struct error *merger_create(const struct merger_options *options, struct source **merger)
+{
+    struct merger *made;
+
+    TRY_ALLOC(made = malloc(sizeof(*made)));
+    *made = (struct merger){
+        .source = {next, destroy},
+        .options = *options,
+    };
+    made->source.info.start_utc = options->start_utc;
+    made->source.info.start_clock = options->start_clock;
+    *merger = &made->source;
+    return NULL;
+}
+
+static void add_header(struct source_info *sum, const struct source_info *info)
+{
+    if (!sum->format) {
+        sum->format = info->format;
+        sum->version = info->version;
+    } else if (strcmp(sum->format, info->format) != 0) {
+        sum->format = "mixed";
+        sum->version = 0;
+    } else if (sum->version != info->version) {
+        sum->version = 0;
+    }
+    sum->processors = MAX(sum->processors, info->processors);
+    sum->sample_interval = sum->sample_interval ?: info->sample_interval;
+}
+
+struct error *merger_add(struct source *merger, struct source *source, const char *name,
+                         int64_t start)
+{
+    CLEANUP(source_cleanup) struct source *owned = source;
+    struct merger *self = merger_of(merger);
+    size_t at = self->strands.count;
+
+    add_header(&merger->info, &source->info);
+    TRY(vec_reserve(&self->strands, at + 1));
+    struct strand *strands = self->strands.items;
+    strands[self->strands.count++] = (struct strand){
+        TAKE(owned), name, (uint32_t)at, start, .time = start - HEAD_START, .turn = self->turns++,
+    };
+    for (; at > 0 && precedes(&strands[at], &strands[(at - 1) / 2]); at = (at - 1) / 2)
+        swap_strands(&strands[at], &strands[(at - 1) / 2]);
+    return NULL;
+}
