@@ -144,7 +144,7 @@ static struct error *run_highlights(struct invocation *invocation)
 }
 
 #define READS_TRACES                                                                               \
-    .operands = "FILE", .min_operands = 1, .max_operands = MAX_WORDS,                              \
+    .operands = "FILE...", .min_operands = 1, .max_operands = MAX_WORDS,                           \
     .settings_size = sizeof(struct settings)
 
 #define REPORT_COMMAND(kind, its_flags)                                                            \

@@ -76,6 +76,12 @@ struct error *flag_limit(const struct flag *flag, const char *text, void *settin
     return NULL;
 }
 
+struct error *flag_positive_duration(const struct flag *flag, const char *text, void *setting)
+{
+    TRY(flag_duration(flag, text, setting));
+    return *(int64_t *)setting > 0 ? NULL : error_usage("it must be longer than 0");
+}
+
 struct error *flag_choice(const struct flag *flag, const char *text, void *setting)
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};

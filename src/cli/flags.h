@@ -29,15 +29,16 @@ struct words {
     size_t count;
 };
 
-flag_parser flag_switch;   /* bool; --name=false clears it */
-flag_parser flag_string;   /* const char * */
-flag_parser flag_words;    /* struct words: the flag may be repeated */
-flag_parser flag_number;   /* uint64_t */
-flag_parser flag_limit;    /* size_t, where 0 stands for SIZE_MAX */
-flag_parser flag_size;     /* uint64_t, in bytes */
-flag_parser flag_size_mb;  /* the same, where a bare number is megabytes */
-flag_parser flag_duration; /* int64_t, in nanoseconds */
-flag_parser flag_choice;   /* an enum: the index of the choice */
+flag_parser flag_switch;            /* bool; --name=false clears it */
+flag_parser flag_string;            /* const char * */
+flag_parser flag_words;             /* struct words: the flag may be repeated */
+flag_parser flag_number;            /* uint64_t */
+flag_parser flag_limit;             /* size_t, where 0 stands for SIZE_MAX */
+flag_parser flag_size;              /* uint64_t, in bytes */
+flag_parser flag_size_mb;           /* the same, where a bare number is megabytes */
+flag_parser flag_duration;          /* int64_t, in nanoseconds */
+flag_parser flag_positive_duration; /* the same, but not 0 */
+flag_parser flag_choice;            /* an enum: the index of the choice */
 
 struct arguments {
     struct words operands;

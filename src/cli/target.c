@@ -21,12 +21,6 @@ static struct error *flag_pid(const struct flag *flag, const char *text, void *s
     return NULL;
 }
 
-static struct error *flag_timeout(const struct flag *flag, const char *text, void *setting)
-{
-    TRY(flag_duration(flag, text, setting));
-    return *(int64_t *)setting > 0 ? NULL : error_usage("it must be longer than 0");
-}
-
 #define SETTING(name) offsetof(struct target_settings, name)
 
 const struct flag target_flags[] = {
@@ -37,7 +31,7 @@ const struct flag target_flags[] = {
      "PATH,connect is a runtime's socket. PATH,listen waits for a runtime that was started with "
      "DOTNET_DiagnosticPorts=PATH."},
     {"dport", 0, "PATH", flag_string, SETTING(port)},
-    {"timeout", 't', "TIME", flag_timeout, SETTING(timeout),
+    {"timeout", 't', "TIME", flag_positive_duration, SETTING(timeout),
      "Give up on a process that neither answers nor works for this long (default 30s)."},
     {0},
 };

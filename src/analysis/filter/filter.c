@@ -226,11 +226,6 @@ struct error *filter_test(struct filter *filter, const struct event *event, bool
     return NULL;
 }
 
-static void vocabulary_deinit(struct vocabulary *vocabulary)
-{
-    vec_deinit(&vocabulary->types);
-}
-
 static struct error *gather_types(const struct filter *filter, bool only_named,
                                   struct vocabulary *vocabulary)
 {

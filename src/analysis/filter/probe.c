@@ -123,24 +123,30 @@ static bool test_any(const struct probe *probe, size_t step, const struct value 
            test_any(probe, step + 1, &value->items[probe->path[step]]);
 }
 
-bool probe_test_fields(const struct probe *probe, const struct value *record)
+const struct value *probe_outer_field(const struct probe *probe, const struct value *record)
 {
     bool is_raw = probe->subject == SUBJECT_RAW_BYTES;
     uint32_t position = is_raw ? record->count - 1 : probe->path[0];
 
     /* What a payload was too short for is absent, and the raw bytes may stand in its place. */
     if (position >= record->count)
-        return false;
+        return NULL;
     const struct value *field = &record->items[position];
-    if (is_raw != (field->kind == VALUE_BYTES && strcmp(field->name, RAW_FIELD) == 0))
-        return false;
-    return test_any(probe, is_raw ? 0 : 1, field) != probe->comparison->is_negated;
+    return is_raw == (field->kind == VALUE_BYTES && strcmp(field->name, RAW_FIELD) == 0) ? field
+                                                                                         : NULL;
 }
 
-static struct value column_value(enum subject subject, const struct catalog *catalog,
-                                 const struct event *event)
+bool probe_test_fields(const struct probe *probe, const struct value *record)
 {
-    switch (subject) {
+    const struct value *field = probe_outer_field(probe, record);
+
+    return field && test_any(probe, MIN(probe->depth, 1), field) != probe->comparison->is_negated;
+}
+
+struct value probe_column(const struct probe *probe, const struct catalog *catalog,
+                          const struct event *event)
+{
+    switch (probe->subject) {
     case SUBJECT_TIME:
         return value_milliseconds(event->time);
     case SUBJECT_PID:
@@ -159,6 +165,6 @@ static struct value column_value(enum subject subject, const struct catalog *cat
 bool probe_test_column(const struct probe *probe, const struct catalog *catalog,
                        const struct event *event)
 {
-    struct value column = column_value(probe->subject, catalog, event);
+    struct value column = probe_column(probe, catalog, event);
     return test_value(probe, &column) != probe->comparison->is_negated;
 }

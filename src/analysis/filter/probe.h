@@ -35,6 +35,13 @@ struct probe {
 /* Borrows the comparison. */
 struct probe probe_bind(const struct comparison *comparison, const struct event_type *type);
 
+/* The value of a subject that is a column. */
+struct value probe_column(const struct probe *probe, const struct catalog *catalog,
+                          const struct event *event);
+
+/* The payload's field that is or holds any other subject, or NULL if this payload lacks it. */
+const struct value *probe_outer_field(const struct probe *probe, const struct value *record);
+
 /* Whether the comparison holds for the event's column, or for any item of a field. */
 bool probe_test_column(const struct probe *probe, const struct catalog *catalog,
                        const struct event *event);

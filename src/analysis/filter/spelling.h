@@ -9,6 +9,11 @@ struct vocabulary {
     size_t traced_count;
 };
 
+static inline void vocabulary_deinit(struct vocabulary *vocabulary)
+{
+    vec_deinit(&vocabulary->types);
+}
+
 /* `subject` is SUBJECT_EVENT or SUBJECT_PROVIDER. */
 MUST_USE struct error *check_type_name(const struct vocabulary *vocabulary, enum subject subject,
                                        const struct token *glob);
