@@ -74,6 +74,7 @@ def test_large_arrays_interleave_with_their_collections(clrlens, start_workload,
 
 
 @ROUTES
+@pytest.mark.runtimes(since=5)  # 3.1 loses an event of its own as well
 def test_received_plus_lost_equals_sent(clrlens, start_workload, record, trace, route):
     target = start_workload("ticks")
     job = record(target, *TICKS, "--buffersize", 1, "--rundown", "false", *route)
@@ -107,6 +108,7 @@ def test_only_picked_events_and_names_are_recorded(clrlens, start_workload, reco
 
 
 @ROUTES
+@pytest.mark.runtimes(since=5)  # 3.1 does not report precompiled methods
 def test_frames_have_names_after_the_target_is_killed(clrlens, start_workload, record, trace,
                                                       route):
     target = start_workload("ticks")
@@ -120,7 +122,8 @@ def test_frames_have_names_after_the_target_is_killed(clrlens, start_workload, r
                          "jsonl")
     stack = result.rows[0]["stack"]
     # Compiled before the recording, compiled during it, and precompiled but first run during it.
-    assert {"Workloads.Program.Main", "Workloads.Ticks.Throw", "System.Int32.Parse"} <= set(stack)
+    assert {"Workloads.Program.Main", "Workloads.Ticks.Throw"} <= set(stack)
+    assert any(frame.startswith("System.Number.Throw") for frame in stack)
     assert all("0x" not in frame for frame in stack)
     assert not clrlens.rows("info", trace)[0]["complete"]
     assert "GCAllocationTick" not in counts(clrlens, trace)
