@@ -48,6 +48,7 @@ void live_deinit(struct live *live)
 {
     mixer_deinit(&live->mixer);
     target_deinit(&live->target);
+    launch_update(&live->launch);
     if (live->launch.has_started && !live->launch.has_exited && !live->has_finished)
         notify(live->mixer.observer, NOTICE_INFO, "%s is left running.", live->launch.name);
     launch_deinit(&live->launch);

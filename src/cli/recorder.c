@@ -192,7 +192,7 @@ static void explain_gaps(const struct recorder *recorder)
     if (live->mixer.info.is_cut)
         notify(observer, NOTICE_WARNING,
                "the trace is cut short: %s, so the last events may be missing",
-               live->mixer.was_abandoned ? "it was given up" : "a process died without ending it");
+               live->mixer.was_abandoned ? "it was given up" : "a process died or fell silent");
     census_warn_silent(&recorder->census, observer);
     if (recorder->stop_condition && !recorder->has_met_condition) {
         struct error *misspelling = filter_review(recorder->stop_condition, NULL);

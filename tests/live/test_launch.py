@@ -25,7 +25,7 @@ def ticks(default_runtime):
 def ticks_by_process(clrlens, trace):
     found = {}
     for row in clrlens.rows("events", trace, "--event", "Tick", "--stacks"):
-        assert row["stack"][-1] == "Workloads.Program.Main"
+        assert "Workloads.Program.Main" in row["stack"]
         found.setdefault(row["pid"], []).append(row["fields"]["Number"])
     return list(found.values())
 

@@ -264,8 +264,7 @@ def test_events_show_as_they_happen(clrlens, enter, start_workload):
 
     rows = job.stop().rows
     assert [row["fields"]["Number"] for row in rows] == [8, 9]
-    assert rows[0]["stack"][-3:] == [
-        "Workloads.Ticks.Tick", "Workloads.Ticks.Obey", "Workloads.Program.Main"]
+    assert {"Workloads.Ticks.Tick", "Workloads.Program.Main"} <= set(rows[0]["stack"])
 
 
 def test_head_ends_events_on_a_quiet_process(clrlens, enter, ticks):

@@ -36,9 +36,10 @@ struct runtime_feed {
     struct session_reader opening;
     struct session_reader verbose_peer;
     struct opening_types opening_types;
-    int64_t time_zero; /* of the main session, on our clock; 0 until its header has come */
-    int64_t latest;    /* the time of the last event given */
-    int64_t peer_due;  /* when the peer's events are next thrown away */
+    int64_t time_zero;  /* of the main session, on our clock; 0 until its header has come */
+    int64_t latest;     /* the time of the last event given */
+    int64_t peer_due;   /* when the peer's events are next thrown away */
+    bool is_resume_due; /* these two wait for the opening to end */
     bool is_stopping;
 };
 
@@ -65,6 +66,15 @@ static void choose_fd(struct runtime_feed *runtime)
     runtime->feed.fd = session_reader_fd(is_opening ? &runtime->opening : &runtime->main);
 }
 
+static void send_deferred_commands(struct runtime_feed *runtime)
+{
+    /* If that fails the process is gone, which its session will show. */
+    if (TAKE_AND_RESET(runtime->is_resume_due, false))
+        error_destroy(ipc_resume(&runtime->client));
+    if (runtime->is_stopping)
+        session_reader_stop(&runtime->main);
+}
+
 static struct error *receive(struct feed *feed)
 {
     struct runtime_feed *runtime = runtime_of(feed);
@@ -77,8 +87,8 @@ static struct error *receive(struct feed *feed)
                        session_reader_receive(&runtime->verbose_peer));
         session_reader_discard(&runtime->verbose_peer);
     }
-    if (runtime->is_stopping && !session_reader_is_open(&runtime->opening))
-        session_reader_stop(&runtime->main);
+    if (!session_reader_is_open(&runtime->opening))
+        send_deferred_commands(runtime);
     TRY(session_reader_receive(&runtime->main));
     if (runtime->main.was_full || runtime->opening.was_full)
         feed->pressed_until = now + PRESSED_TIME;
@@ -161,12 +171,12 @@ static struct error *stop(struct feed *feed)
 {
     struct runtime_feed *runtime = runtime_of(feed);
 
+    runtime->is_stopping = true;
     /* A runtime that still waits at its start would not end the session before it is resumed. */
     if (!runtime->options.resumes && !runtime->main.source)
         feed->has_ended = true;
     else if (!session_reader_is_open(&runtime->opening))
-        session_reader_stop(&runtime->main);
-    runtime->is_stopping = true;
+        send_deferred_commands(runtime);
     return NULL;
 }
 
@@ -198,13 +208,16 @@ static struct error *start_verbose_peer(struct runtime_feed *runtime)
                                 &runtime->options.source);
 }
 
-/* A runtime sends the trace's header before it heeds the next command, unless it is suspended. */
-static struct error *has_started(struct runtime_feed *runtime, bool *is_running)
+/*
+ * A runtime sends the trace's header before it heeds the next command. Before .NET 11, one that is
+ * suspended does not, and would not give a rundown either.
+ */
+static struct error *can_run_down(struct runtime_feed *runtime, bool *gives_rundown)
 {
     struct runtime_info info;
 
     TRY(ipc_runtime_info(&runtime->client, &info));
-    *is_running = poll(&(struct pollfd){session_reader_fd(&runtime->main), POLLIN}, 1, 0) > 0;
+    *gives_rundown = poll(&(struct pollfd){session_reader_fd(&runtime->main), POLLIN}, 1, 0) > 0;
     return NULL;
 }
 
@@ -242,7 +255,7 @@ static struct error *start(struct runtime_feed *runtime)
     const struct runtime_feed_options *options = &runtime->options;
     CLEANUP(session_plan_deinit) struct session_plan session = {0};
     struct runtime_info info;
-    bool is_running;
+    bool gives_rundown;
 
     TRY(ipc_runtime_info(&runtime->client, &info));
     if (options->plan->blocking && (info.major < FIRST_WITH_BLOCKING || runtime->client.listener))
@@ -257,11 +270,12 @@ static struct error *start(struct runtime_feed *runtime)
     runtime->main.tap = options->copier ? &options->copier->tap : NULL;
     if (session.needs_verbose_peer)
         give_up_helper(runtime, &runtime->verbose_peer, start_verbose_peer(runtime));
-    TRY(has_started(runtime, &is_running));
-    if (is_running && plan_names_early(options->plan))
+    TRY(can_run_down(runtime, &gives_rundown));
+    if (gives_rundown && plan_names_early(options->plan))
         give_up_helper(runtime, &runtime->opening, start_opening(runtime));
     choose_fd(runtime);
-    return !is_running && options->resumes ? ipc_resume(&runtime->client) : NULL;
+    runtime->is_resume_due = options->resumes && session_reader_is_open(&runtime->opening);
+    return options->resumes && !runtime->is_resume_due ? ipc_resume(&runtime->client) : NULL;
 }
 
 struct error *runtime_feed_create(struct ipc_client *client,
