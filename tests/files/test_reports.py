@@ -1,0 +1,62 @@
+"""Reports on traces that other people recorded."""
+
+import zipfile
+
+import pytest
+from harness import corpus_names
+from harness.gc_agreement import assert_collections_agree
+from pytest import approx
+
+SLOW_AND_FAST = "nettrace/dotnet-5.0-single-thread.nettrace"
+PROGRAM = "Example.Program."
+
+
+def test_collections_agree_with_traceevent(clrlens, oracle, corpus, tmp_path):
+    name = "nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrace.zip"
+    with zipfile.ZipFile(corpus / name) as archive:
+        trace = archive.extract(archive.namelist()[0], tmp_path)
+    assert len(assert_collections_agree(clrlens, oracle, trace)) == 478
+
+
+def test_slow_takes_four_times_as_long_as_fast(clrlens, corpus):
+    rows = {row["method"]: row for row in clrlens.rows("report", "cpu", corpus / SLOW_AND_FAST)}
+    assert rows[PROGRAM + "Slow"]["total_ms"] / rows[PROGRAM + "Fast"]["total_ms"] == approx(4, 0.05)
+    assert next(iter(rows)) == PROGRAM + "Work"
+    assert sum(row["self_ms"] for row in rows.values()) == approx(rows[PROGRAM + "Main"]["total_ms"])
+
+
+def test_callers_and_callees(clrlens, corpus):
+    def neighbours(method):
+        return clrlens.rows("report", "cpu", corpus / SLOW_AND_FAST, "--method", method)
+
+    caller, method, callee = neighbours("Program.Slow")
+    assert [(row["relation"], row["method"]) for row in (caller, method, callee)] == [
+        ("caller", PROGRAM + "Main"), ("method", PROGRAM + "Slow"), ("callee", PROGRAM + "Work")]
+    assert caller["total_ms"] == method["total_ms"] == approx(method["self_ms"] + callee["total_ms"])
+    assert [row["method"] for row in neighbours("work")[:2]] == [PROGRAM + "Slow", PROGRAM + "Fast"]
+
+
+def test_a_period_holds_its_own_time(clrlens, corpus):
+    rows = clrlens.rows("report", "cpu", corpus / SLOW_AND_FAST, "--from", "2s", "--to", "4s")
+    assert sum(row["self_ms"] for row in rows) == approx(2000, rel=0.01)
+
+
+def test_an_empty_report_says_how_to_record(clrlens, corpus):
+    result = clrlens.run("report", "alloc", corpus / SLOW_AND_FAST, "--format", "csv")
+    assert result.stdout.splitlines() == ["type,bytes,count,percent,samples,approximate"]
+    assert "--profile alloc" in result.stderr
+
+
+@pytest.mark.parametrize("before, after, words", [
+    (["cpu"], ["--method", PROGRAM + "Slwo"], PROGRAM + "Slow"),
+    (["cpu"], ["--by", "type"], "method, stack"),
+    (["exception"], [], "exceptions"),
+])
+def test_a_mistake_is_named(clrlens, corpus, before, after, words):
+    result = clrlens.run("report", *before, corpus / SLOW_AND_FAST, *after, code=2)
+    assert words in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("name", corpus_names("nettrace/*"))
+def test_the_overview_fits_one_screen(clrlens, corpus, name):
+    assert 3 <= len(clrlens.run("report", corpus / name).stdout.splitlines()) <= 30
