@@ -166,6 +166,10 @@ static struct error *on_end(void *context, const struct event *event, const stru
         collection->has_ended = true;
         if (fields[1].kind != VALUE_NULL)
             collection->generation = (uint32_t)MIN(fields[1].uint, OLDEST_GENERATION);
+        /* The runtime may announce a background collection, and then not let the threads go. */
+        if (collection->kind == COLLECTION_BACKGROUND && collector->at_start.is_open &&
+            collector->at_start.served == *running[i])
+            collection->kind = COLLECTION_BLOCKING;
         collector->last_ended = TAKE_AND_RESET(*running[i], 0);
     }
     return NULL;
@@ -230,7 +234,22 @@ static struct error *on_history(void *context, const struct event *event,
     return NULL;
 }
 
+/* If a thread's restart was lost, its next one must not end the pause. */
+static struct error *on_loss(void *context, const struct event *event, const struct value *fields)
+{
+    struct collector *collector;
+
+    (void)fields;
+    if (!event_is_loss(event))
+        return NULL;
+    TRY(collector_of(context, event, &collector));
+    collector->at_start.is_open &= collector->at_start.tid != event->tid;
+    collector->at_background_end.is_open &= collector->at_background_end.tid != event->tid;
+    return NULL;
+}
+
 static const struct subscription subscriptions[] = {
+    {OWN_PROVIDER, "*", on_loss},
     {CLR_RUNTIME, "GCTriggered", on_trigger},
     {CLR_RUNTIME, "GCSuspendEEBegin", on_suspend, {"Reason"}},
     {CLR_RUNTIME, "GCRestartEEEnd", on_restart},

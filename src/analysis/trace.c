@@ -18,9 +18,22 @@ static struct error *on_rundown(void *context, const struct event *event,
     return NULL;
 }
 
+/* A ring opens with a rundown, at the time from which it holds events. */
+static struct error *on_opening_rundown(void *context, const struct event *event,
+                                        const struct value *fields)
+{
+    struct trace *trace = context;
+
+    (void)fields;
+    if (event->time == trace->earliest)
+        trace->start = MAX(event->time, 0);
+    return NULL;
+}
+
 struct error *trace_subscribe(struct trace *trace)
 {
     static const struct subscription subscriptions[] = {
+        {CLR_RUNDOWN, "ModuleDCStart", on_opening_rundown},
         {CLR_RUNDOWN, "DCEndInit", on_rundown_start},
         {CLR_RUNDOWN, "*", on_rundown},
         {0},
@@ -32,7 +45,7 @@ struct error *trace_subscribe(struct trace *trace)
 int64_t trace_duration(const struct trace *trace)
 {
     bool ends_in_rundown = trace->rundown.start > 0 && trace->rundown.end == trace->latest;
-    int64_t start = MAX(trace->asked.start, 0);
+    int64_t start = MAX(trace->asked.start, trace->start);
     int64_t end = MIN(trace->asked.end, ends_in_rundown ? trace->rundown.start : trace->latest);
 
     return end > start ? end - start : 1;

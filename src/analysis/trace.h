@@ -23,6 +23,8 @@ struct trace {
     struct period asked; /* by the filters */
     bool is_picked;      /* whether they pick the event under way */
     int64_t latest;      /* the time of that event */
+    int64_t earliest;    /* and of the first */
+    int64_t start;       /* these two are for trace_duration() */
     struct period rundown;
 };
 

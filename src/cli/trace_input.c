@@ -146,7 +146,8 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
         struct error *failure = source_next(input->source, event);
         if (UNLIKELY(failure || !*event))
             return reach_end(input, failure);
-        input->event_count++;
+        if (UNLIKELY(input->event_count++ == 0))
+            input->trace.earliest = (*event)->time;
         if (input->is_filtered)
             TRY(filter_test(input->filter, *event, &is_picked));
         input->trace.is_picked = is_picked;

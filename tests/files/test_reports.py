@@ -15,7 +15,10 @@ def test_collections_agree_with_traceevent(clrlens, oracle, corpus, tmp_path):
     name = "nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrace.zip"
     with zipfile.ZipFile(corpus / name) as archive:
         trace = archive.extract(archive.namelist()[0], tmp_path)
-    assert len(assert_collections_agree(clrlens, oracle, trace)) == 478
+    rows = assert_collections_agree(clrlens, oracle, trace)
+    assert len(rows) == 478
+    assert [row["allocated_bytes"] for row in rows[1:]] == approx(
+        [row["allocated_bytes"] for row in oracle.run("collections", trace).rows[1:]], abs=1)
 
 
 def test_slow_takes_four_times_as_long_as_fast(clrlens, corpus):

@@ -25,13 +25,17 @@ def assert_collections_agree(clrlens: Tool, oracle: Tool, trace: Path) -> list[R
 
     for number, theirs in expected.items():
         ours = rows[number]
+        # TraceEvent believes the announcement of a background collection that then blocks.
+        fell_back = theirs["type"] == "BackgroundGC" and theirs["was_concurrent"] is False
         assert (ours["generation"], ours["reason"], ours["kind"]) == (
-            theirs["generation"], theirs["reason"], KINDS[theirs["type"]])
-        for column in "before_bytes", "after_bytes", "promoted_bytes":
+            theirs["generation"], theirs["reason"],
+            "blocking" if fell_back else KINDS[theirs["type"]])
+        # It estimates the size before where the histories follow a collection's end.
+        for column in ["after_bytes", "promoted_bytes"] + ["before_bytes"] * theirs["has_history"]:
             assert ours[column] == approx(theirs[column], abs=1), (ours, theirs)
         assert ours["duration_ms"] == approx(theirs["duration_ms"], abs=0.001), (ours, theirs)
-        if _shares_its_pause(ours, rows.get(number + 1)):
-            # TraceEvent gives to neither the time from the suspension to the younger one's start.
+        if fell_back or _shares_its_pause(ours, rows.get(number + 1)):
+            # There it counts only the time that it took to stop the threads.
             assert ours["pause_ms"] >= theirs["pause_ms"] - 0.001, (ours, theirs)
         else:
             assert ours["pause_ms"] == approx(theirs["pause_ms"], abs=0.001), (ours, theirs)

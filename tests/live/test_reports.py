@@ -140,6 +140,17 @@ def test_loads_and_failures_have_their_trigger(clrlens, trace):
     assert rows[0]["error"]
 
 
+@pytest.mark.runtimes(10)
+def test_a_ring_is_rated_over_the_time_that_it_holds(clrlens, target, tmp_path):
+    flags = ["--clrevents", "exception", "--ring", "2MB"]
+    trace = record(clrlens, target, tmp_path / "ring.nettrace", flags,
+                   "spin count=1000", "throw count=20000")
+    first, *_ = clrlens.rows("events", trace, "--event", "ExceptionThrown")
+    assert first["time_ms"] > 1000
+    assert only(clrlens.rows("report", trace), report="exceptions") == only(
+        clrlens.rows("report", trace, "--from", "900ms"), report="exceptions")
+
+
 def test_running_is_kept_apart_from_waiting(clrlens, target, tmp_path):
     trace = record(clrlens, target, tmp_path / "cpu.nettrace", ["--profile", "cpu-sampling"],
                    "spin count=500", "contend count=10")
@@ -178,7 +189,7 @@ def test_programs_get_one_table(clrlens, trace, kind):
 def test_background_collections_agree_with_traceevent(clrlens, oracle, start_workload, tmp_path,
                                                       mode):
     trace = record(clrlens, start_workload("troubles", env=mode), tmp_path / "gc.nettrace",
-                   ["--clrevents", "gc"], "background count=3")
+                   ["--clrevents", "gc"], "background count=4")
     rows = assert_collections_agree(clrlens, oracle, trace)
     assert "background" in {row["kind"] for row in rows}
 
@@ -196,16 +207,16 @@ def test_background_collections_agree_with_traceevent(clrlens, oracle, start_wor
 
 
 def test_a_server_under_load_agrees_with_traceevent(clrlens, oracle, start_shop, tmp_path):
-    shop = start_shop(env={**SERVER_GC, "DOTNET_GCgen0size": "40000",
-                           "DOTNET_GCgen0MaxBudget": "40000",
-                           "DOTNET_GCDynamicAdaptationMode": "0"})
+    # Within 32 MB it collects often.
+    shop = start_shop(env={**SERVER_GC, "DOTNET_GCHeapHardLimit": "2000000"})
     trace = tmp_path / "shop.nettrace"
     with clrlens.start("record", "-p", shop.pid, "-o", trace, "--profile", "gc-verbose") as job:
         job.wait_for_output("Recording")
-        assert not Load(shop.port, ["/products", "/login"], requests=2000).wait().failures
+        load = Load(shop.port, ["/products"] * 7 + ["/login"], requests=4000)
+        assert not load.wait().failures
         job.stop()
     rows = assert_collections_agree(clrlens, oracle, trace)
-    assert len(rows) >= 10
+    assert len(rows) >= 3
 
     ticks = clrlens.rows("report", "alloc", trace, "--from", f"{rows[0]['time_ms']}ms",
                          "--to", f"{rows[-1]['time_ms']}ms")

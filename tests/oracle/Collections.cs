@@ -2,6 +2,7 @@ using System.Linq;
 using Microsoft.Diagnostics.Tracing;
 using Microsoft.Diagnostics.Tracing.Analysis;
 using Microsoft.Diagnostics.Tracing.Analysis.GC;
+using Microsoft.Diagnostics.Tracing.Parsers.Clr;
 
 namespace Oracle;
 
@@ -24,6 +25,9 @@ sealed class Collections : Verb
                 generation = gc.Generation,
                 reason = gc.Reason.ToString(),
                 type = gc.Type.ToString(),
+                was_concurrent = gc.GlobalHeapHistory?.GlobalMechanisms
+                    .HasFlag(GCGlobalMechanisms.Concurrent),
+                has_history = gc.PerHeapHistories?.Count > 0,
                 pause_ms = gc.PauseDurationMSec,
                 duration_ms = gc.DurationMSec,
                 before_bytes = gc.HeapSizeBeforeMB * 1e6,

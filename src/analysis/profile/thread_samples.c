@@ -87,7 +87,8 @@ static struct error *on_sample(void *context, const struct event *event, const s
         TRY(mark_waiting(threads, &sample));
     sampler->is_approximate = true;
     sampler->caveat = "The runtime's sampler stops threads only at safe points, so the time of a "
-                      "short method may go to its caller. It cannot tell native code from waiting.";
+                      "short method may go to its caller. It cannot tell native code from waiting, "
+                      "and a thread that is ready but has no core counts as running.";
     return sampler->handle(sampler->context, &sample);
 }
 

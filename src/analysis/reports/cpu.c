@@ -47,6 +47,8 @@ static struct error *conclude(struct report *report)
 
     TRY(breakdown_add_profile(&cpu->running, report, &cpu->cpu, 0));
     TRY(breakdown_add_profile(&cpu->waiting, report, &cpu->wall, SAMPLE_WAITING));
+    if (report->options.method)
+        TRY(methods_check_choice(report));
     TRY(breakdown_heaviest(&cpu->running, FIGURE_CULPRIT, &hottest));
     uint64_t rate = report_rate(report, running->weight);
     add_sentence(&finding->summary,

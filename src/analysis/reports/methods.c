@@ -143,6 +143,27 @@ static struct error *no_such_method(const struct frame_table *frames, const char
                          &near);
 }
 
+/* For each frame, whether the report's options name it. NULL means no memory. */
+static bool *choose_frames(const struct report *report)
+{
+    const struct frame_table *frames = report->trace->frames;
+    bool *is_chosen = calloc((size_t)frame_count(frames) + 1, sizeof(bool));
+
+    for (uint32_t id = 0; is_chosen && id < frame_count(frames); id++)
+        is_chosen[id] = is_asked_for(report->options.method, frame_get(frames, id)->name);
+    return is_chosen;
+}
+
+struct error *methods_check_choice(const struct report *report)
+{
+    CLEANUP(free_pointer) bool *is_chosen = NULL;
+
+    TRY_ALLOC(is_chosen = choose_frames(report));
+    if (memchr(is_chosen, true, frame_count(report->trace->frames)))
+        return NULL;
+    return no_such_method(report->trace->frames, report->options.method);
+}
+
 struct error *methods_write_neighbours(const struct breakdown *breakdown, struct report *report,
                                        struct table *table)
 {
@@ -157,13 +178,9 @@ struct error *methods_write_neighbours(const struct breakdown *breakdown, struct
     CLEANUP(method_list_deinit) struct method_list list = {0};
     CLEANUP(free_pointer) bool *is_chosen = NULL;
 
-    TRY_ALLOC(is_chosen = calloc(frame_count(frames) + 1, sizeof(bool)));
-    for (uint32_t id = 0; id < frame_count(frames); id++)
-        is_chosen[id] = is_asked_for(report->options.method, frame_get(frames, id)->name);
+    TRY_ALLOC(is_chosen = choose_frames(report));
     vec_for_each (group, &breakdown->groups)
         TRY(count_neighbours(&list, frames, is_chosen, group));
-    if (list.methods.count == 0 && breakdown->groups.count > 0)
-        return no_such_method(frames, report->options.method);
     vec_sort(&list.methods, by_total);
 
     TRY(table_begin(table, &spec));

@@ -7,9 +7,9 @@
 MUST_USE struct error *methods_write(const struct breakdown *breakdown, struct report *report,
                                      struct table *table);
 
-/*
- * Writes the callers and callees of the methods that the report's options name. It is a usage
- * error if the breakdown has stacks, and none of them has such a method.
- */
+/* A usage error, unless the report's options name a method of some stack. */
+MUST_USE struct error *methods_check_choice(const struct report *report);
+
+/* Writes the callers and callees of the methods that they name. */
 MUST_USE struct error *methods_write_neighbours(const struct breakdown *breakdown,
                                                 struct report *report, struct table *table);

@@ -145,6 +145,30 @@ TEST(a_background_collection_gets_its_two_pauses_and_no_others)
     assert_non_null(strstr(written(&rig, true), "16.0% of the time. Pauses: median 6.0 ms"));
 }
 
+TEST(a_background_collection_that_ends_in_its_first_pause_was_blocking)
+{
+    CLEANUP(rig_deinit) struct rig rig;
+
+    rig_init(&rig, &gc_report);
+    SEND(&rig, 1, 10, "GCSuspendEEBegin_V1", FOR_GC);
+    SEND(&rig, 1, 11, "GCStart_V1", 1, 2, 0, 1);
+    SEND(&rig, 1, 21, "GCEnd_V1", 1, 2);
+    SEND(&rig, 1, 22, "GCRestartEEEnd_V1", 0);
+    assert_non_null(strstr(written(&rig, false), "\"blocking\",12,10,"));
+}
+
+TEST(a_pause_whose_end_was_lost_is_unknown)
+{
+    CLEANUP(rig_deinit) struct rig rig;
+
+    rig_init(&rig, &gc_report);
+    SEND(&rig, 1, 10, "GCSuspendEEBegin_V1", FOR_GC);
+    SEND(&rig, 1, 11, "GCStart_V1", 1, 0, 0, 0);
+    deliver(&rig, &events_lost, 50 * MILLISECOND, &(struct buffer){0});
+    SEND(&rig, 1, 900, "GCRestartEEEnd_V1", 0);
+    assert_non_null(strstr(written(&rig, false), "\"blocking\",null,"));
+}
+
 TEST(processes_collect_apart_and_a_cut_collection_has_no_pause)
 {
     CLEANUP(rig_deinit) struct rig rig;
@@ -264,6 +288,8 @@ TEST(any_events_in_any_order_give_a_report)
 }
 
 RUN_TESTS(cmocka_unit_test(a_background_collection_gets_its_two_pauses_and_no_others),
+          cmocka_unit_test(a_background_collection_that_ends_in_its_first_pause_was_blocking),
+          cmocka_unit_test(a_pause_whose_end_was_lost_is_unknown),
           cmocka_unit_test(processes_collect_apart_and_a_cut_collection_has_no_pause),
           cmocka_unit_test(a_random_sample_weighs_the_inverse_of_its_chance_and_silences_ticks),
           cmocka_unit_test(old_ticks_of_a_32_bit_process_give_bytes_but_no_count),
