@@ -169,7 +169,7 @@ sealed class Troubles : Scenario
     {
         while (watch.ElapsedMilliseconds < until)
         {
-            for (int i = 0; i < 100_000; i++) { }
+            for (int i = 0; i < 2_000_000; i++) { }
         }
     }
 

@@ -37,6 +37,7 @@ struct sampler {
     sample_handler *handle;
     void *context;
     const char *caveat; /* sentences on how far the samples so far can be trusted, or NULL */
+    const char *fault;  /* the same, where they are known to be wrong */
     bool is_approximate;
     struct interner type_names; /* as the runtime spells them */
     VEC(uint32_t) type_labels;

@@ -103,7 +103,19 @@ static struct error *on_loss(void *context, const struct event *event, const str
     return NULL;
 }
 
+static struct error *on_runtime(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    (void)event;
+    if (fields[0].uint == 9)
+        ((struct sampler *)context)->fault =
+            "The sampler of .NET 9 marks running threads as waiting. Their time is under "
+            "--waiting; 'clrlens record --cpu' tells the two apart.";
+    return NULL;
+}
+
 static const struct subscription subscriptions[] = {
+    {CLR_RUNTIME "*", "RuntimeInformation*", on_runtime, {"VMMajorVersion"}},
     {CLR_SAMPLE_PROFILER, "ThreadSample", on_sample, {"Type"}},
     {OWN_PROVIDER, "*", on_loss},
     {0},

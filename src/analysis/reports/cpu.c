@@ -58,7 +58,9 @@ static struct error *conclude(struct report *report)
                  human_duration(trace_duration(report->trace)).text,
                  human_count(running->samples).text, plural(running->samples),
                  (double)rate / SECOND, human_duration((int64_t)cpu->waiting.total.weight).text);
-    if (rate >= BUSY_A_SECOND && hottest.tally.weight >= running->weight / 5)
+    if (cpu->wall.sampler->fault && cpu->wall.total.samples > 0)
+        add_sentence(&finding->concern, "%s", cpu->wall.sampler->fault);
+    else if (rate >= BUSY_A_SECOND && hottest.tally.weight >= running->weight / 5)
         add_sentence(&finding->concern,
                      "%s takes %s of the running time, with the library code that it calls.",
                      hottest.key.names[FIGURE_CULPRIT],
