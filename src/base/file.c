@@ -93,3 +93,18 @@ int open_regular_file(const char *path)
 
     return reopen_regular_file(located);
 }
+
+const char *errno_name(int errnum)
+{
+#define NAME(code) [code] = #code
+    static const char *const names[] = {
+        NAME(EPERM),      NAME(ENOENT), NAME(EINTR),  NAME(EIO),          NAME(ENXIO),
+        NAME(EBADF),      NAME(EAGAIN), NAME(ENOMEM), NAME(EACCES),       NAME(EFAULT),
+        NAME(EBUSY),      NAME(EEXIST), NAME(EXDEV),  NAME(ENODEV),       NAME(ENOTDIR),
+        NAME(EISDIR),     NAME(EINVAL), NAME(ENFILE), NAME(EMFILE),       NAME(ETXTBSY),
+        NAME(EFBIG),      NAME(ENOSPC), NAME(EROFS),  NAME(ENAMETOOLONG), NAME(ELOOP),
+        NAME(EOPNOTSUPP), NAME(ESTALE), NAME(EDQUOT),
+    };
+#undef NAME
+    return (size_t)errnum < ARRAY_SIZE(names) && names[errnum] ? names[errnum] : strerror(errnum);
+}

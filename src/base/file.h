@@ -11,6 +11,9 @@ static inline bool is_denied(int errnum)
     return errnum == EACCES || errnum == EPERM;
 }
 
+/* Such as "ENOENT", for the errors of opening a file; or else the description. */
+const char *errno_name(int errnum);
+
 /* For CLEANUP. */
 static inline void close_directory(DIR **directory)
 {

@@ -29,6 +29,7 @@ static const struct flag flags[] = {
     {"event", 0, "GLOB,...", flag_words, offsetof(struct settings, events),
      "record the runtime's events with these names, such as 'Exception*'"},
     {.group = recorder_flags, .offset = offsetof(struct settings, recorder)},
+    {.group = kernel_flags, .offset = offsetof(struct settings, recorder.kernel)},
     {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, rundown),
      "=false records nothing for the sake of naming frames"},
     {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format),
@@ -65,7 +66,7 @@ static struct error *record(struct recorder *recorder, struct invocation *invoca
     plan->rundown = settings->rundown;
     for (size_t i = 0; i < settings->events.count; i++)
         TRY(plan_add_events(plan, settings->events.items[i], true));
-    if (plan_is_empty(plan))
+    if (plan_is_empty(plan) && !kernel_is_asked_for(&settings->recorder.kernel))
         TRY(plan_add_profiles(plan, DEFAULT_PROFILES));
     TRY(recorder_start(recorder));
     TRY(recorder_run(recorder));
@@ -87,11 +88,13 @@ const struct command record_command = {
     .summary = "Record a process's events, with their stacks, into a .nettrace file",
     .examples =
         "clrlens record -p 1234 --duration 30s\n"
+        "clrlens record -p 1234 --cpu --os\n"
         "clrlens record --event 'Exception*' --providers MyCompany-Shop -- dotnet Shop.dll\n"
         "clrlens record -n Shop --profile alloc --ring 100MB --stop-when 'Depth == 2'",
     .details = "TARGET is -p, -n, --diagnostic-port, or -- COMMAND to trace it from its first "
                "instruction. The flags of 'dotnet-trace collect' work. Without a choice of events, "
-               "the profiles are dotnet-common and dotnet-sampled-thread-time.",
+               "the profiles are dotnet-common and dotnet-sampled-thread-time; with --cpu or --os, "
+               "only collections are added.",
     .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),

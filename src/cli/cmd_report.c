@@ -85,6 +85,12 @@ static const struct flag contention_flags[] = {
     {0},
 };
 
+static const struct flag files_flags[] = {
+    BY_FLAG("method or stack: also tell apart where each file was opened", "method", "stack"),
+    {.group = stack_flags},
+    {0},
+};
+
 static struct error *run_report(struct invocation *invocation)
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
@@ -228,4 +234,13 @@ const struct command report_loader_command = {
                 "clrlens report loader trace.nettrace --frames 5",
     .details = "With --frames, each load shows its stack. Filters pick a load by its "
                "AssemblyLoadStop event, or by AssemblyLoad if it has none.",
+};
+
+const struct command report_files_command = {
+    REPORT_COMMAND(files, files_flags),
+    .summary = "Show the files that were opened, and which opens failed",
+    .examples = "clrlens report files trace.nettrace\n"
+                "clrlens report files trace.nettrace --by stack --where 'Error == ENOENT'",
+    .details = "A row is a path and a result, and those that took longest come first. Filters "
+               "pick an open by its FileOpen event.",
 };

@@ -106,6 +106,7 @@ static struct error *await_first_runtime(struct live *live)
         TRY(accept_runtime(live, deadline_after(CHECK_INTERVAL), &live->target.client));
         if (live->target.client.listener)
             return NULL;
+        mixer_receive(&live->mixer);
         launch_update(&live->launch);
         int64_t waited = clock_monotonic() - started;
         if (live->launch.is_deserted || waited >= limit)

@@ -39,7 +39,9 @@ struct error *recorder_init(struct recorder *recorder, const struct recorder_set
 {
     *recorder = (struct recorder){
         .path = settings->output,
+        .has_other_feeds = kernel_is_asked_for(&settings->kernel),
         .settings = settings,
+        .kernel = {&settings->kernel},
         .census = {.plan = &recorder->live.plan},
     };
     TRY(live_init(&recorder->live, &settings->live, invocation));
@@ -103,7 +105,7 @@ struct error *recorder_start(struct recorder *recorder)
         TRY(filter_review(recorder->stop_condition, NULL));
     /* Even without the name that the program gives it, a file shows whether it can be written. */
     TRY(open_recording(recorder, recorder->path ?: "trace.nettrace"));
-    TRY(live_connect(live));
+    TRY(kernel_tracing_connect(&recorder->kernel, live, &recorder->catalog));
     if (!recorder->path) {
         TRY(name_after_program(recorder, process));
         TRY(open_recording(recorder, recorder->path));
@@ -183,6 +185,8 @@ static void explain_gaps(const struct recorder *recorder)
     struct observer *observer = live->mixer.observer;
     uint64_t lost = recording_saved(&recorder->recording).lost_events;
 
+    uint64_t lost_by_kernel = kernel_tracing_explain_loss(&recorder->kernel, observer);
+    lost -= MIN(lost, lost_by_kernel);
     if (lost > 0)
         notify(observer, NOTICE_WARNING,
                "%s event%s lost, since the process's buffer of %s was full. Raise --buffersize, "

@@ -3,13 +3,15 @@
 
 #include "capture/record/census.h"
 #include "capture/record/recording.h"
+#include "cli/kernel_tracing.h"
 #include "cli/live.h"
 #include "cli/stop_condition.h"
 
 struct recorder_settings {
     struct live_settings live;
     struct stop_settings stop;
-    const char *output; /* NULL names the file after the program and the time */
+    struct kernel_settings kernel; /* which has flags of its own */
+    const char *output;            /* NULL names the file after the program and the time */
     uint64_t ring_size;
 };
 
@@ -26,6 +28,7 @@ struct recorder {
     const struct recorder_settings *settings;
     struct recording recording;
     struct census census;
+    struct kernel_tracing kernel;
     struct filter *stop_condition;
     bool has_met_condition;
 };

@@ -13,6 +13,9 @@ struct process_identity {
     const char *name; /* NULL until a source learns it */
 };
 
+/* In place of the outermost address, it says that the stack went on. */
+#define STACK_CUT UINT64_C(1)
+
 struct stack {
     const uint64_t *addresses; /* leaf first */
     size_t depth;

@@ -41,6 +41,12 @@ static inline void sorter_release(struct sorter *sorter)
     sorter->horizon = INT64_MAX;
 }
 
+/* The same, for those up to this time. */
+static inline void sorter_release_until(struct sorter *sorter, int64_t time)
+{
+    sorter->horizon = time;
+}
+
 static inline bool sorter_is_empty(const struct sorter *sorter)
 {
     return sorter->runs.count == 0;

@@ -1,9 +1,13 @@
 /*
- * Time, from the runtime's sampler. It stops the process, notes every thread's stack, and sleeps
- * for a millisecond or more, so a sample weighs the time since the round before its own.
+ * Time. The kernel's samples and context switches are preferred, for each process that has them.
+ *
+ * Otherwise it comes from the runtime's sampler. That stops the process, notes every thread's
+ * stack, and sleeps for a millisecond or more, so a sample weighs the time since the round before
+ * its own.
  */
 #include "analysis/profile/metric.h"
 #include "base/units.h"
+#include "clr/os_events.h"
 #include "clr/providers.h"
 
 enum {
@@ -17,20 +21,34 @@ struct round {
     bool follows_loss;
 };
 
+struct sampled_process {
+    struct round round; /* the latest */
+    bool has_kernel_samples;
+    bool has_switches;
+};
+
 struct thread_sampler {
     struct sampler sampler;
-    VEC(struct round) rounds; /* each process's latest */
-    struct map last_rounds;   /* by thread, the number of the round that last saw it */
-    uint32_t waiting_label;
-    bool has_waiting_label;
+    VEC(struct sampled_process) processes;
+    struct map last_rounds; /* by thread, the number of the round that last saw it */
+    struct map last_waits;  /* by thread, the site at which a round saw it since it last woke */
 };
 
 static void deinit(struct sampler *sampler)
 {
     struct thread_sampler *threads = CONTAINER_OF(sampler, struct thread_sampler, sampler);
 
-    vec_deinit(&threads->rounds);
+    vec_deinit(&threads->processes);
     map_deinit(&threads->last_rounds);
+    map_deinit(&threads->last_waits);
+}
+
+static struct error *find_process(struct thread_sampler *threads, const struct event *event,
+                                  struct sampled_process **process)
+{
+    TRY(vec_extend_to(&threads->processes, (size_t)event->process + 1));
+    *process = &threads->processes.items[event->process];
+    return NULL;
 }
 
 static void begin_round(struct round *round, int64_t time, const struct source_info *info)
@@ -43,30 +61,74 @@ static void begin_round(struct round *round, int64_t time, const struct source_i
 }
 
 /* Rounds are not marked, but none sees a thread twice. */
-static struct error *find_round(struct thread_sampler *threads, const struct event *event,
-                                struct round **round)
+static struct error *join_round(struct thread_sampler *threads, const struct event *event,
+                                struct round *round)
 {
     uint64_t *last_round;
 
-    TRY(vec_extend_to(&threads->rounds, (size_t)event->process + 1));
     TRY_ALLOC(last_round = map_entry(&threads->last_rounds, thread_key(event)));
-    *round = &threads->rounds.items[event->process];
-    if (*last_round == (*round)->number)
-        begin_round(*round, event->time, threads->sampler.trace->info);
-    *last_round = (*round)->number;
+    if (*last_round == round->number)
+        begin_round(round, event->time, threads->sampler.trace->info);
+    *last_round = round->number;
     return NULL;
 }
 
-static struct error *mark_waiting(struct thread_sampler *threads, struct sample *sample)
+static struct error *mark_waiting(struct sampler *sampler, const char *how, struct sample *sample)
 {
-    static const struct frame label = {"[waiting or in native code]", .kind = FRAME_LABEL};
-
-    if (!threads->has_waiting_label)
-        TRY(frame_intern(threads->sampler.trace->frames, label, &threads->waiting_label));
-    threads->has_waiting_label = true;
-    sample->label = threads->waiting_label;
     sample->traits = SAMPLE_WAITING;
-    return NULL;
+    return frame_intern(sampler->trace->frames, (struct frame){how, .kind = FRAME_LABEL},
+                        &sample->label);
+}
+
+static struct error *on_kernel_sample(void *context, const struct event *event,
+                                      const struct value *fields)
+{
+    struct sampler *sampler = context;
+    int64_t usual = sampler->trace->info->sample_interval;
+    uint64_t interval = fields[1].uint ?: (uint64_t)(usual > 0 ? usual : MILLISECOND);
+    struct sampled_process *process;
+    struct sample sample;
+
+    TRY(find_process(context, event, &process));
+    process->has_kernel_samples = true;
+    if (!sampler->trace->is_picked || (sampler->metric != &cpu_metric && !process->has_switches))
+        return NULL;
+    TRY(sample_of_event(sampler, event, &sample));
+    sample.weight = MIN(fields[0].uint, UINT16_MAX) * MIN(interval, (uint64_t)MINUTE);
+    if (fields[2].uint)
+        sampler->caveat = "The samples were taken without the right to see the kernel, so the "
+                          "time spent in it is missing.";
+    return sampler->handle(sampler->context, &sample);
+}
+
+/* An ordinary user's switches have no stacks, but the runtime's sampler may have seen the wait. */
+static struct error *on_switch(void *context, const struct event *event, const struct value *fields)
+{
+    struct thread_sampler *threads = context;
+    struct sampler *sampler = &threads->sampler;
+    struct sampled_process *process;
+    struct sample sample;
+
+    TRY(find_process(threads, event, &process));
+    process->has_switches = true;
+    if (!sampler->trace->is_picked || sampler->metric == &cpu_metric)
+        return NULL;
+    TRY(sample_of_event(sampler, event, &sample));
+    if (event->stack == NO_STACK)
+        sample.site = (uint32_t)map_get(&threads->last_waits, thread_key(event), sample.site);
+    map_remove(&threads->last_waits, thread_key(event));
+    int64_t start = MAX(sampler->trace->asked.start, 0);
+    sample.weight = MIN(fields[0].uint, (uint64_t)elapsed(start, event->time));
+    TRY(mark_waiting(sampler, fields[1].uint ? "[waiting for a CPU]" : "[blocked]", &sample));
+    return sampler->handle(sampler->context, &sample);
+}
+
+static struct error *remember_wait(struct thread_sampler *threads, const struct event *event)
+{
+    uint32_t site;
+
+    TRY(symbolizer_site(threads->sampler.trace->symbolizer, event, &site));
+    return map_put(&threads->last_waits, thread_key(event), site);
 }
 
 static struct error *on_sample(void *context, const struct event *event, const struct value *fields)
@@ -74,17 +136,22 @@ static struct error *on_sample(void *context, const struct event *event, const s
     struct thread_sampler *threads = context;
     struct sampler *sampler = &threads->sampler;
     bool is_running = fields[0].uint == SAMPLE_TYPE_MANAGED;
-    struct round *round;
+    bool is_cpu = sampler->metric == &cpu_metric;
+    struct sampled_process *process;
     struct sample sample;
 
-    TRY(find_round(threads, event, &round));
-    if (!sampler->trace->is_picked || (!is_running && sampler->metric == &cpu_metric))
+    TRY(find_process(threads, event, &process));
+    TRY(join_round(threads, event, &process->round));
+    if (!is_running && !is_cpu && process->has_switches)
+        return remember_wait(threads, event);
+    bool is_outdone = process->has_kernel_samples && (is_cpu || process->has_switches);
+    if (!sampler->trace->is_picked || (!is_running && is_cpu) || is_outdone)
         return NULL;
     TRY(sample_of_event(sampler, event, &sample));
-    sample.time = round->time;
-    sample.weight = (uint64_t)round->weight;
+    sample.time = process->round.time;
+    sample.weight = (uint64_t)process->round.weight;
     if (!is_running)
-        TRY(mark_waiting(threads, &sample));
+        TRY(mark_waiting(sampler, "[waiting or in native code]", &sample));
     sampler->is_approximate = true;
     sampler->caveat = "The runtime's sampler stops threads only at safe points, so the time of a "
                       "short method may go to its caller. It cannot tell native code from waiting, "
@@ -98,8 +165,8 @@ static struct error *on_loss(void *context, const struct event *event, const str
     struct thread_sampler *threads = context;
 
     (void)fields;
-    if (event_is_loss(event) && event->process < threads->rounds.count)
-        threads->rounds.items[event->process].follows_loss = true;
+    if (event_is_loss(event) && event->process < threads->processes.count)
+        threads->processes.items[event->process].round.follows_loss = true;
     return NULL;
 }
 
@@ -117,6 +184,8 @@ static struct error *on_runtime(void *context, const struct event *event,
 static const struct subscription subscriptions[] = {
     {CLR_RUNTIME "*", "RuntimeInformation*", on_runtime, {"VMMajorVersion"}},
     {CLR_SAMPLE_PROFILER, "ThreadSample", on_sample, {"Type"}},
+    {OS_SAMPLES, "cpu", on_kernel_sample, {"Value", "IntervalNs", "UserOnly"}},
+    {OS_SAMPLES, "cswitch", on_switch, {"Value", "Preempted"}},
     {OWN_PROVIDER, "*", on_loss},
     {0},
 };
@@ -125,9 +194,8 @@ static const struct subscription subscriptions[] = {
 static const char *const plumbing[] = {"System.Threading.Thread.*PollGC*", NULL};
 
 #define THREAD_SAMPLES                                                                             \
-    .unit = WEIGHT_NANOSECONDS, .record_flags = "--profile cpu-sampling",                          \
-    .subscriptions = subscriptions, .sampler_size = sizeof(struct thread_sampler),                 \
-    .deinit = deinit, .plumbing = plumbing
+    .unit = WEIGHT_NANOSECONDS, .record_flags = "--cpu --os", .subscriptions = subscriptions,      \
+    .sampler_size = sizeof(struct thread_sampler), .deinit = deinit, .plumbing = plumbing
 
 const struct metric cpu_metric = {"cpu", .events = "samples of running threads", THREAD_SAMPLES};
 const struct metric wall_metric = {"wall", .events = "samples of threads", THREAD_SAMPLES};

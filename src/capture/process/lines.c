@@ -29,3 +29,12 @@ const char *skip_words(const char *line, unsigned count)
     }
     return line;
 }
+
+pid_t innermost_pid(const char *line, pid_t otherwise)
+{
+    pid_t pid = otherwise;
+
+    for (; line && *line && *line != '\n'; line = skip_words(line, 1))
+        pid = (pid_t)strtol(line, NULL, 10);
+    return pid;
+}

@@ -17,3 +17,6 @@ uint64_t lines_number(const struct buffer *text, const char *key);
 
 /* What follows the first `count` words of a line. */
 const char *skip_words(const char *line, unsigned count);
+
+/* The last number of a line that has one for each namespace, from ours inwards. It may be NULL. */
+pid_t innermost_pid(const char *line, pid_t otherwise);

@@ -31,16 +31,6 @@ static uint64_t nth_number(const char *line, unsigned index)
     return strtoull(skip_words(line, index), NULL, 10);
 }
 
-/* The last number of a line that has one for each namespace, from ours inwards. */
-static pid_t innermost_pid(const char *line, pid_t otherwise)
-{
-    pid_t pid = otherwise;
-
-    for (; line && *line && *line != '\n'; line = skip_words(line, 1))
-        pid = (pid_t)nth_number(line, 0);
-    return pid;
-}
-
 static struct error *read_snapshot(pid_t pid, struct process *process)
 {
     CLEANUP(buffer_deinit) struct buffer status = {0};

@@ -59,6 +59,15 @@ static void let_data_gather(const struct mixer *mixer)
     nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
 }
 
+void mixer_receive(struct mixer *mixer)
+{
+    vec_for_each (lane, &mixer->lanes) {
+        if (!lane->feed->has_ended)
+            end_on_error(mixer, lane->feed, lane->feed->receive(lane->feed));
+        lane->is_dry = false;
+    }
+}
+
 struct error *mixer_wait(struct mixer *mixer, int other_fd)
 {
     int cancel_fd = mixer->observer ? mixer->observer->cancel_fd : -1;
@@ -73,11 +82,7 @@ struct error *mixer_wait(struct mixer *mixer, int other_fd)
         return error_os(errno, "cannot wait");
 
     mixer->is_other_ready = mixer->watched.items[1].revents != 0;
-    vec_for_each (lane, &mixer->lanes) {
-        if (!lane->feed->has_ended)
-            end_on_error(mixer, lane->feed, lane->feed->receive(lane->feed));
-        lane->is_dry = false;
-    }
+    mixer_receive(mixer);
     return NULL;
 }
 

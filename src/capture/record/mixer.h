@@ -36,6 +36,9 @@ MUST_USE struct error *mixer_add(struct mixer *mixer, struct feed *feed);
  */
 MUST_USE struct error *mixer_wait(struct mixer *mixer, int other_fd);
 
+/* Lets every feed take in what has arrived, for a caller who waits for something else. */
+void mixer_receive(struct mixer *mixer);
+
 /* The next event, borrowed until the next call, or NULL if it takes another wait to know it. */
 const struct event *mixer_next(struct mixer *mixer);
 

@@ -1,0 +1,173 @@
+/* The files that were opened, and those that could not be. */
+#include "analysis/reports/breakdown.h"
+#include "base/units.h"
+#include "clr/os_events.h"
+
+#define SLOW_OPEN (100 * MILLISECOND)
+#define SUCCESS "opened"
+
+enum {
+    MANY_FAILURES = 100 /* of one path; a search through folders fails once at each */
+};
+
+/* The opens of one path, from one site, with one result. */
+struct opening {
+    struct opening_key {
+        uint32_t site, path, result; /* the last two among the texts */
+    } key;
+    struct tally tally;
+};
+
+struct files {
+    struct report report;
+    struct interner texts;
+    struct interner keys;
+    VEC(struct opening) openings; /* by their key's id */
+    struct breakdown all;
+    struct breakdown failures; /* weighed by their number */
+};
+
+static struct files *files_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct files, report);
+}
+
+static const char *text_or(const struct value *field, const char *otherwise)
+{
+    return *value_as_text(field) ? value_as_text(field) : otherwise;
+}
+
+static struct error *on_open(void *context, const struct event *event, const struct value *fields)
+{
+    struct files *files = context;
+    uint64_t duration = MIN(fields[2].uint, (uint64_t)DAY);
+    struct opening_key key;
+    uint32_t id;
+
+    if (!files->report.trace->is_picked)
+        return NULL;
+    TRY(symbolizer_site(files->report.trace->symbolizer, event, &key.site));
+    TRY(intern_string(&files->texts, text_or(&fields[0], "[unknown]"), &key.path));
+    TRY(intern_string(&files->texts, text_or(&fields[1], SUCCESS), &key.result));
+    TRY(intern(&files->keys, &key, sizeof(key), &id));
+    TRY(vec_extend_to(&files->openings, (size_t)id + 1));
+    files->openings.items[id].key = key;
+    tally_add(&files->openings.items[id].tally, &(struct tally){duration, duration, 1, 1});
+    return NULL;
+}
+
+static struct error *subscribe(struct report *report)
+{
+    static const struct subscription subscriptions[] = {
+        {OS_PROVIDER, "FileOpen", on_open, {"Path", "Error", "DurationNs"}},
+        {0},
+    };
+    return dispatcher_subscribe(report->trace->events, subscriptions, files_of(report));
+}
+
+static void deinit(struct report *report)
+{
+    struct files *files = files_of(report);
+
+    interner_deinit(&files->texts);
+    interner_deinit(&files->keys);
+    vec_deinit(&files->openings);
+    breakdown_deinit(&files->all);
+    breakdown_deinit(&files->failures);
+}
+
+static bool is_empty(const struct report *report)
+{
+    return files_of(report)->openings.count == 0;
+}
+
+static struct error *add_opening(struct files *files, const struct opening *opening)
+{
+    struct group group = {.tally = opening->tally};
+
+    group.key.names[FIGURE_LABEL] = interner_get(&files->texts, opening->key.path);
+    group.key.names[FIGURE_MESSAGE] = interner_get(&files->texts, opening->key.result);
+    TRY(symbolizer_frames(files->report.trace->symbolizer, opening->key.site, &group.key.stack));
+    TRY(breakdown_add(&files->all, &files->report, group));
+    if (strcmp(group.key.names[FIGURE_MESSAGE], SUCCESS) == 0)
+        return NULL;
+    group.tally.weight = group.tally.samples;
+    return breakdown_add(&files->failures, &files->report, group);
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct files *files = files_of(report);
+    const struct tally *total = &files->all.total;
+    struct group commonest;
+
+    vec_for_each (opening, &files->openings)
+        TRY(add_opening(files, opening));
+    add_sentence(&report->finding.summary, "%s file open%s took %s in all, and %s failed.",
+                 human_count(total->samples).text, plural(total->samples),
+                 human_duration((int64_t)total->weight).text,
+                 human_count(files->failures.total.samples).text);
+    if (total->heaviest >= SLOW_OPEN)
+        add_sentence(&report->finding.concern, "The slowest open took %s.",
+                     human_duration((int64_t)total->heaviest).text);
+    TRY(breakdown_heaviest(&files->failures, FIGURE_LABEL, &commonest));
+    if (commonest.tally.samples >= MANY_FAILURES)
+        add_sentence(&report->finding.concern, "Opening %s failed %s times.",
+                     commonest.key.names[FIGURE_LABEL], human_count(commonest.tally.samples).text);
+    return NULL;
+}
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    static const struct view paths = {
+        "files",
+        {
+            {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
+            {FIGURE_WEIGHT, {"duration_ms", COLUMN_DURATION, COLUMN_SUMMED}},
+            {FIGURE_HEAVIEST, {"max_ms", COLUMN_DURATION}},
+            {FIGURE_MESSAGE, {"result"}},
+            {FIGURE_LABEL, {"path"}},
+        },
+    };
+    static const struct view_column method = {FIGURE_CULPRIT, {"method"}};
+    static const struct view_column stack = {FIGURE_STACK, {"stack", COLUMN_STACK}};
+    struct view view = paths;
+    struct view_column *further = view.columns;
+
+    while (further->column.name)
+        further++;
+    if (report->options.by != BY_DEFAULT)
+        *further = report->options.by == BY_STACK ? stack : method;
+    return breakdown_write(&files_of(report)->all, report, &view, table);
+}
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    static const struct view failures = {
+        "failures",
+        {
+            {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
+            {FIGURE_MESSAGE, {"result"}},
+            {FIGURE_LABEL, {"path"}},
+            {FIGURE_CULPRIT, {"method"}},
+        },
+    };
+    const struct breakdown *failed = &files_of(report)->failures;
+
+    return failed->groups.count > 0
+               ? breakdown_append(failed, report, "Failures", &failures, 5, table)
+               : NULL;
+}
+
+const struct report_kind files_report = {
+    .name = "files",
+    .events = "file opens",
+    .record_flags = "--os",
+    .size = sizeof(struct files),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};

@@ -1,0 +1,65 @@
+/* Reduces the kernel's records to facts, which are small enough to wait for their turn in time. */
+#pragma once
+
+#include "capture/perf/attachment.h"
+#include "capture/perf/unwinder.h"
+#include "clr/os_events.h"
+#include "model/sorter.h"
+
+enum fact_kind {
+    FACT_FOUND, /* a thread that was there before us */
+    FACT_FORK,
+    FACT_EXEC,
+    FACT_RENAME,
+    FACT_EXIT,
+    FACT_CPU_SAMPLE,
+    FACT_SWITCH_STACK, /* just before the next */
+    FACT_SWITCH_OUT,
+    FACT_SWITCH_IN,
+    FACT_OPEN_ENTRY,
+    FACT_OPEN_EXIT,
+    FACT_LOSS,
+    FACT_THROTTLING,
+};
+
+struct fact {
+    enum fact_kind kind;
+    int64_t time; /* on our monotonic clock */
+    pid_t pid;    /* of the thread that it happened in */
+    pid_t tid;
+    uint32_t cpu;
+    uint32_t stack;
+    uint32_t probe;  /* its number, */
+    uint64_t source; /* and the id of the event that reported it */
+    union {
+        struct task task; /* that was found, forked or named */
+        bool was_preempted;
+        enum file_access access;
+        int64_t result;
+        uint64_t lost;
+    };
+    bool may_be_doubled; /* of a thread that was found */
+    const char *path;
+};
+
+/* Set the first two, and leave the rest zero. */
+struct facts {
+    const struct attachment *attachment;
+    struct catalog *catalog;
+    int64_t clock_offset; /* of our time namespace */
+    struct sorter sorter;
+    struct unwinder unwinder;
+    address_list addresses;
+    struct buffer packed;
+    struct map throttled_at; /* by CPU */
+};
+
+void facts_deinit(struct facts *facts);
+
+/* A record_handler. */
+MUST_USE struct error *facts_take_record(void *facts, int cpu, struct cursor record);
+
+MUST_USE struct error *facts_add(struct facts *facts, const struct fact *fact);
+
+/* Gives the earliest fact, unless it is later than `limit`. Its path is borrowed until the next. */
+bool facts_next(struct facts *facts, int64_t limit, struct fact *fact);

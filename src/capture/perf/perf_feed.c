@@ -1,0 +1,268 @@
+#include "capture/perf/perf_feed.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include "base/clock.h"
+#include "capture/perf/narrator.h"
+#include "capture/process/lines.h"
+
+#define CPU_RING (4 * MB)
+#define OS_RING (16 * MB)
+#define LARGEST_STACK_COPY (8 * KB)
+
+/* A record bears a time from before it is written, and a virtual CPU may be paused in between. */
+#define WRITING_TIME (100 * MILLISECOND)
+
+/* The inner id of a thread, and the libraries of a child, can be read only while it lives. */
+#define CLOSE_WATCH (10 * MILLISECOND)
+
+enum {
+    STACKS_IN_A_RING = 512,
+    MOST_ROUNDS = 8, /* of attaching to the threads that began during the round before */
+};
+
+struct perf_feed {
+    struct feed feed;
+    struct perf_outcome *outcome;
+    struct attachment attachment;
+    struct facts facts;
+    struct narrator narrator;
+    VEC(struct process) roots; /* that still run */
+    bool awaits_launch;
+    int timer;
+    int64_t check_at;     /* when the process is next looked at */
+    int64_t sweep_at;     /* when the threads are listed a last time */
+    int64_t stopped_at;   /* 0 while it runs */
+    uint64_t lost_in_all; /* as the events said when they were stopped */
+};
+
+static struct perf_feed *perf_of(struct feed *feed)
+{
+    return CONTAINER_OF(feed, struct perf_feed, feed);
+}
+
+static struct error *cover_family(struct perf_feed *perf, pid_t pid, bool *found_any)
+{
+    CLEANUP(family_deinit) struct family added = {0};
+    struct fact fact = {FACT_FOUND, clock_monotonic()};
+
+    fact.may_be_doubled = perf->attachment.fds.count > 0;
+    TRY(attachment_cover(&perf->attachment, pid, &added));
+    vec_for_each (thread, &added.threads) {
+        fact.task = task_read(thread->pid, thread->tid);
+        TRY(facts_add(&perf->facts, &fact));
+    }
+    *found_any |= added.threads.count > 0;
+    return NULL;
+}
+
+static struct error *cover_new_threads(struct perf_feed *perf, bool *found_any)
+{
+    *found_any = false;
+    vec_for_each (root, &perf->roots)
+        TRY(cover_family(perf, root->pid, found_any));
+    return NULL;
+}
+
+static struct error *drain(struct perf_feed *perf)
+{
+    return rings_drain(&perf->attachment.rings, facts_take_record, &perf->facts);
+}
+
+static struct error *stop(struct feed *feed)
+{
+    struct perf_feed *perf = perf_of(feed);
+
+    if (perf->stopped_at)
+        return NULL;
+    perf->stopped_at = clock_monotonic();
+    perf->lost_in_all = attachment_stop(&perf->attachment);
+    return drain(perf);
+}
+
+static struct error *receive(struct feed *feed)
+{
+    struct perf_feed *perf = perf_of(feed);
+    int64_t now = clock_monotonic();
+    struct epoll_event wakings[16];
+    uint64_t ticks;
+
+    if (perf->stopped_at)
+        return NULL;
+    epoll_wait(feed->fd, wakings, ARRAY_SIZE(wakings), 0);
+    if (read(perf->timer, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
+        return error_os(errno, "cannot read a timer");
+    TRY(drain(perf));
+    feed->complete_until = now - WRITING_TIME;
+    if (now < perf->check_at || perf->awaits_launch)
+        return NULL;
+
+    /* A process counts as ended with its first thread. The others get one more turn. */
+    perf->check_at = now + WRITING_TIME;
+    if (perf->roots.count == 0)
+        return stop(feed);
+    while (perf->roots.count > 0 && !process_refresh(vec_last(&perf->roots)))
+        perf->roots.count--;
+    return NULL;
+}
+
+/* Keeps up what the feed itself has to know. */
+static struct error *note(struct perf_feed *perf, const struct fact *fact)
+{
+    bool is_leader = fact->tid == fact->pid;
+
+    if (fact->kind == FACT_LOSS)
+        perf->outcome->lost += fact->lost;
+    if (fact->kind == FACT_THROTTLING)
+        perf->outcome->throttled += fact->lost;
+    if (fact->kind == FACT_EXEC || (fact->kind == FACT_EXIT && is_leader))
+        unwinder_forget(&perf->facts.unwinder, fact->pid);
+    if (fact->kind == FACT_FORK && perf->sweep_at != NO_DEADLINE)
+        TRY(map_put(&perf->attachment.covered, (uint64_t)fact->task.tid, true));
+    if (fact->kind == FACT_EXEC && TAKE_AND_RESET(perf->awaits_launch, false)) {
+        struct process command;
+        CLEANUP(error_cleanup) struct error *gone = process_read(fact->pid, &command);
+        return gone ? NULL : vec_push(&perf->roots, command);
+    }
+    return NULL;
+}
+
+/* A thread that was being created as we attached to its parent has inherited nothing. */
+static struct error *sweep(struct perf_feed *perf)
+{
+    bool found_any;
+
+    if (perf->feed.complete_until < perf->sweep_at)
+        return NULL;
+    perf->sweep_at = NO_DEADLINE;
+    notify_error(perf->attachment.observer, cover_new_threads(perf, &found_any));
+    return NULL;
+}
+
+/* The kernel reports a loss with the next record that fits, so the last one may be untold. */
+static struct error *conclude(struct perf_feed *perf, struct event *event)
+{
+    struct fact loss = {FACT_LOSS, perf->stopped_at};
+
+    if (perf->lost_in_all > perf->outcome->lost) {
+        loss.lost = perf->lost_in_all - perf->outcome->lost;
+        TRY(note(perf, &loss));
+        return narrator_tell(&perf->narrator, &loss, event);
+    }
+    TRY(narrator_conclude(&perf->narrator, perf->stopped_at, event));
+    perf->feed.has_ended = !event->type;
+    return NULL;
+}
+
+static struct error *next(struct feed *feed, struct event *event)
+{
+    struct perf_feed *perf = perf_of(feed);
+    struct fact fact;
+
+    event->type = NULL;
+    while (!event->type &&
+           facts_next(&perf->facts, perf->stopped_at ?: feed->complete_until, &fact)) {
+        TRY(note(perf, &fact));
+        TRY(narrator_tell(&perf->narrator, &fact, event));
+    }
+    if (event->type)
+        return NULL;
+    return perf->stopped_at ? conclude(perf, event) : sweep(perf);
+}
+
+static void destroy(struct feed *feed)
+{
+    struct perf_feed *perf = perf_of(feed);
+
+    narrator_deinit(&perf->narrator);
+    facts_deinit(&perf->facts);
+    attachment_deinit(&perf->attachment);
+    vec_deinit(&perf->roots);
+    close_fd(&perf->timer);
+    close_fd(&feed->fd);
+    free(perf);
+}
+
+/* Perf's times are those of the host. */
+static int64_t time_namespace_offset(void)
+{
+    CLEANUP(buffer_deinit) struct buffer offsets = {0};
+    CLEANUP(error_cleanup)
+    struct error *none = process_read_file(getpid(), "timens_offsets", &offsets);
+    const char *line = lines_find(&offsets, "monotonic") ?: "";
+
+    return strtoll(line, NULL, 10) * SECOND + strtoll(skip_words(line, 1), NULL, 10);
+}
+
+static struct error *prepare_waking(struct perf_feed *perf)
+{
+    struct timespec period = {.tv_nsec = perf->awaits_launch ? CLOSE_WATCH : 0};
+    struct epoll_event readable = {.events = EPOLLIN};
+
+    vec_for_each (root, &perf->roots) {
+        if (root->pid != root->inner_pid)
+            period.tv_nsec = CLOSE_WATCH;
+    }
+    perf->feed.fd = epoll_create1(EPOLL_CLOEXEC);
+    perf->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    bool is_ready =
+        timerfd_settime(perf->timer, 0, &(struct itimerspec){period, period}, NULL) == 0 &&
+        epoll_ctl(perf->feed.fd, EPOLL_CTL_ADD, perf->timer, &readable) == 0;
+    vec_for_each (ring, &perf->attachment.rings.all)
+        is_ready = is_ready && epoll_ctl(perf->feed.fd, EPOLL_CTL_ADD, ring->fd, &readable) == 0;
+    return is_ready ? NULL : error_os(errno, "cannot wait for perf events");
+}
+
+static struct error *attach(struct perf_feed *perf)
+{
+    bool found_any = true;
+
+    for (unsigned round = 0; round < MOST_ROUNDS && found_any; round++)
+        TRY(cover_new_threads(perf, &found_any));
+    perf->sweep_at = clock_monotonic();
+    return NULL;
+}
+
+static struct error *start(struct perf_feed *perf, const struct perf_feed_options *options)
+{
+    struct attachment *attachment = &perf->attachment;
+    const struct perf_wishes *wishes = &options->wishes;
+    pid_t example = perf->awaits_launch ? 0 : options->processes->pid;
+
+    TRY(vec_append(&perf->roots, options->processes, options->process_count));
+    TRY(probes_choose(&attachment->probes, wishes, example, attachment->observer));
+    TRY(rings_init(&attachment->rings, wishes->os_events ? OS_RING : CPU_RING));
+    probes_copy_stacks(&attachment->probes, (uint32_t)MIN(attachment->rings.size / STACKS_IN_A_RING,
+                                                          LARGEST_STACK_COPY));
+    TRY(prepare_waking(perf));
+    TRY(narrator_init(&perf->narrator));
+    *perf->outcome = (struct perf_outcome){attachment->probes.sees_kernel,
+                                           .buffer_bytes = attachment->rings.size};
+    perf->feed.start = clock_monotonic();
+    return perf->awaits_launch ? attachment_await_exec(attachment) : attach(perf);
+}
+
+struct error *perf_feed_create(const struct perf_feed_options *options, struct feed **feed)
+{
+    struct perf_feed *perf;
+
+    TRY_ALLOC(perf = malloc(sizeof(*perf)));
+    *perf = (struct perf_feed){
+        .feed = {receive, next, stop, destroy, .label = "the kernel", .fd = -1},
+        .outcome = options->outcome,
+        .attachment = {.observer = options->observer},
+        .facts = {&perf->attachment, options->catalog, time_namespace_offset()},
+        .narrator = {&perf->attachment.probes, options->catalog},
+        .awaits_launch = options->process_count == 0,
+        .timer = -1,
+        .sweep_at = NO_DEADLINE,
+    };
+    struct error *error = start(perf, options);
+    if (error)
+        destroy(&perf->feed);
+    else
+        *feed = &perf->feed;
+    return error;
+}

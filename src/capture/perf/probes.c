@@ -1,0 +1,178 @@
+#include "capture/perf/probes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "capture/perf/unwinder.h"
+
+/* PERF_FORMAT_LOST, which only the headers of Linux 6.0 and later have. */
+#define FORMAT_LOST (1U << 4)
+
+static struct probe *add(struct probes *probes, enum probe_role role, uint32_t type,
+                         uint64_t config)
+{
+    struct probe *probe = &probes->items[probes->count++];
+
+    *probe = (struct probe){role, perf_attributes(type, config)};
+    probe->attributes.inherit = true;
+    probe->attributes.sample_period = 1;
+    probe->attributes.exclude_kernel = !probes->sees_kernel;
+    probe->attributes.read_format = probes->counts_loss ? FORMAT_LOST : 0;
+    return probe;
+}
+
+static void with_whole_stack(struct perf_event_attr *attributes)
+{
+    attributes->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attributes->exclude_callchain_kernel = attributes->exclude_kernel;
+}
+
+static void add_cpu(struct probes *probes, uint64_t frequency, struct observer *observer)
+{
+    struct probe *probe = add(probes, PROBE_CPU, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+    long highest = perf_setting("max_sample_rate", 0);
+
+    if (highest > 0 && frequency > (uint64_t)highest) {
+        notify(observer, NOTICE_WARNING,
+               "sampling at %ld Hz, not %" PRIu64 ": kernel.perf_event_max_sample_rate allows no "
+               "more",
+               highest, frequency);
+        frequency = (uint64_t)highest;
+    }
+    probes->interval = SECOND / (int64_t)frequency;
+    probe->attributes.sample_period = (uint64_t)probes->interval;
+    with_whole_stack(&probe->attributes);
+}
+
+/* Anyone gets the records of switches. Only the samples have stacks, and they are the kernel's. */
+static void add_switches(struct probes *probes)
+{
+    struct probe *probe =
+        add(probes, PROBE_SWITCH, PERF_TYPE_SOFTWARE,
+            probes->sees_kernel ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_DUMMY);
+
+    probe->attributes.context_switch = true;
+    with_whole_stack(&probe->attributes);
+}
+
+static struct error *add_tracepoint(struct probes *probes, enum probe_role role, int tracefs,
+                                    const char *call)
+{
+    CLEANUP(buffer_deinit) struct buffer format = {0};
+    bool is_entry = role == PROBE_OPEN_ENTRY;
+    char name[64];
+
+    snprintf(name, sizeof(name), "syscalls/sys_%s_%s", is_entry ? "enter" : "exit", call);
+    TRY(tracefs_read_format(tracefs, name, &format));
+    struct probe *probe = add(probes, role, PERF_TYPE_TRACEPOINT, tracepoint_id(&format));
+    probe->attributes.sample_type |= PERF_SAMPLE_RAW | (is_entry ? PERF_SAMPLE_CALLCHAIN : 0);
+    probe->path = tracepoint_field(&format, "__filename_val");
+    probe->flags = tracepoint_field(&format, "flags");
+    probe->result = tracepoint_field(&format, "ret");
+    return NULL;
+}
+
+static struct error *add_call(struct probes *probes, int tracefs, const char *call)
+{
+    size_t count = probes->count;
+    struct error *error = add_tracepoint(probes, PROBE_OPEN_ENTRY, tracefs, call)
+                              ?: add_tracepoint(probes, PROBE_OPEN_EXIT, tracefs, call);
+
+    if (error)
+        probes->count = count;
+    return error;
+}
+
+static struct error *add_files(struct probes *probes, pid_t tid, struct observer *observer)
+{
+    const struct probe *entry = &probes->items[probes->count];
+    CLEANUP(close_fd) int tracefs = -1;
+
+    TRY(tracefs_open(&tracefs));
+    TRY(add_call(probes, tracefs, "openat"));
+    /* Not every kernel has these two. musl uses the first where it can. */
+    error_destroy(add_call(probes, tracefs, "open"));
+    error_destroy(add_call(probes, tracefs, "openat2"));
+
+    int refusal = perf_try(entry->attributes, tid);
+    if (refusal) {
+        probes_drop_files(probes);
+        return error_os(refusal, "cannot open the tracepoints of system calls");
+    }
+    if (entry->path.size == 0)
+        notify(observer, NOTICE_WARNING,
+               "file opens will have no names: this kernel's tracepoints do not copy them");
+    return NULL;
+}
+
+static struct error *find_rights(struct probes *probes, pid_t tid)
+{
+    struct perf_event_attr plain = perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+    struct perf_event_attr with_kernel = plain;
+    struct perf_event_attr with_loss = plain;
+    int refusal = perf_try(plain, tid);
+
+    if (refusal)
+        return perf_refusal(refusal);
+    with_kernel.exclude_kernel = false;
+    with_loss.read_format = FORMAT_LOST;
+    probes->sees_kernel = perf_try(with_kernel, tid) == 0;
+    probes->counts_loss = perf_try(with_loss, tid) == 0;
+    return NULL;
+}
+
+static void warn_of_kernel(const struct perf_wishes *wishes, struct observer *observer)
+{
+    notify_error(
+        observer,
+        error_context(perf_kernel_refusal(), "%s%s%s",
+                      wishes->frequency ? "no kernel frames, and no time in the kernel" : "",
+                      wishes->frequency && wishes->os_events ? "; " : "",
+                      wishes->os_events ? "only the runtime's sampler can give stacks "
+                                          "for time off the CPU"
+                                        : ""));
+}
+
+struct error *probes_choose(struct probes *probes, const struct perf_wishes *wishes, pid_t tid,
+                            struct observer *observer)
+{
+    struct perf_event_attr *first = &probes->items[0].attributes;
+
+    *probes = (struct probes){
+        .deepest_chain = (size_t)MAX(perf_setting("max_stack", PERF_MAX_STACK_DEPTH), 1),
+        .os_events = wishes->os_events,
+    };
+    TRY(find_rights(probes, tid));
+    if (!probes->sees_kernel)
+        warn_of_kernel(wishes, observer);
+    if (wishes->frequency)
+        add_cpu(probes, wishes->frequency, observer);
+    if (wishes->os_events) {
+        add_switches(probes);
+        notify_error(observer, error_context(add_files(probes, tid, observer), "no file opens"));
+    }
+    first->task = first->comm = first->comm_exec = true;
+    return NULL;
+}
+
+void probes_copy_stacks(struct probes *probes, uint32_t size)
+{
+    for (size_t i = 0; i < probes->count && UNWINDER_REGISTERS; i++) {
+        struct probe *probe = &probes->items[i];
+        if (!(probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
+            continue;
+        probe->attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        probe->attributes.sample_regs_user = UNWINDER_REGISTERS;
+        probe->attributes.sample_stack_user = size;
+    }
+}
+
+bool probes_drop_files(struct probes *probes)
+{
+    size_t count = probes->count;
+
+    while (probes->items[probes->count - 1].attributes.type == PERF_TYPE_TRACEPOINT)
+        probes->count--;
+    return probes->count < count;
+}

@@ -1,0 +1,50 @@
+/* The kinds of perf event that a recording opens for each thread, as far as it is allowed to. */
+#pragma once
+
+#include "base/observer.h"
+#include "capture/perf/access.h"
+#include "capture/perf/tracefs.h"
+
+struct perf_wishes {
+    uint64_t frequency; /* of CPU samples, a second; 0 for none */
+    bool os_events;
+};
+
+enum probe_role {
+    PROBE_CPU,
+    PROBE_SWITCH,
+    PROBE_OPEN_ENTRY,
+    PROBE_OPEN_EXIT,
+};
+
+enum {
+    MAX_PROBES = 8
+};
+
+struct probe {
+    enum probe_role role;
+    struct perf_event_attr attributes;
+    struct tracepoint_field path;
+    struct tracepoint_field flags;
+    struct tracepoint_field result;
+};
+
+struct probes {
+    struct probe items[MAX_PROBES]; /* the first also reports threads that come and go */
+    size_t count;
+    int64_t interval; /* between CPU samples */
+    size_t deepest_chain;
+    bool os_events;
+    bool sees_kernel;
+    bool counts_loss; /* reading an event gives the number of its lost records */
+};
+
+/* Tries each for the thread `tid`, and warns of what will be missing. Fails if all would be. */
+MUST_USE struct error *probes_choose(struct probes *probes, const struct perf_wishes *wishes,
+                                     pid_t tid, struct observer *observer);
+
+/* Has each stack come with this many bytes of the thread's own, for the unwinder. */
+void probes_copy_stacks(struct probes *probes, uint32_t size);
+
+/* Leaves out file opens, which take most of the descriptors. False if there were none. */
+bool probes_drop_files(struct probes *probes);

@@ -1,0 +1,88 @@
+#include "capture/perf/unwinder.h"
+
+#include "base/units.h"
+#include "capture/perf/frame_rules.h"
+
+/* A frame pointer that lies further up than this is some other value. */
+#define LARGEST_FRAME MB
+
+enum step {
+    STEPPED,
+    STACK_ENDS,
+    COPY_ENDS
+};
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+    vec_for_each (rules, &unwinder->processes)
+        frame_rules_destroy(*rules);
+    vec_deinit(&unwinder->processes);
+    map_deinit(&unwinder->places);
+}
+
+void unwinder_forget(struct unwinder *unwinder, pid_t pid)
+{
+    uint64_t place = map_get(&unwinder->places, (uint64_t)pid, 0);
+
+    if (place)
+        frame_rules_destroy(TAKE(unwinder->processes.items[place - 1]));
+}
+
+static bool read_word(const struct user_stack *stack, uint64_t address, uint64_t *word)
+{
+    struct cursor copy = stack->copy;
+
+    cursor_take(&copy, address - stack->registers.stack);
+    *word = cursor_u64(&copy);
+    return !copy.overrun;
+}
+
+static enum step step_to_caller(const struct user_stack *stack, struct frame_rule rule,
+                                struct registers *at)
+{
+    uint64_t top = (rule.is_from_stack_pointer ? at->stack : at->frame) + (uint64_t)rule.size;
+    uint64_t saved_at = top + (uint64_t)rule.saved_frame_pointer;
+
+    if (rule.is_outermost || top <= at->stack || top - at->stack > LARGEST_FRAME)
+        return STACK_ENDS;
+    if (!read_word(stack, top - sizeof(uint64_t), &at->instruction))
+        return COPY_ENDS;
+    /* In an epilogue the rule may still name the place from which the register was popped. */
+    if (rule.saved_frame_pointer && saved_at >= at->stack)
+        read_word(stack, saved_at, &at->frame);
+    at->stack = top;
+    return at->instruction ? STEPPED : STACK_ENDS;
+}
+
+/* From a frame that the kernel passed through too, its chain is good, and reaches beyond the copy.
+ */
+static bool joins_chain(const struct user_stack *stack, struct frame_rule rule,
+                        const struct registers *at)
+{
+    return !rule.is_from_stack_pointer && !rule.is_outermost &&
+           at->frame == stack->registers.frame && at->frame >= at->stack;
+}
+
+struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
+                     address_list *addresses)
+{
+    struct registers at = stack->registers;
+    struct frame_rules **rules;
+
+    if (cursor_left(&stack->copy) == 0 || stack->chain.depth == 0)
+        return vec_append(addresses, stack->chain.addresses, stack->chain.depth);
+    TRY(vec_entry(&unwinder->processes, &unwinder->places, (uint64_t)stack->pid, &rules));
+    if (!*rules)
+        TRY(frame_rules_create(stack->pid, rules));
+
+    for (bool is_leaf = true;; is_leaf = false) {
+        struct frame_rule rule;
+        TRY(vec_push(addresses, at.instruction));
+        TRY(frame_rules_find(*rules, at.instruction - !is_leaf, stack->time, &rule));
+        if (joins_chain(stack, rule, &at))
+            return vec_append(addresses, stack->chain.addresses + 1, stack->chain.depth - 1);
+        enum step step = step_to_caller(stack, rule, &at);
+        if (step != STEPPED)
+            return step == COPY_ENDS ? vec_push(addresses, STACK_CUT) : NULL;
+    }
+}
