@@ -44,7 +44,7 @@ static const struct flag flags[] = {
      "cpu, wall, alloc, exceptions, contention or heap"},
     {"by-thread", 0, NULL, flag_switch, offsetof(struct settings, export.by_thread),
      "for speedscope: a profile for each thread, in time order"},
-    {"output", 'o', "FILE...", flag_string, offsetof(struct settings, export.output),
+    {"output", 'o', "FILE", flag_string, offsetof(struct settings, export.output),
      "where to write, or - for standard output; by default beside FILE"},
     {.group = trace_flags, .offset = offsetof(struct settings, export.trace)},
     {0},

@@ -146,7 +146,11 @@ static struct error *run_highlights(struct invocation *invocation)
     }
     TRY(buffer_check(&files));
     TRY(printer_init(&printer, &settings->print));
-    return highlights_write(&highlights, buffer_string(&files), printer.table);
+    TRY(highlights_write(&highlights, buffer_string(&files), printer.table));
+    if (!input.is_filtered)
+        return NULL;
+    return table_remark(printer.table,
+                        "\nFor the same figures, give each report the same filters.");
 }
 
 #define READS_TRACES                                                                               \

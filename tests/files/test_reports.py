@@ -23,9 +23,10 @@ def test_collections_agree_with_traceevent(clrlens, oracle, corpus, tmp_path):
 
 def test_slow_takes_four_times_as_long_as_fast(clrlens, corpus):
     rows = {row["method"]: row for row in clrlens.rows("report", "cpu", corpus / SLOW_AND_FAST)}
-    assert rows[PROGRAM + "Slow"]["total_ms"] / rows[PROGRAM + "Fast"]["total_ms"] == approx(4, 0.05)
+    slow, fast, main = (rows[PROGRAM + name]["total_ms"] for name in ("Slow", "Fast", "Main"))
+    assert slow / fast == approx(4, rel=0.05)
     assert next(iter(rows)) == PROGRAM + "Work"
-    assert sum(row["self_ms"] for row in rows.values()) == approx(rows[PROGRAM + "Main"]["total_ms"])
+    assert sum(row["self_ms"] for row in rows.values()) == approx(main)
 
 
 def test_callers_and_callees(clrlens, corpus):
@@ -35,7 +36,8 @@ def test_callers_and_callees(clrlens, corpus):
     caller, method, callee = neighbours("Program.Slow")
     assert [(row["relation"], row["method"]) for row in (caller, method, callee)] == [
         ("caller", PROGRAM + "Main"), ("method", PROGRAM + "Slow"), ("callee", PROGRAM + "Work")]
-    assert caller["total_ms"] == method["total_ms"] == approx(method["self_ms"] + callee["total_ms"])
+    assert caller["total_ms"] == method["total_ms"]
+    assert method["total_ms"] == approx(method["self_ms"] + callee["total_ms"])
     assert [row["method"] for row in neighbours("work")[:2]] == [PROGRAM + "Slow", PROGRAM + "Fast"]
 
 

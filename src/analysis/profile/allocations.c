@@ -94,6 +94,14 @@ static const struct subscription subscriptions[] = {
     {0},
 };
 
+/* From .NET 10 on, these helpers of the JIT's code are managed methods. */
+static const char *const plumbing[] = {
+    "System.RuntimeTypeHandle.*InternalAlloc*",
+    "System.Runtime.CompilerServices.CastHelpers.Box*",
+    "System.String.FastAllocateString",
+    NULL,
+};
+
 const struct metric alloc_metric = {
     .name = "alloc",
     .unit = WEIGHT_BYTES,
@@ -102,4 +110,5 @@ const struct metric alloc_metric = {
     .subscriptions = subscriptions,
     .sampler_size = sizeof(struct allocation_sampler),
     .deinit = deinit,
+    .plumbing = plumbing,
 };

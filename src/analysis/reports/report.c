@@ -140,4 +140,9 @@ void add_sentence(struct buffer *text, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(text, format, arguments);
     va_end(arguments);
+    /* A name from a trace must not start a line of its own, which might pass for a command. */
+    for (size_t i = 0; i < text->size; i++) {
+        if (text->data[i] == '\n')
+            text->data[i] = ' ';
+    }
 }
