@@ -23,7 +23,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libxxhash minizip sqlite3 zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libelf libdw libelf libxxhash minizip sqlite3 zlib)
 
 # Everything but the command line. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
@@ -31,7 +31,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
 target_compile_definitions(core PUBLIC CLRLENS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads iberty m)
 if(CLRLENS_SANITIZE)
   target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
                                      -fno-omit-frame-pointer)

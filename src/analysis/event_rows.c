@@ -29,12 +29,12 @@ static struct error *name_stack(struct event_rows *rows, const struct event *eve
     uint32_t site;
 
     TRY(symbolizer_site(rows->symbolizer, event, &site));
-    TRY(symbolizer_frames(rows->symbolizer, site, &stack));
+    TRY(symbolizer_lines(rows->symbolizer, site, &stack));
     TRY(vec_extend_to(&rows->frame_names, frame_count(rows->frames)));
     for (size_t i = 0; i < stack.depth; i++) {
         struct value *name = &rows->frame_names.items[stack.frames[i]];
         if (name->kind == VALUE_NULL)
-            *name = value_text(frame_get(rows->frames, stack.frames[i])->name);
+            *name = value_frame(frame_get(rows->frames, stack.frames[i]));
         TRY(vec_push(&rows->stack, *name));
     }
     return NULL;

@@ -31,7 +31,7 @@ struct error *stack_index_number(struct stack_index *index, const struct event *
     if (index->numbers.items[site] == 0) {
         struct frame_stack stack;
         uint32_t id;
-        TRY(symbolizer_frames(index->symbolizer, site, &stack));
+        TRY(symbolizer_lines(index->symbolizer, site, &stack));
         TRY(intern(&index->stacks, stack.frames, stack.depth * sizeof(*stack.frames), &id));
         index->numbers.items[site] = id + 1;
     }

@@ -5,7 +5,7 @@
  *     TRY(annotator_create(&catalog, write_event, &recording, observer, &annotator));
  *     TRY(annotator_watch(annotator, pid_in_trace, &process));
  *     ... for each event, before it is written: TRY(annotator_note(annotator, event));
- *     TRY(annotator_finish(annotator));
+ *     TRY(annotator_finish(annotator, false));
  *
  * What it hands to the sink keeps the order of time.
  */
@@ -29,7 +29,8 @@ static inline void annotator_cleanup(struct annotator **annotator)
 
 /*
  * Says which running process the events with this pid come from. Its files are opened through its
- * root and kept open, so it may end before the recording does. Any other pid is taken as we see it.
+ * root and kept open, so it may end before the recording does. Other pids are taken as we number
+ * them, unless a watched process is numbered differently.
  */
 MUST_USE struct error *annotator_watch(struct annotator *annotator, uint32_t pid,
                                        const struct process *process);
@@ -37,4 +38,5 @@ MUST_USE struct error *annotator_watch(struct annotator *annotator, uint32_t pid
 /* Give it every event, the rundown too. It costs a hash look-up, unless the stack is new. */
 MUST_USE struct error *annotator_note(struct annotator *annotator, const struct event *event);
 
-MUST_USE struct error *annotator_finish(struct annotator *annotator);
+/* For a file that has lost its start, as a ring does, it describes the mappings once more. */
+MUST_USE struct error *annotator_finish(struct annotator *annotator, bool has_lost_start);

@@ -55,6 +55,7 @@ void recorder_deinit(struct recorder *recorder)
 {
     live_deinit(&recorder->live);
     recording_deinit(&recorder->recording);
+    annotator_destroy(recorder->annotator);
     census_deinit(&recorder->census);
     filter_destroy(recorder->stop_condition);
     catalog_deinit(&recorder->catalog);
@@ -95,6 +96,18 @@ static struct error *name_after_program(struct recorder *recorder, const struct 
     return buffer_check(&name);
 }
 
+static struct error *add_annotation(void *recording, const struct event *event)
+{
+    return recording_add(recording, event);
+}
+
+static struct error *start_annotator(struct recorder *recorder, const struct process *process)
+{
+    TRY(annotator_create(&recorder->catalog, add_annotation, &recorder->recording,
+                         recorder->live.mixer.observer, &recorder->annotator));
+    return annotator_watch(recorder->annotator, (uint32_t)process->inner_pid, process);
+}
+
 struct error *recorder_start(struct recorder *recorder)
 {
     struct live *live = &recorder->live;
@@ -121,6 +134,8 @@ struct error *recorder_start(struct recorder *recorder)
         .any_order = is_copy,
         .without_stacks = is_copy,
     };
+    if (recorder->has_other_feeds)
+        TRY(start_annotator(recorder, process));
     TRY(live_start(live));
     notify(live->mixer.observer, NOTICE_INFO, "Recording %s to %s. Ctrl-C stops.",
            live->target.client.label, recording->current->sealed.file.path);
@@ -143,6 +158,8 @@ static struct error *take_event(struct recorder *recorder, const struct event *e
     }
     if (!entry->is_kept && !recorder->recording.options.is_copy)
         return NULL;
+    if (recorder->annotator)
+        TRY(annotator_note(recorder->annotator, event));
     return recording_add(&recorder->recording, event);
 }
 
@@ -176,6 +193,8 @@ static struct error *record_to_end(struct recorder *recorder)
             show_status(recorder, now);
         }
     }
+    if (recorder->annotator)
+        TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
     return recording_finish(&recorder->recording);
 }
 

@@ -3,6 +3,7 @@
 
 #include "capture/record/census.h"
 #include "capture/record/recording.h"
+#include "cli/annotator.h"
 #include "cli/kernel_tracing.h"
 #include "cli/live.h"
 #include "cli/stop_condition.h"
@@ -29,6 +30,7 @@ struct recorder {
     struct recording recording;
     struct census census;
     struct kernel_tracing kernel;
+    struct annotator *annotator; /* only with other feeds, whose stacks hold native code */
     struct filter *stop_condition;
     bool has_met_condition;
 };

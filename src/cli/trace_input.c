@@ -1,5 +1,8 @@
 #include "cli/trace_input.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "base/units.h"
 
 enum {
@@ -12,6 +15,18 @@ static struct error *flag_time_limit(const struct flag *flag, const char *text, 
 
     limit->is_given = true;
     return flag_duration(flag, text, &limit->time);
+}
+
+static struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
+{
+    struct stat status;
+
+    if (stat(text, &status) != 0)
+        return error_usage("%s: %s", text, strerror(errno));
+    if (!S_ISDIR(status.st_mode))
+        return error_hint(error_usage("%s is not a directory", text),
+                          "Give the one that holds it.");
+    return flag_words(flag, text, setting);
 }
 
 const struct flag trace_flags[] = {
@@ -30,6 +45,8 @@ const struct flag trace_flags[] = {
     {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
      "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
     {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
+    {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
+     "also look here for PDBs, libraries and debug files; may be repeated"},
     {0},
 };
 
@@ -68,6 +85,8 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
     TRY(narrow(input, "--tid", &settings->tids, filter_add_tids));
     TRY(narrow(input, "--where", &settings->conditions, filter_add_condition));
     TRY(symbolizer_create(&input->catalog, &input->frames, observer, &input->symbolizer));
+    symbolizer_locator(input->symbolizer)->directories = settings->symbol_directories.items;
+    symbolizer_locator(input->symbolizer)->directory_count = settings->symbol_directories.count;
     input->trace = (struct trace){&input->all, &input->catalog, input->symbolizer, &input->frames};
     TRY(set_period(input, settings));
     if (need >= TRACE_STACKS)

@@ -29,6 +29,7 @@ struct trace_settings {
     struct words pids;
     struct words tids;
     struct words conditions;
+    struct words symbol_directories;
     struct words offsets;
     struct time_limit from;
     struct time_limit to;

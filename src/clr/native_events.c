@@ -37,9 +37,9 @@ enum kind {
 };
 
 static const struct event_type types[] = {
-    [MAPPING] = {0, UNIVERSAL_SYSTEM, "ProcessMapping", 3, LAYOUT(mapping_fields)},
-    [METADATA] = {0, UNIVERSAL_SYSTEM, "ProcessMappingMetadata", 5, LAYOUT(metadata_fields)},
-    [SYMBOL] = {0, UNIVERSAL_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
+    [MAPPING] = {0, OS_SYSTEM, "ProcessMapping", 3, LAYOUT(mapping_fields)},
+    [METADATA] = {0, OS_SYSTEM, "ProcessMappingMetadata", 5, LAYOUT(metadata_fields)},
+    [SYMBOL] = {0, OS_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
     [LINE] = {0, OWN_PROVIDER, "SourceLine", 100, LAYOUT(line_fields)},
 };
 

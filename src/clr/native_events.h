@@ -6,10 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/elf_identity.h"
-#include "model/catalog.h"
-
-#define UNIVERSAL_SYSTEM "Universal.System"
-#define UNIVERSAL_EVENTS "Universal.Events"
+#include "clr/os_events.h"
 
 /* All of the kernel is one mapping, which each process that ran in it has. */
 #define KERNEL_PATH "vmlinux"

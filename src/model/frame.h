@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "model/value.h"
 
 enum frame_kind {
     FRAME_MANAGED,
@@ -40,6 +41,16 @@ MUST_USE struct error *frame_intern(struct frame_table *table, struct frame fram
 static inline const struct frame *frame_get(const struct frame_table *table, uint32_t id)
 {
     return interner_get(&table->frames, id);
+}
+
+/* An item of a COLUMN_STACK: the frame's name, with its file in `name` and its line in `uint`. */
+static inline struct value value_frame(const struct frame *frame)
+{
+    struct value value = value_text(frame->name);
+
+    value.name = frame->file;
+    value.uint = frame->line;
+    return value;
 }
 
 static inline uint32_t frame_count(const struct frame_table *table)

@@ -23,7 +23,7 @@ struct value {
     enum value_kind kind;
     uint32_t count; /* of bytes or items */
     union {
-        uint64_t uint; /* 0 unless the value is a number */
+        uint64_t uint; /* 0 unless the value is a number, or a value_frame() */
         int64_t sint;
         double real;
     };

@@ -2,6 +2,7 @@
 #include "output/render.h"
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/units.h"
 #include "base/vec.h"
 #include "output/text_cell.h"
@@ -169,6 +170,16 @@ static struct error *write_batch(struct text_table *text)
     return outfile_drain(text->file);
 }
 
+static void append_source_line(struct buffer *out, const struct value *frame)
+{
+    struct value file = value_text(path_base_name(frame->name));
+
+    buffer_puts(out, " in ");
+    text_cell(out, COLUMN_TEXT, &file);
+    buffer_putc(out, ':');
+    buffer_decimal(out, frame->uint);
+}
+
 static void append_list(struct text_table *text, enum column_kind kind, const struct value *list)
 {
     CLEANUP(buffer_deinit) struct buffer line = {0};
@@ -178,6 +189,8 @@ static void append_list(struct text_table *text, enum column_kind kind, const st
         buffer_repeat(&line, ' ', LIST_INDENT);
         buffer_puts(&line, kind == COLUMN_STACK ? "at " : i > 0 ? "→ " : "");
         text_cell(&line, COLUMN_TEXT, &list->items[i]);
+        if (kind == COLUMN_STACK && list->items[i].uint > 0)
+            append_source_line(&line, &list->items[i]);
         text_fit(&text->scratch, buffer_string(&line), text->style.width ?: SIZE_MAX);
         buffer_putc(&text->scratch, '\n');
     }

@@ -71,6 +71,12 @@ static void write_stack(struct buffer *out, const struct value *stack)
     for (size_t i = 0; i < stack->count; i++) {
         buffer_puts(out, "      <CodeAddress FullMethodName=\"");
         escape_markup(out, stack->items[i].text, stack->items[i].count);
+        if (stack->items[i].uint > 0) {
+            buffer_puts(out, "\" SourceFile=\"");
+            escape_markup(out, stack->items[i].name, strlen(stack->items[i].name));
+            buffer_puts(out, "\" Line=\"");
+            buffer_decimal(out, stack->items[i].uint);
+        }
         buffer_puts(out, "\"/>\n");
     }
     buffer_puts(out, "    </StackTrace>\n");

@@ -6,7 +6,6 @@
 struct managed_process {
     struct timeline methods;
     struct timeline entry_points; /* of ReadyToRun methods, whose sizes only a rundown gives */
-    struct timeline modules;      /* a module's id is an address too, and is used again like one */
     bool has_rundown;
     bool was_seen_starting;
 };
@@ -30,19 +29,14 @@ enum {
     LONGEST_UNSIZED_METHOD = 64 << 10
 };
 
-enum {
-    MODULE_ID,
-    MODULE_PATH
-};
-
 void managed_code_deinit(struct managed_code *code)
 {
     vec_for_each (process, &code->processes) {
         timeline_deinit(&process->methods);
         timeline_deinit(&process->entry_points);
-        timeline_deinit(&process->modules);
     }
     vec_deinit(&code->processes);
+    module_list_deinit(&code->modules);
     interner_deinit(&code->methods);
     interner_deinit(&code->names);
     buffer_deinit(&code->scratch);
@@ -55,16 +49,6 @@ static struct error *enter_process(struct managed_code *code, const struct event
     *process = &code->processes.items[event->process];
     code->revision++;
     return NULL;
-}
-
-static struct sighting sighting_in(const struct event *event)
-{
-    const char *name = event->type->name;
-    enum sighting_kind kind = strstr(name, "Unload") ? SIGHTING_LEFT
-                              : strstr(name, "Load") ? SIGHTING_ARRIVED
-                                                     : SIGHTING_PRESENT;
-
-    return (struct sighting){.time = event->time, .kind = kind};
 }
 
 static struct error *on_method(void *context, const struct event *event, const struct value *fields)
@@ -94,19 +78,6 @@ static struct error *on_method(void *context, const struct event *event, const s
                         (uint32_t)fields[METHOD_SIZE].uint, sighting);
 }
 
-static struct error *on_module(void *context, const struct event *event, const struct value *fields)
-{
-    struct managed_code *code = context;
-    struct sighting sighting = sighting_in(event);
-    struct managed_process *process;
-
-    if (fields[MODULE_PATH].kind != VALUE_TEXT)
-        return NULL;
-    TRY(intern_string(&code->names, fields[MODULE_PATH].text, &sighting.occupant));
-    TRY(enter_process(code, event, &process));
-    return timeline_add(&process->modules, fields[MODULE_ID].uint, 1, sighting);
-}
-
 static struct error *on_start(void *context, const struct event *event, const struct value *fields)
 {
     struct managed_process *process;
@@ -128,13 +99,13 @@ static const struct subscription subscriptions[] = {
      "R2RGetEntryPoint",
      on_method,
      {"EntryPoint", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace", "MethodName"}},
-    {CLR_RUNTIME "*", "Module*", on_module, {"ModuleID", "ModuleILPath"}},
     {CLR_RUNTIME, "RuntimeInformationStart", on_start},
     {0},
 };
 
 struct error *managed_code_subscribe(struct managed_code *code, struct dispatcher *dispatcher)
 {
+    TRY(module_list_subscribe(&code->modules, dispatcher));
     return dispatcher_subscribe(dispatcher, subscriptions, code);
 }
 
@@ -178,11 +149,12 @@ bool managed_code_find(const struct managed_code *code, uint32_t process, uint64
     if (occupant == NO_OCCUPANT)
         return false;
     const struct method_identity *identity = interner_get(&code->methods, occupant);
-    uint32_t path = timeline_find(&known->modules, identity->module_id, time);
+    const struct managed_module *module =
+        module_list_find(&code->modules, process, identity->module_id, time);
     *method = (struct managed_method){
-        .key = map_pair(identity->name, path),
+        .key = map_pair(identity->name, module->number),
         .name = interner_get(&code->names, identity->name),
-        .module_path = path == NO_OCCUPANT ? "" : interner_get(&code->names, path),
+        .module = module,
         .token = identity->token,
     };
     return true;

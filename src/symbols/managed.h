@@ -4,11 +4,12 @@
 
 #include "base/intern.h"
 #include "model/dispatch.h"
-#include "symbols/timeline.h"
+#include "symbols/modules.h"
 
 /* Zero-initialised, it knows no code. */
 struct managed_code {
     VEC(struct managed_process) processes; /* by their numbers in the catalog */
+    struct module_list modules;
     struct interner methods;
     struct interner names;
     struct buffer scratch;
@@ -19,8 +20,8 @@ struct managed_code {
 struct managed_method {
     uint64_t key; /* equal where name and module are */
     const char *name;
-    const char *module_path; /* "" if unknown */
-    uint32_t token;          /* in that module's metadata; 0 for a dynamic method */
+    const struct managed_module *module; /* valid until the next event */
+    uint32_t token;                      /* in that module's metadata; 0 for a dynamic method */
 };
 
 void managed_code_deinit(struct managed_code *code);

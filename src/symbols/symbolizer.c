@@ -2,34 +2,41 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "base/match.h"
 #include "base/units.h"
-#include "symbols/managed.h"
+#include "symbols/resolver.h"
 
 /* EventPipe keeps the innermost frames, and does not say whether there were more. */
 enum {
     EVENTPIPE_STACK_LIMIT = 100
 };
 
+struct naming {
+    uint32_t *frames;  /* NULL until they are asked for */
+    uint64_t revision; /* of the resolver that named them */
+    uint32_t depth;
+    uint32_t unnamed; /* how many of the frames */
+};
+
 struct site {
     uint32_t process;
     uint32_t stack;
-    int64_t time;     /* of its first event */
-    size_t epoch;     /* in which it was last found to hold */
-    uint32_t *frames; /* NULL until they are asked for */
-    uint32_t depth;
-    uint32_t unnamed;  /* how many of the frames */
-    uint64_t revision; /* of the code map that named them */
+    int64_t time; /* of its first event */
+    size_t epoch; /* in which it was last found to hold */
+    const struct event_type *type;
+    struct naming plain;
+    struct naming with_lines;
 };
 
 struct symbolizer {
     const struct catalog *catalog;
     struct frame_table *frames;
-    struct observer *observer;
-    struct managed_code managed;
+    struct resolver resolver;
     VEC(struct site) sites;
     struct map latest_sites;  /* by process and stack, the site plus one */
     struct map method_frames; /* by the method's key */
+    struct buffer text;
     struct arena arena;
 };
 
@@ -37,7 +44,7 @@ struct error *symbolizer_create(const struct catalog *catalog, struct frame_tabl
                                 struct observer *observer, struct symbolizer **symbolizer)
 {
     TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
-    **symbolizer = (struct symbolizer){.catalog = catalog, .frames = frames, .observer = observer};
+    **symbolizer = (struct symbolizer){catalog, frames, {.locator.observer = observer}};
     return NULL;
 }
 
@@ -45,17 +52,23 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    managed_code_deinit(&symbolizer->managed);
+    resolver_deinit(&symbolizer->resolver);
     vec_deinit(&symbolizer->sites);
     map_deinit(&symbolizer->latest_sites);
     map_deinit(&symbolizer->method_frames);
+    buffer_deinit(&symbolizer->text);
     arena_deinit(&symbolizer->arena);
     free(symbolizer);
 }
 
+struct locator *symbolizer_locator(struct symbolizer *symbolizer)
+{
+    return &symbolizer->resolver.locator;
+}
+
 struct error *symbolizer_subscribe(struct symbolizer *symbolizer, struct dispatcher *dispatcher)
 {
-    return managed_code_subscribe(&symbolizer->managed, dispatcher);
+    return resolver_subscribe(&symbolizer->resolver, dispatcher);
 }
 
 static bool means_the_same(const struct timeline *code, uint64_t address, int64_t then, int64_t now)
@@ -81,97 +94,137 @@ static bool site_holds(const struct symbolizer *symbolizer, const struct site *s
 struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event *event,
                               uint32_t *site)
 {
-    const struct timeline *code = managed_code_timeline(&symbolizer->managed, event->process);
-    size_t epoch = timeline_epoch(code, event->time);
+    const struct resolver *resolver = &symbolizer->resolver;
+    const struct timeline *managed = managed_code_timeline(&resolver->managed, event->process);
+    const struct timeline *native = native_code_timeline(&resolver->native, event->process);
+    size_t epoch = timeline_epoch(managed, event->time) + timeline_epoch(native, event->time);
     uint64_t *latest;
 
     TRY_ALLOC(latest =
                   map_entry(&symbolizer->latest_sites, map_pair(event->process, event->stack)));
     struct site *known = *latest ? &symbolizer->sites.items[*latest - 1] : NULL;
     if (LIKELY(known &&
-               (known->epoch == epoch || site_holds(symbolizer, known, code, event->time)))) {
+               (known->epoch == epoch || (site_holds(symbolizer, known, managed, event->time) &&
+                                          site_holds(symbolizer, known, native, event->time))))) {
         known->epoch = epoch;
     } else {
         TRY(vec_push(&symbolizer->sites,
-                     (struct site){event->process, event->stack, event->time, epoch}));
+                     (struct site){event->process, event->stack, event->time, epoch, event->type}));
         *latest = symbolizer->sites.count;
     }
     *site = (uint32_t)*latest - 1;
     return NULL;
 }
 
-/* "App" for /srv/App.dll, whichever system wrote the path. */
-static void append_module_name(struct buffer *out, const char *path)
+/* The kernel's sampler gives the running instruction, and so does the entry into the kernel. */
+static struct code_address address_in(const struct site *site, struct stack stack, size_t depth)
 {
-    const char *name = path + strlen(path);
+    struct code_address at = {site->process, ADDRESS_RETURN, stack.addresses[depth], site->time};
 
-    while (name > path && name[-1] != '/' && name[-1] != '\\')
-        name--;
-    bool has_extension = glob_match("*.dll", name) || glob_match("*.exe", name);
-    buffer_append(out, name, strlen(name) - (has_extension ? strlen(".dll") : 0));
+    if (depth == 0)
+        at.kind = strcmp(site->type->provider, OS_SAMPLES) ? ADDRESS_LEAF : ADDRESS_RUNNING;
+    else if (at.address < KERNEL_START && stack.addresses[depth - 1] >= KERNEL_START)
+        at.kind = ADDRESS_RUNNING;
+    return at;
 }
 
+/* Its module is "App" for /srv/App.dll. */
 static struct error *method_frame(struct symbolizer *symbolizer,
                                   const struct managed_method *method, uint32_t *frame)
 {
-    CLEANUP(buffer_deinit) struct buffer module = {0};
     const uint64_t *known = map_find(&symbolizer->method_frames, method->key);
+    struct buffer *module = &symbolizer->text;
 
     if (known) {
         *frame = (uint32_t)*known;
         return NULL;
     }
-    append_module_name(&module, method->module_path);
-    TRY(buffer_check(&module));
+    buffer_puts(module, path_base_name(method->module->path));
+    if (glob_match("*.dll", buffer_string(module)) || glob_match("*.exe", buffer_string(module)))
+        module->size -= strlen(".dll");
+    TRY(buffer_check(module));
     TRY(frame_intern(symbolizer->frames,
-                     (struct frame){method->name, buffer_string(&module), .kind = FRAME_MANAGED},
+                     (struct frame){method->name, buffer_string(module), .kind = FRAME_MANAGED},
                      frame));
     return map_put(&symbolizer->method_frames, method->key, *frame);
 }
 
-static struct error *unnamed_frame(struct symbolizer *symbolizer, uint64_t address, uint32_t *frame)
+static struct error *native_frame(struct symbolizer *symbolizer, uint64_t address,
+                                  const struct native_place *place, uint32_t *id)
 {
-    CLEANUP(buffer_deinit) struct buffer name = {0};
+    struct buffer *name = &symbolizer->text;
+    struct frame frame = {.module = path_base_name(place->path ?: ""),
+                          .kind = address >= KERNEL_START ? FRAME_KERNEL : FRAME_NATIVE};
 
-    buffer_printf(&name, "0x%" PRIx64, address);
-    TRY(buffer_check(&name));
-    return frame_intern(symbolizer->frames,
-                        (struct frame){buffer_string(&name), .kind = FRAME_UNNAMED}, frame);
+    if (place->symbol.name) {
+        buffer_printf(name, "%s%s%s", frame.module, *frame.module ? "!" : "", place->symbol.name);
+    } else if (*frame.module) {
+        buffer_printf(name, "%s+0x%" PRIx64, frame.module, place->offset);
+    } else {
+        buffer_printf(name, "0x%" PRIx64, address);
+        frame.kind = FRAME_UNNAMED;
+    }
+    TRY(buffer_check(name));
+    frame.name = buffer_string(name);
+    return frame_intern(symbolizer->frames, frame, id);
 }
 
-/*
- * A return address follows its call, so after a method's last instruction it lies in the next
- * method. A leaf is a return address in some traces and the running instruction in others.
- */
-static struct error *name_address(struct symbolizer *symbolizer, uint32_t process, uint64_t address,
-                                  bool is_leaf, int64_t time, uint32_t *frame)
+static struct error *name_address(struct symbolizer *symbolizer, struct code_address at,
+                                  bool wants_line, uint32_t *id)
 {
-    const struct managed_code *code = &symbolizer->managed;
-    struct managed_method method;
+    struct resolution found;
 
-    if (managed_code_find(code, process, is_leaf ? address : address - 1, time, &method) ||
-        managed_code_find(code, process, is_leaf ? address - 1 : address, time, &method))
-        return method_frame(symbolizer, &method, frame);
-    return unnamed_frame(symbolizer, address, frame);
+    TRY(resolve(&symbolizer->resolver, at, wants_line, &found));
+    buffer_clear(&symbolizer->text);
+    if (!found.method.name)
+        return native_frame(symbolizer, at.address, &found.native, id);
+    TRY(method_frame(symbolizer, &found.method, id));
+    if (found.line.line == 0)
+        return NULL;
+
+    struct frame frame = *frame_get(symbolizer->frames, *id);
+    frame.file = found.line.file;
+    frame.line = found.line.line;
+    return frame_intern(symbolizer->frames, frame, id);
 }
 
-static struct error *name_site(struct symbolizer *symbolizer, struct site *site)
+static struct error *name_site(struct symbolizer *symbolizer, const struct site *site,
+                               struct naming *naming)
 {
+    static const char *const own_walks[] = {OWN_PROVIDER "*", OS_SAMPLES, NULL};
     static const struct frame cut = {"[stack cut at 100 frames]", .kind = FRAME_LABEL};
     struct stack stack = catalog_stack(symbolizer->catalog, site->stack);
-    bool is_cut = stack.depth == EVENTPIPE_STACK_LIMIT;
+    bool is_cut =
+        stack.depth == EVENTPIPE_STACK_LIMIT && !glob_match_any(own_walks, site->type->provider);
 
-    site->depth = (uint32_t)stack.depth + is_cut;
-    site->unnamed = 0;
-    if (!site->frames)
-        TRY_ALLOC(site->frames = arena_array(&symbolizer->arena, site->depth, sizeof(uint32_t)));
+    naming->unnamed = 0;
+    if (!naming->frames)
+        TRY_ALLOC(naming->frames =
+                      arena_array(&symbolizer->arena, stack.depth + is_cut, sizeof(uint32_t)));
     for (size_t i = 0; i < stack.depth; i++) {
-        TRY(name_address(symbolizer, site->process, stack.addresses[i], i == 0, site->time,
-                         &site->frames[i]));
-        site->unnamed += frame_get(symbolizer->frames, site->frames[i])->kind == FRAME_UNNAMED;
+        TRY(name_address(symbolizer, address_in(site, stack, i), naming == &site->with_lines,
+                         &naming->frames[i]));
+
+        const struct frame *frame = frame_get(symbolizer->frames, naming->frames[i]);
+        naming->unnamed += frame->kind == FRAME_UNNAMED;
+        /* The runtime's own walk sees only managed code, though it may lie in a mapped assembly. */
+        is_cut = is_cut && frame->kind != FRAME_KERNEL &&
+                 (frame->kind != FRAME_NATIVE || glob_match("*.dll", frame->module));
     }
-    site->revision = symbolizer->managed.revision;
-    return is_cut ? frame_intern(symbolizer->frames, cut, &site->frames[stack.depth]) : NULL;
+    naming->depth = (uint32_t)stack.depth + is_cut;
+    return is_cut ? frame_intern(symbolizer->frames, cut, &naming->frames[stack.depth]) : NULL;
+}
+
+static struct error *get_frames(struct symbolizer *symbolizer, const struct site *site,
+                                struct naming *naming, struct frame_stack *stack)
+{
+    uint64_t revision = resolver_revision(&symbolizer->resolver);
+
+    if (!naming->frames || naming->revision != revision)
+        TRY(name_site(symbolizer, site, naming));
+    naming->revision = revision;
+    *stack = (struct frame_stack){naming->frames, naming->depth};
+    return NULL;
 }
 
 struct error *symbolizer_frames(struct symbolizer *symbolizer, uint32_t site,
@@ -179,33 +232,77 @@ struct error *symbolizer_frames(struct symbolizer *symbolizer, uint32_t site,
 {
     struct site *known = &symbolizer->sites.items[site];
 
-    if (!known->frames || known->revision != symbolizer->managed.revision)
-        TRY(name_site(symbolizer, known));
-    *stack = (struct frame_stack){known->frames, known->depth};
-    return NULL;
+    return get_frames(symbolizer, known, &known->plain, stack);
+}
+
+struct error *symbolizer_lines(struct symbolizer *symbolizer, uint32_t site,
+                               struct frame_stack *stack)
+{
+    struct site *known = &symbolizer->sites.items[site];
+
+    return get_frames(symbolizer, known, &known->with_lines, stack);
 }
 
 struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process, uint64_t address,
                                   int64_t time, uint32_t *frame)
 {
-    return name_address(symbolizer, process, address, true, time, frame);
+    return name_address(symbolizer, (struct code_address){process, ADDRESS_RUNNING, address, time},
+                        false, frame);
+}
+
+/* Writes the line or the symbol, unless it is among those `written`. */
+static struct error *write_name(struct scribe *scribe, struct interner *written, uint32_t process,
+                                const struct resolution *found)
+{
+    const struct native_place *native = &found->native;
+    const struct {
+        uint64_t process, mapping_id, symbol_start;
+        struct code_place place;
+    } key = {process, native->mapping_id, native->symbol.start, found->place};
+    uint32_t count = interner_count(written);
+    uint32_t id;
+
+    if (found->line.line == 0 && !native->symbol.name)
+        return NULL;
+    TRY(intern(written, &key, sizeof(key), &id));
+    if (id < count)
+        return NULL;
+    return found->line.line ? scribe_line(scribe, process, &found->place, &found->line)
+                            : scribe_symbol(scribe, process, native->mapping_id, &native->symbol);
+}
+
+struct error *symbolizer_write_names(struct symbolizer *symbolizer, struct scribe *scribe)
+{
+    CLEANUP(interner_deinit) struct interner written = {0};
+
+    vec_for_each (site, &symbolizer->sites) {
+        struct stack stack = catalog_stack(symbolizer->catalog, site->stack);
+        for (size_t i = 0; i < stack.depth; i++) {
+            struct resolution found;
+            TRY(resolve(&symbolizer->resolver, address_in(site, stack, i), true, &found));
+            TRY(write_name(scribe, &written, site->process, &found));
+        }
+    }
+    return NULL;
 }
 
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
 {
+    const struct resolver *resolver = &symbolizer->resolver;
     uint64_t frames = 0;
     uint64_t unnamed = 0;
     bool lacks_rundown = false;
 
     vec_for_each (site, &symbolizer->sites) {
-        frames += site->depth;
-        unnamed += site->unnamed;
+        const struct naming *naming = site->plain.frames ? &site->plain : &site->with_lines;
+        frames += naming->depth;
+        unnamed += naming->unnamed;
         lacks_rundown |=
-            site->unnamed > 0 && !managed_code_has_rundown(&symbolizer->managed, site->process);
+            naming->unnamed > 0 && !managed_code_has_rundown(&resolver->managed, site->process);
     }
     if (unnamed == 0)
         return;
-    notify(symbolizer->observer, NOTICE_WARNING,
+    notify(resolver->locator.observer, NOTICE_WARNING,
            "no name for %s of the %s frames in distinct stacks; they show as addresses\n%s",
            human_count(unnamed).text, human_count(frames).text,
            lacks_rundown ? "The trace has no rundown, the runtime's list of its methods: the "

@@ -6,8 +6,10 @@
  */
 #pragma once
 
+#include "clr/native_events.h"
 #include "model/dispatch.h"
 #include "model/frame.h"
+#include "symbols/locator.h"
 
 struct symbolizer;
 
@@ -21,6 +23,9 @@ static inline void symbolizer_cleanup(struct symbolizer **symbolizer)
 {
     symbolizer_destroy(*symbolizer);
 }
+
+/* Where it looks for files. Change it before any frame is asked for. */
+struct locator *symbolizer_locator(struct symbolizer *symbolizer);
 
 /* Subscribes to the events that say where code lies. Do it before any user of sites subscribes. */
 MUST_USE struct error *symbolizer_subscribe(struct symbolizer *symbolizer,
@@ -41,9 +46,16 @@ MUST_USE struct error *symbolizer_site(struct symbolizer *symbolizer, const stru
 MUST_USE struct error *symbolizer_frames(struct symbolizer *symbolizer, uint32_t site,
                                          struct frame_stack *stack);
 
+/* The same with files and lines, where they are known. So one method may have several frames. */
+MUST_USE struct error *symbolizer_lines(struct symbolizer *symbolizer, uint32_t site,
+                                        struct frame_stack *stack);
+
 /* The frame at one address, such as a payload holds. */
 MUST_USE struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process,
                                            uint64_t address, int64_t time, uint32_t *frame);
+
+/* Writes, once each, the native symbols and the source lines that all sites have. */
+MUST_USE struct error *symbolizer_write_names(struct symbolizer *symbolizer, struct scribe *scribe);
 
 /* Warns, with the likely cause, if a site that was asked for has a frame without a name. */
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);

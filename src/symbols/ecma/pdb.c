@@ -1,0 +1,107 @@
+#include "symbols/ecma/pdb.h"
+
+#include <limits.h>
+
+#include "base/match.h"
+
+enum {
+    DOCUMENT_NAME = 0,
+    METHOD_DOCUMENT = 0,
+    METHOD_SEQUENCE_POINTS = 1,
+};
+
+/* Reads a method's sequence points, each of which is stored as its distance from the one before. */
+struct sequence {
+    struct cursor blob;
+    bool has_begun;
+    uint32_t il_offset; /* these three are of the latest visible point */
+    uint32_t document;
+    uint32_t line;
+};
+
+void pdb_deinit(struct pdb *pdb)
+{
+    buffer_deinit(&pdb->bytes);
+}
+
+struct error *pdb_parse(struct pdb *pdb, const struct pdb_id *id)
+{
+    struct ecma_metadata metadata;
+
+    pdb->metadata = (struct ecma_metadata){0};
+    if (starts_with(buffer_string(&pdb->bytes), "Microsoft C/C++"))
+        return error_new("it is a Windows PDB; only DebugType 'portable' and 'embedded' are read");
+    TRY(ecma_parse(&metadata, pdb->bytes.data, pdb->bytes.size));
+    struct pdb_id found = pdb_id_take(&metadata.pdb);
+    if (!pdb_id_equals(&found, id))
+        return error_new("it is not of the build that ran");
+    pdb->metadata = metadata;
+    return NULL;
+}
+
+static bool next_visible_point(struct sequence *points)
+{
+    struct cursor *blob = &points->blob;
+
+    while (cursor_left(blob) > 0) {
+        uint32_t advance = cursor_compressed(blob);
+        if (advance == 0 && points->has_begun) {
+            points->document = cursor_compressed(blob);
+            continue;
+        }
+        points->has_begun = true;
+        points->il_offset += advance;
+
+        uint32_t lines = cursor_compressed(blob);
+        uint32_t columns = cursor_compressed(blob);
+        if (lines == 0 && columns == 0)
+            continue;
+        points->line +=
+            points->line ? (uint32_t)cursor_compressed_signed(blob) : cursor_compressed(blob);
+        cursor_compressed(blob); /* the column */
+        return !blob->overrun;
+    }
+    return false;
+}
+
+/* A name is a separator, and the blobs that it joins. */
+static void append_document_name(struct buffer *out, const struct ecma_metadata *metadata,
+                                 uint32_t row)
+{
+    struct cursor parts = ecma_blob(metadata, ecma_cell(metadata, MD_DOCUMENT, row, DOCUMENT_NAME));
+    char separator = (char)cursor_u8(&parts);
+
+    for (size_t limit = out->size + PATH_MAX; cursor_left(&parts) > 0 && out->size < limit;) {
+        struct cursor part = ecma_blob(metadata, cursor_compressed(&parts));
+        buffer_append(out, part.at, MIN(cursor_left(&part), PATH_MAX));
+        if (separator && cursor_left(&parts) > 0)
+            buffer_putc(out, separator);
+    }
+}
+
+uint32_t pdb_find_line(const struct pdb *pdb, uint32_t method_token, uint32_t il_offset,
+                       struct buffer *file)
+{
+    const struct ecma_metadata *metadata = &pdb->metadata;
+    uint32_t row = token_row(method_token, MD_METHOD_DEF);
+    uint32_t blob = ecma_cell(metadata, MD_METHOD_DEBUG, row, METHOD_SEQUENCE_POINTS);
+    struct sequence found = {0};
+
+    if (blob == 0)
+        return 0;
+    struct sequence points = {.blob = ecma_blob(metadata, blob)};
+    cursor_compressed(&points.blob); /* the signature of the locals */
+    points.document = ecma_cell(metadata, MD_METHOD_DEBUG, row, METHOD_DOCUMENT)
+                          ?: cursor_compressed(&points.blob);
+
+    while (next_visible_point(&points) && points.il_offset <= il_offset) {
+        if (il_offset == ANY_IL_OFFSET && found.line &&
+            (found.line != points.line || found.document != points.document))
+            return 0;
+        found = points;
+    }
+    if (found.line == 0 || points.blob.overrun)
+        return 0;
+    append_document_name(file, metadata, found.document);
+    return found.line;
+}

@@ -1,0 +1,171 @@
+#include "symbols/ecma/pe.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+enum {
+    HEADERS_SIZE = 4096,
+    PE_OFFSET_AT = 0x3c,
+    MAGIC_64_BIT = 0x20b,
+    DIRECTORY_DEBUG = 6,
+    DIRECTORY_CLI = 14,
+    DEBUG_ENTRY_SIZE = 28,
+    MOST_DEBUG_ENTRIES = 16,
+    DEBUG_CODEVIEW = 2,
+    DEBUG_EMBEDDED_PDB = 17,
+    BEST_DEFLATE_RATIO = 1032,
+};
+
+static bool take_magic(struct cursor *cursor, const char magic[static 4])
+{
+    return cursor_u32(cursor) == load_u32(magic);
+}
+
+static struct cursor cursor_in(const struct buffer *buffer)
+{
+    return cursor_over(buffer->data, buffer->size);
+}
+
+struct error *read_file_part(int fd, uint64_t offset, uint64_t size, struct buffer *out)
+{
+    struct stat status;
+
+    buffer_clear(out);
+    if (fstat(fd, &status) != 0)
+        return error_os(errno, "cannot read it");
+    if (size > LARGEST_METADATA)
+        return error_new("it is too large");
+    if (offset + size > (uint64_t)status.st_size)
+        return error_new("it is cut short");
+    TRY_ALLOC(buffer_reserve(out, size));
+    if (pread(fd, out->data, size, (off_t)offset) != (ssize_t)size)
+        return error_new("it cannot be read to its end");
+    out->size = size;
+    return NULL;
+}
+
+struct error *pe_read(const struct pe_file *pe, struct pe_range range, struct buffer *out)
+{
+    for (size_t i = 0; i < MOST_PE_SECTIONS; i++) {
+        const struct pe_section *section = &pe->sections[i];
+        uint64_t within = (uint32_t)(range.address - section->range.address);
+        if (within + range.size <= section->range.size)
+            return read_file_part(pe->fd, section->file_offset + within, range.size, out);
+    }
+    return error_new("it refers to data outside its sections");
+}
+
+static struct pe_range take_range(struct cursor *cursor)
+{
+    uint32_t address = cursor_u32(cursor);
+
+    return (struct pe_range){address, cursor_u32(cursor)};
+}
+
+static struct pe_range find_directory(struct cursor optional_header, unsigned number)
+{
+    size_t fixed_part = cursor_u16(&optional_header) == MAGIC_64_BIT ? 110 : 94;
+
+    cursor_take(&optional_header, fixed_part + number * sizeof(struct pe_range));
+    return take_range(&optional_header);
+}
+
+/* A ReadyToRun image names its native PDB first, and the managed one last. */
+static struct error *read_debug_directory(struct pe_file *pe, struct pe_range range)
+{
+    CLEANUP(buffer_deinit) struct buffer directory = {0};
+    CLEANUP(buffer_deinit) struct buffer codeview = {0};
+
+    range.size = MIN(range.size, MOST_DEBUG_ENTRIES * DEBUG_ENTRY_SIZE);
+    TRY(pe_read(pe, range, &directory));
+    for (struct cursor entries = cursor_in(&directory);
+         cursor_left(&entries) >= DEBUG_ENTRY_SIZE;) {
+        cursor_take(&entries, 4 + 4 + 2 + 2); /* flags, time, version */
+        uint32_t type = cursor_u32(&entries);
+        uint32_t size = cursor_u32(&entries);
+        cursor_u32(&entries); /* address */
+        uint32_t offset = cursor_u32(&entries);
+
+        if (type == DEBUG_EMBEDDED_PDB) {
+            pe->embedded_pdb_offset = offset;
+            pe->embedded_pdb_size = size;
+        } else if (type == DEBUG_CODEVIEW) {
+            TRY(read_file_part(pe->fd, offset, 4 + 16, &codeview));
+            struct cursor record = cursor_in(&codeview);
+            if (take_magic(&record, "RSDS"))
+                pe->pdb_id = pdb_id_take(&record);
+        }
+    }
+    return NULL;
+}
+
+static void read_sections(struct pe_file *pe, struct cursor *cursor, size_t count)
+{
+    for (size_t i = 0; i < MIN(count, MOST_PE_SECTIONS); i++) {
+        cursor_take(cursor, 8 + 4); /* name, size in memory */
+        pe->sections[i].range = take_range(cursor);
+        pe->sections[i].file_offset = cursor_u32(cursor);
+        cursor_take(cursor, 16); /* relocations, line numbers, flags */
+    }
+}
+
+struct error *pe_open(struct pe_file *pe, int fd)
+{
+    CLEANUP(buffer_deinit) struct buffer cli_header = {0};
+    uint8_t headers[HEADERS_SIZE] = {0};
+    struct cursor cursor = cursor_over(headers, sizeof(headers));
+
+    *pe = (struct pe_file){.fd = fd};
+    if (pread(fd, headers, sizeof(headers), 0) < 0)
+        return error_os(errno, "cannot read it");
+    cursor_take(&cursor, load_u32(headers + PE_OFFSET_AT));
+    if (memcmp(headers, "MZ", 2) != 0 || !take_magic(&cursor, "PE\0"))
+        return error_new("not an assembly");
+
+    cursor_u16(&cursor); /* machine */
+    uint16_t section_count = cursor_u16(&cursor);
+    cursor_take(&cursor, 4 + 4 + 4); /* time, symbols */
+    uint16_t optional_size = cursor_u16(&cursor);
+    cursor_u16(&cursor); /* flags */
+    struct cursor optional_header = cursor_slice(&cursor, optional_size);
+    read_sections(pe, &cursor, section_count);
+    TRY(cursor_check(&cursor, "the PE header"));
+
+    struct pe_range cli = find_directory(optional_header, DIRECTORY_CLI);
+    if (cli.size == 0)
+        return error_new("not an assembly");
+    TRY(pe_read(pe, (struct pe_range){cli.address, 8 + sizeof(struct pe_range)}, &cli_header));
+    cursor = cursor_in(&cli_header);
+    cursor_take(&cursor, 4 + 2 + 2); /* size, version */
+    pe->metadata = take_range(&cursor);
+
+    struct pe_range debug = find_directory(optional_header, DIRECTORY_DEBUG);
+    return debug.size > 0 ? read_debug_directory(pe, debug) : NULL;
+}
+
+struct error *pe_read_embedded_pdb(const struct pe_file *pe, struct buffer *out)
+{
+    CLEANUP(buffer_deinit) struct buffer packed = {0};
+
+    TRY(read_file_part(pe->fd, pe->embedded_pdb_offset, pe->embedded_pdb_size, &packed));
+    struct cursor cursor = cursor_in(&packed);
+    bool has_magic = take_magic(&cursor, "MPDB");
+    uint32_t size = cursor_u32(&cursor);
+    if (!has_magic || size > LARGEST_METADATA || size / BEST_DEFLATE_RATIO > cursor_left(&cursor))
+        return error_new("its embedded PDB is damaged");
+
+    buffer_clear(out);
+    TRY_ALLOC(buffer_reserve(out, size));
+    z_stream stream = {
+        .next_in = (Bytef *)cursor.at,
+        .avail_in = (uInt)cursor_left(&cursor),
+        .next_out = (Bytef *)out->data,
+        .avail_out = size,
+    };
+    TRY_ALLOC(inflateInit2(&stream, -MAX_WBITS) == Z_OK);
+    int status = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    out->size = stream.total_out;
+    return status == Z_STREAM_END ? NULL : error_new("its embedded PDB is damaged");
+}

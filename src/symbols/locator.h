@@ -1,0 +1,34 @@
+/* Where the files are that hold names: libraries, debug files, assemblies and PDBs. */
+#pragma once
+
+#include "base/observer.h"
+
+/* Zero-initialised, it looks at this machine's files under the paths that a trace gives. */
+struct locator {
+    const char *const *directories; /* more places to look */
+    size_t directory_count;
+    /* Set only while the process is at hand: opens the file that it knows by the path, or is -1. */
+    int (*open_live)(void *context, uint32_t process, const char *path);
+    void *context;
+    struct observer *observer;
+};
+
+/* Tries one place after another until a file is accepted; later tries do nothing. */
+struct file_search {
+    const struct locator *locator;
+    uint32_t process;
+    /* It must check that the file is of the right build. An error is the reason why it is not. */
+    struct error *(*accept)(void *context, int fd);
+    void *context;
+    bool is_found;
+    struct error *refusal; /* the first, with its path; the caller destroys it */
+};
+
+/* Tries a path as the process sees it, and as we do. */
+PRINTF_LIKE(2) void search_at(struct file_search *search, const char *format, ...);
+
+/* Tries a relative path in each of the locator's directories. */
+PRINTF_LIKE(2) void search_in_directories(struct file_search *search, const char *format, ...);
+
+/* Warns if files were there but none was accepted. `loss` is what is missing then. */
+void search_finish(struct file_search *search, const char *loss);

@@ -1,0 +1,202 @@
+#include "symbols/native/code.h"
+
+#include <stdio.h>
+
+#define NOT_LOADED UINT32_MAX
+
+struct known_mapping {
+    struct native_mapping mapping;
+    uint64_t id;
+    struct timeline symbols; /* those in the trace */
+    uint32_t table;          /* in the libraries */
+};
+
+struct native_process {
+    struct timeline mappings;
+    struct map by_id;          /* a mapping's index */
+    uint32_t vast;             /* the one too large for a timeline, the kernel's; plus one */
+    struct map identity_by_id; /* an index in `identities` */
+    VEC(struct elf_identity) identities;
+};
+
+void native_code_deinit(struct native_code *code)
+{
+    vec_for_each (process, &code->processes) {
+        timeline_deinit(&process->mappings);
+        map_deinit(&process->by_id);
+        map_deinit(&process->identity_by_id);
+        vec_deinit(&process->identities);
+    }
+    vec_for_each (known, &code->mappings)
+        timeline_deinit(&known->symbols);
+    vec_deinit(&code->processes);
+    vec_deinit(&code->mappings);
+    vec_deinit(&code->symbols);
+    libraries_deinit(&code->libraries);
+    arena_deinit(&code->arena);
+    buffer_deinit(&code->name);
+}
+
+static struct error *enter_process(struct native_code *code, const struct event *event,
+                                   struct native_process **process)
+{
+    TRY(vec_extend_to(&code->processes, (size_t)event->process + 1));
+    *process = &code->processes.items[event->process];
+    code->revision++;
+    return NULL;
+}
+
+/* Where the value of a key starts in a flat JSON object, past any quote; "" if it has none. */
+static const char *find_member(const char *json, const char *quoted_key)
+{
+    const char *key = strstr(json, quoted_key);
+
+    return key ? key + strlen(quoted_key) + strspn(key + strlen(quoted_key), ": \"") : "";
+}
+
+static struct error *on_metadata(void *context, const struct event *event,
+                                 const struct value *fields)
+{
+    const char *json = value_as_text(&fields[1]);
+    const char *build_id = find_member(json, "\"build_id\"");
+    struct native_process *process;
+    struct elf_identity *identity;
+
+    TRY(enter_process(context, event, &process));
+    TRY(vec_entry(&process->identities, &process->identity_by_id, fields[0].uint, &identity));
+    snprintf(identity->build_id, sizeof(identity->build_id), "%.*s",
+             (int)strspn(build_id, "0123456789abcdef"), build_id);
+    identity->segment_address = strtoull(find_member(json, "\"p_vaddr\""), NULL, 0);
+    identity->segment_offset = strtoull(find_member(json, "\"p_offset\""), NULL, 0);
+    return NULL;
+}
+
+static bool is_said_again(const struct native_code *code, const struct native_process *process,
+                          const struct known_mapping *new)
+{
+    const uint64_t *index = map_find(&process->by_id, new->id);
+    const struct native_mapping *old = index ? &code->mappings.items[*index].mapping : NULL;
+
+    return old && old->start == new->mapping.start &&
+           old->end == new->mapping.end &&strcmp(old->path, new->mapping.path) == 0;
+}
+
+static struct error *on_mapping(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    struct native_code *code = context;
+    struct native_process *process;
+    struct known_mapping known = {
+        .id = fields[0].uint,
+        .mapping = {fields[1].uint, fields[2].uint, fields[3].uint, value_as_text(&fields[4])},
+        .table = NOT_LOADED,
+    };
+    uint64_t size = known.mapping.end - known.mapping.start;
+    uint32_t index = (uint32_t)code->mappings.count;
+
+    TRY(enter_process(code, event, &process));
+    if (known.mapping.end <= known.mapping.start || is_said_again(code, process, &known))
+        return NULL;
+    uint64_t identity = map_get(&process->identity_by_id, fields[5].uint, 0);
+    if (identity)
+        known.mapping.elf = process->identities.items[identity - 1];
+    TRY_ALLOC(known.mapping.path = arena_string(&code->arena, known.mapping.path));
+    TRY(vec_push(&code->mappings, known));
+    TRY(map_put(&process->by_id, known.id, index));
+    if (size > UINT32_MAX) {
+        process->vast = index + 1;
+        return NULL;
+    }
+    return timeline_add(&process->mappings, known.mapping.start, (uint32_t)size,
+                        (struct sighting){event->time, index, SIGHTING_ARRIVED});
+}
+
+static struct error *on_symbol(void *context, const struct event *event, const struct value *fields)
+{
+    struct native_code *code = context;
+    struct native_symbol symbol = {fields[1].uint, fields[2].uint + 1, value_as_text(&fields[3])};
+    struct sighting sighting = {event->time, (uint32_t)code->symbols.count, SIGHTING_ARRIVED};
+    struct native_process *process;
+
+    TRY(enter_process(code, event, &process));
+    const uint64_t *index = map_find(&process->by_id, fields[0].uint);
+    if (!index || !*symbol.name || symbol.end - symbol.start > UINT32_MAX)
+        return NULL;
+    TRY_ALLOC(symbol.name = arena_string(&code->arena, symbol.name));
+    TRY(vec_push(&code->symbols, symbol));
+    return timeline_add(&code->mappings.items[*index].symbols, symbol.start,
+                        (uint32_t)(symbol.end - symbol.start), sighting);
+}
+
+struct error *native_code_subscribe(struct native_code *code, struct dispatcher *dispatcher)
+{
+    static const struct subscription subscriptions[] = {
+        {OS_SYSTEM, "ProcessMappingMetadata", on_metadata, {"Id", "SymbolMetadata"}},
+        {OS_SYSTEM,
+         "ProcessMapping",
+         on_mapping,
+         {"Id", "StartAddress", "EndAddress", "FileOffset", "FileName", "MetadataId"}},
+        {OS_SYSTEM,
+         "ProcessSymbol",
+         on_symbol,
+         {"MappingId", "StartAddress", "EndAddress", "Name"}},
+        {0},
+    };
+    return dispatcher_subscribe(dispatcher, subscriptions, code);
+}
+
+static const struct native_process *find_process(const struct native_code *code, uint32_t process)
+{
+    static const struct native_process unknown;
+    return process < code->processes.count ? &code->processes.items[process] : &unknown;
+}
+
+const struct timeline *native_code_timeline(const struct native_code *code, uint32_t process)
+{
+    return &find_process(code, process)->mappings;
+}
+
+static struct known_mapping *find_mapping(const struct native_code *code, uint32_t number,
+                                          uint64_t address, int64_t time)
+{
+    const struct native_process *process = find_process(code, number);
+    uint32_t index = timeline_find(&process->mappings, address, time);
+
+    if (index == NO_OCCUPANT && !process->vast)
+        return NULL;
+    struct known_mapping *known =
+        &code->mappings.items[index == NO_OCCUPANT ? process->vast - 1 : index];
+    return address >= known->mapping.start && address < known->mapping.end ? known : NULL;
+}
+
+struct error *native_code_find(struct native_code *code, const struct locator *locator,
+                               uint32_t process, uint64_t address, int64_t time,
+                               struct native_place *place)
+{
+    struct known_mapping *known = find_mapping(code, process, address, time);
+
+    *place = (struct native_place){0};
+    if (!known)
+        return NULL;
+    const struct native_mapping *mapping = &known->mapping;
+    uint64_t bias = mapping->start - mapping->file_offset + mapping->elf.segment_offset -
+                    mapping->elf.segment_address;
+    *place = (struct native_place){mapping->path, known->id, address - bias};
+
+    uint32_t in_trace = timeline_find(&known->symbols, address, time);
+    if (in_trace != NO_OCCUPANT) {
+        place->symbol = code->symbols.items[in_trace];
+        return NULL;
+    }
+    if (known->table == NOT_LOADED)
+        TRY(libraries_load(&code->libraries, locator, process, mapping, &known->table));
+    const struct native_symbol *symbol =
+        symbol_table_find(&code->libraries.tables.items[known->table], place->offset);
+    if (!symbol)
+        return NULL;
+    buffer_clear(&code->name);
+    append_demangled(&code->name, symbol->name);
+    place->symbol = (struct native_symbol){symbol->start + bias, symbol->end + bias,
+                                           buffer_string(&code->name)};
+    return buffer_check(&code->name);
+}

@@ -1,0 +1,19 @@
+/* Finds and keeps the symbols of native libraries, each build once, and those of the kernel. */
+#pragma once
+
+#include "base/intern.h"
+#include "symbols/locator.h"
+#include "symbols/native/symbol_table.h"
+
+/* Zero-initialised, it is empty. */
+struct libraries {
+    struct interner builds;
+    VEC(struct symbol_table) tables; /* by build */
+};
+
+void libraries_deinit(struct libraries *libraries);
+
+/* Gives the index in `tables` of the mapping's symbols, which are none if no file is its build. */
+MUST_USE struct error *libraries_load(struct libraries *libraries, const struct locator *locator,
+                                      uint32_t process, const struct native_mapping *mapping,
+                                      uint32_t *table);

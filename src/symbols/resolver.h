@@ -1,0 +1,47 @@
+/* Says what lay at one address: a managed method and its line, or a native function. */
+#pragma once
+
+#include "symbols/lines.h"
+#include "symbols/managed.h"
+#include "symbols/native/code.h"
+
+/* Zero-initialised, it knows no code. */
+struct resolver {
+    struct locator locator;
+    struct managed_code managed;
+    struct source_lines lines;
+    struct native_code native;
+};
+
+/* A return address follows its call, so it may lie in the next line, or even the next function. */
+enum address_kind {
+    ADDRESS_RETURN,
+    ADDRESS_LEAF, /* a return address in most traces, but it is taken as running to find a name */
+    ADDRESS_RUNNING,
+};
+
+struct code_address {
+    uint32_t process;
+    enum address_kind kind;
+    uint64_t address;
+    int64_t time;
+};
+
+/* Valid until the next call or event. */
+struct resolution {
+    struct managed_method method; /* its name is NULL unless the code is managed */
+    struct code_place place;      /* these two are of managed code */
+    struct source_line line;
+    struct native_place native;
+};
+
+void resolver_deinit(struct resolver *resolver);
+
+MUST_USE struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *dispatcher);
+
+/* While it stays the same, so does every answer. */
+uint64_t resolver_revision(const struct resolver *resolver);
+
+/* Leaves `line` zero unless it is wanted, since that reads PDBs. */
+MUST_USE struct error *resolve(struct resolver *resolver, struct code_address at, bool wants_line,
+                               struct resolution *found);
