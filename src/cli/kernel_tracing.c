@@ -72,6 +72,26 @@ static struct error *start(struct kernel_tracing *tracing, struct live *live,
     return NULL;
 }
 
+/* The kernel's events bear the pids that the runtimes know, so those must differ. */
+static struct error *start_on_running(struct kernel_tracing *tracing, struct live *live,
+                                      struct catalog *catalog)
+{
+    CLEANUP(vec_deinit) VEC(struct process) processes = {0};
+
+    TRY(vec_push(&processes, live->target.client.process));
+    vec_for_each (companion, &live->companions) {
+        vec_for_each (earlier, &processes) {
+            if (earlier->inner_pid == companion->process.inner_pid)
+                return error_hint(
+                    error_new("%s has the same pid in its container as process %d",
+                              companion->label, (int)earlier->pid),
+                    "With --cpu or --os, record each alone, and use 'clrlens merge'.");
+        }
+        TRY(vec_push(&processes, companion->process));
+    }
+    return start(tracing, live, catalog, processes.items, processes.count);
+}
+
 struct error *kernel_tracing_connect(struct kernel_tracing *tracing, struct live *live,
                                      struct catalog *catalog)
 {
@@ -82,7 +102,7 @@ struct error *kernel_tracing_connect(struct kernel_tracing *tracing, struct live
     if (live->request.command)
         return start(tracing, live, catalog, NULL, 0) ?: live_connect(live);
     TRY(live_connect(live));
-    return start(tracing, live, catalog, &live->target.client.process, 1);
+    return start_on_running(tracing, live, catalog);
 }
 
 uint64_t kernel_tracing_explain_loss(const struct kernel_tracing *tracing,

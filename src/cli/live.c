@@ -1,7 +1,9 @@
 #include "cli/live.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
@@ -48,6 +50,9 @@ void live_deinit(struct live *live)
 {
     mixer_deinit(&live->mixer);
     target_deinit(&live->target);
+    vec_for_each (client, &live->companions)
+        ipc_client_deinit(client);
+    vec_deinit(&live->companions);
     launch_update(&live->launch);
     if (live->launch.has_started && !live->launch.has_exited && !live->has_finished)
         notify(live->mixer.observer, NOTICE_INFO, "%s is left running.", live->launch.name);
@@ -117,11 +122,35 @@ static struct error *await_first_runtime(struct live *live)
     }
 }
 
+/* All are found before any is traced, so that a wrong pid disturbs none. */
+static struct error *find_processes(struct live *live)
+{
+    struct target_settings first = live->settings->target;
+    const struct pid_list *pids = &live->settings->target.pids;
+    const struct ipc_client *leader = &live->target.client;
+
+    if (live->takes_several)
+        first.pids.count = MIN(pids->count, 1);
+    TRY(target_init(&live->target, &first, live->mixer.observer));
+    for (size_t i = 1; i < pids->count; i++) {
+        TRY(vec_push(&live->companions, (struct ipc_client){.observer = leader->observer,
+                                                            .timeout = leader->timeout}));
+        TRY(ipc_client_open_pid(vec_last(&live->companions), pids->items[i]));
+    }
+    snprintf(live->several_label, sizeof(live->several_label), "%zu processes", pids->count);
+    return NULL;
+}
+
+const char *live_label(const struct live *live)
+{
+    return live->companions.count > 0 ? live->several_label : live->target.client.label;
+}
+
 struct error *live_connect(struct live *live)
 {
     console_catch_interrupts();
     if (!live->request.command)
-        return target_init(&live->target, &live->settings->target, live->mixer.observer);
+        return find_processes(live);
     TRY(launch_init(&live->launch, &live->request));
     return await_first_runtime(live);
 }
@@ -140,12 +169,37 @@ static struct error *trace_runtime(struct live *live, struct ipc_client *client)
     return error;
 }
 
+/* A runtime knows only its pid within its container, which another's may equal. */
+static struct error *trace_companion(struct live *live, struct ipc_client *client)
+{
+    struct source_options *source = &live->feed_options.source;
+    struct catalog *catalog = source->catalog;
+    uint32_t inner_pid = (uint32_t)client->process.inner_pid;
+    uint32_t process;
+
+    TRY(catalog_intern_process(catalog, 0, (uint32_t)live->target.client.process.inner_pid,
+                               &process));
+    size_t known = catalog->processes.count;
+    for (uint32_t pid = inner_pid; process < known; pid += PID_STEP)
+        TRY(catalog_intern_process(catalog, 0, pid, &process));
+    if (catalog_pid(catalog, process) != inner_pid)
+        notify(live->mixer.observer, NOTICE_WARNING,
+               "%s has the pid %" PRIu32
+               " in its container, like one before it, and shows as %" PRIu32,
+               client->label, inner_pid, catalog_pid(catalog, process));
+    source->machine = process;
+    TRY(catalog_alias_process(catalog, source->machine, inner_pid, process));
+    return trace_runtime(live, client);
+}
+
 struct error *live_start(struct live *live)
 {
     int64_t duration = live->settings->duration;
 
     live->mixer.any_order = live->feed_options.source.any_order;
     TRY(trace_runtime(live, &live->target.client));
+    vec_for_each (client, &live->companions)
+        TRY(trace_companion(live, client));
     live->stop_at = duration ? deadline_after(duration) : NO_DEADLINE;
     return NULL;
 }

@@ -26,6 +26,8 @@ struct live {
     struct runtime_feed_options feed_options; /* set `source` before live_start() */
     struct target target;                     /* the first runtime */
     struct mixer mixer;
+    bool takes_several;                /* set it before live_connect() to allow more than one -p */
+    VEC(struct ipc_client) companions; /* those after the first */
 
     const struct live_settings *settings;
     struct invocation *invocation;
@@ -35,6 +37,7 @@ struct live {
     int64_t interrupted_at; /* 0 if it was not */
     size_t untraced_count;  /* of runtimes that were only resumed */
     bool has_finished;
+    char several_label[32];
 };
 
 /* Checks the flags, and makes the plan from them. */
@@ -51,6 +54,9 @@ void live_deinit(struct live *live);
 MUST_USE struct error *live_connect(struct live *live);
 
 MUST_USE struct error *live_start(struct live *live);
+
+/* The process's label, or how many there are. */
+const char *live_label(const struct live *live);
 
 /* Waits a tenth of a second at most, for events or for anything else that needs an answer. */
 MUST_USE struct error *live_wait(struct live *live);

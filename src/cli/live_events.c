@@ -97,10 +97,10 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
     live->feed_options.source =
         (struct source_options){.catalog = &input->catalog, .without_stacks = !has_stacks};
 
+    live->takes_several = true;
     TRY(live_connect(live));
     TRY(live_start(live));
-    notify(invocation->observer, NOTICE_INFO, "Listening to %s. Ctrl-C stops.",
-           live->target.client.label);
+    notify(invocation->observer, NOTICE_INFO, "Listening to %s. Ctrl-C stops.", live_label(live));
     input->source = &events->source;
     return NULL;
 }

@@ -69,7 +69,8 @@ static struct error *open_recording(struct recorder *recorder, const char *path)
         .catalog = &recorder->catalog,
         .info = &recorder->live.mixer.info,
         .ring_size = settings->ring_size,
-        .is_copy = !settings->ring_size && !settings->live.follows && !recorder->has_other_feeds &&
+        .is_copy = !settings->ring_size && settings->live.target.pids.count <= 1 &&
+                   !settings->live.follows && !recorder->has_other_feeds &&
                    !plan_needs_sifting(&recorder->live.plan),
     };
 
@@ -118,6 +119,8 @@ struct error *recorder_start(struct recorder *recorder)
         TRY(filter_review(recorder->stop_condition, NULL));
     /* Even without the name that the program gives it, a file shows whether it can be written. */
     TRY(open_recording(recorder, recorder->path ?: "trace.nettrace"));
+    live->takes_several =
+        !recorder->has_other_feeds || kernel_is_asked_for(recorder->kernel.settings);
     TRY(kernel_tracing_connect(&recorder->kernel, live, &recorder->catalog));
     if (!recorder->path) {
         TRY(name_after_program(recorder, process));
@@ -137,8 +140,8 @@ struct error *recorder_start(struct recorder *recorder)
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));
     TRY(live_start(live));
-    notify(live->mixer.observer, NOTICE_INFO, "Recording %s to %s. Ctrl-C stops.",
-           live->target.client.label, recording->current->sealed.file.path);
+    notify(live->mixer.observer, NOTICE_INFO, "Recording %s to %s. Ctrl-C stops.", live_label(live),
+           recording->current->sealed.file.path);
     return NULL;
 }
 

@@ -11,21 +11,29 @@
 
 static struct error *flag_pid(const struct flag *flag, const char *text, void *setting)
 {
+    struct pid_list *pids = setting;
     uint64_t pid = 0;
     CLEANUP(error_cleanup) struct error *error = flag_number(flag, text, &pid);
 
     if (error || pid == 0 || pid > INT_MAX)
         return error_hint(error_usage("'%s' is not a process id", text),
                           "'clrlens ps' lists them. For a name, use -n.");
-    *(pid_t *)setting = (pid_t)pid;
+    for (size_t i = 0; i < pids->count; i++) {
+        if (pids->items[i] == (pid_t)pid)
+            return NULL;
+    }
+    if (pids->count == MAX_TARGETS)
+        return error_usage("more than %d processes", MAX_TARGETS);
+    pids->items[pids->count++] = (pid_t)pid;
     return NULL;
 }
 
 #define SETTING(name) offsetof(struct target_settings, name)
 
 const struct flag target_flags[] = {
-    {"process-id", 'p', "PID", flag_pid, SETTING(pid), "The process, as 'clrlens ps' numbers it."},
-    {"pid", 0, "PID", flag_pid, SETTING(pid)},
+    {"process-id", 'p', "PID", flag_pid, SETTING(pids),
+     "The process, as 'clrlens ps' numbers it. 'record' and 'events' take several."},
+    {"pid", 0, "PID", flag_pid, SETTING(pids)},
     {"name", 'n', "NAME", flag_string, SETTING(name), "The process, as 'clrlens ps' names it."},
     {"diagnostic-port", 0, "PATH", flag_string, SETTING(port),
      "PATH,connect is a runtime's socket. PATH,listen waits for a runtime that was started with "
@@ -78,7 +86,7 @@ struct error *target_init(struct target *target, const struct target_settings *s
                           struct observer *observer)
 {
     CLEANUP(programs_deinit) struct programs programs = {0};
-    pid_t pid = settings->pid;
+    pid_t pid = settings->pids.items[0];
 
     *target = (struct target){
         .client = {.observer = observer, .timeout = settings->timeout ?: IPC_DEFAULT_TIMEOUT},
@@ -86,6 +94,9 @@ struct error *target_init(struct target *target, const struct target_settings *s
     if (!target_is_given(settings))
         return error_hint(error_usage("no process was given"),
                           "Name one with -p PID or -n NAME. 'clrlens ps' lists them.");
+    if (settings->pids.count > 1)
+        return error_hint(error_usage("this takes only one process"),
+                          "Run it for each. 'clrlens merge' joins the traces.");
     if ((pid != 0) + (settings->name != NULL) + (settings->port != NULL) > 1)
         return error_usage("give only one of -p, -n and --diagnostic-port");
     if (settings->port)

@@ -4,8 +4,17 @@
 #include "capture/ipc/listener.h"
 #include "cli/flags.h"
 
+enum {
+    MAX_TARGETS = 200
+};
+
+struct pid_list {
+    pid_t items[MAX_TARGETS];
+    size_t count;
+};
+
 struct target_settings {
-    pid_t pid; /* each of these is 0 or NULL if not given */
+    struct pid_list pids; /* each of these is empty or NULL if not given */
     const char *name;
     const char *port;
     int64_t timeout;
@@ -16,7 +25,7 @@ extern const struct flag target_flags[];
 
 static inline bool target_is_given(const struct target_settings *settings)
 {
-    return settings->pid || settings->name || settings->port;
+    return settings->pids.count > 0 || settings->name || settings->port;
 }
 
 /* Zero-initialised, it may be deinitialised. */
@@ -25,7 +34,7 @@ struct target {
     struct ipc_listener *listener; /* if the runtime came to us; it may then await ipc_resume() */
 };
 
-/* Finds the process, or on a port that we listen on, waits for the first to connect. */
+/* Finds the one process, or on a port that we listen on, waits for the first to connect. */
 MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
                                    struct observer *observer);
 void target_deinit(struct target *target);

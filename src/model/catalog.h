@@ -13,6 +13,11 @@ struct process_identity {
     const char *name; /* NULL until a source learns it */
 };
 
+/* Added to a pid that is already another process's. It is above any of Linux, and round. */
+enum {
+    PID_STEP = 10000000
+};
+
 /* In place of the outermost address, it says that the stack went on. */
 #define STACK_CUT UINT64_C(1)
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness import ROOT, Tool, Unavailable, Workload
+from harness import Workload
 
 # Before 8, a session from start-up may crash the runtime.
 pytestmark = pytest.mark.runtimes(since=8)
@@ -25,14 +25,10 @@ def record(runtime, trace, providers, *scenario, **env):
     return trace
 
 
-@pytest.fixture(scope="module")
-def transcribe():
-    program = ROOT / "build/check/tests/unit/transcribe"
-    if not program.exists():
-        raise Unavailable(f"{program} is missing; scripts/test builds it")
-
+@pytest.fixture
+def transcribe(clrlens):
     def run(trace):
-        Tool([program]).run(trace, copy := trace.with_name("copy.nettrace"))
+        clrlens.run("merge", trace, "-o", copy := trace.with_name("copy.nettrace"))
         return copy
 
     return run

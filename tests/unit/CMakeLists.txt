@@ -15,7 +15,3 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
-
-# For tests/live/test_nettrace.py.
-add_executable(transcribe ../tools/transcribe.c)
-target_link_libraries(transcribe PRIVATE core)

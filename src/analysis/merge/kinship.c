@@ -2,11 +2,6 @@
 
 #include <inttypes.h>
 
-/* Above any pid of Linux, and round, so that the true pid can still be read. */
-enum {
-    PID_STEP = 10000000
-};
-
 struct known_process {
     struct surveyed_process marks; /* from all its traces; the machine is the timeline's number */
     uint32_t process;
