@@ -65,7 +65,7 @@ static struct error *run(struct invocation *invocation)
 
 const struct command export_command = {
     .name = "export",
-    .operands = "FILE",
+    .operands = "FILE...",
     .summary = "Convert a trace or a heap for speedscope, Perfetto, pprof or flame graphs",
     .examples = "clrlens export app.nettrace --to speedscope\n"
                 "clrlens export app.nettrace --to chromium --from 10s --to 12s\n"
