@@ -75,7 +75,7 @@ sealed class Phases : Scenario
 
     static Action AwkwardThrower()
     {
-        var method = new DynamicMethod(Awkward, null, null);
+        var method = new DynamicMethod(Awkward, null, null, typeof(Phases).Module);
         method.GetILGenerator().ThrowException(typeof(TimeoutException));
         return (Action)method.CreateDelegate(typeof(Action));
     }

@@ -92,6 +92,11 @@ static struct error *give_alone(struct activities *activities, const struct even
     return is_picked ? give(activities, event, event->type->name, event->time, false) : NULL;
 }
 
+static void start_deinit(struct start *start)
+{
+    free((void *)start->event.payload);
+}
+
 static struct start *start_at(const struct activities *activities, uint64_t slot)
 {
     return &activities->slots.items[slot - 1];
@@ -152,8 +157,7 @@ static struct error *on_stop(struct activities *activities, const struct event *
         return give_alone(activities, event, activities->trace->is_picked);
 
     uint32_t slot = *link;
-    struct start start = *start_at(activities, slot);
-    CLEANUP(free_pointer) void *payload = (void *)start.event.payload;
+    CLEANUP(start_deinit) struct start start = *start_at(activities, slot);
     *link = start.next;
     *start_at(activities, slot) = (struct start){.next = activities->first_free};
     activities->first_free = slot;
@@ -205,7 +209,7 @@ struct error *activities_finish(struct activities *activities)
 void activities_deinit(struct activities *activities)
 {
     vec_for_each (start, &activities->slots)
-        free((void *)start->event.payload);
+        start_deinit(start);
     interner_deinit(&activities->names);
     vec_deinit(&activities->roles);
     vec_deinit(&activities->slots);

@@ -54,10 +54,11 @@ static struct error *write_the_rest(struct trace_tables *tables)
 
 struct error *sql_declare_tables(struct database *database)
 {
+    static const struct trace_settings no_filters;
     static const struct source_info no_source;
     CLEANUP(trace_tables_deinit) struct trace_tables tables = {database};
 
-    TRY(trace_input_init(&tables.input, &(struct trace_settings){0}, TRACE_STACKS, NULL));
+    TRY(trace_input_init(&tables.input, &no_filters, TRACE_STACKS, NULL));
     tables.input.trace.info = &no_source;
     for (size_t i = 0; report_kinds[i]; i++)
         TRY(add_report(&tables, report_kinds[i]));
@@ -97,6 +98,15 @@ static bool uses_reports(const struct database *database)
 {
     for (size_t i = 0; report_kinds[i]; i++) {
         if (database_uses(database, report_kinds[i]->name, NULL))
+            return true;
+    }
+    return false;
+}
+
+static bool uses_heaps(const struct database *database)
+{
+    for (size_t i = 0; i < HEAP_TABLE_COUNT; i++) {
+        if (database_uses(database, heap_tables[i].spec.name, NULL))
             return true;
     }
     return false;
@@ -177,11 +187,8 @@ static struct error *fill_from_heaps(struct database *database, const struct wor
                                      struct observer *observer)
 {
     struct numbered_heap next = {.number = 1, .first_id = 1};
-    bool is_used = false;
 
-    for (size_t i = 0; i < HEAP_TABLE_COUNT; i++)
-        is_used |= database_uses(database, heap_tables[i].spec.name, NULL);
-    for (size_t i = 0; is_used && i < paths->count; i++)
+    for (size_t i = 0; uses_heaps(database) && i < paths->count; i++)
         TRY(fill_from_heap(database, paths->items[i], &next, observer));
     return NULL;
 }
@@ -205,9 +212,12 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
         TRY(fill_from_traces(&tables, &traces, filters, observer));
     if (dumps.count > 0 || (database->saved && !tables.has_heap_walk))
         return fill_from_heaps(database, &dumps, observer);
-    if (uses_traces && tables.has_heap_walk && is_stream(traces.items[0])) {
-        notify(observer, NOTICE_WARNING, "a pipe is read only once, so its heap walk is left out");
+    if (database->saved && (traces.count > 1 || is_stream(traces.items[0]))) {
+        notify(observer, NOTICE_WARNING,
+               "a heap walk is left out: it is saved only from a lone trace that is no pipe");
         return NULL;
     }
+    if (uses_traces && uses_heaps(database) && is_stream(traces.items[0]))
+        return error_new("a pipe is read only once, so it cannot give both events and a heap");
     return fill_from_heaps(database, &traces, observer);
 }

@@ -25,9 +25,8 @@ PLANTED = 500
 @pytest.fixture(scope="module")
 def trace(clrlens, default_runtime, tmp_path_factory):
     path = tmp_path_factory.mktemp("trace") / "phases.nettrace"
-    program = workload_tool(default_runtime)
     clrlens.run("record", "--providers", PROVIDERS, "--format", "Speedscope", "-o", path,
-                "--", *program.argv("phases"), env=program.env)
+                "--", *workload_tool(default_runtime).argv("phases"))
     return path
 
 
@@ -50,6 +49,11 @@ def exported(clrlens, tmp_path):
 
 def values(clrlens, *arguments, **options):
     return [tuple(row.values()) for row in clrlens.rows("sql", *arguments, **options)]
+
+
+def by_type_of(clrlens, dump, column):
+    rows = clrlens.rows("heap", "types", dump, "--retained")
+    return {row["type"]: row[column] for row in rows if row["type"] != "[roots]"}
 
 
 @pytest.mark.parametrize("metric, reports, column, scale", [
@@ -90,7 +94,7 @@ def test_every_format_holds_the_whole_heap(clrlens, dump, exported):
     by_type = Counter()
     for stack, size in stacks.items():
         by_type[stack[-1]] += size
-    assert by_type == {row["type"]: row["bytes"] for row in clrlens.rows("heap", "types", dump)}
+    assert by_type == by_type_of(clrlens, dump, "bytes")
 
 
 def test_chromium_has_spans(clrlens, trace):
@@ -108,8 +112,8 @@ def test_chromium_has_spans(clrlens, trace):
     ends = {event["id"]: event["ts"] for event in ours if event["ph"] == "e"}
     assert {e["args"]["Milliseconds"]: ends[e["id"]] for e in ours if e["ph"] == "b"} == stops
 
-    assert [event["args"]["number"] for event in events if event.get("cat") == "gc"
-            and event["ph"] != "e"] == [row["number"] for row in clrlens.rows("report", "gc", trace)]
+    drawn = [e["args"]["number"] for e in events if e.get("cat") == "gc" and e["ph"] != "e"]
+    assert drawn == [row["number"] for row in clrlens.rows("report", "gc", trace)]
     assert "Workloads.Phases.Start" in {e["name"] for e in events if e.get("cat") == "jit"}
 
     spans = [(e["tid"], e["ts"], e["ts"] + e["dur"]) for e in events if e["ph"] == "X"]
@@ -173,13 +177,18 @@ def test_queries_on_a_trace(clrlens, trace):
                       "AND name = 'Workloads.Troubles.Induce'") == [(5,)]
 
 
+def test_several_traces_share_the_tables(clrlens, default_runtime, trace, tmp_path):
+    clrlens.run("record", "--providers", "Workloads-Phases", "-o", tmp_path / "other",
+                "--", *workload_tool(default_runtime).argv("phases"))
+    query = "SELECT count(*) FROM events WHERE event = 'OrderStart' GROUP BY pid"
+    assert values(clrlens, trace, tmp_path / "other", query) == [(5,), (5,)]
+
+
 def test_queries_on_heaps(clrlens, trace, dump):
     totals = values(clrlens, dump, "SELECT type, count(*), sum(bytes) FROM objects GROUP BY 1")
     assert planted_types(PLANTED).items() <= {name: (n, size) for name, n, size in totals}.items()
     retained = "SELECT type, retained_bytes FROM types"
-    assert dict(values(clrlens, dump, retained)) == {
-        row["type"]: row["retained_bytes"]
-        for row in clrlens.rows("heap", "types", dump, "--retained")}
+    assert dict(values(clrlens, dump, retained)) == by_type_of(clrlens, dump, "retained_bytes")
 
     [(address, size)] = values(clrlens, dump, "SELECT address, retained_bytes FROM objects "
                                "ORDER BY 2 DESC LIMIT 1")
@@ -191,6 +200,7 @@ def test_queries_on_heaps(clrlens, trace, dump):
     count = sum(row[1] for row in totals)
     assert values(clrlens, dump, trace, dump, """
         WITH RECURSIVE live(id) AS (SELECT object FROM roots
+          UNION SELECT id FROM objects WHERE generation = 'frozen'
           UNION SELECT target FROM refs JOIN live ON source = id)
         SELECT heap, count(*), (SELECT count(*) FROM gc WHERE reason = 'Induced')
         FROM live JOIN objects USING (id) GROUP BY 1""") == [(1, count, 5), (2, count, 5)]

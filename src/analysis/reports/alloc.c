@@ -90,7 +90,7 @@ static struct error *conclude(struct report *report)
     {                                                                                              \
         FIGURE_IS_APPROXIMATE,                                                                     \
         {                                                                                          \
-            "approximate", COLUMN_TEXT, COLUMN_HIDDEN                                              \
+            "approximate", COLUMN_ID, COLUMN_HIDDEN                                                \
         }                                                                                          \
     }
 
