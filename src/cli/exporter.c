@@ -43,10 +43,18 @@ static void exporter_deinit(struct exporter *exporter)
 void exporter_describe(struct exporter *exporter, const struct sampler *sampler)
 {
     exporter->subject.metric = sampler->metric->name;
-    exporter->subject.caveat = sampler->caveat;
+    exporter->subject.caveat = sampler->fault ?: sampler->caveat;
     exporter->subject.start_utc = sampler->trace->info->start_utc;
     exporter->subject.duration = trace_duration(sampler->trace);
     exporter->is_approximate = sampler->is_approximate;
+    exporter->is_faulty = sampler->fault;
+}
+
+struct error *explain_no_samples(const struct sampler *sampler)
+{
+    struct error *error = metric_missing(sampler->metric);
+
+    return sampler->fault ? error_hint(error, "%s", sampler->fault) : error;
 }
 
 static struct error *label_stackless(struct call_tree *tree)
@@ -82,7 +90,7 @@ static struct error *build_profile(struct exporter *exporter, const struct metri
         }
     }
     if (metric)
-        return metric_missing(metric);
+        return explain_no_samples(candidates.profiles[0].sampler);
     return error_hint(error_new("found no samples of any metric"),
                       "'clrlens record TARGET' records some. For a heap walk, add --metric heap.");
 }
@@ -152,7 +160,8 @@ static void tell_written(const struct exporter *exporter, struct observer *obser
     notify(observer, NOTICE_INFO, "Wrote %s: %s. %s", exporter->file.path, buffer_string(&total),
            formats[exporter->settings->format].advice);
     if (exporter->subject.caveat)
-        notify(observer, NOTICE_INFO, "%s", exporter->subject.caveat);
+        notify(observer, exporter->is_faulty ? NOTICE_WARNING : NOTICE_INFO, "%s",
+               exporter->subject.caveat);
 }
 
 /* As dotnet-trace does, it replaces the input's extension. */

@@ -41,6 +41,7 @@ struct exporter {
     struct export_subject subject;
     uint64_t span_count;
     bool is_approximate;
+    bool is_faulty; /* its caveat says that it is known to be wrong */
 };
 
 /* These two read the trace, and write its samples in time order. */
@@ -51,3 +52,5 @@ MUST_USE struct error *export_speedscope_threads(struct exporter *exporter,
 
 /* For when the trace has been read: notes what the sampler has to say of its samples. */
 void exporter_describe(struct exporter *exporter, const struct sampler *sampler);
+
+MUST_USE struct error *explain_no_samples(const struct sampler *sampler);

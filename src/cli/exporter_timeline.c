@@ -81,7 +81,7 @@ struct error *export_speedscope_threads(struct exporter *exporter, const struct 
 
     TRY(read_samples(&timeline, metric, log_sample));
     if (timeline.nodes.count == 0)
-        return metric_missing(metric);
+        return explain_no_samples(timeline.sampler);
     return speedscope_write_threads(&exporter->subject, &timeline.log, &exporter->file);
 }
 
@@ -162,6 +162,6 @@ struct error *export_chromium_timeline(struct exporter *exporter, const struct m
     TRY(activities_finish(&activities));
     TRY(runtime_spans_finish(spans));
     if (timeline.nodes.count == 0 && (exporter->settings->metric || exporter->span_count == 0))
-        return metric_missing(metric);
+        return explain_no_samples(timeline.sampler);
     return chromium_finish(&timeline.chromium);
 }

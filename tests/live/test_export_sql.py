@@ -235,3 +235,12 @@ def test_an_endless_query_can_be_interrupted(clrlens, trace, enter):
                               "UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"))
     wait_until(lambda: psutil.Process(job.pid).cpu_times().user > 0.2, "the query to run")
     job.stop(signal.SIGINT, code=-signal.SIGINT)
+
+
+@pytest.mark.runtimes(9)
+def test_a_faulty_sampler_is_named(clrlens, runtime, tmp_path):
+    trace = tmp_path / "nine.nettrace"
+    clrlens.run("record", "-o", trace, "--", *workload_tool(runtime).argv("phases"))
+    for to in ("folded", "chromium"):
+        assert ".NET 9" in clrlens.run("export", trace, "--to", to, "--metric", "cpu",
+                                       code=None).stderr

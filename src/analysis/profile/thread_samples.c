@@ -177,7 +177,8 @@ static struct error *on_runtime(void *context, const struct event *event,
     if (fields[0].uint == 9)
         ((struct sampler *)context)->fault =
             "The sampler of .NET 9 marks running threads as waiting. Their time is under "
-            "--waiting; 'clrlens record --cpu' tells the two apart.";
+            "'report cpu --waiting' and in the metric wall; 'clrlens record --cpu' tells the two "
+            "apart.";
     return NULL;
 }
 
