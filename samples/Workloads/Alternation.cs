@@ -1,12 +1,13 @@
 using System;
 using System.Diagnostics.Tracing;
+using System.IO;
 using System.Runtime.CompilerServices;
 
 namespace Workloads;
 
 /// <summary>
 /// On "alternate count=N", logs an event and then causes one of the runtime's, N times, with
-/// microseconds between them. The last round ends with a collection.
+/// microseconds between them. It opens the file "path" before, if given, and collects after.
 /// </summary>
 sealed class Alternation : Scenario
 {
@@ -23,6 +24,8 @@ sealed class Alternation : Scenario
     {
         if (command != "alternate")
             return base.Obey(command, arguments);
+        if (arguments.Text("path", "") is { Length: > 0 } path)
+            File.OpenRead(path).Dispose();
         Alternate(arguments.Number("count", 1));
         GC.Collect();
         return Done;

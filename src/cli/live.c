@@ -169,27 +169,36 @@ static struct error *trace_runtime(struct live *live, struct ipc_client *client)
     return error;
 }
 
-/* A runtime knows only its pid within its container, which another's may equal. */
+/* How many of the runtimes before this one have its pid, each in a container of its own. */
+static uint32_t count_namesakes(const struct live *live, const struct ipc_client *client)
+{
+    uint32_t count = live->target.client.process.inner_pid == client->process.inner_pid;
+
+    for (const struct ipc_client *other = live->companions.items; other < client; other++)
+        count += other->process.inner_pid == client->process.inner_pid;
+    return count;
+}
+
 static struct error *trace_companion(struct live *live, struct ipc_client *client)
 {
     struct source_options *source = &live->feed_options.source;
-    struct catalog *catalog = source->catalog;
     uint32_t inner_pid = (uint32_t)client->process.inner_pid;
     uint32_t process;
 
-    TRY(catalog_intern_process(catalog, 0, (uint32_t)live->target.client.process.inner_pid,
-                               &process));
-    size_t known = catalog->processes.count;
-    for (uint32_t pid = inner_pid; process < known; pid += PID_STEP)
-        TRY(catalog_intern_process(catalog, 0, pid, &process));
-    if (catalog_pid(catalog, process) != inner_pid)
+    /* Waiting for one process while holding another could lock us with a second recorder. */
+    TRY(mixer_settle(&live->mixer));
+    source->machine = count_namesakes(live, client);
+    if (source->machine > 0) {
+        uint32_t pid = inner_pid + source->machine * PID_STEP;
+        TRY(catalog_intern_process(source->catalog, 0, pid, &process));
+        TRY(catalog_alias_process(source->catalog, source->machine, inner_pid, process));
         notify(live->mixer.observer, NOTICE_WARNING,
                "%s has the pid %" PRIu32
                " in its container, like one before it, and shows as %" PRIu32,
-               client->label, inner_pid, catalog_pid(catalog, process));
-    source->machine = process;
-    TRY(catalog_alias_process(catalog, source->machine, inner_pid, process));
-    return trace_runtime(live, client);
+               client->label, inner_pid, pid);
+    }
+    TRY(trace_runtime(live, client));
+    return mixer_settle(&live->mixer);
 }
 
 struct error *live_start(struct live *live)

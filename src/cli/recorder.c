@@ -106,6 +106,9 @@ static struct error *start_annotator(struct recorder *recorder, const struct pro
 {
     TRY(annotator_create(&recorder->catalog, add_annotation, &recorder->recording,
                          recorder->live.mixer.observer, &recorder->annotator));
+    vec_for_each (other, &recorder->live.companions)
+        TRY(annotator_watch(recorder->annotator, (uint32_t)other->process.inner_pid,
+                            &other->process));
     return annotator_watch(recorder->annotator, (uint32_t)process->inner_pid, process);
 }
 

@@ -157,6 +157,42 @@ def test_one_recording_takes_several_processes(clrlens, oracle, start_workload, 
     assert "only one process" in clrlens.run("heap", "types", *pids, code=2).stderr
 
 
+@pytest.mark.root
+@pytest.mark.runtimes(10)
+def test_one_recording_keeps_containers_apart(clrlens, start_workload, tmp_path):
+    container = ["unshare", "--pid", "--fork", "--mount-proc"]
+    targets = [start_workload("alternation", prefix=container) for _ in range(2)]
+    pids = [word for target in targets for word in ("-p", target.pid)]
+    with ExitStack() as stack:
+        job = start_recording(stack, tmp_path / "trace", *pids, *APP)
+        for target in targets:
+            target.ask("alternate")
+        assert f"shows as {1 + PID_STEP}" in job.stop().stderr
+    rows = clrlens.rows("events", tmp_path / "trace", "--event", "Round", "--stacks")
+    assert [row["pid"] for row in rows] == [1, 1 + PID_STEP]
+    assert all("Workloads.Alternation.Alternate" in row["stack"] for row in rows)
+
+
+@pytest.mark.root
+@pytest.mark.runtimes(10)
+def test_the_kernels_events_fall_into_place(clrlens, start_workload, tmp_path):
+    targets = [start_workload("alternation") for _ in range(2)]
+    pids = [word for target in targets for word in ("-p", target.pid)]
+    opened = "/dev/zero"
+    with ExitStack() as stack:
+        jobs = [start_recording(stack, tmp_path / "os", *pids, "--os", *RUNTIME),
+                start_recording(stack, tmp_path / "app", *pids, *APP)]
+        for target in targets:
+            target.ask(f"alternate path={opened}")
+        warnings = "".join(job.stop().stderr for job in jobs)
+    if not clrlens.rows("stats", tmp_path / "os", "--event", "FileOpen", code=None):
+        pytest.skip(f"the kernel shows no file opens here: {warnings}")
+    rows = clrlens.rows("events", tmp_path / "app", tmp_path / "os", "--where",
+                        f"event == Round || event == GCStart || Path == '{opened}'")
+    assert [(row["pid"], row["event"]) for row in rows] == [
+        (target.pid, event) for target in targets for event in ("FileOpen", "Round", "GCStart")]
+
+
 @pytest.mark.runtimes(10)
 def test_stats_groups_sums_and_buckets(clrlens, traces):
     trace = traces / "both"

@@ -61,7 +61,7 @@ static struct error *enter_process(struct kinship *kinship, const struct survey 
                                    const struct surveyed_process *process)
 {
     struct surveyed_process marks = *process;
-    size_t index = 0;
+    size_t index = map_get(&kinship->pids, process->pid, false) ? 0 : kinship->known.count;
 
     /* A trace that was merged before has further machines, numbered above its own. */
     marks.machine = process->machine - trace->machine + trace->clock;

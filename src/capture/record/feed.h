@@ -28,5 +28,6 @@ struct feed {
     int64_t pressed_until;  /* it fell behind lately, and until then wants no pause between turns */
     bool has_ended;         /* and has given its last event */
     bool is_cut;
+    bool holds_target; /* its process heeds no command, of any tool, until more is received */
     uint64_t damaged_parts;
 };

@@ -86,6 +86,22 @@ struct error *mixer_wait(struct mixer *mixer, int other_fd)
     return NULL;
 }
 
+static bool holds_any_target(const struct mixer *mixer)
+{
+    vec_for_each (lane, &mixer->lanes) {
+        if (lane->feed->holds_target && !lane->feed->has_ended)
+            return true;
+    }
+    return false;
+}
+
+struct error *mixer_settle(struct mixer *mixer)
+{
+    while (holds_any_target(mixer) && !observer_cancelled(mixer->observer))
+        TRY(mixer_wait(mixer, -1));
+    return NULL;
+}
+
 static void retire(struct mixer *mixer, struct lane *lane)
 {
     mixer->info.is_cut |= lane->feed->is_cut || !lane->feed->has_ended;

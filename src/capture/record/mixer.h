@@ -39,6 +39,9 @@ MUST_USE struct error *mixer_wait(struct mixer *mixer, int other_fd);
 /* Lets every feed take in what has arrived, for a caller who waits for something else. */
 void mixer_receive(struct mixer *mixer);
 
+/* Receives until no feed holds its target, or until a cancellation. */
+MUST_USE struct error *mixer_settle(struct mixer *mixer);
+
 /* The next event, borrowed until the next call, or NULL if it takes another wait to know it. */
 const struct event *mixer_next(struct mixer *mixer);
 

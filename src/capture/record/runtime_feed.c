@@ -64,6 +64,7 @@ static void choose_fd(struct runtime_feed *runtime)
     bool is_opening = session_reader_is_open(&runtime->opening);
 
     runtime->feed.fd = session_reader_fd(is_opening ? &runtime->opening : &runtime->main);
+    runtime->feed.holds_target = is_opening && runtime->feed.fd >= 0;
 }
 
 static void send_deferred_commands(struct runtime_feed *runtime)
