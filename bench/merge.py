@@ -35,7 +35,7 @@ def main() -> None:
     options = parser.parse_args()
 
     report = Report("Merging traces")
-    peaks: list[int] = []
+    peaks: list[float] = []
     for trace in busy_trace(options.events), busy_trace(LARGER * options.events):
         with scratch() as folder:
             other = write_other_process(trace, folder / "other.nettrace")
