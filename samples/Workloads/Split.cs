@@ -10,8 +10,9 @@ namespace Workloads;
 /// <summary>
 /// <c>split sleepers=N</c>: threads that sleep, beside work that the kernel can tell apart.
 /// <c>burn ms=N</c> takes that much CPU on a new thread, three quarters of it in <c>Heavy</c> and the
-/// rest in <c>Light</c>. <c>nap ms=N</c> sleeps. <c>open path=P</c> opens a file, logs an event and
-/// collects. <c>run program=P</c> runs a child. <c>churn</c> starts short threads from then on.
+/// rest in <c>Light</c>. <c>work turns=N</c> does a fixed amount of the same. <c>nap ms=N</c> sleeps.
+/// <c>open path=P</c> opens a file, logs an event and collects.
+/// <c>run program=P</c> runs a child. <c>churn</c> starts short threads from then on.
 /// As an argument, <c>burn=N</c> burns at the start.
 /// </summary>
 sealed class Split : Scenario
@@ -26,17 +27,17 @@ sealed class Split : Scenario
         public void Burning(int Milliseconds) => WriteEvent(2, Milliseconds);
     }
 
-    // Compiled once, and with no frame: such leaves are what the runtime's sampler cannot see.
+    // Compiled once, and never inlined.
     const MethodImplOptions Leaf = MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization;
     const int Steps = 20_000;
 
     readonly Log log = new();
-    ulong state = 1;
 
     public override void Start(Arguments arguments)
     {
         for (long sleepers = arguments.Number("sleepers", 4); sleepers > 0; sleepers--)
             InBackground(Doze);
+        InBackground(Hang);
         Burn((int)arguments.Number("burn", 0));
     }
 
@@ -47,6 +48,10 @@ sealed class Split : Scenario
             case "burn":
                 int milliseconds = (int)arguments.Number("ms", 1000);
                 InBackground(() => Burn(milliseconds)).Join();
+                return Done;
+            case "work":
+                for (long turns = arguments.Number("turns", 1); turns > 0; turns--)
+                    Alternate();
                 return Done;
             case "nap":
                 Nap((int)arguments.Number("ms", 300));
@@ -74,6 +79,9 @@ sealed class Split : Scenario
         while (true)
             Thread.Sleep(200);
     }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Hang() => Thread.Sleep(Timeout.Infinite);
 
     static void Churn()
     {
@@ -111,10 +119,11 @@ sealed class Split : Scenario
     [MethodImpl(Leaf)]
     void Alternate()
     {
+        ulong value = 1;
         for (int turn = 0; turn < 100; turn++)
         {
-            int steps = Steps + (int)(state >> 48);
-            state = Light(Heavy(state, 3 * steps), steps);
+            int steps = Steps + (int)(value >> 48);
+            value = Light(Heavy(value, 3 * steps), steps);
         }
     }
 

@@ -1,10 +1,14 @@
 /* The files that were opened, and those that could not be. */
 #include "analysis/reports/breakdown.h"
+#include "base/match.h"
 #include "base/units.h"
 #include "clr/os_events.h"
 
 #define SLOW_OPEN (100 * MILLISECOND)
 #define SUCCESS "opened"
+
+/* A thread of every runtime spends its life opening this, in case a debugger comes. */
+#define DEBUGGER_PIPE "*/clr-debug-pipe-*"
 
 enum {
     MANY_FAILURES = 100 /* of one path; a search through folders fails once at each */
@@ -44,7 +48,7 @@ static struct error *on_open(void *context, const struct event *event, const str
     struct opening_key key;
     uint32_t id;
 
-    if (!files->report.trace->is_picked)
+    if (!files->report.trace->is_picked || glob_match(DEBUGGER_PIPE, value_as_text(&fields[0])))
         return NULL;
     TRY(symbolizer_site(files->report.trace->symbolizer, event, &key.site));
     TRY(intern_string(&files->texts, text_or(&fields[0], "[unknown]"), &key.path));

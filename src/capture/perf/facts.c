@@ -24,7 +24,7 @@ void facts_deinit(struct facts *facts)
     map_deinit(&facts->throttled_at);
 }
 
-struct error *facts_add(struct facts *facts, const struct fact *fact)
+static struct error *add(struct facts *facts, const struct fact *fact)
 {
     struct buffer *packed = &facts->packed;
 
@@ -65,6 +65,13 @@ static struct error *split_chain(struct facts *facts, struct cursor chain, struc
     return NULL;
 }
 
+static struct error *intern_addresses(struct facts *facts, struct fact *fact)
+{
+    struct stack stack = {facts->addresses.items, facts->addresses.count};
+
+    return catalog_intern_stack(facts->catalog, stack, &fact->stack);
+}
+
 static struct error *read_stack(struct facts *facts, struct cursor chain, struct cursor *rest,
                                 struct fact *fact)
 {
@@ -81,8 +88,22 @@ static struct error *read_stack(struct facts *facts, struct cursor chain, struct
     TRY(unwind(&facts->unwinder, &user, addresses));
     if (is_cut && *vec_last(addresses) != STACK_CUT)
         TRY(vec_push(addresses, STACK_CUT));
-    return catalog_intern_stack(facts->catalog, (struct stack){addresses->items, addresses->count},
-                                &fact->stack);
+    return intern_addresses(facts, fact);
+}
+
+struct error *facts_add_found(struct facts *facts, struct fact found)
+{
+    CLEANUP(buffer_deinit) struct buffer copy = {0};
+    struct user_stack user = {.pid = found.task.pid, .time = found.time};
+    bool is_wanted = UNWINDER_REGISTERS && facts->attachment->probes.os_events;
+
+    if (is_wanted && found.task.is_asleep && task_copy_stack(&found.task, &user.registers, &copy)) {
+        user.copy = cursor_over(copy.data, copy.size);
+        facts->addresses.count = 0;
+        TRY(unwind(&facts->unwinder, &user, &facts->addresses));
+        TRY(intern_addresses(facts, &found));
+    }
+    return add(facts, &found);
 }
 
 static enum file_access access_of(const struct probe *probe, struct cursor raw)
@@ -117,7 +138,7 @@ static struct error *take_sample(struct facts *facts, struct cursor body, struct
         fact->result = tracepoint_integer(raw, probe->result);
     if (has_stack)
         TRY(read_stack(facts, chain, &body, fact));
-    return facts_add(facts, fact);
+    return add(facts, fact);
 }
 
 /* The new thread is looked up now, since it may be gone when the fact's turn comes. */
@@ -178,7 +199,7 @@ static struct error *take_notice(struct facts *facts, struct perf_event_header h
     default:
         return NULL;
     }
-    return facts_add(facts, fact);
+    return add(facts, fact);
 }
 
 struct error *facts_take_record(void *context, int cpu, struct cursor record)

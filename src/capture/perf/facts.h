@@ -59,7 +59,8 @@ void facts_deinit(struct facts *facts);
 /* A record_handler. */
 MUST_USE struct error *facts_take_record(void *facts, int cpu, struct cursor record);
 
-MUST_USE struct error *facts_add(struct facts *facts, const struct fact *fact);
+/* Adds a FACT_FOUND. No event will tell where a thread fell asleep, so that is looked up now. */
+MUST_USE struct error *facts_add_found(struct facts *facts, struct fact found);
 
 /* Gives the earliest fact, unless it is later than `limit`. Its path is borrowed until the next. */
 bool facts_next(struct facts *facts, int64_t limit, struct fact *fact);

@@ -5,6 +5,11 @@
 #include "base/file.h"
 #include "base/units.h"
 
+/* From here on the kernel's own codes say that a signal has interrupted the call. */
+enum {
+    FIRST_RESTART_CODE = 512
+};
+
 struct followed_thread {
     struct task task;
     uint32_t process; /* in the catalog */
@@ -125,8 +130,10 @@ static struct error *tell_found(struct narrator *narrator, const struct fact *fa
     if (!thread) {
         TRY(follow(narrator, fact->task, NULL, &thread));
         thread->off_since = fact->task.is_asleep ? fact->time : 0;
+        thread->off_stack = fact->stack;
     }
     thread->may_be_doubled = fact->may_be_doubled;
+    event->stack = NO_STACK;
     begin(narrator, OS_THREAD_NAME, thread, event);
     os_append_name(&narrator->payload, fact->task.name);
     return NULL;
@@ -194,7 +201,7 @@ static void end_open(struct narrator *narrator, struct followed_thread *thread, 
     if (since <= narrator->lost_at)
         return;
     if (result < 0)
-        open.error = errno_name((int)-result);
+        open.error = errno_name(result <= -FIRST_RESTART_CODE ? EINTR : (int)-result);
     event->stack = thread->opening_stack;
     begin(narrator, OS_FILE_OPEN, thread, event);
     os_append_file_open(&narrator->payload, &open);

@@ -52,7 +52,7 @@ static struct error *cover_family(struct perf_feed *perf, pid_t pid, bool *found
     TRY(attachment_cover(&perf->attachment, pid, &added));
     vec_for_each (thread, &added.threads) {
         fact.task = task_read(thread->pid, thread->tid);
-        TRY(facts_add(&perf->facts, &fact));
+        TRY(facts_add_found(&perf->facts, fact));
     }
     *found_any |= added.threads.count > 0;
     return NULL;

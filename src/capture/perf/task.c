@@ -1,10 +1,19 @@
 #include "capture/perf/task.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "capture/process/lines.h"
 #include "capture/process/process.h"
+
+#define STACK_COPY (64 * KB)
+
+/* In /proc/PID/syscall, the two registers follow the call's number and its arguments. */
+enum {
+    WORDS_BEFORE_REGISTERS = 7
+};
 
 static bool read_task_file(pid_t pid, pid_t tid, const char *name, struct buffer *contents)
 {
@@ -29,6 +38,27 @@ struct task task_read(pid_t pid, pid_t tid)
     task.is_asleep = *state == 'S' || *state == 'D';
     snprintf(task.name, sizeof(task.name), "%.*s", (int)strcspn(name, "\n"), name);
     return task;
+}
+
+bool task_copy_stack(const struct task *task, struct registers *registers, struct buffer *copy)
+{
+    CLEANUP(buffer_deinit) struct buffer before = {0};
+    CLEANUP(buffer_deinit) struct buffer after = {0};
+    char path[32];
+
+    if (!read_task_file(task->pid, task->tid, "syscall", &before) ||
+        !buffer_reserve(copy, STACK_COPY))
+        return false;
+    const char *words = skip_words(buffer_string(&before), WORDS_BEFORE_REGISTERS);
+    *registers = (struct registers){.stack = strtoull(words, NULL, 16),
+                                    .instruction = strtoull(skip_words(words, 1), NULL, 16)};
+
+    snprintf(path, sizeof(path), "/proc/%d/mem", task->pid);
+    CLEANUP(close_fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = pread(memory, copy->data, STACK_COPY, (off_t)registers->stack);
+    copy->size = (size_t)MAX(size, 0);
+    return size > 0 && read_task_file(task->pid, task->tid, "syscall", &after) &&
+           strcmp(buffer_string(&before), buffer_string(&after)) == 0;
 }
 
 static struct error *add_thread(struct family *family, pid_t pid, pid_t tid)

@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/vec.h"
+#include "capture/perf/unwinder.h"
 
 enum {
     TASK_NAME_SIZE = 16
@@ -19,6 +21,9 @@ struct task {
 };
 
 struct task task_read(pid_t pid, pid_t tid);
+
+/* Copies the top of a sleeping thread's stack. False if it woke, or is not ours to read. */
+bool task_copy_stack(const struct task *task, struct registers *registers, struct buffer *copy);
 
 /* Zero-initialised, it is empty. */
 struct family {

@@ -1,15 +1,11 @@
 #include "capture/perf/unwinder.h"
 
-#include "base/units.h"
 #include "capture/perf/frame_rules.h"
-
-/* A frame pointer that lies further up than this is some other value. */
-#define LARGEST_FRAME MB
 
 enum step {
     STEPPED,
     STACK_ENDS,
-    COPY_ENDS
+    TRAIL_ENDS /* with the copy, or at a frame pointer that is none */
 };
 
 void unwinder_deinit(struct unwinder *unwinder)
@@ -43,10 +39,10 @@ static enum step step_to_caller(const struct user_stack *stack, struct frame_rul
     uint64_t top = (rule.is_from_stack_pointer ? at->stack : at->frame) + (uint64_t)rule.size;
     uint64_t saved_at = top + (uint64_t)rule.saved_frame_pointer;
 
-    if (rule.is_outermost || top <= at->stack || top - at->stack > LARGEST_FRAME)
+    if (rule.is_outermost)
         return STACK_ENDS;
-    if (!read_word(stack, top - sizeof(uint64_t), &at->instruction))
-        return COPY_ENDS;
+    if (top <= at->stack || !read_word(stack, top - sizeof(uint64_t), &at->instruction))
+        return TRAIL_ENDS;
     /* In an epilogue the rule may still name the place from which the register was popped. */
     if (rule.saved_frame_pointer && saved_at >= at->stack)
         read_word(stack, saved_at, &at->frame);
@@ -59,7 +55,7 @@ static enum step step_to_caller(const struct user_stack *stack, struct frame_rul
 static bool joins_chain(const struct user_stack *stack, struct frame_rule rule,
                         const struct registers *at)
 {
-    return !rule.is_from_stack_pointer && !rule.is_outermost &&
+    return stack->chain.depth > 0 && !rule.is_from_stack_pointer && !rule.is_outermost &&
            at->frame == stack->registers.frame && at->frame >= at->stack;
 }
 
@@ -69,7 +65,7 @@ struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
     struct registers at = stack->registers;
     struct frame_rules **rules;
 
-    if (cursor_left(&stack->copy) == 0 || stack->chain.depth == 0)
+    if (cursor_left(&stack->copy) == 0)
         return vec_append(addresses, stack->chain.addresses, stack->chain.depth);
     TRY(vec_entry(&unwinder->processes, &unwinder->places, (uint64_t)stack->pid, &rules));
     if (!*rules)
@@ -83,6 +79,6 @@ struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
             return vec_append(addresses, stack->chain.addresses + 1, stack->chain.depth - 1);
         enum step step = step_to_caller(stack, rule, &at);
         if (step != STEPPED)
-            return step == COPY_ENDS ? vec_push(addresses, STACK_CUT) : NULL;
+            return step == TRAIL_ENDS ? vec_push(addresses, STACK_CUT) : NULL;
     }
 }

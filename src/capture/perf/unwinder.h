@@ -44,7 +44,7 @@ struct unwinder {
 
 void unwinder_deinit(struct unwinder *unwinder);
 
-/* Appends the addresses, leaf first, and STACK_CUT if the copy ends before the stack does. */
+/* Appends the addresses, leaf first, and STACK_CUT if they fall short of the stack's end. */
 MUST_USE struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
                               address_list *addresses);
 

@@ -1,0 +1,46 @@
+"""What the kernel allows of perf events here, and a way to forbid them for one program."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from .commands import Tool
+
+_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+
+# A counter of CPU time for the caller: with the kernel's side if argv[1] is 1.
+_PROBE = f"""
+import ctypes, struct, sys
+attributes = struct.pack("II32xQ", 1, 64, 0 if sys.argv[1] == "1" else 1 << 5).ljust(64, b"\\0")
+sys.exit(ctypes.CDLL(None).syscall({_PERF_EVENT_OPEN}, attributes, 0, -1, -1, ctypes.c_long(0)) < 0)
+"""
+
+# The filter loads the call's number, and answers EPERM to perf_event_open, as Docker's does.
+_FORBID = f"""
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, {_PERF_EVENT_OPEN}), (6, 0, 0, 0x50001), (6, 0, 0, 0x7fff0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl, NO_NEW_PRIVS, SET_SECCOMP, zero = ctypes.CDLL(None).prctl, 38, 22, ctypes.c_long(0)
+assert prctl(NO_NEW_PRIVS, ctypes.c_long(1), zero, zero, zero) == 0
+assert prctl(SET_SECCOMP, ctypes.c_long(2), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+def paranoia() -> int:
+    setting = Path("/proc/sys/kernel/perf_event_paranoid")
+    return int(setting.read_text()) if setting.exists() else 3
+
+
+def why_no_perf_events(with_kernel: bool = False) -> str | None:
+    """None if this user may open them. The answer does not depend on clrlens."""
+    if subprocess.run([sys.executable, "-c", _PROBE, str(int(with_kernel))]).returncode == 0:
+        return None
+    return (f"perf events{' of the kernel' if with_kernel else ''} are forbidden to user "
+            f"{os.getuid()}, by seccomp or by perf_event_paranoid, which is {paranoia()}")
+
+
+def without_perf_events(tool: Tool) -> Tool:
+    return tool.under(sys.executable, "-c", _FORBID)

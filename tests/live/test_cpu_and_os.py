@@ -1,0 +1,330 @@
+"""`record --cpu` and `record --os`: what the kernel sees, on one timeline with the runtime's."""
+
+import collections
+import contextlib
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+from harness import (CLRLENS, NOBODY, Load, Shop, Tool, Workload, as_user, wait_until,
+                     workload_tool)
+from harness.kernel import paranoia, why_no_perf_events, without_perf_events
+
+HEAVY, LIGHT = "Workloads.Split.Heavy", "Workloads.Split.Light"
+OWN_EVENTS = ("--providers", "Workloads-Split", "--clrevents", "gc")
+# Enough samples that chance moves a share by a fifth of the tolerance, at most.
+FAST = ("--frequency", 3001)
+
+
+def needs_perf(with_kernel=False):
+    if reason := why_no_perf_events(with_kernel):
+        pytest.skip(reason)
+
+
+@pytest.fixture
+def perf_events():
+    needs_perf()
+
+
+@pytest.fixture
+def ordinary_user(perf_events):
+    if paranoia() != 2:
+        pytest.skip(f"perf_event_paranoid is {paranoia()}, not the usual 2")
+
+
+@pytest.fixture
+def split(enter, default_runtime):
+    return lambda *arguments, **options: enter(
+        Workload(default_runtime, "split", *arguments, **options))
+
+
+class Recording(contextlib.AbstractContextManager):
+    """Records the target for as long as its `with` block lasts."""
+
+    def __init__(self, target, *flags, tool=CLRLENS, code=0):
+        self.trace = target.tmpdir / "trace.nettrace"
+        self._code = code
+        self.job = tool.start("record", "-p", target.pid, "-o", self.trace, *flags)
+
+    def __enter__(self):
+        self.job.wait_for_output("Recording")
+        return self
+
+    def __exit__(self, failure, *_):
+        with self.job:
+            if not failure:
+                self.stderr = self.job.stop(code=self._code).stderr
+
+    def events(self, glob, *flags):
+        return events(self.trace, glob, *flags)
+
+
+def events(trace, glob, *flags):
+    return CLRLENS.rows("events", trace, "--event", glob, *flags)
+
+
+def self_times(trace):
+    return collections.Counter({row["method"]: row["self_ms"]
+                                for row in CLRLENS.rows("report", "cpu", trace)})
+
+
+def waited_in(trace, method):
+    rows = CLRLENS.rows("report", "cpu", trace, "--waiting", "--by", "stack")
+    return sum(row["self_ms"] for row in rows if method in row["stack"])
+
+
+def heavy_share(weights):
+    return weights[HEAVY] / (weights[HEAVY] + weights[LIGHT])
+
+
+def assert_three_to_one(trace, burnt_ms):
+    times = self_times(trace)
+    assert heavy_share(times) == pytest.approx(0.75, rel=0.05)
+    # Twice as much would be a thread that is sampled twice.
+    assert times[HEAVY] + times[LIGHT] == pytest.approx(burnt_ms, rel=0.4)
+    assert times[HEAVY] + times[LIGHT] > 0.6 * times.total(), "sleeping threads were counted"
+
+
+def in_kernel(stack):
+    return stack[0].startswith(("vmlinux", "0xffff"))
+
+
+def test_a_split_of_three_to_one(perf_events, start_workload):
+    target = start_workload("split")
+    with Recording(target, "--cpu", *FAST) as recording:
+        target.ask("burn ms=800")
+    assert_three_to_one(recording.trace, 800)
+
+    folded = CLRLENS.run("export", recording.trace, "--to", "folded", "--metric", "cpu", "-o", "-")
+    weights = collections.Counter()
+    for line in folded.stdout.splitlines():
+        stack, _, weight = line.rpartition(" ")
+        weights[stack.rpartition(";")[2]] += int(weight)
+    assert heavy_share(weights) == pytest.approx(heavy_share(self_times(recording.trace)), 0.01)
+
+
+def test_the_kernels_samples_are_preferred(perf_events, split):
+    target = split()
+    with Recording(target, "--cpu", *FAST, "--profile", "cpu-sampling") as recording:
+        target.ask("burn ms=300")
+    assert recording.events("ThreadSample")
+    rows = CLRLENS.rows("report", "cpu", recording.trace, "--by", "stack")
+    assert sum(row["samples"] for row in rows) == len(recording.events("cpu"))
+
+
+@pytest.mark.root
+def test_an_ordinary_user_gets_all_but_the_kernel(ordinary_user, split):
+    target = split(user=NOBODY)
+    with Recording(target, "--cpu", *FAST, tool=as_user(CLRLENS)) as recording:
+        target.ask("burn ms=800")
+    assert re.search("no kernel frames.*perf_event_paranoid is 2", recording.stderr)
+    assert_three_to_one(recording.trace, 800)
+    assert not any(in_kernel(row["stack"]) for row in recording.events("cpu", "--stacks"))
+    assert "time spent in it is missing" in CLRLENS.run("report", "cpu", recording.trace).stdout
+
+
+@pytest.mark.root
+def test_an_ordinary_user_gets_waits_and_processes(ordinary_user, split):
+    target = split(user=NOBODY)
+    with Recording(target, "--os", tool=as_user(CLRLENS)) as recording:
+        target.ask("nap ms=400")
+        child = int(target.ask("run program=true"))
+    assert waited_in(recording.trace, "Workloads.Split.Nap") >= 399
+    assert [row["pid"] for row in recording.events("ProcessExec")] == [child]
+    assert recording.events("FileOpen") or "no file opens" in recording.stderr
+
+
+def test_perf_agrees(perf_events, split, tmp_path):
+    perf = Tool(["perf"])
+    if not shutil.which("perf") or perf.run("version", code=None).code != 0:
+        pytest.skip("perf is not installed")
+    target = split(env={"DOTNET_PerfMapEnabled": "3", "DOTNET_EnableWriteXorExecute": "0"})
+    data = tmp_path / "perf.data"
+    with perf.start("record", "-e", "cpu-clock:u", "-F", 2503, "-p", target.pid, "-o", data,
+                    "--no-buildid", "--no-buildid-cache") as peer:
+        wait_until(lambda: data.exists() and data.stat().st_size > 1024, "perf to start")
+        with Recording(target, "--cpu", *FAST) as recording:
+            target.ask("burn ms=1000")
+        peer.stop(code=None)
+    try:
+        leaves = perf.run("script", "-i", data, "-F", "ip,sym").stdout
+    finally:
+        for name in ("perf", "perfinfo"):
+            Path(f"/tmp/{name}-{target.pid}.map").unlink(missing_ok=True)
+    theirs = {HEAVY: leaves.count("Split::Heavy"), LIGHT: leaves.count("Split::Light")}
+    assert heavy_share(self_times(recording.trace)) == pytest.approx(heavy_share(theirs), rel=0.05)
+
+
+@pytest.mark.runtimes(since=8)
+def test_a_web_services_frames_are_named(perf_events, runtime):
+    with Shop(runtime) as shop:
+        with Recording(shop, "--cpu", *FAST) as recording:
+            Load(shop.port, ["/products", "/recommendations", "/login"], requests=600).wait()
+        stacks = [row["stack"] for row in recording.events("cpu", "--stacks")]
+        # Generated code and precompiled assemblies lie outside the mappings of native libraries.
+        native = [range(*(int(end, 16) for end in each.addr.split("-")))
+                  for each in psutil.Process(shop.pid).memory_maps(grouped=False)
+                  if re.search(r"\.so|/dotnet$|vdso", each.path)]
+
+    def is_unnamed(frame):
+        address = re.fullmatch("0x([0-7][0-9a-f]*)", frame)
+        return ".dll" in frame or (address and not any(int(address[1], 16) in r for r in native))
+
+    assert sum(any("Shop.Catalog" in frame for frame in stack) for stack in stacks) > 20
+    assert sum(not any(map(is_unnamed, stack)) for stack in stacks) >= 0.98 * len(stacks)
+
+
+@pytest.fixture(scope="module")
+def timeline(default_runtime):
+    """A recording with everything, of a process that opens files, sleeps and runs a child."""
+    needs_perf(with_kernel=True)
+    with Workload(default_runtime, "split") as target:
+        with Recording(target, "--cpu", "--os", *FAST, *OWN_EVENTS) as recording:
+            (target.tmpdir / "présent").touch()
+            for name in ("présent", "absent"):
+                target.ask(f"open path={target.tmpdir / name}")
+            target.ask("nap ms=400")
+            recording.child = int(target.ask("run program=true"))
+        recording.target = target
+        yield recording
+
+
+@pytest.fixture
+def opens(timeline):
+    if missing := re.search("no file opens.*|file opens will have no names.*", timeline.stderr):
+        pytest.skip(missing[0])
+    return timeline
+
+
+def test_an_open_its_event_and_the_collection_come_in_order(opens):
+    story = [(row["event"], row["tid"]) for row in opens.events("FileOpen,Opened,GCStart")
+             if row["event"] != "FileOpen" or row["fields"]["Path"].endswith("sent")]
+    assert story == [(name, opens.target.pid) for name in ("FileOpen", "Opened", "GCStart")] * 2
+
+
+def test_opens_are_reported_with_result_and_caller(opens):
+    rows = CLRLENS.rows("report", "files", opens.trace, "--by", "method")
+    found = {row["path"].rpartition("/")[2]: (row["count"], row["result"], row["method"])
+             for row in rows}
+    assert found["présent"] == (1, "opened", "Workloads.Split.Open")
+    assert found["absent"] == (1, "ENOENT", "Workloads.Split.Open")
+
+
+def test_a_wait_has_one_stack_from_the_kernel_to_main(timeline):
+    rows = timeline.events("cswitch", "--stacks", "--where", "Value >= 399000000")
+    [stack] = [row["stack"] for row in rows if "Workloads.Split.Nap" in row["stack"]]
+    assert in_kernel(stack)
+    native = next(i for i, frame in enumerate(stack) if frame.startswith("libcoreclr.so"))
+    assert native < stack.index("Workloads.Split.Nap") < stack.index("Workloads.Program.Main")
+    assert waited_in(timeline.trace, "Workloads.Split.Nap") >= 399
+
+
+def test_a_thread_that_never_wakes_has_its_stack(timeline):
+    assert waited_in(timeline.trace, "Workloads.Split.Hang") >= 399
+
+
+def test_a_child_is_followed_and_nothing_else(timeline):
+    rows = timeline.events("ProcessCreate,ProcessExec,ProcessExit")
+    assert [(row["event"], row["pid"]) for row in rows] == [
+        (name, timeline.child) for name in ("ProcessCreate", "ProcessExec", "ProcessExit")]
+    assert rows[0]["fields"]["ParentID"] == timeline.target.pid
+    assert rows[1]["fields"] == {"Name": "true"}
+    pids = {row["pid"] for row in CLRLENS.rows("stats", timeline.trace, "--by", "pid")}
+    assert pids == {timeline.target.pid, timeline.child}
+
+
+def test_traceevent_reads_it(timeline, oracle):
+    rows = oracle.run("events", timeline.trace, "Universal.Events", "clrlens-OS").rows
+    theirs = collections.Counter(row["name"] for row in rows)
+    for name in ("cpu", "cswitch", "ProcessExec"):
+        assert theirs[name] == len(timeline.events(name)) > 0
+    assert ([row["fields"]["Value"] for row in rows if row["name"] == "cswitch"] ==
+            [row["fields"]["Value"] for row in timeline.events("cswitch")])
+
+
+@pytest.mark.root
+def test_ids_agree_in_another_pid_namespace(perf_events, split):
+    target = split(prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    with Recording(target, "--cpu", *OWN_EVENTS) as recording:
+        target.ask("burn ms=400")
+    [burning] = recording.events("Burning")
+    assert burning["pid"] == 1
+    assert {(row["pid"], row["tid"]) for row in recording.events("cpu", "--stacks")
+            if HEAVY in row["stack"]} == {(1, burning["tid"])}
+
+
+def test_a_command_is_traced_from_its_exec(perf_events, default_runtime, tmp_path):
+    trace = tmp_path / "trace.nettrace"
+    command = workload_tool(default_runtime).under("sh", "-c", '"$@"; true', "sh")
+    CLRLENS.run("record", "--cpu", "--os", *FAST, "-o", trace, "--",
+                *command.argv("split", "burn=600"))
+    assert [row["fields"]["Name"] for row in events(trace, "ProcessExec")] == ["sh", "dotnet"]
+    assert len(events(trace, "ProcessExit")) == 2
+    assert heavy_share(self_times(trace)) == pytest.approx(0.75, rel=0.05)
+
+
+def test_hundreds_of_threads_that_come_and_go(perf_events, split):
+    target = split("sleepers=300")
+    target.ask("churn")
+    with Recording(target, "--cpu", "--os", tool=CLRLENS.under("prlimit", "--nofile=512:"),
+                   code=None) as recording:
+        wait_until(lambda: recording.trace.exists() and len(recording.events("ThreadExit")) > 50,
+                   "threads to end")
+    created = collections.Counter(row["tid"] for row in recording.events("ThreadCreate"))
+    assert set(created.values()) == {1}
+    assert len({row["tid"] for row in recording.events("cswitch")}) > 350
+
+
+def test_several_processes(perf_events, split):
+    first, second = split(), split()
+    with Recording(first, "-p", second.pid, "--cpu") as recording:
+        for target in (first, second):
+            target.ask("burn ms=100")
+    assert {row["pid"] for row in recording.events("cpu", "--stacks")
+            if HEAVY in row["stack"]} == {first.pid, second.pid}
+
+
+def test_a_ring_of_a_killed_process_has_names(perf_events, split):
+    target = split()
+    with Recording(target, "--cpu", "--frequency", 20000, "--ring", "64KB", code=3) as recording:
+        target.ask("burn ms=1500")
+        target.kill()
+        recording.job.process.wait()
+    assert "the latest" in recording.stderr
+    assert self_times(recording.trace).most_common(1)[0][0] == HEAVY
+
+
+def test_lost_records_are_counted(perf_events, split):
+    target = split()
+    with Recording(target, "--cpu", "--frequency", 10000, code=3) as recording:
+        recording.job.process.send_signal(signal.SIGSTOP)
+        target.ask("burn ms=500")
+        recording.job.process.send_signal(signal.SIGCONT)
+    [info] = CLRLENS.rows("info", recording.trace)
+    assert f"the kernel lost {info['lost_events']:,} records" in recording.stderr
+    assert "--buffersize" not in recording.stderr
+    assert info["lost_events"] + len(recording.events("cpu")) == pytest.approx(5000, rel=0.4)
+
+
+@pytest.mark.parametrize("tool, sleepers, cause", [
+    (without_perf_events(CLRLENS), 4, "a seccomp filter forbids perf_event_open"),
+    (CLRLENS.under("prlimit", "--nofile=300:300"), 60, "descriptors, and the limit is 300"),
+], ids=["seccomp", "descriptors"])
+def test_the_runtimes_sampler_stands_in(perf_events, split, tool, sleepers, cause):
+    target = split(f"sleepers={sleepers}")
+    with Recording(target, "--cpu", tool=tool) as recording:
+        target.ask("burn ms=200")
+    assert cause in recording.stderr and "falling back" in recording.stderr
+    assert recording.events("ThreadSample") and not recording.events("cpu")
+
+
+@pytest.mark.parametrize("flags, complaint", [
+    (["--frequency", 99], "--frequency needs --cpu"),
+    (["--cpu", "--frequency", 0], "from 1 to"),
+])
+def test_wrong_usage(flags, complaint, tmp_path):
+    result = CLRLENS.run("record", *flags, "-o", tmp_path / "trace", "--", "true", code=2)
+    assert complaint in result.stderr
