@@ -72,8 +72,10 @@ struct error *annotator_watch(struct annotator *annotator, uint32_t pid,
 }
 
 /* Its pid is 0 if it cannot be seen. */
-static struct process find_process(const struct annotator *annotator, uint32_t pid)
+static struct process find_process(const struct annotator *annotator,
+                                   struct process_identity identity)
 {
+    uint32_t pid = identity.pid;
     struct process process;
     bool has_other_numbering = false;
 
@@ -82,9 +84,10 @@ static struct process find_process(const struct annotator *annotator, uint32_t p
             return watched->process;
         has_other_numbering |= watched->pid != (uint32_t)watched->process.pid;
     }
-    if (has_other_numbering)
+    if (has_other_numbering && !identity.live_pid)
         return (struct process){0};
-    CLEANUP(error_cleanup) struct error *unseen = process_read((pid_t)pid, &process);
+    CLEANUP(error_cleanup)
+    struct error *unseen = process_read(identity.live_pid ?: (pid_t)pid, &process);
     return unseen ? (struct process){0} : process;
 }
 
@@ -95,7 +98,7 @@ static struct error *note_new_stack(struct annotator *annotator, const struct ev
 
     if (index == annotator->trackers.count) {
         struct process process =
-            find_process(annotator, catalog_pid(annotator->catalog, event->process));
+            find_process(annotator, annotator->catalog->processes.items[event->process]);
         TRY(vec_extend_to(&annotator->trackers, index + 1));
         tracker_init(vec_last(&annotator->trackers), &process, event->process);
         TRY(map_put(&annotator->tracker_numbers, event->process, index));

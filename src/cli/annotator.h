@@ -30,7 +30,7 @@ static inline void annotator_cleanup(struct annotator **annotator)
 /*
  * Says which running process the events with this pid come from. Its files are opened through its
  * root and kept open, so it may end before the recording does. Other pids are taken as we number
- * them, unless a watched process is numbered differently.
+ * them, unless a watched process is numbered differently, or the catalog knows better.
  */
 MUST_USE struct error *annotator_watch(struct annotator *annotator, uint32_t pid,
                                        const struct process *process);

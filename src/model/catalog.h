@@ -11,6 +11,7 @@ struct process_identity {
     uint32_t machine; /* keeps one pid on two machines apart */
     uint32_t pid;     /* 0 if unknown */
     const char *name; /* NULL until a source learns it */
+    int32_t live_pid; /* as we number it, if a live source has learnt that; or else 0 */
 };
 
 /* Added to a pid that is already another process's. It is above any of Linux, and round. */

@@ -172,8 +172,11 @@ static struct error *native_frame(struct symbolizer *symbolizer, uint64_t addres
 static struct error *name_address(struct symbolizer *symbolizer, struct code_address at,
                                   bool wants_line, uint32_t *id)
 {
+    static const struct frame cut = {"[stack cut]", .kind = FRAME_LABEL};
     struct resolution found;
 
+    if (at.address == STACK_CUT && at.kind == ADDRESS_RETURN)
+        return frame_intern(symbolizer->frames, cut, id);
     TRY(resolve(&symbolizer->resolver, at, wants_line, &found));
     buffer_clear(&symbolizer->text);
     if (!found.method.name)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import re
 import shutil
 import signal
@@ -61,6 +62,10 @@ class Recording(contextlib.AbstractContextManager):
     def events(self, glob, *flags):
         return events(self.trace, glob, *flags)
 
+    def count(self, event):
+        return sum(row["count"] for row in CLRLENS.rows("stats", self.trace)
+                   if row["event"] == event)
+
 
 def events(trace, glob, *flags):
     return CLRLENS.rows("events", trace, "--event", glob, *flags)
@@ -110,9 +115,9 @@ def test_the_kernels_samples_are_preferred(perf_events, split):
     target = split()
     with Recording(target, "--cpu", *FAST, "--profile", "cpu-sampling") as recording:
         target.ask("burn ms=300")
-    assert recording.events("ThreadSample")
+    assert recording.count("ThreadSample")
     rows = CLRLENS.rows("report", "cpu", recording.trace, "--by", "stack")
-    assert sum(row["samples"] for row in rows) == len(recording.events("cpu"))
+    assert sum(row["samples"] for row in rows) == recording.count("cpu")
 
 
 @pytest.mark.root
@@ -134,7 +139,7 @@ def test_an_ordinary_user_gets_waits_and_processes(ordinary_user, split):
         child = int(target.ask("run program=true"))
     assert waited_in(recording.trace, "Workloads.Split.Nap") >= 399
     assert [row["pid"] for row in recording.events("ProcessExec")] == [child]
-    assert recording.events("FileOpen") or "no file opens" in recording.stderr
+    assert recording.count("FileOpen") or "no file opens" in recording.stderr
 
 
 def test_perf_agrees(perf_events, split, tmp_path):
@@ -161,7 +166,7 @@ def test_perf_agrees(perf_events, split, tmp_path):
 @pytest.mark.runtimes(since=8)
 def test_a_web_services_frames_are_named(perf_events, runtime):
     with Shop(runtime) as shop:
-        with Recording(shop, "--cpu", *FAST) as recording:
+        with Recording(shop, "--cpu") as recording:
             Load(shop.port, ["/products", "/recommendations", "/login"], requests=600).wait()
         stacks = [row["stack"] for row in recording.events("cpu", "--stacks")]
         # Generated code and precompiled assemblies lie outside the mappings of native libraries.
@@ -169,6 +174,7 @@ def test_a_web_services_frames_are_named(perf_events, runtime):
                   for each in psutil.Process(shop.pid).memory_maps(grouped=False)
                   if re.search(r"\.so|/dotnet$|vdso", each.path)]
 
+    @functools.cache
     def is_unnamed(frame):
         address = re.fullmatch("0x([0-7][0-9a-f]*)", frame)
         return ".dll" in frame or (address and not any(int(address[1], 16) in r for r in native))
@@ -240,7 +246,7 @@ def test_traceevent_reads_it(timeline, oracle):
     rows = oracle.run("events", timeline.trace, "Universal.Events", "clrlens-OS").rows
     theirs = collections.Counter(row["name"] for row in rows)
     for name in ("cpu", "cswitch", "ProcessExec"):
-        assert theirs[name] == len(timeline.events(name)) > 0
+        assert theirs[name] == timeline.count(name) > 0
     assert ([row["fields"]["Value"] for row in rows if row["name"] == "cswitch"] ==
             [row["fields"]["Value"] for row in timeline.events("cswitch")])
 
@@ -271,7 +277,7 @@ def test_hundreds_of_threads_that_come_and_go(perf_events, split):
     target.ask("churn")
     with Recording(target, "--cpu", "--os", tool=CLRLENS.under("prlimit", "--nofile=512:"),
                    code=None) as recording:
-        wait_until(lambda: recording.trace.exists() and len(recording.events("ThreadExit")) > 50,
+        wait_until(lambda: recording.trace.exists() and recording.count("ThreadExit") > 50,
                    "threads to end")
     created = collections.Counter(row["tid"] for row in recording.events("ThreadCreate"))
     assert set(created.values()) == {1}
@@ -306,7 +312,7 @@ def test_lost_records_are_counted(perf_events, split):
     [info] = CLRLENS.rows("info", recording.trace)
     assert f"the kernel lost {info['lost_events']:,} records" in recording.stderr
     assert "--buffersize" not in recording.stderr
-    assert info["lost_events"] + len(recording.events("cpu")) == pytest.approx(5000, rel=0.4)
+    assert info["lost_events"] + recording.count("cpu") == pytest.approx(5000, rel=0.4)
 
 
 @pytest.mark.parametrize("tool, sleepers, cause", [
@@ -318,7 +324,7 @@ def test_the_runtimes_sampler_stands_in(perf_events, split, tool, sleepers, caus
     with Recording(target, "--cpu", tool=tool) as recording:
         target.ask("burn ms=200")
     assert cause in recording.stderr and "falling back" in recording.stderr
-    assert recording.events("ThreadSample") and not recording.events("cpu")
+    assert recording.count("ThreadSample") and not recording.count("cpu")
 
 
 @pytest.mark.parametrize("flags, complaint", [

@@ -120,6 +120,7 @@ static struct error *on_switch(void *context, const struct event *event, const s
     int64_t start = MAX(sampler->trace->asked.start, 0);
     sample.weight = MIN(fields[0].uint, (uint64_t)elapsed(start, event->time));
     TRY(mark_waiting(sampler, fields[1].uint ? "[waiting for a CPU]" : "[blocked]", &sample));
+    sample.traits |= fields[1].uint ? SAMPLE_PREEMPTED : 0;
     return sampler->handle(sampler->context, &sample);
 }
 
@@ -191,12 +192,16 @@ static const struct subscription subscriptions[] = {
     {0},
 };
 
-/* Where a thread goes to be stopped for the sampler. */
-static const char *const plumbing[] = {"System.Threading.Thread.*PollGC*", NULL};
+/* Where a thread goes to be stopped for the sampler, and where it leaves the CPU. */
+#define SAFE_POINT "System.Threading.Thread.*PollGC*"
+static const char *const running_plumbing[] = {SAFE_POINT, NULL};
+static const char *const waiting_plumbing[] = {SAFE_POINT, "vmlinux!*schedule*", NULL};
 
 #define THREAD_SAMPLES                                                                             \
     .unit = WEIGHT_NANOSECONDS, .record_flags = "--cpu --os", .subscriptions = subscriptions,      \
-    .sampler_size = sizeof(struct thread_sampler), .deinit = deinit, .plumbing = plumbing
+    .sampler_size = sizeof(struct thread_sampler), .deinit = deinit
 
-const struct metric cpu_metric = {"cpu", .events = "samples of running threads", THREAD_SAMPLES};
-const struct metric wall_metric = {"wall", .events = "samples of threads", THREAD_SAMPLES};
+const struct metric cpu_metric = {"cpu", .events = "samples of running threads", THREAD_SAMPLES,
+                                  .plumbing = running_plumbing};
+const struct metric wall_metric = {"wall", .events = "samples of threads", THREAD_SAMPLES,
+                                   .plumbing = waiting_plumbing};

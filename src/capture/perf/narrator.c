@@ -90,6 +90,7 @@ static struct error *follow(struct narrator *narrator, struct task task,
     (*thread)->task = task;
     TRY(catalog_intern_process(narrator->catalog, 0, (uint32_t)task.inner_pid,
                                &(*thread)->process));
+    narrator->catalog->processes.items[(*thread)->process].live_pid = task.pid;
     if (narrator->threads.count == 1)
         narrator->main_process = (*thread)->process;
     return name_process(narrator, *thread, task.name);

@@ -71,6 +71,8 @@ struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
     if (!*rules)
         TRY(frame_rules_create(stack->pid, rules));
 
+    /* The kernel's chains end just above the last frame pointer. All need the same root. */
+    size_t usual_depth = SIZE_MAX;
     for (bool is_leaf = true;; is_leaf = false) {
         struct frame_rule rule;
         TRY(vec_push(addresses, at.instruction));
@@ -78,7 +80,13 @@ struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
         if (joins_chain(stack, rule, &at))
             return vec_append(addresses, stack->chain.addresses + 1, stack->chain.depth - 1);
         enum step step = step_to_caller(stack, rule, &at);
-        if (step != STEPPED)
-            return step == TRAIL_ENDS ? vec_push(addresses, STACK_CUT) : NULL;
+        if (step == TRAIL_ENDS)
+            return vec_push(addresses, STACK_CUT);
+        if (step == STACK_ENDS)
+            break;
+        if (!rule.is_from_stack_pointer)
+            usual_depth = addresses->count + 1;
     }
+    addresses->count = MIN(addresses->count, usual_depth);
+    return NULL;
 }
