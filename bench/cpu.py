@@ -71,7 +71,7 @@ def main() -> None:
         compare(report, "Arithmetic", split, lambda: split.ask("work turns=10"), rounds)
     with Shop(get_runtime(10)) as shop:
         def serve(requests: int) -> None:
-            load = Load(shop.port, ["/products", "/recommendations"], requests=requests).wait()
+            load = Load(shop.port, ["/products"], requests=requests).wait()
             assert not load.failures, load.failures[0]
 
         serve(10_000)

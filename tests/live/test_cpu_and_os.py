@@ -166,8 +166,8 @@ def test_perf_agrees(perf_events, split, tmp_path):
 @pytest.mark.runtimes(since=8)
 def test_a_web_services_frames_are_named(perf_events, runtime):
     with Shop(runtime) as shop:
-        with Recording(shop, "--cpu") as recording:
-            Load(shop.port, ["/products", "/recommendations", "/login"], requests=600).wait()
+        with Recording(shop, "--cpu", *FAST) as recording:
+            Load(shop.port, ["/recommendations", *["/products"] * 99], requests=2000).wait()
         stacks = [row["stack"] for row in recording.events("cpu", "--stacks")]
         # Generated code and precompiled assemblies lie outside the mappings of native libraries.
         native = [range(*(int(end, 16) for end in each.addr.split("-")))
@@ -226,6 +226,7 @@ def test_a_wait_has_one_stack_from_the_kernel_to_main(timeline):
     native = next(i for i, frame in enumerate(stack) if frame.startswith("libcoreclr.so"))
     assert native < stack.index("Workloads.Split.Nap") < stack.index("Workloads.Program.Main")
     assert waited_in(timeline.trace, "Workloads.Split.Nap") >= 399
+    assert "[stack cut]" not in stack
 
 
 def test_a_thread_that_never_wakes_has_its_stack(timeline):

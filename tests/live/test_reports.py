@@ -172,7 +172,7 @@ def test_the_overview_says_what_to_run_next(clrlens, trace):
     assert "starved" in rows["threads"]["concern"]
     assert "Missing0" in rows["loader"]["concern"]
     text = clrlens.run("report", trace).stdout
-    assert "--profile cpu-sampling" in text
+    assert "--cpu" in text
     for row in rows.values():
         assert (row["command"] in text) == (row["concern"] is not None)
         assert clrlens.run(*row["command"].split()[1:]).stdout

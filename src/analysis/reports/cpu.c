@@ -38,6 +38,21 @@ static bool is_empty(const struct report *report)
     return cpu_of(report)->cpu.total.samples == 0 && cpu_of(report)->wall.total.samples == 0;
 }
 
+static void sum_up_waiting(const struct cpu *cpu, struct buffer *summary)
+{
+    struct human waited = human_duration((int64_t)cpu->waiting.total.weight);
+    uint64_t preempted = 0;
+
+    vec_for_each (entry, &cpu->wall.entries)
+        preempted += entry->tally.traits & SAMPLE_PREEMPTED ? entry->tally.weight : 0;
+    if (preempted > 0)
+        add_sentence(summary, "Threads were off the CPU for %s, and ready to run for %s of that.",
+                     waited.text, human_duration((int64_t)preempted).text);
+    else if (cpu->waiting.total.samples > 0)
+        add_sentence(summary, "Threads spent %s waiting%s.", waited.text,
+                     cpu->wall.sampler->is_approximate ? " or in native code" : "");
+}
+
 static struct error *conclude(struct report *report)
 {
     struct cpu *cpu = cpu_of(report);
@@ -51,13 +66,13 @@ static struct error *conclude(struct report *report)
         TRY(methods_check_choice(report));
     TRY(breakdown_heaviest(&cpu->running, FIGURE_CULPRIT, &hottest));
     uint64_t rate = report_rate(report, running->weight);
-    add_sentence(&finding->summary,
-                 "Threads ran for %s in %s (%s sample%s, %.2f threads on average), and spent %s "
-                 "waiting or in native code.",
-                 human_duration((int64_t)running->weight).text,
-                 human_duration(trace_duration(report->trace)).text,
-                 human_count(running->samples).text, plural(running->samples),
-                 (double)rate / SECOND, human_duration((int64_t)cpu->waiting.total.weight).text);
+    if (running->samples > 0 || cpu->wall.sampler->is_approximate)
+        add_sentence(
+            &finding->summary, "Threads ran for %s in %s (%s sample%s, %.2f threads on average).",
+            human_duration((int64_t)running->weight).text,
+            human_duration(trace_duration(report->trace)).text, human_count(running->samples).text,
+            plural(running->samples), (double)rate / SECOND);
+    sum_up_waiting(cpu, &finding->summary);
     if (cpu->wall.sampler->fault && cpu->wall.total.samples > 0)
         add_sentence(&finding->concern, "%s", cpu->wall.sampler->fault);
     else if (rate >= BUSY_A_SECOND && hottest.tally.weight >= running->weight / 5)
@@ -112,8 +127,8 @@ static struct error *elaborate(struct report *report, struct table *table)
                              "The heaviest stacks", &stacks, 3, table));
         if (!options->waiting)
             TRY(breakdown_append(&cpu->waiting, report,
-                                 "Waiting or in native code, which --waiting shows in full", &waits,
-                                 5, table));
+                                 "Where threads waited, which --waiting shows in full", &waits, 5,
+                                 table));
     }
     return sampler->caveat ? table_remark(table, "\n%s", sampler->caveat) : NULL;
 }
@@ -121,7 +136,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind cpu_report = {
     .name = "cpu",
     .events = "samples of threads",
-    .record_flags = "--profile cpu-sampling",
+    .record_flags = "--cpu",
     .size = sizeof(struct cpu),
     .subscribe = subscribe,
     .deinit = deinit,
