@@ -21,6 +21,7 @@ enum {
 
 static const struct job *const jobs[] = {
     [AGENT_JOB_HEAP_WALK] = &heap_walk_job,
+    [AGENT_JOB_SAMPLING] = &sampling_job,
 };
 
 void agent_init(struct agent *agent)
@@ -37,6 +38,7 @@ void agent_init(struct agent *agent)
 void agent_deinit(struct agent *agent)
 {
     outbox_deinit(&agent->outbox);
+    free(agent->state);
     close_fd(&agent->stop_fd);
     close_fd(&agent->claim);
     close_fd(&agent->channel);
@@ -133,6 +135,7 @@ static void *supervise(void *argument)
 
     prctl(PR_SET_NAME, "clrlens-agent");
     serve(agent, &channel);
+    agent_release_runtime(agent);
 
     /* A detach that the runtime cannot place would crash it. The library then stays, idle. */
     if (agent->is_active && !runtime_overlooks_agent(agent->runtime))
@@ -156,7 +159,8 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     if (has_failed(runtime_acquire(unknown, &agent->runtime)))
         return AGENT_OLD_RUNTIME;
 
-    agent->channel = channel_find(request->token);
+    if (agent->channel < 0)
+        agent->channel = channel_find(request->token);
     if (agent->channel < 0)
         return AGENT_NO_CHANNEL;
     hresult result = host_claim(&agent->claim);
@@ -165,7 +169,7 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     agent->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (agent->stop_fd < 0 || !outbox_open(&agent->outbox))
         return AGENT_NO_RESOURCES;
-    result = runtime_deliver_events(agent->runtime);
+    result = agent->job->prepare ? agent->job->prepare(agent) : runtime_watch(agent->runtime, 0);
     if (has_failed(result))
         return result;
     if (runtime_overlooks_agent(agent->runtime))
@@ -174,6 +178,26 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     /* The thread starts now, since after this call a failure can no longer be reported. */
     agent->is_running = start_thread(&agent->supervisor, supervise, agent);
     return agent->is_running ? RESULT_OK : AGENT_NO_RESOURCES;
+}
+
+/* The supervisor's patience with clrlens bounds the wait. */
+hresult agent_launch(struct agent *agent, void *unknown)
+{
+    struct agent_request request;
+
+    agent->channel = channel_connect(&request);
+    if (agent->channel < 0)
+        return AGENT_NO_CHANNEL;
+    hresult result = agent_attach(agent, unknown, &request);
+    if (has_failed(result)) {
+        struct channel channel = channel_over(agent->channel);
+        channel_send(&channel, AGENT_FRAME_END, result, NULL);
+        return result;
+    }
+    agent_activate(agent);
+    while (!agent->is_settled)
+        poll(NULL, 0, 1);
+    return RESULT_OK;
 }
 
 void agent_activate(struct agent *agent)
@@ -185,6 +209,18 @@ void agent_deliver(struct agent *agent, const struct delivered_event *event)
 {
     if (outbox_is_open(&agent->outbox))
         agent->job->deliver(agent, event);
+}
+
+void agent_note_object(struct agent *agent, uintptr_t object, uintptr_t class)
+{
+    if (agent->job->note_object)
+        agent->job->note_object(agent, object, class);
+}
+
+void agent_delay_unloading(struct agent *agent)
+{
+    if (agent->job->delay_unloading)
+        agent->job->delay_unloading(agent);
 }
 
 /* The library is unloaded next, and so no thread may be left in it. */
@@ -203,7 +239,11 @@ void agent_prepare_for_exit(struct agent *agent)
     const struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
 
     if (agent->is_running && !atomic_flag_test_and_set(&agent->is_awaited)) {
-        shutdown(agent->channel, SHUT_RDWR);
+        agent->is_exiting = true;
+        if (agent->job->outlasts_exit)
+            eventfd_write(agent->stop_fd, 1);
+        else
+            shutdown(agent->channel, SHUT_RDWR);
         pthread_timedjoin_np(agent->supervisor, NULL, &until);
     }
 }
@@ -213,4 +253,14 @@ bool agent_should_stop(struct agent *agent, int64_t timeout)
     struct pollfd stop = {.fd = agent->stop_fd, .events = POLLIN};
 
     return poll(&stop, 1, (int)(timeout / MILLISECOND)) > 0;
+}
+
+bool agent_is_wanted(const struct agent *agent)
+{
+    return outbox_is_open(&agent->outbox) && !agent->is_exiting;
+}
+
+void agent_release_runtime(struct agent *agent)
+{
+    agent->is_settled = true;
 }

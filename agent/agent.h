@@ -17,7 +17,10 @@
 
 struct agent;
 
+/* Only `run` and `deliver` are required. */
 struct job {
+    /* While the agent is being loaded. It may set `state`, and call runtime_watch(). */
+    hresult (*prepare)(struct agent *agent);
     /* On the worker. When it returns, it has stopped its sessions. */
     hresult (*run)(struct agent *agent);
     /*
@@ -25,9 +28,13 @@ struct job {
      * other profilers' sessions deliver here too.
      */
     void (*deliver)(struct agent *agent, const struct delivered_event *event);
+    /* These two likewise, for the wishes that `prepare` has made. The runtime waits for them. */
+    void (*note_object)(struct agent *agent, uintptr_t object, uintptr_t class);
+    void (*delay_unloading)(struct agent *agent);
+    bool outlasts_exit; /* a process that exits lets it end its trace */
 };
 
-extern const struct job heap_walk_job;
+extern const struct job heap_walk_job, sampling_job;
 
 struct agent {
     struct runtime *runtime;
@@ -35,6 +42,8 @@ struct agent {
     const struct job *job;
     struct outbox outbox;
     struct modules modules;
+    void *state; /* the job's; freed with the agent */
+    atomic_bool is_exiting;
 
     /* The rest is not for jobs. */
     int channel;
@@ -42,7 +51,8 @@ struct agent {
     int stop_fd; /* readable once the job should end */
     bool is_running;
     atomic_flag is_awaited;
-    atomic_bool is_active; /* from then on the runtime accepts a detach */
+    atomic_bool is_active;  /* from then on the runtime accepts a detach */
+    atomic_bool is_settled; /* a runtime that is starting need wait no longer */
     pthread_t supervisor;
     pthread_t worker;
     bool has_worker;
@@ -52,12 +62,21 @@ struct agent {
 void agent_init(struct agent *agent);
 void agent_deinit(struct agent *agent);
 
-/* The runtime's callbacks, in their order. */
+/* The runtime's callbacks, in their order. It makes either the first, or the next two. */
+hresult agent_launch(struct agent *agent, void *unknown);
 hresult agent_attach(struct agent *agent, void *unknown, const struct agent_request *request);
 void agent_activate(struct agent *agent);
 void agent_deliver(struct agent *agent, const struct delivered_event *event);
+void agent_note_object(struct agent *agent, uintptr_t object, uintptr_t class);
+void agent_delay_unloading(struct agent *agent);
 void agent_await_threads(struct agent *agent);
 void agent_prepare_for_exit(struct agent *agent);
 
 /* For a job: whether clrlens has asked it to stop, or is gone. Waits up to `timeout` for that. */
 bool agent_should_stop(struct agent *agent, int64_t timeout);
+
+/* For a job: whether clrlens is still there, and the process is not exiting. */
+bool agent_is_wanted(const struct agent *agent);
+
+/* For a job: lets a runtime that has loaded the agent at its start go on. */
+void agent_release_runtime(struct agent *agent);

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/clock.h"
 #include "host.h"
@@ -39,6 +41,29 @@ int channel_find(const uint8_t token[AGENT_TOKEN_SIZE])
         }
     }
     return -1;
+}
+
+/* Anybody may take an abstract name. */
+static bool has_trusted_peer(int fd)
+{
+    struct ucred peer;
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0 &&
+           (peer.uid == 0 || peer.uid == geteuid());
+}
+
+int channel_connect(struct agent_request *request)
+{
+    CLEANUP(close_fd) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, AGENT_LAUNCH_SOCKET, getpid());
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
+        !has_trusted_peer(fd))
+        return -1;
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_buffer_size, sizeof(send_buffer_size));
+    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, AGENT_PATIENCE / MILLISECOND);
+    return recv(fd, request, sizeof(*request), 0) == sizeof(*request) ? TAKE_FD(fd) : -1;
 }
 
 struct channel channel_over(int fd)

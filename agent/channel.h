@@ -21,6 +21,9 @@ struct channel {
  */
 int channel_find(const uint8_t token[AGENT_TOKEN_SIZE]);
 
+/* At the runtime's start: a connection to the clrlens that launched it, and its request; or -1. */
+int channel_connect(struct agent_request *request);
+
 /* Borrows the descriptor. */
 struct channel channel_over(int fd);
 

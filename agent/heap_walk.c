@@ -14,12 +14,6 @@ static const struct session_provider walk = {
     .level = LEVEL_VERBOSE,
 };
 
-static const struct session_provider next_to_nothing = {
-    .name = u"" CLR_RUNTIME,
-    .keywords = KEYWORD_SECURITY,
-    .level = LEVEL_CRITICAL,
-};
-
 static const char runtime_provider[] = CLR_RUNTIME;
 
 enum {
@@ -39,31 +33,20 @@ static const bool is_wanted[] = {
     [38] = true,                     /* GCBulkRootStaticVar */
 };
 
-/*
- * The runtime names a type only once, and forgets which it has named when it finds the Type keyword
- * off. Before .NET 10 it does not see a keyword go off as a session stops, only as the next starts.
- */
-static hresult reset_keywords(struct runtime *runtime)
-{
-    uint64_t session;
-    hresult result = runtime_start_session(runtime, &next_to_nothing, &session);
-
-    return has_failed(result) ? result : runtime_stop_session(runtime, session);
-}
-
+/* The runtime names a type only once, until it finds the Type keyword off. */
 static hresult run(struct agent *agent)
 {
     uint64_t session;
-    hresult result = reset_keywords(agent->runtime);
+    hresult result = runtime_reset_keywords(agent->runtime);
 
     if (!has_failed(result))
         result = runtime_start_session(agent->runtime, &walk, &session);
     if (has_failed(result))
         return result;
-    if (!agent_should_stop(agent, 0))
+    if (agent_is_wanted(agent))
         result = runtime_force_gc(agent->runtime);
     runtime_stop_session(agent->runtime, session);
-    reset_keywords(agent->runtime);
+    runtime_reset_keywords(agent->runtime);
     return result;
 }
 

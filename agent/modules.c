@@ -1,6 +1,7 @@
 #include "modules.h"
 
 #include "clr/providers.h"
+#include "objects.h"
 
 enum {
     MODULE_DC_END = 154,

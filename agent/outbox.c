@@ -61,57 +61,101 @@ static void lock_with_room(struct outbox *outbox)
     }
 }
 
-/* The writer's number for the event's type, or 0 if there are too many. */
-static uint32_t type_number(struct outbox *outbox, const char *provider,
-                            const struct delivered_event *event)
+/* The writer's number for the type, or 0 if there are too many. */
+static uint32_t type_number(struct outbox *outbox, const struct event_type *type)
 {
     for (size_t i = 0; i < outbox->type_count; i++) {
         const struct outbox_type *known = &outbox->types[i];
-        if (known->id == event->id && known->version == event->version &&
-            known->provider == provider)
+        if (known->id == type->id && known->version == type->version &&
+            known->provider == type->provider)
             return known->number;
     }
     if (outbox->type_count == ARRAY_SIZE(outbox->types))
         return 0;
 
-    const struct event_type type = {
-        .provider = provider, .id = event->id, .version = event->version};
-    uint32_t number = nettrace_define_type(outbox->writer, &type);
+    uint32_t number = nettrace_define_type(outbox->writer, type);
     outbox->types[outbox->type_count++] =
-        (struct outbox_type){provider, event->id, event->version, number};
+        (struct outbox_type){type->provider, type->id, type->version, number};
     return number;
 }
 
-static void write_event(struct outbox *outbox, const char *provider,
-                        const struct delivered_event *event)
+uint64_t outbox_this_thread(void)
+{
+    return (uint64_t)syscall(SYS_gettid);
+}
+
+static struct nettrace_thread thread_of(const struct outbox *outbox, const struct outgoing *event)
+{
+    return (struct nettrace_thread){.tid = event->tid ?: outbox_this_thread(),
+                                    .pid = outbox->pid,
+                                    .pointer_size = sizeof(void *)};
+}
+
+static void write_event(struct outbox *outbox, struct nettrace_thread thread,
+                        const struct outgoing *event)
 {
     const struct nettrace_event written = {
-        .type = type_number(outbox, provider, event),
+        .type = type_number(outbox, event->type),
         .time = clock_monotonic() - outbox->start_clock, /* under the lock, and so in order */
-        .thread = {.tid = (uint64_t)syscall(SYS_gettid),
-                   .pid = outbox->pid,
-                   .pointer_size = sizeof(void *)},
+        .thread = thread,
+        .stack = event->stack,
         .payload = event->payload,
-        .size = event->size,
+        .size = (uint32_t)event->size,
     };
 
     if (written.type)
         nettrace_write_event(outbox->writer, &written);
     else
-        nettrace_write_loss(outbox->writer, &written.thread, 1);
+        nettrace_write_loss(outbox->writer, &thread, 1);
+}
+
+static void unlock_and_announce(struct outbox *outbox, size_t worthwhile_size)
+{
+    bool announce = outbox->bytes.size >= worthwhile_size && !outbox->is_announced;
+
+    outbox->is_announced |= announce;
+    pthread_mutex_unlock(&outbox->lock);
+    if (announce)
+        eventfd_write(outbox->ready_fd, 1);
+}
+
+void outbox_put(struct outbox *outbox, const struct outgoing *event)
+{
+    lock_with_room(outbox);
+    if (outbox->is_open)
+        write_event(outbox, thread_of(outbox, event), event);
+    unlock_and_announce(outbox, BATCH_SIZE);
 }
 
 void outbox_forward(struct outbox *outbox, const char *provider,
                     const struct delivered_event *event)
 {
-    lock_with_room(outbox);
-    if (outbox->is_open)
-        write_event(outbox, provider, event);
-    bool announce = outbox->bytes.size >= BATCH_SIZE && !outbox->is_announced;
-    outbox->is_announced |= announce;
-    pthread_mutex_unlock(&outbox->lock);
-    if (announce)
-        eventfd_write(outbox->ready_fd, 1);
+    const struct event_type type = {
+        .provider = provider, .id = event->id, .version = (uint8_t)event->version};
+
+    outbox_put(outbox, &(struct outgoing){&type, event->payload, event->size});
+}
+
+bool outbox_offer(struct outbox *outbox, const struct outgoing *events, size_t count)
+{
+    struct nettrace_thread thread = thread_of(outbox, events);
+
+    pthread_mutex_lock(&outbox->lock);
+    bool has_room = outbox->is_open && outbox->bytes.size < CAPACITY;
+    for (size_t i = 0; has_room && i < count; i++)
+        write_event(outbox, thread, &events[i]);
+    if (outbox->is_open && !has_room)
+        nettrace_write_loss(outbox->writer, &thread, 1);
+    unlock_and_announce(outbox, BATCH_SIZE);
+    return has_room;
+}
+
+void outbox_hurry(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    if (outbox->is_open && outbox->bytes.size < CAPACITY)
+        nettrace_writer_flush(outbox->writer);
+    unlock_and_announce(outbox, 1);
 }
 
 void outbox_finish(struct outbox *outbox)

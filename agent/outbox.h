@@ -51,6 +51,25 @@ static inline bool outbox_is_open(const struct outbox *outbox)
 void outbox_forward(struct outbox *outbox, const char *provider,
                     const struct delivered_event *event);
 
+struct outgoing {
+    const struct event_type *type; /* its provider is a constant, as above */
+    const void *payload;
+    size_t size;
+    struct stack stack;
+    uint64_t tid; /* 0 for this thread */
+};
+
+/* Writes any event, and waits as outbox_forward() does. */
+void outbox_put(struct outbox *outbox, const struct outgoing *event);
+
+/* Writes all of them or, if the outbox is full, counts one as lost. It never waits for room. */
+bool outbox_offer(struct outbox *outbox, const struct outgoing *events, size_t count);
+
+/* Has what is written so far sent now, though it is no full batch. */
+void outbox_hurry(struct outbox *outbox);
+
+uint64_t outbox_this_thread(void);
+
 /* Ends the trace. Later events are ignored. */
 void outbox_finish(struct outbox *outbox);
 

@@ -16,6 +16,8 @@ enum slot {
 
     INITIALIZE = 3,
     SHUTDOWN = 4,
+    MODULE_UNLOAD_STARTED = 15,
+    OBJECT_ALLOCATED = 50,
     INITIALIZE_FOR_ATTACH = 80,
     PROFILER_ATTACH_COMPLETE = 81,
     PROFILER_DETACH_SUCCEEDED = 82,
@@ -86,9 +88,10 @@ static hresult load_as_notification_only(struct profiler *profiler, int32_t *ans
     return RESULT_OK;
 }
 
-static hresult initialize_at_launch(void)
+static hresult initialize_at_launch(struct profiler *profiler, void *unknown)
 {
-    return AGENT_BAD_REQUEST;
+    return profiler->is_notification_only ? agent_launch(&profiler->agent, unknown)
+                                          : AGENT_OLD_RUNTIME;
 }
 
 static hresult initialize_for_attach(struct profiler *profiler, void *unknown, const void *data,
@@ -135,13 +138,29 @@ static hresult event_delivered(struct profiler *profiler, uintptr_t provider, ui
     return RESULT_OK;
 }
 
+static hresult object_allocated(struct profiler *profiler, uintptr_t object, uintptr_t class)
+{
+    agent_note_object(&profiler->agent, object, class);
+    return RESULT_OK;
+}
+
+static hresult module_unload_started(struct profiler *profiler)
+{
+    agent_delay_unloading(&profiler->agent);
+    return RESULT_OK;
+}
+
 static com_method *const profiler_methods[CALLBACK_SLOTS] = {
     [QUERY_INTERFACE] = (com_method *)query_profiler,
     [ADD_REF] = (com_method *)add_reference,
     [RELEASE] = (com_method *)release,
     [INITIALIZE] = (com_method *)initialize_at_launch,
     [SHUTDOWN] = (com_method *)shut_down,
-    [SHUTDOWN + 1 ... INITIALIZE_FOR_ATTACH - 1] = (com_method *)ignore,
+    [SHUTDOWN + 1 ... MODULE_UNLOAD_STARTED - 1] = (com_method *)ignore,
+    [MODULE_UNLOAD_STARTED] = (com_method *)module_unload_started,
+    [MODULE_UNLOAD_STARTED + 1 ... OBJECT_ALLOCATED - 1] = (com_method *)ignore,
+    [OBJECT_ALLOCATED] = (com_method *)object_allocated,
+    [OBJECT_ALLOCATED + 1 ... INITIALIZE_FOR_ATTACH - 1] = (com_method *)ignore,
     [INITIALIZE_FOR_ATTACH] = (com_method *)initialize_for_attach,
     [PROFILER_ATTACH_COMPLETE] = (com_method *)attach_complete,
     [PROFILER_DETACH_SUCCEEDED] = (com_method *)detach_succeeded,

@@ -1,10 +1,11 @@
 #include "runtime.h"
 
+#include "clr/providers.h"
+
 /* Places in the table of ICorProfilerInfo12. */
 enum slot {
     QUERY_INTERFACE = 0,
     RELEASE = 2,
-    GET_MODULE_INFO = 20,
     FORCE_GC = 28,
     DO_STACK_SNAPSHOT = 36,
     REQUEST_PROFILER_DETACH = 58,
@@ -14,13 +15,14 @@ enum slot {
     EVENT_PIPE_GET_PROVIDER_INFO = 105,
 };
 
-/* The method in a slot, given the types of its parameters after the object. */
-#define METHOD(object, slot, ...)                                                                  \
-    ((hresult(*)(struct runtime *, ##__VA_ARGS__))(object)->methods[slot])
-
 enum {
+    MONITOR_MODULE_LOADS = 0x4,
+    MONITOR_OBJECT_ALLOCATED = 0x100,
+    ENABLE_OBJECT_ALLOCATED = 0x800000,
     ENABLE_STACK_SNAPSHOT = 0x10000000,
+    HIGH_MONITOR_LARGE_OBJECT_ALLOCATED = 0x40,
     HIGH_MONITOR_EVENT_PIPE = 0x80,
+    SNAPSHOT_WITH_REGISTERS = 1,
     DETACH_ESTIMATE_MS = 100,
     LONGEST_PROVIDER_NAME = 64,
 };
@@ -29,6 +31,8 @@ enum {
 
 static const struct com_id info_12 = {
     0x27b24ccd, 0x1cb1, 0x47c5, {0x96, 0xee, 0x98, 0x19, 0x0d, 0xc3, 0x09, 0x59}};
+static const struct com_id info_13 = {
+    0x6e6c7ee2, 0x0701, 0x4ec2, {0x9d, 0x29, 0x2e, 0x87, 0x33, 0xb6, 0x69, 0x34}};
 
 hresult runtime_acquire(void *unknown, struct runtime **runtime)
 {
@@ -44,10 +48,23 @@ void runtime_release(struct runtime *runtime)
         METHOD(runtime, RELEASE)(runtime);
 }
 
-hresult runtime_deliver_events(struct runtime *runtime)
+hresult runtime_watch(struct runtime *runtime, unsigned wishes)
 {
-    return METHOD(runtime, SET_EVENT_MASK_2, uint32_t, uint32_t)(runtime, ENABLE_STACK_SNAPSHOT,
-                                                                 HIGH_MONITOR_EVENT_PIPE);
+    uint32_t low = ENABLE_STACK_SNAPSHOT;
+    uint32_t high = HIGH_MONITOR_EVENT_PIPE;
+
+    low |= wishes & WATCH_ALL_OBJECTS ? MONITOR_OBJECT_ALLOCATED : 0;
+    low |= wishes & MAY_WATCH_ALL_OBJECTS ? ENABLE_OBJECT_ALLOCATED : 0;
+    low |= wishes & WATCH_MODULES ? MONITOR_MODULE_LOADS : 0;
+    high |= wishes & WATCH_LARGE_OBJECTS ? HIGH_MONITOR_LARGE_OBJECT_ALLOCATED : 0;
+    return METHOD(runtime, SET_EVENT_MASK_2, uint32_t, uint32_t)(runtime, low, high);
+}
+
+static hresult take_snapshot(struct runtime *runtime, frame_visitor *visit, uint32_t flags,
+                             void *argument)
+{
+    return METHOD(runtime, DO_STACK_SNAPSHOT, uintptr_t, frame_visitor *, uint32_t, void *, void *,
+                  uint32_t)(runtime, 0, visit, flags, argument, NULL, 0);
 }
 
 /* A snapshot is first checked against the flags of the profilers that the runtime sees. */
@@ -55,9 +72,7 @@ bool runtime_overlooks_agent(struct runtime *runtime)
 {
     const uint32_t invalid_flags = UINT32_MAX;
 
-    return METHOD(runtime, DO_STACK_SNAPSHOT, uintptr_t, com_method *, uint32_t, void *, void *,
-                  uint32_t)(runtime, 0, NULL, invalid_flags, NULL, NULL, 0) ==
-           INCONSISTENT_WITH_FLAGS;
+    return take_snapshot(runtime, NULL, invalid_flags, NULL) == INCONSISTENT_WITH_FLAGS;
 }
 
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
@@ -70,6 +85,16 @@ hresult runtime_start_session(struct runtime *runtime, const struct session_prov
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session)
 {
     return METHOD(runtime, EVENT_PIPE_STOP_SESSION, uint64_t)(runtime, session);
+}
+
+hresult runtime_reset_keywords(struct runtime *runtime)
+{
+    static const struct session_provider next_to_nothing = {u"" CLR_RUNTIME, KEYWORD_SECURITY,
+                                                            LEVEL_CRITICAL};
+    uint64_t session;
+    hresult result = runtime_start_session(runtime, &next_to_nothing, &session);
+
+    return has_failed(result) ? result : runtime_stop_session(runtime, session);
 }
 
 bool runtime_provider_is(struct runtime *runtime, uintptr_t provider, const char16_t *name)
@@ -87,11 +112,18 @@ bool runtime_provider_is(struct runtime *runtime, uintptr_t provider, const char
     return false;
 }
 
-hresult runtime_describe_module(struct runtime *runtime, uintptr_t module, uintptr_t *assembly,
-                                char16_t *path, uint32_t capacity, uint32_t *length)
+bool runtime_has_handles(struct runtime *runtime)
 {
-    return METHOD(runtime, GET_MODULE_INFO, uintptr_t, const void **, uint32_t, uint32_t *,
-                  char16_t *, uintptr_t *)(runtime, module, NULL, capacity, length, path, assembly);
+    struct runtime *later = NULL;
+
+    METHOD(runtime, QUERY_INTERFACE, const struct com_id *, void *)(runtime, &info_13, &later);
+    runtime_release(later);
+    return later == runtime;
+}
+
+hresult runtime_walk_stack(struct runtime *runtime, frame_visitor *visit, void *argument)
+{
+    return take_snapshot(runtime, visit, SNAPSHOT_WITH_REGISTERS, argument);
 }
 
 hresult runtime_force_gc(struct runtime *runtime)

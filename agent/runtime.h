@@ -11,6 +11,7 @@
 typedef uint32_t hresult;
 
 #define RESULT_OK UINT32_C(0)
+#define RESULT_FALSE UINT32_C(1)
 #define RESULT_NO_INTERFACE UINT32_C(0x80004002)
 #define RESULT_NO_CLASS UINT32_C(0x80040111)
 #define RESULT_NO_MEMORY UINT32_C(0x8007000e)
@@ -28,7 +29,10 @@ struct com_id {
 
 typedef void com_method(void);
 
-/* The runtime's ICorProfilerInfo12. */
+/* The method in a slot, given the types of its parameters after the object. */
+#define METHOD(object, slot, ...) ((hresult(*)(void *, ##__VA_ARGS__))(object)->methods[slot])
+
+/* The runtime's ICorProfilerInfo12, or a later one. */
 struct runtime {
     com_method *const *methods;
 };
@@ -54,13 +58,23 @@ struct delivered_event {
 hresult runtime_acquire(void *unknown, struct runtime **runtime);
 void runtime_release(struct runtime *runtime);
 
-/* Has the events of in-process sessions delivered: those of other profilers' sessions too. */
-hresult runtime_deliver_events(struct runtime *runtime);
+enum runtime_wish {
+    WATCH_LARGE_OBJECTS = 1 << 0,
+    WATCH_ALL_OBJECTS = 1 << 1,
+    MAY_WATCH_ALL_OBJECTS = 1 << 2, /* only at the runtime's start, and then for good */
+    WATCH_MODULES = 1 << 3,
+};
+
+/*
+ * Replaces the wishes. Whatever they are, the events of in-process sessions are delivered: those of
+ * other profilers' sessions too.
+ */
+hresult runtime_watch(struct runtime *runtime, unsigned wishes);
 
 /*
  * A main profiler that leaves, or declines to load, is wrongly taken off the count of the others.
  * From then on the runtime overlooks a lone one: it never calls it, and cannot detach it. Ask after
- * runtime_deliver_events().
+ * runtime_watch().
  */
 bool runtime_overlooks_agent(struct runtime *runtime);
 
@@ -70,14 +84,23 @@ hresult runtime_start_session(struct runtime *runtime, const struct session_prov
                               uint64_t *session);
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session);
 
+/* Before .NET 10 the runtime does not see a keyword go off as a session stops. This shows it. */
+hresult runtime_reset_keywords(struct runtime *runtime);
+
 bool runtime_provider_is(struct runtime *runtime, uintptr_t provider, const char16_t *name);
 
-/* The module must be one that cannot be unloaded meanwhile. `length` counts the NUL. */
-hresult runtime_describe_module(struct runtime *runtime, uintptr_t module, uintptr_t *assembly,
-                                char16_t *path, uint32_t capacity, uint32_t *length);
+/* Whether objects.h may be asked for handles, as it may from .NET 7 on. */
+bool runtime_has_handles(struct runtime *runtime);
 
 /* A blocking collection of every generation. Only for a thread of the agent's own. */
 hresult runtime_force_gc(struct runtime *runtime);
+
+/* `function` is 0 for the innermost of some native frames. RESULT_FALSE ends the walk. */
+typedef hresult frame_visitor(uintptr_t function, uintptr_t ip, uintptr_t information,
+                              uint32_t context_size, const void *context, void *argument);
+
+/* This thread's stack, without dynamic methods. It lets no collection happen. */
+hresult runtime_walk_stack(struct runtime *runtime, frame_visitor *visit, void *argument);
 
 /* The last call to make. The runtime unloads the library about 300 ms later. */
 hresult runtime_request_detach(struct runtime *runtime);

@@ -4,6 +4,9 @@
  * The channel is the very connection on which clrlens asked the runtime to load the agent. The
  * request is followed by a token, which the runtime leaves unread and by which the agent knows the
  * connection. After the runtime's reply clrlens sends single-byte commands, and the agent frames.
+ *
+ * An agent that is loaded at the runtime's start has no such connection. It connects to an abstract
+ * socket that is named after its process, and reads the request from there.
  */
 #pragma once
 
@@ -11,6 +14,9 @@
 
 /* With its NUL, these are the 16 bytes of the agent's CLSID. */
 #define AGENT_CLASS_ID "clrlens.agent.1"
+
+/* The name of that socket, for printf() with the pid. */
+#define AGENT_LAUNCH_SOCKET "clrlens-launch %d"
 
 /* An agent that hears nothing for this long takes clrlens for stopped or stuck, and leaves. */
 #define AGENT_PATIENCE (4 * SECOND)
@@ -22,12 +28,22 @@ enum {
 
 enum agent_job {
     AGENT_JOB_HEAP_WALK,
+    AGENT_JOB_SAMPLING,
+};
+
+/* For AGENT_JOB_SAMPLING. */
+enum agent_option {
+    AGENT_SAMPLES_RANDOMLY = 1 << 0, /* the runtime can; otherwise it gives ticks */
+    AGENT_NATIVE_FRAMES = 1 << 1,
+    AGENT_COUNTS_ALL = 1 << 2, /* only for an agent that is loaded at the runtime's start */
+    AGENT_WALKS_HEAP = 1 << 3, /* when it is told to stop */
 };
 
 /* The client data of the attach request. */
 struct agent_request {
     uint8_t token[AGENT_TOKEN_SIZE];
     uint32_t job; /* enum agent_job */
+    uint32_t options;
 };
 
 /* Why the agent declines to load. The runtime passes these on as the HRESULT of its reply. */

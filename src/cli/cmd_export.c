@@ -41,7 +41,7 @@ static const struct flag flags[] = {
     {"to", 0, "FORMAT", flag_to, 0, "folded, speedscope, chromium or pprof",
      (const char *const[]){"folded", "speedscope", "chromium", "pprof", NULL}},
     {"metric", 0, "METRIC", flag_metric, offsetof(struct settings, export.metric),
-     "cpu, wall, alloc, exceptions, contention or heap"},
+     "cpu, wall, alloc, live, exceptions, contention or heap"},
     {"by-thread", 0, NULL, flag_switch, offsetof(struct settings, export.by_thread),
      "for speedscope: a profile for each thread, in time order"},
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, export.output),

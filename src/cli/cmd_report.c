@@ -2,6 +2,7 @@
 #include "analysis/reports/highlights.h"
 #include "base/match.h"
 #include "cli/command.h"
+#include "cli/grouping.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
 #include "cli/trace_input.h"
@@ -12,19 +13,6 @@ struct settings {
     struct trace_settings trace;
     struct print_settings print;
 };
-
-/* A report offers only the groupings that it has. */
-static struct error *flag_grouping(const struct flag *flag, const char *text, void *setting)
-{
-    int index;
-
-    TRY(flag_choice(flag, text, &index));
-    const char *choice = flag->choices[index];
-    *(enum grouping *)setting = strcmp(choice, "type") == 0     ? BY_TYPE
-                                : strcmp(choice, "method") == 0 ? BY_METHOD
-                                                                : BY_STACK;
-    return NULL;
-}
 
 #define OPTION(name) offsetof(struct settings, options.name)
 #define BY_FLAG(help, ...)                                                                         \

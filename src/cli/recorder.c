@@ -112,11 +112,9 @@ static struct error *start_annotator(struct recorder *recorder, const struct pro
     return annotator_watch(recorder->annotator, (uint32_t)process->inner_pid, process);
 }
 
-struct error *recorder_start(struct recorder *recorder)
+struct error *recorder_connect(struct recorder *recorder)
 {
     struct live *live = &recorder->live;
-    struct recording *recording = &recorder->recording;
-    const struct process *process = &live->target.client.process;
 
     if (recorder->stop_condition && plan_has_only_known_events(&live->plan))
         TRY(filter_review(recorder->stop_condition, NULL));
@@ -125,12 +123,19 @@ struct error *recorder_start(struct recorder *recorder)
     live->takes_several =
         !recorder->has_other_feeds || kernel_is_asked_for(recorder->kernel.settings);
     TRY(kernel_tracing_connect(&recorder->kernel, live, &recorder->catalog));
-    if (!recorder->path) {
-        TRY(name_after_program(recorder, process));
-        TRY(open_recording(recorder, recorder->path));
-    }
+    if (recorder->path)
+        return NULL;
+    TRY(name_after_program(recorder, &live->target.client.process));
+    return open_recording(recorder, recorder->path);
+}
 
+struct error *recorder_begin(struct recorder *recorder)
+{
+    struct live *live = &recorder->live;
+    struct recording *recording = &recorder->recording;
+    const struct process *process = &live->target.client.process;
     bool is_copy = recording->options.is_copy;
+
     recording->options.pid = (uint32_t)process->inner_pid;
     live->feed_options.copier = is_copy ? &recording->copier : NULL;
     if (is_copy && !recorder->stop_condition)
@@ -212,7 +217,11 @@ static void explain_gaps(const struct recorder *recorder)
 
     uint64_t lost_by_kernel = kernel_tracing_explain_loss(&recorder->kernel, observer);
     lost -= MIN(lost, lost_by_kernel);
-    if (lost > 0)
+    if (lost > 0 && live->plan.has_agent)
+        notify(observer, NOTICE_WARNING,
+               "%s event%s lost, since clrlens could not keep up, so the figures are too low",
+               human_count(lost).text, lost == 1 ? " was" : "s were");
+    else if (lost > 0)
         notify(observer, NOTICE_WARNING,
                "%s event%s lost, since the process's buffer of %s was full. Raise --buffersize, "
                "or record fewer events.",

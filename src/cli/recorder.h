@@ -41,8 +41,14 @@ MUST_USE struct error *recorder_init(struct recorder *recorder,
                                      struct invocation *invocation);
 void recorder_deinit(struct recorder *recorder);
 
-/* Connects, and starts the first runtime's sessions. */
-MUST_USE struct error *recorder_start(struct recorder *recorder);
+/* The one connects, and the other starts the first runtime's sessions. */
+MUST_USE struct error *recorder_connect(struct recorder *recorder);
+MUST_USE struct error *recorder_begin(struct recorder *recorder);
+
+static inline MUST_USE struct error *recorder_start(struct recorder *recorder)
+{
+    return recorder_connect(recorder) ?: recorder_begin(recorder);
+}
 
 /* Records to the end, tells what was saved, and sets the invocation's exit code. */
 MUST_USE struct error *recorder_run(struct recorder *recorder);

@@ -5,6 +5,7 @@
 #include "analysis/heap/builder.h"
 
 #include "analysis/heap/pauses.h"
+#include "analysis/heap/static_names.h"
 #include "analysis/heap/walk.h"
 #include "base/units.h"
 #include "clr/providers.h"
@@ -17,6 +18,7 @@ enum {
 
 struct heap_builder {
     struct type_table types;
+    struct static_names statics;
     struct pause_log pauses;
     struct walk *open[MAX_OPEN_WALKS];
     struct walk *best; /* of those that are over */
@@ -181,6 +183,7 @@ struct error *heap_builder_create(struct dispatcher *dispatcher, struct heap_bui
 
     TRY_ALLOC(made);
     TRY(type_table_subscribe(&made->types, dispatcher));
+    TRY(static_names_subscribe(&made->statics, dispatcher));
     TRY(pause_log_subscribe(&made->pauses, dispatcher));
     TRY(dispatcher_subscribe(dispatcher, subscriptions, made));
     *builder = TAKE(made);
@@ -195,6 +198,7 @@ void heap_builder_destroy(struct heap_builder *builder)
         walk_destroy(builder->open[i]);
     walk_destroy(builder->best);
     type_table_deinit(&builder->types);
+    static_names_deinit(&builder->statics);
     pause_log_deinit(&builder->pauses);
     free(builder);
 }
@@ -253,6 +257,16 @@ static struct error *describe_origin(struct walk *walk, const struct pause_log *
                          : NULL;
 }
 
+static struct error *qualify_statics(struct walk *walk, const struct static_names *statics)
+{
+    vec_for_each (root, &walk->roots) {
+        if (root->slot)
+            TRY(heap_keep_string(&walk->graph, static_names_find(statics, root->slot, root->name),
+                                 &root->name));
+    }
+    return NULL;
+}
+
 struct error *heap_builder_finish(struct heap_builder *builder, const struct catalog *catalog,
                                   const struct source_info *source, struct heap_graph *graph)
 {
@@ -269,6 +283,7 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
     if (lost > 0)
         TRY(heap_mark_incomplete(&walk->graph, "%s event%s of the heap walk %s lost",
                                  human_count(lost).text, plural(lost), lost == 1 ? "was" : "were"));
+    TRY(qualify_statics(walk, &builder->statics));
     TRY(walk_resolve(walk, &builder->types));
     *graph = TAKE_AND_RESET(walk->graph, (struct heap_graph){0});
     return NULL;

@@ -183,7 +183,7 @@ struct error *walk_add_statics(struct walk *walk, const struct event *event)
         struct walk_root root;
         size_t units;
 
-        cursor_u64(&payload); /* GCRootID */
+        root.slot = cursor_u64(&payload);
         root.address = cursor_u64(&payload);
         cursor_u64(&payload); /* TypeID: of the value, not of the type that has the field */
         root.kind =

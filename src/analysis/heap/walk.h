@@ -22,6 +22,7 @@ struct walk_root {
     uint64_t address;
     enum heap_root_kind kind;
     const char *name;
+    uint64_t slot; /* of a static */
 };
 
 struct walk_weak_pair {

@@ -1,4 +1,7 @@
-/* Bytes allocated, from random samples where the runtime gives them, and otherwise from ticks. */
+/*
+ * Bytes allocated, from random samples where the runtime gives them, and otherwise from ticks; and
+ * the bytes that are still alive, from those samples whose objects the agent has followed.
+ */
 #include <math.h>
 
 #include "analysis/profile/metric.h"
@@ -7,6 +10,8 @@
 
 /* The mean distance between random samples, and the least between ticks. */
 #define SAMPLING_DISTANCE (100 * KB)
+
+#define LARGEST_SCALE 1e6
 
 enum {
     KIND_LARGE = 1
@@ -20,14 +25,56 @@ enum {
     AMOUNT_32
 };
 
+enum {
+    SLOT,
+    AGE,
+    WAS_EXAMINED,
+    SCALE,
+    ADDRESS
+};
+
+/* What is known of how a process was sampled. */
+enum manner {
+    IS_SAMPLED_RANDOMLY = 1 << 0, /* the runtime's ticks would count its bytes twice */
+    COUNTS_LARGE = 1 << 1,        /* these two say which ticks are the agent's counts */
+    COUNTS_ALL = 1 << 2,
+};
+
 struct allocation_sampler {
     struct sampler sampler;
-    struct map randomly_sampled; /* the processes whose ticks would count their bytes twice */
+    struct map manners; /* by process */
+    bool has_random_samples;
+    bool has_all_counts;
+
+    /* For live bytes. A sample's weight is 0 if the filters have not picked it. */
+    struct sample latest;
+    bool follows_objects;
+    int64_t started_at;
+    VEC(struct sample) followed;
+    struct map slots; /* by process and the agent's slot */
 };
 
 static void deinit(struct sampler *sampler)
 {
-    map_deinit(&CONTAINER_OF(sampler, struct allocation_sampler, sampler)->randomly_sampled);
+    struct allocation_sampler *allocations =
+        CONTAINER_OF(sampler, struct allocation_sampler, sampler);
+
+    map_deinit(&allocations->manners);
+    vec_deinit(&allocations->followed);
+    map_deinit(&allocations->slots);
+}
+
+static const char *caveat_of(const struct allocation_sampler *allocations)
+{
+    if (allocations->sampler.is_approximate)
+        return "Approximate: the runtime names only the object that completes each 100 KB. The "
+               "total is right, and so are objects above that size, but a program that repeats "
+               "itself can hide a smaller type.";
+    if (allocations->has_random_samples)
+        return "Estimated from random samples, one for every 100 KB on average: a row with 100 "
+               "samples is good to about 10%.";
+    return allocations->has_all_counts ? "Exact: every allocation was counted."
+                                       : "Exact: every large object was counted.";
 }
 
 static struct error *describe(struct sampler *sampler, const struct event *event,
@@ -38,25 +85,44 @@ static struct error *describe(struct sampler *sampler, const struct event *event
     return sampler_type_label(sampler, value_as_text(&fields[TYPE_NAME]), &sample->label);
 }
 
+static struct error *take(struct allocation_sampler *allocations, const struct sample *sample)
+{
+    struct sampler *sampler = &allocations->sampler;
+
+    sampler->caveat = caveat_of(allocations);
+    if (sampler->metric == &alloc_metric)
+        return sampler->handle(sampler->context, sample);
+    allocations->latest = *sample;
+    return NULL;
+}
+
+static struct error *add_manner(struct allocation_sampler *allocations, const struct event *event,
+                                unsigned manner)
+{
+    uint64_t *known;
+
+    TRY_ALLOC(known = map_entry(&allocations->manners, event->process));
+    *known |= manner;
+    return NULL;
+}
+
 /* Each byte has the same chance, so an object stands for the inverse of its chance to be hit. */
 static struct error *on_random_sample(void *context, const struct event *event,
                                       const struct value *fields)
 {
     struct allocation_sampler *allocations = context;
-    struct sampler *sampler = &allocations->sampler;
     double size = (double)MIN(MAX(fields[OBJECT_SIZE].uint, 1), (uint64_t)INT64_MAX);
     struct sample sample;
 
-    TRY(map_put(&allocations->randomly_sampled, event->process, true));
-    if (!sampler->trace->is_picked)
+    allocations->latest.weight = 0;
+    TRY(add_manner(allocations, event, IS_SAMPLED_RANDOMLY));
+    if (!allocations->sampler.trace->is_picked)
         return NULL;
-    TRY(describe(sampler, event, fields, &sample));
+    TRY(describe(&allocations->sampler, event, fields, &sample));
     sample.count = -1 / expm1(-size / SAMPLING_DISTANCE);
     sample.weight = (uint64_t)round(size * sample.count);
-    if (!sampler->caveat)
-        sampler->caveat = "Estimated from random samples, one for every 100 KB on average: a row "
-                          "with 100 samples is good to about 10%.";
-    return sampler->handle(sampler->context, &sample);
+    allocations->has_random_samples = true;
+    return take(allocations, &sample);
 }
 
 /* A tick blames all that was allocated since the last one on the object that crossed the line. */
@@ -64,10 +130,14 @@ static struct error *on_tick(void *context, const struct event *event, const str
 {
     struct allocation_sampler *allocations = context;
     struct sampler *sampler = &allocations->sampler;
+    uint64_t manner = map_get(&allocations->manners, event->process, 0);
+    bool is_count =
+        manner & COUNTS_ALL || (manner & COUNTS_LARGE && fields[KIND].uint == KIND_LARGE);
     uint64_t size = fields[OBJECT_SIZE].uint;
     struct sample sample;
 
-    if (!sampler->trace->is_picked || map_find(&allocations->randomly_sampled, event->process))
+    allocations->latest.weight = 0;
+    if (!sampler->trace->is_picked || (manner & IS_SAMPLED_RANDOMLY && !is_count))
         return NULL;
     TRY(describe(sampler, event, fields, &sample));
     sample.weight = fields[AMOUNT].uint ?: fields[AMOUNT_32].uint;
@@ -75,14 +145,80 @@ static struct error *on_tick(void *context, const struct event *event, const str
         sample.count = fmax((double)sample.weight / (double)size, 1);
     else if (size == 0 && !(sample.traits & SAMPLE_LARGE))
         sample.traits |= SAMPLE_UNSIZED;
-    sampler->is_approximate = true;
-    sampler->caveat = "Approximate: the runtime names only the object that completes each 100 KB. "
-                      "The total is right, and so are objects above that size, but a program "
-                      "that repeats itself can hide a smaller type.";
-    return sampler->handle(sampler->context, &sample);
+    sampler->is_approximate |= !is_count;
+    allocations->has_all_counts |= manner & COUNTS_ALL;
+    return take(allocations, &sample);
 }
 
+static struct error *on_start(void *context, const struct event *event, const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+
+    allocations->follows_objects = fields[2].uint;
+    allocations->started_at = event->time;
+    return add_manner(allocations, event,
+                      (fields[0].uint ? COUNTS_ALL : 0) | (fields[1].uint ? COUNTS_LARGE : 0));
+}
+
+static struct error *on_stop(void *context, const struct event *event, const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+    struct sampler *sampler = &allocations->sampler;
+
+    if (allocations->follows_objects)
+        sampler->followed_time = MAX(elapsed(allocations->started_at, event->time), 1);
+    sampler->unfollowed += fields[0].uint;
+    return NULL;
+}
+
+/* It comes straight after its sample. A slot is used again when its object has died. */
+static struct error *on_followed(void *context, const struct event *event,
+                                 const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+    const struct sample *latest = &allocations->latest;
+    struct sample *kept;
+
+    TRY(vec_entry(&allocations->followed, &allocations->slots,
+                  map_pair(event->process, (uint32_t)fields[SLOT].uint), &kept));
+    bool is_its = latest->process == event->process && latest->tid == event->tid;
+    *kept = is_its ? *latest : (struct sample){0};
+    allocations->latest.weight = 0;
+    return NULL;
+}
+
+/* An object that no collection has looked at yet is most likely garbage. */
+static struct error *on_survived(void *context, const struct event *event,
+                                 const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+    struct sampler *sampler = &allocations->sampler;
+    uint64_t key = map_pair(event->process, (uint32_t)fields[SLOT].uint);
+    uint64_t number = map_get(&allocations->slots, key, 0);
+    double scale = value_as_real(&fields[SCALE]);
+
+    if (number == 0 || !fields[WAS_EXAMINED].uint || !(scale > 0 && scale <= LARGEST_SCALE))
+        return NULL;
+
+    struct sample sample =
+        TAKE_AND_RESET(allocations->followed.items[number - 1], (struct sample){0});
+    sample.time = event->time;
+    sample.weight = (uint64_t)fmin(round((double)sample.weight * scale), 0x1p62);
+    sample.count *= scale;
+    sample.age = (uint32_t)fields[AGE].uint;
+    sample.address = fields[ADDRESS].uint;
+    return sample.weight > 0 ? sampler->handle(sampler->context, &sample) : NULL;
+}
+
+/* Those of `alloc` are the last ones. */
 static const struct subscription subscriptions[] = {
+    {OWN_PROVIDER, "ObjectFollowed", on_followed, {"Slot"}},
+    {OWN_PROVIDER,
+     "ObjectSurvived",
+     on_survived,
+     {"Slot", "Age", "WasExamined", "Scale", "Address"}},
+    {OWN_PROVIDER, "SamplingStopped", on_stop, {"Unfollowed"}},
+    {OWN_PROVIDER, "SamplingStarted", on_start, {"CountsAll", "CountsLarge", "FollowsObjects"}},
     {CLR_RUNTIME,
      "AllocationSampled",
      on_random_sample,
@@ -94,11 +230,16 @@ static const struct subscription subscriptions[] = {
     {0},
 };
 
+enum {
+    ONLY_FOR_LIVE = 3
+};
+
 /* From .NET 10 on, these helpers of the JIT's code are managed methods. */
 static const char *const plumbing[] = {
     "System.RuntimeTypeHandle.*InternalAlloc*",
     "System.Runtime.CompilerServices.CastHelpers.Box*",
     "System.String.FastAllocateString",
+    "dynamicClass.IL_STUB_PInvoke",
     NULL,
 };
 
@@ -107,6 +248,16 @@ const struct metric alloc_metric = {
     .unit = WEIGHT_BYTES,
     .events = "allocation events",
     .record_flags = "--profile alloc",
+    .subscriptions = subscriptions + ONLY_FOR_LIVE,
+    .sampler_size = sizeof(struct allocation_sampler),
+    .deinit = deinit,
+    .plumbing = plumbing,
+};
+
+const struct metric live_metric = {
+    .name = "live",
+    .unit = WEIGHT_BYTES,
+    .events = "sampled objects that have survived a collection",
     .subscriptions = subscriptions,
     .sampler_size = sizeof(struct allocation_sampler),
     .deinit = deinit,

@@ -4,7 +4,8 @@
 #include "clr/names.h"
 
 const struct metric *const metrics[] = {
-    &cpu_metric, &wall_metric, &alloc_metric, &exceptions_metric, &contention_metric, NULL,
+    &cpu_metric,        &wall_metric,       &alloc_metric, &live_metric,
+    &exceptions_metric, &contention_metric, NULL,
 };
 
 const struct metric *metric_find(const char *name)
@@ -18,18 +19,50 @@ const struct metric *metric_find(const char *name)
 
 struct error *metric_missing(const struct metric *metric)
 {
+    if (!metric->record_flags)
+        return error_hint(error_new("found no %s", metric->events),
+                          "'clrlens alloc TARGET' follows them, from .NET 7 on.");
     return error_hint(error_new("found no %s", metric->events),
                       "'clrlens record TARGET %s' records them.", metric->record_flags);
+}
+
+static bool is_plumbing(const struct metric *metric, const struct frame *frame)
+{
+    return metric->plumbing && glob_match_any(metric->plumbing, frame->name);
+}
+
+static void drop_plumbing(const struct metric *metric, const struct trace *trace,
+                          struct frame_stack *stack)
+{
+    while (stack->depth > 1 && is_plumbing(metric, frame_get(trace->frames, stack->frames[0]))) {
+        stack->frames++;
+        stack->depth--;
+    }
 }
 
 struct error *metric_frames(const struct metric *metric, struct trace *trace, uint32_t site,
                             struct frame_stack *stack)
 {
     TRY(symbolizer_frames(trace->symbolizer, site, stack));
-    while (metric->plumbing && stack->depth > 1 &&
-           glob_match_any(metric->plumbing, frame_get(trace->frames, stack->frames[0])->name)) {
-        stack->frames++;
-        stack->depth--;
+    drop_plumbing(metric, trace, stack);
+    return NULL;
+}
+
+struct error *metric_lines(const struct metric *metric, struct trace *trace, uint32_t site,
+                           struct frame_stack *stack)
+{
+    TRY(symbolizer_lines(trace->symbolizer, site, stack));
+    drop_plumbing(metric, trace, stack);
+    return NULL;
+}
+
+const struct frame *metric_managed_leaf(const struct metric *metric, const struct trace *trace,
+                                        struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
+        if (frame->kind == FRAME_MANAGED && !is_plumbing(metric, frame))
+            return frame;
     }
     return NULL;
 }

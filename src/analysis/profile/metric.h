@@ -26,6 +26,10 @@ struct sample {
     unsigned traits;
     uint64_t weight;
     double count; /* of the objects, throws or waits that it stands for */
+
+    /* Of a live object. */
+    uint32_t age;     /* in collections */
+    uint64_t address; /* in the trace's heap walk; 0 if it has none */
 };
 
 /* Gets the samples that the filters pick, each thread's in time order. */
@@ -40,6 +44,8 @@ struct sampler {
     const char *caveat; /* sentences on how far the samples so far can be trusted, or NULL */
     const char *fault;  /* the same, where they are known to be wrong */
     bool is_approximate;
+    int64_t followed_time;      /* for how long objects were followed; 0 if their fate is unknown */
+    uint64_t unfollowed;        /* samples for which the agent had no room */
     struct interner type_names; /* as the runtime spells them */
     VEC(uint32_t) type_labels;
 };
@@ -48,14 +54,14 @@ struct metric {
     const char *name;
     enum weight_unit unit;
     const char *events;       /* what it is made from: "allocation events" */
-    const char *record_flags; /* that give those */
+    const char *record_flags; /* that give those; NULL if it takes 'clrlens alloc' */
     const struct subscription *subscriptions;
     size_t sampler_size;
     void (*deinit)(struct sampler *sampler); /* may be NULL */
     const char *const *plumbing; /* globs of the runtime's leaf frames that count as their caller */
 };
 
-extern const struct metric cpu_metric, wall_metric, alloc_metric, exceptions_metric,
+extern const struct metric cpu_metric, wall_metric, alloc_metric, live_metric, exceptions_metric,
     contention_metric;
 
 /* It ends with NULL. */
@@ -70,6 +76,14 @@ MUST_USE struct error *metric_missing(const struct metric *metric);
 /* The site's frames without the metric's plumbing, valid until the next call. */
 MUST_USE struct error *metric_frames(const struct metric *metric, struct trace *trace,
                                      uint32_t site, struct frame_stack *stack);
+
+/* The same, with files and lines. */
+MUST_USE struct error *metric_lines(const struct metric *metric, struct trace *trace, uint32_t site,
+                                    struct frame_stack *stack);
+
+/* The innermost managed frame that is no plumbing, of a stack that may begin in the runtime. */
+const struct frame *metric_managed_leaf(const struct metric *metric, const struct trace *trace,
+                                        struct frame_stack stack);
 
 /* Subscribes to the trace's events. */
 MUST_USE struct error *sampler_create(const struct metric *metric, struct trace *trace,

@@ -7,6 +7,7 @@ void tally_add(struct tally *tally, const struct tally *added)
     tally->samples += added->samples;
     tally->count += added->count;
     tally->traits |= added->traits;
+    tally->aged_weight += added->aged_weight;
 }
 
 uint64_t tally_count(const struct tally *tally)
@@ -14,10 +15,15 @@ uint64_t tally_count(const struct tally *tally)
     return tally->count < 0x1p63 ? (uint64_t)(tally->count + 0.5) : INT64_MAX;
 }
 
+uint64_t tally_age(const struct tally *tally)
+{
+    return (uint64_t)MIN(tally->aged_weight / (double)MAX(tally->weight, 1) + 0.5, UINT32_MAX);
+}
+
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     struct profile *profile = context;
-    struct tally tally = {sample->weight, sample->weight, 1, sample->count, sample->traits};
+    struct tally tally = tally_of(sample);
     uint64_t key = map_pair(sample->site, sample->label << SAMPLE_TRAIT_BITS | sample->traits);
     struct profile_entry *entry;
 

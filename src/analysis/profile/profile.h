@@ -8,13 +8,23 @@ struct tally {
     uint64_t heaviest; /* of its samples */
     uint64_t samples;
     double count;
-    unsigned traits; /* that any of them has */
+    unsigned traits;    /* that any of them has */
+    double aged_weight; /* the sum of each weight times its age */
 };
+
+static inline struct tally tally_of(const struct sample *sample)
+{
+    return (struct tally){sample->weight, sample->weight, 1,
+                          sample->count,  sample->traits, (double)sample->weight * sample->age};
+}
 
 void tally_add(struct tally *tally, const struct tally *added);
 
 /* Its count, as a whole number. */
 uint64_t tally_count(const struct tally *tally);
+
+/* The mean age of its bytes. */
+uint64_t tally_age(const struct tally *tally);
 
 /* The samples that share a site, a label and their traits. */
 struct profile_entry {

@@ -8,6 +8,7 @@
 struct alloc {
     struct report report;
     struct profile profile;
+    struct profile live;
     struct breakdown breakdown;
 };
 
@@ -18,12 +19,14 @@ static struct alloc *alloc_of(const struct report *report)
 
 static struct error *subscribe(struct report *report)
 {
+    TRY(profile_init(&alloc_of(report)->live, &live_metric, report->trace));
     return profile_init(&alloc_of(report)->profile, &alloc_metric, report->trace);
 }
 
 static void deinit(struct report *report)
 {
     profile_deinit(&alloc_of(report)->profile);
+    profile_deinit(&alloc_of(report)->live);
     breakdown_deinit(&alloc_of(report)->breakdown);
 }
 
@@ -72,21 +75,28 @@ static struct error *conclude(struct report *report)
     struct alloc *alloc = alloc_of(report);
     uint64_t total = alloc->profile.total.weight;
     uint64_t large = large_bytes(&alloc->profile);
+    unsigned traits = report->options.only_large ? SAMPLE_LARGE : 0;
 
-    TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->profile,
-                              report->options.only_large ? SAMPLE_LARGE : 0));
+    TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->profile, traits));
+    TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->live, traits));
     add_sentence(&report->finding.summary,
                  "About %s allocated in %s, or %s a second; %s of it in large objects.",
                  human_bytes(total).text, human_duration(trace_duration(report->trace)).text,
                  human_bytes(report_rate(report, total)).text,
                  large > 0 ? human_bytes(large).text : "none");
+    if (alloc->breakdown.knows_live)
+        add_sentence(&report->finding.summary, "Still alive after a collection: %s.",
+                     alloc->live.total.weight ? human_bytes(alloc->live.total.weight).text
+                                              : "none");
     return report->options.only_large ? NULL : find_concern(alloc, total, large);
 }
 
 #define AMOUNTS                                                                                    \
     {FIGURE_WEIGHT, {"bytes", COLUMN_BYTES, COLUMN_SUMMED}},                                       \
         {FIGURE_COUNT, {"count", COLUMN_COUNT, COLUMN_SUMMED}},                                    \
-        {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}},  \
+        {FIGURE_SHARE, {"percent", COLUMN_PERCENT}},                                               \
+        {FIGURE_LIVE_WEIGHT, {"live_bytes", COLUMN_BYTES, COLUMN_SUMMED}},                         \
+        {FIGURE_LIVE_AGE, {"age", COLUMN_COUNT}}, {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}},     \
     {                                                                                              \
         FIGURE_IS_APPROXIMATE,                                                                     \
         {                                                                                          \
@@ -114,6 +124,7 @@ static struct error *elaborate(struct report *report, struct table *table)
     if (report->options.by != BY_STACK)
         TRY(breakdown_append(&alloc->breakdown, report, "The stacks that allocated most",
                              &views[BY_STACK], 3, table));
+    TRY(report_remark_unfollowed(alloc->live.sampler->unfollowed, table));
     return table_remark(table, "\n%s", alloc->profile.sampler->caveat);
 }
 

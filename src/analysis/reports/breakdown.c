@@ -20,7 +20,8 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
     if (stack->depth > 0) {
         TRY(intern(&breakdown->stacks, stack->frames, stack->depth * sizeof(uint32_t), &id));
         stack->frames = interner_get(&breakdown->stacks, id);
-        group.key.names[FIGURE_LEAF] = frame_get(report->trace->frames, stack->frames[0])->name;
+        if (!group.key.names[FIGURE_LEAF])
+            group.key.names[FIGURE_LEAF] = frame_get(report->trace->frames, stack->frames[0])->name;
         group.key.names[FIGURE_CULPRIT] = report_culprit(report, *stack);
     } else {
         stack->frames = NULL;
@@ -32,7 +33,10 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
 struct error *breakdown_add_profile(struct breakdown *breakdown, const struct report *report,
                                     const struct profile *profile, unsigned traits)
 {
+    const struct metric *metric = profile->sampler->metric;
+
     breakdown->is_approximate |= profile->sampler->is_approximate;
+    breakdown->knows_live |= profile->sampler->followed_time > 0;
     vec_for_each (entry, &profile->entries) {
         struct group group = {.tally = entry->tally};
         if ((entry->tally.traits & traits) != traits)
@@ -40,6 +44,13 @@ struct error *breakdown_add_profile(struct breakdown *breakdown, const struct re
         if (entry->label != NO_LABEL)
             group.key.names[FIGURE_LABEL] = frame_get(report->trace->frames, entry->label)->name;
         TRY(profile_frames(profile, entry, &group.key.stack));
+        if (metric == &live_metric)
+            group.live = TAKE_AND_RESET(group.tally, group.live);
+
+        /* Every native stack of an allocation begins in the same function of the runtime. */
+        const struct frame *leaf = metric_managed_leaf(metric, report->trace, group.key.stack);
+        if (leaf && metric->unit == WEIGHT_BYTES)
+            group.key.names[FIGURE_LEAF] = leaf->name;
         TRY(breakdown_add(breakdown, report, group));
     }
     return NULL;
@@ -73,6 +84,7 @@ static struct error *merge(const struct breakdown *breakdown, unsigned figures, 
         TRY(vec_extend_to(sums, (size_t)id + 1));
         sums->items[id].key = key;
         tally_add(&sums->items[id].tally, &group->tally);
+        tally_add(&sums->items[id].live, &group->live);
     }
     vec_sort(sums, by_weight);
     return NULL;
@@ -120,6 +132,10 @@ static struct value cell_of(const struct breakdown *breakdown, const struct view
         return weight_cell(&column->column, tally->heaviest);
     case FIGURE_IS_APPROXIMATE:
         return value_bool(breakdown->is_approximate);
+    case FIGURE_LIVE_WEIGHT:
+        return value_if(breakdown->knows_live, value_uint(group->live.weight));
+    case FIGURE_LIVE_AGE:
+        return value_if(group->live.weight > 0, value_uint(tally_age(&group->live)));
     case FIGURE_LEAF:
     case FIGURE_CULPRIT:
         return value_text(group->key.names[column->figure] ?: "[no stack]");
@@ -144,8 +160,12 @@ static struct error *write_view(const struct breakdown *breakdown, struct report
     struct column columns[MAX_VIEW_COLUMNS];
     struct table_spec spec = {report->kind->name, view->rows, columns, .top = top};
 
-    for (size_t i = 0; i < MAX_VIEW_COLUMNS && view->columns[i].column.name; i++)
+    for (size_t i = 0; i < MAX_VIEW_COLUMNS && view->columns[i].column.name; i++) {
+        enum figure figure = view->columns[i].figure;
         columns[spec.column_count++] = view->columns[i].column;
+        if (!breakdown->knows_live && (figure == FIGURE_LIVE_WEIGHT || figure == FIGURE_LIVE_AGE))
+            columns[i].flags |= COLUMN_HIDDEN;
+    }
     TRY(merge(breakdown, figures_of(view), &sums));
     TRY(table_begin(table, &spec));
     vec_for_each (sum, &sums) {

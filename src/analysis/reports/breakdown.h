@@ -23,6 +23,8 @@ enum figure {
     FIGURE_MEAN,
     FIGURE_HEAVIEST,
     FIGURE_IS_APPROXIMATE,
+    FIGURE_LIVE_WEIGHT,
+    FIGURE_LIVE_AGE,
 };
 
 struct group {
@@ -31,6 +33,7 @@ struct group {
         struct frame_stack stack;
     } key;
     struct tally tally;
+    struct tally live; /* what is left of it */
 };
 
 /* Zero-initialised, it is empty. */
@@ -39,6 +42,7 @@ struct breakdown {
     struct interner stacks;
     struct tally total;
     bool is_approximate;
+    bool knows_live;
 };
 
 enum {
@@ -55,11 +59,12 @@ struct view {
 
 void breakdown_deinit(struct breakdown *breakdown);
 
-/* Copies the stack, and takes the leaf and the culprit from it. The other names are borrowed. */
+/* Copies the stack, and takes the culprit and any missing leaf from it. The other names are
+ * borrowed. */
 MUST_USE struct error *breakdown_add(struct breakdown *breakdown, const struct report *report,
                                      struct group group);
 
-/* Adds the profile's entries that have all of the traits. */
+/* Adds the profile's entries that have all of the traits. Live bytes go to `live`. */
 MUST_USE struct error *breakdown_add_profile(struct breakdown *breakdown,
                                              const struct report *report,
                                              const struct profile *profile, unsigned traits);

@@ -18,7 +18,8 @@ void highlights_deinit(struct highlights *highlights)
 
 static void append_command(struct buffer *out, const struct report *report, const char *arguments)
 {
-    buffer_printf(out, "clrlens report %s %s", report->kind->name, arguments);
+    buffer_printf(out, "clrlens %s%s %s", report->kind->record_flags ? "report " : "",
+                  report->kind->name, arguments);
     if (report->finding.flags)
         buffer_printf(out, " %s", report->finding.flags);
 }
@@ -68,8 +69,9 @@ static void add_to_sections(struct sections *sections, const struct report *repo
     const struct finding *finding = &report->finding;
 
     if (report_is_empty(report)) {
-        buffer_printf(&sections->missing, "\n  %-12s%s", report->kind->name,
-                      report->kind->record_flags);
+        if (report->kind->record_flags)
+            buffer_printf(&sections->missing, "\n  %-12s%s", report->kind->name,
+                          report->kind->record_flags);
         return;
     }
     buffer_printf(&sections->summaries, "\n  %-12s%s", report->kind->name,

@@ -36,6 +36,10 @@ void report_destroy(struct report *report)
 
 struct error *report_missing(const struct report_kind *kind)
 {
+    if (!kind->record_flags)
+        return error_hint(error_new("found no %s", kind->events),
+                          "'clrlens %s TARGET' records them, if the process outlives it.",
+                          kind->name);
     return error_hint(error_new("found no %s", kind->events),
                       "Either there were none, or they were not recorded: "
                       "'clrlens record TARGET %s' does that.",
@@ -116,7 +120,7 @@ struct error *report_stack_cell(struct report *report, const struct table *table
 
     report->stack_cells.count = 0;
     for (size_t i = 0; i < MIN(shown, stack.depth); i++)
-        TRY(vec_push(&report->stack_cells, value_text(frame_at(report, stack, i)->name)));
+        TRY(vec_push(&report->stack_cells, value_frame(frame_at(report, stack, i))));
     if (shown < stack.depth) {
         buffer_clear(&report->stack_end);
         buffer_printf(&report->stack_end, "[%zu more; --frames 0 shows all]", stack.depth - shown);
@@ -130,6 +134,15 @@ struct error *report_stack_cell(struct report *report, const struct table *table
 uint64_t report_rate(const struct report *report, uint64_t amount)
 {
     return per_second(amount, trace_duration(report->trace));
+}
+
+struct error *report_remark_unfollowed(uint64_t count, struct table *table)
+{
+    if (count == 0)
+        return NULL;
+    return table_remark(table,
+                        "\nLive bytes are too low: the agent had no room to follow %s sample%s.",
+                        human_count(count).text, plural(count));
 }
 
 void add_sentence(struct buffer *text, const char *format, ...)

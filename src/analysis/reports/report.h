@@ -42,7 +42,7 @@ struct report {
 struct report_kind {
     const char *name;         /* of its command, and of its table */
     const char *events;       /* what it is made from: "collections" */
-    const char *record_flags; /* that give those */
+    const char *record_flags; /* that give those; NULL if the command of its name records them */
     size_t size;
     struct error *(*subscribe)(struct report *report);
     void (*deinit)(struct report *report);
@@ -110,6 +110,9 @@ static inline struct value report_pid(const struct report *report, uint32_t proc
 
 /* For reports: an amount in the trace's period, per second. */
 uint64_t report_rate(const struct report *report, uint64_t amount);
+
+/* For reports of live bytes: says so if any samples could not be followed. */
+MUST_USE struct error *report_remark_unfollowed(uint64_t count, struct table *table);
 
 /* For reports: adds a sentence to a finding's summary or concern. */
 PRINTF_LIKE(2) void add_sentence(struct buffer *text, const char *format, ...);

@@ -21,11 +21,16 @@ static uint64_t usual_walk(const struct agent_walk *walk)
 struct error *agent_walk_prepare(struct agent_walk *walk, struct ipc_client *client,
                                  const char *directory)
 {
+    TRY(agent_session_open(&walk->session, client,
+                           (struct agent_request){.job = AGENT_JOB_HEAP_WALK}));
+    return agent_walk_find_room(walk, directory);
+}
+
+struct error *agent_walk_find_room(struct agent_walk *walk, const char *directory)
+{
     const char *const directories[] = {temporary_directory(), "/var/tmp", directory, NULL};
     struct spool *spool = &walk->spool;
 
-    TRY(agent_session_open(&walk->session, client,
-                           (struct agent_request){.job = AGENT_JOB_HEAP_WALK}));
     TRY(spool_open(spool, directories, largest_walk(walk)));
     if (spool->room < usual_walk(walk))
         return error_hint(error_new("the heap walk may take up to %s, and %s has only %s to spare",
@@ -33,7 +38,7 @@ struct error *agent_walk_prepare(struct agent_walk *walk, struct ipc_client *cli
                                     human_bytes(spool->room).text),
                           "Set TMPDIR to a directory with more room.");
     if (spool->room < largest_walk(walk))
-        notify(client->observer, NOTICE_WARNING,
+        notify(walk->session.client->observer, NOTICE_WARNING,
                "%s has %s to spare, and a heap of small objects would need up to %s",
                spool->directory, human_bytes(spool->room).text,
                human_bytes(largest_walk(walk)).text);

@@ -19,6 +19,9 @@ struct agent_walk {
 MUST_USE struct error *agent_walk_prepare(struct agent_walk *walk, struct ipc_client *client,
                                           const char *directory);
 
+/* The second half of that, for a session that is open. */
+MUST_USE struct error *agent_walk_find_room(struct agent_walk *walk, const char *directory);
+
 /* Pauses the process for the walk. Only when it runs again is the walk dispatched. */
 MUST_USE struct error *agent_walk_run(struct agent_walk *walk, struct heap_sink *sink);
 

@@ -8,6 +8,9 @@
 
 #include "capture/process/deputy.h"
 
+/* For a runtime that loads the file unasked, at its start: the janitor then waits a while. */
+#define NO_CONNECTION (-1)
+
 /*
  * It keeps `connection` and `kept` open. If `name` is not NULL, `kept` is the directory to remove
  * it from; the file need not exist yet.

@@ -201,6 +201,13 @@ static struct error *check_consent(const struct ipc_client *client,
     return NULL;
 }
 
+struct error *agent_check_runtime(struct ipc_client *client, struct buffer *environment)
+{
+    TRY(check_runtime(client));
+    TRY(ipc_environment(client, environment));
+    return check_consent(client, environment);
+}
+
 struct error *agent_load(struct ipc_client *client, struct agent_request *request, int *channel)
 {
     CLEANUP(search_deinit) struct search search = {client, request, .channel = -1};
@@ -208,9 +215,7 @@ struct error *agent_load(struct ipc_client *client, struct agent_request *reques
 
     if (getrandom(request->token, sizeof(request->token), 0) != sizeof(request->token))
         return error_os(errno, "cannot get random bytes");
-    TRY(check_runtime(client));
-    TRY(ipc_environment(client, &environment));
-    TRY(check_consent(client, &environment));
+    TRY(agent_check_runtime(client, &environment));
     TRY(find_places(client, &environment, &search.places));
     vec_for_each (place, &search.places.list) {
         if (search.channel < 0 && search.attempts < MAX_ATTEMPTS)

@@ -28,7 +28,7 @@ static struct error *hung_up(struct agent_session *session)
                       session->client->label);
 }
 
-static void keep_alive(struct agent_session *session)
+void agent_session_keep_alive(struct agent_session *session)
 {
     int64_t now = clock_monotonic();
 
@@ -49,7 +49,7 @@ static struct error *await_bytes(struct agent_session *session)
                           deadline_after(AGENT_HEARTBEAT_INTERVAL), &ready));
         if (ready)
             return NULL;
-        keep_alive(session);
+        agent_session_keep_alive(session);
         if (ipc_has_worked(client))
             deadline = deadline_after(client->timeout);
         else if (clock_monotonic() >= deadline)
@@ -61,7 +61,7 @@ static struct error *receive_some(struct agent_session *session, void *into, siz
                                   size_t *size)
 {
     TRY(observer_check(session->client->observer));
-    keep_alive(session);
+    agent_session_keep_alive(session);
     for (;;) {
         ssize_t received = read(session->channel, into, capacity);
         *size = (size_t)MAX(received, 0);
@@ -118,10 +118,17 @@ static struct error *read_trace(struct stream *stream, void *into, size_t capaci
 struct error *agent_session_open(struct agent_session *session, struct ipc_client *client,
                                  struct agent_request request)
 {
-    struct agent_frame hello;
     int channel;
 
     TRY(agent_load(client, &request, &channel));
+    return agent_session_adopt(session, client, channel);
+}
+
+struct error *agent_session_adopt(struct agent_session *session, struct ipc_client *client,
+                                  int channel)
+{
+    struct agent_frame hello;
+
     *session =
         (struct agent_session){.stream.read = read_trace, .client = client, .channel = channel};
     session->last_heartbeat = clock_monotonic() - AGENT_HEARTBEAT_INTERVAL;

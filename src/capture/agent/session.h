@@ -26,6 +26,13 @@ struct agent_session {
 MUST_USE struct error *agent_session_open(struct agent_session *session, struct ipc_client *client,
                                           struct agent_request request);
 
+/* The same for an agent that has been loaded in another way. It takes over the channel. */
+MUST_USE struct error *agent_session_adopt(struct agent_session *session, struct ipc_client *client,
+                                           int channel);
+
+/* For a reader that does not read until there is something: sends a heartbeat if one is due. */
+void agent_session_keep_alive(struct agent_session *session);
+
 /* AGENT_START, and later AGENT_STOP for a job that needs it. */
 MUST_USE struct error *agent_session_command(struct agent_session *session,
                                              enum agent_command command);

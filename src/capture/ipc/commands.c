@@ -94,3 +94,14 @@ struct error *ipc_attach_profiler(struct ipc_client *client, const struct profil
     exchange->refusal = exchange->refusal ?: cursor_u32(&reply);
     return ipc_check(client, exchange, "load the profiler");
 }
+
+struct error *ipc_startup_profiler(struct ipc_client *client,
+                                   const struct profiler_request *request)
+{
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+
+    buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
+    ipc_put_string(&exchange.request, request->path);
+    TRY(ipc_call(client, IPC_STARTUP_PROFILER, IPC_PROMPT, &exchange));
+    return ipc_check(client, &exchange, "load the profiler at its start");
+}

@@ -32,3 +32,7 @@ struct profiler_request {
 MUST_USE struct error *ipc_attach_profiler(struct ipc_client *client,
                                            const struct profiler_request *request,
                                            struct ipc_exchange *exchange);
+
+/* Has a runtime that waits at its start load the profiler once it is resumed. It takes no data. */
+MUST_USE struct error *ipc_startup_profiler(struct ipc_client *client,
+                                            const struct profiler_request *request);

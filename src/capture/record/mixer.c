@@ -167,9 +167,10 @@ void mixer_stop(struct mixer *mixer)
 {
     if (TAKE_AND_RESET(mixer->is_stopping, true))
         return;
-    vec_for_each (lane, &mixer->lanes) {
-        if (!lane->feed->has_ended)
-            end_on_error(mixer, lane->feed, lane->feed->stop(lane->feed));
+    for (size_t i = mixer->lanes.count; i-- > 0;) {
+        struct feed *feed = mixer->lanes.items[i].feed;
+        if (!feed->has_ended)
+            end_on_error(mixer, feed, feed->stop(feed));
     }
 }
 

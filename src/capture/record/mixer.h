@@ -45,7 +45,7 @@ MUST_USE struct error *mixer_settle(struct mixer *mixer);
 /* The next event, borrowed until the next call, or NULL if it takes another wait to know it. */
 const struct event *mixer_next(struct mixer *mixer);
 
-/* Asks every feed to end. */
+/* Asks every feed to end, the last added first. */
 void mixer_stop(struct mixer *mixer);
 
 /* Ends every feed now, without what is still on its way. */

@@ -13,6 +13,8 @@ enum runtime_event_id {
 enum rundown_event_id {
     METHOD_AT_START = 143,
     METHOD_AT_END = 144,
+    OFFSETS_AT_START = 149,
+    OFFSETS_AT_END = 150,
     MODULE_AT_START = 153,
     MODULE_AT_END = 154,
 };
@@ -39,18 +41,25 @@ const struct naming_event *naming_event_of(const struct event_type *type)
     return NULL;
 }
 
+bool naming_is_offset_map(const struct event_type *type)
+{
+    return type->id == OFFSETS_AT_END && strcmp(type->provider, CLR_RUNDOWN) == 0;
+}
+
 struct error *opening_types_convert(struct opening_types *types, const struct event_type **type)
 {
-    enum naming_subject subject = naming_event_of(*type)->subject;
+    static const uint32_t ids[] = {
+        [NAMES_MODULE] = MODULE_AT_START, [NAMES_METHOD] = METHOD_AT_START};
+    const struct naming_event *naming = naming_event_of(*type);
 
-    if (subject == NAMES_ENTRY_POINT)
+    if (naming && naming->subject == NAMES_ENTRY_POINT)
         return NULL;
     TRY(vec_extend_to(&types->by_index, (size_t)(*type)->index + 1));
     const struct event_type **known = &types->by_index.items[(*type)->index];
     if (!*known) {
         struct event_type opening = {
             .provider = CLR_RUNDOWN,
-            .id = subject == NAMES_MODULE ? MODULE_AT_START : METHOD_AT_START,
+            .id = naming ? ids[naming->subject] : OFFSETS_AT_START,
             .version = (*type)->version,
         };
         clr_describe(&opening);

@@ -24,6 +24,9 @@ struct naming_event {
 /* NULL if events of this type name nothing. */
 const struct naming_event *naming_event_of(const struct event_type *type);
 
+/* Whether it is a rundown's map from a method's code to its IL, which leads to lines. */
+bool naming_is_offset_map(const struct event_type *type);
+
 /* Set `catalog`, and leave the rest zero. */
 struct opening_types {
     struct catalog *catalog;
@@ -31,8 +34,9 @@ struct opening_types {
 };
 
 /*
- * Replaces a type that names code with one of the same payload, which says that the code was there
- * when the trace began. TraceEvent applies a closing rundown only to the events before it.
+ * Replaces a type that names or maps code with one of the same payload, which says that the code
+ * was there when the trace began. TraceEvent applies a closing rundown only to the events before
+ * it.
  */
 MUST_USE struct error *opening_types_convert(struct opening_types *types,
                                              const struct event_type **type);

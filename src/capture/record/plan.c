@@ -113,7 +113,7 @@ bool plan_wants(const struct plan *plan, const struct event_type *type)
 
 bool plan_keeps(const struct plan *plan, const struct event_type *type)
 {
-    if (plan_wants(plan, type))
+    if (plan->has_agent || plan_wants(plan, type))
         return true;
     if (strcmp(type->provider, CLR_RUNTIME) == 0)
         return plan_names_early(plan) && naming_event_of(type);

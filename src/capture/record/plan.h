@@ -26,6 +26,7 @@ struct plan {
     enum rundown_wish rundown;
     bool blocking;
     bool without_stacks;
+    bool has_agent; /* whose events are kept, and whose frames are to have lines */
 };
 
 void plan_deinit(struct plan *plan);

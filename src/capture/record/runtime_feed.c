@@ -118,7 +118,7 @@ static struct error *next_opening(struct runtime_feed *runtime, struct event *ev
         TRY(session_reader_next(&runtime->opening, &found));
         if (found && event_is_loss(found))
             return error_new("its first rundown lost events");
-    } while (found && !naming_event_of(found->type));
+    } while (found && !naming_event_of(found->type) && !naming_is_offset_map(found->type));
     if (!found)
         return NULL;
 
@@ -226,7 +226,9 @@ static struct error *can_run_down(struct runtime_feed *runtime, bool *gives_rund
 static struct error *start_opening(struct runtime_feed *runtime)
 {
     static const struct eventpipe_provider provider = {CLR_EVENTPIPE, 0, LEVEL_CRITICAL};
-    static const struct eventpipe_request request = {&provider, 1, OPENING_BUFFER, NAMING_RUNDOWN};
+    const struct eventpipe_request request = {
+        &provider, 1, OPENING_BUFFER,
+        NAMING_RUNDOWN | (runtime->options.plan->has_agent ? KEYWORD_IL_TO_NATIVE_MAP : 0)};
     struct source_options options = runtime->options.source;
 
     options.any_order = options.without_stacks = true;

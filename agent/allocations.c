@@ -1,0 +1,158 @@
+#include "allocations.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "events.h"
+#include "hash.h"
+
+/* The runtime's, which also serves to choose the counted objects that are followed. */
+#define SAMPLING_DISTANCE (100 * KB)
+
+enum {
+    IS_OPEN = 1,
+    ONE_VISITOR = 2,
+};
+
+static bool enter(struct allocations *allocations)
+{
+    if (atomic_fetch_add(&allocations->visitors, ONE_VISITOR) & IS_OPEN)
+        return true;
+    allocations->visitors -= ONE_VISITOR;
+    return false;
+}
+
+static void leave(struct allocations *allocations)
+{
+    allocations->visitors -= ONE_VISITOR;
+}
+
+void allocations_open(struct allocations *allocations)
+{
+    allocations->visitors |= IS_OPEN;
+}
+
+void allocations_close(struct allocations *allocations)
+{
+    allocations->visitors &= ~(unsigned)IS_OPEN;
+    while (allocations->visitors > 0)
+        poll(NULL, 0, 1);
+}
+
+static uint32_t follow(struct allocations *allocations, uintptr_t object, uint32_t kind,
+                       float scale)
+{
+    if (!allocations->follows_objects || !object)
+        return NO_SLOT;
+    return followers_add(&allocations->followers, object, kind != ALLOCATION_SMALL, scale);
+}
+
+static void send_sample(struct allocations *allocations, struct outgoing sample, uint32_t slot)
+{
+    const struct outgoing events[] = {sample, {&object_followed, &slot, sizeof(slot)}};
+
+    if (!outbox_offer(allocations->outbox, events, slot == NO_SLOT ? 1 : 2) && slot != NO_SLOT)
+        followers_disown(&allocations->followers, slot);
+}
+
+/* The address is 0 unless the payload is laid out exactly as expected. */
+static uint32_t read_sample(const struct delivered_event *event, uintptr_t *address)
+{
+    struct cursor payload = cursor_over(event->payload, event->size);
+    bool is_tick = event->id == ALLOCATION_TICK;
+
+    cursor_take(&payload, is_tick ? 4 : 0); /* AllocationAmount */
+    uint32_t kind = cursor_u32(&payload);
+    cursor_take(&payload, is_tick ? 2 + 8 + 8 : 2 + 8); /* up to and with TypeID */
+    while (cursor_u16(&payload))                        /* TypeName */
+        continue;
+    cursor_take(&payload, is_tick ? 4 : 0); /* HeapIndex */
+    *address = cursor_u64(&payload);
+    cursor_take(&payload, is_tick ? 8 : 8 + 8); /* ObjectSize, and SampledByteOffset */
+    if (payload.overrun || cursor_left(&payload) > 0)
+        *address = 0;
+    return kind;
+}
+
+/* The object has no type yet. Nothing here lets a collection happen, which would trip over it. */
+void allocations_add_sample(struct allocations *allocations, const struct delivered_event *event)
+{
+    struct event_type type = event->id == ALLOCATION_TICK ? allocation_tick : allocation_sampled;
+    struct call_stack stack;
+    uintptr_t object;
+
+    if (!enter(allocations))
+        return;
+    uint32_t kind = read_sample(event, &object);
+    if (!allocations->counts_all && !(kind == ALLOCATION_LARGE && allocations->counts_large)) {
+        type.version = (uint8_t)event->version;
+        stacks_take(&allocations->stacks, &stack);
+        send_sample(allocations,
+                    (struct outgoing){&type, event->payload, event->size, stack_of(&stack)},
+                    follow(allocations, object, kind, 1));
+    }
+    leave(allocations);
+}
+
+/* Naming the type may let the object move, so that comes last. */
+static struct outgoing describe(struct allocations *allocations, const struct tick *tick,
+                                const struct call_stack *stack, char payload[LARGEST_TICK])
+{
+    struct name type;
+
+    type.length = 0;
+    name_add_class(&type, allocations->runtime, tick->head.class);
+    return (struct outgoing){&allocation_tick, payload, tick_encode(tick, &type, payload),
+                             stack_of(stack)};
+}
+
+static uint64_t tally_key(const struct tick *tick, const struct call_stack *stack)
+{
+    uint64_t key = hash_add(hash_add((uintptr_t)pthread_self(), 0), tick->head.class);
+
+    for (size_t i = 0; i < stack->depth; i++)
+        key = hash_add(key, stack->addresses[i]);
+    return hash_add(key, tick->tail.object_size);
+}
+
+/* Each byte has the same chance to be followed. An object that is not is only tallied. */
+static void count_object(struct allocations *allocations, uintptr_t object, struct tick *tick)
+{
+    uint64_t size = tick->tail.object_size;
+    bool is_certain = tick->head.kind == ALLOCATION_LARGE || size >= SAMPLING_DISTANCE;
+    char payload[LARGEST_TICK];
+    struct call_stack stack;
+
+    stacks_take(&allocations->stacks, &stack);
+    if (is_certain ||
+        hash_add(allocations->followers.collections, object) % SAMPLING_DISTANCE < size) {
+        uint32_t slot = follow(allocations, object, tick->head.kind,
+                               is_certain ? 1 : (float)SAMPLING_DISTANCE / (float)size);
+        tick->tail.address = object;
+        send_sample(allocations, describe(allocations, tick, &stack, payload), slot);
+        return;
+    }
+
+    uint64_t key = tally_key(tick, &stack);
+    if (!tally_count(&allocations->tally, key)) {
+        struct outgoing first = describe(allocations, tick, &stack, payload);
+        tally_enter(&allocations->tally, key, &first, size);
+    }
+}
+
+void allocations_add_object(struct allocations *allocations, uintptr_t object, uintptr_t class)
+{
+    if (!enter(allocations))
+        return;
+
+    /* The heap gives whole words. Another profiler's wishes may bring us small objects too. */
+    uint64_t size = runtime_object_size(allocations->runtime, object);
+    struct tick tick = {
+        .head = {.kind = size >= runtime_large_size(allocations->runtime), .class = class},
+        .tail.object_size = (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *),
+    };
+    if (size > 0 && (allocations->counts_all || tick.head.kind == ALLOCATION_LARGE))
+        count_object(allocations, object, &tick);
+    leave(allocations);
+}

@@ -1,0 +1,30 @@
+/* What happens on an allocating thread. It never waits for clrlens: it drops, and counts. */
+#pragma once
+
+#include "followers.h"
+#include "stacks.h"
+#include "tally.h"
+
+/* Set what stands before `visitors`, and initialise the members after it. */
+struct allocations {
+    struct runtime *runtime;
+    struct outbox *outbox;
+    bool counts_all;
+    bool counts_large; /* so that none is missed, and each has its true size */
+    bool follows_objects;
+
+    atomic_uint visitors; /* threads in the two functions below, and whether they are welcome */
+    struct stacks stacks;
+    struct followers followers;
+    struct tally tally;
+};
+
+/* A GCAllocationTick or an AllocationSampled. */
+void allocations_add_sample(struct allocations *allocations, const struct delivered_event *event);
+
+/* An object that the runtime reports by itself. */
+void allocations_add_object(struct allocations *allocations, uintptr_t object, uintptr_t class);
+
+/* Those two do nothing before the one, nor after the other, which waits for them to return. */
+void allocations_open(struct allocations *allocations);
+void allocations_close(struct allocations *allocations);

@@ -1,0 +1,346 @@
+/* The format is DWARF's call frame information, with the Linux Standard Base's changes. */
+#include "call_frames.h"
+
+#include <link.h>
+
+#include "base/cursor.h"
+#include "machine.h"
+
+enum encoding {
+    ENCODING_POINTER = 0x00,
+    ENCODING_U32 = 0x03,
+    ENCODING_U64 = 0x04,
+    ENCODING_I32 = 0x0b,
+    ENCODING_I64 = 0x0c,
+    ENCODING_FORMAT = 0x0f,
+    ENCODING_FROM_INDEX = 0x30,
+};
+
+enum operation {
+    NOTHING = 0x00,
+    ADVANCE_8 = 0x02,
+    ADVANCE_16 = 0x03,
+    ADVANCE_32 = 0x04,
+    SAVED_AT_LONG = 0x05,
+    RESTORE_LONG = 0x06,
+    UNDEFINED = 0x07,
+    SAME_VALUE = 0x08,
+    REMEMBER_STATE = 0x0a,
+    RESTORE_STATE = 0x0b,
+    DEFINE_BASE = 0x0c,
+    DEFINE_BASE_REGISTER = 0x0d,
+    DEFINE_BASE_OFFSET = 0x0e,
+    SAVED_AT_SIGNED = 0x11,
+    ARGUMENTS_SIZE = 0x2e,
+
+    /* These three hold their first operand. */
+    ADVANCE = 0x40,
+    SAVED_AT = 0x80,
+    RESTORE = 0xc0,
+    OPERAND_BITS = 0x3f,
+};
+
+enum {
+    MOST_REMEMBERED = 4
+};
+
+/* The .eh_frame_hdr section, in the one form that linkers write. */
+struct index {
+    uint8_t version;
+    uint8_t section_encoding, count_encoding, entry_encoding;
+    int32_t section;
+    uint32_t count;
+    struct {
+        int32_t code;
+        int32_t description;
+    } entries[];
+};
+
+struct state {
+    uint64_t base_register;
+    int64_t base_offset;
+    int64_t fp_offset; /* these two are 0 unless it is saved */
+    int64_t ip_offset;
+};
+
+struct interpreter {
+    uint64_t code_unit;
+    int64_t data_unit;
+    uint64_t dwarf_ip;
+    uint8_t address_encoding;
+    int64_t distance; /* from the code described so far to the call */
+    struct state state;
+    struct state initial;
+    struct state remembered[MOST_REMEMBERED];
+    size_t remembered_count;
+};
+
+struct search {
+    uintptr_t address;
+    struct frame_rule rule;
+};
+
+static int64_t read_signed(struct cursor *cursor)
+{
+    size_t before = cursor_left(cursor);
+    uint64_t value = cursor_varuint(cursor);
+    size_t bits = 7 * (before - cursor_left(cursor));
+
+    if (bits > 0 && bits < 64 && value >> (bits - 1))
+        value |= UINT64_MAX << bits;
+    return (int64_t)value;
+}
+
+static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
+{
+    switch (encoding & ENCODING_FORMAT) {
+    case ENCODING_U32:
+    case ENCODING_I32:
+        return cursor_u32(cursor);
+    case ENCODING_POINTER:
+    case ENCODING_U64:
+    case ENCODING_I64:
+        return cursor_u64(cursor);
+    default:
+        cursor_fail(cursor);
+        return 0;
+    }
+}
+
+static struct cursor open_record(const uint8_t *record)
+{
+    uint32_t size = load_u32(record);
+
+    return cursor_over(record + sizeof(size), size == UINT32_MAX ? 0 : size);
+}
+
+static void set_saved(struct interpreter *interpreter, uint64_t number, int64_t units)
+{
+    if (number == dwarf_fp)
+        interpreter->state.fp_offset = units * interpreter->data_unit;
+    else if (number == interpreter->dwarf_ip)
+        interpreter->state.ip_offset = units * interpreter->data_unit;
+}
+
+static void restore(struct interpreter *interpreter, uint64_t number)
+{
+    if (number == dwarf_fp)
+        interpreter->state.fp_offset = interpreter->initial.fp_offset;
+    else if (number == interpreter->dwarf_ip)
+        interpreter->state.ip_offset = interpreter->initial.ip_offset;
+}
+
+static void advance(struct interpreter *interpreter, uint32_t units)
+{
+    interpreter->distance -= (int64_t)(units * interpreter->code_unit);
+}
+
+/* False for an operation that compilers do not use for ordinary functions. */
+static bool perform(struct interpreter *interpreter, struct cursor *program)
+{
+    struct state *state = &interpreter->state;
+    uint8_t byte = cursor_u8(program);
+    uint64_t operand = byte & OPERAND_BITS;
+
+    switch (byte > OPERAND_BITS ? byte - operand : byte) {
+    case NOTHING:
+        return true;
+    case ADVANCE:
+        advance(interpreter, (uint32_t)operand);
+        return true;
+    case ADVANCE_8:
+        advance(interpreter, cursor_u8(program));
+        return true;
+    case ADVANCE_16:
+        advance(interpreter, cursor_u16(program));
+        return true;
+    case ADVANCE_32:
+        advance(interpreter, cursor_u32(program));
+        return true;
+    case SAVED_AT:
+        set_saved(interpreter, operand, (int64_t)cursor_varuint(program));
+        return true;
+    case SAVED_AT_LONG:
+    case SAVED_AT_SIGNED:
+        operand = cursor_varuint(program);
+        set_saved(interpreter, operand,
+                  byte == SAVED_AT_LONG ? (int64_t)cursor_varuint(program) : read_signed(program));
+        return true;
+    case RESTORE:
+    case RESTORE_LONG:
+        restore(interpreter, byte == RESTORE_LONG ? cursor_varuint(program) : operand);
+        return true;
+    case UNDEFINED:
+    case SAME_VALUE:
+        set_saved(interpreter, cursor_varuint(program), 0);
+        return true;
+    case REMEMBER_STATE:
+        if (interpreter->remembered_count == MOST_REMEMBERED)
+            return false;
+        interpreter->remembered[interpreter->remembered_count++] = *state;
+        return true;
+    case RESTORE_STATE:
+        if (interpreter->remembered_count == 0)
+            return false;
+        *state = interpreter->remembered[--interpreter->remembered_count];
+        return true;
+    case DEFINE_BASE:
+    case DEFINE_BASE_REGISTER:
+    case DEFINE_BASE_OFFSET:
+        if (byte != DEFINE_BASE_OFFSET)
+            state->base_register = cursor_varuint(program);
+        if (byte != DEFINE_BASE_REGISTER)
+            state->base_offset = (int64_t)cursor_varuint(program);
+        return true;
+    case ARGUMENTS_SIZE:
+        cursor_varuint(program);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool run(struct interpreter *interpreter, struct cursor *program)
+{
+    while (cursor_left(program) > 0 && interpreter->distance >= 0) {
+        if (!perform(interpreter, program))
+            return false;
+    }
+    return !program->overrun;
+}
+
+/* The part that many functions share. Each letter of its augmentation announces some data. */
+static bool read_common_part(struct interpreter *interpreter, struct cursor common)
+{
+    cursor_take(&common, 4 + 1); /* its mark and its version */
+    struct cursor letters = common;
+    while (cursor_u8(&common))
+        continue;
+    interpreter->code_unit = cursor_varuint(&common);
+    interpreter->data_unit = read_signed(&common);
+    interpreter->dwarf_ip = cursor_u8(&common);
+    if (cursor_u8(&letters) != 'z')
+        return false;
+
+    struct cursor data = cursor_slice(&common, cursor_varuint(&common));
+    for (uint8_t letter; (letter = cursor_u8(&letters));) {
+        uint8_t encoding = cursor_u8(&data);
+        if (letter == 'R')
+            interpreter->address_encoding = encoding;
+        else if (letter == 'P')
+            read_encoded(&data, encoding);
+        else if (letter != 'L')
+            return false;
+    }
+    return !data.overrun && run(interpreter, &common);
+}
+
+static struct frame_rule rule_of(const struct state *state)
+{
+    const int64_t word = sizeof(uintptr_t);
+
+    if ((state->base_register != dwarf_sp && state->base_register != dwarf_fp) ||
+        state->base_offset < 0 || state->base_offset > INT32_MAX || state->fp_offset > 0 ||
+        state->fp_offset < -UINT16_MAX || state->ip_offset > -word ||
+        state->ip_offset < -UINT8_MAX * word)
+        return (struct frame_rule){.base = BASE_UNKNOWN};
+    return (struct frame_rule){
+        .caller_sp = (int32_t)state->base_offset,
+        .saved_fp = (uint16_t)-state->fp_offset,
+        .saved_ip = (uint8_t)(-state->ip_offset / word),
+        .base = state->base_register == dwarf_fp ? BASE_FP : BASE_SP,
+    };
+}
+
+/* `distance` is that of the call from the start of the function. */
+static bool describe(const uint8_t *record, int64_t distance, struct frame_rule *rule)
+{
+    struct interpreter interpreter = {0};
+    struct cursor own = open_record(record);
+    uint32_t to_common = cursor_u32(&own);
+
+    if (own.overrun || !read_common_part(&interpreter, open_record(record + 4 - to_common)))
+        return false;
+    read_encoded(&own, interpreter.address_encoding); /* the start */
+    if ((uint64_t)distance >= read_encoded(&own, interpreter.address_encoding))
+        return false;
+    cursor_take(&own, cursor_varuint(&own)); /* for exceptions */
+    interpreter.initial = interpreter.state;
+    interpreter.distance = distance;
+    if (!run(&interpreter, &own))
+        return false;
+    *rule = rule_of(&interpreter.state);
+    return true;
+}
+
+static void look_up(const struct index *index, struct search *search)
+{
+    int64_t wanted = (int64_t)(search->address - (uintptr_t)index);
+    size_t low = 0;
+
+    if (index->version != 1 || (index->section_encoding & ENCODING_FORMAT) != ENCODING_I32 ||
+        index->count_encoding != ENCODING_U32 ||
+        index->entry_encoding != (ENCODING_FROM_INDEX | ENCODING_I32))
+        return;
+    for (size_t high = index->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (index->entries[middle].code <= wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low > 0)
+        describe((const uint8_t *)index + index->entries[low - 1].description,
+                 wanted - index->entries[low - 1].code, &search->rule);
+}
+
+static int search_library(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    struct search *search = argument;
+    const struct index *index = NULL;
+    bool has_address = false;
+    bool is_agent = false;
+
+    (void)size;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            index = (const void *)start; /* NOLINT(*-no-int-to-ptr) */
+        if (segment->p_type == PT_LOAD) {
+            has_address |= search->address - start < segment->p_memsz;
+            is_agent |= (uintptr_t)search_library - start < segment->p_memsz;
+        }
+    }
+    if (!has_address)
+        return false;
+    search->rule.base = BASE_UNKNOWN;
+    if (index)
+        look_up(index, search);
+    search->rule.is_agent = is_agent;
+    return true;
+}
+
+struct frame_rule call_frames_find(uintptr_t return_address)
+{
+    /* After a call that never returns, the return address belongs to the next function. */
+    struct search search = {.address = return_address - 1};
+
+    dl_iterate_phdr(search_library, &search);
+    return search.rule;
+}
+
+static int read_revision(struct dl_phdr_info *library, size_t size, void *revision)
+{
+    (void)size;
+    *(uint64_t *)revision = library->dlpi_adds + library->dlpi_subs;
+    return true;
+}
+
+uint64_t call_frames_revision(void)
+{
+    uint64_t revision = 0;
+
+    dl_iterate_phdr(read_revision, &revision);
+    return revision;
+}

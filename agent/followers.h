@@ -1,0 +1,53 @@
+/*
+ * Follows sampled objects through collections, each by a weak handle. An object's address is used
+ * only in the call that reports its allocation, and is never kept.
+ */
+#pragma once
+
+#include "outbox.h"
+
+#define NO_SLOT UINT32_MAX
+
+enum {
+    /* At a sample for every 100 KB, they stand for 13 GB that are alive or not yet collected. */
+    MOST_FOLLOWED = 1 << 17
+};
+
+/* Set `runtime` and `lock`, and leave the rest zero. */
+struct followers {
+    struct runtime *runtime;
+    atomic_uint collections;   /* that have started */
+    atomic_uint full_started;  /* the number of the latest full one */
+    atomic_uint full_finished; /* and of the latest that has ended */
+    uint32_t swept_at;         /* what the first and the last of those came to */
+    atomic_uint_fast64_t unfollowed;
+
+    pthread_mutex_t lock; /* for the next three; never held in a call to the runtime */
+    uint32_t used;
+    uint32_t free_count;
+    uint32_t free_slots[MOST_FOLLOWED];
+
+    struct follower {
+        atomic_uintptr_t handle; /* 0 in a free slot */
+        uint32_t born;           /* after that many collections */
+        float scale;             /* for the weight of its sample; 0 if that was dropped */
+        bool is_large;
+    } slots[MOST_FOLLOWED];
+};
+
+/* On the allocating thread. NO_SLOT means that there is no room, which is counted. */
+uint32_t followers_add(struct followers *followers, uintptr_t object, bool is_large, float scale);
+
+/* For one whose sample did not get into the trace. */
+void followers_disown(struct followers *followers, uint32_t slot);
+
+void followers_note_collection(struct followers *followers, bool is_full, bool has_ended);
+
+/* The rest is for one thread at a time. This one frees the handles of objects that have died. */
+void followers_sweep(struct followers *followers);
+
+/* Writes an event for each survivor. Addresses are asked for only in the pause of a heap walk. */
+void followers_report(struct followers *followers, struct outbox *outbox, bool with_addresses);
+
+/* Frees every handle. No thread may be adding one. */
+void followers_release(struct followers *followers);

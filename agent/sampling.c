@@ -1,0 +1,221 @@
+/* The job that samples allocations until it is told to stop, and then tells which have survived. */
+
+#include <poll.h>
+
+#include "agent.h"
+#include "allocations.h"
+#include "base/cursor.h"
+#include "clr/providers.h"
+#include "events.h"
+#include "fields.h"
+#include "statics.h"
+
+#define SENDING_INTERVAL (100 * MILLISECOND)
+
+enum {
+    GC_START = 1,
+    GC_END = 2,
+    GC_BULK_NODE = 18,
+    OLDEST_GENERATION = 2,
+};
+
+enum stage {
+    SAMPLING,
+    AWAITING_WALK,
+    WALKING, /* from here until the next but one, no module is let go */
+    WALKED,
+    DONE,
+};
+
+struct sampling {
+    atomic_uintptr_t provider; /* the runtime's, once it is known */
+    _Atomic enum stage stage;
+    bool has_objects; /* the collection under way has walked the heap */
+    struct allocations allocations;
+    struct fields fields;
+};
+
+static bool has_option(const struct agent *agent, enum agent_option option)
+{
+    return agent->request.options & option;
+}
+
+static unsigned wishes_of(const struct agent *agent)
+{
+    return (has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0) |
+           (has_option(agent, AGENT_WALKS_HEAP) ? WATCH_MODULES : 0);
+}
+
+static hresult prepare(struct agent *agent)
+{
+    struct sampling *sampling = agent->state = calloc(1, sizeof(*sampling));
+
+    if (!sampling)
+        return AGENT_NO_RESOURCES;
+
+    struct allocations *allocations = &sampling->allocations;
+    allocations->runtime = allocations->stacks.runtime = agent->runtime;
+    allocations->followers.runtime = sampling->fields.runtime = agent->runtime;
+    allocations->outbox = allocations->tally.outbox = sampling->fields.outbox = &agent->outbox;
+    allocations->followers.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    allocations->tally.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    allocations->stacks.wants_native = has_option(agent, AGENT_NATIVE_FRAMES);
+    allocations->counts_all = has_option(agent, AGENT_COUNTS_ALL);
+    allocations->follows_objects = runtime_has_handles(agent->runtime);
+
+    hresult result = runtime_watch(
+        agent->runtime,
+        wishes_of(agent) | (allocations->counts_all ? WATCH_ALL_OBJECTS : WATCH_LARGE_OBJECTS));
+    allocations->counts_large = !has_failed(result);
+    return has_failed(result) && !allocations->counts_all
+               ? runtime_watch(agent->runtime, wishes_of(agent))
+               : result;
+}
+
+/* Ticks are verbose. The other events are for the count of collections. */
+static struct session_provider provider_for(const struct agent *agent)
+{
+    struct session_provider provider = {u"" CLR_RUNTIME, KEYWORD_GC, LEVEL_INFORMATIONAL};
+
+    if (has_option(agent, AGENT_COUNTS_ALL))
+        return provider;
+    if (has_option(agent, AGENT_SAMPLES_RANDOMLY))
+        provider.keywords |= KEYWORD_ALLOCATION_SAMPLING;
+    else
+        provider.level = LEVEL_VERBOSE;
+    return provider;
+}
+
+static void sample_until_stopped(struct agent *agent, struct allocations *allocations)
+{
+    const struct started_payload started = {allocations->counts_all, allocations->counts_large,
+                                            allocations->follows_objects};
+
+    outbox_put(&agent->outbox, &(struct outgoing){&sampling_started, &started, sizeof(started)});
+    stacks_refresh(&allocations->stacks);
+    allocations_open(allocations);
+    agent_release_runtime(agent);
+    do {
+        outbox_hurry(&agent->outbox);
+        followers_sweep(&allocations->followers);
+        tally_flush(&allocations->tally);
+        stacks_refresh(&allocations->stacks);
+    } while (!agent_should_stop(agent, SENDING_INTERVAL));
+    allocations_close(allocations);
+    tally_flush(&allocations->tally);
+
+    uint64_t unfollowed = allocations->followers.unfollowed;
+    outbox_put(&agent->outbox,
+               &(struct outgoing){&sampling_stopped, &unfollowed, sizeof(unfollowed)});
+}
+
+static hresult walk_heap(struct agent *agent, struct sampling *sampling)
+{
+    sampling->stage = AWAITING_WALK;
+    hresult result = heap_walk_job.run(agent);
+
+    if (sampling->stage == WALKED) {
+        fields_name(&sampling->fields);
+        statics_name(agent->runtime, &agent->outbox);
+    }
+    return result;
+}
+
+static hresult run(struct agent *agent)
+{
+    struct sampling *sampling = agent->state;
+    struct allocations *allocations = &sampling->allocations;
+    const struct session_provider provider = provider_for(agent);
+    uint64_t session;
+    hresult result = runtime_start_session(agent->runtime, &provider, &session);
+
+    if (has_failed(result))
+        return result;
+    sample_until_stopped(agent, allocations);
+    runtime_watch(agent->runtime, wishes_of(agent));
+    runtime_stop_session(agent->runtime, session);
+
+    if (has_option(agent, AGENT_WALKS_HEAP) && agent_is_wanted(agent))
+        result = walk_heap(agent, sampling);
+    if (atomic_exchange(&sampling->stage, DONE) != WALKED)
+        followers_report(&allocations->followers, &agent->outbox, false);
+    followers_release(&allocations->followers);
+    if (!agent->is_exiting)
+        runtime_reset_keywords(agent->runtime);
+    return result;
+}
+
+static bool is_from_runtime(struct agent *agent, const struct delivered_event *event)
+{
+    struct sampling *sampling = agent->state;
+
+    if (!sampling->provider &&
+        runtime_provider_is(agent->runtime, event->provider, u"" CLR_RUNTIME))
+        sampling->provider = event->provider;
+    return sampling->provider == event->provider;
+}
+
+static bool is_of_full_collection(const struct delivered_event *start_or_end)
+{
+    struct cursor payload = cursor_over(start_or_end->payload, start_or_end->size);
+
+    cursor_u32(&payload); /* Count */
+    return cursor_u32(&payload) == OLDEST_GENERATION;
+}
+
+/*
+ * Every collection walks the heap now, the process's own too. As for a reader, the first full one
+ * counts. It ends while the process is still paused, with the objects where the walk saw them.
+ */
+static void follow_walk(struct agent *agent, const struct delivered_event *event)
+{
+    struct sampling *sampling = agent->state;
+
+    if (event->id == GC_BULK_NODE && sampling->stage != WALKED) {
+        sampling->stage = WALKING;
+        sampling->has_objects = true;
+        fields_add_objects(&sampling->fields, event);
+    } else if (event->id == GC_END && TAKE_AND_RESET(sampling->has_objects, false) &&
+               is_of_full_collection(event)) {
+        fields_flush(&sampling->fields);
+        followers_report(&sampling->allocations.followers, &agent->outbox, true);
+        sampling->stage = WALKED;
+    }
+}
+
+static void deliver(struct agent *agent, const struct delivered_event *event)
+{
+    struct sampling *sampling = agent->state;
+    enum stage stage = sampling->stage;
+
+    if (!is_from_runtime(agent, event))
+        return;
+    if (event->id == ALLOCATION_TICK || event->id == ALLOCATION_SAMPLED)
+        allocations_add_sample(&sampling->allocations, event);
+    if (event->id == GC_START || event->id == GC_END)
+        followers_note_collection(&sampling->allocations.followers, is_of_full_collection(event),
+                                  event->id == GC_END);
+    if (stage != SAMPLING && stage != DONE) {
+        heap_walk_job.deliver(agent, event);
+        follow_walk(agent, event);
+    }
+}
+
+static void note_object(struct agent *agent, uintptr_t object, uintptr_t class)
+{
+    struct sampling *sampling = agent->state;
+
+    allocations_add_object(&sampling->allocations, object, class);
+}
+
+/* The classes that the walk has met are named after it, and must last until then. */
+static void delay_unloading(struct agent *agent)
+{
+    const struct sampling *sampling = agent->state;
+
+    while (sampling->stage == WALKING || sampling->stage == WALKED)
+        poll(NULL, 0, 1);
+}
+
+const struct job sampling_job = {
+    prepare, run, deliver, note_object, delay_unloading, .outlasts_exit = true};

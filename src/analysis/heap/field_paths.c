@@ -1,0 +1,210 @@
+#include "analysis/heap/field_paths.h"
+
+#include "base/match.h"
+
+#define NO_LINK UINT32_MAX
+#define GAP UINT32_MAX /* as a type: the links left out of a path that is too long */
+
+enum {
+    LONGEST_PATH = 40
+};
+
+/* A root group, or a field of a type. */
+struct link {
+    struct link_key {
+        uint32_t parent;
+        uint32_t type;
+        const char *field;
+    } key;
+    uint32_t root;
+    uint32_t depth;
+    bool is_repeated; /* some paths have met the type more than once */
+};
+
+struct builder {
+    struct field_paths *found;
+    const struct heap_graph *graph;
+    struct interner keys; /* of the links, in their order */
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    interner_deinit(&builder->keys);
+}
+
+static struct error *find_link(struct builder *builder, struct link_key key, uint32_t *index)
+{
+    struct field_paths *found = builder->found;
+    struct link link = {key};
+
+    TRY(intern(&builder->keys, &key, sizeof(key), index));
+    if (*index < found->links.count)
+        return NULL;
+    link.root = key.parent == NO_LINK ? *index : found->links.items[key.parent].root;
+    link.depth = key.parent == NO_LINK ? 0 : found->links.items[key.parent].depth + 1;
+    return vec_push(&found->links, link);
+}
+
+/* Unrelated arrays of one type are common, so an array repeats only if it comes twice in a row. */
+static uint32_t find_repeat(const struct builder *builder, uint32_t from, uint32_t type)
+{
+    const struct link *links = builder->found->links.items;
+    bool is_array = ends_with(heap_type_name(builder->graph, type), "]");
+
+    for (uint32_t at = from; links[at].depth > 0; at = links[at].key.parent) {
+        if (links[at].key.type == type)
+            return at;
+        if (is_array)
+            break;
+    }
+    return NO_LINK;
+}
+
+/* Moves `index` on through a field of an object of that type. */
+static struct error *follow(struct builder *builder, uint32_t *index, uint32_t type,
+                            const char *field)
+{
+    struct field_paths *found = builder->found;
+    uint32_t repeat = find_repeat(builder, *index, type);
+    const struct link *from = &found->links.items[*index];
+    uint32_t parent = repeat == NO_LINK ? *index : found->links.items[repeat].key.parent;
+
+    if (repeat == NO_LINK && from->depth > LONGEST_PATH)
+        parent = from->key.parent;
+    else if (repeat == NO_LINK && from->depth == LONGEST_PATH)
+        TRY(find_link(builder, (struct link_key){*index, GAP, ""}, &parent));
+    TRY(find_link(builder, (struct link_key){parent, type, field}, index));
+    found->links.items[*index].is_repeated |= repeat != NO_LINK;
+    return NULL;
+}
+
+/* Each object's entry is first a mark, then its holder's field, and at last its link. */
+struct error *field_paths_init(struct field_paths *found, const struct shortest_paths *paths,
+                               const struct field_names *fields, const uint32_t *objects,
+                               size_t count)
+{
+    static const char weak_table[] = "(ConditionalWeakTable)";
+    const struct heap_graph *graph = paths->roots->graph;
+    CLEANUP(builder_deinit) struct builder builder = {found, graph};
+    uint32_t *entries;
+
+    *found = (struct field_paths){paths};
+    TRY_ALLOC(entries = found->object_links =
+                  calloc(heap_object_count(graph) + 1, sizeof(*entries)));
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t at = objects[i]; at != NO_OBJECT && !entries[at];
+             at = shortest_path_holder(paths, at))
+            entries[at] = UNKNOWN_FIELD;
+    }
+    field_names_assign(fields, paths, entries);
+
+    for (uint32_t group = 0, index; group < paths->roots->groups.count; group++)
+        TRY(find_link(&builder, (struct link_key){NO_LINK, group}, &index));
+    for (uint32_t i = 0; i < heap_object_count(graph); i++) {
+        uint32_t object = paths->order[i];
+        uint32_t holder = shortest_path_holder(paths, object);
+        if (!entries[object])
+            continue;
+
+        const char *field = field_name(fields, entries[object]);
+        entries[object] = holder == NO_OBJECT ? shortest_path_root(paths, object) : entries[holder];
+        if (holder != NO_OBJECT)
+            TRY(follow(&builder, &entries[object], heap_object_type(graph, holder),
+                       !*field && heap_is_weak_pair(graph, holder, object) ? weak_table : field));
+    }
+    return NULL;
+}
+
+void field_paths_deinit(struct field_paths *found)
+{
+    vec_deinit(&found->links);
+    free(found->object_links);
+}
+
+const struct root_group *field_path_root(const struct field_paths *found, uint32_t object)
+{
+    return &found->paths->roots->groups
+                .items[found->links.items[field_path_of(found, object)].root];
+}
+
+/* A '<' that begins a name is the compiler's, as in <>c and <Main>d__0. Any other opens arguments.
+ */
+void append_short_type_name(struct buffer *out, const char *name)
+{
+    size_t start = out->size;
+    size_t depth = 0;
+    bool keeps = true;
+
+    for (const char *at = name; *at; at++) {
+        if (*at == '<' && depth++ == 0)
+            keeps = out->size == start;
+        if (*at == '.' && depth == 0)
+            out->size = start;
+        else if (keeps)
+            buffer_putc(out, *at);
+        if (*at == '>' && depth > 0 && --depth == 0)
+            keeps = true;
+    }
+}
+
+/* A property stands for its field. What a dictionary's entry holds is taken to be its value. */
+static void append_field(struct buffer *out, const char *field)
+{
+    static const char backing[] = ">k__BackingField";
+    size_t length = strlen(field);
+
+    if (length == 0 || (strcmp(field, "value") == 0 && strcmp(buffer_string(out), "Entry[]") == 0))
+        return;
+    buffer_putc(out, *field == '(' ? ' ' : '.');
+    if (*field == '<' && ends_with(field, backing))
+        buffer_append(out, field + 1, length - sizeof(backing));
+    else
+        buffer_puts(out, field);
+}
+
+static void describe_link(const struct field_paths *found, const struct link *link,
+                          struct buffer *out)
+{
+    const struct root_set *roots = found->paths->roots;
+
+    if (link->depth == 0) {
+        buffer_puts(out, roots->groups.items[link->root].label);
+    } else if (link->key.type == GAP) {
+        buffer_puts(out, "…");
+    } else {
+        append_short_type_name(out, heap_type_name(roots->graph, link->key.type));
+        append_field(out, link->key.field);
+        buffer_puts(out, link->is_repeated ? " (linked)" : "");
+    }
+}
+
+static struct error *take_text(struct buffer *text, struct arena *arena, struct value *value)
+{
+    const char *copy;
+
+    TRY(buffer_check(text));
+    TRY_ALLOC(copy = arena_string(arena, buffer_string(text)));
+    *value = value_text(copy);
+    buffer_clear(text);
+    return NULL;
+}
+
+struct error *field_path_describe(const struct field_paths *found, uint32_t object,
+                                  struct arena *arena, struct value *path)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    const struct heap_graph *graph = found->paths->roots->graph;
+    const struct link *links = found->links.items;
+    size_t count = links[field_path_of(found, object)].depth + 2;
+    struct value *texts;
+
+    TRY_ALLOC(texts = arena_array(arena, count, sizeof(*texts)));
+    append_short_type_name(&text, heap_type_name(graph, heap_object_type(graph, object)));
+    TRY(take_text(&text, arena, &texts[count - 1]));
+    for (uint32_t at = field_path_of(found, object); at != NO_LINK; at = links[at].key.parent) {
+        describe_link(found, &links[at], &text);
+        TRY(take_text(&text, arena, &texts[links[at].depth]));
+    }
+    *path = value_list(texts, count);
+    return NULL;
+}

@@ -1,0 +1,259 @@
+/* The sampled objects that a heap walk found alive, by where they were made and what holds them. */
+#include <inttypes.h>
+
+#include "analysis/heap/builder.h"
+#include "analysis/heap/field_paths.h"
+#include "analysis/profile/profile.h"
+#include "analysis/reports/report.h"
+#include "base/units.h"
+#include "model/heap_index.h"
+
+enum {
+    ROWS_FOR_PEOPLE = 5,
+    SAMPLES_FOR_CONCERN = 10,
+};
+
+struct leak {
+    struct leak_key {
+        uint32_t label;
+        uint32_t stack; /* in `stacks` */
+        uint32_t path;
+    } key;
+    struct frame_stack stack;
+    uint32_t example; /* one of its objects */
+    struct tally tally;
+};
+
+struct leaks {
+    struct report report;
+    struct sampler *sampler;
+    VEC(struct sample) survivors;
+    struct heap_builder *builder;
+    struct field_names fields;
+
+    struct heap_graph graph;
+    struct root_set roots;
+    struct shortest_paths shortest;
+    struct field_paths paths;
+    VEC(uint32_t) objects; /* of the survivors that the walk has */
+    struct interner stacks;
+    struct interner keys;
+    VEC(struct leak) rows;
+    struct tally total;
+    struct arena arena;
+};
+
+static struct leaks *leaks_of(const struct report *report)
+{
+    return CONTAINER_OF(report, struct leaks, report);
+}
+
+static struct error *keep_survivor(void *context, const struct sample *sample)
+{
+    return vec_push(&((struct leaks *)context)->survivors, *sample);
+}
+
+static struct error *subscribe(struct report *report)
+{
+    struct leaks *leaks = leaks_of(report);
+
+    TRY(sampler_create(&live_metric, report->trace, keep_survivor, leaks, &leaks->sampler));
+    TRY(heap_builder_create(report->trace->events, &leaks->builder));
+    return field_names_subscribe(&leaks->fields, report->trace->events);
+}
+
+static void deinit(struct report *report)
+{
+    struct leaks *leaks = leaks_of(report);
+
+    sampler_destroy(leaks->sampler);
+    vec_deinit(&leaks->survivors);
+    heap_builder_destroy(leaks->builder);
+    field_names_deinit(&leaks->fields);
+    field_paths_deinit(&leaks->paths);
+    shortest_paths_deinit(&leaks->shortest);
+    root_set_deinit(&leaks->roots);
+    heap_graph_deinit(&leaks->graph);
+    vec_deinit(&leaks->objects);
+    interner_deinit(&leaks->stacks);
+    interner_deinit(&leaks->keys);
+    vec_deinit(&leaks->rows);
+    arena_deinit(&leaks->arena);
+}
+
+static bool is_empty(const struct report *report)
+{
+    const struct leaks *leaks = leaks_of(report);
+
+    return leaks->sampler->followed_time == 0 ||
+           (!report->is_concluded && heap_builder_progress(leaks->builder).objects == 0);
+}
+
+/* Leaves just the survivors that are in the graph, each with its object. */
+static struct error *find_survivors(struct leaks *leaks)
+{
+    CLEANUP(heap_index_deinit) struct heap_index index = {0};
+
+    TRY(heap_index_init(&index, &leaks->graph));
+    vec_for_each (survivor, &leaks->survivors) {
+        uint32_t object = heap_index_find(&index, survivor->address);
+        if (object == NO_OBJECT)
+            continue;
+        leaks->survivors.items[leaks->objects.count] = *survivor;
+        TRY(vec_push(&leaks->objects, object));
+    }
+    leaks->survivors.count = leaks->objects.count;
+    return NULL;
+}
+
+static struct error *add_survivor(struct leaks *leaks, const struct sample *sample, uint32_t object)
+{
+    const struct root_group *root = field_path_root(&leaks->paths, object);
+    struct leak_key key = {sample->label, .path = field_path_of(&leaks->paths, object)};
+    struct tally tally = tally_of(sample);
+    struct frame_stack stack;
+    uint32_t row;
+
+    if (root->is_unreachable && !leaks->graph.why_incomplete)
+        return NULL;
+    TRY(metric_lines(&live_metric, leaks->report.trace, sample->site, &stack));
+    TRY(intern(&leaks->stacks, stack.frames, stack.depth * sizeof(*stack.frames), &key.stack));
+    stack.frames = interner_get(&leaks->stacks, key.stack);
+    TRY(intern(&leaks->keys, &key, sizeof(key), &row));
+    if (row == leaks->rows.count)
+        TRY(vec_push(&leaks->rows, (struct leak){key, stack, object}));
+    tally_add(&leaks->rows.items[row].tally, &tally);
+    tally_add(&leaks->total, &tally);
+    return NULL;
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct leak *a = left, *b = right;
+
+    return COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->example, b->example);
+}
+
+static const char *type_of(const struct leaks *leaks, const struct leak *leak)
+{
+    return heap_type_name(&leaks->graph, heap_object_type(&leaks->graph, leak->example));
+}
+
+static void word_finding(struct leaks *leaks)
+{
+    struct report *report = &leaks->report;
+    const struct leak *first = leaks->rows.items;
+
+    if (leaks->rows.count == 0) {
+        add_sentence(&report->finding.summary, "None of the sampled objects is still alive.");
+        return;
+    }
+    add_sentence(&report->finding.summary, "About %s that was allocated in %s is still alive.",
+                 human_bytes(leaks->total.weight).text,
+                 human_duration(leaks->sampler->followed_time).text);
+    if (first->tally.samples >= SAMPLES_FOR_CONCERN)
+        add_sentence(&report->finding.concern, "%s of it is %s from %s, held by %s.",
+                     human_share(first->tally.weight, leaks->total.weight).text,
+                     type_of(leaks, first), report_culprit(report, first->stack) ?: "[no stack]",
+                     field_path_root(&leaks->paths, first->example)->label);
+}
+
+static struct error *conclude(struct report *report)
+{
+    struct leaks *leaks = leaks_of(report);
+
+    TRY(heap_builder_finish(leaks->builder, report->trace->catalog, report->trace->info,
+                            &leaks->graph));
+    TRY(find_survivors(leaks));
+    TRY(root_set_init(&leaks->roots, &leaks->graph));
+    TRY(shortest_paths_init(&leaks->shortest, &leaks->roots));
+    TRY(field_paths_init(&leaks->paths, &leaks->shortest, &leaks->fields, leaks->objects.items,
+                         leaks->objects.count));
+    for (size_t i = 0; i < leaks->objects.count; i++)
+        TRY(add_survivor(leaks, &leaks->survivors.items[i], leaks->objects.items[i]));
+    vec_sort(&leaks->rows, by_weight);
+    word_finding(leaks);
+    return NULL;
+}
+
+static const struct column columns[] = {
+    {"type"},
+    {"live_bytes", COLUMN_BYTES, COLUMN_SUMMED},
+    {"count", COLUMN_COUNT, COLUMN_SUMMED},
+    {"age", COLUMN_COUNT},
+    {"samples", COLUMN_COUNT},
+    {"stack", COLUMN_STACK},
+    {"path", COLUMN_PATH},
+};
+
+/* The line is the point of this table, so programs get it too. */
+static struct error *stack_cell(struct leaks *leaks, const struct table *table,
+                                struct frame_stack stack, struct value *cell)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+
+    TRY(report_stack_cell(&leaks->report, table, stack, cell));
+    for (size_t i = 0; i < stack.depth && !table_is_for_people(table); i++) {
+        const struct frame *frame = frame_get(leaks->report.trace->frames, stack.frames[i]);
+        const char *copy;
+        if (frame->line == 0)
+            continue;
+        buffer_clear(&text);
+        buffer_printf(&text, "%s in %s:%" PRIu32, frame->name, frame->file, frame->line);
+        TRY(buffer_check(&text));
+        TRY_ALLOC(copy = arena_string(&leaks->arena, buffer_string(&text)));
+        leaks->report.stack_cells.items[i] = value_text(copy);
+    }
+    return NULL;
+}
+
+static struct error *write_table(struct report *report, struct table *table)
+{
+    static const struct table_spec spec = {"leaks", "rows", TABLE_COLUMNS(columns),
+                                           .top = ROWS_FOR_PEOPLE};
+    struct leaks *leaks = leaks_of(report);
+
+    TRY(table_begin(table, &spec));
+    vec_for_each (leak, &leaks->rows) {
+        struct value stack = value_null(), path = value_null();
+        if (table_shows_next(table)) {
+            TRY(stack_cell(leaks, table, leak->stack, &stack));
+            TRY(field_path_describe(&leaks->paths, leak->example, &leaks->arena, &path));
+        }
+        TRY(table_row(table,
+                      (struct value[]){
+                          value_text(frame_get(report->trace->frames, leak->key.label)->name),
+                          value_uint(leak->tally.weight),
+                          value_uint(tally_count(&leak->tally)),
+                          value_uint(tally_age(&leak->tally)),
+                          value_uint(leak->tally.samples),
+                          stack,
+                          path,
+                      }));
+    }
+    return table_end(table);
+}
+
+static struct error *elaborate(struct report *report, struct table *table)
+{
+    const struct leaks *leaks = leaks_of(report);
+
+    if (leaks->graph.why_incomplete)
+        TRY(table_remark(table, "\nRows and fields are missing: %s.", leaks->graph.why_incomplete));
+    TRY(report_remark_unfollowed(leaks->sampler->unfollowed, table));
+    if (leaks->rows.count == 0)
+        return NULL;
+    return table_remark(table, "\nAge counts the collections survived. %s", leaks->sampler->caveat);
+}
+
+const struct report_kind leaks_report = {
+    .name = "leaks",
+    .events = "sampled objects with a heap walk",
+    .size = sizeof(struct leaks),
+    .subscribe = subscribe,
+    .deinit = deinit,
+    .is_empty = is_empty,
+    .conclude = conclude,
+    .write = write_table,
+    .elaborate = elaborate,
+};

@@ -1,0 +1,19 @@
+/*
+ * The events of the agent's sampling job, as a feed.
+ *
+ * Stopping it blocks until the job has ended, so add it to the mixer last, which stops it first: a
+ * runtime that is sending a rundown lets no session of the agent's start or stop.
+ */
+#pragma once
+
+#include "base/agent_protocol.h"
+#include "capture/ipc/client.h"
+#include "capture/record/feed.h"
+
+/*
+ * Takes over the channel to an agent that has been loaded with this request, even if it fails, and
+ * starts the job. `directory` is one more place to keep a heap walk for a while, or NULL.
+ */
+MUST_USE struct error *agent_feed_create(const struct ipc_client *client, int channel,
+                                         const struct agent_request *request, const char *directory,
+                                         struct catalog *catalog, struct feed **feed);

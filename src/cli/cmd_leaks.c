@@ -1,0 +1,34 @@
+#include "cli/alloc_capture.h"
+
+static struct error *run(struct invocation *invocation)
+{
+    const struct alloc_settings *settings = invocation->settings;
+    const struct recorder_settings *recorder = &settings->recorder;
+    const struct words *files = &invocation->arguments.operands;
+
+    if (files->count == 0)
+        return alloc_capture(settings, &leaks_report, invocation);
+    if (invocation->arguments.launch || target_is_given(&recorder->live.target))
+        return error_usage("give either a file or a process, not both");
+    if (recorder->output || recorder->live.duration || settings->wants_native)
+        return error_usage("--output, --duration and --native are for a process, not for a file");
+    return alloc_print(settings, &leaks_report, files, invocation->observer);
+}
+
+const struct command leaks_command = {
+    .name = "leaks",
+    .operands = "TARGET|FILE",
+    .summary = "Trace objects that stay alive to the line that made them and the field that holds "
+               "them",
+    .examples = "clrlens leaks -p 1234 --duration 60s -o shop.nettrace\n"
+                "clrlens leaks shop.nettrace --frames 0",
+    .details = "It samples allocations until the duration or Ctrl-C, and then pauses the process "
+               "for one heap walk. It sees only objects that were made meanwhile, so let it run "
+               "while memory grows. The 'heap' commands and 'report alloc' read its file too.",
+    .max_operands = 1,
+    .can_launch = true,
+    .flags = alloc_capture_flags,
+    .settings_size = sizeof(struct alloc_settings),
+    .defaults = &(const struct alloc_settings){.walks_heap = true},
+    .run = run,
+};
