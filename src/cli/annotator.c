@@ -1,5 +1,6 @@
 #include "cli/annotator.h"
 
+#include "analysis/heap/declarations.h"
 #include "capture/process/tracker.h"
 #include "symbols/symbolizer.h"
 
@@ -14,6 +15,7 @@ struct annotator {
     void *context;
     struct scribe scribe;
     struct symbolizer *symbolizer; /* it only gathers sites, and names them into events */
+    struct type_table types;
     struct dispatcher dispatcher;
     VEC(struct watched) watched;
     VEC(struct tracker) trackers;
@@ -47,6 +49,7 @@ struct error *annotator_create(struct catalog *catalog, event_sink *sink, void *
     TRY(symbolizer_create(catalog, NULL, observer, &new->symbolizer));
     symbolizer_locator(new->symbolizer)->open_live = open_live;
     symbolizer_locator(new->symbolizer)->context = new;
+    TRY(type_table_subscribe(&new->types, &new->dispatcher));
     return symbolizer_subscribe(new->symbolizer, &new->dispatcher);
 }
 
@@ -61,6 +64,7 @@ void annotator_destroy(struct annotator *annotator)
     map_deinit(&annotator->tracker_numbers);
     dispatcher_deinit(&annotator->dispatcher);
     symbolizer_destroy(annotator->symbolizer);
+    type_table_deinit(&annotator->types);
     scribe_deinit(&annotator->scribe);
     free(annotator);
 }
@@ -91,7 +95,7 @@ static struct process find_process(const struct annotator *annotator,
     return unseen ? (struct process){0} : process;
 }
 
-static struct error *note_new_stack(struct annotator *annotator, const struct event *event)
+static struct error *track(struct annotator *annotator, const struct event *event)
 {
     uint64_t index =
         map_get(&annotator->tracker_numbers, event->process, annotator->trackers.count);
@@ -109,17 +113,21 @@ static struct error *note_new_stack(struct annotator *annotator, const struct ev
 
 struct error *annotator_note(struct annotator *annotator, const struct event *event)
 {
+    size_t static_count = annotator->types.statics.count;
     uint32_t site;
 
     annotator->scribe.time = MAX(annotator->scribe.time, event->time);
     TRY(dispatch(&annotator->dispatcher, event));
+    /* A heap walk has no stacks, and needs the process's files too. */
+    if (UNLIKELY(annotator->types.statics.count > static_count))
+        TRY(track(annotator, event));
     if (event->stack == NO_STACK)
         return NULL;
     TRY(symbolizer_site(annotator->symbolizer, event, &site));
     if (LIKELY(site < annotator->site_count))
         return NULL;
     annotator->site_count++;
-    return note_new_stack(annotator, event);
+    return track(annotator, event);
 }
 
 struct error *annotator_finish(struct annotator *annotator, bool has_lost_start)
@@ -128,5 +136,7 @@ struct error *annotator_finish(struct annotator *annotator, bool has_lost_start)
         TRY(tracker_finish(tracker, &annotator->scribe, has_lost_start));
     annotator->scribe.sink = annotator->sink;
     annotator->scribe.context = annotator->context;
+    TRY(write_declarations(&annotator->types, symbolizer_locator(annotator->symbolizer),
+                           &annotator->scribe));
     return symbolizer_write_names(annotator->symbolizer, &annotator->scribe);
 }

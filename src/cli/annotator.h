@@ -1,6 +1,7 @@
 /*
  * Makes a recording carry its own names: the mappings of its processes, and at its end the native
- * symbols and source lines of exactly the addresses that its stacks hold.
+ * symbols and source lines of exactly the addresses that its stacks hold, and the classes that a
+ * heap walk leaves out of names.
  *
  *     TRY(annotator_create(&catalog, write_event, &recording, observer, &annotator));
  *     TRY(annotator_watch(annotator, pid_in_trace, &process));

@@ -8,6 +8,7 @@
 #include "base/match.h"
 #include "capture/agent/heap_walk.h"
 #include "capture/ipc/commands.h"
+#include "capture/process/assemblies.h"
 #include "capture/process/program.h"
 #include "cli/console.h"
 
@@ -175,6 +176,27 @@ static void warn_of_unnamed_types(const struct heap_graph *graph, struct observe
                human_count(unnamed).text, human_count(heap_type_count(graph)).text);
 }
 
+static int open_assembly(void *loaded, __attribute__((unused)) uint32_t process, const char *path)
+{
+    return loaded_assemblies_open(loaded, path);
+}
+
+static struct error *finish_graph(struct capture *capture, const struct process *process,
+                                  struct heap_graph *graph)
+{
+    CLEANUP(loaded_assemblies_deinit) struct loaded_assemblies loaded = {0};
+
+    TRY(loaded_assemblies_init(&loaded, process));
+    *heap_builder_locator(capture->builder) = (struct locator){
+        .open_live = open_assembly,
+        .context = &loaded,
+        .assemblies = loaded.paths.items,
+        .assembly_count = loaded.paths.count,
+    };
+    return heap_builder_finish(capture->builder, &capture->sink.catalog, &capture->sink.info,
+                               graph);
+}
+
 static struct error *build(struct capture *capture, const struct ipc_client *client,
                            struct heap_graph *graph)
 {
@@ -188,7 +210,7 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
                 ? remedy
                 : "It may be starting, shutting down, or in a no-GC region. Try again.");
     notify(capture->observer, NOTICE_PROGRESS, "Building the graph");
-    TRY(heap_builder_finish(capture->builder, &sink->catalog, &sink->info, graph));
+    TRY(finish_graph(capture, &client->process, graph));
     if (graph->why_incomplete)
         notify(capture->observer, NOTICE_WARNING, "the dump is incomplete: %s. %s",
                graph->why_incomplete, sink->info.lost_events ? remedy : "Its counts are too low.");

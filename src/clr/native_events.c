@@ -29,11 +29,18 @@ static const struct field line_fields[] = {
     {TEXT("File")},       {NUMBER("Line")},
 };
 
+static const struct field declaration_fields[] = {
+    {ADDRESS("TypeID")},
+    {TEXT("FieldName")},
+    {TEXT("DeclaringType")},
+};
+
 enum kind {
     MAPPING,
     METADATA,
     SYMBOL,
-    LINE
+    LINE,
+    DECLARATION
 };
 
 static const struct event_type types[] = {
@@ -41,6 +48,7 @@ static const struct event_type types[] = {
     [METADATA] = {0, OS_SYSTEM, "ProcessMappingMetadata", 5, LAYOUT(metadata_fields)},
     [SYMBOL] = {0, OS_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
     [LINE] = {0, OWN_PROVIDER, "SourceLine", 100, LAYOUT(line_fields)},
+    [DECLARATION] = {0, OWN_PROVIDER, "Declaration", 101, LAYOUT(declaration_fields)},
 };
 
 enum {
@@ -138,4 +146,13 @@ struct error *scribe_line(struct scribe *scribe, uint32_t process, const struct 
     put_text(&scribe->payload, line->file);
     buffer_varuint(&scribe->payload, line->line);
     return emit(scribe, LINE, process);
+}
+
+struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64_t type_id,
+                                 const char *field, const char *declaring_type)
+{
+    buffer_varuint(&scribe->payload, type_id);
+    put_text(&scribe->payload, field);
+    put_text(&scribe->payload, declaring_type);
+    return emit(scribe, DECLARATION, process);
 }

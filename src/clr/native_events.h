@@ -47,7 +47,7 @@ struct scribe {
     event_sink *sink;
     void *context;
     int64_t time; /* that the next events bear */
-    const struct event_type *types[4];
+    const struct event_type *types[5];
     uint32_t last_id;
     struct buffer payload;
 };
@@ -61,3 +61,7 @@ MUST_USE struct error *scribe_symbol(struct scribe *scribe, uint32_t process, ui
                                      const struct native_symbol *symbol);
 MUST_USE struct error *scribe_line(struct scribe *scribe, uint32_t process,
                                    const struct code_place *place, const struct source_line *line);
+
+/* The type that declares a nested type, or else a static field of the given name. */
+MUST_USE struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64_t type_id,
+                                          const char *field, const char *declaring_type);

@@ -30,7 +30,7 @@ void search_at(struct file_search *search, const char *format, ...)
     const char *path = buffer_string(&text);
     if (!search->is_found && locator->open_live)
         try_file(search, path, locator->open_live(locator->context, search->process, path));
-    if (!search->is_found && *path == '/')
+    if (!search->is_found && !search->is_live_only && *path == '/')
         try_file(search, path, open_regular_file(path));
 }
 

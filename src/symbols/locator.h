@@ -10,6 +10,8 @@ struct locator {
     /* Set only while the process is at hand: opens the file that it knows by the path, or is -1. */
     int (*open_live)(void *context, uint32_t process, const char *path);
     void *context;
+    const char *const *assemblies; /* that it has loaded, where its events may not list them all */
+    size_t assembly_count;
     struct observer *observer;
 };
 
@@ -20,6 +22,7 @@ struct file_search {
     /* It must check that the file is of the right build. An error is the reason why it is not. */
     struct error *(*accept)(void *context, int fd);
     void *context;
+    bool is_live_only; /* paths are not tried as we see them */
     bool is_found;
     struct error *refusal; /* the first, with its path; the caller destroys it */
 };

@@ -4,14 +4,9 @@
 
 enum {
     MODULE_ID,
-    MODULE_FLAGS,
     MODULE_PATH,
     MODULE_PDB_ID,
     MODULE_PDB_PATH
-};
-
-enum {
-    MODULE_IS_DYNAMIC = 0x4
 };
 
 struct module_key {
@@ -71,11 +66,11 @@ static struct error *on_module(void *context, const struct event *event, const s
                      (struct managed_module){key.process, sighting.occupant, key.id,
                                              interner_get(&list->paths, key.path), ""}));
 
-    struct managed_module *module = &list->all.items[sighting.occupant];
-    module->is_dynamic |= (fields[MODULE_FLAGS].uint & MODULE_IS_DYNAMIC) != 0;
-    TRY(note_build(list, module, fields));
+    TRY(note_build(list, &list->all.items[sighting.occupant], fields));
     TRY(vec_extend_to(&list->processes, (size_t)key.process + 1));
     list->revision++;
+    /* A farewell changes nothing: until another takes the id, it can mean only this module. */
+    sighting.kind = sighting.kind == SIGHTING_LEFT ? SIGHTING_PRESENT : sighting.kind;
     return timeline_add(&list->processes.items[key.process], key.id, 1, sighting);
 }
 
@@ -85,7 +80,7 @@ struct error *module_list_subscribe(struct module_list *list, struct dispatcher 
         {CLR_RUNTIME "*",
          "Module*",
          on_module,
-         {"ModuleID", "ModuleFlags", "ModuleILPath", "ManagedPdbSignature", "ManagedPdbBuildPath"}},
+         {"ModuleID", "ModuleILPath", "ManagedPdbSignature", "ManagedPdbBuildPath"}},
         {0},
     };
     return dispatcher_subscribe(dispatcher, subscriptions, list);
@@ -101,4 +96,10 @@ const struct managed_module *module_list_find(const struct module_list *list, ui
                           : NO_OCCUPANT;
 
     return number == NO_OCCUPANT ? &unknown : &list->all.items[number];
+}
+
+const struct managed_module *module_list_latest(const struct module_list *list, uint32_t process,
+                                                uint64_t id)
+{
+    return module_list_find(list, process, id, INT64_MAX);
 }

@@ -14,7 +14,6 @@ struct managed_module {
     const char *pdb_path; /* where it was built */
     struct pdb_id pdb_id;
     bool has_several_builds; /* that were loaded in turn; then it has no pdb_id */
-    bool is_dynamic;
 };
 
 /* Zero-initialised, it is empty. */
@@ -34,6 +33,10 @@ MUST_USE struct error *module_list_subscribe(struct module_list *list,
 /* Valid until the next event. An unknown module has "" for every text. */
 const struct managed_module *module_list_find(const struct module_list *list, uint32_t process,
                                               uint64_t id, int64_t time);
+
+/* The last that had the id, even if it is gone. */
+const struct managed_module *module_list_latest(const struct module_list *list, uint32_t process,
+                                                uint64_t id);
 
 /* What a method's or a module's event says of it, by the event's name. */
 struct sighting sighting_in(const struct event *event);

@@ -4,6 +4,7 @@
  */
 #include "analysis/heap/builder.h"
 
+#include "analysis/heap/declarations.h"
 #include "analysis/heap/pauses.h"
 #include "analysis/heap/static_names.h"
 #include "analysis/heap/walk.h"
@@ -19,6 +20,7 @@ enum {
 struct heap_builder {
     struct type_table types;
     struct static_names statics;
+    struct locator locator;
     struct pause_log pauses;
     struct walk *open[MAX_OPEN_WALKS];
     struct walk *best; /* of those that are over */
@@ -203,6 +205,11 @@ void heap_builder_destroy(struct heap_builder *builder)
     free(builder);
 }
 
+struct locator *heap_builder_locator(struct heap_builder *builder)
+{
+    return &builder->locator;
+}
+
 /* The settled walk, or else the one that has got furthest. */
 static struct walk *leading_walk(const struct heap_builder *builder)
 {
@@ -284,6 +291,7 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
         TRY(heap_mark_incomplete(&walk->graph, "%s event%s of the heap walk %s lost",
                                  human_count(lost).text, plural(lost), lost == 1 ? "was" : "were"));
     TRY(qualify_statics(walk, &builder->statics));
+    TRY(find_declarations(&builder->types, &builder->locator, walk->process));
     TRY(walk_resolve(walk, &builder->types));
     *graph = TAKE_AND_RESET(walk->graph, (struct heap_graph){0});
     return NULL;

@@ -9,6 +9,7 @@
 
 #include "model/dispatch.h"
 #include "model/heap_graph.h"
+#include "symbols/locator.h"
 
 struct heap_builder;
 
@@ -30,6 +31,9 @@ static inline void heap_builder_cleanup(struct heap_builder **builder)
 {
     heap_builder_destroy(*builder);
 }
+
+/* Where it looks for the assemblies that complete the names of types and statics. */
+struct locator *heap_builder_locator(struct heap_builder *builder);
 
 struct heap_progress heap_builder_progress(const struct heap_builder *builder);
 

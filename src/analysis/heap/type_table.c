@@ -2,44 +2,90 @@
 
 #include <inttypes.h>
 
+#include "analysis/heap/static_roots.h"
 #include "base/unicode.h"
 #include "clr/names.h"
 #include "clr/providers.h"
 
-struct id_key {
-    uint64_t process;
-    uint64_t id;
+enum {
+    TYPE_IS_ARRAY = 0x8,
+    DEEPEST_ARRAY = 32,
 };
 
-struct named_id {
-    const char *name;
-    uint64_t module_id;
+struct key {
+    uint64_t process;
+    uint64_t id; /* of a type, or of a field's name */
 };
 
 void type_table_deinit(struct type_table *table)
 {
-    interner_deinit(&table->keys);
-    vec_deinit(&table->entries);
-    arena_deinit(&table->names);
+    vec_deinit(&table->types);
+    vec_deinit(&table->statics);
+    module_list_deinit(&table->modules);
+    interner_deinit(&table->type_keys);
+    interner_deinit(&table->static_keys);
+    interner_deinit(&table->names);
+    map_deinit(&table->declared);
     buffer_deinit(&table->scratch);
 }
 
-/* A session without the keyword for names reports empty ones, which replace nothing. */
-static struct error *learn(struct type_table *table, struct id_key key, const char *name,
-                           uint64_t module_id)
+struct error *type_table_keep(struct type_table *table, const char **name)
+{
+    uint32_t id;
+
+    TRY(intern_string(&table->names, *name, &id));
+    *name = interner_get(&table->names, id);
+    return NULL;
+}
+
+static struct reported_type *find_type(const struct type_table *table, uint32_t process,
+                                       uint64_t id)
+{
+    struct key key = {process, id};
+    uint32_t index;
+
+    return interner_find(&table->type_keys, &key, sizeof(key), &index) ? &table->types.items[index]
+                                                                       : NULL;
+}
+
+struct reported_static *type_table_static(const struct type_table *table, uint32_t process,
+                                          const char *name)
 {
     uint32_t index;
 
-    if (!*name)
+    if (!interner_find(&table->names, name, strlen(name), &index))
         return NULL;
-    TRY(intern(&table->keys, &key, sizeof(key), &index));
-    TRY(vec_extend_to(&table->entries, (size_t)index + 1));
+    struct key key = {process, index};
+    return interner_find(&table->static_keys, &key, sizeof(key), &index)
+               ? &table->statics.items[index]
+               : NULL;
+}
 
-    struct named_id *entry = &table->entries.items[index];
-    if (!entry->name || strcmp(entry->name, name) != 0)
-        TRY_ALLOC(entry->name = arena_string(&table->names, name));
-    entry->module_id = module_id;
+/* A session without the keyword for names reports empty ones, which replace nothing. */
+static struct error *learn_type(struct type_table *table, struct reported_type type)
+{
+    struct key key = {type.process, type.id};
+    uint32_t index;
+
+    if (!*type.name)
+        return NULL;
+    TRY(type_table_keep(table, &type.name));
+    TRY(intern(&table->type_keys, &key, sizeof(key), &index));
+    TRY(vec_extend_to(&table->types, (size_t)index + 1));
+    table->types.items[index] = type;
     return NULL;
+}
+
+/* Valid until the next call. */
+static const char *take_text(struct type_table *table, struct cursor *payload)
+{
+    size_t units;
+    const uint8_t *text = cursor_utf16(payload, &units);
+
+    buffer_clear(&table->scratch);
+    if (!payload->overrun)
+        utf8_from_utf16(&table->scratch, text, units);
+    return buffer_string(&table->scratch);
 }
 
 static struct error *on_types(void *context, const struct event *event,
@@ -51,61 +97,100 @@ static struct error *on_types(void *context, const struct event *event,
 
     cursor_u16(&payload); /* ClrInstanceID */
     for (; count > 0; count--) {
-        struct id_key key = {event->process, cursor_u64(&payload)};
-        uint64_t module_id = cursor_u64(&payload);
-        size_t units;
-
-        cursor_take(&payload, 4 + 4 + 1); /* TypeNameID, Flags, CorElementType */
-
-        const uint8_t *name = cursor_utf16(&payload, &units);
-        cursor_take(&payload, cursor_u32(&payload) * sizeof(uint64_t)); /* TypeParameters */
+        struct reported_type type = {event->process, .id = cursor_u64(&payload)};
+        type.module_id = cursor_u64(&payload);
+        type.token = cursor_u32(&payload);
+        uint32_t flags = cursor_u32(&payload);
+        cursor_u8(&payload); /* CorElementType */
+        type.name = take_text(table, &payload);
+        struct cursor parameters = cursor_slice(&payload, cursor_u32(&payload) * sizeof(uint64_t));
+        type.element_id = flags & TYPE_IS_ARRAY ? cursor_u64(&parameters) : 0;
         if (payload.overrun)
             break;
-        buffer_clear(&table->scratch);
-        utf8_from_utf16(&table->scratch, name, units);
-        TRY(buffer_check(&table->scratch));
-        TRY(learn(table, key, buffer_string(&table->scratch), module_id));
+        TRY(learn_type(table, type));
     }
-    return NULL;
+    return buffer_check(&table->scratch);
 }
 
-static struct error *on_module(void *context, const struct event *event, const struct value *fields)
+static struct error *on_statics(void *context, const struct event *event,
+                                __attribute__((unused)) const struct value *fields)
 {
-    struct id_key key = {event->process, fields[0].uint};
+    struct type_table *table = context;
+    struct static_roots roots = static_roots_in(event);
 
-    return learn(context, key, value_as_text(&fields[1]), 0);
+    for (struct static_root root; static_roots_next(&roots, &table->scratch, &root);) {
+        uint32_t name, index;
+        TRY(intern_string(&table->names, root.field, &name));
+        TRY(intern(&table->static_keys, &(struct key){event->process, name}, sizeof(struct key),
+                   &index));
+        if (index == table->statics.count)
+            TRY(vec_push(&table->statics,
+                         (struct reported_static){event->process, root.id,
+                                                  .name = interner_get(&table->names, name)}));
+        table->statics.items[index].is_shared |= table->statics.items[index].id != root.id;
+    }
+    return buffer_check(&table->scratch);
+}
+
+static struct error *on_declaration(void *context, const struct event *event,
+                                    const struct value *fields)
+{
+    struct type_table *table = context;
+    struct reported_type *type = find_type(table, event->process, fields[0].uint);
+    struct reported_static *field =
+        type_table_static(table, event->process, value_as_text(&fields[1]));
+    const char *declarer = value_as_text(&fields[2]);
+
+    TRY(type_table_keep(table, &declarer));
+    if (type)
+        type->outer = declarer;
+    else if (field)
+        field->owner = declarer;
+    return map_put(&table->declared, event->process, true);
 }
 
 struct error *type_table_subscribe(struct type_table *table, struct dispatcher *dispatcher)
 {
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME, "BulkType", on_types},
-        {CLR_RUNTIME, "ModuleLoad", on_module, {"ModuleID", "ModuleILPath"}},
-        {CLR_RUNTIME "*", "ModuleDC*", on_module, {"ModuleID", "ModuleILPath"}},
+        {CLR_RUNTIME, "GCBulkRootStaticVar", on_statics},
+        {OWN_PROVIDER, "Declaration", on_declaration, {"TypeID", "FieldName", "DeclaringType"}},
         {0},
     };
+
+    TRY(module_list_subscribe(&table->modules, dispatcher));
     return dispatcher_subscribe(dispatcher, subscriptions, table);
 }
 
-static const struct named_id *find(const struct type_table *table, struct id_key key)
+/* An array's name begins with that of its elements. Type arguments come with full names. */
+static const char *find_outer(const struct type_table *table, const struct reported_type *type)
 {
-    uint32_t index;
-
-    return interner_find(&table->keys, &key, sizeof(key), &index) ? &table->entries.items[index]
-                                                                  : NULL;
+    for (unsigned depth = 0; type && type->element_id && depth < DEEPEST_ARRAY; depth++)
+        type = find_type(table, type->process, type->element_id);
+    return type && type->outer ? type->outer : "";
 }
 
 const char *type_table_describe(const struct type_table *table, uint32_t process, uint64_t type_id,
                                 struct buffer *name)
 {
-    const struct named_id *type = find(table, (struct id_key){process, type_id});
+    const struct reported_type *type = find_type(table, process, type_id);
+    CLEANUP(buffer_deinit) struct buffer full = {0};
 
     if (!type) {
         buffer_printf(name, UNNAMED_TYPE_PREFIX "%" PRIx64 ")", type_id);
         return "";
     }
-    clr_append_type_name(name, type->name);
+    const char *outer = find_outer(table, type);
+    buffer_printf(&full, "%s%s%s", outer, *outer ? "+" : "", type->name);
+    clr_append_type_name(name, buffer_string(&full));
+    name->failed |= full.failed;
+    return module_list_latest(&table->modules, process, type->module_id)->path;
+}
 
-    const struct named_id *module = find(table, (struct id_key){process, type->module_id});
-    return module ? module->name : "";
+void type_table_describe_static(const struct type_table *table, uint32_t process, const char *field,
+                                struct buffer *name)
+{
+    const struct reported_static *known = type_table_static(table, process, field);
+
+    clr_append_method_name(name, known && known->owner ? known->owner : "", field);
 }

@@ -1,6 +1,6 @@
 #include "analysis/heap/walk.h"
 
-#include "base/unicode.h"
+#include "analysis/heap/static_roots.h"
 #include "model/heap_assembly.h"
 
 /* As GCBulkRootEdge has them. */
@@ -11,10 +11,6 @@ enum {
     FLAG_PINNING = 1 << 0,
     FLAG_WEAK = 1 << 1,
     FLAG_COUNTED = 1 << 3,
-};
-
-enum {
-    STATIC_IS_THREAD_LOCAL = 1 << 0
 };
 
 /* A bulk event's items, which are known to lie within the payload. */
@@ -175,29 +171,16 @@ struct error *walk_add_bulk(struct walk *walk, enum bulk_kind kind, const struct
 struct error *walk_add_statics(struct walk *walk, const struct event *event)
 {
     CLEANUP(buffer_deinit) struct buffer name = {0};
-    struct cursor payload = event_payload(event);
-    uint32_t count = cursor_u32(&payload);
+    struct static_roots roots = static_roots_in(event);
 
-    cursor_take(&payload, 8 + 2); /* AppDomainID, ClrInstanceID */
-    for (; count > 0 && !payload.overrun; count--) {
-        struct walk_root root;
-        size_t units;
-
-        root.slot = cursor_u64(&payload);
-        root.address = cursor_u64(&payload);
-        cursor_u64(&payload); /* TypeID: of the value, not of the type that has the field */
-        root.kind =
-            cursor_u32(&payload) & STATIC_IS_THREAD_LOCAL ? ROOT_THREAD_STATIC : ROOT_STATIC;
-
-        const uint8_t *field = cursor_utf16(&payload, &units);
-        if (payload.overrun)
-            break;
-        buffer_clear(&name);
-        utf8_from_utf16(&name, field, units);
+    for (struct static_root found; static_roots_next(&roots, &name, &found);) {
+        struct walk_root root = {.address = found.address,
+                                 .slot = found.id,
+                                 .kind = found.is_thread_local ? ROOT_THREAD_STATIC : ROOT_STATIC};
         TRY(buffer_check(&name));
-        TRY(heap_keep_string(&walk->graph, buffer_string(&name), &root.name));
+        TRY(heap_keep_string(&walk->graph, found.field, &root.name));
         TRY(vec_push(&walk->roots, root));
     }
-    walk->is_damaged |= payload.overrun;
+    walk->is_damaged |= roots.payload.overrun;
     return NULL;
 }

@@ -108,12 +108,28 @@ static struct error *name_classes(struct walk *walk, const struct type_table *ty
     return NULL;
 }
 
+static struct error *name_statics(struct walk *walk, const struct type_table *types)
+{
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+
+    vec_for_each (root, &walk->roots) {
+        if (root->kind > ROOT_THREAD_STATIC || !root->name)
+            continue;
+        buffer_clear(&name);
+        type_table_describe_static(types, walk->process, root->name, &name);
+        TRY(buffer_check(&name));
+        TRY(heap_keep_string(&walk->graph, buffer_string(&name), &root->name));
+    }
+    return NULL;
+}
+
 struct error *walk_resolve(struct walk *walk, const struct type_table *types)
 {
     struct heap_graph *graph = &walk->graph;
 
     TRY(check_completeness(walk));
     TRY(name_classes(walk, types));
+    TRY(name_statics(walk, types));
     TRY(walk_resolve_references(walk));
     TRY(resolve_roots(walk, &walk->index));
     TRY(heap_link_weak_pairs(graph));

@@ -38,7 +38,7 @@ struct error *breakdown_add_profile(struct breakdown *breakdown, const struct re
     breakdown->is_approximate |= profile->sampler->is_approximate;
     breakdown->knows_live |= profile->sampler->followed_time > 0;
     vec_for_each (entry, &profile->entries) {
-        struct group group = {.tally = entry->tally};
+        struct group group = {.tally = entry->tally, .site = entry->site};
         if ((entry->tally.traits & traits) != traits)
             continue;
         if (entry->label != NO_LABEL)
@@ -68,18 +68,25 @@ static int by_weight(const void *left, const void *right)
     return order ?: COMPARE(a->key.stack.depth, b->key.stack.depth);
 }
 
+static struct group_key key_of(const struct group *group, unsigned figures)
+{
+    struct group_key key = {0};
+
+    for (size_t i = 0; i < FIGURE_STACK; i++)
+        key.names[i] = figures & BIT(i) ? group->key.names[i] : NULL;
+    if (figures & BIT(FIGURE_STACK))
+        key.stack = group->key.stack;
+    return key;
+}
+
 /* Sums the groups that agree in the figures, and ranks the sums. */
 static struct error *merge(const struct breakdown *breakdown, unsigned figures, group_list *sums)
 {
     CLEANUP(interner_deinit) struct interner keys = {0};
 
     vec_for_each (group, &breakdown->groups) {
-        struct group_key key = {0};
+        struct group_key key = key_of(group, figures);
         uint32_t id;
-        for (size_t i = 0; i < FIGURE_STACK; i++)
-            key.names[i] = figures & BIT(i) ? group->key.names[i] : NULL;
-        if (figures & BIT(FIGURE_STACK))
-            key.stack = group->key.stack;
         TRY(intern(&keys, &key, sizeof(key), &id));
         TRY(vec_extend_to(sums, (size_t)id + 1));
         sums->items[id].key = key;
@@ -153,6 +160,41 @@ static unsigned figures_of(const struct view *view)
     return figures;
 }
 
+/* A row sums stacks of the same methods. Its frames have the lines on which all of them agree. */
+static struct error *agree_on_lines(const struct breakdown *breakdown, const struct report *report,
+                                    unsigned figures, const struct group *sum, uint32_t *frames)
+{
+    struct frame_stack plain = sum->key.stack;
+    bool is_first = true;
+
+    vec_for_each (group, &breakdown->groups) {
+        struct group_key key = key_of(group, figures);
+        struct frame_stack whole;
+        if (plain.depth == 0 || memcmp(&key, &sum->key, sizeof(key)) != 0)
+            continue;
+        TRY(symbolizer_lines(report->trace->symbolizer, group->site, &whole));
+        const uint32_t *lined = whole.frames + whole.depth - plain.depth;
+        for (size_t i = 0; i < plain.depth; i++)
+            frames[i] = is_first || frames[i] == lined[i] ? lined[i] : plain.frames[i];
+        is_first = false;
+    }
+    return NULL;
+}
+
+static struct error *stack_cell(const struct breakdown *breakdown, struct report *report,
+                                const struct view *view, const struct group *sum,
+                                const struct table *table, struct value *cell)
+{
+    CLEANUP(free_pointer) uint32_t *frames = NULL;
+    struct frame_stack stack = sum->key.stack;
+
+    if (table_is_for_people(table)) {
+        TRY_ALLOC(stack.frames = frames = calloc(stack.depth + 1, sizeof(*frames)));
+        TRY(agree_on_lines(breakdown, report, figures_of(view), sum, frames));
+    }
+    return report_stack_cell(report, table, stack, cell);
+}
+
 static struct error *write_view(const struct breakdown *breakdown, struct report *report,
                                 const struct view *view, size_t top, struct table *table)
 {
@@ -173,7 +215,7 @@ static struct error *write_view(const struct breakdown *breakdown, struct report
         for (size_t i = 0; i < spec.column_count; i++) {
             cells[i] = cell_of(breakdown, &view->columns[i], sum);
             if (view->columns[i].figure == FIGURE_STACK && table_shows_next(table))
-                TRY(report_stack_cell(report, table, sum->key.stack, &cells[i]));
+                TRY(stack_cell(breakdown, report, view, sum, table, &cells[i]));
         }
         TRY(table_row(table, cells));
     }

@@ -34,6 +34,7 @@ struct group {
     } key;
     struct tally tally;
     struct tally live; /* what is left of it */
+    uint32_t site;     /* whose outer frames the stack is, if there is one */
 };
 
 /* Zero-initialised, it is empty. */

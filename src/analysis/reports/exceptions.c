@@ -161,6 +161,7 @@ static struct error *add_outcome(struct exceptions *exceptions, const struct fli
                                 outcome.time, &catcher));
         group.key.names[FIGURE_CATCHER] = frame_get(trace->frames, catcher)->name;
     }
+    group.site = flight->site;
     TRY(metric_frames(&exceptions_metric, trace, flight->site, &group.key.stack));
     return breakdown_add(&exceptions->breakdown, &exceptions->report, group);
 }

@@ -62,6 +62,7 @@ static struct error *add_collection(struct gc *gc, const struct collection *coll
     totals->induced += starts_with(collection->reason, "Induced");
     totals->promoted += collection->promoted;
     trigger.key.names[FIGURE_LABEL] = collection->reason;
+    trigger.site = collection->site;
     TRY(symbolizer_frames(gc->report.trace->symbolizer, collection->site, &trigger.key.stack));
     TRY(breakdown_add(&gc->triggers, &gc->report, trigger));
     return vec_push(&gc->picked, *collection);

@@ -190,7 +190,7 @@ static struct error *conclude(struct report *report)
 
     vec_sort(&loader->loads, failures_first);
     vec_for_each (load, &loader->loads) {
-        struct group failure = {.tally = {.weight = 1}};
+        struct group failure = {.tally = {.weight = 1}, .site = load->site};
         if (!load->has_failed)
             break;
         failure.key.names[FIGURE_LABEL] = load->assembly ?: "[unnamed]";
@@ -216,7 +216,7 @@ static struct error *write_load(struct report *report, const struct load *load, 
     struct frame_stack stack;
     struct value stack_cell;
 
-    TRY(symbolizer_frames(report->trace->symbolizer, load->site, &stack));
+    TRY(symbolizer_lines(report->trace->symbolizer, load->site, &stack));
     TRY(report_stack_cell(report, table, stack, &stack_cell));
     struct value cells[] = {
         report_pid(report, load->process),

@@ -208,6 +208,7 @@ static struct error *conclude(struct report *report)
     vec_for_each (change, &threads->changes) {
         struct group group = {.tally = {.weight = 1, .heaviest = change->workers}};
         group.key.names[FIGURE_LABEL] = change->reason;
+        group.site = (uint32_t)change->creator - 1;
         TRY(creator_of(report, change, &group.key.stack));
         if (change->kind == POOL_RESIZED)
             TRY(breakdown_add(&threads->resizes, report, group));

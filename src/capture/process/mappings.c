@@ -15,7 +15,13 @@
 void mapping_list_deinit(struct mapping_list *list)
 {
     vec_deinit(&list->mappings);
+    vec_deinit(&list->assemblies);
     buffer_deinit(&list->text);
+}
+
+bool is_assembly_path(const char *path)
+{
+    return glob_match("*.dll", path);
 }
 
 /* A line reads "START-END r-xp OFFSET DEVICE INODE PATH". */
@@ -40,7 +46,7 @@ struct error *mapping_list_parse(struct mapping_list *list)
 {
     struct live_mapping image = {0};
 
-    list->mappings.count = 0;
+    list->mappings.count = list->assemblies.count = 0;
     for_each_line (line, &list->text) {
         const char *rights = skip_words(line, 1);
         struct live_mapping live = parse_line(line);
@@ -48,6 +54,8 @@ struct error *mapping_list_parse(struct mapping_list *list)
         if (live.mapping.file_offset == 0 && live.inode != 0)
             image = live;
         live.image_start = live.inode == image.inode ? image.mapping.start : 0;
+        if (live.mapping.file_offset == 0 && is_assembly_path(live.mapping.path))
+            TRY(vec_push(&list->assemblies, live));
         if (strnlen(rights, 3) == 3 && rights[2] == 'x')
             TRY(vec_push(&list->mappings, live));
     }
@@ -56,7 +64,7 @@ struct error *mapping_list_parse(struct mapping_list *list)
 
 struct error *mapping_list_read(struct mapping_list *list, pid_t pid)
 {
-    list->mappings.count = 0;
+    list->mappings.count = list->assemblies.count = 0;
     buffer_clear(&list->text);
     TRY(process_read_file(pid, "maps", &list->text));
     return mapping_list_parse(list);
@@ -74,7 +82,7 @@ static int copy_own_vdso(void)
     return TAKE_FD(fd);
 }
 
-static int open_mapped_file(const struct process *process, const struct live_mapping *live)
+int mapping_open_file(const struct process *process, const struct live_mapping *live)
 {
     const struct native_mapping *mapping = &live->mapping;
     CLEANUP(close_fd) int located = -1;
@@ -98,7 +106,7 @@ static int open_mapped_file(const struct process *process, const struct live_map
 int mapping_open(const struct process *process, struct live_mapping *live)
 {
     struct native_mapping *mapping = &live->mapping;
-    int fd = open_mapped_file(process, live);
+    int fd = mapping_open_file(process, live);
     char path[64];
 
     if (fd >= 0) {

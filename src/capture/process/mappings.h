@@ -12,8 +12,9 @@ struct live_mapping {
 
 /* Zero-initialised, it is empty. */
 struct mapping_list {
-    VEC(struct live_mapping) mappings; /* by address */
-    struct buffer text;                /* holds the paths */
+    VEC(struct live_mapping) mappings;   /* by address */
+    VEC(struct live_mapping) assemblies; /* where each one's file starts, executable or not */
+    struct buffer text;                  /* holds the paths */
 };
 
 void mapping_list_deinit(struct mapping_list *list);
@@ -24,8 +25,11 @@ MUST_USE struct error *mapping_list_read(struct mapping_list *list, pid_t pid);
 /* The same, from the contents of /proc/PID/maps in the list's `text`. */
 MUST_USE struct error *mapping_list_parse(struct mapping_list *list);
 
-/*
- * Fills in the mapping's `elf`, and gives a descriptor for the very file that is mapped, or -1. One
- * that was deleted or replaced opens only for root; for others its build id comes from memory.
+/* Opens the very file that is mapped, or gives -1. A deleted or replaced one opens only for root.
  */
+int mapping_open_file(const struct process *process, const struct live_mapping *live);
+
+/* The same, and fills in the mapping's `elf`: from the process's memory, if there is no file. */
 int mapping_open(const struct process *process, struct live_mapping *live);
+
+bool is_assembly_path(const char *path);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/match.h"
 #include "base/units.h"
 
 /* Reading the list takes a lock in the process, and a broken stack has unknown addresses galore. */
@@ -62,11 +61,6 @@ static bool is_same_mapping(const struct live_mapping *a, const struct live_mapp
            a->mapping.end == b->mapping.end && a->mapping.file_offset == b->mapping.file_offset;
 }
 
-static bool is_assembly(const char *path)
-{
-    return glob_match("*.dll", path);
-}
-
 /* Assemblies are not kept open: there are hundreds, and they have no native symbols. */
 static struct error *describe(struct tracker *tracker, struct scribe *scribe,
                               struct live_mapping live)
@@ -79,7 +73,7 @@ static struct error *describe(struct tracker *tracker, struct scribe *scribe,
     TRY(vec_push(&tracker->described, (struct tracked_mapping){live, .fd = -1, true}));
 
     struct tracked_mapping *added = vec_last(&tracker->described);
-    if (!is_assembly(live.mapping.path))
+    if (!is_assembly_path(live.mapping.path))
         added->fd = mapping_open(&tracker->process, &added->live);
     return scribe_mapping(scribe, tracker->number, &added->live.mapping, &added->id);
 }
@@ -148,7 +142,7 @@ int tracker_open(const struct tracker *tracker, const char *path)
     const struct tracked_mapping *mapped = NULL;
 
     vec_for_each (tracked, &tracker->described) {
-        if (is_assembly(path) || strcmp(tracked->live.mapping.path, path) != 0)
+        if (is_assembly_path(path) || strcmp(tracked->live.mapping.path, path) != 0)
             continue;
         if (mapped && mapped->live.inode != tracked->live.inode)
             return -1;

@@ -1,0 +1,249 @@
+#include "analysis/heap/declarations.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "symbols/ecma/assembly.h"
+
+/* What the assemblies say of the static fields of one name. */
+struct candidate {
+    const char *owner;
+    uint32_t assembly; /* the first that has one, counting from 1 */
+    bool is_ambiguous;
+};
+
+struct inquiry {
+    struct type_table *table;
+    const struct locator *locator;
+    const struct managed_module *module;
+    VEC(struct reported_type *) types; /* of the module */
+    struct assembly assembly;
+    struct interner paths_read;
+    VEC(struct candidate) candidates; /* by the static's index in the table */
+    struct buffer text;
+    bool has_unread_assembly;
+};
+
+static void inquiry_deinit(struct inquiry *inquiry)
+{
+    vec_deinit(&inquiry->types);
+    assembly_deinit(&inquiry->assembly);
+    interner_deinit(&inquiry->paths_read);
+    vec_deinit(&inquiry->candidates);
+    buffer_deinit(&inquiry->text);
+}
+
+static uint32_t row_of(const struct reported_type *type)
+{
+    return token_row(type->token, MD_TYPE_DEF);
+}
+
+/* Whether the runtime's name is the assembly's, but for a namespace and type arguments. */
+static bool is_named(const struct reported_type *type, const char *name)
+{
+    const char *found = *name ? strstr(type->name, name) : NULL;
+
+    return found || strchr(type->name, '\\');
+}
+
+static struct error *accept_assembly(void *context, int fd)
+{
+    struct inquiry *inquiry = context;
+    const struct pdb_id *id = &inquiry->module->pdb_id;
+
+    TRY(assembly_read(&inquiry->assembly, fd));
+    bool is_same = !*id->digits || pdb_id_equals(id, &inquiry->assembly.pdb_id);
+    vec_for_each (type, &inquiry->types)
+        is_same &= is_named(*type, assembly_type_name(&inquiry->assembly, row_of(*type)));
+    return is_same ? NULL : error_new("it is not the build that ran");
+}
+
+static bool read_assembly(struct inquiry *inquiry)
+{
+    const struct locator *locator = inquiry->locator;
+    const struct managed_module *module = inquiry->module;
+    struct file_search search = {locator, module->process, accept_assembly, inquiry};
+
+    /* Without an id to check, our own file of that name cannot stand in for the process's. */
+    search.is_live_only = locator->open_live && !*module->pdb_id.digits;
+    search_at(&search, "%s", module->path);
+    error_destroy(search.refusal);
+    return search.is_found;
+}
+
+static struct error *keep_type_name(struct inquiry *inquiry, uint32_t row, const char **name)
+{
+    buffer_clear(&inquiry->text);
+    assembly_append_type(&inquiry->assembly, row, &inquiry->text);
+    TRY(buffer_check(&inquiry->text));
+    *name = buffer_string(&inquiry->text);
+    return type_table_keep(inquiry->table, name);
+}
+
+static struct error *note_statics(struct inquiry *inquiry, uint32_t assembly)
+{
+    for (struct static_field field = {0}; assembly_next_static(&inquiry->assembly, &field);) {
+        const struct reported_static *reported =
+            type_table_static(inquiry->table, inquiry->module->process, field.name);
+        struct candidate *known =
+            reported ? &inquiry->candidates.items[reported - inquiry->table->statics.items] : NULL;
+        const char *owner;
+
+        if (!known || known->is_ambiguous)
+            continue;
+        TRY(keep_type_name(inquiry, field.type, &owner));
+        if (!known->owner)
+            *known = (struct candidate){owner, assembly};
+        known->is_ambiguous = known->owner != owner || reported->is_shared;
+    }
+    return NULL;
+}
+
+static struct error *inquire(struct inquiry *inquiry, const struct managed_module *module)
+{
+    uint32_t count = interner_count(&inquiry->paths_read);
+    uint32_t number;
+
+    inquiry->module = module;
+    inquiry->types.count = 0;
+    vec_for_each (type, &inquiry->table->types) {
+        if (type->process == module->process && type->module_id == module->id && row_of(type) &&
+            !type->element_id &&
+            module_list_latest(&inquiry->table->modules, type->process, type->module_id) == module)
+            TRY(vec_push(&inquiry->types, type));
+    }
+    TRY(intern_string(&inquiry->paths_read, module->path, &number));
+    if (number < count && inquiry->types.count == 0)
+        return NULL;
+    /* One that is no file and has no objects is likely that of the runtime's dynamic methods. */
+    if (*module->path != '/' || !read_assembly(inquiry)) {
+        inquiry->has_unread_assembly |= inquiry->types.count > 0 || strchr(module->path, '/');
+        return NULL;
+    }
+    vec_for_each (type, &inquiry->types) {
+        /* Some runtimes give the outer types themselves. */
+        bool is_whole = memchr((*type)->name, '+', strcspn((*type)->name, "["));
+        uint32_t outer = is_whole ? 0 : assembly_outer_type(&inquiry->assembly, row_of(*type));
+        TRY(keep_type_name(inquiry, outer, &(*type)->outer));
+    }
+    return note_statics(inquiry, number + 1);
+}
+
+/*
+ * A field of an unread assembly may have the name of one that we know. But the runtime lists
+ * statics module by module, so a true match stands next to another of the same assembly.
+ */
+static void settle_owners(struct inquiry *inquiry)
+{
+    struct reported_static *statics = inquiry->table->statics.items;
+    const struct candidate *candidates = inquiry->candidates.items;
+    const struct candidate *previous = NULL;
+
+    vec_for_each (candidate, &inquiry->candidates) {
+        if (!candidate->owner || candidate->is_ambiguous)
+            continue;
+        bool has_neighbour = previous && previous->assembly == candidate->assembly;
+        if (has_neighbour)
+            statics[previous - candidates].owner = previous->owner;
+        if (has_neighbour || !inquiry->has_unread_assembly)
+            statics[candidate - candidates].owner = candidate->owner;
+        previous = candidate;
+    }
+}
+
+/* The length of its name without type arguments, if that may be a nested type's; else 0. */
+static size_t doubtful_length(const struct reported_type *type, uint32_t process)
+{
+    size_t length = strcspn(type->name, "[.+");
+
+    return type->process != process || type->outer || !row_of(type) || type->element_id ||
+                   type->name[length] == '.' || type->name[length] == '+'
+               ? 0
+               : length;
+}
+
+static struct error *set_apart(struct type_table *table, struct reported_type *type)
+{
+    const struct managed_module *module =
+        module_list_latest(&table->modules, type->process, type->module_id);
+    CLEANUP(buffer_deinit) struct buffer outer = {0};
+
+    if (*module->path)
+        buffer_printf(&outer, "Type(%s", path_base_name(module->path));
+    else
+        buffer_printf(&outer, "Type(module %" PRIx64, type->module_id);
+    buffer_printf(&outer, ":0x%" PRIx32 ")", type->token);
+    TRY(buffer_check(&outer));
+    type->outer = buffer_string(&outer);
+    return type_table_keep(table, &type->outer);
+}
+
+static struct error *separate_namesakes(struct type_table *table, uint32_t process)
+{
+    CLEANUP(interner_deinit) struct interner names = {0};
+    CLEANUP(vec_deinit) VEC(const struct reported_type *) sole = {0}; /* by name; NULL if shared */
+    uint32_t id;
+
+    vec_for_each (type, &table->types) {
+        size_t length = doubtful_length(type, process);
+        if (length == 0)
+            continue;
+        TRY(intern(&names, type->name, length, &id));
+        if (id == sole.count)
+            TRY(vec_push(&sole, type));
+        const struct reported_type *first = sole.items[id];
+        if (first && (first->module_id != type->module_id || first->token != type->token))
+            sole.items[id] = NULL;
+    }
+    vec_for_each (type, &table->types) {
+        size_t length = doubtful_length(type, process);
+        if (length > 0 && interner_find(&names, type->name, length, &id) && id < sole.count &&
+            !sole.items[id])
+            TRY(set_apart(table, type));
+    }
+    return NULL;
+}
+
+static struct error *read_declarations(struct type_table *table, const struct locator *locator,
+                                       uint32_t process)
+{
+    CLEANUP(inquiry_deinit) struct inquiry inquiry = {table, locator};
+
+    TRY(vec_extend_to(&inquiry.candidates, table->statics.count));
+    vec_for_each (module, &table->modules.all) {
+        if (module->process == process)
+            TRY(inquire(&inquiry, module));
+    }
+    for (size_t i = 0; i < locator->assembly_count; i++)
+        TRY(inquire(&inquiry, &(struct managed_module){process, .path = locator->assemblies[i]}));
+    vec_for_each (type, &table->types)
+        inquiry.has_unread_assembly |= type->process == process && row_of(type) && !type->outer;
+    settle_owners(&inquiry);
+    return NULL;
+}
+
+struct error *find_declarations(struct type_table *table, const struct locator *locator,
+                                uint32_t process)
+{
+    if (!map_find(&table->declared, process))
+        TRY(read_declarations(table, locator, process));
+    return separate_namesakes(table, process);
+}
+
+struct error *write_declarations(struct type_table *table, const struct locator *locator,
+                                 struct scribe *scribe)
+{
+    vec_for_each (field, &table->statics) {
+        if (!map_find(&table->declared, field->process))
+            TRY(read_declarations(table, locator, field->process));
+        TRY(map_put(&table->declared, field->process, true));
+        if (field->owner)
+            TRY(scribe_declaration(scribe, field->process, 0, field->name, field->owner));
+    }
+    /* That a type without a namespace is in no other type is worth saying too. */
+    vec_for_each (type, &table->types) {
+        if (type->outer && (*type->outer || type->name[strcspn(type->name, "[.")] != '.'))
+            TRY(scribe_declaration(scribe, type->process, type->id, "", type->outer));
+    }
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* Completes the runtime's names of nested types and static fields from the assemblies. */
+#pragma once
+
+#include "analysis/heap/type_table.h"
+#include "symbols/locator.h"
+
+/*
+ * Sets `outer` and `owner` in the process's types and statics where they are certain, unless the
+ * trace has done so. Types whose assembly cannot be read, and which would share a name, get an
+ * outer one such as "Type(App.dll:0x2000012)", from their module and their own token.
+ */
+MUST_USE struct error *find_declarations(struct type_table *table, const struct locator *locator,
+                                         uint32_t process);
+
+/* Finds those of each process that had a heap walk, and writes them as events. */
+MUST_USE struct error *write_declarations(struct type_table *table, const struct locator *locator,
+                                          struct scribe *scribe);

@@ -1,0 +1,41 @@
+#include "capture/process/assemblies.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+struct error *loaded_assemblies_init(struct loaded_assemblies *loaded,
+                                     const struct process *process)
+{
+    *loaded = (struct loaded_assemblies){*process};
+    error_destroy(mapping_list_read(&loaded->list, process->pid));
+    vec_for_each (assembly, &loaded->list.assemblies)
+        TRY(vec_push(&loaded->paths, assembly->mapping.path));
+    return NULL;
+}
+
+void loaded_assemblies_deinit(struct loaded_assemblies *loaded)
+{
+    mapping_list_deinit(&loaded->list);
+    vec_deinit(&loaded->paths);
+}
+
+int loaded_assemblies_open(const struct loaded_assemblies *loaded, const char *path)
+{
+    CLEANUP(close_fd) int located = -1;
+    struct stat status;
+
+    vec_for_each (assembly, &loaded->list.assemblies) {
+        if (strcmp(assembly->mapping.path, path) == 0)
+            return mapping_open_file(&loaded->process, assembly);
+    }
+    /* The runtime's path may lead through a link. */
+    error_destroy(process_open_path(&loaded->process, path, &located));
+    if (located < 0 || fstat(located, &status) != 0)
+        return -1;
+    vec_for_each (assembly, &loaded->list.assemblies) {
+        if (assembly->inode == status.st_ino)
+            return reopen_regular_file(located);
+    }
+    return -1;
+}
