@@ -2,6 +2,7 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics.Tracing;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -38,8 +39,11 @@ sealed class Naming : Scenario
         public sealed class Inner<U> { }
     }
 
+    delegate void Spin();
+
     static readonly Source source = new();
     static int calls;
+    static IntPtr library;
 
     public override void Start(Arguments arguments)
     {
@@ -51,11 +55,26 @@ sealed class Naming : Scenario
         };
     }
 
-    /// <summary><c>log</c> logs eleven events, 3 of them from a method that is compiled twice.</summary>
+    /// <summary>
+    /// <c>log</c> logs eleven events. <c>load library=PATH</c> loads native code, and <c>spin</c>
+    /// calls its function of that name.
+    /// </summary>
     public override string Obey(string command, Arguments arguments)
     {
-        if (command != "log")
+        if (command == "log")
+            LogFromEverywhere();
+        else if (command == "load")
+            library = NativeLibrary.Load(arguments.Text("library", ""));
+        else if (command == "spin")
+            Marshal.GetDelegateForFunctionPointer<Spin>(NativeLibrary.GetExport(library, "spin"))();
+        else
             return base.Obey(command, arguments);
+        return Done;
+    }
+
+    /// <summary>The last two events come from <c>Hot</c> when it has been compiled again.</summary>
+    static void LogFromEverywhere()
+    {
         Branches(true);
         Branches(false);
         Optimized(true);
@@ -68,7 +87,6 @@ sealed class Naming : Scenario
         }
         Hot(true);
         Hot(true);
-        return Done;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization)]

@@ -87,7 +87,7 @@ static bool is_empty(const struct report *report)
 
 static struct error *add_opening(struct files *files, const struct opening *opening)
 {
-    struct group group = {.tally = opening->tally};
+    struct group group = {.tally = opening->tally, .site = opening->key.site};
 
     group.key.names[FIGURE_LABEL] = interner_get(&files->texts, opening->key.path);
     group.key.names[FIGURE_MESSAGE] = interner_get(&files->texts, opening->key.result);

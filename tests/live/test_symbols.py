@@ -1,0 +1,200 @@
+"""Lines, native names and declaring types, from real assemblies and libraries."""
+
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from harness import ROOT, Target, Tool, Workload, compile_program
+from harness.programs import workloads_dll
+
+NAMING = "Workloads.Naming."
+EVENTS = ["--providers", "Workloads-Naming"]
+HEAP_WALK = ["--providers", "Microsoft-Windows-DotNETRuntime:0x1980001:5"]
+TURN = "libspinner.so!Spinner::turn"
+
+
+def start_copy(runtime, folder, dll=None):
+    """Runs the scenario from a folder that the test may change."""
+    app = shutil.copytree((dll or workloads_dll()).parent, folder / "app")
+    return Target(Tool([runtime.dotnet, app / "Workloads.dll"]), "naming")
+
+
+def record(clrlens, target, trace, flags, *commands):
+    with clrlens.start("record", "-p", target.pid, "-o", trace, *flags) as job:
+        job.wait_for_output("Recording")
+        for command in commands:
+            target.ask(command)
+        job.stop()
+    return trace
+
+
+def callers(clrlens, trace, *flags):
+    """For each event, the place that it claims and that of the frame which called the logger."""
+    text = clrlens.run("events", trace, "--event", "Called", "--stacks", "--format", "xml",
+                       *flags).stdout
+    claimed = [(row["fields"]["file"], row["fields"]["line"])
+               for row in clrlens.rows("events", trace, "--event", "Called")]
+    found = []
+    for stack in ElementTree.fromstring(text).iter("StackTrace"):
+        frame = stack[[each.get("FullMethodName") for each in stack].index(NAMING + "Log") + 1]
+        found.append((frame.get("SourceFile"), int(frame.get("Line", 0))))
+    assert len(claimed) == 11
+    return claimed, found
+
+
+def has_lines(clrlens, trace, *flags):
+    claimed, found = callers(clrlens, trace, *flags)
+    assert found in (claimed, [(None, 0)] * len(claimed))
+    return found == claimed
+
+
+def test_frames_have_the_line_of_their_call(clrlens, start_workload, tmp_path):
+    trace = record(clrlens, start_workload("naming"), tmp_path / "t.nettrace", EVENTS, "log")
+    claimed, found = callers(clrlens, trace)
+    assert found == claimed
+
+    line = claimed[0][1]
+    text = clrlens.run("events", trace, "--event", "Called", "--stacks").stdout
+    assert f"at {NAMING}Branches in Naming.cs:{line}\n" in text
+    assert NAMING + "Branches" in clrlens.rows("events", trace, "--event", "Called",
+                                               "--stacks")[0]["stack"]
+    query = f"SELECT DISTINCT line FROM frames WHERE name = '{NAMING}Branches' ORDER BY line"
+    assert clrlens.rows("sql", trace, query) == [{"line": line}, {"line": line + 2}]
+
+
+def test_a_pdb_is_found_elsewhere_but_only_that_of_the_build(clrlens, default_runtime, tmp_path):
+    with start_copy(default_runtime, tmp_path) as target:
+        trace = record(clrlens, target, tmp_path / "t.nettrace", EVENTS, "log")
+    beside = tmp_path / "app/Workloads.pdb"
+    pdb = beside.read_bytes()
+    [module] = clrlens.rows("events", trace, "--event", "ModuleDCEnd", "--where",
+                            "ModuleILPath ~ *Workloads.dll")
+    guid = module["fields"]["ManagedPdbSignature"].replace("-", "")
+
+    beside.write_bytes(pdb.replace(bytes.fromhex(guid[16:]), bytes(8)))
+    assert not has_lines(clrlens, trace)
+    assert "not of the build that ran" in clrlens.run("events", trace, "--stacks").stderr
+    beside.unlink()
+    os.mkfifo(beside)
+    assert not has_lines(clrlens, trace)
+    for index, name in enumerate(["Workloads.pdb", f"workloads.pdb/{guid}FFFFFFFF/workloads.pdb"]):
+        store = tmp_path / str(index)
+        (store / name).parent.mkdir(parents=True)
+        (store / name).write_bytes(pdb)
+        assert has_lines(clrlens, trace, "--symbols", store)
+    assert "not a directory" in clrlens.run("events", trace, "--symbols", trace, code=2).stderr
+
+
+def test_an_embedded_pdb_gives_lines(clrlens, default_runtime, tmp_path):
+    dll = compile_program("Workloads", ROOT / "samples/Workloads", "3.1.0",
+                          options=["-debug:embedded"])
+    assert not dll.with_suffix(".pdb").exists()
+    with start_copy(default_runtime, tmp_path, dll) as target:
+        assert has_lines(clrlens, record(clrlens, target, tmp_path / "t.nettrace", EVENTS, "log"))
+
+
+def build_spinner(folder):
+    library = folder / "libspinner.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-O0", "-Wl,--build-id", "-o", library,
+                    ROOT / "tests/harness/spinner.c"], check=True)
+    return library
+
+
+def record_spinning(clrlens, target, trace):
+    record(clrlens, target, trace, ["--cpu", *EVENTS], "spin", "log")
+    if not any(row["event"] == "cpu" for row in clrlens.rows("stats", trace)):
+        pytest.skip("perf events are forbidden here")
+    return trace
+
+
+def spinning_stack(clrlens, trace, *flags):
+    rows = clrlens.rows("events", trace, "--event", "cpu", "--stacks", *flags)
+    stacks = [row["stack"] for row in rows if row["stack"][1:2] == ["libspinner.so!spin"]]
+    return max(stacks, key=stacks.count)
+
+
+def test_a_recording_keeps_its_names_when_the_files_are_gone(clrlens, oracle, default_runtime,
+                                                             tmp_path):
+    library = build_spinner(tmp_path)
+    with start_copy(default_runtime, tmp_path) as target:
+        target.ask(f"load library={library}")
+        trace = record_spinning(clrlens, target, tmp_path / "t.nettrace")
+    library.unlink()
+    shutil.rmtree(tmp_path / "app")
+
+    stack = spinning_stack(clrlens, trace)
+    assert stack[0] == TURN and NAMING + "Obey" in stack
+    assert has_lines(clrlens, trace)
+    assert "Spinner::turn" in {row["method"] for row in oracle.run("frames", trace).rows}
+
+
+def test_a_stripped_library_is_named_later_by_its_debug_file(clrlens, default_runtime, tmp_path):
+    library, debug = build_spinner(tmp_path), tmp_path / "kept"
+    subprocess.run(["objcopy", "--only-keep-debug", library, debug], check=True)
+    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library], check=True)
+    contents = debug.read_bytes()
+    debug.unlink()
+    with Workload(default_runtime, "naming") as target:
+        target.ask(f"load library={library}")
+        trace = record_spinning(clrlens, target, tmp_path / "t.nettrace")
+    assert re.fullmatch(r"libspinner\.so\+0x[0-9a-f]+", spinning_stack(clrlens, trace)[0])
+
+    notes = subprocess.check_output(["readelf", "-n", library], text=True)
+    build = notes.partition("Build ID: ")[2].split()[0]
+    for index, name in enumerate(["libspinner.so.dbg", f".build-id/{build[:2]}/{build[2:]}.debug",
+                                  f"_.debug/elf-buildid-sym-{build}/_.debug"]):
+        store = tmp_path / str(index)
+        (store / name).parent.mkdir(parents=True)
+        (store / name).write_bytes(contents)
+        assert spinning_stack(clrlens, trace, "--symbols", store)[0] == TURN
+    debug.write_bytes(contents.replace(bytes.fromhex(build), bytes(20)))
+    assert spinning_stack(clrlens, trace)[0] != TURN
+    debug.write_bytes(contents)
+    assert spinning_stack(clrlens, trace)[0] == TURN
+
+
+def assert_declared(clrlens, heap):
+    counts = {row["type"]: row["count"] for row in clrlens.rows("heap", "types", heap)}
+    assert counts.items() >= {
+        NAMING + "Left.Twin": 3,
+        NAMING + "Right.Twin": 1,
+        NAMING + "Right.Twin[,]": 1,
+        NAMING + f"Outer<{NAMING}Left.Twin>.Inner<System.Int32>": 1,
+        f"System.Collections.Generic.Dictionary<System.String, {NAMING}Left.Twin>.Entry[]": 1,
+    }.items()
+    roots = {row["path"][0] for row in clrlens.rows("heap", "paths", heap, "--type", "*.Twin")}
+    assert roots == {f"static {NAMING}Left.onlyLeftHasThis", "static bothHaveThis"}
+
+
+@pytest.mark.runtimes(since=8)
+def test_both_routes_name_nested_types_and_statics(clrlens, start_workload, tmp_path):
+    target = start_workload("naming")
+    for route in ("agent", "eventpipe"):
+        clrlens.run("heap", "collect", "-p", target.pid, "--via", route, "-o", tmp_path / route)
+        assert_declared(clrlens, tmp_path / route)
+
+
+def test_namesakes_stay_apart_without_their_assembly(clrlens, default_runtime, tmp_path):
+    with start_copy(default_runtime, tmp_path) as target:
+        plain = record(clrlens, target, tmp_path / "plain.nettrace", HEAP_WALK)
+    assert_declared(clrlens, plain)
+    shutil.copy(default_runtime.libraries / "System.Linq.dll", tmp_path / "app/Workloads.dll")
+
+    twins = {row["type"]: row["count"] for row in clrlens.rows("heap", "types", plain)
+             if row["type"].endswith(".Twin")}
+    assert sorted(twins.values()) == [1, 3]
+    assert all(re.fullmatch(r"Type\(Workloads\.dll:0x2\w{6}\)\.Twin", name) for name in twins)
+    paths = clrlens.rows("heap", "paths", plain, "--type", "*.Twin")
+    assert {row["path"][0] for row in paths} == {"static onlyLeftHasThis", "static bothHaveThis"}
+
+
+def test_a_recording_keeps_the_declarations_of_its_heap_walk(clrlens, default_runtime, tmp_path):
+    with start_copy(default_runtime, tmp_path) as target:
+        trace = record(clrlens, target, tmp_path / "t.nettrace", ["--cpu", *HEAP_WALK])
+    if not any(row["event"] == "ProcessMapping" for row in clrlens.rows("stats", trace)):
+        pytest.skip("perf events are forbidden here")
+    shutil.rmtree(tmp_path / "app")
+    assert_declared(clrlens, trace)
