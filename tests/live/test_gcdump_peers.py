@@ -16,7 +16,6 @@ PLANTED = {
     "Workloads.Cell[]": (3, 3 * 24 + 8 * 200_201),
 }
 ROOTS = {
-    "Workloads.HeldByStatic": ["static key"],
     "Workloads.HeldByStack": ["stack"],
     "Workloads.HeldByHandle": ["strong handle"],
     "Workloads.HeldByPin[]": ["pinned handle"],
@@ -46,7 +45,8 @@ def test_planted_objects_are_found(clrlens, dumps, whose):
 
 @pytest.mark.parametrize("whose", ["ours", "theirs"])
 def test_roots_keep_their_kinds_and_names(clrlens, dumps, whose):
-    for name, root in ROOTS.items():
+    static = "static Workloads.RootKinds.key" if whose == "ours" else "static key"
+    for name, root in {**ROOTS, "Workloads.HeldByStatic": [static]}.items():
         [row] = clrlens.rows("heap", "paths", dumps[whose], "--type", name)
         assert row["path"] == [*root, name]
 

@@ -44,13 +44,13 @@ def retained(dumps):
 
 
 @pytest.mark.parametrize("name, kind, root", [
-    ("CachedItem", "collection", "static cache"),
-    ("Listener", "event", "static Changed"),
-    ("Poller", "timer", "static Instances"),
-    ("Captured", "closure", "static callbacks"),
-    ("InConcurrentCache", "collection", "static concurrentCache"),
-    ("Registered", "cancellation", "static shutdown"),
-    ("Awaiting", "async", "static never"),
+    ("CachedItem", "collection", "static Workloads.Holders.cache"),
+    ("Listener", "event", "static Workloads.Holders.Changed"),
+    ("Poller", "timer", "static System.Threading.TimerQueue.Instances"),
+    ("Captured", "closure", "static Workloads.Holders.callbacks"),
+    ("InConcurrentCache", "collection", "static Workloads.Holders.concurrentCache"),
+    ("Registered", "cancellation", "static Workloads.Holders.shutdown"),
+    ("Awaiting", "async", "static Workloads.Holders.never"),
     ("InGenericStatic", "collection", "static (unnamed)"),
 ])
 def test_a_leak_is_named_with_its_root(clrlens, dumps, suspects, name, kind, root):
@@ -65,13 +65,14 @@ def test_a_leak_is_named_with_its_root(clrlens, dumps, suspects, name, kind, roo
 
 def test_a_long_list_is_one_step(clrlens, dumps, suspects, retained):
     [row] = clrlens.rows("heap", "paths", dumps.first, "--type", "*Link")
-    assert row["path"] == ["static chain", f"Workloads.ChainLink (×{LINKS:,} linked)"]
+    assert row["path"] == ["static Workloads.Holders.chain",
+                           f"Workloads.ChainLink (×{LINKS:,} linked)"]
     assert row["count"] == LINKS
     assert suspects["Workloads.ChainLink"]["kind"] == "chain"
     assert suspects["Workloads.ChainLink"]["retained_bytes"] == LINKS * OBJECT
     assert retained["Workloads.ChainLink"] == LINKS * OBJECT
     outline = clrlens.run("heap", "dominators", dumps.first, "--top", 12).stdout
-    assert f"Workloads.ChainLink (a chain of {LINKS:,} objects)  ← static chain" in outline
+    assert f"(a chain of {LINKS:,} objects)  ← static Workloads.Holders.chain" in outline
     assert len(outline.splitlines()) < 50
 
 
@@ -81,13 +82,13 @@ def test_what_two_share_is_retained_by_neither(suspects, retained):
     assert retained["System.Collections.Generic.Queue<Workloads.SharedItem>"] < BALLAST
     suspect = suspects["Workloads.SharedItem"]
     assert {suspect["path"][0], suspect["other_path"][0]} == {
-        "static firstOwner", "static secondOwner"}
+        "static Workloads.Holders.firstOwner", "static Workloads.Holders.secondOwner"}
 
 
 def test_a_weak_table_value_is_retained_by_its_key(clrlens, dumps, retained):
     assert retained["Workloads.TableKey"] == COUNT * (OBJECT + BALLAST)
     [row] = clrlens.rows("heap", "paths", dumps.first, "--type", "TableValue")
-    assert row["path"][0] == "static keys"
+    assert row["path"][0] == "static Workloads.Holders.keys"
     assert row["path"][-2:] == [
         "Workloads.TableKey", "Workloads.TableValue (its value in a ConditionalWeakTable)"]
 
@@ -100,7 +101,7 @@ def test_the_tree_opens_at_a_suspect(clrlens, dumps, suspects):
     suspect = suspects["Workloads.CachedItem"]
     rows = clrlens.rows("heap", "dominators", dumps.first, "--address", suspect["address"])
     top = rows[0]
-    assert (top["type"], top["root"]) == (suspect["type"], "static cache")
+    assert (top["type"], top["root"]) == (suspect["type"], "static Workloads.Holders.cache")
     assert top["retained_bytes"] == suspect["retained_bytes"] == sum(row["bytes"] for row in rows)
     assert top["retained_count"] == len(rows)
 
@@ -119,7 +120,8 @@ def test_a_diff_shows_what_grew_and_where(clrlens, dumps):
     assert "Workloads.CachedItem" not in rows
     top = next(iter(rows.values()))
     assert (top["type"], top["path_count_delta"]) == ("System.Byte[]", ADDED)
-    assert (top["path"][0], top["path"][-2]) == ("static Changed", "Workloads.Listener")
+    assert (top["path"][0], top["path"][-2]) == (
+        "static Workloads.Holders.Changed", "Workloads.Listener")
 
     back = {row["type"]: row for row in clrlens.rows("heap", "diff", dumps.later, dumps.first)}
     assert {name: -row["bytes_delta"] for name, row in back.items()} == {
@@ -131,7 +133,7 @@ def test_a_dump_is_compared_with_the_running_process(clrlens, start_workload, tm
     clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "old.gcdump")
     target.ask(f"subscribe count={ADDED}")
     text = clrlens.run("heap", "diff", tmp_path / "old.gcdump", "-p", target.pid).stdout
-    assert f"(+{ADDED} objects) under\n     static Changed\n" in text
+    assert f"(+{ADDED} objects) under\n     static Workloads.Holders.Changed\n" in text
 
 
 def test_collecting_ends_with_the_suspects(dumps):
@@ -177,4 +179,4 @@ def test_the_shop_leaks_sessions(clrlens, default_runtime):
     with Shop(default_runtime, "--visitors=1000") as shop:
         text = clrlens.run("heap", "suspects", "-p", shop.pid, "--top", 1).stdout
     assert ("1,000 Session objects are kept alive by one Dictionary<String, Session> "
-            "in the static field 'sessions'.") in text
+            "in the static field 'Shop.Cache.sessions'.") in text

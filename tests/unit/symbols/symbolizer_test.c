@@ -17,6 +17,7 @@ struct trace {
     struct symbolizer *symbolizer;
     struct buffer payload;
     struct buffer text;
+    const struct event_type *type; /* of the events with stacks; NULL for the runtime's */
     uint32_t process;
     int64_t time;
 };
@@ -86,7 +87,8 @@ static void send_module(struct trace *trace, const char *symbol, const char *pat
 
 static uint32_t site_of_stack(struct trace *trace, struct stack stack)
 {
-    struct event event = {.time = ++trace->time, .process = trace->process};
+    static const struct event_type thrown = {.provider = CLR_RUNTIME};
+    struct event event = {trace->type ?: &thrown, ++trace->time, .process = trace->process};
     uint32_t site;
 
     assert_ok(catalog_intern_stack(&trace->catalog, stack, &event.stack));
@@ -215,7 +217,19 @@ TEST(only_a_stack_at_the_limit_is_marked_as_cut)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(rundowns_at_either_end_name_what_lies_between),
+TEST(only_the_runtime_cuts_its_stacks)
+{
+    static const struct event_type sample = {.provider = OS_SAMPLES};
+    CLEANUP(trace_deinit) struct trace trace = {.type = &sample};
+    uint64_t addresses[100] = {0};
+
+    trace_init(&trace);
+    uint32_t site = site_of_stack(&trace, (struct stack){addresses, ARRAY_SIZE(addresses)});
+    assert_null(strstr(names_at(&trace, site), "cut"));
+}
+
+RUN_TESTS(cmocka_unit_test(only_the_runtime_cuts_its_stacks),
+          cmocka_unit_test(rundowns_at_either_end_name_what_lies_between),
           cmocka_unit_test(a_return_address_belongs_to_its_call),
           cmocka_unit_test(reuse_ends_only_the_sites_that_it_touches),
           cmocka_unit_test(a_second_pass_sees_each_time_as_it_was),
