@@ -91,7 +91,17 @@ void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units)
 
 void utf16_from_utf8(struct buffer *out, const char *utf8)
 {
-    for (const char *end = utf8 + strlen(utf8); utf8 < end;) {
+    size_t size = strlen(utf8);
+    const char *end = utf8 + size;
+
+    /* Most text is ASCII to its end. */
+    if (buffer_reserve(out, 2 * size)) {
+        char *into = out->data + out->size;
+        for (; utf8 < end && (uint8_t)*utf8 < 0x80; utf8++, into += 2)
+            memcpy(into, &(uint16_t){(uint8_t)*utf8}, 2);
+        out->size = (size_t)(into - out->data);
+    }
+    while (utf8 < end) {
         uint32_t code = utf8_next(&utf8, end);
         if (code >= FIRST_SUPPLEMENTARY) {
             code -= FIRST_SUPPLEMENTARY;

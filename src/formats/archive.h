@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/input.h"
+#include "formats/folder.h"
 
 /*
  * Replaces the input with what it unpacks to, which can seek if the input could. A gzip file that
@@ -17,6 +18,12 @@ typedef bool member_test(struct cursor start);
  * The caller destroys the stream after an error too.
  */
 MUST_USE struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream);
+
+typedef bool file_test(const struct folder *folder, const struct folder_file *file);
+
+/* The first lists a zip's files. The second makes those readable that pass the test. */
+MUST_USE struct error *list_zip(int fd, struct folder *folder);
+MUST_USE struct error *unpack_zip_files(int fd, file_test *is_wanted, struct folder *folder);
 
 /* Copies the rest of the input to a nameless scratch file, which the caller closes in any case. */
 MUST_USE struct error *copy_to_scratch(struct input *input, int *fd);

@@ -3,6 +3,7 @@
 #define MAGIC(offset, literal) (offset), (literal), sizeof(literal) - 1
 
 #define FOR_DUMPS "Open it with dotnet-dump. For a live process, use 'clrlens heap collect'."
+#define FOR_LTTNG "Name the folder that holds it."
 #define FOR_ARCHIVES "Unpack it first. Only zip and gzip are read as they are."
 
 struct foreign_kind {
@@ -18,6 +19,9 @@ static const struct foreign_kind kinds[] = {
     {MAGIC(0, "\177ELF"), "an ELF program or library"},
     {MAGIC(0, "MZ\x90"), "a .NET assembly or Windows program"},
     {MAGIC(0, "PERFILE2"), "a perf.data file", "Open it with 'perf report'."},
+    {MAGIC(0, "\xc1\x1f\xfc\xc1"), "one stream of an LTTng recording", FOR_LTTNG},
+    {MAGIC(0, "\x57\x1d\xd1\x75"), "the metadata of an LTTng recording", FOR_LTTNG},
+    {MAGIC(0, "/* CTF 1.8"), "the metadata of an LTTng recording", FOR_LTTNG},
     {MAGIC(0, "SQLite format 3"), "an SQLite database"},
     {MAGIC(0, "JAVA PROFILE"), "a Java heap dump"},
     {MAGIC(0, "\x14\0\0\0!FastSerialization"), "a file of PerfView's own, such as an .etlx",

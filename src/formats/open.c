@@ -7,6 +7,7 @@
 #include "base/outfile.h"
 #include "base/units.h"
 #include "formats/archive.h"
+#include "formats/ctf/reader.h"
 #include "formats/foreign.h"
 #include "formats/gcdump/gcdump.h"
 #include "formats/nettrace/format.h"
@@ -45,7 +46,7 @@ static bool is_recognised(struct cursor start)
     return recognise(start, &format);
 }
 
-static struct error *open_path(const char *path, int *fd)
+static struct error *open_path(const char *path, int *fd, bool *is_directory)
 {
     struct stat status;
 
@@ -56,11 +57,20 @@ static struct error *open_path(const char *path, int *fd)
                           "Captures are private to the user who made them. Use sudo, or chown.");
     if (*fd < 0 || fstat(*fd, &status) < 0)
         return error_os(errno, "cannot open it");
-    if (S_ISDIR(status.st_mode))
-        return error_hint(error_new("it is a directory"), "Name a .nettrace or .gcdump file.");
+    *is_directory = S_ISDIR(status.st_mode);
     if (isatty(*fd))
         return error_hint(error_usage("it is a terminal"), "Pipe a file in, or name one.");
     return NULL;
+}
+
+static struct error *open_directory(struct data_file *file, int fd)
+{
+    file->format = FILE_CTF;
+    TRY(folder_open(&file->folder, fd));
+    if (ctf_probe(&file->folder))
+        return NULL;
+    return error_hint(error_new("it is a directory, with no LTTng trace in it"),
+                      "Name a .nettrace or .gcdump file, or a folder that LTTng wrote.");
 }
 
 /* Makes the descriptor the file's input, and leaves it open for the caller as well. */
@@ -93,7 +103,11 @@ static struct error *unpack(struct data_file *file, int *fd, enum file_passes pa
     if (is_zip) {
         file->archive = "zip";
         input_deinit(&file->input);
-        return unpack_zip(*fd, is_recognised, &file->input.stream);
+        TRY(list_zip(*fd, &file->folder));
+        if (!ctf_probe(&file->folder))
+            return unpack_zip(*fd, is_recognised, &file->input.stream);
+        file->format = FILE_CTF;
+        return unpack_zip_files(*fd, ctf_needs_file, &file->folder);
     }
     return NULL;
 }
@@ -131,11 +145,14 @@ static struct error *open_and_identify(struct data_file *file, const char *path,
                                        enum file_passes passes)
 {
     CLEANUP(close_fd) int fd = -1;
+    bool is_directory = false;
 
-    TRY(open_path(path, &fd));
+    TRY(open_path(path, &fd, &is_directory));
+    if (is_directory)
+        return open_directory(file, TAKE_FD(fd));
     TRY(read_from(file, fd));
     TRY(unpack(file, &fd, passes));
-    return identify(file);
+    return file->format == FILE_CTF ? NULL : identify(file);
 }
 
 struct error *data_file_open(struct data_file *file, const char *path, enum file_passes passes)
@@ -147,6 +164,7 @@ struct error *data_file_open(struct data_file *file, const char *path, enum file
 void data_file_deinit(struct data_file *file)
 {
     input_deinit(&file->input);
+    folder_deinit(&file->folder);
 }
 
 struct error *data_file_bytes(struct data_file *file, struct input **input)
@@ -175,12 +193,16 @@ struct error *data_file_events(struct data_file *file, const struct source_optio
     if (!data_file_has_events(file))
         return error_hint(error_new("%s: it is a heap dump, which holds no events", file->name),
                           "See what it holds with 'clrlens heap types'.");
+    if (file->format == FILE_CTF)
+        return error_context(ctf_open(&file->folder, options, source), "%s", file->name);
     TRY(data_file_bytes(file, &input));
     return error_context(nettrace_open(input, options, source), "%s", file->name);
 }
 
 void warn_if_incomplete(struct observer *observer, const char *name, const struct source_info *info)
 {
+    if (info->why_empty)
+        notify(observer, NOTICE_WARNING, "%s holds no events. %s", name, info->why_empty);
     if (info->lost_events > 0)
         notify(observer, NOTICE_WARNING, "%s is incomplete: %s event%s lost while it was recorded",
                name, human_count(info->lost_events).text,

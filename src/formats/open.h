@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/input.h"
+#include "formats/folder.h"
 #include "model/source.h"
 
 enum file_format {
     FILE_NETTRACE, /* and its forerunner, netperf */
     FILE_GCDUMP,
+    FILE_CTF, /* a folder */
 };
 
 enum file_passes {
@@ -18,8 +20,9 @@ enum file_passes {
 struct data_file {
     const char *name; /* for messages: the path, or "standard input" */
     enum file_format format;
-    const char *archive; /* "zip", "gzip" or NULL */
-    struct input input;  /* unpacked */
+    const char *archive;  /* "zip", "gzip" or NULL */
+    struct input input;   /* unpacked */
+    struct folder folder; /* in place of the input */
 };
 
 /* Borrows the path. Its errors name the file. */

@@ -148,7 +148,8 @@ static struct error *choose_member(struct zip_stream *zip, member_test *is_wante
     return unzGoToFilePos64(zip->archive, &chosen) == UNZ_OK ? open_member(zip) : zip_error();
 }
 
-struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)
+/* The caller destroys the stream after an error too. */
+static struct error *open_archive(int fd, struct stream **stream)
 {
     zlib_filefunc64_def access;
     struct zip_stream *zip;
@@ -166,5 +167,67 @@ struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)
     if (!zip->archive)
         return error_hint(error_new("the zip archive is cut short: its list of files is missing"),
                           "Copy or download it again.");
-    return choose_member(zip, is_wanted);
+    return NULL;
+}
+
+struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)
+{
+    TRY(open_archive(fd, stream));
+    return choose_member(CONTAINER_OF(*stream, struct zip_stream, stream), is_wanted);
+}
+
+struct error *list_zip(int fd, struct folder *folder)
+{
+    CLEANUP(input_deinit) struct input owner = {0};
+
+    TRY(open_archive(fd, &owner.stream));
+    unzFile archive = CONTAINER_OF(owner.stream, struct zip_stream, stream)->archive;
+    for (int status = unzGoToFirstFile(archive); status == UNZ_OK;
+         status = unzGoToNextFile(archive)) {
+        char name[PATH_MAX] = "";
+        unzGetCurrentFileInfo64(archive, NULL, name, sizeof(name) - 1, NULL, 0, NULL, 0);
+        if (is_clutter(name) || *path_base_name(name) == '.')
+            continue;
+        TRY(folder_add(folder, name, 0));
+        vec_last(&folder->files)->offset = unzGetOffset64(archive);
+    }
+    folder_sort(folder);
+    return NULL;
+}
+
+/* Appends the member to the scratch file, which is `*size` long. */
+static struct error *unpack_file(struct zip_stream *zip, struct folder_file *file, int scratch,
+                                 uint64_t *size)
+{
+    char bytes[64 << 10];
+
+    if (unzSetOffset64(zip->archive, file->offset) != UNZ_OK)
+        return zip_error();
+    TRY(open_member(zip));
+    file->offset = *size;
+    for (size_t added; zip->left > 0; file->size += added) {
+        TRY(zip_read(&zip->stream, bytes, sizeof(bytes), &added));
+        int errnum = write_all(scratch, bytes, added);
+        if (errnum)
+            return error_hint(error_os(errnum, "cannot unpack it in %s", temporary_directory()),
+                              "Set TMPDIR to a roomier place, or unpack it and name the folder.");
+    }
+    *size += file->size;
+    return NULL;
+}
+
+struct error *unpack_zip_files(int fd, file_test *is_wanted, struct folder *folder)
+{
+    CLEANUP(input_deinit) struct input owner = {0};
+    uint64_t size = 0;
+
+    TRY(open_archive(fd, &owner.stream));
+    TRY(open_scratch_file(temporary_directory(), &folder->fd));
+    folder->is_open = folder->is_unpacked = true;
+    vec_for_each (file, &folder->files) {
+        if (is_wanted(folder, file))
+            TRY(unpack_file(CONTAINER_OF(owner.stream, struct zip_stream, stream), file, folder->fd,
+                            &size));
+    }
+    return NULL;
 }

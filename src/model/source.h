@@ -23,6 +23,7 @@ struct source_info {
     uint64_t lost_events;
     uint64_t damaged_parts; /* blocks or buffers that were skipped */
     bool is_cut;            /* its end is missing */
+    const char *why_empty;  /* if it has no events: the likely causes, in whole sentences */
 };
 
 /* Implementations embed it. */

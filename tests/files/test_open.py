@@ -121,6 +121,7 @@ def test_a_refusal_names_the_file_and_the_cause(clrlens, path, words):
 def test_a_missing_file_and_a_directory_are_told_apart(clrlens, path):
     assert "No such file" in clrlens.run("info", path, code=1).stderr
     path.mkdir()
+    (path / "notes.txt").write_text("no trace")
     assert "it is a directory" in clrlens.run("info", path, code=1).stderr
 
 

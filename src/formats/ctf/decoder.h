@@ -1,0 +1,36 @@
+/* Steps through the fields in a packet, and can write them as the payload of an event. */
+#pragma once
+
+#include "base/buffer.h"
+#include "formats/ctf/metadata.h"
+
+enum {
+    CTF_READ_AHEAD = 16 /* this many bytes past a decoder's end must be readable */
+};
+
+/* Like a cursor, it marks an overrun for good, and is checked once a record. */
+struct ctf_decoder {
+    const uint8_t *packet;
+    uint64_t at; /* these two count bits */
+    uint64_t end;
+    bool overrun;
+    uint64_t clock; /* in cycles; an event's header may give only its low bits */
+    uint64_t *slots;
+};
+
+/*
+ * Steps over a scope, which may be NULL. If `payload` is not, the fields are appended to it:
+ *
+ *   numbers      little-endian, in `width` bytes
+ *   strings      with a NUL, as UTF-8 or, with a `width` of 2, as UTF-16
+ *   text arrays  as strings
+ *   sequences    after a 16-bit count, unless their length is beside them
+ *   variants     each option as a sequence of one element or none
+ */
+void ctf_decode(struct ctf_decoder *decoder, const struct ctf_field *scope, struct buffer *payload);
+
+/* Sets the clock from its low bits, which have wrapped at most once. */
+static inline void ctf_set_clock(struct ctf_decoder *decoder, uint64_t value, unsigned bits)
+{
+    decoder->clock += (value - decoder->clock) & (UINT64_MAX >> (64 - bits));
+}

@@ -1,0 +1,244 @@
+/*
+ * The text is   {\"name\":\"string\", \"count\":3, \"other\":whatever ToString() gave}
+ *
+ * In a string, two backslashes begin an escape, and what follows is escaped once more. Nothing
+ * else is quoted, and nothing says its type.
+ */
+#include "formats/ctf/event_source.h"
+
+#include <errno.h>
+#include <float.h>
+#include <stdio.h>
+
+#include "base/match.h"
+#include "clr/providers.h"
+
+#define QUOTE "\\\""
+#define SEPARATOR ", " QUOTE
+#define MESSAGE_FIELD "EventSource_Message" /* the event's template, which is no field of it */
+
+enum {
+    MAX_FIELDS = 128 /* as EventSource has it */
+};
+
+void event_source_unpacker_deinit(struct event_source_unpacker *unpacker)
+{
+    interner_deinit(&unpacker->signatures);
+    vec_deinit(&unpacker->types);
+    buffer_deinit(&unpacker->signature);
+    buffer_deinit(&unpacker->payload);
+}
+
+static bool skip(const char **at, const char *literal)
+{
+    size_t size = strlen(literal);
+
+    if (strncmp(*at, literal, size) != 0)
+        return false;
+    *at += size;
+    return true;
+}
+
+static bool unescape(const char **at, struct buffer *payload)
+{
+    static const char *const escapes[] = {"b", "f", "n", "r", "t", QUOTE, "\\\\"};
+    static const char meanings[] = "\b\f\n\r\t\"\\";
+
+    for (size_t i = 0; i < ARRAY_SIZE(escapes); i++) {
+        if (skip(at, escapes[i])) {
+            buffer_putc(payload, meanings[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_string(const char **at, struct buffer *payload)
+{
+    for (;;) {
+        size_t size = strcspn(*at, "\\\"");
+        buffer_append(payload, *at, size);
+        *at += size;
+        if (skip(at, QUOTE))
+            break;
+        if (!skip(at, "\\\\") || !unescape(at, payload))
+            return false;
+    }
+    buffer_u8(payload, 0);
+    return true;
+}
+
+/* Whether .NET would write a double just so. "1.10" is a decimal or a version, and stays text. */
+static bool is_plain_real(const char *word, double real)
+{
+    char written[32] = "";
+
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG && strcmp(written, word) != 0; digits++)
+        snprintf(written, sizeof(written), "%.*G", digits, real);
+    return strcmp(written, word) == 0 && strpbrk(word, ".E");
+}
+
+static bool is_plain_integer(const char *word)
+{
+    const char *digits = word + (*word == '-');
+
+    return *digits && !digits[strspn(digits, "0123456789")] &&
+           (*digits != '0' || strcmp(word, "0") == 0);
+}
+
+/* Turns the word at the payload's end, from `start` on, into the value that it spells. */
+static enum field_type convert_word(struct buffer *payload, size_t start)
+{
+    const char *word = buffer_string(payload) + start;
+    enum field_type type = FIELD_STRING8;
+    union {
+        uint64_t integer;
+        double real;
+    } value;
+
+    errno = 0;
+    if (is_plain_integer(word)) {
+        value.integer = *word == '-' ? (uint64_t)strtoll(word, NULL, 10) : strtoull(word, NULL, 10);
+        if (errno == 0)
+            type = *word != '-' && value.integer > INT64_MAX ? FIELD_U64 : FIELD_I64;
+    } else if (strcmp(word, "True") == 0 || strcmp(word, "False") == 0) {
+        value.integer = *word == 'T';
+        type = FIELD_BOOL8;
+    } else if (is_plain_real(word, value.real = strtod(word, NULL))) {
+        type = FIELD_F64;
+    }
+    if (type == FIELD_STRING8) {
+        buffer_u8(payload, 0);
+    } else {
+        payload->size = start;
+        buffer_append(payload, &value, type == FIELD_BOOL8 ? 1 : sizeof(value));
+    }
+    return type;
+}
+
+/* `last` is the closing brace. */
+static bool read_value(const char **at, const char *last, struct buffer *payload,
+                       enum field_type *type)
+{
+    size_t start = payload->size;
+
+    *type = FIELD_STRING8;
+    if (skip(at, QUOTE))
+        return read_string(at, payload);
+    const char *slash = strchr(*at, '\\');
+    const char *end = slash ? slash - strlen(", ") : last;
+    if (end < *at)
+        return false;
+    buffer_append(payload, *at, (size_t)(end - *at));
+    *at = end;
+    *type = payload->failed ? *type : convert_word(payload, start);
+    return true;
+}
+
+struct name {
+    const char *text;
+    size_t size;
+};
+
+static bool is_among(struct name name, const struct name *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (names[i].size == name.size && memcmp(names[i].text, name.text, name.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void sign_field(struct buffer *signature, enum field_type type, struct name name)
+{
+    buffer_u8(signature, (uint8_t)type);
+    buffer_append(signature, name.text, name.size);
+    buffer_u8(signature, 0);
+}
+
+static bool read_fields(struct event_source_unpacker *unpacker, const char *at)
+{
+    static const struct name message = {MESSAGE_FIELD, sizeof(MESSAGE_FIELD) - 1};
+    struct name names[MAX_FIELDS + 1];
+    enum field_type type;
+
+    if (!*at)
+        return true;
+    const char *last = at + strlen(at) - 1;
+    if (*last != '}' || !skip(&at, "{" QUOTE))
+        return false;
+    for (size_t count = 0; count < ARRAY_SIZE(names); count++) {
+        struct name name = names[count] = (struct name){at, strcspn(at, "\\")};
+        at += name.size;
+        if (name.size == 0 || is_among(name, names, count) || !skip(&at, QUOTE ":") ||
+            !read_value(&at, last, &unpacker->payload, &type))
+            return false;
+        if (count == 0 && is_among(name, &message, 1))
+            buffer_clear(&unpacker->payload);
+        else
+            sign_field(&unpacker->signature, type, name);
+        if (!skip(&at, SEPARATOR))
+            return at == last;
+    }
+    return false;
+}
+
+/* A signature is the id and the two names, then each field's type and name. */
+static struct error *add_type(struct catalog *catalog, const struct buffer *signature,
+                              const struct event_type **added)
+{
+    struct event_type type = {.level = LEVEL_INFORMATIONAL};
+    struct field fields[MAX_FIELDS + 1];
+    const void *kept;
+
+    TRY_ALLOC(kept = arena_copy(&catalog->arena, signature->data, signature->size));
+    struct cursor rest = cursor_over(kept, signature->size);
+    type.id = cursor_u32(&rest);
+    type.name = cursor_string(&rest);
+    type.provider = cursor_string(&rest);
+    type.opcode = ends_with(type.name, "Start")  ? OPCODE_START
+                  : ends_with(type.name, "Stop") ? OPCODE_STOP
+                                                 : OPCODE_INFO;
+    while (cursor_left(&rest) > 0) {
+        enum field_type field_type = cursor_u8(&rest);
+        fields[type.layout.count++] = (struct field){cursor_string(&rest), field_type};
+    }
+    TRY_ALLOC(type.layout.fields =
+                  arena_copy(&catalog->arena, fields, type.layout.count * sizeof(*fields)));
+    return catalog_add_type(catalog, &type, added);
+}
+
+struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct catalog *catalog,
+                                  struct event *event)
+{
+    struct buffer *signature = &unpacker->signature, *payload = &unpacker->payload;
+    struct cursor rest = event_payload(event);
+    uint32_t number;
+
+    cursor_u32(&rest);
+    cursor_string(&rest);
+    cursor_string(&rest);
+    size_t head_size = (size_t)(rest.at - event->payload);
+    const char *text = cursor_string(&rest);
+
+    buffer_clear(payload);
+    buffer_clear(signature);
+    buffer_append(signature, event->payload, head_size);
+    TRY(buffer_check(signature));
+    if (!read_fields(unpacker, text)) {
+        buffer_clear(payload);
+        buffer_append(payload, text, strlen(text) + 1);
+        signature->size = head_size;
+        sign_field(signature, FIELD_STRING8, (struct name){"Payload", strlen("Payload")});
+    }
+    TRY(buffer_check(signature));
+    TRY(buffer_check(payload));
+    TRY(intern(&unpacker->signatures, signature->data, signature->size, &number));
+    TRY(vec_extend_to(&unpacker->types, (size_t)number + 1));
+    if (!unpacker->types.items[number])
+        TRY(add_type(catalog, signature, &unpacker->types.items[number]));
+    event->type = unpacker->types.items[number];
+    event->payload = (const uint8_t *)payload->data;
+    event->size = (uint32_t)payload->size;
+    return NULL;
+}

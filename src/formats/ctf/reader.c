@@ -1,0 +1,269 @@
+#include "formats/ctf/reader.h"
+
+#include "base/file.h"
+#include "formats/ctf/event_source.h"
+#include "formats/ctf/event_types.h"
+#include "formats/ctf/stream.h"
+
+#define METADATA_NAME "metadata"
+
+enum {
+    MAX_METADATA_SIZE = 64 << 20
+};
+
+/* Of an event class, once an event of it has come. */
+struct kind {
+    const struct event_type *type;
+    bool is_event_source;
+};
+
+/* A directory with a metadata file. */
+struct trace {
+    struct ctf_metadata metadata;
+    struct kind *kinds; /* NULL if the metadata could not be read */
+    uint8_t pointer_size;
+};
+
+struct reader {
+    struct source source;
+    struct source_options options;
+    VEC(struct trace) traces;
+    VEC(struct ctf_stream) streams;
+    VEC(struct ctf_stream *) queue; /* a heap of those that have not ended, earliest first */
+    struct ctf_tally tally;
+    struct event_source_unpacker unpacker;
+    struct buffer payload;
+    struct event event;
+    bool has_given_event;
+};
+
+static bool is_metadata(const struct folder_file *file)
+{
+    return strcmp(path_base_name(file->path), METADATA_NAME) == 0;
+}
+
+bool ctf_probe(const struct folder *folder)
+{
+    vec_for_each (file, &folder->files) {
+        if (is_metadata(file) || strcmp(path_base_name(file->path), "perfcollect.log") == 0)
+            return true;
+    }
+    return folder->files.count == 0 && folder->is_open;
+}
+
+bool ctf_needs_file(const struct folder *folder, const struct folder_file *file)
+{
+    return folder_sibling(folder, file, METADATA_NAME);
+}
+
+static void sift_down(struct reader *reader, size_t at)
+{
+    struct ctf_stream **queue = reader->queue.items;
+
+    for (size_t child; (child = 2 * at + 1) < reader->queue.count; at = child) {
+        child += child + 1 < reader->queue.count && queue[child + 1]->time < queue[child]->time;
+        if (queue[at]->time <= queue[child]->time)
+            break;
+        struct ctf_stream *later = queue[at];
+        queue[at] = queue[child];
+        queue[child] = later;
+    }
+}
+
+/* "procname" is really the thread's name, so only that of the first thread is sure. */
+static struct error *name_process(struct reader *reader, const struct ctf_stream *stream,
+                                  struct process_identity *process)
+{
+    const struct ctf_field *field = stream->class->known[SLOT_THREAD_NAME];
+    const char *name = stream->metadata->process_name;
+    size_t room = SIZE_MAX;
+
+    if (!name && field && stream->event &&
+        (reader->event.tid == process->pid || (reader->event.tid == 0 && !process->name))) {
+        name = stream->packet.data + stream->decoder.slots[SLOT_THREAD_NAME];
+        room = field->length;
+    }
+    if (name && (!process->name || strncmp(process->name, name, room) != 0))
+        TRY_ALLOC(process->name =
+                      arena_copy(&reader->options.catalog->arena, name, strnlen(name, room)));
+    return NULL;
+}
+
+static struct error *locate(struct reader *reader, const struct ctf_stream *stream)
+{
+    struct catalog *catalog = reader->options.catalog;
+    struct event *event = &reader->event;
+    const uint64_t *slots = stream->decoder.slots;
+    uint32_t pid = (uint32_t)(slots[SLOT_VPID] ?: slots[SLOT_PID] ?: stream->metadata->pid);
+    int64_t time = stream->time - reader->source.info.start_utc;
+
+    /* Only damage makes a stream's time go back. */
+    event->time = MIN(MAX(event->time, time), LATEST_TIME);
+    event->tid = stream->event ? slots[SLOT_VTID] ?: slots[SLOT_TID] : 0;
+    event->cpu = (uint32_t)slots[SLOT_CPU];
+    /* A loss before a stream's first event is put down to the process that was seen last. */
+    if (!reader->has_given_event ||
+        (pid != catalog_pid(catalog, event->process) && (pid || stream->event)))
+        TRY(catalog_intern_process(catalog, reader->options.machine, pid, &event->process));
+    reader->has_given_event = true;
+    return name_process(reader, stream, &catalog->processes.items[event->process]);
+}
+
+/* Leaves the type NULL if what the stream stands at proves to be damaged. */
+static struct error *read_event(struct reader *reader, struct ctf_stream *stream)
+{
+    static const struct kind loss = {&events_lost};
+    struct trace *trace = CONTAINER_OF(stream->metadata, struct trace, metadata);
+    struct catalog *catalog = reader->options.catalog;
+    struct event *event = &reader->event;
+    const struct kind *kind = &loss;
+
+    buffer_clear(&reader->payload);
+    if (LIKELY(stream->event)) {
+        struct kind *known = &trace->kinds[stream->event - trace->metadata.events.items];
+        if (UNLIKELY(!known->type && !known->is_event_source) &&
+            !(known->is_event_source = ctf_is_event_source(stream->event)))
+            TRY(ctf_add_event_type(catalog, &trace->metadata, stream->event, &known->type));
+        if (!ctf_stream_read_event(stream, &reader->payload))
+            return NULL;
+        kind = known;
+    } else {
+        buffer_u64(&reader->payload, stream->lost);
+        reader->source.info.lost_events += stream->lost;
+    }
+    TRY(buffer_check(&reader->payload));
+    event->type = kind->type;
+    event->payload = (const uint8_t *)reader->payload.data;
+    event->size = (uint32_t)reader->payload.size;
+    event->pointer_size = trace->pointer_size;
+    if (kind->is_event_source)
+        TRY(event_source_unpack(&reader->unpacker, catalog, event));
+    return locate(reader, stream);
+}
+
+static struct error *next_event(struct source *source, const struct event **event)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+
+    for (reader->event.type = NULL; !reader->event.type && reader->queue.count > 0;) {
+        struct ctf_stream *stream = reader->queue.items[0];
+        TRY(observer_check(reader->options.observer));
+        TRY(read_event(reader, stream));
+        TRY(ctf_stream_advance(stream));
+        if (ctf_stream_has_ended(stream))
+            reader->queue.items[0] = reader->queue.items[--reader->queue.count];
+        sift_down(reader, 0);
+    }
+    *event = reader->event.type ? &reader->event : NULL;
+    return NULL;
+}
+
+static void destroy(struct source *source)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+
+    vec_for_each (stream, &reader->streams)
+        ctf_stream_deinit(stream);
+    vec_for_each (trace, &reader->traces)
+        ctf_metadata_deinit(&trace->metadata);
+    vec_deinit(&reader->streams);
+    vec_deinit(&reader->traces);
+    vec_deinit(&reader->queue);
+    vec_deinit(&reader->tally.counters);
+    map_deinit(&reader->tally.counter_numbers);
+    event_source_unpacker_deinit(&reader->unpacker);
+    buffer_deinit(&reader->payload);
+    free(reader);
+}
+
+static struct error *read_metadata(const struct folder *folder, const struct folder_file *file,
+                                   struct trace *trace)
+{
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    struct ctf_metadata *metadata = &trace->metadata;
+
+    if (file->size > MAX_METADATA_SIZE)
+        return error_new("%s is too large to be CTF metadata", file->path);
+    TRY(folder_read(folder, file, 0, file->size, &bytes));
+    TRY(error_context(ctf_metadata_read(metadata, cursor_over(bytes.data, bytes.size)), "%s",
+                      file->path));
+    trace->pointer_size = ctf_pointer_size(metadata);
+    TRY_ALLOC(trace->kinds =
+                  arena_array(&metadata->arena, metadata->events.count + 1, sizeof(struct kind)));
+    return NULL;
+}
+
+/* A trace's metadata is read when the first of its streams that is not empty is found. */
+static struct error *find_streams(struct reader *reader, const struct folder *folder)
+{
+    CLEANUP(error_cleanup) struct error *failure = NULL;
+    CLEANUP(map_deinit) struct map numbers = {0};
+    size_t most = 0;
+
+    vec_for_each (file, &folder->files)
+        most += is_metadata(file);
+    TRY(vec_reserve(&reader->traces, most)); /* so that they never move */
+    vec_for_each (file, &folder->files) {
+        const struct folder_file *metadata = folder_sibling(folder, file, METADATA_NAME);
+        size_t count = reader->traces.count;
+        struct trace *trace;
+        if (!metadata || is_metadata(file) || file->size == 0)
+            continue;
+        TRY(vec_entry(&reader->traces, &numbers, (uintptr_t)metadata, &trace));
+        struct error *error =
+            count < reader->traces.count ? read_metadata(folder, metadata, trace) : NULL;
+        if (error && failure)
+            notify_error(reader->options.observer, TAKE(failure));
+        failure = error ?: failure;
+        reader->source.info.damaged_parts += error != NULL;
+        if (trace->kinds)
+            TRY(vec_push(&reader->streams,
+                         (struct ctf_stream){folder, file, &trace->metadata, &reader->tally}));
+    }
+    if (failure && reader->streams.count > 0)
+        notify_error(reader->options.observer, TAKE(failure));
+    return TAKE(failure);
+}
+
+static struct error *start_streams(struct reader *reader)
+{
+    struct source_info *info = &reader->source.info;
+    int64_t start = INT64_MAX;
+
+    vec_for_each (stream, &reader->streams) {
+        TRY(ctf_stream_advance(stream));
+        bool has_ended = ctf_stream_has_ended(stream);
+        int64_t first = has_ended ? stream->first_time : MIN(stream->first_time, stream->time);
+        if (first < start) {
+            info->start_utc = start = first;
+            info->start_clock = start - stream->clock_zero;
+        }
+        TRY(has_ended ? NULL : vec_push(&reader->queue, stream));
+    }
+    for (size_t i = reader->queue.count / 2; i-- > 0;)
+        sift_down(reader, i);
+    if (reader->queue.count == 0)
+        info->why_empty =
+            "LTTng records nothing of a .NET process that was started without "
+            "DOTNET_EnableEventLog=1 (COMPlus_ before .NET 6), or that finds only lttng-ust 2.13 "
+            "or later where it needs 2.12, or if the session had no event enabled or was never "
+            "started. 'clrlens record --via lttng' checks all of these.";
+    return NULL;
+}
+
+struct error *ctf_open(const struct folder *folder, const struct source_options *options,
+                       struct source **source)
+{
+    CLEANUP(source_cleanup) struct source *made = NULL;
+    struct reader *reader;
+
+    TRY_ALLOC(reader = calloc(1, sizeof(*reader)));
+    reader->source = (struct source){next_event, destroy, {.format = "ctf", .version = 1}};
+    reader->options = *options;
+    reader->tally.info = &reader->source.info;
+    made = &reader->source;
+    TRY(find_streams(reader, folder));
+    TRY(start_streams(reader));
+    *source = TAKE(made);
+    return NULL;
+}
