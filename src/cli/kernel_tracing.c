@@ -5,7 +5,11 @@
 #define RUNTIME_SAMPLER "dotnet-sampled-thread-time"
 
 enum {
-    DEFAULT_FREQUENCY = 499, /* a prime, so as not to fall in step with the program's timers */
+    /*
+     * Out of step with round timers, and slower than the scheduler's tick. A faster timer has to be
+     * reprogrammed at most context switches, which is costly in a virtual machine.
+     */
+    DEFAULT_FREQUENCY = 99,
     HIGHEST_FREQUENCY = 100000
 };
 
@@ -23,7 +27,7 @@ const struct flag kernel_flags[] = {
     {"cpu", 0, NULL, flag_switch, SETTING(cpu),
      "have the kernel sample running threads, with managed, native and kernel frames"},
     {"frequency", 0, "HZ", flag_frequency, SETTING(frequency),
-     "samples for each second of CPU time, with --cpu (default 499)"},
+     "samples for each second of CPU time, with --cpu (default 99)"},
     {"os", 0, NULL, flag_switch, SETTING(os),
      "record processes, context switches and file opens, of the target and its children"},
     {0},

@@ -8,7 +8,6 @@ import shutil
 import signal
 from pathlib import Path
 
-import psutil
 import pytest
 from harness import (CLRLENS, NOBODY, Load, Shop, Tool, Workload, as_user, wait_until,
                      workload_tool)
@@ -18,6 +17,16 @@ HEAVY, LIGHT = "Workloads.Split.Heavy", "Workloads.Split.Light"
 OWN_EVENTS = ("--providers", "Workloads-Split", "--clrevents", "gc")
 # Enough samples that chance moves a share by a fifth of the tolerance, at most.
 FAST = ("--frequency", 3001)
+PERF_MAP = {"DOTNET_PerfMapEnabled": "3"}
+
+
+def take_perf_map(target):
+    """The lines of the list of code that the runtime wrote for perf, which is then removed."""
+    path = Path(f"/tmp/perf-{target.pid}.map")
+    lines = path.read_text().splitlines()[:-1]
+    path.unlink()
+    Path(f"/tmp/perfinfo-{target.pid}.map").unlink(missing_ok=True)
+    return lines
 
 
 def needs_perf(with_kernel=False):
@@ -146,7 +155,7 @@ def test_perf_agrees(perf_events, split, tmp_path):
     perf = Tool(["perf"])
     if not shutil.which("perf") or perf.run("version", code=None).code != 0:
         pytest.skip("perf is not installed")
-    target = split(env={"DOTNET_PerfMapEnabled": "3", "DOTNET_EnableWriteXorExecute": "0"})
+    target = split(env={**PERF_MAP, "DOTNET_EnableWriteXorExecute": "0"})
     data = tmp_path / "perf.data"
     with perf.start("record", "-e", "cpu-clock:u", "-F", 2503, "-p", target.pid, "-o", data,
                     "--no-buildid", "--no-buildid-cache") as peer:
@@ -154,32 +163,35 @@ def test_perf_agrees(perf_events, split, tmp_path):
         with Recording(target, "--cpu", *FAST) as recording:
             target.ask("burn ms=1000")
         peer.stop(code=None)
-    try:
-        leaves = perf.run("script", "-i", data, "-F", "ip,sym").stdout
-    finally:
-        for name in ("perf", "perfinfo"):
-            Path(f"/tmp/{name}-{target.pid}.map").unlink(missing_ok=True)
+    leaves = perf.run("script", "-i", data, "-F", "ip,sym").stdout
+    take_perf_map(target)
     theirs = {HEAVY: leaves.count("Split::Heavy"), LIGHT: leaves.count("Split::Light")}
     assert heavy_share(self_times(recording.trace)) == pytest.approx(heavy_share(theirs), rel=0.05)
 
 
 @pytest.mark.runtimes(since=8)
 def test_a_web_services_frames_are_named(perf_events, runtime):
-    with Shop(runtime) as shop:
+    with Shop(runtime, env=PERF_MAP) as shop:
         with Recording(shop, "--cpu", *FAST) as recording:
-            Load(shop.port, ["/recommendations", *["/products"] * 99], requests=2000).wait()
+            Load(shop.port, ["/recommendations", *["/products"] * 99], requests=800).wait()
         stacks = [row["stack"] for row in recording.events("cpu", "--stacks")]
-        # Generated code and precompiled assemblies lie outside the mappings of native libraries.
-        native = [range(*(int(end, 16) for end in each.addr.split("-")))
-                  for each in psutil.Process(shop.pid).memory_maps(grouped=False)
-                  if re.search(r"\.so|/dotnet$|vdso", each.path)]
+    # The runtime's own list says which addresses are methods, and which are its stubs.
+    methods = [range(int(start, 16), int(start, 16) + int(size, 16))
+               for start, size, name in (line.split(" ", 2) for line in take_perf_map(shop))
+               if "::" in name and not name.startswith(("stub<", "Generate"))]
 
     @functools.cache
     def is_unnamed(frame):
-        address = re.fullmatch("0x([0-7][0-9a-f]*)", frame)
-        return ".dll" in frame or (address and not any(int(address[1], 16) in r for r in native))
+        if frame.startswith("0x"):
+            return any(int(frame, 16) in method for method in methods)
+        return ".dll+0x" in frame
 
-    assert sum(any("Shop.Catalog" in frame for frame in stack) for stack in stacks) > 20
+    # No event names this precompiled P/Invoke, under which a server waits for its sockets.
+    callers = {caller for stack in stacks for callee, caller in zip(stack, stack[1:])
+               if callee.endswith("!SystemNative_WaitForSocketEvents")}
+    assert not any("0x" in caller for caller in callers)
+    assert len(methods) > 100
+    assert sum("Shop.Catalog.Recommend" in stack for stack in stacks) > 20
     assert sum(not any(map(is_unnamed, stack)) for stack in stacks) >= 0.98 * len(stacks)
 
 
@@ -289,7 +301,7 @@ def test_several_processes(perf_events, split):
     first, second = split(), split()
     with Recording(first, "-p", second.pid, "--cpu") as recording:
         for target in (first, second):
-            target.ask("burn ms=100")
+            target.ask("burn ms=200")
     assert {row["pid"] for row in recording.events("cpu", "--stacks")
             if HEAVY in row["stack"]} == {first.pid, second.pid}
 

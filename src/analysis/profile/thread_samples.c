@@ -91,6 +91,7 @@ static struct error *on_kernel_sample(void *context, const struct event *event,
 
     TRY(find_process(context, event, &process));
     process->has_kernel_samples = true;
+    sampler->fault = NULL;
     if (!sampler->trace->is_picked || (sampler->metric != &cpu_metric && !process->has_switches))
         return NULL;
     TRY(sample_of_event(sampler, event, &sample));
@@ -174,8 +175,10 @@ static struct error *on_loss(void *context, const struct event *event, const str
 static struct error *on_runtime(void *context, const struct event *event,
                                 const struct value *fields)
 {
-    (void)event;
-    if (fields[0].uint == 9)
+    struct sampled_process *process;
+
+    TRY(find_process(context, event, &process));
+    if (fields[0].uint == 9 && !process->has_kernel_samples)
         ((struct sampler *)context)->fault =
             "The sampler of .NET 9 marks running threads as waiting. Their time is under "
             "'report cpu --waiting' and in the metric wall; 'clrlens record --cpu' tells the two "

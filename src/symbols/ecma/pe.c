@@ -10,6 +10,7 @@ enum {
     MAGIC_64_BIT = 0x20b,
     DIRECTORY_DEBUG = 6,
     DIRECTORY_CLI = 14,
+    CLI_HEADER_SIZE = 72,
     DEBUG_ENTRY_SIZE = 28,
     MOST_DEBUG_ENTRIES = 16,
     DEBUG_CODEVIEW = 2,
@@ -45,15 +46,25 @@ struct error *read_file_part(int fd, uint64_t offset, uint64_t size, struct buff
     return NULL;
 }
 
-struct error *pe_read(const struct pe_file *pe, struct pe_range range, struct buffer *out)
+bool pe_find(const struct pe_file *pe, struct pe_range range, uint64_t *offset)
 {
     for (size_t i = 0; i < MOST_PE_SECTIONS; i++) {
         const struct pe_section *section = &pe->sections[i];
         uint64_t within = (uint32_t)(range.address - section->range.address);
+        *offset = section->file_offset + within;
         if (within + range.size <= section->range.size)
-            return read_file_part(pe->fd, section->file_offset + within, range.size, out);
+            return true;
     }
-    return error_new("it refers to data outside its sections");
+    return false;
+}
+
+struct error *pe_read(const struct pe_file *pe, struct pe_range range, struct buffer *out)
+{
+    uint64_t offset;
+
+    if (!pe_find(pe, range, &offset))
+        return error_new("it refers to data outside its sections");
+    return read_file_part(pe->fd, offset, range.size, out);
 }
 
 static struct pe_range take_range(struct cursor *cursor)
@@ -135,10 +146,12 @@ struct error *pe_open(struct pe_file *pe, int fd)
     struct pe_range cli = find_directory(optional_header, DIRECTORY_CLI);
     if (cli.size == 0)
         return error_new("not an assembly");
-    TRY(pe_read(pe, (struct pe_range){cli.address, 8 + sizeof(struct pe_range)}, &cli_header));
+    TRY(pe_read(pe, (struct pe_range){cli.address, CLI_HEADER_SIZE}, &cli_header));
     cursor = cursor_in(&cli_header);
     cursor_take(&cursor, 4 + 2 + 2); /* size, version */
     pe->metadata = take_range(&cursor);
+    cursor_take(&cursor, cursor_left(&cursor) - sizeof(struct pe_range));
+    pe->native_header = take_range(&cursor);
 
     struct pe_range debug = find_directory(optional_header, DIRECTORY_DEBUG);
     return debug.size > 0 ? read_debug_directory(pe, debug) : NULL;

@@ -22,12 +22,16 @@ struct pe_file {
         uint32_t file_offset;
     } sections[MOST_PE_SECTIONS];
     struct pe_range metadata;
+    struct pe_range native_header; /* of a ReadyToRun image */
     struct pdb_id pdb_id;
     uint32_t embedded_pdb_offset;
     uint32_t embedded_pdb_size; /* 0 if it has none */
 };
 
 MUST_USE struct error *pe_open(struct pe_file *pe, int fd);
+
+/* Where in the file the range lies. False if no section holds it. */
+bool pe_find(const struct pe_file *pe, struct pe_range range, uint64_t *offset);
 
 /* These three replace the buffer's contents. */
 MUST_USE struct error *pe_read(const struct pe_file *pe, struct pe_range range, struct buffer *out);

@@ -1,6 +1,8 @@
 #include "symbols/native/libraries.h"
 
 #include "base/file.h"
+#include "base/match.h"
+#include "symbols/native/precompiled.h"
 
 enum {
     LARGEST_KALLSYMS = 256 << 20,
@@ -111,7 +113,9 @@ static void load_live(struct symbol_table *table, const struct locator *locator,
         error_destroy(read_file("/proc/kallsyms", LARGEST_KALLSYMS, &text)
                           ?: symbol_table_add_kallsyms(table, &text));
     else if ((fd = locator->open_live(locator->context, process, mapping->path)) >= 0)
-        error_destroy(symbol_table_add_elf(table, fd, &has_symtab));
+        error_destroy(glob_match("*.dll", mapping->path)
+                          ? symbol_table_add_precompiled(table, fd)
+                          : symbol_table_add_elf(table, fd, &has_symtab));
 }
 
 struct error *libraries_load(struct libraries *libraries, const struct locator *locator,
