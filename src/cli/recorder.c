@@ -144,6 +144,7 @@ struct error *recorder_begin(struct recorder *recorder)
         .catalog = &recorder->catalog,
         .any_order = is_copy,
         .without_stacks = is_copy,
+        .lends_stacks = !recorder->has_other_feeds, /* the annotator names those of the catalog */
     };
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));

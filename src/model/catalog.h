@@ -22,11 +22,6 @@ enum {
 /* In place of the outermost address, it says that the stack went on. */
 #define STACK_CUT UINT64_C(1)
 
-struct stack {
-    const uint64_t *addresses; /* leaf first */
-    size_t depth;
-};
-
 /* Zero-initialised, it is empty. */
 struct catalog {
     struct arena arena; /* for the names and layouts of types and processes */

@@ -9,6 +9,11 @@ struct guid {
     uint8_t bytes[16];
 };
 
+struct stack {
+    const uint64_t *addresses; /* leaf first */
+    size_t depth;
+};
+
 enum {
     NO_STACK = 0
 };
@@ -26,8 +31,10 @@ struct event {
     uint32_t cpu;
     uint32_t size;
     const uint8_t *payload;
-    const struct guid *activity; /* these two may be NULL */
+    const struct guid *activity; /* these three may be NULL */
     const struct guid *related_activity;
+    const struct stack
+        *lent_stack; /* in place of `stack`, for those who asked for `lends_stacks` */
     uint8_t pointer_size;
 };
 

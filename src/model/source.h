@@ -10,6 +10,7 @@ struct source_options {
     uint32_t machine;    /* for catalog_intern_process() */
     bool any_order;      /* events may come as they are stored, which needs no buffering */
     bool without_stacks; /* every event may come with NO_STACK */
+    bool lends_stacks;   /* a stack may come as `lent_stack`, so that the catalog does not grow */
 };
 
 /* The counts and `is_cut` are final once the source has ended. */

@@ -38,6 +38,8 @@ void definitions_deinit(struct definitions *definitions)
     id_table_deinit(&definitions->type_ids);
     id_table_deinit(&definitions->label_ids);
     id_table_deinit(&definitions->stack_ids);
+    vec_deinit(&definitions->lent_stacks);
+    arena_deinit(&definitions->lent_memory);
     vec_deinit(&definitions->labels);
     vec_deinit(&definitions->addresses);
 }
@@ -46,7 +48,7 @@ void definitions_forget(struct definitions *definitions, bool types_too)
 {
     id_table_clear(&definitions->stack_ids);
     id_table_clear(&definitions->label_ids);
-    definitions->labels.count = 0;
+    definitions->labels.count = definitions->lent_stacks.count = 0;
     if (types_too)
         id_table_clear(&definitions->type_ids);
 }
@@ -155,16 +157,36 @@ struct error *define_stack(struct definitions *definitions, struct cursor addres
                                 (struct stack){definitions->addresses.items, depth}, stack);
 }
 
+static struct error *lend_stack(struct definitions *definitions, struct cursor bytes,
+                                uint32_t *number)
+{
+    unsigned pointer_size = definitions->trace->pointer_size;
+    size_t depth = cursor_left(&bytes) / pointer_size;
+    uint64_t *addresses;
+    struct stack *stack;
+
+    TRY_ALLOC(stack = arena_new(&definitions->lent_memory, struct stack));
+    TRY_ALLOC(addresses = arena_array(&definitions->lent_memory, depth, sizeof(*addresses)));
+    for (size_t i = 0; i < depth; i++)
+        addresses[i] = cursor_pointer(&bytes, pointer_size);
+    *stack = (struct stack){addresses, depth};
+    *number = (uint32_t)definitions->lent_stacks.count + 1;
+    return vec_push(&definitions->lent_stacks, stack);
+}
+
 struct error *define_stacks(struct definitions *definitions, struct cursor *block)
 {
     uint32_t id = cursor_u32(block);
     uint32_t stack;
 
+    if (definitions->lent_stacks.count == 0)
+        arena_reset(&definitions->lent_memory);
     for (uint32_t left = cursor_u32(block); left > 0; left--) {
         struct cursor addresses = cursor_slice(block, cursor_u32(block));
         if (block->overrun)
             break;
-        TRY(define_stack(definitions, addresses, &stack));
+        TRY((definitions->lends_stacks ? lend_stack : define_stack)(definitions, addresses,
+                                                                    &stack));
         TRY(id_table_put(&definitions->stack_ids, id++, stack));
     }
     return NULL;

@@ -34,15 +34,18 @@ struct labels {
     struct type_changes changes;
 };
 
-/* Set `catalog` and `trace`. */
+/* Set `catalog`, `trace` and `lends_stacks`. */
 struct definitions {
     struct catalog *catalog;
     const struct block_reader *trace;
+    bool lends_stacks;
     struct interner descriptions;         /* so that a type defined again and again is kept once */
     VEC(const struct event_type *) types; /* by description */
     struct id_table type_ids;             /* these two give an index plus 1 */
     struct id_table label_ids;
-    struct id_table stack_ids;
+    struct id_table stack_ids; /* a stack in the catalog, or the index of a lent one plus 1 */
+    VEC(const struct stack *) lent_stacks;
+    struct arena lent_memory;
     VEC(struct labels) labels;
     VEC(uint64_t) addresses; /* scratch */
 };
@@ -59,7 +62,7 @@ MUST_USE struct error *define_type(struct definitions *definitions, struct curso
 MUST_USE struct error *define_stack(struct definitions *definitions, struct cursor addresses,
                                     uint32_t *stack);
 
-/* For a sequence point. */
+/* For a sequence point. Lent stacks last until the next block of stacks is defined. */
 void definitions_forget(struct definitions *definitions, bool types_too);
 
 /* Replaces the type with one that has the changes. */
@@ -67,7 +70,7 @@ MUST_USE struct error *change_type(struct definitions *definitions,
                                    const struct type_changes *changes,
                                    const struct event_type **type);
 
-/* These two give NULL for an id that is not defined. */
+/* These three give NULL for an id that is not defined. */
 static inline const struct event_type *find_type(const struct definitions *definitions, uint32_t id)
 {
     uint32_t number = id_table_get(&definitions->type_ids, id);
@@ -80,4 +83,12 @@ static inline const struct labels *find_labels(const struct definitions *definit
     uint32_t number = id_table_get(&definitions->label_ids, id);
 
     return number ? &definitions->labels.items[number - 1] : NULL;
+}
+
+static inline const struct stack *find_lent_stack(const struct definitions *definitions,
+                                                  uint32_t id)
+{
+    uint32_t number = id_table_get(&definitions->stack_ids, id);
+
+    return number ? definitions->lent_stacks.items[number - 1] : NULL;
 }

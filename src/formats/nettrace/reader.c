@@ -92,7 +92,10 @@ static ALWAYS_INLINE struct error *attach_stack(struct reader *reader, struct ev
         return NULL;
     if (UNLIKELY(reader->rows.version < 4))
         return define_stack(&reader->definitions, reader->rows.stack, &event->stack);
-    event->stack = id_table_get(&reader->definitions.stack_ids, reader->rows.header.stack);
+    if (reader->options.lends_stacks)
+        event->lent_stack = find_lent_stack(&reader->definitions, reader->rows.header.stack);
+    else
+        event->stack = id_table_get(&reader->definitions.stack_ids, reader->rows.header.stack);
     return NULL;
 }
 
@@ -359,7 +362,9 @@ struct error *nettrace_open_tapped(struct input *input, const struct source_opti
         .source = {options->any_order ? next_as_stored : next_in_time, destroy},
         .options = *options,
         .blocks = {.input = input, .info = &reader->source.info, .tap = tap},
-        .definitions = {.catalog = options->catalog, .trace = &reader->blocks},
+        .definitions = {.catalog = options->catalog,
+                        .trace = &reader->blocks,
+                        .lends_stacks = options->lends_stacks},
         .threads = {.options = &reader->options, .trace = &reader->blocks},
         .rows.bytes = cursor_over(NULL, 0),
         .loss = {.type = &events_lost,

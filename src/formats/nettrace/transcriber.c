@@ -74,7 +74,8 @@ struct error *transcribe(struct transcriber *transcriber, const struct event *ev
     struct nettrace_event written = {
         .cpu = event->cpu,
         .time = event->time,
-        .stack = catalog_stack(transcriber->catalog, event->stack),
+        .stack = event->lent_stack ? *event->lent_stack
+                                   : catalog_stack(transcriber->catalog, event->stack),
         .payload = event->payload,
         .size = event->size,
         .activity = event->activity,

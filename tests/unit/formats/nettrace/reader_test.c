@@ -119,6 +119,40 @@ TEST(stacks_last_until_a_sequence_point)
     for_each_encoding(check_stacks);
 }
 
+/* The events are held for sorting until the sequence point, and their stacks must last as long. */
+static void check_lent_stacks(struct trace_sketch *sketch)
+{
+    CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    struct source_options options = {.catalog = &catalog, .lends_stacks = true};
+    const struct event *event;
+
+    for (uint32_t era = 0; era < 3; era++) {
+        for (uint32_t id = 1; id <= 2; id++) {
+            uint32_t block[] = {id, 1, sizeof(uint32_t), 2 * era + id};
+            sketch_block(sketch, BLOCK_STACKS, block, sizeof(block));
+            EVENT(sketch, 1, 2 * era + id, 2 * era + id, .stack = id);
+        }
+        sketch_point(sketch, 2 * era + 2, 1, 2 * era + 2);
+    }
+    sketch_end(sketch);
+
+    CLEANUP(input_deinit) struct input input = {0};
+    CLEANUP(source_cleanup) struct source *source = NULL;
+    assert_ok(stream_from_memory(sketch->bytes.data, sketch->bytes.size, &input.stream));
+    assert_ok(nettrace_open(&input, &options, &source));
+    for (uint64_t address = 1; address <= 6; address++) {
+        assert_ok(source_next(source, &event));
+        assert_int_equal(event->lent_stack->depth, 1);
+        assert_int_equal(event->lent_stack->addresses[0], address);
+    }
+    assert_int_equal(interner_count(&catalog.stacks), 0);
+}
+
+TEST(lent_stacks_stay_out_of_the_catalog)
+{
+    for_each_encoding(check_lent_stacks);
+}
+
 TEST(netperf_has_types_and_stacks_among_its_events)
 {
     CLEANUP(trace_sketch_deinit) struct trace_sketch sketch = begin(3, true);
@@ -253,6 +287,7 @@ RUN_TESTS(cmocka_unit_test(threads_are_merged_by_time),
           cmocka_unit_test(a_reused_thread_id_is_no_loss),
           cmocka_unit_test(sequence_numbers_wrap_around),
           cmocka_unit_test(stacks_last_until_a_sequence_point),
+          cmocka_unit_test(lent_stacks_stay_out_of_the_catalog),
           cmocka_unit_test(netperf_has_types_and_stacks_among_its_events),
           cmocka_unit_test(format_6_has_processes_labels_and_removed_threads),
           cmocka_unit_test(a_label_may_change_the_version_and_so_the_layout),
