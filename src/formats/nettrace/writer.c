@@ -16,7 +16,8 @@ enum {
     BLOCK_BYTES = 64 << 10,
     LARGE_PAYLOAD = 16 << 10,
     MAX_PAYLOAD = MAX_BLOCK_SIZE - 2 * BLOCK_BYTES,
-    MAX_STACK_DEPTH = 8000, /* TraceEvent's limit */
+    MAX_STACK_DEPTH = 8000,      /* TraceEvent's limit */
+    MAX_ROW_HEADER = 1 + 9 * 10, /* its flags, and nine numbers of up to ten bytes */
     MAX_PROBES = 8,
     SLOT_BITS = 15,
     SLOT_COUNT = 1 << SLOT_BITS,
@@ -31,7 +32,7 @@ struct dictionary {
     struct dictionary_slot {
         uint32_t id;
         uint32_t offset;
-    } slots[SLOT_COUNT]; /* by hash */
+    } latest, slots[SLOT_COUNT]; /* by hash */
 };
 
 struct thread_state {
@@ -124,10 +125,11 @@ static uint32_t dictionary_commit(struct dictionary *dictionary, size_t start, u
         if (memcmp(entries->data + slot->offset, entries->data + start, entries->size - start) ==
             0) {
             entries->size = start;
+            dictionary->latest = *slot;
             return slot->id;
         }
     }
-    *slot = (struct dictionary_slot){++dictionary->count, (uint32_t)start};
+    dictionary->latest = *slot = (struct dictionary_slot){++dictionary->count, (uint32_t)start};
     return slot->id;
 }
 
@@ -156,6 +158,15 @@ static void dictionary_clear(struct dictionary *dictionary)
     buffer_clear(&dictionary->entries);
 }
 
+/* Events come in bursts from one place, and comparing costs far less than hashing. */
+static bool is_latest_stack(const struct dictionary *stacks, const uint64_t *addresses, size_t size)
+{
+    if (stacks->latest.id == 0)
+        return false;
+    const char *entry = stacks->entries.data + stacks->latest.offset;
+    return load_u32(entry) == size && memcmp(entry + sizeof(uint32_t), addresses, size) == 0;
+}
+
 static uint32_t stack_id(struct dictionary *stacks, struct stack stack)
 {
     size_t depth = MIN(stack.depth, MAX_STACK_DEPTH);
@@ -164,6 +175,8 @@ static uint32_t stack_id(struct dictionary *stacks, struct stack stack)
 
     if (depth == 0)
         return 0;
+    if (is_latest_stack(stacks, stack.addresses, depth * sizeof(uint64_t)))
+        return stacks->latest.id;
     for (size_t i = 0; i < depth; i++)
         hash = mix(hash, stack.addresses[i]);
     buffer_u32(&stacks->entries, (uint32_t)(depth * sizeof(uint64_t)));
@@ -193,14 +206,18 @@ static uint32_t labels_id(struct dictionary *labels, const struct nettrace_event
     return dictionary_commit(labels, start, hash);
 }
 
+static bool is_same_thread(const struct thread_state *known, const struct nettrace_thread *thread)
+{
+    return known->tid == thread->tid && known->pid == thread->pid &&
+           known->machine == thread->machine && known->pointer_size == thread->pointer_size;
+}
+
 static uint32_t thread_index(struct nettrace_writer *writer, const struct nettrace_thread *thread)
 {
     size_t slot = slot_of(mix(mix(thread->machine, thread->pid), thread->tid));
 
     for (; writer->thread_slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
-        const struct thread_state *known = &writer->threads[writer->thread_slots[slot]];
-        if (known->tid == thread->tid && known->pid == thread->pid &&
-            known->machine == thread->machine && known->pointer_size == thread->pointer_size)
+        if (is_same_thread(&writer->threads[writer->thread_slots[slot]], thread))
             return writer->thread_slots[slot];
     }
     uint32_t index = ++writer->thread_count;
@@ -265,6 +282,14 @@ static void end_era_if_full(struct nettrace_writer *writer)
         end_era(writer);
 }
 
+static char *store_varuint(char *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    return at;
+}
+
 /* Every event is marked as sorted: TraceEvent follows a change of thread only at those. */
 static void write_event_header(struct buffer *rows, const struct event_header *previous,
                                const struct event_header *header)
@@ -280,23 +305,40 @@ static void write_event_header(struct buffer *rows, const struct event_header *p
     flags |= header->labels != previous->labels ? HEADER_LABELS : 0;
     flags |= header->size != previous->size ? HEADER_SIZE : 0;
 
-    buffer_u8(rows, (uint8_t)flags);
+    if (!buffer_reserve(rows, MAX_ROW_HEADER))
+        return;
+    char *at = rows->data + rows->size;
+    *at++ = (char)flags;
     if (flags & HEADER_TYPE)
-        buffer_varuint(rows, header->type);
+        at = store_varuint(at, header->type);
     if (flags & HEADER_SEQUENCE) {
-        buffer_varuint(rows, skipped);
-        buffer_varuint(rows, header->thread);
-        buffer_varuint(rows, header->cpu);
+        at = store_varuint(at, skipped);
+        at = store_varuint(at, header->thread);
+        at = store_varuint(at, header->cpu);
     }
     if (flags & HEADER_THREAD)
-        buffer_varuint(rows, header->thread);
+        at = store_varuint(at, header->thread);
     if (flags & HEADER_STACK)
-        buffer_varuint(rows, header->stack);
-    buffer_varuint(rows, header->timestamp - previous->timestamp);
+        at = store_varuint(at, header->stack);
+    at = store_varuint(at, header->timestamp - previous->timestamp);
     if (flags & HEADER_LABELS)
-        buffer_varuint(rows, header->labels);
+        at = store_varuint(at, header->labels);
     if (flags & HEADER_SIZE)
-        buffer_varuint(rows, header->size);
+        at = store_varuint(at, header->size);
+    rows->size = (size_t)(at - rows->data);
+}
+
+/* Copying it whole would read wide what was just written narrow, which stalls the processor. */
+static void remember_header(struct event_header *previous, const struct event_header *header)
+{
+    previous->type = header->type;
+    previous->sequence = header->sequence;
+    previous->thread = header->thread;
+    previous->cpu = header->cpu;
+    previous->stack = header->stack;
+    previous->timestamp = header->timestamp;
+    previous->labels = header->labels;
+    previous->size = header->size;
 }
 
 void nettrace_write_event(struct nettrace_writer *writer, const struct nettrace_event *event)
@@ -307,7 +349,9 @@ void nettrace_write_event(struct nettrace_writer *writer, const struct nettrace_
     }
     end_era_if_full(writer);
 
-    uint32_t thread = thread_index(writer, &event->thread);
+    uint32_t thread = (uint32_t)writer->previous.thread;
+    if (thread == 0 || !is_same_thread(&writer->threads[thread], &event->thread))
+        thread = thread_index(writer, &event->thread);
     struct event_header header = {
         .type = event->type,
         .sequence = ++writer->threads[thread].sequence,
@@ -322,7 +366,7 @@ void nettrace_write_event(struct nettrace_writer *writer, const struct nettrace_
         writer->first_timestamp = header.timestamp;
     writer->last_timestamp = header.timestamp;
     write_event_header(&writer->rows, &writer->previous, &header);
-    writer->previous = header;
+    remember_header(&writer->previous, &header);
 
     if (event->size >= LARGE_PAYLOAD || writer->rows.size >= BLOCK_BYTES)
         write_rows(writer, event->payload, event->size);
