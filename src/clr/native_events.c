@@ -43,12 +43,17 @@ enum kind {
     DECLARATION
 };
 
-static const struct event_type types[] = {
-    [MAPPING] = {0, OS_SYSTEM, "ProcessMapping", 3, LAYOUT(mapping_fields)},
-    [METADATA] = {0, OS_SYSTEM, "ProcessMappingMetadata", 5, LAYOUT(metadata_fields)},
-    [SYMBOL] = {0, OS_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
-    [LINE] = {0, OWN_PROVIDER, "SourceLine", 100, LAYOUT(line_fields)},
-    [DECLARATION] = {0, OWN_PROVIDER, "Declaration", 101, LAYOUT(declaration_fields)},
+static const struct {
+    const char *provider;
+    const char *name;
+    uint32_t id;
+    struct layout layout;
+} kinds[] = {
+    [MAPPING] = {OS_SYSTEM, "ProcessMapping", 3, LAYOUT(mapping_fields)},
+    [METADATA] = {OS_SYSTEM, "ProcessMappingMetadata", 5, LAYOUT(metadata_fields)},
+    [SYMBOL] = {OS_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
+    [LINE] = {OWN_PROVIDER, "SourceLine", 200, LAYOUT(line_fields)},
+    [DECLARATION] = {OWN_PROVIDER, "Declaration", 201, LAYOUT(declaration_fields)},
 };
 
 enum {
@@ -70,8 +75,13 @@ static void put_text(struct buffer *payload, const char *text)
 
 static struct error *emit(struct scribe *scribe, enum kind kind, uint32_t process)
 {
+    const struct event_type type = {.provider = kinds[kind].provider,
+                                    .name = kinds[kind].name,
+                                    .id = kinds[kind].id,
+                                    .layout = kinds[kind].layout};
+
     if (!scribe->types[kind])
-        TRY(catalog_add_type(scribe->catalog, &types[kind], &scribe->types[kind]));
+        TRY(catalog_add_type(scribe->catalog, &type, &scribe->types[kind]));
     TRY(buffer_check(&scribe->payload));
 
     struct event event = {

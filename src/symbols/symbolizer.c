@@ -36,6 +36,7 @@ struct symbolizer {
     VEC(struct site) sites;
     struct map latest_sites;  /* by process and stack, the site plus one */
     struct map method_frames; /* by the method's key */
+    struct map agents;        /* the processes whose allocations the agent sampled */
     struct buffer text;
     struct arena arena;
 };
@@ -56,6 +57,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vec_deinit(&symbolizer->sites);
     map_deinit(&symbolizer->latest_sites);
     map_deinit(&symbolizer->method_frames);
+    map_deinit(&symbolizer->agents);
     buffer_deinit(&symbolizer->text);
     arena_deinit(&symbolizer->arena);
     free(symbolizer);
@@ -66,8 +68,18 @@ struct locator *symbolizer_locator(struct symbolizer *symbolizer)
     return &symbolizer->resolver.locator;
 }
 
+static struct error *on_agent(void *agents, const struct event *event,
+                              __attribute__((unused)) const struct value *fields)
+{
+    return map_put(agents, event->process, true);
+}
+
 struct error *symbolizer_subscribe(struct symbolizer *symbolizer, struct dispatcher *dispatcher)
 {
+    static const struct subscription subscriptions[] = {{OWN_PROVIDER, "SamplingStarted", on_agent},
+                                                        {0}};
+
+    TRY(dispatcher_subscribe(dispatcher, subscriptions, &symbolizer->agents));
     return resolver_subscribe(&symbolizer->resolver, dispatcher);
 }
 
@@ -191,14 +203,21 @@ static struct error *name_address(struct symbolizer *symbolizer, struct code_add
     return frame_intern(symbolizer->frames, frame, id);
 }
 
+/* The agent puts its stacks under the runtime's allocation events. */
+static bool is_own_walk(const struct symbolizer *symbolizer, const struct site *site)
+{
+    const struct event_type *type = site->type;
+
+    return starts_with(type->provider, OWN_PROVIDER) || strcmp(type->provider, OS_SAMPLES) == 0 ||
+           (map_find(&symbolizer->agents, site->process) && strstr(type->name, "Allocation"));
+}
+
 static struct error *name_site(struct symbolizer *symbolizer, const struct site *site,
                                struct naming *naming)
 {
-    static const char *const own_walks[] = {OWN_PROVIDER "*", OS_SAMPLES, NULL};
     static const struct frame cut = {"[stack cut at 100 frames]", .kind = FRAME_LABEL};
     struct stack stack = catalog_stack(symbolizer->catalog, site->stack);
-    bool is_cut =
-        stack.depth == EVENTPIPE_STACK_LIMIT && !glob_match_any(own_walks, site->type->provider);
+    bool is_cut = stack.depth == EVENTPIPE_STACK_LIMIT && !is_own_walk(symbolizer, site);
 
     naming->unnamed = 0;
     if (!naming->frames)

@@ -65,6 +65,16 @@ def test_frames_have_the_line_of_their_call(clrlens, start_workload, tmp_path):
     assert clrlens.rows("sql", trace, query) == [{"line": line}, {"line": line + 2}]
 
 
+def test_a_report_shows_lines(clrlens, default_runtime, tmp_path):
+    with Workload(default_runtime, "troubles") as target:
+        trace = record(clrlens, target, tmp_path / "t.nettrace", ["--event", "Exception*"],
+                       "throw count=3")
+    text = clrlens.run("report", "exceptions", trace).stdout
+    [line] = set(re.findall(r"at Workloads\.Program\.Main in Program\.cs:(\d+)", text))
+    source = (ROOT / "samples/Workloads/Program.cs").read_text().splitlines()
+    assert "Obey" in source[int(line) - 1]
+
+
 def test_a_pdb_is_found_elsewhere_but_only_that_of_the_build(clrlens, default_runtime, tmp_path):
     with start_copy(default_runtime, tmp_path) as target:
         trace = record(clrlens, target, tmp_path / "t.nettrace", EVENTS, "log")

@@ -38,12 +38,10 @@ static uint32_t row_of(const struct reported_type *type)
     return token_row(type->token, MD_TYPE_DEF);
 }
 
-/* Whether the runtime's name is the assembly's, but for a namespace and type arguments. */
+/* The runtime adds a namespace and type arguments to the name, and escapes some characters. */
 static bool is_named(const struct reported_type *type, const char *name)
 {
-    const char *found = *name ? strstr(type->name, name) : NULL;
-
-    return found || strchr(type->name, '\\');
+    return (*name && strstr(type->name, name)) || strchr(type->name, '\\');
 }
 
 static struct error *accept_assembly(void *context, int fd)
@@ -181,7 +179,8 @@ static struct error *set_apart(struct type_table *table, struct reported_type *t
 static struct error *separate_namesakes(struct type_table *table, uint32_t process)
 {
     CLEANUP(interner_deinit) struct interner names = {0};
-    CLEANUP(vec_deinit) VEC(const struct reported_type *) sole = {0}; /* by name; NULL if shared */
+    CLEANUP(map_deinit) struct map firsts = {0}; /* by name, the index of a type */
+    CLEANUP(map_deinit) struct map shared = {0};
     uint32_t id;
 
     vec_for_each (type, &table->types) {
@@ -189,16 +188,15 @@ static struct error *separate_namesakes(struct type_table *table, uint32_t proce
         if (length == 0)
             continue;
         TRY(intern(&names, type->name, length, &id));
-        if (id == sole.count)
-            TRY(vec_push(&sole, type));
-        const struct reported_type *first = sole.items[id];
-        if (first && (first->module_id != type->module_id || first->token != type->token))
-            sole.items[id] = NULL;
+        uint64_t index = map_get(&firsts, id, (uint64_t)(type - table->types.items));
+        const struct reported_type *first = &table->types.items[index];
+        TRY(map_put(&firsts, id, index));
+        if (first->module_id != type->module_id || first->token != type->token)
+            TRY(map_put(&shared, id, true));
     }
     vec_for_each (type, &table->types) {
         size_t length = doubtful_length(type, process);
-        if (length > 0 && interner_find(&names, type->name, length, &id) && id < sole.count &&
-            !sole.items[id])
+        if (length > 0 && interner_find(&names, type->name, length, &id) && map_find(&shared, id))
             TRY(set_apart(table, type));
     }
     return NULL;

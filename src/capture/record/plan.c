@@ -119,7 +119,7 @@ bool plan_keeps(const struct plan *plan, const struct event_type *type)
         return plan_names_early(plan) && naming_event_of(type);
     if (strcmp(type->provider, CLR_RUNDOWN) == 0)
         return plan->picked.ids.count == 0 || plan->rundown == RUNDOWN_ALWAYS ||
-               naming_event_of(type);
+               naming_event_of(type) || naming_is_offset_map(type);
     return true;
 }
 
@@ -164,7 +164,7 @@ static uint64_t rundown_keywords(const struct plan *plan, unsigned runtime_major
         return 0;
     if (!needs_names(plan))
         return runtime_major < FIRST_WITH_RUNDOWN_KEYWORDS ? 0 : KEYWORD_GC;
-    return plan->picked.ids.count > 0 ? NAMING_RUNDOWN : RUNDOWN_DEFAULT;
+    return plan->picked.ids.count > 0 ? NAMING_RUNDOWN | KEYWORD_IL_TO_NATIVE_MAP : RUNDOWN_DEFAULT;
 }
 
 static struct error *widen_runtime(struct session_plan *session, uint64_t keywords, unsigned level)
