@@ -105,7 +105,7 @@ def test_the_tree_opens_at_a_suspect(clrlens, dumps, suspects):
     assert top["retained_bytes"] == suspect["retained_bytes"] == sum(row["bytes"] for row in rows)
     assert top["retained_count"] == len(rows)
 
-    [entries] = [row for row in rows if row["type"].endswith("CachedItem>[]")]
+    [entries] = [row for row in rows if row["type"].endswith("CachedItem>.Entry[]")]
     opened = clrlens.run("heap", "dominators", dumps.first, "--address", entries["address"]).stdout
     assert f"← {top['type']} at {top['address']}" in opened
 

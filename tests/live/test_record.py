@@ -101,6 +101,7 @@ def test_only_picked_events_and_names_are_recorded(clrlens, start_workload, reco
     found = counts(clrlens, trace)
     assert (found.pop("ExceptionThrown"), found.pop("GCStart")) == (7, 1)
     assert set(found) <= {"MethodDCStartVerbose", "MethodLoadVerbose", "MethodUnloadVerbose",
+                          "MethodDCEndILToNativeMap",
                           "R2RGetEntryPoint", "MethodDCEndVerbose", "ModuleDCStart", "ModuleLoad",
                           "ModuleDCEnd", "ProcessInfo"}
     assert clrlens.rows("info", trace)[0]["complete"]

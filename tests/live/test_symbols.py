@@ -141,6 +141,26 @@ def test_a_recording_keeps_its_names_when_the_files_are_gone(clrlens, oracle, de
     assert "Spinner::turn" in {row["method"] for row in oracle.run("frames", trace).rows}
 
 
+@pytest.mark.root
+def test_files_are_read_in_a_container_even_when_deleted(clrlens, default_runtime, tmp_path):
+    if subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
+        pytest.skip("mount namespaces are forbidden here")
+    outside, inside = shutil.copytree(workloads_dll().parent, tmp_path / "app"), tmp_path / "inside"
+    inside.mkdir()
+    library = build_spinner(outside)
+    prefix = ["unshare", "--mount", "sh", "-c",
+              f'mount --bind {outside} {inside} && exec "$@"', "-"]
+    with Target(Tool([default_runtime.dotnet, inside / "Workloads.dll"]), "naming",
+                prefix=prefix) as target:
+        target.ask(f"load library={inside / library.name}")
+        library.unlink()
+        trace = record_spinning(clrlens, target, tmp_path / "t.nettrace")
+        clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "heap.gcdump")
+    assert spinning_stack(clrlens, trace)[0] == TURN
+    assert has_lines(clrlens, trace)
+    assert_declared(clrlens, tmp_path / "heap.gcdump")
+
+
 def test_a_stripped_library_is_named_later_by_its_debug_file(clrlens, default_runtime, tmp_path):
     library, debug = build_spinner(tmp_path), tmp_path / "kept"
     subprocess.run(["objcopy", "--only-keep-debug", library, debug], check=True)
