@@ -34,6 +34,11 @@ enum type_role pile_step_role(const struct path_tree *tree, uint32_t step)
                                        : type_role_of(path_step_name(tree, step));
 }
 
+static bool is_own_weight(const struct path_step *step, const struct step_load *load)
+{
+    return step->bytes > load->bytes - load->bytes / 10;
+}
+
 static void weigh(const struct path_tree *tree, struct step_load *loads, uint64_t least)
 {
     const struct path_step *steps = tree->steps.items;
@@ -50,9 +55,9 @@ static void weigh(const struct path_tree *tree, struct step_load *loads, uint64_
             continue;
         }
         struct step_load *parent = &loads[steps[at].parent];
-        bool is_own_weight = steps[at].bytes > load->bytes - load->bytes / 10;
-        load->is_trunk = parent->is_trunk && load->bytes >= least && !is_own_weight &&
-                         steps[at].kind == STEP_OBJECTS && steps[at].objects <= FEW_OBJECTS;
+        load->is_trunk = parent->is_trunk && load->bytes >= least &&
+                         !is_own_weight(&steps[at], load) && steps[at].kind == STEP_OBJECTS &&
+                         steps[at].objects <= FEW_OBJECTS;
         if (load->is_trunk)
             parent->bytes_of_trunk += load->bytes;
         else if (load->bytes > (parent->heaviest ? loads[parent->heaviest].bytes : 0))
@@ -73,6 +78,8 @@ static uint32_t find_held(const struct path_tree *tree, const struct step_load *
         uint32_t next = loads[held].heaviest;
         if (!next || (loads[next].bytes < loads[held].bytes / 3 &&
                       steps[next].objects < steps[held].objects / 2 + 1))
+            break;
+        if (is_own_weight(&steps[held], &loads[held]) && steps[next].objects <= FEW_OBJECTS)
             break;
         held = next;
     }

@@ -125,6 +125,7 @@ static struct error *add_unnamed_statics(struct gathering *gathering)
             TRY(add_root(gathering, unnamed, root->object));
         if (!is_new_statics_array(gathering, root))
             continue;
+        TRY(map_put(&gathering->roots->statics_arrays, root->object, true));
         struct heap_references fields = heap_object_references(graph, root->object);
         for (size_t i = 0; i < fields.count; i++) {
             if (!(gathering->marks[fields.objects[i]] & IS_NAMED_STATIC))
@@ -226,6 +227,7 @@ void root_set_deinit(struct root_set *roots)
 {
     vec_deinit(&roots->groups);
     vec_deinit(&roots->objects);
+    map_deinit(&roots->statics_arrays);
     arena_deinit(&roots->labels);
 }
 

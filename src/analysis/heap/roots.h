@@ -24,6 +24,7 @@ struct root_set {
     VEC(uint32_t) objects;
     uint32_t unreachable_count; /* of all objects that no real root leads to */
     uint64_t unreachable_bytes;
+    struct map statics_arrays; /* the objects in which the runtime keeps static fields */
     struct arena labels;
 };
 

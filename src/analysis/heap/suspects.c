@@ -123,36 +123,63 @@ static void claim_steps(const struct path_tree *tree, const struct piles *piles,
     }
 }
 
-/* Counts, by step and suspect, the references to held objects from outside their pile. */
-static struct error *count_outside_references(const struct path_tree *tree,
-                                              const struct piles *piles, const uint8_t *claims,
-                                              uint32_t *best_steps, uint64_t *best_counts)
-{
-    const struct heap_graph *graph = tree->paths->roots->graph;
-    CLEANUP(map_deinit) struct map counts = {0};
-    CLEANUP(free_pointer) uint32_t *inside = NULL; /* by step: a bit for each pile that it is in */
+/* The references to held objects from outside their pile. */
+struct outsiders {
+    const uint8_t *claims;
+    uint32_t *inside;  /* by step: a bit for each pile that it is in */
+    struct map counts; /* by step and pile */
+    uint32_t best_steps[MAX_PILES];
+    uint64_t best_counts[MAX_PILES];
+};
 
-    TRY_ALLOC(inside = calloc(tree->steps.count + 1, sizeof(*inside)));
+static void outsiders_deinit(struct outsiders *outsiders)
+{
+    free(outsiders->inside);
+    map_deinit(&outsiders->counts);
+}
+
+static struct error *count_references(struct outsiders *outsiders, uint32_t step,
+                                      struct heap_references references)
+{
+    for (size_t i = 0; i < references.count; i++) {
+        uint8_t claim = outsiders->claims[references.objects[i]];
+        uint32_t pile = (claim & CLAIM_NUMBER) - 1U;
+        uint64_t *count;
+        if (!(claim & CLAIM_HELD) || outsiders->inside[step] & 1U << pile)
+            continue;
+        TRY_ALLOC(count = map_entry(&outsiders->counts, map_pair(step, pile)));
+        if (++*count > outsiders->best_counts[pile]) {
+            outsiders->best_counts[pile] = *count;
+            outsiders->best_steps[pile] = step;
+        }
+    }
+    return NULL;
+}
+
+static struct error *count_outsiders(struct outsiders *outsiders, const struct path_tree *tree,
+                                     const struct piles *piles)
+{
+    const struct root_set *roots = tree->paths->roots;
+    uint32_t *inside;
+
+    TRY_ALLOC(inside = outsiders->inside = calloc(tree->steps.count + 1, sizeof(*inside)));
     for (size_t i = 0; i < piles->count; i++)
         inside[piles->items[i].holder] |= 1U << i;
-    for (size_t at = tree->paths->roots->groups.count; at < tree->steps.count; at++)
+    for (size_t at = roots->groups.count; at < tree->steps.count; at++)
         inside[at] |= inside[tree->steps.items[at].parent];
 
-    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
-        struct heap_references references = heap_object_references(graph, object);
+    /* A program can let go of neither the runtime's own roots nor its arrays of static fields. */
+    for (uint32_t step = 0; step < roots->groups.count; step++) {
+        const struct root_group *group = &roots->groups.items[step];
+        struct heap_references held = {.objects = roots->objects.items + group->first,
+                                       .count = group->end - group->first};
+        if (group->kind != ROOT_OTHER)
+            TRY(count_references(outsiders, step, held));
+    }
+    for (uint32_t object = 0; object < heap_object_count(roots->graph); object++) {
         uint32_t step = tree->object_steps[object];
-        for (size_t i = 0; i < references.count; i++) {
-            uint8_t claim = claims[references.objects[i]];
-            uint32_t index = (claim & CLAIM_NUMBER) - 1U;
-            uint64_t *count;
-            if (!(claim & CLAIM_HELD) || inside[step] & 1U << index)
-                continue;
-            TRY_ALLOC(count = map_entry(&counts, map_pair(step, index)));
-            if (++*count > best_counts[index]) {
-                best_counts[index] = *count;
-                best_steps[index] = step;
-            }
-        }
+        if (tree->steps.items[step].depth > 1 || !map_find(&roots->statics_arrays, object))
+            TRY(count_references(outsiders, step, heap_object_references(roots->graph, object)));
     }
     return NULL;
 }
@@ -161,16 +188,16 @@ static struct error *count_outside_references(const struct path_tree *tree,
 static struct error *find_other_holders(struct suspects *suspects, const struct path_tree *tree,
                                         const struct piles *piles, const uint8_t *claims)
 {
-    uint32_t steps[MAX_PILES] = {0};
-    uint64_t counts[MAX_PILES] = {0};
+    CLEANUP(outsiders_deinit) struct outsiders outsiders = {claims};
 
-    TRY(count_outside_references(tree, piles, claims, steps, counts));
+    TRY(count_outsiders(&outsiders, tree, piles));
     for (size_t i = 0; i < piles->count; i++) {
         struct suspect *suspect = &suspects->found.items[i];
+        uint32_t step = outsiders.best_steps[i];
         const struct root_group *root =
-            &tree->paths->roots->groups.items[path_step_root(tree, steps[i])];
-        if (counts[i] > suspect->held.count / 2 && !root->is_unreachable)
-            TRY(path_tree_describe(tree, steps[i], &suspects->texts, &suspect->other_path));
+            &tree->paths->roots->groups.items[path_step_root(tree, step)];
+        if (outsiders.best_counts[i] > suspect->held.count / 2 && !root->is_unreachable)
+            TRY(path_tree_describe(tree, step, &suspects->texts, &suspect->other_path));
     }
     return NULL;
 }

@@ -91,6 +91,47 @@ TEST(a_reference_back_from_the_pile_is_no_second_holder)
     assert_int_equal(suspect->other_path.count, 0);
 }
 
+/* A buffer in the static field 'buffer', as the runtime reports it. */
+static uint32_t sketch_static_buffer(struct heap_graph *graph)
+{
+    uint32_t buffer = sketch_object(graph, "System.Byte[]", 50000);
+
+    sketch_root(graph, buffer, ROOT_STATIC, "buffer");
+    sketch_root(graph, sketch_object(graph, "System.Object[]", 32, buffer), ROOT_STRONG_HANDLE, "");
+    return buffer;
+}
+
+TEST(the_array_of_static_fields_is_no_second_holder)
+{
+    CLEANUP(subject_deinit) struct subject subject = {0};
+
+    sketch_static_buffer(&subject.graph);
+    assert_int_equal(analyse(&subject, 1)->other_path.count, 0);
+}
+
+TEST(another_root_is_a_second_holder)
+{
+    CLEANUP(subject_deinit) struct subject subject = {0};
+
+    sketch_root(&subject.graph, sketch_static_buffer(&subject.graph), ROOT_STATIC, "spare");
+    const struct suspect *suspect = analyse(&subject, 1);
+    assert_string_equal(suspect->path.items[0].text, "static buffer");
+    assert_int_equal(suspect->other_path.count, 1);
+    assert_string_equal(suspect->other_path.items[0].text, "static spare");
+}
+
+TEST(a_large_array_is_not_named_after_its_few_elements)
+{
+    CLEANUP(subject_deinit) struct subject subject = {0};
+    uint32_t item = sketch_object(&subject.graph, "App.Item", 24);
+
+    sketch_root(&subject.graph, sketch_object(&subject.graph, "App.Item[]", 50000, item),
+                ROOT_STATIC, "slots");
+    analyse(&subject, 1);
+    assert_string_equal(buffer_string(&subject.summary),
+                        "One Item[] is kept alive by the static field 'slots'.");
+}
+
 TEST(many_handles_are_one_suspect)
 {
     CLEANUP(subject_deinit) struct subject subject = {0};
