@@ -54,8 +54,9 @@ def scale_tenfold(report: Report, small: Path, objects: int, large: Path, count:
     costs = {name: median_cost(each) for name, each in runs.items()}
     report.costs("Objects", costs)
     before, after = costs.values()
-    report.at_most("CPU time an object at ten times the size",
-                   (after.cpu / large_objects) / (before.cpu / objects), 1.5)
+    for clock, growth in ("Wall", after.wall / before.wall), ("CPU", after.cpu / before.cpu):
+        report.at_most(f"{clock} time an object at ten times the size",
+                       growth * objects / large_objects, 1.5)
     report.at_most("Bytes an object at ten times the size", after.peak / large_objects, 64)
 
 
