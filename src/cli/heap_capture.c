@@ -160,7 +160,7 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
                    : "buffers the walk inside the process");
     }
     announce_pause(client, client->process.private_bytes);
-    return eventpipe_walk_heap(client, &settings->walk, sink);
+    return eventpipe_walk_heap(client, runtime->major, &settings->walk, sink);
 }
 
 static void warn_of_unnamed_types(const struct heap_graph *graph, struct observer *observer)

@@ -20,6 +20,10 @@ enum {
     MOVED_RANGES_EVENT = 22
 };
 
+enum {
+    FIRST_SELF_CLEARING_RUNTIME = 10
+};
+
 /*
  * A runtime describes each type once, and forgets that it has only when its provider is set up
  * without the keyword for types. This session does that, and asks for nothing that costs.
@@ -33,6 +37,18 @@ static struct error *clear_type_table(struct ipc_client *client)
     notify(client->observer, NOTICE_DETAIL, "Clearing the runtime's table of reported types");
     TRY(eventpipe_start(&session, client, &request));
     return eventpipe_finish(&session);
+}
+
+/*
+ * That session takes 100 ms. From .NET 10 on, the end of any other session clears the table too, so
+ * it is needed only to learn whether a later runtime can block.
+ */
+static struct error *prepare(struct ipc_client *client, unsigned runtime_major)
+{
+    if (runtime_major != FIRST_SELF_CLEARING_RUNTIME)
+        return clear_type_table(client);
+    client->newest_collect = COLLECT_EVENT_FILTER;
+    return NULL;
 }
 
 static struct error *size_buffer(struct ipc_client *client, const struct heap_walk_options *options,
@@ -139,7 +155,6 @@ static struct error *try_walk(struct ipc_client *client, const struct heap_walk_
     CLEANUP(eventpipe_session_deinit) struct eventpipe_session session = {0};
     uint64_t buffer_bytes;
 
-    TRY(clear_type_table(client));
     TRY(size_buffer(client, options, &buffer_bytes));
     struct error *error = start_walk(&session, client, buffer_bytes);
     if (!error)
@@ -157,16 +172,17 @@ static struct error *try_walk(struct ipc_client *client, const struct heap_walk_
     return NULL;
 }
 
-struct error *eventpipe_walk_heap(struct ipc_client *client,
+struct error *eventpipe_walk_heap(struct ipc_client *client, unsigned runtime_major,
                                   const struct heap_walk_options *options, struct heap_sink *sink)
 {
     int64_t deadline = deadline_after(client->timeout);
     uint64_t objects = 0;
 
     /* A runtime connects to a listener before it has a heap, and until then ignores the request. */
-    do
+    do {
+        TRY(prepare(client, runtime_major));
         TRY(try_walk(client, options, sink, &objects));
-    while (objects == 0 && client->listener && source_is_complete(&sink->info) &&
-           clock_monotonic() < deadline);
+    } while (objects == 0 && client->listener && source_is_complete(&sink->info) &&
+             clock_monotonic() < deadline);
     return NULL;
 }
