@@ -1,6 +1,5 @@
 #include "base/file.h"
 #include "cli/command.h"
-#include "cli/console.h"
 #include "cli/heap_answers.h"
 #include "cli/heap_capture.h"
 #include "cli/printer.h"
@@ -73,24 +72,25 @@ static struct error *collect(struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
     CLEANUP(heap_graph_deinit) struct heap_graph graph = {0};
-    CLEANUP(target_deinit) struct target target = {0};
+    CLEANUP(live_deinit) struct live live = {0};
     CLEANUP(outfile_deinit) struct outfile file = {0};
     CLEANUP(buffer_deinit) struct buffer name = {0};
 
-    TRY(target_init(&target, &settings->capture.target, invocation->observer));
+    TRY(heap_connect(&live, &settings->capture, invocation));
     if (!settings->output)
-        default_name(target.client.process.pid, &name);
+        default_name(live.target.client.process.pid, &name);
     const char *path = settings->output ?: buffer_string(&name);
     TRY(outfile_init(&file, path));
     struct heap_capture_settings capture = settings->capture;
     capture.output_directory = file.directory;
-    TRY(heap_capture(&capture, &target, &graph));
+    TRY(heap_capture(&capture, &live, &graph));
 
     notify(invocation->observer, NOTICE_PROGRESS, "Writing %s", path);
     TRY(gcdump_write(&graph, invocation->observer, &file));
     TRY(outfile_publish(&file));
     notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
-    invocation->exit_code = graph.why_incomplete ? EXIT_INCOMPLETE : EXIT_SUCCESS;
+    if (graph.why_incomplete && !invocation->exit_code)
+        invocation->exit_code = EXIT_INCOMPLETE;
     TRY(summarise(&graph, &file, path));
     if (!is_standard_stream(path))
         notify_error(invocation->observer, conclude_with_suspects(&graph, path));
@@ -103,7 +103,6 @@ static struct error *run(struct invocation *invocation)
 
     if (settings->output && is_standard_stream(settings->output) && isatty(STDOUT_FILENO))
         return error_usage("-o - would write a binary file to the terminal");
-    console_catch_interrupts();
     struct error *error = collect(invocation);
     if (error && error->kind == ERROR_CANCELLED)
         return error_hint(error, "No dump was saved. The process finishes any walk that it has "
@@ -116,10 +115,12 @@ const struct command heap_collect_command = {
     .operands = "TARGET",
     .summary = "Dump the heap of a running process to a .gcdump file",
     .examples = "clrlens heap collect -p 1234\n"
-                "clrlens heap collect -n Shop -o shop.gcdump",
+                "clrlens heap collect -n Shop -o shop.gcdump\n"
+                "clrlens heap collect --duration 1m -- dotnet Shop.dll",
     .details = "The process is paused for a full collection and a walk over its live objects. The "
                "dump holds their types, sizes and references, but none of their contents. If "
                "events were lost, it is saved, marked as incomplete, and the exit code is 3.",
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -45,7 +45,7 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(printer_deinit) struct printer printer = {0};
     struct words *operands = &invocation->arguments.operands;
 
-    if (operands->count + target_is_given(&settings->heap.capture.target) != 2) {
+    if (operands->count + heap_target_is_given(&settings->heap.capture, invocation) != 2) {
         return error_hint(error_usage("a diff takes two heaps"),
                           "Name the earlier dump, and then a later one or a process with -p PID.");
     }
@@ -72,6 +72,7 @@ const struct command heap_diff_command = {
                "under which they did.",
     .min_operands = 1,
     .max_operands = 2,
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

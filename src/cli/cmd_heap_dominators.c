@@ -63,6 +63,7 @@ const struct command heap_dominators_command = {
                "retained by neither. Text sums the small objects by type, and gives the address of "
                "the biggest; --top counts the rows of the first level.",
     .max_operands = 1,
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -43,6 +43,7 @@ const struct command heap_generations_command = {
                 "clrlens heap generations -p 1234 --type 'System.Byte[]'",
     .details = "Taking a dump runs a full collection, which moves each survivor up a generation.",
     .max_operands = 1,
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -63,6 +63,7 @@ const struct command heap_paths_command = {
         "Each object counts once, under its shortest path from a named static field if it has one, "
         "and otherwise from another root. Paths through the same types are one row.",
     .max_operands = 1,
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

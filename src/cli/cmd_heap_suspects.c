@@ -34,6 +34,7 @@ const struct command heap_suspects_command = {
     .details =
         "A suspect is a place that keeps 5% of the heap or more alive. No byte is counted for two.",
     .max_operands = 1,
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -145,6 +145,7 @@ const struct command heap_types_command = {
                "The row " ROOTS_ROW " counts the nodes in which a .gcdump lists its roots. They "
                "have no size, but every tool counts them among the objects.",
     .max_operands = 1,
+    .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -20,7 +20,7 @@ struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *
     return NULL;
 }
 
-struct error *rooted_heap_load(struct rooted_heap *heap, const struct invocation *invocation,
+struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invocation,
                                const struct heap_settings *settings)
 {
     TRY(heap_load(invocation, settings, &heap->graph));

@@ -15,8 +15,7 @@ struct rooted_heap {
 MUST_USE struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer);
 
 /* heap_load(), and then that. */
-MUST_USE struct error *rooted_heap_load(struct rooted_heap *heap,
-                                        const struct invocation *invocation,
+MUST_USE struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invocation,
                                         const struct heap_settings *settings);
 void rooted_heap_deinit(struct rooted_heap *heap);
 

@@ -38,7 +38,9 @@ static struct error *flag_buffer_size(const struct flag *flag, const char *text,
 #define SETTING(name) offsetof(struct heap_capture_settings, name)
 
 const struct flag heap_capture_flags[] = {
-    {.group = target_flags, .offset = SETTING(target)},
+    {.group = target_flags, .offset = SETTING(live.target)},
+    {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
+     "Dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it."},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
      "agent, which loses nothing and takes next to no memory in the process; eventpipe, which "
      "loads no code into it; or auto (the default): the agent if it can be loaded.",
@@ -219,8 +221,8 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
     return NULL;
 }
 
-struct error *heap_capture(const struct heap_capture_settings *settings, struct target *target,
-                           struct heap_graph *graph)
+static struct error *dump(const struct heap_capture_settings *settings, struct target *target,
+                          struct heap_graph *graph)
 {
     struct ipc_client *client = &target->client;
     CLEANUP(capture_deinit)
@@ -237,4 +239,41 @@ struct error *heap_capture(const struct heap_capture_settings *settings, struct 
     TRY(walk(settings, client, &runtime, &capture.sink));
     TRY(build(&capture, client, graph));
     return name_origin(&before, &runtime, graph);
+}
+
+struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
+                           struct invocation *invocation)
+{
+    TRY(live_init(live, &settings->live, invocation));
+    if (settings->live.duration && !live->request.command)
+        return error_usage("--duration needs a command after '--'");
+    live->request.keeps_off_stdout = true;
+    return live_connect(live);
+}
+
+static struct error *let_command_run(struct live *live)
+{
+    const struct ipc_client *client = &live->target.client;
+
+    if (!live->settings->duration)
+        notify(client->observer, NOTICE_INFO, "Running %s. Ctrl-C dumps its heap, and ends it.",
+               live->launch.name);
+    TRY(live_let_run(live));
+    if (TAKE_AND_RESET(live->untraced_count, 0) > 0)
+        notify(client->observer, NOTICE_WARNING,
+               "the command started several .NET processes, and this is the heap of the first, %s. "
+               "For another, start the command yourself and use -p.",
+               client->label);
+    return NULL;
+}
+
+struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
+                           struct heap_graph *graph)
+{
+    if (!live->request.command)
+        return dump(settings, &live->target, graph);
+    TRY(let_command_run(live));
+    struct error *error = dump(settings, &live->target, graph);
+    live_finish(live);
+    return error;
 }

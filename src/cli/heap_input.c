@@ -101,26 +101,29 @@ struct error *heap_load_file(const char *path, struct observer *observer, struct
 }
 
 static struct error *load_process(const struct heap_capture_settings *settings,
-                                  struct observer *observer, struct heap_graph *graph)
+                                  struct invocation *invocation, struct heap_graph *graph)
 {
-    CLEANUP(target_deinit) struct target target = {0};
+    CLEANUP(live_deinit) struct live live = {0};
 
-    console_catch_interrupts();
-    TRY(target_init(&target, &settings->target, observer));
-    return heap_capture(settings, &target, graph);
+    TRY(heap_connect(&live, settings, invocation));
+    TRY(heap_capture(settings, &live, graph));
+    console_release_interrupts(); /* the analysis has nothing to clean up */
+    return NULL;
 }
 
-struct error *heap_load(const struct invocation *invocation, const struct heap_settings *settings,
+struct error *heap_load(struct invocation *invocation, const struct heap_settings *settings,
                         struct heap_graph *graph)
 {
     const struct words *operands = &invocation->arguments.operands;
-    bool is_live = target_is_given(&settings->capture.target);
+    bool is_live = heap_target_is_given(&settings->capture, invocation);
 
     if (is_live == (operands->count > 0))
         return error_hint(
             error_usage(is_live ? "a file and a process are both given" : "no heap is given"),
             "Name either a .gcdump or .nettrace file, or a process with -p PID.");
     if (is_live)
-        return load_process(&settings->capture, invocation->observer, graph);
+        return load_process(&settings->capture, invocation, graph);
+    if (settings->capture.live.duration)
+        return error_usage("--duration needs a command after '--'");
     return heap_load_file(operands->items[0], invocation->observer, graph);
 }

@@ -18,7 +18,7 @@ extern const struct flag heap_flags[];
  */
 
 /* The process that the settings name, or else the file of the first operand. */
-MUST_USE struct error *heap_load(const struct invocation *invocation,
+MUST_USE struct error *heap_load(struct invocation *invocation,
                                  const struct heap_settings *settings, struct heap_graph *graph);
 
 MUST_USE struct error *heap_load_file(const char *path, struct observer *observer,

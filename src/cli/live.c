@@ -300,6 +300,29 @@ static void await_exit(struct live *live, int64_t deadline)
     }
 }
 
+struct error *live_let_run(struct live *live)
+{
+    struct ipc_client *client = &live->target.client;
+    int64_t duration = live->settings->duration;
+
+    live->stop_at = duration ? deadline_after(duration) : NO_DEADLINE;
+    TRY(ipc_resume(client));
+    for (bool is_due = false; !is_due;) {
+        /* One more round after an interrupt takes its echo in. */
+        is_due = live->interrupted_at || clock_monotonic() >= live->stop_at;
+        TRY(unless_cancelled(greet_newcomers(live, deadline_after(CHECK_INTERVAL), false)));
+        take_interrupt(live);
+        if (!process_refresh(&client->process)) {
+            live->untraced_count = 0;
+            live_finish(live);
+            return error_hint(error_new("%s ended too early", client->label),
+                              "It must still be running after --duration, or at Ctrl-C.");
+        }
+    }
+    live->mixer.is_stopping = true;
+    return NULL;
+}
+
 void live_finish(struct live *live)
 {
     struct observer *observer = live->mixer.observer;

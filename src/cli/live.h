@@ -55,6 +55,12 @@ MUST_USE struct error *live_connect(struct live *live);
 
 MUST_USE struct error *live_start(struct live *live);
 
+/*
+ * In place of live_start(): lets the command run untraced for the duration, or until an interrupt.
+ * It is an error if its first runtime ends before that.
+ */
+MUST_USE struct error *live_let_run(struct live *live);
+
 /* The process's label, or how many there are. */
 const char *live_label(const struct live *live);
 
