@@ -170,6 +170,9 @@ TEST(an_even_heap_has_no_suspect)
 RUN_TESTS(cmocka_unit_test(a_collection_is_named_with_the_object_that_owns_it),
           cmocka_unit_test(no_byte_is_counted_for_two),
           cmocka_unit_test(a_reference_back_from_the_pile_is_no_second_holder),
+          cmocka_unit_test(the_array_of_static_fields_is_no_second_holder),
+          cmocka_unit_test(another_root_is_a_second_holder),
+          cmocka_unit_test(a_large_array_is_not_named_after_its_few_elements),
           cmocka_unit_test(many_handles_are_one_suspect),
           cmocka_unit_test(what_no_root_reaches_is_not_called_a_leak),
           cmocka_unit_test(an_even_heap_has_no_suspect))
