@@ -29,6 +29,19 @@ def test_five_dumps_in_a_row_are_exact(clrlens, start_workload, dump, gc):
     assert target.finish() == 0
 
 
+@pytest.mark.runtimes(10)
+def test_types_are_cleared_only_beside_another_tool(clrlens, start_workload, dump, tmp_path):
+    target = start_workload("planted", f"count={COUNT}")
+    # The runtime may be slow to close the connection on which it has just greeted us.
+    wait_until(lambda: "Clearing" not in collect(clrlens, dump, "-p", target.pid, "-v").stderr,
+               "a dump in a single session")
+    with clrlens.start("record", "-p", target.pid, "--clrevents", "exception",
+                       "-o", tmp_path / "trace") as recorder:
+        recorder.wait_for_output("Recording")
+        assert "Clearing" in collect(clrlens, dump, "-p", target.pid, "-v").stderr
+    assert_planted(clrlens, dump, COUNT)
+
+
 @pytest.mark.parametrize("gc", [WORKSTATION_GC, SERVER_GC], ids=["workstation", "server"])
 def test_a_program_that_collects_constantly(clrlens, start_workload, dump, gc):
     target = start_workload("planted", f"count={COUNT}", "collecting", env=gc)

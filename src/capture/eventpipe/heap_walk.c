@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/eventpipe/session.h"
 #include "capture/eventpipe/walk_buffer.h"
+#include "capture/process/socket.h"
 #include "clr/providers.h"
 #include "formats/nettrace/reader.h"
 
@@ -40,12 +41,14 @@ static struct error *clear_type_table(struct ipc_client *client)
 }
 
 /*
- * That session takes 100 ms. From .NET 10 on, the end of any other session clears the table too, so
- * it is needed only to learn whether a later runtime can block.
+ * That session takes 100 ms. From .NET 10 on, the end of any session clears the table too. So it is
+ * needed only to outlast the session of a tool that has just died, which ends within that time, and
+ * to learn whether a later runtime can block.
  */
 static struct error *prepare(struct ipc_client *client, unsigned runtime_major)
 {
-    if (runtime_major != FIRST_SELF_CLEARING_RUNTIME)
+    if (runtime_major != FIRST_SELF_CLEARING_RUNTIME || client->listener ||
+        !process_socket_is_idle(&client->process))
         return clear_type_table(client);
     client->newest_collect = COLLECT_EVENT_FILTER;
     return NULL;

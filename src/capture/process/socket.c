@@ -70,6 +70,22 @@ static bool may_hold_socket(const struct process *process, uint64_t inode)
     return false;
 }
 
+/* Whether a line of net/unix is that of the process's socket, or of a connection to it. */
+static bool is_diagnostics_line(const struct process *process, const struct socket_path *usual,
+                                const char *line)
+{
+    const char *bound = skip_words(line, PATH_FIELD);
+    char pattern[64];
+
+    snprintf(pattern, sizeof(pattern), "dotnet-diagnostic-%d-*", process->inner_pid);
+    return glob_match(pattern, path_base_name(bound)) || strcmp(bound, usual->text) == 0;
+}
+
+static bool is_listening_line(const char *line)
+{
+    return strtoul(skip_words(line, FLAGS_FIELD), NULL, 16) & FLAG_LISTENING;
+}
+
 /*
  * Replaces the usual path with the one that the process has bound, if any. The kernel remembers it
  * even when the file is gone, and knows nothing of the files that dead processes left.
@@ -77,20 +93,33 @@ static bool may_hold_socket(const struct process *process, uint64_t inode)
 static bool find_bound_path(const struct process *process, struct socket_path *path)
 {
     CLEANUP(buffer_deinit) struct buffer table = {0};
-    char pattern[64];
 
-    snprintf(pattern, sizeof(pattern), "dotnet-diagnostic-%d-*", process->inner_pid);
     read_clue(process, "net/unix", &table);
     for_each_line (line, &table) {
-        const char *bound = skip_words(line, PATH_FIELD);
-        if ((strtoul(skip_words(line, FLAGS_FIELD), NULL, 16) & FLAG_LISTENING) &&
-            (glob_match(pattern, path_base_name(bound)) || strcmp(bound, path->text) == 0) &&
+        if (is_listening_line(line) && is_diagnostics_line(process, path, line) &&
             may_hold_socket(process, strtoull(skip_words(line, INODE_FIELD), NULL, 10))) {
-            snprintf(path->text, sizeof(path->text), "%s", bound);
+            snprintf(path->text, sizeof(path->text), "%s", skip_words(line, PATH_FIELD));
             return true;
         }
     }
     return false;
+}
+
+bool process_socket_is_idle(const struct process *process)
+{
+    CLEANUP(buffer_deinit) struct buffer table = {0};
+    struct socket_path path = usual_path(process);
+    bool is_listening = false;
+
+    read_clue(process, "net/unix", &table);
+    for_each_line (line, &table) {
+        if (!is_diagnostics_line(process, &path, line))
+            continue;
+        if (!is_listening_line(line))
+            return false;
+        is_listening = true;
+    }
+    return is_listening;
 }
 
 static struct error *open_socket(const struct process *process, const char *path, int *socket_fd)

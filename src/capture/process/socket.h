@@ -14,3 +14,6 @@ bool process_has_usual_socket(const struct process *process);
 
 /* The error for a process that we have no right to examine. */
 MUST_USE struct error *process_denied(const struct process *process);
+
+/* Whether it is known to hold no connection on that socket, not even that of a tool that died. */
+bool process_socket_is_idle(const struct process *process);
