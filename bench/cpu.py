@@ -27,8 +27,8 @@ def traced(tool: str, target: Target, trace: Path) -> Iterator[None]:
         yield
         return
     if tool == PEER:
-        job = get_peer("dotnet-trace").start("collect", "-p", target.pid, "-o", trace, "--providers",
-                                             "Microsoft-DotNETCore-SampleProfiler",
+        job = get_peer("dotnet-trace").start("collect", "-p", target.pid, "-o", trace,
+                                             "--providers", "Microsoft-DotNETCore-SampleProfiler",
                                              env=target.peer_env)
     else:
         job = CLRLENS.start(*tool.split(), "-p", target.pid, "-o", trace)

@@ -1,6 +1,7 @@
 #include "cli/kernel_tracing.h"
 
 #include "base/units.h"
+#include "clr/providers.h"
 
 #define RUNTIME_SAMPLER "dotnet-sampled-thread-time"
 
@@ -61,9 +62,10 @@ static struct error *start(struct kernel_tracing *tracing, struct live *live,
     bool is_own_choice = plan_is_empty(&live->plan);
     struct feed *feed;
 
-    live->plan.profiles_need_names = true;
-    if (is_own_choice)
+    if (is_own_choice) {
         TRY(plan_add_keywords(&live->plan, "gc", NULL));
+        TRY(vec_push(&live->plan.helpers, CLR_RUNTIME));
+    }
     if (count > 0 && processes->pid == 0)
         return fall_back(live, error_new("perf events cannot reach a process outside our pid "
                                          "namespace"));

@@ -45,6 +45,7 @@ struct error *recorder_init(struct recorder *recorder, const struct recorder_set
         .census = {.plan = &recorder->live.plan},
     };
     TRY(live_init(&recorder->live, &settings->live, invocation));
+    recorder->live.plan.has_kernel_events = kernel_is_asked_for(&settings->kernel);
     recorder->live.request.keeps_off_stdout = recorder->path && is_standard_stream(recorder->path);
     if (recorder->live.request.keeps_off_stdout && isatty(STDOUT_FILENO))
         return error_usage("a trace is binary, and standard output is a terminal");

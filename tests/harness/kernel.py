@@ -20,11 +20,13 @@ sys.exit(ctypes.CDLL(None).syscall({_PERF_EVENT_OPEN}, attributes, 0, -1, -1, ct
 # The filter loads the call's number, and answers EPERM to perf_event_open, as Docker's does.
 _FORBID = f"""
 import ctypes, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 1, {_PERF_EVENT_OPEN}), (6, 0, 0, 0x50001), (6, 0, 0, 0x7fff0000)]
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, {_PERF_EVENT_OPEN}),
+         (6, 0, 0, 0x50001), (6, 0, 0, 0x7fff0000)]
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
 prctl, NO_NEW_PRIVS, SET_SECCOMP, zero = ctypes.CDLL(None).prctl, 38, 22, ctypes.c_long(0)
 assert prctl(NO_NEW_PRIVS, ctypes.c_long(1), zero, zero, zero) == 0
-assert prctl(SET_SECCOMP, ctypes.c_long(2), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+program = struct.pack("HP", len(steps), ctypes.addressof(code))
+assert prctl(SET_SECCOMP, ctypes.c_long(2), program) == 0
 os.execvp(sys.argv[1], sys.argv[1:])
 """
 

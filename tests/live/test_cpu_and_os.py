@@ -17,6 +17,8 @@ HEAVY, LIGHT = "Workloads.Split.Heavy", "Workloads.Split.Light"
 OWN_EVENTS = ("--providers", "Workloads-Split", "--clrevents", "gc")
 # Enough samples that chance moves a share by a fifth of the tolerance, at most.
 FAST = ("--frequency", 3001)
+# Longer than what a kernel copies of a path.
+LONG_NAME = "very-" * 34 + "absent"
 PERF_MAP = {"DOTNET_PerfMapEnabled": "3"}
 
 
@@ -202,7 +204,7 @@ def timeline(default_runtime):
     with Workload(default_runtime, "split") as target:
         with Recording(target, "--cpu", "--os", *FAST, *OWN_EVENTS) as recording:
             (target.tmpdir / "présent").touch()
-            for name in ("présent", "absent"):
+            for name in ("présent", LONG_NAME):
                 target.ask(f"open path={target.tmpdir / name}")
             target.ask("nap ms=400")
             recording.child = int(target.ask("run program=true"))
@@ -212,7 +214,7 @@ def timeline(default_runtime):
 
 @pytest.fixture
 def opens(timeline):
-    if missing := re.search("no file opens.*|file opens will have no names.*", timeline.stderr):
+    if missing := re.search("no file opens.*", timeline.stderr):
         pytest.skip(missing[0])
     return timeline
 
@@ -228,7 +230,7 @@ def test_opens_are_reported_with_result_and_caller(opens):
     found = {row["path"].rpartition("/")[2]: (row["count"], row["result"], row["method"])
              for row in rows}
     assert found["présent"] == (1, "opened", "Workloads.Split.Open")
-    assert found["absent"] == (1, "ENOENT", "Workloads.Split.Open")
+    assert found[LONG_NAME] == (1, "ENOENT", "Workloads.Split.Open")
 
 
 def test_a_wait_has_one_stack_from_the_kernel_to_main(timeline):
@@ -275,6 +277,19 @@ def test_ids_agree_in_another_pid_namespace(perf_events, split):
             if HEAVY in row["stack"]} == {(1, burning["tid"])}
 
 
+@pytest.mark.root
+def test_a_time_namespace_keeps_the_order(perf_events, split):
+    wrapper = ["unshare", "--time", "--monotonic=1000", "--fork"]
+    if Tool(wrapper).run("true", code=None).code != 0:
+        pytest.skip("there are no time namespaces")
+    target = split(prefix=wrapper)
+    with Recording(target, "--os", *OWN_EVENTS) as recording:
+        target.ask("burn ms=1")
+    [burning] = recording.events("Burning")
+    assert [row["event"] for row in recording.events("ThreadCreate,Burning")
+            if row["tid"] == burning["tid"]] == ["ThreadCreate", "Burning"]
+
+
 def test_a_command_is_traced_from_its_exec(perf_events, default_runtime, tmp_path):
     trace = tmp_path / "trace.nettrace"
     command = workload_tool(default_runtime).under("sh", "-c", '"$@"; true', "sh")
@@ -316,16 +331,24 @@ def test_a_ring_of_a_killed_process_has_names(perf_events, split):
     assert self_times(recording.trace).most_common(1)[0][0] == HEAVY
 
 
+def test_an_event_of_the_kernel_can_stop_the_recording(perf_events, split):
+    target = split()
+    with Recording(target, "--os", "--stop-when", 'Name == "true"') as recording:
+        target.ask("run program=true")
+        recording.job.process.wait()
+    assert "having met the condition" in recording.stderr
+
+
 def test_lost_records_are_counted(perf_events, split):
     target = split()
     with Recording(target, "--cpu", "--frequency", 10000, code=3) as recording:
         recording.job.process.send_signal(signal.SIGSTOP)
-        target.ask("burn ms=500")
+        target.ask("burn ms=1000")
         recording.job.process.send_signal(signal.SIGCONT)
     [info] = CLRLENS.rows("info", recording.trace)
     assert f"the kernel lost {info['lost_events']:,} records" in recording.stderr
     assert "--buffersize" not in recording.stderr
-    assert info["lost_events"] + recording.count("cpu") == pytest.approx(5000, rel=0.4)
+    assert info["lost_events"] + recording.count("cpu") == pytest.approx(10000, rel=0.4)
 
 
 @pytest.mark.parametrize("tool, sleepers, cause", [

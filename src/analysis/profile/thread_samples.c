@@ -115,7 +115,8 @@ static struct error *on_switch(void *context, const struct event *event, const s
     if (!sampler->trace->is_picked || sampler->metric == &cpu_metric)
         return NULL;
     TRY(sample_of_event(sampler, event, &sample));
-    if (event->stack == NO_STACK)
+    struct stack stack = catalog_stack(sampler->trace->catalog, event->stack);
+    if (stack.depth == 0 || stack.addresses[stack.depth - 1] == STACK_CUT)
         sample.site = (uint32_t)map_get(&threads->last_waits, thread_key(event), sample.site);
     map_remove(&threads->last_waits, thread_key(event));
     int64_t start = MAX(sampler->trace->asked.start, 0);

@@ -72,19 +72,26 @@ static struct error *intern_addresses(struct facts *facts, struct fact *fact)
     return catalog_intern_stack(facts->catalog, stack, &fact->stack);
 }
 
-static struct error *read_stack(struct facts *facts, struct cursor chain, struct cursor *rest,
-                                struct fact *fact)
+/* `rest` is what follows the call chain and the tracepoint's record. */
+static struct user_stack read_user_stack(struct cursor rest, const struct fact *fact)
 {
     struct user_stack user = {.pid = fact->pid, .time = fact->time, .copy = cursor_over(NULL, 0)};
+
+    if (cursor_u64(&rest) == PERF_SAMPLE_REGS_ABI_64) {
+        cursor_copy(&rest, &user.registers, sizeof(user.registers));
+        struct cursor room = cursor_slice(&rest, cursor_u64(&rest));
+        user.copy = cursor_slice(&room, cursor_u64(&rest));
+    }
+    return user;
+}
+
+static struct error *read_stack(struct facts *facts, struct cursor chain, struct user_stack user,
+                                struct fact *fact)
+{
     address_list *addresses = &facts->addresses;
 
     TRY(split_chain(facts, chain, &user.chain));
     bool is_cut = addresses->count + user.chain.depth >= facts->attachment->probes.deepest_chain;
-    if (cursor_left(rest) > 0 && cursor_u64(rest) == PERF_SAMPLE_REGS_ABI_64) {
-        cursor_copy(rest, &user.registers, sizeof(user.registers));
-        struct cursor room = cursor_slice(rest, cursor_u64(rest));
-        user.copy = cursor_slice(&room, cursor_u64(rest));
-    }
     TRY(unwind(&facts->unwinder, &user, addresses));
     if (is_cut && *vec_last(addresses) != STACK_CUT)
         TRY(vec_push(addresses, STACK_CUT));
@@ -116,6 +123,16 @@ static enum file_access access_of(const struct probe *probe, struct cursor raw)
     return accesses[tracepoint_integer(raw, probe->flags) & O_ACCMODE];
 }
 
+/* Few kernels copy a path, and those only its start. But .NET passes one that lies on the stack. */
+static const char *path_of(const struct probe *probe, struct cursor raw, struct user_stack user)
+{
+    cursor_take(&user.copy,
+                (uint64_t)tracepoint_integer(raw, probe->path_address) - user.registers.stack);
+    const char *whole = cursor_string(&user.copy);
+
+    return user.copy.overrun ? tracepoint_string(raw, probe->path) : whole;
+}
+
 static struct error *take_sample(struct facts *facts, struct cursor body, struct fact *fact)
 {
     static const enum fact_kind kinds[] = {
@@ -129,15 +146,17 @@ static struct error *take_sample(struct facts *facts, struct cursor body, struct
     bool has_raw = probe->attributes.sample_type & PERF_SAMPLE_RAW;
     struct cursor chain = cursor_slice(&body, has_stack ? cursor_u64(&body) * sizeof(uint64_t) : 0);
     struct cursor raw = cursor_slice(&body, has_raw ? cursor_u32(&body) : 0);
+    struct user_stack user = read_user_stack(body, fact);
 
     fact->kind = kinds[probe->role];
-    fact->path = tracepoint_string(raw, probe->path);
-    if (probe->role == PROBE_OPEN_ENTRY)
+    if (probe->role == PROBE_OPEN_ENTRY) {
+        fact->path = path_of(probe, raw, user);
         fact->access = access_of(probe, raw);
-    else
+    } else if (probe->role == PROBE_OPEN_EXIT) {
         fact->result = tracepoint_integer(raw, probe->result);
+    }
     if (has_stack)
-        TRY(read_stack(facts, chain, &body, fact));
+        TRY(read_stack(facts, chain, user, fact));
     return add(facts, fact);
 }
 

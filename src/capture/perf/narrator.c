@@ -84,6 +84,7 @@ static struct error *follow(struct narrator *narrator, struct task task,
 
     if (!task.inner_tid || !task.inner_pid)
         guess_inner_ids(&task, relative);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): too deep for it to see the error */
     TRY(vec_entry(&narrator->threads, &narrator->places, (uint64_t)task.tid, thread));
     TRY_ALLOC(count = map_entry(&narrator->thread_counts, (uint64_t)task.pid));
     *count += (*thread)->task.tid == 0;

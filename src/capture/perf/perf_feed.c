@@ -6,11 +6,9 @@
 
 #include "base/clock.h"
 #include "capture/perf/narrator.h"
-#include "capture/process/lines.h"
 
 #define CPU_RING (4 * MB)
 #define OS_RING (16 * MB)
-#define LARGEST_STACK_COPY (8 * KB)
 
 /* A record bears a time from before it is written, and a virtual CPU may be paused in between. */
 #define WRITING_TIME (100 * MILLISECOND)
@@ -19,7 +17,6 @@
 #define CLOSE_WATCH (10 * MILLISECOND)
 
 enum {
-    STACKS_IN_A_RING = 512,
     MOST_ROUNDS = 8, /* of attaching to the threads that began during the round before */
 };
 
@@ -185,17 +182,6 @@ static void destroy(struct feed *feed)
     free(perf);
 }
 
-/* Perf's times are those of the host. */
-static int64_t time_namespace_offset(void)
-{
-    CLEANUP(buffer_deinit) struct buffer offsets = {0};
-    CLEANUP(error_cleanup)
-    struct error *none = process_read_file(getpid(), "timens_offsets", &offsets);
-    const char *line = lines_find(&offsets, "monotonic") ?: "";
-
-    return strtoll(line, NULL, 10) * SECOND + strtoll(skip_words(line, 1), NULL, 10);
-}
-
 static struct error *prepare_waking(struct perf_feed *perf)
 {
     struct timespec period = {.tv_nsec = perf->awaits_launch ? CLOSE_WATCH : 0};
@@ -234,8 +220,7 @@ static struct error *start(struct perf_feed *perf, const struct perf_feed_option
     TRY(vec_append(&perf->roots, options->processes, options->process_count));
     TRY(probes_choose(&attachment->probes, wishes, example, attachment->observer));
     TRY(rings_init(&attachment->rings, wishes->os_events ? OS_RING : CPU_RING));
-    probes_copy_stacks(&attachment->probes, (uint32_t)MIN(attachment->rings.size / STACKS_IN_A_RING,
-                                                          LARGEST_STACK_COPY));
+    probes_copy_stacks(&attachment->probes, attachment->rings.size);
     TRY(prepare_waking(perf));
     TRY(narrator_init(&perf->narrator));
     *perf->outcome = (struct perf_outcome){attachment->probes.sees_kernel,
@@ -253,7 +238,7 @@ struct error *perf_feed_create(const struct perf_feed_options *options, struct f
         .feed = {receive, next, stop, destroy, .label = "the kernel", .fd = -1},
         .outcome = options->outcome,
         .attachment = {.observer = options->observer},
-        .facts = {&perf->attachment, options->catalog, time_namespace_offset()},
+        .facts = {&perf->attachment, options->catalog, process_clock_offset(getpid())},
         .narrator = {&perf->attachment.probes, options->catalog},
         .awaits_launch = options->process_count == 0,
         .timer = -1,

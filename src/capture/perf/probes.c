@@ -9,6 +9,12 @@
 /* PERF_FORMAT_LOST, which only the headers of Linux 6.0 and later have. */
 #define FORMAT_LOST (1U << 4)
 
+#define LARGEST_STACK_COPY (8 * KB)
+
+enum {
+    STACKS_IN_A_RING = 512 /* at least; and a second's worth of CPU samples */
+};
+
 static struct probe *add(struct probes *probes, enum probe_role role, uint32_t type,
                          uint64_t config)
 {
@@ -68,6 +74,7 @@ static struct error *add_tracepoint(struct probes *probes, enum probe_role role,
     struct probe *probe = add(probes, role, PERF_TYPE_TRACEPOINT, tracepoint_id(&format));
     probe->attributes.sample_type |= PERF_SAMPLE_RAW | (is_entry ? PERF_SAMPLE_CALLCHAIN : 0);
     probe->path = tracepoint_field(&format, "__filename_val");
+    probe->path_address = tracepoint_field(&format, "filename");
     probe->flags = tracepoint_field(&format, "flags");
     probe->result = tracepoint_field(&format, "ret");
     return NULL;
@@ -102,7 +109,7 @@ static struct error *add_files(struct probes *probes, pid_t tid, struct observer
     }
     if (entry->path.size == 0)
         notify(observer, NOTICE_WARNING,
-               "file opens will have no names: this kernel's tracepoints do not copy them");
+               "some file opens will have no names: this kernel's tracepoints do not copy them");
     return NULL;
 }
 
@@ -156,15 +163,18 @@ struct error *probes_choose(struct probes *probes, const struct perf_wishes *wis
     return NULL;
 }
 
-void probes_copy_stacks(struct probes *probes, uint32_t size)
+void probes_copy_stacks(struct probes *probes, size_t ring_size)
 {
-    for (size_t i = 0; i < probes->count && UNWINDER_REGISTERS; i++) {
+    for (size_t i = 0; i < probes->count; i++) {
         struct probe *probe = &probes->items[i];
-        if (!(probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
+        if (UNWINDER_REGISTERS == 0 || !(probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
             continue;
+        size_t rate = probe->role == PROBE_CPU ? (size_t)(SECOND / probes->interval) : 0;
+        size_t size = MIN(ring_size / MAX(rate, STACKS_IN_A_RING), LARGEST_STACK_COPY);
         probe->attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         probe->attributes.sample_regs_user = UNWINDER_REGISTERS;
-        probe->attributes.sample_stack_user = size;
+        probe->attributes.sample_stack_user =
+            (uint32_t)(size - size % sizeof(uint64_t)) ?: sizeof(uint64_t);
     }
 }
 

@@ -25,6 +25,7 @@ struct probe {
     enum probe_role role;
     struct perf_event_attr attributes;
     struct tracepoint_field path;
+    struct tracepoint_field path_address;
     struct tracepoint_field flags;
     struct tracepoint_field result;
 };
@@ -43,8 +44,8 @@ struct probes {
 MUST_USE struct error *probes_choose(struct probes *probes, const struct perf_wishes *wishes,
                                      pid_t tid, struct observer *observer);
 
-/* Has each stack come with this many bytes of the thread's own, for the unwinder. */
-void probes_copy_stacks(struct probes *probes, uint32_t size);
+/* Has each call chain come with as much of the thread's stack as rings of this size can afford. */
+void probes_copy_stacks(struct probes *probes, size_t ring_size);
 
 /* Leaves out file opens, which take most of the descriptors. False if there were none. */
 bool probes_drop_files(struct probes *probes);

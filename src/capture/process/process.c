@@ -88,6 +88,15 @@ bool process_refresh(struct process *process)
     return true;
 }
 
+int64_t process_clock_offset(pid_t pid)
+{
+    CLEANUP(buffer_deinit) struct buffer offsets = {0};
+
+    error_destroy(process_read_file(pid, "timens_offsets", &offsets));
+    const char *line = lines_find(&offsets, "monotonic") ?: "";
+    return strtoll(line, NULL, 10) * SECOND + (int64_t)nth_number(line, 1);
+}
+
 const char *environment_find(const struct buffer *environment, const char *name)
 {
     const char *entry = buffer_string(environment);

@@ -28,6 +28,9 @@ bool process_refresh(struct process *process);
 /* Appends /proc/PID/`name`. */
 MUST_USE struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents);
 
+/* How far its monotonic clock is ahead of the host's, which perf uses. 0 if that is unknown. */
+int64_t process_clock_offset(pid_t pid);
+
 /* The value in a block of "NAME=value" strings, such as the file "environ", or NULL. */
 const char *environment_find(const struct buffer *environment, const char *name);
 

@@ -4,6 +4,7 @@
 #include "capture/record/naming.h"
 #include "capture/record/profiles.h"
 #include "clr/describe.h"
+#include "clr/os_events.h"
 
 enum {
     FIRST_WITH_RUNDOWN_KEYWORDS = 9, /* versions of .NET */
@@ -99,12 +100,19 @@ static struct eventpipe_provider allocation_provider(unsigned runtime_major)
                                        LEVEL_INFORMATIONAL};
 }
 
+static bool is_from_kernel(const struct event_type *type)
+{
+    static const char *const providers[] = {OS_SAMPLES, OS_SYSTEM, OS_PROVIDER, NULL};
+
+    return glob_match_any(providers, type->provider);
+}
+
 bool plan_wants(const struct plan *plan, const struct event_type *type)
 {
     const struct eventpipe_provider *given = provider_list_find(&plan->providers, type->provider);
 
     if (strcmp(type->provider, CLR_RUNTIME) != 0)
-        return given;
+        return given || (plan->has_kernel_events && is_from_kernel(type));
     return (given && provider_enables(given, type->keywords, type->level)) ||
            clr_is_selected(&plan->picked, type->id) ||
            (plan->samples_allocations &&
@@ -130,7 +138,7 @@ bool plan_has_only_known_events(const struct plan *plan)
             strcmp(provider->name, CLR_SAMPLE_PROFILER) != 0)
             return false;
     }
-    return true;
+    return !plan->has_kernel_events;
 }
 
 bool plan_needs_sifting(const struct plan *plan)
@@ -145,7 +153,8 @@ static bool needs_names(const struct plan *plan)
 {
     if (plan->rundown != RUNDOWN_AS_NEEDED)
         return plan->rundown != RUNDOWN_NEVER;
-    return !plan->has_profile || plan->profiles_need_names || plan->picked.ids.count > 0;
+    return !plan->has_profile || plan->profiles_need_names || plan->has_kernel_events ||
+           plan->picked.ids.count > 0;
 }
 
 bool plan_names_early(const struct plan *plan)

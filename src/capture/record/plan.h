@@ -20,6 +20,7 @@ struct plan {
     bool has_profile;
     bool profiles_need_names;
     bool samples_allocations;
+    bool has_kernel_events; /* which another feed brings */
 
     struct observer *observer;
     uint64_t buffer_bytes;

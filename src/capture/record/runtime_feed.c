@@ -100,10 +100,13 @@ static struct error *receive(struct feed *feed)
     return NULL;
 }
 
-/* A process in a time namespace, or behind a router, has a clock of its own. */
+/* A process in a time namespace has a clock of its own. Behind a router, one that we cannot know.
+ */
 static void align_clock(struct runtime_feed *runtime)
 {
-    int64_t theirs = runtime->main.source->info.start_clock;
+    int64_t ahead =
+        process_clock_offset(runtime->client.process.pid) - process_clock_offset(getpid());
+    int64_t theirs = (int64_t)((uint64_t)runtime->main.source->info.start_clock - (uint64_t)ahead);
     bool is_ours = theirs >= runtime->feed.start && theirs <= clock_monotonic();
 
     runtime->latest = runtime->time_zero = is_ours ? theirs : runtime->feed.start;
