@@ -76,10 +76,14 @@ static struct error *check_operands(const struct command *command, const struct 
         return error_usage("%s does not run a command", command->name);
     if (given->operands.count < command->min_operands)
         return error_usage("%s needs %s", command->name, command->operands);
-    if (given->operands.count > command->max_operands)
-        return error_usage("unexpected argument '%s'",
-                           given->operands.items[command->max_operands]);
-    return NULL;
+    if (given->operands.count <= command->max_operands)
+        return NULL;
+
+    const char *extra = given->operands.items[command->max_operands];
+    struct error *error = error_usage("unexpected argument '%s'", extra);
+    if (command->can_launch && *extra && !extra[strspn(extra, "0123456789")])
+        return error_hint(error, "If that is a process, give it as -p %s.", extra);
+    return error;
 }
 
 static struct error *run_command(const struct command *command, char **words,

@@ -59,6 +59,7 @@ def memory_cgroup():
 
 def test_wrong_usage(assert_fails):
     assert_fails([], "no process was given", "-p PID", code=2)
+    assert_fails(["1234"], "unexpected argument", "-p 1234", code=2)
     assert_fails(["-p", "Shop"], "not a process id", "-n", code=2)
     assert_fails(["-p", os.getpid(), "-n", "Shop"], "only one of", "--help", code=2)
     assert_fails(["--diagnostic-port", "port,lisen"], "PATH,listen", "--help", code=2)
