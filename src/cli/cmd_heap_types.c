@@ -31,7 +31,7 @@ static const struct column columns[] = {
     {"type", COLUMN_TEXT},
     {"count", COLUMN_COUNT, COLUMN_SUMMED},
     {"bytes", COLUMN_BYTES, COLUMN_SUMMED},
-    {"module", COLUMN_TEXT},
+    {"module", COLUMN_TEXT, COLUMN_SPARE},
 };
 
 static const struct column retained_columns[] = {
@@ -39,7 +39,7 @@ static const struct column retained_columns[] = {
     {"count", COLUMN_COUNT, COLUMN_SUMMED},
     {"bytes", COLUMN_BYTES, COLUMN_SUMMED},
     {"retained_bytes", COLUMN_BYTES},
-    {"module", COLUMN_TEXT},
+    {"module", COLUMN_TEXT, COLUMN_SPARE},
 };
 
 static const struct table_spec spec = {"types", "types", TABLE_COLUMNS(columns)};

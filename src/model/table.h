@@ -30,6 +30,7 @@ enum column_flags {
     COLUMN_HIDDEN = 1 << 1,  /* from text only */
     COLUMN_KEY = 1 << 2,     /* a number that no other row has */
     COLUMN_INDEXED = 1 << 3, /* rows are looked up by it */
+    COLUMN_SPARE = 1 << 4,   /* a terminal leaves it out rather than cut other text too short */
 };
 
 struct column {

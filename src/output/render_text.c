@@ -11,6 +11,7 @@ enum {
     GAP = 2,
     LIST_INDENT = 4,
     NARROWEST_TEXT = 16,
+    READABLE_TEXT = 36,
     LOG_BATCH_ROWS = 256,
     DEEPEST_INDENT = 32
 };
@@ -96,6 +97,25 @@ static void write_line(struct text_table *text, const char *const *cells)
     }
 }
 
+static bool is_cramped(const struct text_table *text)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < text->columns.count; i++) {
+        size_t width = text->columns.items[i].width;
+        total += width > 0 ? MIN(width, READABLE_TEXT) + GAP : 0;
+    }
+    return total > text->style.width + GAP;
+}
+
+static void drop_spare_columns(struct text_table *text)
+{
+    for (size_t i = text->columns.count; i-- > 0 && is_cramped(text);) {
+        if (text->table.spec->columns[i].flags & COLUMN_SPARE)
+            text->columns.items[i].width = 0;
+    }
+}
+
 /* Takes from the widest text, a column at a time, until the line fits. A log is never cut. */
 static void fit_terminal(struct text_table *text)
 {
@@ -104,6 +124,7 @@ static void fit_terminal(struct text_table *text)
 
     if (text->style.width == 0 || spec->shape == TABLE_LOG)
         return;
+    drop_spare_columns(text);
     vec_for_each (column, &text->columns) {
         column->width = MIN(column->width, text->style.width);
         total += column->width > 0 ? column->width + GAP : 0;

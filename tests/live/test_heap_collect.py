@@ -1,8 +1,10 @@
 """`heap collect` over EventPipe finds exactly what was planted."""
 
 import re
+import shlex
 import signal
 import stat
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -27,6 +29,21 @@ def test_five_dumps_in_a_row_are_exact(clrlens, start_workload, dump, gc):
         assert collect(clrlens, dump, "-p", target.pid).stderr == ""
         assert_planted(clrlens, dump, count)
     assert target.finish() == 0
+
+
+@pytest.mark.runtimes(10)
+def test_tables_fit_a_narrow_terminal(clrlens, start_workload, dump):
+    def lines(width, *question):
+        command = shlex.join(clrlens.argv("heap", *question, dump))
+        script = ["script", "-qec", f"stty cols {width}; NO_COLOR=1 {command}", "/dev/null"]
+        return subprocess.check_output(script, stdin=subprocess.DEVNULL, text=True).splitlines()
+
+    collect(clrlens, dump, "-p", start_workload("planted", f"count={COUNT}").pid)
+    for question in ["types", "--retained"], ["dominators"], ["generations"]:
+        shown = lines(52, *question)
+        assert max(map(len, shown)) <= 52, shown
+    assert lines(52, "types")[0].split() == ["type", "count", "bytes"]
+    assert lines(120, "types")[0].split() == ["type", "count", "bytes", "module"]
 
 
 @pytest.mark.runtimes(10)

@@ -1,8 +1,9 @@
 #include "analysis/heap/generations.h"
 
 static const struct column columns[] = {
-    {"generation", COLUMN_TEXT}, {"count", COLUMN_COUNT},       {"bytes", COLUMN_BYTES},
-    {"percent", COLUMN_PERCENT}, {"largest_type", COLUMN_TEXT},
+    {"generation", COLUMN_TEXT},   {"count", COLUMN_COUNT},
+    {"bytes", COLUMN_BYTES},       {"percent", COLUMN_PERCENT, COLUMN_SPARE},
+    {"largest_type", COLUMN_TEXT},
 };
 
 static const struct table_spec spec = {"generations", "generations", TABLE_COLUMNS(columns)};

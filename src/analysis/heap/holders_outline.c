@@ -13,8 +13,12 @@ enum {
 };
 
 static const struct column columns[] = {
-    {"retained_bytes", COLUMN_BYTES}, {"percent", COLUMN_PERCENT}, {"bytes", COLUMN_BYTES},
-    {"address", COLUMN_ADDRESS},      {"depth", COLUMN_DEPTH},     {"type", COLUMN_TEXT},
+    {"retained_bytes", COLUMN_BYTES},
+    {"percent", COLUMN_PERCENT, COLUMN_SPARE},
+    {"bytes", COLUMN_BYTES, COLUMN_SPARE},
+    {"address", COLUMN_ADDRESS},
+    {"depth", COLUMN_DEPTH},
+    {"type", COLUMN_TEXT},
 };
 
 static const struct table_spec spec = {"dominators", "objects", TABLE_COLUMNS(columns)};
