@@ -43,7 +43,22 @@ static struct error *on_stop(void *context, const struct event *event, const str
     return locks->sampler.handle(locks->sampler.context, &sample);
 }
 
+/* A wait whose end was lost would pass for a deadlock, or lend its stack to a later wait. */
+static struct error *on_loss(void *context, const struct event *event, const struct value *fields)
+{
+    struct lock_sampler *locks = context;
+    struct lock_wait *wait;
+
+    (void)fields;
+    if (!event_is_loss(event))
+        return NULL;
+    TRY(vec_entry(&locks->waits, &locks->threads, thread_key(event), &wait));
+    wait->is_open = false;
+    return NULL;
+}
+
 static const struct subscription subscriptions[] = {
+    {OWN_PROVIDER, "*", on_loss},
     {CLR_RUNTIME, "ContentionStart", on_start, {"LockOwnerThreadID"}},
     {CLR_RUNTIME, "ContentionStop", on_stop, {"DurationNs"}},
     {0},

@@ -115,11 +115,33 @@ static struct error *on_catch(void *context, const struct event *event, const st
     return land(exceptions, flight, event->time);
 }
 
+static struct error *land_uncaught(struct exceptions *exceptions, struct thread_flights *thread,
+                                   int64_t time)
+{
+    while (thread->depth > 0)
+        TRY(land(exceptions, &thread->flights[--thread->depth], time));
+    return NULL;
+}
+
+/* The next catch may be that of a throw that was lost. */
+static struct error *on_loss(void *context, const struct event *event, const struct value *fields)
+{
+    struct exceptions *exceptions = context;
+    struct thread_flights *thread;
+
+    (void)fields;
+    if (!event_is_loss(event))
+        return NULL;
+    TRY(vec_entry(&exceptions->in_flight, &exceptions->threads, thread_key(event), &thread));
+    return land_uncaught(exceptions, thread, event->time);
+}
+
 static struct error *subscribe(struct report *report)
 {
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
         {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
+        {OWN_PROVIDER, "*", on_loss},
         {0},
     };
     struct exceptions *exceptions = exceptions_of(report);
@@ -173,10 +195,8 @@ static struct error *conclude(struct report *report)
     struct finding *finding = &report->finding;
     struct group type, thrower;
 
-    vec_for_each (thread, &exceptions->in_flight) {
-        while (thread->depth > 0)
-            TRY(land(exceptions, &thread->flights[--thread->depth], report->trace->latest));
-    }
+    vec_for_each (thread, &exceptions->in_flight)
+        TRY(land_uncaught(exceptions, thread, report->trace->latest));
     for (uint32_t id = 0; id < exceptions->outcomes.count; id++)
         TRY(add_outcome(exceptions, interner_get(&exceptions->landed, id),
                         exceptions->outcomes.items[id]));

@@ -247,6 +247,30 @@ TEST(throws_that_nobody_catches_are_all_counted)
                                               "[1,\"T\",\"T\",\"[no stack]\",\"0xabc\"]\n");
 }
 
+TEST(a_wait_whose_end_was_lost_is_no_deadlock)
+{
+    CLEANUP(rig_deinit) struct rig rig;
+
+    rig_init(&rig, &contention_report);
+    SEND(&rig, 1, 0, "ContentionStart_V1", 0);
+    deliver(&rig, &events_lost, MILLISECOND, &(struct buffer){0});
+    SEND(&rig, 2, 1990, "ContentionStart_V1", 0);
+    SEND(&rig, 2, 2000, "ContentionStop", 0);
+    assert_string_equal(written(&rig, false), "[\"[no stack]\",10,1,100,10,10,[]]\n");
+    assert_null(strstr(written(&rig, true), "deadlock"));
+}
+
+TEST(a_catch_after_a_loss_is_not_given_to_a_throw_before_it)
+{
+    CLEANUP(rig_deinit) struct rig rig;
+
+    rig_init(&rig, &exceptions_report);
+    SEND(&rig, 1, 0, "ExceptionThrown_V1", 0);
+    deliver(&rig, &events_lost, MILLISECOND, &(struct buffer){0});
+    SEND(&rig, 1, 2, "ExceptionCatchStart", 0xabc);
+    assert_string_equal(written(&rig, false), "[1,\"T\",\"T\",\"[no stack]\",null]\n");
+}
+
 /* Mostly small numbers, so that events refer to each other. */
 static void send_noise(struct rig *rig, const struct event_type *type, uint64_t *seed)
 {
@@ -296,4 +320,6 @@ RUN_TESTS(cmocka_unit_test(a_background_collection_gets_its_two_pauses_and_no_ot
           cmocka_unit_test(a_sample_weighs_its_round_but_not_an_absence_or_a_loss),
           cmocka_unit_test(a_wait_without_a_duration_is_timed_and_one_without_an_end_stands_out),
           cmocka_unit_test(throws_that_nobody_catches_are_all_counted),
+          cmocka_unit_test(a_wait_whose_end_was_lost_is_no_deadlock),
+          cmocka_unit_test(a_catch_after_a_loss_is_not_given_to_a_throw_before_it),
           cmocka_unit_test(any_events_in_any_order_give_a_report))
