@@ -91,18 +91,16 @@ static struct error *conclude(struct report *report)
     return report->options.only_large ? NULL : find_concern(alloc, total, large);
 }
 
-#define AMOUNTS                                                                                    \
-    {FIGURE_WEIGHT, {"bytes", COLUMN_BYTES, COLUMN_SUMMED}},                                       \
-        {FIGURE_COUNT, {"count", COLUMN_COUNT, COLUMN_SUMMED}},                                    \
-        {FIGURE_SHARE, {"percent", COLUMN_PERCENT}},                                               \
-        {FIGURE_LIVE_WEIGHT, {"live_bytes", COLUMN_BYTES, COLUMN_SUMMED}},                         \
-        {FIGURE_LIVE_AGE, {"age", COLUMN_COUNT}}, {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}},     \
-    {                                                                                              \
-        FIGURE_IS_APPROXIMATE,                                                                     \
-        {                                                                                          \
-            "approximate", COLUMN_ID, COLUMN_HIDDEN                                                \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define AMOUNTS \
+    {FIGURE_WEIGHT, {"bytes", COLUMN_BYTES, COLUMN_SUMMED}}, \
+    {FIGURE_COUNT, {"count", COLUMN_COUNT, COLUMN_SUMMED}}, \
+    {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, \
+    {FIGURE_LIVE_WEIGHT, {"live_bytes", COLUMN_BYTES, COLUMN_SUMMED}}, \
+    {FIGURE_LIVE_AGE, {"age", COLUMN_COUNT}}, \
+    {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}}, \
+    {FIGURE_IS_APPROXIMATE, {"approximate", COLUMN_ID, COLUMN_HIDDEN}}
+/* clang-format on */
 
 static const struct view views[] = {
     [BY_TYPE] = {"types", {{FIGURE_LABEL, {"type"}}, AMOUNTS}},

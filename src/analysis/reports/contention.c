@@ -85,16 +85,14 @@ static struct error *conclude(struct report *report)
     return NULL;
 }
 
-#define AMOUNTS                                                                                    \
-    {FIGURE_WEIGHT, {"wait_ms", COLUMN_DURATION, COLUMN_SUMMED}},                                  \
-        {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}},                                  \
-        {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, {FIGURE_MEAN, {"mean_ms", COLUMN_DURATION}},  \
-    {                                                                                              \
-        FIGURE_HEAVIEST,                                                                           \
-        {                                                                                          \
-            "max_ms", COLUMN_DURATION                                                              \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define AMOUNTS \
+    {FIGURE_WEIGHT, {"wait_ms", COLUMN_DURATION, COLUMN_SUMMED}}, \
+    {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}}, \
+    {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, \
+    {FIGURE_MEAN, {"mean_ms", COLUMN_DURATION}}, \
+    {FIGURE_HEAVIEST, {"max_ms", COLUMN_DURATION}}
+/* clang-format on */
 
 static struct error *write_table(struct report *report, struct table *table)
 {

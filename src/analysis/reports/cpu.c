@@ -83,15 +83,12 @@ static struct error *conclude(struct report *report)
     return NULL;
 }
 
-#define AMOUNTS                                                                                    \
-    {FIGURE_WEIGHT, {"self_ms", COLUMN_DURATION, COLUMN_SUMMED}},                                  \
-        {FIGURE_SHARE, {"self_percent", COLUMN_PERCENT}},                                          \
-    {                                                                                              \
-        FIGURE_SAMPLES,                                                                            \
-        {                                                                                          \
-            "samples", COLUMN_COUNT                                                                \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define AMOUNTS \
+    {FIGURE_WEIGHT, {"self_ms", COLUMN_DURATION, COLUMN_SUMMED}}, \
+    {FIGURE_SHARE, {"self_percent", COLUMN_PERCENT}}, \
+    {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}}
+/* clang-format on */
 
 static const struct view stacks = {"stacks", {AMOUNTS, {FIGURE_STACK, {"stack", COLUMN_STACK}}}};
 

@@ -218,20 +218,10 @@ static struct error *conclude(struct report *report)
     return NULL;
 }
 
-#define TYPE                                                                                       \
-    {                                                                                              \
-        FIGURE_LABEL,                                                                              \
-        {                                                                                          \
-            "type"                                                                                 \
-        }                                                                                          \
-    }
-#define COUNT                                                                                      \
-    {                                                                                              \
-        FIGURE_WEIGHT,                                                                             \
-        {                                                                                          \
-            "count", COLUMN_COUNT, COLUMN_SUMMED                                                   \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define TYPE {FIGURE_LABEL, {"type"}}
+#define COUNT {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}}
+/* clang-format on */
 
 static const struct view views[] = {
     [BY_DEFAULT] = {"kinds of exception",

@@ -114,14 +114,11 @@ static struct error *write_table(struct report *report, struct table *table)
     return table_end(table);
 }
 
-#define TIERS                                                                                      \
-    {FIGURE_LABEL, {"tier"}},                                                                      \
-    {                                                                                              \
-        FIGURE_SAMPLES,                                                                            \
-        {                                                                                          \
-            "count", COLUMN_COUNT                                                                  \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define TIERS \
+    {FIGURE_LABEL, {"tier"}}, \
+    {FIGURE_SAMPLES, {"count", COLUMN_COUNT}}
+/* clang-format on */
 
 static struct error *elaborate(struct report *report, struct table *table)
 {

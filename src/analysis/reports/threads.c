@@ -259,13 +259,9 @@ static struct error *write_table(struct report *report, struct table *table)
     return table_end(table);
 }
 
-#define COUNT                                                                                      \
-    {                                                                                              \
-        FIGURE_WEIGHT,                                                                             \
-        {                                                                                          \
-            "count", COLUMN_COUNT, COLUMN_SUMMED                                                   \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define COUNT {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}}
+/* clang-format on */
 
 static struct error *elaborate(struct report *report, struct table *table)
 {

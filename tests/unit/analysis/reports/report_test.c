@@ -193,7 +193,7 @@ TEST(a_random_sample_weighs_the_inverse_of_its_chance_and_silences_ticks)
     rig_init(&rig, &alloc_report);
     SEND(&rig, 1, 1, "AllocationSampled", 0, 0, 0, 0, 102400);
     SEND(&rig, 1, 2, "GCAllocationTick_V2", 0, 0, 0, 500000);
-    assert_string_equal(written(&rig, false), "[\"T\",161994,2,100,1,false]\n");
+    assert_string_equal(written(&rig, false), "[\"T\",161994,2,100,null,null,1,false]\n");
 }
 
 TEST(old_ticks_of_a_32_bit_process_give_bytes_but_no_count)
@@ -204,8 +204,9 @@ TEST(old_ticks_of_a_32_bit_process_give_bytes_but_no_count)
     rig.event.pointer_size = 4;
     SEND(&rig, 1, 1, "GCAllocationTick_V2", 0, 0, 0, 300000);
     SEND(&rig, 1, 2, "GCAllocationTick_V1", 100000);
-    assert_string_equal(written(&rig, false), "[\"T\",300000,null,75,1,true]\n"
-                                              "[\"[unknown type]\",100000,null,25,1,true]\n");
+    assert_string_equal(written(&rig, false),
+                        "[\"T\",300000,null,75,null,null,1,true]\n"
+                        "[\"[unknown type]\",100000,null,25,null,null,1,true]\n");
 }
 
 TEST(a_sample_weighs_its_round_but_not_an_absence_or_a_loss)
