@@ -70,6 +70,7 @@ def test_random_samples_are_weighed(clrlens, target, tmp_path):
     # The runtime misses one such array in 800.
     large = only(rows, method=TROUBLES + "AllocateLarge")
     assert 8 <= large["count"] == large["samples"] <= 10
+    assert "may be missed" in clrlens.run("report", "alloc", trace, "--large").stdout
 
 
 def test_every_grouping_has_the_same_total(clrlens, trace):

@@ -13,6 +13,10 @@
 
 #define LARGEST_SCALE 1e6
 
+#define RANDOM_CAVEAT                                                                              \
+    "Estimated from random samples, one for every 100 KB on average: a row with 100 samples is "   \
+    "good to about 10%."
+
 enum {
     KIND_LARGE = 1
 };
@@ -45,6 +49,7 @@ struct allocation_sampler {
     struct map manners; /* by process */
     bool has_random_samples;
     bool has_all_counts;
+    bool counts_large;
 
     /* For live bytes. A sample's weight is 0 if the filters have not picked it. */
     struct sample latest;
@@ -70,9 +75,11 @@ static const char *caveat_of(const struct allocation_sampler *allocations)
         return "Approximate: the runtime names only the object that completes each 100 KB. The "
                "total is right, and so are objects above that size, but a program that repeats "
                "itself can hide a smaller type.";
+    if (allocations->has_random_samples && allocations->counts_large)
+        return RANDOM_CAVEAT;
     if (allocations->has_random_samples)
-        return "Estimated from random samples, one for every 100 KB on average: a row with 100 "
-               "samples is good to about 10%.";
+        return RANDOM_CAVEAT " Even a large object may be missed; 'clrlens record --profile "
+                             "gc-verbose' sees each one above 100 KB.";
     return allocations->has_all_counts ? "Exact: every allocation was counted."
                                        : "Exact: every large object was counted.";
 }
@@ -156,6 +163,7 @@ static struct error *on_start(void *context, const struct event *event, const st
 
     allocations->follows_objects = fields[2].uint;
     allocations->started_at = event->time;
+    allocations->counts_large |= fields[0].uint || fields[1].uint;
     return add_manner(allocations, event,
                       (fields[0].uint ? COUNTS_ALL : 0) | (fields[1].uint ? COUNTS_LARGE : 0));
 }
