@@ -18,7 +18,9 @@ static struct error *flag_to(const struct flag *flag, const char *text, void *se
         limit->is_given = true;
         return flag_duration(flag, text, &limit->time);
     }
-    settings->has_format = true;
+    if (TAKE_AND_RESET(settings->has_format, true))
+        return error_hint(error_usage("'%s' would be a second format", text),
+                          "Export once for each. A second --to may only be a time, such as 12s.");
     return flag_choice(flag, text, &settings->export.format);
 }
 
@@ -38,7 +40,8 @@ static struct error *flag_metric(const struct flag *flag, const char *text, void
 }
 
 static const struct flag flags[] = {
-    {"to", 0, "FORMAT", flag_to, 0, "folded, speedscope, chromium or pprof",
+    {"to", 0, "FORMAT", flag_to, 0,
+     "folded, speedscope, chromium or pprof; --to TIME, below, may be given too",
      (const char *const[]){"folded", "speedscope", "chromium", "pprof", NULL}},
     {"metric", 0, "METRIC", flag_metric, offsetof(struct settings, export.metric),
      "cpu, wall, alloc, live, exceptions, contention or heap"},

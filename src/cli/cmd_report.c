@@ -114,6 +114,17 @@ static struct error *check_first_operand(const struct words *operands)
     return error_suggest(error_hint(error, "'clrlens --help' lists the reports."), &near);
 }
 
+static struct error *check_last_operand(const struct words *operands)
+{
+    const char *last = operands->items[operands->count - 1];
+
+    for (const struct report_kind *const *kind = report_kinds; *kind; kind++) {
+        if (strcmp((*kind)->name, last) == 0 && access(last, F_OK) != 0)
+            return error_usage("the report's name comes first: clrlens report %s FILE", last);
+    }
+    return NULL;
+}
+
 static struct error *run_highlights(struct invocation *invocation)
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
@@ -124,6 +135,7 @@ static struct error *run_highlights(struct invocation *invocation)
     const struct words *operands = &invocation->arguments.operands;
 
     TRY(check_first_operand(operands));
+    TRY(check_last_operand(operands));
     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, invocation->observer));
     TRY(trace_input_open(&input, operands));
     TRY(highlights_init(&highlights, &input.trace));

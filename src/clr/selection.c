@@ -197,8 +197,9 @@ struct error *clr_select_events(struct clr_selection *selection, const char *pat
         if (!clr_is_selected(selection, type.id))
             TRY(vec_push(&selection->ids, type.id));
     }
-    if (!has_matched)
-        return error_suggest(error_usage("no event of the runtime matches '%s'", pattern),
-                             &nearest);
-    return NULL;
+    if (has_matched)
+        return NULL;
+    struct error *error = error_usage("no event of the runtime matches '%s'", pattern);
+    error = error_hint(error, "An application's own events come with --providers NAME.");
+    return error_suggest(error, &nearest);
 }

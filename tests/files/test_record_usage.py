@@ -12,6 +12,7 @@ from harness import Tool
     (["--clrevents", "gc+exeption"], "exception"),
     (["--clrevents", "gc", "--clreventlevel", "verbos"], "verbose"),
     (["--event", "GCStrat"], "GCStart"),
+    (["--event", "OrderPlaced"], "--providers NAME"),
     (["--providers", "Mine:0xZZ"], "not a hexadecimal number"),
     (["--stop-when", "Dept == 2"], "Depth"),
     (["--stop-when", "Depth == "], "^"),

@@ -65,3 +65,13 @@ def test_a_mistake_is_named(clrlens, corpus, before, after, words):
 @pytest.mark.parametrize("name", corpus_names("nettrace/*"))
 def test_the_overview_fits_one_screen(clrlens, corpus, name):
     assert 3 <= len(clrlens.run("report", corpus / name).stdout.splitlines()) <= 30
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["report", "trace", "gc"], "clrlens report gc FILE"),
+    (["export", "trace", "--to", "folded", "--to", "pprof"], "second format"),
+    (["export", "trace", "--to", "12s"], "needs --to folded"),
+])
+def test_misplaced_words_are_explained(clrlens, tmp_path, arguments, words):
+    (tmp_path / "trace").touch()
+    assert words in clrlens.run(*arguments, code=2, cwd=tmp_path).stderr
