@@ -2,6 +2,8 @@
 
 import csv
 import io
+import shlex
+import subprocess
 
 import pytest
 from harness import SERVER_GC, WORKSTATION_GC, Load, Workload
@@ -71,6 +73,14 @@ def test_random_samples_are_weighed(clrlens, target, tmp_path):
     large = only(rows, method=TROUBLES + "AllocateLarge")
     assert 8 <= large["count"] == large["samples"] <= 10
     assert "may be missed" in clrlens.run("report", "alloc", trace, "--large").stdout
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_report_fits_80_columns(clrlens, trace, kind):
+    command = shlex.join(clrlens.argv("report", kind, trace))
+    script = ["script", "-qec", f"stty cols 80; NO_COLOR=1 {command} 2>/dev/null", "/dev/null"]
+    shown = subprocess.check_output(script, stdin=subprocess.DEVNULL, text=True).splitlines()
+    assert max(map(len, shown)) <= 80, shown
 
 
 def test_every_grouping_has_the_same_total(clrlens, trace):

@@ -95,10 +95,10 @@ static struct error *conclude(struct report *report)
 #define AMOUNTS \
     {FIGURE_WEIGHT, {"bytes", COLUMN_BYTES, COLUMN_SUMMED}}, \
     {FIGURE_COUNT, {"count", COLUMN_COUNT, COLUMN_SUMMED}}, \
-    {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, \
+    {FIGURE_SHARE, {"percent", COLUMN_PERCENT, COLUMN_SPARE}}, \
     {FIGURE_LIVE_WEIGHT, {"live_bytes", COLUMN_BYTES, COLUMN_SUMMED}}, \
     {FIGURE_LIVE_AGE, {"age", COLUMN_COUNT}}, \
-    {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}}, \
+    {FIGURE_SAMPLES, {"samples", COLUMN_COUNT, COLUMN_SPARE}}, \
     {FIGURE_IS_APPROXIMATE, {"approximate", COLUMN_ID, COLUMN_HIDDEN}}
 /* clang-format on */
 

@@ -89,8 +89,8 @@ static struct error *conclude(struct report *report)
 #define AMOUNTS \
     {FIGURE_WEIGHT, {"wait_ms", COLUMN_DURATION, COLUMN_SUMMED}}, \
     {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}}, \
-    {FIGURE_SHARE, {"percent", COLUMN_PERCENT}}, \
-    {FIGURE_MEAN, {"mean_ms", COLUMN_DURATION}}, \
+    {FIGURE_SHARE, {"percent", COLUMN_PERCENT, COLUMN_SPARE}}, \
+    {FIGURE_MEAN, {"mean_ms", COLUMN_DURATION, COLUMN_SPARE}}, \
     {FIGURE_HEAVIEST, {"max_ms", COLUMN_DURATION}}
 /* clang-format on */
 

@@ -196,15 +196,15 @@ static struct error *write_collections(struct report *report, struct table *tabl
     const struct column columns[] = {
         {"pid", COLUMN_ID, report_pid_flags(report)},
         {"number", COLUMN_ID},
-        {"time_ms", COLUMN_TIME},
+        {"time_ms", COLUMN_TIME, COLUMN_SPARE},
         {"generation", COLUMN_ID},
         {"reason", COLUMN_TEXT},
-        {"kind", COLUMN_TEXT},
+        {"kind", COLUMN_TEXT, COLUMN_SPARE},
         {"pause_ms", COLUMN_DURATION, COLUMN_SUMMED},
         {"duration_ms", COLUMN_DURATION, COLUMN_HIDDEN},
-        {"before_bytes", COLUMN_BYTES},
+        {"before_bytes", COLUMN_BYTES, COLUMN_SPARE},
         {"after_bytes", COLUMN_BYTES},
-        {"promoted_bytes", COLUMN_BYTES},
+        {"promoted_bytes", COLUMN_BYTES, COLUMN_SPARE},
         {"allocated_bytes", COLUMN_BYTES, COLUMN_HIDDEN},
     };
     struct table_spec spec = {"gc", "collections", TABLE_COLUMNS(columns), .top = 15};
@@ -223,9 +223,10 @@ static struct error *write_collections(struct report *report, struct table *tabl
 static struct error *write_generations(const struct gc *gc, struct table *table)
 {
     static const struct column columns[] = {
-        {"generation", COLUMN_ID},   {"count", COLUMN_COUNT},          {"background", COLUMN_COUNT},
-        {"induced", COLUMN_COUNT},   {"pause_ms", COLUMN_DURATION},    {"mean_ms", COLUMN_DURATION},
-        {"max_ms", COLUMN_DURATION}, {"promoted_bytes", COLUMN_BYTES},
+        {"generation", COLUMN_ID},     {"count", COLUMN_COUNT},
+        {"background", COLUMN_COUNT},  {"induced", COLUMN_COUNT, COLUMN_SPARE},
+        {"pause_ms", COLUMN_DURATION}, {"mean_ms", COLUMN_DURATION, COLUMN_SPARE},
+        {"max_ms", COLUMN_DURATION},   {"promoted_bytes", COLUMN_BYTES, COLUMN_SPARE},
     };
     static const struct table_spec spec = {"generations", "generations", TABLE_COLUMNS(columns)};
 

@@ -88,7 +88,7 @@ static struct error *write_table(struct report *report, struct table *table)
     const struct column columns[] = {
         {"pid", COLUMN_ID, report_pid_flags(report)},
         {"tid", COLUMN_ID, COLUMN_HIDDEN},
-        {"time_ms", COLUMN_TIME},
+        {"time_ms", COLUMN_TIME, COLUMN_SPARE},
         {"duration_ms", COLUMN_DURATION, COLUMN_SUMMED | if_timed},
         {"il_bytes", COLUMN_BYTES, if_timed},
         {"native_bytes", COLUMN_BYTES, COLUMN_SUMMED},

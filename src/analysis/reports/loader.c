@@ -239,11 +239,11 @@ static struct error *write_table(struct report *report, struct table *table)
 {
     const struct column columns[] = {
         {"pid", COLUMN_ID, report_pid_flags(report)},
-        {"time_ms", COLUMN_TIME},
+        {"time_ms", COLUMN_TIME, COLUMN_SPARE},
         {"assembly", COLUMN_TEXT},
         {"result", COLUMN_TEXT},
         {"duration_ms", COLUMN_DURATION, COLUMN_SUMMED},
-        {"requested_by", COLUMN_TEXT},
+        {"requested_by", COLUMN_TEXT, COLUMN_SPARE},
         {"trigger", COLUMN_TEXT},
         {"context", COLUMN_TEXT, COLUMN_HIDDEN},
         {"path", COLUMN_TEXT, COLUMN_HIDDEN},

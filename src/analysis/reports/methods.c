@@ -69,9 +69,9 @@ struct error *methods_write(const struct breakdown *breakdown, struct report *re
 {
     static const struct column columns[] = {
         {"self_ms", COLUMN_DURATION, COLUMN_SUMMED},
-        {"self_percent", COLUMN_PERCENT},
+        {"self_percent", COLUMN_PERCENT, COLUMN_SPARE},
         {"total_ms", COLUMN_DURATION},
-        {"total_percent", COLUMN_PERCENT},
+        {"total_percent", COLUMN_PERCENT, COLUMN_SPARE},
         {"method", COLUMN_TEXT},
         {"module", COLUMN_TEXT, COLUMN_HIDDEN},
     };
@@ -169,8 +169,10 @@ struct error *methods_write_neighbours(const struct breakdown *breakdown, struct
 {
     static const char *const relations[] = {"caller", "method", "callee"};
     static const struct column columns[] = {
-        {"relation", COLUMN_TEXT},         {"total_ms", COLUMN_DURATION},
-        {"total_percent", COLUMN_PERCENT}, {"self_ms", COLUMN_DURATION},
+        {"relation", COLUMN_TEXT},
+        {"total_ms", COLUMN_DURATION},
+        {"total_percent", COLUMN_PERCENT, COLUMN_SPARE},
+        {"self_ms", COLUMN_DURATION},
         {"method", COLUMN_TEXT},
     };
     struct table_spec spec = {report->kind->name, "methods", TABLE_COLUMNS(columns), .top = 100};
