@@ -76,11 +76,15 @@ static struct error *collect(struct invocation *invocation)
     CLEANUP(outfile_deinit) struct outfile file = {0};
     CLEANUP(buffer_deinit) struct buffer name = {0};
 
+    /* A file that cannot be written is found out before a command is launched. */
+    if (settings->output)
+        TRY(outfile_init(&file, settings->output));
     TRY(heap_connect(&live, &settings->capture, invocation));
-    if (!settings->output)
+    if (!settings->output) {
         default_name(live.target.client.process.pid, &name);
+        TRY(outfile_init(&file, buffer_string(&name)));
+    }
     const char *path = settings->output ?: buffer_string(&name);
-    TRY(outfile_init(&file, path));
     struct heap_capture_settings capture = settings->capture;
     capture.output_directory = file.directory;
     TRY(heap_capture(&capture, &live, &graph));

@@ -248,7 +248,10 @@ struct error *heap_connect(struct live *live, const struct heap_capture_settings
     if (settings->live.duration && !live->request.command)
         return error_usage("--duration needs a command after '--'");
     live->request.keeps_off_stdout = true;
-    return live_connect(live);
+    struct error *error = live_connect(live);
+    if (error && error->kind == ERROR_CANCELLED)
+        live_finish(live);
+    return error;
 }
 
 static struct error *let_command_run(struct live *live)

@@ -4,6 +4,7 @@ import json
 import shlex
 import signal
 
+import psutil
 import pytest
 from harness import planted_types, wait_until, workload_tool
 from harness.dumps import assert_planted
@@ -58,6 +59,19 @@ def test_a_command_that_ends_first_passes_its_code_on(clrlens, planted, tmp_path
     result = clrlens.run("heap", "collect", "-o", dump, "--duration", "1h", "--", *planted,
                          stdin=b"exit code=42\n", code=42)
     assert "ended too early" in result.stderr and not dump.exists()
+
+
+def test_nothing_is_launched_for_an_unwritable_file(clrlens, tmp_path):
+    result = clrlens.run("heap", "collect", "-o", tmp_path / "missing" / "heap.gcdump",
+                         "--", "touch", tmp_path / "ran", code=1)
+    assert "missing" in result.stderr and not (tmp_path / "ran").exists()
+
+
+def test_an_interrupt_before_any_runtime_ends_the_command(clrlens):
+    with clrlens.start("heap", "types", "--", "sh", "-c", "echo pid $$; exec sleep 600") as job:
+        job.wait_for_output("pid ")
+        pid = int(job.stop(code=1).stderr.split()[1])
+        wait_until(lambda: not psutil.pid_exists(pid), "the command to end")
 
 
 @pytest.mark.parametrize("heap", [("-p", "1"), ("heap.gcdump",)])
