@@ -48,7 +48,8 @@ def test_a_period_holds_its_own_time(clrlens, corpus):
 
 def test_an_empty_report_says_how_to_record(clrlens, corpus):
     result = clrlens.run("report", "alloc", corpus / SLOW_AND_FAST, "--format", "csv")
-    assert result.stdout.splitlines() == ["type,bytes,count,percent,samples,approximate"]
+    assert result.stdout.splitlines() == [
+        "type,bytes,count,percent,live_bytes,age,samples,approximate"]
     assert "--profile alloc" in result.stderr
 
 
