@@ -23,7 +23,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libxxhash minizip sqlite3 zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET expat libdw libelf libxxhash minizip sqlite3 zlib)
 
 # Everything but the command line. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)

@@ -122,6 +122,11 @@ static struct error *on_start(void *context, const struct event *event, const st
     uint32_t reason;
 
     TRY(collector_of(collections, event, &collector));
+    /* .NET Framework 4.5 announces each collection twice, in two versions of the event. */
+    const struct collection *latest =
+        numbered(collections, MAX(collector->blocking, collector->background));
+    if (latest && latest->number == fields[0].uint)
+        return NULL;
     TRY(intern_string(&collections->reasons,
                       fields[2].kind == VALUE_NAMED ? fields[2].text : "Unknown", &reason));
     struct collection collection = {

@@ -45,11 +45,13 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(printer_deinit) struct printer printer = {0};
     struct words *operands = &invocation->arguments.operands;
 
-    if (operands->count + heap_target_is_given(&settings->heap.capture, invocation) != 2) {
+    bool is_live = operands->count < 2 && heap_target_is_given(&settings->heap.capture, invocation);
+    uint32_t pid = is_live ? ANY_PID : heap_picked_pid(&settings->heap);
+    if (operands->count + is_live != 2) {
         return error_hint(error_usage("a diff takes two heaps"),
                           "Name the earlier dump, and then a later one or a process with -p PID.");
     }
-    TRY(heap_load_file(operands->items[0], invocation->observer, &old.graph));
+    TRY(heap_load_file(operands->items[0], pid, invocation->observer, &old.graph));
     TRY(rooted_heap_find_roots(&old, invocation->observer));
     /* What is left of the operands is an ordinary HEAP. */
     operands->items[0] = operands->items[--operands->count];

@@ -12,12 +12,14 @@ enum {
 struct settings {
     const char *output;
     struct words offsets;
+    struct words manifests;
 };
 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),
      "where to write; - is standard output"},
     {.group = offset_flags, .offset = offsetof(struct settings, offsets)},
+    {.group = manifest_flags, .offset = offsetof(struct settings, manifests)},
     {0},
 };
 
@@ -68,8 +70,12 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(merge_deinit) struct merge merge = {0};
     const struct settings *settings = invocation->settings;
     struct observer *observer = invocation->observer;
-    struct trace_files_request request = {&invocation->arguments.operands, &settings->offsets,
-                                          READ_ONCE, &merge.catalog, observer};
+    struct trace_files_request request = {&invocation->arguments.operands,
+                                          &settings->offsets,
+                                          READ_ONCE,
+                                          &merge.catalog,
+                                          observer,
+                                          &settings->manifests};
 
     if (!settings->output)
         return error_usage("say where to write the merged trace, with -o FILE");

@@ -99,10 +99,16 @@ static struct error *build_heap(struct exporter *exporter)
 {
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
     struct observer *observer = exporter->input.observer;
+    const struct trace_settings *filters = &exporter->settings->trace;
+    uint64_t pid = ANY_PID;
 
-    if (exporter->input.is_filtered || exporter->settings->by_thread || exporter->paths->count > 1)
-        return error_usage("a heap is exported whole: one file, with no filter or --by-thread");
-    TRY(heap_load_file(exporter->paths->items[0], observer, &heap.graph));
+    if (trace_settings_pick_within_process(filters) || filters->pids.count > 1 ||
+        exporter->settings->by_thread || exporter->paths->count > 1)
+        return error_usage("a heap is exported whole: one file, with no filter but one --pid, and "
+                           "no --by-thread");
+    if (filters->pids.count > 0)
+        TRY(error_context(parse_number(filters->pids.items[0], &pid), "--pid"));
+    TRY(heap_load_file(exporter->paths->items[0], (uint32_t)pid, observer, &heap.graph));
     TRY(rooted_heap_find_roots(&heap, observer));
     exporter->subject.metric = HEAP_METRIC;
     exporter->subject.start_utc = heap.graph.origin.time_utc;

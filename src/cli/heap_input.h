@@ -12,6 +12,18 @@ struct heap_settings {
 
 extern const struct flag heap_flags[];
 
+enum {
+    ANY_PID = 0
+};
+
+/* Beside a file, --pid picks one of the processes in it. */
+static inline uint32_t heap_picked_pid(const struct heap_settings *settings)
+{
+    const struct pid_list *pids = &settings->capture.live.target.pids;
+
+    return pids->count > 0 ? (uint32_t)pids->items[0] : ANY_PID;
+}
+
 /*
  * Each of these fills an empty graph, which the caller deinitialises even if it fails, and warns
  * if the heap is incomplete or sampled.
@@ -21,11 +33,11 @@ extern const struct flag heap_flags[];
 MUST_USE struct error *heap_load(struct invocation *invocation,
                                  const struct heap_settings *settings, struct heap_graph *graph);
 
-MUST_USE struct error *heap_load_file(const char *path, struct observer *observer,
+MUST_USE struct error *heap_load_file(const char *path, uint32_t pid, struct observer *observer,
                                       struct heap_graph *graph);
 
 /* The same, for a file that is open. */
-MUST_USE struct error *heap_read(struct data_file *file, struct observer *observer,
+MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
                                  struct heap_graph *graph);
 
 /* That warning alone, for a graph that was built another way. */

@@ -163,7 +163,7 @@ static struct error *fill_from_heap(struct database *database, const char *path,
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     struct numbered_heap rows = {&heap.graph, NULL, next->number, next->first_id};
 
-    TRY(heap_load_file(path, observer, &heap.graph));
+    TRY(heap_load_file(path, ANY_PID, observer, &heap.graph));
     if (database_uses(database, "objects", "retained_bytes") ||
         database_uses(database, "objects", "dominator") ||
         database_uses(database, "types", "retained_bytes")) {

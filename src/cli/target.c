@@ -32,7 +32,8 @@ static struct error *flag_pid(const struct flag *flag, const char *text, void *s
 
 const struct flag target_flags[] = {
     {"process-id", 'p', "PID", flag_pid, SETTING(pids),
-     "The process, as 'clrlens ps' numbers it. 'record' and 'events' take several."},
+     "The process, as 'clrlens ps' numbers it. 'record' and 'events' take several. "
+     "Beside a HEAP file, it picks that process's heap walk."},
     {"pid", 0, "PID", flag_pid, SETTING(pids)},
     {"name", 'n', "NAME", flag_string, SETTING(name), "The process, as 'clrlens ps' names it."},
     {"diagnostic-port", 0, "PATH", flag_string, SETTING(port),

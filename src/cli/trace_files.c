@@ -17,6 +17,12 @@ const struct flag offset_flags[] = {
     {0},
 };
 
+const struct flag manifest_flags[] = {
+    {"manifest", 0, "FILE", flag_words, 0,
+     "decode an ETL file's events with this ETW manifest; may be repeated"},
+    {0},
+};
+
 void trace_files_deinit(struct trace_files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
@@ -25,6 +31,7 @@ void trace_files_deinit(struct trace_files *files)
     }
     free(files->files);
     free(files->surveys);
+    manifests_deinit(&files->manifests);
     *files = (struct trace_files){0};
 }
 
@@ -124,6 +131,22 @@ static struct error *open_several(struct trace_files *files,
                            &files->timeline.drops_twins);
 }
 
+static struct error *read_manifests(struct trace_files *files,
+                                    const struct trace_files_request *request)
+{
+    bool has_etl = false;
+
+    for (size_t i = 0; request->manifests && i < request->manifests->count; i++)
+        TRY(manifests_add_file(&files->manifests, request->manifests->items[i]));
+    for (size_t i = 0; i < files->count; i++) {
+        files->files[i].manifests = &files->manifests;
+        has_etl |= files->files[i].format == FILE_ETL;
+    }
+    if (files->manifests.texts.count > 0 && !has_etl)
+        notify(request->observer, NOTICE_WARNING, "--manifest is ignored: it is for ETL files");
+    return NULL;
+}
+
 struct error *trace_files_open(struct trace_files *files, const struct trace_files_request *request)
 {
     const struct words *paths = request->paths;
@@ -135,9 +158,9 @@ struct error *trace_files_open(struct trace_files *files, const struct trace_fil
     files->count = paths->count;
     for (size_t i = 0; i < request->offsets->count; i++)
         TRY(error_context(apply_offset(files, paths, request->offsets->items[i]), "--offset"));
-    if (files->count > 1)
-        return open_several(files, request);
-    return data_file_open(files->files, paths->items[0], request->passes);
+    TRY(files->count > 1 ? open_several(files, request)
+                         : data_file_open(files->files, paths->items[0], request->passes));
+    return read_manifests(files, request);
 }
 
 struct error *trace_files_events(struct trace_files *files, const struct source_options *options,

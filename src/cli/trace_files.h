@@ -3,11 +3,12 @@
 
 #include "analysis/merge/survey.h"
 #include "cli/flags.h"
+#include "formats/etl/manifest.h"
 #include "formats/open.h"
 #include "model/merger.h"
 
-/* --offset, whose setting is a `struct words`. */
-extern const struct flag offset_flags[];
+/* --offset and --manifest, whose settings are each a `struct words`. */
+extern const struct flag offset_flags[], manifest_flags[];
 
 struct trace_files_request {
     const struct words *paths;
@@ -15,6 +16,7 @@ struct trace_files_request {
     enum file_passes passes;
     struct catalog *catalog; /* of every pass */
     struct observer *observer;
+    const struct words *manifests; /* may be NULL */
 };
 
 /* Zero-initialised, it may be deinitialised. */
@@ -23,6 +25,7 @@ struct trace_files {
     struct data_file *files;
     struct survey *surveys; /* read only if there are several */
     struct merger_options timeline;
+    struct manifests manifests;
 };
 
 /* Several files are read once here, to align their clocks and to match their processes. */

@@ -45,6 +45,7 @@ const struct flag trace_flags[] = {
     {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
      "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
     {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
+    {.group = manifest_flags, .offset = offsetof(struct trace_settings, manifests)},
     {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
      "also look here for PDBs, libraries and debug files; may be repeated"},
     {0},
@@ -76,8 +77,10 @@ static struct error *set_period(struct trace_input *input, const struct trace_se
 struct error *trace_input_init(struct trace_input *input, const struct trace_settings *settings,
                                enum trace_need need, struct observer *observer)
 {
-    *input =
-        (struct trace_input){.offsets = &settings->offsets, .observer = observer, .need = need};
+    *input = (struct trace_input){.offsets = &settings->offsets,
+                                  .manifests = &settings->manifests,
+                                  .observer = observer,
+                                  .need = need};
     TRY(filter_create(&input->catalog, &input->filter));
     TRY(narrow(input, "--event", &settings->events, filter_add_events));
     TRY(narrow(input, "--provider", &settings->providers, filter_add_providers));
@@ -129,9 +132,9 @@ struct error *trace_input_open(struct trace_input *input, const struct words *pa
         .any_order = input->need < TRACE_ORDERED,
         .without_stacks = input->need < TRACE_STACKS,
     };
-    struct trace_files_request request = {paths, input->offsets,
-                                          reads_twice ? READ_AGAIN : READ_ONCE, &input->catalog,
-                                          input->observer};
+    struct trace_files_request request = {
+        paths,           input->offsets,  reads_twice ? READ_AGAIN : READ_ONCE,
+        &input->catalog, input->observer, input->manifests};
 
     TRY(trace_files_open(&input->files, &request));
     if (reads_twice)

@@ -31,11 +31,20 @@ struct trace_settings {
     struct words conditions;
     struct words symbol_directories;
     struct words offsets;
+    struct words manifests;
     struct time_limit from;
     struct time_limit to;
 };
 
-/* --event, --provider, --pid, --tid, --from, --to, --where and --offset. */
+/* Whether there is a filter other than --pid. */
+static inline bool trace_settings_pick_within_process(const struct trace_settings *settings)
+{
+    return settings->events.count > 0 || settings->providers.count > 0 ||
+           settings->tids.count > 0 || settings->conditions.count > 0 || settings->from.is_given ||
+           settings->to.is_given;
+}
+
+/* --event, --provider, --pid, --tid, --from, --to, --where, --offset, --manifest and --symbols. */
 extern const struct flag trace_flags[];
 
 /* How much a command needs. Each costs more than the one before. */
@@ -59,6 +68,7 @@ struct trace_input {
     struct trace trace;       /* for reports and profiles, given TRACE_STACKS or more */
     struct trace_files files;
     const struct words *offsets;
+    const struct words *manifests;
     struct observer *observer;
     enum trace_need need;
     bool is_filtered;

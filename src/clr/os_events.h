@@ -49,6 +49,9 @@ enum file_access {
     ACCESS_READ_WRITE
 };
 
+/* The error of an open whose result was not recorded. */
+#define UNKNOWN_OUTCOME "unknown"
+
 struct file_open {
     const char *path; /* "" if unknown */
     enum file_access access;

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "formats/archive.h"
 #include "formats/ctf/reader.h"
+#include "formats/etl/reader.h"
 #include "formats/foreign.h"
 #include "formats/gcdump/gcdump.h"
 #include "formats/nettrace/format.h"
@@ -35,8 +36,9 @@ static bool is_netperf(struct cursor start)
 
 static bool recognise(struct cursor start, enum file_format *format)
 {
-    *format = gcdump_probe(start) ? FILE_GCDUMP : FILE_NETTRACE;
-    return *format == FILE_GCDUMP || starts_with_bytes(start, NETTRACE_MAGIC) || is_netperf(start);
+    *format = gcdump_probe(start) ? FILE_GCDUMP : etl_probe(start) ? FILE_ETL : FILE_NETTRACE;
+    return *format != FILE_NETTRACE || starts_with_bytes(start, NETTRACE_MAGIC) ||
+           is_netperf(start);
 }
 
 static bool is_recognised(struct cursor start)
@@ -141,6 +143,17 @@ static struct error *identify(struct data_file *file)
     return refuse_foreign_file(start);
 }
 
+/* An ETL file is read out of order, which a pipe cannot do and an archive only slowly. */
+static struct error *allow_seeking(struct data_file *file)
+{
+    CLEANUP(close_fd) int fd = -1;
+
+    if (file->input.stream->seek && !file->archive)
+        return NULL;
+    TRY(copy_to_scratch(&file->input, &fd));
+    return read_from(file, fd);
+}
+
 static struct error *open_and_identify(struct data_file *file, const char *path,
                                        enum file_passes passes)
 {
@@ -152,7 +165,9 @@ static struct error *open_and_identify(struct data_file *file, const char *path,
         return open_directory(file, TAKE_FD(fd));
     TRY(read_from(file, fd));
     TRY(unpack(file, &fd, passes));
-    return file->format == FILE_CTF ? NULL : identify(file);
+    if (file->format != FILE_CTF)
+        TRY(identify(file));
+    return file->format == FILE_ETL ? allow_seeking(file) : NULL;
 }
 
 struct error *data_file_open(struct data_file *file, const char *path, enum file_passes passes)
@@ -196,6 +211,8 @@ struct error *data_file_events(struct data_file *file, const struct source_optio
     if (file->format == FILE_CTF)
         return error_context(ctf_open(&file->folder, options, source), "%s", file->name);
     TRY(data_file_bytes(file, &input));
+    if (file->format == FILE_ETL)
+        return error_context(etl_open(input, file->manifests, options, source), "%s", file->name);
     return error_context(nettrace_open(input, options, source), "%s", file->name);
 }
 

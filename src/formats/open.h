@@ -9,6 +9,7 @@ enum file_format {
     FILE_NETTRACE, /* and its forerunner, netperf */
     FILE_GCDUMP,
     FILE_CTF, /* a folder */
+    FILE_ETL,
 };
 
 enum file_passes {
@@ -20,9 +21,10 @@ enum file_passes {
 struct data_file {
     const char *name; /* for messages: the path, or "standard input" */
     enum file_format format;
-    const char *archive;  /* "zip", "gzip" or NULL */
-    struct input input;   /* unpacked */
-    struct folder folder; /* in place of the input */
+    const char *archive;               /* "zip", "gzip" or NULL */
+    struct input input;                /* unpacked */
+    struct folder folder;              /* in place of the input */
+    const struct manifests *manifests; /* for an ETL file, if the caller sets them */
 };
 
 /* Borrows the path. Its errors name the file. */

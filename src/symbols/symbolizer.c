@@ -128,6 +128,11 @@ struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event 
     return NULL;
 }
 
+uint32_t symbolizer_process(const struct symbolizer *symbolizer, uint32_t site)
+{
+    return symbolizer->sites.items[site].process;
+}
+
 /* The kernel's sampler gives the running instruction, and so does the entry into the kernel. */
 static struct code_address address_in(const struct site *site, struct stack stack, size_t depth)
 {
@@ -181,6 +186,20 @@ static struct error *native_frame(struct symbolizer *symbolizer, uint64_t addres
     return frame_intern(symbolizer->frames, frame, id);
 }
 
+/* Windows reports its kernel and drivers once, as those of pid 0. */
+static struct error *resolve_anywhere(struct symbolizer *symbolizer, struct code_address at,
+                                      bool wants_line, struct resolution *found)
+{
+    const struct catalog *catalog = symbolizer->catalog;
+
+    TRY(resolve(&symbolizer->resolver, at, wants_line, found));
+    if (found->method.name || found->native.path || at.process >= catalog->processes.count)
+        return NULL;
+    uint64_t key = map_pair(catalog->processes.items[at.process].machine, 0);
+    at.process = (uint32_t)map_get(&catalog->process_numbers, key, UINT32_MAX);
+    return at.process == UINT32_MAX ? NULL : resolve(&symbolizer->resolver, at, false, found);
+}
+
 static struct error *name_address(struct symbolizer *symbolizer, struct code_address at,
                                   bool wants_line, uint32_t *id)
 {
@@ -189,7 +208,7 @@ static struct error *name_address(struct symbolizer *symbolizer, struct code_add
 
     if (at.address == STACK_CUT && at.kind == ADDRESS_RETURN)
         return frame_intern(symbolizer->frames, cut, id);
-    TRY(resolve(&symbolizer->resolver, at, wants_line, &found));
+    TRY(resolve_anywhere(symbolizer, at, wants_line, &found));
     buffer_clear(&symbolizer->text);
     if (!found.method.name)
         return native_frame(symbolizer, at.address, &found.native, id);
@@ -212,6 +231,12 @@ static bool is_own_walk(const struct symbolizer *symbolizer, const struct site *
            (map_find(&symbolizer->agents, site->process) && strstr(type->name, "Allocation"));
 }
 
+/* A whole stack from Windows ends in ntdll.dll. */
+static bool is_assembly(const char *module)
+{
+    return glob_match("*.dll", module) && !glob_match("ntdll.dll", module);
+}
+
 static struct error *name_site(struct symbolizer *symbolizer, const struct site *site,
                                struct naming *naming)
 {
@@ -231,7 +256,7 @@ static struct error *name_site(struct symbolizer *symbolizer, const struct site 
         naming->unnamed += frame->kind == FRAME_UNNAMED;
         /* The runtime's own walk sees only managed code, though it may lie in a mapped assembly. */
         is_cut = is_cut && frame->kind != FRAME_KERNEL &&
-                 (frame->kind != FRAME_NATIVE || glob_match("*.dll", frame->module));
+                 (frame->kind != FRAME_NATIVE || is_assembly(frame->module));
     }
     naming->depth = (uint32_t)stack.depth + is_cut;
     return is_cut ? frame_intern(symbolizer->frames, cut, &naming->frames[stack.depth]) : NULL;
@@ -313,22 +338,26 @@ void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
     const struct resolver *resolver = &symbolizer->resolver;
     uint64_t frames = 0;
     uint64_t unnamed = 0;
-    bool lacks_rundown = false;
+    bool lacks_rundown = false, has_rundown = false;
 
     vec_for_each (site, &symbolizer->sites) {
         const struct naming *naming = site->plain.frames ? &site->plain : &site->with_lines;
         frames += naming->depth;
         unnamed += naming->unnamed;
-        lacks_rundown |=
-            naming->unnamed > 0 && !managed_code_has_rundown(&resolver->managed, site->process);
+        if (managed_code_has_rundown(&resolver->managed, site->process))
+            has_rundown = true;
+        else
+            lacks_rundown |= naming->unnamed > 0;
     }
     if (unnamed == 0)
         return;
     notify(resolver->locator.observer, NOTICE_WARNING,
            "no name for %s of the %s frames in distinct stacks; they show as addresses\n%s",
            human_count(unnamed).text, human_count(frames).text,
-           lacks_rundown ? "The trace has no rundown, the runtime's list of its methods: the "
-                           "process was killed, the file is cut, or the rundown was switched off."
-                         : "They are native code, or methods that were unloaded while the 'jit' "
-                           "events were not recorded.");
+           lacks_rundown && has_rundown
+               ? "Some are of a process without a rundown, the runtime's list of its methods."
+           : lacks_rundown ? "The trace has no rundown, the runtime's list of its methods: the "
+                             "process was killed, the file is cut, or the rundown was switched off."
+                           : "They are native code, or methods that were unloaded while the 'jit' "
+                             "events were not recorded.");
 }

@@ -21,7 +21,7 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
         TRY(intern(&breakdown->stacks, stack->frames, stack->depth * sizeof(uint32_t), &id));
         stack->frames = interner_get(&breakdown->stacks, id);
         if (!group.key.names[FIGURE_LEAF])
-            group.key.names[FIGURE_LEAF] = frame_get(report->trace->frames, stack->frames[0])->name;
+            group.key.names[FIGURE_LEAF] = report_managed_leaf(report, *stack);
         group.key.names[FIGURE_CULPRIT] = report_culprit(report, *stack);
     } else {
         stack->frames = NULL;
@@ -51,6 +51,9 @@ struct error *breakdown_add_profile(struct breakdown *breakdown, const struct re
         const struct frame *leaf = metric_managed_leaf(metric, report->trace, group.key.stack);
         if (leaf && metric->unit == WEIGHT_BYTES)
             group.key.names[FIGURE_LEAF] = leaf->name;
+        else if (metric == &wall_metric && group.key.stack.depth > 0)
+            group.key.names[FIGURE_LEAF] =
+                frame_get(report->trace->frames, group.key.stack.frames[0])->name;
         TRY(breakdown_add(breakdown, report, group));
     }
     return NULL;
@@ -60,6 +63,9 @@ static int by_weight(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
     int order = COMPARE(b->tally.weight, a->tally.weight);
+
+    if (a->tally.weight == 0 && order == 0)
+        order = COMPARE(b->tally.samples, a->tally.samples);
 
     for (size_t i = 0; order == 0 && i < FIGURE_STACK; i++)
         order = strcmp(a->key.names[i] ?: "", b->key.names[i] ?: "");

@@ -4,6 +4,10 @@
 
 #define BUSY_A_SECOND (250 * MILLISECOND)
 
+enum {
+    LISTED_PROCESSES = 5
+};
+
 struct cpu {
     struct report report;
     struct profile cpu;
@@ -51,6 +55,45 @@ static void sum_up_waiting(const struct cpu *cpu, struct buffer *summary)
     else if (cpu->waiting.total.samples > 0)
         add_sentence(summary, "Threads spent %s waiting%s.", waited.text,
                      cpu->wall.sampler->is_approximate ? " or in native code" : "");
+}
+
+struct process_share {
+    uint32_t process;
+    uint64_t time;
+};
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct process_share *a = left, *b = right;
+
+    return COMPARE(b->time, a->time) ?: COMPARE(a->process, b->process);
+}
+
+/* A trace of a whole machine has many. */
+static struct error *name_busiest_processes(const struct cpu *cpu, struct table *table)
+{
+    CLEANUP(vec_deinit) VEC(struct process_share) shares = {0};
+    CLEANUP(buffer_deinit) struct buffer list = {0};
+    const struct trace *trace = cpu->report.trace;
+
+    vec_for_each (entry, &cpu->cpu.entries) {
+        uint32_t process = symbolizer_process(trace->symbolizer, entry->site);
+        TRY(vec_extend_to(&shares, (size_t)process + 1));
+        shares.items[process].process = process;
+        shares.items[process].time += entry->tally.weight;
+    }
+    vec_sort(&shares, busiest_first);
+    if (shares.count < 2 || shares.items[1].time == 0)
+        return NULL;
+    for (size_t i = 0; i < MIN(shares.count, LISTED_PROCESSES) && shares.items[i].time > 0; i++) {
+        const struct process_identity *process =
+            &trace->catalog->processes.items[shares.items[i].process];
+        buffer_printf(&list, "%s%s (%u) %s", i > 0 ? ", " : "", process->name ?: "process",
+                      process->pid, human_share(shares.items[i].time, cpu->cpu.total.weight).text);
+    }
+    TRY(buffer_check(&list));
+    return table_remark(table, "\nThe busiest processes, of which --pid picks one: %s.",
+                        buffer_string(&list));
 }
 
 static struct error *conclude(struct report *report)
@@ -119,6 +162,8 @@ static struct error *elaborate(struct report *report, struct table *table)
     const struct sampler *sampler =
         options->waiting || cpu->cpu.total.samples == 0 ? cpu->wall.sampler : cpu->cpu.sampler;
 
+    if (!options->waiting)
+        TRY(name_busiest_processes(cpu, table));
     if (!options->method && options->by != BY_STACK) {
         TRY(breakdown_append(options->waiting ? &cpu->waiting : &cpu->running, report,
                              "The heaviest stacks", &stacks, 3, table));

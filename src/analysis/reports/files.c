@@ -29,6 +29,7 @@ struct files {
     VEC(struct opening) openings; /* by their key's id */
     struct breakdown all;
     struct breakdown failures; /* weighed by their number */
+    uint64_t unknown;          /* opens whose result and duration were not recorded */
 };
 
 static struct files *files_of(const struct report *report)
@@ -93,7 +94,9 @@ static struct error *add_opening(struct files *files, const struct opening *open
     group.key.names[FIGURE_MESSAGE] = interner_get(&files->texts, opening->key.result);
     TRY(symbolizer_frames(files->report.trace->symbolizer, opening->key.site, &group.key.stack));
     TRY(breakdown_add(&files->all, &files->report, group));
-    if (strcmp(group.key.names[FIGURE_MESSAGE], SUCCESS) == 0)
+    bool is_unknown = strcmp(group.key.names[FIGURE_MESSAGE], UNKNOWN_OUTCOME) == 0;
+    files->unknown += is_unknown ? group.tally.samples : 0;
+    if (is_unknown || strcmp(group.key.names[FIGURE_MESSAGE], SUCCESS) == 0)
         return NULL;
     group.tally.weight = group.tally.samples;
     return breakdown_add(&files->failures, &files->report, group);
@@ -107,10 +110,16 @@ static struct error *conclude(struct report *report)
 
     vec_for_each (opening, &files->openings)
         TRY(add_opening(files, opening));
-    add_sentence(&report->finding.summary, "%s file open%s took %s in all, and %s failed.",
-                 human_count(total->samples).text, plural(total->samples),
-                 human_duration((int64_t)total->weight).text,
-                 human_count(files->failures.total.samples).text);
+    uint64_t known = total->samples - files->unknown;
+    if (files->unknown > 0)
+        add_sentence(&report->finding.summary,
+                     "%s file open%s recorded without result or duration.",
+                     human_count(files->unknown).text, files->unknown == 1 ? " was" : "s were");
+    if (known > 0)
+        add_sentence(&report->finding.summary, "%s file open%s took %s in all, and %s failed.",
+                     human_count(known).text, plural(known),
+                     human_duration((int64_t)total->weight).text,
+                     human_count(files->failures.total.samples).text);
     if (total->heaviest >= SLOW_OPEN)
         add_sentence(&report->finding.concern, "The slowest open took %s.",
                      human_duration((int64_t)total->heaviest).text);

@@ -97,11 +97,22 @@ size_t report_own_frame(const struct report *report, struct frame_stack stack)
     return index;
 }
 
+const char *report_managed_leaf(const struct report *report, struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_at(report, stack, i);
+        if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL)
+            return frame->name;
+    }
+    return stack.depth > 0 ? frame_at(report, stack, 0)->name : NULL;
+}
+
 const char *report_culprit(const struct report *report, struct frame_stack stack)
 {
-    if (stack.depth == 0)
-        return NULL;
-    return frame_at(report, stack, report_own_frame(report, stack) % stack.depth)->name;
+    size_t own = report_own_frame(report, stack);
+
+    return own < stack.depth ? frame_at(report, stack, own)->name
+                             : report_managed_leaf(report, stack);
 }
 
 /* Unless told, it goes on until the application's own code. A line for one frame saves nothing. */

@@ -97,6 +97,9 @@ size_t report_own_frame(const struct report *report, struct frame_stack stack);
 /* For reports: that frame's name, or else the leaf's; NULL for an empty stack. */
 const char *report_culprit(const struct report *report, struct frame_stack stack);
 
+/* The innermost frame that is not native, since the runtime raises its events from its own code. */
+const char *report_managed_leaf(const struct report *report, struct frame_stack stack);
+
 /* For reports: people need a column of pids only if there are several. */
 static inline unsigned report_pid_flags(const struct report *report)
 {

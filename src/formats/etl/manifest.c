@@ -1,0 +1,326 @@
+#include "formats/etl/manifest.h"
+
+#include <ctype.h>
+
+#include "base/file.h"
+#include "base/match.h"
+#include "base/units.h"
+#include "formats/etl/field_types.h"
+#include "formats/etl/xml.h"
+#include "model/payload.h"
+
+/* The maps or the templates of a provider. */
+struct definitions {
+    struct interner names;
+    VEC(const void *) items;
+};
+
+struct provider {
+    struct arena *arena;
+    const struct element *strings; /* the table of the first language, if any */
+    struct definitions maps;
+    struct definitions templates;
+};
+
+static void provider_deinit(struct provider *provider)
+{
+    interner_deinit(&provider->maps.names);
+    vec_deinit(&provider->maps.items);
+    interner_deinit(&provider->templates.names);
+    vec_deinit(&provider->templates.items);
+}
+
+static struct error *at_line(const struct element *element, struct error *error)
+{
+    return error_context(error, "line %lu", element->line);
+}
+
+static bool is_named(const struct element *element, const char *name)
+{
+    return strcmp(element->name, name) == 0;
+}
+
+static struct error *require(const struct element *element, const char *name, const char **value)
+{
+    *value = xml_attribute(element, name);
+    if (*value && **value)
+        return NULL;
+    return at_line(element, error_new("<%s> has no %s", element->name, name));
+}
+
+static struct error *read_number(const struct element *element, const char *name, uint64_t largest,
+                                 uint64_t *number)
+{
+    const char *text;
+
+    TRY(require(element, name, &text));
+    CLEANUP(error_cleanup) struct error *unreadable = parse_number(text, number);
+    if (!unreadable && *number <= largest)
+        return NULL;
+    return at_line(element, error_new("%s is '%s', not a number from 0 to %s", name, text,
+                                      human_count(largest).text));
+}
+
+static struct error *define(struct definitions *definitions, const struct element *element,
+                            const char *attribute, const void *item)
+{
+    const char *name;
+    uint32_t id;
+
+    TRY(require(element, attribute, &name));
+    TRY(intern_string(&definitions->names, name, &id));
+    if (id < definitions->items.count)
+        return at_line(element, error_new("<%s> '%s' is defined twice", element->name, name));
+    return vec_push(&definitions->items, item);
+}
+
+/* What the attribute refers to, or NULL if the element has no such attribute. */
+static struct error *look_up(const struct definitions *definitions, const struct element *element,
+                             const char *attribute, const void **item)
+{
+    const char *name = xml_attribute(element, attribute);
+    uint32_t id;
+
+    *item = NULL;
+    if (!name)
+        return NULL;
+    if (!interner_find(&definitions->names, name, strlen(name), &id))
+        return at_line(element, error_new("the %s '%s' is not defined", attribute, name));
+    *item = definitions->items.items[id];
+    return NULL;
+}
+
+static size_t count_children(const struct element *parent)
+{
+    size_t count = 0;
+
+    for_each_child (child, parent)
+        count++;
+    return count;
+}
+
+/* "$(string.ID)" stands for an entry of the string table. */
+static const char *localise(const struct provider *provider, const char *message)
+{
+    static const char prefix[] = "$(string.";
+
+    if (!starts_with(message, prefix))
+        return message;
+    const char *wanted = message + strlen(prefix);
+    for_each_child (string, provider->strings) {
+        const char *id = xml_attribute(string, "id") ?: "";
+        if (starts_with(wanted, id) && strcmp(wanted + strlen(id), ")") == 0)
+            return xml_attribute(string, "value") ?: message;
+    }
+    return message;
+}
+
+static struct error *read_map(struct provider *provider, const struct element *map)
+{
+    struct enumeration *enumeration;
+    struct enumerator *item;
+    const char *message;
+
+    TRY_ALLOC(enumeration = arena_new(provider->arena, struct enumeration));
+    TRY_ALLOC(item = arena_array(provider->arena, count_children(map), sizeof(*item)));
+    *enumeration = (struct enumeration){item, count_children(map), is_named(map, "bitMap")};
+    for_each_child (entry, map) {
+        TRY(read_number(entry, "value", UINT64_MAX, &item->value));
+        TRY(require(entry, "message", &message));
+        TRY_ALLOC(item++->name = arena_string(provider->arena, localise(provider, message)));
+    }
+    return define(&provider->maps, map, "name", enumeration);
+}
+
+/* A length or a count is a number, or the name of an earlier field. */
+static struct error *read_extent(const struct element *data, const char *attribute,
+                                 const struct layout *earlier, enum field_repeat *repeat,
+                                 uint32_t *extent)
+{
+    const char *text = xml_attribute(data, attribute);
+    uint64_t number = 0;
+
+    *repeat = !text ? REPEAT_ONCE : isdigit((unsigned char)*text) ? REPEAT_FIXED : REPEAT_BY_FIELD;
+    if (*repeat == REPEAT_FIXED)
+        TRY(read_number(data, attribute, UINT16_MAX, &number));
+    if (*repeat == REPEAT_BY_FIELD && (number = (uint64_t)layout_find(earlier, text)) > UINT32_MAX)
+        return at_line(data, error_new("the %s '%s' is no earlier field", attribute, text));
+    *extent = (uint32_t)number;
+    return NULL;
+}
+
+static struct error *read_scalar(const struct provider *provider, const struct element *data,
+                                 struct field *field)
+{
+    const char *type;
+    const void *map;
+
+    TRY(require(data, "inType", &type));
+    if (!field_set_in_type(field, in_type_named(xml_local_name(type))))
+        return at_line(data, error_new("'%s' is no type that ETW has", type));
+    field->is_hex |= starts_with(xml_local_name(xml_attribute(data, "outType") ?: ""), "HexInt");
+    TRY(look_up(&provider->maps, data, "map", &map));
+    field->enumeration = map;
+    return NULL;
+}
+
+static struct error *read_fields(const struct provider *provider, const struct element *parent,
+                                 struct layout *layout);
+
+static struct error *read_field(const struct provider *provider, const struct element *data,
+                                const struct layout *earlier, struct field *field)
+{
+    enum field_repeat repeat;
+    uint32_t extent;
+
+    TRY(require(data, "name", &field->name));
+    TRY_ALLOC(field->name = arena_string(provider->arena, field->name));
+    field->type = FIELD_STRUCT;
+    TRY(is_named(data, "struct") ? read_fields(provider, data, &field->members)
+                                 : read_scalar(provider, data, field));
+    TRY(read_extent(data, "length", earlier, &repeat, &extent));
+    if (repeat != REPEAT_ONCE)
+        field_set_length(field, repeat, extent);
+    TRY(read_extent(data, "count", earlier, &repeat, &extent));
+    return repeat == REPEAT_ONCE ? NULL : field_set_count(field, repeat, extent, provider->arena);
+}
+
+static struct error *read_fields(const struct provider *provider, const struct element *parent,
+                                 struct layout *layout)
+{
+    struct field *fields;
+
+    TRY_ALLOC(fields = arena_array(provider->arena, count_children(parent), sizeof(*fields)));
+    *layout = (struct layout){fields, 0};
+    for_each_child (child, parent) {
+        if (is_named(child, "struct") && is_named(parent, "struct"))
+            return at_line(child, error_new("a <struct> cannot hold another"));
+        if (!is_named(child, "data") && !is_named(child, "struct"))
+            continue;
+        TRY(read_field(provider, child, layout, &fields[layout->count]));
+        layout->count++;
+    }
+    return NULL;
+}
+
+static struct error *read_template(struct provider *provider, const struct element *template)
+{
+    struct layout *layout;
+
+    TRY_ALLOC(layout = arena_new(provider->arena, struct layout));
+    TRY(read_fields(provider, template, layout));
+    return define(&provider->templates, template, "tid", layout);
+}
+
+/* A symbol loses the suffix of its version, as the runtime's own do. */
+static struct error *name_event(struct arena *arena, const struct element *event, const char **name)
+{
+    const char *symbol = xml_attribute(event, "name") ?: xml_attribute(event, "symbol");
+
+    if (!symbol || !*symbol)
+        return name_by_task(arena, xml_local_name(xml_attribute(event, "task") ?: ""),
+                            xml_attribute(event, "opcode") ?: "", name);
+
+    const char *suffix = strrchr(symbol, '_');
+    bool has_version = suffix && suffix > symbol && suffix[1] == 'V' && suffix[2] &&
+                       !suffix[2 + strspn(suffix + 2, "0123456789")];
+    TRY_ALLOC(*name = arena_copy(arena, symbol,
+                                 has_version ? (size_t)(suffix - symbol) : strlen(symbol)));
+    return NULL;
+}
+
+static struct error *read_event(const struct provider *provider, const struct element *event,
+                                struct description_key *key, struct description *description)
+{
+    uint64_t id, version = 0;
+    const void *layout;
+
+    TRY(read_number(event, "value", UINT16_MAX, &id));
+    if (xml_attribute(event, "version"))
+        TRY(read_number(event, "version", UINT8_MAX, &version));
+    key->id = (uint16_t)id;
+    key->version = (uint8_t)version;
+    TRY(look_up(&provider->templates, event, "template", &layout));
+    description->layout = layout ? *(const struct layout *)layout : (struct layout){0};
+    return name_event(provider->arena, event, &description->name);
+}
+
+static struct error *read_guid(const struct element *element, struct guid *guid)
+{
+    static const uint8_t places[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    const char *text;
+    size_t count = 0;
+
+    TRY(require(element, "guid", &text));
+    const char *at = text + (*text == '{');
+    for (; count < sizeof(places) && isxdigit((uint8_t)at[0]) && isxdigit((uint8_t)at[1]);
+         count++) {
+        guid->bytes[places[count]] = (uint8_t)strtoul((char[]){at[0], at[1], 0}, NULL, 16);
+        at += 2 + (at[2] == '-');
+    }
+    if (count == sizeof(places) && strcmp(at, *text == '{' ? "}" : "") == 0)
+        return NULL;
+    return at_line(element, error_new("'%s' is no GUID", text));
+}
+
+static struct error *read_provider(const struct element *element, const struct element *strings,
+                                   uint32_t describer, struct descriptions *descriptions)
+{
+    CLEANUP(provider_deinit) struct provider provider = {descriptions->arena, strings};
+    struct description_key key = {.describer = describer};
+    struct description description;
+
+    TRY(require(element, "name", &description.provider));
+    TRY_ALLOC(description.provider = arena_string(provider.arena, description.provider));
+    TRY(read_guid(element, &key.provider));
+    TRY(descriptions_name_provider(descriptions, &key.provider, description.provider));
+    for_each_child (map, xml_child(element, "maps"))
+        TRY(read_map(&provider, map));
+    for_each_child (template, xml_child(element, "templates"))
+        TRY(read_template(&provider, template));
+    for_each_child (event, xml_child(element, "events")) {
+        TRY(read_event(&provider, event, &key, &description));
+        TRY(descriptions_add(descriptions, &key, &description));
+    }
+    return NULL;
+}
+
+struct error *manifest_read(struct cursor text, uint32_t describer,
+                            struct descriptions *descriptions)
+{
+    CLEANUP(arena_deinit) struct arena document = {0};
+    const struct element *root;
+
+    TRY(xml_parse(text, &document, &root));
+    const struct element *providers = xml_child(xml_child(root, "instrumentation"), "events");
+    const struct element *strings =
+        xml_child(xml_child(xml_child(root, "localization"), "resources"), "stringTable");
+    if (!xml_child(providers, "provider"))
+        return at_line(root, error_new("<%s> holds no <instrumentation><events><provider>, so "
+                                       "this is no ETW manifest",
+                                       root->name));
+    for_each_child (provider, providers) {
+        if (is_named(provider, "provider"))
+            TRY(read_provider(provider, strings, describer, descriptions));
+    }
+    return NULL;
+}
+
+void manifests_deinit(struct manifests *manifests)
+{
+    vec_for_each (text, &manifests->texts)
+        buffer_deinit(text);
+    vec_deinit(&manifests->texts);
+}
+
+struct error *manifests_add_file(struct manifests *manifests, const char *path)
+{
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    CLEANUP(descriptions_deinit) struct descriptions trial = {&arena};
+
+    TRY(vec_extend_to(&manifests->texts, manifests->texts.count + 1));
+    struct buffer *text = vec_last(&manifests->texts);
+    TRY(read_file(path, LARGEST_MANIFEST, text));
+    return error_context(manifest_read(cursor_over(text->data, text->size), BY_USER, &trial), "%s",
+                         path);
+}
