@@ -30,6 +30,7 @@ void agent_init(struct agent *agent)
         .channel = -1,
         .claim = -1,
         .stop_fd = -1,
+        .wake_fd = -1,
         .is_awaited = ATOMIC_FLAG_INIT,
     };
     outbox_init(&agent->outbox);
@@ -40,6 +41,7 @@ void agent_deinit(struct agent *agent)
     outbox_deinit(&agent->outbox);
     free(agent->state);
     close_fd(&agent->stop_fd);
+    close_fd(&agent->wake_fd);
     close_fd(&agent->claim);
     close_fd(&agent->channel);
     runtime_release(agent->runtime);
@@ -167,7 +169,8 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     if (has_failed(result))
         return result;
     agent->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (agent->stop_fd < 0 || !outbox_open(&agent->outbox))
+    agent->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (agent->stop_fd < 0 || agent->wake_fd < 0 || !outbox_open(&agent->outbox))
         return AGENT_NO_RESOURCES;
     result = agent->job->prepare ? agent->job->prepare(agent) : runtime_watch(agent->runtime, 0);
     if (has_failed(result))
@@ -250,9 +253,12 @@ void agent_prepare_for_exit(struct agent *agent)
 
 bool agent_should_stop(struct agent *agent, int64_t timeout)
 {
-    struct pollfd stop = {.fd = agent->stop_fd, .events = POLLIN};
+    struct pollfd watched[] = {{agent->stop_fd, POLLIN}, {agent->wake_fd, POLLIN}};
 
-    return poll(&stop, 1, (int)(timeout / MILLISECOND)) > 0;
+    poll(watched, ARRAY_SIZE(watched), (int)(timeout / MILLISECOND));
+    if (watched[1].revents)
+        eventfd_read(agent->wake_fd, &(eventfd_t){0});
+    return watched[0].revents != 0;
 }
 
 bool agent_is_wanted(const struct agent *agent)
@@ -263,4 +269,11 @@ bool agent_is_wanted(const struct agent *agent)
 void agent_release_runtime(struct agent *agent)
 {
     agent->is_settled = true;
+}
+
+bool agent_run_apart(struct agent *agent, void *(*run)(void *agent))
+{
+    pthread_t thread;
+
+    return start_thread(&thread, run, agent) && pthread_join(thread, NULL) == 0;
 }

@@ -1,7 +1,7 @@
 /*
  * The agent's life: attach, run one job, detach.
  *
- * It has two threads. The worker runs the job, and may wait inside the runtime for as long as a
+ * It has two threads of its own. The worker runs the job, and may wait inside the runtime for as long as a
  * collection takes. The supervisor serves the channel, and calls the runtime only to detach, so it
  * can give up on clrlens whatever state the runtime is in.
  */
@@ -43,6 +43,7 @@ struct agent {
     struct outbox outbox;
     struct modules modules;
     void *state; /* the job's; freed with the agent */
+    int wake_fd; /* an eventfd that ends a wait in agent_should_stop() early */
     atomic_bool is_exiting;
 
     /* The rest is not for jobs. */
@@ -80,3 +81,9 @@ bool agent_is_wanted(const struct agent *agent);
 
 /* For a job: lets a runtime that has loaded the agent at its start go on. */
 void agent_release_runtime(struct agent *agent);
+
+/*
+ * For a job: runs the function on a new thread, and waits for it. The runtime adopts a thread that
+ * starts a session, and then refuses it most calls until it has forced a collection.
+ */
+bool agent_run_apart(struct agent *agent, void *(*run)(void *agent));

@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "base/cursor.h"
 #include "events.h"
 #include "hash.h"
 
@@ -14,6 +13,23 @@ enum {
     IS_OPEN = 1,
     ONE_VISITOR = 2,
 };
+
+void allocations_init(struct allocations *allocations, struct runtime *runtime,
+                      struct outbox *outbox, int wake_fd)
+{
+    const pthread_mutex_t unlocked = PTHREAD_MUTEX_INITIALIZER;
+    struct samples *samples = &allocations->samples;
+
+    allocations->runtime = allocations->stacks.runtime = runtime;
+    allocations->followers.runtime = allocations->names.runtime = runtime;
+    allocations->tally.outbox = samples->outbox = outbox;
+    allocations->followers.lock = allocations->names.lock = allocations->tally.lock = unlocked;
+    allocations->follows_objects = runtime_has_handles(runtime);
+    samples->followers = &allocations->followers;
+    samples->names = &allocations->names;
+    samples->wake_fd = wake_fd;
+    samples->serving = samples->lock = unlocked;
+}
 
 static bool enter(struct allocations *allocations)
 {
@@ -38,6 +54,21 @@ void allocations_close(struct allocations *allocations)
     allocations->visitors &= ~(unsigned)IS_OPEN;
     while (allocations->visitors > 0)
         poll(NULL, 0, 1);
+    allocations_tend(allocations);
+}
+
+void allocations_tend(struct allocations *allocations)
+{
+    samples_serve(&allocations->samples);
+    followers_sweep(&allocations->followers);
+    tally_flush(&allocations->tally);
+    stacks_refresh(&allocations->stacks);
+}
+
+void allocations_before_unloading(struct allocations *allocations)
+{
+    samples_serve(&allocations->samples);
+    type_names_forget(&allocations->names);
 }
 
 static uint32_t follow(struct allocations *allocations, uintptr_t object, uint32_t kind,
@@ -48,50 +79,22 @@ static uint32_t follow(struct allocations *allocations, uintptr_t object, uint32
     return followers_add(&allocations->followers, object, kind != ALLOCATION_SMALL, scale);
 }
 
-static void send_sample(struct allocations *allocations, struct outgoing sample, uint32_t slot)
-{
-    const struct outgoing events[] = {sample, {&object_followed, &slot, sizeof(slot)}};
-
-    if (!outbox_offer(allocations->outbox, events, slot == NO_SLOT ? 1 : 2) && slot != NO_SLOT)
-        followers_disown(&allocations->followers, slot);
-}
-
-/* The address is 0 unless the payload is laid out exactly as expected. */
-static uint32_t read_sample(const struct delivered_event *event, uintptr_t *address)
-{
-    struct cursor payload = cursor_over(event->payload, event->size);
-    bool is_tick = event->id == ALLOCATION_TICK;
-
-    cursor_take(&payload, is_tick ? 4 : 0); /* AllocationAmount */
-    uint32_t kind = cursor_u32(&payload);
-    cursor_take(&payload, is_tick ? 2 + 8 + 8 : 2 + 8); /* up to and with TypeID */
-    while (cursor_u16(&payload))                        /* TypeName */
-        continue;
-    cursor_take(&payload, is_tick ? 4 : 0); /* HeapIndex */
-    *address = cursor_u64(&payload);
-    cursor_take(&payload, is_tick ? 8 : 8 + 8); /* ObjectSize, and SampledByteOffset */
-    if (payload.overrun || cursor_left(&payload) > 0)
-        *address = 0;
-    return kind;
-}
-
 /* The object has no type yet. Nothing here lets a collection happen, which would trip over it. */
 void allocations_add_sample(struct allocations *allocations, const struct delivered_event *event)
 {
     struct event_type type = event->id == ALLOCATION_TICK ? allocation_tick : allocation_sampled;
+    struct outgoing sample = {&type, event->payload, event->size};
+    struct sample_layout layout = sample_read(&sample);
     struct call_stack stack;
-    uintptr_t object;
 
-    if (!enter(allocations))
+    if (allocations->counts_all || (layout.kind == ALLOCATION_LARGE && allocations->counts_large) ||
+        !enter(allocations))
         return;
-    uint32_t kind = read_sample(event, &object);
-    if (!allocations->counts_all && !(kind == ALLOCATION_LARGE && allocations->counts_large)) {
-        type.version = (uint8_t)event->version;
-        stacks_take(&allocations->stacks, &stack);
-        send_sample(allocations,
-                    (struct outgoing){&type, event->payload, event->size, stack_of(&stack)},
-                    follow(allocations, object, kind, 1));
-    }
+    type.version = (uint8_t)event->version;
+    stacks_take(&allocations->stacks, &stack);
+    sample.stack = stack_of(&stack);
+    samples_pass_on(&allocations->samples, &sample,
+                    follow(allocations, layout.object, layout.kind, 1));
     leave(allocations);
 }
 
@@ -101,8 +104,7 @@ static struct outgoing describe(struct allocations *allocations, const struct ti
 {
     struct name type;
 
-    type.length = 0;
-    name_add_class(&type, allocations->runtime, tick->head.class);
+    type_names_get(&allocations->names, tick->head.class, &type);
     return (struct outgoing){&allocation_tick, payload, tick_encode(tick, &type, payload),
                              stack_of(stack)};
 }
@@ -130,7 +132,8 @@ static void count_object(struct allocations *allocations, uintptr_t object, stru
         uint32_t slot = follow(allocations, object, tick->head.kind,
                                is_certain ? 1 : (float)SAMPLING_DISTANCE / (float)size);
         tick->tail.address = object;
-        send_sample(allocations, describe(allocations, tick, &stack, payload), slot);
+        struct outgoing sample = describe(allocations, tick, &stack, payload);
+        samples_send(&allocations->samples, &sample, slot);
         return;
     }
 

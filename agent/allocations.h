@@ -1,14 +1,13 @@
 /* What happens on an allocating thread. It never waits for clrlens: it drops, and counts. */
 #pragma once
 
-#include "followers.h"
+#include "samples.h"
 #include "stacks.h"
 #include "tally.h"
 
-/* Set what stands before `visitors`, and initialise the members after it. */
+/* It is large, and only the pages that are used cost memory, so it must start out as zeroes. */
 struct allocations {
     struct runtime *runtime;
-    struct outbox *outbox;
     bool counts_all;
     bool counts_large; /* so that none is missed, and each has its true size */
     bool follows_objects;
@@ -17,7 +16,13 @@ struct allocations {
     struct stacks stacks;
     struct followers followers;
     struct tally tally;
+    struct type_names names;
+    struct samples samples;
 };
+
+/* `wake_fd` is an eventfd, which is signalled when allocations_tend() should not wait its turn. */
+void allocations_init(struct allocations *allocations, struct runtime *runtime,
+                      struct outbox *outbox, int wake_fd);
 
 /* A GCAllocationTick or an AllocationSampled. */
 void allocations_add_sample(struct allocations *allocations, const struct delivered_event *event);
@@ -28,3 +33,8 @@ void allocations_add_object(struct allocations *allocations, uintptr_t object, u
 /* Those two do nothing before the one, nor after the other, which waits for them to return. */
 void allocations_open(struct allocations *allocations);
 void allocations_close(struct allocations *allocations);
+
+/* What allocating threads leave to the agent's own. Call it several times a second. */
+void allocations_tend(struct allocations *allocations);
+
+void allocations_before_unloading(struct allocations *allocations);

@@ -41,11 +41,6 @@ const struct event_type allocation_tick = {
 const struct event_type allocation_sampled = {.provider = runtime_provider,
                                               .id = ALLOCATION_SAMPLED};
 
-static size_t name_size(const struct name *name)
-{
-    return (name->length + 1) * sizeof(char16_t);
-}
-
 uint32_t tick_encode(const struct tick *tick, const struct name *type, void *payload)
 {
     char *bytes = payload;

@@ -46,13 +46,23 @@ uint32_t followers_add(struct followers *followers, uintptr_t object, bool is_la
     follower->born = followers->collections;
     follower->scale = scale;
     follower->is_large = is_large;
-    atomic_store_explicit(&follower->handle, handle, memory_order_release);
+    follower->handle = handle;
     return slot;
 }
 
-void followers_disown(struct followers *followers, uint32_t slot)
+static void let_go(struct followers *followers, uint32_t slot)
 {
-    followers->slots[slot].scale = 0;
+    followers->slots[slot].is_settled = false;
+    runtime_destroy_handle(followers->runtime, followers->slots[slot].handle);
+    return_slot(followers, slot);
+}
+
+void followers_settle(struct followers *followers, uint32_t slot, bool was_sent)
+{
+    if (was_sent)
+        followers->slots[slot].is_settled = true;
+    else
+        let_go(followers, slot);
 }
 
 void followers_note_collection(struct followers *followers, bool is_full, bool has_ended)
@@ -69,12 +79,10 @@ static void free_handles(struct followers *followers, bool only_of_dead)
     uint32_t used = slots_in_use(followers);
 
     for (uint32_t slot = 0; slot < used; slot++) {
-        uintptr_t handle = followers->slots[slot].handle;
-        if (!handle || (only_of_dead && runtime_object_of(followers->runtime, handle)))
-            continue;
-        followers->slots[slot].handle = 0;
-        runtime_destroy_handle(followers->runtime, handle);
-        return_slot(followers, slot);
+        const struct follower *follower = &followers->slots[slot];
+        if (follower->is_settled &&
+            !(only_of_dead && runtime_object_of(followers->runtime, follower->handle)))
+            let_go(followers, slot);
     }
 }
 
@@ -92,9 +100,9 @@ void followers_report(struct followers *followers, struct outbox *outbox, bool w
 
     for (uint32_t slot = 0; slot < used; slot++) {
         const struct follower *follower = &followers->slots[slot];
-        uintptr_t handle = follower->handle;
-        uintptr_t object = handle ? runtime_object_of(followers->runtime, handle) : 0;
-        if (!object || follower->scale == 0)
+        uintptr_t object =
+            follower->is_settled ? runtime_object_of(followers->runtime, follower->handle) : 0;
+        if (!object)
             continue;
 
         /* Only a full collection looks at a large object. */

@@ -28,9 +28,10 @@ struct followers {
     uint32_t free_slots[MOST_FOLLOWED];
 
     struct follower {
-        atomic_uintptr_t handle; /* 0 in a free slot */
-        uint32_t born;           /* after that many collections */
-        float scale;             /* for the weight of its sample; 0 if that was dropped */
+        uintptr_t handle;
+        uint32_t born; /* after that many collections */
+        float scale;   /* for the weight of its sample */
+        atomic_bool is_settled;
         bool is_large;
     } slots[MOST_FOLLOWED];
 };
@@ -38,8 +39,8 @@ struct followers {
 /* On the allocating thread. NO_SLOT means that there is no room, which is counted. */
 uint32_t followers_add(struct followers *followers, uintptr_t object, bool is_large, float scale);
 
-/* For one whose sample did not get into the trace. */
-void followers_disown(struct followers *followers, uint32_t slot);
+/* Follows it from now on if its sample has got into the trace, and otherwise lets it go. */
+void followers_settle(struct followers *followers, uint32_t slot, bool was_sent);
 
 void followers_note_collection(struct followers *followers, bool is_full, bool has_ended);
 
@@ -49,5 +50,5 @@ void followers_sweep(struct followers *followers);
 /* Writes an event for each survivor. Addresses are asked for only in the pause of a heap walk. */
 void followers_report(struct followers *followers, struct outbox *outbox, bool with_addresses);
 
-/* Frees every handle. No thread may be adding one. */
+/* Frees every handle. All must have been settled. */
 void followers_release(struct followers *followers);

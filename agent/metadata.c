@@ -167,7 +167,7 @@ static void add_class(struct name *name, struct runtime *runtime, uintptr_t clas
     CLEANUP(metadata_close)
     struct metadata *metadata = is_known ? metadata_open(runtime, facts.module) : NULL;
     if (!metadata) {
-        name_add(name, u"?");
+        name_add(name, UNKNOWN_CLASS);
         return;
     }
     name_add_type(name, metadata, facts.type);

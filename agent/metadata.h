@@ -18,7 +18,16 @@ struct name {
 
 void name_add(struct name *name, const char16_t *text);
 
-/* As the runtime's events spell it: Dictionary`2+Entry[System.String,App.Item][]. */
+/* In bytes, with its NUL. */
+static inline size_t name_size(const struct name *name)
+{
+    return (name->length + 1) * sizeof(char16_t);
+}
+
+/* Stands for a class that has no metadata. */
+#define UNKNOWN_CLASS u"?"
+
+/* In the runtime's spelling: Dictionary`2+Entry[System.String,App.Item][]. */
 void name_add_class(struct name *name, struct runtime *runtime, uintptr_t class);
 
 /* One module's IMetaDataImport. */

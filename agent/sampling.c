@@ -42,8 +42,7 @@ static bool has_option(const struct agent *agent, enum agent_option option)
 
 static unsigned wishes_of(const struct agent *agent)
 {
-    return (has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0) |
-           (has_option(agent, AGENT_WALKS_HEAP) ? WATCH_MODULES : 0);
+    return WATCH_MODULES | (has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0);
 }
 
 static hresult prepare(struct agent *agent)
@@ -54,14 +53,11 @@ static hresult prepare(struct agent *agent)
         return AGENT_NO_RESOURCES;
 
     struct allocations *allocations = &sampling->allocations;
-    allocations->runtime = allocations->stacks.runtime = agent->runtime;
-    allocations->followers.runtime = sampling->fields.runtime = agent->runtime;
-    allocations->outbox = allocations->tally.outbox = sampling->fields.outbox = &agent->outbox;
-    allocations->followers.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    allocations->tally.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    allocations_init(allocations, agent->runtime, &agent->outbox, agent->wake_fd);
+    sampling->fields.runtime = agent->runtime;
+    sampling->fields.outbox = &agent->outbox;
     allocations->stacks.wants_native = has_option(agent, AGENT_NATIVE_FRAMES);
     allocations->counts_all = has_option(agent, AGENT_COUNTS_ALL);
-    allocations->follows_objects = runtime_has_handles(agent->runtime);
 
     hresult result = runtime_watch(
         agent->runtime,
@@ -86,27 +82,38 @@ static struct session_provider provider_for(const struct agent *agent)
     return provider;
 }
 
-static void sample_until_stopped(struct agent *agent, struct allocations *allocations)
+static void *sample_until_stopped(void *argument)
 {
+    struct agent *agent = argument;
+    struct allocations *allocations = &((struct sampling *)agent->state)->allocations;
     const struct started_payload started = {allocations->counts_all, allocations->counts_large,
                                             allocations->follows_objects};
 
     outbox_put(&agent->outbox, &(struct outgoing){&sampling_started, &started, sizeof(started)});
-    stacks_refresh(&allocations->stacks);
     allocations_open(allocations);
     agent_release_runtime(agent);
     do {
+        allocations_tend(allocations);
         outbox_hurry(&agent->outbox);
-        followers_sweep(&allocations->followers);
-        tally_flush(&allocations->tally);
-        stacks_refresh(&allocations->stacks);
     } while (!agent_should_stop(agent, SENDING_INTERVAL));
     allocations_close(allocations);
-    tally_flush(&allocations->tally);
 
     uint64_t unfollowed = allocations->followers.unfollowed;
     outbox_put(&agent->outbox,
                &(struct outgoing){&sampling_stopped, &unfollowed, sizeof(unfollowed)});
+    runtime_watch(agent->runtime, wishes_of(agent));
+    return NULL;
+}
+
+static void *conclude(void *argument)
+{
+    struct agent *agent = argument;
+    struct sampling *sampling = agent->state;
+
+    if (atomic_exchange(&sampling->stage, DONE) != WALKED)
+        followers_report(&sampling->allocations.followers, &agent->outbox, false);
+    followers_release(&sampling->allocations.followers);
+    return NULL;
 }
 
 static hresult walk_heap(struct agent *agent, struct sampling *sampling)
@@ -123,23 +130,20 @@ static hresult walk_heap(struct agent *agent, struct sampling *sampling)
 
 static hresult run(struct agent *agent)
 {
-    struct sampling *sampling = agent->state;
-    struct allocations *allocations = &sampling->allocations;
     const struct session_provider provider = provider_for(agent);
     uint64_t session;
     hresult result = runtime_start_session(agent->runtime, &provider, &session);
 
     if (has_failed(result))
         return result;
-    sample_until_stopped(agent, allocations);
-    runtime_watch(agent->runtime, wishes_of(agent));
+    if (!agent_run_apart(agent, sample_until_stopped))
+        result = AGENT_NO_RESOURCES;
     runtime_stop_session(agent->runtime, session);
 
-    if (has_option(agent, AGENT_WALKS_HEAP) && agent_is_wanted(agent))
-        result = walk_heap(agent, sampling);
-    if (atomic_exchange(&sampling->stage, DONE) != WALKED)
-        followers_report(&allocations->followers, &agent->outbox, false);
-    followers_release(&allocations->followers);
+    if (!has_failed(result) && has_option(agent, AGENT_WALKS_HEAP) && agent_is_wanted(agent))
+        result = walk_heap(agent, agent->state);
+    if (!agent_run_apart(agent, conclude))
+        conclude(agent);
     if (!agent->is_exiting)
         runtime_reset_keywords(agent->runtime);
     return result;
@@ -208,11 +212,12 @@ static void note_object(struct agent *agent, uintptr_t object, uintptr_t class)
     allocations_add_object(&sampling->allocations, object, class);
 }
 
-/* The classes that the walk has met are named after it, and must last until then. */
+/* Classes are named some time after they were met, and must last until then. */
 static void delay_unloading(struct agent *agent)
 {
-    const struct sampling *sampling = agent->state;
+    struct sampling *sampling = agent->state;
 
+    allocations_before_unloading(&sampling->allocations);
     while (sampling->stage == WALKING || sampling->stage == WALKED)
         poll(NULL, 0, 1);
 }

@@ -242,9 +242,9 @@ void stacks_take(struct stacks *stacks, struct call_stack *stack)
     walk.is_cut |= has_failed(runtime_walk_stack(stacks->runtime, visit_frame, &walk));
     if (walk.is_unlisted)
         add_frame(&walk, walk.managed);
-    if (walk.is_cut)
+    if (walk.is_cut && stack->depth > 0)
         stack->addresses[stack->depth++] = STACK_CUT;
-    else if (memo && walk.can_be_remembered)
+    else if (memo && !walk.is_cut && walk.can_be_remembered)
         remember(&walk, memo);
 }
 

@@ -6,6 +6,7 @@ namespace Workloads;
 /// <summary>
 /// On "run rounds=N", three methods allocate small, medium and large objects: in a fixed rhythm, or
 /// with "random=1" in a random one. The answer is the bytes of each, as the runtime counts them.
+/// With "floods=N" it starts by making N times 100,000 arrays, of thousands of sizes.
 /// </summary>
 sealed class Allocators : Scenario
 {
@@ -14,6 +15,7 @@ sealed class Allocators : Scenario
         public long A, B, C, D, E, F;
     }
 
+    static readonly Type[] elements = { typeof(byte), typeof(short), typeof(int), typeof(long) };
     static object? latest;
     readonly Random random = new(1);
 
@@ -21,6 +23,12 @@ sealed class Allocators : Scenario
     {
         if (arguments.Number("rounds", 0) > 0)
             Console.WriteLine(Obey("run", arguments));
+        for (long lap = 1; lap <= arguments.Number("floods", 0); lap++)
+        {
+            for (int i = 0; i < 100_000; i++)
+                latest = Array.CreateInstance(elements[i % elements.Length], i % 1999);
+            Console.WriteLine($"flood {lap}");
+        }
     }
 
     public override string Obey(string command, Arguments arguments)

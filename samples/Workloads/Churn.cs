@@ -21,6 +21,7 @@ sealed class Churn : Scenario
     static readonly object?[] kept = new object?[20000];
     static int length = 200_000;
     static long laps;
+    static bool hasStatics; // before .NET 9, a heap walk crashes on those of a dying assembly
 
     public override string Obey(string command, Arguments arguments)
     {
@@ -42,6 +43,7 @@ sealed class Churn : Scenario
                 OnShortThread();
                 return Done;
             case "storm":
+                hasStatics = arguments.Number("statics", 0) != 0;
                 Storm();
                 return Done;
             case "laps":
@@ -140,13 +142,14 @@ sealed class Churn : Scenario
             .DefineDynamicModule("Plugin")
             .DefineType("Plugin.Widget", TypeAttributes.Public);
         type.DefineField("part", typeof(object), FieldAttributes.Public);
-        type.DefineField("shared", typeof(object), FieldAttributes.Public | FieldAttributes.Static);
+        if (hasStatics)
+            type.DefineField("all", typeof(object), FieldAttributes.Public | FieldAttributes.Static);
         EmitBody(type.DefineMethod("Build", MethodAttributes.Public | MethodAttributes.Static,
             typeof(object), parameters).GetILGenerator(), type);
         Type made = type.CreateType()!;
         Call(made.GetMethod("Build")!);
         kept[2] = Activator.CreateInstance(made);
         made.GetField("part")!.SetValue(kept[2], kept[1]);
-        made.GetField("shared")!.SetValue(null, kept[1]);
+        made.GetField("all")?.SetValue(null, kept[1]);
     }
 }

@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "capture/agent/feed.h"
 #include "capture/agent/load.h"
 #include "capture/agent/startup.h"
@@ -40,15 +41,16 @@ struct capture {
     struct recorder recorder;
     struct agent_request request;
     struct agent_startup startup;
-    bool is_offered; /* to a runtime that waits at its start */
-    int channel;
+    bool is_offered;    /* to a runtime that waits at its start */
+    struct feed *agent; /* until the mixer has it */
     struct plan fallback;
     struct buffer directory;
 };
 
 static void capture_deinit(struct capture *capture)
 {
-    close_fd(&capture->channel);
+    if (capture->agent)
+        capture->agent->destroy(capture->agent);
     agent_startup_deinit(&capture->startup);
     recorder_deinit(&capture->recorder);
     plan_deinit(&capture->fallback);
@@ -86,8 +88,22 @@ static struct error *make_request(struct capture *capture, struct ipc_client *cl
     return NULL;
 }
 
+static struct error *start_sampling(struct capture *capture, struct ipc_client *client, int channel)
+{
+    struct recorder *recorder = &capture->recorder;
+
+    buffer_puts(&capture->directory, recorder->path);
+    return agent_feed_create(
+        client, channel, &capture->request,
+        capture->directory.failed ? NULL : dirname((char *)buffer_string(&capture->directory)),
+        &recorder->catalog, &capture->agent);
+}
+
+/* An agent that is attached samples before anybody is told that the recording has begun. */
 static struct error *bring_agent(struct capture *capture, struct ipc_client *client)
 {
+    int channel;
+
     if (capture->recorder.live.request.command) {
         TRY(agent_startup_offer(&capture->startup, client));
         capture->is_offered = true;
@@ -95,7 +111,8 @@ static struct error *bring_agent(struct capture *capture, struct ipc_client *cli
     }
     if (client->listener)
         TRY(ipc_resume(client));
-    return agent_load(client, &capture->request, &capture->channel);
+    TRY(agent_load(client, &capture->request, &channel));
+    return start_sampling(capture, client, channel);
 }
 
 /* Passes the reason on, unless EventPipe may stand in. */
@@ -117,20 +134,13 @@ static struct error *do_without_agent(const struct capture *capture, struct erro
     return NULL;
 }
 
-static struct error *add_agent(struct capture *capture, struct ipc_client *client)
+static struct error *welcome_agent(struct capture *capture, struct ipc_client *client)
 {
-    struct recorder *recorder = &capture->recorder;
-    struct feed *feed;
+    int channel;
 
-    if (capture->is_offered)
-        TRY(agent_startup_accept(&capture->startup, client, &capture->request, &capture->channel));
+    TRY(agent_startup_accept(&capture->startup, client, &capture->request, &channel));
     agent_startup_deinit(&capture->startup);
-    buffer_puts(&capture->directory, recorder->path);
-    TRY(buffer_check(&capture->directory));
-    TRY(agent_feed_create(client, TAKE_FD(capture->channel), &capture->request,
-                          dirname((char *)buffer_string(&capture->directory)), &recorder->catalog,
-                          &feed));
-    return mixer_add(&recorder->live.mixer, feed);
+    return start_sampling(capture, client, channel);
 }
 
 /* Only a launched runtime fails this late, and that one can still be reached through its port. */
@@ -160,15 +170,16 @@ static struct error *start(struct capture *capture)
     TRY(make_request(capture, client));
     if (capture->settings->via != SAMPLE_VIA_EVENTPIPE && (failure = bring_agent(capture, client)))
         TRY(do_without_agent(capture, failure));
-    live->plan.samples_allocations = !capture->is_offered && capture->channel < 0;
+    live->plan.samples_allocations = !capture->is_offered && !capture->agent;
 
     TRY(recorder_begin(&capture->recorder));
-    if (live->plan.samples_allocations || !(failure = add_agent(capture, client)))
+    int64_t begun = clock_monotonic();
+    if (capture->is_offered && (failure = welcome_agent(capture, client)))
+        return do_without_agent(capture, failure) ?: add_late_fallback(capture, client);
+    if (!capture->agent)
         return NULL;
-    if (!capture->is_offered)
-        return failure;
-    TRY(do_without_agent(capture, failure));
-    return add_late_fallback(capture, client);
+    capture->agent->start = capture->agent->complete_until = begun;
+    return mixer_add(&live->mixer, TAKE(capture->agent));
 }
 
 static struct error *record(struct capture *capture, struct invocation *invocation)
@@ -205,7 +216,7 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
 struct error *alloc_capture(const struct alloc_settings *settings, const struct report_kind *kind,
                             struct invocation *invocation)
 {
-    CLEANUP(capture_deinit) struct capture capture = {settings, .channel = -1};
+    CLEANUP(capture_deinit) struct capture capture = {settings};
     struct recorder *recorder = &capture.recorder;
     struct stat file;
 

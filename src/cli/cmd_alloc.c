@@ -26,8 +26,8 @@ static struct error *run(struct invocation *invocation)
         return error_usage("%s needs the agent", settings->is_exact ? "--exact" : "--native");
     if (settings->is_exact)
         notify(invocation->observer, NOTICE_INFO,
-               "--exact costs up to a microsecond for each object, so code that does little but "
-               "allocate runs 30 to 100 times slower.");
+               "--exact costs about half a microsecond for each object, so code that does little "
+               "but allocate runs dozens of times slower.");
     return alloc_capture(settings, &alloc_report, invocation);
 }
 

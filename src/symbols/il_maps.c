@@ -82,6 +82,12 @@ static struct error *pair_up(struct il_maps *maps, const struct event *event,
                         (uint32_t)halves->body.size, sighting);
 }
 
+/* An opening rundown that clrlens has recorded keeps the order of the closing one that it was. */
+static bool completes_pair(const struct event *event, const struct unpaired *halves, bool is_second)
+{
+    return strstr(event->type->name, "DCStart") ? halves->map_id == halves->body_id : is_second;
+}
+
 static struct error *on_body(void *context, const struct event *event, const struct value *fields)
 {
     struct unpaired *halves;
@@ -89,7 +95,8 @@ static struct error *on_body(void *context, const struct event *event, const str
     TRY(enter_thread(context, event, &halves));
     halves->body_id = fields[0].uint;
     halves->body = (struct body){fields[1].uint, fields[2].uint, fields[3].uint, fields[4].uint};
-    return is_closing(event) ? pair_up(context, event, halves) : NULL;
+    return completes_pair(event, halves, is_closing(event)) ? pair_up(context, event, halves)
+                                                            : NULL;
 }
 
 static struct error *on_map(void *context, const struct event *event, const struct value *fields)
@@ -106,7 +113,8 @@ static struct error *on_map(void *context, const struct event *event, const stru
     for (size_t i = 0; i < il->count; i++)
         TRY(vec_push(&halves->entries, (struct map_entry){(int32_t)il->items[i].sint,
                                                           (uint32_t)native->items[i].uint}));
-    return is_closing(event) ? NULL : pair_up(context, event, halves);
+    return completes_pair(event, halves, !is_closing(event)) ? pair_up(context, event, halves)
+                                                             : NULL;
 }
 
 #define BODY_FIELDS "MethodID", "MethodStartAddress", "MethodSize", "ModuleID", "MethodToken"

@@ -80,7 +80,8 @@ static const char *caveat_of(const struct allocation_sampler *allocations)
     if (allocations->has_random_samples)
         return RANDOM_CAVEAT " Even a large object may be missed; 'clrlens record --profile "
                              "gc-verbose' sees each one above 100 KB.";
-    return allocations->has_all_counts ? "Exact: every allocation was counted."
+    return allocations->has_all_counts ? "Exact: every allocation was counted. Live bytes are "
+                                         "estimated from one object for every 100 KB."
                                        : "Exact: every large object was counted.";
 }
 

@@ -146,7 +146,7 @@ static struct value cell_of(const struct breakdown *breakdown, const struct view
     case FIGURE_IS_APPROXIMATE:
         return value_bool(breakdown->is_approximate);
     case FIGURE_LIVE_WEIGHT:
-        return value_if(breakdown->knows_live, value_uint(group->live.weight));
+        return value_if(breakdown->knows_live, value_uint(MIN(group->live.weight, tally->weight)));
     case FIGURE_LIVE_AGE:
         return value_if(group->live.weight > 0, value_uint(tally_age(&group->live)));
     case FIGURE_LEAF:

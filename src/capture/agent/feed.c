@@ -150,31 +150,12 @@ static struct error *stop(struct feed *feed)
     return NULL;
 }
 
-/* A process in a time namespace has a clock of its own. */
-static struct error *open_source(struct agent_feed *agent)
-{
-    TRY(nettrace_open(&agent->input, &agent->options, &agent->source));
-    int64_t theirs = agent->source->info.start_clock;
-    bool is_ours = theirs <= agent->feed.start && theirs > agent->feed.start - MINUTE;
-    agent->time_zero = is_ours ? theirs : agent->feed.start;
-    return NULL;
-}
-
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct agent_feed *agent = agent_of(feed);
     const struct event *found;
 
     event->type = NULL;
-    if (UNLIKELY(!agent->source)) {
-        /* Opening cannot be taken up again. The trace's header is in its first frame. */
-        if (!agent->is_closed && (unparsed(agent) == 0 || agent->walk.session.trace_left > 0))
-            return NULL;
-        if (agent->failure && unparsed(agent) == 0 && !agent->replay)
-            return TAKE(agent->failure);
-        TRY(open_source(agent));
-    }
-
     struct error *error = source_next(agent->source, &found);
     if (error && error->errnum == EAGAIN) {
         error_destroy(error);
@@ -210,10 +191,21 @@ static struct error *start(struct agent_feed *agent, int channel, bool walks, co
     if (walks)
         TRY(agent_walk_find_room(&agent->walk, directory));
 
+    TRY(agent_session_command(&agent->walk.session, AGENT_START));
+
+    /* Its first frame says that it is sampling, and has all of the trace's header. */
+    do
+        TRY(receive_from(agent, &agent->walk.session.stream));
+    while (agent->walk.session.trace_left > 0);
+    TRY(nettrace_open(&agent->input, &agent->options, &agent->source));
+
+    /* A process in a time namespace has a clock of its own. */
+    int64_t theirs = agent->source->info.start_clock, now = clock_monotonic();
+    agent->time_zero = theirs <= now && theirs > now - MINUTE ? theirs : now;
+
     /* From here on a signal means "stop", which is for the mixer's owner to say. */
     agent->client.observer = NULL;
-    agent->feed.start = agent->feed.complete_until = clock_monotonic();
-    return agent_session_command(&agent->walk.session, AGENT_START);
+    return NULL;
 }
 
 struct error *agent_feed_create(const struct ipc_client *client, int channel,

@@ -167,6 +167,8 @@ void mixer_stop(struct mixer *mixer)
 {
     if (TAKE_AND_RESET(mixer->is_stopping, true))
         return;
+    /* A feed may wait for its process as it stops. A cancellation is left for the caller to see. */
+    error_destroy(mixer_settle(mixer));
     for (size_t i = mixer->lanes.count; i-- > 0;) {
         struct feed *feed = mixer->lanes.items[i].feed;
         if (!feed->has_ended)

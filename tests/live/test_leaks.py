@@ -1,0 +1,91 @@
+"""`leaks` names the line that made a leak and the field that holds it."""
+
+import pytest
+
+from harness import CLRLENS, ROOT, SERVER_GC, Load, Workload
+from harness.sampling import sample, start_sampling
+
+pytestmark = pytest.mark.runtimes(since=8)
+
+PARCEL = "Workloads.Leaky.Parcel"
+COUNT = 10_000
+
+
+def line_of(path, text):
+    lines = (ROOT / "samples" / path).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+@pytest.fixture(scope="module", params=[{}, SERVER_GC], ids=["workstation", "server"])
+def leak(request, runtime, tmp_path_factory):
+    """The trace, the rows that were printed, and how many parcels Keep has kept."""
+    trace = tmp_path_factory.mktemp("leaks") / "trace"
+    with Workload(runtime, "leaky", env=request.param) as target:
+        result, [kept] = sample(CLRLENS, "leaks", target, trace, f"leak count={COUNT}",
+                                flags=["--format", "jsonl"])
+    assert "warning" not in result.stderr
+    return trace, result.rows, int(kept)
+
+
+def test_the_keeper_comes_first_with_its_line_and_field(leak):
+    _, rows, kept = leak
+    line = line_of("Workloads/Leaky.cs", "// the leak")
+    assert rows[0]["type"] == PARCEL
+    assert rows[0]["stack"][0].startswith("Workloads.Leaky.Keep in ")
+    assert rows[0]["stack"][0].endswith(f"Leaky.cs:{line}")
+    assert rows[0]["path"] == ["static Workloads.Leaky.Post.kept", "Dictionary._entries", "Entry[]",
+                               "Parcel"]
+    found = sum(row["live_bytes"] for row in rows if row["path"] == rows[0]["path"])
+    assert found == pytest.approx(kept * 1024, rel=0.3)
+
+
+def test_garbage_is_not_listed(leak):
+    assert not [row for row in leak[1] if "Waste" in "".join(row["stack"])]
+
+
+def test_fields_tell_holders_of_one_type_apart(leak):
+    paths = {" → ".join(row["path"]) for row in leak[1] if row["type"] == PARCEL}
+    assert paths == {f"static Workloads.Leaky.{path} → Parcel" for path in (
+        "Post.kept → Dictionary._entries → Entry[]",
+        "Freight.kept → Branch.Inherited → List._items → Parcel[]",
+        "Freight.kept → Branch.Own → List._items → Parcel[]",
+        "shelves → List._items → Shelf[].Load",
+        "WithoutMethods.onlyChain → Link.Item (linked)")}
+
+
+def test_the_file_gives_the_same_and_the_heap(clrlens, leak):
+    trace, rows, kept = leak
+    assert clrlens.rows("leaks", trace) == rows
+    [total] = clrlens.rows("sql", trace, "SELECT sum(live_bytes) AS bytes FROM leaks")
+    assert total["bytes"] == sum(row["live_bytes"] for row in rows)
+    assert clrlens.rows("info", trace)[0]["complete"]
+
+    paths = clrlens.rows("heap", "paths", trace, "--type", "*Parcel")
+    assert (paths[0]["count"], paths[0]["path"][0]) == (kept, "static Workloads.Leaky.Post.kept")
+
+
+@pytest.mark.runtimes(10)
+def test_traceevent_reads_the_file(clrlens, oracle, leak):
+    theirs = {(row["provider"], row["id"]): row["count"]
+              for row in oracle.run("counts", leak[0]).rows}
+    ours = {(row["provider"], row["id"]): row["count"] for row in clrlens.rows("stats", leak[0])}
+    assert theirs == ours
+
+
+@pytest.mark.runtimes(10)
+def test_the_shop(clrlens, start_shop, tmp_path):
+    shop = start_shop()
+    with start_sampling(clrlens, "leaks", shop, tmp_path / "trace") as job:
+        assert not Load(shop.port, ["/login"], requests=2000).wait().failures
+        text = job.stop().stdout
+
+    first = text[text.index("live_bytes"):].splitlines()
+    path = " ".join(line.strip() for line in first)
+    assert "static Shop.Cache.sessions → Dictionary._entries → Entry[] → Session" in path
+    assert f"Shop.Accounts.LogIn in Accounts.cs:{line_of('Shop/Accounts.cs', 'new Session')}" in path
+
+
+@pytest.mark.runtimes(10)
+def test_a_trace_without_a_walk_is_refused(clrlens, start_workload, tmp_path):
+    sample(clrlens, "alloc", start_workload("leaky"), tmp_path / "trace", "leak count=100")
+    assert "'clrlens leaks TARGET'" in clrlens.run("leaks", tmp_path / "trace", code=1).stderr
