@@ -47,14 +47,14 @@ void agent_deinit(struct agent *agent)
     runtime_release(agent->runtime);
 }
 
-static bool start_thread(pthread_t *thread, void *(*run)(void *), struct agent *agent)
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
 
     if (pthread_attr_init(&attributes) != 0)
         return false;
     bool started = pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0 &&
-                   pthread_create(thread, &attributes, run, agent) == 0;
+                   pthread_create(thread, &attributes, run, argument) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }
@@ -65,6 +65,7 @@ static void *work(void *argument)
 
     prctl(PR_SET_NAME, "clrlens-job");
     agent->result = agent->job->run(agent);
+    agent->is_job_over = true;
     outbox_finish(&agent->outbox);
     return NULL;
 }
@@ -95,6 +96,8 @@ static void relay(struct agent *agent, struct channel *channel)
             if (!obey(agent, command))
                 return;
         }
+        if (agent->job->is_continuous && !agent->is_settled && !agent->is_job_over)
+            continue;
         more = outbox_take(&agent->outbox, &batch);
         if (batch.size > 0 && !channel_send(channel, AGENT_FRAME_TRACE, batch.size, batch.data))
             return;
@@ -222,8 +225,11 @@ void agent_note_object(struct agent *agent, uintptr_t object, uintptr_t class)
 
 void agent_delay_unloading(struct agent *agent)
 {
-    if (agent->job->delay_unloading)
-        agent->job->delay_unloading(agent);
+    agent->unloaded_count++;
+    if (agent->job->before_unloading)
+        agent->job->before_unloading(agent);
+    while (agent->holds_modules && !agent->is_job_over)
+        poll(NULL, 0, 1);
 }
 
 /* The library is unloaded next, and so no thread may be left in it. */
@@ -243,7 +249,7 @@ void agent_prepare_for_exit(struct agent *agent)
 
     if (agent->is_running && !atomic_flag_test_and_set(&agent->is_awaited)) {
         agent->is_exiting = true;
-        if (agent->job->outlasts_exit)
+        if (agent->job->is_continuous)
             eventfd_write(agent->stop_fd, 1);
         else
             shutdown(agent->channel, SHUT_RDWR);
@@ -271,9 +277,9 @@ void agent_release_runtime(struct agent *agent)
     agent->is_settled = true;
 }
 
-bool agent_run_apart(struct agent *agent, void *(*run)(void *agent))
+bool agent_run_apart(void *(*run)(void *argument), void *argument)
 {
     pthread_t thread;
 
-    return start_thread(&thread, run, agent) && pthread_join(thread, NULL) == 0;
+    return start_thread(&thread, run, argument) && pthread_join(thread, NULL) == 0;
 }

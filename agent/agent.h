@@ -1,9 +1,9 @@
 /*
  * The agent's life: attach, run one job, detach.
  *
- * It has two threads of its own. The worker runs the job, and may wait inside the runtime for as long as a
- * collection takes. The supervisor serves the channel, and calls the runtime only to detach, so it
- * can give up on clrlens whatever state the runtime is in.
+ * It has two threads of its own. The worker runs the job, and may wait inside the runtime for as
+ * long as a collection takes. The supervisor serves the channel, and calls the runtime only to
+ * detach, so it can give up on clrlens whatever state the runtime is in.
  */
 #pragma once
 
@@ -30,11 +30,15 @@ struct job {
     void (*deliver)(struct agent *agent, const struct delivered_event *event);
     /* These two likewise, for the wishes that `prepare` has made. The runtime waits for them. */
     void (*note_object)(struct agent *agent, uintptr_t object, uintptr_t class);
-    void (*delay_unloading)(struct agent *agent);
-    bool outlasts_exit; /* a process that exits lets it end its trace */
+    void (*before_unloading)(struct agent *agent);
+    /* Nothing is sent before agent_release_runtime(), and an exiting process lets it finish. */
+    bool is_continuous;
 };
 
 extern const struct job heap_walk_job, sampling_job;
+
+/* The walk itself, for a job that passes its events to heap_walk_job. */
+hresult heap_walk_now(struct agent *agent);
 
 struct agent {
     struct runtime *runtime;
@@ -45,6 +49,8 @@ struct agent {
     void *state; /* the job's; freed with the agent */
     int wake_fd; /* an eventfd that ends a wait in agent_should_stop() early */
     atomic_bool is_exiting;
+    atomic_bool holds_modules; /* while it is set, none is unloaded */
+    atomic_uint unloaded_count;
 
     /* The rest is not for jobs. */
     int channel;
@@ -57,6 +63,7 @@ struct agent {
     pthread_t supervisor;
     pthread_t worker;
     bool has_worker;
+    atomic_bool is_job_over;
     hresult result; /* of the job */
 };
 
@@ -79,11 +86,11 @@ bool agent_should_stop(struct agent *agent, int64_t timeout);
 /* For a job: whether clrlens is still there, and the process is not exiting. */
 bool agent_is_wanted(const struct agent *agent);
 
-/* For a job: lets a runtime that has loaded the agent at its start go on. */
+/* For a job that is now at work: tells clrlens, and a runtime that waits at its start. */
 void agent_release_runtime(struct agent *agent);
 
 /*
  * For a job: runs the function on a new thread, and waits for it. The runtime adopts a thread that
  * starts a session, and then refuses it most calls until it has forced a collection.
  */
-bool agent_run_apart(struct agent *agent, void *(*run)(void *agent));
+bool agent_run_apart(void *(*run)(void *argument), void *argument);

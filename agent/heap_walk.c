@@ -3,6 +3,7 @@
 #include "agent.h"
 #include "base/cursor.h"
 #include "clr/providers.h"
+#include "unloading.h"
 
 /*
  * The collection is forced by a call, not by KEYWORD_GC_HEAP_COLLECT. With that keyword, every
@@ -34,7 +35,7 @@ static const bool is_wanted[] = {
 };
 
 /* The runtime names a type only once, until it finds the Type keyword off. */
-static hresult run(struct agent *agent)
+hresult heap_walk_now(struct agent *agent)
 {
     uint64_t session;
     hresult result = runtime_reset_keywords(agent->runtime);
@@ -48,6 +49,13 @@ static hresult run(struct agent *agent)
     runtime_stop_session(agent->runtime, session);
     runtime_reset_keywords(agent->runtime);
     return result;
+}
+
+static hresult run(struct agent *agent)
+{
+    hresult result = unloading_await_end(agent);
+
+    return has_failed(result) ? result : heap_walk_now(agent);
 }
 
 /* The types have objects, and the runtime is suspended, so their modules cannot go away. */

@@ -15,6 +15,7 @@ enum slot {
     GET_BOX_CLASS_LAYOUT = 47,
     GET_APP_DOMAIN_STATIC_ADDRESS = 50,
     ENUM_MODULES = 66,
+    GET_MODULE_INFO_2 = 70,
     GET_OBJECT_SIZE_2 = 80,
     ENUMERATE_OBJECT_REFERENCES = 93,
     GET_LOH_OBJECT_SIZE_THRESHOLD = 95,
@@ -27,6 +28,7 @@ enum slot {
 
 enum {
     WEAK_HANDLE = 1,
+    MODULE_IS_COLLECTIBLE = 0x8,
     HIGHEST_RANK = 32,
     TOKEN_ROW = 0xffffff,
 };
@@ -180,6 +182,16 @@ hresult runtime_describe_module(struct runtime *runtime, uintptr_t module, uintp
 {
     return METHOD(runtime, GET_MODULE_INFO, uintptr_t, const void **, uint32_t, uint32_t *,
                   char16_t *, uintptr_t *)(runtime, module, NULL, capacity, length, path, assembly);
+}
+
+bool runtime_is_collectible(struct runtime *runtime, uintptr_t module)
+{
+    uint32_t flags = 0;
+
+    METHOD(runtime, GET_MODULE_INFO_2, uintptr_t, void *, uint32_t, void *, void *, void *,
+           uint32_t *)
+    (runtime, module, NULL, 0, NULL, NULL, NULL, &flags);
+    return flags & MODULE_IS_COLLECTIBLE;
 }
 
 hresult runtime_open_metadata(struct runtime *runtime, uintptr_t module, const struct com_id *id,

@@ -61,6 +61,8 @@ uintptr_t runtime_static_address(struct runtime *runtime, uintptr_t class, uint3
 hresult runtime_describe_module(struct runtime *runtime, uintptr_t module, uintptr_t *assembly,
                                 char16_t *path, uint32_t capacity, uint32_t *length);
 
+bool runtime_is_collectible(struct runtime *runtime, uintptr_t module);
+
 hresult runtime_open_metadata(struct runtime *runtime, uintptr_t module, const struct com_id *id,
                               void **metadata);
 

@@ -62,12 +62,11 @@ enum runtime_wish {
     WATCH_LARGE_OBJECTS = 1 << 0,
     WATCH_ALL_OBJECTS = 1 << 1,
     MAY_WATCH_ALL_OBJECTS = 1 << 2, /* only at the runtime's start, and then for good */
-    WATCH_MODULES = 1 << 3,
 };
 
 /*
  * Replaces the wishes. Whatever they are, the events of in-process sessions are delivered: those of
- * other profilers' sessions too.
+ * other profilers' sessions too. So is the unloading of modules.
  */
 hresult runtime_watch(struct runtime *runtime, unsigned wishes);
 

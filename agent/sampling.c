@@ -1,7 +1,5 @@
 /* The job that samples allocations until it is told to stop, and then tells which have survived. */
 
-#include <poll.h>
-
 #include "agent.h"
 #include "allocations.h"
 #include "base/cursor.h"
@@ -9,6 +7,7 @@
 #include "events.h"
 #include "fields.h"
 #include "statics.h"
+#include "unloading.h"
 
 #define SENDING_INTERVAL (100 * MILLISECOND)
 
@@ -22,7 +21,6 @@ enum {
 enum stage {
     SAMPLING,
     AWAITING_WALK,
-    WALKING, /* from here until the next but one, no module is let go */
     WALKED,
     DONE,
 };
@@ -42,7 +40,7 @@ static bool has_option(const struct agent *agent, enum agent_option option)
 
 static unsigned wishes_of(const struct agent *agent)
 {
-    return WATCH_MODULES | (has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0);
+    return has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0;
 }
 
 static hresult prepare(struct agent *agent)
@@ -118,13 +116,17 @@ static void *conclude(void *argument)
 
 static hresult walk_heap(struct agent *agent, struct sampling *sampling)
 {
-    sampling->stage = AWAITING_WALK;
-    hresult result = heap_walk_job.run(agent);
+    hresult result = unloading_await_end(agent);
 
+    if (has_failed(result))
+        return result;
+    sampling->stage = AWAITING_WALK;
+    result = heap_walk_now(agent);
     if (sampling->stage == WALKED) {
         fields_name(&sampling->fields);
         statics_name(agent->runtime, &agent->outbox);
     }
+    agent->holds_modules = false;
     return result;
 }
 
@@ -136,13 +138,13 @@ static hresult run(struct agent *agent)
 
     if (has_failed(result))
         return result;
-    if (!agent_run_apart(agent, sample_until_stopped))
+    if (!agent_run_apart(sample_until_stopped, agent))
         result = AGENT_NO_RESOURCES;
     runtime_stop_session(agent->runtime, session);
 
     if (!has_failed(result) && has_option(agent, AGENT_WALKS_HEAP) && agent_is_wanted(agent))
         result = walk_heap(agent, agent->state);
-    if (!agent_run_apart(agent, conclude))
+    if (!agent_run_apart(conclude, agent))
         conclude(agent);
     if (!agent->is_exiting)
         runtime_reset_keywords(agent->runtime);
@@ -176,7 +178,7 @@ static void follow_walk(struct agent *agent, const struct delivered_event *event
     struct sampling *sampling = agent->state;
 
     if (event->id == GC_BULK_NODE && sampling->stage != WALKED) {
-        sampling->stage = WALKING;
+        agent->holds_modules = true; /* the classes that it meets are named afterwards */
         sampling->has_objects = true;
         fields_add_objects(&sampling->fields, event);
     } else if (event->id == GC_END && TAKE_AND_RESET(sampling->has_objects, false) &&
@@ -212,15 +214,12 @@ static void note_object(struct agent *agent, uintptr_t object, uintptr_t class)
     allocations_add_object(&sampling->allocations, object, class);
 }
 
-/* Classes are named some time after they were met, and must last until then. */
-static void delay_unloading(struct agent *agent)
+static void before_unloading(struct agent *agent)
 {
     struct sampling *sampling = agent->state;
 
     allocations_before_unloading(&sampling->allocations);
-    while (sampling->stage == WALKING || sampling->stage == WALKED)
-        poll(NULL, 0, 1);
 }
 
 const struct job sampling_job = {
-    prepare, run, deliver, note_object, delay_unloading, .outlasts_exit = true};
+    prepare, run, deliver, note_object, before_unloading, .is_continuous = true};

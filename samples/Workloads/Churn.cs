@@ -21,10 +21,11 @@ sealed class Churn : Scenario
     static readonly object?[] kept = new object?[20000];
     static int length = 200_000;
     static long laps;
-    static bool hasStatics; // before .NET 9, a heap walk crashes on those of a dying assembly
+    static bool hasStatics; // a heap walk can crash on those of a dying assembly
 
     public override string Obey(string command, Arguments arguments)
     {
+        hasStatics |= arguments.Number("statics", 0) != 0;
         switch (command)
         {
             case "dynamic":
@@ -43,7 +44,6 @@ sealed class Churn : Scenario
                 OnShortThread();
                 return Done;
             case "storm":
-                hasStatics = arguments.Number("statics", 0) != 0;
                 Storm();
                 return Done;
             case "laps":
@@ -148,8 +148,8 @@ sealed class Churn : Scenario
             typeof(object), parameters).GetILGenerator(), type);
         Type made = type.CreateType()!;
         Call(made.GetMethod("Build")!);
-        kept[2] = Activator.CreateInstance(made);
-        made.GetField("part")!.SetValue(kept[2], kept[1]);
+        object? widget = kept[2] = Activator.CreateInstance(made);
+        made.GetField("part")!.SetValue(widget, kept[1]);
         made.GetField("all")?.SetValue(null, kept[1]);
     }
 }

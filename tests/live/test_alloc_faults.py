@@ -43,10 +43,10 @@ def test_every_handle_is_freed(clrlens, start_workload, tmp_path, command, how):
 
 
 @pytest.mark.parametrize("gc", [WORKSTATION_GC, SERVER_GC], ids=["workstation", "server"])
-def test_a_storm_of_unloading_threads_and_background_collections(clrlens, runtime, start_workload,
-                                                                 tmp_path, gc):
+def test_a_storm_of_unloading_threads_and_background_collections(clrlens, start_workload, tmp_path,
+                                                                 gc):
     target = start_workload("churn", env=gc)
-    target.ask(f"storm statics={int(runtime.major >= 9)}")
+    target.ask("storm")
     with start_sampling(clrlens, "leaks", target, tmp_path / "trace",
                         ["--native", "--format", "jsonl"]) as job:
         await_laps(target, 300)
@@ -58,6 +58,17 @@ def test_a_storm_of_unloading_threads_and_background_collections(clrlens, runtim
     types = {row["type"] for row in clrlens.rows("report", "alloc", tmp_path / "trace")}
     assert {"System.Byte[]", "System.Int16[]", "Plugin.Widget[]"} <= types
     assert target.finish() == 0
+
+
+def test_dying_assemblies_with_statics_do_not_crash_a_walk(clrlens, start_workload, tmp_path):
+    target = start_workload("churn")
+    sample(clrlens, "leaks", target, tmp_path / "trace", *["collectible statics=1"] * 5)
+
+    target.ask("storm")
+    await_laps(target, 20)
+    result = clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "dump", code=1)
+    assert "keeps unloading assemblies" in result.stderr
+    await_laps(target, 20)
 
 
 @pytest.mark.runtimes(10)

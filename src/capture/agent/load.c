@@ -71,6 +71,11 @@ struct error *agent_explain(const struct ipc_client *client, uint32_t result)
     case AGENT_NO_RESOURCES:
         return error_new("%s could not spare the agent a thread, a descriptor or memory",
                          client->label);
+    case AGENT_UNLOADING:
+        return error_hint(
+            error_new("%s keeps unloading assemblies that have static fields", client->label),
+            "Its runtime could crash if its heap were walked now, by any tool. Try again when it "
+            "is quieter.");
     case AGENT_OVERLOOKED:
         return error_hint(
             error_new("another profiler has left %s, or declined to load, after which its runtime "
