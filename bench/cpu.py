@@ -57,7 +57,7 @@ def compare(report: Report, title: str, target: Target, work: Callable[[], objec
              for tool, costs in runs.items()}
     extra[OURS] = [100 * (cost / base - 1) for cost, base in zip(runs[OURS], runs[UNTRACED])]
     report.table([title, "CPU of a turn (s)", "More than untraced (%)", "Quartiles (%)"],
-                 [[tool, median(runs[tool]), round(median(extra[tool]), 1),
+                 [[tool, median(runs[tool]), round(median(extra[tool]), 1) or 0,
                    "{0:.1f} to {2:.1f}".format(*quantiles(extra[tool]))] for tool in runs])
     return median(extra[OURS])
 
@@ -88,7 +88,7 @@ def main() -> None:
         report.at_most("ASP.NET Core: cost of record --cpu (%)", cost, 2)
         # The kernel starts and stops a timer at each switch, which costs far more than 2% here.
         compare(report, "Worst case, with no target: tiny requests, which mostly switch threads",
-                shop, lambda: serve(shop, ["/products"], 1000), rounds // 2)
+                shop, lambda: serve(shop, ["/products"], 1000), max(rounds // 4, 2))
     report.finish()
 
 
