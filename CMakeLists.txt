@@ -40,6 +40,10 @@ endif()
 
 add_subdirectory(agent)
 
+set(viewer ${PROJECT_SOURCE_DIR}/web/dist/viewer.html)
+set_source_files_properties(src/output/html/page.c PROPERTIES OBJECT_DEPENDS ${viewer}
+                            COMPILE_DEFINITIONS VIEWER_FILE="${viewer}")
+
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(cli STATIC ${cli_sources})

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/match.h"
 
 enum {
     WRITE_SIZE = 128 << 10
@@ -181,4 +182,22 @@ void append_free_extension(struct buffer *name, const char *extension)
         name->size = stem;
         buffer_printf(name, "_%u%s", copy, extension);
     }
+}
+
+void append_derived_name(struct buffer *out, const char *input, const char *extension)
+{
+    const char *base = path_base_name(input);
+    size_t length = strlen(base);
+    const char *dot;
+
+    if (is_stream(input)) {
+        buffer_printf(out, "clrlens%s", extension);
+        return;
+    }
+    if (ends_with(base, ".gz") || ends_with(base, ".zip"))
+        length = (size_t)(strrchr(base, '.') - base);
+    if ((dot = memrchr(base, '.', length)) && dot > base)
+        length = (size_t)(dot - base);
+    buffer_append(out, input, (size_t)(base - input) + length);
+    buffer_puts(out, extension);
 }

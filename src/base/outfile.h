@@ -42,6 +42,10 @@ void append_time_stamp(struct buffer *name);
 /* Appends the extension, after a number if a file has that name already. */
 void append_free_extension(struct buffer *name, const char *extension);
 
+/* Appends the name of a file made from another: its path, with this extension in place of its own.
+ */
+void append_derived_name(struct buffer *out, const char *input, const char *extension);
+
 /* Whether the path is "-", a pipe or a device: something that cannot be read again. */
 bool is_stream(const char *path);
 

@@ -3,7 +3,6 @@
 #include "analysis/heap/retention.h"
 #include "analysis/profile/profile.h"
 #include "base/file.h"
-#include "base/match.h"
 #include "base/units.h"
 #include "cli/heap_answers.h"
 
@@ -170,25 +169,6 @@ static void tell_written(const struct exporter *exporter, struct observer *obser
                exporter->subject.caveat);
 }
 
-/* As dotnet-trace does, it replaces the input's extension. */
-static void append_default_name(struct buffer *out, const char *input, const char *extension)
-{
-    const char *base = path_base_name(input);
-    size_t length = strlen(base);
-    const char *dot;
-
-    if (is_stream(input)) {
-        buffer_printf(out, "clrlens%s", extension);
-        return;
-    }
-    if (ends_with(base, ".gz") || ends_with(base, ".zip"))
-        length = (size_t)(strrchr(base, '.') - base);
-    if ((dot = memrchr(base, '.', length)) && dot > base)
-        length = (size_t)(dot - base);
-    buffer_append(out, input, (size_t)(base - input) + length);
-    buffer_puts(out, extension);
-}
-
 struct error *export_files(const struct words *paths, const struct export_settings *settings,
                            struct observer *observer)
 {
@@ -196,7 +176,7 @@ struct error *export_files(const struct words *paths, const struct export_settin
     CLEANUP(buffer_deinit) struct buffer name = {0};
     const char *first = paths->items[0];
 
-    append_default_name(&name, first, formats[settings->format].extension);
+    append_derived_name(&name, first, formats[settings->format].extension);
     TRY(buffer_check(&name));
     TRY(outfile_init_apart(&exporter.file, settings->output ?: buffer_string(&name), paths->items,
                            paths->count));

@@ -9,7 +9,6 @@
 #define HEAP_METRIC "heap"
 
 /* The frame of samples that have no other. */
-#define NO_STACK_LABEL "[no stack]"
 
 enum export_format {
     EXPORT_FOLDED,

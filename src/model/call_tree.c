@@ -64,3 +64,47 @@ struct error *call_tree_descend_label(struct call_tree *tree, uint32_t *node, co
     TRY(frame_intern(tree->frames, (struct frame){label, .kind = FRAME_LABEL}, &frame));
     return call_tree_descend(tree, node, frame);
 }
+
+struct ranked_node {
+    uint64_t total;
+    uint32_t node;
+};
+
+/* A parent always comes before its children. */
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct ranked_node *a = left, *b = right;
+
+    return COMPARE(b->total, a->total) ?: COMPARE(a->node, b->node);
+}
+
+struct error *call_tree_copy_heaviest(const struct call_tree *whole, size_t max_nodes,
+                                      struct call_tree *tree, uint32_t **places)
+{
+    const struct call_node *nodes = whole->nodes.items;
+    uint32_t count = (uint32_t)whole->nodes.count;
+    CLEANUP(free_pointer) struct ranked_node *ranked = NULL;
+    CLEANUP(free_pointer) uint32_t *ranks = NULL;
+    uint32_t *copies;
+
+    TRY_ALLOC(ranked = calloc(count, sizeof(*ranked)));
+    TRY_ALLOC(ranks = calloc(count, sizeof(*ranks)));
+    TRY_ALLOC(*places = copies = calloc(count, sizeof(*copies)));
+    for (uint32_t node = count - 1; node > CALL_TREE_ROOT; node--) {
+        ranked[node] = (struct ranked_node){ranked[node].total + nodes[node].self, node};
+        ranked[nodes[node].parent].total += ranked[node].total;
+    }
+    qsort(ranked, count, sizeof(*ranked), heaviest_first);
+    for (uint32_t rank = 0; rank < count; rank++)
+        ranks[ranked[rank].node] = rank;
+
+    for (uint32_t node = CALL_TREE_ROOT + 1; node < count; node++) {
+        copies[node] = copies[nodes[node].parent];
+        if (ranks[node] <= max_nodes)
+            TRY(call_tree_descend(tree, &copies[node], nodes[node].frame));
+        else if (ranks[nodes[node].parent] <= max_nodes)
+            TRY(call_tree_descend_label(tree, &copies[node], SMALL_LABEL));
+        call_tree_weigh(tree, copies[node], nodes[node].self, nodes[node].count);
+    }
+    return NULL;
+}

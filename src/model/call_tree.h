@@ -3,6 +3,9 @@
 
 #include "model/frame.h"
 
+#define NO_STACK_LABEL "[no stack]"
+#define SMALL_LABEL "(smaller)"
+
 enum weight_unit {
     WEIGHT_COUNT,
     WEIGHT_BYTES,
@@ -60,3 +63,10 @@ MUST_USE struct error *call_tree_path(const struct call_tree *tree, uint32_t nod
 /* As call_tree_descend(), for a frame that is no code. */
 MUST_USE struct error *call_tree_descend_label(struct call_tree *tree, uint32_t *node,
                                                const char *label);
+
+/*
+ * Copies the heaviest `max_nodes` nodes to an empty tree, and sums the rest under their parents, as
+ * SMALL_LABEL. `places` says where each node went; the caller frees it, also after an error.
+ */
+MUST_USE struct error *call_tree_copy_heaviest(const struct call_tree *whole, size_t max_nodes,
+                                               struct call_tree *tree, uint32_t **places);

@@ -6,7 +6,7 @@ struct error *table_begin(struct table *table, const struct table_spec *spec)
 {
     table->spec = spec;
     table->row_count = 0;
-    table->row_limit = SIZE_MAX;
+    table->row_limit = table->row_cap ?: SIZE_MAX;
     return table->begin(table);
 }
 

@@ -67,6 +67,7 @@ struct table {
     const struct table_spec *spec; /* of the table under way */
     size_t row_count;
     size_t row_limit; /* later rows are only counted and summed */
+    size_t row_cap;   /* if set, the row_limit with which each table begins */
 };
 
 /* The spec is borrowed until table_end(). Another table may follow that. */

@@ -89,59 +89,16 @@ static struct error *fold(struct folder *folder)
     return NULL;
 }
 
-struct ranked_node {
-    uint64_t total;
-    uint32_t node;
-};
-
-/* A parent always comes before its children. */
-static int heaviest_first(const void *left, const void *right)
-{
-    const struct ranked_node *a = left, *b = right;
-
-    return COMPARE(b->total, a->total) ?: COMPARE(a->node, b->node);
-}
-
-static struct error *copy_heaviest(const struct call_tree *whole, size_t max_paths,
-                                   struct call_tree *tree)
-{
-    const struct call_node *nodes = whole->nodes.items;
-    uint32_t count = (uint32_t)whole->nodes.count;
-    CLEANUP(free_pointer) struct ranked_node *ranked = NULL;
-    CLEANUP(free_pointer) uint32_t *ranks = NULL;
-    CLEANUP(free_pointer) uint32_t *copies = NULL;
-
-    TRY_ALLOC(ranked = calloc(count, sizeof(*ranked)));
-    TRY_ALLOC(ranks = calloc(count, sizeof(*ranks)));
-    TRY_ALLOC(copies = calloc(count, sizeof(*copies)));
-    for (uint32_t node = count - 1; node > CALL_TREE_ROOT; node--) {
-        ranked[node] = (struct ranked_node){ranked[node].total + nodes[node].self, node};
-        ranked[nodes[node].parent].total += ranked[node].total;
-    }
-    qsort(ranked, count, sizeof(*ranked), heaviest_first);
-    for (uint32_t rank = 0; rank < count; rank++)
-        ranks[ranked[rank].node] = rank;
-
-    for (uint32_t node = CALL_TREE_ROOT + 1; node < count; node++) {
-        copies[node] = copies[nodes[node].parent];
-        if (ranks[node] <= max_paths)
-            TRY(call_tree_descend(tree, &copies[node], nodes[node].frame));
-        else if (ranks[nodes[node].parent] <= max_paths)
-            TRY(call_tree_descend_label(tree, &copies[node], SMALL_LABEL));
-        call_tree_weigh(tree, copies[node], nodes[node].self, nodes[node].count);
-    }
-    return NULL;
-}
-
 struct error *retention_tree(const struct root_set *roots, size_t max_paths,
                              struct frame_table *frames, struct call_tree *tree)
 {
     CLEANUP(folder_deinit) struct folder folder = {0};
+    CLEANUP(free_pointer) uint32_t *copies = NULL;
 
     TRY(call_tree_init(tree, frames, WEIGHT_BYTES));
     TRY(call_tree_init(&folder.tree, frames, WEIGHT_BYTES));
     TRY(dominator_tree_init(&folder.dominators, roots));
     TRY(root_index_init(&folder.roots, roots));
     TRY(fold(&folder));
-    return copy_heaviest(&folder.tree, max_paths, tree);
+    return call_tree_copy_heaviest(&folder.tree, max_paths, tree, &copies);
 }

@@ -5,7 +5,6 @@
 #include "model/call_tree.h"
 
 #define SHARED_LABEL "(several roots)"
-#define SMALL_LABEL "(smaller)"
 #define DEEP_LABEL "(deeper)"
 
 enum {

@@ -1,0 +1,23 @@
+/* The viewer's events: all of them counted, and as many as fit a page kept whole. */
+#pragma once
+
+#include "analysis/digest/event_sample.h"
+#include "analysis/digest/lanes.h"
+#include "analysis/digest/tracks.h"
+
+/* Set the first three, which it borrows, and leave the rest zero. */
+struct event_digest {
+    struct trace *trace;
+    struct lanes *lanes;
+    struct tracks *tracks;
+    struct interner kinds;       /* provider, a NUL, and name */
+    VEC(uint32_t) kinds_by_type; /* one more than the kind; 0 until the type is met */
+    struct event_sample sample;
+};
+
+MUST_USE struct error *event_digest_subscribe(struct event_digest *digest);
+void event_digest_deinit(struct event_digest *digest);
+
+/* The tables `kinds` and `events`, and the tree `event_stacks`. It tells what it omits. */
+MUST_USE struct error *event_digest_write(struct event_digest *digest, struct observer *observer,
+                                          struct table *table);

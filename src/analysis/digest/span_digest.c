@@ -1,0 +1,172 @@
+#include "analysis/digest/span_digest.h"
+
+enum {
+    MAX_ACTIVITIES = 20000,
+    MAX_COLLECTIONS = 20000
+};
+
+struct kept_span {
+    struct period period;
+    uint32_t lane;
+    uint32_t name;
+};
+
+void span_digest_deinit(struct span_digest *digest)
+{
+    collections_deinit(&digest->collections);
+    activities_deinit(&digest->activities);
+    interner_deinit(&digest->names);
+    vec_deinit(&digest->longest);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct period *a = &((const struct kept_span *)left)->period;
+    const struct period *b = &((const struct kept_span *)right)->period;
+
+    return COMPARE(elapsed(b->start, b->end), elapsed(a->start, a->end))
+               ?: COMPARE(a->start, b->start);
+}
+
+static void keep_longest(struct span_digest *digest)
+{
+    vec_sort(&digest->longest, longest_first);
+    digest->longest.count = MIN(digest->longest.count, MAX_ACTIVITIES);
+}
+
+static struct error *on_activity(void *context, const struct span *span)
+{
+    struct span_digest *digest = context;
+    struct kept_span kept = {{span->start, span->end}};
+
+    if (span->end <= span->start)
+        return NULL;
+    digest->activity_count++;
+    if (digest->longest.count == 2 * (size_t)MAX_ACTIVITIES)
+        keep_longest(digest);
+    TRY(lanes_find(digest->lanes, span->process, span->tid, &kept.lane));
+    TRY(intern_string(&digest->names, span->name, &kept.name));
+    return vec_push(&digest->longest, kept);
+}
+
+struct error *span_digest_subscribe(struct span_digest *digest)
+{
+    digest->activities = (struct activities){digest->trace, on_activity, digest};
+    TRY(collections_init(&digest->collections, digest->trace));
+    return activities_subscribe(&digest->activities);
+}
+
+static struct error *add_tracks(struct span_digest *digest)
+{
+    const struct collections *collections = &digest->collections;
+
+    vec_for_each (pause, &collections->pauses) {
+        const struct collection *served = &collections->all.items[pause->collection];
+        struct track track = {SERIES_PAUSED};
+        if (!served->is_picked)
+            continue;
+        TRY(lanes_find(digest->lanes, served->process, pause->tid, &track.lane));
+        TRY(tracks_spread(digest->tracks, track, pause->period,
+                          (uint64_t)elapsed(pause->period.start, pause->period.end)));
+    }
+    vec_for_each (collection, &collections->all) {
+        struct track track = {SERIES_ALLOCATED};
+        int64_t end = collection->period.start;
+        if (!collection->is_picked || !collection->has_allocated)
+            continue;
+        TRY(lanes_find(digest->lanes, collection->process, collection->tid, &track.lane));
+        TRY(tracks_spread(digest->tracks, track,
+                          (struct period){end - collection->allocated_in, end},
+                          collection->allocated));
+    }
+    return NULL;
+}
+
+static struct error *add_collection(const struct collection *collection, struct table *table)
+{
+    struct value cells[] = {
+        value_uint(collection->process),
+        value_uint(collection->number),
+        value_uint(collection->generation),
+        value_text(collection->reason),
+        value_milliseconds(collection->period.start),
+        value_milliseconds(MAX(collection->period.start, collection->period.end)),
+        value_milliseconds(collection->pause),
+        value_if(collection->has_history, value_uint(collection->size_before)),
+        value_if(collection->has_stats, value_uint(collection->size_after)),
+    };
+    return table_row(table, cells);
+}
+
+/* Of too many, it takes the longest pause of each run, which keeps both the spikes and the trend.
+ */
+static struct error *write_collections(const struct collections *collections,
+                                       struct observer *observer, struct table *table)
+{
+    static const struct column columns[] = {
+        {"process", COLUMN_ID},        {"number", COLUMN_ID},
+        {"generation", COLUMN_ID},     {"reason", COLUMN_TEXT},
+        {"start_ms", COLUMN_TIME},     {"end_ms", COLUMN_TIME},
+        {"pause_ms", COLUMN_DURATION}, {"before_bytes", COLUMN_BYTES},
+        {"after_bytes", COLUMN_BYTES},
+    };
+    static const struct table_spec spec = {"collections", "collections", TABLE_COLUMNS(columns)};
+    const struct collection *longest = NULL;
+    size_t picked = 0, seen = 0;
+
+    vec_for_each (collection, &collections->all)
+        picked += collection->is_picked;
+
+    size_t run = picked / (MAX_COLLECTIONS + 1) + 1;
+    TRY(table_begin(table, &spec));
+    vec_for_each (collection, &collections->all) {
+        if (!collection->is_picked)
+            continue;
+        if (!longest || collection->pause > longest->pause)
+            longest = collection;
+        if (++seen % run == 0 || seen == picked)
+            TRY(add_collection(TAKE(longest), table));
+    }
+    if (run > 1)
+        notify(observer, NOTICE_INFO,
+               "The timeline marks the longest of every %zu collections. Its totals count all.",
+               run);
+    return table_end(table);
+}
+
+static struct error *write_activities(struct span_digest *digest, struct observer *observer,
+                                      struct table *table)
+{
+    static const struct column columns[] = {
+        {"lane", COLUMN_ID},
+        {"name", COLUMN_TEXT},
+        {"start_ms", COLUMN_TIME},
+        {"duration_ms", COLUMN_DURATION},
+    };
+    static const struct table_spec spec = {"activities", "activities", TABLE_COLUMNS(columns)};
+
+    keep_longest(digest);
+    if (digest->activity_count > MAX_ACTIVITIES)
+        notify(observer, NOTICE_INFO, "The timeline draws the %s longest of %s activities.",
+               human_count(MAX_ACTIVITIES).text, human_count(digest->activity_count).text);
+    TRY(table_begin(table, &spec));
+    vec_for_each (span, &digest->longest) {
+        struct value cells[] = {
+            value_uint(span->lane),
+            value_text(interner_get(&digest->names, span->name)),
+            value_milliseconds(span->period.start),
+            value_milliseconds(elapsed(span->period.start, span->period.end)),
+        };
+        TRY(table_row(table, cells));
+    }
+    return table_end(table);
+}
+
+struct error *span_digest_write(struct span_digest *digest, struct observer *observer,
+                                struct table *table)
+{
+    collections_finish(&digest->collections);
+    TRY(add_tracks(digest));
+    TRY(write_collections(&digest->collections, observer, table));
+    return write_activities(digest, observer, table);
+}

@@ -1,0 +1,63 @@
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { bytes, counted, date, duration } from "./data/format";
+import type { Heap } from "./heap/heap";
+import { Help } from "./parts/Help";
+import { useShortcuts } from "./parts/hooks";
+import { Icon } from "./parts/Icon";
+import { toggleTheme, useTheme } from "./parts/theme";
+import type { Trace } from "./trace/trace";
+
+interface Props {
+  heap?: Heap;
+  trace?: Trace;
+  children: ComponentChildren;
+}
+
+function traceFacts({ facts, processes, recorded, axis }: Trace) {
+  return [
+    processes.length === 1 ? processes[0].title : counted(processes.length, "process", "processes"),
+    facts.runtime && `.NET ${facts.runtime}`,
+    duration((recorded.end - recorded.start) * axis.width),
+    counted(facts.events, "event"),
+    facts.date && date(facts.date),
+  ];
+}
+
+function heapFacts({ latest }: Heap) {
+  return [
+    [latest.process, latest.pid].filter(Boolean).join(" "),
+    `${bytes(latest.bytes)} in ${counted(latest.objects, "object")}`,
+    latest.date && date(latest.date),
+  ];
+}
+
+export function Header({ heap, trace, children }: Props) {
+  const files = [trace?.facts.file, heap?.dumps.map((dump) => dump.file).join(" → ")];
+  const title = [...new Set(files.filter(Boolean))].join(", ");
+  const facts = trace ? traceFacts(trace) : heap ? heapFacts(heap) : [];
+  const other = useTheme() === "dark" ? "light" : "dark";
+
+  useEffect(() => {
+    document.title = `${title} · clrlens`;
+  }, [title]);
+  useShortcuts({ t: toggleTheme });
+
+  return (
+    <header>
+      <span class="brand">
+        <Icon name="lens" />
+        clrlens
+      </span>
+      {children}
+      <div class="subject">
+        <h1 title={title}>{title}</h1>
+        <p>{facts.filter(Boolean).join(" · ")}</p>
+      </div>
+      <button class="icon" title={`Use the ${other} theme`} onClick={toggleTheme}>
+        <Icon name={other} />
+      </button>
+      <Help />
+    </header>
+  );
+}

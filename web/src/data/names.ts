@@ -1,0 +1,32 @@
+/** What the names of types and methods tell. */
+
+const QUALIFIER = /((?:[A-Za-z_]\w*\.)+)/;
+
+/** Splits a type's name so that every odd part is a namespace. */
+export const splitQualifiers = (name: string) => name.split(QUALIFIER);
+
+/** "Dictionary<String, Session>" */
+export const shortType = (name: string) =>
+  splitQualifiers(name)
+    .filter((_, index) => index % 2 === 0)
+    .join("");
+
+/** "Catalog.Similarity", with the method that a lambda or a state machine is in. */
+export function shortMethod(name: string) {
+  if (name.includes("!")) return name.slice(name.indexOf("!") + 1);
+  const bare = name.replace(/\.<>c\w*/g, "").replace(/(\w)<.*>(?=\.)/, "$1");
+  const parts = bare.split(/\.(?![^<]*>|c?ctor$)/);
+  return parts.slice(/^<.*>d__/.test(parts.at(-2) ?? "") ? -3 : -2).join(".");
+}
+
+export const isOfLibrary = (name: string) =>
+  /^(System|Microsoft|Interop|Internal|dynamicClass)\./.test(name);
+
+/** Whether a text has every word of a search, in any case. */
+export function matcher(search: string) {
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  return (text: string) => {
+    const lower = text.toLowerCase();
+    return words.every((word) => lower.includes(word));
+  };
+}

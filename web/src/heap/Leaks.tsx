@@ -1,0 +1,71 @@
+import { useMemo, useState } from "preact/hooks";
+import { bytes, count } from "../data/format";
+import { shortMethod } from "../data/names";
+import { rowsOf, table } from "../data/tables";
+import { type FrameCell, frameOfCell, Path, Stack } from "../parts/chains";
+import { type Column, Grid } from "../parts/Grid";
+import { Note } from "../parts/Notes";
+import { numberColumn, typeColumn, useTypeSearch } from "./Types";
+
+interface Leak {
+  type: string;
+  live_bytes: number;
+  stack: FrameCell[];
+  path: string[] | null;
+}
+
+/** The innermost frame of the application's own. */
+function culprit({ stack }: Leak) {
+  const frames = stack.map(frameOfCell);
+  return shortMethod(
+    (frames.find((frame) => frame.kind === "managed") ?? frames.at(0))?.name ?? "",
+  );
+}
+
+export function Leaks() {
+  const leaks = useMemo(() => rowsOf<Leak>("leaks"), []);
+  const { rows, box } = useTypeSearch(leaks);
+  const [chosen, setChosen] = useState(leaks.at(0));
+  const { total } = table("leaks");
+  const whole = leaks.reduce((sum, leak) => sum + leak.live_bytes, 0);
+  const columns: Column<Leak>[] = [
+    typeColumn,
+    { title: "Allocated in", key: culprit },
+    { title: "Held by", key: (leak) => leak.path?.at(0) ?? "" },
+    numberColumn("Still alive", (leak) => leak.live_bytes, bytes, whole),
+  ];
+
+  if (!chosen) return <p class="empty">No sampled object was still alive at the end.</p>;
+  return (
+    <div class="pane leaks">
+      <div class="toolbar">
+        {box}
+        <p role="status">
+          About <b>{bytes(whole)}</b> allocated during the recording was still alive at its end, as
+          estimated from samples.
+        </p>
+      </div>
+      {total > leaks.length && (
+        <Note text={`The page has the largest ${count(leaks.length)} of ${count(total)} rows.`} />
+      )}
+      <Grid
+        label="Leaks"
+        columns={columns}
+        rows={rows}
+        order={{ title: "Still alive", isDescending: true }}
+        chosen={chosen}
+        onChoose={setChosen}
+      />
+      <div class="pair">
+        <section class="details" aria-label="Allocating stack" tabIndex={0}>
+          <h3>Where it was allocated</h3>
+          <Stack frames={chosen.stack.map(frameOfCell)} />
+        </section>
+        <section class="details" aria-label="Holding path" tabIndex={0}>
+          <h3>What keeps it alive</h3>
+          {chosen.path?.length ? <Path steps={chosen.path} /> : <p class="quiet">Not known.</p>}
+        </section>
+      </div>
+    </div>
+  );
+}

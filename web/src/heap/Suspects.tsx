@@ -1,0 +1,114 @@
+import { bytes, capitalised, counted, share, visible } from "../data/format";
+import { shortType } from "../data/names";
+import { rowsOf } from "../data/tables";
+import { Path } from "../parts/chains";
+import { Meter } from "../parts/controls";
+import type { Heap } from "./heap";
+
+interface Suspect {
+  type: string | null;
+  held_type: string | null;
+  retained_bytes: number;
+  path: string[];
+  other_path: string[];
+  summary: string;
+  advice: string;
+}
+
+interface Props {
+  heap: Heap;
+  onType: (name: string) => void;
+}
+
+function Card({ suspect, heap, onType }: Props & { suspect: Suspect }) {
+  const held = heap.typeNamed(suspect.held_type ?? suspect.type);
+  return (
+    <article class="card suspect">
+      <div class="amount">
+        <strong>{bytes(suspect.retained_bytes)}</strong>
+        <span>{share(suspect.retained_bytes, heap.latest.bytes)} of the heap</span>
+        <Meter part={suspect.retained_bytes} whole={heap.latest.bytes} />
+      </div>
+      <div>
+        <p class="summary">{visible(suspect.summary)}</p>
+        <Path steps={suspect.path} />
+        {suspect.other_path.length > 0 && (
+          <>
+            <p>This refers to them too, and must also let go:</p>
+            <Path steps={suspect.other_path} />
+          </>
+        )}
+        <p class="advice">{suspect.advice}</p>
+        {held && (
+          <button onClick={() => onType(held.type)}>
+            All paths to {visible(shortType(held.type))}
+          </button>
+        )}
+      </div>
+    </article>
+  );
+}
+
+function Share({ name, size, whole }: { name: string; size: number; whole: number }) {
+  return (
+    <>
+      <span>{name}</span>
+      <span class="number">{bytes(size)}</span>
+      <Meter part={size} whole={whole} />
+    </>
+  );
+}
+
+function Makeup({ heap, onType }: Props) {
+  const whole = heap.latest.bytes;
+  const largest = [...heap.types].sort((a, b) => b.bytes - a.bytes).slice(0, 8);
+  const generations = rowsOf<{ generation: string; bytes: number }>("generations").filter(
+    (row) => row.bytes > 0 && row.generation !== "unknown",
+  );
+  return (
+    <aside>
+      <section class="card">
+        <h3>Largest types</h3>
+        {largest.map(({ type, bytes: size }) => (
+          <button key={type} class="share" title={visible(type)} onClick={() => onType(type)}>
+            <Share name={visible(shortType(type))} size={size} whole={whole} />
+          </button>
+        ))}
+      </section>
+      {generations.length > 0 && (
+        <section class="card">
+          <h3>Generations</h3>
+          {generations.map(({ generation, bytes: size }) => (
+            <div key={generation} class="share">
+              <Share name={capitalised(generation)} size={size} whole={whole} />
+            </div>
+          ))}
+        </section>
+      )}
+    </aside>
+  );
+}
+
+export function Suspects(props: Props) {
+  const suspects = rowsOf<Suspect>("suspects");
+  return (
+    <div class="scroll">
+      <div class="suspects">
+        <hgroup>
+          <h2>
+            {suspects.length > 0
+              ? `Memory piles up in ${counted(suspects.length, "place")}`
+              : "No one place holds as much as 5% of this heap"}
+          </h2>
+          <p>Big is not always leaking: a leak grows from one dump to the next.</p>
+        </hgroup>
+        <div>
+          {suspects.map((suspect, index) => (
+            <Card key={index} suspect={suspect} {...props} />
+          ))}
+        </div>
+        <Makeup {...props} />
+      </div>
+    </div>
+  );
+}

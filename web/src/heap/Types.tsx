@@ -1,0 +1,97 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { bytes, count, counted, visible } from "../data/format";
+import { matcher } from "../data/names";
+import { TypeName } from "../parts/chains";
+import { Meter, Search } from "../parts/controls";
+import { type Column, Grid } from "../parts/Grid";
+import type { Heap, HeapType } from "./heap";
+import { RootPaths } from "./RootPaths";
+
+export const typeColumn: Column<{ type: string }> = {
+  title: "Type",
+  key: (row) => row.type,
+  show: (row) => <TypeName name={row.type} />,
+};
+
+export function numberColumn<Row>(
+  title: string,
+  key: (row: Row) => number,
+  format: (number: number) => string,
+  whole?: number,
+): Column<Row> {
+  const show = (row: Row) => (
+    <>
+      {whole !== undefined && <Meter part={key(row)} whole={whole} />}
+      <span>{format(key(row))}</span>
+    </>
+  );
+  return { title, key, show, isNumber: true, width: whole === undefined ? 104 : 170 };
+}
+
+export function useTypeSearch<Row extends { type: string }>(all: Row[]) {
+  const [search, setSearch] = useState("");
+  const rows = useMemo(() => {
+    const matches = matcher(search);
+    return all.filter((row) => matches(row.type));
+  }, [all, search]);
+  const box = <Search label="Search types" value={search} onChange={setSearch} />;
+  return { rows, box, clear: () => setSearch("") };
+}
+
+interface Props {
+  heap: Heap;
+  chosen?: string;
+  onChoose: (name: string) => void;
+}
+
+export function Types({ heap, chosen, onChoose }: Props) {
+  const { rows, box, clear } = useTypeSearch(heap.types);
+  const type = heap.typeNamed(chosen);
+  const sum = (name: "count" | "bytes") => rows.reduce((total, row) => total + row[name], 0);
+  const columns: Column<HeapType>[] = [
+    typeColumn,
+    numberColumn("Objects", (row) => row.count, count),
+    numberColumn("Size", (row) => row.bytes, bytes),
+    numberColumn("Retained", (row) => row.retained_bytes, bytes, heap.latest.bytes),
+  ];
+
+  // Another view may choose a type that the search hides.
+  useEffect(() => {
+    if (type && !rows.includes(type)) clear();
+  }, [type]);
+
+  return (
+    <div class="split">
+      <div class="pane">
+        <div class="toolbar">
+          {box}
+          <p role="status">
+            {counted(rows.length, "type")} · {counted(sum("count"), "object")} ·{" "}
+            {bytes(sum("bytes"))}
+          </p>
+        </div>
+        <Grid
+          label="Types"
+          columns={columns}
+          rows={rows}
+          order={{ title: "Retained", isDescending: true }}
+          chosen={type}
+          onChoose={(row) => onChoose(row.type)}
+        />
+      </div>
+      {type && (
+        <aside key={type.type} class="details" aria-label="Chosen type" tabIndex={0}>
+          <h2>
+            <TypeName name={type.type} />
+          </h2>
+          <p class="quiet">
+            {counted(type.count, "object")} of {bytes(type.bytes)}, retaining{" "}
+            {bytes(type.retained_bytes)}
+            {type.module && ` · ${visible(type.module)}`}
+          </p>
+          <RootPaths heap={heap} type={type} />
+        </aside>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,97 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Box, follow, NO_FRAME, pathTo } from "../data/flame";
+import type { Frame, FrameKind } from "../data/tree";
+import { drawFlame } from "./drawFlame";
+import { actOnKey, useWidth } from "./hooks";
+
+interface Props {
+  label: string;
+  root: Box;
+  rootName: string;
+  frames: Frame[];
+  /** By frame, while there is a search. */
+  isMatch?: boolean[];
+  describe: (box: Box) => string;
+  legend: Partial<Record<FrameKind, string>>;
+}
+
+function sibling(box: Box, by: number) {
+  const siblings = box.parent?.children() ?? [];
+  return siblings[siblings.indexOf(box) + by];
+}
+
+export function FlameGraph({ label, root, rootName, frames, isMatch, describe, legend }: Props) {
+  const canvas = useRef<HTMLDivElement>(null);
+  const width = useWidth(canvas);
+  const [zoom, setZoom] = useState({ frames, path: [] as number[] });
+  const [elements, setElements] = useState(new Map<Box, Element>());
+  const [pointed, setPointed] = useState<Box>();
+  const focus = follow(root, zoom.frames === frames ? zoom.path : []);
+  const current = pointed && elements.has(pointed) ? pointed : focus;
+  const frameOf = (box: Box): Frame =>
+    box.frame === NO_FRAME ? { name: rootName, kind: "root" } : frames[box.frame];
+
+  useLayoutEffect(() => {
+    if (canvas.current && width > 0) setElements(drawFlame(canvas.current, focus, width, frameOf));
+  }, [focus, width]);
+  useLayoutEffect(() => {
+    for (const [box, element] of elements)
+      element.classList.toggle("match", !!isMatch?.[box.frame]);
+  }, [elements, isMatch]);
+  useLayoutEffect(() => {
+    const element = pointed && elements.get(pointed);
+    element?.classList.add("pointed");
+    return () => element?.classList.remove("pointed");
+  }, [elements, pointed]);
+
+  const zoomTo = (box?: Box) => box && setZoom({ frames, path: pathTo(box) });
+  const boxAt = ({ target }: MouseEvent) =>
+    [...elements].find(([, element]) => element === (target as Element).closest("g"))?.[0];
+  const moveTo = (box?: Box) => {
+    if (!box || !elements.has(box)) return;
+    setPointed(box);
+    elements.get(box)?.scrollIntoView({ block: "nearest" });
+  };
+  const keys = {
+    ArrowUp: () => moveTo(current.parent),
+    ArrowDown: () => moveTo(current.children().find((child) => elements.has(child))),
+    ArrowLeft: () => moveTo(sibling(current, -1)),
+    ArrowRight: () => moveTo(sibling(current, 1)),
+    Enter: () => void zoomTo(current),
+    Escape: () => void zoomTo(root),
+  };
+  const kinds = new Set([...elements.keys()].map((box) => frameOf(box).kind));
+
+  return (
+    <>
+      <div
+        ref={canvas}
+        class={isMatch ? "flame searching" : "flame"}
+        role="application"
+        aria-label={label}
+        tabIndex={0}
+        onClick={(event) => zoomTo(boxAt(event))}
+        onMouseMove={(event) => setPointed(boxAt(event))}
+        onMouseLeave={() => setPointed(undefined)}
+        onKeyDown={(event) => actOnKey(event, keys)}
+      />
+      <footer>
+        <p class="pointed" role="status">
+          <b>{describe(current)}</b>
+          <span>{frameOf(current).name}</span>
+          <i>{frameOf(current).module}</i>
+        </p>
+        {focus !== root && <button onClick={() => zoomTo(root)}>Zoom out</button>}
+        <ul class="legend">
+          {Object.entries(legend)
+            .filter(([kind]) => kinds.has(kind as FrameKind))
+            .map(([kind, meaning]) => (
+              <li key={kind} style={{ "--swatch": `var(--${kind})` }}>
+                {meaning}
+              </li>
+            ))}
+        </ul>
+      </footer>
+    </>
+  );
+}

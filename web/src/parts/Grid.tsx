@@ -1,0 +1,154 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useId, useMemo, useRef, useState } from "preact/hooks";
+import { actOnKey, clamp } from "./hooks";
+import { useVirtual } from "./virtual";
+
+export interface Column<Row> {
+  title: string;
+  /** In pixels. Columns without one share what is left, by their `stretch`. */
+  width?: number;
+  stretch?: number;
+  isNumber?: boolean;
+  key: (row: Row) => number | string;
+  show?: (row: Row) => ComponentChildren;
+}
+
+interface Order {
+  title: string;
+  isDescending: boolean;
+}
+
+interface Props<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rows: Row[];
+  /** The order that the rows come in. */
+  order?: Order;
+  chosen: Row | undefined;
+  onChoose: (row: Row) => void;
+  onOpen?: (row: Row) => void;
+}
+
+const ROW_HEIGHT = 28;
+const HEAD_HEIGHT = 32;
+const PAGE = 15;
+
+/** Numbers come before texts. */
+function compare(a: number | string, b: number | string) {
+  if (typeof a !== typeof b) return typeof a === "number" ? -1 : 1;
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+function sorted<Row>(rows: Row[], column: Column<Row> | undefined, isDescending?: boolean) {
+  if (!column) return rows;
+  return rows
+    .map((row) => ({ row, key: column.key(row) }))
+    .sort((a, b) => (isDescending ? -1 : 1) * compare(a.key, b.key))
+    .map(({ row }) => row);
+}
+
+function Heading<Row>(props: { column: Column<Row>; order?: Order; onSort: (by: Order) => void }) {
+  const { title, isNumber = false } = props.column;
+  const order = props.order?.title === title ? props.order : undefined;
+  return (
+    <div
+      role="columnheader"
+      class={isNumber ? "number" : ""}
+      aria-sort={order && (order.isDescending ? "descending" : "ascending")}
+    >
+      <button
+        title={`Sort by ${title}`}
+        onClick={() =>
+          props.onSort({ title, isDescending: order ? !order.isDescending : isNumber })
+        }
+      >
+        {title}
+      </button>
+    </div>
+  );
+}
+
+/** A sortable table of any length, with one chosen row. */
+export function Grid<Row>(props: Props<Row>) {
+  const { columns, chosen, onChoose, onOpen } = props;
+  const id = useId();
+  const scroller = useRef<HTMLDivElement>(null);
+  const [order, setOrder] = useState<Order>();
+  const by = columns.find((column) => column.title === order?.title);
+  const rows = useMemo(() => sorted(props.rows, by, order?.isDescending), [props.rows, order]);
+  const virtual = useVirtual(scroller, rows, () => ROW_HEIGHT, HEAD_HEIGHT);
+  const at = useMemo(() => (chosen === undefined ? -1 : rows.indexOf(chosen)), [rows, chosen]);
+
+  useEffect(() => virtual.scrollToOffset(0), [rows]);
+  useEffect(() => {
+    if (at >= 0) virtual.scrollToIndex(at);
+  }, [chosen]);
+
+  const move = (index: number) => () => {
+    if (rows.length > 0) onChoose(rows[clamp(index, 0, rows.length - 1)]);
+  };
+  const keys = {
+    ArrowDown: move(at + 1),
+    ArrowUp: move(at - 1),
+    PageDown: move(at + PAGE),
+    PageUp: move(at - PAGE),
+    Home: move(0),
+    End: move(rows.length),
+    Enter: () => void (at >= 0 && onOpen?.(rows[at])),
+  };
+  const tracks = columns.map(({ width, stretch = 1 }) =>
+    width ? `${width}px` : `minmax(120px, ${stretch}fr)`,
+  );
+  const minWidth = columns.reduce((sum, column) => sum + (column.width ?? 120), 0);
+
+  return (
+    <div
+      ref={scroller}
+      class="grid"
+      role="grid"
+      tabIndex={0}
+      aria-label={props.label}
+      aria-rowcount={rows.length + 1}
+      aria-activedescendant={at >= 0 ? `${id}-${at}` : undefined}
+      onKeyDown={(event) => event.target === scroller.current && actOnKey(event, keys)}
+    >
+      <div
+        style={{
+          "--columns": tracks.join(" "),
+          height: `${Math.max(virtual.getTotalSize(), HEAD_HEIGHT)}px`,
+          minWidth: `${minWidth}px`,
+        }}
+      >
+        <div class="head" role="row">
+          {columns.map((column, index) => (
+            <Heading
+              key={index}
+              column={column}
+              order={by ? order : props.order}
+              onSort={setOrder}
+            />
+          ))}
+        </div>
+        {virtual.getVirtualItems().map(({ index, start }) => (
+          <div
+            key={index}
+            id={`${id}-${index}`}
+            class="row"
+            role="row"
+            aria-rowindex={index + 2}
+            aria-selected={index === at}
+            style={{ top: `${start}px` }}
+            onClick={() => (onOpen ?? onChoose)(rows[index])}
+          >
+            {columns.map(({ isNumber, key, show = key }, place) => (
+              <div key={place} role="gridcell" class={isNumber ? "number" : ""}>
+                {show(rows[index])}
+              </div>
+            ))}
+          </div>
+        ))}
+      </div>
+      {rows.length === 0 && <p class="empty">Nothing matches.</p>}
+    </div>
+  );
+}

@@ -1,0 +1,86 @@
+import { useMemo, useState } from "preact/hooks";
+import { count, share } from "../data/format";
+import { Meter } from "../parts/controls";
+import { type Column, Grid } from "../parts/Grid";
+import type { EventRow, Property, Tally } from "./eventRows";
+
+interface Group {
+  value: string;
+  events: number;
+  listed: number;
+  isEstimate: boolean;
+}
+
+interface Props {
+  by: Property;
+  rows: EventRow[];
+  /** The same events, all counted, if the filters allow that. */
+  tallies?: Tally[];
+  onOpen: (value: string) => void;
+}
+
+/** An event without the property is in no group. */
+function group({ by: { of, ofTally }, rows, tallies }: Props) {
+  const groups = new Map<string, Group>();
+  const find = (value: string) => {
+    const found = groups.get(value) ?? { value, events: 0, listed: 0, isEstimate: false };
+    groups.set(value, found);
+    return found;
+  };
+
+  if (tallies && ofTally) for (const tally of tallies) find(ofTally(tally)).events += tally.weight;
+  for (const row of rows) {
+    const value = of(row);
+    if (value === undefined) continue;
+    const found = find(value);
+    found.listed++;
+    if (tallies && ofTally) continue;
+    found.events += row.weight;
+    found.isEstimate ||= row.kind.kept < row.kind.count;
+  }
+  return [...groups.values()].sort((a, b) => b.events - a.events);
+}
+
+export function EventGroups(props: Props) {
+  const groups = useMemo(() => group(props), [props.by, props.rows, props.tallies]);
+  const [chosen, setChosen] = useState<Group>();
+  const whole = groups.reduce((sum, each) => sum + each.events, 0);
+  const number = { isNumber: true, width: 130 };
+  const columns: Column<Group>[] = [
+    {
+      title: "Count",
+      ...number,
+      key: (each) => each.events,
+      show: (each) => (each.isEstimate ? "≈ " : "") + count(each.events),
+    },
+    {
+      title: "Share",
+      isNumber: true,
+      width: 170,
+      key: (each) => each.events,
+      show: ({ events }) => (
+        <>
+          <Meter part={events} whole={whole} />
+          <span>{share(events, whole)}</span>
+        </>
+      ),
+    },
+    { title: "Listed", ...number, key: (each) => each.listed, show: (each) => count(each.listed) },
+    {
+      title: props.by.name,
+      key: ({ value }) => (value === "" || isNaN(Number(value)) ? value : Number(value)),
+      show: ({ value }) => value || <i>(empty)</i>,
+    },
+  ];
+  return (
+    <Grid
+      label="Groups"
+      columns={columns}
+      rows={groups}
+      order={{ title: "Count", isDescending: true }}
+      chosen={chosen}
+      onChoose={setChosen}
+      onOpen={(each) => props.onOpen(each.value)}
+    />
+  );
+}

@@ -1,0 +1,81 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { duration, visible } from "../data/format";
+import { colour, useTheme } from "../parts/theme";
+import { stepFor } from "./charts";
+import { type Frame, pixelOf, Readout } from "./Lane";
+import { sliceOf, timeOf } from "./range";
+import { type Owner, type Trace, tracksOf } from "./trace";
+
+const HEIGHT = 18;
+
+/** Each series has a band. It is darker the nearer a bucket comes to `full` per nanosecond. */
+const bands = [
+  { series: "events", colour: "line-strong", top: 8, height: 2 },
+  { series: "alloc", colour: "alloc", top: 7, height: 4 },
+  { series: "cpu", colour: "cpu", top: 4, height: 10, full: 1 },
+  { series: "contention", colour: "lock", top: 4, height: 10, full: 1 },
+  { series: "paused", colour: "gc", top: 4, height: 10 },
+  { series: "exceptions", colour: "throw", top: 0, height: 3 },
+  { series: "application", colour: "app", top: 15, height: 3 },
+];
+
+interface Props {
+  trace: Trace;
+  owner: Owner;
+  frame: Frame;
+}
+
+function draw(context: CanvasRenderingContext2D, { trace, owner, frame }: Props) {
+  const step = stepFor(frame.view, frame.width, 2);
+  const pixels = pixelOf(frame, frame.view.start + step);
+
+  for (const band of bands) {
+    context.fillStyle = colour(band.colour);
+    trace.tracks.buckets(tracksOf(owner, band.series), frame.view, step).forEach((sum, index) => {
+      const load = band.full ? sum / (band.full * step * trace.axis.width * 1e6) : 1;
+      const left = Math.round(index * pixels);
+      if (sum === 0) return;
+      context.globalAlpha = 0.25 + 0.75 * Math.min(load, 1);
+      context.fillRect(left, band.top, Math.round((index + 1) * pixels) - left, band.height);
+    });
+  }
+  context.globalAlpha = 0.45;
+  context.fillStyle = colour("app");
+  for (const { start_ms, duration_ms } of owner.activities) {
+    const [left, right] = [start_ms, start_ms + duration_ms].map((time) =>
+      pixelOf(frame, sliceOf(trace.axis, time)),
+    );
+    context.fillRect(left, 15, right - left, 3);
+  }
+}
+
+/** What a thread, or a whole process, did when. */
+export function Strip(props: Props) {
+  const { trace, owner, frame } = props;
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const theme = useTheme();
+  const now = timeOf(trace.axis, frame.pointer ?? NaN);
+  const activity = owner.activities.findLast(
+    ({ start_ms, duration_ms }) => start_ms <= now && now <= start_ms + duration_ms,
+  );
+
+  useLayoutEffect(() => {
+    const context = canvas.current?.getContext("2d");
+    if (!context) return;
+    context.canvas.width = frame.width * devicePixelRatio;
+    context.canvas.height = HEIGHT * devicePixelRatio;
+    context.scale(devicePixelRatio, devicePixelRatio);
+    draw(context, props);
+  }, [owner, frame.view, frame.width, theme]);
+
+  return (
+    <div class="plot">
+      <canvas ref={canvas} class="strip" />
+      {activity && (
+        <Readout frame={frame}>
+          <b>{duration(activity.duration_ms)}</b> {visible(activity.name)}
+        </Readout>
+      )}
+    </div>
+  );
+}

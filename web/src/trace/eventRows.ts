@@ -1,0 +1,86 @@
+/** The events that the page lists, and the counts of all: see src/analysis/digest/event_digest.c. */
+import { plain, visible } from "../data/format";
+import { columnsOf, type Value } from "../data/tables";
+import { readTree, ROOT, type Tree } from "../data/tree";
+import { includes } from "./range";
+import { isWithin, type Kind, type Scope, type Thread, type Trace, tracksOf } from "./trace";
+
+/** So many events of one kind, in one lane. */
+export interface Tally {
+  kind: Kind;
+  thread: Thread;
+  weight: number;
+}
+
+/** An event, which stands for `weight` of them if its kind is sampled. */
+export interface EventRow extends Tally {
+  time: number;
+  tid: number;
+  stack: number;
+  fields: Record<string, Value>;
+  /** All of it in lower case, once it has been searched. */
+  text?: string;
+}
+
+export interface EventList {
+  rows: EventRow[];
+  stacks: Tree;
+}
+
+/** What events can be filtered and grouped by. The page counts all events by those with `ofTally`. */
+export interface Property {
+  name: string;
+  of: (row: EventRow) => string | undefined;
+  ofTally?: (tally: Tally) => string;
+}
+
+export function readEvents(trace: Trace): EventList {
+  type Numbers = Record<"time_ms" | "kind" | "lane" | "tid" | "weight" | "stack", number>;
+  const events = columnsOf<Numbers & Pick<EventRow, "fields">>("events");
+  const rows = events.time_ms.map((time, index) => ({
+    time,
+    kind: trace.kinds[events.kind[index]],
+    thread: trace.threads[events.lane[index]],
+    tid: events.tid[index],
+    weight: events.weight[index],
+    stack: events.stack[index],
+    fields: events.fields[index],
+  }));
+  return { rows: rows.sort((a, b) => a.time - b.time), stacks: readTree("event_stacks") };
+}
+
+export const rowsIn = (trace: Trace, { rows }: EventList, { range, owner }: Scope) =>
+  rows.filter((row) => includes(trace.axis, range, row.time) && isWithin(row.thread, owner));
+
+export const talliesIn = (trace: Trace, { range, owner }: Scope): Tally[] =>
+  tracksOf(owner ?? trace.everything, "events")
+    .map((track) => ({
+      kind: trace.kinds[track.member],
+      thread: trace.threads[track.lane],
+      weight: trace.tracks.weight(track, range),
+    }))
+    .filter((tally) => tally.weight > 0);
+
+export const fieldOf = ({ fields }: EventRow, name: string) =>
+  Object.hasOwn(fields, name) ? plain(fields[name]) : undefined;
+
+const tallied = (name: string, of: (tally: Tally) => string) => ({ name, of, ofTally: of });
+
+export const commonProperties = (stacks: Tree): Property[] => [
+  tallied("Event", ({ kind }) => visible(kind.event)),
+  tallied("Provider", ({ kind }) => visible(kind.provider)),
+  tallied("Process", ({ thread }) => thread.process.title),
+  tallied("Thread", ({ thread }) => String(thread.tid ?? thread.title)),
+  { name: "Second", of: (row) => String(Math.floor(row.time / 1000)) },
+  {
+    name: "Method",
+    of: ({ stack }) => (stack === ROOT ? undefined : stacks.frames[stacks.frame[stack]].name),
+  },
+];
+
+/** The fields that any of these events has. Events of one kind nearly always have the same. */
+export function fieldProperties(rows: EventRow[]): Property[] {
+  const names = new Set<string>();
+  for (const row of rows) for (const name in row.fields) names.add(name);
+  return [...names].map((name) => ({ name, of: (row) => fieldOf(row, name) }));
+}
