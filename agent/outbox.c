@@ -79,8 +79,13 @@ static uint32_t type_number(struct outbox *outbox, const struct event_type *type
     return number;
 }
 
+/* The kernel's id for a thread's clock holds its tid, which the C library knows without asking. */
 uint64_t outbox_this_thread(void)
 {
+    clockid_t clock;
+
+    if (pthread_getcpuclockid(pthread_self(), &clock) == 0 && clock < 0)
+        return (uint64_t)~clock >> 3;
     return (uint64_t)syscall(SYS_gettid);
 }
 

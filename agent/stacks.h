@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "model/catalog.h"
+#include "formats/nettrace/writer.h"
 #include "runtime.h"
 
 enum {

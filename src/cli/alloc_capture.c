@@ -138,6 +138,8 @@ static struct error *welcome_agent(struct capture *capture, struct ipc_client *c
 {
     int channel;
 
+    /* The recording may put that off until its events are read, and the agent cannot wait. */
+    TRY(ipc_resume(client));
     TRY(agent_startup_accept(&capture->startup, client, &capture->request, &channel));
     agent_startup_deinit(&capture->startup);
     return start_sampling(capture, client, channel);

@@ -48,6 +48,7 @@ def test_estimates_are_within_five_percent(clrlens, runtime, start_workload, tmp
     wait_for_detach(target.pid)
 
 
+@pytest.mark.runtimes(since=8)
 def test_exact_counts_agree_with_the_runtime_on_every_object(clrlens, runtime, tmp_path):
     trace = tmp_path / "trace"
     result = clrlens.run("alloc", "--exact", "-o", trace, "--",
@@ -62,7 +63,8 @@ def test_exact_counts_agree_with_the_runtime_on_every_object(clrlens, runtime, t
 
 
 def test_a_launched_program_is_sampled_from_its_start(clrlens, runtime, tmp_path):
-    rows = clrlens.rows("alloc", "-o", tmp_path / "trace", "--",
+    via = "agent" if runtime.major > 6 else "auto"
+    rows = clrlens.rows("alloc", "--via", via, "-o", tmp_path / "trace", "--",
                         *workload_tool(runtime).argv("large-arrays", "count=10"), stdin=b"")
     assert rows[0]["type"] == "System.Byte[]" and rows[0]["bytes"] >= 10 * ARRAY_BYTES
 
@@ -76,12 +78,12 @@ def test_a_launched_program_passes_on_its_failure(clrlens, runtime, tmp_path):
 
 def test_ten_large_arrays_show_ten_mixed_stacks(clrlens, oracle, start_workload, tmp_path):
     trace = tmp_path / "trace"
-    sample(clrlens, "alloc", start_workload("large-arrays"), trace, "allocate count=10",
-           flags=["--native"])
+    target = start_workload("large-arrays")
+    sample(clrlens, "alloc", target, trace, "allocate count=10", flags=["--native"])
 
     events = [row for row in clrlens.rows("events", trace, "--event", "*Alloc*", "--stacks")
               if row["fields"].get("ObjectSize") == ARRAY_BYTES]
-    assert len(events) == 10
+    assert [row["tid"] for row in events] == [target.pid] * 10
     for stack in (row["stack"] for row in events):
         assert stack[0].startswith("libcoreclr.so")
         landmarks = [frame for frame in stack if frame.startswith("Workloads.")
