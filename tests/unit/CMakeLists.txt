@@ -15,3 +15,6 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+pkg_check_modules(FWNT REQUIRED IMPORTED_TARGET libfwnt)
+target_link_libraries(formats_etl_xpress_test PRIVATE PkgConfig::FWNT)
