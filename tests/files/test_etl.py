@@ -23,7 +23,9 @@ MANIFEST = f"""<?xml version="1.0" encoding="utf-8"?>
     <data name="Who" inType="win:UnicodeString"/>
     <data name="Extras" inType="win:UInt32" map="Extras"/>
     <data name="Count" inType="win:UInt16"/>
-    <struct name="Cups" count="Count"><data name="Size" inType="win:AnsiString" length="2"/></struct>
+    <struct name="Cups" count="Count">
+     <data name="Size" inType="win:AnsiString" length="2"/>
+    </struct>
    </template></templates>
   </provider>
  </events></instrumentation>
@@ -81,12 +83,14 @@ def test_an_undescribed_event_is_bytes(clrlens, orders):
 
 @pytest.mark.parametrize("saved", [
     MANIFEST.encode(), MANIFEST.encode("utf-8-sig"), MANIFEST.encode("utf-16"),
-    MANIFEST.encode("utf-16-le"), ("\ufeff" + MANIFEST).encode("utf-16-be"), MANIFEST.encode("cp1252"),
+    MANIFEST.encode("utf-16-le"), ("\ufeff" + MANIFEST).encode("utf-16-be"),
+    MANIFEST.encode("cp1252"),
     MANIFEST.replace("utf-8", "utf-16").encode(), ("\n" + MANIFEST).replace("\n", "\r\n").encode(),
 ], ids=range(8))
 def test_a_manifest_works_however_it_was_saved(clrlens, orders, tmp_path, saved):
     (tmp_path / "shop.man").write_bytes(saved)
-    [row] = clrlens.rows("events", orders, "--manifest", tmp_path / "shop.man", "--event", "Ordered")
+    [row] = clrlens.rows("events", orders, "--manifest", tmp_path / "shop.man",
+                         "--event", "Ordered")
     assert (row["provider"], row["fields"]) == ("Café", ORDER)
 
 
@@ -105,7 +109,7 @@ def test_a_merged_file_keeps_what_the_manifest_said(clrlens, orders, tmp_path):
     ("1122", "11", "line 4: '{113344"),
     ("?>", '?><!DOCTYPE a [<!ENTITY b "c">]>', "line 1: a DOCTYPE is not allowed"),
 ])
-def test_a_manifest_with_an_error_is_refused_with_its_line(clrlens, orders, tmp_path, old, new, message):
+def test_an_error_is_refused_with_its_line(clrlens, orders, tmp_path, old, new, message):
     (tmp_path / "shop.man").write_bytes(MANIFEST.replace(old, new).encode())
     result = clrlens.run("stats", orders, "--manifest", tmp_path / "shop.man", code=1)
     assert f"shop.man: {message}" in result.stderr
@@ -137,6 +141,8 @@ def test_pid_picks_a_heap_walk(clrlens, tmp_path, is_merged):
         assert (top["type"], top["bytes"], top["retained_bytes"]) == (name, size, 2 * size)
     assert "processes 100, 200; this is that of 100" in clrlens.run("heap", "types", trace).stderr
     assert "only of 100, 200" in clrlens.run("heap", "types", trace, "-p", 300, code=1).stderr
-    assert not any(row["count_delta"] for row in clrlens.rows("heap", "diff", trace, trace, "-p", 200))
-    folded = clrlens.run("export", trace, "--metric", "heap", "--pid", 200, "--to", "folded", "-o", "-")
+    growth = clrlens.rows("heap", "diff", trace, trace, "-p", 200)
+    assert not any(row["count_delta"] for row in growth)
+    folded = clrlens.run("export", trace, "--metric", "heap", "--pid", 200,
+                         "--to", "folded", "-o", "-")
     assert "Narrow" in folded.stdout and "Wide" not in folded.stdout

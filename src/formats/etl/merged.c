@@ -102,7 +102,7 @@ static struct error *read_properties(struct event_note *note, uint32_t first, ui
 static struct error *read_scalar(struct event_note *note, const uint8_t *property,
                                  struct field *field)
 {
-    struct enumeration *map;
+    struct enumeration *map = NULL;
     const char *map_name;
 
     note->is_understood &= field_set_in_type(field, load_u16(property + 8));

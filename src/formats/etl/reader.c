@@ -178,8 +178,11 @@ static struct error *next(struct source *source, const struct event **event)
     while (!(*event = translator_take(&reader->translator))) {
         TRY(observer_check(reader->options.observer));
         TRY(next_recorded(reader, event));
-        if (!*event)
-            return reach_end(reader, event);
+        if (!*event) {
+            TRY(translator_finish(&reader->translator, reader->latest));
+            *event = translator_take(&reader->translator);
+            return *event ? NULL : reach_end(reader, event);
+        }
         /* Only a damaged time or a clock that was set back breaks a buffer's order. */
         reader->event = **event;
         reader->event.time = reader->latest = MAX(reader->latest, reader->event.time);

@@ -33,7 +33,8 @@ enum record_role {
 void describe_system_event(const struct etl_descriptor *descriptor, struct event_type *type,
                            enum record_role *role);
 
+#define SAMPLE_ID KERNEL_ID(15, 46)
+
 /* A sample of a processor that had nothing to do gets this name in place of "Sample". */
 #define IDLE_SAMPLE "IdleSample"
-#define SAMPLE_ID KERNEL_ID(15, 46)
 bool is_idle_sample(const struct etl_record *record);

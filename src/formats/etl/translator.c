@@ -164,7 +164,7 @@ static struct pending_open *find_open(const struct translator *translator, uint6
 {
     uint64_t number = map_get(&translator->open_numbers, request, 0);
 
-    return number ? &translator->opens.items[number - 1] : NULL;
+    return number ? &translator->opens[number - 1] : NULL;
 }
 
 static struct error *on_create(void *context, const struct event *event, const struct value *fields)
@@ -182,8 +182,7 @@ static struct error *on_create(void *context, const struct event *event, const s
         TRY(end_open(translator, pending, event->time, unknown));
 
     size_t place = translator->opens_begun++ % MAX_PENDING_OPENS;
-    TRY(vec_extend_to(&translator->opens, place + 1));
-    pending = &translator->opens.items[place];
+    pending = &translator->opens[place];
     TRY(end_open(translator, pending, event->time, unknown));
     *pending = (struct pending_open){fields[0].uint, *event, strdup(unknown.path)};
     TRY_ALLOC(pending->path);
@@ -250,15 +249,16 @@ struct error *translator_init(struct translator *translator, const struct source
         .scribe = {options->catalog, queue, translator},
         .sample_interval = machine->sample_interval ?: MILLISECOND,
     };
+    TRY_ALLOC(translator->opens = calloc(MAX_PENDING_OPENS, sizeof(*translator->opens)));
     TRY(os_events_add(options->catalog, translator->types));
     return dispatcher_subscribe(&translator->dispatcher, subscriptions, translator);
 }
 
 void translator_deinit(struct translator *translator)
 {
-    vec_for_each (pending, &translator->opens)
-        free(pending->path);
-    vec_deinit(&translator->opens);
+    for (size_t i = 0; i < MIN(translator->opens_begun, MAX_PENDING_OPENS); i++)
+        free(translator->opens[i].path);
+    free(translator->opens);
     map_deinit(&translator->open_numbers);
     map_deinit(&translator->images);
     dispatcher_deinit(&translator->dispatcher);
@@ -266,6 +266,14 @@ void translator_deinit(struct translator *translator)
     sorter_deinit(&translator->made);
     buffer_deinit(&translator->payload);
     buffer_deinit(&translator->path);
+}
+
+struct error *translator_finish(struct translator *translator, int64_t time)
+{
+    for (size_t i = 0; i < MIN(translator->opens_begun, MAX_PENDING_OPENS); i++)
+        TRY(end_open(translator, &translator->opens[i], time,
+                     (struct file_open){.error = UNKNOWN_OUTCOME}));
+    return NULL;
 }
 
 struct error *translate(struct translator *translator, const struct event **event)

@@ -16,9 +16,9 @@ struct translator {
     struct sorter made;
     bool is_replaced; /* the event in hand says no more than what was made of it */
     int64_t sample_interval;
-    struct map images;       /* by pid and address, a hash of the path */
-    struct map open_numbers; /* by request, a place in `opens` plus one */
-    VEC(struct pending_open) opens;
+    struct map images;          /* by pid and address, a hash of the path */
+    struct map open_numbers;    /* by request, a place in `opens` plus one */
+    struct pending_open *opens; /* a ring */
     size_t opens_begun;
     struct buffer payload;
     struct buffer path;
@@ -31,6 +31,9 @@ void translator_deinit(struct translator *translator);
 
 /* Events come in time order. Sets `*event` to NULL if what is made of it takes its place. */
 MUST_USE struct error *translate(struct translator *translator, const struct event **event);
+
+/* Makes the events of the opens that the trace ends in the middle of. */
+MUST_USE struct error *translator_finish(struct translator *translator, int64_t time);
 
 /* The next event that was made, or NULL. Take them all before translating another. */
 static inline const struct event *translator_take(struct translator *translator)

@@ -50,7 +50,7 @@ size_t xpress_decompress(struct cursor packed, uint8_t *out, size_t capacity)
         if (cursor_left(&packed) == 0)
             break;
         if (!(flags >> 31)) {
-            out[size++] = *packed.at++;
+            out[size++] = cursor_u8(&packed);
             continue;
         }
         uint16_t match = cursor_u16(&packed);

@@ -248,6 +248,8 @@ TEST(an_open_has_the_result_of_its_end_and_the_stack_of_its_start)
 
     add_file_open(&sketch);
     assert_has(&sketch, "8 40 FileOpen f Unknown 3221225524 OBJECT_NAME_NOT_FOUND 3000 @401000\n");
+    add_kernel(&sketch, 9, KERNEL_ID(4, 64), WORDS(0xabc, 1, TID, 0, 0, 0, 'g'));
+    assert_has(&sketch, "9 40 FileOpen g Unknown 0 unknown 0\n");
 }
 
 static void add_chunked_manifest(struct sketch *sketch)

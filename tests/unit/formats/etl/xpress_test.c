@@ -88,7 +88,7 @@ TEST(it_agrees_with_libfwnt_and_gives_a_prefix_of_a_cut_stream)
         assert_true(part < size);
         assert_memory_equal(ours, theirs, part);
 
-        packed.data[random_below(&seed, packed.size)] ^= 0x55;
+        ((char *)buffer_string(&packed))[random_below(&seed, packed.size)] ^= 0x55;
         assert_true(xpress_decompress(cursor_over(packed.data, packed.size), ours, size) <= size);
     }
 }
