@@ -61,6 +61,6 @@ def test_a_trace_without_a_walk_is_refused(clrlens, corpus):
     assert "holds no heap walk" in clrlens.run("heap", "types", trace, code=1).stderr
 
 
-@pytest.mark.parametrize("arguments", [[], ["a.gcdump", "-p", "1"]])
+@pytest.mark.parametrize("arguments", [[], ["a.gcdump", "-n", "app"]])
 def test_exactly_one_heap_must_be_named(clrlens, arguments):
     assert "-p PID" in clrlens.run("heap", "types", *arguments, code=2).stderr

@@ -154,39 +154,32 @@ static struct error *end_open(struct translator *translator, struct pending_open
 
     if (!path)
         return NULL;
-    map_remove(&translator->open_numbers, pending->request);
+    map_remove(&translator->open_places, pending->request);
     outcome.path = path;
     pending->event.time = time;
     return emit_open(translator, &pending->event, &outcome);
-}
-
-static struct pending_open *find_open(const struct translator *translator, uint64_t request)
-{
-    uint64_t number = map_get(&translator->open_numbers, request, 0);
-
-    return number ? &translator->opens[number - 1] : NULL;
 }
 
 static struct error *on_create(void *context, const struct event *event, const struct value *fields)
 {
     struct translator *translator = context;
     struct file_open unknown = {user_path(translator, &fields[1]), .error = UNKNOWN_OUTCOME};
-    struct pending_open *pending = find_open(translator, fields[0].uint);
+    const uint64_t *known = map_find(&translator->open_places, fields[0].uint);
 
     if (!translator->machine->has_operation_ends)
         return emit_open(translator, event, &unknown);
     /* With both of the kernel's providers on, each reports the same request. */
-    if (pending && pending->event.type != event->type)
+    if (known && translator->opens[*known].event.type != event->type)
         return NULL;
-    if (pending)
-        TRY(end_open(translator, pending, event->time, unknown));
+    if (known)
+        TRY(end_open(translator, &translator->opens[*known], event->time, unknown));
 
     size_t place = translator->opens_begun++ % MAX_PENDING_OPENS;
-    pending = &translator->opens[place];
+    struct pending_open *pending = &translator->opens[place];
     TRY(end_open(translator, pending, event->time, unknown));
     *pending = (struct pending_open){fields[0].uint, *event, strdup(unknown.path)};
     TRY_ALLOC(pending->path);
-    return map_put(&translator->open_numbers, pending->request, place + 1);
+    return map_put(&translator->open_places, pending->request, place);
 }
 
 static const char *failure_name(uint32_t status)
@@ -209,14 +202,16 @@ static const char *failure_name(uint32_t status)
 static struct error *on_operation_end(void *context, const struct event *event,
                                       const struct value *fields)
 {
-    struct pending_open *pending = find_open(context, fields[0].uint);
+    struct translator *translator = context;
+    const uint64_t *place = map_find(&translator->open_places, fields[0].uint);
     uint32_t status = (uint32_t)fields[1].uint;
     char number[16];
 
-    if (!pending)
+    if (!place)
         return NULL;
+    struct pending_open *pending = &translator->opens[*place];
     snprintf(number, sizeof(number), "0x%08" PRIx32, status);
-    return end_open(context, pending, event->time,
+    return end_open(translator, pending, event->time,
                     (struct file_open){.result = status,
                                        .error = failure_name(status) ?: number,
                                        .duration = elapsed(pending->event.time, event->time)});
@@ -259,7 +254,7 @@ void translator_deinit(struct translator *translator)
     for (size_t i = 0; i < MIN(translator->opens_begun, MAX_PENDING_OPENS); i++)
         free(translator->opens[i].path);
     free(translator->opens);
-    map_deinit(&translator->open_numbers);
+    map_deinit(&translator->open_places);
     map_deinit(&translator->images);
     dispatcher_deinit(&translator->dispatcher);
     scribe_deinit(&translator->scribe);

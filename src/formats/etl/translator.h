@@ -17,7 +17,7 @@ struct translator {
     bool is_replaced; /* the event in hand says no more than what was made of it */
     int64_t sample_interval;
     struct map images;          /* by pid and address, a hash of the path */
-    struct map open_numbers;    /* by request, a place in `opens` plus one */
+    struct map open_places;     /* by request, a place in `opens` */
     struct pending_open *opens; /* a ring */
     size_t opens_begun;
     struct buffer payload;
