@@ -1,5 +1,6 @@
 """ETL files that Windows wrote, against the counts of TraceEvent and of a second reader."""
 
+import zipfile
 from collections import Counter
 
 import pytest
@@ -107,6 +108,17 @@ def test_counts_agree(clrlens, corpus, name):
     expected = {what: count for what, count in {**filtered, **raw}.items() if not is_stack(what)}
     assert {what: ours[our_name(what)] for what in expected} == expected
     assert clrlens.rows("info", corpus / name)[0]["complete"]
+
+
+def test_a_cut_in_a_compressed_buffer_is_no_damage(clrlens, corpus, tmp_path):
+    whole = zipfile.ZipFile(corpus / FRAMEWORK).read("net.4.5.2.x64.etl")
+    counts = []
+    for size in 100_000, 101_000, 1_000_000, 3_000_000:
+        (tmp_path / "cut.etl").write_bytes(whole[:size])
+        [info] = clrlens.rows("info", tmp_path / "cut.etl")
+        assert (info["cut_short"], info["damaged_parts"]) == (True, 0)
+        counts.append(info["events"])
+    assert counts == sorted(set(counts))
 
 
 def test_every_stack_finds_its_event(clrlens, corpus):

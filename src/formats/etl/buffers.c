@@ -7,6 +7,7 @@ enum {
     LARGEST_BUFFER = 16 << 20, /* that Windows allows */
     HAS_WIDE_CPU = 0x20,       /* among the flags */
     IS_COMPRESSED = 0x40,
+    LAST_CODE = 15, /* above any state or type of buffer */
     TELLING_SIZE = BUFFER_HEADER_SIZE + 8,
 };
 
@@ -41,6 +42,7 @@ bool etl_is_buffer_start(struct cursor start)
     struct header header;
 
     return cursor_left(&start) >= TELLING_SIZE && read_header(start.at, &header) &&
+           load_u32(start.at + 44) <= LAST_CODE && load_u16(start.at + 54) <= LAST_CODE &&
            load_u32(start.at + 4) <= LARGEST_BUFFER && header.used_size > TELLING_SIZE &&
            etl_is_record_start(start.at + BUFFER_HEADER_SIZE + (header.is_compressed ? 4 : 0));
 }
