@@ -140,12 +140,18 @@ static hresult run(struct agent *agent)
         return result;
     if (!agent_run_apart(sample_until_stopped, agent))
         result = AGENT_NO_RESOURCES;
-    runtime_stop_session(agent->runtime, session);
 
-    if (!has_failed(result) && has_option(agent, AGENT_WALKS_HEAP) && agent_is_wanted(agent))
+    /* Stopping waits for any rundown that is under way, which the handles need not. */
+    bool walks =
+        !has_failed(result) && has_option(agent, AGENT_WALKS_HEAP) && agent_is_wanted(agent);
+    if (walks) {
+        runtime_stop_session(agent->runtime, session);
         result = walk_heap(agent, agent->state);
+    }
     if (!agent_run_apart(conclude, agent))
         conclude(agent);
+    if (!walks)
+        runtime_stop_session(agent->runtime, session);
     if (!agent->is_exiting)
         runtime_reset_keywords(agent->runtime);
     return result;

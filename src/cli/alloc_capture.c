@@ -139,6 +139,7 @@ static struct error *welcome_agent(struct capture *capture, struct ipc_client *c
     int channel;
 
     /* The recording may put that off until its events are read, and the agent cannot wait. */
+    TRY(mixer_settle(&capture->recorder.live.mixer));
     TRY(ipc_resume(client));
     TRY(agent_startup_accept(&capture->startup, client, &capture->request, &channel));
     agent_startup_deinit(&capture->startup);
@@ -193,6 +194,10 @@ static struct error *record(struct capture *capture, struct invocation *invocati
     recorder->has_other_feeds = true;
     recorder->live.request.keeps_off_stdout |= capture->settings->print.format != FORMAT_TEXT;
     TRY(start(capture));
+
+    /* Until then the process heeds no tool, and its agent could not leave if we were stopped. */
+    TRY(mixer_settle(&recorder->live.mixer));
+    recorder_announce(recorder);
     return recorder_run(recorder);
 }
 

@@ -149,10 +149,15 @@ struct error *recorder_begin(struct recorder *recorder)
     };
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));
-    TRY(live_start(live));
+    return live_start(live);
+}
+
+void recorder_announce(struct recorder *recorder)
+{
+    struct live *live = &recorder->live;
+
     notify(live->mixer.observer, NOTICE_INFO, "Recording %s to %s. Ctrl-C stops.", live_label(live),
-           recording->current->sealed.file.path);
-    return NULL;
+           recorder->recording.current->sealed.file.path);
 }
 
 static struct error *take_event(struct recorder *recorder, const struct event *event)

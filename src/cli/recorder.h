@@ -41,13 +41,17 @@ MUST_USE struct error *recorder_init(struct recorder *recorder,
                                      struct invocation *invocation);
 void recorder_deinit(struct recorder *recorder);
 
-/* The one connects, and the other starts the first runtime's sessions. */
+/* These connect, start the first runtime's sessions, and tell the user so. */
 MUST_USE struct error *recorder_connect(struct recorder *recorder);
 MUST_USE struct error *recorder_begin(struct recorder *recorder);
+void recorder_announce(struct recorder *recorder);
 
 static inline MUST_USE struct error *recorder_start(struct recorder *recorder)
 {
-    return recorder_connect(recorder) ?: recorder_begin(recorder);
+    TRY(recorder_connect(recorder));
+    TRY(recorder_begin(recorder));
+    recorder_announce(recorder);
+    return NULL;
 }
 
 /* Records to the end, tells what was saved, and sets the invocation's exit code. */
