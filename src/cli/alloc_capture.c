@@ -204,11 +204,12 @@ static struct error *record(struct capture *capture, struct invocation *invocati
 struct error *alloc_print(const struct alloc_settings *settings, const struct report_kind *kind,
                           const struct words *paths, struct observer *observer)
 {
+    static const struct trace_settings every_event;
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
     CLEANUP(report_cleanup) struct report *report = NULL;
     CLEANUP(printer_deinit) struct printer printer = {0};
 
-    TRY(trace_input_init(&input, &(struct trace_settings){0}, TRACE_STACKS, observer));
+    TRY(trace_input_init(&input, &every_event, TRACE_STACKS, observer));
     TRY(trace_input_open(&input, paths));
     TRY(report_create(kind, &input.trace, &settings->report, &report));
     TRY(trace_input_read(&input));
