@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -66,6 +67,22 @@ struct error *open_scratch_file(const char *directory, int *fd)
         return error_os(errno, "cannot create a temporary file in %s", directory);
     unlink(name.data);
     return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void remove_tree(const char *path)
+{
+    enum {
+        MOST_DESCRIPTORS = 16
+    };
+
+    nftw(path, remove_entry, MOST_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 const char *path_base_name(const char *path)

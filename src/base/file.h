@@ -40,6 +40,9 @@ const char *temporary_directory(void);
 /* A private file in the directory that has no name, and so vanishes however the program ends. */
 MUST_USE struct error *open_scratch_file(const char *directory, int *fd);
 
+/* Removes as much of a directory as it can, and follows no link. */
+void remove_tree(const char *path);
+
 /* What follows the last slash or backslash: paths in a trace may come from Windows. */
 const char *path_base_name(const char *path);
 

@@ -30,6 +30,7 @@ static const struct flag flags[] = {
      "record the runtime's events with these names, such as 'Exception*'"},
     {.group = recorder_flags, .offset = offsetof(struct settings, recorder)},
     {.group = kernel_flags, .offset = offsetof(struct settings, recorder.kernel)},
+    {.group = lttng_flags, .offset = offsetof(struct settings, recorder.lttng)},
     {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, rundown),
      "=false records nothing for the sake of naming frames"},
     {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format),
@@ -90,6 +91,7 @@ const struct command record_command = {
         "clrlens record -p 1234 --duration 30s\n"
         "clrlens record -p 1234 --cpu --os\n"
         "clrlens record --event 'Exception*' --providers MyCompany-Shop -- dotnet Shop.dll\n"
+        "clrlens record --via lttng --event 'Exception*' --keep-ctf shop-ctf -- dotnet Shop.dll\n"
         "clrlens record -n Shop --profile alloc --ring 100MB --stop-when 'Depth == 2'",
     .details = "TARGET is -p, -n, --diagnostic-port, or -- COMMAND to trace it from its first "
                "instruction. The flags of 'dotnet-trace collect' work. Without a choice of events, "

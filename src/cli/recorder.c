@@ -39,12 +39,14 @@ struct error *recorder_init(struct recorder *recorder, const struct recorder_set
 {
     *recorder = (struct recorder){
         .path = settings->output,
-        .has_other_feeds = kernel_is_asked_for(&settings->kernel),
+        .has_other_feeds =
+            kernel_is_asked_for(&settings->kernel) || settings->lttng.route == VIA_LTTNG,
         .settings = settings,
         .kernel = {&settings->kernel},
         .census = {.plan = &recorder->live.plan},
     };
     TRY(live_init(&recorder->live, &settings->live, invocation));
+    TRY(lttng_tracing_init(&recorder->lttng, &settings->lttng, &recorder->live));
     recorder->live.plan.has_kernel_events = kernel_is_asked_for(&settings->kernel);
     recorder->live.request.keeps_off_stdout = recorder->path && is_standard_stream(recorder->path);
     if (recorder->live.request.keeps_off_stdout && isatty(STDOUT_FILENO))
@@ -55,6 +57,7 @@ struct error *recorder_init(struct recorder *recorder, const struct recorder_set
 void recorder_deinit(struct recorder *recorder)
 {
     live_deinit(&recorder->live);
+    lttng_tracing_deinit(&recorder->lttng);
     recording_deinit(&recorder->recording);
     annotator_destroy(recorder->annotator);
     census_deinit(&recorder->census);
@@ -123,6 +126,7 @@ struct error *recorder_connect(struct recorder *recorder)
     TRY(open_recording(recorder, recorder->path ?: "trace.nettrace"));
     live->takes_several =
         !recorder->has_other_feeds || kernel_is_asked_for(recorder->kernel.settings);
+    TRY(lttng_tracing_prepare(&recorder->lttng));
     TRY(kernel_tracing_connect(&recorder->kernel, live, &recorder->catalog));
     if (recorder->path)
         return NULL;
@@ -149,7 +153,7 @@ struct error *recorder_begin(struct recorder *recorder)
     };
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));
-    return live_start(live);
+    return lttng_tracing_start(&recorder->lttng);
 }
 
 void recorder_announce(struct recorder *recorder)
@@ -164,6 +168,9 @@ static struct error *take_event(struct recorder *recorder, const struct event *e
 {
     const struct census_entry *entry;
 
+    TRY(lttng_tracing_join(&recorder->lttng, &event));
+    if (!event)
+        return NULL;
     TRY(census_note(&recorder->census, event, &entry));
     /* What was on its way could push the awaited event out of a ring. */
     if (UNLIKELY(recorder->has_met_condition) && recorder->settings->ring_size &&
@@ -223,7 +230,8 @@ static void explain_gaps(const struct recorder *recorder)
     uint64_t lost = recording_saved(&recorder->recording).lost_events;
 
     uint64_t lost_by_kernel = kernel_tracing_explain_loss(&recorder->kernel, observer);
-    lost -= MIN(lost, lost_by_kernel);
+    uint64_t lost_by_lttng = lttng_tracing_explain_loss(&recorder->lttng);
+    lost -= MIN(lost, lost_by_kernel + lost_by_lttng);
     if (lost > 0 && live->plan.has_agent)
         notify(observer, NOTICE_WARNING,
                "%s event%s lost, since clrlens could not keep up, so the figures are too low",
@@ -280,7 +288,9 @@ struct error *recorder_run(struct recorder *recorder)
                          live->target.client.label);
     }
     explain_gaps(recorder);
-    tell_saved(recorder, !info->is_cut && !info->damaged_parts && !saved.lost_events);
+    bool lacks_kinds = lttng_stacks_warn(&recorder->lttng.stacks, live->mixer.observer) > 0;
+    tell_saved(recorder,
+               !lacks_kinds && !info->is_cut && !info->damaged_parts && !saved.lost_events);
     live_finish(live);
     return NULL;
 }

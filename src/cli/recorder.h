@@ -6,13 +6,15 @@
 #include "cli/annotator.h"
 #include "cli/kernel_tracing.h"
 #include "cli/live.h"
+#include "cli/lttng_tracing.h"
 #include "cli/stop_condition.h"
 
 struct recorder_settings {
     struct live_settings live;
     struct stop_settings stop;
-    struct kernel_settings kernel; /* which has flags of its own */
-    const char *output;            /* NULL names the file after the program and the time */
+    struct kernel_settings kernel; /* these two have flags of their own */
+    struct lttng_settings lttng;
+    const char *output; /* NULL names the file after the program and the time */
     uint64_t ring_size;
 };
 
@@ -30,6 +32,7 @@ struct recorder {
     struct recording recording;
     struct census census;
     struct kernel_tracing kernel;
+    struct lttng_tracing lttng;
     struct annotator *annotator; /* only with other feeds, whose stacks hold native code */
     struct filter *stop_condition;
     bool has_met_condition;

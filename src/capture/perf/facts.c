@@ -140,6 +140,7 @@ static struct error *take_sample(struct facts *facts, struct cursor body, struct
         [PROBE_SWITCH] = FACT_SWITCH_STACK,
         [PROBE_OPEN_ENTRY] = FACT_OPEN_ENTRY,
         [PROBE_OPEN_EXIT] = FACT_OPEN_EXIT,
+        [PROBE_MARK] = FACT_MARK,
     };
     const struct probe *probe = &facts->attachment->probes.items[fact->probe];
     bool has_stack = probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN;

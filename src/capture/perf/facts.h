@@ -18,6 +18,7 @@ enum fact_kind {
     FACT_SWITCH_IN,
     FACT_OPEN_ENTRY,
     FACT_OPEN_EXIT,
+    FACT_MARK,
     FACT_LOSS,
     FACT_THROTTLING,
 };

@@ -228,6 +228,10 @@ static struct error *tell_of_thread(struct narrator *narrator, struct followed_t
         os_append_cpu_sample(&narrator->payload, narrator->probes->interval,
                              !narrator->probes->sees_kernel);
         break;
+    case FACT_MARK:
+        begin(narrator, OS_CPU_SAMPLE, thread, event);
+        event->type = narrator->probes->mark_type;
+        break;
     case FACT_SWITCH_STACK:
         thread->off_stack = fact->stack;
         break;

@@ -219,7 +219,8 @@ static struct error *start(struct perf_feed *perf, const struct perf_feed_option
 
     TRY(vec_append(&perf->roots, options->processes, options->process_count));
     TRY(probes_choose(&attachment->probes, wishes, example, attachment->observer));
-    TRY(rings_init(&attachment->rings, wishes->os_events ? OS_RING : CPU_RING));
+    TRY(rings_init(&attachment->rings,
+                   wishes->os_events || wishes->mark.type ? OS_RING : CPU_RING));
     probes_copy_stacks(&attachment->probes, attachment->rings.size);
     TRY(prepare_waking(perf));
     TRY(narrator_init(&perf->narrator));

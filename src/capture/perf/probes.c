@@ -62,6 +62,14 @@ static void add_switches(struct probes *probes)
     with_whole_stack(&probe->attributes);
 }
 
+static void add_mark(struct probes *probes, struct perf_mark mark)
+{
+    struct probe *probe = add(probes, PROBE_MARK, PERF_TYPE_TRACEPOINT, mark.tracepoint);
+
+    probe->attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    probes->mark_type = mark.type;
+}
+
 static struct error *add_tracepoint(struct probes *probes, enum probe_role role, int tracefs,
                                     const char *call)
 {
@@ -159,6 +167,8 @@ struct error *probes_choose(struct probes *probes, const struct perf_wishes *wis
         add_switches(probes);
         notify_error(observer, error_context(add_files(probes, tid, observer), "no file opens"));
     }
+    if (wishes->mark.type)
+        add_mark(probes, wishes->mark);
     first->task = first->comm = first->comm_exec = true;
     return NULL;
 }
@@ -182,7 +192,8 @@ bool probes_drop_files(struct probes *probes)
 {
     size_t count = probes->count;
 
-    while (probes->items[probes->count - 1].attributes.type == PERF_TYPE_TRACEPOINT)
+    while (probes->os_events &&
+           probes->items[probes->count - 1].attributes.type == PERF_TYPE_TRACEPOINT)
         probes->count--;
     return probes->count < count;
 }

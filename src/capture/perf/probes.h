@@ -4,10 +4,18 @@
 #include "base/observer.h"
 #include "capture/perf/access.h"
 #include "capture/perf/tracefs.h"
+#include "model/schema.h"
+
+/* A tracepoint of the caller's. Each hit becomes an event of that type, with only a stack. */
+struct perf_mark {
+    uint64_t tracepoint;
+    const struct event_type *type; /* NULL for none */
+};
 
 struct perf_wishes {
     uint64_t frequency; /* of CPU samples, a second; 0 for none */
     bool os_events;
+    struct perf_mark mark;
 };
 
 enum probe_role {
@@ -15,6 +23,7 @@ enum probe_role {
     PROBE_SWITCH,
     PROBE_OPEN_ENTRY,
     PROBE_OPEN_EXIT,
+    PROBE_MARK,
 };
 
 enum {
@@ -35,6 +44,7 @@ struct probes {
     size_t count;
     int64_t interval; /* between CPU samples */
     size_t deepest_chain;
+    const struct event_type *mark_type;
     bool os_events;
     bool sees_kernel;
     bool counts_loss; /* reading an event gives the number of its lost records */

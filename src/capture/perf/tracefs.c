@@ -13,7 +13,7 @@ static struct error *mount_privately(int *fd)
     CLEANUP(close_fd) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 
     if (context >= 0 && syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 &&
-        (*fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)) >= 0)
+        (*fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0)) >= 0)
         return NULL;
     return error_hint(error_os(errno, "/sys/kernel/tracing cannot be read, nor tracefs mounted"),
                       "That usually takes root.");

@@ -206,6 +206,11 @@ struct error *ctf_add_event_type(struct catalog *catalog, const struct ctf_metad
     const char *colon = strchr(class->name, ':');
     char *name;
 
+    if (*type) {
+        if ((*type)->is_built_in)
+            adapt(payload, (*type)->layout, ctf_pointer_size(metadata));
+        return NULL;
+    }
     TRY_ALLOC(made.name = name = arena_string(arena, colon ? colon + 1 : class->name));
     if (colon && starts_with(class->name, CTF_RUNTIME)) {
         TRY_ALLOC(made.provider = arena_printf(arena, "Microsoft-Windows-%.*s",

@@ -9,8 +9,9 @@
 #define CTF_EVENT_SOURCE CTF_RUNTIME ":EventSource"
 
 /*
- * Adds the class's type to the catalog. For one of the runtime's events it also sets the widths of
- * the class's fields, so that they decode to the payload that EventPipe would have given.
+ * Adds the class's type to the catalog, unless `*type` has it from an earlier part of the trace.
+ * For one of the runtime's events it also sets the widths of the class's fields, so that they
+ * decode to the payload that EventPipe would have given.
  */
 MUST_USE struct error *ctf_add_event_type(struct catalog *catalog,
                                           const struct ctf_metadata *metadata,

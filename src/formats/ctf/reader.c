@@ -1,9 +1,7 @@
 #include "formats/ctf/reader.h"
 
 #include "base/file.h"
-#include "formats/ctf/event_source.h"
 #include "formats/ctf/event_types.h"
-#include "formats/ctf/stream.h"
 
 #define METADATA_NAME "metadata"
 
@@ -30,14 +28,14 @@ struct reader {
     VEC(struct trace) traces;
     VEC(struct ctf_stream) streams;
     VEC(struct ctf_stream *) queue; /* a heap of those that have not ended, earliest first */
-    struct ctf_tally tally;
-    struct event_source_unpacker unpacker;
+    struct ctf_history *history;
+    struct ctf_history own_history;
     struct buffer payload;
     struct event event;
     bool has_given_event;
 };
 
-static bool is_metadata(const struct folder_file *file)
+bool ctf_is_metadata(const struct folder_file *file)
 {
     return strcmp(path_base_name(file->path), METADATA_NAME) == 0;
 }
@@ -45,7 +43,7 @@ static bool is_metadata(const struct folder_file *file)
 bool ctf_probe(const struct folder *folder)
 {
     vec_for_each (file, &folder->files) {
-        if (is_metadata(file) || strcmp(path_base_name(file->path), "perfcollect.log") == 0)
+        if (ctf_is_metadata(file) || strcmp(path_base_name(file->path), "perfcollect.log") == 0)
             return true;
     }
     return folder->files.count == 0 && folder->is_open;
@@ -109,6 +107,27 @@ static struct error *locate(struct reader *reader, const struct ctf_stream *stre
     return name_process(reader, stream, &catalog->processes.items[event->process]);
 }
 
+static struct error *learn_kind(struct reader *reader, const struct ctf_stream *stream,
+                                struct kind *kind)
+{
+    const struct ctf_metadata *metadata = stream->metadata;
+    const struct ctf_class *class = stream->event;
+    struct ctf_history *history = reader->history;
+    const struct event_type **type = &kind->type;
+
+    kind->is_event_source = ctf_is_event_source(class);
+    if (kind->is_event_source)
+        return NULL;
+    if (history != &reader->own_history)
+        TRY(vec_entry(&history->types, &history->type_numbers,
+                      load_u64(metadata->uuid) ^
+                          map_pair((uint32_t) class->stream_id, (uint32_t) class->id),
+                      &type));
+    TRY(ctf_add_event_type(reader->options.catalog, metadata, class, type));
+    kind->type = *type;
+    return NULL;
+}
+
 /* Leaves the type NULL if what the stream stands at proves to be damaged. */
 static struct error *read_event(struct reader *reader, struct ctf_stream *stream)
 {
@@ -121,9 +140,8 @@ static struct error *read_event(struct reader *reader, struct ctf_stream *stream
     buffer_clear(&reader->payload);
     if (LIKELY(stream->event)) {
         struct kind *known = &trace->kinds[stream->event - trace->metadata.events.items];
-        if (UNLIKELY(!known->type && !known->is_event_source) &&
-            !(known->is_event_source = ctf_is_event_source(stream->event)))
-            TRY(ctf_add_event_type(catalog, &trace->metadata, stream->event, &known->type));
+        if (UNLIKELY(!known->type && !known->is_event_source))
+            TRY(learn_kind(reader, stream, known));
         if (!ctf_stream_read_event(stream, &reader->payload))
             return NULL;
         kind = known;
@@ -137,7 +155,7 @@ static struct error *read_event(struct reader *reader, struct ctf_stream *stream
     event->size = (uint32_t)reader->payload.size;
     event->pointer_size = trace->pointer_size;
     if (kind->is_event_source)
-        TRY(event_source_unpack(&reader->unpacker, catalog, event));
+        TRY(event_source_unpack(&reader->history->unpacker, catalog, event));
     return locate(reader, stream);
 }
 
@@ -158,6 +176,15 @@ static struct error *next_event(struct source *source, const struct event **even
     return NULL;
 }
 
+void ctf_history_deinit(struct ctf_history *history)
+{
+    vec_deinit(&history->tally.counters);
+    map_deinit(&history->tally.counter_numbers);
+    event_source_unpacker_deinit(&history->unpacker);
+    vec_deinit(&history->types);
+    map_deinit(&history->type_numbers);
+}
+
 static void destroy(struct source *source)
 {
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
@@ -169,9 +196,7 @@ static void destroy(struct source *source)
     vec_deinit(&reader->streams);
     vec_deinit(&reader->traces);
     vec_deinit(&reader->queue);
-    vec_deinit(&reader->tally.counters);
-    map_deinit(&reader->tally.counter_numbers);
-    event_source_unpacker_deinit(&reader->unpacker);
+    ctf_history_deinit(&reader->own_history);
     buffer_deinit(&reader->payload);
     free(reader);
 }
@@ -201,13 +226,13 @@ static struct error *find_streams(struct reader *reader, const struct folder *fo
     size_t most = 0;
 
     vec_for_each (file, &folder->files)
-        most += is_metadata(file);
+        most += ctf_is_metadata(file);
     TRY(vec_reserve(&reader->traces, most)); /* so that they never move */
     vec_for_each (file, &folder->files) {
         const struct folder_file *metadata = folder_sibling(folder, file, METADATA_NAME);
         size_t count = reader->traces.count;
         struct trace *trace;
-        if (!metadata || is_metadata(file) || file->size == 0)
+        if (!metadata || ctf_is_metadata(file) || file->size == 0)
             continue;
         TRY(vec_entry(&reader->traces, &numbers, (uintptr_t)metadata, &trace));
         struct error *error =
@@ -217,8 +242,8 @@ static struct error *find_streams(struct reader *reader, const struct folder *fo
         failure = error ?: failure;
         reader->source.info.damaged_parts += error != NULL;
         if (trace->kinds)
-            TRY(vec_push(&reader->streams,
-                         (struct ctf_stream){folder, file, &trace->metadata, &reader->tally}));
+            TRY(vec_push(&reader->streams, (struct ctf_stream){folder, file, &trace->metadata,
+                                                               &reader->history->tally}));
     }
     if (failure && reader->streams.count > 0)
         notify_error(reader->options.observer, TAKE(failure));
@@ -251,8 +276,8 @@ static struct error *start_streams(struct reader *reader)
     return NULL;
 }
 
-struct error *ctf_open(const struct folder *folder, const struct source_options *options,
-                       struct source **source)
+struct error *ctf_open_part(const struct folder *folder, const struct source_options *options,
+                            struct ctf_history *history, struct source **source)
 {
     CLEANUP(source_cleanup) struct source *made = NULL;
     struct reader *reader;
@@ -260,10 +285,17 @@ struct error *ctf_open(const struct folder *folder, const struct source_options 
     TRY_ALLOC(reader = calloc(1, sizeof(*reader)));
     reader->source = (struct source){next_event, destroy, {.format = "ctf", .version = 1}};
     reader->options = *options;
-    reader->tally.info = &reader->source.info;
+    reader->history = history ?: &reader->own_history;
+    reader->history->tally.info = &reader->source.info;
     made = &reader->source;
     TRY(find_streams(reader, folder));
     TRY(start_streams(reader));
     *source = TAKE(made);
     return NULL;
+}
+
+struct error *ctf_open(const struct folder *folder, const struct source_options *options,
+                       struct source **source)
+{
+    return ctf_open_part(folder, options, NULL, source);
 }

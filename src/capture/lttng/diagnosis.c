@@ -1,0 +1,130 @@
+#include "capture/lttng/diagnosis.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/match.h"
+
+#define PROVIDER_LIBRARY "libcoreclrtraceptprovider.so"
+#define NEWER_LIBRARY "liblttng-ust.so.1"
+
+#define SYSTEM_DIRECTORIES                                                                         \
+    "/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:/usr/lib64:/usr/lib:/usr/local/lib"
+
+#define GET_LIBRARY                                                                                \
+    "Put " LTTNG_LIBRARY " of lttng-ust 2.12 on the program's LD_LIBRARY_PATH, with the "          \
+    "libraries that it needs; Debian 11 and Ubuntu 20.04 have it as liblttng-ust0. Or leave out "  \
+    "--via lttng: EventPipe has the same events."
+
+/* The directories are separated by colons. */
+static bool is_in_any(const struct process *process, const char *directories, const char *library)
+{
+    for (const char *at = directories ?: ""; *at; at += *at == ':') {
+        char path[PATH_MAX];
+        int size = (int)strcspn(at, ":");
+        CLEANUP(close_fd) int fd = -1;
+        snprintf(path, sizeof(path), "%.*s/%s", size, at, library);
+        CLEANUP(error_cleanup) struct error *absence = process_open_path(process, path, &fd);
+        if (!absence)
+            return true;
+        at += size;
+    }
+    return false;
+}
+
+bool lttng_library_is_at_hand(void)
+{
+    struct process self = {.pid = getpid()};
+
+    return is_in_any(&self, getenv("LD_LIBRARY_PATH"), LTTNG_LIBRARY) ||
+           is_in_any(&self, SYSTEM_DIRECTORIES, LTTNG_LIBRARY);
+}
+
+static struct live_mapping *find_mapping(const struct mapping_list *list, const char *library)
+{
+    vec_for_each (live, &list->mappings) {
+        if (starts_with(path_base_name(live->mapping.path), library))
+            return live;
+    }
+    return NULL;
+}
+
+struct live_mapping *lttng_provider_among(const struct mapping_list *list)
+{
+    return find_mapping(list, PROVIDER_LIBRARY);
+}
+
+/* The runtime's settings are hexadecimal numbers, under either prefix. */
+static bool is_on(const struct buffer *environment, const char *setting, bool by_default)
+{
+    char name[64];
+
+    snprintf(name, sizeof(name), "DOTNET_%s", setting);
+    const char *value = environment_find(environment, name);
+    snprintf(name, sizeof(name), "COMPlus_%s", setting);
+    value = value ?: environment_find(environment, name);
+    return value ? strtoul(value, NULL, 16) != 0 : by_default;
+}
+
+static struct error *diagnose_libraries(const struct process *process,
+                                        const struct buffer *environment)
+{
+    CLEANUP(mapping_list_deinit) struct mapping_list list = {0};
+
+    TRY(mapping_list_read(&list, process->pid));
+    bool has_library = find_mapping(&list, LTTNG_LIBRARY);
+    if (has_library && lttng_provider_among(&list))
+        return NULL;
+    if (!is_on(environment, "LTTng", true))
+        return error_hint(error_new("it was started with DOTNET_LTTng=0"),
+                          "Start it again without that variable.");
+    if (has_library)
+        return error_hint(error_new("its runtime has not loaded " PROVIDER_LIBRARY),
+                          "Some builds of .NET lack it, as do single-file programs. Use one of "
+                          "Microsoft's, or leave out --via lttng.");
+    if (find_mapping(&list, NEWER_LIBRARY) ||
+        is_in_any(process, SYSTEM_DIRECTORIES, NEWER_LIBRARY) ||
+        is_in_any(process, environment_find(environment, "LD_LIBRARY_PATH"), NEWER_LIBRARY))
+        return error_hint(
+            error_new("it has only lttng-ust 2.13 or later, and the runtime needs 2.12"),
+            GET_LIBRARY);
+    return error_hint(error_new("it has no lttng-ust, of which the runtime needs 2.12"),
+                      GET_LIBRARY);
+}
+
+static struct error *diagnose(const struct process *process)
+{
+    CLEANUP(buffer_deinit) struct buffer environment = {0};
+
+    TRY(process_read_file(process->pid, "environ", &environment));
+    struct error *error = diagnose_libraries(process, &environment);
+    if (is_on(&environment, "EnableEventLog", false))
+        return error;
+    /* Both faults are told at once, since each cure takes a restart. */
+    CLEANUP(error_cleanup) struct error *other = error;
+    return error_hint(error_new("it was started without the event log enabled%s%s",
+                                other ? ", and " : "", other ? other->message : ""),
+                      "Start it again with DOTNET_EnableEventLog=1 (COMPlus_EnableEventLog=1 "
+                      "before .NET 6), or have clrlens launch it with -- COMMAND. %s",
+                      other && other->hint ? other->hint
+                                           : "Without --via lttng it needs no restart.");
+}
+
+struct error *lttng_diagnose(const struct process *process)
+{
+    if (process->pid == 0)
+        return error_new("LTTng cannot reach a process outside our pid namespace");
+    return error_context(diagnose(process), "LTTng would get no events from process %d",
+                         process->pid);
+}
+
+struct error *lttng_home_of(const struct process *process, struct buffer *home)
+{
+    CLEANUP(buffer_deinit) struct buffer environment = {0};
+
+    TRY(process_read_file(process->pid, "environ", &environment));
+    buffer_puts(home, environment_find(&environment, "LTTNG_HOME")
+                          ?: environment_find(&environment, "HOME") ?: "");
+    return buffer_check(home);
+}

@@ -1,0 +1,11 @@
+/* --keep-ctf: joins the parts into which a session was rotated, so that they are one trace again.
+ */
+#pragma once
+
+#include "formats/folder.h"
+
+/* Creates the directory. One that is there already must be empty. */
+MUST_USE struct error *keepsake_prepare(const char *directory, bool *is_new);
+
+/* Appends the part's packets to those kept before, and replaces the metadata. */
+MUST_USE struct error *keepsake_add(const char *directory, const struct folder *part);

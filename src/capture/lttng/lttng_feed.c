@@ -1,0 +1,154 @@
+/*
+ * LTTng's files are whole only once it has left them. So the session is rotated every half second,
+ * and each finished part is read and deleted.
+ */
+#include "capture/lttng/lttng_feed.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "capture/lttng/keepsake.h"
+#include "formats/ctf/reader.h"
+#include "model/sorter.h"
+
+#define ROTATION_INTERVAL (500 * MILLISECOND)
+
+struct lttng_feed {
+    struct feed feed;
+    struct lttng_feed_options options;
+    int64_t asked_at; /* for the latest part, which has every event before this */
+    bool is_last_part;
+    struct buffer path; /* of the parts that are finished */
+    struct folder folder;
+    struct source *part; /* NULL between two */
+    struct ctf_history history;
+    /* Each CPU's stream is cut at a moment of its own, so a part's end overlaps the next. */
+    struct sorter overlap;
+};
+
+static struct lttng_feed *lttng_of(struct feed *feed)
+{
+    return CONTAINER_OF(feed, struct lttng_feed, feed);
+}
+
+static struct error *stop(struct feed *feed)
+{
+    const struct lttng_feed_options *options = &lttng_of(feed)->options;
+
+    if (options->outcome->stopped_at)
+        return NULL;
+    options->outcome->stopped_at = clock_monotonic();
+    return lttng_session_stop(options->session);
+}
+
+static struct error *open_part(struct lttng_feed *lttng)
+{
+    const struct lttng_feed_options *options = &lttng->options;
+
+    buffer_clear(&lttng->path);
+    buffer_printf(&lttng->path, "%s%s", options->session->output,
+                  lttng->is_last_part ? "" : "/archives");
+    TRY(buffer_check(&lttng->path));
+    int fd = open(buffer_string(&lttng->path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 && errno != ENOENT)
+        return error_os(errno, "cannot open %s", buffer_string(&lttng->path));
+    TRY(fd < 0 ? NULL : folder_open(&lttng->folder, fd));
+    if (options->kept_directory)
+        TRY(keepsake_add(options->kept_directory, &lttng->folder));
+    return ctf_open_part(&lttng->folder, &options->source, &lttng->history, &lttng->part);
+}
+
+static void close_part(struct lttng_feed *lttng)
+{
+    const struct source_info *info = &lttng->part->info;
+    const struct folder_file *first = lttng->folder.files.items;
+
+    lttng->feed.is_cut |= info->is_cut;
+    lttng->feed.damaged_parts += info->damaged_parts;
+    lttng->options.outcome->lost += info->lost_events;
+    /* LTTng holds on to the directory of the parts, so only this one's may go. */
+    if (first && !lttng->is_last_part) {
+        buffer_printf(&lttng->path, "/%.*s", (int)strcspn(first->path, "/"), first->path);
+        remove_tree(lttng->path.failed ? "" : buffer_string(&lttng->path));
+    }
+    source_destroy(TAKE(lttng->part));
+    folder_deinit(&lttng->folder);
+    lttng->feed.complete_until = lttng->is_last_part ? INT64_MAX : lttng->asked_at;
+}
+
+static struct error *receive(struct feed *feed)
+{
+    struct lttng_feed *lttng = lttng_of(feed);
+    struct lttng_session *session = lttng->options.session;
+    int64_t now = clock_monotonic();
+
+    if (session->pending.pid && tool_is_done(&session->pending))
+        return tool_finish(&session->pending, NULL) ?: open_part(lttng);
+    if (session->pending.pid || lttng->part || lttng->is_last_part)
+        return NULL;
+    if (!process_refresh(&lttng->options.process))
+        TRY(stop(feed));
+    lttng->is_last_part = lttng->options.outcome->stopped_at;
+    if (!lttng->is_last_part && now < lttng->asked_at + ROTATION_INTERVAL)
+        return NULL;
+    lttng->asked_at = now;
+    return lttng->is_last_part ? lttng_session_destroy(session) : lttng_session_rotate(session);
+}
+
+/* Moves one event from the part to the sorter, or closes the part. */
+static struct error *read_on(struct lttng_feed *lttng)
+{
+    const struct event *found;
+
+    TRY(source_next(lttng->part, &found));
+    if (!found) {
+        close_part(lttng);
+        sorter_release_until(&lttng->overlap, lttng->feed.complete_until);
+        return NULL;
+    }
+    struct event event = *found;
+    event.time += lttng->part->info.start_clock;
+    TRY(lttng_stacks_expect(lttng->options.stacks, event.type));
+    TRY(sorter_add(&lttng->overlap, &event, false));
+    sorter_release_until(&lttng->overlap, MIN(event.time, lttng->asked_at));
+    return NULL;
+}
+
+static struct error *next(struct feed *feed, struct event *event)
+{
+    struct lttng_feed *lttng = lttng_of(feed);
+    const struct event *found;
+
+    while (!(found = sorter_take(&lttng->overlap)) && lttng->part)
+        TRY(read_on(lttng));
+    *event = found ? *found : (struct event){0};
+    feed->has_ended = !found && feed->complete_until == INT64_MAX;
+    return NULL;
+}
+
+static void destroy(struct feed *feed)
+{
+    struct lttng_feed *lttng = lttng_of(feed);
+
+    source_destroy(lttng->part);
+    folder_deinit(&lttng->folder);
+    ctf_history_deinit(&lttng->history);
+    sorter_deinit(&lttng->overlap);
+    buffer_deinit(&lttng->path);
+    free(lttng);
+}
+
+struct error *lttng_feed_create(const struct lttng_feed_options *options, struct feed **feed)
+{
+    struct lttng_feed *lttng;
+    int64_t now = clock_monotonic();
+
+    TRY_ALLOC(lttng = malloc(sizeof(*lttng)));
+    *lttng = (struct lttng_feed){
+        .feed = {receive, next, stop, destroy, "LTTng", .fd = -1, .start = now},
+        .options = *options,
+    };
+    *feed = &lttng->feed;
+    return NULL;
+}
