@@ -111,6 +111,14 @@ static struct error *track(struct annotator *annotator, const struct event *even
                               catalog_stack(annotator->catalog, event->stack));
 }
 
+struct error *annotator_survey(struct annotator *annotator, uint32_t pid)
+{
+    struct event start = {0};
+
+    TRY(catalog_intern_process(annotator->catalog, 0, pid, &start.process));
+    return track(annotator, &start);
+}
+
 struct error *annotator_note(struct annotator *annotator, const struct event *event)
 {
     size_t static_count = annotator->types.statics.count;

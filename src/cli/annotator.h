@@ -36,6 +36,9 @@ static inline void annotator_cleanup(struct annotator **annotator)
 MUST_USE struct error *annotator_watch(struct annotator *annotator, uint32_t pid,
                                        const struct process *process);
 
+/* Describes a watched process's mappings now, since its events will come late. */
+MUST_USE struct error *annotator_survey(struct annotator *annotator, uint32_t pid);
+
 /* Give it every event, the rundown too. It costs a hash look-up, unless the stack is new. */
 MUST_USE struct error *annotator_note(struct annotator *annotator, const struct event *event);
 

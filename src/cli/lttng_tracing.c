@@ -158,6 +158,7 @@ static struct error *start(struct lttng_tracing *tracing)
     bool leads = must_lead(live);
     struct feed *feed;
 
+    tracing->stacks.catalog = options.source.catalog;
     TRY(configure(tracing, &options.process));
     TRY(leads ? lttng_session_start(&tracing->session) : NULL);
     TRY(live_start(live));

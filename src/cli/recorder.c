@@ -153,7 +153,10 @@ struct error *recorder_begin(struct recorder *recorder)
     };
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));
-    return lttng_tracing_start(&recorder->lttng);
+    TRY(lttng_tracing_start(&recorder->lttng));
+    if (recorder->settings->lttng.native)
+        TRY(annotator_survey(recorder->annotator, (uint32_t)process->inner_pid));
+    return NULL;
 }
 
 void recorder_announce(struct recorder *recorder)

@@ -77,9 +77,10 @@ struct error *lttng_environment(const struct plan *plan, struct arena *arena, ch
         level = LEVEL_VERBOSE;
     TRY_ALLOC(settings[(*count)++] = arena_string(arena, "DOTNET_EnableEventLog=1"));
     TRY_ALLOC(settings[(*count)++] = arena_string(arena, "COMPlus_EnableEventLog=1"));
-    /* Otherwise it prepares the events of every keyword, and of every EventSource. */
-    TRY_ALLOC(settings[(*count)++] = arena_printf(arena, "COMPlus_LTTngConfig=%s:%" PRIx64 ":%u",
-                                                  CLR_RUNTIME, keywords, level));
+    /* Otherwise it prepares the events of every keyword, and of every EventSource. Without the
+     * last colon it reads past the end of the text. */
+    TRY_ALLOC(settings[(*count)++] = arena_printf(
+                  arena, "COMPlus_LTTngConfig=%s:%" PRIx64 ":%u:", CLR_RUNTIME, keywords, level));
     TRY_ALLOC(settings[(*count)++] =
                   arena_printf(arena, "COMPlus_EventSourceFilter=%s", source_filter(plan)));
     return NULL;

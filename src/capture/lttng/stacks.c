@@ -27,6 +27,7 @@ void lttng_stacks_deinit(struct lttng_stacks *stacks)
     interner_deinit(&stacks->names);
     vec_deinit(&stacks->counts);
     map_deinit(&stacks->latest);
+    map_deinit(&stacks->blends);
 }
 
 static bool has_role(const struct lttng_stacks *stacks, const struct event_type *type)
@@ -72,6 +73,49 @@ static struct error *keep_stack(struct lttng_stacks *stacks, const struct event 
     return map_put(&stacks->latest, map_pair((uint32_t)event->tid, name), event->stack);
 }
 
+static size_t find_address(struct stack stack, size_t from, uint64_t address)
+{
+    while (from < stack.depth && stack.addresses[from] != address)
+        from++;
+    return from;
+}
+
+/*
+ * Frame pointers skip the caller of some of the runtime's helpers, such as the method that
+ * allocates. So each managed frame that is missing is put back, before the next that is not.
+ */
+static struct error *blend(struct catalog *catalog, struct stack native, struct stack managed,
+                           uint32_t *stack)
+{
+    CLEANUP(vec_deinit) VEC(uint64_t) frames = {0};
+    size_t native_done = 0, managed_done = 0;
+
+    for (size_t i = 0; i < managed.depth; i++) {
+        size_t found = find_address(native, native_done, managed.addresses[i]);
+        if (found == native.depth)
+            continue;
+        TRY(vec_append(&frames, native.addresses + native_done, found - native_done));
+        TRY(vec_append(&frames, managed.addresses + managed_done, i + 1 - managed_done));
+        native_done = found + 1;
+        managed_done = i + 1;
+    }
+    TRY(vec_append(&frames, native.addresses + native_done, native.depth - native_done));
+    return catalog_intern_stack(catalog, (struct stack){frames.items, frames.count}, stack);
+}
+
+static struct error *choose_stack(struct lttng_stacks *stacks, uint32_t native, uint32_t managed,
+                                  uint32_t *stack)
+{
+    struct catalog *catalog = stacks->catalog;
+
+    *stack = native && managed ? (uint32_t)map_get(&stacks->blends, map_pair(native, managed), NO_STACK)
+                               : native ?: managed;
+    if (*stack || !native)
+        return NULL;
+    TRY(blend(catalog, catalog_stack(catalog, native), catalog_stack(catalog, managed), stack));
+    return map_put(&stacks->blends, map_pair(native, managed), *stack);
+}
+
 struct error *lttng_stacks_join(struct lttng_stacks *stacks, const struct event **event)
 {
     const struct event_type *type = (*event)->type;
@@ -92,7 +136,8 @@ struct error *lttng_stacks_join(struct lttng_stacks *stacks, const struct event 
         uint32_t managed = take_stack(stacks, *event, role.name);
         counts->events++;
         stacks->joined = **event;
-        stacks->joined.stack = take_stack(stacks, *event, PROBE_NAME) ?: managed;
+        TRY(choose_stack(stacks, take_stack(stacks, *event, PROBE_NAME), managed,
+                         &stacks->joined.stack));
         *event = &stacks->joined;
     }
     return NULL;

@@ -9,16 +9,19 @@
 
 #include "base/intern.h"
 #include "capture/lttng/choice.h"
+#include "model/catalog.h"
 
-/* Set `choice`, and leave the rest zero. */
+/* Set the first two, and leave the rest zero. */
 struct lttng_stacks {
     const struct lttng_choice *choice;
+    struct catalog *catalog;
     const struct event_type *probe_type; /* of the uprobes' events, or NULL */
     int64_t first_time, last_time;       /* on the mixer's clock: LTTng was surely on between */
     VEC(struct type_role) roles;         /* by type */
     struct interner names;               /* "provider/event" */
     VEC(struct name_counts) counts;      /* by name */
     struct map latest;                   /* stacks, by thread and name */
+    struct map blends;                   /* stacks, by the pair of a native one and a managed one */
     struct event joined;
 };
 

@@ -92,6 +92,11 @@ static struct error *read_stack(struct facts *facts, struct cursor chain, struct
 
     TRY(split_chain(facts, chain, &user.chain));
     bool is_cut = addresses->count + user.chain.depth >= facts->attachment->probes.deepest_chain;
+    /* For a uprobe at a function's entry, recent kernels add the caller, as unwinding will. */
+    if (facts->attachment->probes.mark_type && user.chain.depth > 1 &&
+        cursor_left(&user.copy) >= sizeof(uint64_t) &&
+        load_u64(&user.chain.addresses[1]) == load_u64(user.copy.at))
+        user.chain = (struct stack){user.chain.addresses + 1, user.chain.depth - 1};
     TRY(unwind(&facts->unwinder, &user, addresses));
     if (is_cut && *vec_last(addresses) != STACK_CUT)
         TRY(vec_push(addresses, STACK_CUT));
