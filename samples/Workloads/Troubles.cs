@@ -29,6 +29,7 @@ sealed class Troubles : Scenario
             "induce" => Induce,
             "background" => CollectInBackground,
             "throw" => CatchRefusals,
+            "throw-bare" => CatchWithoutMessage,
             "wrap" => CatchWrapped,
             "contend" => Contend,
             "load" => LoadMissing,
@@ -89,6 +90,15 @@ sealed class Troubles : Scenario
         for (int i = 0; i < count; i++)
         {
             try { Refuse(); }
+            catch (Refusal) { }
+        }
+    }
+
+    static void CatchWithoutMessage(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            try { throw new Refusal(null!); }
             catch (Refusal) { }
         }
     }

@@ -1,12 +1,20 @@
 #include "cli/lttng_tracing.h"
 
 #include "base/clock.h"
+#include "capture/ipc/commands.h"
 #include "capture/lttng/diagnosis.h"
 #include "capture/lttng/keepsake.h"
 #include "formats/ctf/event_types.h"
 
 /* LTTng takes all of it at once, from a /dev/shm that has 64 MB in most containers. */
 #define DEFAULT_BUFFER (32 * MB)
+
+#define THROWS_ARE_RISKY                                                                           \
+    "LTTng's ExceptionThrown crashes this runtime when an exception has no message"
+
+enum {
+    FIRST_WITH_RISKY_THROWS = 7 /* version of .NET */
+};
 
 #define SETTING(name) offsetof(struct lttng_settings, name)
 
@@ -18,6 +26,8 @@ const struct flag lttng_flags[] = {
      "with --via lttng, as root: native frames too in the stacks of events"},
     {"keep-ctf", 0, "DIR", flag_string, SETTING(kept_directory),
      "with --via lttng: also keep LTTng's own trace in this new directory"},
+    {"force", 0, NULL, flag_switch, SETTING(is_forced),
+     "with --via lttng: have it carry ExceptionThrown, though that can crash the process"},
     {0},
 };
 
@@ -33,6 +43,8 @@ struct error *lttng_tracing_init(struct lttng_tracing *tracing,
     if (settings->route != VIA_LTTNG && settings->native)
         return error_hint(error_usage("--native needs --via lttng"),
                           "'record --cpu' and 'alloc --native' have native frames without it.");
+    if (settings->route != VIA_LTTNG && settings->is_forced)
+        return error_usage("--force needs --via lttng");
     if (settings->route != VIA_LTTNG)
         return settings->kept_directory ? error_usage("--keep-ctf needs --via lttng") : NULL;
     if (live->settings->follows || live->settings->target.pids.count > 1)
@@ -107,6 +119,34 @@ static struct error *set_probes(struct lttng_tracing *tracing, const struct proc
     return perf_feed_create(&options, &feed) ?: mixer_add(&live->mixer, feed);
 }
 
+/* Who launches a program and names the event is warned in time. A running one is not put at risk.
+ */
+static struct error *choose(struct lttng_tracing *tracing, struct buffer *offered)
+{
+    struct lttng_choice *choice = &tracing->choice;
+    struct live *live = tracing->live;
+    struct runtime_info info;
+
+    TRY(ipc_runtime_info(&live->target.client, &info));
+    bool is_risky = info.major >= FIRST_WITH_RISKY_THROWS;
+    choice->may_have_throws =
+        !is_risky || tracing->settings->is_forced ||
+        (live->request.command && clr_is_selected(&live->plan.picked, EXCEPTION_THROWN));
+    TRY(lttng_choose(choice, offered));
+    if (choice->wants_throws && !choice->may_have_throws)
+        notify(live->mixer.observer, NOTICE_WARNING,
+               THROWS_ARE_RISKY ", so EventPipe carries that event, which has no native frames and "
+                                "is not in a kept CTF trace. --force takes the risk.");
+    else if (choice->wants_throws && is_risky && !tracing->settings->is_forced)
+        notify(live->mixer.observer, NOTICE_WARNING,
+               THROWS_ARE_RISKY ". If the program throws such, use --clrevents exception instead.");
+    if (choice->wants_throws || lttng_has_chosen(choice))
+        return NULL;
+    return error_hint(error_usage("LTTng can carry none of the chosen events"),
+                      "It has the runtime's own, and an application's provider by its bare "
+                      "name. Leave out --via lttng.");
+}
+
 static struct error *configure(struct lttng_tracing *tracing, const struct process *process)
 {
     CLEANUP(buffer_deinit) struct buffer home = {0}, offered = {0};
@@ -119,17 +159,14 @@ static struct error *configure(struct lttng_tracing *tracing, const struct proce
         TRY(lttng_session_init(session, home.size > 0 ? buffer_string(&home) : NULL));
     }
     TRY(lttng_session_await(session, process, tracing->live->mixer.observer, &offered));
-    TRY(lttng_choose(&tracing->choice, &offered));
-    if (choice->tracepoints.size == 0 && choice->sources.size == 0)
-        return error_hint(error_usage("LTTng can carry none of the chosen events"),
-                          "It has the runtime's own, and an application's provider by its bare "
-                          "name. Leave out --via lttng.");
+    TRY(choose(tracing, &offered));
     TRY(lttng_session_confine(session, process->inner_pid, tracing->buffer_bytes));
     if (choice->tracepoints.size > 0)
         TRY(lttng_session_enable(session, buffer_string(&choice->tracepoints), NULL));
     if (choice->sources.size > 0)
         TRY(lttng_session_enable(session, CTF_EVENT_SOURCE, buffer_string(&choice->sources)));
-    return tracing->settings->native ? set_probes(tracing, process) : NULL;
+    return tracing->settings->native && lttng_has_chosen(choice) ? set_probes(tracing, process)
+                                                                 : NULL;
 }
 
 /* Whether EventPipe's start sets off events: it resumes the runtime, or has it walk its heap. */
@@ -204,4 +241,10 @@ uint64_t lttng_tracing_explain_loss(const struct lttng_tracing *tracing)
                "the kernel lost %s native stack%s, so those events have managed frames only",
                human_count(stacks).text, plural(stacks));
     return events + stacks;
+}
+
+bool lttng_tracing_explain_absence(const struct lttng_tracing *tracing)
+{
+    return tracing->outcome.lost == 0 &&
+           lttng_stacks_warn(&tracing->stacks, tracing->live->mixer.observer) > 0;
 }

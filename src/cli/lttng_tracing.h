@@ -13,6 +13,7 @@ struct lttng_settings {
         VIA_LTTNG
     } route;
     bool native;
+    bool is_forced;
     const char *kept_directory;
 };
 
@@ -48,6 +49,9 @@ MUST_USE struct error *lttng_tracing_start(struct lttng_tracing *tracing);
 /* Is shown each of the mixer's events; see lttng_stacks_join(). */
 MUST_USE struct error *lttng_tracing_join(struct lttng_tracing *tracing,
                                           const struct event **event);
+
+/* Warns of the events that only EventPipe saw, and says whether there were any. */
+bool lttng_tracing_explain_absence(const struct lttng_tracing *tracing);
 
 /* Warns of what LTTng and the uprobes lost, and gives how much. */
 uint64_t lttng_tracing_explain_loss(const struct lttng_tracing *tracing);

@@ -291,9 +291,9 @@ struct error *recorder_run(struct recorder *recorder)
                          live->target.client.label);
     }
     explain_gaps(recorder);
-    bool lacks_kinds = lttng_stacks_warn(&recorder->lttng.stacks, live->mixer.observer) > 0;
+    bool lacks_some = lttng_tracing_explain_absence(&recorder->lttng);
     tell_saved(recorder,
-               !lacks_kinds && !info->is_cut && !info->damaged_parts && !saved.lost_events);
+               !lacks_some && !info->is_cut && !info->damaged_parts && !saved.lost_events);
     live_finish(live);
     return NULL;
 }

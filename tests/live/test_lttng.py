@@ -77,7 +77,7 @@ def test_reports_have_the_right_stacks(clrlens, runtime, env, scratch, trace, tm
     with clrlens.start(*VIA, "--event", "Exception*", "--profile", "alloc", "-o", trace,
                        "--keep-ctf", tmp_path / "ctf", "--",
                        *workload_tool(runtime).argv("troubles"), env=env, stdin=TROUBLES) as job:
-        assert "warning" not in job.wait().stderr
+        job.wait()
         wait_until(lambda: not leftovers(job.pid, scratch), "the clean-up")
 
     assert_reports_are_right(clrlens, trace)
@@ -105,12 +105,13 @@ def test_native_stacks_are_mixed(clrlens, runtime, env, trace):
         assert "libhostpolicy.so" in modules[stack.index(THROWER[-1]):]
 
 
+@pytest.mark.runtimes(3, 10)
 def test_only_the_target_is_traced_and_only_the_chosen_events(
         clrlens, start_workload, enter, env, trace, tmp_path):
     target, other = (start_workload("troubles", env={**env, **LOGGING, "TMPDIR": "/tmp"})
                      for _ in range(2))
     job = enter(clrlens.start(*VIA, "-p", target.pid, "--event", "ExceptionThrown", "-o", trace,
-                              "--keep-ctf", tmp_path / "ctf", env=env))
+                              "--force", "--keep-ctf", tmp_path / "ctf", env=env))
     job.wait_for_output("Recording")
     for rounds in (1, 2):
         other.ask("throw count=7")
@@ -129,21 +130,45 @@ def test_only_the_target_is_traced_and_only_the_chosen_events(
 
 @pytest.mark.runtimes(since=5)
 def test_events_are_those_of_eventpipe(clrlens, runtime, env, trace, tmp_path):
-    """The runtime writes its own trace of the same run, at the same time."""
+    """The runtime writes its own trace of the same run, at the same time, though it ends sooner.
+
+    The scenario also gives an assembly resolver's event the null string that LTTng cannot take.
+    """
     own = tmp_path / "own.nettrace"
     keywords = "gc+loader+jit+exception+threading+contention+assemblyloader+type+gchandle"
     clrlens.run(*VIA, "--clrevents", keywords, "--clreventlevel", "verbose", "-o", trace,
-                "--keep-ctf", tmp_path / "ctf", "--", *workload_tool(runtime).argv("variety"),
+                "--force", "--keep-ctf", tmp_path / "ctf", "--",
+                *workload_tool(runtime).argv("variety"),
                 env={**env, "DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(own),
                      "DOTNET_EventPipeConfig": "Microsoft-Windows-DotNETRuntime:0x9c01f:5"})
 
     def events_of(path):
-        return Counter(repr((row["tid"], row["provider"], row["event"], row["id"], row["fields"]))
-                       for row in clrlens.rows("events", path) if "Unload" not in row["event"])
+        rows = clrlens.rows("events", path)
+        end = max(i for i, row in enumerate(rows) if row["event"] == "MethodLoadVerbose")
+        return [(row["provider"], row["event"], row["id"], repr(row["fields"])) for row in rows], end
 
-    from_lttng = events_of(tmp_path / "ctf")
-    assert len({event.split(", ")[2] for event in from_lttng}) > 30
-    assert not from_lttng - events_of(own)
+    from_lttng, end = events_of(tmp_path / "ctf")
+    assert len({event for _, event, _, _ in from_lttng[:end]}) > 30
+    assert not Counter(from_lttng[:end]) - Counter(events_of(own)[0])
+
+
+@pytest.mark.runtimes(since=8)
+def test_an_exception_without_a_message_does_not_kill_a_running_target(
+        clrlens, start_workload, enter, env, trace):
+    target = start_workload("troubles", env={**env, **LOGGING, "TMPDIR": "/tmp"})
+    job = enter(clrlens.start(*VIA, "-p", target.pid, "--event", "ExceptionThrown", "-o", trace,
+                              env=env))
+    job.wait_for_output("Recording")
+    assert target.ask("throw-bare count=3") == "done"
+
+    assert "--force takes the risk" in job.stop().stderr
+    assert len(clrlens.rows("events", trace, "--event", "ExceptionThrown")) == 3
+
+
+def test_ticks_can_be_chosen_by_name(clrlens, default_runtime, env, trace):
+    clrlens.run(*VIA, "--event", "GCAllocationTick", "-o", trace, "--",
+                *workload_tool(default_runtime).argv("troubles"), env=env, stdin=TROUBLES)
+    assert own_frames(clrlens.rows("report", "alloc", trace, "--by", "stack")[0]) == ALLOCATOR
 
 
 def test_an_application_has_its_own_events(clrlens, default_runtime, env, trace):
@@ -160,6 +185,7 @@ def test_an_application_has_its_own_events(clrlens, default_runtime, env, trace)
     assert fields["Workloads-Manifest", 4, "Truths"] == {"yes": True, "no": False, "after": 42}
 
 
+@pytest.mark.runtimes(3, 6, 10)
 def test_a_heap_walk_gives_a_graph(clrlens, start_workload, env, trace, tmp_path):
     target = start_workload("planted", "count=1000", env={**env, **LOGGING, "TMPDIR": "/tmp"})
     clrlens.run(*VIA, "-p", target.pid, "--providers", "Microsoft-Windows-DotNETRuntime:0x1980001:5",

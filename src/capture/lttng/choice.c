@@ -25,12 +25,20 @@ static bool is_whole_source(const struct eventpipe_provider *provider)
            !strpbrk(provider->name, "\"\\*");
 }
 
+static bool is_chosen(struct lttng_choice *choice, const struct event_type *type)
+{
+    if (!plan_wants(choice->plan, type) || ends_with(type->name, "HandlerInvoked"))
+        return false;
+    choice->wants_throws |= type->id == EXCEPTION_THROWN;
+    return type->id != EXCEPTION_THROWN || choice->may_have_throws;
+}
+
 struct error *lttng_choose(struct lttng_choice *choice, struct buffer *offered)
 {
     for_each_line (name, offered) {
         struct event_type type = {.provider = CLR_RUNTIME};
         if (!starts_with(name, CTF_RUNTIME ":") || strcmp(name, CTF_EVENT_SOURCE) == 0 ||
-            !clr_describe_symbol(&type, strchr(name, ':') + 1) || !plan_wants(choice->plan, &type))
+            !clr_describe_symbol(&type, strchr(name, ':') + 1) || !is_chosen(choice, &type))
             continue;
         buffer_printf(&choice->tracepoints, "%s%s", choice->tracepoints.size ? "," : "", name);
         TRY(map_put(&choice->ids, type.id, true));

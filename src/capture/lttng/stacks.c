@@ -149,13 +149,15 @@ size_t lttng_stacks_warn(const struct lttng_stacks *stacks, struct observer *obs
 
     for (uint32_t name = 0; name < stacks->counts.count; name++) {
         const struct name_counts *counts = &stacks->counts.items[name];
-        if (counts->twins == 0 || counts->events > 0)
+        if (counts->twins <= counts->events)
             continue;
         kinds++;
-        notify(observer, NOTICE_WARNING,
-               "%s is missing: the process had %s, but gave LTTng none. See whether its "
-               "DOTNET_LTTngConfig or DOTNET_EventSourceFilter leaves it out.",
-               (const char *)interner_get(&stacks->names, name), human_count(counts->twins).text);
+        notify(observer, NOTICE_WARNING, "the process gave LTTng only %s of %s events %s. %s",
+               human_count(counts->events).text, human_count(counts->twins).text,
+               (const char *)interner_get(&stacks->names, name),
+               counts->events > 0 ? "Before .NET 7 it drops those with a null string."
+                                  : "See whether its DOTNET_LTTngConfig or "
+                                    "DOTNET_EventSourceFilter leaves them out.");
     }
     return kinds;
 }

@@ -37,5 +37,5 @@ MUST_USE struct error *lttng_stacks_expect(struct lttng_stacks *stacks,
  */
 MUST_USE struct error *lttng_stacks_join(struct lttng_stacks *stacks, const struct event **event);
 
-/* Warns of each kind of event that only EventPipe saw, and gives their number. */
+/* Warns of each kind of event of which EventPipe saw more, and gives the number of kinds. */
 size_t lttng_stacks_warn(const struct lttng_stacks *stacks, struct observer *observer);

@@ -11,6 +11,10 @@ enum {
     FIRST_WITH_ALLOCATION_SAMPLING = 10,
 };
 
+enum {
+    ALLOCATION_TICK = 10 /* the id of GCAllocationTick */
+};
+
 void plan_deinit(struct plan *plan)
 {
     provider_list_deinit(&plan->providers);
@@ -203,6 +207,9 @@ static struct error *list_unwanted(struct session_plan *session, const struct pl
     struct clr_event_iterator iterator = {0};
     struct event_type type;
 
+    /* Measured on .NET 10: leaving out most of the GC's other events silences its ticks too. */
+    if (clr_is_selected(&plan->picked, ALLOCATION_TICK))
+        return NULL;
     while (clr_next_event(&iterator, &type)) {
         if (strcmp(type.provider, CLR_RUNTIME) == 0 && !plan_keeps(plan, &type) &&
             provider_enables(runtime, type.keywords, type.level))
