@@ -2,7 +2,8 @@
 
 #include "analysis/heap/declarations.h"
 #include "capture/process/tracker.h"
-#include "symbols/symbolizer.h"
+#include "clr/providers.h"
+#include "symbols/address_ledger.h"
 
 struct watched {
     uint32_t pid; /* in the trace */
@@ -14,13 +15,15 @@ struct annotator {
     event_sink *sink;
     void *context;
     struct scribe scribe;
-    struct symbolizer *symbolizer; /* it only gathers sites, and names them into events */
+    struct resolver resolver;
+    struct address_ledger ledger;
     struct type_table types;
     struct dispatcher dispatcher;
     VEC(struct watched) watched;
     VEC(struct tracker) trackers;
     struct map tracker_numbers; /* by the process's in the catalog */
-    uint32_t site_count;
+    struct map stack_epochs;    /* by process and stack of the catalog: when last seen, plus one */
+    struct map closed;          /* the processes whose closing rundown has come */
 };
 
 static struct error *learn_and_write(void *context, const struct event *event)
@@ -39,18 +42,37 @@ static int open_live(void *context, uint32_t process, const char *path)
     return number ? tracker_open(&annotator->trackers.items[*number], path) : -1;
 }
 
+static struct error *on_closing_rundown(void *closed, const struct event *event,
+                                        __attribute__((unused)) const struct value *fields)
+{
+    return map_put(closed, event->process, true);
+}
+
+/* The closing rundown lists every method, so whatever else the runtime generated is a stub. */
+static bool is_stub(void *context, uint32_t process, uint64_t address)
+{
+    const struct annotator *annotator = context;
+    const uint64_t *number = map_find(&annotator->tracker_numbers, process);
+
+    return number && map_find(&annotator->closed, process) &&
+           tracker_is_in_code_heap(&annotator->trackers.items[*number], address);
+}
+
 struct error *annotator_create(struct catalog *catalog, event_sink *sink, void *context,
                                struct observer *observer, struct annotator **annotator)
 {
+    static const struct subscription subscriptions[] = {
+        {CLR_RUNDOWN, "MethodDCEndVerbose", on_closing_rundown}, {0}};
     struct annotator *new;
 
     TRY_ALLOC(*annotator = new = malloc(sizeof(*new)));
     *new = (struct annotator){catalog, sink, context, {catalog, learn_and_write, new}};
-    TRY(symbolizer_create(catalog, NULL, observer, &new->symbolizer));
-    symbolizer_locator(new->symbolizer)->open_live = open_live;
-    symbolizer_locator(new->symbolizer)->context = new;
+    new->resolver.locator =
+        (struct locator){.observer = observer, .open_live = open_live, .context = new};
+    new->ledger.resolver = &new->resolver;
+    TRY(dispatcher_subscribe(&new->dispatcher, subscriptions, &new->closed));
     TRY(type_table_subscribe(&new->types, &new->dispatcher));
-    return symbolizer_subscribe(new->symbolizer, &new->dispatcher);
+    return resolver_subscribe(&new->resolver, &new->dispatcher);
 }
 
 void annotator_destroy(struct annotator *annotator)
@@ -63,7 +85,10 @@ void annotator_destroy(struct annotator *annotator)
     vec_deinit(&annotator->watched);
     map_deinit(&annotator->tracker_numbers);
     dispatcher_deinit(&annotator->dispatcher);
-    symbolizer_destroy(annotator->symbolizer);
+    map_deinit(&annotator->stack_epochs);
+    map_deinit(&annotator->closed);
+    address_ledger_deinit(&annotator->ledger);
+    resolver_deinit(&annotator->resolver);
     type_table_deinit(&annotator->types);
     scribe_deinit(&annotator->scribe);
     free(annotator);
@@ -108,7 +133,22 @@ static struct error *track(struct annotator *annotator, const struct event *even
         TRY(map_put(&annotator->tracker_numbers, event->process, index));
     }
     return tracker_note_stack(&annotator->trackers.items[index], &annotator->scribe,
-                              catalog_stack(annotator->catalog, event->stack));
+                              event_stack(annotator->catalog, event));
+}
+
+/* A stack of the catalog that comes again costs one look-up, and not one for each frame. */
+static struct error *note_stack(struct annotator *annotator, const struct event *event)
+{
+    if (!event->lent_stack) {
+        uint64_t epoch = resolver_epoch(&annotator->resolver, event->process, event->time) + 1;
+        uint64_t *seen;
+        TRY_ALLOC(seen =
+                      map_entry(&annotator->stack_epochs, map_pair(event->process, event->stack)));
+        if (TAKE_AND_RESET(*seen, epoch) == epoch)
+            return NULL;
+    }
+    TRY(address_ledger_add(&annotator->ledger, event, event_stack(annotator->catalog, event)));
+    return track(annotator, event);
 }
 
 struct error *annotator_survey(struct annotator *annotator, uint32_t pid)
@@ -122,20 +162,13 @@ struct error *annotator_survey(struct annotator *annotator, uint32_t pid)
 struct error *annotator_note(struct annotator *annotator, const struct event *event)
 {
     size_t static_count = annotator->types.statics.count;
-    uint32_t site;
 
     annotator->scribe.time = MAX(annotator->scribe.time, event->time);
     TRY(dispatch(&annotator->dispatcher, event));
     /* A heap walk has no stacks, and needs the process's files too. */
     if (UNLIKELY(annotator->types.statics.count > static_count))
         TRY(track(annotator, event));
-    if (event->stack == NO_STACK)
-        return NULL;
-    TRY(symbolizer_site(annotator->symbolizer, event, &site));
-    if (LIKELY(site < annotator->site_count))
-        return NULL;
-    annotator->site_count++;
-    return track(annotator, event);
+    return event->lent_stack || event->stack != NO_STACK ? note_stack(annotator, event) : NULL;
 }
 
 struct error *annotator_finish(struct annotator *annotator, bool has_lost_start)
@@ -144,7 +177,6 @@ struct error *annotator_finish(struct annotator *annotator, bool has_lost_start)
         TRY(tracker_finish(tracker, &annotator->scribe, has_lost_start));
     annotator->scribe.sink = annotator->sink;
     annotator->scribe.context = annotator->context;
-    TRY(write_declarations(&annotator->types, symbolizer_locator(annotator->symbolizer),
-                           &annotator->scribe));
-    return symbolizer_write_names(annotator->symbolizer, &annotator->scribe);
+    TRY(write_declarations(&annotator->types, &annotator->resolver.locator, &annotator->scribe));
+    return address_ledger_write(&annotator->ledger, &annotator->scribe, is_stub, annotator);
 }

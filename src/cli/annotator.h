@@ -39,7 +39,7 @@ MUST_USE struct error *annotator_watch(struct annotator *annotator, uint32_t pid
 /* Describes a watched process's mappings now, since its events will come late. */
 MUST_USE struct error *annotator_survey(struct annotator *annotator, uint32_t pid);
 
-/* Give it every event, the rundown too. It costs a hash look-up, unless the stack is new. */
+/* Give it every event, the rundown too. A stack may be lent, and is not kept. */
 MUST_USE struct error *annotator_note(struct annotator *annotator, const struct event *event);
 
 /* For a file that has lost its start, as a ring does, it describes the mappings once more. */

@@ -149,7 +149,8 @@ struct error *recorder_begin(struct recorder *recorder)
         .catalog = &recorder->catalog,
         .any_order = is_copy,
         .without_stacks = is_copy,
-        .lends_stacks = !recorder->has_other_feeds, /* the annotator names those of the catalog */
+        /* The agent and LTTng keep stacks by their numbers in the catalog. */
+        .lends_stacks = !live->plan.has_agent && recorder->settings->lttng.route != VIA_LTTNG,
     };
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));

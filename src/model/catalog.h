@@ -56,3 +56,8 @@ static inline uint32_t catalog_pid(const struct catalog *catalog, uint32_t proce
 MUST_USE struct error *catalog_intern_stack(struct catalog *catalog, struct stack stack,
                                             uint32_t *id);
 struct stack catalog_stack(const struct catalog *catalog, uint32_t id);
+
+static inline struct stack event_stack(const struct catalog *catalog, const struct event *event)
+{
+    return event->lent_stack ? *event->lent_stack : catalog_stack(catalog, event->stack);
+}

@@ -1,5 +1,17 @@
 #include "symbols/resolver.h"
 
+/* The kernel's sampler gives the running instruction, and so does the entry into the kernel. */
+struct code_address address_in_stack(struct stack_origin origin, struct stack stack, size_t depth)
+{
+    struct code_address at = {origin.process, ADDRESS_RETURN, stack.addresses[depth], origin.time};
+
+    if (depth == 0)
+        at.kind = strcmp(origin.type->provider, OS_SAMPLES) ? ADDRESS_LEAF : ADDRESS_RUNNING;
+    else if (at.address < KERNEL_START && stack.addresses[depth - 1] >= KERNEL_START)
+        at.kind = ADDRESS_RUNNING;
+    return at;
+}
+
 void resolver_deinit(struct resolver *resolver)
 {
     managed_code_deinit(&resolver->managed);
@@ -18,6 +30,30 @@ uint64_t resolver_revision(const struct resolver *resolver)
 {
     return resolver->managed.revision + resolver->managed.modules.revision +
            source_lines_revision(&resolver->lines) + resolver->native.revision;
+}
+
+size_t resolver_epoch(const struct resolver *resolver, uint32_t process, int64_t time)
+{
+    return timeline_epoch(managed_code_timeline(&resolver->managed, process), time) +
+           timeline_epoch(native_code_timeline(&resolver->native, process), time);
+}
+
+static bool has_same_occupant(const struct timeline *code, uint64_t address, int64_t then,
+                              int64_t now)
+{
+    return !timeline_may_be_reused(code, address) ||
+           timeline_find(code, address, then) == timeline_find(code, address, now);
+}
+
+bool resolver_means_the_same(const struct resolver *resolver, struct code_address at, int64_t time)
+{
+    const struct timeline *managed = managed_code_timeline(&resolver->managed, at.process);
+    const struct timeline *native = native_code_timeline(&resolver->native, at.process);
+
+    return has_same_occupant(managed, at.address, at.time, time) &&
+           has_same_occupant(managed, at.address - 1, at.time, time) &&
+           has_same_occupant(native, at.address, at.time, time) &&
+           has_same_occupant(native, at.address - 1, at.time, time);
 }
 
 /* Methods come first, since the file of a ReadyToRun assembly is a mapping too. */

@@ -27,6 +27,15 @@ struct code_address {
     int64_t time;
 };
 
+/* The event that a stack came with. */
+struct stack_origin {
+    const struct event_type *type;
+    uint32_t process;
+    int64_t time;
+};
+
+struct code_address address_in_stack(struct stack_origin origin, struct stack stack, size_t depth);
+
 /* Valid until the next call or event. */
 struct resolution {
     struct managed_method method; /* its name is NULL unless the code is managed */
@@ -41,6 +50,12 @@ MUST_USE struct error *resolver_subscribe(struct resolver *resolver, struct disp
 
 /* While it stays the same, so does every answer. */
 uint64_t resolver_revision(const struct resolver *resolver);
+
+/* At two times of one epoch, every address of the process means the same. */
+size_t resolver_epoch(const struct resolver *resolver, uint32_t process, int64_t time);
+
+/* Whether the same code lies at the address at another time. */
+bool resolver_means_the_same(const struct resolver *resolver, struct code_address at, int64_t time);
 
 /* Leaves `line` zero unless it is wanted, since that reads PDBs. */
 MUST_USE struct error *resolve(struct resolver *resolver, struct code_address at, bool wants_line,

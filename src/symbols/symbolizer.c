@@ -83,21 +83,19 @@ struct error *symbolizer_subscribe(struct symbolizer *symbolizer, struct dispatc
     return resolver_subscribe(&symbolizer->resolver, dispatcher);
 }
 
-static bool means_the_same(const struct timeline *code, uint64_t address, int64_t then, int64_t now)
+static struct code_address address_in(const struct site *site, struct stack stack, size_t depth)
 {
-    return !timeline_may_be_reused(code, address) ||
-           timeline_find(code, address, then) == timeline_find(code, address, now);
+    return address_in_stack((struct stack_origin){site->type, site->process, site->time}, stack,
+                            depth);
 }
 
 /* Code that is replaced ends only the sites that ran through it. */
-static bool site_holds(const struct symbolizer *symbolizer, const struct site *site,
-                       const struct timeline *code, int64_t time)
+static bool site_holds(const struct symbolizer *symbolizer, const struct site *site, int64_t time)
 {
     struct stack stack = catalog_stack(symbolizer->catalog, site->stack);
 
     for (size_t i = 0; i < stack.depth; i++) {
-        if (!means_the_same(code, stack.addresses[i], site->time, time) ||
-            !means_the_same(code, stack.addresses[i] - 1, site->time, time))
+        if (!resolver_means_the_same(&symbolizer->resolver, address_in(site, stack, i), time))
             return false;
     }
     return true;
@@ -106,18 +104,13 @@ static bool site_holds(const struct symbolizer *symbolizer, const struct site *s
 struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event *event,
                               uint32_t *site)
 {
-    const struct resolver *resolver = &symbolizer->resolver;
-    const struct timeline *managed = managed_code_timeline(&resolver->managed, event->process);
-    const struct timeline *native = native_code_timeline(&resolver->native, event->process);
-    size_t epoch = timeline_epoch(managed, event->time) + timeline_epoch(native, event->time);
+    size_t epoch = resolver_epoch(&symbolizer->resolver, event->process, event->time);
     uint64_t *latest;
 
     TRY_ALLOC(latest =
                   map_entry(&symbolizer->latest_sites, map_pair(event->process, event->stack)));
     struct site *known = *latest ? &symbolizer->sites.items[*latest - 1] : NULL;
-    if (LIKELY(known &&
-               (known->epoch == epoch || (site_holds(symbolizer, known, managed, event->time) &&
-                                          site_holds(symbolizer, known, native, event->time))))) {
+    if (LIKELY(known && (known->epoch == epoch || site_holds(symbolizer, known, event->time)))) {
         known->epoch = epoch;
     } else {
         TRY(vec_push(&symbolizer->sites,
@@ -131,18 +124,6 @@ struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event 
 uint32_t symbolizer_process(const struct symbolizer *symbolizer, uint32_t site)
 {
     return symbolizer->sites.items[site].process;
-}
-
-/* The kernel's sampler gives the running instruction, and so does the entry into the kernel. */
-static struct code_address address_in(const struct site *site, struct stack stack, size_t depth)
-{
-    struct code_address at = {site->process, ADDRESS_RETURN, stack.addresses[depth], site->time};
-
-    if (depth == 0)
-        at.kind = strcmp(site->type->provider, OS_SAMPLES) ? ADDRESS_LEAF : ADDRESS_RUNNING;
-    else if (at.address < KERNEL_START && stack.addresses[depth - 1] >= KERNEL_START)
-        at.kind = ADDRESS_RUNNING;
-    return at;
 }
 
 /* Its module is "App" for /srv/App.dll. */
@@ -295,42 +276,6 @@ struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t proces
 {
     return name_address(symbolizer, (struct code_address){process, ADDRESS_RUNNING, address, time},
                         false, frame);
-}
-
-/* Writes the line or the symbol, unless it is among those `written`. */
-static struct error *write_name(struct scribe *scribe, struct interner *written, uint32_t process,
-                                const struct resolution *found)
-{
-    const struct native_place *native = &found->native;
-    const struct {
-        uint64_t process, mapping_id, symbol_start;
-        struct code_place place;
-    } key = {process, native->mapping_id, native->symbol.start, found->place};
-    uint32_t count = interner_count(written);
-    uint32_t id;
-
-    if (found->line.line == 0 && !native->symbol.name)
-        return NULL;
-    TRY(intern(written, &key, sizeof(key), &id));
-    if (id < count)
-        return NULL;
-    return found->line.line ? scribe_line(scribe, process, &found->place, &found->line)
-                            : scribe_symbol(scribe, process, native->mapping_id, &native->symbol);
-}
-
-struct error *symbolizer_write_names(struct symbolizer *symbolizer, struct scribe *scribe)
-{
-    CLEANUP(interner_deinit) struct interner written = {0};
-
-    vec_for_each (site, &symbolizer->sites) {
-        struct stack stack = catalog_stack(symbolizer->catalog, site->stack);
-        for (size_t i = 0; i < stack.depth; i++) {
-            struct resolution found;
-            TRY(resolve(&symbolizer->resolver, address_in(site, stack, i), true, &found));
-            TRY(write_name(scribe, &written, site->process, &found));
-        }
-    }
-    return NULL;
 }
 
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)

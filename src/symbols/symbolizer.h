@@ -55,8 +55,5 @@ MUST_USE struct error *symbolizer_lines(struct symbolizer *symbolizer, uint32_t 
 MUST_USE struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process,
                                            uint64_t address, int64_t time, uint32_t *frame);
 
-/* Writes, once each, the native symbols and the source lines that all sites have. */
-MUST_USE struct error *symbolizer_write_names(struct symbolizer *symbolizer, struct scribe *scribe);
-
 /* Warns, with the likely cause, if a site that was asked for has a frame without a name. */
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);

@@ -17,17 +17,22 @@ attributes = struct.pack("II32xQ", 1, 64, 0 if sys.argv[1] == "1" else 1 << 5).l
 sys.exit(ctypes.CDLL(None).syscall({_PERF_EVENT_OPEN}, attributes, 0, -1, -1, ctypes.c_long(0)) < 0)
 """
 
-# The filter loads the call's number, and answers EPERM to perf_event_open, as Docker's does.
+# The filter loads the call's number, and answers EPERM to perf_event_open, as Docker's does. If
+# argv[1] is 1 it answers EACCES, and lets the kernel reject unknown flags first, as paranoia does.
 _FORBID = f"""
 import ctypes, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 1, {_PERF_EVENT_OPEN}),
-         (6, 0, 0, 0x50001), (6, 0, 0, 0x7fff0000)]
+LOAD, IF_EQUAL, RETURN, FLAGS, CLOEXEC = 0x20, 0x15, 6, 48, 8
+rest = [(RETURN, 0, 0, 0x50001)]
+if sys.argv[1] == "1":
+    rest = [(LOAD, 0, 0, FLAGS), (IF_EQUAL, 0, 1, CLOEXEC), (RETURN, 0, 0, 0x5000d)]
+steps = [(LOAD, 0, 0, 0), (IF_EQUAL, 0, len(rest), {_PERF_EVENT_OPEN}), *rest,
+         (RETURN, 0, 0, 0x7fff0000)]
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
 prctl, NO_NEW_PRIVS, SET_SECCOMP, zero = ctypes.CDLL(None).prctl, 38, 22, ctypes.c_long(0)
 assert prctl(NO_NEW_PRIVS, ctypes.c_long(1), zero, zero, zero) == 0
 program = struct.pack("HP", len(steps), ctypes.addressof(code))
 assert prctl(SET_SECCOMP, ctypes.c_long(2), program) == 0
-os.execvp(sys.argv[1], sys.argv[1:])
+os.execvp(sys.argv[2], sys.argv[2:])
 """
 
 
@@ -44,5 +49,5 @@ def why_no_perf_events(with_kernel: bool = False) -> str | None:
             f"{os.getuid()}, by seccomp or by perf_event_paranoid, which is {paranoia()}")
 
 
-def without_perf_events(tool: Tool) -> Tool:
-    return tool.under(sys.executable, "-c", _FORBID)
+def without_perf_events(tool: Tool, as_the_kernel: bool = False) -> Tool:
+    return tool.under(sys.executable, "-c", _FORBID, str(int(as_the_kernel)))

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import re
 import shutil
 import signal
@@ -19,6 +18,9 @@ OWN_EVENTS = ("--providers", "Workloads-Split", "--clrevents", "gc")
 FAST = ("--frequency", 3001)
 # Longer than what a kernel copies of a path.
 LONG_NAME = "very-" * 34 + "absent"
+# Longer than what .NET puts on the stack.
+TOO_LONG = "long-" * 49 + "name"
+STUB = "[runtime stub]"
 PERF_MAP = {"DOTNET_PerfMapEnabled": "3"}
 
 
@@ -177,16 +179,17 @@ def test_a_web_services_frames_are_named(perf_events, runtime):
         with Recording(shop, "--cpu", *FAST) as recording:
             Load(shop.port, ["/recommendations", *["/products"] * 99], requests=800).wait()
         stacks = [row["stack"] for row in recording.events("cpu", "--stacks")]
+        stubs = [row["fields"]["StartAddress"] for row in recording.events("ProcessSymbol")
+                 if row["fields"]["Name"] == STUB]
     # The runtime's own list says which addresses are methods, and which are its stubs.
     methods = [range(int(start, 16), int(start, 16) + int(size, 16))
                for start, size, name in (line.split(" ", 2) for line in take_perf_map(shop))
                if "::" in name and not name.startswith(("stub<", "Generate"))]
+    assert not any(int(str(stub), 0) in method for stub in stubs for method in methods)
+    assert any(stack[0] == STUB for stack in stacks)
 
-    @functools.cache
     def is_unnamed(frame):
-        if frame.startswith("0x"):
-            return any(int(frame, 16) in method for method in methods)
-        return ".dll+0x" in frame
+        return frame.startswith("0x") or ".dll+0x" in frame
 
     # No event names this precompiled P/Invoke, under which a server waits for its sockets.
     callers = {caller for stack in stacks for callee, caller in zip(stack, stack[1:])
@@ -204,7 +207,7 @@ def timeline(default_runtime):
     with Workload(default_runtime, "split") as target:
         with Recording(target, "--cpu", "--os", *FAST, *OWN_EVENTS) as recording:
             (target.tmpdir / "présent").touch()
-            for name in ("présent", LONG_NAME):
+            for name in ("présent", LONG_NAME, TOO_LONG):
                 target.ask(f"open path={target.tmpdir / name}")
             target.ask("nap ms=400")
             recording.child = int(target.ask("run program=true"))
@@ -222,7 +225,8 @@ def opens(timeline):
 def test_an_open_its_event_and_the_collection_come_in_order(opens):
     story = [(row["event"], row["tid"]) for row in opens.events("FileOpen,Opened,GCStart")
              if row["event"] != "FileOpen" or row["fields"]["Path"].endswith("sent")]
-    assert story == [(name, opens.target.pid) for name in ("FileOpen", "Opened", "GCStart")] * 2
+    told = ["FileOpen", "Opened", "GCStart"]
+    assert story == [(name, opens.target.pid) for name in told * 2 + told[1:]]
 
 
 def test_opens_are_reported_with_result_and_caller(opens):
@@ -231,6 +235,16 @@ def test_opens_are_reported_with_result_and_caller(opens):
              for row in rows}
     assert found["présent"] == (1, "opened", "Workloads.Split.Open")
     assert found[LONG_NAME] == (1, "ENOENT", "Workloads.Split.Open")
+
+
+def test_a_path_that_is_cut_says_so(opens):
+    whole = str(opens.target.tmpdir / TOO_LONG)
+    *_, path = [row["fields"]["Path"] for row in opens.events("FileOpen", "--stacks")
+                if "Workloads.Split.Open" in row["stack"] and row["fields"]["Error"] == "ENOENT"]
+    if "will have no names" in opens.stderr:
+        assert path == ""
+    else:
+        assert path == whole or (path.endswith("...") and whole.startswith(path[:-3]))
 
 
 def test_a_wait_has_one_stack_from_the_kernel_to_main(timeline):
@@ -360,6 +374,23 @@ def test_the_runtimes_sampler_stands_in(perf_events, split, tool, sleepers, caus
     with Recording(target, "--cpu", tool=tool) as recording:
         target.ask("burn ms=200")
     assert cause in recording.stderr and "falling back" in recording.stderr
+    assert recording.count("ThreadSample") and not recording.count("cpu")
+
+
+@pytest.mark.root
+def test_a_paranoid_setting_is_named(perf_events, split, tmp_path):
+    """Only clrlens sees the setting, in its own mount namespace, and a filter does the refusing."""
+    setting = tmp_path / "paranoid"
+    setting.write_text("3\n")
+    setting.chmod(0o644)
+    tool = without_perf_events(CLRLENS, as_the_kernel=True).under(
+        "unshare", "--mount", "sh", "-c",
+        'mount --bind "$0" /proc/sys/kernel/perf_event_paranoid && exec "$@"', setting)
+    target = split()
+    with Recording(target, "--cpu", tool=tool) as recording:
+        target.ask("burn ms=200")
+    assert "kernel.perf_event_paranoid is 3, which forbids" in recording.stderr
+    assert "sysctl kernel.perf_event_paranoid=2" in recording.stderr
     assert recording.count("ThreadSample") and not recording.count("cpu")
 
 

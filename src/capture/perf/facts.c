@@ -20,6 +20,7 @@ void facts_deinit(struct facts *facts)
     sorter_deinit(&facts->sorter);
     unwinder_deinit(&facts->unwinder);
     vec_deinit(&facts->addresses);
+    vec_deinit(&facts->given);
     buffer_deinit(&facts->packed);
     map_deinit(&facts->throttled_at);
 }
@@ -30,6 +31,7 @@ static struct error *add(struct facts *facts, const struct fact *fact)
 
     buffer_clear(packed);
     buffer_append(packed, fact, sizeof(*fact));
+    buffer_append(packed, fact->stack.addresses, fact->stack.depth * sizeof(uint64_t));
     buffer_puts(packed, fact->path ?: "");
     buffer_putc(packed, '\0');
     TRY(buffer_check(packed));
@@ -38,16 +40,23 @@ static struct error *add(struct facts *facts, const struct fact *fact)
     return sorter_add(&facts->sorter, &carrier, false);
 }
 
-bool facts_next(struct facts *facts, int64_t limit, struct fact *fact)
+struct error *facts_next(struct facts *facts, int64_t limit, struct fact *fact, bool *is_given)
 {
     sorter_release_until(&facts->sorter, limit);
     const struct event *carrier = sorter_take(&facts->sorter);
 
-    if (carrier) {
-        memcpy(fact, carrier->payload, sizeof(*fact));
-        fact->path = (const char *)carrier->payload + sizeof(*fact);
-    }
-    return carrier;
+    *is_given = carrier;
+    if (!carrier)
+        return NULL;
+    struct cursor packed = event_payload(carrier);
+    cursor_copy(&packed, fact, sizeof(*fact));
+    facts->given.count = 0;
+    TRY(vec_append(&facts->given,
+                   (const void *)cursor_take(&packed, fact->stack.depth * sizeof(uint64_t)),
+                   fact->stack.depth));
+    fact->stack.addresses = facts->given.items;
+    fact->path = cursor_string(&packed);
+    return NULL;
 }
 
 /* Keeps the kernel's frames, and gives the rest. Each part begins with a marker. */
@@ -63,13 +72,6 @@ static struct error *split_chain(struct facts *facts, struct cursor chain, struc
     }
     *user = (struct stack){(const void *)chain.at, cursor_left(&chain) / sizeof(uint64_t)};
     return NULL;
-}
-
-static struct error *intern_addresses(struct facts *facts, struct fact *fact)
-{
-    struct stack stack = {facts->addresses.items, facts->addresses.count};
-
-    return catalog_intern_stack(facts->catalog, stack, &fact->stack);
 }
 
 /* `rest` is what follows the call chain and the tracepoint's record. */
@@ -100,7 +102,8 @@ static struct error *read_stack(struct facts *facts, struct cursor chain, struct
     TRY(unwind(&facts->unwinder, &user, addresses));
     if (is_cut && *vec_last(addresses) != STACK_CUT)
         TRY(vec_push(addresses, STACK_CUT));
-    return intern_addresses(facts, fact);
+    fact->stack = (struct stack){addresses->items, addresses->count};
+    return NULL;
 }
 
 struct error *facts_add_found(struct facts *facts, struct fact found)
@@ -113,7 +116,7 @@ struct error *facts_add_found(struct facts *facts, struct fact found)
         user.copy = cursor_over(copy.data, copy.size);
         facts->addresses.count = 0;
         TRY(unwind(&facts->unwinder, &user, &facts->addresses));
-        TRY(intern_addresses(facts, &found));
+        found.stack = (struct stack){facts->addresses.items, facts->addresses.count};
     }
     return add(facts, &found);
 }

@@ -29,7 +29,6 @@ struct fact {
     pid_t pid;    /* of the thread that it happened in */
     pid_t tid;
     uint32_t cpu;
-    uint32_t stack;
     uint32_t probe;  /* its number, */
     uint64_t source; /* and the id of the event that reported it */
     union {
@@ -40,17 +39,18 @@ struct fact {
         uint64_t lost;
     };
     bool may_be_doubled; /* of a thread that was found */
+    struct stack stack;
     const char *path;
 };
 
 /* Set the first two, and leave the rest zero. */
 struct facts {
     const struct attachment *attachment;
-    struct catalog *catalog;
     int64_t clock_offset; /* of our time namespace */
     struct sorter sorter;
     struct unwinder unwinder;
-    address_list addresses;
+    address_list addresses; /* of the fact that is being added */
+    address_list given;     /* of the one that was last given */
     struct buffer packed;
     struct map throttled_at; /* by CPU */
 };
@@ -63,5 +63,9 @@ MUST_USE struct error *facts_take_record(void *facts, int cpu, struct cursor rec
 /* Adds a FACT_FOUND. No event will tell where a thread fell asleep, so that is looked up now. */
 MUST_USE struct error *facts_add_found(struct facts *facts, struct fact found);
 
-/* Gives the earliest fact, unless it is later than `limit`. Its path is borrowed until the next. */
-bool facts_next(struct facts *facts, int64_t limit, struct fact *fact);
+/*
+ * Gives the earliest fact, unless it is later than `limit`. Its stack and its path are borrowed
+ * until the next.
+ */
+MUST_USE struct error *facts_next(struct facts *facts, int64_t limit, struct fact *fact,
+                                  bool *is_given);

@@ -17,11 +17,11 @@ struct followed_thread {
     struct map sources; /* then by CPU and probe, the event that is believed */
 
     int64_t off_since; /* 0 while it runs */
-    uint32_t off_stack;
+    address_list off_stack;
     bool was_preempted;
 
     int64_t opening_since; /* 0 unless it is opening a file */
-    uint32_t opening_stack;
+    address_list opening_stack;
     enum file_access access;
     struct buffer path;
 };
@@ -34,7 +34,21 @@ struct error *narrator_init(struct narrator *narrator)
 static void thread_deinit(struct followed_thread *thread)
 {
     map_deinit(&thread->sources);
+    vec_deinit(&thread->off_stack);
+    vec_deinit(&thread->opening_stack);
     buffer_deinit(&thread->path);
+}
+
+static struct error *keep_stack(address_list *kept, struct stack stack)
+{
+    kept->count = 0;
+    return vec_append(kept, stack.addresses, stack.depth);
+}
+
+/* It is valid until another is kept there. */
+static struct stack take_stack(address_list *kept)
+{
+    return (struct stack){kept->items, TAKE_AND_RESET(kept->count, 0)};
 }
 
 void narrator_deinit(struct narrator *narrator)
@@ -132,10 +146,9 @@ static struct error *tell_found(struct narrator *narrator, const struct fact *fa
     if (!thread) {
         TRY(follow(narrator, fact->task, NULL, &thread));
         thread->off_since = fact->task.is_asleep ? fact->time : 0;
-        thread->off_stack = fact->stack;
+        TRY(keep_stack(&thread->off_stack, fact->stack));
     }
     thread->may_be_doubled = fact->may_be_doubled;
-    event->stack = NO_STACK;
     begin(narrator, OS_THREAD_NAME, thread, event);
     os_append_name(&narrator->payload, fact->task.name);
     return NULL;
@@ -176,7 +189,7 @@ static void end_wait(struct narrator *narrator, struct followed_thread *thread, 
 {
     int64_t since = TAKE_AND_RESET(thread->off_since, 0);
 
-    event->stack = TAKE_AND_RESET(thread->off_stack, NO_STACK);
+    narrator->stack = take_stack(&thread->off_stack);
     if (since <= narrator->lost_at)
         return;
     begin(narrator, OS_SWITCH, thread, event);
@@ -186,7 +199,7 @@ static void end_wait(struct narrator *narrator, struct followed_thread *thread, 
 static struct error *start_open(struct followed_thread *thread, const struct fact *fact)
 {
     thread->opening_since = fact->time;
-    thread->opening_stack = fact->stack;
+    TRY(keep_stack(&thread->opening_stack, fact->stack));
     thread->access = fact->access;
     buffer_clear(&thread->path);
     buffer_puts(&thread->path, fact->path);
@@ -204,7 +217,7 @@ static void end_open(struct narrator *narrator, struct followed_thread *thread, 
         return;
     if (result < 0)
         open.error = errno_name(result <= -FIRST_RESTART_CODE ? EINTR : (int)-result);
-    event->stack = thread->opening_stack;
+    narrator->stack = take_stack(&thread->opening_stack);
     begin(narrator, OS_FILE_OPEN, thread, event);
     os_append_file_open(&narrator->payload, &open);
 }
@@ -224,6 +237,7 @@ static struct error *tell_of_thread(struct narrator *narrator, struct followed_t
             event->type = narrator->types[OS_PROCESS_EXIT];
         break;
     case FACT_CPU_SAMPLE:
+        narrator->stack = fact->stack;
         begin(narrator, OS_CPU_SAMPLE, thread, event);
         os_append_cpu_sample(&narrator->payload, narrator->probes->interval,
                              !narrator->probes->sees_kernel);
@@ -231,10 +245,10 @@ static struct error *tell_of_thread(struct narrator *narrator, struct followed_t
     case FACT_MARK:
         begin(narrator, OS_CPU_SAMPLE, thread, event);
         event->type = narrator->probes->mark_type;
-        break;
+        /* Its stack has to outlast it, until the event that it belongs to arrives. */
+        return catalog_intern_stack(narrator->catalog, fact->stack, &event->stack);
     case FACT_SWITCH_STACK:
-        thread->off_stack = fact->stack;
-        break;
+        return keep_stack(&thread->off_stack, fact->stack);
     case FACT_SWITCH_OUT:
         thread->off_since = fact->time;
         thread->was_preempted = fact->was_preempted;
@@ -291,10 +305,11 @@ static struct error *tell(struct narrator *narrator, const struct fact *fact, st
     return is_echo ? NULL : tell_of_thread(narrator, thread, fact, event);
 }
 
-static struct error *attach_payload(struct narrator *narrator, struct event *event)
+static struct error *complete(struct narrator *narrator, struct event *event)
 {
     event->payload = (const uint8_t *)narrator->payload.data;
     event->size = (uint32_t)narrator->payload.size;
+    event->lent_stack = narrator->stack.depth > 0 ? &narrator->stack : NULL;
     event->pointer_size = sizeof(void *);
     buffer_clear(&narrator->payload);
     return buffer_check(&narrator->payload);
@@ -302,9 +317,10 @@ static struct error *attach_payload(struct narrator *narrator, struct event *eve
 
 struct error *narrator_tell(struct narrator *narrator, const struct fact *fact, struct event *event)
 {
-    *event = (struct event){.time = fact->time, .cpu = fact->cpu, .stack = fact->stack};
+    *event = (struct event){.time = fact->time, .cpu = fact->cpu};
+    narrator->stack = (struct stack){0};
     TRY(tell(narrator, fact, event));
-    return attach_payload(narrator, event);
+    return complete(narrator, event);
 }
 
 struct error *narrator_conclude(struct narrator *narrator, int64_t time, struct event *event)
@@ -314,5 +330,5 @@ struct error *narrator_conclude(struct narrator *narrator, int64_t time, struct 
         buffer_clear(&narrator->payload);
         end_wait(narrator, &narrator->threads.items[narrator->concluded++], event);
     }
-    return attach_payload(narrator, event);
+    return complete(narrator, event);
 }

@@ -15,6 +15,7 @@ struct narrator {
     struct map places;        /* in `threads`, by tid */
     struct map thread_counts; /* by pid */
     struct buffer payload;
+    struct stack stack; /* is lent with the event, since few come twice */
     int64_t lost_at;
     uint32_t main_process; /* in the catalog: that of the first thread */
     size_t concluded;

@@ -159,14 +159,15 @@ static struct error *next(struct feed *feed, struct event *event)
     struct fact fact;
 
     event->type = NULL;
-    while (!event->type &&
-           facts_next(&perf->facts, perf->stopped_at ?: feed->complete_until, &fact)) {
+    while (!event->type) {
+        bool is_given;
+        TRY(facts_next(&perf->facts, perf->stopped_at ?: feed->complete_until, &fact, &is_given));
+        if (!is_given)
+            return perf->stopped_at ? conclude(perf, event) : sweep(perf);
         TRY(note(perf, &fact));
         TRY(narrator_tell(&perf->narrator, &fact, event));
     }
-    if (event->type)
-        return NULL;
-    return perf->stopped_at ? conclude(perf, event) : sweep(perf);
+    return NULL;
 }
 
 static void destroy(struct feed *feed)
@@ -239,7 +240,7 @@ struct error *perf_feed_create(const struct perf_feed_options *options, struct f
         .feed = {receive, next, stop, destroy, .label = "the kernel", .fd = -1},
         .outcome = options->outcome,
         .attachment = {.observer = options->observer},
-        .facts = {&perf->attachment, options->catalog, process_clock_offset(getpid())},
+        .facts = {&perf->attachment, process_clock_offset(getpid())},
         .narrator = {&perf->attachment.probes, options->catalog},
         .awaits_launch = options->process_count == 0,
         .timer = -1,

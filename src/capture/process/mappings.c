@@ -37,7 +37,8 @@ static struct live_mapping parse_line(char *line)
     if (glob_match("* (deleted)", path))
         line[strlen(line) - strlen(" (deleted)")] = '\0';
 
-    bool is_file = *path == '/' && !glob_match("/memfd:doublemapper*", path);
+    live.is_code_heap = glob_match("/memfd:doublemapper*", path);
+    bool is_file = *path == '/' && !live.is_code_heap;
     live.mapping.path = is_file || strcmp(path, "[vdso]") == 0 ? path : "";
     return live;
 }

@@ -8,6 +8,7 @@ struct live_mapping {
     struct native_mapping mapping; /* its path is "" for generated code */
     uint64_t inode;
     uint64_t image_start; /* where the start of the same file is mapped, or 0 */
+    bool is_code_heap;    /* of the runtime, for methods and stubs; known only under W^X */
 };
 
 /* Zero-initialised, it is empty. */

@@ -136,6 +136,13 @@ struct error *tracker_finish(struct tracker *tracker, struct scribe *scribe, boo
     return scan(tracker, scribe);
 }
 
+bool tracker_is_in_code_heap(const struct tracker *tracker, uint64_t address)
+{
+    const struct live_mapping *live = find_latest(tracker, address);
+
+    return live && live->is_code_heap;
+}
+
 int tracker_open(const struct tracker *tracker, const char *path)
 {
     CLEANUP(close_fd) int located = -1;

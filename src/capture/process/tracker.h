@@ -26,5 +26,8 @@ MUST_USE struct error *tracker_note_stack(struct tracker *tracker, struct scribe
  */
 MUST_USE struct error *tracker_finish(struct tracker *tracker, struct scribe *scribe, bool repeats);
 
+/* As of the last look at the process. */
+bool tracker_is_in_code_heap(const struct tracker *tracker, uint64_t address);
+
 /* Opens the file that the process has mapped under the path, or else the one there now; or -1. */
 int tracker_open(const struct tracker *tracker, const char *path);

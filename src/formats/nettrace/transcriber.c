@@ -74,8 +74,7 @@ struct error *transcribe(struct transcriber *transcriber, const struct event *ev
     struct nettrace_event written = {
         .cpu = event->cpu,
         .time = event->time,
-        .stack = event->lent_stack ? *event->lent_stack
-                                   : catalog_stack(transcriber->catalog, event->stack),
+        .stack = event_stack(transcriber->catalog, event),
         .payload = event->payload,
         .size = event->size,
         .activity = event->activity,

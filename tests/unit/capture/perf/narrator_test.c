@@ -90,6 +90,26 @@ TEST(nothing_is_paired_across_a_loss)
     assert_int_equal(story.event.payload[0], 45);
 }
 
+TEST(a_stack_is_lent_once_and_never_enters_the_catalog)
+{
+    CLEANUP(story_deinit) struct story story = {0};
+    uint64_t addresses[] = {0x10, 0x20};
+
+    begin(&story, PID, false);
+    tell(&story, (struct fact){FACT_SWITCH_STACK, 2, .stack = {addresses, 2}});
+    tell(&story, (struct fact){FACT_SWITCH_OUT, 3});
+    addresses[0] = 0x30;
+    tell(&story, (struct fact){FACT_SWITCH_IN, 4});
+    assert_int_equal(story.event.lent_stack->depth, 2);
+    assert_int_equal(story.event.lent_stack->addresses[0], 0x10);
+    tell(&story, (struct fact){FACT_CPU_SAMPLE, 5, .stack = {addresses, 1}});
+    assert_int_equal(story.event.lent_stack->addresses[0], 0x30);
+    tell(&story, (struct fact){FACT_SWITCH_OUT, 6});
+    assert_string_equal(tell(&story, (struct fact){FACT_SWITCH_IN, 7}), "cswitch");
+    assert_null(story.event.lent_stack);
+    assert_int_equal(interner_count(&story.catalog.stacks), 0);
+}
+
 static void add_notice(struct facts *facts, uint32_t type, int64_t time)
 {
     struct {
@@ -106,18 +126,22 @@ static void add_notice(struct facts *facts, uint32_t type, int64_t time)
 TEST(throttling_is_loss)
 {
     CLEANUP(story_deinit) struct story story = {0};
-    CLEANUP(facts_deinit) struct facts facts = {&story.attachment, &story.catalog};
+    CLEANUP(facts_deinit) struct facts facts = {&story.attachment};
     struct fact fact;
+    bool is_given;
 
     begin(&story, PID, false);
     add_notice(&facts, PERF_RECORD_THROTTLE, SECOND);
     add_notice(&facts, PERF_RECORD_UNTHROTTLE, SECOND + 3 * MILLISECOND);
-    assert_false(facts_next(&facts, SECOND, &fact));
-    assert_true(facts_next(&facts, 2 * SECOND, &fact));
+    assert_ok(facts_next(&facts, SECOND, &fact, &is_given));
+    assert_false(is_given);
+    assert_ok(facts_next(&facts, 2 * SECOND, &fact, &is_given));
+    assert_true(is_given);
     assert_string_equal(tell(&story, fact), "EventsLost");
     assert_int_equal(load_u64(story.event.payload), 3);
 }
 
-RUN_TESTS(cmocka_unit_test(a_thread_with_two_events_is_counted_once_on_each_cpu),
+RUN_TESTS(cmocka_unit_test(a_stack_is_lent_once_and_never_enters_the_catalog),
+          cmocka_unit_test(a_thread_with_two_events_is_counted_once_on_each_cpu),
           cmocka_unit_test(a_thread_that_was_gone_takes_no_other_threads_id),
           cmocka_unit_test(nothing_is_paired_across_a_loss), cmocka_unit_test(throttling_is_loss))
