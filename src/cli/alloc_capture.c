@@ -5,6 +5,7 @@
 #include "cli/alloc_capture.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
@@ -41,16 +42,14 @@ struct capture {
     struct recorder recorder;
     struct agent_request request;
     struct agent_startup startup;
-    bool is_offered;    /* to a runtime that waits at its start */
-    struct feed *agent; /* until the mixer has it */
+    struct ipc_client client;
     struct plan fallback;
     struct buffer directory;
 };
 
 static void capture_deinit(struct capture *capture)
 {
-    if (capture->agent)
-        capture->agent->destroy(capture->agent);
+    ipc_client_deinit(&capture->client);
     agent_startup_deinit(&capture->startup);
     recorder_deinit(&capture->recorder);
     plan_deinit(&capture->fallback);
@@ -88,33 +87,6 @@ static struct error *make_request(struct capture *capture, struct ipc_client *cl
     return NULL;
 }
 
-static struct error *start_sampling(struct capture *capture, struct ipc_client *client, int channel)
-{
-    struct recorder *recorder = &capture->recorder;
-
-    buffer_puts(&capture->directory, recorder->path);
-    return agent_feed_create(
-        client, channel, &capture->request,
-        capture->directory.failed ? NULL : dirname((char *)buffer_string(&capture->directory)),
-        &recorder->catalog, &capture->agent);
-}
-
-/* An agent that is attached samples before anybody is told that the recording has begun. */
-static struct error *bring_agent(struct capture *capture, struct ipc_client *client)
-{
-    int channel;
-
-    if (capture->recorder.live.request.command) {
-        TRY(agent_startup_offer(&capture->startup, client));
-        capture->is_offered = true;
-        return NULL;
-    }
-    if (client->listener)
-        TRY(ipc_resume(client));
-    TRY(agent_load(client, &capture->request, &channel));
-    return start_sampling(capture, client, channel);
-}
-
 /* Passes the reason on, unless EventPipe may stand in. */
 static struct error *do_without_agent(const struct capture *capture, struct error *reason)
 {
@@ -134,19 +106,29 @@ static struct error *do_without_agent(const struct capture *capture, struct erro
     return NULL;
 }
 
-static struct error *welcome_agent(struct capture *capture, struct ipc_client *client)
+static struct error *add_agent(struct capture *capture)
 {
+    struct recorder *recorder = &capture->recorder;
+    struct ipc_client *client = &capture->client;
+    struct feed *feed;
     int channel;
 
     /* The recording may put that off until its events are read, and the agent cannot wait. */
-    TRY(mixer_settle(&capture->recorder.live.mixer));
-    TRY(ipc_resume(client));
-    TRY(agent_startup_accept(&capture->startup, client, &capture->request, &channel));
+    if (client->listener)
+        TRY(ipc_resume(client));
+    if (recorder->live.request.command)
+        TRY(agent_startup_accept(&capture->startup, client, &capture->request, &channel));
+    else
+        TRY(agent_load(client, &capture->request, &channel));
     agent_startup_deinit(&capture->startup);
-    return start_sampling(capture, client, channel);
+
+    buffer_puts(&capture->directory, recorder->path);
+    char *path = capture->directory.failed ? NULL : (char *)buffer_string(&capture->directory);
+    TRY(agent_feed_create(client, channel, &capture->request, dirname(path), &recorder->catalog,
+                          &feed));
+    return mixer_add(&recorder->live.mixer, feed);
 }
 
-/* Only a launched runtime fails this late, and that one can still be reached through its port. */
 static struct error *add_late_fallback(struct capture *capture, struct ipc_client *client)
 {
     struct live *live = &capture->recorder.live;
@@ -163,26 +145,41 @@ static struct error *add_late_fallback(struct capture *capture, struct ipc_clien
     return mixer_add(&live->mixer, feed);
 }
 
+/* The recording takes over the first client's socket. */
+static struct error *copy_client(struct ipc_client *copy, const struct ipc_client *client)
+{
+    *copy = *client;
+    if (client->has_socket &&
+        (copy->socket_file = fcntl(client->socket_file, F_DUPFD_CLOEXEC, 0)) < 0) {
+        copy->has_socket = false;
+        return error_os(errno, "cannot copy a descriptor");
+    }
+    return NULL;
+}
+
+/* The agent comes after the opening rundown, during which it could neither start nor leave. */
 static struct error *start(struct capture *capture)
 {
     struct live *live = &capture->recorder.live;
-    struct ipc_client *client = &live->target.client;
-    struct error *failure = NULL;
+    int64_t duration = live->settings->duration;
+    bool has_agent = capture->settings->via != SAMPLE_VIA_EVENTPIPE;
+    struct error *failure;
 
     TRY(recorder_connect(&capture->recorder));
-    TRY(make_request(capture, client));
-    if (capture->settings->via != SAMPLE_VIA_EVENTPIPE && (failure = bring_agent(capture, client)))
+    TRY(copy_client(&capture->client, &live->target.client));
+    TRY(make_request(capture, &capture->client));
+    if (has_agent && live->request.command &&
+        (failure = agent_startup_offer(&capture->startup, &capture->client))) {
         TRY(do_without_agent(capture, failure));
-    live->plan.samples_allocations = !capture->is_offered && !capture->agent;
-
+        has_agent = false;
+    }
+    live->plan.samples_allocations = !has_agent;
     TRY(recorder_begin(&capture->recorder));
-    int64_t begun = clock_monotonic();
-    if (capture->is_offered && (failure = welcome_agent(capture, client)))
-        return do_without_agent(capture, failure) ?: add_late_fallback(capture, client);
-    if (!capture->agent)
-        return NULL;
-    capture->agent->start = capture->agent->complete_until = begun;
-    return mixer_add(&live->mixer, TAKE(capture->agent));
+    TRY(mixer_settle(&live->mixer));
+    if (has_agent && (failure = add_agent(capture)))
+        TRY(do_without_agent(capture, failure) ?: add_late_fallback(capture, &capture->client));
+    live->stop_at = duration ? deadline_after(duration) : NO_DEADLINE;
+    return NULL;
 }
 
 static struct error *record(struct capture *capture, struct invocation *invocation)
@@ -194,9 +191,6 @@ static struct error *record(struct capture *capture, struct invocation *invocati
     recorder->has_other_feeds = true;
     recorder->live.request.keeps_off_stdout |= capture->settings->print.format != FORMAT_TEXT;
     TRY(start(capture));
-
-    /* Until then the process heeds no tool, and its agent could not leave if we were stopped. */
-    TRY(mixer_settle(&recorder->live.mixer));
     recorder_announce(recorder);
     return recorder_run(recorder);
 }

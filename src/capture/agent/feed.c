@@ -191,6 +191,7 @@ static struct error *start(struct agent_feed *agent, int channel, bool walks, co
     if (walks)
         TRY(agent_walk_find_room(&agent->walk, directory));
 
+    agent->feed.start = agent->feed.complete_until = clock_monotonic();
     TRY(agent_session_command(&agent->walk.session, AGENT_START));
 
     /* Its first frame says that it is sampling, and has all of the trace's header. */

@@ -12,8 +12,8 @@
 
 /*
  * Takes over the channel to an agent that has been loaded with this request, even if it fails, and
- * returns when the job is sampling. Set the feed's `start`: earlier events will bear that time.
- * `directory` is one more place to keep a heap walk for a while, or NULL.
+ * returns when the job is sampling. `directory` is one more place to keep a heap walk for a while,
+ * or NULL.
  */
 MUST_USE struct error *agent_feed_create(const struct ipc_client *client, int channel,
                                          const struct agent_request *request, const char *directory,
