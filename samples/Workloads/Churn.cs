@@ -20,7 +20,9 @@ sealed class Churn : Scenario
 
     static readonly object?[] kept = new object?[20000];
     static int length = 200_000;
+    static readonly object plugins = new();
     static long laps;
+    static bool isCalm;
     static bool hasStatics; // a heap walk can crash on those of a dying assembly
 
     public override string Obey(string command, Arguments arguments)
@@ -46,6 +48,9 @@ sealed class Churn : Scenario
             case "storm":
                 Storm();
                 return Done;
+            case "calm":
+                Calm();
+                return Done;
             case "laps":
                 return Interlocked.Read(ref laps).ToString();
             default:
@@ -64,8 +69,30 @@ sealed class Churn : Scenario
             if (laps % 16 == 0)
                 GC.Collect(2, GCCollectionMode.Forced, blocking: false);
         }
-        InBackground(() => Repeat(ThroughDynamicMethods, ThroughCollectibleAssembly, InCatch));
+        InBackground(() => Repeat(ThroughDynamicMethods, UnlessCalm, InCatch));
         InBackground(() => Repeat(() => Recurse(700), ThroughNativeCode, OnShortThread, Replace));
+    }
+
+    /// <summary>Ends all unloading of assemblies, during which a rundown can crash.</summary>
+    static void Calm()
+    {
+        lock (plugins)
+            isCalm = true;
+        Array.Clear(kept, 0, 3);
+        for (int i = 0; i < 5; i++)
+        {
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+        }
+    }
+
+    static void UnlessCalm()
+    {
+        lock (plugins)
+        {
+            if (!isCalm)
+                ThroughCollectibleAssembly();
+        }
     }
 
     static void Repeat(params Action[] steps)

@@ -101,7 +101,7 @@ def test_hard_stacks_are_whole(clrlens, start_workload, tmp_path):
     trace = tmp_path / "trace"
     # Twice each, since a stack that has been seen before is taken in another way.
     commands = ["dynamic", "collectible", "native", "thread", "recurse depth=97",
-                "recurse depth=5000"] * 2
+                "recurse depth=5000"] * 2 + ["calm"]
     result, _ = sample(clrlens, "alloc", start_workload("churn"), trace, *commands,
                        flags=["--native"])
     assert "warning" not in result.stderr

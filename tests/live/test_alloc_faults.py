@@ -46,10 +46,11 @@ def test_every_handle_is_freed(clrlens, start_workload, tmp_path, command, how):
 def test_a_storm_of_unloading_threads_and_background_collections(clrlens, start_workload, tmp_path,
                                                                  gc):
     target = start_workload("churn", env=gc)
-    target.ask("storm")
     with start_sampling(clrlens, "leaks", target, tmp_path / "trace",
                         ["--native", "--format", "jsonl"]) as job:
+        target.ask("storm")
         await_laps(target, 300)
+        target.ask("calm")
         result = job.stop()
     wait_for_detach(target.pid)
     await_laps(target, 20)
