@@ -18,8 +18,9 @@ python() { /usr/bin/python3 "$@"; }
 
 can_install() { have apt-get && { ((EUID == 0)) || have sudo; }; }
 
+# SYSTEMD_OFFLINE keeps a package, such as lttng-tools, from starting its daemon.
 apt_get() {
-    local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -y "$@")
+    local command=(env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 apt-get -qq -y "$@")
     ((EUID == 0)) || command=(sudo "${command[@]}")
     "${command[@]}" >/dev/null
 }

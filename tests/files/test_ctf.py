@@ -35,7 +35,8 @@ def test_the_corpus_agrees_with_babeltrace(clrlens, corpus, name, tmp_path):
 
 def test_reports_work_and_a_zip_leaves_no_files(clrlens, corpus, tmp_path):
     archive = corpus / "ctf/clr-only.trace.zip"
-    rows = clrlens.rows("report", "gc", "-", stdin=archive.read_bytes(), env={"TMPDIR": str(tmp_path)})
+    rows = clrlens.rows("report", "gc", "-", stdin=archive.read_bytes(),
+                        env={"TMPDIR": str(tmp_path)})
 
     assert len(rows) == corpus.expected("ctf/clr-only.trace.zip")["GC/Start"]
     assert not list(tmp_path.iterdir())

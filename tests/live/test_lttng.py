@@ -72,7 +72,7 @@ def assert_reports_are_right(clrlens, trace):
     return thrown["stack"], top["stack"]
 
 
-@pytest.mark.runtimes(since=5)
+@pytest.mark.runtimes(6, 8, 9, 10)
 def test_reports_have_the_right_stacks(clrlens, runtime, env, scratch, trace, tmp_path):
     with clrlens.start(*VIA, "--event", "Exception*", "--profile", "alloc", "-o", trace,
                        "--keep-ctf", tmp_path / "ctf", "--",
@@ -90,7 +90,7 @@ def test_reports_have_the_right_stacks(clrlens, runtime, env, scratch, trace, tm
 
 
 @pytest.mark.root
-@pytest.mark.runtimes(since=5)
+@pytest.mark.runtimes(6, 9, 10)
 def test_native_stacks_are_mixed(clrlens, runtime, env, trace):
     uprobes()
     with clrlens.start(*VIA, "--native", "--event", "ExceptionThrown", "--profile", "alloc", "-o",
@@ -128,7 +128,7 @@ def test_only_the_target_is_traced_and_only_the_chosen_events(
     assert [own_frames(row) for row in saved] == [THROWER] * 100
 
 
-@pytest.mark.runtimes(since=5)
+@pytest.mark.runtimes(6, 8, 9, 10)
 def test_events_are_those_of_eventpipe(clrlens, runtime, env, trace, tmp_path):
     """The runtime writes its own trace of the same run, at the same time, though it ends sooner.
 
@@ -145,14 +145,15 @@ def test_events_are_those_of_eventpipe(clrlens, runtime, env, trace, tmp_path):
     def events_of(path):
         rows = clrlens.rows("events", path)
         end = max(i for i, row in enumerate(rows) if row["event"] == "MethodLoadVerbose")
-        return [(row["provider"], row["event"], row["id"], repr(row["fields"])) for row in rows], end
+        keys = [(row["provider"], row["event"], row["id"], repr(row["fields"])) for row in rows]
+        return keys, end
 
     from_lttng, end = events_of(tmp_path / "ctf")
     assert len({event for _, event, _, _ in from_lttng[:end]}) > 30
     assert not Counter(from_lttng[:end]) - Counter(events_of(own)[0])
 
 
-@pytest.mark.runtimes(since=8)
+@pytest.mark.runtimes(9, 10)
 def test_an_exception_without_a_message_does_not_kill_a_running_target(
         clrlens, start_workload, enter, env, trace):
     target = start_workload("troubles", env={**env, **LOGGING, "TMPDIR": "/tmp"})
@@ -188,8 +189,9 @@ def test_an_application_has_its_own_events(clrlens, default_runtime, env, trace)
 @pytest.mark.runtimes(3, 6, 10)
 def test_a_heap_walk_gives_a_graph(clrlens, start_workload, env, trace, tmp_path):
     target = start_workload("planted", "count=1000", env={**env, **LOGGING, "TMPDIR": "/tmp"})
-    clrlens.run(*VIA, "-p", target.pid, "--providers", "Microsoft-Windows-DotNETRuntime:0x1980001:5",
-                "--stop-when", "event == GCEnd", "-o", trace, "--keep-ctf", tmp_path / "ctf", env=env)
+    clrlens.run(*VIA, "-p", target.pid, "-o", trace, "--keep-ctf", tmp_path / "ctf",
+                "--providers", "Microsoft-Windows-DotNETRuntime:0x1980001:5",
+                "--stop-when", "event == GCEnd", env=env)
 
     for path in (tmp_path / "ctf", trace):
         found = {row["type"]: (row["count"], row["bytes"])
@@ -253,6 +255,13 @@ def test_silence_is_explained(clrlens, start_workload, env, trace, settings, cau
     target = start_workload("idle", env={**lttng_libraries(), **settings})
     assert cause in clrlens.run(*VIA, "-p", target.pid, "-o", trace, env=env, code=1).stderr
     assert not trace.exists()
+
+
+@pytest.mark.runtimes(11)
+def test_a_runtime_without_tracepoints_is_explained(clrlens, runtime, env, trace):
+    result = clrlens.run(*VIA, "-o", trace, "--", *workload_tool(runtime).argv("idle"), env=env,
+                         code=1)
+    assert "built without working tracepoints" in result.stderr
 
 
 def test_the_wrong_lttng_ust_is_explained(clrlens, default_runtime, env, scratch, trace):

@@ -5,8 +5,10 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "base/units.h"
 
 #define PROVIDER_LIBRARY "libcoreclrtraceptprovider.so"
+#define LARGEST_RUNTIME (64 * MB)
 #define NEWER_LIBRARY "liblttng-ust.so.1"
 
 #define SYSTEM_DIRECTORIES                                                                         \
@@ -67,6 +69,21 @@ static bool is_on(const struct buffer *environment, const char *setting, bool by
     return value ? strtoul(value, NULL, 16) != 0 : by_default;
 }
 
+/* The linker of .NET 11.0.0 dropped the section through which its tracepoints register. */
+static struct error *diagnose_runtime(const struct process *process, struct live_mapping *runtime)
+{
+    static const char section[] = "__tracepoints_ptrs";
+    CLEANUP(close_fd) int fd = runtime ? mapping_open(process, runtime) : -1;
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    CLEANUP(error_cleanup)
+    struct error *unread = read_file(descriptor_path(fd).text, LARGEST_RUNTIME, &bytes);
+
+    if (unread || memmem(buffer_string(&bytes), bytes.size, section, sizeof(section)))
+        return NULL;
+    return error_hint(error_new("its runtime was built without working tracepoints"),
+                      "Leave out --via lttng: EventPipe has the same events.");
+}
+
 static struct error *diagnose_libraries(const struct process *process,
                                         const struct buffer *environment)
 {
@@ -75,7 +92,7 @@ static struct error *diagnose_libraries(const struct process *process,
     TRY(mapping_list_read(&list, process->pid));
     bool has_library = find_mapping(&list, LTTNG_LIBRARY);
     if (has_library && lttng_provider_among(&list))
-        return NULL;
+        return diagnose_runtime(process, find_mapping(&list, "libcoreclr.so"));
     if (!is_on(environment, "LTTng", true))
         return error_hint(error_new("it was started with DOTNET_LTTng=0"),
                           "Start it again without that variable.");

@@ -6,7 +6,7 @@ enum {
     MAX_PAYLOAD_SIZE = 256 << 20
 };
 
-static void decode_compound(struct ctf_decoder *decoder, const struct ctf_field *field,
+static void decode_compound(struct ctf_decoder *restrict decoder, const struct ctf_field *field,
                             struct buffer *payload);
 
 static void fail(struct ctf_decoder *decoder)
@@ -53,16 +53,17 @@ static ALWAYS_INLINE void decode_number(struct ctf_decoder *decoder, const struc
     }
 }
 
-static void decode_string(struct ctf_decoder *decoder, const struct ctf_field *field,
-                          struct buffer *payload)
+static ALWAYS_INLINE void decode_string(struct ctf_decoder *decoder, const struct ctf_field *field,
+                                        struct buffer *payload)
 {
-    const char *text = (const char *)decoder->packet + decoder->at / 8;
-    size_t room = (decoder->end - decoder->at) / 8;
+    size_t start = (decoder->at + 7) / 8;
+    const char *text = (const char *)decoder->packet + start;
+    size_t room = MAX(decoder->end / 8, start) - start;
     size_t size = strnlen(text, room);
 
     if (size == room)
         return fail(decoder);
-    decoder->at += 8 * (size + 1);
+    decoder->at = 8 * (start + size + 1);
     if (payload && field->width == 2)
         utf16_from_utf8(payload, text);
     else if (payload)
@@ -74,6 +75,8 @@ static ALWAYS_INLINE void decode_field(struct ctf_decoder *decoder, const struct
 {
     if (LIKELY(field->kind <= CTF_REAL))
         decode_number(decoder, field, payload);
+    else if (field->kind == CTF_STRING)
+        decode_string(decoder, field, payload);
     else
         decode_compound(decoder, field, payload);
 }
@@ -133,14 +136,12 @@ static void decode_variant(struct ctf_decoder *decoder, const struct ctf_field *
     fail(decoder);
 }
 
-static void decode_compound(struct ctf_decoder *decoder, const struct ctf_field *field,
+static void decode_compound(struct ctf_decoder *restrict decoder, const struct ctf_field *field,
                             struct buffer *payload)
 {
     decoder->at = aligned(decoder->at, field);
     if (UNLIKELY(decoder->at > decoder->end))
         return fail(decoder);
-    if (field->kind == CTF_STRING)
-        return decode_string(decoder, field, payload);
     if (field->kind == CTF_ARRAY)
         return decode_array(decoder, field, payload);
     if (field->kind == CTF_VARIANT)

@@ -6,7 +6,6 @@
  */
 #include "formats/ctf/event_source.h"
 
-#include <errno.h>
 #include <float.h>
 #include <stdio.h>
 
@@ -29,14 +28,28 @@ void event_source_unpacker_deinit(struct event_source_unpacker *unpacker)
     buffer_deinit(&unpacker->payload);
 }
 
-static bool skip(const char **at, const char *literal)
+/* The pieces are so short that calling the C library would cost more than stepping through them. */
+static ALWAYS_INLINE bool skip(const char **at, const char *literal)
 {
     size_t size = strlen(literal);
 
-    if (strncmp(*at, literal, size) != 0)
-        return false;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < size; i++) {
+        if ((*at)[i] != literal[i])
+            return false;
+    }
     *at += size;
     return true;
+}
+
+static ALWAYS_INLINE size_t plain_span(const char *text)
+{
+    static const bool ends[UINT8_MAX + 1] = {['\0'] = true, ['\\'] = true, ['"'] = true};
+    size_t size = 0;
+
+    while (!ends[(uint8_t)text[size]])
+        size++;
+    return size;
 }
 
 static bool unescape(const char **at, struct buffer *payload)
@@ -56,7 +69,7 @@ static bool unescape(const char **at, struct buffer *payload)
 static bool read_string(const char **at, struct buffer *payload)
 {
     for (;;) {
-        size_t size = strcspn(*at, "\\\"");
+        size_t size = plain_span(*at);
         buffer_append(payload, *at, size);
         *at += size;
         if (skip(at, QUOTE))
@@ -73,65 +86,74 @@ static bool is_plain_real(const char *word, double real)
 {
     char written[32] = "";
 
+    if (!strpbrk(word, ".E"))
+        return false;
     for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG && strcmp(written, word) != 0; digits++)
         snprintf(written, sizeof(written), "%.*G", digits, real);
-    return strcmp(written, word) == 0 && strpbrk(word, ".E");
+    return strcmp(written, word) == 0;
 }
 
-static bool is_plain_integer(const char *word)
+/* False unless .NET would write an integer just so, and it has at most 64 bits. */
+static bool read_integer(const char *at, const char *end, uint64_t *integer, enum field_type *type)
 {
-    const char *digits = word + (*word == '-');
+    bool is_negative = skip(&at, "-");
+    uint64_t size = 0;
 
-    return *digits && !digits[strspn(digits, "0123456789")] &&
-           (*digits != '0' || strcmp(word, "0") == 0);
+    if (at >= end || (*at == '0' && (is_negative || at + 1 < end)))
+        return false;
+    for (; at < end; at++) {
+        if (*at < '0' || *at > '9' || __builtin_mul_overflow(size, 10, &size) ||
+            __builtin_add_overflow(size, *at - '0', &size))
+            return false;
+    }
+    *integer = is_negative ? -size : size;
+    *type = is_negative || size <= INT64_MAX ? FIELD_I64 : FIELD_U64;
+    return !is_negative || size - 1 <= INT64_MAX;
 }
 
-/* Turns the word at the payload's end, from `start` on, into the value that it spells. */
-static enum field_type convert_word(struct buffer *payload, size_t start)
+/* Appends the value that a word without quotes spells. */
+static enum field_type convert_word(const char *at, const char *end, struct buffer *payload)
 {
+    size_t start = payload->size;
+    enum field_type type;
+    uint64_t integer;
+
+    if (read_integer(at, end, &integer, &type)) {
+        buffer_u64(payload, integer);
+        return type;
+    }
+    buffer_append(payload, at, (size_t)(end - at));
     const char *word = buffer_string(payload) + start;
-    enum field_type type = FIELD_STRING8;
-    union {
-        uint64_t integer;
-        double real;
-    } value;
-
-    errno = 0;
-    if (is_plain_integer(word)) {
-        value.integer = *word == '-' ? (uint64_t)strtoll(word, NULL, 10) : strtoull(word, NULL, 10);
-        if (errno == 0)
-            type = *word != '-' && value.integer > INT64_MAX ? FIELD_U64 : FIELD_I64;
-    } else if (strcmp(word, "True") == 0 || strcmp(word, "False") == 0) {
-        value.integer = *word == 'T';
-        type = FIELD_BOOL8;
-    } else if (is_plain_real(word, value.real = strtod(word, NULL))) {
-        type = FIELD_F64;
-    }
-    if (type == FIELD_STRING8) {
-        buffer_u8(payload, 0);
-    } else {
+    if (strcmp(word, "True") == 0 || strcmp(word, "False") == 0) {
         payload->size = start;
-        buffer_append(payload, &value, type == FIELD_BOOL8 ? 1 : sizeof(value));
+        buffer_u8(payload, *at == 'T');
+        return FIELD_BOOL8;
     }
-    return type;
+    double real = strtod(word, NULL);
+    if (is_plain_real(word, real)) {
+        payload->size = start;
+        buffer_append(payload, &real, sizeof(real));
+        return FIELD_F64;
+    }
+    buffer_u8(payload, 0);
+    return FIELD_STRING8;
 }
 
 /* `last` is the closing brace. */
 static bool read_value(const char **at, const char *last, struct buffer *payload,
                        enum field_type *type)
 {
-    size_t start = payload->size;
-
     *type = FIELD_STRING8;
     if (skip(at, QUOTE))
         return read_string(at, payload);
-    const char *slash = strchr(*at, '\\');
-    const char *end = slash ? slash - strlen(", ") : last;
+    const char *slash = *at + plain_span(*at);
+    if (*slash == '"')
+        slash = strchrnul(slash, '\\');
+    const char *end = *slash ? slash - strlen(", ") : last;
     if (end < *at)
         return false;
-    buffer_append(payload, *at, (size_t)(end - *at));
+    *type = convert_word(*at, end, payload);
     *at = end;
-    *type = payload->failed ? *type : convert_word(payload, start);
     return true;
 }
 
@@ -156,7 +178,7 @@ static void sign_field(struct buffer *signature, enum field_type type, struct na
     buffer_u8(signature, 0);
 }
 
-static bool read_fields(struct event_source_unpacker *unpacker, const char *at)
+static bool read_fields(struct event_source_unpacker *unpacker, const char *at, const char *last)
 {
     static const struct name message = {MESSAGE_FIELD, sizeof(MESSAGE_FIELD) - 1};
     struct name names[MAX_FIELDS + 1];
@@ -164,11 +186,10 @@ static bool read_fields(struct event_source_unpacker *unpacker, const char *at)
 
     if (!*at)
         return true;
-    const char *last = at + strlen(at) - 1;
     if (*last != '}' || !skip(&at, "{" QUOTE))
         return false;
     for (size_t count = 0; count < ARRAY_SIZE(names); count++) {
-        struct name name = names[count] = (struct name){at, strcspn(at, "\\")};
+        struct name name = names[count] = (struct name){at, plain_span(at)};
         at += name.size;
         if (name.size == 0 || is_among(name, names, count) || !skip(&at, QUOTE ":") ||
             !read_value(&at, last, &unpacker->payload, &type))
@@ -212,20 +233,16 @@ struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct
                                   struct event *event)
 {
     struct buffer *signature = &unpacker->signature, *payload = &unpacker->payload;
-    struct cursor rest = event_payload(event);
+    const char *head = (const char *)event->payload, *end = head + event->size - 1;
+    const char *text = (const char *)memrchr(head, '\0', event->size - 1) + 1;
+    size_t head_size = (size_t)(text - head);
     uint32_t number;
-
-    cursor_u32(&rest);
-    cursor_string(&rest);
-    cursor_string(&rest);
-    size_t head_size = (size_t)(rest.at - event->payload);
-    const char *text = cursor_string(&rest);
 
     buffer_clear(payload);
     buffer_clear(signature);
     buffer_append(signature, event->payload, head_size);
     TRY(buffer_check(signature));
-    if (!read_fields(unpacker, text)) {
+    if (!read_fields(unpacker, text, end - 1)) {
         buffer_clear(payload);
         buffer_append(payload, text, strlen(text) + 1);
         signature->size = head_size;
