@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
-import { bytes, counted, date, duration } from "./data/format";
+import { bytes, counted, date, duration, visible } from "./data/format";
 import type { Heap } from "./heap/heap";
 import { Help } from "./parts/Help";
 import { useShortcuts } from "./parts/hooks";
@@ -26,7 +26,7 @@ function traceFacts({ facts, processes, recorded, axis }: Trace) {
 
 function heapFacts({ latest }: Heap) {
   return [
-    [latest.process, latest.pid].filter(Boolean).join(" "),
+    latest.process && visible(latest.pid ? `${latest.process} (${latest.pid})` : latest.process),
     `${bytes(latest.bytes)} in ${counted(latest.objects, "object")}`,
     latest.date && date(latest.date),
   ];

@@ -84,7 +84,7 @@ struct error *event_digest_subscribe(struct event_digest *digest)
     return dispatcher_subscribe(digest->trace->events, subscriptions, digest);
 }
 
-static bool is_of_application(const char *provider)
+bool is_of_application(const char *provider)
 {
     static const char *const others[] = {
         CLR_RUNTIME "*", "Microsoft-DotNETCore-*", OWN_PROVIDER "*", "Universal.*",
@@ -193,9 +193,10 @@ static void tell_sampled(const struct event_sample *sample, size_t kept, struct 
         thinned += stratum->kept.count < stratum->offered;
     if (thinned > 0)
         notify(observer, NOTICE_INFO,
-               "The table of events lists %s of %s: a random sample of the %zu bulkiest kind%s, "
-               "and every event of the other kinds. The timeline and the flame graphs count all.",
-               human_count(kept).text, human_count(sample->serial).text, thinned, plural(thinned));
+               "The table lists %s of the %s events: %zu bulky kind%s sampled at random, and the "
+               "others are whole. The timeline and the flame graphs count every event.",
+               human_count(kept).text, human_count(sample->serial).text, thinned,
+               thinned == 1 ? " is" : "s are");
 }
 
 struct error *event_digest_write(struct event_digest *digest, struct observer *observer,

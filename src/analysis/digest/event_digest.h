@@ -21,3 +21,6 @@ void event_digest_deinit(struct event_digest *digest);
 /* The tables `kinds` and `events`, and the tree `event_stacks`. It tells what it omits. */
 MUST_USE struct error *event_digest_write(struct event_digest *digest, struct observer *observer,
                                           struct table *table);
+
+/* Whether a provider is neither the runtime's, nor the system's, nor a tracing tool's. */
+bool is_of_application(const char *provider);

@@ -1,5 +1,7 @@
 #include "analysis/digest/span_digest.h"
 
+#include "analysis/digest/event_digest.h"
+
 enum {
     MAX_ACTIVITIES = 20000,
     MAX_COLLECTIONS = 20000
@@ -39,7 +41,7 @@ static struct error *on_activity(void *context, const struct span *span)
     struct span_digest *digest = context;
     struct kept_span kept = {{span->start, span->end}};
 
-    if (span->end <= span->start)
+    if (span->end <= span->start || !is_of_application(span->category))
         return NULL;
     digest->activity_count++;
     if (digest->longest.count == 2 * (size_t)MAX_ACTIVITIES)

@@ -27,6 +27,7 @@ struct trace_digest {
     struct event_digest events;
     struct span_digest spans;
     bool has_heap_walk;
+    uint32_t walked_pid;
     size_t gauge_count;
     struct gauge gauges[];
 };
@@ -43,8 +44,13 @@ static struct error *on_sample(void *context, const struct sample *sample)
 static struct error *on_objects(void *context, const struct event *event,
                                 const struct value *fields)
 {
-    (void)event, (void)fields;
-    ((struct trace_digest *)context)->has_heap_walk = true;
+    struct trace_digest *digest = context;
+
+    (void)fields;
+    if (digest->trace->is_picked) {
+        digest->has_heap_walk = true;
+        digest->walked_pid = catalog_pid(digest->trace->catalog, event->process);
+    }
     return NULL;
 }
 
@@ -92,8 +98,9 @@ void trace_digest_destroy(struct trace_digest *digest)
     free(digest);
 }
 
-bool trace_digest_has_heap_walk(const struct trace_digest *digest)
+bool trace_digest_has_heap_walk(const struct trace_digest *digest, uint32_t *pid)
 {
+    *pid = digest->walked_pid;
     return digest->has_heap_walk;
 }
 

@@ -21,4 +21,5 @@ static inline void trace_digest_cleanup(struct trace_digest **digest)
 MUST_USE struct error *trace_digest_write(struct trace_digest *digest, const char *name,
                                           struct observer *observer, struct table *table);
 
-bool trace_digest_has_heap_walk(const struct trace_digest *digest);
+/* Whether the filters picked any of a heap walk, and of which process the last was. */
+bool trace_digest_has_heap_walk(const struct trace_digest *digest, uint32_t *pid);

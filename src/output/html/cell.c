@@ -72,25 +72,10 @@ static void append_value(struct buffer *out, const struct value *value, bool is_
         json_value(out, value);
 }
 
-static void append_stack(struct buffer *out, const struct value *stack)
-{
-    buffer_putc(out, '[');
-    for (uint32_t i = 0; i < stack->count; i++) {
-        const struct value *frame = &stack->items[i];
-        struct value parts[] = {*frame, value_text(frame->name), value_uint(frame->uint)};
-        struct value with_line = value_list(parts, ARRAY_SIZE(parts));
-        buffer_puts(out, i > 0 ? "," : "");
-        json_value(out, frame->uint > 0 ? &with_line : frame);
-    }
-    buffer_putc(out, ']');
-}
-
 void page_cell(struct buffer *out, enum column_kind kind, const struct value *value)
 {
     if (kind == COLUMN_ADDRESS && value_is_number(value))
         append_value(out, &(struct value){VALUE_HEX, .uint = value->uint}, false);
-    else if (kind == COLUMN_STACK && value->kind == VALUE_LIST)
-        append_stack(out, value);
     else
         append_value(out, value, false);
 }

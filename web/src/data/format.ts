@@ -78,3 +78,9 @@ export const cell = (kind: ColumnKind, value: Value) =>
   (typeof value === "number" ? formats[kind]?.(value) : undefined) ?? plain(value);
 
 export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A message of the command line, whose first line is a clause, as prose. A file keeps its name. */
+export const sentences = (message: string) =>
+  visible(message)
+    .replace(/^[a-z]+ /, capitalised)
+    .replace(/([^.\n])$/gm, "$1.");

@@ -14,6 +14,7 @@ export const shortType = (name: string) =>
 /** "Catalog.Similarity", with the method that a lambda or a state machine is in. */
 export function shortMethod(name: string) {
   if (name.includes("!")) return name.slice(name.indexOf("!") + 1);
+  if (/^0x|\+0x/.test(name)) return name;
   const bare = name.replace(/\.<>c\w*/g, "").replace(/(\w)<.*>(?=\.)/, "$1");
   const parts = bare.split(/\.(?![^<]*>|c?ctor$)/);
   return parts.slice(/^<.*>d__/.test(parts.at(-2) ?? "") ? -3 : -2).join(".");

@@ -11,6 +11,7 @@ export interface Frame {
   module?: string;
   file?: string;
   line?: number;
+  isType?: boolean;
 }
 
 export interface Tree {
@@ -61,26 +62,32 @@ export function weightUnder(tree: Tree, self: Weights, isMatch: boolean[]) {
   return sum;
 }
 
-/** The tree with only the first of each run of .NET's own frames, and where each node went. */
-export function foldLibraries(tree: Tree) {
+/**
+ * The tree with only the first of each run of frames in one library, and where each node went.
+ * Frames that are `isKept` stay. The nodes that took others in are `swollen`.
+ */
+export function foldLibraries(tree: Tree, isKept?: boolean[]) {
   const folded: Tree = { frames: tree.frames, parent: [ROOT], frame: [0] };
   const places = new Uint32Array(tree.parent.length);
+  const swollen = new Set<number>();
   const known = new Map<number, number>();
-  const isLibrary = (node: number) =>
-    node !== ROOT && tree.frames[tree.frame[node]].kind === "library";
+  const libraries = tree.frames.map(({ kind, module }) =>
+    kind === "managed" || kind === "label" ? undefined : `${kind} ${module ?? ""}`,
+  );
 
   for (let node = ROOT + 1; node < places.length; node++) {
-    const parent = places[tree.parent[node]];
-    const key = parent * tree.frames.length + tree.frame[node];
-    if (isLibrary(node) && isLibrary(tree.parent[node])) {
-      places[node] = parent;
+    const [caller, frame] = [tree.parent[node], tree.frame[node]];
+    const isInRun = caller !== ROOT && libraries[frame] === libraries[tree.frame[caller]];
+    if (isInRun && libraries[frame] && !isKept?.[frame]) {
+      swollen.add((places[node] = places[caller]));
       continue;
     }
+    const key = places[caller] * tree.frames.length + frame;
     if (!known.has(key)) {
-      known.set(key, folded.parent.push(parent) - 1);
-      folded.frame.push(tree.frame[node]);
+      known.set(key, folded.parent.push(places[caller]) - 1);
+      folded.frame.push(frame);
     }
     places[node] = known.get(key) ?? ROOT;
   }
-  return { tree: folded, places };
+  return { tree: folded, places, swollen };
 }

@@ -1,18 +1,23 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { type Box, topDown } from "../data/flame";
-import { bytes, counted, share } from "../data/format";
-import { isOfLibrary } from "../data/names";
+import { bytes, count, counted, share } from "../data/format";
+import { isOfLibrary, shortType } from "../data/names";
 import { readTree, ROOT, totalsOf } from "../data/tree";
+import { TypeName } from "../parts/chains";
 import { Search } from "../parts/controls";
 import { FlameGraph } from "../parts/FlameGraph";
 import { useFrameSearch } from "../parts/frameSearch";
+import { type Column, Grid } from "../parts/Grid";
 import { Note } from "../parts/Notes";
+import { numberColumn } from "./columns";
 
 /** Every frame of this tree is a label. They get the colours of the code that they come from. */
 function readRetention() {
   const tree = readTree("retention");
-  for (const frame of tree.frames)
-    if (!frame.name.startsWith("(")) frame.kind = isOfLibrary(frame.name) ? "library" : "managed";
+  for (const frame of tree.frames) {
+    frame.isType = !frame.name.startsWith("(");
+    if (frame.isType) frame.kind = isOfLibrary(frame.name) ? "library" : "managed";
+  }
   tree.parent.forEach((parent, node) => {
     if (parent === ROOT && node !== ROOT) tree.frames[tree.frame[node]].kind = "label";
   });
@@ -25,11 +30,22 @@ export function Dominators() {
   const amount = (weight: number) => `${bytes(weight)} · ${share(weight, root.weight)}`;
   const describe = (box: Box) =>
     `${amount(box.weight)} · ${counted(objects[box.node ?? ROOT], "object")}`;
+  const [chosen, setChosen] = useState<Box>();
+  const nameOf = (box: Box) => tree.frames[box.frame].name;
+  const columns = (focus: Box): Column<Box>[] => [
+    {
+      title: focus.parent ? `Under ${shortType(nameOf(focus))}` : "Root",
+      key: nameOf,
+      show: (box) => <TypeName name={nameOf(box)} />,
+    },
+    numberColumn("Objects", (box) => objects[box.node ?? ROOT], count),
+    numberColumn("Retained", (box) => box.weight, bytes, focus.weight),
+  ];
   const isFolded = tree.frames.some(({ name }) => name === "(smaller)" || name === "(deeper)");
 
   if (root.weight === 0) return <p class="empty">The heap is empty.</p>;
   return (
-    <div class="pane">
+    <div class="pane dominators">
       <div class="toolbar">
         <Search label="Search types" value={search.text} onChange={search.setText} />
         <p role="status">
@@ -47,6 +63,19 @@ export function Dominators() {
         rootName="Whole heap"
         frames={tree.frames}
         isMatch={search.isMatch}
+        rowHeight={28}
+        suffix={(box) => ` · ${bytes(box.weight)}`}
+        below={(focus, zoomTo) => (
+          <Grid
+            label="Retained by the zoomed box"
+            columns={columns(focus)}
+            rows={focus.children().length > 0 ? focus.children() : [focus]}
+            order={{ title: "Retained", isDescending: true }}
+            chosen={chosen}
+            onChoose={setChosen}
+            onOpen={zoomTo}
+          />
+        )}
         describe={describe}
         legend={{ label: "Root", managed: "Application type", library: ".NET type" }}
       />

@@ -5,7 +5,7 @@ import { Path, TypeName } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
 import type { Heap } from "./heap";
 import { RootPaths } from "./RootPaths";
-import { numberColumn, typeColumn, useTypeSearch } from "./Types";
+import { numberColumn, typeColumn, useTypeSearch } from "./columns";
 
 interface Change {
   type: string;

@@ -2,15 +2,19 @@ import { useMemo, useState } from "preact/hooks";
 import { bytes, count } from "../data/format";
 import { shortMethod } from "../data/names";
 import { rowsOf, table } from "../data/tables";
-import { type FrameCell, frameOfCell, Path, Stack } from "../parts/chains";
+import { frameOfCell, Path, Stack } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
 import { Note } from "../parts/Notes";
-import { numberColumn, typeColumn, useTypeSearch } from "./Types";
+import { readMetrics } from "../trace/metrics";
+import type { Finding } from "../trace/Reports";
+import { numberColumn, typeColumn, useTypeSearch } from "./columns";
 
 interface Leak {
   type: string;
   live_bytes: number;
-  stack: FrameCell[];
+  count: number | null;
+  samples: number;
+  stack: string[];
   path: string[] | null;
 }
 
@@ -26,12 +30,16 @@ export function Leaks() {
   const leaks = useMemo(() => rowsOf<Leak>("leaks"), []);
   const { rows, box } = useTypeSearch(leaks);
   const [chosen, setChosen] = useState(leaks.at(0));
+  const finding = rowsOf<Finding>("findings").find(({ report }) => report === "leaks");
+  const live = readMetrics().find(({ name }) => name === "live");
   const { total } = table("leaks");
   const whole = leaks.reduce((sum, leak) => sum + leak.live_bytes, 0);
   const columns: Column<Leak>[] = [
     typeColumn,
     { title: "Allocated in", key: culprit },
     { title: "Held by", key: (leak) => leak.path?.at(0) ?? "" },
+    numberColumn("Samples", (leak) => leak.samples, count),
+    numberColumn("Objects", (leak) => leak.count ?? 0, count),
     numberColumn("Still alive", (leak) => leak.live_bytes, bytes, whole),
   ];
 
@@ -40,11 +48,9 @@ export function Leaks() {
     <div class="pane leaks">
       <div class="toolbar">
         {box}
-        <p role="status">
-          About <b>{bytes(whole)}</b> allocated during the recording was still alive at its end, as
-          estimated from samples.
-        </p>
+        <p role="status">{finding?.summary}</p>
       </div>
+      {live?.caveat && <Note text={live.caveat} />}
       {total > leaks.length && (
         <Note text={`The page has the largest ${count(leaks.length)} of ${count(total)} rows.`} />
       )}

@@ -1,10 +1,11 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Box, follow, NO_FRAME, pathTo } from "../data/flame";
 import type { Frame, FrameKind } from "../data/tree";
-import { drawFlame } from "./drawFlame";
+import { drawFlame, type Look } from "./drawFlame";
 import { actOnKey, useWidth } from "./hooks";
 
-interface Props {
+interface Props extends Omit<Look, "frameOf"> {
   label: string;
   root: Box;
   rootName: string;
@@ -13,6 +14,8 @@ interface Props {
   isMatch?: boolean[];
   describe: (box: Box) => string;
   legend: Partial<Record<FrameKind, string>>;
+  /** What to show below the graph, of the box that it is zoomed to. */
+  below?: (focus: Box, zoomTo: (box: Box) => void) => ComponentChildren;
 }
 
 function sibling(box: Box, by: number) {
@@ -20,19 +23,21 @@ function sibling(box: Box, by: number) {
   return siblings[siblings.indexOf(box) + by];
 }
 
-export function FlameGraph({ label, root, rootName, frames, isMatch, describe, legend }: Props) {
+export function FlameGraph(props: Props) {
+  const { label, root, rootName, frames, isMatch, describe, legend } = props;
   const canvas = useRef<HTMLDivElement>(null);
   const width = useWidth(canvas);
-  const [zoom, setZoom] = useState({ frames, path: [] as number[] });
+  const [zoom, setZoom] = useState<number[]>([]);
   const [elements, setElements] = useState(new Map<Box, Element>());
   const [pointed, setPointed] = useState<Box>();
-  const focus = follow(root, zoom.frames === frames ? zoom.path : []);
+  const focus = follow(root, zoom);
   const current = pointed && elements.has(pointed) ? pointed : focus;
   const frameOf = (box: Box): Frame =>
     box.frame === NO_FRAME ? { name: rootName, kind: "root" } : frames[box.frame];
 
   useLayoutEffect(() => {
-    if (canvas.current && width > 0) setElements(drawFlame(canvas.current, focus, width, frameOf));
+    if (canvas.current && width > 0)
+      setElements(drawFlame(canvas.current, focus, width, { ...props, frameOf }));
   }, [focus, width]);
   useLayoutEffect(() => {
     for (const [box, element] of elements)
@@ -44,7 +49,9 @@ export function FlameGraph({ label, root, rootName, frames, isMatch, describe, l
     return () => element?.classList.remove("pointed");
   }, [elements, pointed]);
 
-  const zoomTo = (box?: Box) => box && setZoom({ frames, path: pathTo(box) });
+  const zoomTo = (box?: Box) => {
+    if (box) setZoom(pathTo(box));
+  };
   const boxAt = ({ target }: MouseEvent) =>
     [...elements].find(([, element]) => element === (target as Element).closest("g"))?.[0];
   const moveTo = (box?: Box) => {
@@ -57,8 +64,8 @@ export function FlameGraph({ label, root, rootName, frames, isMatch, describe, l
     ArrowDown: () => moveTo(current.children().find((child) => elements.has(child))),
     ArrowLeft: () => moveTo(sibling(current, -1)),
     ArrowRight: () => moveTo(sibling(current, 1)),
-    Enter: () => void zoomTo(current),
-    Escape: () => void zoomTo(root),
+    Enter: () => zoomTo(current),
+    Escape: () => zoomTo(root),
   };
   const kinds = new Set([...elements.keys()].map((box) => frameOf(box).kind));
 
@@ -67,6 +74,7 @@ export function FlameGraph({ label, root, rootName, frames, isMatch, describe, l
       <div
         ref={canvas}
         class={isMatch ? "flame searching" : "flame"}
+        style={{ "--row": `${props.rowHeight}px` }}
         role="application"
         aria-label={label}
         tabIndex={0}
@@ -75,6 +83,7 @@ export function FlameGraph({ label, root, rootName, frames, isMatch, describe, l
         onMouseLeave={() => setPointed(undefined)}
         onKeyDown={(event) => actOnKey(event, keys)}
       />
+      {props.below?.(focus, zoomTo)}
       <footer>
         <p class="pointed" role="status">
           <b>{describe(current)}</b>

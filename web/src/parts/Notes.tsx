@@ -1,4 +1,4 @@
-import { visible } from "../data/format";
+import { sentences } from "../data/format";
 import { rowsOf } from "../data/tables";
 import { Icon } from "./Icon";
 
@@ -6,7 +6,7 @@ export function Note({ text, isWarning }: { text: string; isWarning?: boolean })
   return (
     <p class={isWarning ? "note warning" : "note"}>
       <Icon name={isWarning ? "warning" : "note"} />
-      <span>{visible(text)}</span>
+      <span>{text}</span>
     </p>
   );
 }
@@ -18,7 +18,7 @@ export function Notes() {
   return (
     <aside class="notes" aria-label="Limits of this page">
       {notes.map((note) => (
-        <Note key={note.text} text={note.text} isWarning={note.is_warning} />
+        <Note key={note.text} text={sentences(note.text)} isWarning={note.is_warning} />
       ))}
     </aside>
   );

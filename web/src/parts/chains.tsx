@@ -23,13 +23,16 @@ export function Path({ steps }: { steps: string[] }) {
   );
 }
 
-/** A frame in a table's cell: its name, perhaps with a file and a line. */
-export type FrameCell = string | [name: string, file: string, line: number];
-
-export function frameOfCell(cell: FrameCell): Frame {
-  const [name, file, line] = typeof cell === "string" ? [cell] : cell;
-  const kind = /^[[(]/.test(name) ? "label" : name.includes("!") ? "native" : "managed";
-  return { name: visible(name), kind: isOfLibrary(name) ? "library" : kind, file, line };
+/** A frame in a report's table, such as "Shop.Cache.Add in /src/Cache.cs:12". */
+export function frameOfCell(cell: string): Frame {
+  const [, name = cell, file, line] = /^(.*?) in (?:.*[/\\])?(.*):(\d+)$/.exec(cell) ?? [];
+  const kind = /^[[(]/.test(name) ? "label" : /!|\+0x/.test(name) ? "native" : "managed";
+  return {
+    name: visible(name),
+    kind: isOfLibrary(name) ? "library" : kind,
+    file,
+    line: Number(line),
+  };
 }
 
 export function Stack({ frames }: { frames: Frame[] }) {

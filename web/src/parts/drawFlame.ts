@@ -5,7 +5,6 @@ import type { Box } from "../data/flame";
 import { shortMethod, shortType } from "../data/names";
 import type { Frame } from "../data/tree";
 
-const ROW_HEIGHT = 20;
 const LETTER_WIDTH = 6.4;
 const MAX_BOXES = 2500;
 
@@ -17,11 +16,16 @@ interface Drawn {
   fade?: boolean;
 }
 
-function label({ name, kind }: Frame, pixels: number) {
-  if (name.length * LETTER_WIDTH < pixels - 10) return name;
-  return ["native", "kernel", "unnamed"].includes(kind) || /^[^(]*\.\w.*[^\]>]$/.test(name)
-    ? shortMethod(name)
-    : shortType(name);
+/** How boxes are named, and how high they are. */
+export interface Look {
+  rowHeight: number;
+  frameOf: (box: Box) => Frame;
+  suffix: (box: Box) => string;
+}
+
+function label({ name, kind, isType }: Frame, suffix: string, pixels: number) {
+  if ((name + suffix).length * LETTER_WIDTH < pixels - 10) return name + suffix;
+  return (isType || kind === "label" ? shortType(name) : shortMethod(name)) + suffix;
 }
 
 /** The least weight that is drawn: that of a pixel or so, or more where there would be too many. */
@@ -39,11 +43,11 @@ export function drawFlame(
   parent: HTMLElement,
   focus: Box,
   width: number,
-  frameOf: (box: Box) => Frame,
+  { rowHeight, frameOf, suffix }: Look,
 ) {
   const least = leastWeight(focus, width);
   const drawn = (box: Box, value: number, children: Drawn[]): Drawn => ({
-    name: label(frameOf(box), (width * value) / focus.weight),
+    name: label(frameOf(box), suffix(box), (width * value) / focus.weight),
     value,
     children,
     box,
@@ -58,7 +62,7 @@ export function drawFlame(
 
   const chart = flamegraph<Drawn>()
     .width(width)
-    .cellHeight(ROW_HEIGHT)
+    .cellHeight(rowHeight)
     .inverted(true)
     .transitionDuration(0)
     .setColorMapper(({ data }) => `var(--${frameOf(data.box).kind})`)

@@ -1,7 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { inverted, topDown } from "../data/flame";
 import { share } from "../data/format";
-import { foldLibraries } from "../data/tree";
+import { foldLibraries, ROOT } from "../data/tree";
 import { Check, Search } from "../parts/controls";
 import { FlameGraph } from "../parts/FlameGraph";
 import { useFrameSearch } from "../parts/frameSearch";
@@ -26,21 +26,26 @@ interface Props {
 
 export function Profile({ trace, metric, scope }: Props) {
   const [isInverted, setInverted] = useState(false);
-  const [isFolded, setFolded] = useState(false);
-  const folded = useMemo(() => (isFolded ? foldLibraries(trace.stacks) : undefined), [isFolded]);
-  const tree = folded?.tree ?? trace.stacks;
+  const [isFolded, setFolded] = useState(true);
+  const { stacks } = trace;
 
   const self = useMemo(() => {
-    const weights = new Float64Array(tree.parent.length);
+    const weights = new Float64Array(stacks.parent.length);
     for (const track of tracksOf(scope.owner ?? trace.everything, metric.name))
-      weights[folded?.places[track.stack] ?? track.stack] += trace.tracks.weight(
-        track,
-        scope.range,
-      );
+      weights[track.stack] += trace.tracks.weight(track, scope.range);
     return weights;
-  }, [tree, metric, scope]);
-  const root = useMemo(() => (isInverted ? inverted : topDown)(tree, self), [self, isInverted]);
-  const search = useFrameSearch(tree, self);
+  }, [metric, scope]);
+  const search = useFrameSearch(stacks, self);
+  const folded = useMemo(
+    () => (isFolded && !isInverted ? foldLibraries(stacks, search.isMatch) : undefined),
+    [isFolded, isInverted, search.isMatch],
+  );
+  const root = useMemo(() => {
+    if (!folded) return (isInverted ? inverted : topDown)(stacks, self);
+    const weights = new Float64Array(folded.tree.parent.length);
+    self.forEach((weight, node) => (weights[folded.places[node]] += weight));
+    return topDown(folded.tree, weights);
+  }, [self, folded, isInverted]);
   const amount = (weight: number) => `${metric.format(weight)} · ${share(weight, root.weight)}`;
 
   return (
@@ -48,20 +53,25 @@ export function Profile({ trace, metric, scope }: Props) {
       <div class="toolbar">
         <Search label="Search frames" value={search.text} onChange={search.setText} />
         <Check label="Invert" value={isInverted} onChange={setInverted} />
-        <Check label="Fold .NET's frames" value={isFolded} onChange={setFolded} />
+        {!isInverted && <Check label="Fold libraries" value={isFolded} onChange={setFolded} />}
         <p role="status" class="total" data-total={root.weight}>
-          {search.weight !== undefined && `Matches: ${amount(search.weight)} of `}
-          <b>{metric.format(root.weight)}</b> in all
+          {search.weight === 0 && "No match in "}
+          {!!search.weight && `Matches have ${amount(search.weight)} of `}
+          <b>{metric.format(root.weight)}</b>
+          {search.weight === undefined && " in all"}
         </p>
       </div>
       {metric.fault && <Note text={metric.fault} isWarning />}
       {metric.caveat && <Note text={metric.caveat} />}
       {root.weight > 0 ? (
         <FlameGraph
+          key={`${metric.name} ${String(isInverted)}`}
           label={`Flame graph: ${metric.title}`}
           root={root}
           rootName={scope.owner?.title ?? "All threads"}
-          frames={tree.frames}
+          frames={stacks.frames}
+          rowHeight={20}
+          suffix={(box) => (folded?.swollen.has(box.node ?? ROOT) ? " ⋯" : "")}
           isMatch={search.isMatch}
           describe={(box) => amount(box.weight)}
           legend={legend}

@@ -1,11 +1,11 @@
 import { useMemo, useState } from "preact/hooks";
 import { capitalised, cell, count, plain, visible } from "../data/format";
 import { rowsOf, type Table, table, type Value } from "../data/tables";
-import { type FrameCell, frameOfCell, Stack } from "../parts/chains";
+import { frameOfCell, Stack } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
 import { Note } from "../parts/Notes";
 
-interface Finding {
+export interface Finding {
   report: string;
   summary: string;
   concern: string;
@@ -27,7 +27,12 @@ function columnsOfReport({ columns }: Table) {
   return columns
     .filter(({ hidden, kind }) => !hidden && kind !== "stack" && kind !== "path")
     .map(({ name, kind, cells }): Column<Row> => {
-      const title = capitalised(name.replace(/_(ms|bytes)$/, "").replaceAll("_", " "));
+      const title = capitalised(
+        name
+          .replace(/_(ms|bytes)$/, "")
+          .replace("_percent", " %")
+          .replaceAll("_", " "),
+      );
       const longest = Math.max(title.length + 2, ...cells.map((value) => cell(kind, value).length));
       const isNumber = kind !== "text";
       return {
@@ -46,7 +51,7 @@ function Report({ name }: { name: string }) {
   const columns = useMemo(() => columnsOfReport(source), [source]);
   const [chosen, setChosen] = useState(rows.at(0));
   const stackColumn = source.columns.find((column) => column.kind === "stack");
-  const stack = stackColumn && (chosen?.[stackColumn.name] as FrameCell[] | null | undefined);
+  const stack = stackColumn && (chosen?.[stackColumn.name] as string[] | null | undefined);
 
   return (
     <div class="pane">
@@ -68,7 +73,10 @@ function Report({ name }: { name: string }) {
 
 /** What `clrlens report` finds in the whole trace. */
 export function Reports() {
-  const findings = useMemo(() => rowsOf<Finding>("findings"), []);
+  const findings = useMemo(
+    () => rowsOf<Finding>("findings").filter((it) => it.report !== "leaks"),
+    [],
+  );
   const [current, setCurrent] = useState(
     (findings.find((it) => it.concern) ?? findings.at(0))?.report,
   );
@@ -81,7 +89,7 @@ export function Reports() {
           <button key={report} aria-pressed={report === current} onClick={() => setCurrent(report)}>
             <b>{titleOf(report)}</b>
             <span>{visible(summary)}</span>
-            {concern && <Note text={concern} isWarning />}
+            {concern && <Note text={visible(concern)} isWarning />}
           </button>
         ))}
       </nav>

@@ -14,7 +14,7 @@ const bands = [
   { series: "alloc", colour: "alloc", top: 7, height: 4 },
   { series: "cpu", colour: "cpu", top: 4, height: 10, full: 1 },
   { series: "contention", colour: "lock", top: 4, height: 10, full: 1 },
-  { series: "paused", colour: "gc", top: 4, height: 10 },
+  { series: "paused", colour: "gc", top: 0, height: 3 },
   { series: "exceptions", colour: "throw", top: 0, height: 3 },
   { series: "application", colour: "app", top: 15, height: 3 },
 ];

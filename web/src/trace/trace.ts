@@ -79,6 +79,11 @@ const newOwner = (title: string): Owner => ({
   activities: [],
 });
 
+function threadTitle(tid: number | null, name: string | null) {
+  if (!tid) return tid === null ? "Later threads" : "Unknown thread";
+  return name ? `${name} (${tid})` : `Thread ${tid}`;
+}
+
 function readOwners() {
   const processes = rowsOf<{ pid: number; name: string | null }>("processes").map(
     ({ pid, name }): Process => ({
@@ -89,7 +94,7 @@ function readOwners() {
   );
   const threads = rowsOf<{ process: number; tid: number | null; name: string | null }>("lanes").map(
     ({ process, tid, name }): Thread => ({
-      ...newOwner(tid === null ? "Later threads" : name ? `${name} (${tid})` : `Thread ${tid}`),
+      ...newOwner(threadTitle(tid, name)),
       tid,
       process: processes[process],
     }),
