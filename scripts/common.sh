@@ -101,6 +101,20 @@ Put its 'dotnet' on PATH (https://dotnet.microsoft.com/download), or install mic
 which this script fetches the SDK itself. Then run it again."
 }
 
+# Installs Node, and what web/package-lock.json lists. Fails without Node 18 or later.
+need_web() {
+    have npm || need_packages npm
+    have npm && (($(node --print 'parseInt(process.versions.node)') >= 18)) || return
+    [[ web/node_modules/.package-lock.json -nt web/package-lock.json ]] ||
+        npm ci --prefix web --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+}
+
+# What is still missing afterwards skips the viewer's tests, and in CI fails them.
+need_browser() {
+    have "${CLRLENS_CHROMIUM:-chromium}" || need_packages browser
+    need_web || say "The viewer's tests need Node 18 or later, and the packages of web/."
+}
+
 # configure_checked FOLDER: a build with the unit tests, sanitisers and warnings as errors.
 configure_checked() {
     cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=Debug \

@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from harness.browser import Browser  # noqa: E402
 from harness.paths import CORPUS  # noqa: E402
 from harness.runtimes import USUAL_MAJORS, VERSIONS  # noqa: E402
 
@@ -128,3 +129,16 @@ def dotnet_trace():
 @pytest.fixture(scope="session")
 def dotnet_counters():
     return harness.get_peer("dotnet-counters")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    """Fails the test on any console message, error, dialog or request."""
+    yield chromium
+    assert chromium.faults() == []

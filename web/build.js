@@ -32,7 +32,7 @@ const { outputFiles } = await build({
   minify: true,
   lineLimit: 200,
   format: "esm",
-  target: ["chrome111", "firefox115", "safari16.4"],
+  target: ["chrome111", "firefox121", "safari16.4"],
   legalComments: "none",
 });
 // main.css, which d3-flame-graph brings, is left out: styles/flame.css takes its place.

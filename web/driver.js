@@ -12,6 +12,7 @@ const driver = {
   async open(url, options) {
     await page?.context().close();
     page = await browser.newPage(options);
+    page.setDefaultTimeout(60_000);
     page.on("console", (message) => faults.push(`console: ${message.text()}`));
     page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
     page.on("dialog", (dialog) => (faults.push(`dialog: ${dialog.message()}`), dialog.dismiss()));

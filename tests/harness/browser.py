@@ -1,15 +1,20 @@
 """Headless Chromium, worked through Playwright by web/driver.js."""
 
+import base64
 import json
 import os
+import re
 import shutil
 import subprocess
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .cache import Unavailable
+from .commands import Argument, Row
 from .paths import ROOT
+from .tools import CLRLENS
 
 WEB = ROOT / "web"
 
@@ -73,3 +78,39 @@ class Browser:
         self.mouse.down()
         self.mouse.move(box["x"] + end * box["width"], box["y"] + 40)
         self.mouse.up()
+
+    def select_seconds(self, start: float, end: float) -> tuple[str, str]:
+        """Types a range. Gives the one that the page makes of it, as --from and --to take it."""
+        fields = [self(f".bound input >> nth={index}") for index in (0, 1)]
+        for field, seconds in zip(fields, (start, end)):
+            field.fill(str(seconds))
+            field.press("Enter")
+        self.wait_for(".chip:has-text('selected')")
+        return fields[0].inputValue(), fields[1].inputValue()
+
+    def wait_for(self, selector: str) -> None:
+        self(f"{selector} >> visible=true >> nth=0").waitFor()
+
+    def flame_total(self) -> int:
+        return int(self("[data-total]").getAttribute("data-total"))
+
+    def rows(self) -> list[list[str]]:
+        """The rows that the table in sight has drawn."""
+        self.wait_for(".grid .row")
+        return [text.split("\n") for text in self(".grid .row").allInnerTexts()]
+
+
+def page_tables(path: Path) -> dict[str, list[Row]]:
+    """The data of a page, without a browser."""
+    tables = {}
+    for name, text in re.findall(r'data-table="(\w+)">([^<]*)<', path.read_text()):
+        columns = json.loads(zlib.decompress(base64.b64decode(text)))["columns"]
+        names = [column["name"] for column in columns]
+        tables[name] = [dict(zip(names, row)) for row in zip(*(each["cells"] for each in columns))]
+    return tables
+
+
+def exported_total(trace: Path, metric: str, *filters: Argument) -> int:
+    """What a flame graph of the metric should weigh."""
+    folded = CLRLENS.run("export", trace, "--to=folded", "--metric", metric, "-o", "-", *filters)
+    return sum(int(line.rpartition(" ")[2]) for line in folded.stdout.splitlines())

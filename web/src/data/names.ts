@@ -11,11 +11,22 @@ export const shortType = (name: string) =>
     .filter((_, index) => index % 2 === 0)
     .join("");
 
+/** Puts "<…>" for type arguments, which in the frames of async methods run over several lines. */
+export function withoutArguments(name: string) {
+  let [kept, depth] = ["", 0];
+  for (const character of name) {
+    if (depth === 0) kept += character;
+    if (character === "<" && (depth > 0 || /\w<$/.test(kept.slice(-2)))) depth++;
+    else if (character === ">" && depth > 0 && --depth === 0) kept += "…>";
+  }
+  return depth === 0 ? kept : name;
+}
+
 /** "Catalog.Similarity", with the method that a lambda or a state machine is in. */
 export function shortMethod(name: string) {
   if (name.includes("!")) return name.slice(name.indexOf("!") + 1);
   if (/^0x|\+0x/.test(name)) return name;
-  const bare = name.replace(/\.<>c\w*/g, "").replace(/(\w)<.*>(?=\.)/, "$1");
+  const bare = withoutArguments(name).replace(/\.<>c\w*|<…>/g, "");
   const parts = bare.split(/\.(?![^<]*>|c?ctor$)/);
   return parts.slice(/^<.*>d__/.test(parts.at(-2) ?? "") ? -3 : -2).join(".");
 }

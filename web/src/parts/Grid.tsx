@@ -94,7 +94,9 @@ export function Grid<Row>(props: Props<Row>) {
     PageUp: move(at - PAGE),
     Home: move(0),
     End: move(rows.length),
-    Enter: () => void (at >= 0 && onOpen?.(rows[at])),
+    Enter: () => {
+      if (at >= 0) onOpen?.(rows[at]);
+    },
   };
   const tracks = columns.map(({ width, stretch = 1 }) =>
     width ? `${width}px` : `minmax(120px, ${stretch}fr)`,

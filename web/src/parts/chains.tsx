@@ -1,6 +1,6 @@
 /** Names, and the two chains of them: a path from a root, and a stack. */
 import { visible } from "../data/format";
-import { isOfLibrary, splitQualifiers } from "../data/names";
+import { isOfLibrary, splitQualifiers, withoutArguments } from "../data/names";
 import type { Frame } from "../data/tree";
 
 /** A type's full name, in which the namespaces recede. */
@@ -40,8 +40,8 @@ export function Stack({ frames }: { frames: Frame[] }) {
   return (
     <ol class="stack">
       {frames.map(({ name, kind, file, line }, index) => (
-        <li key={index} class={kind}>
-          {name}
+        <li key={index} class={kind} title={name}>
+          {kind === "library" ? withoutArguments(name) : name}
           {line ? <small> {`${visible(file ?? "")}:${line}`}</small> : null}
         </li>
       ))}

@@ -5,7 +5,7 @@ import { type Chart, type Points, stepFor } from "./charts";
 import { type Frame, Readout } from "./Lane";
 
 export const CHART_HEIGHT = 38;
-const PIXELS_OF_A_STEP = 6;
+const PIXELS_OF_A_STEP = 8;
 
 function draw(parent: HTMLElement, chart: Chart, points: Points, top: number, frame: Frame) {
   const stroke = colour(chart.colour);

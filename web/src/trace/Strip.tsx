@@ -11,12 +11,11 @@ const HEIGHT = 18;
 /** Each series has a band. It is darker the nearer a bucket comes to `full` per nanosecond. */
 const bands = [
   { series: "events", colour: "line-strong", top: 8, height: 2 },
-  { series: "alloc", colour: "alloc", top: 7, height: 4 },
-  { series: "cpu", colour: "cpu", top: 4, height: 10, full: 1 },
-  { series: "contention", colour: "lock", top: 4, height: 10, full: 1 },
-  { series: "paused", colour: "gc", top: 0, height: 3 },
-  { series: "exceptions", colour: "throw", top: 0, height: 3 },
-  { series: "application", colour: "app", top: 15, height: 3 },
+  { series: "cpu", colour: "cpu", top: 5, height: 8, full: 1 },
+  { series: "contention", colour: "lock", top: 5, height: 8, full: 1 },
+  { series: "exceptions", colour: "throw", top: 2, height: 2 },
+  { series: "paused", colour: "gc", top: 1, height: 3 },
+  { series: "application", colour: "app", top: 14, height: 2 },
 ];
 
 interface Props {
@@ -32,7 +31,7 @@ function draw(context: CanvasRenderingContext2D, { trace, owner, frame }: Props)
   for (const band of bands) {
     context.fillStyle = colour(band.colour);
     trace.tracks.buckets(tracksOf(owner, band.series), frame.view, step).forEach((sum, index) => {
-      const load = band.full ? sum / (band.full * step * trace.axis.width * 1e6) : 1;
+      const load = band.full ? sum / (band.full * step * trace.axis.width * 1e6) : 0.7;
       const left = Math.round(index * pixels);
       if (sum === 0) return;
       context.globalAlpha = 0.25 + 0.75 * Math.min(load, 1);
@@ -45,7 +44,7 @@ function draw(context: CanvasRenderingContext2D, { trace, owner, frame }: Props)
     const [left, right] = [start_ms, start_ms + duration_ms].map((time) =>
       pixelOf(frame, sliceOf(trace.axis, time)),
     );
-    context.fillRect(left, 15, right - left, 3);
+    context.fillRect(left, 14, right - left, 2);
   }
 }
 
