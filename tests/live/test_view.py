@@ -4,7 +4,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from harness import WORKSTATION_GC, Load, Shop, Workload, wait_until, workload_tool
+from harness import  Load, Shop, Workload, wait_until, workload_tool
 from harness.browser import exported_total, page_tables
 
 PROVIDERS = ("Microsoft-Windows-DotNETRuntime:0x8019:5,Microsoft-DotNETCore-SampleProfiler,"
@@ -30,12 +30,12 @@ def shop(clrlens, default_runtime, tmp_path_factory):
     folder = tmp_path_factory.mktemp("view")
     files = SimpleNamespace(before=folder / "before.gcdump", after=folder / "after.gcdump",
                             trace=folder / "shop.nettrace", leaks=folder / "leaks.nettrace")
-    often = {**WORKSTATION_GC, "DOTNET_GCgen0size": "100000", "DOTNET_GCgen0MaxBudget": "100000"}
-    with Shop(default_runtime, "--visitors=1000", env=often) as target:
+    with Shop(default_runtime, "--visitors=1000") as target:
         def visit():
             paths = ["/products", "/checkout", "/products", "/login"]
             Load(target.port, paths, requests=800).wait()
             target.get("/recommendations")
+            clrlens.run("heap", "collect", "-p", target.pid, "-o", files.after)  # for its GC
 
         clrlens.run("heap", "collect", "-p", target.pid, "-o", files.before)
         record(clrlens, target, "record", files.trace, visit, "--providers", PROVIDERS)

@@ -21,13 +21,12 @@ static void offer_all(struct event_sample *sample)
     }
 }
 
-static void common_events_crowd_out_no_rare_ones(void **state)
+TEST(common_events_crowd_out_no_rare_ones)
 {
     CLEANUP(event_sample_deinit) struct event_sample sample = {.budget = 1 << 20};
     double even = 0, odd = 0;
     bool has_odd_one = false;
 
-    (void)state;
     offer_all(&sample);
     assert_true(sample.loose_cost + sample.pinned_cost <= sample.budget);
     assert_int_equal(sample.strata.items[RARE].kept.count, EVENTS / 1000);
@@ -40,22 +39,15 @@ static void common_events_crowd_out_no_rare_ones(void **state)
     assert_in_range((uint64_t)even, EVENTS * 45 / 100, EVENTS * 55 / 100);
 }
 
-static void payloads_that_do_not_deflate_are_thinned_further(void **state)
+TEST(payloads_that_do_not_deflate_are_thinned_further)
 {
     CLEANUP(event_sample_deinit) struct event_sample sample = {.budget = 1 << 20};
 
-    (void)state;
     offer_all(&sample);
     assert_ok(event_sample_squeeze(&sample, 8000));
     assert_in_range(sample.strata.items[COMMON].kept.count, 200, 1000);
     assert_int_equal(sample.strata.items[RARE].kept.count, EVENTS / 1000);
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(common_events_crowd_out_no_rare_ones),
-        cmocka_unit_test(payloads_that_do_not_deflate_are_thinned_further),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(common_events_crowd_out_no_rare_ones),
+          cmocka_unit_test(payloads_that_do_not_deflate_are_thinned_further))

@@ -34,11 +34,10 @@ static void assert_cells_are_exact(const struct time_grid *grid, uint32_t rows)
     assert_int_equal(total, (uint64_t)WEIGHTS * (WEIGHTS - 1) / 2);
 }
 
-static void each_slice_keeps_its_exact_total(void **state)
+TEST(each_slice_keeps_its_exact_total)
 {
     CLEANUP(time_grid_deinit) struct time_grid grid = {0};
 
-    (void)state;
     for (int64_t index = 0; index < WEIGHTS; index++)
         assert_ok(time_grid_add(&grid, index % ROWS, time_of(index), (uint64_t)index));
     assert_in_range(time_grid_slices(&grid), MAX_SLICES / 2, MAX_SLICES);
@@ -52,21 +51,14 @@ static void each_slice_keeps_its_exact_total(void **state)
     assert_true((int64_t)grid.cells.count <= time_grid_slices(&grid));
 }
 
-static void the_furthest_times_fit(void **state)
+TEST(the_furthest_times_fit)
 {
     CLEANUP(time_grid_deinit) struct time_grid grid = {0};
 
-    (void)state;
     assert_ok(time_grid_add(&grid, 0, INT64_MAX / 2, 1));
     assert_ok(time_grid_add(&grid, 0, -(INT64_MAX / 2), 1));
     assert_in_range(time_grid_slices(&grid), 2, MAX_SLICES);
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_slice_keeps_its_exact_total),
-        cmocka_unit_test(the_furthest_times_fit),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(each_slice_keeps_its_exact_total),
+          cmocka_unit_test(the_furthest_times_fit))

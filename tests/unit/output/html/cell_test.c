@@ -10,11 +10,10 @@ static const char *written(struct buffer *out, enum column_kind kind, struct val
     return buffer_string(out);
 }
 
-static void numbers_survive_a_double(void **state)
+TEST(numbers_survive_a_double)
 {
     CLEANUP(buffer_deinit) struct buffer out = {0};
 
-    (void)state;
     assert_string_equal(written(&out, COLUMN_COUNT, value_int(-5)), "-5");
     assert_string_equal(written(&out, COLUMN_COUNT, value_uint(UINT64_MAX)),
                         "\"18446744073709551615\"");
@@ -23,12 +22,11 @@ static void numbers_survive_a_double(void **state)
     assert_string_equal(written(&out, COLUMN_ADDRESS, value_uint(0x7f2a)), "\"0x7f2a\"");
 }
 
-static void a_long_field_is_cut_between_characters_and_says_so(void **state)
+TEST(a_long_field_is_cut_between_characters_and_says_so)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     CLEANUP(buffer_deinit) struct buffer out = {0};
 
-    (void)state;
     buffer_repeat(&text, 'x', 3999);
     buffer_puts(&text, "é and more");
 
@@ -39,11 +37,5 @@ static void a_long_field_is_cut_between_characters_and_says_so(void **state)
     assert_true(ends_with(written(&out, COLUMN_TEXT, field), "é and more\""));
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_survive_a_double),
-        cmocka_unit_test(a_long_field_is_cut_between_characters_and_says_so),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(numbers_survive_a_double),
+          cmocka_unit_test(a_long_field_is_cut_between_characters_and_says_so))
