@@ -59,7 +59,7 @@ def compare(report: Report, title: str, target: Target, work: Callable[[], objec
     with scratch() as folder:
         turn = partial(cost_of_work, target=target, work=work, trace=folder / "trace.nettrace")
         runs = interleave({tool: partial(turn, tool) for tool in (UNTRACED, *paired)}, rounds)
-        runs |= interleave({tool: partial(turn, tool) for tool in (WITH_OS, PEER)}, 3)
+        runs |= interleave({tool: partial(turn, tool) for tool in (WITH_OS, PEER)}, 2)
     extra = {tool: [100 * (cost / median(runs[UNTRACED]) - 1) for cost in costs]
              for tool, costs in runs.items()}
     for tool in paired:
