@@ -48,7 +48,7 @@ def _is_same(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, str) and not isinstance(theirs, str):
         return ours != ""  # the name of a constant; those are compared with EventPipe's
     if isinstance(ours, float) or isinstance(theirs, float):
-        return float(f"{ours:.6g}") == theirs
+        return bool(float(f"{ours:.6g}") == theirs)
     return bool(ours == theirs or isinstance(ours, int) and ours < 0 and ours % 2**32 == theirs)
 
 
@@ -106,7 +106,7 @@ def assert_agreement(clrlens: Tool, folder: Path, given: Path | None = None) -> 
     ours = clrlens.rows("events", given or folder)
     theirs = list(_events(folder))
     assert len(ours) == len(theirs) > 0
-    assert ours == sorted(ours, key=lambda row: row["time_ms"])
+    assert all(a["time_ms"] <= b["time_ms"] for a, b in zip(ours, ours[1:]))
 
     ours.sort(key=lambda row: (row["time_ms"], row["pid"], row["tid"] or 0))
     theirs.sort(key=lambda event: (event[0], event[2].get("vpid", event[2].get("pid")),

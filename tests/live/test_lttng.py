@@ -102,6 +102,8 @@ def test_native_stacks_are_mixed(clrlens, runtime, env, trace):
     for stack in assert_reports_are_right(clrlens, trace):
         modules = [frame.partition("!")[0].partition("+")[0] for frame in stack]
         assert modules[:2] == ["libcoreclrtraceptprovider.so", "libcoreclr.so"]
+        managed = [frame for frame in stack if frame.startswith(("System.", "Workloads."))]
+        assert len(managed) == len(set(managed))
         assert "libhostpolicy.so" in modules[stack.index(THROWER[-1]):]
 
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #define PROBE_NAME UINT32_MAX
+#define NEARBY UINT64_C(256) /* bytes */
 
 enum origin {
     ORIGIN_UNKNOWN,
@@ -80,6 +81,16 @@ static size_t find_address(struct stack stack, size_t from, uint64_t address)
     return from;
 }
 
+/* For a call into native code, the runtime notes an address near the true return address. */
+static bool has_neighbour(struct stack stack, uint64_t address)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        if (stack.addresses[i] - address + NEARBY < 2 * NEARBY)
+            return true;
+    }
+    return false;
+}
+
 /*
  * Frame pointers skip the caller of some of the runtime's helpers, such as the method that
  * allocates. So each managed frame that is missing is put back, before the next that is not.
@@ -94,10 +105,14 @@ static struct error *blend(struct catalog *catalog, struct stack native, struct 
         size_t found = find_address(native, native_done, managed.addresses[i]);
         if (found == native.depth)
             continue;
-        TRY(vec_append(&frames, native.addresses + native_done, found - native_done));
-        TRY(vec_append(&frames, managed.addresses + managed_done, i + 1 - managed_done));
+        struct stack between = {native.addresses + native_done, found - native_done};
+        TRY(vec_append(&frames, between.addresses, between.depth));
+        for (; managed_done <= i; managed_done++) {
+            uint64_t address = managed.addresses[managed_done];
+            if (managed_done == i || !has_neighbour(between, address))
+                TRY(vec_push(&frames, address));
+        }
         native_done = found + 1;
-        managed_done = i + 1;
     }
     TRY(vec_append(&frames, native.addresses + native_done, native.depth - native_done));
     return catalog_intern_stack(catalog, (struct stack){frames.items, frames.count}, stack);
