@@ -1,6 +1,7 @@
 #include "cli/kernel_tracing.h"
 
 #include "base/units.h"
+#include "capture/ipc/commands.h"
 #include "clr/providers.h"
 
 #define RUNTIME_SAMPLER "dotnet-sampled-thread-time"
@@ -83,7 +84,11 @@ static struct error *start_on_running(struct kernel_tracing *tracing, struct liv
                                       struct catalog *catalog)
 {
     CLEANUP(vec_deinit) VEC(struct process) processes = {0};
+    struct runtime_info runtime;
 
+    /* Where the runtime is out of reach too, there is nothing to fall back to. */
+    if (live->target.client.has_socket)
+        TRY(ipc_runtime_info(&live->target.client, &runtime));
     TRY(vec_push(&processes, live->target.client.process));
     vec_for_each (companion, &live->companions) {
         vec_for_each (earlier, &processes) {

@@ -155,6 +155,12 @@ def test_an_ordinary_user_gets_waits_and_processes(ordinary_user, split):
     assert recording.count("FileOpen") or "no file opens" in recording.stderr
 
 
+@pytest.mark.root
+def test_another_users_process_is_refused_without_a_fallback(split):
+    result = as_user(CLRLENS).run("record", "-p", split().pid, "--cpu", "-o", "-", code=1)
+    assert "another user" in result.stderr and "falling back" not in result.stderr
+
+
 def test_perf_agrees(perf_events, split, tmp_path):
     perf = Tool(["perf"])
     if not shutil.which("perf") or perf.run("version", code=None).code != 0:
