@@ -63,7 +63,7 @@ def try_trace(report: Report, browser: Browser, folder: Path, events: int, repea
         "select a range": step(browser, lambda: browser.drag_across_timeline(0.2, 0.8), ".chip"),
         "list the events": step(browser, lambda: browser.tab("Events"), ".row"),
         "filter them": step(browser, lambda: browser("role=searchbox").fill("warehouse"),
-                            ".row:has-text('ExceptionMessage')"),
+                            ".row:has-text('TimeoutException')"),
     }, repeats)
 
     tables = page_tables(page)

@@ -41,7 +41,7 @@ def test_a_trace_of_a_whole_windows_machine(browser, clrlens, corpus, tmp_path):
     browser("[aria-label='Group by']").selectOption({"label": "By Process"})
     browser.wait_for("[aria-label=Groups]")
     events = sum(row["count"] for row in clrlens.rows("stats", corpus / ETL, "--pid=3676"))
-    assert [(row[0], row[-1]) for row in browser.rows()] == [(f"{events:,}", "Test.x64 (3676)")]
+    assert [(row[1], row[-1]) for row in browser.rows()] == [(f"{events:,}", "Test.x64 (3676)")]
 
 
 def test_a_failure_leaves_the_old_page(clrlens, tmp_path):

@@ -154,7 +154,7 @@ def test_events_are_filtered_grouped_and_opened(browser, shop):
     browser("role=searchbox").fill("Event=RequestStart -path=/login")
     browser("[aria-label='Group by']").selectOption({"label": "By path"})
     browser.wait_for("[aria-label=Groups]")
-    assert [(row[0], row[-1]) for row in browser.rows()] == [
+    assert [(row[1], row[-1]) for row in browser.rows()] == [
         ("400", "/products"), ("200", "/checkout"), ("1", "/recommendations")]
 
     browser(".row:has-text('/checkout')").click()

@@ -45,14 +45,8 @@ export function EventGroups(props: Props) {
   const groups = useMemo(() => group(props), [props.by, props.rows, props.tallies]);
   const [chosen, setChosen] = useState<Group>();
   const whole = groups.reduce((sum, each) => sum + each.events, 0);
-  const number = { isNumber: true, width: 130 };
+  const number = { isNumber: true, width: 110 };
   const columns: Column<Group>[] = [
-    {
-      title: "Count",
-      ...number,
-      key: (each) => each.events,
-      show: (each) => (each.isEstimate ? "≈ " : "") + count(each.events),
-    },
     {
       title: "Share",
       isNumber: true,
@@ -64,6 +58,12 @@ export function EventGroups(props: Props) {
           <span>{share(events, whole)}</span>
         </>
       ),
+    },
+    {
+      title: "Count",
+      ...number,
+      key: (each) => each.events,
+      show: (each) => (each.isEstimate ? "≈ " : "") + count(each.events),
     },
     { title: "Listed", ...number, key: (each) => each.listed, show: (each) => count(each.listed) },
     {

@@ -22,6 +22,14 @@ function Fields({ row }: { row: EventRow }) {
   );
 }
 
+/** Judged by some rows from all over the table. */
+function widthOf(title: string, rows: EventRow[], show: (row: EventRow) => string, most: number) {
+  let longest = title.length + 2;
+  for (let index = 0; index < rows.length; index += Math.ceil(rows.length / 200))
+    longest = Math.max(longest, show(rows[index]).length);
+  return Math.min(28 + 7.5 * longest, most);
+}
+
 /** Events of one kind get a column for each field. */
 function fieldColumns(rows: EventRow[]): Column<EventRow>[] {
   const isOneKind = rows.every((row) => row.kind === rows[0].kind);
@@ -33,13 +41,13 @@ function fieldColumns(rows: EventRow[]): Column<EventRow>[] {
   return names.map((name) => {
     const show = (row: EventRow) => fieldOf(row, name) ?? "";
     const isNumber = typeof rows[0].fields[name] === "number";
-    const longest = Math.max(name.length + 2, ...rows.slice(0, 200).map((row) => show(row).length));
     const key = (row: EventRow) => (isNumber ? Number(show(row)) || 0 : show(row));
-    return { title: visible(name), width: Math.min(28 + 7 * longest, 420), isNumber, key, show };
+    return { title: visible(name), width: widthOf(name, rows, show, 420), isNumber, key, show };
   });
 }
 
 function columnsFor(rows: EventRow[], hasProcesses: boolean): Column<EventRow>[] {
+  const event = (row: EventRow) => visible(row.kind.event);
   const process = {
     title: "Process",
     width: 170,
@@ -55,7 +63,7 @@ function columnsFor(rows: EventRow[], hasProcesses: boolean): Column<EventRow>[]
     },
     ...(hasProcesses ? [process] : []),
     { title: "Thread", width: 84, isNumber: true, key: (row) => row.tid },
-    { title: "Event", width: 220, key: (row) => visible(row.kind.event) },
+    { title: "Event", width: widthOf("Event", rows, event, 240), key: event },
     ...fieldColumns(rows),
   ];
 }

@@ -108,7 +108,11 @@ function heapChart({ axis }: Trace, process: Process): Chart[] {
     const first = sizes.findLastIndex((size) => size.x <= view.start);
     const last = sizes.findIndex((size) => size.x >= view.end);
     const shown = sizes.slice(Math.max(first, 0), last < 0 ? undefined : last + 1);
-    return { x: shown.map((size) => size.x), y: shown.map((size) => size.y) };
+    return {
+      x: shown.map((size) => size.x),
+      y: shown.map((size) => size.y),
+      caption: () => "at the nearest GC",
+    };
   };
   const summary = (range: Range) => {
     const last = sizes.findLast((size) => size.x <= range.end);
