@@ -2,7 +2,11 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "capture/ipc/message.h"
+
+#define LONGEST_WAY_TO_PAUSE (3 * SECOND)
+#define PAUSE_CHECK_INTERVAL (5 * MILLISECOND)
 
 static void take_text(struct cursor *payload, char *text, size_t size)
 {
@@ -95,13 +99,21 @@ struct error *ipc_attach_profiler(struct ipc_client *client, const struct profil
     return ipc_check(client, exchange, "load the profiler");
 }
 
+/* A runtime connects a moment before it begins to wait, and until then calls the request invalid.
+ */
 struct error *ipc_startup_profiler(struct ipc_client *client,
                                    const struct profiler_request *request)
 {
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    int64_t deadline = deadline_after(LONGEST_WAY_TO_PAUSE);
 
-    buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
-    ipc_put_string(&exchange.request, request->path);
-    TRY(ipc_call(client, IPC_STARTUP_PROFILER, IPC_PROMPT, &exchange));
-    return ipc_check(client, &exchange, "load the profiler at its start");
+    for (bool ready;;) {
+        CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+
+        buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
+        ipc_put_string(&exchange.request, request->path);
+        TRY(ipc_call(client, IPC_STARTUP_PROFILER, IPC_PROMPT, &exchange));
+        if (exchange.refusal != HRESULT_INVALID_ARGUMENT || clock_monotonic() >= deadline)
+            return ipc_check(client, &exchange, "load the profiler at its start");
+        TRY(observer_wait(client->observer, -1, 0, deadline_after(PAUSE_CHECK_INTERVAL), &ready));
+    }
 }

@@ -120,7 +120,7 @@ struct error *ipc_check(const struct ipc_client *client, const struct ipc_exchan
     } refusals[] = {
         {HRESULT_UNKNOWN_COMMAND, "its runtime is too old"},
         {HRESULT_BAD_ENCODING, "it did not accept the request as written"},
-        {0x80070057, "an argument is not valid"},
+        {HRESULT_INVALID_ARGUMENT, "an argument is not valid"},
         {0x8007000e, "it is out of memory"},
         {0x80131515, "its runtime does not support that"},
         {HRESULT_NOT_STARTED, "its runtime has not started yet"},
