@@ -48,7 +48,14 @@ def test_estimates_are_within_five_percent(clrlens, runtime, start_workload, tmp
     wait_for_detach(target.pid)
 
 
-@pytest.mark.runtimes(since=8)
+@pytest.mark.runtimes(10)
+def test_the_rate_is_that_of_the_time_sampled(clrlens, start_workload, tmp_path):
+    trace = tmp_path / "trace"
+    sample(clrlens, "leaks", start_workload("leaky"), trace, "leak count=300")
+    sampled = re.search(r"allocated in (\S+ \w+)", clrlens.run("leaks", trace).stdout)[0]
+    assert sampled in clrlens.run("report", "alloc", trace).stdout
+
+
 def test_exact_counts_agree_with_the_runtime_on_every_object(clrlens, runtime, tmp_path):
     trace = tmp_path / "trace"
     result = clrlens.run("alloc", "--exact", "-o", trace, "--",
@@ -63,8 +70,7 @@ def test_exact_counts_agree_with_the_runtime_on_every_object(clrlens, runtime, t
 
 
 def test_a_launched_program_is_sampled_from_its_start(clrlens, runtime, tmp_path):
-    via = "agent" if runtime.major > 6 else "auto"
-    rows = clrlens.rows("alloc", "--via", via, "-o", tmp_path / "trace", "--",
+    rows = clrlens.rows("alloc", "--via", "agent", "-o", tmp_path / "trace", "--",
                         *workload_tool(runtime).argv("large-arrays", "count=10"), stdin=b"")
     assert rows[0]["type"] == "System.Byte[]" and rows[0]["bytes"] >= 10 * ARRAY_BYTES
 

@@ -163,7 +163,7 @@ static struct error *on_start(void *context, const struct event *event, const st
     struct allocation_sampler *allocations = context;
 
     allocations->follows_objects = fields[2].uint;
-    allocations->started_at = event->time;
+    allocations->started_at = allocations->started_at ?: event->time;
     allocations->counts_large |= fields[0].uint || fields[1].uint;
     return add_manner(allocations, event,
                       (fields[0].uint ? COUNTS_ALL : 0) | (fields[1].uint ? COUNTS_LARGE : 0));

@@ -35,6 +35,18 @@ static bool is_empty(const struct report *report)
     return alloc_of(report)->profile.total.samples == 0;
 }
 
+/* The agent samples neither while it is loaded nor while it walks the heap. */
+static int64_t sampled_time(const struct alloc *alloc)
+{
+    return MIN(trace_duration(alloc->report.trace),
+               alloc->profile.sampler->followed_time ?: INT64_MAX);
+}
+
+static uint64_t rate_of(const struct alloc *alloc, uint64_t bytes)
+{
+    return per_second(bytes, sampled_time(alloc));
+}
+
 static uint64_t large_bytes(const struct profile *profile)
 {
     uint64_t bytes = 0;
@@ -52,7 +64,7 @@ static struct error *find_concern(struct alloc *alloc, uint64_t total, uint64_t 
 
     TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_LABEL, &type));
     TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_CULPRIT, &method));
-    if (report_rate(report, total) >= HIGH_RATE) {
+    if (rate_of(alloc, total) >= HIGH_RATE) {
         add_sentence(&finding->concern, "It allocates heavily: %s is %s.",
                      human_share(type.tally.weight, total).text, type.key.names[FIGURE_LABEL]);
         if (method.tally.samples > 0)
@@ -61,10 +73,10 @@ static struct error *find_concern(struct alloc *alloc, uint64_t total, uint64_t 
                          method.key.names[FIGURE_CULPRIT]);
         finding->flags = "--by stack";
     }
-    if (report_rate(report, large) >= HIGH_LARGE_RATE) {
+    if (rate_of(alloc, large) >= HIGH_LARGE_RATE) {
         add_sentence(&finding->concern,
                      "%s a second go to the large object heap, which only full collections free.",
-                     human_bytes(report_rate(report, large)).text);
+                     human_bytes(rate_of(alloc, large)).text);
         finding->flags = finding->flags ?: "--large";
     }
     return NULL;
@@ -81,8 +93,8 @@ static struct error *conclude(struct report *report)
     TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->live, traits));
     add_sentence(&report->finding.summary,
                  "About %s allocated in %s, or %s a second; %s of it in large objects.",
-                 human_bytes(total).text, human_duration(trace_duration(report->trace)).text,
-                 human_bytes(report_rate(report, total)).text,
+                 human_bytes(total).text, human_duration(sampled_time(alloc)).text,
+                 human_bytes(rate_of(alloc, total)).text,
                  large > 0 ? human_bytes(large).text : "none");
     if (alloc->breakdown.knows_live)
         add_sentence(&report->finding.summary, "Still alive after a collection: %s.",
