@@ -2,12 +2,8 @@
 
 #include <poll.h>
 
+#include "clr/unloading.h"
 #include "metadata.h"
-
-enum {
-    MOST_COLLECTIONS = 4,
-    FINALIZING_MS = 200, /* it is the finalizer thread that unloads */
-};
 
 struct search {
     struct agent *agent;
@@ -39,18 +35,21 @@ static void *search_modules(void *argument)
 
 hresult unloading_await_end(struct agent *agent)
 {
-    for (int collections = 0; collections < MOST_COLLECTIONS; collections++) {
+    for (int collections = 0, quiet = 0; quiet < QUIET_COLLECTIONS; collections++) {
         struct search search = {agent};
         unsigned before = agent->unloaded_count;
 
         if (!agent_run_apart(search_modules, &search))
             return AGENT_NO_RESOURCES;
         if (!search.has_found || !agent_is_wanted(agent))
-            return RESULT_OK;
+            break;
+        if (collections == MOST_COLLECTIONS)
+            return AGENT_UNLOADING;
         hresult result = runtime_force_gc(agent->runtime);
-        poll(NULL, 0, FINALIZING_MS);
-        if (has_failed(result) || agent->unloaded_count == before)
+        if (has_failed(result))
             return result;
+        poll(NULL, 0, FINALIZING_TIME / MILLISECOND);
+        quiet = agent->unloaded_count == before ? quiet + 1 : 0;
     }
-    return AGENT_UNLOADING;
+    return RESULT_OK;
 }

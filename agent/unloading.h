@@ -1,7 +1,4 @@
-/*
- * A heap walk reads the statics of every assembly that is loaded. Those of a collectible one that
- * has become unreachable are gone by then, and the runtime crashes on them.
- */
+/* Keeps a heap walk from the crash that clr/unloading.h describes. */
 #pragma once
 
 #include "agent.h"

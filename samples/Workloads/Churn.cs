@@ -3,6 +3,7 @@ using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Loader;
 using System.Threading;
 
 namespace Workloads;
@@ -35,6 +36,13 @@ sealed class Churn : Scenario
                 return Done;
             case "collectible":
                 ThroughCollectibleAssembly();
+                return Done;
+            case "context":
+                ThroughLoadContext(arguments.Number("unload", 0) != 0);
+                return Done;
+            case "relay":
+                length = 1;
+                _ = new Relay();
                 return Done;
             case "recurse":
                 Recurse((int)arguments.Number("depth", 1000));
@@ -84,6 +92,28 @@ sealed class Churn : Scenario
             GC.Collect();
             GC.WaitForPendingFinalizers();
         }
+    }
+
+    /// <summary>Drops another assembly after each collection, and only then.</summary>
+    sealed class Relay
+    {
+        ~Relay()
+        {
+            ThroughCollectibleAssembly();
+            GC.ReRegisterForFinalize(this);
+        }
+    }
+
+    /// <summary>Drops a copy of this assembly, whose statics are in use.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void ThroughLoadContext(bool unload)
+    {
+        var context = new AssemblyLoadContext("Plugin", isCollectible: true);
+        context.LoadFromAssemblyPath(typeof(Churn).Assembly.Location)
+            .GetType(typeof(Churn).FullName!)!
+            .GetField(nameof(kept), BindingFlags.NonPublic | BindingFlags.Static)!.GetValue(null);
+        if (unload)
+            context.Unload();
     }
 
     static void UnlessCalm()

@@ -48,7 +48,8 @@ const struct flag heap_capture_flags[] = {
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
      "The most that EventPipe may buffer inside the process (default: enough for its heap)."},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
-     "Go ahead even if that buffer may not fit in the process's memory."},
+     "Go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
+     "process keeps unloading assemblies."},
     {"verbose", 'v', NULL, flag_switch, SETTING(is_verbose), "Show each step."},
     {0},
 };

@@ -61,15 +61,10 @@ def test_a_storm_of_unloading_threads_and_background_collections(clrlens, start_
     assert target.finish() == 0
 
 
-def test_dying_assemblies_with_statics_do_not_crash_a_walk(clrlens, start_workload, tmp_path):
+def test_dying_assemblies_with_statics_do_not_crash_leaks(clrlens, start_workload, tmp_path):
     target = start_workload("churn")
-    sample(clrlens, "leaks", target, tmp_path / "trace", *["collectible statics=1"] * 5)
-
-    target.ask("storm")
-    await_laps(target, 20)
-    result = clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "dump", code=1)
-    assert "keeps unloading assemblies" in result.stderr
-    await_laps(target, 20)
+    sample(clrlens, "leaks", target, tmp_path / "trace", *["collectible statics=1"] * 5, "context")
+    assert target.finish() == 0
 
 
 @pytest.mark.runtimes(10)

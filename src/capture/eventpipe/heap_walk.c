@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/eventpipe/session.h"
+#include "capture/eventpipe/unloading.h"
 #include "capture/eventpipe/walk_buffer.h"
 #include "capture/process/socket.h"
 #include "clr/providers.h"
@@ -180,6 +181,8 @@ struct error *eventpipe_walk_heap(struct ipc_client *client, unsigned runtime_ma
 {
     int64_t deadline = deadline_after(client->timeout);
     uint64_t objects = 0;
+
+    TRY(eventpipe_await_unloading(client, options->is_forced));
 
     /* A runtime connects to a listener before it has a heap, and until then ignores the request. */
     do {

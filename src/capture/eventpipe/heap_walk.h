@@ -6,7 +6,7 @@
 
 struct heap_walk_options {
     uint64_t buffer_bytes; /* 0 to size it from the heap */
-    bool is_forced;        /* even if the buffer may not fit in the target's memory */
+    bool is_forced;        /* even if the buffer may not fit, or assemblies keep being unloaded */
 };
 
 /*
