@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 
@@ -31,14 +32,14 @@ size_t terminal_width(int fd)
     return size.ws_col ?: USUAL_WIDTH;
 }
 
-static bool takes_escapes(int fd)
+bool terminal_takes_escapes(int fd)
 {
     return isatty(fd) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
 bool terminal_has_color(int fd)
 {
-    return takes_escapes(fd) && !*(getenv("NO_COLOR") ?: "");
+    return terminal_takes_escapes(fd) && !*(getenv("NO_COLOR") ?: "");
 }
 
 static void show(const char *color, const char *label, const char *text)
@@ -61,7 +62,7 @@ static void show_progress(const char *text)
     CLEANUP(buffer_deinit) struct buffer safe = {0};
     CLEANUP(buffer_deinit) struct buffer line = {0};
 
-    if (!takes_escapes(STDERR_FILENO))
+    if (!terminal_takes_escapes(STDERR_FILENO))
         return;
     if (!atomic_exchange(&console.shows_progress, *text != '\0') && !*text)
         return;
@@ -125,4 +126,11 @@ void console_show_error(const struct error *error)
     show(RED, "clrlens: ", error->message);
     if (error->hint)
         show(NULL, "", error->hint);
+}
+
+struct error *console_check_reader(void)
+{
+    if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0)
+        return error_os(EPIPE, "cannot write standard output");
+    return NULL;
 }

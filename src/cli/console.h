@@ -17,6 +17,10 @@ void console_release_interrupts(void);
 
 void console_show_error(const struct error *error);
 
+/* A quiet process gives us nothing to write, by which to notice that `head` has left. */
+MUST_USE struct error *console_check_reader(void);
+
 /* The terminal's width, or 0 if the descriptor is no terminal. */
 size_t terminal_width(int fd);
+bool terminal_takes_escapes(int fd);
 bool terminal_has_color(int fd);

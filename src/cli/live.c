@@ -255,11 +255,17 @@ static struct error *unless_cancelled(struct error *error)
 
 struct error *live_wait(struct live *live)
 {
-    struct mixer *mixer = &live->mixer;
     struct ipc_listener *listener = listener_of(live);
+
+    TRY(mixer_wait(&live->mixer, listener ? ipc_listener_fd(listener) : -1));
+    return live_attend(live);
+}
+
+struct error *live_attend(struct live *live)
+{
+    struct mixer *mixer = &live->mixer;
     bool was_interrupted = live->interrupted_at;
 
-    TRY(mixer_wait(mixer, listener ? ipc_listener_fd(listener) : -1));
     if (take_interrupt(live) && was_interrupted)
         mixer_abandon(mixer);
 

@@ -1,16 +1,7 @@
 #include "cli/live_events.h"
 
-#include <errno.h>
-
 #include "base/match.h"
-
-/* A quiet process gives us nothing to write, by which to notice that `head` has left. */
-static struct error *check_reader(void)
-{
-    if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0)
-        return error_os(EPIPE, "cannot write standard output");
-    return NULL;
-}
+#include "cli/console.h"
 
 static struct error *await_more(struct live_events *events)
 {
@@ -18,7 +9,7 @@ static struct error *await_more(struct live_events *events)
 
     if (log && log->row_count > 0)
         TRY(table_flush(log));
-    TRY(check_reader());
+    TRY(console_check_reader());
     return live_wait(&events->live);
 }
 

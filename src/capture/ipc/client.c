@@ -64,6 +64,17 @@ void ipc_client_deinit(struct ipc_client *client)
         close_fd(&client->socket_file);
 }
 
+struct error *ipc_client_copy(const struct ipc_client *client, struct ipc_client *copy)
+{
+    int socket_file = client->has_socket ? fcntl(client->socket_file, F_DUPFD_CLOEXEC, 0) : 0;
+
+    if (socket_file < 0)
+        return error_os(errno, "cannot keep the way to %s", client->label);
+    *copy = *client;
+    copy->socket_file = socket_file;
+    return NULL;
+}
+
 static bool is_stopped(struct ipc_client *client)
 {
     return process_refresh(&client->process) && client->process.state == 'T';

@@ -30,6 +30,9 @@ MUST_USE struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
 MUST_USE struct error *ipc_client_open_path(struct ipc_client *client, const char *path);
 void ipc_client_deinit(struct ipc_client *client);
 
+/* A second way to the same runtime, which is deinitialised on its own. */
+MUST_USE struct error *ipc_client_copy(const struct ipc_client *client, struct ipc_client *copy);
+
 /* Notes who is at the other end of a connection. */
 void ipc_client_identify(struct ipc_client *client, int connection);
 

@@ -1,0 +1,261 @@
+#include "analysis/counters/counters.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "base/match.h"
+
+enum {
+    MAX_COUNTERS = 50000,
+    MAX_WARNINGS = 50,
+};
+
+static const struct column data_columns[] = {
+    {"time_ms", COLUMN_TIME}, {"provider", COLUMN_TEXT},  {"counter", COLUMN_TEXT},
+    {"tags", COLUMN_TEXT},    {"statistic", COLUMN_TEXT}, {"kind", COLUMN_TEXT},
+    {"value", COLUMN_TEXT},   {"unit", COLUMN_TEXT},      {"interval_ms", COLUMN_DURATION},
+    {"total", COLUMN_TEXT},
+};
+
+static const struct column text_columns[] = {
+    {"time_ms", COLUMN_TIME}, {"provider", COLUMN_TEXT}, {"counter", COLUMN_TEXT},
+    {"value", COLUMN_TEXT},   {"tags", COLUMN_TEXT},
+};
+
+static const char *const kind_names[] = {
+    [SERIES_GAUGE] = "gauge",
+    [SERIES_COUNTER] = "counter",
+    [SERIES_UP_DOWN] = "up-down",
+    [SERIES_HISTOGRAM] = "histogram",
+};
+
+static const struct unit {
+    const char *name;
+    enum series_measure measure;
+    double scale;
+    const char *provider; /* if it is known to mean this only there */
+} units[] = {
+    {"B", MEASURE_BYTES, 1},     {"By", MEASURE_BYTES, 1},
+    {"bytes", MEASURE_BYTES, 1}, {"MB", MEASURE_BYTES, 1e6, RUNTIME_COUNTERS},
+    {"s", MEASURE_SECONDS, 1},   {"ms", MEASURE_SECONDS, 1e-3},
+    {"%", MEASURE_PERCENT, 1},
+};
+
+void counters_deinit(struct counters *counters)
+{
+    wishes_deinit(&counters->wishes);
+    vec_deinit(&counters->all);
+    interner_deinit(&counters->keys);
+    interner_deinit(&counters->warnings);
+    arena_deinit(&counters->arena);
+    buffer_deinit(&counters->scratch);
+}
+
+struct error *counters_warn(struct counters *counters, const char *format, ...)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    uint32_t known = interner_count(&counters->warnings);
+    uint32_t id;
+    va_list arguments;
+
+    if (known >= MAX_WARNINGS)
+        return NULL;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    TRY(buffer_check(&text));
+    TRY(intern_string(&counters->warnings, buffer_string(&text), &id));
+    if (id == known)
+        notify(counters->observer, NOTICE_WARNING, "%s", buffer_string(&text));
+    return NULL;
+}
+
+struct error *counters_begin_table(struct counters *counters, struct table *table)
+{
+    static const struct table_spec data = {"counters", "values", TABLE_COLUMNS(data_columns),
+                                           TABLE_LOG};
+    static const struct table_spec text = {"counters", "values", TABLE_COLUMNS(text_columns),
+                                           TABLE_LOG};
+
+    counters->table = table;
+    return table_begin(table, table_is_for_people(table) ? &text : &data);
+}
+
+static struct error *write_text_row(struct counters *counters, const struct reading *reading,
+                                    const struct series *series)
+{
+    struct buffer *text = &counters->scratch;
+    bool shows_unit = series->measure == MEASURE_NUMBER && *series->unit;
+
+    buffer_clear(text);
+    buffer_printf(text, "%s%s%s%s%s", series->statistic, *series->statistic ? " " : "",
+                  series_reading(series).text, shows_unit ? " " : "",
+                  shows_unit ? series->unit : "");
+    TRY(buffer_check(text));
+    const struct value cells[] = {
+        value_milliseconds(reading->time), value_text(reading->provider), value_text(reading->name),
+        value_text(buffer_string(text)),   value_text(reading->tags),
+    };
+    return table_row(counters->table, cells);
+}
+
+static struct error *write_data_row(struct table *table, const struct reading *reading)
+{
+    const struct value cells[] = {
+        value_milliseconds(reading->time),
+        value_text(reading->provider),
+        value_text(reading->name),
+        value_text(reading->tags),
+        value_text(reading->statistic),
+        value_text(kind_names[reading->kind]),
+        value_real(reading->value),
+        value_text(reading->unit),
+        value_milliseconds(reading->interval),
+        value_if(!isnan(reading->total), value_real(reading->total)),
+    };
+    return table_row(table, cells);
+}
+
+static struct error *create_counter(struct counters *counters, const struct reading *reading)
+{
+    struct arena *arena = &counters->arena;
+    struct counter *counter;
+
+    TRY_ALLOC(counter = arena_new(arena, struct counter));
+    struct series *series = &counter->series;
+    TRY_ALLOC(series->provider = arena_string(arena, reading->provider));
+    TRY_ALLOC(series->name = arena_string(arena, reading->name));
+    TRY_ALLOC(series->tags = arena_string(arena, reading->tags));
+    TRY_ALLOC(series->statistic = arena_string(arena, reading->statistic));
+    TRY_ALLOC(series->unit = arena_string(arena, reading->unit));
+    series->kind = reading->kind;
+    counter->wish = wishes_find(&counters->wishes, reading->provider, reading->name);
+    counter->is_from_meter = reading->is_from_meter;
+    counter->scale = 1;
+    for (const struct unit *unit = units; unit < units + ARRAY_SIZE(units); unit++) {
+        if (strcmp(unit->name, series->unit) == 0 &&
+            (!unit->provider || strcmp(unit->provider, series->provider) == 0)) {
+            series->measure = unit->measure;
+            counter->scale = unit->scale;
+        }
+    }
+    return vec_push(&counters->all, counter);
+}
+
+/* Leaves `*counter` NULL if there is no room for another. */
+static struct error *find_counter(struct counters *counters, const struct reading *reading,
+                                  unsigned twin, struct counter **counter)
+{
+    struct buffer *key = &counters->scratch;
+    uint32_t id;
+
+    buffer_clear(key);
+    buffer_printf(key, "%s%c%s%c%s%c%s%c%d %u", reading->provider, 0, reading->name, 0,
+                  reading->tags, 0, reading->statistic, 0, reading->is_from_meter, twin);
+    TRY(buffer_check(key));
+    if (!interner_find(&counters->keys, key->data, key->size, &id)) {
+        if (counters->all.count >= MAX_COUNTERS)
+            return counters_warn(counters, "series beyond the first %s are left out",
+                                 human_count(MAX_COUNTERS).text);
+        TRY(create_counter(counters, reading));
+        TRY(intern(&counters->keys, key->data, key->size, &id));
+    }
+    *counter = counters->all.items[id];
+    return NULL;
+}
+
+static bool is_wanted(const struct counter *counter)
+{
+    return counter->wish && (counter->is_from_meter || !counter->wish->has_meter);
+}
+
+static bool has_had_turn(const struct counter *counter, const struct reading *reading)
+{
+    return reading->collected_at > 0 && counter->time >= reading->collected_at;
+}
+
+struct error *counters_add(struct counters *counters, const struct reading *reading)
+{
+    struct counter *counter = NULL;
+    double value = reading->value;
+
+    /* Instruments may share a name, and their ids do not outlast a session; their order does. */
+    for (unsigned twin = 0; !counter || has_had_turn(counter, reading); twin++) {
+        counter = NULL;
+        TRY(find_counter(counters, reading, twin, &counter));
+        if (!counter)
+            return NULL;
+    }
+    if (reading->kind == SERIES_COUNTER)
+        value = reading->interval > 0 ? value * SECOND / (double)reading->interval : NAN;
+    series_push(&counter->series, value * counter->scale);
+    counter->time = reading->time;
+    counters->reading_count++;
+    if (!is_wanted(counter) || isnan(reading->value))
+        return NULL;
+    counter->wish->was_heard = true;
+    if (!counters->table)
+        return NULL;
+    if (table_is_for_people(counters->table))
+        return write_text_row(counters, reading, &counter->series);
+    return write_data_row(counters->table, reading);
+}
+
+void counters_note_gaps(struct counters *counters, int64_t since)
+{
+    vec_for_each (each, &counters->all) {
+        if ((*each)->is_from_meter && (*each)->time < since)
+            series_push(&(*each)->series, NAN);
+    }
+}
+
+static int compare_series(const void *left, const void *right)
+{
+    const struct series *a = *(const struct series *const *)left;
+    const struct series *b = *(const struct series *const *)right;
+
+    return strcmp(a->name, b->name)                  ?: strverscmp(a->tags, b->tags)
+           ?: strverscmp(a->statistic, b->statistic) ?: COMPARE(a, b);
+}
+
+struct error *counters_list(const struct counters *counters, series_list *list)
+{
+    list->count = 0;
+    vec_for_each (wish, &counters->wishes.all) {
+        size_t first = list->count;
+        vec_for_each (each, &counters->all) {
+            if ((*each)->wish == wish && is_wanted(*each))
+                TRY(vec_push(list, &(*each)->series));
+        }
+        if (list->count == first)
+            TRY(vec_push(list, &wish->stand_in));
+        qsort(list->items + first, list->count - first, sizeof(void *), compare_series);
+    }
+    return NULL;
+}
+
+static struct error *silence_of(const struct counters *counters, const struct wish *wish)
+{
+    struct suggestions near = {.typed = wish->name};
+
+    if (!wish->name)
+        return error_hint(error_new("%s has given no value", wish->provider),
+                          "The process has no EventSource or Meter of exactly that name, or has "
+                          "not used it yet.");
+    vec_for_each (each, &counters->all) {
+        if (!(*each)->wish && strcasecmp((*each)->series.provider, wish->provider) == 0)
+            suggestions_offer(&near, (*each)->series.name);
+    }
+    struct error *error = error_new("%s[%s] has given no value", wish->provider, wish->name);
+    if (near.count > 0)
+        return error_suggest(error, &near);
+    return error_hint(error, "--counters %s shows those that have one.", wish->provider);
+}
+
+void counters_report_silence(struct counters *counters)
+{
+    vec_for_each (wish, &counters->wishes.all) {
+        if (!wish->was_heard && !TAKE_AND_RESET(wish->was_reported, true))
+            notify_error(counters->observer, silence_of(counters, wish));
+    }
+}

@@ -1,0 +1,70 @@
+/*
+ * The counters of a process, from both of its mechanisms. event_counters.h and meters.h feed it.
+ * It keeps the recent values of each, and gives a row for each value that was wished for.
+ */
+#pragma once
+
+#include "analysis/counters/wishes.h"
+#include "base/buffer.h"
+#include "base/intern.h"
+#include "base/observer.h"
+#include "model/table.h"
+
+/* One value, as the process published it. Its texts are borrowed, and never NULL. */
+struct reading {
+    const char *provider;
+    const char *name;
+    const char *tags;
+    const char *statistic;
+    const char *unit;
+    enum series_kind kind;
+    bool is_from_meter;
+    int64_t collected_at; /* for a Meter: when the round that gave it began */
+    int64_t time;
+    int64_t interval;
+    double value; /* of a counter, the increase in the interval; NAN if there is none */
+    double total; /* of a counter, if it is known; or else NAN */
+};
+
+struct counter {
+    struct series series;
+    struct wish *wish; /* NULL if it only serves the vitals */
+    double scale;      /* from its unit to its measure */
+    bool is_from_meter;
+    int64_t time; /* of its latest value */
+};
+
+typedef VEC(const struct series *) series_list;
+
+/* Fill in `wishes`, set `observer`, and leave the rest zero. */
+struct counters {
+    struct wishes wishes;
+    struct observer *observer;
+    struct table *table; /* may be NULL */
+    uint64_t reading_count;
+    VEC(struct counter *) all; /* by the id of their key */
+    struct interner keys;
+    struct interner warnings;
+    struct arena arena;
+    struct buffer scratch;
+};
+
+void counters_deinit(struct counters *counters);
+
+/* From now on the values that were wished for go to this table too. The caller ends it. */
+MUST_USE struct error *counters_begin_table(struct counters *counters, struct table *table);
+
+MUST_USE struct error *counters_add(struct counters *counters, const struct reading *reading);
+
+/* Leaves a gap in the history of each series of a Meter that has had no value since then. */
+void counters_note_gaps(struct counters *counters, int64_t since);
+
+/* Says each thing once, since a process repeats itself at every interval. */
+MUST_USE PRINTF_LIKE(2) struct error *counters_warn(struct counters *counters, const char *format,
+                                                    ...);
+
+/* Replaces the list with all that was wished for, sorted. The series stay where they are. */
+MUST_USE struct error *counters_list(const struct counters *counters, series_list *list);
+
+/* Warns of each wish that has had no value, once. */
+void counters_report_silence(struct counters *counters);

@@ -1,0 +1,111 @@
+#include "output/dashboard/canvas.h"
+
+#include <math.h>
+
+#include "output/escape.h"
+#include "output/text_cell.h"
+
+/* A level that moves by less than this share of itself is not blown up to the whole height. */
+#define LEAST_SPAN 0.1
+
+static const char *const colors[] = {
+    [INK_PLAIN] = "",         [INK_BOLD] = "\033[1m",     [INK_DIM] = "\033[2m",
+    [INK_GRAPH] = "\033[36m", [INK_WARNING] = "\033[33m",
+};
+
+/* Without the full block, so that the graphs of adjacent lines never touch. */
+static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+
+void canvas_deinit(struct canvas *canvas)
+{
+    canvas->out->failed |= canvas->scratch.failed;
+    buffer_deinit(&canvas->scratch);
+}
+
+static void begin_ink(struct canvas *canvas, enum ink ink)
+{
+    buffer_puts(canvas->out, canvas->has_color ? colors[ink] : "");
+}
+
+static void end_ink(struct canvas *canvas, enum ink ink)
+{
+    buffer_puts(canvas->out, canvas->has_color && ink != INK_PLAIN ? "\033[0m" : "");
+}
+
+static void repeat(struct canvas *canvas, enum ink ink, const char *glyph, size_t count)
+{
+    begin_ink(canvas, ink);
+    for (size_t i = 0; i < count; i++)
+        buffer_puts(canvas->out, glyph);
+    end_ink(canvas, ink);
+    canvas->column += count;
+}
+
+void canvas_text(struct canvas *canvas, enum ink ink, const char *text, size_t room)
+{
+    room = MIN(room, canvas_room(canvas, canvas->width));
+    if (room == 0 || !*text)
+        return;
+    buffer_clear(&canvas->scratch);
+    escape_controls(&canvas->scratch, text, strlen(text), "");
+    begin_ink(canvas, ink);
+    size_t start = canvas->out->size;
+    text_fit(canvas->out, buffer_string(&canvas->scratch), room);
+    canvas->column += text_width(buffer_string(canvas->out) + start);
+    end_ink(canvas, ink);
+}
+
+void canvas_move(struct canvas *canvas, size_t column)
+{
+    size_t gap = canvas_room(canvas, column);
+
+    buffer_repeat(canvas->out, ' ', gap);
+    canvas->column += gap;
+}
+
+void canvas_right(struct canvas *canvas, enum ink ink, const char *text, size_t end)
+{
+    size_t room = canvas_room(canvas, end);
+
+    canvas_move(canvas, canvas->column + room - MIN(text_width(text), room));
+    canvas_text(canvas, ink, text, room);
+}
+
+void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t end)
+{
+    size_t length = MIN(canvas_room(canvas, end), SERIES_HISTORY);
+    double low = series->kind == SERIES_COUNTER || series->measure == MEASURE_PERCENT ? 0 : NAN;
+    double high = series->measure == MEASURE_PERCENT ? 1 : NAN;
+
+    if (length == 0)
+        return;
+    for (size_t age = 0; age < length; age++) {
+        low = fmin(low, series_value(series, age));
+        high = fmax(high, series_value(series, age));
+    }
+    double span = fmax(high - low, LEAST_SPAN * fabs(high));
+
+    /* A dotted track leads the eye from the value to a graph that is still short. */
+    size_t known = MIN(series->count, length);
+    repeat(canvas, INK_DIM, "·", length - known);
+    begin_ink(canvas, INK_GRAPH);
+    for (size_t age = known; age-- > 0;) {
+        double value = series_value(series, age);
+        double height = round((value - low) / span * (double)(ARRAY_SIZE(bars) - 1));
+        buffer_puts(canvas->out, isnan(value) ? " " : bars[height > 0 ? (size_t)height : 0]);
+    }
+    end_ink(canvas, INK_GRAPH);
+    canvas->column += known;
+}
+
+void canvas_bar(struct canvas *canvas, double share, size_t end)
+{
+    repeat(canvas, INK_GRAPH, "■", (size_t)lround(share * (double)canvas_room(canvas, end)));
+}
+
+void canvas_end_line(struct canvas *canvas)
+{
+    buffer_putc(canvas->out, '\n');
+    canvas->column = 0;
+    canvas->row++;
+}

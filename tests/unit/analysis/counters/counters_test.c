@@ -1,0 +1,69 @@
+#include "analysis/counters/counters.h"
+
+#include "support/test.h"
+
+static void assert_wishes(const char *text, const char *expected)
+{
+    CLEANUP(wishes_deinit) struct wishes wishes = {0};
+    CLEANUP(buffer_deinit) struct buffer found = {0};
+
+    assert_ok(wishes_parse(&wishes, text));
+    vec_for_each (wish, &wishes.all)
+        buffer_printf(&found, "%s%s/%s ", wish->skips_meter ? "!" : "", wish->provider,
+                      wish->name ?: "*");
+    assert_string_equal(buffer_string(&found), expected);
+}
+
+static void assert_refused(const char *text, const char *words)
+{
+    CLEANUP(wishes_deinit) struct wishes wishes = {0};
+
+    assert_fails(wishes_parse(&wishes, text), words);
+}
+
+TEST(lists_are_read_and_merged)
+{
+    assert_wishes("A[x, y] , B", "A/x A/y B/* ");
+    assert_wishes("A[x],a[X,y]", "A/x a/y ");
+    assert_wishes("A[x],B,A,A[y]", "B/* A/* ");
+    assert_wishes("EventCounters\\A[]", "!A/* ");
+}
+
+TEST(wrong_lists_are_refused)
+{
+    assert_refused("", "empty");
+    assert_refused("[x]", "empty");
+    assert_refused("A[x[y]", "no ']'");
+    assert_refused("A]", "no '['");
+    assert_refused("A[x]B", "without a comma");
+    assert_refused("A;B", "cannot have ';'");
+    assert_refused("A,EventCounters\\A", "both");
+}
+
+TEST(increases_become_rates_in_their_measure)
+{
+    CLEANUP(counters_deinit) struct counters counters = {0};
+    CLEANUP(vec_deinit) series_list list = {0};
+    const struct reading pauses = {"A",
+                                   "x",
+                                   "",
+                                   "",
+                                   "ms",
+                                   SERIES_COUNTER,
+                                   .is_from_meter = true,
+                                   .interval = 2 * SECOND,
+                                   .value = 50};
+
+    assert_ok(wishes_parse(&counters.wishes, "A,B"));
+    assert_ok(counters_add(&counters, &pauses));
+    assert_ok(counters_list(&counters, &list));
+    assert_int_equal(list.count, 2);
+    assert_string_equal(series_reading(list.items[0]).text, "25.0 ms/s");
+    assert_int_equal(list.items[1]->kind, SERIES_SILENT);
+
+    counters_note_gaps(&counters, SECOND);
+    assert_string_equal(series_reading(list.items[0]).text, "-");
+}
+
+RUN_TESTS(cmocka_unit_test(lists_are_read_and_merged), cmocka_unit_test(wrong_lists_are_refused),
+          cmocka_unit_test(increases_become_rates_in_their_measure))
