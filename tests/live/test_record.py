@@ -91,6 +91,22 @@ def test_received_plus_lost_equals_sent(clrlens, start_workload, record, trace, 
     assert f"Saved {info['events']:,} events" in result.stderr
 
 
+@pytest.mark.runtimes(since=10)
+@pytest.mark.parametrize("event, at_least", [("GCEnd", 6), ("GCAllocationTick", 40),
+                                             ("DestroyGCHandle", 10)])
+def test_an_event_of_the_gc_comes_without_its_siblings(
+        clrlens, start_workload, record, trace, event, at_least):
+    target = start_workload("troubles")
+    job = record(target, "--event", event)
+    for command in ("induce count=3", "threads count=20", "small count=5000", "induce count=3"):
+        target.ask(command)
+    job.stop()
+
+    found = counts(clrlens, trace)
+    assert found[event] >= at_least
+    assert [name for name in found if "GC" in name] == [event]
+
+
 def test_only_picked_events_and_names_are_recorded(clrlens, start_workload, record, trace):
     target = start_workload("ticks")
     job = record(target, "--event", "ExceptionThrown,GCStart")

@@ -11,10 +11,6 @@ enum {
     FIRST_WITH_ALLOCATION_SAMPLING = 10,
 };
 
-enum {
-    ALLOCATION_TICK = 10 /* the id of GCAllocationTick */
-};
-
 void plan_deinit(struct plan *plan)
 {
     provider_list_deinit(&plan->providers);
@@ -200,6 +196,18 @@ static struct error *gather_providers(struct session_plan *session, const struct
     return NULL;
 }
 
+/*
+ * On Linux each collection works out the GC's keywords and level anew, from whether these events
+ * are enabled. Leaving one out would silence all that it stands for.
+ */
+static bool is_gc_switch(const struct event_type *type)
+{
+    static const char *const names[] = {"GCStart", "GCJoin", "GCGenerationRange", "SetGCHandle",
+                                        NULL};
+
+    return glob_match_any(names, type->name);
+}
+
 /* From .NET 10 on, the runtime spares itself the events that would only be thrown away. */
 static struct error *list_unwanted(struct session_plan *session, const struct plan *plan,
                                    struct eventpipe_provider *runtime)
@@ -207,12 +215,9 @@ static struct error *list_unwanted(struct session_plan *session, const struct pl
     struct clr_event_iterator iterator = {0};
     struct event_type type;
 
-    /* Measured on .NET 10: leaving out most of the GC's other events silences its ticks too. */
-    if (clr_is_selected(&plan->picked, ALLOCATION_TICK))
-        return NULL;
     while (clr_next_event(&iterator, &type)) {
         if (strcmp(type.provider, CLR_RUNTIME) == 0 && !plan_keeps(plan, &type) &&
-            provider_enables(runtime, type.keywords, type.level))
+            !is_gc_switch(&type) && provider_enables(runtime, type.keywords, type.level))
             TRY(vec_push(&session->unwanted_ids, type.id));
     }
     runtime->event_ids = session->unwanted_ids.items;
