@@ -21,8 +21,9 @@ enum {
 #define PLAIN "\033[0m"
 
 struct text_column {
-    size_t width; /* 0 if it has no place in the row's line */
-    double rest;  /* the sum over the rows left out */
+    size_t width;  /* 0 if it has no place in the row's line */
+    double rest;   /* the sum over the rows left out */
+    bool has_rest; /* false while all of their cells are null */
 };
 
 struct text_table {
@@ -274,8 +275,10 @@ static struct error *text_row(struct table *table, const struct value *cells)
         if (table->spec->shape == TABLE_LOG && (table->row_count + 1) % LOG_BATCH_ROWS == 0)
             TRY(write_batch(text));
     } else {
-        for (size_t i = 0; i < text->columns.count; i++)
+        for (size_t i = 0; i < text->columns.count; i++) {
             text->columns.items[i].rest += value_as_real(&cells[i]);
+            text->columns.items[i].has_rest |= cells[i].kind != VALUE_NULL;
+        }
     }
     return NULL;
 }
@@ -293,7 +296,8 @@ static void write_rest(struct text_table *text)
     for (size_t i = 0; i < text->columns.count; i++) {
         const struct column *column = &table->spec->columns[i];
         struct value sum = value_real(text->columns.items[i].rest);
-        if (!(column->flags & COLUMN_SUMMED) || !is_in_line(column))
+        if (!(column->flags & COLUMN_SUMMED) || !is_in_line(column) ||
+            !text->columns.items[i].has_rest)
             continue;
         buffer_printf(line, "%s%s ", sums++ ? ", " : " (", column->name);
         text_cell(line, column->kind, &sum);

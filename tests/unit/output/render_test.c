@@ -28,7 +28,8 @@ static void assert_renders(table_maker *make, const char *const *names, const ch
     assert_ok(make(&file, &table));
     assert_ok(table_begin(table, &spec));
     for (size_t i = 0; names[i]; i++) {
-        struct value cells[] = {value_text(names[i]), value_uint(2048), value_uint(255),
+        struct value bytes = strcmp(names[i], "unknown") == 0 ? value_null() : value_uint(2048);
+        struct value cells[] = {value_text(names[i]), bytes, value_uint(255),
                                 i == 0 ? value_list(steps, 2) : value_null()};
         assert_ok(table_row(table, cells));
     }
@@ -59,6 +60,13 @@ TEST(text_is_aligned_and_sums_up_the_rest)
                    "    → C\n"
                    "B       2.0 KB\n"
                    "... and 2 more of 4 types (bytes 4.0 KB); --top 0 shows all\n");
+    assert_renders(top_two, NAMES("A", "B", "unknown"),
+                   "type   bytes\n"
+                   "A     2.0 KB\n"
+                   "    static A.b\n"
+                   "    → C\n"
+                   "B     2.0 KB\n"
+                   "... and 1 more of 3 types; --top 0 shows all\n");
     assert_renders(top_two, NAMES(NULL), "No types.\n");
 }
 
