@@ -99,6 +99,17 @@ static void listing_add(struct listing *listing, const char *name)
     listing->count++;
 }
 
+static struct error *read_member_name(unzFile archive, char name[PATH_MAX])
+{
+    name[PATH_MAX - 1] = '\0';
+    if (unzGetCurrentFileInfo64(archive, NULL, name, PATH_MAX - 1, NULL, 0, NULL, 0) != UNZ_OK)
+        return zip_error();
+    /* Windows PowerShell writes its own separator. */
+    for (char *at = name; (at = strchr(at, '\\'));)
+        *at = '/';
+    return NULL;
+}
+
 /* Folders, and what file managers add unasked. */
 static bool is_clutter(const char *name)
 {
@@ -128,10 +139,10 @@ static struct error *choose_member(struct zip_stream *zip, member_test *is_wante
     int status = unzGoToFirstFile(zip->archive);
 
     for (; status == UNZ_OK; status = unzGoToNextFile(zip->archive)) {
-        char name[PATH_MAX] = "";
+        char name[PATH_MAX];
         uint8_t start[START_SIZE];
         size_t size;
-        unzGetCurrentFileInfo64(zip->archive, NULL, name, sizeof(name) - 1, NULL, 0, NULL, 0);
+        TRY(read_member_name(zip->archive, name));
         if (is_clutter(name))
             continue;
         TRY(open_member(zip));
@@ -182,17 +193,17 @@ struct error *list_zip(int fd, struct folder *folder)
 
     TRY(open_archive(fd, &owner.stream));
     unzFile archive = CONTAINER_OF(owner.stream, struct zip_stream, stream)->archive;
-    for (int status = unzGoToFirstFile(archive); status == UNZ_OK;
-         status = unzGoToNextFile(archive)) {
-        char name[PATH_MAX] = "";
-        unzGetCurrentFileInfo64(archive, NULL, name, sizeof(name) - 1, NULL, 0, NULL, 0);
+    int status = unzGoToFirstFile(archive);
+    for (; status == UNZ_OK; status = unzGoToNextFile(archive)) {
+        char name[PATH_MAX];
+        TRY(read_member_name(archive, name));
         if (is_clutter(name) || *path_base_name(name) == '.')
             continue;
         TRY(folder_add(folder, name, 0));
         vec_last(&folder->files)->offset = unzGetOffset64(archive);
     }
     folder_sort(folder);
-    return NULL;
+    return status == UNZ_END_OF_LIST_OF_FILE ? NULL : zip_error();
 }
 
 /* Appends the member to the scratch file, which is `*size` long. */

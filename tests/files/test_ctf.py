@@ -53,6 +53,23 @@ def test_a_damaged_packet_costs_only_itself(clrlens, corpus, tmp_path):
     assert "1 damaged part was skipped" in result.stderr
 
 
+def test_a_damaged_list_of_files_is_not_taken_for_a_short_one(clrlens, corpus):
+    archive = (corpus / "ctf/netcoreapp31.trace.zip").read_bytes()
+    before, _, after = archive.rpartition(b"PK\1\2")
+
+    result = clrlens.run("info", "-", stdin=before + b"oops" + after, code=1)
+    assert "the zip archive is damaged" in result.stderr
+
+
+def test_a_zip_may_have_the_separators_of_windows(clrlens, corpus, tmp_path):
+    original, repacked = corpus / "ctf/validation_001.zip", tmp_path / "repacked.zip"
+    with zipfile.ZipFile(original) as source, zipfile.ZipFile(repacked, "w") as target:
+        for name in source.namelist():
+            target.writestr(name.replace("/", "\\"), source.read(name))
+
+    assert clrlens.rows("stats", repacked) == clrlens.rows("stats", original)
+
+
 def test_wrong_metadata_costs_only_its_trace(clrlens, corpus, tmp_path):
     [kernel] = unpacked(corpus / "ctf/validation_001.zip", tmp_path).glob("**/kernel/metadata")
     kernel.write_text("/* CTF 1.8 */\ntrace {\n  byte_order = sideways;\n};")
