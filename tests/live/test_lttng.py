@@ -201,6 +201,27 @@ def test_a_heap_walk_gives_a_graph(clrlens, start_workload, env, trace, tmp_path
         assert planted_types(1000).items() <= found.items()
 
 
+@pytest.mark.runtimes(10)
+def test_the_pid_picks_one_of_several_heap_walks(clrlens, start_workload, env, trace, tmp_path):
+    counts = {}
+    (tmp_path / "both").mkdir()
+    for count in (100, 200):
+        target = start_workload("planted", f"count={count}",
+                                env={**env, **LOGGING, "TMPDIR": "/tmp"})
+        counts[target.pid] = count
+        clrlens.run(*VIA, "-p", target.pid, "-o", trace, "--keep-ctf", tmp_path / f"both/{count}",
+                    "--providers", "Microsoft-Windows-DotNETRuntime:0x1980001:5",
+                    "--stop-when", "event == GCEnd", env=env)
+
+    for pid, count in counts.items():
+        found = {row["type"]: (row["count"], row["bytes"])
+                 for row in clrlens.rows("heap", "types", tmp_path / "both", "--pid", pid)}
+        assert planted_types(count).items() <= found.items()
+    assert str(target.pid) in clrlens.run("heap", "types", tmp_path / "both").stderr
+    assert "no heap walk" in clrlens.run("heap", "types", tmp_path / "both", "--pid", 1,
+                                         code=1).stderr
+
+
 @pytest.mark.root
 def test_any_user_gets_managed_stacks(clrlens, default_runtime, env, scratch):
     user = as_user(clrlens, NOBODY)
