@@ -3,6 +3,7 @@ project(clrlens VERSION 0.1.0 LANGUAGES C)
 
 option(CLRLENS_TESTS "Build the unit tests" OFF)
 option(CLRLENS_SANITIZE "Build with ASan and UBSan" OFF)
+option(CLRLENS_STATIC "Link statically where the libraries allow it" ON)
 option(CLRLENS_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -31,7 +32,23 @@ list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
 target_compile_definitions(core PUBLIC CLRLENS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads iberty m)
+
+# A static program can be copied into any container. Sanitisers need a dynamic one.
+set(libraries PkgConfig::LIBRARIES)
+if(CLRLENS_STATIC AND NOT CLRLENS_SANITIZE)
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES -static ${LIBRARIES_STATIC_LDFLAGS})
+  check_c_source_compiles("int main(void) { return 0; }" HAVE_STATIC_LIBRARIES)
+  if(HAVE_STATIC_LIBRARIES)
+    # SQLite's extensions are off, but its mention of dlopen would draw a warning from glibc.
+    set(libraries ${CMAKE_REQUIRED_LIBRARIES} -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort)
+    target_include_directories(core SYSTEM PUBLIC ${LIBRARIES_INCLUDE_DIRS})
+  else()
+    message(WARNING "A static library is missing, so clrlens will need shared ones to run.")
+  endif()
+  unset(CMAKE_REQUIRED_LIBRARIES)
+endif()
+target_link_libraries(core PUBLIC ${libraries} Threads::Threads iberty m)
 if(CLRLENS_SANITIZE)
   target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
                                      -fno-omit-frame-pointer)

@@ -7,7 +7,7 @@
  * A row describes an event up to `version`. Later versions mostly add fields at the end, which
  * SINCE marks. One that changed the layout has a row of its own, right after the earlier one.
  */
-struct event_row { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered for reading */
+struct event_row {
     uint16_t id;
     uint8_t version;
     const char *name;
