@@ -83,6 +83,7 @@ void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t
         low = fmin(low, series_value(series, age));
         high = fmax(high, series_value(series, age));
     }
+    size_t highest = ARRAY_SIZE(bars) - 1;
     double span = fmax(high - low, LEAST_SPAN * fabs(high));
 
     /* A dotted track leads the eye from the value to a graph that is still short. */
@@ -91,7 +92,7 @@ void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t
     begin_ink(canvas, INK_GRAPH);
     for (size_t age = known; age-- > 0;) {
         double value = series_value(series, age);
-        double height = round((value - low) / span * (double)(ARRAY_SIZE(bars) - 1));
+        double height = round((value - low) / span * (double)highest);
         buffer_puts(canvas->out, isnan(value) ? " " : bars[height > 0 ? (size_t)height : 0]);
     }
     end_ink(canvas, INK_GRAPH);
