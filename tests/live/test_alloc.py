@@ -48,14 +48,6 @@ def test_estimates_are_within_five_percent(clrlens, runtime, start_workload, tmp
     wait_for_detach(target.pid)
 
 
-@pytest.mark.runtimes(10)
-def test_the_rate_is_that_of_the_time_sampled(clrlens, start_workload, tmp_path):
-    trace = tmp_path / "trace"
-    sample(clrlens, "leaks", start_workload("leaky"), trace, "leak count=300")
-    sampled = re.search(r"allocated in (\S+ \w+)", clrlens.run("leaks", trace).stdout)[0]
-    assert sampled in clrlens.run("report", "alloc", trace).stdout
-
-
 def test_exact_counts_agree_with_the_runtime_on_every_object(clrlens, runtime, tmp_path):
     trace = tmp_path / "trace"
     result = clrlens.run("alloc", "--exact", "-o", trace, "--",
@@ -64,8 +56,10 @@ def test_exact_counts_agree_with_the_runtime_on_every_object(clrlens, runtime, t
     truth = [int(word) for word in re.findall(r"^\d+ \d+ \d+$", result.stdout, re.M)[0].split()]
     for totals in by_type_and_stack(clrlens, trace):
         assert totals == pytest.approx(truth, abs=1000)  # the runtime's also count loading a class
-    counts = {row["type"]: row["count"] for row in clrlens.rows("report", "alloc", trace)}
-    assert [counts[name] for name in TYPES] == [200 * 1600, 200 * 25, 200]
+    counts = Counter()
+    for row in clrlens.rows("report", "alloc", trace, "--by", "stack"):
+        counts[row["type"], "".join(row["stack"][:1])] += row["count"]
+    assert [counts[each] for each in zip(TYPES, METHODS)] == [200 * 1600, 200 * 25, 200]
     assert "times slower" in result.stderr and "warning" not in result.stderr
 
 

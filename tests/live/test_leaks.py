@@ -1,5 +1,7 @@
 """`leaks` names the line that made a leak and the field that holds it."""
 
+import re
+
 import pytest
 
 from harness import CLRLENS, ROOT, SERVER_GC, Load, Workload
@@ -62,6 +64,18 @@ def test_the_file_gives_the_same_and_the_heap(clrlens, leak):
 
     paths = clrlens.rows("heap", "paths", trace, "--type", "*Parcel")
     assert (paths[0]["count"], paths[0]["path"][0]) == (kept, "static Workloads.Leaky.Post.kept")
+
+
+def test_the_rate_is_that_of_the_time_sampled(clrlens, leak):
+    sampled = re.search(r"allocated in \S+ \w+", clrlens.run("leaks", leak[0]).stdout)[0]
+    assert sampled in clrlens.run("report", "alloc", leak[0]).stdout
+
+
+def test_a_file_that_is_cut_in_the_walk_calls_nothing_dead(clrlens, leak, tmp_path):
+    whole, cut = leak[0].read_bytes(), tmp_path / "cut"
+    cut.write_bytes(whole[:whole.index(b"ObjectSurvived") - 200_000])
+    assert "what is still alive is not known" in clrlens.run("leaks", cut).stdout
+    assert {row.get("live_bytes") for row in clrlens.rows("report", "alloc", cut)} == {None}
 
 
 @pytest.mark.runtimes(10)

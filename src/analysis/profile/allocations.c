@@ -206,6 +206,7 @@ static struct error *on_survived(void *context, const struct event *event,
     uint64_t number = map_get(&allocations->slots, key, 0);
     double scale = value_as_real(&fields[SCALE]);
 
+    sampler->has_survivors = true;
     if (number == 0 || !fields[WAS_EXAMINED].uint || !(scale > 0 && scale <= LARGEST_SCALE))
         return NULL;
 

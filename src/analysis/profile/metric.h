@@ -44,11 +44,18 @@ struct sampler {
     const char *caveat; /* sentences on how far the samples so far can be trusted, or NULL */
     const char *fault;  /* the same, where they are known to be wrong */
     bool is_approximate;
-    int64_t followed_time;      /* for how long objects were followed; 0 if their fate is unknown */
+    int64_t followed_time;      /* for how long objects were followed, or 0 */
+    bool has_survivors;         /* the agent has told of some, which it does last of all */
     uint64_t unfollowed;        /* samples for which the agent had no room */
     struct interner type_names; /* as the runtime spells them */
     VEC(uint32_t) type_labels;
 };
+
+/* Once the trace has been read: whether an object that it does not call alive is dead. */
+static inline bool sampler_knows_fates(const struct sampler *sampler)
+{
+    return sampler->followed_time > 0 && (sampler->has_survivors || !sampler->trace->info->is_cut);
+}
 
 struct metric {
     const char *name;

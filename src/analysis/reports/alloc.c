@@ -39,7 +39,7 @@ static bool is_empty(const struct report *report)
 static int64_t sampled_time(const struct alloc *alloc)
 {
     return MIN(trace_duration(alloc->report.trace),
-               alloc->profile.sampler->followed_time ?: INT64_MAX);
+               alloc->live.sampler->followed_time ?: INT64_MAX);
 }
 
 static uint64_t rate_of(const struct alloc *alloc, uint64_t bytes)

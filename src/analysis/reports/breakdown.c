@@ -36,7 +36,7 @@ struct error *breakdown_add_profile(struct breakdown *breakdown, const struct re
     const struct metric *metric = profile->sampler->metric;
 
     breakdown->is_approximate |= profile->sampler->is_approximate;
-    breakdown->knows_live |= profile->sampler->followed_time > 0;
+    breakdown->knows_live |= sampler_knows_fates(profile->sampler);
     vec_for_each (entry, &profile->entries) {
         struct group group = {.tally = entry->tally, .site = entry->site};
         if ((entry->tally.traits & traits) != traits)

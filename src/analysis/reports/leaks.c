@@ -145,7 +145,10 @@ static void word_finding(struct leaks *leaks)
     const struct leak *first = leaks->rows.items;
 
     if (leaks->rows.count == 0) {
-        add_sentence(&report->finding.summary, "None of the sampled objects is still alive.");
+        add_sentence(&report->finding.summary, "%s",
+                     leaks->graph.why_incomplete
+                         ? "The heap walk is incomplete, so what is still alive is not known."
+                         : "None of the sampled objects is still alive.");
         return;
     }
     add_sentence(&report->finding.summary, "About %s that was allocated in %s is still alive.",
