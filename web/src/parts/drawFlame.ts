@@ -6,7 +6,8 @@ import { shortMethod, shortType } from "../data/names";
 import type { Frame } from "../data/tree";
 
 const LETTER_WIDTH = 6.4;
-const MAX_BOXES = 2500;
+const MAX_BOXES = 1500;
+const NARROWEST_LABEL = 35;
 
 interface Drawn {
   name: string;
@@ -69,6 +70,12 @@ export function drawFlame(
     .setLabelHandler(({ data }) => frameOf(data.box).name);
   parent.replaceChildren();
   select(parent).datum(top).call(chart);
+
+  // Labels are most of the cost of drawing, even those that it hides.
+  select(parent)
+    .selectAll<Element, { data: Drawn }>("foreignObject")
+    .filter(({ data }) => data.value * width < NARROWEST_LABEL * focus.weight)
+    .remove();
 
   const elements = new Map<Box, Element>();
   select(parent)
