@@ -4,7 +4,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from harness import  Load, Shop, Workload, wait_until, workload_tool
+from harness import Load, Shop, Workload, wait_until, workload_tool
 from harness.browser import exported_total, page_tables
 
 PROVIDERS = ("Microsoft-Windows-DotNETRuntime:0x8019:5,Microsoft-DotNETCore-SampleProfiler,"
