@@ -66,6 +66,7 @@ def uprobes():
 def assert_reports_are_right(clrlens, trace):
     [thrown] = clrlens.rows("report", "exceptions", trace, "--by", "stack")
     assert (thrown["count"], own_frames(thrown)) == (300, THROWER)
+    assert [row["thrower"] for row in clrlens.rows("report", "exceptions", trace)] == THROWER[:1]
     top = clrlens.rows("report", "alloc", trace, "--by", "stack")[0]
     assert (top["type"], own_frames(top)) == ("System.Int16[]", ALLOCATOR)
     assert 10e6 < top["bytes"] < 40e6

@@ -1,5 +1,6 @@
 /* Exceptions: what was thrown, by whom, and who caught it. */
 #include "analysis/reports/breakdown.h"
+#include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
 
@@ -169,6 +170,17 @@ static bool is_empty(const struct report *report)
     return exceptions_of(report)->throw_count == 0;
 }
 
+/* In a mixed stack, those that only throw for their caller lie between native frames. */
+static const char *thrower_of(const struct report *report, struct frame_stack stack)
+{
+    const char *leaf = report_managed_leaf(report, stack);
+
+    if (!leaf || !glob_match_any(exceptions_metric.plumbing, leaf))
+        return leaf;
+    const struct frame *caller = metric_managed_leaf(&exceptions_metric, report->trace, stack);
+    return caller ? caller->name : leaf;
+}
+
 static struct error *add_outcome(struct exceptions *exceptions, const struct flight *flight,
                                  struct outcome outcome)
 {
@@ -185,6 +197,7 @@ static struct error *add_outcome(struct exceptions *exceptions, const struct fli
     }
     group.site = flight->site;
     TRY(metric_frames(&exceptions_metric, trace, flight->site, &group.key.stack));
+    group.key.names[FIGURE_LEAF] = thrower_of(&exceptions->report, group.key.stack);
     return breakdown_add(&exceptions->breakdown, &exceptions->report, group);
 }
 
