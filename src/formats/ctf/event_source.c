@@ -229,6 +229,20 @@ static struct error *add_type(struct catalog *catalog, const struct buffer *sign
     return catalog_add_type(catalog, &type, added);
 }
 
+/* An event's signature is nearly always the one that it had before, which spares the hashing. */
+static struct error *number_signature(struct event_source_unpacker *unpacker, uint32_t *number)
+{
+    const struct buffer *signature = &unpacker->signature;
+    struct interner *known = &unpacker->signatures;
+    uint32_t *latest = &unpacker->latest[(uint8_t)signature->data[0]];
+
+    if (*latest >= interner_count(known) || known->entries.items[*latest].size != signature->size ||
+        memcmp(interner_get(known, *latest), signature->data, signature->size) != 0)
+        TRY(intern(known, signature->data, signature->size, latest));
+    *number = *latest;
+    return vec_extend_to(&unpacker->types, (size_t)*number + 1);
+}
+
 struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct catalog *catalog,
                                   struct event *event)
 {
@@ -250,8 +264,7 @@ struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct
     }
     TRY(buffer_check(signature));
     TRY(buffer_check(payload));
-    TRY(intern(&unpacker->signatures, signature->data, signature->size, &number));
-    TRY(vec_extend_to(&unpacker->types, (size_t)number + 1));
+    TRY(number_signature(unpacker, &number));
     if (!unpacker->types.items[number])
         TRY(add_type(catalog, signature, &unpacker->types.items[number]));
     event->type = unpacker->types.items[number];

@@ -11,6 +11,7 @@
 struct event_source_unpacker {
     struct interner signatures;
     VEC(const struct event_type *) types; /* by signature */
+    uint32_t latest[256]; /* by the low byte of an event's id, the signature that it last had */
     struct buffer signature;
     struct buffer payload;
 };
