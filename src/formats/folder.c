@@ -63,6 +63,8 @@ static struct error *list(struct folder *folder, struct buffer *path, unsigned d
             TRY(folder_add(folder, buffer_string(path), (uint64_t)status.st_size));
         else if (S_ISDIR(status.st_mode) && entry->d_type != DT_LNK && depth < MAX_DEPTH)
             TRY(list(folder, path, depth + 1));
+        else
+            folder->has_unlisted = true;
     }
     return NULL;
 }

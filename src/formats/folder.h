@@ -15,6 +15,7 @@ struct folder_file {
 struct folder {
     struct arena arena;
     VEC(struct folder_file) files; /* in the order of their paths */
+    bool has_unlisted;             /* links to directories, devices and the like */
     bool is_open;
     bool is_unpacked; /* then `fd` is a nameless scratch file with them all, not the directory */
     int fd;

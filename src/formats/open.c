@@ -72,7 +72,8 @@ static struct error *open_directory(struct data_file *file, int fd)
     if (ctf_probe(&file->folder))
         return NULL;
     return error_hint(error_new("it is a directory, with no LTTng trace in it"),
-                      "Name a .nettrace or .gcdump file, or a folder that LTTng wrote.");
+                      "Name a trace or heap dump, or a folder that LTTng wrote, with its file "
+                      "'metadata'. Links to folders inside it are not followed.");
 }
 
 /* Makes the descriptor the file's input, and leaves it open for the caller as well. */

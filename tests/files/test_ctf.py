@@ -70,6 +70,20 @@ def test_a_zip_may_have_the_separators_of_windows(clrlens, corpus, tmp_path):
     assert clrlens.rows("stats", repacked) == clrlens.rows("stats", original)
 
 
+def test_a_stray_file_is_named(clrlens, corpus, tmp_path):
+    [metadata] = unpacked(corpus / "ctf/validation_001.zip", tmp_path).glob("**/kernel/metadata")
+    (metadata.parent / "notes.txt").write_text("from the outage")
+
+    result = clrlens.run("info", tmp_path, "--format", "jsonl")
+    assert result.rows[0]["events"] == 118
+    assert result.stderr.count("holds no CTF packet") == result.stderr.count("notes.txt") == 1
+
+
+def test_a_folder_of_links_is_not_taken_for_an_empty_trace(clrlens, tmp_path):
+    (tmp_path / "latest").symlink_to(tmp_path)
+    assert "not followed" in clrlens.run("info", tmp_path, code=1).stderr
+
+
 def test_wrong_metadata_costs_only_its_trace(clrlens, corpus, tmp_path):
     [kernel] = unpacked(corpus / "ctf/validation_001.zip", tmp_path).glob("**/kernel/metadata")
     kernel.write_text("/* CTF 1.8 */\ntrace {\n  byte_order = sideways;\n};")

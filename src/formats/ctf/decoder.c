@@ -101,8 +101,11 @@ static void decode_array(struct ctf_decoder *decoder, const struct ctf_field *ar
 {
     uint64_t count = array->path ? decoder->slots[array->deciding_slot] : array->length;
 
-    if (payload && array->path && !array->is_beside_length && !ctf_is_text(array))
+    if (payload && array->path && !array->is_beside_length && !ctf_is_text(array)) {
+        if (count > UINT16_MAX)
+            return fail(decoder);
         buffer_u16(payload, (uint16_t)count);
+    }
     if (ctf_is_bytes(array))
         return decode_bytes(decoder, array, count, payload);
     for (; count > 0 && !decoder->overrun; count--) {

@@ -46,7 +46,7 @@ bool ctf_probe(const struct folder *folder)
         if (ctf_is_metadata(file) || strcmp(path_base_name(file->path), "perfcollect.log") == 0)
             return true;
     }
-    return folder->files.count == 0 && folder->is_open;
+    return folder->files.count == 0 && folder->is_open && !folder->has_unlisted;
 }
 
 bool ctf_needs_file(const struct folder *folder, const struct folder_file *file)
@@ -258,6 +258,10 @@ static struct error *start_streams(struct reader *reader)
     vec_for_each (stream, &reader->streams) {
         TRY(ctf_stream_advance(stream));
         bool has_ended = ctf_stream_has_ended(stream);
+        if (has_ended && !stream->has_had_packet)
+            notify(reader->options.observer, NOTICE_WARNING,
+                   "%s holds no CTF packet. If it is no stream, move it away from the metadata.",
+                   stream->file->path);
         int64_t first = has_ended ? stream->first_time : MIN(stream->first_time, stream->time);
         if (first < start) {
             info->start_utc = start = first;

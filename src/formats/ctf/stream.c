@@ -120,7 +120,7 @@ static struct error *enter_packet(struct ctf_stream *stream, uint64_t content_bi
 
     if (content_bits > decoder->end)
         TRY(load(stream, offset, content_bits / 8 + 1));
-    stream->is_in_packet = true;
+    stream->is_in_packet = stream->has_had_packet = true;
     stream->is_packet_cut = content_bits > decoder->end;
     decoder->end = MIN(decoder->end, content_bits);
     decoder->at = MIN(decoder->at, decoder->end);

@@ -31,6 +31,7 @@ struct ctf_stream {
     uint64_t lost;
     int64_t time;       /* in nanoseconds since 1970 */
     int64_t first_time; /* of its first packet */
+    bool has_had_packet;
 
     const struct ctf_class *class;
     struct ctf_decoder decoder;

@@ -216,6 +216,18 @@ TEST(compound_types_pass_through)
                  "\"tag\":\"yes\",\"v\":{\"no\":[],\"yes\":[\"ok\"]}}");
 }
 
+TEST(a_sequence_too_long_for_its_count_is_not_shown_short)
+{
+    CLEANUP(buffer_deinit) struct buffer event = {0}, stream = {0};
+
+    buffer_append(&event, BYTES("\0\0\7"));
+    buffer_u32(&event, UINT16_MAX + 2);
+    buffer_repeat(&event, 0, UINT16_MAX + 2);
+    add_packet(&stream, 0, 0, event.data, event.size);
+    assert_reads_as(PREAMBLE "event { fields := struct { u32 n; struct { u8 a[n]; } s; }; };",
+                    &stream, 1, "1 damaged\n");
+}
+
 TEST(runtime_events_take_their_built_in_layout)
 {
     static const char expected[] = "GCTriggered {\"Reason\":\"Induced\",\"ClrInstanceID\":2}";
@@ -335,6 +347,7 @@ RUN_TESTS(cmocka_unit_test(streams_merge_and_clocks_wrap),
           cmocka_unit_test(a_cut_stream_is_read_to_its_last_whole_event),
           cmocka_unit_test(numbers_have_any_size_order_and_alignment),
           cmocka_unit_test(compound_types_pass_through),
+          cmocka_unit_test(a_sequence_too_long_for_its_count_is_not_shown_short),
           cmocka_unit_test(runtime_events_take_their_built_in_layout),
           cmocka_unit_test(event_source_text_is_unpacked),
           cmocka_unit_test(doubtful_event_source_text_stays_whole),
