@@ -93,7 +93,7 @@ def test_received_plus_lost_equals_sent(clrlens, start_workload, record, trace, 
 
 @pytest.mark.runtimes(since=10)
 @pytest.mark.parametrize("event, at_least", [("GCEnd", 6), ("GCAllocationTick", 40),
-                                             ("DestroyGCHandle", 10)])
+                                             ("SetGCHandle", 20)])
 def test_an_event_of_the_gc_comes_without_its_siblings(
         clrlens, start_workload, record, trace, event, at_least):
     target = start_workload("troubles")
