@@ -77,19 +77,24 @@ TEST(a_listener_tells_runtimes_apart)
     assert_fails(ipc_listener_create(stage.path, &(struct ipc_listener *){NULL}), "there already");
 }
 
+static bool answer(int connection, const char *reply, size_t size)
+{
+    char request[256];
+    bool ready;
+
+    error_destroy(observer_wait(NULL, connection, POLLIN, deadline_after(MINUTE), &ready));
+    return read(connection, request, sizeof(request)) >= 0 && !write_all(connection, reply, size);
+}
+
 /* A child answers one request with these bytes. */
 static void answer_with(struct stage *stage, const char *reply, size_t size)
 {
     CLEANUP(close_fd) int connection = call_in(stage, "ADVR_V1", 'a');
-    char request[256];
-    bool ready;
 
     assert_ok(ipc_listener_accept(stage->listener, 0, &stage->client));
     stage->client.process.pid = 0;
-    if (fork() > 0)
-        return;
-    error_destroy(observer_wait(NULL, connection, POLLIN, deadline_after(MINUTE), &ready));
-    _exit(read(connection, request, sizeof(request)) < 0 || write_all(connection, reply, size));
+    if (fork() == 0)
+        _exit(!answer(connection, reply, size));
 }
 
 #define ANSWER(stage, reply) answer_with(stage, reply, sizeof(reply) - 1)
@@ -105,6 +110,25 @@ TEST(the_environment_follows_its_reply)
     assert_ok(ipc_environment(&stage.client, &environment));
     assert_string_equal(environment_find(&environment, "K"), "é");
     assert_null(environment_find(&environment, "L"));
+}
+
+TEST(a_runtime_that_has_yet_to_pause_is_asked_again)
+{
+    CLEANUP(stage_deinit) struct stage stage;
+    static const char too_early[] = "DOTNET_IPC_V1\0\x18\0\xff\xff\0\0\x57\0\7\x80";
+    static const char accepted[] = OK("\x18") "\0\0\0\0";
+
+    stage_init(&stage);
+    int connection = call_in(&stage, "ADVR_V1", 'a');
+    assert_ok(ipc_listener_accept(stage.listener, 0, &stage.client));
+    if (fork() == 0) {
+        bool has_failed = !answer(connection, too_early, sizeof(too_early) - 1);
+        _exit(has_failed ||
+              !answer(call_in(&stage, "ADVR_V1", 'a'), accepted, sizeof(accepted) - 1));
+    }
+    close(connection);
+    stage.client.process.pid = 0;
+    assert_ok(ipc_startup_profiler(&stage.client, &(struct profiler_request){.path = "/agent"}));
 }
 
 TEST(bad_replies_are_errors)
@@ -159,4 +183,5 @@ TEST(only_idle_silence_times_out)
 
 RUN_TESTS(cmocka_unit_test(a_listener_tells_runtimes_apart),
           cmocka_unit_test(the_environment_follows_its_reply),
+          cmocka_unit_test(a_runtime_that_has_yet_to_pause_is_asked_again),
           cmocka_unit_test(bad_replies_are_errors), cmocka_unit_test(only_idle_silence_times_out))
