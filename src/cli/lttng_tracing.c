@@ -13,7 +13,8 @@
     "LTTng's ExceptionThrown crashes this runtime when an exception has no message"
 
 enum {
-    FIRST_WITH_RISKY_THROWS = 7 /* version of .NET */
+    FIRST_WITH_RISKY_THROWS = 7, /* versions of .NET */
+    FIRST_WITH_ALLOCATION_SAMPLING = 10,
 };
 
 #define SETTING(name) offsetof(struct lttng_settings, name)
@@ -119,8 +120,17 @@ static struct error *set_probes(struct lttng_tracing *tracing, const struct proc
     return perf_feed_create(&options, &feed) ?: mixer_add(&live->mixer, feed);
 }
 
-/* Who launches a program and names the event is warned in time. A running one is not put at risk.
- */
+static void warn_of_missing_ticks(const struct live *live, unsigned runtime_major)
+{
+    if (runtime_major >= FIRST_WITH_ALLOCATION_SAMPLING &&
+        clr_is_selected(&live->plan.picked, ALLOCATION_TICK) &&
+        lttng_has_all_keywords(&live->target.client.process))
+        notify(live->mixer.observer, NOTICE_WARNING,
+               "this process sends no GCAllocationTick, since it was started without "
+               "DOTNET_LTTngConfig and so samples its allocations instead. Use --profile alloc.");
+}
+
+/* Who launches a program and names the event is warned in time. A running one is kept safe. */
 static struct error *choose(struct lttng_tracing *tracing, struct buffer *offered)
 {
     struct lttng_choice *choice = &tracing->choice;
@@ -133,6 +143,7 @@ static struct error *choose(struct lttng_tracing *tracing, struct buffer *offere
         !is_risky || tracing->settings->is_forced ||
         (live->request.command && clr_is_selected(&live->plan.picked, EXCEPTION_THROWN));
     TRY(lttng_choose(choice, offered));
+    warn_of_missing_ticks(live, info.major);
     if (choice->wants_throws && !choice->may_have_throws)
         notify(live->mixer.observer, NOTICE_WARNING,
                THROWS_ARE_RISKY ", so EventPipe carries that event, which has no native frames and "

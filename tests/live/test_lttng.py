@@ -170,9 +170,22 @@ def test_an_exception_without_a_message_does_not_kill_a_running_target(
 
 
 def test_ticks_can_be_chosen_by_name(clrlens, default_runtime, env, trace):
-    clrlens.run(*VIA, "--event", "GCAllocationTick", "-o", trace, "--",
-                *workload_tool(default_runtime).argv("troubles"), env=env, stdin=TROUBLES)
+    result = clrlens.run(*VIA, "--event", "GCAllocationTick", "-o", trace, "--",
+                         *workload_tool(default_runtime).argv("troubles"), env=env, stdin=TROUBLES)
+    assert "warning" not in result.stderr
     assert own_frames(clrlens.rows("report", "alloc", trace, "--by", "stack")[0]) == ALLOCATOR
+
+
+@pytest.mark.runtimes(9, 10)
+def test_ticks_either_come_or_are_explained(clrlens, start_workload, enter, env, trace):
+    target = start_workload("troubles", env={**env, **LOGGING, "TMPDIR": "/tmp"})
+    job = enter(clrlens.start(*VIA, "-p", target.pid, "--event", "GCAllocationTick", "-o", trace,
+                              env=env))
+    job.wait_for_output("Recording")
+    target.ask("small count=5000")
+
+    is_explained = "sends no GCAllocationTick" in job.stop().stderr
+    assert is_explained == (not clrlens.rows("events", trace, "--event", "GCAllocationTick"))
 
 
 def test_an_application_has_its_own_events(clrlens, default_runtime, env, trace):

@@ -38,5 +38,6 @@ MUST_USE struct error *lttng_environment(const struct plan *plan, struct arena *
 
 enum {
     MAX_LTTNG_SETTINGS = 4,
-    EXCEPTION_THROWN = 80, /* its id */
+    ALLOCATION_TICK = 10, /* these two are ids of events */
+    EXCEPTION_THROWN = 80,
 };

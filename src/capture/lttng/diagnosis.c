@@ -57,15 +57,21 @@ struct live_mapping *lttng_provider_among(const struct mapping_list *list)
     return find_mapping(list, PROVIDER_LIBRARY);
 }
 
-/* The runtime's settings are hexadecimal numbers, under either prefix. */
-static bool is_on(const struct buffer *environment, const char *setting, bool by_default)
+/* The runtime takes its settings under either prefix. */
+static const char *find_setting(const struct buffer *environment, const char *setting)
 {
     char name[64];
 
     snprintf(name, sizeof(name), "DOTNET_%s", setting);
     const char *value = environment_find(environment, name);
     snprintf(name, sizeof(name), "COMPlus_%s", setting);
-    value = value ?: environment_find(environment, name);
+    return value ?: environment_find(environment, name);
+}
+
+static bool is_on(const struct buffer *environment, const char *setting, bool by_default)
+{
+    const char *value = find_setting(environment, setting);
+
     return value ? strtoul(value, NULL, 16) != 0 : by_default;
 }
 
@@ -134,6 +140,15 @@ struct error *lttng_diagnose(const struct process *process)
         return error_new("LTTng cannot reach a process outside our pid namespace");
     return error_context(diagnose(process), "LTTng would get no events from process %d",
                          process->pid);
+}
+
+bool lttng_has_all_keywords(const struct process *process)
+{
+    CLEANUP(buffer_deinit) struct buffer environment = {0};
+    CLEANUP(error_cleanup)
+    struct error *error = process_read_file(process->pid, "environ", &environment);
+
+    return !error && !find_setting(&environment, "LTTngConfig");
 }
 
 struct error *lttng_home_of(const struct process *process, struct buffer *home)

@@ -8,6 +8,9 @@
 /* An error with the cause and the remedy, unless the process is able to log events. */
 MUST_USE struct error *lttng_diagnose(const struct process *process);
 
+/* Whether its event log has every keyword, for want of the setting LTTngConfig. */
+bool lttng_has_all_keywords(const struct process *process);
+
 /* The LTTNG_HOME under which the process looks for its user's daemon; "" if it has none. */
 MUST_USE struct error *lttng_home_of(const struct process *process, struct buffer *home);
 
