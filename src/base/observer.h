@@ -20,10 +20,17 @@ enum notice_kind {
 struct observer;
 typedef void notice_handler(struct observer *observer, enum notice_kind kind, const char *text);
 
+/* What must go on during any wait. Its owner embeds it. It may wait itself. */
+struct chore {
+    void (*perform)(struct chore *chore);
+    bool is_under_way;
+};
+
 struct observer {
     notice_handler *handler;
     atomic_bool cancelled;
-    int cancel_fd; /* readable once cancelled, for poll() */
+    int cancel_fd;       /* readable once cancelled, for poll() */
+    struct chore *chore; /* observer_wait() performs it every few milliseconds; may be NULL */
 };
 
 MUST_USE struct error *observer_init(struct observer *observer, notice_handler *handler);

@@ -176,7 +176,10 @@ static struct error *start(struct capture *capture)
     live->plan.samples_allocations = !has_agent;
     TRY(recorder_begin(&capture->recorder));
     TRY(mixer_settle(&live->mixer));
-    if (has_agent && (failure = add_agent(capture)))
+    mixer_keep_receiving(&live->mixer, true);
+    failure = has_agent ? add_agent(capture) : NULL;
+    mixer_keep_receiving(&live->mixer, false);
+    if (failure)
         TRY(do_without_agent(capture, failure) ?: add_late_fallback(capture, &capture->client));
     live->stop_at = duration ? deadline_after(duration) : NO_DEADLINE;
     return NULL;

@@ -220,7 +220,8 @@ struct error *agent_feed_create(const struct ipc_client *client, int channel,
         return error_no_memory();
     }
     *agent = (struct agent_feed){
-        .feed = {receive, next, stop, destroy, .label = "the agent", .fd = channel},
+        .feed = {receive, next, stop, destroy, .label = "the agent", .fd = channel,
+                 .waits_to_stop = true},
         .client = *client,
         .observer = client->observer,
         .last_words.read = read_last_words,

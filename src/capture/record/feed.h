@@ -28,6 +28,7 @@ struct feed {
     int64_t pressed_until;  /* it fell behind lately, and until then wants no pause between turns */
     bool has_ended;         /* and has given its last event */
     bool is_cut;
-    bool holds_target; /* its process heeds no command, of any tool, until more is received */
+    bool holds_target;  /* its process heeds no command, of any tool, until more is received */
+    bool waits_to_stop; /* its `stop` waits, through the observer, and the others go on meanwhile */
     uint64_t damaged_parts;
 };

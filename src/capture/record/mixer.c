@@ -62,10 +62,22 @@ static void let_data_gather(const struct mixer *mixer)
 void mixer_receive(struct mixer *mixer)
 {
     vec_for_each (lane, &mixer->lanes) {
-        if (!lane->feed->has_ended)
+        if (!lane->feed->has_ended && lane->feed != mixer->busy)
             end_on_error(mixer, lane->feed, lane->feed->receive(lane->feed));
         lane->is_dry = false;
     }
+}
+
+static void receive_meanwhile(struct chore *chore)
+{
+    mixer_receive(CONTAINER_OF(chore, struct mixer, receiving));
+}
+
+void mixer_keep_receiving(struct mixer *mixer, bool is_on)
+{
+    mixer->receiving.perform = receive_meanwhile;
+    if (mixer->observer)
+        mixer->observer->chore = is_on ? &mixer->receiving : NULL;
 }
 
 struct error *mixer_wait(struct mixer *mixer, int other_fd)
@@ -163,6 +175,15 @@ const struct event *mixer_next(struct mixer *mixer)
     return event;
 }
 
+static void stop_feed(struct mixer *mixer, struct feed *feed)
+{
+    mixer->busy = feed;
+    mixer_keep_receiving(mixer, feed->waits_to_stop);
+    end_on_error(mixer, feed, feed->stop(feed));
+    mixer_keep_receiving(mixer, false);
+    mixer->busy = NULL;
+}
+
 void mixer_stop(struct mixer *mixer)
 {
     if (TAKE_AND_RESET(mixer->is_stopping, true))
@@ -172,7 +193,7 @@ void mixer_stop(struct mixer *mixer)
     for (size_t i = mixer->lanes.count; i-- > 0;) {
         struct feed *feed = mixer->lanes.items[i].feed;
         if (!feed->has_ended)
-            end_on_error(mixer, feed, feed->stop(feed));
+            stop_feed(mixer, feed);
     }
 }
 

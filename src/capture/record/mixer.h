@@ -23,6 +23,8 @@ struct mixer {
     bool is_stopping;
     bool was_abandoned;
     bool is_other_ready; /* `other_fd`, after the last wait */
+    struct chore receiving;
+    const struct feed *busy; /* it is inside its `stop` */
 };
 
 void mixer_deinit(struct mixer *mixer);
@@ -38,6 +40,13 @@ MUST_USE struct error *mixer_wait(struct mixer *mixer, int other_fd);
 
 /* Lets every feed take in what has arrived, for a caller who waits for something else. */
 void mixer_receive(struct mixer *mixer);
+
+/*
+ * While it is on, the feeds also receive during every observer_wait(). A process that exits does
+ * nothing else until its rundown has been read, so to wait for it without reading would be for
+ * ever.
+ */
+void mixer_keep_receiving(struct mixer *mixer, bool is_on);
 
 /* Receives until no feed holds its target, or until a cancellation. */
 MUST_USE struct error *mixer_settle(struct mixer *mixer);
