@@ -1,5 +1,6 @@
 #include "capture/record/mixer.h"
 
+#include "base/clock.h"
 #include "support/test.h"
 
 /* It has the events at `times` up to index `arrived`. */
@@ -9,13 +10,25 @@ struct scripted_feed {
     size_t arrived;
     size_t given;
     bool fails;
+    unsigned receipts;
+    struct observer *observer;
 };
 
 static const struct event_type any_type = {.provider = "Test", .name = "Any"};
 
 static struct error *receive(struct feed *feed)
 {
-    return CONTAINER_OF(feed, struct scripted_feed, feed)->fails ? error_new("broken") : NULL;
+    struct scripted_feed *script = CONTAINER_OF(feed, struct scripted_feed, feed);
+
+    script->receipts++;
+    return script->fails ? error_new("broken") : NULL;
+}
+
+static struct error *stop(struct feed *feed)
+{
+    struct observer *observer = CONTAINER_OF(feed, struct scripted_feed, feed)->observer;
+
+    return observer_wait(observer, -1, 0, deadline_after(MILLISECOND), &(bool){false});
 }
 
 static struct error *next(struct feed *feed, struct event *event)
@@ -35,7 +48,7 @@ static void destroy(struct feed *feed)
 
 static struct scripted_feed script_of(const int64_t *times, size_t arrived)
 {
-    return (struct scripted_feed){{receive, next, NULL, destroy, "test", -1}, times, arrived};
+    return (struct scripted_feed){{receive, next, stop, destroy, "test", -1}, times, arrived};
 }
 
 static void assert_next_at(struct mixer *mixer, int64_t time)
@@ -82,5 +95,23 @@ TEST(a_feed_that_fails_leaves_the_others_running)
     assert_false(mixer_has_ended(&mixer));
 }
 
-RUN_TESTS(cmocka_unit_test(events_wait_for_a_quiet_feed_and_late_ones_are_counted),
+TEST(the_others_receive_while_a_feed_waits_to_stop)
+{
+    struct observer observer = {.cancel_fd = -1};
+    struct scripted_feed names = script_of(NULL, 0);
+    struct scripted_feed agent = script_of(NULL, 0);
+    CLEANUP(mixer_deinit) struct mixer mixer = {&observer};
+
+    agent.observer = &observer;
+    agent.feed.waits_to_stop = true;
+    assert_ok(mixer_add(&mixer, &names.feed));
+    assert_ok(mixer_add(&mixer, &agent.feed));
+    mixer_stop(&mixer);
+    assert_true(names.receipts > 0);
+    assert_int_equal(agent.receipts, 0);
+    assert_null(observer.chore);
+}
+
+RUN_TESTS(cmocka_unit_test(the_others_receive_while_a_feed_waits_to_stop),
+          cmocka_unit_test(events_wait_for_a_quiet_feed_and_late_ones_are_counted),
           cmocka_unit_test(a_feed_that_fails_leaves_the_others_running))
