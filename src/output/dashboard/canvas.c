@@ -71,6 +71,14 @@ void canvas_right(struct canvas *canvas, enum ink ink, const char *text, size_t 
     canvas_text(canvas, ink, text, room);
 }
 
+/* An infinite value is a gap, or it would flatten all the others. */
+static double finite_value(const struct series *series, size_t age)
+{
+    double value = series_value(series, age);
+
+    return isfinite(value) ? value : NAN;
+}
+
 void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t end)
 {
     size_t length = MIN(canvas_room(canvas, end), SERIES_HISTORY);
@@ -80,8 +88,8 @@ void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t
     if (length == 0)
         return;
     for (size_t age = 0; age < length; age++) {
-        low = fmin(low, series_value(series, age));
-        high = fmax(high, series_value(series, age));
+        low = fmin(low, finite_value(series, age));
+        high = fmax(high, finite_value(series, age));
     }
     size_t highest = ARRAY_SIZE(bars) - 1;
     double span = fmax(high - low, LEAST_SPAN * fabs(high));
@@ -91,7 +99,7 @@ void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t
     repeat(canvas, INK_DIM, "·", length - known);
     begin_ink(canvas, INK_GRAPH);
     for (size_t age = known; age-- > 0;) {
-        double value = series_value(series, age);
+        double value = finite_value(series, age);
         double height = round((value - low) / span * (double)highest);
         buffer_puts(canvas->out, isnan(value) ? " " : bars[height > 0 ? (size_t)height : 0]);
     }

@@ -1,9 +1,38 @@
 #include "output/dashboard/dashboard.h"
 
+#include <float.h>
 #include <math.h>
 
+#include "output/dashboard/canvas.h"
 #include "output/text_cell.h"
 #include "support/test.h"
+
+#define STRANGE "\033[2J日本語\n\xff,=,a=,"
+
+static void assert_graph(enum series_kind kind, const double values[4], const char *expected)
+{
+    CLEANUP(buffer_deinit) struct buffer out = {0};
+    CLEANUP(canvas_deinit) struct canvas canvas = {&out, 5};
+    struct series series = {.kind = kind};
+
+    for (size_t i = 0; i < 4; i++)
+        series_push(&series, values[i]);
+    canvas_sparkline(&canvas, &series, canvas.width);
+    assert_string_equal(buffer_string(&out), expected);
+}
+
+TEST(a_rate_starts_at_zero_and_a_level_at_its_lowest)
+{
+    assert_graph(SERIES_COUNTER, (double[]){3, 4, 5, 6}, "·▄▅▆▇");
+    assert_graph(SERIES_GAUGE, (double[]){3, 4, 5, 6}, "·▁▃▅▇");
+    assert_graph(SERIES_GAUGE, (double[]){1000, 1001, 1000, 1002}, "·▁▁▁▁");
+}
+
+TEST(what_is_not_finite_is_a_gap_and_spares_the_rest)
+{
+    assert_graph(SERIES_GAUGE, (double[]){1, INFINITY, NAN, 2}, "·▁  ▇");
+    assert_graph(SERIES_COUNTER, (double[]){0, -INFINITY, 1, 2}, "·▁ ▄▇");
+}
 
 static void assert_fits(struct dashboard *dashboard)
 {
@@ -17,61 +46,45 @@ static void assert_fits(struct dashboard *dashboard)
     assert_in_range(lines, 1, dashboard->height);
 }
 
-TEST(any_content_fits_any_size)
+TEST(any_names_and_values_fit_a_screen_of_any_size)
 {
-    static const char *const texts[] = {"", "a=b,c", "\033[2J\n", "日本語=日本語日本語日本語",
-                                        ",=,"};
-    static const double values[] = {0, -1, 0.001, 1e300, -1.7e308, 1.7e308, INFINITY, NAN, 12345};
-    static struct series series[12];
-    const struct series *listed[ARRAY_SIZE(series)];
-    struct vital vitals[ARRAY_SIZE(series) - 1];
-    const struct allocator types[] = {{texts[2], 900}, {texts[3], 100}};
-    const struct allocator_list allocators = {types, ARRAY_SIZE(types), 1000, SECOND};
-    uint64_t seed = 1;
+    static const double values[] = {0, -DBL_MAX, DBL_MAX, NAN, INFINITY, DBL_MIN, -1e14, 1e15};
+    static const size_t heights[] = {1, 2, 3, 4, 5, 8, 15, 16, 24};
+    static struct series series[ARRAY_SIZE(values)];
+    const struct series *listed[ARRAY_SIZE(values)];
+    struct vital vitals[ARRAY_SIZE(values)];
+    const struct allocator types[] = {{STRANGE, UINT64_MAX}, {"", 1}};
+    const struct allocator_list allocators = {types, ARRAY_SIZE(types), UINT64_MAX, SECOND};
 
-#define ANY(array) (array)[random_below(&seed, ARRAY_SIZE(array))]
-    for (int round = 0; round < 2000; round++) {
-        for (size_t i = 0; i < ARRAY_SIZE(series); i++) {
-            series[i] = (struct series){ANY(texts), ANY(texts), ANY(texts), ANY(texts), ANY(texts)};
-            series[i].kind = (enum series_kind)random_below(&seed, SERIES_SILENT + 1);
-            series[i].measure = (enum series_measure)random_below(&seed, MEASURE_PERCENT + 1);
-            for (uint64_t count = random_below(&seed, 6); count > 0; count--)
-                series_push(&series[i], ANY(values));
-            listed[i] = &series[i];
-            vitals[i % ARRAY_SIZE(vitals)] =
-                (struct vital){"Label", i % 4 ? &series[i] : NULL, "no"};
+    for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+        series[i] = (struct series){
+            STRANGE, i < 4 ? STRANGE : "", i % 2 ? STRANGE : "", "p99", STRANGE, i % SERIES_SILENT,
+            i / 2};
+        for (size_t j = 0; j <= i; j++)
+            series_push(&series[i], values[j]);
+        listed[i] = &series[i];
+        vitals[i] = (struct vital){"Working set", i > 0 ? &series[i] : NULL, "no GC yet"};
+    }
+    struct dashboard dashboard = {
+        .has_keys = true,
+        .name = STRANGE,
+        .details = STRANGE,
+        .status = "every 1 s",
+        .notice = STRANGE " is a warning that takes several lines",
+        .vitals = vitals,
+        .vital_count = ARRAY_SIZE(vitals),
+        .counters = {listed, ARRAY_SIZE(listed)},
+    };
+    for (dashboard.width = 1; dashboard.width <= 100; dashboard.width++) {
+        for (size_t i = 0; i < 2 * ARRAY_SIZE(heights); i++) {
+            dashboard.height = heights[i / 2];
+            dashboard.allocators = i % 2 ? &allocators : NULL;
+            dashboard.scroll = dashboard.width % 7;
+            assert_fits(&dashboard);
         }
-        assert_fits(&(struct dashboard){
-            .width = 1 + random_below(&seed, 120),
-            .height = 1 + random_below(&seed, 30),
-            .has_keys = round % 2,
-            .name = ANY(texts),
-            .details = "process 1",
-            .status = "every 1 s",
-            .notice = ANY(texts),
-            .vitals = vitals,
-            .vital_count = ARRAY_SIZE(vitals),
-            .counters = {listed, ARRAY_SIZE(listed)},
-            .allocators = round % 3 ? NULL : &allocators,
-            .scroll = random_below(&seed, 40),
-        });
     }
 }
 
-TEST(a_rate_is_drawn_from_zero_with_its_gaps)
-{
-    static const double values[] = {0, 3, NAN, 6};
-    CLEANUP(buffer_deinit) struct buffer out = {0};
-    struct series series = {.kind = SERIES_COUNTER};
-
-    for (size_t i = 0; i < ARRAY_SIZE(values); i++)
-        series_push(&series, values[i]);
-    dashboard_draw(&(struct dashboard){30, 1, .status = "", .notice = "",
-                                       .vitals = &(struct vital){"Orders", &series},
-                                       .vital_count = 1},
-                   &out);
-    assert_string_equal(buffer_string(&out), "Orders              6/s ··▁▄ ▇\n");
-}
-
-RUN_TESTS(cmocka_unit_test(any_content_fits_any_size),
-          cmocka_unit_test(a_rate_is_drawn_from_zero_with_its_gaps))
+RUN_TESTS(cmocka_unit_test(a_rate_starts_at_zero_and_a_level_at_its_lowest),
+          cmocka_unit_test(what_is_not_finite_is_a_gap_and_spares_the_rest),
+          cmocka_unit_test(any_names_and_values_fit_a_screen_of_any_size))
