@@ -10,6 +10,7 @@ enum {
 };
 
 struct invocation {
+    const struct command *command;
     void *settings; /* the command's own struct, as its flags filled it in */
     struct arguments arguments;
     struct observer *observer;

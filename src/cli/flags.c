@@ -114,6 +114,15 @@ static const struct flag *find_flag(const struct flag *flags, const char *name, 
     return NULL;
 }
 
+bool flags_have(const struct flag *flags, const char *name)
+{
+    for (; flags->name || flags->group; flags++) {
+        if (flags->group ? flags_have(flags->group, name) : strcmp(flags->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void offer_flags(const struct flag *flags, struct arena *names, struct suggestions *near)
 {
     for (; flags->name || flags->group; flags++) {

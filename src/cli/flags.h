@@ -50,5 +50,8 @@ struct arguments {
 MUST_USE struct error *flags_parse(const struct flag *flags, char **argv, void *settings,
                                    struct arguments *arguments);
 
+/* Whether there is a flag with this name, in a group or not. */
+bool flags_have(const struct flag *flags, const char *name);
+
 /* Appends a line or more for each flag, within `width` columns. */
 void flags_describe(const struct flag *flags, size_t width, struct buffer *out);

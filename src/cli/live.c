@@ -329,6 +329,16 @@ struct error *live_let_run(struct live *live)
     return NULL;
 }
 
+static void tell_of_untraced(const struct live *live)
+{
+    bool can_follow = flags_have(live->invocation->command->flags, "follow");
+
+    notify(live->mixer.observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
+           human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",
+           can_follow ? "--follow traces all."
+                      : "To trace one of those, launch it directly or use -p.");
+}
+
 void live_finish(struct live *live)
 {
     struct observer *observer = live->mixer.observer;
@@ -348,8 +358,7 @@ void live_finish(struct live *live)
         live->invocation->exit_code = launch->exit_code;
 
     if (live->untraced_count > 0 && !live->settings->follows)
-        notify(observer, NOTICE_INFO, "%s more .NET process%s ran untraced. --follow traces all.",
-               human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es");
+        tell_of_untraced(live);
     if (live->mixer.late_events > 0)
         notify(observer, NOTICE_WARNING,
                "%s event%s came too late for their place in the order, "

@@ -92,6 +92,7 @@ static struct error *run_command(const struct command *command, char **words,
     CLEANUP(buffer_deinit) struct buffer help = {0};
     CLEANUP(free_pointer) void *settings = NULL;
 
+    invocation->command = command;
     TRY_ALLOC(invocation->settings = settings = calloc(1, command->settings_size));
     if (command->defaults)
         memcpy(settings, command->defaults, command->settings_size);
