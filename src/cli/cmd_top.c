@@ -100,8 +100,7 @@ const struct command top_command = {
     .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
-    /* Tools can share a process's Meters only if these three agree, so they are dotnet-counters'.
-     */
+    /* Tools share a process's Meters only if these three agree, so they are dotnet-counters'. */
     .defaults =
         &(const struct settings){
             .watch = {.interval = SECOND, .max_histograms = 10, .max_time_series = 1000}},

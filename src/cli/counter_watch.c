@@ -7,12 +7,16 @@
 #include "base/clock.h"
 
 #define BUFFER_BYTES (16 * MB)
+#define KEYWORD_METER_MESSAGES 0x1
 #define KEYWORD_METER_VALUES 0x2
 #define SHARED_SESSION "SHARED"
 
 /* A counter's first increase comes with the second interval. */
 #define SILENT_INTERVALS 3
 #define SILENCE_GRACE (5 * SECOND)
+
+/* A program that was built without Meters never answers. */
+#define METERS_PATIENCE (5 * SECOND)
 
 enum {
     FIRST_WITH_SHARED_METERS = 8, /* versions of .NET */
@@ -38,8 +42,6 @@ static struct error *enable_event_counters(struct counter_watch *watch, const ch
                                          seconds_text(watch->settings->interval).text);
 
     TRY_ALLOC(arguments);
-    if (strcasecmp(provider, METERS_PROVIDER) == 0)
-        return error_usage("--counters takes the names of Meters, not " METERS_PROVIDER);
     if (provider_list_find(providers, provider))
         return NULL;
     return provider_list_add(
@@ -74,9 +76,10 @@ static struct error *enable_meters(struct counter_watch *watch)
         watch->meters.session_id, watch->client_id, buffer_string(&names),
         seconds_text(settings->interval).text, settings->max_histograms, settings->max_time_series);
     TRY_ALLOC(arguments);
-    return provider_list_add(providers,
-                             (struct eventpipe_provider){METERS_PROVIDER, KEYWORD_METER_VALUES,
-                                                         LEVEL_INFORMATIONAL, arguments});
+    return provider_list_add(
+        providers,
+        (struct eventpipe_provider){METERS_PROVIDER, KEYWORD_METER_MESSAGES | KEYWORD_METER_VALUES,
+                                    LEVEL_INFORMATIONAL, arguments});
 }
 
 /* A runtime counts the clients of its Meters by their ids, so each session needs a new one. */
@@ -91,8 +94,10 @@ static struct error *plan_meters(struct counter_watch *watch)
     return enable_meters(watch);
 }
 
-static struct error *plan_event_counters(struct counter_watch *watch, bool has_vitals)
+static struct error *plan_event_counters(struct counter_watch *watch)
 {
+    bool has_vitals = !watch->counters.table;
+
     if (has_vitals)
         TRY(enable_event_counters(watch, RUNTIME_COUNTERS));
     vec_for_each (wish, &watch->counters.wishes.all)
@@ -119,6 +124,10 @@ static struct error *parse_wishes(const struct words *lists, struct wishes *wish
 {
     for (size_t i = 0; i < lists->count; i++)
         TRY(error_context(wishes_parse(wishes, lists->items[i]), "--counters"));
+    vec_for_each (wish, &wishes->all) {
+        if (strcasecmp(wish->provider, METERS_PROVIDER) == 0)
+            return error_usage("--counters takes the names of Meters, not " METERS_PROVIDER);
+    }
     return lists->count > 0 ? NULL : wishes_parse(wishes, RUNTIME_COUNTERS);
 }
 
@@ -157,17 +166,48 @@ void counter_watch_deinit(struct counter_watch *watch)
     catalog_deinit(&watch->catalog);
 }
 
+/* A runtime that waits at its start takes up its Meters only once it has been resumed. */
+static struct error *start_after_resuming(struct counter_watch *watch)
+{
+    struct live *live = &watch->live;
+
+    TRY(start_planned(watch, true));
+    for (int64_t deadline = deadline_after(METERS_PATIENCE);
+         !watch->meters.has_answered && clock_monotonic() < deadline;) {
+        TRY(live_wait(live));
+        TRY(counter_watch_read(watch));
+        if (live_has_ended(live) || live->mixer.is_stopping)
+            return NULL;
+    }
+    TRY(plan_event_counters(watch));
+
+    /* A brief program may be gone by now. */
+    struct error *error = start_planned(watch, false);
+    if (error && error->kind != ERROR_CANCELLED)
+        notify_error(live->mixer.observer, error_context(TAKE(error), "cannot read EventCounters"));
+    return error;
+}
+
+/* .NET 10 can deadlock if its first EventCounters fall due while it switches its Meters on. */
+static struct error *start_sessions(struct counter_watch *watch)
+{
+    TRY(plan_meters(watch));
+    if (watch->client.listener && watch->runtime.major >= FIRST_WITH_RUNTIME_METER &&
+        !plan_is_empty(&watch->live.plan))
+        return start_after_resuming(watch);
+    TRY(start_planned(watch, false));
+    TRY(plan_event_counters(watch));
+    return start_planned(watch, true);
+}
+
 struct error *counter_watch_start(struct counter_watch *watch)
 {
     struct live *live = &watch->live;
     int64_t stop_at = live->stop_at;
 
-    /* In one session, .NET 10 can hang for good if EventCounters are due before Meters are on. */
     live->mixer.is_stopping = false;
-    TRY(plan_meters(watch));
-    TRY(start_planned(watch, false));
-    TRY(plan_event_counters(watch, !watch->counters.table));
-    TRY(start_planned(watch, true));
+    watch->silence_due = NO_DEADLINE;
+    TRY(start_sessions(watch));
     live->stop_at = stop_at ?: live->stop_at;
     watch->heard_at = clock_monotonic();
     watch->silence_due =

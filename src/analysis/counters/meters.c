@@ -79,6 +79,17 @@ static struct error *add_value(struct meters *meters, const struct event *event,
     return claim(meters, fields) ? counters_add(meters->counters, &reading) : NULL;
 }
 
+static struct error *on_message(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    struct meters *meters = context;
+
+    (void)event;
+    (void)fields;
+    meters->has_answered = true;
+    return NULL;
+}
+
 static struct error *on_instrument(void *context, const struct event *event,
                                    const struct value *fields)
 {
@@ -189,8 +200,7 @@ static struct error *on_failure(void *context, const struct event *event,
                          (int)strcspn(message, "\r\n"), message);
 }
 
-/* It names the session that runs. That is ours if a later tool was refused; or else we listen in.
- */
+/* It names the session that runs: ours if a later tool was refused, or one to listen in on. */
 static struct error *on_refusal(void *context, const struct event *event,
                                 const struct value *fields)
 {
@@ -227,6 +237,7 @@ static struct error *on_mismatch(void *context, const struct event *event,
 }
 
 static const struct subscription subscriptions[] = {
+    {METERS_PROVIDER, "Message", on_message},
     {METERS_PROVIDER, "BeginInstrumentReporting", on_instrument, {INSTRUMENT_FIELDS}},
     {METERS_PROVIDER,
      "CounterRateValuePublished",

@@ -16,6 +16,7 @@ struct meters {
     const char *client_id;
     int64_t interval;     /* as asked for; then as measured */
     int64_t collected_at; /* the start of the latest collection; 0 before the first */
+    bool has_answered;    /* the process has taken up the request */
 };
 
 MUST_USE struct error *meters_subscribe(struct meters *meters, struct dispatcher *dispatcher);
