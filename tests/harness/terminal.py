@@ -1,5 +1,6 @@
 """A shell in a terminal of its own: tmux, on a private socket."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -93,5 +94,5 @@ class Terminal:
         """Of the last command, which must have given the terminal back."""
         self.wait_until_restored()
         self.enter("echo code=$?=")
-        screen = self.wait_for(lambda text: text.count("code=") > text.count("code=$"))
-        return int(screen.rpartition("code=")[2].partition("=")[0])
+        answer = re.compile(r"code=(\d+)=")
+        return int(answer.findall(self.wait_for(answer.search))[-1])

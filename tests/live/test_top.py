@@ -3,7 +3,10 @@
 import csv
 import json
 import re
+import shlex
 import signal
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -39,6 +42,27 @@ def count_sessions(target):
     """Each has a connection, beside the socket that the runtime listens on."""
     sockets = psutil.Process(target.pid).connections("unix")
     return sum("dotnet-diagnostic" in each.laddr for each in sockets) - 1
+
+
+def collects_meters(target):
+    """The runtime starts this thread for the first tool that asks."""
+    for name in Path(f"/proc/{target.pid}/task").glob("*/comm"):
+        with suppress(OSError):  # the thread has ended
+            if name.read_text().startswith("MetricsEvent"):
+                return True
+    return False
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def launch_of(runtime):
+    """A workload ends with its input, so it gets one that stays open."""
+    return ("--", "sh", "-c", 'sleep 600 | "$@"', "sh", *workload_tool(runtime).argv("counted"))
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +115,7 @@ def test_agrees_with_dotnet_counters_at_the_same_time(clrlens, dotnet_counters, 
     counters = r"Bakery[orders,oven,wait,shelf],EventCounters\System.Runtime"
     peer = enter(dotnet_counters.start("collect", "-p", target.pid, "--counters", counters,
                                        "-o", tmp_path / "theirs.csv", env=target.peer_env))
-    wait_until(lambda: count_sessions(target) == 1, "the peer's session")
+    wait_until(lambda: collects_meters(target), "the peer's session")
     ours = enter(clrlens.start("top", "-p", target.pid, "--format=jsonl", "--counters", counters))
     labels = {"alloc-rate": "Allocation Rate", "cpu-usage": "CPU Usage", "orders": "orders",
               "working-set": "Working Set", "gc-heap-size": "GC Heap Size", "oven": "oven",
@@ -123,10 +147,11 @@ def test_says_how_to_join_a_tool_with_other_settings(clrlens, enter, default_run
 def test_what_is_missing_is_reported(clrlens, enter, default_runtime):
     target = enter(Target(meters_tool(default_runtime)))
     job = enter(clrlens.start("top", "-p", target.pid, *QUICKLY, "--maxHistograms=0", "--counters",
-                              "Bakery,Broken,Nobody,System.Runtime[cpu-usag]"))
+                              "Bakery,Broken,Nobody,System.Runtime[cpu-usag,working-set]"))
     job.wait_for_output("--maxHistograms allows more")
     job.wait_for_output("no flour")
-    wait_until(lambda: job.stdout.count("loaves") >= 3, "three intervals")
+    wait_until(lambda: min(map(job.stdout.count, ["loaves", "working-set"])) >= 3,
+               "three intervals of each session")
     result = job.stop()
     assert "Nobody has given no value" in result.stderr
     assert re.search(r"System.Runtime\[cpu-usag\] has given no value.*cpu-usage", result.stderr,
@@ -137,19 +162,39 @@ def test_what_is_missing_is_reported(clrlens, enter, default_runtime):
 @pytest.mark.runtimes(since=8)
 def test_launch(clrlens, enter, runtime):
     job = enter(clrlens.start("top", *QUICKLY, "--format=csv", "--counters=Bakery-Legacy[ovens]",
-                              "--", "sh", "-c", 'sleep 600 | "$@"', "sh",
-                              *workload_tool(runtime).argv("counted")))
-    job.wait_for_output("ovens")
+                              *launch_of(runtime)))
+    job.wait_for_output(",ovens,")
     first = next(csv.DictReader(job.stop().stdout.splitlines()))
     assert (first["provider"], first["value"]) == ("Bakery-Legacy", "42")
+
+
+@pytest.mark.wide
+@pytest.mark.runtimes(since=9)
+def test_a_slow_start_does_not_deadlock_the_process(clrlens, enter, runtime):
+    """So many at once are still starting when their first EventCounters would fall due."""
+    jobs = [enter(clrlens.start("top", "--refresh-interval=100ms", "--format=csv",
+                                r"--counters=Bakery,EventCounters\System.Runtime",
+                                *launch_of(runtime))) for _ in range(12)]
+    for job in jobs:
+        job.wait_for_output(",working-set,")
+    for job in jobs:
+        job.stop()
+
+
+def test_only_the_first_process_of_a_command_is_watched(clrlens, default_runtime):
+    stderr = clrlens.run("top", "--", "sh", "-c", '"$@"; "$@"', "sh",
+                         *workload_tool(default_runtime).argv("idle")).stderr
+    assert "1 more .NET process ran untraced" in stderr and "--follow" not in stderr
 
 
 @pytest.mark.parametrize("flag, words", [
     ("--counters=A[b", "has no ']'"), ("--counters=A,", "is empty"),
     ("--refresh-interval=0", "between 100ms"),
+    ("--counters=system.diagnostics.metrics[x]", "the names of Meters"),
 ])
-def test_wrong_usage(clrlens, counted, flag, words):
-    assert words in clrlens.run("top", "-p", counted.pid, flag, code=2).stderr
+def test_wrong_usage_launches_nothing(clrlens, tmp_path, flag, words):
+    assert words in clrlens.run("top", flag, "--", "touch", tmp_path / "ran", code=2).stderr
+    assert not (tmp_path / "ran").exists()
 
 
 def test_screen_and_allocating_types(clrlens, terminal, start_workload):
@@ -158,7 +203,7 @@ def test_screen_and_allocating_types(clrlens, terminal, start_workload):
     screen = terminal.wait_for(lambda text: re.search(r"Allocation +[\d.]+ .B/s ·*[▁-▇]{3}", text))
     assert f"process {target.pid}" in screen and re.search(r"town:Ghent +42 ", screen)
     assert "\x1b[36m" in terminal.text(with_colors=True)
-    assert count_sessions(target) == 2
+    wait_until(lambda: count_sessions(target) == 2, "the sessions of counters alone")
 
     terminal.press("a")
     terminal.wait_for(lambda text: re.search(r"Allocating types.*\n.*Crumb\[\] .*B/s", text))
@@ -168,6 +213,32 @@ def test_screen_and_allocating_types(clrlens, terminal, start_workload):
     terminal.press("q")
     assert terminal.exit_code() == 0
     wait_until(lambda: count_sessions(target) == 0, "the session to end")
+
+
+def test_a_launched_command_is_shown_and_ended(clrlens, terminal, default_runtime):
+    top = terminal.start(clrlens.argv("top", *QUICKLY, "--counters=Bakery-Legacy",
+                                      *launch_of(default_runtime)))
+    assert "ready" not in terminal.wait_for(lambda text: re.search(r"town:Ghent +42 ", text))
+    family = top.children(recursive=True)
+    terminal.press("C-z")
+    wait_until(lambda: top.status() == psutil.STATUS_STOPPED, "it to stop")
+    terminal.wait_until_restored()
+    terminal.enter("fg")
+    terminal.wait_for("GC heap")
+    terminal.press("a")
+    terminal.wait_for("Crumb[]")
+    terminal.press("q")
+    assert terminal.exit_code() == 0
+    wait_until(lambda: all(map(has_ended, family)), "the command to end")
+
+
+@pytest.mark.wide
+def test_the_last_values_stay_after_the_duration(clrlens, terminal, counted):
+    command = clrlens.argv("top", "-p", counted.pid, *QUICKLY, "--duration=8s")
+    terminal.enter(shlex.join(command) + "; echo ended with $?")
+    screen = terminal.wait_for("ended with 0")
+    terminal.wait_until_restored()
+    assert re.search(r"GC heap +[\d.]+ .B", screen) and "quit" not in screen
 
 
 @pytest.mark.parametrize("how, code", [
@@ -183,13 +254,13 @@ def test_the_terminal_is_restored(clrlens, terminal, counted, how, code):
 def test_a_terminal_that_goes_ends_it(clrlens, terminal, counted):
     top = terminal.start(clrlens.argv("top", "-p", counted.pid))
     terminal.hang_up()
-    wait_until(lambda: not top.is_running() or top.status() == psutil.STATUS_ZOMBIE, "its end")
+    wait_until(lambda: has_ended(top), "its end")
 
 
 def test_suspension_lets_go_of_the_process(clrlens, terminal, enter, default_runtime):
     target = enter(Target(meters_tool(default_runtime)))
     top = terminal.start(clrlens.argv("top", "-p", target.pid, *QUICKLY, "--counters=Bakery[oven]"))
-    terminal.wait_for("220")
+    terminal.wait_for("220.5")
     terminal.press("C-z")
     wait_until(lambda: top.status() == psutil.STATUS_STOPPED, "it to stop")
     terminal.wait_until_restored()
