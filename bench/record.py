@@ -34,8 +34,6 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=5_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    # A shell starts background jobs with SIGINT ignored, and dotnet-trace would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     recorders = {
         "dotnet-trace collect": (get_peer("dotnet-trace"), ["collect"]),
