@@ -44,6 +44,9 @@ sealed class Churn : Scenario
                 length = 1;
                 _ = new Relay();
                 return Done;
+            case "finalize":
+                CollectAndFinalize();
+                return Done;
             case "recurse":
                 Recurse((int)arguments.Number("depth", 1000));
                 return Done;
@@ -88,10 +91,13 @@ sealed class Churn : Scenario
             isCalm = true;
         Array.Clear(kept, 0, 3);
         for (int i = 0; i < 5; i++)
-        {
-            GC.Collect();
-            GC.WaitForPendingFinalizers();
-        }
+            CollectAndFinalize();
+    }
+
+    static void CollectAndFinalize()
+    {
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
     }
 
     /// <summary>Drops another assembly after each collection, and only then.</summary>

@@ -27,7 +27,7 @@ def test_a_dropped_load_context_is_unloaded_first(clrlens, start_workload, tmp_p
 @pytest.mark.runtimes(10)
 def test_a_process_that_keeps_unloading_is_not_walked(clrlens, start_workload, tmp_path, route):
     target = start_workload("churn")
-    for order in "relay statics=1", "collect", "collect":
+    for order in "relay statics=1", "finalize", "finalize", "finalize":
         target.ask(order)
     result = collect(clrlens, target, route, tmp_path / "dump", code=1)
     assert "keeps unloading assemblies" in result.stderr
