@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import Tool
+from harness import Tool, wait_until
 
 
 @pytest.mark.parametrize("flags, words", [
@@ -48,7 +48,8 @@ def test_a_command_without_a_runtime_spares_the_old_file(clrlens, tmp_path, comm
     result = clrlens.run("record", "-o", trace, "--timeout", patience, "--", *command, code=code,
                          env={"TMPDIR": str(tmp_path)})
     assert words in result.stderr
-    assert list(tmp_path.iterdir()) == [trace] and trace.read_text() == "older"
+    wait_until(lambda: list(tmp_path.iterdir()) == [trace], "the keeper to remove its port")
+    assert trace.read_text() == "older"
 
 
 def test_ctrl_c_ends_the_wait_for_a_runtime(clrlens, tmp_path):
