@@ -26,6 +26,12 @@ static inline int64_t deadline_after(int64_t duration)
     return __builtin_add_overflow(clock_monotonic(), duration, &deadline) ? INT64_MAX : deadline;
 }
 
+/* A signal may cut it short. */
+static inline void sleep_for(int64_t duration)
+{
+    nanosleep(&(struct timespec){duration / SECOND, duration % SECOND}, NULL);
+}
+
 /* Since 1970. */
 static inline int64_t clock_utc(void)
 {

@@ -90,3 +90,8 @@ struct error *observer_wait(const struct observer *observer, int fd, short event
     } while (!*ready && now < deadline);
     return NULL;
 }
+
+struct error *observer_sleep(const struct observer *observer, int64_t duration)
+{
+    return observer_wait(observer, -1, 0, deadline_after(duration), &(bool){false});
+}

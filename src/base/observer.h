@@ -67,3 +67,6 @@ static inline MUST_USE struct error *observer_check(const struct observer *obser
  */
 MUST_USE struct error *observer_wait(const struct observer *observer, int fd, short events,
                                      int64_t deadline, bool *ready);
+
+/* The same, for nothing but time. */
+MUST_USE struct error *observer_sleep(const struct observer *observer, int64_t duration);

@@ -145,13 +145,13 @@ static struct error *try_place_once_started(struct search *search, const struct 
     const struct ipc_client *client = search->client;
     int64_t deadline = deadline_after(client->listener ? client->timeout : 0);
 
-    for (bool ready;;) {
+    for (;;) {
         search->last_refusal = 0;
         struct error *error = try_place(search, place);
         if (search->last_refusal != HRESULT_NOT_STARTED || clock_monotonic() >= deadline)
             return error;
         error_destroy(error);
-        TRY(observer_wait(client->observer, -1, 0, deadline_after(START_CHECK_INTERVAL), &ready));
+        TRY(observer_sleep(client->observer, START_CHECK_INTERVAL));
     }
 }
 

@@ -1,16 +1,12 @@
 #include "capture/agent/write_behind.h"
 
 #include <fcntl.h>
-#include <poll.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 
 #define LEFT_IN_CACHE (256 * MB)
 #define STRIDE (16 * MB)
-
-enum {
-    IDLE_MS = 5
-};
+#define IDLE_TIME (5 * MILLISECOND)
 
 static void *follow(void *argument)
 {
@@ -18,7 +14,7 @@ static void *follow(void *argument)
 
     for (uint64_t done = LEFT_IN_CACHE; !behind->should_stop;) {
         if (atomic_load(&behind->size) < done + STRIDE) {
-            poll(NULL, 0, IDLE_MS);
+            sleep_for(IDLE_TIME);
             continue;
         }
         if (sync_file_range(behind->fd, (off_t)done, STRIDE, SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0)

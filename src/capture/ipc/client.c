@@ -96,12 +96,11 @@ struct error *ipc_timed_out(struct ipc_client *client)
 static bool has_died(struct ipc_client *client)
 {
     int64_t deadline = deadline_after(TIME_TO_DIE);
-    bool ready;
 
     while (process_refresh(&client->process)) {
         if (clock_monotonic() >= deadline)
             return false;
-        error_destroy(observer_wait(NULL, -1, 0, deadline_after(RETRY_INTERVAL), &ready));
+        sleep_for(RETRY_INTERVAL);
     }
     return client->process.pid != 0;
 }
@@ -120,13 +119,12 @@ static struct error *connect_to_socket(struct ipc_client *client, int *connectio
 {
     int64_t deadline = deadline_after(client->timeout);
     int errnum;
-    bool ready;
 
     /* A full backlog cannot be polled for. */
     while ((errnum = unix_connect(client->socket_file, connection)) == EAGAIN) {
         if (clock_monotonic() >= deadline)
             return ipc_timed_out(client);
-        TRY(observer_wait(client->observer, -1, 0, deadline_after(RETRY_INTERVAL), &ready));
+        TRY(observer_sleep(client->observer, RETRY_INTERVAL));
     }
     if (is_denied(errnum))
         return process_denied(&client->process);

@@ -106,7 +106,7 @@ struct error *ipc_startup_profiler(struct ipc_client *client,
 {
     int64_t deadline = deadline_after(LONGEST_WAY_TO_PAUSE);
 
-    for (bool ready;;) {
+    for (;;) {
         CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
 
         buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
@@ -114,6 +114,6 @@ struct error *ipc_startup_profiler(struct ipc_client *client,
         TRY(ipc_call(client, IPC_STARTUP_PROFILER, IPC_PROMPT, &exchange));
         if (exchange.refusal != HRESULT_INVALID_ARGUMENT || clock_monotonic() >= deadline)
             return ipc_check(client, &exchange, "load the profiler at its start");
-        TRY(observer_wait(client->observer, -1, 0, deadline_after(PAUSE_CHECK_INTERVAL), &ready));
+        TRY(observer_sleep(client->observer, PAUSE_CHECK_INTERVAL));
     }
 }

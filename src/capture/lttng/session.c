@@ -50,11 +50,6 @@ static bool succeeds(struct error *outcome)
     return !outcome;
 }
 
-static void pause_for(int64_t duration)
-{
-    nanosleep(&(struct timespec){duration / SECOND, duration % SECOND}, NULL);
-}
-
 /* False unless the daemon was started for this session, and still runs. */
 static bool find_own_daemon(const struct lttng_session *session, struct process *daemon)
 {
@@ -88,7 +83,7 @@ static bool clean_up(const struct lttng_session *session)
         kill(daemon.pid, SIGTERM);
         int64_t deadline = deadline_after(TIME_TO_EXIT);
         while (process_refresh(&daemon) && clock_monotonic() < deadline)
-            pause_for(POLL_INTERVAL);
+            sleep_for(POLL_INTERVAL);
     }
     remove_tree(session->scratch);
     return true;
@@ -97,7 +92,7 @@ static bool clean_up(const struct lttng_session *session)
 static void clean_up_later(const struct duty *duty)
 {
     while (!clean_up(duty->context))
-        pause_for(SECOND);
+        sleep_for(SECOND);
 }
 
 void lttng_session_deinit(struct lttng_session *session)
@@ -175,7 +170,7 @@ struct error *lttng_session_init(struct lttng_session *session, const char *home
         session->home = session->scratch;
 
     /* If it does not start, that may be because another one is starting, or is still ending. */
-    for (int64_t deadline = deadline_after(TIME_TO_EXIT);; pause_for(10 * POLL_INTERVAL)) {
+    for (int64_t deadline = deadline_after(TIME_TO_EXIT);; sleep_for(10 * POLL_INTERVAL)) {
         CLEANUP(error_cleanup) struct error *unstarted = start_daemon(session);
         CLEANUP(error_cleanup) struct error *uncreated = create(session);
         if (!uncreated)
@@ -204,7 +199,6 @@ struct error *lttng_session_await(struct lttng_session *session, const struct pr
 {
     CLEANUP(buffer_deinit) struct buffer listing = {0};
     struct process latest = *process;
-    bool is_ready;
 
     for (int64_t deadline = deadline_after(TIME_TO_REGISTER); clock_monotonic() < deadline;) {
         buffer_clear(&listing);
@@ -214,7 +208,7 @@ struct error *lttng_session_await(struct lttng_session *session, const struct pr
             return buffer_check(names);
         if (!process_refresh(&latest))
             return error_new("process %d has ended", process->pid);
-        TRY(observer_wait(observer, -1, 0, deadline_after(5 * POLL_INTERVAL), &is_ready));
+        TRY(observer_sleep(observer, 5 * POLL_INTERVAL));
     }
     return error_hint(error_new("process %d does not register with LTTng's daemon", process->pid),
                       "It must see the daemon's sockets, in /var/run/lttng for root and in "

@@ -78,7 +78,7 @@ struct error *tool_finish(struct tool_run *run, struct buffer *output)
     int status = 0;
 
     while (!tool_is_done(run) && clock_monotonic() < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+        sleep_for(MILLISECOND);
     bool is_stuck = !tool_is_done(run);
     pid_t pid = TAKE_AND_RESET(run->pid, 0);
     if (is_stuck)

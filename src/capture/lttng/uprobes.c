@@ -35,7 +35,7 @@ static void remove_later(const struct duty *duty)
     int64_t deadline = deadline_after(TIME_TO_CLOSE);
 
     while (!remove_probes(duty->context) && clock_monotonic() < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = 50 * MILLISECOND}, NULL);
+        sleep_for(50 * MILLISECOND);
 }
 
 void uprobes_deinit(struct uprobes *uprobes)

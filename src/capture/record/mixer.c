@@ -56,7 +56,7 @@ static void let_data_gather(const struct mixer *mixer)
         if (now < lane->feed->pressed_until)
             return;
     }
-    nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
+    sleep_for(PAUSE);
 }
 
 void mixer_receive(struct mixer *mixer)
