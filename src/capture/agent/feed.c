@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/agent/heap_walk.h"
+#include "capture/record/backlog.h"
 #include "formats/nettrace/reader.h"
 
 /* The agent sends every 100 ms, if it has anything. */
@@ -29,8 +30,7 @@ struct agent_feed {
 
     /* What is parsed: the backlog, and then any heap walk from its spool. */
     struct stream stream;
-    struct buffer backlog;
-    size_t parsed;
+    struct backlog backlog;
     struct stream *replay;
     struct input input;
     struct source_options options;
@@ -43,23 +43,13 @@ static struct agent_feed *agent_of(struct feed *feed)
     return CONTAINER_OF(feed, struct agent_feed, feed);
 }
 
-static size_t unparsed(const struct agent_feed *agent)
-{
-    return agent->backlog.size - agent->parsed;
-}
-
 static struct error *read_backlog(struct stream *stream, void *into, size_t capacity, size_t *size)
 {
     struct agent_feed *agent = CONTAINER_OF(stream, struct agent_feed, stream);
 
-    *size = MIN(capacity, unparsed(agent));
-    if (*size == 0 && agent->replay)
+    if (backlog_size(&agent->backlog) == 0 && agent->replay)
         return agent->replay->read(agent->replay, into, capacity, size);
-    if (*size == 0)
-        return agent->is_closed ? NULL : error_os(EAGAIN, "nothing has arrived");
-    memcpy(into, agent->backlog.data + agent->parsed, *size);
-    agent->parsed += *size;
-    return NULL;
+    return backlog_read(&agent->backlog, agent->is_closed, into, capacity, size);
 }
 
 static void hang_up(struct agent_feed *agent, struct error *failure)
@@ -72,16 +62,12 @@ static void hang_up(struct agent_feed *agent, struct error *failure)
 
 static struct error *receive_from(struct agent_feed *agent, struct stream *from)
 {
-    struct buffer *backlog = &agent->backlog;
+    void *room;
     size_t size;
 
-    if (agent->parsed > 0 && agent->parsed >= unparsed(agent)) {
-        backlog->size = unparsed(agent);
-        memmove(backlog->data, backlog->data + TAKE_AND_RESET(agent->parsed, 0), backlog->size);
-    }
-    TRY_ALLOC(buffer_reserve(backlog, RECEIVE_SIZE));
-    TRY(from->read(from, backlog->data + backlog->size, RECEIVE_SIZE, &size));
-    backlog->size += size;
+    TRY_ALLOC(room = backlog_room(&agent->backlog, RECEIVE_SIZE));
+    TRY(from->read(from, room, RECEIVE_SIZE, &size));
+    agent->backlog.bytes.size += size;
     return NULL;
 }
 
@@ -93,7 +79,7 @@ static struct error *receive(struct feed *feed)
     if (agent->is_closed)
         return NULL;
     agent_session_keep_alive(session);
-    feed->fd = unparsed(agent) < MAX_BACKLOG ? session->channel : -1;
+    feed->fd = backlog_size(&agent->backlog) < MAX_BACKLOG ? session->channel : -1;
     if (poll(&(struct pollfd){feed->fd, POLLIN}, 1, 0) <= 0) {
         feed->complete_until = MAX(feed->complete_until, clock_monotonic() - GREATEST_DELAY);
         return NULL;
@@ -179,8 +165,8 @@ static void destroy(struct feed *feed)
     agent_walk_deinit(&agent->walk);
     source_destroy(agent->source);
     input_deinit(&agent->input);
-    input_deinit(&(struct input){.stream = agent->replay});
-    buffer_deinit(&agent->backlog);
+    stream_destroy(agent->replay);
+    backlog_deinit(&agent->backlog);
     error_destroy(agent->failure);
     free(agent);
 }

@@ -14,34 +14,20 @@ enum {
     TRACE_HEADER_SIZE = 102, /* opening a trace cannot be taken up again, so it waits for this */
 };
 
-static struct error *nothing_yet(void)
-{
-    return error_os(EAGAIN, "nothing has arrived");
-}
-
-static size_t unparsed(const struct session_reader *reader)
-{
-    return reader->backlog.size - reader->parsed;
-}
-
 static struct error *read_backlog(struct stream *stream, void *into, size_t capacity, size_t *size)
 {
     struct session_reader *reader = CONTAINER_OF(stream, struct session_reader, stream);
 
-    *size = MIN(capacity, unparsed(reader));
-    if (*size == 0)
-        return reader->session.has_ended ? NULL : nothing_yet();
-    memcpy(into, reader->backlog.data + reader->parsed, *size);
-    reader->parsed += *size;
-    return NULL;
+    return backlog_read(&reader->backlog, reader->session.has_ended, into, capacity, size);
 }
 
 static struct error *await_backlog(struct stream *stream, int64_t patience, bool *ready)
 {
     struct session_reader *reader = CONTAINER_OF(stream, struct session_reader, stream);
 
-    *ready = unparsed(reader) > 0 || reader->session.has_ended;
-    return *ready || clock_monotonic() - reader->heard_at >= patience ? NULL : nothing_yet();
+    *ready = backlog_size(&reader->backlog) > 0 || reader->session.has_ended;
+    return *ready || clock_monotonic() - reader->heard_at >= patience ? NULL
+                                                                      : backlog_nothing_yet();
 }
 
 struct error *session_reader_start(struct session_reader *reader, struct ipc_client *client,
@@ -61,7 +47,7 @@ void session_reader_deinit(struct session_reader *reader)
 {
     source_destroy(TAKE(reader->source));
     input_deinit(&reader->input);
-    buffer_deinit(&reader->backlog);
+    backlog_deinit(&reader->backlog);
     error_destroy(TAKE(reader->stop_failure));
     eventpipe_session_deinit(&reader->session);
 }
@@ -69,7 +55,7 @@ void session_reader_deinit(struct session_reader *reader)
 int session_reader_fd(const struct session_reader *reader)
 {
     if (!session_reader_is_open(reader) || reader->session.has_ended ||
-        unparsed(reader) >= MAX_BACKLOG)
+        backlog_size(&reader->backlog) >= MAX_BACKLOG)
         return -1;
     return reader->session.start.connection;
 }
@@ -89,23 +75,19 @@ static struct error *check_silence(struct session_reader *reader)
 
 struct error *session_reader_receive(struct session_reader *reader)
 {
-    struct buffer *backlog = &reader->backlog;
     int fd = session_reader_fd(reader);
+    void *room;
 
     if (fd < 0)
         return NULL;
-    if (reader->parsed > 0 && reader->parsed >= unparsed(reader)) {
-        backlog->size = unparsed(reader);
-        memmove(backlog->data, backlog->data + TAKE_AND_RESET(reader->parsed, 0), backlog->size);
-    }
-    TRY_ALLOC(buffer_reserve(backlog, RECEIVE_SIZE));
-    ssize_t size = read(fd, backlog->data + backlog->size, RECEIVE_SIZE);
+    TRY_ALLOC(room = backlog_room(&reader->backlog, RECEIVE_SIZE));
+    ssize_t size = read(fd, room, RECEIVE_SIZE);
     reader->was_full = size >= FULL_SOCKET;
     if (size < 0 && errno == EAGAIN)
         return check_silence(reader);
     if (size < 0 && errno != ECONNRESET)
         return error_os(errno, "cannot read its events");
-    backlog->size += (size_t)MAX(size, 0);
+    reader->backlog.bytes.size += (size_t)MAX(size, 0);
     reader->session.has_ended = size <= 0;
     reader->heard_at = clock_monotonic();
     return NULL;
@@ -113,7 +95,7 @@ struct error *session_reader_receive(struct session_reader *reader)
 
 struct error *session_reader_open(struct session_reader *reader)
 {
-    if (unparsed(reader) >= TRACE_HEADER_SIZE)
+    if (backlog_size(&reader->backlog) >= TRACE_HEADER_SIZE)
         return nettrace_open_tapped(&reader->input, &reader->options, reader->tap, &reader->source);
     reader->has_ended = reader->session.has_ended;
     return NULL;
@@ -139,7 +121,7 @@ struct error *session_reader_next(struct session_reader *reader, const struct ev
 
 void session_reader_discard(struct session_reader *reader)
 {
-    reader->parsed = reader->backlog.size;
+    backlog_discard(&reader->backlog);
 }
 
 void session_reader_stop(struct session_reader *reader)

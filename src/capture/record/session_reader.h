@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/eventpipe/session.h"
+#include "capture/record/backlog.h"
 #include "formats/nettrace/reader.h"
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
@@ -10,8 +11,7 @@ struct session_reader {
     struct source_options options;
     struct block_tap *tap; /* may be set before the first event is asked for */
     struct stream stream;  /* over the backlog */
-    struct buffer backlog; /* received, and not yet parsed */
-    size_t parsed;
+    struct backlog backlog;
     struct input input;
     struct source *source; /* NULL until the trace's header has come */
     int64_t heard_at;      /* when bytes last came */
