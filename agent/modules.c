@@ -1,6 +1,7 @@
 #include "modules.h"
 
 #include "clr/providers.h"
+#include "hash.h"
 #include "objects.h"
 
 enum {
@@ -22,7 +23,7 @@ struct module_payload {
 void modules_name(struct modules *modules, struct runtime *runtime, struct outbox *outbox,
                   uintptr_t module)
 {
-    size_t slot = module * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MODULE_SLOT_BITS);
+    size_t slot = hash_add(0, module) % MODULE_SLOTS;
 
     if (!module || atomic_exchange(&modules->named[slot], module) == module)
         return;

@@ -4,12 +4,12 @@
 #include "outbox.h"
 
 enum {
-    MODULE_SLOT_BITS = 10
+    MODULE_SLOTS = 1 << 10
 };
 
 /* Those that have been named, by hash. One that is pushed out is named again. */
 struct modules {
-    atomic_uintptr_t named[1 << MODULE_SLOT_BITS];
+    atomic_uintptr_t named[MODULE_SLOTS];
 };
 
 /* From any thread. The module must be 0, or one that cannot be unloaded meanwhile. */

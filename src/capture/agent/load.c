@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -160,7 +159,6 @@ static struct error *find_places(const struct ipc_client *client, const struct b
 {
     const char *temporary = environment_find(environment, "TMPDIR");
     char socket_path[PATH_MAX] = {0};
-    char link[32];
     struct stat socket;
 
     struct agent_host host = {
@@ -170,9 +168,9 @@ static struct error *find_places(const struct ipc_client *client, const struct b
         .shared_directory = temporary_directory(),
     };
 
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", client->socket_file);
     if (client->has_socket && fstat(client->socket_file, &socket) == 0 &&
-        readlink(link, socket_path, sizeof(socket_path) - 1) > 0) {
+        readlink(descriptor_path(client->socket_file).text, socket_path, sizeof(socket_path) - 1) >
+            0) {
         host.uid = socket.st_uid;
         host.shared_directory = dirname(socket_path);
     }

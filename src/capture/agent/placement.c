@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/match.h"
 #include "capture/agent/image.h"
 
@@ -36,7 +37,7 @@ struct error *placement_in_memory(struct placement *placement, int connection)
 static void remove_stale_files(int directory)
 {
     int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    CLEANUP(close_directory) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     struct stat file;
 
     if (!listing) {
@@ -49,7 +50,6 @@ static void remove_stale_files(int directory)
             file.st_uid == geteuid() && file.st_mtime < (clock_utc() - STALE_AGE) / SECOND)
             unlinkat(directory, entry->d_name, 0);
     }
-    closedir(listing);
 }
 
 /* It stays this user's, and anybody may read it: that holds whatever the target's user maps to. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "capture/agent/directory.h"
+#include "capture/process/process.h"
 
 /* In a container with a read-only root and a noexec /tmp, /dev usually still serves. */
 static const char *const usual_directories[] = {"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev"};
@@ -42,8 +43,7 @@ static struct error *add_mounts(struct places *places, pid_t pid)
     struct mntent mount;
     struct error *error = NULL;
 
-    snprintf(text, sizeof(text), "/proc/%d/mounts", pid);
-    FILE *mounts = setmntent(text, "re");
+    FILE *mounts = setmntent(proc_path(pid, "mounts").text, "re");
     if (!mounts)
         return NULL;
     while (!error && getmntent_r(mounts, &mount, text, sizeof(text))) {
@@ -88,13 +88,7 @@ static struct error *add_shared_directory(struct places *places, const struct ag
 
 struct error *places_init(struct places *places, const struct agent_host *host)
 {
-    char root[32];
-
-    snprintf(root, sizeof(root), "/proc/%d/root", host->pid);
-    *places = (struct places){
-        .user = host->uid,
-        .target_root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC),
-    };
+    *places = (struct places){.user = host->uid, .target_root = process_open_root(host->pid)};
     places->has_target_root = places->target_root >= 0;
     return places->has_target_root ? add_target_directories(places, host)
                                    : add_shared_directory(places, host);

@@ -40,13 +40,13 @@ static uint64_t room_beside(int fd)
     return room;
 }
 
-static bool is_better(const struct spool *new, const struct spool *old, uint64_t wanted)
+static bool is_better(const struct spool *other, const struct spool *best, uint64_t wanted)
 {
-    if (!old->directory)
+    if (!best->directory)
         return true;
-    if (old->room < wanted)
-        return new->room > old->room;
-    return new->room >= wanted &&is_in_memory(old->fd) && !is_in_memory(new->fd);
+    if (best->room < wanted)
+        return other->room > best->room;
+    return other->room >= wanted && is_in_memory(best->fd) && !is_in_memory(other->fd);
 }
 
 struct error *spool_open(struct spool *spool, const char *const *directories, uint64_t wanted)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/agent/load.h"
 #include "capture/ipc/commands.h"
+#include "capture/ipc/unix_socket.h"
 
 /* The runtime loads its profilers within milliseconds, and does not say if it could not. */
 #define LOADING_PATIENCE (10 * SECOND)
@@ -42,16 +43,6 @@ struct error *agent_startup_offer(struct agent_startup *startup, struct ipc_clie
         &(struct profiler_request){{AGENT_CLASS_ID}, buffer_string(&startup->placement.path)});
 }
 
-/* Anybody may connect to an abstract name. */
-static bool comes_from(int connection, pid_t pid)
-{
-    struct ucred peer;
-
-    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) ==
-               0 &&
-           peer.pid == pid;
-}
-
 struct error *agent_startup_accept(struct agent_startup *startup, struct ipc_client *client,
                                    const struct agent_request *request, int *channel)
 {
@@ -61,7 +52,8 @@ struct error *agent_startup_accept(struct agent_startup *startup, struct ipc_cli
 
         CLEANUP(close_fd)
         int connection = accept4(startup->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-        if (connection < 0 || !comes_from(connection, client->process.pid))
+        /* Anybody may connect to an abstract name. */
+        if (connection < 0 || unix_peer(connection) != client->process.pid)
             continue;
         if (send(connection, request, sizeof(*request), MSG_NOSIGNAL) != sizeof(*request))
             return ipc_hung_up(client, "as the agent started");

@@ -7,11 +7,11 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
+#include "capture/process/deputy.h"
 
 #define PORTS_VARIABLE "DOTNET_DiagnosticPorts"
 #define FAMILY_CHECK_INTERVAL (250 * MILLISECOND)
@@ -97,15 +97,13 @@ static int start_command(struct keeper *keeper, const struct launch_request *req
     return errnum;
 }
 
-/* A pipe that the keeper held open would never end for whoever reads it. */
 static void let_go_of_descriptors(int lifeline)
 {
+    static const int kept[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, LIFELINE};
+
     dup2(lifeline, LIFELINE);
     silence_standard_streams();
-    if (syscall(SYS_close_range, LIFELINE + 1, ~0U, 0) == 0)
-        return;
-    for (long fd = sysconf(_SC_OPEN_MAX); fd > LIFELINE; fd--)
-        close((int)fd);
+    close_all_but(kept, ARRAY_SIZE(kept));
 }
 
 static void reap(struct keeper *keeper)

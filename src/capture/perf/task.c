@@ -1,6 +1,5 @@
 #include "capture/perf/task.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -44,7 +43,6 @@ bool task_copy_stack(const struct task *task, struct registers *registers, struc
 {
     CLEANUP(buffer_deinit) struct buffer before = {0};
     CLEANUP(buffer_deinit) struct buffer after = {0};
-    char path[32];
 
     if (!read_task_file(task->pid, task->tid, "syscall", &before) ||
         !buffer_reserve(copy, STACK_COPY))
@@ -53,8 +51,7 @@ bool task_copy_stack(const struct task *task, struct registers *registers, struc
     *registers = (struct registers){.stack = strtoull(words, NULL, 16),
                                     .instruction = strtoull(skip_words(words, 1), NULL, 16)};
 
-    snprintf(path, sizeof(path), "/proc/%d/mem", task->pid);
-    CLEANUP(close_fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(close_fd) int memory = process_open_memory(task->pid);
     ssize_t size = pread(memory, copy->data, STACK_COPY, (off_t)registers->stack);
     copy->size = (size_t)MAX(size, 0);
     return size > 0 && read_task_file(task->pid, task->tid, "syscall", &after) &&
@@ -74,10 +71,8 @@ static struct error *add_thread(struct family *family, pid_t pid, pid_t tid)
 
 static struct error *add_process(struct family *family, pid_t pid)
 {
-    char path[32];
+    CLEANUP(close_directory) DIR *threads = opendir(proc_path(pid, "task").text);
 
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    CLEANUP(close_directory) DIR *threads = opendir(path);
     for (struct dirent *entry; threads && (entry = readdir(threads));) {
         if (entry->d_name[0] != '.')
             TRY(add_thread(family, pid, (pid_t)strtol(entry->d_name, NULL, 10)));

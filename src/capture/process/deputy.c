@@ -8,24 +8,29 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* Above all, it must not keep open a pipe whose reader waits for clrlens to end. */
-static void close_all_but(int first, int second, int third)
+void close_all_but(const int *kept, size_t count)
 {
-    int highest = MAX(first, MAX(second, third));
-    long limit = highest + 1;
+    long limit = 0;
 
-    if (syscall(SYS_close_range, highest + 1, ~0U, 0) < 0)
+    for (size_t i = 0; i < count; i++)
+        limit = MAX(limit, kept[i] + 1);
+    if (syscall(SYS_close_range, limit, ~0U, 0) < 0)
         limit = sysconf(_SC_OPEN_MAX);
     for (int fd = 0; fd < limit; fd++) {
-        if (fd != first && fd != second && fd != third)
+        bool is_kept = false;
+        for (size_t i = 0; i < count; i++)
+            is_kept |= kept[i] == fd;
+        if (!is_kept)
             close(fd);
     }
 }
 
 static _Noreturn void keep_watch(int lifeline, const struct duty *duty)
 {
+    const int kept[] = {lifeline, duty->kept[0], duty->kept[1]};
+
     prctl(PR_SET_NAME, duty->name);
-    close_all_but(lifeline, duty->kept[0], duty->kept[1]);
+    close_all_but(kept, ARRAY_SIZE(kept));
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = lifeline, .events = POLLIN}, 1, -1));
     duty->perform(duty);
     _exit(EXIT_SUCCESS);

@@ -21,6 +21,9 @@ struct duty {
     const void *context;
 };
 
+/* For any such child: it must not keep open a pipe whose reader waits for clrlens to end. */
+void close_all_but(const int *kept, size_t count);
+
 MUST_USE struct error *deputy_start(struct deputy *deputy, const struct duty *duty);
 
 /* Each of these leaves none: it does its duty now, or ends without. */

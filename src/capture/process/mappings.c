@@ -1,7 +1,6 @@
 #include "capture/process/mappings.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -108,13 +107,11 @@ int mapping_open(const struct process *process, struct live_mapping *live)
 {
     struct native_mapping *mapping = &live->mapping;
     int fd = mapping_open_file(process, live);
-    char path[64];
 
     if (fd >= 0) {
         elf_identify(fd, 0, mapping->file_offset, &mapping->elf);
     } else if (live->image_start && *mapping->path) {
-        snprintf(path, sizeof(path), "/proc/%d/mem", process->pid);
-        CLEANUP(close_fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
+        CLEANUP(close_fd) int memory = process_open_memory(process->pid);
         elf_identify(memory, live->image_start, mapping->file_offset, &mapping->elf);
     }
     return fd;

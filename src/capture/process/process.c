@@ -1,6 +1,7 @@
 #include "capture/process/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -18,12 +19,27 @@ enum {
     STAT_START_TIME = 19,
 };
 
+struct proc_path proc_path(pid_t pid, const char *name)
+{
+    struct proc_path path;
+
+    snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, name);
+    return path;
+}
+
+int process_open_root(pid_t pid)
+{
+    return open(proc_path(pid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+int process_open_memory(pid_t pid)
+{
+    return open(proc_path(pid, "mem").text, O_RDONLY | O_CLOEXEC);
+}
+
 struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents)
 {
-    char path[64];
-
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    return read_file(path, MAX_PROC_FILE, contents);
+    return read_file(proc_path(pid, name).text, MAX_PROC_FILE, contents);
 }
 
 static uint64_t nth_number(const char *line, unsigned index)

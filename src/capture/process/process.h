@@ -25,6 +25,17 @@ MUST_USE struct error *process_read(pid_t pid, struct process *process);
 /* Takes a new snapshot. False, and no change, if the process has ended or cannot be seen. */
 bool process_refresh(struct process *process);
 
+/* The path /proc/PID/`name`, returned by value. */
+struct proc_path {
+    char text[96];
+};
+
+struct proc_path proc_path(pid_t pid, const char *name);
+
+/* These two give a descriptor, or -1 and errno. That of the root is O_PATH. */
+int process_open_root(pid_t pid);
+int process_open_memory(pid_t pid);
+
 /* Appends /proc/PID/`name`. */
 MUST_USE struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents);
 

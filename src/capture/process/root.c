@@ -96,17 +96,15 @@ struct error *process_open_path(const struct process *process, const char *path,
 {
     CLEANUP(buffer_deinit) struct buffer absolute = {0};
     char directory[PATH_MAX] = "";
-    char link[64];
+    const struct proc_path link = proc_path(process->pid, "cwd");
 
-    snprintf(link, sizeof(link), "/proc/%d/cwd", process->pid);
-    if (*path != '/' && readlink(link, directory, sizeof(directory) - 1) < 0)
-        return error_os(errno, "cannot read %s", link);
+    if (*path != '/' && readlink(link.text, directory, sizeof(directory) - 1) < 0)
+        return error_os(errno, "cannot read %s", link.text);
     buffer_printf(&absolute, "%s%s%s", directory, *directory ? "/" : "", path);
     TRY(buffer_check(&absolute));
 
-    snprintf(link, sizeof(link), "/proc/%d/root", process->pid);
-    CLEANUP(close_fd) int root = open(link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    CLEANUP(close_fd) int root = process_open_root(process->pid);
     if (root < 0)
-        return error_os(errno, "cannot open %s", link);
+        return error_os(errno, "cannot open /proc/%d/root", process->pid);
     return open_in_root(root, buffer_string(&absolute), fd);
 }

@@ -51,12 +51,10 @@ static struct socket_path usual_path(const struct process *process)
 /* Also true if we may not look: the peer is checked on connecting in any case. */
 static bool may_hold_socket(const struct process *process, uint64_t inode)
 {
-    char path[64];
     char wanted[64];
 
-    snprintf(path, sizeof(path), "/proc/%d/fd", process->pid);
     snprintf(wanted, sizeof(wanted), "socket:[%" PRIu64 "]", inode);
-    CLEANUP(close_directory) DIR *descriptors = opendir(path);
+    CLEANUP(close_directory) DIR *descriptors = opendir(proc_path(process->pid, "fd").text);
     if (!descriptors)
         return true;
     for (const struct dirent *entry; (entry = readdir(descriptors));) {

@@ -1,8 +1,5 @@
 #include "capture/process/tracker.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-
 #include "base/file.h"
 #include "base/units.h"
 
@@ -23,10 +20,7 @@ struct tracked_mapping {
 
 void tracker_init(struct tracker *tracker, const struct process *process, uint32_t number)
 {
-    char root[64];
-
-    snprintf(root, sizeof(root), "/proc/%d/root", process->pid);
-    *tracker = (struct tracker){*process, number, open(root, O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    *tracker = (struct tracker){*process, number, process_open_root(process->pid)};
 }
 
 void tracker_deinit(struct tracker *tracker)
