@@ -77,8 +77,7 @@ hresult runtime_watch(struct runtime *runtime, unsigned wishes);
  */
 bool runtime_overlooks_agent(struct runtime *runtime);
 
-/* Each event is delivered on the thread that raises it, and none is buffered. There is no rundown.
- */
+/* Each event is delivered on the thread that raises it, unbuffered. There is no rundown. */
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
                               uint64_t *session);
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session);

@@ -188,8 +188,7 @@ static struct error *check_runtime(struct ipc_client *client)
     return NULL;
 }
 
-/* The runtime heeds this setting only at its start, but whoever made it wants no profiler at all.
- */
+/* The runtime heeds this setting only at its start, but whoever made it wants no profiler. */
 static struct error *check_consent(const struct ipc_client *client,
                                    const struct buffer *environment)
 {

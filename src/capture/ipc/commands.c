@@ -99,8 +99,7 @@ struct error *ipc_attach_profiler(struct ipc_client *client, const struct profil
     return ipc_check(client, exchange, "load the profiler");
 }
 
-/* A runtime connects a moment before it begins to wait, and until then calls the request invalid.
- */
+/* A runtime connects just before it begins to wait, and until then calls the request invalid. */
 struct error *ipc_startup_profiler(struct ipc_client *client,
                                    const struct profiler_request *request)
 {

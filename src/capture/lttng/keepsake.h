@@ -1,5 +1,4 @@
-/* --keep-ctf: joins the parts into which a session was rotated, so that they are one trace again.
- */
+/* --keep-ctf: joins the parts into which a session was rotated into one trace again. */
 #pragma once
 
 #include "formats/folder.h"

@@ -1,5 +1,4 @@
-/* What the kernel sees of a process and its descendants: CPU samples, switches, files, processes.
- */
+/* What the kernel sees of a process and its descendants: CPU samples, switches, files, forks. */
 #pragma once
 
 #include "capture/perf/probes.h"

@@ -23,8 +23,7 @@ struct rings {
     struct buffer joined; /* a record that lay across a ring's end */
 };
 
-/* Makes them `size` bytes each, a power of two, or as large as the limits on locked memory allow.
- */
+/* Makes them `size` bytes each, a power of two, or as large as locked memory allows. */
 MUST_USE struct error *rings_init(struct rings *rings, size_t size);
 void rings_deinit(struct rings *rings);
 

@@ -31,7 +31,6 @@ struct family {
     VEC(struct task) threads; /* with only `pid` and `tid` */
 };
 
-/* Lists the threads of a process and of all its descendants. Those that end meanwhile are left out.
- */
+/* Lists the threads of a process and all its descendants, but for those that end meanwhile. */
 MUST_USE struct error *family_list(struct family *family, pid_t pid);
 void family_deinit(struct family *family);

@@ -50,8 +50,7 @@ static enum step step_to_caller(const struct user_stack *stack, struct frame_rul
     return at->instruction ? STEPPED : STACK_ENDS;
 }
 
-/* From a frame that the kernel passed through too, its chain is good, and reaches beyond the copy.
- */
+/* From a frame that the kernel passed through too, its chain is good, and outlasts the copy. */
 static bool joins_chain(const struct user_stack *stack, struct frame_rule rule,
                         const struct registers *at)
 {

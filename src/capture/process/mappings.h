@@ -26,8 +26,7 @@ MUST_USE struct error *mapping_list_read(struct mapping_list *list, pid_t pid);
 /* The same, from the contents of /proc/PID/maps in the list's `text`. */
 MUST_USE struct error *mapping_list_parse(struct mapping_list *list);
 
-/* Opens the very file that is mapped, or gives -1. A deleted or replaced one opens only for root.
- */
+/* Opens the very file that is mapped, or gives -1. Only root can open one that is gone. */
 int mapping_open_file(const struct process *process, const struct live_mapping *live);
 
 /* The same, and fills in the mapping's `elf`: from the process's memory, if there is no file. */

@@ -22,8 +22,7 @@ void tracker_deinit(struct tracker *tracker);
 MUST_USE struct error *tracker_note_stack(struct tracker *tracker, struct scribe *scribe,
                                           struct stack stack);
 
-/* Describes the last new mappings, and if it `repeats`, also the earlier ones that are still there.
- */
+/* Describes the last new mappings; if it `repeats`, also the earlier ones that are still there. */
 MUST_USE struct error *tracker_finish(struct tracker *tracker, struct scribe *scribe, bool repeats);
 
 /* As of the last look at the process. */

@@ -1,4 +1,4 @@
-/* Which events a recording is to have, and what to ask of a runtime to get them. */
+/* Which events a recording is to have. */
 #pragma once
 
 #include "base/observer.h"
@@ -57,17 +57,6 @@ bool plan_has_only_known_events(const struct plan *plan);
 /* Whether a runtime may send much that plan_keeps() does not. */
 bool plan_needs_sifting(const struct plan *plan);
 
-/* Whether frames are to have names even without the rundown at the end. */
+/* Whether frames are to have names; and whether even without the rundown at the end. */
+bool plan_needs_names(const struct plan *plan);
 bool plan_names_early(const struct plan *plan);
-
-/* The plan, for one runtime. Zero-initialised, it may be deinitialised. */
-struct session_plan {
-    struct eventpipe_request request;
-    bool needs_verbose_peer; /* a second session, without which no method's load is reported */
-    struct provider_list providers;
-    VEC(uint32_t) unwanted_ids;
-};
-
-MUST_USE struct error *session_plan_init(struct session_plan *session, const struct plan *plan,
-                                         unsigned runtime_major);
-void session_plan_deinit(struct session_plan *session);

@@ -13,20 +13,20 @@
 #define FORMER_DEFAULT_KEYWORDS UINT64_C(0x14C14FCCBD)
 
 /* DiagnosticSource turns an object into an event only by a rule that lists its properties. */
-#define CONNECTION(property) "Command.Connection." property ";"
 #define COMMAND_PROPERTIES                                                                         \
-    "Command;Command.CommandText;Command.CommandType;Command.CommandTimeout;"                      \
-    "ConnectionId;" CONNECTION("ServerVersion") CONNECTION("ConnectionString")                     \
-        CONNECTION("Database") CONNECTION("DataSource") CONNECTION("PacketSize")
+    "Command;Command.CommandText;Command.CommandType;Command.CommandTimeout;ConnectionId;"         \
+    "Command.Connection.ServerVersion;Command.Connection.ConnectionString;"                        \
+    "Command.Connection.Database;Command.Connection.DataSource;Command.Connection.PacketSize;"
 #define SQL_CLIENT "SqlClientDiagnosticListener/System.Data.SqlClient."
-#define ENTITY_FRAMEWORK                                                                           \
-    "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
-#define DATABASE_RULES                                                                             \
-    SQL_CLIENT "WriteCommandBefore@Activity1Start:-" COMMAND_PROPERTIES "Operation\r\n" SQL_CLIENT \
-               "WriteCommandAfter@Activity1Stop:\r\n" ENTITY_FRAMEWORK                             \
-               "CommandExecuting@Activity2Start:-" COMMAND_PROPERTIES CONNECTION(                  \
-                   "ClientConnectionId") "IsAsync\r\n" ENTITY_FRAMEWORK                            \
-                                         "CommandExecuted@Activity2Stop:"
+#define EF_CORE "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
+
+#define SQL_START SQL_CLIENT "WriteCommandBefore@Activity1Start:-" COMMAND_PROPERTIES "Operation"
+#define SQL_STOP SQL_CLIENT "WriteCommandAfter@Activity1Stop:"
+#define EF_START                                                                                   \
+    EF_CORE "CommandExecuting@Activity2Start:-" COMMAND_PROPERTIES                                 \
+            "Command.Connection.ClientConnectionId;IsAsync"
+#define EF_STOP EF_CORE "CommandExecuted@Activity2Stop:"
+#define DATABASE_RULES SQL_START "\r\n" SQL_STOP "\r\n" EF_START "\r\n" EF_STOP
 
 enum {
     DIAGNOSTIC_MESSAGES_AND_EVENTS = 0x3,

@@ -14,6 +14,7 @@
 #include "capture/ipc/commands.h"
 #include "capture/process/program.h"
 #include "capture/record/naming.h"
+#include "capture/record/session_plan.h"
 #include "capture/record/session_reader.h"
 
 /* The runtime sends every 100 ms. After a longer silence it is taken to be at most this late. */
@@ -100,8 +101,7 @@ static struct error *receive(struct feed *feed)
     return NULL;
 }
 
-/* A process in a time namespace has a clock of its own. Behind a router, one that we cannot know.
- */
+/* A process in a time namespace has a clock of its own. Behind a router, we cannot know it. */
 static void align_clock(struct runtime_feed *runtime)
 {
     int64_t ahead =

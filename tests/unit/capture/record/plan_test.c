@@ -1,4 +1,4 @@
-#include "capture/record/plan.h"
+#include "capture/record/session_plan.h"
 
 #include "capture/record/naming.h"
 #include "support/test.h"

@@ -1,0 +1,16 @@
+/* What to ask of one version of the runtime, to get the events of a plan. */
+#pragma once
+
+#include "capture/record/plan.h"
+
+/* Zero-initialised, it may be deinitialised. */
+struct session_plan {
+    struct eventpipe_request request;
+    bool needs_verbose_peer; /* a second session, without which no method's load is reported */
+    struct provider_list providers;
+    VEC(uint32_t) unwanted_ids;
+};
+
+MUST_USE struct error *session_plan_init(struct session_plan *session, const struct plan *plan,
+                                         unsigned runtime_major);
+void session_plan_deinit(struct session_plan *session);
