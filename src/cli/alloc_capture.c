@@ -14,7 +14,7 @@
 #include "capture/agent/load.h"
 #include "capture/agent/startup.h"
 #include "capture/ipc/commands.h"
-#include "cli/trace_input.h"
+#include "session/trace_input.h"
 
 enum {
     FIRST_WITH_HANDLES = 7, /* versions of .NET */

@@ -3,7 +3,7 @@
 
 #include "analysis/reports/report.h"
 #include "cli/printer.h"
-#include "cli/recorder.h"
+#include "session/recorder.h"
 
 enum sampling_route {
     SAMPLE_VIA_ANY,

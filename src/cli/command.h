@@ -1,4 +1,4 @@
-/* What a command is. Each lives in a cmd_*.c file of its own, and is listed in commands.def. */
+/* What a command is. Each has a file of its own in commands/, and a line in commands.def. */
 #pragma once
 
 #include "base/observer.h"

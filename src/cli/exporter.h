@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/profile/metric.h"
-#include "cli/trace_input.h"
 #include "output/export/export.h"
+#include "session/trace_input.h"
 
 /* The one metric that does not come from samples. */
 #define HEAP_METRIC "heap"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/heap/roots.h"
-#include "cli/heap_input.h"
 #include "model/table.h"
+#include "session/heap_input.h"
 
 /* A heap with its roots. Zero-initialised, it may be deinitialised. It must not be moved. */
 struct rooted_heap {

@@ -3,7 +3,7 @@
 
 #include "capture/launch/launch.h"
 #include "capture/record/plan.h"
-#include "cli/target.h"
+#include "session/target.h"
 
 /* Zero-initialised, it has the defaults. */
 struct live_settings {

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/process/program.h"
-#include "cli/allocation_watch.h"
 #include "cli/console.h"
 #include "cli/terminal.h"
 #include "output/dashboard/dashboard.h"
+#include "session/allocation_watch.h"
 
 #define LATE_INTERVALS 2
 #define LATE_GRACE (2 * SECOND)

@@ -1,0 +1,114 @@
+#include "analysis/event_rows.h"
+#include "cli/command.h"
+#include "cli/printer.h"
+#include "session/live_events.h"
+#include "session/trace_input.h"
+
+struct settings {
+    struct trace_settings trace;
+    struct print_settings print;
+    struct live_settings live;
+    bool shows_stacks;
+};
+
+static const struct flag flags[] = {
+    {.group = trace_flags, .offset = offsetof(struct settings, trace)},
+    {"stacks", 0, NULL, flag_switch, offsetof(struct settings, shows_stacks),
+     "show the stack that caused each event, innermost frame first"},
+    {.group = event_print_flags, .offset = offsetof(struct settings, print)},
+    {.group = live_flags, .offset = offsetof(struct settings, live)},
+    {0},
+};
+
+static struct error *print_events(struct trace_input *input, const struct settings *settings)
+{
+    CLEANUP(printer_deinit) struct printer printer = {0};
+
+    TRY(printer_init(&printer, &settings->print));
+    CLEANUP(event_rows_deinit)
+    struct event_rows rows = {
+        .table = printer.table,
+        .catalog = &input->catalog,
+        .frames = &input->frames,
+        .symbolizer = settings->shows_stacks ? input->symbolizer : NULL,
+    };
+    /* A program gets only the rows that it asked for. */
+    if (table_is_for_people(printer.table))
+        filter_keep_loss(input->filter);
+    input->log = printer.table;
+
+    TRY(event_rows_begin(&rows));
+    for (;;) {
+        const struct event *event;
+        TRY(trace_input_next(input, &event));
+        if (!event)
+            return table_end(printer.table);
+        TRY(event_rows_add(&rows, event));
+    }
+}
+
+static struct error *print_live(struct live_events *events, struct trace_input *input,
+                                struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+
+    TRY(live_events_init(events, input, &settings->trace, &settings->live, invocation));
+    TRY(print_events(input, settings));
+    live_events_finish(events);
+    return NULL;
+}
+
+static struct error *run_on_target(struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    enum trace_need need = settings->shows_stacks ? TRACE_STACKS : TRACE_ORDERED;
+    CLEANUP(trace_input_deinit) struct trace_input input = {0};
+    CLEANUP(live_events_deinit) struct live_events events = {0};
+
+    TRY(trace_input_init(&input, &settings->trace, need, invocation->observer));
+    return live_conclude(&events.live, print_live(&events, &input, invocation));
+}
+
+static struct error *run_on_file(struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    enum trace_need need = settings->shows_stacks ? TRACE_NAMES_FIRST : TRACE_ORDERED;
+    CLEANUP(trace_input_deinit) struct trace_input input = {0};
+
+    TRY(trace_input_init(&input, &settings->trace, need, invocation->observer));
+    TRY(trace_input_open(&input, &invocation->arguments.operands));
+    return print_events(&input, settings);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    const struct live_settings *live = &((const struct settings *)invocation->settings)->live;
+    bool has_target = invocation->arguments.launch || target_is_given(&live->target);
+
+    if (has_target == (invocation->arguments.operands.count > 0))
+        return error_usage("events needs either a FILE, or a TARGET such as -p PID");
+    if (!has_target && live_flags_are_given(live))
+        return error_hint(error_usage("flags that choose what to record need a TARGET"),
+                          "To pick from a file, use --event, --provider, --from and --to.");
+    return has_target ? run_on_target(invocation) : run_on_file(invocation);
+}
+
+const struct command events_command = {
+    .name = "events",
+    .operands = "FILE...|TARGET",
+    .summary = "List events in time order, with their fields and stacks",
+    .examples =
+        "clrlens events app.nettrace --event 'Exception*' --stacks\n"
+        "clrlens events app.nettrace --where 'AllocationKind == Large && ObjectSize > 1MB'\n"
+        "clrlens events app.nettrace --provider 'MyCompany-*' --format jsonl\n"
+        "clrlens events -p 1234 --event GCStart --provider MyCompany-Shop,'*Runtime'",
+    .details =
+        "--where compares fields, and the columns time_ms, pid, tid, provider, event and id, "
+        "by == != < <= > >=, by ~ and !~ with a glob, and by & with flags. Join comparisons "
+        "with && || ! and parentheses. A member of a struct is Outer.Inner.",
+    .can_launch = true,
+    .max_operands = MAX_WORDS,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

@@ -1,0 +1,104 @@
+#include "capture/record/profiles.h"
+#include "cli/console.h"
+#include "cli/exporter.h"
+#include "session/recorder.h"
+
+enum trace_format {
+    TRACE_FORMAT_NETTRACE,
+    TRACE_FORMAT_SPEEDSCOPE,
+    TRACE_FORMAT_CHROMIUM,
+};
+
+struct settings {
+    struct recorder_settings recorder;
+    struct words events;
+    enum rundown_wish rundown;
+    enum trace_format format;
+};
+
+static struct error *flag_rundown(const struct flag *flag, const char *text, void *setting)
+{
+    bool is_wanted;
+
+    TRY(flag_switch(flag, text, &is_wanted));
+    *(enum rundown_wish *)setting = is_wanted ? RUNDOWN_ALWAYS : RUNDOWN_NEVER;
+    return NULL;
+}
+
+static const struct flag flags[] = {
+    {"event", 0, "GLOB,...", flag_words, offsetof(struct settings, events),
+     "record the runtime's events with these names, such as 'Exception*'"},
+    {.group = recorder_flags, .offset = offsetof(struct settings, recorder)},
+    {.group = kernel_flags, .offset = offsetof(struct settings, recorder.kernel)},
+    {.group = lttng_flags, .offset = offsetof(struct settings, recorder.lttng)},
+    {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, rundown),
+     "=false records nothing for the sake of naming frames"},
+    {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format),
+     "NetTrace, or Speedscope or Chromium to write that file too, beside the trace",
+     (const char *const[]){"NetTrace", "Speedscope", "Chromium", NULL}},
+    {0},
+};
+
+/* The trace is saved by now, so a failure is only a warning, and Ctrl-C ends the program again. */
+static void convert(const char *path, enum trace_format format, struct observer *observer)
+{
+    const struct words paths = {{path}, 1};
+    const struct export_settings settings = {
+        .format = format == TRACE_FORMAT_SPEEDSCOPE ? EXPORT_SPEEDSCOPE : EXPORT_CHROMIUM,
+        .by_thread = true,
+    };
+
+    console_release_interrupts();
+    observer_resume(observer);
+    struct error *error = export_files(&paths, &settings, observer);
+    if (error)
+        notify_error(observer, error_context(error, "cannot convert the trace"));
+}
+
+static struct error *record(struct recorder *recorder, struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    struct plan *plan = &recorder->live.plan;
+
+    if (settings->format != TRACE_FORMAT_NETTRACE && settings->recorder.output &&
+        is_stream(settings->recorder.output))
+        return error_usage("--format reads the trace back, so -o must name a file");
+    TRY(recorder_init(recorder, &settings->recorder, invocation));
+    plan->rundown = settings->rundown;
+    for (size_t i = 0; i < settings->events.count; i++)
+        TRY(plan_add_events(plan, settings->events.items[i], true));
+    if (plan_is_empty(plan) && !kernel_is_asked_for(&settings->recorder.kernel))
+        TRY(plan_add_profiles(plan, DEFAULT_PROFILES));
+    TRY(recorder_start(recorder));
+    TRY(recorder_run(recorder));
+    if (settings->format != TRACE_FORMAT_NETTRACE)
+        convert(recorder->path, settings->format, invocation->observer);
+    return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    CLEANUP(recorder_deinit) struct recorder recorder = {0};
+
+    return live_conclude(&recorder.live, record(&recorder, invocation));
+}
+
+const struct command record_command = {
+    .name = "record",
+    .operands = "TARGET",
+    .summary = "Record a process's events, with their stacks, into a .nettrace file",
+    .examples =
+        "clrlens record -p 1234 --duration 30s\n"
+        "clrlens record -p 1234 --cpu --os\n"
+        "clrlens record --event 'Exception*' --providers MyCompany-Shop -- dotnet Shop.dll\n"
+        "clrlens record --via lttng --event 'Exception*' --keep-ctf shop-ctf -- dotnet Shop.dll\n"
+        "clrlens record -n Shop --profile alloc --ring 100MB --stop-when 'Depth == 2'",
+    .details = "TARGET is -p, -n, --diagnostic-port, or -- COMMAND to trace it from its first "
+               "instruction. The flags of 'dotnet-trace collect' work. Without a choice of events, "
+               "the profiles are dotnet-common and dotnet-sampled-thread-time; with --cpu or --os, "
+               "only collections are added.",
+    .can_launch = true,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

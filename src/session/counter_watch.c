@@ -1,0 +1,254 @@
+#include "session/counter_watch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/clock.h"
+
+#define BUFFER_BYTES (16 * MB)
+#define KEYWORD_METER_MESSAGES 0x1
+#define KEYWORD_METER_VALUES 0x2
+#define SHARED_SESSION "SHARED"
+
+/* A counter's first increase comes with the second interval. */
+#define SILENT_INTERVALS 3
+#define SILENCE_GRACE (5 * SECOND)
+
+/* A program that was built without Meters never answers. */
+#define METERS_PATIENCE (5 * SECOND)
+
+enum {
+    FIRST_WITH_SHARED_METERS = 8, /* versions of .NET */
+    FIRST_WITH_RUNTIME_METER = 9,
+};
+
+/* The process parses it in its own culture, where a point may separate thousands. */
+static struct human seconds_text(int64_t interval)
+{
+    struct human human;
+
+    if (interval % SECOND == 0)
+        snprintf(human.text, sizeof(human.text), "%" PRId64, interval / SECOND);
+    else
+        snprintf(human.text, sizeof(human.text), "%" PRId64 "e-3", interval / MILLISECOND);
+    return human;
+}
+
+static struct error *enable_event_counters(struct counter_watch *watch, const char *provider)
+{
+    struct provider_list *providers = &watch->live.plan.providers;
+    const char *arguments = arena_printf(&providers->texts, "EventCounterIntervalSec=%s",
+                                         seconds_text(watch->settings->interval).text);
+
+    TRY_ALLOC(arguments);
+    if (provider_list_find(providers, provider))
+        return NULL;
+    return provider_list_add(
+        providers, (struct eventpipe_provider){provider, 0, LEVEL_INFORMATIONAL, arguments});
+}
+
+/* The session for Meters is not taken from other tools where it could bring nothing. */
+static bool may_be_meter(const struct counter_watch *watch, const struct wish *wish)
+{
+    return !wish->skips_meter && (watch->runtime.major >= FIRST_WITH_RUNTIME_METER ||
+                                  strcasecmp(wish->provider, RUNTIME_COUNTERS) != 0);
+}
+
+static struct error *enable_meters(struct counter_watch *watch)
+{
+    const struct watch_settings *settings = watch->settings;
+    struct provider_list *providers = &watch->live.plan.providers;
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+
+    vec_for_each (wish, &watch->counters.wishes.all) {
+        if (may_be_meter(watch, wish))
+            buffer_printf(&names, "%s%s%s%s", names.size > 0 ? "," : "", wish->provider,
+                          wish->name ? "\\" : "", wish->name ?: "");
+    }
+    TRY(buffer_check(&names));
+    if (names.size == 0)
+        return NULL;
+    const char *arguments = arena_printf(
+        &providers->texts,
+        "SessionId=%s;ClientId=%s;Metrics=%s;RefreshInterval=%s;MaxHistograms=%" PRIu64
+        ";MaxTimeSeries=%" PRIu64,
+        watch->meters.session_id, watch->client_id, buffer_string(&names),
+        seconds_text(settings->interval).text, settings->max_histograms, settings->max_time_series);
+    TRY_ALLOC(arguments);
+    return provider_list_add(
+        providers,
+        (struct eventpipe_provider){METERS_PROVIDER, KEYWORD_METER_MESSAGES | KEYWORD_METER_VALUES,
+                                    LEVEL_INFORMATIONAL, arguments});
+}
+
+/* A runtime counts the clients of its Meters by their ids, so each session needs a new one. */
+static struct error *plan_meters(struct counter_watch *watch)
+{
+    bool is_shared = watch->runtime.major >= FIRST_WITH_SHARED_METERS;
+
+    snprintf(watch->client_id, sizeof(watch->client_id), "clrlens-%d-%" PRIx64, getpid(),
+             (uint64_t)clock_utc());
+    watch->meters = (struct meters){&watch->counters, is_shared ? SHARED_SESSION : watch->client_id,
+                                    watch->client_id, watch->settings->interval};
+    return enable_meters(watch);
+}
+
+static struct error *plan_event_counters(struct counter_watch *watch)
+{
+    bool has_vitals = !watch->counters.table;
+
+    if (has_vitals)
+        TRY(enable_event_counters(watch, RUNTIME_COUNTERS));
+    vec_for_each (wish, &watch->counters.wishes.all)
+        TRY(enable_event_counters(watch, wish->provider));
+    return NULL;
+}
+
+/* Starts a session of the providers that were planned, if there are any. */
+static struct error *start_planned(struct counter_watch *watch, bool resumes)
+{
+    struct live *live = &watch->live;
+
+    if (plan_is_empty(&live->plan))
+        return NULL;
+    ipc_client_deinit(&live->target.client);
+    TRY(ipc_client_copy(&watch->client, &live->target.client));
+    live->feed_options.resumes = resumes;
+    TRY(live_start(live));
+    live->plan.providers.all.count = 0;
+    return NULL;
+}
+
+static struct error *parse_wishes(const struct words *lists, struct wishes *wishes)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        TRY(error_context(wishes_parse(wishes, lists->items[i]), "--counters"));
+    vec_for_each (wish, &wishes->all) {
+        if (strcasecmp(wish->provider, METERS_PROVIDER) == 0)
+            return error_usage("--counters takes the names of Meters, not " METERS_PROVIDER);
+    }
+    return lists->count > 0 ? NULL : wishes_parse(wishes, RUNTIME_COUNTERS);
+}
+
+struct error *counter_watch_init(struct counter_watch *watch, const struct watch_settings *settings,
+                                 bool has_screen, struct invocation *invocation)
+{
+    struct live *live = &watch->live;
+
+    *watch = (struct counter_watch){
+        .counters = {.observer = invocation->observer},
+        .settings = settings,
+        .event_counters = {&watch->counters, settings->interval},
+    };
+    TRY(parse_wishes(&settings->counters, &watch->counters.wishes));
+    TRY(event_counters_subscribe(&watch->event_counters, &watch->dispatcher));
+    TRY(meters_subscribe(&watch->meters, &watch->dispatcher));
+
+    TRY(live_init(live, &settings->live, invocation));
+    live->plan.buffer_bytes = BUFFER_BYTES;
+    live->plan.rundown = RUNDOWN_NEVER;
+    live->plan.without_stacks = true;
+    live->request.io = has_screen ? LAUNCH_IO_HIDDEN : LAUNCH_IO_INHERITED;
+    live->request.keeps_off_stdout = !has_screen;
+    live->feed_options.source = (struct source_options){&watch->catalog, .without_stacks = true};
+    TRY(live_connect(live));
+    TRY(ipc_runtime_info(&live->target.client, &watch->runtime));
+    return ipc_client_copy(&live->target.client, &watch->client);
+}
+
+void counter_watch_deinit(struct counter_watch *watch)
+{
+    ipc_client_deinit(&watch->client);
+    live_deinit(&watch->live);
+    dispatcher_deinit(&watch->dispatcher);
+    counters_deinit(&watch->counters);
+    catalog_deinit(&watch->catalog);
+}
+
+/* A runtime that waits at its start takes up its Meters only once it has been resumed. */
+static struct error *start_after_resuming(struct counter_watch *watch)
+{
+    struct live *live = &watch->live;
+
+    TRY(start_planned(watch, true));
+    for (int64_t deadline = deadline_after(METERS_PATIENCE);
+         !watch->meters.has_answered && clock_monotonic() < deadline;) {
+        TRY(live_wait(live));
+        TRY(counter_watch_read(watch));
+        if (live_has_ended(live) || live->mixer.is_stopping)
+            return NULL;
+    }
+    TRY(plan_event_counters(watch));
+
+    /* A brief program may be gone by now. */
+    struct error *error = start_planned(watch, false);
+    if (error && error->kind != ERROR_CANCELLED)
+        notify_error(live->mixer.observer, error_context(TAKE(error), "cannot read EventCounters"));
+    return error;
+}
+
+/* .NET 10 can deadlock if its first EventCounters fall due while it switches its Meters on. */
+static struct error *start_sessions(struct counter_watch *watch)
+{
+    TRY(plan_meters(watch));
+    if (watch->client.listener && watch->runtime.major >= FIRST_WITH_RUNTIME_METER &&
+        !plan_is_empty(&watch->live.plan))
+        return start_after_resuming(watch);
+    TRY(start_planned(watch, false));
+    TRY(plan_event_counters(watch));
+    return start_planned(watch, true);
+}
+
+struct error *counter_watch_start(struct counter_watch *watch)
+{
+    struct live *live = &watch->live;
+    int64_t stop_at = live->stop_at;
+
+    live->mixer.is_stopping = false;
+    watch->silence_due = NO_DEADLINE;
+    TRY(start_sessions(watch));
+    live->stop_at = stop_at ?: live->stop_at;
+    watch->heard_at = clock_monotonic();
+    watch->silence_due =
+        deadline_after(SILENT_INTERVALS * watch->settings->interval + SILENCE_GRACE);
+    return NULL;
+}
+
+struct error *counter_watch_read(struct counter_watch *watch)
+{
+    uint64_t known = watch->counters.reading_count;
+
+    for (const struct event *event; (event = mixer_next(&watch->live.mixer));) {
+        if (event_is_loss(event))
+            TRY(counters_warn(&watch->counters, "events were lost, and values with them"));
+        TRY(dispatch(&watch->dispatcher, event));
+    }
+    if (watch->counters.reading_count > known)
+        watch->heard_at = clock_monotonic();
+    if (clock_monotonic() >= watch->silence_due)
+        counters_report_silence(&watch->counters);
+    return NULL;
+}
+
+struct error *counter_watch_drain(struct counter_watch *watch)
+{
+    mixer_stop(&watch->live.mixer);
+    while (!live_has_ended(&watch->live)) {
+        TRY(live_wait(&watch->live));
+        TRY(counter_watch_read(watch));
+    }
+    return NULL;
+}
+
+void counter_watch_finish(struct counter_watch *watch)
+{
+    const struct mixer *mixer = &watch->live.mixer;
+
+    if (!mixer->is_stopping)
+        notify(mixer->observer, NOTICE_INFO, "%s has ended.", watch->client.label);
+    /* Whoever leaves at once has not waited for any. */
+    if (!watch->live.interrupted_at || mixer->latest > 2 * watch->settings->interval)
+        counters_report_silence(&watch->counters);
+    live_finish(&watch->live);
+}

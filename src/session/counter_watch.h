@@ -1,0 +1,50 @@
+/* The session that brings a TARGET's counters, for the rows and for the screen of `top`. */
+#pragma once
+
+#include "analysis/counters/event_counters.h"
+#include "analysis/counters/meters.h"
+#include "capture/ipc/commands.h"
+#include "session/live.h"
+
+struct watch_settings {
+    struct live_settings live;
+    struct words counters;
+    int64_t interval;
+    uint64_t max_histograms;
+    uint64_t max_time_series;
+};
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct counter_watch {
+    struct live live;
+    struct counters counters;
+    struct ipc_client client; /* a spare, since each session takes one over */
+    struct runtime_info runtime;
+    int64_t heard_at; /* when a value last came, or else the session started */
+
+    const struct watch_settings *settings;
+    struct catalog catalog;
+    struct dispatcher dispatcher;
+    struct event_counters event_counters;
+    struct meters meters;
+    char client_id[48];
+    int64_t silence_due;
+};
+
+/* Finds or launches the process. A screen needs the vitals too, and hides a command's output. */
+MUST_USE struct error *counter_watch_init(struct counter_watch *watch,
+                                          const struct watch_settings *settings, bool has_screen,
+                                          struct invocation *invocation);
+void counter_watch_deinit(struct counter_watch *watch);
+
+/* Starts the session; or another after counter_watch_drain(), within the same duration. */
+MUST_USE struct error *counter_watch_start(struct counter_watch *watch);
+
+/* Takes in the events that the last wait has brought. */
+MUST_USE struct error *counter_watch_read(struct counter_watch *watch);
+
+/* Stops the session, and reads it to its end. */
+MUST_USE struct error *counter_watch_drain(struct counter_watch *watch);
+
+/* After the session has ended: says what was silent or lost, and ends a command. */
+void counter_watch_finish(struct counter_watch *watch);

@@ -1,0 +1,283 @@
+#include "session/heap_capture.h"
+
+#include <errno.h>
+
+#include "analysis/heap/builder.h"
+#include "analysis/heap/type_table.h"
+#include "base/clock.h"
+#include "base/match.h"
+#include "capture/agent/heap_walk.h"
+#include "capture/ipc/commands.h"
+#include "capture/process/assemblies.h"
+#include "capture/process/program.h"
+#include "cli/console.h"
+
+#define PROGRESS_INTERVAL (100 * MILLISECOND)
+
+/* For a heap of the smallest objects. Larger ones take less. */
+#define PAUSE_PER_MB (3 * MILLISECOND)
+#define LONG_PAUSE SECOND
+
+enum {
+    FIRST_BLOCKING_RUNTIME = 11
+};
+
+static const char *const routes[] = {
+    [ROUTE_AUTO] = "auto",
+    [ROUTE_AGENT] = "agent",
+    [ROUTE_EVENTPIPE] = "eventpipe",
+    NULL,
+};
+
+static struct error *flag_buffer_size(const struct flag *flag, const char *text, void *setting)
+{
+    TRY(flag_size_mb(flag, text, setting));
+    return *(uint64_t *)setting >= MB ? NULL : error_usage("it must be at least 1 MB");
+}
+
+#define SETTING(name) offsetof(struct heap_capture_settings, name)
+
+const struct flag heap_capture_flags[] = {
+    {.group = target_flags, .offset = SETTING(live.target)},
+    {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
+     "Dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it."},
+    {"via", 0, "ROUTE", flag_choice, SETTING(route),
+     "agent, which loses nothing and takes next to no memory in the process; eventpipe, which "
+     "loads no code into it; or auto (the default): the agent if it can be loaded.",
+     routes},
+    {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
+     "The most that EventPipe may buffer inside the process (default: enough for its heap)."},
+    {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
+     "Go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
+     "process keeps unloading assemblies."},
+    {"verbose", 'v', NULL, flag_switch, SETTING(is_verbose), "Show each step."},
+    {0},
+};
+
+/* Joins a route to the builder. */
+struct capture {
+    struct heap_sink sink;
+    struct heap_builder *builder;
+    struct observer *observer;
+    int64_t next_progress;
+};
+
+static void capture_deinit(struct capture *capture)
+{
+    heap_builder_destroy(capture->builder);
+    dispatcher_deinit(&capture->sink.dispatcher);
+    catalog_deinit(&capture->sink.catalog);
+}
+
+static void follow(struct heap_sink *sink, uint64_t *objects, bool *has_ended)
+{
+    struct capture *capture = CONTAINER_OF(sink, struct capture, sink);
+    struct heap_progress progress = heap_builder_progress(capture->builder);
+
+    *objects = progress.objects;
+    *has_ended = progress.has_ended;
+    if (progress.objects == 0 || clock_monotonic() < capture->next_progress)
+        return;
+    capture->next_progress = deadline_after(PROGRESS_INTERVAL);
+    notify(capture->observer, NOTICE_PROGRESS, "Received %s objects, %s",
+           human_count(progress.objects).text, human_bytes(progress.bytes).text);
+}
+
+static struct error *work_ahead(struct heap_sink *sink)
+{
+    return heap_builder_work_ahead(CONTAINER_OF(sink, struct capture, sink)->builder);
+}
+
+/* The first question is one that costs nothing, in case the process answers only much later. */
+static struct error *greet(struct target *target, struct runtime_info *runtime)
+{
+    struct ipc_client *client = &target->client;
+
+    notify(client->observer, NOTICE_PROGRESS, "Waiting for %s to answer", client->label);
+    if (target->listener)
+        TRY(ipc_resume(client));
+    TRY(ipc_runtime_info(client, runtime));
+    notify(client->observer, NOTICE_DETAIL, "Connected to %s, on .NET %s", client->label,
+           *runtime->version ? runtime->version : "5 or older");
+    return NULL;
+}
+
+static struct error *name_origin(const struct process *process, const struct runtime_info *runtime,
+                                 struct heap_graph *graph)
+{
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    struct program program = {.name = runtime->assembly};
+    uint32_t id;
+
+    if (process->pid) {
+        error_destroy(program_describe(process, &arena, &program));
+        graph->origin.pid = (uint32_t)process->pid;
+        graph->origin.resident_bytes = process->resident_bytes;
+    }
+    if (!program.name || !*program.name)
+        return NULL;
+    TRY(intern_string(&graph->strings, program.name, &id));
+    graph->origin.process_name = interner_get(&graph->strings, id);
+    return NULL;
+}
+
+static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
+{
+    int64_t pause = (int64_t)(heap_bytes / MB) * PAUSE_PER_MB;
+
+    if (pause >= LONG_PAUSE)
+        notify(client->observer, NOTICE_INFO,
+               "With %s in use, %s may be paused for about %d s, "
+               "or less if its objects are large",
+               human_bytes(heap_bytes).text, client->label, (int)((pause + SECOND - 1) / SECOND));
+}
+
+/* A second clrlens must not walk the heap in the middle of the first one's work. */
+static bool may_fall_back(const struct heap_capture_settings *settings, const struct error *error)
+{
+    return settings->route == ROUTE_AUTO && error->kind == ERROR_FAILED && error->errnum != EBUSY;
+}
+
+/*
+ * The agent comes first on .NET 11 too. The blocking buffer loses nothing either, but it would keep
+ * the process paused for as long as clrlens is stopped.
+ */
+static struct error *walk(const struct heap_capture_settings *settings, struct ipc_client *client,
+                          const struct runtime_info *runtime, struct heap_sink *sink)
+{
+    if (settings->route != ROUTE_EVENTPIPE) {
+        CLEANUP(agent_walk_deinit) struct agent_walk agent = {0};
+        struct error *error = agent_walk_prepare(&agent, client, settings->output_directory);
+        if (!error) {
+            notify(client->observer, NOTICE_INFO,
+                   "Walking the heap through the agent, which cannot lose events");
+            announce_pause(client, agent.session.resident_bytes);
+            return agent_walk_run(&agent, sink);
+        }
+        if (!may_fall_back(settings, error))
+            return error;
+        notify_error(client->observer, error_context(error, "cannot use the agent"));
+        notify(client->observer, NOTICE_INFO, "Walking the heap through EventPipe, which %s",
+               runtime->major >= FIRST_BLOCKING_RUNTIME && client->has_socket
+                   ? "on this runtime cannot lose events either"
+                   : "buffers the walk inside the process");
+    }
+    announce_pause(client, client->process.private_bytes);
+    return eventpipe_walk_heap(client, runtime->major, &settings->walk, sink);
+}
+
+static void warn_of_unnamed_types(const struct heap_graph *graph, struct observer *observer)
+{
+    uint32_t unnamed = 0;
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++)
+        unnamed += starts_with(heap_type_name(graph, type), UNNAMED_TYPE_PREFIX);
+    if (unnamed > 0)
+        notify(observer, NOTICE_WARNING,
+               "the runtime gave no name for %s of %s types. It names each only once while any "
+               "trace has the Type keyword on: end that trace, and dump again.",
+               human_count(unnamed).text, human_count(heap_type_count(graph)).text);
+}
+
+static int open_assembly(void *loaded, __attribute__((unused)) uint32_t process, const char *path)
+{
+    return loaded_assemblies_open(loaded, path);
+}
+
+static struct error *finish_graph(struct capture *capture, const struct process *process,
+                                  struct heap_graph *graph)
+{
+    CLEANUP(loaded_assemblies_deinit) struct loaded_assemblies loaded = {0};
+
+    TRY(loaded_assemblies_init(&loaded, process));
+    *heap_builder_locator(capture->builder) = (struct locator){
+        .open_live = open_assembly,
+        .context = &loaded,
+        .assemblies = loaded.paths.items,
+        .assembly_count = loaded.paths.count,
+    };
+    return heap_builder_finish(capture->builder, &capture->sink.catalog, &capture->sink.info,
+                               graph);
+}
+
+static struct error *build(struct capture *capture, const struct ipc_client *client,
+                           struct heap_graph *graph)
+{
+    const struct heap_sink *sink = &capture->sink;
+    const char *remedy = "A larger --buffersize lets the process hold the whole walk.";
+
+    if (heap_builder_progress(capture->builder).objects == 0)
+        return error_hint(
+            error_new("%s sent no heap walk", client->label), "%s",
+            sink->info.lost_events
+                ? remedy
+                : "It may be starting, shutting down, or in a no-GC region. Try again.");
+    notify(capture->observer, NOTICE_PROGRESS, "Building the graph");
+    TRY(finish_graph(capture, &client->process, graph));
+    if (graph->why_incomplete)
+        notify(capture->observer, NOTICE_WARNING, "the dump is incomplete: %s. %s",
+               graph->why_incomplete, sink->info.lost_events ? remedy : "Its counts are too low.");
+    else
+        warn_of_unnamed_types(graph, capture->observer);
+    return NULL;
+}
+
+static struct error *dump(const struct heap_capture_settings *settings, struct target *target,
+                          struct heap_graph *graph)
+{
+    struct ipc_client *client = &target->client;
+    CLEANUP(capture_deinit)
+    struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
+                              .observer = client->observer};
+    struct runtime_info runtime;
+
+    console_set_verbose(settings->is_verbose);
+    TRY(greet(target, &runtime));
+
+    /* Its size is taken now, since the walk's buffer will add to it. */
+    struct process before = client->process;
+    TRY(heap_builder_create(&capture.sink.dispatcher, &capture.builder));
+    TRY(walk(settings, client, &runtime, &capture.sink));
+    TRY(build(&capture, client, graph));
+    return name_origin(&before, &runtime, graph);
+}
+
+struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
+                           struct invocation *invocation)
+{
+    TRY(live_init(live, &settings->live, invocation));
+    if (settings->live.duration && !live->request.command)
+        return error_usage("--duration needs a command after '--'");
+    live->request.keeps_off_stdout = true;
+    struct error *error = live_connect(live);
+    if (error && error->kind == ERROR_CANCELLED)
+        live_finish(live);
+    return error;
+}
+
+static struct error *let_command_run(struct live *live)
+{
+    const struct ipc_client *client = &live->target.client;
+
+    if (!live->settings->duration)
+        notify(client->observer, NOTICE_INFO, "Running %s. Ctrl-C dumps its heap, and ends it.",
+               live->launch.name);
+    TRY(live_let_run(live));
+    if (TAKE_AND_RESET(live->untraced_count, 0) > 0)
+        notify(client->observer, NOTICE_WARNING,
+               "the command started several .NET processes, and this is the heap of the first, %s. "
+               "For another, start the command yourself and use -p.",
+               client->label);
+    return NULL;
+}
+
+struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
+                           struct heap_graph *graph)
+{
+    if (!live->request.command)
+        return dump(settings, &live->target, graph);
+    TRY(let_command_run(live));
+    struct error *error = dump(settings, &live->target, graph);
+    live_finish(live);
+    return error;
+}

@@ -1,0 +1,40 @@
+/* The heap of a live process, for every command that takes one. */
+#pragma once
+
+#include "capture/eventpipe/heap_walk.h"
+#include "model/heap_graph.h"
+#include "session/live.h"
+
+enum heap_route {
+    ROUTE_AUTO,
+    ROUTE_AGENT,
+    ROUTE_EVENTPIPE
+};
+
+struct heap_capture_settings {
+    struct live_settings live; /* only its target and its duration are set */
+    enum heap_route route;
+    struct heap_walk_options walk;
+    bool is_verbose;
+    const char *output_directory; /* a place to spool in besides the usual ones; may be NULL */
+};
+
+/* The target's flags, and --duration, --via, --buffersize, --force and --verbose. */
+extern const struct flag heap_capture_flags[];
+
+static inline bool heap_target_is_given(const struct heap_capture_settings *settings,
+                                        const struct invocation *invocation)
+{
+    return invocation->arguments.launch || target_is_given(&settings->live.target);
+}
+
+/* Finds the process or launches the command. From here on, interrupts cancel the observer. */
+MUST_USE struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
+                                    struct invocation *invocation);
+
+/*
+ * Fills an empty graph, which the caller deinitialises even if this fails, and warns if it is
+ * incomplete. A launched command first runs for the duration, and is ended afterwards.
+ */
+MUST_USE struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
+                                    struct heap_graph *graph);

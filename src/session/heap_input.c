@@ -1,0 +1,197 @@
+#include "session/heap_input.h"
+
+#include "analysis/heap/builder.h"
+#include "base/match.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "clr/providers.h"
+#include "formats/gcdump/gcdump.h"
+
+const struct flag heap_flags[] = {
+    {.group = heap_capture_flags, .offset = offsetof(struct heap_settings, capture)},
+    {0},
+};
+
+static struct error *read_dump(struct data_file *file, struct observer *observer,
+                               struct heap_graph *graph)
+{
+    struct input *input;
+
+    TRY(data_file_bytes(file, &input));
+    return error_context(gcdump_read(input, observer, graph), "%s", file->name);
+}
+
+/* The processes of a trace that have a heap walk. */
+struct walkers {
+    const struct catalog *catalog;
+    struct map seen;
+    struct buffer pids; /* as a list for a message */
+};
+
+static void walkers_deinit(struct walkers *walkers)
+{
+    map_deinit(&walkers->seen);
+    buffer_deinit(&walkers->pids);
+}
+
+static struct error *on_objects(void *context, const struct event *event,
+                                __attribute__((unused)) const struct value *fields)
+{
+    struct walkers *walkers = context;
+    const struct process_identity *process = &walkers->catalog->processes.items[event->process];
+
+    if (map_find(&walkers->seen, event->process))
+        return NULL;
+    buffer_printf(&walkers->pids, "%s%u", walkers->seen.count > 0 ? ", " : "", process->pid);
+    if (process->name)
+        buffer_printf(&walkers->pids, " (%s)", process->name);
+    return map_put(&walkers->seen, event->process, 0);
+}
+
+/* Dispatches the events of one process, or with ANY_PID of all. Loss may be of no known process. */
+static struct error *dispatch_process(struct dispatcher *dispatcher, struct source *source,
+                                      uint32_t pid, struct walkers *walkers)
+{
+    static const struct subscription subscriptions[] = {{CLR_RUNTIME, "GCBulkNode", on_objects},
+                                                        {0}};
+    CLEANUP(dispatcher_deinit) struct dispatcher all = {0};
+    const struct event *event;
+
+    TRY(dispatcher_subscribe(&all, subscriptions, walkers));
+    for (;;) {
+        TRY(source_next(source, &event));
+        if (!event)
+            return NULL;
+        TRY(dispatch(&all, event));
+        uint32_t owner = catalog_pid(walkers->catalog, event->process);
+        if (pid == ANY_PID || owner == pid || owner == 0)
+            TRY(dispatch(dispatcher, event));
+    }
+}
+
+static struct error *read_walk(struct data_file *file, uint32_t pid, struct observer *observer,
+                               struct heap_graph *graph)
+{
+    CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
+    CLEANUP(heap_builder_cleanup) struct heap_builder *builder = NULL;
+    CLEANUP(source_cleanup) struct source *source = NULL;
+    CLEANUP(walkers_deinit) struct walkers walkers = {&catalog};
+    struct source_options options = {&catalog, observer, .any_order = true, .without_stacks = true};
+
+    TRY(heap_builder_create(&dispatcher, &builder));
+    TRY(data_file_events(file, &options, &source));
+    TRY(error_context(dispatch_process(&dispatcher, source, pid, &walkers), "%s", file->name));
+
+    struct heap_progress progress = heap_builder_progress(builder);
+    if (progress.objects == 0 && pid != ANY_PID && walkers.seen.count > 0)
+        return error_new("%s holds no heap walk of process %u, only of %s", file->name, pid,
+                         buffer_string(&walkers.pids));
+    if (progress.objects == 0) {
+        warn_if_incomplete(observer, file->name, &source->info);
+        return error_hint(error_new("%s holds no heap walk", file->name),
+                          "Take a heap dump with 'clrlens heap collect -p PID'.");
+    }
+    TRY(heap_builder_finish(builder, &catalog, &source->info, graph));
+    /* A whole walk may still have lost the names that come before and after it. */
+    if (!graph->why_incomplete)
+        warn_if_incomplete(observer, file->name, &source->info);
+    if (pid == ANY_PID && walkers.seen.count > 1)
+        notify(observer, NOTICE_WARNING,
+               "%s holds heap walks of processes %s; this is that of %u. Pick another with --pid.",
+               file->name, buffer_string(&walkers.pids), graph->origin.pid);
+    else if (progress.walks > 1 && graph->origin.gc_number > 0)
+        notify(observer, NOTICE_INFO, "%s holds %u heap walks; this is that of GC %u.", file->name,
+               progress.walks, graph->origin.gc_number);
+    return NULL;
+}
+
+/* As we and dotnet-gcdump write a type that the runtime did not name. */
+static uint32_t count_unnamed_types(const struct heap_graph *graph)
+{
+    uint32_t count = 0;
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
+        const char *name = heap_type_name(graph, type);
+        count += starts_with(name, "Type(0x") || starts_with(name, "UNKNOWN 0x");
+    }
+    return count;
+}
+
+void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
+                         struct observer *observer)
+{
+    const struct heap_origin *origin = &graph->origin;
+    uint32_t unnamed = count_unnamed_types(graph);
+
+    if (graph->why_incomplete)
+        notify(observer, NOTICE_WARNING,
+               "%s is incomplete: %s. Objects and references may be missing.", name,
+               graph->why_incomplete);
+    if (origin->count_multiplier > 1 || origin->size_multiplier > 1)
+        notify(observer, NOTICE_WARNING,
+               "%s is a sample, and is shown unscaled: the heap had %.1f times as many objects "
+               "and %.1f times as many bytes.",
+               name, origin->count_multiplier, origin->size_multiplier);
+    if (unnamed > 0)
+        notify(observer, NOTICE_WARNING, "%s lacks the name of %s type%s.", name,
+               human_count(unnamed).text, plural(unnamed));
+    if (origin->has_garbage)
+        notify(observer, NOTICE_WARNING,
+               "%s holds no walk after a full GC, so dead objects are counted too.", name);
+}
+
+struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
+                        struct heap_graph *graph)
+{
+    TRY(data_file_has_events(file) ? read_walk(file, pid, observer, graph)
+                                   : read_dump(file, observer, graph));
+    if (pid != ANY_PID && graph->origin.pid != 0 && graph->origin.pid != pid)
+        return error_new("%s is the heap of process %u, not of %u", file->name, graph->origin.pid,
+                         pid);
+    heap_warn_of_limits(file->name, graph, observer);
+    return NULL;
+}
+
+struct error *heap_load_file(const char *path, uint32_t pid, struct observer *observer,
+                             struct heap_graph *graph)
+{
+    CLEANUP(data_file_deinit) struct data_file file = {0};
+
+    TRY(data_file_open(&file, path, READ_ONCE));
+    return heap_read(&file, pid, observer, graph);
+}
+
+static struct error *load_process(const struct heap_capture_settings *settings,
+                                  struct invocation *invocation, struct heap_graph *graph)
+{
+    CLEANUP(live_deinit) struct live live = {0};
+
+    TRY(heap_connect(&live, settings, invocation));
+    TRY(heap_capture(settings, &live, graph));
+    console_release_interrupts(); /* the analysis has nothing to clean up */
+    return NULL;
+}
+
+struct error *heap_load(struct invocation *invocation, const struct heap_settings *settings,
+                        struct heap_graph *graph)
+{
+    const struct words *operands = &invocation->arguments.operands;
+    const struct target_settings *target = &settings->capture.live.target;
+    bool is_live = operands->count == 0
+                       ? heap_target_is_given(&settings->capture, invocation)
+                       : invocation->arguments.launch || target->name || target->port;
+
+    if (operands->count > 0 && target->pids.count > 1)
+        return error_usage("a heap is of one process, so give one --pid");
+    if (is_live == (operands->count > 0))
+        return error_hint(
+            error_usage(is_live ? "a file and a process are both given" : "no heap is given"),
+            "Name either a .gcdump or .nettrace file, or a process with -p PID.");
+    if (is_live)
+        return load_process(&settings->capture, invocation, graph);
+    if (settings->capture.live.duration)
+        return error_usage("--duration needs a command after '--'");
+    return heap_load_file(operands->items[0], heap_picked_pid(settings), invocation->observer,
+                          graph);
+}

@@ -1,0 +1,29 @@
+/* Feeds a trace_input from a live TARGET, for commands that show events as they come. */
+#pragma once
+
+#include "capture/record/census.h"
+#include "session/live.h"
+#include "session/trace_input.h"
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct live_events {
+    struct live live;
+    struct census census;
+    struct source source;
+    struct trace_input *input;
+};
+
+/*
+ * Enables what the live flags ask for, and what the filter flags name. The input's `source` gives
+ * only those events, and borrows this. Its `log` is flushed whenever the process goes quiet.
+ */
+MUST_USE struct error *live_events_init(struct live_events *events, struct trace_input *input,
+                                        const struct trace_settings *filters,
+                                        const struct live_settings *settings,
+                                        struct invocation *invocation);
+
+/* Do this before the input's own. */
+void live_events_deinit(struct live_events *events);
+
+/* After the last event. */
+void live_events_finish(struct live_events *events);

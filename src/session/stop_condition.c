@@ -1,0 +1,103 @@
+#include "session/stop_condition.h"
+
+#define SETTING(name) offsetof(struct stop_settings, name)
+
+const struct flag stop_flags[] = {
+    {"stop-when", 0, "EXPR", flag_string, SETTING(expression),
+     "stop at the first event that fits, as for 'events --where'"},
+    {"stopping-event-provider-name", 0, "NAME", flag_string, SETTING(provider),
+     "stop at the first event of this provider,"},
+    {"stopping-event-event-name", 0, "NAME", flag_string, SETTING(event), "with this name,"},
+    {"stopping-event-payload-filter", 0, "FIELD:VALUE,...", flag_string, SETTING(payload),
+     "and with these values"},
+    {0},
+};
+
+/* TraceEvent's names for the runtime's events, where dropping the slash does not give ours. */
+static const struct {
+    const char *theirs;
+    const char *ours;
+} other_names[] = {
+    {"GC/Stop", "GCEnd"},
+    {"GC/SuspendEEStart", "GCSuspendEEBegin"},
+    {"GC/SuspendEEStop", "GCSuspendEEEnd"},
+    {"GC/RestartEEStart", "GCRestartEEBegin"},
+    {"GC/RestartEEStop", "GCRestartEEEnd"},
+    {"GC/FinalizersStart", "GCFinalizersBegin"},
+    {"GC/FinalizersStop", "GCFinalizersEnd"},
+    {"Exception/Start", "ExceptionThrown"},
+    {"Exception/Stop", "ExceptionThrownStop"},
+    {"Loader/AssemblyLoad", "AssemblyLoad"},
+    {"Loader/AssemblyUnload", "AssemblyUnload"},
+    {"Loader/ModuleLoad", "ModuleLoad"},
+    {"Loader/ModuleUnload", "ModuleUnload"},
+    {"AssemblyLoader/Start", "AssemblyLoadStart"},
+    {"AssemblyLoader/Stop", "AssemblyLoadStop"},
+};
+
+static struct error *add_event(struct filter *filter, const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer ours = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(other_names); i++) {
+        if (strcmp(other_names[i].theirs, name) == 0)
+            return filter_add_events(filter, other_names[i].ours);
+    }
+    for (; *name; name++) {
+        if (*name != '/')
+            buffer_putc(&ours, *name);
+    }
+    TRY(buffer_check(&ours));
+    return filter_add_events(filter, buffer_string(&ours));
+}
+
+static void append_quoted(struct buffer *out, const char *text)
+{
+    buffer_putc(out, '"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            buffer_putc(out, '\\');
+        buffer_putc(out, *text);
+    }
+    buffer_putc(out, '"');
+}
+
+static struct error *add_payload(struct filter *filter, const char *pairs)
+{
+    CLEANUP(free_pointer) char *copy = strdup(pairs);
+    CLEANUP(buffer_deinit) struct buffer expression = {0};
+
+    TRY_ALLOC(copy);
+    for (char *rest = copy; rest;) {
+        char *value = strsep(&rest, ",");
+        const char *field = strsep(&value, ":");
+        if (!value || !*field)
+            return error_usage("--stopping-event-payload-filter: '%s' is not FIELD:VALUE", field);
+        append_quoted(&expression, field);
+        buffer_puts(&expression, " == ");
+        append_quoted(&expression, value);
+        buffer_puts(&expression, rest ? " && " : "");
+    }
+    TRY(buffer_check(&expression));
+    return filter_add_condition(filter, buffer_string(&expression));
+}
+
+struct error *stop_condition_create(const struct stop_settings *settings,
+                                    const struct catalog *catalog, struct filter **filter)
+{
+    if (settings->payload && !settings->event)
+        return error_usage("--stopping-event-payload-filter needs --stopping-event-event-name");
+    if (settings->event && !settings->provider)
+        return error_usage("--stopping-event-event-name needs --stopping-event-provider-name");
+    if (!settings->expression && !settings->provider)
+        return NULL;
+
+    TRY(filter_create(catalog, filter));
+    if (settings->expression)
+        TRY(error_context(filter_add_condition(*filter, settings->expression), "--stop-when"));
+    if (settings->provider)
+        TRY(filter_add_providers(*filter, settings->provider));
+    if (settings->event)
+        TRY(add_event(*filter, settings->event));
+    return settings->payload ? add_payload(*filter, settings->payload) : NULL;
+}

@@ -1,0 +1,199 @@
+#include "session/trace_files.h"
+
+#include <sys/resource.h>
+
+#include "analysis/merge/kinship.h"
+#include "analysis/merge/placement.h"
+#include "base/file.h"
+#include "base/match.h"
+#include "base/outfile.h"
+#include "base/units.h"
+
+#define OFFSET_SYNTAX "Write it like --offset b.nettrace=+1.5s or --offset 'web2-*=-200ms'."
+
+const struct flag offset_flags[] = {
+    {"offset", 0, "FILE=TIME", flag_words, 0,
+     "move the events of one of several files by this much, such as b.nettrace=-1.5s"},
+    {0},
+};
+
+const struct flag manifest_flags[] = {
+    {"manifest", 0, "FILE", flag_words, 0,
+     "decode an ETL file's events with this ETW manifest; may be repeated"},
+    {0},
+};
+
+void trace_files_deinit(struct trace_files *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        data_file_deinit(&files->files[i]);
+        survey_deinit(&files->surveys[i]);
+    }
+    free(files->files);
+    free(files->surveys);
+    manifests_deinit(&files->manifests);
+    *files = (struct trace_files){0};
+}
+
+static struct error *parse_offset(const char *text, int64_t *offset)
+{
+    TRY(error_hint(parse_duration(text + (*text == '-' || *text == '+'), offset), OFFSET_SYNTAX));
+    *offset *= *text == '-' ? -1 : 1;
+    return NULL;
+}
+
+/* A path that is given exactly is that file alone, whatever else it might match. */
+static size_t move_files(struct trace_files *files, const struct words *paths, const char *pattern,
+                         bool is_exact, int64_t offset)
+{
+    size_t moved = 0;
+
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (is_exact ? strcmp(pattern, path) == 0
+                     : glob_match(pattern, path) || glob_match(pattern, path_base_name(path))) {
+            files->surveys[i].offset = offset;
+            moved++;
+        }
+    }
+    return moved;
+}
+
+static struct error *apply_offset(struct trace_files *files, const struct words *paths,
+                                  const char *text)
+{
+    const char *equals = strrchr(text, '=');
+    CLEANUP(free_pointer) char *pattern = NULL;
+    int64_t offset = 0;
+
+    if (paths->count == 1)
+        return error_usage("it moves one file against another, and there is only one");
+    if (!equals && paths->count == 2)
+        return parse_offset(text, &files->surveys[1].offset);
+    if (!equals)
+        return error_hint(error_usage("say which of the files is to move"), OFFSET_SYNTAX);
+    TRY(parse_offset(equals + 1, &offset));
+    TRY_ALLOC(pattern = strndup(text, (size_t)(equals - text)));
+    if (move_files(files, paths, pattern, true, offset) > 0 ||
+        move_files(files, paths, pattern, false, offset) > 0)
+        return NULL;
+
+    struct suggestions near = {.typed = pattern};
+    for (size_t i = 0; i < paths->count; i++)
+        suggestions_offer(&near,
+                          strchr(pattern, '/') ? paths->items[i] : path_base_name(paths->items[i]));
+    return error_suggest(error_usage("'%s' is none of the files", pattern), &near);
+}
+
+static struct error *check_paths(const struct words *paths)
+{
+    size_t streams = 0;
+
+    for (size_t i = 0; i < paths->count; i++)
+        streams += is_standard_stream(paths->items[i]);
+    if (streams > 1)
+        return error_usage("standard input can be only one of the files");
+    return paths->count > 0 ? NULL : error_usage("expected a FILE");
+}
+
+/* If this fails, so may a file, with a message that says why. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static struct error *survey_file(struct data_file *file, struct survey *survey)
+{
+    CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    CLEANUP(source_cleanup) struct source *source = NULL;
+    struct source_options options = {&catalog, .machine = survey->machine, .any_order = true,
+                                     .without_stacks = true};
+
+    TRY(data_file_events(file, &options, &source));
+    return error_context(survey_read(survey, source, &catalog), "%s", file->name);
+}
+
+static struct error *open_several(struct trace_files *files,
+                                  const struct trace_files_request *request)
+{
+    allow_many_files();
+    for (uint32_t i = 0; i < files->count; i++) {
+        TRY(data_file_open(&files->files[i], request->paths->items[i], READ_AGAIN));
+        files->surveys[i].name = files->files[i].name;
+        files->surveys[i].machine = i + 1;
+        TRY(survey_file(&files->files[i], &files->surveys[i]));
+    }
+    place_traces(files->surveys, files->count, request->observer, &files->timeline);
+    return enter_processes(files->surveys, files->count, request->catalog, request->observer,
+                           &files->timeline.drops_twins);
+}
+
+static struct error *read_manifests(struct trace_files *files,
+                                    const struct trace_files_request *request)
+{
+    bool has_etl = false;
+
+    for (size_t i = 0; request->manifests && i < request->manifests->count; i++)
+        TRY(manifests_add_file(&files->manifests, request->manifests->items[i]));
+    for (size_t i = 0; i < files->count; i++) {
+        files->files[i].manifests = &files->manifests;
+        has_etl |= files->files[i].format == FILE_ETL;
+    }
+    if (files->manifests.texts.count > 0 && !has_etl)
+        notify(request->observer, NOTICE_WARNING, "--manifest is ignored: it is for ETL files");
+    return NULL;
+}
+
+struct error *trace_files_open(struct trace_files *files, const struct trace_files_request *request)
+{
+    const struct words *paths = request->paths;
+
+    *files = (struct trace_files){0};
+    TRY(check_paths(paths));
+    TRY_ALLOC(files->files = calloc(paths->count, sizeof(*files->files)));
+    TRY_ALLOC(files->surveys = calloc(paths->count, sizeof(*files->surveys)));
+    files->count = paths->count;
+    for (size_t i = 0; i < request->offsets->count; i++)
+        TRY(error_context(apply_offset(files, paths, request->offsets->items[i]), "--offset"));
+    TRY(files->count > 1 ? open_several(files, request)
+                         : data_file_open(files->files, paths->items[0], request->passes));
+    return read_manifests(files, request);
+}
+
+struct error *trace_files_events(struct trace_files *files, const struct source_options *options,
+                                 struct source **source)
+{
+    CLEANUP(source_cleanup) struct source *merger = NULL;
+    struct source_options each = *options;
+
+    if (files->count == 1)
+        return data_file_events(files->files, options, source);
+    files->timeline.observer = options->observer;
+    TRY(merger_create(&files->timeline, &merger));
+    each.any_order &= !files->timeline.drops_twins;
+    for (size_t i = 0; i < files->count; i++) {
+        const struct survey *survey = &files->surveys[i];
+        struct source *part;
+        each.machine = survey->machine;
+        TRY(data_file_events(&files->files[i], &each, &part));
+        TRY(merger_add(merger, part, survey->name, survey->start));
+    }
+    *source = TAKE(merger);
+    return NULL;
+}
+
+struct error *trace_files_blame(const struct trace_files *files, struct error *error)
+{
+    return files->count == 1 ? error_context(error, "%s", files->files->name) : error;
+}
+
+void trace_files_warn(const struct trace_files *files, const struct source *source,
+                      struct observer *observer)
+{
+    for (size_t i = 0; i < files->count; i++)
+        warn_if_incomplete(observer, files->files[i].name,
+                           files->count == 1 ? &source->info : &files->surveys[i].info);
+}

@@ -1,0 +1,197 @@
+#include "session/trace_input.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/units.h"
+
+enum {
+    EVENTS_BETWEEN_PROGRESS = 1 << 22
+};
+
+static struct error *flag_time_limit(const struct flag *flag, const char *text, void *setting)
+{
+    struct time_limit *limit = setting;
+
+    limit->is_given = true;
+    return flag_duration(flag, text, &limit->time);
+}
+
+static struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
+{
+    struct stat status;
+
+    if (stat(text, &status) != 0)
+        return error_usage("%s: %s", text, strerror(errno));
+    if (!S_ISDIR(status.st_mode))
+        return error_hint(error_usage("%s is not a directory", text),
+                          "Give the one that holds it.");
+    return flag_words(flag, text, setting);
+}
+
+const struct flag trace_flags[] = {
+    {"event", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, events),
+     "only events with these names, such as 'GC*'"},
+    {"provider", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, providers),
+     "only events of these providers"},
+    {"pid", 0, "PID,...", flag_words, offsetof(struct trace_settings, pids),
+     "only events of these processes"},
+    {"tid", 0, "TID,...", flag_words, offsetof(struct trace_settings, tids),
+     "only events of these threads"},
+    {"from", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, from),
+     "only events from this long after the trace's start, such as 1.5s or 200ms"},
+    {"to", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, to),
+     "only events until this long after the trace's start"},
+    {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
+     "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
+    {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
+    {.group = manifest_flags, .offset = offsetof(struct trace_settings, manifests)},
+    {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
+     "also look here for PDBs, libraries and debug files; may be repeated"},
+    {0},
+};
+
+static struct error *narrow(struct trace_input *input, const char *flag, const struct words *words,
+                            struct error *(*add)(struct filter *, const char *))
+{
+    for (size_t i = 0; i < words->count; i++)
+        TRY(error_context(add(input->filter, words->items[i]), "%s", flag));
+    input->is_filtered |= words->count > 0;
+    return NULL;
+}
+
+static struct error *set_period(struct trace_input *input, const struct trace_settings *settings)
+{
+    int64_t from = settings->from.is_given ? settings->from.time : INT64_MIN;
+    int64_t to = settings->to.is_given ? settings->to.time : INT64_MAX;
+
+    if (from > to)
+        return error_usage("--from %s is later than --to %s", human_duration(from).text,
+                           human_duration(to).text);
+    filter_set_period(input->filter, from, to);
+    input->trace.asked = (struct period){from, to};
+    input->is_filtered |= settings->from.is_given || settings->to.is_given;
+    return NULL;
+}
+
+struct error *trace_input_init(struct trace_input *input, const struct trace_settings *settings,
+                               enum trace_need need, struct observer *observer)
+{
+    *input = (struct trace_input){.offsets = &settings->offsets,
+                                  .manifests = &settings->manifests,
+                                  .observer = observer,
+                                  .need = need};
+    TRY(filter_create(&input->catalog, &input->filter));
+    TRY(narrow(input, "--event", &settings->events, filter_add_events));
+    TRY(narrow(input, "--provider", &settings->providers, filter_add_providers));
+    TRY(narrow(input, "--pid", &settings->pids, filter_add_pids));
+    TRY(narrow(input, "--tid", &settings->tids, filter_add_tids));
+    TRY(narrow(input, "--where", &settings->conditions, filter_add_condition));
+    TRY(symbolizer_create(&input->catalog, &input->frames, observer, &input->symbolizer));
+    symbolizer_locator(input->symbolizer)->directories = settings->symbol_directories.items;
+    symbolizer_locator(input->symbolizer)->directory_count = settings->symbol_directories.count;
+    input->trace = (struct trace){&input->all, &input->catalog, input->symbolizer, &input->frames};
+    TRY(set_period(input, settings));
+    if (need >= TRACE_STACKS)
+        TRY(trace_subscribe(&input->trace));
+    return need == TRACE_STACKS ? symbolizer_subscribe(input->symbolizer, &input->all) : NULL;
+}
+
+void trace_input_deinit(struct trace_input *input)
+{
+    if (input->has_ended)
+        symbolizer_warn_unnamed(input->symbolizer);
+    source_destroy(input->source);
+    trace_files_deinit(&input->files);
+    dispatcher_deinit(&input->picked);
+    dispatcher_deinit(&input->all);
+    filter_destroy(input->filter);
+    symbolizer_destroy(input->symbolizer);
+    frame_table_deinit(&input->frames);
+    catalog_deinit(&input->catalog);
+}
+
+/* It has no observer, since the second pass gives the same warnings. */
+static struct error *learn_names(struct trace_input *input)
+{
+    struct source_options options = {.catalog = &input->catalog, .without_stacks = true};
+    CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
+    CLEANUP(source_cleanup) struct source *source = NULL;
+
+    TRY(symbolizer_subscribe(input->symbolizer, &dispatcher));
+    TRY(trace_files_events(&input->files, &options, &source));
+    return trace_files_blame(&input->files, dispatch_all(&dispatcher, source));
+}
+
+struct error *trace_input_open(struct trace_input *input, const struct words *paths)
+{
+    bool reads_twice = input->need == TRACE_NAMES_FIRST;
+    struct source_options options = {
+        .catalog = &input->catalog,
+        .observer = input->observer,
+        .any_order = input->need < TRACE_ORDERED,
+        .without_stacks = input->need < TRACE_STACKS,
+    };
+    struct trace_files_request request = {
+        paths,           input->offsets,  reads_twice ? READ_AGAIN : READ_ONCE,
+        &input->catalog, input->observer, input->manifests};
+
+    TRY(trace_files_open(&input->files, &request));
+    if (reads_twice)
+        TRY(learn_names(input));
+    return trace_files_events(&input->files, &options, &input->source);
+}
+
+/* Takes over the source's failure, if that is how it ended. */
+static struct error *reach_end(struct trace_input *input, struct error *failure)
+{
+    CLEANUP(error_cleanup) struct error *pending = failure;
+
+    if (input->log && input->log->row_count > 0)
+        TRY(table_flush(input->log));
+    TRY(trace_files_blame(&input->files, TAKE(pending)));
+    notify(input->observer, NOTICE_PROGRESS, "%s", "");
+    if (input->files.count > 0)
+        trace_files_warn(&input->files, input->source, input->observer);
+    else
+        warn_if_incomplete(input->observer, "the session", &input->source->info);
+    input->has_ended = true;
+    return input->is_filtered ? filter_review(input->filter, input->observer) : NULL;
+}
+
+struct error *trace_input_next(struct trace_input *input, const struct event **event)
+{
+    bool is_picked = true;
+
+    input->trace.info = &input->source->info;
+    do {
+        struct error *failure = source_next(input->source, event);
+        if (UNLIKELY(failure || !*event))
+            return reach_end(input, failure);
+        if (UNLIKELY(input->event_count++ == 0))
+            input->trace.earliest = (*event)->time;
+        if (input->is_filtered)
+            TRY(filter_test(input->filter, *event, &is_picked));
+        input->trace.is_picked = is_picked;
+        input->trace.latest = (*event)->time;
+        if (input->all.subscribers.count > 0)
+            TRY(dispatch(&input->all, *event));
+    } while (!is_picked);
+    return NULL;
+}
+
+struct error *trace_input_read(struct trace_input *input)
+{
+    for (uint64_t next_progress = EVENTS_BETWEEN_PROGRESS;;) {
+        const struct event *event;
+        TRY(trace_input_next(input, &event));
+        if (!event)
+            return NULL;
+        TRY(dispatch(&input->picked, event));
+        if (UNLIKELY(input->event_count >= next_progress)) {
+            notify(input->observer, NOTICE_PROGRESS, "Read %s events",
+                   human_count(input->event_count).text);
+            next_progress = input->event_count + EVENTS_BETWEEN_PROGRESS;
+        }
+    }
+}
