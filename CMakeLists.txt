@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(clrlens VERSION 0.1.0 LANGUAGES C)
+project(clrlens VERSION 0.2.0 LANGUAGES C)
 
 option(CLRLENS_TESTS "Build the unit tests" OFF)
 option(CLRLENS_SANITIZE "Build with ASan and UBSan" OFF)
@@ -18,6 +18,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
                     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+# The same bytes from every checkout, and the same results on every processor.
+add_compile_options($<$<CONFIG:Release>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.>)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-fsigned-char -ffp-contract=off)
+endif()
 if(CLRLENS_WERROR)
   add_compile_options(-Werror)
 endif()
