@@ -201,6 +201,8 @@ def test_a_web_services_frames_are_named(perf_events, runtime):
     callers = {caller for stack in stacks for callee, caller in zip(stack, stack[1:])
                if callee.endswith("!SystemNative_WaitForSocketEvents")}
     assert not any("0x" in caller for caller in callers)
+    resumes = any(frame.endswith("![async resumption]") for stack in stacks for frame in stack)
+    assert resumes == (runtime.major >= 11)
     assert len(methods) > 100
     assert sum("Shop.Catalog.Recommend" in stack for stack in stacks) > 20
     assert sum(not any(map(is_unnamed, stack)) for stack in stacks) >= 0.98 * len(stacks)

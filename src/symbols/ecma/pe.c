@@ -134,7 +134,7 @@ struct error *pe_open(struct pe_file *pe, int fd)
     if (memcmp(headers, "MZ", 2) != 0 || !take_magic(&cursor, "PE\0"))
         return error_new("not an assembly");
 
-    cursor_u16(&cursor); /* machine */
+    pe->machine = cursor_u16(&cursor);
     uint16_t section_count = cursor_u16(&cursor);
     cursor_take(&cursor, 4 + 4 + 4); /* time, symbols */
     uint16_t optional_size = cursor_u16(&cursor);

@@ -17,6 +17,7 @@ struct pe_range {
 /* It borrows the descriptor, and owns nothing. */
 struct pe_file {
     int fd;
+    uint16_t machine;
     struct pe_section {
         struct pe_range range;
         uint32_t file_offset;

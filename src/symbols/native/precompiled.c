@@ -4,12 +4,19 @@
 #include "symbols/ecma/assembly.h"
 #include "symbols/ecma/pe.h"
 
+#define RESUMPTION_STUB "[async resumption]"
+
 enum {
+    MACHINE_LINUX_X86_64 = 0xfd1d,
+    SECTION_IMPORTS = 101,
     SECTION_FUNCTIONS = 102,
     SECTION_ENTRY_POINTS = 103,
     BLOCK_SIZE = 16, /* of the sparse array of entry points */
     TYPE_FIRST_METHOD = 5,
     METHOD_NAME = 3,
+    FIXUP_RESUMPTION_STUB = 0x38,
+    FIXUP_SIZE = 1 + 4,
+    MOST_IMPORT_TABLES = 16, /* the compiler writes seven */
 };
 
 /* As x86-64 has it. */
@@ -17,9 +24,18 @@ struct function {
     uint32_t start, end, unwind_data;
 };
 
+struct import_table {
+    struct pe_range cells;
+    uint16_t flags;
+    uint8_t type, cell_size;
+    uint32_t fixups; /* for each cell, the address of what says how to fill it */
+    uint32_t auxiliary_data;
+};
+
 struct image {
     struct pe_file pe;
     struct assembly assembly;
+    struct buffer imports;
     struct buffer functions;
     struct buffer entry_points;
     struct buffer type_name;
@@ -29,6 +45,7 @@ struct image {
 static void image_deinit(struct image *image)
 {
     assembly_deinit(&image->assembly);
+    buffer_deinit(&image->imports);
     buffer_deinit(&image->functions);
     buffer_deinit(&image->entry_points);
     buffer_deinit(&image->type_name);
@@ -49,16 +66,19 @@ static struct error *read_sections(struct image *image)
 
     TRY(pe_read(&image->pe, image->pe.native_header, &bytes));
     struct cursor header = cursor_from(&bytes, 0);
-    if (cursor_u32(&header) != load_u32("RTR"))
+    if (cursor_u32(&header) != load_u32("RTR") || image->pe.machine != MACHINE_LINUX_X86_64)
         return NULL;
     cursor_take(&header, 2 + 2 + 4); /* version, flags */
     for (uint32_t count = cursor_u32(&header); count > 0 && !header.overrun; count--) {
         uint32_t type = cursor_u32(&header);
         struct pe_range range;
         cursor_copy(&header, &range, sizeof(range));
-        if (type == SECTION_FUNCTIONS || type == SECTION_ENTRY_POINTS)
-            TRY(pe_read(&image->pe, range,
-                        type == SECTION_FUNCTIONS ? &image->functions : &image->entry_points));
+        if (type == SECTION_IMPORTS)
+            TRY(pe_read(&image->pe, range, &image->imports));
+        else if (type == SECTION_FUNCTIONS)
+            TRY(pe_read(&image->pe, range, &image->functions));
+        else if (type == SECTION_ENTRY_POINTS)
+            TRY(pe_read(&image->pe, range, &image->entry_points));
     }
     return NULL;
 }
@@ -101,6 +121,17 @@ static struct cursor find_entry(const struct buffer *array, uint32_t index)
     return at;
 }
 
+static bool locate(const struct image *image, struct function function,
+                   struct native_symbol *symbol)
+{
+    struct pe_range code = {function.start, function.end - function.start};
+
+    if (!pe_find(&image->pe, code, &symbol->start))
+        return false;
+    symbol->end = symbol->start + code.size;
+    return true;
+}
+
 static bool find_code(const struct image *image, uint32_t row, struct native_symbol *symbol)
 {
     struct cursor entry = find_entry(&image->entry_points, row - 1);
@@ -111,11 +142,7 @@ static bool find_code(const struct image *image, uint32_t row, struct native_sym
     struct cursor at =
         cursor_from(&image->functions, (number >> (1 + has_fixups)) * sizeof(function));
     cursor_copy(&at, &function, sizeof(function));
-    struct pe_range code = {function.start, function.end - function.start};
-    if (entry.overrun || at.overrun || !pe_find(&image->pe, code, &symbol->start))
-        return false;
-    symbol->end = symbol->start + code.size;
-    return true;
+    return !entry.overrun && !at.overrun && locate(image, function, symbol);
 }
 
 static const char *name_method(struct image *image, uint32_t type, uint32_t row)
@@ -129,6 +156,47 @@ static const char *name_method(struct image *image, uint32_t type, uint32_t row)
         &image->name, buffer_string(&image->type_name),
         ecma_string(metadata, ecma_cell(metadata, MD_METHOD_DEF, row, METHOD_NAME)));
     return buffer_string(&image->name);
+}
+
+static int by_leading_address(const void *left, const void *right)
+{
+    return COMPARE(load_u32(left), load_u32(right));
+}
+
+static struct error *add_stub(struct symbol_table *table, const struct image *image, uint32_t start)
+{
+    const struct function *function =
+        bsearch(&start, buffer_string(&image->functions), image->functions.size / sizeof(*function),
+                sizeof(*function), by_leading_address);
+    struct native_symbol symbol = {.name = RESUMPTION_STUB};
+
+    return function && locate(image, *function, &symbol) ? vec_push(&table->symbols, symbol) : NULL;
+}
+
+/* From .NET 11 on, an async method is resumed through a stub, of which only a fixup tells. */
+static struct error *add_stubs(struct symbol_table *table, const struct image *image,
+                               struct import_table imports)
+{
+    CLEANUP(buffer_deinit) struct buffer list = {0};
+    CLEANUP(buffer_deinit) struct buffer fixups = {0};
+    uint32_t count = imports.cells.size / sizeof(uint64_t);
+    uint32_t lowest = UINT32_MAX, highest = 0;
+
+    if (!imports.fixups || count == 0)
+        return NULL;
+    TRY(pe_read(&image->pe, (struct pe_range){imports.fixups, count * sizeof(uint32_t)}, &list));
+    for (struct cursor at = cursor_from(&list, 0); cursor_left(&at) > 0;) {
+        uint32_t address = cursor_u32(&at);
+        lowest = MIN(lowest, address);
+        highest = MAX(highest, address);
+    }
+    TRY(pe_read(&image->pe, (struct pe_range){lowest, highest - lowest + FIXUP_SIZE}, &fixups));
+    for (struct cursor at = cursor_from(&list, 0); cursor_left(&at) > 0;) {
+        struct cursor fixup = cursor_from(&fixups, cursor_u32(&at) - lowest);
+        if (cursor_u8(&fixup) == FIXUP_RESUMPTION_STUB)
+            TRY(add_stub(table, image, cursor_u32(&fixup)));
+    }
+    return NULL;
 }
 
 static int by_start(const void *left, const void *right)
@@ -155,6 +223,12 @@ struct error *symbol_table_add_precompiled(struct symbol_table *table, int fd)
             continue;
         TRY_ALLOC(symbol.name = arena_string(&table->names, name_method(&image, type, row)));
         TRY(vec_push(&table->symbols, symbol));
+    }
+    struct cursor list = cursor_from(&image.imports, 0);
+    for (unsigned i = 0; i < MOST_IMPORT_TABLES && cursor_left(&list) > 0; i++) {
+        struct import_table imports;
+        cursor_copy(&list, &imports, sizeof(imports));
+        error_destroy(add_stubs(table, &image, imports));
     }
     vec_sort(&table->symbols, by_start);
     return NULL;

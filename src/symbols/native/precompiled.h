@@ -6,5 +6,8 @@
 
 #include "symbols/native/symbol_table.h"
 
-/* Fills an empty table with those that are not generic. Its addresses are offsets in the file. */
+/*
+ * Fills an empty table with those that are not generic, and with the stubs that resume async ones.
+ * Its addresses are offsets in the file. Only images for x86-64 give any.
+ */
 MUST_USE struct error *symbol_table_add_precompiled(struct symbol_table *table, int fd);
