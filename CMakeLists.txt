@@ -33,7 +33,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET expat libdw libelf libxxhas
 
 # Everything but the command line. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli|session)/")
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
 target_compile_definitions(core PUBLIC CLRLENS_VERSION="${PROJECT_VERSION}")
@@ -66,7 +66,7 @@ set(viewer ${PROJECT_SOURCE_DIR}/web/dist/viewer.html)
 set_source_files_properties(src/output/html/page.c PROPERTIES OBJECT_DEPENDS ${viewer}
                             COMPILE_DEFINITIONS VIEWER_FILE="${viewer}")
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/session/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(cli STATIC ${cli_sources})
 target_link_libraries(cli PUBLIC core)

@@ -189,7 +189,7 @@ static struct error *record(struct capture *capture, struct invocation *invocati
 {
     struct recorder *recorder = &capture->recorder;
 
-    TRY(recorder_init(recorder, &capture->settings->recorder, invocation));
+    TRY(recorder_init(recorder, &capture->settings->recorder, &invocation->caller));
     TRY(plan_names(&recorder->live.plan));
     recorder->has_other_feeds = true;
     recorder->live.request.keeps_off_stdout |= capture->settings->print.format != FORMAT_TEXT;

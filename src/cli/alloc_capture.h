@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/reports/report.h"
+#include "cli/command.h"
 #include "cli/printer.h"
 #include "session/recorder.h"
 

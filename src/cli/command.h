@@ -1,8 +1,8 @@
 /* What a command is. Each has a file of its own in commands/, and a line in commands.def. */
 #pragma once
 
-#include "base/observer.h"
 #include "cli/flags.h"
+#include "session/caller.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -14,7 +14,8 @@ struct invocation {
     void *settings; /* the command's own struct, as its flags filled it in */
     struct arguments arguments;
     struct observer *observer;
-    int exit_code; /* if it is not 0, it holds even for a run that ends with an error */
+    struct caller caller; /* for a live session, whose outcome also decides the exit code */
+    int exit_code;
 };
 
 struct command {
@@ -34,4 +35,5 @@ struct command {
 
 #define COMMAND(name) extern const struct command name##_command;
 #include "cli/commands.def"
+#include "cli/options/options.h"
 #undef COMMAND

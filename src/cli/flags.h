@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/words.h"
 
 struct flag;
 
@@ -18,15 +19,6 @@ struct flag {
     const char *help;           /* NULL hides it, as for a second spelling */
     const char *const *choices; /* for flag_choice; it ends with NULL */
     const struct flag *group;   /* instead of all but the offset: flags that commands share */
-};
-
-enum {
-    MAX_WORDS = 2048
-};
-
-struct words {
-    const char *items[MAX_WORDS];
-    size_t count;
 };
 
 flag_parser flag_switch;            /* bool; --name=false clears it */

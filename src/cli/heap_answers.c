@@ -7,32 +7,6 @@
 #include "base/units.h"
 #include "output/escape.h"
 
-struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)
-{
-    TRY(root_set_init(&heap->roots, &heap->graph));
-
-    uint32_t count = heap->roots.unreachable_count;
-    if (heap->graph.why_incomplete && count > 0) {
-        notify(observer, NOTICE_WARNING,
-               "no root leads to %s of its objects (%s); they are shown as " UNREACHABLE_LABEL,
-               human_count(count).text, human_bytes(heap->roots.unreachable_bytes).text);
-    }
-    return NULL;
-}
-
-struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invocation,
-                               const struct heap_settings *settings)
-{
-    TRY(heap_load(invocation, settings, &heap->graph));
-    return rooted_heap_find_roots(heap, invocation->observer);
-}
-
-void rooted_heap_deinit(struct rooted_heap *heap)
-{
-    root_set_deinit(&heap->roots);
-    heap_graph_deinit(&heap->graph);
-}
-
 struct error *flag_address(const struct flag *flag, const char *text, void *setting)
 {
     const char *digits = text + (strncasecmp(text, "0x", 2) == 0 ? 2 : 0);
@@ -44,15 +18,6 @@ struct error *flag_address(const struct flag *flag, const char *text, void *sett
         return error_usage("'%s' is not an address, such as 0x7f3a5c012340", text);
     *(uint64_t *)setting = address;
     return NULL;
-}
-
-struct error *find_object_at(const struct heap_graph *graph, uint64_t address, uint32_t *object)
-{
-    *object = heap_find_object(graph, address);
-    if (*object != NO_OBJECT)
-        return NULL;
-    return error_hint(error_new("no object starts at 0x%" PRIx64, address),
-                      "Objects move, so an address holds only within the dump that gave it.");
 }
 
 /* A remark in which no name from the heap can start a line of its own. It empties the buffer. */

@@ -1,5 +1,6 @@
 /* Finds the command, runs it, and turns the outcome into an exit code. */
 #include <errno.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "base/match.h"
@@ -86,6 +87,15 @@ static struct error *check_operands(const struct command *command, const struct 
     return error;
 }
 
+/* If this fails, so may a file, with a message that says why. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static struct error *run_command(const struct command *command, char **words,
                                  struct invocation *invocation)
 {
@@ -102,6 +112,15 @@ static struct error *run_command(const struct command *command, char **words,
         return print(STDOUT_FILENO, &help);
     }
     TRY(check_operands(command, &invocation->arguments));
+    if (invocation->arguments.operands.count > 1)
+        allow_many_files();
+    invocation->caller = (struct caller){
+        .observer = invocation->observer,
+        .command = invocation->arguments.launch,
+        .can_follow = flags_have(command->flags, "follow"),
+        .catch_interrupts = console_catch_interrupts,
+        .check_reader = console_check_reader,
+    };
     return command->run(invocation);
 }
 
@@ -153,6 +172,16 @@ static bool reader_has_left(const struct error *error)
     return error->errnum == EPIPE && poll(&output, 1, 0) > 0;
 }
 
+/* If it is not 0, it holds even for a run that ends with an error. */
+static int own_exit_code(const struct invocation *invocation)
+{
+    const struct caller *caller = &invocation->caller;
+
+    if (caller->command_exit_code)
+        return caller->command_exit_code;
+    return caller->is_incomplete ? EXIT_INCOMPLETE : invocation->exit_code;
+}
+
 int main(int argc, char **argv)
 {
     struct invocation invocation = {0};
@@ -160,7 +189,7 @@ int main(int argc, char **argv)
 
     notify(invocation.observer, NOTICE_PROGRESS, "%s", "");
     if (!error || reader_has_left(error))
-        return invocation.exit_code;
+        return own_exit_code(&invocation);
     console_show_error(error);
-    return invocation.exit_code ?: error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+    return own_exit_code(&invocation) ?: error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }

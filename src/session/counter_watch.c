@@ -132,12 +132,12 @@ static struct error *parse_wishes(const struct words *lists, struct wishes *wish
 }
 
 struct error *counter_watch_init(struct counter_watch *watch, const struct watch_settings *settings,
-                                 bool has_screen, struct invocation *invocation)
+                                 bool has_screen, struct caller *caller)
 {
     struct live *live = &watch->live;
 
     *watch = (struct counter_watch){
-        .counters = {.observer = invocation->observer},
+        .counters = {.observer = caller->observer},
         .settings = settings,
         .event_counters = {&watch->counters, settings->interval},
     };
@@ -145,7 +145,7 @@ struct error *counter_watch_init(struct counter_watch *watch, const struct watch
     TRY(event_counters_subscribe(&watch->event_counters, &watch->dispatcher));
     TRY(meters_subscribe(&watch->meters, &watch->dispatcher));
 
-    TRY(live_init(live, &settings->live, invocation));
+    TRY(live_init(live, &settings->live, caller));
     live->plan.buffer_bytes = BUFFER_BYTES;
     live->plan.rundown = RUNDOWN_NEVER;
     live->plan.without_stacks = true;

@@ -34,7 +34,7 @@ struct counter_watch {
 /* Finds or launches the process. A screen needs the vitals too, and hides a command's output. */
 MUST_USE struct error *counter_watch_init(struct counter_watch *watch,
                                           const struct watch_settings *settings, bool has_screen,
-                                          struct invocation *invocation);
+                                          struct caller *caller);
 void counter_watch_deinit(struct counter_watch *watch);
 
 /* Starts the session; or another after counter_watch_drain(), within the same duration. */

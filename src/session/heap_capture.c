@@ -10,7 +10,6 @@
 #include "capture/ipc/commands.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/program.h"
-#include "cli/console.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
@@ -20,38 +19,6 @@
 
 enum {
     FIRST_BLOCKING_RUNTIME = 11
-};
-
-static const char *const routes[] = {
-    [ROUTE_AUTO] = "auto",
-    [ROUTE_AGENT] = "agent",
-    [ROUTE_EVENTPIPE] = "eventpipe",
-    NULL,
-};
-
-static struct error *flag_buffer_size(const struct flag *flag, const char *text, void *setting)
-{
-    TRY(flag_size_mb(flag, text, setting));
-    return *(uint64_t *)setting >= MB ? NULL : error_usage("it must be at least 1 MB");
-}
-
-#define SETTING(name) offsetof(struct heap_capture_settings, name)
-
-const struct flag heap_capture_flags[] = {
-    {.group = target_flags, .offset = SETTING(live.target)},
-    {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
-     "Dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it."},
-    {"via", 0, "ROUTE", flag_choice, SETTING(route),
-     "agent, which loses nothing and takes next to no memory in the process; eventpipe, which "
-     "loads no code into it; or auto (the default): the agent if it can be loaded.",
-     routes},
-    {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
-     "The most that EventPipe may buffer inside the process (default: enough for its heap)."},
-    {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
-     "Go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
-     "process keeps unloading assemblies."},
-    {"verbose", 'v', NULL, flag_switch, SETTING(is_verbose), "Show each step."},
-    {0},
 };
 
 /* Joins a route to the builder. */
@@ -231,7 +198,6 @@ static struct error *dump(const struct heap_capture_settings *settings, struct t
                               .observer = client->observer};
     struct runtime_info runtime;
 
-    console_set_verbose(settings->is_verbose);
     TRY(greet(target, &runtime));
 
     /* Its size is taken now, since the walk's buffer will add to it. */
@@ -243,9 +209,9 @@ static struct error *dump(const struct heap_capture_settings *settings, struct t
 }
 
 struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
-                           struct invocation *invocation)
+                           struct caller *caller)
 {
-    TRY(live_init(live, &settings->live, invocation));
+    TRY(live_init(live, &settings->live, caller));
     if (settings->live.duration && !live->request.command)
         return error_usage("--duration needs a command after '--'");
     live->request.keeps_off_stdout = true;

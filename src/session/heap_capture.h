@@ -1,4 +1,4 @@
-/* The heap of a live process, for every command that takes one. */
+/* The heap of a live process, by whichever route can be had. */
 #pragma once
 
 #include "capture/eventpipe/heap_walk.h"
@@ -15,22 +15,12 @@ struct heap_capture_settings {
     struct live_settings live; /* only its target and its duration are set */
     enum heap_route route;
     struct heap_walk_options walk;
-    bool is_verbose;
     const char *output_directory; /* a place to spool in besides the usual ones; may be NULL */
 };
 
-/* The target's flags, and --duration, --via, --buffersize, --force and --verbose. */
-extern const struct flag heap_capture_flags[];
-
-static inline bool heap_target_is_given(const struct heap_capture_settings *settings,
-                                        const struct invocation *invocation)
-{
-    return invocation->arguments.launch || target_is_given(&settings->live.target);
-}
-
 /* Finds the process or launches the command. From here on, interrupts cancel the observer. */
 MUST_USE struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
-                                    struct invocation *invocation);
+                                    struct caller *caller);
 
 /*
  * Fills an empty graph, which the caller deinitialises even if this fails, and warns if it is

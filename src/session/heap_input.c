@@ -1,16 +1,12 @@
 #include "session/heap_input.h"
 
+#include <inttypes.h>
+
 #include "analysis/heap/builder.h"
 #include "base/match.h"
 #include "base/units.h"
-#include "cli/console.h"
 #include "clr/providers.h"
 #include "formats/gcdump/gcdump.h"
-
-const struct flag heap_flags[] = {
-    {.group = heap_capture_flags, .offset = offsetof(struct heap_settings, capture)},
-    {0},
-};
 
 static struct error *read_dump(struct data_file *file, struct observer *observer,
                                struct heap_graph *graph)
@@ -162,36 +158,30 @@ struct error *heap_load_file(const char *path, uint32_t pid, struct observer *ob
     return heap_read(&file, pid, observer, graph);
 }
 
-static struct error *load_process(const struct heap_capture_settings *settings,
-                                  struct invocation *invocation, struct heap_graph *graph)
+struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)
 {
-    CLEANUP(live_deinit) struct live live = {0};
+    TRY(root_set_init(&heap->roots, &heap->graph));
 
-    TRY(heap_connect(&live, settings, invocation));
-    TRY(heap_capture(settings, &live, graph));
-    console_release_interrupts(); /* the analysis has nothing to clean up */
+    uint32_t count = heap->roots.unreachable_count;
+    if (heap->graph.why_incomplete && count > 0) {
+        notify(observer, NOTICE_WARNING,
+               "no root leads to %s of its objects (%s); they are shown as " UNREACHABLE_LABEL,
+               human_count(count).text, human_bytes(heap->roots.unreachable_bytes).text);
+    }
     return NULL;
 }
 
-struct error *heap_load(struct invocation *invocation, const struct heap_settings *settings,
-                        struct heap_graph *graph)
+void rooted_heap_deinit(struct rooted_heap *heap)
 {
-    const struct words *operands = &invocation->arguments.operands;
-    const struct target_settings *target = &settings->capture.live.target;
-    bool is_live = operands->count == 0
-                       ? heap_target_is_given(&settings->capture, invocation)
-                       : invocation->arguments.launch || target->name || target->port;
+    root_set_deinit(&heap->roots);
+    heap_graph_deinit(&heap->graph);
+}
 
-    if (operands->count > 0 && target->pids.count > 1)
-        return error_usage("a heap is of one process, so give one --pid");
-    if (is_live == (operands->count > 0))
-        return error_hint(
-            error_usage(is_live ? "a file and a process are both given" : "no heap is given"),
-            "Name either a .gcdump or .nettrace file, or a process with -p PID.");
-    if (is_live)
-        return load_process(&settings->capture, invocation, graph);
-    if (settings->capture.live.duration)
-        return error_usage("--duration needs a command after '--'");
-    return heap_load_file(operands->items[0], heap_picked_pid(settings), invocation->observer,
-                          graph);
+struct error *find_object_at(const struct heap_graph *graph, uint64_t address, uint32_t *object)
+{
+    *object = heap_find_object(graph, address);
+    if (*object != NO_OBJECT)
+        return NULL;
+    return error_hint(error_new("no object starts at 0x%" PRIx64, address),
+                      "Objects move, so an address holds only within the dump that gave it.");
 }

@@ -11,28 +11,7 @@ enum {
      * Out of step with round timers, and slower than the scheduler's tick. A faster timer has to be
      * reprogrammed at most context switches, which is costly in a virtual machine.
      */
-    DEFAULT_FREQUENCY = 99,
-    HIGHEST_FREQUENCY = 100000
-};
-
-static struct error *flag_frequency(const struct flag *flag, const char *text, void *setting)
-{
-    TRY(flag_number(flag, text, setting));
-    if (*(uint64_t *)setting == 0 || *(uint64_t *)setting > HIGHEST_FREQUENCY)
-        return error_usage("it must be from 1 to %d", HIGHEST_FREQUENCY);
-    return NULL;
-}
-
-#define SETTING(name) offsetof(struct kernel_settings, name)
-
-const struct flag kernel_flags[] = {
-    {"cpu", 0, NULL, flag_switch, SETTING(cpu),
-     "have the kernel sample running threads, with managed, native and kernel frames"},
-    {"frequency", 0, "HZ", flag_frequency, SETTING(frequency),
-     "samples for each second of CPU time, with --cpu (default 99)"},
-    {"os", 0, NULL, flag_switch, SETTING(os),
-     "record processes, context switches and file opens, of the target and its children"},
-    {0},
+    DEFAULT_FREQUENCY = 99
 };
 
 static struct error *fall_back(struct live *live, struct error *refusal)

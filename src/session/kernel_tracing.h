@@ -11,8 +11,6 @@ struct kernel_settings {
     uint64_t frequency;
 };
 
-extern const struct flag kernel_flags[];
-
 static inline bool kernel_is_asked_for(const struct kernel_settings *settings)
 {
     return settings->cpu || settings->os;

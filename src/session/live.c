@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
-#include "cli/console.h"
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
 #define SLOW_START (10 * SECOND)
@@ -21,17 +20,17 @@
     "Otherwise start the program yourself, and use -p."
 
 struct error *live_init(struct live *live, const struct live_settings *settings,
-                        struct invocation *invocation)
+                        struct caller *caller)
 {
-    char **command = invocation->arguments.launch;
+    char **command = caller->command;
 
     *live = (struct live){
-        .plan = {.observer = invocation->observer},
+        .plan = {.observer = caller->observer},
         .request = {.command = command, .io = settings->child_io},
         .feed_options = {.plan = &live->plan, .resumes = !settings->leaves_suspended},
-        .mixer = {.observer = invocation->observer},
+        .mixer = {.observer = caller->observer},
         .settings = settings,
-        .invocation = invocation,
+        .caller = caller,
     };
     if (command && target_is_given(&settings->target))
         return error_usage("give either a process or a command after '--', not both");
@@ -43,7 +42,7 @@ struct error *live_init(struct live *live, const struct live_settings *settings,
         return error_usage("--show-child-io needs a command after '--'");
     if (!command && settings->follows && !settings->target.port)
         return error_usage("--follow needs a command after '--', or a port to listen on");
-    return live_flags_plan(settings, &live->plan);
+    return live_settings_plan(settings, &live->plan);
 }
 
 void live_deinit(struct live *live)
@@ -148,7 +147,8 @@ const char *live_label(const struct live *live)
 
 struct error *live_connect(struct live *live)
 {
-    console_catch_interrupts();
+    if (live->caller->catch_interrupts)
+        live->caller->catch_interrupts();
     if (!live->request.command)
         return find_processes(live);
     TRY(launch_init(&live->launch, &live->request));
@@ -331,12 +331,10 @@ struct error *live_let_run(struct live *live)
 
 static void tell_of_untraced(const struct live *live)
 {
-    bool can_follow = flags_have(live->invocation->command->flags, "follow");
-
     notify(live->mixer.observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
            human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",
-           can_follow ? "--follow traces all."
-                      : "To trace one of those, launch it directly or use -p.");
+           live->caller->can_follow ? "--follow traces all."
+                                    : "To trace one of those, launch it directly or use -p.");
 }
 
 void live_finish(struct live *live)
@@ -355,7 +353,7 @@ void live_finish(struct live *live)
     if (launch->has_started && !launch->has_exited)
         notify(observer, NOTICE_WARNING, "%s was asked to end, and still runs", launch->name);
     else if (launch->exit_code && !launch->was_signalled && !live->interrupted_at)
-        live->invocation->exit_code = launch->exit_code;
+        live->caller->command_exit_code = launch->exit_code;
 
     if (live->untraced_count > 0 && !live->settings->follows)
         tell_of_untraced(live);

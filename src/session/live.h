@@ -2,7 +2,7 @@
  * A TARGET that is being traced: the process or the command, the feeds of its runtimes, and the
  * signals and the duration that end them. Other kinds of feed may be added to the mixer.
  *
- *     TRY(live_init(&live, &settings->live, invocation));
+ *     TRY(live_init(&live, &settings->live, caller));
  *     TRY(live_connect(&live));
  *     TRY(live_start(&live));
  *     while (!live_has_ended(&live)) {
@@ -16,8 +16,8 @@
 
 #include "capture/record/mixer.h"
 #include "capture/record/runtime_feed.h"
-#include "cli/command.h"
-#include "cli/live_flags.h"
+#include "session/caller.h"
+#include "session/live_settings.h"
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct live {
@@ -30,7 +30,7 @@ struct live {
     VEC(struct ipc_client) companions; /* those after the first */
 
     const struct live_settings *settings;
-    struct invocation *invocation;
+    struct caller *caller;
     struct launch launch;
     int64_t stop_at;
     int64_t check_at;       /* when the command and the port are next looked at */
@@ -40,9 +40,9 @@ struct live {
     char several_label[32];
 };
 
-/* Checks the flags, and makes the plan from them. */
+/* Checks the settings, and makes the plan from them. */
 MUST_USE struct error *live_init(struct live *live, const struct live_settings *settings,
-                                 struct invocation *invocation);
+                                 struct caller *caller);
 
 /* Without live_finish(), a command is left running: our failure is no reason to end it. */
 void live_deinit(struct live *live);
@@ -74,7 +74,7 @@ bool live_has_ended(const struct live *live);
 
 /*
  * Ends a command whose tracing was stopped, or else waits for it. The code with which it failed of
- * its own accord becomes the invocation's.
+ * its own accord goes to the caller.
  */
 void live_finish(struct live *live);
 

@@ -1,7 +1,6 @@
 #include "session/live_events.h"
 
 #include "base/match.h"
-#include "cli/console.h"
 
 static struct error *await_more(struct live_events *events)
 {
@@ -9,7 +8,8 @@ static struct error *await_more(struct live_events *events)
 
     if (log && log->row_count > 0)
         TRY(table_flush(log));
-    TRY(console_check_reader());
+    if (events->live.caller->check_reader)
+        TRY(events->live.caller->check_reader());
     return live_wait(&events->live);
 }
 
@@ -68,7 +68,7 @@ static struct error *plan_from_filters(struct plan *plan, const struct trace_set
 
 struct error *live_events_init(struct live_events *events, struct trace_input *input,
                                const struct trace_settings *filters,
-                               const struct live_settings *settings, struct invocation *invocation)
+                               const struct live_settings *settings, struct caller *caller)
 {
     struct live *live = &events->live;
     bool has_stacks = input->need >= TRACE_STACKS;
@@ -78,7 +78,7 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
         .source = {next, destroy},
         .input = input,
     };
-    TRY(live_init(live, settings, invocation));
+    TRY(live_init(live, settings, caller));
     TRY(plan_from_filters(&live->plan, filters));
     if (input->is_filtered && plan_has_only_known_events(&live->plan))
         TRY(filter_review(input->filter, NULL));
@@ -91,7 +91,6 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
     live->takes_several = true;
     TRY(live_connect(live));
     TRY(live_start(live));
-    notify(invocation->observer, NOTICE_INFO, "Listening to %s. Ctrl-C stops.", live_label(live));
     input->source = &events->source;
     return NULL;
 }

@@ -20,7 +20,7 @@ struct live_events {
 MUST_USE struct error *live_events_init(struct live_events *events, struct trace_input *input,
                                         const struct trace_settings *filters,
                                         const struct live_settings *settings,
-                                        struct invocation *invocation);
+                                        struct caller *caller);
 
 /* Do this before the input's own. */
 void live_events_deinit(struct live_events *events);

@@ -17,21 +17,6 @@ enum {
     FIRST_WITH_ALLOCATION_SAMPLING = 10,
 };
 
-#define SETTING(name) offsetof(struct lttng_settings, name)
-
-const struct flag lttng_flags[] = {
-    {"via", 0, "eventpipe|lttng", flag_choice, SETTING(route),
-     "what carries the runtime's events (default eventpipe)",
-     (const char *const[]){"eventpipe", "lttng", NULL}},
-    {"native", 0, NULL, flag_switch, SETTING(native),
-     "with --via lttng, as root: native frames too in the stacks of events"},
-    {"keep-ctf", 0, "DIR", flag_string, SETTING(kept_directory),
-     "with --via lttng: also keep LTTng's own trace in this new directory"},
-    {"force", 0, NULL, flag_switch, SETTING(is_forced),
-     "with --via lttng: have it carry ExceptionThrown, though that can crash the process"},
-    {0},
-};
-
 struct error *lttng_tracing_init(struct lttng_tracing *tracing,
                                  const struct lttng_settings *settings, struct live *live)
 {

@@ -17,8 +17,6 @@ struct lttng_settings {
     const char *kept_directory;
 };
 
-extern const struct flag lttng_flags[];
-
 /* Zero-initialised, it may be deinitialised, which comes after its `live`. It must not be moved. */
 struct lttng_tracing {
     const struct lttng_settings *settings; /* NULL unless LTTng is asked for */

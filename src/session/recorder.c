@@ -7,35 +7,13 @@
 #include "capture/process/program.h"
 
 #define SAVE_INTERVAL (100 * MILLISECOND)
-#define SMALLEST_RING (64 * KB)
 
 enum {
     LONGEST_NAME = 100
 };
 
-static struct error *flag_ring(const struct flag *flag, const char *text, void *setting)
-{
-    TRY(flag_size(flag, text, setting));
-    if (*(uint64_t *)setting < SMALLEST_RING)
-        return error_hint(error_usage("%s is too small", human_bytes(*(uint64_t *)setting).text),
-                          "Give at least 64KB, with its unit, as in 100MB.");
-    return NULL;
-}
-
-#define SETTING(name) offsetof(struct recorder_settings, name)
-
-const struct flag recorder_flags[] = {
-    {"output", 'o', "FILE", flag_string, SETTING(output),
-     "where to write; - is standard output (default PROGRAM_DATE_TIME.nettrace)"},
-    {.group = live_flags, .offset = SETTING(live)},
-    {"ring", 0, "SIZE", flag_ring, SETTING(ring_size),
-     "keep only the latest events, in a file of about this size at most"},
-    {.group = stop_flags, .offset = SETTING(stop)},
-    {0},
-};
-
 struct error *recorder_init(struct recorder *recorder, const struct recorder_settings *settings,
-                            struct invocation *invocation)
+                            struct caller *caller)
 {
     *recorder = (struct recorder){
         .path = settings->output,
@@ -45,7 +23,7 @@ struct error *recorder_init(struct recorder *recorder, const struct recorder_set
         .kernel = {&settings->kernel},
         .census = {.plan = &recorder->live.plan},
     };
-    TRY(live_init(&recorder->live, &settings->live, invocation));
+    TRY(live_init(&recorder->live, &settings->live, caller));
     TRY(lttng_tracing_init(&recorder->lttng, &settings->lttng, &recorder->live));
     recorder->live.plan.has_kernel_events = kernel_is_asked_for(&settings->kernel);
     recorder->live.request.keeps_off_stdout = recorder->path && is_standard_stream(recorder->path);
@@ -268,8 +246,7 @@ static void tell_saved(const struct recorder *recorder, bool is_whole)
            plural(saved.events), human_bytes(saved.bytes).text,
            recording->current->sealed.file.path,
            recorder->has_met_condition ? ", having met the condition to stop" : "");
-    if (!is_whole)
-        recorder->live.invocation->exit_code = EXIT_INCOMPLETE;
+    recorder->live.caller->is_incomplete = !is_whole;
 }
 
 struct error *recorder_run(struct recorder *recorder)

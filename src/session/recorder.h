@@ -12,14 +12,11 @@
 struct recorder_settings {
     struct live_settings live;
     struct stop_settings stop;
-    struct kernel_settings kernel; /* these two have flags of their own */
+    struct kernel_settings kernel;
     struct lttng_settings lttng;
     const char *output; /* NULL names the file after the program and the time */
     uint64_t ring_size;
 };
-
-/* With live_flags and stop_flags. */
-extern const struct flag recorder_flags[];
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct recorder {
@@ -41,7 +38,7 @@ struct recorder {
 /* After it, `live.plan` and `live.request` may be added to. */
 MUST_USE struct error *recorder_init(struct recorder *recorder,
                                      const struct recorder_settings *settings,
-                                     struct invocation *invocation);
+                                     struct caller *caller);
 void recorder_deinit(struct recorder *recorder);
 
 /* These connect, start the first runtime's sessions, and tell the user so. */
@@ -57,5 +54,5 @@ static inline MUST_USE struct error *recorder_start(struct recorder *recorder)
     return NULL;
 }
 
-/* Records to the end, tells what was saved, and sets the invocation's exit code. */
+/* Records to the end, tells what was saved, and lets the caller know if it is incomplete. */
 MUST_USE struct error *recorder_run(struct recorder *recorder);

@@ -1,17 +1,6 @@
 #include "session/stop_condition.h"
 
-#define SETTING(name) offsetof(struct stop_settings, name)
-
-const struct flag stop_flags[] = {
-    {"stop-when", 0, "EXPR", flag_string, SETTING(expression),
-     "stop at the first event that fits, as for 'events --where'"},
-    {"stopping-event-provider-name", 0, "NAME", flag_string, SETTING(provider),
-     "stop at the first event of this provider,"},
-    {"stopping-event-event-name", 0, "NAME", flag_string, SETTING(event), "with this name,"},
-    {"stopping-event-payload-filter", 0, "FIELD:VALUE,...", flag_string, SETTING(payload),
-     "and with these values"},
-    {0},
-};
+#include "base/buffer.h"
 
 /* TraceEvent's names for the runtime's events, where dropping the slash does not give ours. */
 static const struct {

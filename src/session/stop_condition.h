@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/filter/filter.h"
-#include "cli/flags.h"
 
 struct stop_settings {
     const char *expression;
@@ -10,8 +9,6 @@ struct stop_settings {
     const char *event;
     const char *payload;
 };
-
-extern const struct flag stop_flags[];
 
 /* Leaves the filter NULL if no condition is given. An event must meet all that are. */
 MUST_USE struct error *stop_condition_create(const struct stop_settings *settings,

@@ -1,8 +1,7 @@
-/* The flags that name a running process, and the way to it. */
+/* A running process as the user names it, and the way to it. */
 #pragma once
 
 #include "capture/ipc/listener.h"
-#include "cli/flags.h"
 
 enum {
     MAX_TARGETS = 200
@@ -19,9 +18,6 @@ struct target_settings {
     const char *port;
     int64_t timeout;
 };
-
-/* -p, -n, --diagnostic-port and --timeout. */
-extern const struct flag target_flags[];
 
 static inline bool target_is_given(const struct target_settings *settings)
 {

@@ -1,7 +1,5 @@
 #include "session/trace_files.h"
 
-#include <sys/resource.h>
-
 #include "analysis/merge/kinship.h"
 #include "analysis/merge/placement.h"
 #include "base/file.h"
@@ -10,18 +8,6 @@
 #include "base/units.h"
 
 #define OFFSET_SYNTAX "Write it like --offset b.nettrace=+1.5s or --offset 'web2-*=-200ms'."
-
-const struct flag offset_flags[] = {
-    {"offset", 0, "FILE=TIME", flag_words, 0,
-     "move the events of one of several files by this much, such as b.nettrace=-1.5s"},
-    {0},
-};
-
-const struct flag manifest_flags[] = {
-    {"manifest", 0, "FILE", flag_words, 0,
-     "decode an ETL file's events with this ETW manifest; may be repeated"},
-    {0},
-};
 
 void trace_files_deinit(struct trace_files *files)
 {
@@ -96,15 +82,6 @@ static struct error *check_paths(const struct words *paths)
     return paths->count > 0 ? NULL : error_usage("expected a FILE");
 }
 
-/* If this fails, so may a file, with a message that says why. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static struct error *survey_file(struct data_file *file, struct survey *survey)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
@@ -119,7 +96,6 @@ static struct error *survey_file(struct data_file *file, struct survey *survey)
 static struct error *open_several(struct trace_files *files,
                                   const struct trace_files_request *request)
 {
-    allow_many_files();
     for (uint32_t i = 0; i < files->count; i++) {
         TRY(data_file_open(&files->files[i], request->paths->items[i], READ_AGAIN));
         files->surveys[i].name = files->files[i].name;

@@ -1,14 +1,11 @@
-/* The FILEs of a command line as one source of events, merged if there are several. */
+/* Trace files as one source of events, merged if there are several. */
 #pragma once
 
 #include "analysis/merge/survey.h"
-#include "cli/flags.h"
+#include "base/words.h"
 #include "formats/etl/manifest.h"
 #include "formats/open.h"
 #include "model/merger.h"
-
-/* --offset and --manifest, whose settings are each a `struct words`. */
-extern const struct flag offset_flags[], manifest_flags[];
 
 struct trace_files_request {
     const struct words *paths;

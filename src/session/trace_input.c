@@ -1,54 +1,9 @@
 #include "session/trace_input.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "base/units.h"
 
 enum {
     EVENTS_BETWEEN_PROGRESS = 1 << 22
-};
-
-static struct error *flag_time_limit(const struct flag *flag, const char *text, void *setting)
-{
-    struct time_limit *limit = setting;
-
-    limit->is_given = true;
-    return flag_duration(flag, text, &limit->time);
-}
-
-static struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
-{
-    struct stat status;
-
-    if (stat(text, &status) != 0)
-        return error_usage("%s: %s", text, strerror(errno));
-    if (!S_ISDIR(status.st_mode))
-        return error_hint(error_usage("%s is not a directory", text),
-                          "Give the one that holds it.");
-    return flag_words(flag, text, setting);
-}
-
-const struct flag trace_flags[] = {
-    {"event", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, events),
-     "only events with these names, such as 'GC*'"},
-    {"provider", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, providers),
-     "only events of these providers"},
-    {"pid", 0, "PID,...", flag_words, offsetof(struct trace_settings, pids),
-     "only events of these processes"},
-    {"tid", 0, "TID,...", flag_words, offsetof(struct trace_settings, tids),
-     "only events of these threads"},
-    {"from", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, from),
-     "only events from this long after the trace's start, such as 1.5s or 200ms"},
-    {"to", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, to),
-     "only events until this long after the trace's start"},
-    {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
-     "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
-    {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
-    {.group = manifest_flags, .offset = offsetof(struct trace_settings, manifests)},
-    {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
-     "also look here for PDBs, libraries and debug files; may be repeated"},
-    {0},
 };
 
 static struct error *narrow(struct trace_input *input, const char *flag, const struct words *words,

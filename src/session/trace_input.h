@@ -1,11 +1,11 @@
 /*
- * The one way in which commands read traces: the filter flags, the files, the names of frames, and
+ * The one way in which traces are read: the filters, the files, the names of frames, and
  * the warnings about whatever is missing.
  *
  *     CLEANUP(trace_input_deinit) struct trace_input input = {0};
  *
- *     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, invocation->observer));
- *     TRY(trace_input_open(&input, &invocation->arguments.operands));
+ *     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, caller->observer));
+ *     TRY(trace_input_open(&input, &caller->arguments.operands));
  *     TRY(dispatcher_subscribe(&input.picked, subscriptions, &analysis));
  *     TRY(trace_input_read(&input));
  */
@@ -43,9 +43,6 @@ static inline bool trace_settings_pick_within_process(const struct trace_setting
            settings->tids.count > 0 || settings->conditions.count > 0 || settings->from.is_given ||
            settings->to.is_given;
 }
-
-/* --event, --provider, --pid, --tid, --from, --to, --where, --offset, --manifest and --symbols. */
-extern const struct flag trace_flags[];
 
 /* How much a command needs. Each costs more than the one before. */
 enum trace_need {

@@ -52,7 +52,9 @@ static struct error *print_live(struct live_events *events, struct trace_input *
 {
     const struct settings *settings = invocation->settings;
 
-    TRY(live_events_init(events, input, &settings->trace, &settings->live, invocation));
+    TRY(live_events_init(events, input, &settings->trace, &settings->live, &invocation->caller));
+    notify(invocation->observer, NOTICE_INFO, "Listening to %s. Ctrl-C stops.",
+           live_label(&events->live));
     TRY(print_events(input, settings));
     live_events_finish(events);
     return NULL;
@@ -87,7 +89,7 @@ static struct error *run(struct invocation *invocation)
 
     if (has_target == (invocation->arguments.operands.count > 0))
         return error_usage("events needs either a FILE, or a TARGET such as -p PID");
-    if (!has_target && live_flags_are_given(live))
+    if (!has_target && live_settings_are_given(live))
         return error_hint(error_usage("flags that choose what to record need a TARGET"),
                           "To pick from a file, use --event, --provider, --from and --to.");
     return has_target ? run_on_target(invocation) : run_on_file(invocation);

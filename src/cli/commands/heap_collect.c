@@ -3,7 +3,6 @@
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
 #include "formats/gcdump/gcdump.h"
-#include "session/heap_capture.h"
 
 enum {
     QUICKLY_ANALYSED_OBJECTS = 500000,
@@ -11,14 +10,14 @@ enum {
 };
 
 struct settings {
-    struct heap_capture_settings capture;
+    struct heap_settings heap;
     const char *output;
 };
 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),
      "Where to write the dump; - is standard output (default: DATE_TIME_PID.gcdump)."},
-    {.group = heap_capture_flags, .offset = offsetof(struct settings, capture)},
+    {.group = heap_flags, .offset = offsetof(struct settings, heap)},
     {0},
 };
 
@@ -79,13 +78,13 @@ static struct error *collect(struct invocation *invocation)
     /* A file that cannot be written is found out before a command is launched. */
     if (settings->output)
         TRY(outfile_init(&file, settings->output));
-    TRY(heap_connect(&live, &settings->capture, invocation));
+    TRY(heap_operand_connect(&live, &settings->heap, invocation));
     if (!settings->output) {
         default_name(live.target.client.process.pid, &name);
         TRY(outfile_init(&file, buffer_string(&name)));
     }
     const char *path = settings->output ?: buffer_string(&name);
-    struct heap_capture_settings capture = settings->capture;
+    struct heap_capture_settings capture = settings->heap.capture;
     capture.output_directory = file.directory;
     TRY(heap_capture(&capture, &live, &graph));
 
@@ -93,8 +92,7 @@ static struct error *collect(struct invocation *invocation)
     TRY(gcdump_write(&graph, invocation->observer, &file));
     TRY(outfile_publish(&file));
     notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
-    if (graph.why_incomplete && !invocation->exit_code)
-        invocation->exit_code = EXIT_INCOMPLETE;
+    invocation->caller.is_incomplete = graph.why_incomplete != NULL;
     TRY(summarise(&graph, &file, path));
     if (!is_standard_stream(path))
         notify_error(invocation->observer, conclude_with_suspects(&graph, path));

@@ -45,7 +45,7 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(printer_deinit) struct printer printer = {0};
     struct words *operands = &invocation->arguments.operands;
 
-    bool is_live = operands->count < 2 && heap_target_is_given(&settings->heap.capture, invocation);
+    bool is_live = operands->count < 2 && heap_target_is_given(&settings->heap, invocation);
     uint32_t pid = is_live ? ANY_PID : heap_picked_pid(&settings->heap);
     if (operands->count + is_live != 2) {
         return error_hint(error_usage("a diff takes two heaps"),

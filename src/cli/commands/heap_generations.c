@@ -1,7 +1,7 @@
 #include "analysis/heap/generations.h"
 #include "analysis/heap/type_names.h"
+#include "cli/heap_operand.h"
 #include "cli/printer.h"
-#include "session/heap_input.h"
 
 struct settings {
     const char *type;

@@ -1,6 +1,7 @@
 #include "analysis/heap/builder.h"
 #include "analysis/overview.h"
 #include "base/units.h"
+#include "cli/command.h"
 #include "cli/printer.h"
 #include "formats/gcdump/gcdump.h"
 #include "session/heap_input.h"

@@ -1,4 +1,5 @@
 #include "capture/record/profiles.h"
+#include "cli/command.h"
 #include "cli/console.h"
 #include "cli/exporter.h"
 #include "session/recorder.h"
@@ -63,7 +64,7 @@ static struct error *record(struct recorder *recorder, struct invocation *invoca
     if (settings->format != TRACE_FORMAT_NETTRACE && settings->recorder.output &&
         is_stream(settings->recorder.output))
         return error_usage("--format reads the trace back, so -o must name a file");
-    TRY(recorder_init(recorder, &settings->recorder, invocation));
+    TRY(recorder_init(recorder, &settings->recorder, &invocation->caller));
     plan->rundown = settings->rundown;
     for (size_t i = 0; i < settings->events.count; i++)
         TRY(plan_add_events(plan, settings->events.items[i], true));

@@ -1,3 +1,4 @@
+#include "cli/command.h"
 #include "cli/console.h"
 #include "cli/printer.h"
 #include "cli/top_screen.h"
@@ -74,7 +75,7 @@ static struct error *watch_target(struct counter_watch *watch, struct invocation
     const struct settings *settings = invocation->settings;
     bool has_screen = !settings->has_format && terminal_takes_escapes(STDOUT_FILENO);
 
-    TRY(counter_watch_init(watch, &settings->watch, has_screen, invocation));
+    TRY(counter_watch_init(watch, &settings->watch, has_screen, &invocation->caller));
     TRY(has_screen ? top_screen_run(watch) : print_rows(watch, &settings->print));
     counter_watch_finish(watch);
     return NULL;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/browser.h"
+#include "cli/command.h"
 #include "cli/heap_answers.h"
 #include "cli/notebook.h"
 #include "output/html/page.h"

@@ -1,6 +1,7 @@
-/* The flags of every command that traces a live TARGET. Most are those of dotnet-trace. */
+/* What to trace of a live TARGET, and for how long. */
 #pragma once
 
+#include "base/words.h"
 #include "capture/launch/launch.h"
 #include "capture/record/plan.h"
 #include "session/target.h"
@@ -23,11 +24,8 @@ struct live_settings {
     bool leaves_suspended;
 };
 
-/* With target_flags. */
-extern const struct flag live_flags[];
-
 /* Whether any of them is given that only makes sense with a TARGET. */
-bool live_flags_are_given(const struct live_settings *settings);
+bool live_settings_are_given(const struct live_settings *settings);
 
 /* Fills in a zeroed plan, but for its observer and the events that are picked by name. */
-MUST_USE struct error *live_flags_plan(const struct live_settings *settings, struct plan *plan);
+MUST_USE struct error *live_settings_plan(const struct live_settings *settings, struct plan *plan);

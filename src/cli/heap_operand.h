@@ -1,0 +1,40 @@
+/* The HEAP operand: a .gcdump, a trace that holds a heap walk, or a live process. */
+#pragma once
+
+#include "cli/command.h"
+#include "session/heap_capture.h"
+#include "session/heap_input.h"
+
+struct heap_settings {
+    struct heap_capture_settings capture;
+    bool is_verbose;
+};
+
+static inline bool heap_target_is_given(const struct heap_settings *settings,
+                                        const struct invocation *invocation)
+{
+    return invocation->arguments.launch || target_is_given(&settings->capture.live.target);
+}
+
+/* Beside a file, --pid picks one of the processes in it. */
+static inline uint32_t heap_picked_pid(const struct heap_settings *settings)
+{
+    const struct pid_list *pids = &settings->capture.live.target.pids;
+
+    return pids->count > 0 ? (uint32_t)pids->items[0] : ANY_PID;
+}
+
+/* heap_connect(), for a command that takes the heap itself. */
+MUST_USE struct error *heap_operand_connect(struct live *live, const struct heap_settings *settings,
+                                            struct invocation *invocation);
+
+/*
+ * Fills an empty graph from the process that the settings name, or else from the file of the first
+ * operand. The caller deinitialises it even if this fails.
+ */
+MUST_USE struct error *heap_load(struct invocation *invocation,
+                                 const struct heap_settings *settings, struct heap_graph *graph);
+
+/* That, and then rooted_heap_find_roots(). */
+MUST_USE struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invocation,
+                                        const struct heap_settings *settings);

@@ -1,0 +1,36 @@
+/* The flags of every command that takes the heap of a live process. */
+#include "cli/heap_operand.h"
+#include "cli/options/options.h"
+
+static const char *const routes[] = {
+    [ROUTE_AUTO] = "auto",
+    [ROUTE_AGENT] = "agent",
+    [ROUTE_EVENTPIPE] = "eventpipe",
+    NULL,
+};
+
+static struct error *flag_buffer_size(const struct flag *flag, const char *text, void *setting)
+{
+    TRY(flag_size_mb(flag, text, setting));
+    return *(uint64_t *)setting >= MB ? NULL : error_usage("it must be at least 1 MB");
+}
+
+#define SETTING(name) offsetof(struct heap_settings, capture.name)
+
+const struct flag heap_flags[] = {
+    {.group = target_flags, .offset = SETTING(live.target)},
+    {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
+     "Dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it."},
+    {"via", 0, "ROUTE", flag_choice, SETTING(route),
+     "agent, which loses nothing and takes next to no memory in the process; eventpipe, which "
+     "loads no code into it; or auto (the default): the agent if it can be loaded.",
+     routes},
+    {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
+     "The most that EventPipe may buffer inside the process (default: enough for its heap)."},
+    {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
+     "Go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
+     "process keeps unloading assemblies."},
+    {"verbose", 'v', NULL, flag_switch, offsetof(struct heap_settings, is_verbose),
+     "Show each step."},
+    {0},
+};

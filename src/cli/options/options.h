@@ -1,0 +1,14 @@
+/* Flags that several commands share. Each table fills in the settings of one part of a session. */
+#pragma once
+
+#include "cli/flags.h"
+
+extern const struct flag target_flags[];   /* struct target_settings */
+extern const struct flag live_flags[];     /* struct live_settings, with its target */
+extern const struct flag recorder_flags[]; /* struct recorder_settings, but for these two: */
+extern const struct flag kernel_flags[];   /* struct kernel_settings */
+extern const struct flag lttng_flags[];    /* struct lttng_settings */
+extern const struct flag heap_flags[];     /* struct heap_settings */
+extern const struct flag trace_flags[];    /* struct trace_settings, with these two: */
+extern const struct flag offset_flags[];   /* struct words */
+extern const struct flag manifest_flags[]; /* struct words */

@@ -1,0 +1,41 @@
+/* The flags that name a running process. */
+#include <limits.h>
+
+#include "cli/options/options.h"
+#include "session/target.h"
+
+static struct error *flag_pid(const struct flag *flag, const char *text, void *setting)
+{
+    struct pid_list *pids = setting;
+    uint64_t pid = 0;
+    CLEANUP(error_cleanup) struct error *error = flag_number(flag, text, &pid);
+
+    if (error || pid == 0 || pid > INT_MAX)
+        return error_hint(error_usage("'%s' is not a process id", text),
+                          "'clrlens ps' lists them. For a name, use -n.");
+    for (size_t i = 0; i < pids->count; i++) {
+        if (pids->items[i] == (pid_t)pid)
+            return NULL;
+    }
+    if (pids->count == MAX_TARGETS)
+        return error_usage("more than %d processes", MAX_TARGETS);
+    pids->items[pids->count++] = (pid_t)pid;
+    return NULL;
+}
+
+#define SETTING(name) offsetof(struct target_settings, name)
+
+const struct flag target_flags[] = {
+    {"process-id", 'p', "PID", flag_pid, SETTING(pids),
+     "The process, as 'clrlens ps' numbers it. 'record' and 'events' take several. "
+     "Beside a HEAP file, it picks that process's heap walk."},
+    {"pid", 0, "PID", flag_pid, SETTING(pids)},
+    {"name", 'n', "NAME", flag_string, SETTING(name), "The process, as 'clrlens ps' names it."},
+    {"diagnostic-port", 0, "PATH", flag_string, SETTING(port),
+     "PATH,connect is a runtime's socket. PATH,listen waits for a runtime that was started with "
+     "DOTNET_DiagnosticPorts=PATH."},
+    {"dport", 0, "PATH", flag_string, SETTING(port)},
+    {"timeout", 't', "TIME", flag_positive_duration, SETTING(timeout),
+     "Give up on a process that neither answers nor works for this long (default 30s)."},
+    {0},
+};

@@ -1,0 +1,60 @@
+/* The flags of every command that reads traces. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "cli/options/options.h"
+#include "session/trace_input.h"
+
+const struct flag offset_flags[] = {
+    {"offset", 0, "FILE=TIME", flag_words, 0,
+     "move the events of one of several files by this much, such as b.nettrace=-1.5s"},
+    {0},
+};
+
+const struct flag manifest_flags[] = {
+    {"manifest", 0, "FILE", flag_words, 0,
+     "decode an ETL file's events with this ETW manifest; may be repeated"},
+    {0},
+};
+
+static struct error *flag_time_limit(const struct flag *flag, const char *text, void *setting)
+{
+    struct time_limit *limit = setting;
+
+    limit->is_given = true;
+    return flag_duration(flag, text, &limit->time);
+}
+
+static struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
+{
+    struct stat status;
+
+    if (stat(text, &status) != 0)
+        return error_usage("%s: %s", text, strerror(errno));
+    if (!S_ISDIR(status.st_mode))
+        return error_hint(error_usage("%s is not a directory", text),
+                          "Give the one that holds it.");
+    return flag_words(flag, text, setting);
+}
+
+const struct flag trace_flags[] = {
+    {"event", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, events),
+     "only events with these names, such as 'GC*'"},
+    {"provider", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, providers),
+     "only events of these providers"},
+    {"pid", 0, "PID,...", flag_words, offsetof(struct trace_settings, pids),
+     "only events of these processes"},
+    {"tid", 0, "TID,...", flag_words, offsetof(struct trace_settings, tids),
+     "only events of these threads"},
+    {"from", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, from),
+     "only events from this long after the trace's start, such as 1.5s or 200ms"},
+    {"to", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, to),
+     "only events until this long after the trace's start"},
+    {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
+     "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
+    {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
+    {.group = manifest_flags, .offset = offsetof(struct trace_settings, manifests)},
+    {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
+     "also look here for PDBs, libraries and debug files; may be repeated"},
+    {0},
+};

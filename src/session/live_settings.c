@@ -1,0 +1,28 @@
+#include "session/live_settings.h"
+
+#define DEFAULT_BUFFER (256 * MB)
+
+bool live_settings_are_given(const struct live_settings *settings)
+{
+    return settings->providers.count > 0 || settings->profiles.count > 0 || settings->keywords ||
+           settings->level || settings->buffer_bytes || settings->duration || settings->follows;
+}
+
+struct error *live_settings_plan(const struct live_settings *settings, struct plan *plan)
+{
+    plan->buffer_bytes = settings->buffer_bytes ?: DEFAULT_BUFFER;
+    plan->blocking = settings->buffering == BUFFER_BLOCKS;
+    for (size_t i = 0; i < settings->providers.count; i++)
+        TRY(error_context(provider_list_parse(&plan->providers, settings->providers.items[i]),
+                          "--providers"));
+    for (size_t i = 0; i < settings->profiles.count; i++)
+        TRY(plan_add_profiles(plan, settings->profiles.items[i]));
+    if (settings->keywords)
+        return plan_add_keywords(plan, settings->keywords, settings->level);
+    if (settings->level) {
+        enum clr_level unused;
+        TRY(clr_parse_level(settings->level, &unused));
+        notify(plan->observer, NOTICE_WARNING, "--clreventlevel does nothing without --clrevents");
+    }
+    return NULL;
+}
