@@ -17,7 +17,7 @@ struct role {
 };
 
 struct start {
-    struct event event; /* it owns its payload; a free slot has no type */
+    struct event event; /* detached; a free slot has no type */
     bool is_picked;
     uint64_t serial;
     uint64_t enclosing; /* the serial that was innermost on its thread before it */
@@ -94,7 +94,7 @@ static struct error *give_alone(struct activities *activities, const struct even
 
 static void start_deinit(struct start *start)
 {
-    free((void *)start->event.payload);
+    event_free_payload(&start->event);
 }
 
 static struct start *start_at(const struct activities *activities, uint64_t slot)
@@ -106,7 +106,7 @@ static struct error *on_start(struct activities *activities, const struct event 
                               uint32_t name)
 {
     uint64_t *latest, *innermost;
-    uint8_t *payload;
+    struct event copy = *event;
 
     if (activities->first_free == 0) {
         if (activities->slots.count == MAX_WAITING)
@@ -116,17 +116,13 @@ static struct error *on_start(struct activities *activities, const struct event 
     }
     TRY_ALLOC(latest = map_entry(&activities->latest_by_key, key_of(event, name)));
     TRY_ALLOC(innermost = map_entry(&activities->innermost_by_thread, thread_key(event)));
-    TRY_ALLOC(payload = malloc((size_t)event->size + 1));
-    if (event->size > 0)
-        memcpy(payload, event->payload, event->size);
+    TRY(event_detach(&copy));
 
     uint32_t slot = activities->first_free;
     struct start *start = start_at(activities, slot);
     activities->first_free = start->next;
-    *start = (struct start){*event, activities->trace->is_picked, ++activities->start_count,
+    *start = (struct start){copy, activities->trace->is_picked, ++activities->start_count,
                             *innermost, (uint32_t)*latest};
-    start->event.payload = payload;
-    start->event.activity = start->event.related_activity = NULL;
     *latest = slot;
     *innermost = start->serial;
     return NULL;

@@ -119,7 +119,7 @@ static struct error *on_start(void *context, const struct event *event, const st
 {
     struct collections *collections = context;
     struct collector *collector;
-    uint32_t reason;
+    const char *reason;
 
     TRY(collector_of(collections, event, &collector));
     /* .NET Framework 4.5 announces each collection twice, in two versions of the event. */
@@ -127,14 +127,14 @@ static struct error *on_start(void *context, const struct event *event, const st
         numbered(collections, MAX(collector->blocking, collector->background));
     if (latest && latest->number == fields[0].uint)
         return NULL;
-    TRY(intern_string(&collections->reasons,
-                      fields[2].kind == VALUE_NAMED ? fields[2].text : "Unknown", &reason));
+    TRY(intern_text(&collections->reasons,
+                    fields[2].kind == VALUE_NAMED ? fields[2].text : "Unknown", &reason));
     struct collection collection = {
         .process = event->process,
         .number = (uint32_t)fields[0].uint,
         .generation = (uint32_t)MIN(fields[1].uint, OLDEST_GENERATION),
         .kind = fields[3].uint <= COLLECTION_FOREGROUND ? fields[3].uint : COLLECTION_BLOCKING,
-        .reason = interner_get(&collections->reasons, reason),
+        .reason = reason,
         .site = collector->trigger_site,
         .tid = event->tid,
         .period = {event->time, event->time},
@@ -203,11 +203,6 @@ enum {
     SIZE_FIELDS = 6
 };
 
-static uint64_t excess(uint64_t amount, uint64_t base)
-{
-    return amount > base ? amount - base : 0;
-}
-
 static void add_objects(struct nursery *nursery, size_t generation, const struct value *sizes)
 {
     uint64_t bytes = excess(sizes[0].uint, sizes[1].uint + sizes[2].uint);
@@ -245,8 +240,6 @@ static struct error *on_loss(void *context, const struct event *event, const str
     struct collector *collector;
 
     (void)fields;
-    if (!event_is_loss(event))
-        return NULL;
     TRY(collector_of(context, event, &collector));
     collector->at_start.is_open &= collector->at_start.tid != event->tid;
     collector->at_background_end.is_open &= collector->at_background_end.tid != event->tid;
@@ -254,7 +247,7 @@ static struct error *on_loss(void *context, const struct event *event, const str
 }
 
 static const struct subscription subscriptions[] = {
-    {OWN_PROVIDER, "*", on_loss},
+    {OWN_PROVIDER, LOSS_EVENT, on_loss},
     {CLR_RUNTIME, "GCTriggered", on_trigger},
     {CLR_RUNTIME, "GCSuspendEEBegin", on_suspend, {"Reason"}},
     {CLR_RUNTIME, "GCRestartEEEnd", on_restart},

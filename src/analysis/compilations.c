@@ -62,9 +62,7 @@ static struct error *copy_name(struct compilations *compilations, const struct v
     CLEANUP(buffer_deinit) struct buffer name = {0};
 
     clr_append_method_name(&name, value_as_text(type), value_as_text(method));
-    TRY(buffer_check(&name));
-    TRY_ALLOC(*copy = arena_string(&compilations->names, buffer_string(&name)));
-    return NULL;
+    return arena_take_text(&compilations->names, &name, copy);
 }
 
 static struct error *on_load(void *context, const struct event *event, const struct value *fields)

@@ -32,7 +32,7 @@ struct error *stack_index_number(struct stack_index *index, const struct event *
         struct frame_stack stack;
         uint32_t id;
         TRY(symbolizer_lines(index->symbolizer, site, &stack));
-        TRY(intern(&index->stacks, stack.frames, stack.depth * sizeof(*stack.frames), &id));
+        TRY(frame_stack_intern(&index->stacks, &stack, &id));
         index->numbers.items[site] = id + 1;
     }
     *number = value_uint(index->numbers.items[site]);
@@ -42,16 +42,12 @@ struct error *stack_index_number(struct stack_index *index, const struct event *
 static struct error *write_frame(struct table *table, uint32_t number, size_t depth,
                                  const struct frame *frame)
 {
-    static const char *const kinds[] = {
-        [FRAME_MANAGED] = "managed", [FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel",
-        [FRAME_UNNAMED] = "unnamed", [FRAME_LABEL] = "label",
-    };
     const struct value cells[ARRAY_SIZE(columns)] = {
         value_uint(number),
         value_uint(depth),
         value_text(frame->name),
         value_if(*frame->module, value_text(frame->module)),
-        value_text(kinds[frame->kind]),
+        value_text(frame_kind_name(frame->kind)),
         value_if(*frame->file, value_text(frame->file)),
         value_if(frame->line > 0, value_uint(frame->line)),
     };

@@ -6,12 +6,8 @@
  */
 #pragma once
 
+#include "base/units.h"
 #include "symbols/symbolizer.h"
-
-struct period {
-    int64_t start;
-    int64_t end;
-};
 
 /* Whoever reads the events owns it, and keeps it up to date. */
 struct trace {

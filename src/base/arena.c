@@ -1,8 +1,6 @@
 #include "base/arena.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 enum {
     ALIGNMENT = 8,
@@ -103,4 +101,12 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     char *copy = arena_copy(arena, string, (size_t)length);
     free(string);
     return copy;
+}
+
+struct error *arena_take_text(struct arena *arena, struct buffer *buffer, const char **text)
+{
+    TRY(buffer_check(buffer));
+    TRY_ALLOC(*text = arena_copy(arena, buffer->data, buffer->size));
+    buffer_clear(buffer);
+    return NULL;
 }

@@ -1,7 +1,7 @@
 /* Many small allocations that are freed together. Zero-initialised, it is empty. */
 #pragma once
 
-#include "base/common.h"
+#include "base/buffer.h"
 
 struct arena {
     struct arena_block *newest;
@@ -21,3 +21,7 @@ void *arena_array(struct arena *arena, size_t count, size_t item_size);
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 char *arena_string(struct arena *arena, const char *string);
 PRINTF_LIKE(2) char *arena_printf(struct arena *arena, const char *format, ...);
+
+/* Moves the text that has been built into the arena, and clears the buffer. */
+MUST_USE struct error *arena_take_text(struct arena *arena, struct buffer *buffer,
+                                       const char **text);

@@ -71,3 +71,13 @@ void buffer_decimal(struct buffer *buffer, uint64_t number)
     } while (number > 0);
     buffer_append(buffer, digits + first, sizeof(digits) - first);
 }
+
+void buffer_hex(struct buffer *buffer, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+
+    for (size_t i = 0; i < size; i++) {
+        buffer_putc(buffer, digits[bytes[i] >> 4]);
+        buffer_putc(buffer, digits[bytes[i] & 0xf]);
+    }
+}

@@ -73,6 +73,9 @@ __attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *buffer,
 /* What "%" PRIu64 would print, several times faster. */
 void buffer_decimal(struct buffer *buffer, uint64_t number);
 
+/* Two lower-case digits for each byte. */
+void buffer_hex(struct buffer *buffer, const uint8_t *bytes, size_t size);
+
 /* Binary values, as the cursor reads them. */
 static inline void buffer_u8(struct buffer *buffer, uint8_t value)
 {

@@ -28,6 +28,12 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* By how much the amount is above the base, or 0. */
+static inline uint64_t excess(uint64_t amount, uint64_t base)
+{
+    return amount > base ? amount - base : 0;
+}
+
 /* For CLEANUP on any pointer from malloc. */
 static inline void free_pointer(void *variable)
 {

@@ -51,21 +51,24 @@ const char *temporary_directory(void)
     return directory && *directory ? directory : "/tmp";
 }
 
+struct error *create_scratch_file(const char *directory, struct buffer *path, int *fd)
+{
+    buffer_printf(path, "%s/.clrlens-XXXXXX", directory);
+    TRY(buffer_check(path));
+    *fd = mkostemp(path->data, O_CLOEXEC);
+    return *fd < 0 ? error_os(errno, "cannot create a temporary file in %s", directory) : NULL;
+}
+
 struct error *open_scratch_file(const char *directory, int *fd)
 {
-    CLEANUP(buffer_deinit) struct buffer name = {0};
+    CLEANUP(buffer_deinit) struct buffer path = {0};
 
     *fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (*fd >= 0)
         return NULL;
-
     /* Not every file system has O_TMPFILE. */
-    buffer_printf(&name, "%s/.clrlens-XXXXXX", directory);
-    TRY(buffer_check(&name));
-    *fd = mkostemp(name.data, O_CLOEXEC);
-    if (*fd < 0)
-        return error_os(errno, "cannot create a temporary file in %s", directory);
-    unlink(name.data);
+    TRY(create_scratch_file(directory, &path, fd));
+    unlink(buffer_string(&path));
     return NULL;
 }
 

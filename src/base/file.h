@@ -37,6 +37,9 @@ MUST_USE struct error *read_file(const char *path, size_t limit, struct buffer *
 /* $TMPDIR, or /tmp. */
 const char *temporary_directory(void);
 
+/* A new private file in the directory. `path`, which must be empty, gets its name. */
+MUST_USE struct error *create_scratch_file(const char *directory, struct buffer *path, int *fd);
+
 /* A private file in the directory that has no name, and so vanishes however the program ends. */
 MUST_USE struct error *open_scratch_file(const char *directory, int *fd);
 

@@ -50,3 +50,12 @@ struct error *intern(struct interner *interner, const void *bytes, size_t size, 
     TRY(vec_push(&interner->entries, entry));
     return map_put(&interner->ids, key, *id);
 }
+
+struct error *intern_text(struct interner *interner, const char *string, const char **kept)
+{
+    uint32_t id;
+
+    TRY(intern_string(interner, string, &id));
+    *kept = interner_get(interner, id);
+    return NULL;
+}

@@ -34,6 +34,10 @@ static inline MUST_USE struct error *intern_string(struct interner *interner, co
     return intern(interner, string, strlen(string), id);
 }
 
+/* Gives the interner's copy in place of an id, so that equal strings are one pointer. */
+MUST_USE struct error *intern_text(struct interner *interner, const char *string,
+                                   const char **kept);
+
 static inline uint32_t interner_count(const struct interner *interner)
 {
     return (uint32_t)interner->entries.count;

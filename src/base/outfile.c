@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/match.h"
 
 enum {
     WRITE_SIZE = 128 << 10
@@ -143,10 +142,9 @@ struct error *outfile_publish(struct outfile *file)
 
     /* A link cannot replace a file, so it goes by way of a draft name. */
     if (!file->draft) {
-        char self[32];
-        snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
+        struct descriptor_path self = descriptor_path(file->fd);
         TRY(name_draft(file));
-        if (linkat(AT_FDCWD, self, AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) < 0)
+        if (linkat(AT_FDCWD, self.text, AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) < 0)
             return write_error(file, errno);
     }
     if (rename(file->draft, file->target) < 0)
@@ -162,42 +160,4 @@ bool is_stream(const char *path)
 
     return is_standard_stream(path) ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
-void append_time_stamp(struct buffer *name)
-{
-    time_t now = time(NULL);
-    char stamp[32];
-
-    strftime(stamp, sizeof(stamp), "%Y%m%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
-    buffer_puts(name, stamp);
-}
-
-void append_free_extension(struct buffer *name, const char *extension)
-{
-    size_t stem = name->size;
-
-    buffer_puts(name, extension);
-    for (unsigned copy = 2; !name->failed && access(buffer_string(name), F_OK) == 0; copy++) {
-        name->size = stem;
-        buffer_printf(name, "_%u%s", copy, extension);
-    }
-}
-
-void append_derived_name(struct buffer *out, const char *input, const char *extension)
-{
-    const char *base = path_base_name(input);
-    size_t length = strlen(base);
-    const char *dot;
-
-    if (is_stream(input)) {
-        buffer_printf(out, "clrlens%s", extension);
-        return;
-    }
-    if (ends_with(base, ".gz") || ends_with(base, ".zip"))
-        length = (size_t)(strrchr(base, '.') - base);
-    if ((dot = memrchr(base, '.', length)) && dot > base)
-        length = (size_t)(dot - base);
-    buffer_append(out, input, (size_t)(base - input) + length);
-    buffer_puts(out, extension);
 }

@@ -36,16 +36,6 @@ MUST_USE struct error *outfile_write(struct outfile *file, const void *bytes, si
 /* Flushes the file and gives it its name. A recording does so early, and goes on writing. */
 MUST_USE struct error *outfile_publish(struct outfile *file);
 
-/* Appends the local time, as it stands in the name of a capture: 20250131_235959. */
-void append_time_stamp(struct buffer *name);
-
-/* Appends the extension, after a number if a file has that name already. */
-void append_free_extension(struct buffer *name, const char *extension);
-
-/* Appends the name of a file made from another: its path, with this extension in place of its own.
- */
-void append_derived_name(struct buffer *out, const char *input, const char *extension);
-
 /* Whether the path is "-", a pipe or a device: something that cannot be read again. */
 bool is_stream(const char *path);
 

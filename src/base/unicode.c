@@ -35,10 +35,9 @@ uint32_t utf8_next(const char **at, const char *end)
 
     uint32_t code = lead & (0x3fU >> tail);
     for (int i = 0; i < tail; i++) {
-        uint8_t byte = (uint8_t)(*at)[i];
-        if ((byte & 0xc0) != 0x80)
+        if (!utf8_continues((*at)[i]))
             return REPLACEMENT_CHARACTER;
-        code = code << 6 | (byte & 0x3f);
+        code = code << 6 | ((*at)[i] & 0x3f);
     }
     if (code < least_with_tail[tail] || !is_character(code))
         return REPLACEMENT_CHARACTER;

@@ -7,6 +7,12 @@ enum {
     REPLACEMENT_CHARACTER = 0xfffd
 };
 
+/* Whether the byte is one of a character's, but not its first. */
+static inline bool utf8_continues(char byte)
+{
+    return ((uint8_t)byte & 0xc0) == 0x80;
+}
+
 /* Decodes the character at `*at`, which must be before `end`, and steps over it. */
 uint32_t utf8_next(const char **at, const char *end);
 

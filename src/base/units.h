@@ -22,6 +22,16 @@ static inline int64_t elapsed(int64_t start, int64_t end)
     return end < start || __builtin_sub_overflow(end, start, &duration) ? 0 : duration;
 }
 
+struct period {
+    int64_t start;
+    int64_t end;
+};
+
+static inline int64_t period_length(struct period period)
+{
+    return elapsed(period.start, period.end);
+}
+
 /* Rounded, and 0 where there is no duration. */
 static inline uint64_t per_second(uint64_t amount, int64_t duration)
 {

@@ -3,6 +3,7 @@
 #include "analysis/heap/retention.h"
 #include "analysis/profile/profile.h"
 #include "base/file.h"
+#include "base/file_name.h"
 #include "base/units.h"
 #include "cli/heap_answers.h"
 

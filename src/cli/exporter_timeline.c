@@ -105,7 +105,7 @@ static struct error *draw_mark(struct timeline *timeline, const struct sample *s
     const struct slice slice = {
         .shape = SLICE_INSTANT,
         .category = timeline->sampler->metric->name,
-        .name = node_frame(tree, node)->name,
+        .name = call_tree_frame(tree, node)->name,
         .start = sample->time,
         .process = sample->process,
         .tid = sample->tid,

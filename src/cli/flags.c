@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/arena.h"
-#include "base/match.h"
+#include "base/suggest.h"
 #include "base/units.h"
 #include "output/text_cell.h"
 

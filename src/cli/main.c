@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "base/suggest.h"
 #include "cli/console.h"
 #include "cli/help.h"
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/match.h"
+#include "base/suggest.h"
 #include "clr/describe.h"
 
 /* Where a keyword has several names, the usual one is first. */

@@ -61,7 +61,7 @@ struct error *call_tree_descend_label(struct call_tree *tree, uint32_t *node, co
 {
     uint32_t frame;
 
-    TRY(frame_intern(tree->frames, (struct frame){label, .kind = FRAME_LABEL}, &frame));
+    TRY(frame_label(tree->frames, label, &frame));
     return call_tree_descend(tree, node, frame);
 }
 

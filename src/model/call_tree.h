@@ -12,6 +12,11 @@ enum weight_unit {
     WEIGHT_NANOSECONDS
 };
 
+static inline const char *weight_unit_name(enum weight_unit unit)
+{
+    return unit == WEIGHT_NANOSECONDS ? "nanoseconds" : unit == WEIGHT_BYTES ? "bytes" : "count";
+}
+
 /* The root has no frame. It is nobody's child, so its index also stands for "none". */
 enum {
     CALL_TREE_ROOT = 0
@@ -49,6 +54,11 @@ static inline void call_tree_weigh(struct call_tree *tree, uint32_t node, uint64
 {
     tree->nodes.items[node].self += weight;
     tree->nodes.items[node].count += count;
+}
+
+static inline const struct frame *call_tree_frame(const struct call_tree *tree, uint32_t node)
+{
+    return frame_get(tree->frames, tree->nodes.items[node].frame);
 }
 
 /* The next node in preorder. After the last comes the root again. */

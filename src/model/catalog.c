@@ -5,7 +5,7 @@ static const struct field lost_count = {.name = "Count", .type = FIELD_U64};
 /* It has index 0 in every catalog. */
 const struct event_type events_lost = {
     .provider = OWN_PROVIDER,
-    .name = "EventsLost",
+    .name = LOSS_EVENT,
     .layout = {&lost_count, 1},
     .is_built_in = true,
 };

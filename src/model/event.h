@@ -33,8 +33,7 @@ struct event {
     const uint8_t *payload;
     const struct guid *activity; /* these three may be NULL */
     const struct guid *related_activity;
-    const struct stack
-        *lent_stack; /* in place of `stack`, for those who asked for `lends_stacks` */
+    const struct stack *lent_stack; /* in place of `stack`: see source_options */
     uint8_t pointer_size;
 };
 
@@ -42,6 +41,7 @@ struct event {
 #define OWN_PROVIDER "clrlens"
 
 /* Loss is an event too, in the place of the lost ones. Its payload is their 64-bit Count. */
+#define LOSS_EVENT "EventsLost"
 extern const struct event_type events_lost;
 
 static inline bool event_is_loss(const struct event *event)
@@ -52,4 +52,15 @@ static inline bool event_is_loss(const struct event *event)
 static inline struct cursor event_payload(const struct event *event)
 {
     return cursor_over(event->payload, event->size);
+}
+
+/*
+ * Lets a copy of an event outlive its source: it gets a payload of its own, and loses what else it
+ * borrowed. After an error it has no payload to free.
+ */
+MUST_USE struct error *event_detach(struct event *event);
+
+static inline void event_free_payload(const struct event *detached)
+{
+    free((void *)detached->payload);
 }

@@ -6,22 +6,30 @@ void frame_table_deinit(struct frame_table *table)
     interner_deinit(&table->frames);
 }
 
-static struct error *share_string(struct frame_table *table, const char **string)
-{
-    uint32_t id;
-
-    TRY(intern_string(&table->strings, *string ?: "", &id));
-    *string = interner_get(&table->strings, id);
-    return NULL;
-}
-
 struct error *frame_intern(struct frame_table *table, struct frame frame, uint32_t *id)
 {
     _Static_assert(sizeof(frame) == 3 * sizeof(char *) + 8, "a key must have no padding");
 
     /* With their strings shared, equal frames have equal bytes. */
-    TRY(share_string(table, &frame.name));
-    TRY(share_string(table, &frame.module));
-    TRY(share_string(table, &frame.file));
+    TRY(intern_text(&table->strings, frame.name ?: "", &frame.name));
+    TRY(intern_text(&table->strings, frame.module ?: "", &frame.module));
+    TRY(intern_text(&table->strings, frame.file ?: "", &frame.file));
     return intern(&table->frames, &frame, sizeof(frame), id);
+}
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+    static const char *const names[] = {
+        [FRAME_MANAGED] = "managed", [FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel",
+        [FRAME_UNNAMED] = "unnamed", [FRAME_LABEL] = "label",
+    };
+
+    return names[kind];
+}
+
+struct error *frame_stack_intern(struct interner *stacks, struct frame_stack *stack, uint32_t *id)
+{
+    TRY(intern(stacks, stack->frames, stack->depth * sizeof(*stack->frames), id));
+    stack->frames = interner_get(stacks, *id);
+    return NULL;
 }

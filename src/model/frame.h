@@ -37,6 +37,12 @@ void frame_table_deinit(struct frame_table *table);
 /* Copies the frame's strings; NULL counts as "". */
 MUST_USE struct error *frame_intern(struct frame_table *table, struct frame frame, uint32_t *id);
 
+static inline MUST_USE struct error *frame_label(struct frame_table *table, const char *label,
+                                                 uint32_t *id)
+{
+    return frame_intern(table, (struct frame){label, .kind = FRAME_LABEL}, id);
+}
+
 /* Valid as long as the table. */
 static inline const struct frame *frame_get(const struct frame_table *table, uint32_t id)
 {
@@ -57,3 +63,10 @@ static inline uint32_t frame_count(const struct frame_table *table)
 {
     return interner_count(&table->frames);
 }
+
+/* "managed", "label". */
+const char *frame_kind_name(enum frame_kind kind);
+
+/* Numbers the stack among `stacks`, and points it at their copy. */
+MUST_USE struct error *frame_stack_intern(struct interner *stacks, struct frame_stack *stack,
+                                          uint32_t *id);

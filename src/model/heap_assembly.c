@@ -2,15 +2,6 @@
 
 #include "base/buffer.h"
 
-struct error *heap_keep_string(struct heap_graph *graph, const char *string, const char **kept)
-{
-    uint32_t id;
-
-    TRY(intern_string(&graph->strings, string, &id));
-    *kept = interner_get(&graph->strings, id);
-    return NULL;
-}
-
 struct error *heap_add_class(struct heap_graph *graph, uint32_t *class)
 {
     *class = (uint32_t)graph->classes.count;

@@ -10,8 +10,11 @@
 #define MAX_HEAP_OBJECTS UINT32_C(2100000000)
 
 /* A copy that lives as long as the graph. Equal strings give one pointer. */
-MUST_USE struct error *heap_keep_string(struct heap_graph *graph, const char *string,
-                                        const char **kept);
+static inline MUST_USE struct error *heap_keep_string(struct heap_graph *graph, const char *string,
+                                                      const char **kept)
+{
+    return intern_text(&graph->strings, string, kept);
+}
 
 /* The class must be named before the graph is sealed. */
 MUST_USE struct error *heap_add_class(struct heap_graph *graph, uint32_t *class);

@@ -136,6 +136,11 @@ static inline const char *heap_type_name(const struct heap_graph *graph, uint32_
     return interner_get(&graph->type_names, type);
 }
 
+static inline bool heap_find_type(const struct heap_graph *graph, const char *name, uint32_t *type)
+{
+    return interner_find(&graph->type_names, name, strlen(name), type);
+}
+
 static inline const struct heap_shape *heap_object_shape(const struct heap_graph *graph,
                                                          uint32_t object)
 {

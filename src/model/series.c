@@ -21,12 +21,12 @@ static struct human human_amount(double amount, enum series_measure measure)
         return human_duration(llround(amount * SECOND));
     if (measure == MEASURE_PERCENT && fits)
         return human_percent(amount / 100);
-    if (fits && (amount >= 1000 || amount == floor(amount)))
+    if (measure == MEASURE_SECONDS)
+        snprintf(human.text, sizeof(human.text), amount > 0 ? "%.3g s" : "%g ms", amount);
+    else if (fits && (amount >= 1000 || amount == floor(amount)))
         human = human_count((uint64_t)llround(amount));
     else
         snprintf(human.text, sizeof(human.text), "%.4g", amount);
-    if (measure == MEASURE_SECONDS)
-        snprintf(human.text, sizeof(human.text), amount > 0 ? "%.3g s" : "%g ms", amount);
     return human;
 }
 

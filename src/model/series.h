@@ -1,4 +1,4 @@
-/* The recent values of one counter with one set of tags. */
+/* What the dashboard shows. A series is the recent values of one counter with one set of tags. */
 #pragma once
 
 #include "base/units.h"

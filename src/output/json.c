@@ -68,16 +68,6 @@ void json_real(struct buffer *out, double number)
     buffer_puts(out, digits);
 }
 
-static void append_hex(struct buffer *out, const struct value *value)
-{
-    static const char digits[] = "0123456789abcdef";
-
-    for (size_t i = 0; i < value->count; i++) {
-        buffer_putc(out, digits[value->bytes[i] >> 4]);
-        buffer_putc(out, digits[value->bytes[i] & 0xf]);
-    }
-}
-
 static void append_items(struct buffer *out, const struct value *value)
 {
     bool is_record = value->kind == VALUE_RECORD;
@@ -121,7 +111,7 @@ void json_value(struct buffer *out, const struct value *value)
         break;
     case VALUE_BYTES:
         buffer_putc(out, '"');
-        append_hex(out, value);
+        buffer_hex(out, value->bytes, value->count);
         buffer_putc(out, '"');
         break;
     case VALUE_LIST:
@@ -136,7 +126,7 @@ void json_value_bare(struct buffer *out, const struct value *value)
     if (value->kind == VALUE_TEXT || value->kind == VALUE_NAMED)
         buffer_append(out, value->text, value->count);
     else if (value->kind == VALUE_BYTES)
-        append_hex(out, value);
+        buffer_hex(out, value->bytes, value->count);
     else if (value->kind != VALUE_NULL)
         json_value(out, value);
 }

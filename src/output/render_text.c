@@ -86,7 +86,7 @@ static void write_line(struct text_table *text, const char *const *cells)
     for (size_t i = 0; i < text->columns.count; i++) {
         size_t width = text->columns.items[i].width;
         size_t used = width > 0 ? text_width(cells[i]) : 0;
-        size_t padding = width - MIN(used, width);
+        size_t padding = excess(width, used);
         bool is_left = is_left_aligned(&text->table.spec->columns[i]);
         if (used > 0) {
             buffer_repeat(out, ' ', owed + (is_left ? 0 : padding));
@@ -149,9 +149,7 @@ static struct error *add_string(struct text_table *text)
 {
     const char *string;
 
-    TRY(buffer_check(&text->scratch));
-    TRY_ALLOC(string = arena_string(&text->strings, buffer_string(&text->scratch)));
-    buffer_clear(&text->scratch);
+    TRY(arena_take_text(&text->strings, &text->scratch, &string));
     return vec_push(&text->batch, string);
 }
 

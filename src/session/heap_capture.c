@@ -74,7 +74,6 @@ static struct error *name_origin(const struct process *process, const struct run
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
     struct program program = {.name = runtime->assembly};
-    uint32_t id;
 
     if (process->pid) {
         error_destroy(program_describe(process, &arena, &program));
@@ -83,9 +82,7 @@ static struct error *name_origin(const struct process *process, const struct run
     }
     if (!program.name || !*program.name)
         return NULL;
-    TRY(intern_string(&graph->strings, program.name, &id));
-    graph->origin.process_name = interner_get(&graph->strings, id);
-    return NULL;
+    return intern_text(&graph->strings, program.name, &graph->origin.process_name);
 }
 
 static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/file_name.h"
 #include "capture/process/program.h"
 
 #define SAVE_INTERVAL (100 * MILLISECOND)

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/match.h"
 #include "base/outfile.h"
+#include "base/suggest.h"
 #include "base/units.h"
 
 #define OFFSET_SYNTAX "Write it like --offset b.nettrace=+1.5s or --offset 'web2-*=-200ms'."

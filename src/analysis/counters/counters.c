@@ -3,7 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "base/match.h"
+#include "base/suggest.h"
 
 enum {
     MAX_COUNTERS = 50000,

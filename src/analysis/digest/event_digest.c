@@ -12,7 +12,7 @@ enum {
 };
 
 struct listed_event {
-    const struct kept_event *kept;
+    const struct sampled_event *kept;
     uint32_t node;
 };
 

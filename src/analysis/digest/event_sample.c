@@ -30,7 +30,7 @@ void event_sample_deinit(struct event_sample *sample)
 {
     vec_for_each (stratum, &sample->strata) {
         vec_for_each (kept, &stratum->kept)
-            free((void *)kept->event.payload);
+            event_free_payload(&kept->event);
         vec_deinit(&stratum->kept);
     }
     vec_deinit(&sample->strata);
@@ -54,7 +54,7 @@ static void halve_costliest(struct event_sample *sample)
         }
         costliest->loose_cost -= cost_of(&kept->event);
         sample->loose_cost -= cost_of(&kept->event);
-        free((void *)kept->event.payload);
+        event_free_payload(&kept->event);
     }
     costliest->kept.count = count;
 }
@@ -68,16 +68,10 @@ static bool deserves_pin(const struct event_sample *sample, const struct event_s
             !map_find(&sample->pinned, key));
 }
 
-static struct error *keep(struct event_stratum *stratum, struct kept_event kept)
+static struct error *keep(struct event_stratum *stratum, struct sampled_event kept)
 {
-    uint8_t *payload;
-
     TRY(vec_reserve(&stratum->kept, stratum->kept.count + 1));
-    TRY_ALLOC(payload = malloc((size_t)kept.event.size + 1));
-    if (kept.event.size > 0)
-        memcpy(payload, kept.event.payload, kept.event.size);
-    kept.event.payload = payload;
-    kept.event.activity = kept.event.related_activity = NULL;
+    TRY(event_detach(&kept.event));
     stratum->kept.items[stratum->kept.count++] = kept;
     return NULL;
 }
@@ -94,7 +88,7 @@ struct error *event_sample_offer(struct event_sample *sample, const struct event
     if (!is_pinned && !survives(sample->serial, stratum->halvings))
         return NULL;
 
-    TRY(keep(stratum, (struct kept_event){*event, sample->serial, kind, site, is_pinned}));
+    TRY(keep(stratum, (struct sampled_event){*event, sample->serial, kind, site, is_pinned}));
     if (is_pinned) {
         stratum->pins++;
         sample->pinned_cost += cost_of(event);
@@ -139,7 +133,7 @@ struct error *event_sample_squeeze(struct event_sample *sample, size_t deflated_
     return NULL;
 }
 
-double event_sample_weight(const struct event_sample *sample, const struct kept_event *kept)
+double event_sample_weight(const struct event_sample *sample, const struct sampled_event *kept)
 {
     const struct event_stratum *stratum = &sample->strata.items[kept->kind];
 

@@ -7,8 +7,8 @@
 #include "base/map.h"
 #include "model/event.h"
 
-struct kept_event {
-    struct event event; /* it owns its payload, and has no activity ids */
+struct sampled_event {
+    struct event event; /* detached */
     uint64_t serial;
     uint32_t kind;
     uint32_t site;
@@ -16,7 +16,7 @@ struct kept_event {
 };
 
 struct event_stratum {
-    VEC(struct kept_event) kept; /* in the order offered */
+    VEC(struct sampled_event) kept; /* in the order offered */
     uint64_t offered;
     size_t loose_cost; /* of those that are not pinned */
     unsigned pins;
@@ -43,4 +43,4 @@ MUST_USE struct error *event_sample_offer(struct event_sample *sample, const str
 MUST_USE struct error *event_sample_squeeze(struct event_sample *sample, size_t deflated_limit);
 
 /* How many offered events a kept one stands for. */
-double event_sample_weight(const struct event_sample *sample, const struct kept_event *kept);
+double event_sample_weight(const struct event_sample *sample, const struct sampled_event *kept);

@@ -23,11 +23,10 @@ void span_digest_deinit(struct span_digest *digest)
 
 static int longest_first(const void *left, const void *right)
 {
-    const struct period *a = &((const struct kept_span *)left)->period;
-    const struct period *b = &((const struct kept_span *)right)->period;
+    const struct kept_span *a = left, *b = right;
 
-    return COMPARE(elapsed(b->start, b->end), elapsed(a->start, a->end))
-               ?: COMPARE(a->start, b->start);
+    return COMPARE(period_length(b->period), period_length(a->period))
+               ?: COMPARE(a->period.start, b->period.start);
 }
 
 static void keep_longest(struct span_digest *digest)
@@ -69,7 +68,7 @@ static struct error *add_tracks(struct span_digest *digest)
             continue;
         TRY(lanes_find(digest->lanes, served->process, pause->tid, &track.lane));
         TRY(tracks_spread(digest->tracks, track, pause->period,
-                          (uint64_t)elapsed(pause->period.start, pause->period.end)));
+                          (uint64_t)period_length(pause->period)));
     }
     vec_for_each (collection, &collections->all) {
         struct track track = {SERIES_ALLOCATED};
@@ -157,7 +156,7 @@ static struct error *write_activities(struct span_digest *digest, struct observe
             value_uint(span->lane),
             value_text(interner_get(&digest->names, span->name)),
             value_milliseconds(span->period.start),
-            value_milliseconds(elapsed(span->period.start, span->period.end)),
+            value_milliseconds(period_length(span->period)),
         };
         TRY(table_row(table, cells));
     }

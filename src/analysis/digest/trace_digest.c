@@ -135,8 +135,6 @@ static struct error *write_facts(const struct trace_digest *digest, const char *
 
 static struct error *write_metrics(const struct trace_digest *digest, struct table *table)
 {
-    static const char *const units[] = {
-        [WEIGHT_COUNT] = "count", [WEIGHT_BYTES] = "bytes", [WEIGHT_NANOSECONDS] = "nanoseconds"};
     static const struct column columns[] = {
         {"name", COLUMN_TEXT},   {"unit", COLUMN_TEXT},  {"is_approximate", COLUMN_TEXT},
         {"caveat", COLUMN_TEXT}, {"fault", COLUMN_TEXT},
@@ -147,8 +145,10 @@ static struct error *write_metrics(const struct trace_digest *digest, struct tab
     for (size_t i = 0; i < digest->gauge_count; i++) {
         const struct sampler *sampler = digest->gauges[i].sampler;
         struct value cells[] = {
-            value_text(sampler->metric->name),   value_text(units[sampler->metric->unit]),
-            value_bool(sampler->is_approximate), value_text(sampler->caveat),
+            value_text(sampler->metric->name),
+            value_text(weight_unit_name(sampler->metric->unit)),
+            value_bool(sampler->is_approximate),
+            value_text(sampler->caveat),
             value_text(sampler->fault),
         };
         TRY(table_row(table, cells));

@@ -18,13 +18,9 @@ static const struct column node_columns[] = {
 
 static struct error *add_frame(const struct frame *frame, struct table *table)
 {
-    static const char *const kinds[] = {
-        [FRAME_MANAGED] = "managed", [FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel",
-        [FRAME_UNNAMED] = "unnamed", [FRAME_LABEL] = "label",
-    };
     struct value cells[] = {
         value_text(frame->name),
-        value_text(kinds[frame->kind]),
+        value_text(frame_kind_name(frame->kind)),
         value_text(path_base_name(frame->module)),
         value_text(path_base_name(frame->file)),
         value_uint(frame->line),

@@ -120,9 +120,7 @@ static struct error *parse_quoted(struct parser *parser, struct token *token)
         buffer_putc(&text, *parser->at);
     }
     parser->at++;
-    TRY(buffer_check(&text));
-    TRY_ALLOC(token->text = arena_string(&parser->expression->arena, buffer_string(&text)));
-    return NULL;
+    return arena_take_text(&parser->expression->arena, &text, &token->text);
 }
 
 static struct error *take_bare(struct parser *parser, size_t length, struct token *token)

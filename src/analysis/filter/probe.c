@@ -50,8 +50,7 @@ static bool test_bytes(const struct probe *probe, const struct value *value)
 {
     CLEANUP(buffer_deinit) struct buffer digits = {0};
 
-    for (size_t i = 0; i < value->count; i++)
-        buffer_printf(&digits, "%02x", value->bytes[i]);
+    buffer_hex(&digits, value->bytes, value->count);
     return test_text(probe, buffer_string(&digits));
 }
 

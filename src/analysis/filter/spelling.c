@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/match.h"
+#include "base/suggest.h"
 
 enum {
     MAX_LISTED = 24

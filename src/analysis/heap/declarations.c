@@ -74,8 +74,7 @@ static struct error *keep_type_name(struct inquiry *inquiry, uint32_t row, const
     buffer_clear(&inquiry->text);
     assembly_append_type(&inquiry->assembly, row, &inquiry->text);
     TRY(buffer_check(&inquiry->text));
-    *name = buffer_string(&inquiry->text);
-    return type_table_keep(inquiry->table, name);
+    return intern_text(&inquiry->table->names, buffer_string(&inquiry->text), name);
 }
 
 static struct error *note_statics(struct inquiry *inquiry, uint32_t assembly)
@@ -172,8 +171,7 @@ static struct error *set_apart(struct type_table *table, struct reported_type *t
         buffer_printf(&outer, "Type(module %" PRIx64, type->module_id);
     buffer_printf(&outer, ":0x%" PRIx32 ")", type->token);
     TRY(buffer_check(&outer));
-    type->outer = buffer_string(&outer);
-    return type_table_keep(table, &type->outer);
+    return intern_text(&table->names, buffer_string(&outer), &type->outer);
 }
 
 static struct error *separate_namesakes(struct type_table *table, uint32_t process)

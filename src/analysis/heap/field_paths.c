@@ -182,10 +182,8 @@ static struct error *take_text(struct buffer *text, struct arena *arena, struct 
 {
     const char *copy;
 
-    TRY(buffer_check(text));
-    TRY_ALLOC(copy = arena_string(arena, buffer_string(text)));
+    TRY(arena_take_text(arena, text, &copy));
     *value = value_text(copy);
-    buffer_clear(text);
     return NULL;
 }
 

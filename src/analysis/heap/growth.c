@@ -10,11 +10,6 @@ enum {
         100 /* a type that grew less than this part of what the first did gets no path */
 };
 
-static bool find_type(const struct heap_graph *graph, const char *name, uint32_t *type)
-{
-    return interner_find(&graph->type_names, name, strlen(name), type);
-}
-
 static int compare_growth(const void *left, const void *right)
 {
     const struct type_growth *a = left;
@@ -50,11 +45,12 @@ static struct error *compare_types(struct heap_growth *growth, const struct heap
     TRY(heap_type_totals(new, &new_totals));
     for (uint32_t type = 0; type < heap_type_count(new); type++) {
         const char *name = heap_type_name(new, type);
-        const struct type_total *before = find_type(old, name, &same) ? &old_totals[same] : &none;
+        const struct type_total *before =
+            heap_find_type(old, name, &same) ? &old_totals[same] : &none;
         TRY(add_change(growth, name, before, &new_totals[type]));
     }
     for (uint32_t type = 0; type < heap_type_count(old); type++) {
-        if (!find_type(new, heap_type_name(old, type), &same))
+        if (!heap_find_type(new, heap_type_name(old, type), &same))
             TRY(add_change(growth, heap_type_name(old, type), &old_totals[type], &none));
     }
     vec_sort(&growth->types, compare_growth);
@@ -106,7 +102,7 @@ static struct error *grower_paths_init(struct grower_paths *paths, const struct 
     TRY_ALLOC(is_grower = calloc((size_t)heap_type_count(graph) + 1, sizeof(*is_grower)));
     TRY_ALLOC(is_wanted = calloc((size_t)heap_object_count(graph) + 1, sizeof(*is_wanted)));
     for (size_t i = 0; i < grower_count; i++) {
-        if (find_type(graph, growers[i].type, &type))
+        if (heap_find_type(graph, growers[i].type, &type))
             is_grower[type] = true;
     }
     for (uint32_t object = 0; object < heap_object_count(graph); object++)

@@ -288,10 +288,8 @@ struct error *path_tree_describe(const struct path_tree *tree, uint32_t step, st
     TRY_ALLOC(texts = arena_array(arena, count, sizeof(*texts)));
     for (; step != NO_STEP; step = tree->steps.items[step].parent) {
         const char *copy;
-        buffer_clear(&text);
         describe_step(tree, step, &text);
-        TRY(buffer_check(&text));
-        TRY_ALLOC(copy = arena_string(arena, buffer_string(&text)));
+        TRY(arena_take_text(arena, &text, &copy));
         texts[tree->steps.items[step].depth] = value_text(copy);
     }
     *path = value_list(texts, count);

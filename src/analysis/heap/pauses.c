@@ -39,10 +39,9 @@ static struct error *on_resume(void *context, const struct event *event,
     return note(context, MOMENT_RESUME, event, 0);
 }
 
-static struct error *on_own_event(void *context, const struct event *event,
-                                  const struct value *fields)
+static struct error *on_loss(void *context, const struct event *event, const struct value *fields)
 {
-    return event_is_loss(event) ? note(context, MOMENT_LOSS, event, fields[0].uint) : NULL;
+    return note(context, MOMENT_LOSS, event, fields[0].uint);
 }
 
 struct error *pause_log_subscribe(struct pause_log *pauses, struct dispatcher *dispatcher)
@@ -50,7 +49,7 @@ struct error *pause_log_subscribe(struct pause_log *pauses, struct dispatcher *d
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME, "GCSuspendEEBegin", on_suspend},
         {CLR_RUNTIME, "GCRestartEEEnd", on_resume},
-        {OWN_PROVIDER, "*", on_own_event, {"Count"}},
+        {OWN_PROVIDER, LOSS_EVENT, on_loss, {"Count"}},
         {0},
     };
     return dispatcher_subscribe(dispatcher, subscriptions, pauses);

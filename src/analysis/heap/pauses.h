@@ -1,6 +1,7 @@
 /* When each process was paused and when events were lost, to be asked about a walk afterwards. */
 #pragma once
 
+#include "base/units.h"
 #include "model/dispatch.h"
 
 /* Zero-initialised, it is empty. */
@@ -11,11 +12,6 @@ struct pause_log {
 void pause_log_deinit(struct pause_log *pauses);
 
 MUST_USE struct error *pause_log_subscribe(struct pause_log *pauses, struct dispatcher *dispatcher);
-
-struct period {
-    int64_t start;
-    int64_t end;
-};
 
 /* The pause that encloses the period, as far as its ends are known. */
 struct period pause_log_find(const struct pause_log *pauses, uint32_t process,

@@ -32,7 +32,7 @@ static struct error *descend(struct call_tree *tree, uint32_t *node, const char 
     uint32_t frame, nearest = CALL_TREE_ROOT;
     size_t depth = 0, repeats = 0;
 
-    TRY(frame_intern(tree->frames, (struct frame){type, .kind = FRAME_LABEL}, &frame));
+    TRY(frame_label(tree->frames, type, &frame));
     for (uint32_t at = *node; at != CALL_TREE_ROOT; at = tree->nodes.items[at].parent, depth++) {
         if (tree->nodes.items[at].frame == frame && repeats++ == 0)
             nearest = at;

@@ -1,6 +1,7 @@
 #include "analysis/heap/type_names.h"
 
 #include "base/match.h"
+#include "base/suggest.h"
 
 /* The first match counts. Some dumps name a nested type without its outer one. */
 static const struct {

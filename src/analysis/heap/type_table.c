@@ -29,15 +29,6 @@ void type_table_deinit(struct type_table *table)
     buffer_deinit(&table->scratch);
 }
 
-struct error *type_table_keep(struct type_table *table, const char **name)
-{
-    uint32_t id;
-
-    TRY(intern_string(&table->names, *name, &id));
-    *name = interner_get(&table->names, id);
-    return NULL;
-}
-
 static struct reported_type *find_type(const struct type_table *table, uint32_t process,
                                        uint64_t id)
 {
@@ -69,7 +60,7 @@ static struct error *learn_type(struct type_table *table, struct reported_type t
 
     if (!*type.name)
         return NULL;
-    TRY(type_table_keep(table, &type.name));
+    TRY(intern_text(&table->names, type.name, &type.name));
     TRY(intern(&table->type_keys, &key, sizeof(key), &index));
     TRY(vec_extend_to(&table->types, (size_t)index + 1));
     table->types.items[index] = type;
@@ -139,9 +130,9 @@ static struct error *on_declaration(void *context, const struct event *event,
     struct reported_type *type = find_type(table, event->process, fields[0].uint);
     struct reported_static *field =
         type_table_static(table, event->process, value_as_text(&fields[1]));
-    const char *declarer = value_as_text(&fields[2]);
+    const char *declarer;
 
-    TRY(type_table_keep(table, &declarer));
+    TRY(intern_text(&table->names, value_as_text(&fields[2]), &declarer));
     if (type)
         type->outer = declarer;
     else if (field)

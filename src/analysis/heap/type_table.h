@@ -48,9 +48,6 @@ MUST_USE struct error *type_table_subscribe(struct type_table *table,
 struct reported_static *type_table_static(const struct type_table *table, uint32_t process,
                                           const char *name);
 
-/* Replaces `*name` with a copy that lasts as long as the table. */
-MUST_USE struct error *type_table_keep(struct type_table *table, const char **name);
-
 /*
  * Appends the type's name as in C#, or "Type(0x7f1c)" if it has none. Returns the path of its
  * module, or "".

@@ -50,15 +50,13 @@ static struct error *on_loss(void *context, const struct event *event, const str
     struct lock_wait *wait;
 
     (void)fields;
-    if (!event_is_loss(event))
-        return NULL;
     TRY(vec_entry(&locks->waits, &locks->threads, thread_key(event), &wait));
     wait->is_open = false;
     return NULL;
 }
 
 static const struct subscription subscriptions[] = {
-    {OWN_PROVIDER, "*", on_loss},
+    {OWN_PROVIDER, LOSS_EVENT, on_loss},
     {CLR_RUNTIME, "ContentionStart", on_start, {"LockOwnerThreadID"}},
     {CLR_RUNTIME, "ContentionStop", on_stop, {"DurationNs"}},
     {0},

@@ -109,8 +109,7 @@ struct error *sampler_type_label(struct sampler *sampler, const char *name, uint
         CLEANUP(buffer_deinit) struct buffer text = {0};
         clr_append_type_name(&text, *name ? name : "[unknown type]");
         TRY(buffer_check(&text));
-        TRY(frame_intern(sampler->trace->frames,
-                         (struct frame){buffer_string(&text), .kind = FRAME_LABEL}, label));
+        TRY(frame_label(sampler->trace->frames, buffer_string(&text), label));
         TRY(vec_push(&sampler->type_labels, *label));
     }
     *label = sampler->type_labels.items[id];

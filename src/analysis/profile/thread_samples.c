@@ -76,8 +76,7 @@ static struct error *join_round(struct thread_sampler *threads, const struct eve
 static struct error *mark_waiting(struct sampler *sampler, const char *how, struct sample *sample)
 {
     sample->traits = SAMPLE_WAITING;
-    return frame_intern(sampler->trace->frames, (struct frame){how, .kind = FRAME_LABEL},
-                        &sample->label);
+    return frame_label(sampler->trace->frames, how, &sample->label);
 }
 
 static struct error *on_kernel_sample(void *context, const struct event *event,
@@ -168,7 +167,7 @@ static struct error *on_loss(void *context, const struct event *event, const str
     struct thread_sampler *threads = context;
 
     (void)fields;
-    if (event_is_loss(event) && event->process < threads->processes.count)
+    if (event->process < threads->processes.count)
         threads->processes.items[event->process].round.follows_loss = true;
     return NULL;
 }
@@ -192,7 +191,7 @@ static const struct subscription subscriptions[] = {
     {CLR_SAMPLE_PROFILER, "ThreadSample", on_sample, {"Type"}},
     {OS_SAMPLES, "cpu", on_kernel_sample, {"Value", "IntervalNs", "UserOnly"}},
     {OS_SAMPLES, "cswitch", on_switch, {"Value", "Preempted"}},
-    {OWN_PROVIDER, "*", on_loss},
+    {OWN_PROVIDER, LOSS_EVENT, on_loss},
     {0},
 };
 

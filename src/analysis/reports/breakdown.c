@@ -18,8 +18,7 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
     uint32_t id;
 
     if (stack->depth > 0) {
-        TRY(intern(&breakdown->stacks, stack->frames, stack->depth * sizeof(uint32_t), &id));
-        stack->frames = interner_get(&breakdown->stacks, id);
+        TRY(frame_stack_intern(&breakdown->stacks, stack, &id));
         if (!group.key.names[FIGURE_LEAF])
             group.key.names[FIGURE_LEAF] = report_managed_leaf(report, *stack);
         group.key.names[FIGURE_CULPRIT] = report_culprit(report, *stack);
@@ -151,7 +150,7 @@ static struct value cell_of(const struct breakdown *breakdown, const struct view
         return value_if(group->live.weight > 0, value_uint(tally_age(&group->live)));
     case FIGURE_LEAF:
     case FIGURE_CULPRIT:
-        return value_text(group->key.names[column->figure] ?: "[no stack]");
+        return value_text(group->key.names[column->figure] ?: NO_STACK_LABEL);
     default:
         return value_text(group->key.names[column->figure]);
     }

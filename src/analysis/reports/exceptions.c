@@ -78,9 +78,7 @@ static struct error *keep_message(struct interner *messages, const char *text, c
     if (interner_count(messages) >= MAX_MESSAGES &&
         !interner_find(messages, text, strlen(text), &id))
         text = "[other messages]";
-    TRY(intern_string(messages, text, &id));
-    *kept = interner_get(messages, id);
-    return NULL;
+    return intern_text(messages, text, kept);
 }
 
 /* It runs right after on_sample(). */
@@ -131,8 +129,6 @@ static struct error *on_loss(void *context, const struct event *event, const str
     struct thread_flights *thread;
 
     (void)fields;
-    if (!event_is_loss(event))
-        return NULL;
     TRY(vec_entry(&exceptions->in_flight, &exceptions->threads, thread_key(event), &thread));
     return land_uncaught(exceptions, thread, event->time);
 }
@@ -142,7 +138,7 @@ static struct error *subscribe(struct report *report)
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
         {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
-        {OWN_PROVIDER, "*", on_loss},
+        {OWN_PROVIDER, LOSS_EVENT, on_loss},
         {0},
     };
     struct exceptions *exceptions = exceptions_of(report);

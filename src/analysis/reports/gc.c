@@ -143,7 +143,7 @@ static struct error *conclude(struct report *report)
     }
     vec_for_each (pause, &gc->collections.pauses) {
         if (gc->collections.all.items[pause->collection].is_picked)
-            TRY(vec_push(&gc->pauses, elapsed(pause->period.start, pause->period.end)));
+            TRY(vec_push(&gc->pauses, period_length(pause->period)));
     }
     vec_sort(&gc->pauses, ascending);
     TRY(find_allocation_rate(gc, &allocated, &rate));
@@ -176,7 +176,7 @@ static struct error *write_collection(const struct report *report, const struct 
         value_text(gc->reason),
         value_text(collection_kind_name(gc->kind)),
         value_if(gc->has_paused, value_milliseconds(gc->pause)),
-        value_if(gc->has_ended, value_milliseconds(elapsed(gc->period.start, gc->period.end))),
+        value_if(gc->has_ended, value_milliseconds(period_length(gc->period))),
         value_if(gc->has_history, value_uint(gc->size_before)),
         value_if(gc->has_stats, value_uint(gc->size_after)),
         value_if(gc->has_stats, value_uint(gc->promoted)),

@@ -37,7 +37,7 @@ static bool is_empty(const struct report *report)
 
 static int64_t duration_of(const struct compilation *compilation)
 {
-    return elapsed(compilation->period.start, compilation->period.end);
+    return period_length(compilation->period);
 }
 
 static int by_duration(const void *left, const void *right)

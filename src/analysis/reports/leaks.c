@@ -117,8 +117,7 @@ static struct error *add_survivor(struct leaks *leaks, const struct sample *samp
     if (root->is_unreachable && !leaks->graph.why_incomplete)
         return NULL;
     TRY(metric_lines(&live_metric, leaks->report.trace, sample->site, &stack));
-    TRY(intern(&leaks->stacks, stack.frames, stack.depth * sizeof(*stack.frames), &key.stack));
-    stack.frames = interner_get(&leaks->stacks, key.stack);
+    TRY(frame_stack_intern(&leaks->stacks, &stack, &key.stack));
     TRY(intern(&leaks->keys, &key, sizeof(key), &row));
     if (row == leaks->rows.count)
         TRY(vec_push(&leaks->rows, (struct leak){key, stack, object}));
@@ -157,7 +156,7 @@ static void word_finding(struct leaks *leaks)
     if (first->tally.samples >= SAMPLES_FOR_CONCERN)
         add_sentence(&report->finding.concern, "%s of it is %s from %s, held by %s.",
                      human_share(first->tally.weight, leaks->total.weight).text,
-                     type_of(leaks, first), report_culprit(report, first->stack) ?: "[no stack]",
+                     type_of(leaks, first), report_culprit(report, first->stack) ?: NO_STACK_LABEL,
                      field_path_root(&leaks->paths, first->example)->label);
 }
 
@@ -201,10 +200,9 @@ static struct error *stack_cell(struct leaks *leaks, const struct table *table,
         const char *copy;
         if (frame->line == 0)
             continue;
-        buffer_clear(&text);
+
         buffer_printf(&text, "%s in %s:%" PRIu32, frame->name, frame->file, frame->line);
-        TRY(buffer_check(&text));
-        TRY_ALLOC(copy = arena_string(&leaks->arena, buffer_string(&text)));
+        TRY(arena_take_text(&leaks->arena, &text, &copy));
         leaks->report.stack_cells.items[i] = value_text(copy);
     }
     return NULL;

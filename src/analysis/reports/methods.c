@@ -1,6 +1,7 @@
 #include "analysis/reports/methods.h"
 
 #include "base/match.h"
+#include "base/suggest.h"
 
 /* In the order of the table. */
 enum relation {
@@ -23,7 +24,7 @@ struct method_list {
     struct map index;
 };
 
-static const struct frame no_stack = {"[no stack]", ""};
+static const struct frame no_stack = {NO_STACK_LABEL, ""};
 
 static void method_list_deinit(struct method_list *list)
 {

@@ -60,14 +60,10 @@ static struct threads *threads_of(const struct report *report)
 static struct error *add_change(struct threads *threads, const struct event *event,
                                 struct change change, const struct value *reason)
 {
-    uint32_t id;
-
     if (!threads->report.trace->is_picked)
         return NULL;
-    if (reason && reason->kind == VALUE_NAMED && strcmp(reason->text, "None") != 0) {
-        TRY(intern_string(&threads->reasons, reason->text, &id));
-        change.reason = interner_get(&threads->reasons, id);
-    }
+    if (reason && reason->kind == VALUE_NAMED && strcmp(reason->text, "None") != 0)
+        TRY(intern_text(&threads->reasons, reason->text, &change.reason));
     change.process = event->process;
     change.tid = change.tid ?: event->tid;
     change.time = event->time;

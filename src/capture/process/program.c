@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "base/suggest.h"
 #include "base/units.h"
 #include "capture/process/lines.h"
 #include "capture/process/socket.h"

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "base/match.h"
+#include "base/suggest.h"
 #include "capture/record/naming.h"
 
 /* Only to correct typing: a runtime cannot be asked which providers it has. */

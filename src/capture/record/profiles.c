@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "base/match.h"
+#include "base/suggest.h"
 #include "clr/providers.h"
 
 #define COMMON_KEYWORDS                                                                            \

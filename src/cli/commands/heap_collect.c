@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/file_name.h"
 #include "cli/command.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"

@@ -1,6 +1,6 @@
 /* `report FILE`, and a command for each report. They differ only in their flags and their help. */
 #include "analysis/reports/highlights.h"
-#include "base/match.h"
+#include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/grouping.h"
 #include "cli/heap_answers.h"

@@ -1,6 +1,7 @@
 #include "analysis/digest/heap_digest.h"
 #include "analysis/digest/trace_digest.h"
 #include "base/file.h"
+#include "base/file_name.h"
 #include "base/units.h"
 #include "cli/browser.h"
 #include "cli/command.h"

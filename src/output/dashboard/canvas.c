@@ -67,7 +67,7 @@ void canvas_right(struct canvas *canvas, enum ink ink, const char *text, size_t 
 {
     size_t room = canvas_room(canvas, end);
 
-    canvas_move(canvas, canvas->column + room - MIN(text_width(text), room));
+    canvas_move(canvas, canvas->column + excess(room, text_width(text)));
     canvas_text(canvas, ink, text, room);
 }
 

@@ -42,6 +42,5 @@ void canvas_end_line(struct canvas *canvas);
 
 static inline size_t canvas_room(const struct canvas *canvas, size_t end)
 {
-    end = MIN(end, canvas->width);
-    return end > canvas->column ? end - canvas->column : 0;
+    return excess(MIN(end, canvas->width), canvas->column);
 }

@@ -36,7 +36,7 @@ static void draw_vital(struct canvas *canvas, const struct vital *vital, size_t 
 
     canvas_move(canvas, start);
     canvas_text(canvas, INK_PLAIN, vital->label,
-                canvas_room(canvas, value_end - MIN(strlen(reading.text) + 1, value_end)));
+                canvas_room(canvas, excess(value_end, strlen(reading.text) + 1)));
     canvas_right(canvas, vital->series ? INK_BOLD : INK_DIM, reading.text, value_end);
     canvas_move(canvas, MIN(value_end + 1, end));
     if (vital->series)
@@ -76,9 +76,8 @@ static size_t draw_page(struct canvas *canvas, struct dashboard *dashboard, size
     if (dashboard->allocators && canvas->row < end)
         draw_allocators_heading(canvas, dashboard->allocators);
     draw_list(&whole, dashboard);
-    dashboard->page = end - MIN(canvas->row, end);
-    dashboard->scroll =
-        MIN(dashboard->scroll, whole.line_count - MIN(dashboard->page, whole.line_count));
+    dashboard->page = excess(end, canvas->row);
+    dashboard->scroll = MIN(dashboard->scroll, excess(whole.line_count, dashboard->page));
     draw_list(&(struct viewport){canvas, dashboard->scroll, dashboard->page}, dashboard);
     return whole.line_count;
 }
@@ -146,7 +145,7 @@ void dashboard_draw(struct dashboard *dashboard, struct buffer *out)
         draw_title(&canvas, dashboard);
     if (is_roomy)
         canvas_end_line(&canvas);
-    draw_vitals(&canvas, dashboard, end - MIN(end, kept_for_list));
+    draw_vitals(&canvas, dashboard, excess(end, kept_for_list));
     if (is_roomy && dashboard->vital_count > 0)
         canvas_end_line(&canvas);
     size_t line_count = draw_page(&canvas, dashboard, end);

@@ -11,11 +11,6 @@ enum {
     WIDEST_BAR = 30,
 };
 
-static size_t less(size_t size, size_t taken)
-{
-    return size > taken ? size - taken : 0;
-}
-
 /* Counts a line, and says whether to draw it. */
 static bool begin_line(struct viewport *viewport)
 {
@@ -101,7 +96,7 @@ static void draw_series(struct viewport *viewport, const struct series *series,
                         const struct series *first, const struct series *before)
 {
     struct canvas *canvas = viewport->canvas;
-    size_t label_end = less(value_end(canvas), VALUE_WIDTH);
+    size_t label_end = excess(value_end(canvas), VALUE_WIDTH);
     bool is_alone = !before && !*series->tags && !*series->statistic;
 
     if (!before && !is_alone && begin_line(viewport)) {
@@ -118,7 +113,7 @@ static void draw_series(struct viewport *viewport, const struct series *series,
     } else if (!before || is_at_top || strcmp(before->tags, series->tags) != 0) {
         canvas_move(canvas, INDENT + INDENT);
         draw_tags(canvas, series, first, false,
-                  less(label_end, *series->statistic ? STATISTIC_WIDTH : 0));
+                  excess(label_end, *series->statistic ? STATISTIC_WIDTH : 0));
     }
     canvas_right(canvas, INK_DIM, series->statistic, label_end);
     draw_value(canvas, series);
@@ -160,7 +155,7 @@ void draw_allocators(struct viewport *viewport, const struct allocator_list *all
 {
     struct canvas *canvas = viewport->canvas;
     size_t share_end = canvas->width - MIN(canvas->width / 6, WIDEST_BAR);
-    size_t rate_end = less(share_end, SHARE_WIDTH);
+    size_t rate_end = excess(share_end, SHARE_WIDTH);
     char rate[48];
 
     for (size_t i = 0; i < allocators->count; i++) {
@@ -172,7 +167,7 @@ void draw_allocators(struct viewport *viewport, const struct allocator_list *all
                  human_bytes(per_second(allocator->bytes, allocators->duration)).text);
         canvas_move(canvas, INDENT);
         canvas_text(canvas, INK_PLAIN, allocator->type,
-                    canvas_room(canvas, less(rate_end, VALUE_WIDTH)));
+                    canvas_room(canvas, excess(rate_end, VALUE_WIDTH)));
         canvas_right(canvas, INK_PLAIN, rate, rate_end);
         canvas_right(canvas, INK_PLAIN, human_percent(share).text, share_end);
         canvas_move(canvas, share_end + GAP);

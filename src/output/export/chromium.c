@@ -102,7 +102,7 @@ static struct error *advance(struct chromium *chromium, struct track *track, str
         begin_event(chromium, edge->opens ? 'B' : 'E', track->process,
                     track->tid + STACKS_TID_OFFSET);
         if (edge->opens)
-            append_names(out, subject->metric, node_frame(subject->tree, edge->node)->name);
+            append_names(out, subject->metric, call_tree_frame(subject->tree, edge->node)->name);
         append_microseconds(out, ",\"ts\":", (int64_t)edge->at);
         buffer_putc(out, '}');
     }

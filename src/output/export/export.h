@@ -18,13 +18,3 @@ struct export_subject {
 typedef struct error *tree_writer(const struct export_subject *subject, struct outfile *file);
 
 MUST_USE tree_writer folded_write, speedscope_write, chromium_write, pprof_write;
-
-static inline const char *weight_unit_name(enum weight_unit unit)
-{
-    return unit == WEIGHT_NANOSECONDS ? "nanoseconds" : unit == WEIGHT_BYTES ? "bytes" : "count";
-}
-
-static inline const struct frame *node_frame(const struct call_tree *tree, uint32_t node)
-{
-    return frame_get(tree->frames, tree->nodes.items[node].frame);
-}

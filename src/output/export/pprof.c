@@ -191,7 +191,7 @@ struct error *pprof_write(const struct export_subject *subject, struct outfile *
         const struct call_node *node = &tree->nodes.items[index];
         uint64_t id = node->frame + UINT64_C(1);
         if (!map_find(&encoder.written_frames, id))
-            TRY(put_frame(&encoder, id, node_frame(tree, index)));
+            TRY(put_frame(&encoder, id, call_tree_frame(tree, index)));
         if (node->self > 0 || node->count > 0) {
             TRY(call_tree_path(tree, index, &path));
             put_sample(&encoder, &path, node, tree->unit);

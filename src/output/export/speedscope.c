@@ -62,7 +62,7 @@ static struct error *begin_file(struct writer *writer, const struct export_subje
         if (map_find(indices, frame))
             continue;
         TRY(map_put(indices, frame, count++));
-        append_frame(writer, node_frame(writer->tree, node));
+        append_frame(writer, call_tree_frame(writer->tree, node));
         TRY(outfile_drain(writer->file));
     }
     buffer_puts(out, "]},\"profiles\":[");

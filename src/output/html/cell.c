@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/unicode.h"
 #include "output/json.h"
 
 enum {
@@ -28,7 +29,7 @@ static void append_cut_string(struct buffer *out, struct value value, uint32_t l
 
     value.count = MIN(whole, limit);
     while (value.kind == VALUE_TEXT && value.count > 0 && value.count < whole &&
-           (value.bytes[value.count] & 0xc0) == 0x80)
+           utf8_continues(value.text[value.count]))
         value.count--;
     json_value(out, &value);
     if (value.count < whole && !out->failed) {

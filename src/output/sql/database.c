@@ -1,7 +1,6 @@
 #include "output/sql/database.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <sqlite3.h>
 #include <stdio.h>
 
@@ -179,14 +178,9 @@ static struct error *open_in_scratch_file(struct database *database)
 {
     CLEANUP(buffer_deinit) struct buffer path = {0};
 
-    buffer_printf(&path, "%s/.clrlens-XXXXXX", database->directory);
-    TRY(buffer_check(&path));
-    buffer_string(&path);
-    database->fd = mkostemp(path.data, O_CLOEXEC);
-    if (database->fd < 0)
-        return error_os(errno, "cannot create a scratch file in %s", database->directory);
-    struct error *error = open_connection(database, path.data);
-    unlink(path.data);
+    TRY(create_scratch_file(database->directory, &path, &database->fd));
+    struct error *error = open_connection(database, buffer_string(&path));
+    unlink(buffer_string(&path));
     return error;
 }
 

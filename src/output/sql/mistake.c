@@ -4,6 +4,8 @@
 #include <sqlite3.h>
 
 #include "base/match.h"
+#include "base/suggest.h"
+#include "base/unicode.h"
 #include "output/escape.h"
 
 enum {
@@ -34,11 +36,6 @@ static const char *known_place(sqlite3 *connection, const char *sql)
     return strcmp(sqlite3_errmsg(connection), "incomplete input") == 0 ? sql + strlen(sql) : NULL;
 }
 
-static bool continues_character(char byte)
-{
-    return ((uint8_t)byte & 0xc0) == 0x80;
-}
-
 /* The line around the place, and a caret below it. */
 static void append_place(struct buffer *out, const char *sql, const char *place)
 {
@@ -47,14 +44,14 @@ static void append_place(struct buffer *out, const char *sql, const char *place)
     size_t column = 0;
 
     while (start > sql && start[-1] != '\n' &&
-           (place - start < CONTEXT_BYTES || continues_character(*start)))
+           (place - start < CONTEXT_BYTES || utf8_continues(*start)))
         start--;
-    while (*end && *end != '\n' && (end - place < CONTEXT_BYTES || continues_character(*end)))
+    while (*end && *end != '\n' && (end - place < CONTEXT_BYTES || utf8_continues(*end)))
         end++;
     buffer_puts(out, start > sql && start[-1] != '\n' ? "  ..." : "  ");
     escape_controls(out, start, (size_t)(place - start), "");
     for (size_t i = 0; i < out->size; i++)
-        column += !continues_character(out->data[i]);
+        column += !utf8_continues(out->data[i]);
     escape_controls(out, place, (size_t)(end - place), "");
     buffer_puts(out, *end && *end != '\n' ? "...\n" : "\n");
     buffer_repeat(out, ' ', column);

@@ -103,9 +103,7 @@ static struct error *name_column(const char *wish, struct interner *names, const
         buffer_printf(&text, "%s:%u", wish, copy);
         TRY(buffer_check(&text));
     }
-    TRY(intern_string(names, buffer_string(&text), &id));
-    *name = interner_get(names, id);
-    return NULL;
+    return intern_text(names, buffer_string(&text), name);
 }
 
 struct error *query_run(struct database *database, sqlite3_stmt *query, struct table *table)
