@@ -26,7 +26,8 @@ struct command {
     const char *details;  /* may be NULL */
     size_t min_operands;
     size_t max_operands;
-    bool can_launch; /* it takes "-- COMMAND..." */
+    const char *const *operand_choices; /* for a shell to offer; NULL if operands are files */
+    bool can_launch;                    /* it takes "-- COMMAND..." */
     const struct flag *flags;
     size_t settings_size;
     const void *defaults; /* NULL for zeroes */
@@ -37,3 +38,6 @@ struct command {
 #include "cli/commands.def"
 #include "cli/options/options.h"
 #undef COMMAND
+
+/* All of them, and then NULL. */
+extern const struct command *const commands[];

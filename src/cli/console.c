@@ -121,6 +121,13 @@ void console_release_interrupts(void)
     signal(SIGTERM, SIG_DFL);
 }
 
+struct error *console_print(int fd, const struct buffer *text)
+{
+    TRY(buffer_check(text));
+    int errnum = write_all(fd, text->data, text->size);
+    return errnum ? error_os(errnum, "cannot write standard output") : NULL;
+}
+
 void console_show_error(const struct error *error)
 {
     show(RED, "clrlens: ", error->message);

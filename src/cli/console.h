@@ -1,6 +1,7 @@
 /* Standard error and signals: where warnings, progress and errors are shown. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/observer.h"
 
 /* The one observer of the program. */
@@ -14,6 +15,9 @@ void console_catch_interrupts(void);
 
 /* From now on SIGINT and SIGTERM end it again. */
 void console_release_interrupts(void);
+
+/* Writes a whole text to standard output or standard error. */
+MUST_USE struct error *console_print(int fd, const struct buffer *text);
 
 void console_show_error(const struct error *error);
 

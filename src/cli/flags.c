@@ -82,16 +82,31 @@ struct error *flag_positive_duration(const struct flag *flag, const char *text, 
     return *(int64_t *)setting > 0 ? NULL : error_usage("it must be longer than 0");
 }
 
+const char *flag_value_at(const struct flag *flag, size_t index)
+{
+    if (flag->lister)
+        return flag->lister(index);
+    return flag->choices ? flag->choices[index] : NULL;
+}
+
+const struct flag *flag_meaning(const struct flag *flag)
+{
+    while (!flag->help)
+        flag--;
+    return flag;
+}
+
 struct error *flag_choice(const struct flag *flag, const char *text, void *setting)
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};
+    const char *choice;
 
-    for (unsigned i = 0; flag->choices[i]; i++) {
-        if (strcasecmp(flag->choices[i], text) == 0) {
+    for (unsigned i = 0; (choice = flag_value_at(flag, i)); i++) {
+        if (strcasecmp(choice, text) == 0) {
             memcpy(setting, &i, sizeof(i));
             return NULL;
         }
-        buffer_printf(&known, "%s%s", i > 0 ? ", " : "", flag->choices[i]);
+        buffer_printf(&known, "%s%s", i > 0 ? ", " : "", choice);
     }
     return error_usage("'%s' is not one of %s", text, buffer_string(&known));
 }

@@ -1,19 +1,13 @@
 /* Finds the command, runs it, and turns the outcome into an exit code. */
 #include <errno.h>
+#include <poll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-#include "base/file.h"
 #include "base/match.h"
 #include "base/suggest.h"
 #include "cli/console.h"
-#include "cli/help.h"
-
-static const struct command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "cli/commands.def"
-#undef COMMAND
-    NULL,
-};
+#include "cli/help/help.h"
 
 /* How many of the words spell the name: all of its one or two, or else 0. */
 static size_t words_matched(const char *name, char **words)
@@ -66,12 +60,6 @@ static struct error *unknown_command(const char *first, const char *second)
     return error_suggest(error_hint(error, "'clrlens --help' lists the commands."), &near);
 }
 
-static struct error *print(int fd, const struct buffer *text)
-{
-    int errnum = write_all(fd, text->data, text->size);
-    return errnum ? error_os(errnum, "cannot write standard output") : buffer_check(text);
-}
-
 static struct error *check_operands(const struct command *command, const struct arguments *given)
 {
     if (given->launch && !command->can_launch)
@@ -110,7 +98,7 @@ static struct error *run_command(const struct command *command, char **words,
     TRY(flags_parse(command->flags, words, settings, &invocation->arguments));
     if (invocation->arguments.wants_help) {
         help_command(command, &help);
-        return print(STDOUT_FILENO, &help);
+        return console_print(STDOUT_FILENO, &help);
     }
     TRY(check_operands(command, &invocation->arguments));
     if (invocation->arguments.operands.count > 1)
@@ -138,15 +126,15 @@ static struct error *run_without_command(char **words, struct invocation *invoca
 
     if (words[0] && strcmp(words[0], "--version") == 0) {
         buffer_puts(&text, "clrlens " CLRLENS_VERSION "\n");
-        return print(STDOUT_FILENO, &text);
+        return console_print(STDOUT_FILENO, &text);
     }
     if (words[0] && !asks_for_help(words[0]))
         return family ? unknown_command(family, words[0]) : unknown_command(words[0], NULL);
-    help_overview(commands, family ?: "", &text);
+    help_overview(family ?: "", &text);
     if (words[0] || invocation->arguments.wants_help)
-        return print(STDOUT_FILENO, &text);
+        return console_print(STDOUT_FILENO, &text);
     invocation->exit_code = EXIT_USAGE;
-    return print(STDERR_FILENO, &text);
+    return console_print(STDERR_FILENO, &text);
 }
 
 static struct error *run(char **words, struct invocation *invocation)

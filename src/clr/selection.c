@@ -125,6 +125,27 @@ struct error *clr_parse_level(const char *text, enum clr_level *level)
     return NULL;
 }
 
+static const char *usual_name_at(const struct vocabulary *vocabulary, size_t index)
+{
+    const struct enumerator *words = vocabulary->words;
+
+    for (size_t i = 0; i < vocabulary->count; i++) {
+        if ((i == 0 || words[i].value != words[i - 1].value) && index-- == 0)
+            return words[i].name;
+    }
+    return NULL;
+}
+
+const char *clr_keyword_name_at(size_t index)
+{
+    return usual_name_at(&keyword_vocabulary, index);
+}
+
+const char *clr_level_name_at(size_t index)
+{
+    return usual_name_at(&level_vocabulary, index);
+}
+
 const char *clr_keyword_name(uint64_t keyword)
 {
     for (size_t i = 0; i < ARRAY_SIZE(keyword_names); i++) {

@@ -1,7 +1,7 @@
 """Real runtimes, samples and peers for the tests and the benchmarks. See docs/development.md."""
 
 from .cache import Unavailable, cached
-from .commands import Job, Result, Row, Tool, wait_until
+from .commands import Job, Result, Row, Tool, need_program, wait_until
 from .corpus import Corpus, corpus_names
 from .load import Load
 from .paths import BINARY, ROOT
@@ -17,5 +17,5 @@ __all__ = [
     "Corpus", "Job", "Load", "Result", "Row", "Runtime", "Shop", "Target", "Tool", "Unavailable",
     "Workload",
     "as_user", "cached", "compile_program", "corpus_names", "get_oracle", "get_peer",
-    "get_runtime", "planted_types", "shop_tool", "wait_until", "workload_tool",
+    "get_runtime", "need_program", "planted_types", "shop_tool", "wait_until", "workload_tool",
 ]

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .commands import Row, Tool
-from .lttng import need_program
+from .commands import Row, Tool, need_program
 
 _LINE = re.compile(r"\[(\d+)\.(\d{9})\] (?:\S+ )?(\S+): (\{.*\})")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\[\d+\] = |(\w+) = |0x([0-9A-F]+)')

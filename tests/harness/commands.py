@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -14,12 +15,20 @@ from typing import IO, Any, TypeVar
 
 import psutil
 
+from .cache import Unavailable
+
 Argument = str | int | Path
 Environment = Mapping[str, str]
 Row = dict[str, Any]
 T = TypeVar("T")
 
 TIMEOUT = 120.0
+
+
+def need_program(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise Unavailable(f"{name} is not installed")
+    return path
 
 
 def wait_until(condition: Callable[[], T | None], what: str, timeout: float = TIMEOUT) -> T:

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from .cache import Unavailable, cached
-from .commands import Environment
+from .commands import Environment, need_program
 
 _SUITE = "bullseye"
 _PACKAGES = ("liblttng-ust0", "liblttng-ust-ctl4", "liburcu6")
@@ -42,11 +42,6 @@ def _download(folder: Path) -> None:
     for library in state.glob("root/usr/lib/*/*.so*"):
         shutil.copy(library, folder, follow_symlinks=False)
     shutil.rmtree(state)
-
-
-def need_program(name: str) -> None:
-    if not shutil.which(name):
-        raise Unavailable(f"{name} is not installed")
 
 
 def lttng_libraries() -> Environment:

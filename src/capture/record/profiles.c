@@ -69,3 +69,8 @@ struct error *profile_find(const char *name, const struct profile **profile)
     return error_suggest(error_hint(error, "The profiles are %s.", buffer_string(&known)),
                          &nearest);
 }
+
+const char *profile_name_at(size_t index)
+{
+    return index < ARRAY_SIZE(profiles) ? profiles[index].name : NULL;
+}

@@ -15,3 +15,6 @@ struct profile {
 
 /* Case does not matter. An unknown name is a usage error that offers the nearest. */
 MUST_USE struct error *profile_find(const char *name, const struct profile **profile);
+
+/* Gives the names one by one, and then NULL. */
+const char *profile_name_at(size_t index);

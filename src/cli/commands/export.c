@@ -24,18 +24,21 @@ static struct error *flag_to(const struct flag *flag, const char *text, void *se
     return flag_choice(flag, text, &settings->export.format);
 }
 
+static const char *metric_name_at(size_t index)
+{
+    size_t count = 0;
+
+    while (metrics[count])
+        count++;
+    return index < count ? metrics[index]->name : index == count ? HEAP_METRIC : NULL;
+}
+
 static struct error *flag_metric(const struct flag *flag, const char *text, void *setting)
 {
-    CLEANUP(vec_deinit) VEC(const char *) names = {0};
     unsigned choice;
 
-    (void)flag;
-    for (const struct metric *const *metric = metrics; *metric; metric++)
-        TRY(vec_push(&names, (*metric)->name));
-    TRY(vec_push(&names, HEAP_METRIC));
-    TRY(vec_push(&names, NULL));
-    TRY(flag_choice(&(struct flag){.choices = names.items}, text, &choice));
-    *(const char **)setting = names.items[choice];
+    TRY(flag_choice(flag, text, &choice));
+    *(const char **)setting = metric_name_at(choice);
     return NULL;
 }
 
@@ -44,7 +47,7 @@ static const struct flag flags[] = {
      "folded, speedscope, chromium or pprof; --to TIME, below, may be given too",
      (const char *const[]){"folded", "speedscope", "chromium", "pprof", NULL}},
     {"metric", 0, "METRIC", flag_metric, offsetof(struct settings, export.metric),
-     "cpu, wall, alloc, live, exceptions, contention or heap"},
+     "cpu, wall, alloc, live, exceptions, contention or heap", .lister = metric_name_at},
     {"by-thread", 0, NULL, flag_switch, offsetof(struct settings, export.by_thread),
      "for speedscope: a profile for each thread, in time order"},
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, export.output),

@@ -17,7 +17,7 @@ struct settings {
 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),
-     "Where to write the dump; - is standard output (default: DATE_TIME_PID.gcdump)."},
+     "where to write the dump; - is standard output (default DATE_TIME_PID.gcdump)"},
     {.group = heap_flags, .offset = offsetof(struct settings, heap)},
     {0},
 };

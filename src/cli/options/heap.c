@@ -20,17 +20,17 @@ static struct error *flag_buffer_size(const struct flag *flag, const char *text,
 const struct flag heap_flags[] = {
     {.group = target_flags, .offset = SETTING(live.target)},
     {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
-     "Dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it."},
+     "dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it"},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
-     "agent, which loses nothing and takes next to no memory in the process; eventpipe, which "
-     "loads no code into it; or auto (the default): the agent if it can be loaded.",
+     "auto (the default) takes the agent if it can be loaded; agent loses nothing and takes next "
+     "to no memory in the process; eventpipe loads no code into it",
      routes},
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
-     "The most that EventPipe may buffer inside the process (default: enough for its heap)."},
+     "the most that EventPipe may buffer inside the process (default: enough for its heap)"},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
-     "Go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
-     "process keeps unloading assemblies."},
+     "go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
+     "process keeps unloading assemblies"},
     {"verbose", 'v', NULL, flag_switch, offsetof(struct heap_settings, is_verbose),
-     "Show each step."},
+     "show each step"},
     {0},
 };

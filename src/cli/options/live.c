@@ -1,4 +1,5 @@
 /* The flags of every command that traces a live TARGET. Most are those of dotnet-trace. */
+#include "capture/record/profiles.h"
 #include "cli/options/options.h"
 #include "session/live_settings.h"
 
@@ -33,11 +34,12 @@ const struct flag live_flags[] = {
      "its events"},
     {"profile", 0, "NAME,...", flag_words, SETTING(profiles),
      "dotnet-common, dotnet-sampled-thread-time, cpu-sampling, gc-verbose, gc-collect, alloc or "
-     "database"},
+     "database",
+     .lister = profile_name_at},
     {"clrevents", 0, "KEYWORD+...", flag_string, SETTING(keywords),
-     "the runtime's events by keyword, such as gc+exception"},
+     "the runtime's events by keyword, such as gc+exception", .lister = clr_keyword_name_at},
     {"clreventlevel", 0, "LEVEL", flag_string, SETTING(level),
-     "the level for --clrevents (default informational)"},
+     "the level for --clrevents (default informational)", .lister = clr_level_name_at},
     {"duration", 0, "TIME", flag_duration, SETTING(duration), "stop after this long"},
     {"buffersize", 0, "MB", flag_buffer, SETTING(buffer_bytes),
      "the most that the process may hold of events not yet sent (default 256)"},

@@ -14,10 +14,11 @@ static const struct flag stop_flags[] = {
     {"stop-when", 0, "EXPR", flag_string, STOP(expression),
      "stop at the first event that fits, as for 'events --where'"},
     {"stopping-event-provider-name", 0, "NAME", flag_string, STOP(provider),
-     "stop at the first event of this provider,"},
-    {"stopping-event-event-name", 0, "NAME", flag_string, STOP(event), "with this name,"},
+     "stop at the first event of this provider"},
+    {"stopping-event-event-name", 0, "NAME", flag_string, STOP(event),
+     "stop only at its event of this name"},
     {"stopping-event-payload-filter", 0, "FIELD:VALUE,...", flag_string, STOP(payload),
-     "and with these values"},
+     "stop only where that event has these values"},
     {0},
 };
 

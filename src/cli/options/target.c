@@ -27,15 +27,17 @@ static struct error *flag_pid(const struct flag *flag, const char *text, void *s
 
 const struct flag target_flags[] = {
     {"process-id", 'p', "PID", flag_pid, SETTING(pids),
-     "The process, as 'clrlens ps' numbers it. 'record' and 'events' take several. "
-     "Beside a HEAP file, it picks that process's heap walk."},
+     "the process, as 'clrlens ps' numbers it; 'record' and 'events' take several; "
+     "beside a HEAP file, it picks that process's heap walk",
+     .offer = OFFER_PIDS},
     {"pid", 0, "PID", flag_pid, SETTING(pids)},
-    {"name", 'n', "NAME", flag_string, SETTING(name), "The process, as 'clrlens ps' names it."},
+    {"name", 'n', "NAME", flag_string, SETTING(name), "the process, as 'clrlens ps' names it",
+     .offer = OFFER_NAMES},
     {"diagnostic-port", 0, "PATH", flag_string, SETTING(port),
-     "PATH,connect is a runtime's socket. PATH,listen waits for a runtime that was started with "
-     "DOTNET_DiagnosticPorts=PATH."},
+     "PATH,connect is a runtime's socket; PATH,listen waits for a runtime that was started with "
+     "DOTNET_DiagnosticPorts=PATH"},
     {"dport", 0, "PATH", flag_string, SETTING(port)},
     {"timeout", 't', "TIME", flag_positive_duration, SETTING(timeout),
-     "Give up on a process that neither answers nor works for this long (default 30s)."},
+     "give up on a process that neither answers nor works for this long (default 30s)"},
     {0},
 };

@@ -1,4 +1,4 @@
-#include "cli/help.h"
+#include "cli/help/help.h"
 
 #include "base/match.h"
 #include "cli/console.h"
@@ -14,21 +14,28 @@ static size_t help_width(void)
     return width > 0 && width < WIDEST_HELP ? width : WIDEST_HELP;
 }
 
-void help_overview(const struct command *const *commands, const char *prefix, struct buffer *out)
+void help_overview(const char *prefix, struct buffer *out)
 {
-    buffer_puts(out, "clrlens shows where a .NET process's memory and time go.\n"
+    buffer_puts(out, "clrlens " HELP_PURPOSE ".\n"
                      "\n"
                      "  clrlens ps\n"
                      "  clrlens heap collect -p 1234 -o app.gcdump\n"
                      "  clrlens heap types app.gcdump\n"
                      "\n"
                      "Commands:\n");
-    for (; *commands; commands++) {
-        if (starts_with((*commands)->name, prefix))
-            buffer_printf(out, "  %-19s%s\n", (*commands)->name, (*commands)->summary);
+    for (const struct command *const *command = commands; *command; command++) {
+        if (starts_with((*command)->name, prefix))
+            buffer_printf(out, "  %-19s%s\n", (*command)->name, (*command)->summary);
     }
     buffer_puts(out,
                 "\n'clrlens COMMAND --help' says more; 'clrlens --version' gives the version.\n");
+}
+
+void help_usage(const struct command *command, struct buffer *out)
+{
+    buffer_printf(out, "clrlens %s [OPTIONS]", command->name);
+    if (command->max_operands > 0 || command->can_launch)
+        buffer_printf(out, " %s", command->operands);
 }
 
 void help_command(const struct command *command, struct buffer *out)
@@ -39,8 +46,9 @@ void help_command(const struct command *command, struct buffer *out)
         buffer_printf(out, "  %.*s\n", (int)length, line);
         line += length;
     }
-    buffer_printf(out, "\nUsage: clrlens %s [OPTIONS]%s%s\n\n", command->name,
-                  command->operands ? " " : "", command->operands ?: "");
+    buffer_puts(out, "\nUsage: ");
+    help_usage(command, out);
+    buffer_puts(out, "\n\n");
     if (command->details) {
         text_wrap(out, command->details, help_width());
         buffer_putc(out, '\n');
