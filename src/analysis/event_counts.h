@@ -29,6 +29,5 @@ static inline MUST_USE struct error *event_counts_add(struct event_counts *count
     return NULL;
 }
 
-/* A row for each provider and event, the commonest first, and none for loss. It ends the counting.
- */
+/* A row for each provider and event but loss, the commonest first. It ends the counting. */
 MUST_USE struct error *event_counts_report(struct event_counts *counts, struct table *table);

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "output/escape.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 
 enum {
     USUAL_WIDTH = 80

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 
 enum {
     HELP_COLUMN = 30

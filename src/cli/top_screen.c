@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/counters/vitals.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/process/program.h"
@@ -96,7 +97,7 @@ static struct error *draw(struct screen *screen, size_t spared_lines)
     if (screen->listed.count == 0 || screen->listed_readings != counters->reading_count) {
         screen->listed_readings = counters->reading_count;
         TRY(counters_list(counters, &screen->listed));
-        event_counters_vitals(counters, screen->vitals);
+        counters_vitals(counters, screen->vitals);
     }
     dashboard->counters = (struct counter_list){screen->listed.items, screen->listed.count};
     dashboard->allocators = screen->shows_allocators ? &screen->allocators : NULL;

@@ -6,8 +6,7 @@
 /* Whether a terminal would act on the character, or reorder the text around it. */
 bool is_control_character(uint32_t character);
 
-/* Appends valid UTF-8, with control characters written like \n or \x1b unless they are in `kept`.
- */
+/* Appends valid UTF-8. Control characters that are not in `kept` are written like \n or \x1b. */
 void escape_controls(struct buffer *out, const char *text, size_t size, const char *kept);
 
 /* Appends the inside of an XML attribute or element. */

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/vec.h"
 #include "output/text_cell.h"
+#include "output/text_layout.h"
 
 enum {
     GAP = 2,

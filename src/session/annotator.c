@@ -43,8 +43,9 @@ static int open_live(void *context, uint32_t process, const char *path)
 }
 
 static struct error *on_closing_rundown(void *closed, const struct event *event,
-                                        __attribute__((unused)) const struct value *fields)
+                                        const struct value *fields)
 {
+    (void)fields;
     return map_put(closed, event->process, true);
 }
 

@@ -31,11 +31,12 @@ static void walkers_deinit(struct walkers *walkers)
 }
 
 static struct error *on_objects(void *context, const struct event *event,
-                                __attribute__((unused)) const struct value *fields)
+                                const struct value *fields)
 {
     struct walkers *walkers = context;
     const struct process_identity *process = &walkers->catalog->processes.items[event->process];
 
+    (void)fields;
     if (map_find(&walkers->seen, event->process))
         return NULL;
     buffer_printf(&walkers->pids, "%s%u", walkers->seen.count > 0 ? ", " : "", process->pid);

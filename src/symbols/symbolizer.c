@@ -68,9 +68,9 @@ struct locator *symbolizer_locator(struct symbolizer *symbolizer)
     return &symbolizer->resolver.locator;
 }
 
-static struct error *on_agent(void *agents, const struct event *event,
-                              __attribute__((unused)) const struct value *fields)
+static struct error *on_agent(void *agents, const struct event *event, const struct value *fields)
 {
+    (void)fields;
     return map_put(agents, event->process, true);
 }
 

@@ -10,25 +10,6 @@ enum {
     MAX_WARNINGS = 50,
 };
 
-static const struct column data_columns[] = {
-    {"time_ms", COLUMN_TIME}, {"provider", COLUMN_TEXT},  {"counter", COLUMN_TEXT},
-    {"tags", COLUMN_TEXT},    {"statistic", COLUMN_TEXT}, {"kind", COLUMN_TEXT},
-    {"value", COLUMN_TEXT},   {"unit", COLUMN_TEXT},      {"interval_ms", COLUMN_DURATION},
-    {"total", COLUMN_TEXT},
-};
-
-static const struct column text_columns[] = {
-    {"time_ms", COLUMN_TIME}, {"provider", COLUMN_TEXT}, {"counter", COLUMN_TEXT},
-    {"value", COLUMN_TEXT},   {"tags", COLUMN_TEXT},
-};
-
-static const char *const kind_names[] = {
-    [SERIES_GAUGE] = "gauge",
-    [SERIES_COUNTER] = "counter",
-    [SERIES_UP_DOWN] = "up-down",
-    [SERIES_HISTOGRAM] = "histogram",
-};
-
 static const struct unit {
     const char *name;
     enum series_measure measure;
@@ -48,7 +29,7 @@ void counters_deinit(struct counters *counters)
     interner_deinit(&counters->keys);
     interner_deinit(&counters->warnings);
     arena_deinit(&counters->arena);
-    buffer_deinit(&counters->scratch);
+    buffer_deinit(&counters->key);
 }
 
 struct error *counters_warn(struct counters *counters, const char *format, ...)
@@ -72,48 +53,8 @@ struct error *counters_warn(struct counters *counters, const char *format, ...)
 
 struct error *counters_begin_table(struct counters *counters, struct table *table)
 {
-    static const struct table_spec data = {"counters", "values", TABLE_COLUMNS(data_columns),
-                                           TABLE_LOG};
-    static const struct table_spec text = {"counters", "values", TABLE_COLUMNS(text_columns),
-                                           TABLE_LOG};
-
     counters->table = table;
-    return table_begin(table, table_is_for_people(table) ? &text : &data);
-}
-
-static struct error *write_text_row(struct counters *counters, const struct reading *reading,
-                                    const struct series *series)
-{
-    struct buffer *text = &counters->scratch;
-    bool shows_unit = series->measure == MEASURE_NUMBER && *series->unit;
-
-    buffer_clear(text);
-    buffer_printf(text, "%s%s%s%s%s", series->statistic, *series->statistic ? " " : "",
-                  series_reading(series).text, shows_unit ? " " : "",
-                  shows_unit ? series->unit : "");
-    TRY(buffer_check(text));
-    const struct value cells[] = {
-        value_milliseconds(reading->time), value_text(reading->provider), value_text(reading->name),
-        value_text(buffer_string(text)),   value_text(reading->tags),
-    };
-    return table_row(counters->table, cells);
-}
-
-static struct error *write_data_row(struct table *table, const struct reading *reading)
-{
-    const struct value cells[] = {
-        value_milliseconds(reading->time),
-        value_text(reading->provider),
-        value_text(reading->name),
-        value_text(reading->tags),
-        value_text(reading->statistic),
-        value_text(kind_names[reading->kind]),
-        value_real(reading->value),
-        value_text(reading->unit),
-        value_milliseconds(reading->interval),
-        value_if(!isnan(reading->total), value_real(reading->total)),
-    };
-    return table_row(table, cells);
+    return reading_rows_begin(table);
 }
 
 static struct error *create_counter(struct counters *counters, const struct reading *reading)
@@ -146,7 +87,7 @@ static struct error *create_counter(struct counters *counters, const struct read
 static struct error *find_counter(struct counters *counters, const struct reading *reading,
                                   unsigned twin, struct counter **counter)
 {
-    struct buffer *key = &counters->scratch;
+    struct buffer *key = &counters->key;
     uint32_t id;
 
     buffer_clear(key);
@@ -194,11 +135,7 @@ struct error *counters_add(struct counters *counters, const struct reading *read
     if (!is_wanted(counter) || isnan(reading->value))
         return NULL;
     counter->wish->was_heard = true;
-    if (!counters->table)
-        return NULL;
-    if (table_is_for_people(counters->table))
-        return write_text_row(counters, reading, &counter->series);
-    return write_data_row(counters->table, reading);
+    return counters->table ? reading_rows_add(counters->table, reading, &counter->series) : NULL;
 }
 
 void counters_note_gaps(struct counters *counters, int64_t since)

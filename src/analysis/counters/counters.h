@@ -4,27 +4,11 @@
  */
 #pragma once
 
+#include "analysis/counters/reading.h"
 #include "analysis/counters/wishes.h"
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "base/observer.h"
-#include "model/table.h"
-
-/* One value, as the process published it. Its texts are borrowed, and never NULL. */
-struct reading {
-    const char *provider;
-    const char *name;
-    const char *tags;
-    const char *statistic;
-    const char *unit;
-    enum series_kind kind;
-    bool is_from_meter;
-    int64_t collected_at; /* for a Meter: when the round that gave it began */
-    int64_t time;
-    int64_t interval;
-    double value; /* of a counter, the increase in the interval; NAN if there is none */
-    double total; /* of a counter, if it is known; or else NAN */
-};
 
 struct counter {
     struct series series;
@@ -46,7 +30,7 @@ struct counters {
     struct interner keys;
     struct interner warnings;
     struct arena arena;
-    struct buffer scratch;
+    struct buffer key;
 };
 
 void counters_deinit(struct counters *counters);

@@ -12,10 +12,3 @@ struct event_counters {
 
 MUST_USE struct error *event_counters_subscribe(struct event_counters *reader,
                                                 struct dispatcher *dispatcher);
-
-enum {
-    VITAL_COUNT = 16
-};
-
-/* They come from the runtime's EventCounters, which every version has. */
-void event_counters_vitals(const struct counters *counters, struct vital vitals[VITAL_COUNT]);

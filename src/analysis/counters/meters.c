@@ -5,6 +5,7 @@
 
 #define INSTRUMENT_FIELDS "sessionId", "meterName", "instrumentName", "unit", "tags"
 
+/* Where the fields lie: in the events of instruments, of failures, and of a mismatch. */
 enum {
     SESSION,
     METER,

@@ -2,6 +2,7 @@
 
 #include "analysis/digest/tree_tables.h"
 #include "analysis/digest/type_paths.h"
+#include "analysis/heap/dominators.h"
 #include "analysis/heap/generations.h"
 #include "analysis/heap/growth.h"
 #include "analysis/heap/retention.h"

@@ -1,7 +1,7 @@
 /* The threads of a trace, numbered as they are met. */
 #pragma once
 
-#include "analysis/trace.h"
+#include "model/dispatch.h"
 #include "model/table.h"
 
 /* Zero-initialised, it is empty. */

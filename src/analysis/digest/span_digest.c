@@ -99,8 +99,7 @@ static struct error *add_collection(const struct collection *collection, struct 
     return table_row(table, cells);
 }
 
-/* Of too many, it takes the longest pause of each run, which keeps both the spikes and the trend.
- */
+/* Of too many, it takes the longest pause of each run, which keeps the spikes and the trend. */
 static struct error *write_collections(const struct collections *collections,
                                        struct observer *observer, struct table *table)
 {

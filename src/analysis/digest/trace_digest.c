@@ -3,6 +3,7 @@
 #include "analysis/digest/event_digest.h"
 #include "analysis/digest/span_digest.h"
 #include "analysis/overview.h"
+#include "analysis/profile/metric.h"
 #include "analysis/reports/highlights.h"
 #include "clr/providers.h"
 

@@ -1,6 +1,7 @@
 #include "analysis/digest/tracks.h"
 
 #include "analysis/digest/tree_tables.h"
+#include "analysis/profile/metric.h"
 
 enum {
     MAX_NODES = 120000,

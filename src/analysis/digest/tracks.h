@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/digest/time_grid.h"
-#include "analysis/profile/metric.h"
+#include "analysis/trace.h"
 #include "base/observer.h"
 #include "model/table.h"
 

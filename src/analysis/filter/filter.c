@@ -3,21 +3,17 @@
 #include "analysis/filter/spelling.h"
 #include "base/match.h"
 #include "base/units.h"
-#include "clr/describe.h"
-#include "model/payload.h"
 
 typedef VEC(struct token) glob_list;
 typedef VEC(uint64_t) number_list;
 
 /* What is worked out once for each event type. */
-struct plan {
+struct filter_plan {
     const struct event_type *type; /* NULL until an event of it comes */
     bool is_named;
     size_t first_probe; /* a probe for each comparison, if it is named */
     size_t fields_needed;
 };
-
-#define WHOLE_PAYLOAD SIZE_MAX
 
 struct filter {
     const struct catalog *catalog;
@@ -30,7 +26,7 @@ struct filter {
     struct expression condition;
     bool keeps_loss;
 
-    VEC(struct plan) plans; /* by the type's index */
+    VEC(struct filter_plan) plans; /* by the type's index */
     VEC(struct probe) probes;
     struct payload_decoder decoder;
     struct arena strings;
@@ -150,15 +146,12 @@ static bool is_named(const struct filter *filter, const struct event_type *type)
 }
 
 static struct error *make_plan(struct filter *filter, const struct event_type *type,
-                               struct plan *plan)
+                               struct filter_plan *plan)
 {
-    *plan = (struct plan){type, is_named(filter, type), filter->probes.count};
+    *plan = (struct filter_plan){type, is_named(filter, type), filter->probes.count};
     for (size_t i = 0; plan->is_named && i < filter->condition.comparisons.count; i++) {
         struct probe probe = probe_bind(&filter->condition.comparisons.items[i], type);
-        if (probe.subject == SUBJECT_FIELD)
-            plan->fields_needed = MAX(plan->fields_needed, (size_t)probe.path[0] + 1);
-        else if (probe.subject == SUBJECT_RAW_BYTES)
-            plan->fields_needed = WHOLE_PAYLOAD;
+        plan->fields_needed = MAX(plan->fields_needed, probe_fields_needed(&probe));
         TRY(vec_push(&filter->probes, probe));
     }
     return NULL;
@@ -194,15 +187,12 @@ static bool term_holds(const struct trial *trial, const struct term *term)
     return !deciding;
 }
 
-static struct error *test_condition(struct filter *filter, const struct plan *plan,
+static struct error *test_condition(struct filter *filter, const struct filter_plan *plan,
                                     const struct event *event, bool *holds)
 {
     struct trial trial = {filter->catalog, event, &filter->probes.items[plan->first_probe]};
 
-    if (plan->fields_needed == WHOLE_PAYLOAD)
-        TRY(payload_decode(&filter->decoder, event, &trial.record));
-    else if (plan->fields_needed > 0)
-        TRY(payload_decode_first(&filter->decoder, event, plan->fields_needed, &trial.record));
+    TRY(decode_needed_fields(&filter->decoder, event, plan->fields_needed, &trial.record));
     *holds = term_holds(&trial, &filter->condition.root);
     return NULL;
 }
@@ -210,7 +200,7 @@ static struct error *test_condition(struct filter *filter, const struct plan *pl
 struct error *filter_test(struct filter *filter, const struct event *event, bool *is_picked)
 {
     TRY(vec_extend_to(&filter->plans, (size_t)event->type->index + 1));
-    struct plan *plan = &filter->plans.items[event->type->index];
+    struct filter_plan *plan = &filter->plans.items[event->type->index];
     if (UNLIKELY(!plan->type))
         TRY(make_plan(filter, event->type, plan));
 
@@ -226,21 +216,19 @@ struct error *filter_test(struct filter *filter, const struct event *event, bool
     return NULL;
 }
 
-static struct error *gather_types(const struct filter *filter, bool only_named,
-                                  struct vocabulary *vocabulary)
+static struct error *gather_types(const struct filter *filter, struct vocabulary *all,
+                                  struct vocabulary *named)
 {
-    struct clr_event_iterator iterator = {0};
-    struct event_type type = events_lost;
-
     vec_for_each (plan, &filter->plans) {
-        if (plan->type && (plan->is_named || !only_named))
-            TRY(vec_push(&vocabulary->types, *plan->type));
+        if (plan->type)
+            TRY(vec_push(&all->types, *plan->type));
+        named->traced_count += plan->is_named;
     }
-    vocabulary->traced_count = vocabulary->types.count;
-    do {
-        if (!only_named || is_named(filter, &type))
-            TRY(vec_push(&vocabulary->types, type));
-    } while (clr_next_event(&iterator, &type));
+    TRY(vocabulary_add_runtime(all));
+    vec_for_each (type, &all->types) {
+        if (is_named(filter, type))
+            TRY(vec_push(&named->types, *type));
+    }
     return NULL;
 }
 
@@ -249,8 +237,7 @@ static struct error *check_spelling(const struct filter *filter)
     CLEANUP(vocabulary_deinit) struct vocabulary all = {0};
     CLEANUP(vocabulary_deinit) struct vocabulary named = {0};
 
-    TRY(gather_types(filter, false, &all));
-    TRY(gather_types(filter, true, &named));
+    TRY(gather_types(filter, &all, &named));
     vec_for_each (glob, &filter->providers)
         TRY(check_type_name(&all, SUBJECT_PROVIDER, glob));
     vec_for_each (glob, &filter->events)

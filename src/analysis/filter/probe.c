@@ -8,7 +8,6 @@
 
 #include "base/buffer.h"
 #include "base/match.h"
-#include "model/payload.h"
 
 static bool is_in_order(enum relation relation, int order)
 {

@@ -3,7 +3,7 @@
 
 #include "analysis/filter/expression.h"
 #include "model/catalog.h"
-#include "model/value.h"
+#include "model/payload.h"
 
 enum subject {
     SUBJECT_ABSENT, /* the type has nothing by that name */
@@ -34,6 +34,26 @@ struct probe {
 
 /* Borrows the comparison. */
 struct probe probe_bind(const struct comparison *comparison, const struct event_type *type);
+
+#define WHOLE_PAYLOAD SIZE_MAX
+
+/* How many of a payload's first fields it reads: 0 for a column, and at most WHOLE_PAYLOAD. */
+static inline size_t probe_fields_needed(const struct probe *probe)
+{
+    if (probe->subject == SUBJECT_RAW_BYTES)
+        return WHOLE_PAYLOAD;
+    return probe->subject == SUBJECT_FIELD ? (size_t)probe->path[0] + 1 : 0;
+}
+
+/* Decodes that many. With none needed, it leaves the record as it is. */
+static inline MUST_USE struct error *decode_needed_fields(struct payload_decoder *decoder,
+                                                          const struct event *event, size_t needed,
+                                                          struct value *record)
+{
+    if (needed == WHOLE_PAYLOAD)
+        return payload_decode(decoder, event, record);
+    return needed > 0 ? payload_decode_first(decoder, event, needed, record) : NULL;
+}
 
 /* The value of a subject that is a column. */
 struct value probe_column(const struct probe *probe, const struct catalog *catalog,

@@ -6,7 +6,6 @@
 
 #include "base/match.h"
 #include "base/units.h"
-#include "model/payload.h"
 
 #define FIELD_PREFIX "fields."
 #define COLUMN_PREFIX "event."

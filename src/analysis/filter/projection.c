@@ -2,7 +2,6 @@
 
 #include "analysis/filter/spelling.h"
 #include "base/match.h"
-#include "clr/describe.h"
 
 struct projection_plan {
     const struct event_type *type; /* NULL until an event of it comes */
@@ -10,8 +9,6 @@ struct projection_plan {
     size_t fields_needed;
     bool is_relevant;
 };
-
-#define WHOLE_PAYLOAD SIZE_MAX
 
 void projection_deinit(struct projection *projection)
 {
@@ -46,10 +43,7 @@ static struct error *make_plan(struct projection *projection, const struct event
                                      .is_relevant = projection->field_count == 0};
     vec_for_each (name, &projection->names) {
         struct probe probe = probe_bind(&name->comparison, type);
-        if (probe.subject == SUBJECT_FIELD)
-            plan->fields_needed = MAX(plan->fields_needed, (size_t)probe.path[0] + 1);
-        else if (probe.subject == SUBJECT_RAW_BYTES)
-            plan->fields_needed = WHOLE_PAYLOAD;
+        plan->fields_needed = MAX(plan->fields_needed, probe_fields_needed(&probe));
         name->was_found |= probe.subject != SUBJECT_ABSENT;
         plan->is_relevant |= !name->is_column && probe.subject != SUBJECT_ABSENT;
         TRY(vec_push(&projection->probes, probe));
@@ -89,10 +83,7 @@ struct error *project(struct projection *projection, const struct event *event, 
     if (!(*is_relevant = plan->is_relevant))
         return NULL;
 
-    if (plan->fields_needed == WHOLE_PAYLOAD)
-        TRY(payload_decode(decoder, event, &record));
-    else if (plan->fields_needed > 0)
-        TRY(payload_decode_first(decoder, event, plan->fields_needed, &record));
+    TRY(decode_needed_fields(decoder, event, plan->fields_needed, &record));
     for (size_t i = 0; i < projection->names.count; i++) {
         const struct probe *probe = &projection->probes.items[plan->first_probe + i];
         struct value *value = &projection->names.items[i].value;
@@ -110,17 +101,14 @@ struct error *project(struct projection *projection, const struct event *event, 
 struct error *projection_review(const struct projection *projection, struct observer *observer)
 {
     CLEANUP(vocabulary_deinit) struct vocabulary vocabulary = {0};
-    struct clr_event_iterator iterator = {0};
 
     vec_for_each (plan, &projection->plans) {
         if (plan->type)
             TRY(vec_push(&vocabulary.types, *plan->type));
     }
-    vocabulary.traced_count = vocabulary.types.count;
-    if (vocabulary.traced_count == 0)
+    if (vocabulary.types.count == 0)
         return NULL;
-    for (struct event_type type; clr_next_event(&iterator, &type);)
-        TRY(vec_push(&vocabulary.types, type));
+    TRY(vocabulary_add_runtime(&vocabulary));
     vec_for_each (name, &projection->names) {
         if (name->was_found)
             continue;

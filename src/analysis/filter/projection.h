@@ -3,7 +3,6 @@
 
 #include "analysis/filter/probe.h"
 #include "base/observer.h"
-#include "model/payload.h"
 
 struct projected {
     struct comparison comparison; /* of which only the name counts */

@@ -3,10 +3,23 @@
 #include "base/buffer.h"
 #include "base/match.h"
 #include "base/suggest.h"
+#include "clr/describe.h"
 
 enum {
     MAX_LISTED = 24
 };
+
+struct error *vocabulary_add_runtime(struct vocabulary *vocabulary)
+{
+    struct clr_event_iterator iterator = {0};
+    struct event_type type = events_lost;
+
+    vocabulary->traced_count = vocabulary->types.count;
+    do
+        TRY(vec_push(&vocabulary->types, type));
+    while (clr_next_event(&iterator, &type));
+    return NULL;
+}
 
 struct error *check_type_name(const struct vocabulary *vocabulary, enum subject subject,
                               const struct token *glob)

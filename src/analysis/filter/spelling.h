@@ -14,6 +14,9 @@ static inline void vocabulary_deinit(struct vocabulary *vocabulary)
     vec_deinit(&vocabulary->types);
 }
 
+/* Takes the types so far as the trace's own, and adds those of the runtime. */
+MUST_USE struct error *vocabulary_add_runtime(struct vocabulary *vocabulary);
+
 /* `subject` is SUBJECT_EVENT or SUBJECT_PROVIDER. */
 MUST_USE struct error *check_type_name(const struct vocabulary *vocabulary, enum subject subject,
                                        const struct token *glob);

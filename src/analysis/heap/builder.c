@@ -13,7 +13,7 @@
 #include "model/heap_assembly.h"
 
 enum {
-    OLDEST_GENERATION = 2,
+
     MAX_OPEN_WALKS = 16
 };
 
@@ -96,35 +96,37 @@ static struct error *add_bulk(struct heap_builder *builder, enum bulk_kind kind,
     return walk ? walk_add_bulk(walk, kind, event) : NULL;
 }
 
-static struct error *on_nodes(void *context, const struct event *event,
-                              __attribute__((unused)) const struct value *fields)
+static struct error *on_nodes(void *context, const struct event *event, const struct value *fields)
 {
+    (void)fields;
     return add_bulk(context, BULK_NODES, event);
 }
 
-static struct error *on_edges(void *context, const struct event *event,
-                              __attribute__((unused)) const struct value *fields)
+static struct error *on_edges(void *context, const struct event *event, const struct value *fields)
 {
+    (void)fields;
     return add_bulk(context, BULK_EDGES, event);
 }
 
-static struct error *on_roots(void *context, const struct event *event,
-                              __attribute__((unused)) const struct value *fields)
+static struct error *on_roots(void *context, const struct event *event, const struct value *fields)
 {
+    (void)fields;
     return add_bulk(context, BULK_ROOTS, event);
 }
 
 static struct error *on_weak_pairs(void *context, const struct event *event,
-                                   __attribute__((unused)) const struct value *fields)
+                                   const struct value *fields)
 {
+    (void)fields;
     return add_bulk(context, BULK_WEAK_PAIRS, event);
 }
 
 static struct error *on_statics(void *context, const struct event *event,
-                                __attribute__((unused)) const struct value *fields)
+                                const struct value *fields)
 {
     struct walk *walk;
 
+    (void)fields;
     TRY(walk_for(context, event, &walk));
     return walk ? walk_add_statics(walk, event) : NULL;
 }
@@ -143,10 +145,11 @@ static struct error *on_range(void *context, const struct event *event, const st
 
 /* A thread that starts a GC is done with its walk before, whose end must have been lost. */
 static struct error *on_gc_start(void *context, const struct event *event,
-                                 __attribute__((unused)) const struct value *fields)
+                                 const struct value *fields)
 {
     struct walk **open = find_walk(context, event);
 
+    (void)fields;
     if (open)
         close_walk(context, open);
     return NULL;
@@ -161,7 +164,7 @@ static struct error *on_gc_end(void *context, const struct event *event, const s
         (*open)->has_end = true;
         (*open)->last_time = event->time;
         (*open)->graph.origin.gc_number = (uint32_t)fields[0].uint;
-        (*open)->graph.origin.has_garbage = fields[1].uint < OLDEST_GENERATION;
+        (*open)->graph.origin.has_garbage = fields[1].uint < GENERATION_2;
         close_walk(context, open);
     }
     return NULL;

@@ -37,8 +37,7 @@ struct locator *heap_builder_locator(struct heap_builder *builder);
 
 struct heap_progress heap_builder_progress(const struct heap_builder *builder);
 
-/* Once the walk has ended, does part of heap_builder_finish(), for a caller who must wait anyway.
- */
+/* Once the walk has ended, does part of heap_builder_finish(), for a caller who has to wait. */
 MUST_USE struct error *heap_builder_work_ahead(struct heap_builder *builder);
 
 /*

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/heap/type_table.h"
+#include "clr/native_events.h"
 #include "symbols/locator.h"
 
 /*

@@ -2,7 +2,7 @@
 
 /* A young collection may have walked the heap first. The last walk is the one that counts. */
 static struct error *on_numbers(void *context, const struct event *event,
-                                __attribute__((unused)) const struct value *values)
+                                const struct value *values)
 {
     struct field_names *fields = context;
     struct cursor payload = event_payload(event);
@@ -10,6 +10,7 @@ static struct error *on_numbers(void *context, const struct event *event,
     uint16_t size = cursor_u16(&payload);
     const uint8_t *bytes = cursor_take(&payload, size);
 
+    (void)values;
     if (index == 0) {
         buffer_clear(&fields->numbers);
         fields->next_index = fields->has_gap = 0;
@@ -20,12 +21,12 @@ static struct error *on_numbers(void *context, const struct event *event,
     return buffer_check(&fields->numbers);
 }
 
-static struct error *on_name(void *context, __attribute__((unused)) const struct event *event,
-                             const struct value *values)
+static struct error *on_name(void *context, const struct event *event, const struct value *values)
 {
     struct field_names *fields = context;
     uint32_t id;
 
+    (void)event;
     TRY(intern_string(&fields->names, value_as_text(&values[1]), &id));
     return map_put(&fields->name_ids, values[0].uint, id);
 }

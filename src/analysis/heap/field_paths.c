@@ -1,5 +1,6 @@
 #include "analysis/heap/field_paths.h"
 
+#include "analysis/heap/type_names.h"
 #include "base/match.h"
 
 #define NO_LINK UINT32_MAX
@@ -127,39 +128,13 @@ const struct root_group *field_path_root(const struct field_paths *found, uint32
                 .items[found->links.items[field_path_of(found, object)].root];
 }
 
-/* A '<' that begins a name is the compiler's, as in <>c and <Main>d__0. Any other opens arguments.
- */
-void append_short_type_name(struct buffer *out, const char *name)
-{
-    size_t start = out->size;
-    size_t depth = 0;
-    bool keeps = true;
-
-    for (const char *at = name; *at; at++) {
-        if (*at == '<' && depth++ == 0)
-            keeps = out->size == start;
-        if (*at == '.' && depth == 0)
-            out->size = start;
-        else if (keeps)
-            buffer_putc(out, *at);
-        if (*at == '>' && depth > 0 && --depth == 0)
-            keeps = true;
-    }
-}
-
-/* A property stands for its field. What a dictionary's entry holds is taken to be its value. */
+/* What a dictionary's entry holds is taken to be its value. */
 static void append_field(struct buffer *out, const char *field)
 {
-    static const char backing[] = ">k__BackingField";
-    size_t length = strlen(field);
-
-    if (length == 0 || (strcmp(field, "value") == 0 && strcmp(buffer_string(out), "Entry[]") == 0))
+    if (!*field || (strcmp(field, "value") == 0 && strcmp(buffer_string(out), "Entry[]") == 0))
         return;
     buffer_putc(out, *field == '(' ? ' ' : '.');
-    if (*field == '<' && ends_with(field, backing))
-        buffer_append(out, field + 1, length - sizeof(backing));
-    else
-        buffer_puts(out, field);
+    field_append_source_name(out, field);
 }
 
 static void describe_link(const struct field_paths *found, const struct link *link,
@@ -172,7 +147,7 @@ static void describe_link(const struct field_paths *found, const struct link *li
     } else if (link->key.type == GAP) {
         buffer_puts(out, "…");
     } else {
-        append_short_type_name(out, heap_type_name(roots->graph, link->key.type));
+        type_append_bare_name(out, heap_type_name(roots->graph, link->key.type));
         append_field(out, link->key.field);
         buffer_puts(out, link->is_repeated ? " (linked)" : "");
     }
@@ -197,7 +172,7 @@ struct error *field_path_describe(const struct field_paths *found, uint32_t obje
     struct value *texts;
 
     TRY_ALLOC(texts = arena_array(arena, count, sizeof(*texts)));
-    append_short_type_name(&text, heap_type_name(graph, heap_object_type(graph, object)));
+    type_append_bare_name(&text, heap_type_name(graph, heap_object_type(graph, object)));
     TRY(take_text(&text, arena, &texts[count - 1]));
     for (uint32_t at = field_path_of(found, object); at != NO_LINK; at = links[at].key.parent) {
         describe_link(found, &links[at], &text);

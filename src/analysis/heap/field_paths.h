@@ -34,6 +34,3 @@ const struct root_group *field_path_root(const struct field_paths *found, uint32
 /* A list of texts in the arena, from the root to the object. */
 MUST_USE struct error *field_path_describe(const struct field_paths *found, uint32_t object,
                                            struct arena *arena, struct value *path);
-
-/* "Entry[]" for "System.Collections.Generic.Dictionary<System.String, App.Item>.Entry[]". */
-void append_short_type_name(struct buffer *out, const char *name);

@@ -5,9 +5,9 @@
 #include "analysis/heap/type_totals.h"
 #include "base/buffer.h"
 
+/* A type gets no path if it grew by less than this part of what the first did. */
 enum {
-    NOISE_DIVISOR =
-        100 /* a type that grew less than this part of what the first did gets no path */
+    NOISE_DIVISOR = 100
 };
 
 static int compare_growth(const void *left, const void *right)

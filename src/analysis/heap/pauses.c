@@ -28,14 +28,15 @@ static struct error *note(struct pause_log *pauses, enum moment_kind kind,
 }
 
 static struct error *on_suspend(void *context, const struct event *event,
-                                __attribute__((unused)) const struct value *fields)
+                                const struct value *fields)
 {
+    (void)fields;
     return note(context, MOMENT_SUSPEND, event, 0);
 }
 
-static struct error *on_resume(void *context, const struct event *event,
-                               __attribute__((unused)) const struct value *fields)
+static struct error *on_resume(void *context, const struct event *event, const struct value *fields)
 {
+    (void)fields;
     return note(context, MOMENT_RESUME, event, 0);
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/heap/path_tree.h"
-#include "analysis/heap/type_names.h"
+#include "analysis/heap/type_roles.h"
 
 enum {
     MAX_PILES = 20, /* so a pile is at least a twentieth of the heap */

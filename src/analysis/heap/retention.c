@@ -1,5 +1,7 @@
 #include "analysis/heap/retention.h"
 
+#include "analysis/heap/dominators.h"
+
 /* The objects before the place `end` lie under this node. */
 struct scope {
     uint32_t end;

@@ -1,7 +1,7 @@
 /* The dominator tree as a profile: what each path of types from a root keeps alive. */
 #pragma once
 
-#include "analysis/heap/dominators.h"
+#include "analysis/heap/roots.h"
 #include "model/call_tree.h"
 
 #define SHARED_LABEL "(several roots)"

@@ -1,8 +1,6 @@
 #include "analysis/heap/roots.h"
 
-#include "base/match.h"
-
-#define BACKING_FIELD ">k__BackingField"
+#include "analysis/heap/type_names.h"
 
 enum object_mark {
     IS_NAMED_STATIC = 1 << 0,
@@ -29,22 +27,13 @@ static bool is_named_static(const struct heap_root *root)
     return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
 }
 
-/* The compiler's field for the property Items is <Items>k__BackingField. */
-static const char *name_in_source(struct arena *labels, const char *name)
-{
-    const char *opening = strrchr(name, '<');
-
-    if (!opening || !ends_with(opening, BACKING_FIELD))
-        return name;
-    return arena_printf(labels, "%.*s%.*s", (int)(opening - name), name,
-                        (int)(strlen(opening + 1) - strlen(BACKING_FIELD)), opening + 1);
-}
-
 static struct error *start_group(struct root_set *roots, struct root_group group)
 {
+    CLEANUP(buffer_deinit) struct buffer name = {0};
     const char *kind = heap_root_kind_name(group.kind);
 
-    TRY_ALLOC(group.name = name_in_source(&roots->labels, group.name));
+    field_append_source_name(&name, group.name);
+    TRY(arena_take_text(&roots->labels, &name, &group.name));
     if (*group.name)
         TRY_ALLOC(group.label = arena_printf(&roots->labels, "%s %s", kind, group.name));
     else if (!group.label)

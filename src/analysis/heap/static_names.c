@@ -5,8 +5,7 @@
 
 #define AMBIGUOUS UINT32_MAX
 
-static struct error *on_name(void *context, __attribute__((unused)) const struct event *event,
-                             const struct value *values)
+static struct error *on_name(void *context, const struct event *event, const struct value *values)
 {
     CLEANUP(buffer_deinit) struct buffer class = {0};
     CLEANUP(buffer_deinit) struct buffer name = {0};
@@ -15,6 +14,7 @@ static struct error *on_name(void *context, __attribute__((unused)) const struct
     const char *dot = strrchr(given, '.');
     uint32_t id, field;
 
+    (void)event;
     if (!dot)
         return NULL;
     buffer_append(&class, given, (size_t)(dot - given));

@@ -3,42 +3,7 @@
 #include "base/match.h"
 #include "base/suggest.h"
 
-/* The first match counts. Some dumps name a nested type without its outer one. */
-static const struct {
-    const char *pattern;
-    enum type_role role;
-} roles[] = {
-    {"*[]", ROLE_ARRAY},
-    {"System.Collections.*>.*Node", ROLE_COLLECTION_PART},
-    {"System.Collections.*>.Tables", ROLE_COLLECTION_PART},
-    {"System.Collections.Generic.LinkedListNode<*", ROLE_COLLECTION_PART},
-    {"System.Collections.Concurrent.ConcurrentQueueSegment<*", ROLE_COLLECTION_PART},
-    {"Node<*", ROLE_COLLECTION_PART},
-    {"Tables<*", ROLE_COLLECTION_PART},
-    {"Microsoft.Extensions.Caching.Memory.CacheEntry", ROLE_COLLECTION_PART},
-    {"System.Collections.*", ROLE_COLLECTION},
-    {"System.Threading.TimerQueueTimer", ROLE_TIMER},
-    {"*CallbackNode", ROLE_CANCELLATION},
-    {"*AsyncStateMachineBox*", ROLE_ASYNC_METHOD},
-    {"System.Threading.*", ROLE_MACHINERY},
-    {"System.Runtime.CompilerServices.*", ROLE_MACHINERY},
-    {"System.Timers.Timer", ROLE_MACHINERY},
-    {"System.Action*", ROLE_DELEGATE},
-    {"System.Func<*", ROLE_DELEGATE},
-    {"System.Predicate<*", ROLE_DELEGATE},
-    {"System.EventHandler<*", ROLE_EVENT_HANDLER},
-    {"*EventHandler", ROLE_EVENT_HANDLER},
-    {"*<>c__DisplayClass*", ROLE_CLOSURE},
-};
-
-enum type_role type_role_of(const char *name)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-        if (glob_match(roles[i].pattern, name))
-            return roles[i].role;
-    }
-    return ROLE_DATA;
-}
+#define BACKING_FIELD ">k__BackingField"
 
 void type_append_short_name(struct buffer *out, const char *name)
 {
@@ -54,6 +19,37 @@ void type_append_short_name(struct buffer *out, const char *name)
         if (strchr("<>, ", *at))
             word = out->size;
     }
+}
+
+/* A '<' opens arguments, unless it begins a name of the compiler's, as in <>c and <Main>d__0. */
+void type_append_bare_name(struct buffer *out, const char *name)
+{
+    size_t start = out->size;
+    size_t depth = 0;
+    bool keeps = true;
+
+    for (const char *at = name; *at; at++) {
+        if (*at == '<' && depth++ == 0)
+            keeps = out->size == start;
+        if (*at == '.' && depth == 0)
+            out->size = start;
+        else if (keeps)
+            buffer_putc(out, *at);
+        if (*at == '>' && depth > 0 && --depth == 0)
+            keeps = true;
+    }
+}
+
+void field_append_source_name(struct buffer *out, const char *name)
+{
+    const char *opening = strrchr(name, '<');
+
+    if (!opening || !ends_with(opening, BACKING_FIELD)) {
+        buffer_puts(out, name);
+        return;
+    }
+    buffer_append(out, name, (size_t)(opening - name));
+    buffer_append(out, opening + 1, strlen(opening + 1) - strlen(BACKING_FIELD));
 }
 
 static bool matches_without_namespace(const char *pattern, const char *name)

@@ -1,28 +1,17 @@
-/* What a type's name tells, and how people type and read one. */
+/* How people read and type the names of types and fields. */
 #pragma once
 
 #include "base/buffer.h"
 #include "model/heap_graph.h"
 
-/* The part that a type plays in holding others. */
-enum type_role {
-    ROLE_DATA, /* none: it is there for its own sake */
-    ROLE_ARRAY,
-    ROLE_COLLECTION,
-    ROLE_COLLECTION_PART,
-    ROLE_DELEGATE,
-    ROLE_EVENT_HANDLER,
-    ROLE_CLOSURE,
-    ROLE_TIMER,
-    ROLE_CANCELLATION,
-    ROLE_ASYNC_METHOD,
-    ROLE_MACHINERY, /* of threads, tasks and the like */
-};
-
-enum type_role type_role_of(const char *name);
-
 /* Leaves out namespaces and outer types: "Dictionary<String, Session>". */
 void type_append_short_name(struct buffer *out, const char *name);
+
+/* Leaves out type arguments too: "Entry[]" for "Dictionary<String, Session>.Entry[]". */
+void type_append_bare_name(struct buffer *out, const char *name);
+
+/* A property stands for the compiler's field: "Cache.Items" for "Cache.<Items>k__BackingField". */
+void field_append_source_name(struct buffer *out, const char *name);
 
 /*
  * Says of each type whether it has objects and the glob matches its name, or, if that leaves none,

@@ -79,13 +79,13 @@ static const char *take_text(struct type_table *table, struct cursor *payload)
     return buffer_string(&table->scratch);
 }
 
-static struct error *on_types(void *context, const struct event *event,
-                              __attribute__((unused)) const struct value *fields)
+static struct error *on_types(void *context, const struct event *event, const struct value *fields)
 {
     struct type_table *table = context;
     struct cursor payload = event_payload(event);
     uint32_t count = cursor_u32(&payload);
 
+    (void)fields;
     cursor_u16(&payload); /* ClrInstanceID */
     for (; count > 0; count--) {
         struct reported_type type = {event->process, .id = cursor_u64(&payload)};
@@ -104,11 +104,12 @@ static struct error *on_types(void *context, const struct event *event,
 }
 
 static struct error *on_statics(void *context, const struct event *event,
-                                __attribute__((unused)) const struct value *fields)
+                                const struct value *fields)
 {
     struct type_table *table = context;
     struct static_roots roots = static_roots_in(event);
 
+    (void)fields;
     for (struct static_root root; static_roots_next(&roots, &table->scratch, &root);) {
         uint32_t name, index;
         TRY(intern_string(&table->names, root.field, &name));

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "clr/native_events.h"
 #include "symbols/modules.h"
 
 #define UNNAMED_TYPE_PREFIX "Type(0x"

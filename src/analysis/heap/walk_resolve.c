@@ -97,13 +97,13 @@ static struct error *name_classes(struct walk *walk, const struct type_table *ty
 {
     CLEANUP(buffer_deinit) struct buffer name = {0};
 
-    for (uint32_t class = 0; class < walk->type_ids.count; class ++) {
+    for (uint32_t i = 0; i < walk->type_ids.count; i++) {
         buffer_clear(&name);
 
         const char *module =
-            type_table_describe(types, walk->process, walk->type_ids.items[class], &name);
+            type_table_describe(types, walk->process, walk->type_ids.items[i], &name);
         TRY(buffer_check(&name));
-        TRY(heap_name_class(&walk->graph, class, buffer_string(&name), module));
+        TRY(heap_name_class(&walk->graph, i, buffer_string(&name), module));
     }
     return NULL;
 }

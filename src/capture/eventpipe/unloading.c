@@ -32,9 +32,10 @@ static struct error *may_have_collectibles(const struct process *process, bool *
     return NULL;
 }
 
-static struct error *on_assembly(void *has_seen, __attribute__((unused)) const struct event *event,
+static struct error *on_assembly(void *has_seen, const struct event *event,
                                  const struct value *fields)
 {
+    (void)event;
     *(bool *)has_seen |= (fields[0].uint & ASSEMBLY_IS_COLLECTIBLE) != 0;
     return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "base/match.h"
 #include "cli/console.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 
 enum {
     WIDEST_HELP = 100

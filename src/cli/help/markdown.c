@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "cli/help/markup.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 
 enum {
     LINE_WIDTH = 120

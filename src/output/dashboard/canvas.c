@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "output/escape.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 
 /* A level that moves by less than this share of itself is not blown up to the whole height. */
 #define LEAST_SPAN 0.1

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "output/dashboard/lists.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 
 enum {
     VITAL_LABEL_WIDTH = 12,

@@ -44,12 +44,10 @@ static void append_tags(struct buffer *out, const char *tags, const char *first_
         size_t size = strcspn(tags, ",");
         size_t key = strcspn(tags, "=,");
         size_t skipped = key < size && has_key(first_tags, tags, key + 1) ? key + 1 : 0;
-        if (as_keys && skipped == 0) {
-            tags += size;
-            continue;
+        if (!as_keys || skipped > 0) {
+            buffer_puts(out, out->size > 0 ? "  " : "");
+            buffer_append(out, as_keys ? tags : tags + skipped, as_keys ? key : size - skipped);
         }
-        buffer_puts(out, out->size > 0 ? "  " : "");
-        buffer_append(out, as_keys ? tags : tags + skipped, as_keys ? key : size - skipped);
         tags += size;
     }
 }

@@ -1,6 +1,7 @@
 #include "support/test.h"
 
 #include "analysis/digest/tracks.h"
+#include "analysis/profile/metric.h"
 
 enum {
     LABELS = 30000,

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/heap/type_names.h"
 #include "support/heap_sketch.h"
 #include "support/test.h"
 
@@ -71,7 +72,7 @@ TEST(short_names_keep_what_the_compiler_wrote)
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         CLEANUP(buffer_deinit) struct buffer name = {0};
-        append_short_type_name(&name, cases[i][0]);
+        type_append_bare_name(&name, cases[i][0]);
         assert_string_equal(buffer_string(&name), cases[i][1]);
     }
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "output/dashboard/canvas.h"
-#include "output/text_cell.h"
+#include "output/text_layout.h"
 #include "support/test.h"
 
 #define STRANGE "\033[2J日本語\n\xff,=,a=,"
