@@ -71,13 +71,13 @@ struct human human_duration(int64_t duration)
 
 struct human human_date(int64_t utc)
 {
-    time_t seconds = utc / SECOND;
+    int64_t fraction = (utc % SECOND + SECOND) % SECOND;
+    time_t seconds = utc / SECOND - (utc % SECOND < 0);
     struct human human;
     struct tm parts;
 
     size_t size = strftime(human.text, sizeof(human.text), "%FT%T", gmtime_r(&seconds, &parts));
-    snprintf(human.text + size, sizeof(human.text) - size, ".%03dZ",
-             (int)(utc % SECOND / MILLISECOND));
+    snprintf(human.text + size, sizeof(human.text) - size, ".%03dZ", (int)(fraction / MILLISECOND));
     return human;
 }
 

@@ -51,6 +51,8 @@ TEST(sizes_and_numbers_are_read)
 
 TEST(amounts_read_as_people_write_them)
 {
+    assert_string_equal(human_date(DAY + 250 * MILLISECOND).text, "1970-01-02T00:00:00.250Z");
+    assert_string_equal(human_date(-250 * MILLISECOND).text, "1969-12-31T23:59:59.750Z");
     assert_string_equal(human_count(999).text, "999");
     assert_string_equal(human_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
     assert_string_equal(human_bytes(1023).text, "1023 B");
