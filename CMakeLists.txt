@@ -31,10 +31,12 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET expat libdw libelf libxxhash minizip sqlite3 zlib)
 
-# Everything but the command line. It never prints and never exits.
+# Everything but the command line and the C API. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli)/")
 add_library(core STATIC ${core_sources})
+# The program and the shared library are made of the same objects.
+set_target_properties(core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(core PUBLIC src)
 target_compile_definitions(core PUBLIC CLRLENS_VERSION="${PROJECT_VERSION}")
 

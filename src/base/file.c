@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -16,7 +17,7 @@ struct descriptor_path descriptor_path(int fd)
     return path;
 }
 
-int write_all(int fd, const void *bytes, size_t size)
+static int write_every_byte(int fd, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
@@ -25,6 +26,24 @@ int write_all(int fd, const void *bytes, size_t size)
         done += (size_t)written;
     }
     return 0;
+}
+
+/* These two signals go to the thread that wrote, which can take them back while they are blocked.
+ */
+int write_all(int fd, const void *bytes, size_t size)
+{
+    sigset_t raised;
+    sigset_t before;
+
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    int errnum = write_every_byte(fd, bytes, size);
+    if (errnum == EPIPE || errnum == EFBIG)
+        TEMP_FAILURE_RETRY(sigtimedwait(&raised, NULL, &(struct timespec){0}));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return errnum;
 }
 
 struct error *read_file(const char *path, size_t limit, struct buffer *contents)

@@ -28,7 +28,7 @@ struct descriptor_path {
 
 struct descriptor_path descriptor_path(int fd);
 
-/* Writes every byte. Returns 0, or the errno that stopped it. */
+/* Writes every byte. Returns 0, or the errno that stopped it, and raises no signal. */
 int write_all(int fd, const void *bytes, size_t size);
 
 /* Appends the file, which may be one of /proc. One longer than `limit` is an error. */

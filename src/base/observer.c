@@ -22,6 +22,15 @@ void observer_deinit(struct observer *observer)
     close_fd(&observer->cancel_fd);
 }
 
+struct observer observer_follow(const struct observer *leader, notice_handler *handler)
+{
+    return (struct observer){
+        .handler = handler,
+        .cancel_fd = leader ? leader->cancel_fd : -1,
+        .shared_cancelled = leader ? &leader->cancelled : NULL,
+    };
+}
+
 void notify(struct observer *observer, enum notice_kind kind, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -58,7 +67,7 @@ void observer_resume(struct observer *observer)
 {
     eventfd_t cancellations;
 
-    if (!observer)
+    if (!observer || observer->shared_cancelled)
         return;
     observer->cancelled = false;
     eventfd_read(observer->cancel_fd, &cancellations);

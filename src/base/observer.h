@@ -31,10 +31,17 @@ struct observer {
     atomic_bool cancelled;
     int cancel_fd;       /* readable once cancelled, for poll() */
     struct chore *chore; /* observer_wait() performs it every few milliseconds; may be NULL */
+    const atomic_bool *shared_cancelled; /* see observer_follow() */
 };
 
 MUST_USE struct error *observer_init(struct observer *observer, notice_handler *handler);
 void observer_deinit(struct observer *observer);
+
+/*
+ * An observer with a handler and a chore of its own, who is cancelled when the leader is, and stays
+ * so. Any number of threads may follow one leader. It needs no deinitialising.
+ */
+struct observer observer_follow(const struct observer *leader, notice_handler *handler);
 
 PRINTF_LIKE(3)
 void notify(struct observer *observer, enum notice_kind kind, const char *format, ...);
@@ -50,7 +57,8 @@ void observer_resume(struct observer *observer);
 
 static inline bool observer_cancelled(const struct observer *observer)
 {
-    return observer && atomic_load_explicit(&observer->cancelled, memory_order_relaxed);
+    return observer && atomic_load_explicit(observer->shared_cancelled ?: &observer->cancelled,
+                                            memory_order_relaxed);
 }
 
 /* An error of kind ERROR_CANCELLED once cancelled, else NULL. */

@@ -31,7 +31,7 @@ static void on_notice(struct observer *observer, enum notice_kind kind, const ch
 
 void notebook_init(struct notebook *notebook, struct observer *console)
 {
-    *notebook = (struct notebook){{on_notice, .cancel_fd = -1}, console};
+    *notebook = (struct notebook){observer_follow(console, on_notice), console};
 }
 
 void notebook_deinit(struct notebook *notebook)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #define LEFT_IN_CACHE (256 * MB)
 #define STRIDE (16 * MB)
@@ -29,7 +30,7 @@ void write_behind_follow(struct write_behind *behind, uint64_t size)
 {
     behind->size = size;
     if (size > LEFT_IN_CACHE && !behind->is_running)
-        behind->is_running = pthread_create(&behind->thread, NULL, follow, behind) == 0;
+        behind->is_running = thread_start(&behind->thread, follow, behind) == 0;
 }
 
 void write_behind_deinit(struct write_behind *behind)

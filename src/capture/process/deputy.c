@@ -1,12 +1,14 @@
 #include "capture/process/deputy.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "base/thread.h"
 
 void close_all_but(const int *kept, size_t count)
 {
@@ -42,8 +44,8 @@ struct error *deputy_start(struct deputy *deputy, const struct duty *duty)
     sigset_t before;
     int lifeline[2];
 
-    if (pipe2(lifeline, O_CLOEXEC) < 0)
-        return error_os(errno, "cannot create a pipe");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) < 0)
+        return error_os(errno, "cannot create a pair of sockets");
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t pid = fork();
@@ -63,18 +65,36 @@ struct error *deputy_start(struct deputy *deputy, const struct duty *duty)
     return NULL;
 }
 
+static void *reap(void *pid)
+{
+    TEMP_FAILURE_RETRY(waitpid((pid_t)(intptr_t)pid, NULL, 0));
+    return NULL;
+}
+
+/* A program that embeds us lives on, and may have forked children who share the lifeline. */
 void deputy_hand_over(struct deputy *deputy)
 {
-    if (deputy->pid > 0)
-        close(deputy->lifeline);
+    pthread_t reaper;
+
+    if (deputy->pid <= 0)
+        return;
+    shutdown(deputy->lifeline, SHUT_RDWR);
+    close(deputy->lifeline);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    if (thread_start(&reaper, reap, (void *)(intptr_t)deputy->pid) == 0)
+        pthread_detach(reaper);
     *deputy = (struct deputy){0};
 }
 
 void deputy_dismiss(struct deputy *deputy)
 {
-    if (deputy->pid > 0) {
+    if (deputy->pid <= 0)
+        return;
+    /* If such a program has reaped it, its pid may be a stranger's. */
+    if (waitpid(deputy->pid, NULL, WNOHANG) == 0) {
         kill(deputy->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(deputy->pid, NULL, 0));
     }
-    deputy_hand_over(deputy);
+    close(deputy->lifeline);
+    *deputy = (struct deputy){0};
 }
