@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "analysis/counters/meters.h"
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
 
@@ -145,12 +146,25 @@ const char *live_label(const struct live *live)
     return live->companions.count > 0 ? live->several_label : live->target.client.label;
 }
 
+static void warn_of_deadlock(const struct plan *plan)
+{
+    bool has_counters = false;
+
+    vec_for_each (provider, &plan->providers.all)
+        has_counters |= strcasestr(provider->arguments ?: "", "EventCounterIntervalSec") != NULL;
+    if (has_counters && provider_list_find(&plan->providers, METERS_PROVIDER))
+        notify(plan->observer, NOTICE_WARNING,
+               ".NET 10 can deadlock at its start if it is asked for both EventCounters and "
+               "Meters. Attach once it runs, or use 'clrlens top', which starts them in turn.");
+}
+
 struct error *live_connect(struct live *live)
 {
     if (live->caller->catch_interrupts)
         live->caller->catch_interrupts();
     if (!live->request.command)
         return find_processes(live);
+    warn_of_deadlock(&live->plan);
     TRY(launch_init(&live->launch, &live->request));
     return await_first_runtime(live);
 }

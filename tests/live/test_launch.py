@@ -120,3 +120,11 @@ def test_a_runtime_comes_to_the_port(clrlens, enter, runtime, trace, tmp_path_fa
     assert bool(clrlens.rows("events", trace, "--event", "MethodDCStartVerbose")) == (
         mode == "nosuspend")
     assert target.ask("ping") == "pong" and not port.exists()
+
+
+def test_providers_that_can_deadlock_a_start_draw_a_warning(clrlens, trace):
+    counters = "System.Runtime:0:4:EventCounterIntervalSec=1"
+    meters = "System.Diagnostics.Metrics:3:4:Metrics=System.Runtime"
+    for providers, warns in [(counters, False), (meters, False), (f"{counters},{meters}", True)]:
+        result = clrlens.run("record", "-o", trace, "--providers", providers, "--", "true", code=1)
+        assert ("can deadlock" in result.stderr) == warns
