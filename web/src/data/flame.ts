@@ -1,4 +1,5 @@
 /** The boxes of a flame graph. They are made on demand, since most are too narrow to be drawn. */
+import { append, sumOf } from "./basics";
 import { ROOT, totalsOf, type Tree, type Weights } from "./tree";
 
 export const NO_FRAME = -1;
@@ -22,12 +23,6 @@ function box(fields: Omit<Box, "children">, expand: (parent: Box) => Box[]): Box
   return made;
 }
 
-export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item) {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-}
-
 /** Callers above those that they call. */
 export function topDown(tree: Tree, self: Weights): Box {
   const totals = totalsOf(tree, self);
@@ -48,7 +43,7 @@ export function inverted(tree: Tree, self: Weights): Box {
   type Climber = { node: number; weight: number };
 
   const of = (climbers: Climber[], frame: number, parent?: Box): Box =>
-    box({ frame, parent, weight: climbers.reduce((sum, each) => sum + each.weight, 0) }, (made) => {
+    box({ frame, parent, weight: sumOf(climbers, (each) => each.weight) }, (made) => {
       const byFrame = new Map<number, Climber[]>();
       for (const { node, weight } of climbers)
         if (node !== ROOT) append(byFrame, tree.frame[node], { node: tree.parent[node], weight });

@@ -32,6 +32,8 @@ export function duration(milliseconds: number) {
   return `${Math.floor(seconds / 3600)}h ${twoPlaces((seconds / 60) % 60)}m`;
 }
 
+export const nanoseconds = (amount: number) => duration(amount / 1e6);
+
 /** A moment of the trace, in milliseconds. */
 export const time = (milliseconds: number) => precise.format(milliseconds);
 

@@ -1,4 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
+import { largestOf } from "../data/basics";
 import { bytes, count, signed } from "../data/format";
 import { rowsOf } from "../data/tables";
 import { Path, TypeName } from "../parts/chains";
@@ -54,7 +55,7 @@ export function Growth({ heap }: { heap: Heap }) {
   const { rows, box } = useTypeSearch(changes);
   const [chosen, setChosen] = useState(changes.at(0));
   const [before, after] = heap.dumps;
-  const largest = changes.reduce((most, row) => Math.max(most, Math.abs(row.bytes_delta)), 0);
+  const largest = largestOf(changes, (row) => Math.abs(row.bytes_delta));
   const columns: Column<Change>[] = [
     typeColumn,
     numberColumn("Size now", (row) => row.bytes, bytes),

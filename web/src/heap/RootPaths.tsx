@@ -1,3 +1,4 @@
+import { sumOf } from "../data/basics";
 import { bytes, counted, share } from "../data/format";
 import { Path } from "../parts/chains";
 import { Note } from "../parts/Notes";
@@ -6,7 +7,7 @@ import type { Heap, HeapType } from "./heap";
 /** Why the objects of a type are alive. */
 export function RootPaths({ heap, type }: { heap: Heap; type: HeapType }) {
   const paths = heap.pathsOf(type);
-  const rest = type.count - paths.reduce((sum, path) => sum + path.count, 0);
+  const rest = type.count - sumOf(paths, (path) => path.count);
   return (
     <>
       <h3>Paths from the roots</h3>

@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { sumOf } from "../data/basics";
 import { bytes, count, counted, visible } from "../data/format";
 import { TypeName } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
@@ -15,7 +16,7 @@ interface Props {
 export function Types({ heap, chosen, onChoose }: Props) {
   const { rows, box, clear } = useTypeSearch(heap.types);
   const type = heap.typeNamed(chosen);
-  const sum = (name: "count" | "bytes") => rows.reduce((total, row) => total + row[name], 0);
+  const sum = (name: "count" | "bytes") => sumOf(rows, (row) => row[name]);
   const columns: Column<HeapType>[] = [
     typeColumn,
     numberColumn("Objects", (row) => row.count, count),

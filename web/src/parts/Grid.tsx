@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useMemo, useRef, useState } from "preact/hooks";
-import { actOnKey, clamp } from "./hooks";
+import { clamp, sumOf } from "../data/basics";
+import { actOnKey } from "./hooks";
 import { useVirtual } from "./virtual";
 
 export interface Column<Row> {
@@ -31,6 +32,7 @@ interface Props<Row> {
 
 const ROW_HEIGHT = 28;
 const HEAD_HEIGHT = 32;
+const NARROWEST_COLUMN = 120;
 const PAGE = 15;
 
 /** Numbers come before texts. */
@@ -99,9 +101,9 @@ export function Grid<Row>(props: Props<Row>) {
     },
   };
   const tracks = columns.map(({ width, stretch = 1 }) =>
-    width ? `${width}px` : `minmax(120px, ${stretch}fr)`,
+    width ? `${width}px` : `minmax(${NARROWEST_COLUMN}px, ${stretch}fr)`,
   );
-  const minWidth = columns.reduce((sum, column) => sum + (column.width ?? 120), 0);
+  const minWidth = sumOf(columns, (column) => column.width ?? NARROWEST_COLUMN);
 
   return (
     <div

@@ -14,7 +14,7 @@ export function useWidth(element: ElementRef) {
   return width;
 }
 
-export type KeyActions = Partial<Record<string, () => void>>;
+type KeyActions = Partial<Record<string, () => void>>;
 
 /** Runs the action of a key, and keeps the browser from acting on it too. */
 export function actOnKey(event: KeyboardEvent, actions: KeyActions) {
@@ -37,6 +37,3 @@ export function useShortcuts(actions: KeyActions) {
     return () => removeEventListener("keydown", listener);
   }, []);
 }
-
-export const clamp = (value: number, low: number, high: number) =>
-  Math.max(low, Math.min(value, high));

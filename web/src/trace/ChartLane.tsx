@@ -1,13 +1,14 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import uPlot from "uplot";
+import { largestOf } from "../data/basics";
 import { colour, useTheme } from "../parts/theme";
 import { type Chart, type Points, stepFor } from "./charts";
-import { type Frame, Readout } from "./Lane";
+import { Readout, type Stage } from "./Lane";
 
 export const CHART_HEIGHT = 38;
 const PIXELS_OF_A_STEP = 8;
 
-function draw(parent: HTMLElement, chart: Chart, points: Points, top: number, frame: Frame) {
+function draw(parent: HTMLElement, chart: Chart, points: Points, top: number, stage: Stage) {
   const stroke = colour(chart.colour);
   const shapes = {
     steps: { paths: uPlot.paths.stepped?.({ align: 1 }), fill: `${stroke}38`, width: 1 },
@@ -15,14 +16,14 @@ function draw(parent: HTMLElement, chart: Chart, points: Points, top: number, fr
     bars: { paths: uPlot.paths.bars?.({ size: [1, 3, 3] }), fill: stroke, width: 0 },
   };
   const options: uPlot.Options = {
-    width: frame.width,
+    width: stage.width,
     height: CHART_HEIGHT - 1,
     padding: [4, 0, 0, 0],
     legend: { show: false },
     cursor: { show: false },
     axes: [{ show: false }, { show: false }],
     scales: {
-      x: { time: false, range: [frame.view.start, frame.view.end] },
+      x: { time: false, range: [stage.view.start, stage.view.end] },
       y: { range: [0, top || 1] },
     },
     series: [{}, { stroke, points: { show: false }, ...shapes[chart.shape] }],
@@ -39,18 +40,18 @@ function pointAt(chart: Chart, { x }: Points, pointer: number, reach: number) {
   return chart.shape === "line" || distance(nearest) <= reach ? nearest : -1;
 }
 
-export function ChartLane({ chart, frame }: { chart: Chart; frame: Frame }) {
-  const { view, width, pointer } = frame;
+export function ChartLane({ chart, stage }: { chart: Chart; stage: Stage }) {
+  const { view, width, pointer } = stage;
   const parent = useRef<HTMLDivElement>(null);
   const theme = useTheme();
   const step = stepFor(view, width, PIXELS_OF_A_STEP);
   const points = useMemo(() => chart.points(view, step), [chart, view, step]);
-  const summary = useMemo(() => chart.summary(frame.range), [chart, frame.range]);
-  const top = points.y.reduce((most, y) => Math.max(most, y), 0);
+  const summary = useMemo(() => chart.summary(stage.range), [chart, stage.range]);
+  const top = largestOf(points.y, (y) => y);
   const at = pointer === undefined ? -1 : pointAt(chart, points, pointer, step);
 
   useLayoutEffect(() => {
-    const plot = parent.current && draw(parent.current, chart, points, top, frame);
+    const plot = parent.current && draw(parent.current, chart, points, top, stage);
     return () => plot?.destroy();
   }, [points, width, theme]);
 
@@ -68,7 +69,7 @@ export function ChartLane({ chart, frame }: { chart: Chart; frame: Frame }) {
       <div class="plot">
         <div ref={parent} />
         {at >= 0 && (
-          <Readout frame={frame}>
+          <Readout stage={stage}>
             <b>{chart.format(points.y[at])}</b> {points.caption?.(at)}
           </Readout>
         )}

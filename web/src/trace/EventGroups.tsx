@@ -1,4 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
+import { sumOf } from "../data/basics";
 import { count, share } from "../data/format";
 import { Meter } from "../parts/controls";
 import { type Column, Grid } from "../parts/Grid";
@@ -44,7 +45,7 @@ function group({ by: { of, ofTally }, rows, tallies }: Props) {
 export function EventGroups(props: Props) {
   const groups = useMemo(() => group(props), [props.by, props.rows, props.tallies]);
   const [chosen, setChosen] = useState<Group>();
-  const whole = groups.reduce((sum, each) => sum + each.events, 0);
+  const whole = sumOf(groups, (each) => each.events);
   const number = { isNumber: true, width: 110 };
   const columns: Column<Group>[] = [
     {

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { append } from "../data/flame";
+import { append, sumOf } from "../data/basics";
 import { count, counted, visible } from "../data/format";
 import { loadEventTables } from "../data/tables";
 import { Chip, Choice, Search } from "../parts/controls";
@@ -51,7 +51,7 @@ function KindOptions({ kinds }: { kinds: Kind[] }) {
 }
 
 function describeCount(rows: EventRow[], tallies?: Tally[]) {
-  const total = (tallies ?? rows).reduce((sum, each) => sum + each.weight, 0);
+  const total = sumOf(tallies ?? rows, (each) => each.weight);
   if (Math.round(total) === rows.length) return counted(rows.length, "event");
   return `${count(rows.length)} listed of ${tallies ? "" : "≈ "}${counted(total, "event")}`;
 }

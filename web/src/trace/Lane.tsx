@@ -2,7 +2,8 @@
 import type { ComponentChildren } from "preact";
 import { length, type Range } from "./range";
 
-export interface Frame {
+/** What every lane is drawn against. */
+export interface Stage {
   /** What is in sight, and how many pixels wide that is. */
   view: Range;
   width: number;
@@ -12,13 +13,13 @@ export interface Frame {
   pointer?: number;
 }
 
-export const pixelOf = ({ view, width }: Frame, slice: number) =>
+export const pixelOf = ({ view, width }: Stage, slice: number) =>
   ((slice - view.start) * width) / length(view);
 
 /** A value beside the pointer, on the side that has room. */
-export function Readout({ frame, children }: { frame: Frame; children: ComponentChildren }) {
-  const x = pixelOf(frame, frame.pointer ?? 0);
-  const place = x < frame.width * 0.7 ? { left: `${x}px` } : { right: `${frame.width - x}px` };
+export function Readout({ stage, children }: { stage: Stage; children: ComponentChildren }) {
+  const x = pixelOf(stage, stage.pointer ?? 0);
+  const place = x < stage.width * 0.7 ? { left: `${x}px` } : { right: `${stage.width - x}px` };
   return (
     <span class="readout" style={place}>
       {children}

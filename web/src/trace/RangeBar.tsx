@@ -2,18 +2,10 @@ import { duration } from "../data/format";
 import { Chip } from "../parts/controls";
 import { Icon } from "../parts/Icon";
 import { between, length, sliceOf, timeOf } from "./range";
-import type { Owner, Trace } from "./trace";
-import type { Viewport } from "./viewport";
-
-interface Props {
-  trace: Trace;
-  viewport: Viewport;
-  owner?: Owner;
-  onOwner: (owner?: Owner) => void;
-}
+import type { Controls } from "./viewport";
 
 /** The selection in numbers, and the timeline's buttons. */
-export function RangeBar({ trace: { axis, recorded }, viewport, owner, onOwner }: Props) {
+export function RangeBar({ trace: { axis, recorded }, viewport, owner, onOwner }: Controls) {
   const { selection, select } = viewport;
   const range = selection ?? recorded;
 

@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { duration, visible } from "../data/format";
 import { colour, useTheme } from "../parts/theme";
 import { stepFor } from "./charts";
-import { type Frame, pixelOf, Readout } from "./Lane";
+import { pixelOf, Readout, type Stage } from "./Lane";
 import { sliceOf, timeOf } from "./range";
 import { type Owner, type Trace, tracksOf } from "./trace";
 
@@ -21,16 +21,16 @@ const bands = [
 interface Props {
   trace: Trace;
   owner: Owner;
-  frame: Frame;
+  stage: Stage;
 }
 
-function draw(context: CanvasRenderingContext2D, { trace, owner, frame }: Props) {
-  const step = stepFor(frame.view, frame.width, 2);
-  const pixels = pixelOf(frame, frame.view.start + step);
+function draw(context: CanvasRenderingContext2D, { trace, owner, stage }: Props) {
+  const step = stepFor(stage.view, stage.width, 2);
+  const pixels = pixelOf(stage, stage.view.start + step);
 
   for (const band of bands) {
     context.fillStyle = colour(band.colour);
-    trace.tracks.buckets(tracksOf(owner, band.series), frame.view, step).forEach((sum, index) => {
+    trace.tracks.buckets(tracksOf(owner, band.series), stage.view, step).forEach((sum, index) => {
       const load = band.full ? sum / (band.full * step * trace.axis.width * 1e6) : 0.7;
       const left = Math.round(index * pixels);
       if (sum === 0) return;
@@ -42,7 +42,7 @@ function draw(context: CanvasRenderingContext2D, { trace, owner, frame }: Props)
   context.fillStyle = colour("app");
   for (const { start_ms, duration_ms } of owner.activities) {
     const [left, right] = [start_ms, start_ms + duration_ms].map((time) =>
-      pixelOf(frame, sliceOf(trace.axis, time)),
+      pixelOf(stage, sliceOf(trace.axis, time)),
     );
     context.fillRect(left, 14, right - left, 2);
   }
@@ -50,10 +50,10 @@ function draw(context: CanvasRenderingContext2D, { trace, owner, frame }: Props)
 
 /** What a thread, or a whole process, did when. */
 export function Strip(props: Props) {
-  const { trace, owner, frame } = props;
+  const { trace, owner, stage } = props;
   const canvas = useRef<HTMLCanvasElement>(null);
   const theme = useTheme();
-  const now = timeOf(trace.axis, frame.pointer ?? NaN);
+  const now = timeOf(trace.axis, stage.pointer ?? NaN);
   const activity = owner.activities.findLast(
     ({ start_ms, duration_ms }) => start_ms <= now && now <= start_ms + duration_ms,
   );
@@ -61,17 +61,17 @@ export function Strip(props: Props) {
   useLayoutEffect(() => {
     const context = canvas.current?.getContext("2d");
     if (!context) return;
-    context.canvas.width = frame.width * devicePixelRatio;
+    context.canvas.width = stage.width * devicePixelRatio;
     context.canvas.height = HEIGHT * devicePixelRatio;
     context.scale(devicePixelRatio, devicePixelRatio);
     draw(context, props);
-  }, [owner, frame.view, frame.width, theme]);
+  }, [owner, stage.view, stage.width, theme]);
 
   return (
     <div class="plot">
       <canvas ref={canvas} class="strip" />
       {activity && (
-        <Readout frame={frame}>
+        <Readout stage={stage}>
           <b>{duration(activity.duration_ms)}</b> {visible(activity.name)}
         </Readout>
       )}

@@ -1,22 +1,15 @@
 import { useRef, useState } from "preact/hooks";
-import { actOnKey, clamp, useWidth } from "../parts/hooks";
+import { clamp } from "../data/basics";
+import { actOnKey, useWidth } from "../parts/hooks";
 import { useVirtual } from "../parts/virtual";
-import { type Frame, pixelOf } from "./Lane";
+import { pixelOf, type Stage } from "./Lane";
 import { between, length, type Range } from "./range";
 import { heightOf, RowLane, useRows } from "./rows";
 import { Ruler } from "./Ruler";
-import type { Owner, Trace } from "./trace";
-import type { Viewport } from "./viewport";
+import type { Controls, Viewport } from "./viewport";
 
 const RULER_HEIGHT = 24;
 const SHORTEST_DRAG = 3;
-
-interface Props {
-  trace: Trace;
-  viewport: Viewport;
-  owner?: Owner;
-  onOwner: (owner?: Owner) => void;
-}
 
 function keysOf(viewport: Viewport, hasShift: boolean) {
   return {
@@ -31,8 +24,8 @@ function keysOf(viewport: Viewport, hasShift: boolean) {
 }
 
 /** Veils what lies outside the range. */
-function Veil({ frame, range }: { frame: Frame; range: Range }) {
-  const pixel = (slice: number) => clamp(pixelOf(frame, slice), 0, frame.width);
+function Veil({ stage, range }: { stage: Stage; range: Range }) {
+  const pixel = (slice: number) => clamp(pixelOf(stage, slice), 0, stage.width);
   return (
     <>
       <div class="veil before" style={{ width: `${pixel(range.start)}px` }} />
@@ -41,7 +34,7 @@ function Veil({ frame, range }: { frame: Frame; range: Range }) {
   );
 }
 
-export function Timeline({ trace, viewport, owner, onOwner }: Props) {
+export function Timeline({ trace, viewport, owner, onOwner }: Controls) {
   const { view } = viewport;
   const scroller = useRef<HTMLDivElement>(null);
   const glass = useRef<HTMLDivElement>(null);
@@ -68,7 +61,7 @@ export function Timeline({ trace, viewport, owner, onOwner }: Props) {
     event.preventDefault();
   };
   const selection = dragTo(pointer) ?? viewport.selection;
-  const frame: Frame = { view, width, pointer, range: selection ?? trace.whole };
+  const stage: Stage = { view, width, pointer, range: selection ?? trace.whole };
 
   return (
     <div
@@ -84,11 +77,11 @@ export function Timeline({ trace, viewport, owner, onOwner }: Props) {
       <div style={{ height: `${Math.max(virtual.getTotalSize(), RULER_HEIGHT)}px` }}>
         <div class="lane ruler">
           <div class="label" />
-          {width > 0 && <Ruler axis={trace.axis} frame={frame} />}
+          {width > 0 && <Ruler axis={trace.axis} stage={stage} />}
         </div>
         {virtual.getVirtualItems().map(({ index, start, size }) => (
           <div key={index} class="lane" style={{ top: `${start}px`, height: `${size}px` }}>
-            {width > 0 && <RowLane {...{ trace, frame, owner, onOwner }} row={rows[index]} />}
+            {width > 0 && <RowLane {...{ trace, stage, owner, onOwner }} row={rows[index]} />}
           </div>
         ))}
         <div
@@ -109,9 +102,9 @@ export function Timeline({ trace, viewport, owner, onOwner }: Props) {
           onDblClick={viewport.reset}
           onWheel={onWheel}
         >
-          {selection && <Veil frame={frame} range={selection} />}
+          {selection && <Veil stage={stage} range={selection} />}
           {pointer !== undefined && (
-            <div class="hairline" style={{ left: `${pixelOf(frame, pointer)}px` }} />
+            <div class="hairline" style={{ left: `${pixelOf(stage, pointer)}px` }} />
           )}
         </div>
       </div>

@@ -1,5 +1,5 @@
 /** The charts that a process can have on the timeline. */
-import { bytes, count, duration, rate } from "../data/format";
+import { bytes, count, duration, nanoseconds, rate } from "../data/format";
 import { includes, length, type Range, sliceOf } from "./range";
 import { type Collection, type Process, type Trace, tracksOf } from "./trace";
 
@@ -28,7 +28,6 @@ interface RateChart {
   total: (weight: number) => string;
 }
 
-const nanoseconds = (weight: number) => duration(weight / 1e6);
 const bytesPerSecond = (size: number) => `${bytes(size)}/s`;
 
 const rateCharts: RateChart[] = [

@@ -1,4 +1,4 @@
-import { bytes, capitalised, count, duration } from "../data/format";
+import { bytes, capitalised, count, nanoseconds } from "../data/format";
 import { rowsOf } from "../data/tables";
 
 interface MetricRow {
@@ -16,7 +16,7 @@ const titles: Partial<Record<string, string>> = {
   live: "Live objects",
 };
 
-const formats = { count, bytes, nanoseconds: (weight: number) => duration(weight / 1e6) };
+const formats = { count, bytes, nanoseconds };
 
 export type Metric = ReturnType<typeof readMetrics>[number];
 

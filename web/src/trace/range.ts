@@ -1,5 +1,5 @@
 /** Time is counted in the slices of src/analysis/digest/time_grid.h, so every total is exact. */
-import { clamp } from "../parts/hooks";
+import { clamp } from "../data/basics";
 
 /** From the slice `start` up to, and without, the slice `end`. */
 export interface Range {

@@ -4,7 +4,7 @@ import { counted } from "../data/format";
 import { Icon } from "../parts/Icon";
 import { CHART_HEIGHT, ChartLane } from "./ChartLane";
 import { type Chart, chartsOf } from "./charts";
-import type { Frame } from "./Lane";
+import type { Stage } from "./Lane";
 import { Strip } from "./Strip";
 import type { Owner, Process, Thread, Trace } from "./trace";
 
@@ -35,13 +35,13 @@ export function useRows(trace: Trace) {
 interface Props {
   trace: Trace;
   row: Row;
-  frame: Frame;
+  stage: Stage;
   owner?: Owner;
   onOwner: (owner?: Owner) => void;
 }
 
-export function RowLane({ trace, row, frame, owner, onOwner }: Props) {
-  if ("chart" in row) return <ChartLane chart={row.chart} frame={frame} />;
+export function RowLane({ trace, row, stage, owner, onOwner }: Props) {
+  if ("chart" in row) return <ChartLane chart={row.chart} stage={stage} />;
 
   const subject = "thread" in row ? row.thread : row.process;
   return (
@@ -65,7 +65,7 @@ export function RowLane({ trace, row, frame, owner, onOwner }: Props) {
           {subject.title}
         </button>
       </div>
-      <Strip trace={trace} owner={subject} frame={frame} />
+      <Strip trace={trace} owner={subject} stage={stage} />
     </>
   );
 }

@@ -1,5 +1,5 @@
 /** What the page knows of a trace: see src/analysis/digest/trace_digest.c. */
-import { append } from "../data/flame";
+import { append } from "../data/basics";
 import { visible } from "../data/format";
 import { rowsOf } from "../data/tables";
 import { readTree } from "../data/tree";

@@ -1,4 +1,5 @@
 /** Sums over time: see src/analysis/digest/tracks.h. */
+import { sumOf } from "../data/basics";
 import { columnsOf, rowsOf } from "../data/tables";
 import { length, type Range } from "./range";
 
@@ -37,7 +38,7 @@ export class Tracks {
   }
 
   total(tracks: Track[], range: Range) {
-    return tracks.reduce((sum, track) => sum + this.weight(track, range), 0);
+    return sumOf(tracks, (track) => this.weight(track, range));
   }
 
   /** The weights in each `step` slices of a range. */

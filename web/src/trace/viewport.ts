@@ -1,9 +1,17 @@
 /** What the timeline shows and what is selected in it, and the ways to change both. */
 import { useState } from "preact/hooks";
 import { length, placed, type Range, zoomed } from "./range";
-import type { Trace } from "./trace";
+import type { Owner, Trace } from "./trace";
 
 export type Viewport = ReturnType<typeof useViewport>;
+
+/** What the timeline and its bar work on. */
+export interface Controls {
+  trace: Trace;
+  viewport: Viewport;
+  owner?: Owner;
+  onOwner: (owner?: Owner) => void;
+}
 
 export function useViewport({ axis, recorded }: Trace) {
   const [view, setView] = useState(recorded);
