@@ -6,16 +6,15 @@
  */
 #pragma once
 
-#include "base/intern.h"
 #include "model/event.h"
+#include "model/event_kinds.h"
 
 /* Zero-initialised, it has seen nothing. */
 struct twins {
-    struct interner kinds;        /* a provider and a name, whichever source defined the type */
-    VEC(uint32_t) kinds_of_types; /* by the type's index, the kind plus one */
+    struct event_kinds kinds;
     struct interner series_keys;
-    VEC(struct series) series; /* the events of one kind on one thread */
-    struct map last_seen;      /* by series and source, the number of the source's latest event */
+    VEC(struct twin_series) series; /* the events of one kind on one thread */
+    struct map last_seen; /* by series and source, the number of the source's latest event */
 };
 
 void twins_deinit(struct twins *twins);

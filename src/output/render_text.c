@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "base/vec.h"
+#include "output/ink.h"
 #include "output/text_cell.h"
 #include "output/text_layout.h"
 
@@ -16,10 +17,6 @@ enum {
     LOG_BATCH_ROWS = 256,
     DEEPEST_INDENT = 32
 };
-
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define PLAIN "\033[0m"
 
 struct text_column {
     size_t width;  /* 0 if it has no place in the row's line */
@@ -72,11 +69,6 @@ static struct error *text_begin(struct table *table)
         TRY(vec_push(&text->columns, (struct text_column){width}));
     }
     return NULL;
-}
-
-static void paint(struct text_table *text, const char *color)
-{
-    buffer_puts(&text->file->pending, text->style.has_color ? color : "");
 }
 
 static void write_line(struct text_table *text, const char *const *cells)
@@ -163,9 +155,9 @@ static struct error *write_heading(struct text_table *text)
         text_cell(&text->scratch, COLUMN_TEXT, &name);
         TRY(add_string(text));
     }
-    paint(text, BOLD);
+    ink_begin(&text->file->pending, INK_BOLD, text->style.has_color);
     write_line(text, &text->batch.items[first]);
-    paint(text, PLAIN);
+    ink_end(&text->file->pending, INK_BOLD, text->style.has_color);
     buffer_putc(&text->file->pending, '\n');
     text->batch.count = first;
     text->has_heading = true;
@@ -255,9 +247,9 @@ static void write_record(struct text_table *text, const struct value *cells)
     for (size_t i = 0; i < text->columns.count; i++) {
         if (!is_in_line(&columns[i]) || cells[i].kind == VALUE_NULL)
             continue;
-        paint(text, BOLD);
+        ink_begin(out, INK_BOLD, text->style.has_color);
         buffer_printf(out, "%-*s", (int)(widest + GAP), columns[i].name);
-        paint(text, PLAIN);
+        ink_end(out, INK_BOLD, text->style.has_color);
         text_cell(out, columns[i].kind, &cells[i]);
         buffer_putc(out, '\n');
     }
@@ -302,9 +294,9 @@ static void write_rest(struct text_table *text)
         text_cell(line, column->kind, &sum);
     }
     buffer_printf(line, "%s; --top 0 shows all", sums ? ")" : "");
-    paint(text, DIM);
+    ink_begin(&text->file->pending, INK_DIM, text->style.has_color);
     text_wrap(&text->file->pending, buffer_string(line), text->style.width);
-    paint(text, PLAIN);
+    ink_end(&text->file->pending, INK_DIM, text->style.has_color);
     buffer_clear(line);
 }
 

@@ -31,28 +31,8 @@ static void listing_deinit(struct listing *listing)
 
 void event_digest_deinit(struct event_digest *digest)
 {
-    interner_deinit(&digest->kinds);
-    vec_deinit(&digest->kinds_by_type);
+    event_kinds_deinit(&digest->kinds);
     event_sample_deinit(&digest->sample);
-}
-
-/* Each process and each version of an event has a type of its own, but people know one name. */
-static struct error *find_kind(struct event_digest *digest, const struct event_type *type,
-                               uint32_t *kind)
-{
-    TRY(vec_extend_to(&digest->kinds_by_type, (size_t)type->index + 1));
-
-    uint32_t *known = &digest->kinds_by_type.items[type->index];
-    if (*known == 0) {
-        CLEANUP(buffer_deinit) struct buffer key = {0};
-        buffer_append(&key, type->provider, strlen(type->provider) + 1);
-        buffer_puts(&key, type->name);
-        TRY(buffer_check(&key));
-        TRY(intern(&digest->kinds, key.data, key.size, kind));
-        *known = *kind + 1;
-    }
-    *kind = *known - 1;
-    return NULL;
 }
 
 static struct error *on_event(void *context, const struct event *event, const struct value *fields)
@@ -70,7 +50,7 @@ static struct error *on_event(void *context, const struct event *event, const st
         track.family = SERIES_LOST;
         return tracks_add(digest->tracks, track, event->time, cursor_u64(&payload));
     }
-    TRY(find_kind(digest, event->type, &track.member));
+    TRY(event_kind_of(&digest->kinds, event->type, &track.member));
     TRY(tracks_add(digest->tracks, track, event->time, 1));
     TRY(symbolizer_site(digest->trace->symbolizer, event, &site));
     return event_sample_offer(&digest->sample, event, track.member, site);
@@ -104,10 +84,10 @@ static struct error *write_kinds(const struct event_digest *digest, struct table
     TRY(table_begin(table, &spec));
     for (uint32_t kind = 0; kind < digest->sample.strata.count; kind++) {
         const struct event_stratum *stratum = &digest->sample.strata.items[kind];
-        const char *provider = interner_get(&digest->kinds, kind);
+        const char *provider = event_kind_provider(&digest->kinds, kind);
         struct value cells[] = {
             value_text(provider),
-            value_text(provider + strlen(provider) + 1),
+            value_text(event_kind_name(&digest->kinds, kind)),
             value_uint(stratum->offered),
             value_uint(stratum->kept.count),
             value_bool(is_of_application(provider)),

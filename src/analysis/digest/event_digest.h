@@ -4,14 +4,14 @@
 #include "analysis/digest/event_sample.h"
 #include "analysis/digest/lanes.h"
 #include "analysis/digest/tracks.h"
+#include "model/event_kinds.h"
 
 /* Set the first three, which it borrows, and leave the rest zero. */
 struct event_digest {
     struct trace *trace;
     struct lanes *lanes;
     struct tracks *tracks;
-    struct interner kinds;       /* provider, a NUL, and name */
-    VEC(uint32_t) kinds_by_type; /* one more than the kind; 0 until the type is met */
+    struct event_kinds kinds;
     struct event_sample sample;
 };
 

@@ -1,8 +1,6 @@
 #include "analysis/heap/declarations.h"
 
-#include <inttypes.h>
-
-#include "base/file.h"
+#include "analysis/heap/namesakes.h"
 #include "symbols/ecma/assembly.h"
 
 /* What the assemblies say of the static fields of one name. */
@@ -33,11 +31,6 @@ static void inquiry_deinit(struct inquiry *inquiry)
     buffer_deinit(&inquiry->text);
 }
 
-static uint32_t row_of(const struct reported_type *type)
-{
-    return token_row(type->token, MD_TYPE_DEF);
-}
-
 /* The runtime adds a namespace and type arguments to the name, and escapes some characters. */
 static bool is_named(const struct reported_type *type, const char *name)
 {
@@ -52,7 +45,8 @@ static struct error *accept_assembly(void *context, int fd)
     TRY(assembly_read(&inquiry->assembly, fd));
     bool is_same = !*id->digits || pdb_id_equals(id, &inquiry->assembly.pdb_id);
     vec_for_each (type, &inquiry->types)
-        is_same &= is_named(*type, assembly_type_name(&inquiry->assembly, row_of(*type)));
+        is_same &=
+            is_named(*type, assembly_type_name(&inquiry->assembly, type_definition_row(*type)));
     return is_same ? NULL : error_new("it is not the build that ran");
 }
 
@@ -104,8 +98,8 @@ static struct error *inquire(struct inquiry *inquiry, const struct managed_modul
     inquiry->module = module;
     inquiry->types.count = 0;
     vec_for_each (type, &inquiry->table->types) {
-        if (type->process == module->process && type->module_id == module->id && row_of(type) &&
-            !type->element_id &&
+        if (type->process == module->process && type->module_id == module->id &&
+            type_definition_row(type) && !type->element_id &&
             module_list_latest(&inquiry->table->modules, type->process, type->module_id) == module)
             TRY(vec_push(&inquiry->types, type));
     }
@@ -120,7 +114,8 @@ static struct error *inquire(struct inquiry *inquiry, const struct managed_modul
     vec_for_each (type, &inquiry->types) {
         /* Some runtimes give the outer types themselves. */
         bool is_whole = memchr((*type)->name, '+', strcspn((*type)->name, "["));
-        uint32_t outer = is_whole ? 0 : assembly_outer_type(&inquiry->assembly, row_of(*type));
+        uint32_t outer =
+            is_whole ? 0 : assembly_outer_type(&inquiry->assembly, type_definition_row(*type));
         TRY(keep_type_name(inquiry, outer, &(*type)->outer));
     }
     return note_statics(inquiry, number + 1);
@@ -148,58 +143,6 @@ static void settle_owners(struct inquiry *inquiry)
     }
 }
 
-/* The length of its name without type arguments, if that may be a nested type's; else 0. */
-static size_t doubtful_length(const struct reported_type *type, uint32_t process)
-{
-    size_t length = strcspn(type->name, "[.+");
-
-    return type->process != process || type->outer || !row_of(type) || type->element_id ||
-                   type->name[length] == '.' || type->name[length] == '+'
-               ? 0
-               : length;
-}
-
-static struct error *set_apart(struct type_table *table, struct reported_type *type)
-{
-    const struct managed_module *module =
-        module_list_latest(&table->modules, type->process, type->module_id);
-    CLEANUP(buffer_deinit) struct buffer outer = {0};
-
-    if (*module->path)
-        buffer_printf(&outer, "Type(%s", path_base_name(module->path));
-    else
-        buffer_printf(&outer, "Type(module %" PRIx64, type->module_id);
-    buffer_printf(&outer, ":0x%" PRIx32 ")", type->token);
-    TRY(buffer_check(&outer));
-    return intern_text(&table->names, buffer_string(&outer), &type->outer);
-}
-
-static struct error *separate_namesakes(struct type_table *table, uint32_t process)
-{
-    CLEANUP(interner_deinit) struct interner names = {0};
-    CLEANUP(map_deinit) struct map firsts = {0}; /* by name, the index of a type */
-    CLEANUP(map_deinit) struct map shared = {0};
-    uint32_t id;
-
-    vec_for_each (type, &table->types) {
-        size_t length = doubtful_length(type, process);
-        if (length == 0)
-            continue;
-        TRY(intern(&names, type->name, length, &id));
-        uint64_t index = map_get(&firsts, id, (uint64_t)(type - table->types.items));
-        const struct reported_type *first = &table->types.items[index];
-        TRY(map_put(&firsts, id, index));
-        if (first->module_id != type->module_id || first->token != type->token)
-            TRY(map_put(&shared, id, true));
-    }
-    vec_for_each (type, &table->types) {
-        size_t length = doubtful_length(type, process);
-        if (length > 0 && interner_find(&names, type->name, length, &id) && map_find(&shared, id))
-            TRY(set_apart(table, type));
-    }
-    return NULL;
-}
-
 static struct error *read_declarations(struct type_table *table, const struct locator *locator,
                                        uint32_t process)
 {
@@ -213,7 +156,8 @@ static struct error *read_declarations(struct type_table *table, const struct lo
     for (size_t i = 0; i < locator->assembly_count; i++)
         TRY(inquire(&inquiry, &(struct managed_module){process, .path = locator->assemblies[i]}));
     vec_for_each (type, &table->types)
-        inquiry.has_unread_assembly |= type->process == process && row_of(type) && !type->outer;
+        inquiry.has_unread_assembly |=
+            type->process == process && type_definition_row(type) && !type->outer;
     settle_owners(&inquiry);
     return NULL;
 }

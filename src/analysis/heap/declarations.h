@@ -7,8 +7,7 @@
 
 /*
  * Sets `outer` and `owner` in the process's types and statics where they are certain, unless the
- * trace has done so. Types whose assembly cannot be read, and which would share a name, get an
- * outer one such as "Type(App.dll:0x2000012)", from their module and their own token.
+ * trace has done so. For the types whose assembly cannot be read, see namesakes.h.
  */
 MUST_USE struct error *find_declarations(struct type_table *table, const struct locator *locator,
                                          uint32_t process);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/ecma/metadata.h"
 #include "symbols/modules.h"
 
 #define UNNAMED_TYPE_PREFIX "Type(0x"
@@ -17,6 +18,12 @@ struct reported_type {
     const char *name;
     const char *outer; /* the full name of the type around it; "" if none is, NULL if not known */
 };
+
+/* In its assembly's table of types; 0 if it has none. */
+static inline uint32_t type_definition_row(const struct reported_type *type)
+{
+    return token_row(type->token, MD_TYPE_DEF);
+}
 
 struct reported_static {
     uint32_t process;

@@ -8,11 +8,6 @@
 /* A level that moves by less than this share of itself is not blown up to the whole height. */
 #define LEAST_SPAN 0.1
 
-static const char *const colors[] = {
-    [INK_PLAIN] = "",         [INK_BOLD] = "\033[1m",     [INK_DIM] = "\033[2m",
-    [INK_GRAPH] = "\033[36m", [INK_WARNING] = "\033[33m",
-};
-
 /* Without the full block, so that the graphs of adjacent lines never touch. */
 static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
 
@@ -22,22 +17,12 @@ void canvas_deinit(struct canvas *canvas)
     buffer_deinit(&canvas->scratch);
 }
 
-static void begin_ink(struct canvas *canvas, enum ink ink)
-{
-    buffer_puts(canvas->out, canvas->has_color ? colors[ink] : "");
-}
-
-static void end_ink(struct canvas *canvas, enum ink ink)
-{
-    buffer_puts(canvas->out, canvas->has_color && ink != INK_PLAIN ? "\033[0m" : "");
-}
-
 static void repeat(struct canvas *canvas, enum ink ink, const char *glyph, size_t count)
 {
-    begin_ink(canvas, ink);
+    ink_begin(canvas->out, ink, canvas->has_color);
     for (size_t i = 0; i < count; i++)
         buffer_puts(canvas->out, glyph);
-    end_ink(canvas, ink);
+    ink_end(canvas->out, ink, canvas->has_color);
     canvas->column += count;
 }
 
@@ -48,11 +33,11 @@ void canvas_text(struct canvas *canvas, enum ink ink, const char *text, size_t r
         return;
     buffer_clear(&canvas->scratch);
     escape_controls(&canvas->scratch, text, strlen(text), "");
-    begin_ink(canvas, ink);
+    ink_begin(canvas->out, ink, canvas->has_color);
     size_t start = canvas->out->size;
     text_fit(canvas->out, buffer_string(&canvas->scratch), room);
     canvas->column += text_width(buffer_string(canvas->out) + start);
-    end_ink(canvas, ink);
+    ink_end(canvas->out, ink, canvas->has_color);
 }
 
 void canvas_move(struct canvas *canvas, size_t column)
@@ -97,13 +82,13 @@ void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t
     /* A dotted track leads the eye from the value to a graph that is still short. */
     size_t known = MIN(series->count, length);
     repeat(canvas, INK_DIM, "·", length - known);
-    begin_ink(canvas, INK_GRAPH);
+    ink_begin(canvas->out, INK_GRAPH, canvas->has_color);
     for (size_t age = known; age-- > 0;) {
         double value = finite_value(series, age);
         double height = round((value - low) / span * (double)highest);
         buffer_puts(canvas->out, isnan(value) ? " " : bars[height > 0 ? (size_t)height : 0]);
     }
-    end_ink(canvas, INK_GRAPH);
+    ink_end(canvas->out, INK_GRAPH, canvas->has_color);
     canvas->column += known;
 }
 

@@ -1,16 +1,8 @@
 /* Lines of text within a width, a piece at a time. Whatever it is given stays text. */
 #pragma once
 
-#include "base/buffer.h"
 #include "model/series.h"
-
-enum ink {
-    INK_PLAIN,
-    INK_BOLD,
-    INK_DIM,
-    INK_GRAPH,
-    INK_WARNING,
-};
+#include "output/ink.h"
 
 /* Set the first three. */
 struct canvas {

@@ -18,3 +18,12 @@ struct export_subject {
 typedef struct error *tree_writer(const struct export_subject *subject, struct outfile *file);
 
 MUST_USE tree_writer folded_write, speedscope_write, chromium_write, pprof_write;
+
+/* As call_tree_next(), but only to the nodes at which some weight ends. */
+static inline uint32_t next_weighted(const struct call_tree *tree, uint32_t node)
+{
+    do
+        node = call_tree_next(tree, node);
+    while (node != CALL_TREE_ROOT && tree->nodes.items[node].self == 0);
+    return node;
+}

@@ -20,9 +20,7 @@ struct error *folded_write(const struct export_subject *subject, struct outfile 
     const struct call_tree *tree = subject->tree;
     CLEANUP(vec_deinit) call_path path = {0};
 
-    for (uint32_t node = 0; (node = call_tree_next(tree, node)) != CALL_TREE_ROOT;) {
-        if (tree->nodes.items[node].self == 0)
-            continue;
+    for (uint32_t node = 0; (node = next_weighted(tree, node)) != CALL_TREE_ROOT;) {
         TRY(call_tree_path(tree, node, &path));
         for (size_t i = path.count; i-- > 0;) {
             append_name(&file->pending, frame_get(tree->frames, path.items[i])->name);

@@ -91,9 +91,7 @@ static struct error *write_stacks(struct writer *writer)
     CLEANUP(vec_deinit) call_path path = {0};
 
     begin_array(writer, ",\"samples\":");
-    for (uint32_t node = 0; (node = call_tree_next(tree, node)) != CALL_TREE_ROOT;) {
-        if (tree->nodes.items[node].self == 0)
-            continue;
+    for (uint32_t node = 0; (node = next_weighted(tree, node)) != CALL_TREE_ROOT;) {
         TRY(call_tree_path(tree, node, &path));
         begin_item(writer, "[");
         for (size_t i = path.count; i-- > 0;) {
@@ -115,10 +113,8 @@ struct error *speedscope_write(const struct export_subject *subject, struct outf
     begin_profile(&writer, "sampled", subject->metric);
     TRY(write_stacks(&writer));
     begin_array(&writer, "],\"weights\":");
-    for (uint32_t node = 0; (node = call_tree_next(tree, node)) != CALL_TREE_ROOT;) {
+    for (uint32_t node = 0; (node = next_weighted(tree, node)) != CALL_TREE_ROOT;) {
         uint64_t weight = tree->nodes.items[node].self;
-        if (weight == 0)
-            continue;
         begin_item(&writer, "");
         buffer_decimal(&file->pending, weight);
         total += weight;
