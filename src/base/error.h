@@ -12,6 +12,7 @@ enum error_kind {
     ERROR_TRUNCATED, /* the input ended early */
     ERROR_CANCELLED,
     ERROR_NO_MEMORY,
+    ERROR_LIMIT, /* the input is past one of base/limits.def */
 };
 
 struct error {

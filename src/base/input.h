@@ -28,8 +28,9 @@ MUST_USE struct error *stream_from_memory(const void *bytes, size_t size, struct
 struct input {
     struct stream *stream;
     struct buffer window;
-    size_t consumed; /* of the window */
-    uint64_t offset; /* of the next byte, in the stream */
+    size_t consumed;       /* of the window */
+    uint64_t offset;       /* of the next byte, in the stream */
+    uint64_t archive_size; /* of what the stream was unpacked from, if that is known */
 };
 
 void input_deinit(struct input *input);

@@ -3,9 +3,7 @@
 
 #include <stddef.h>
 
-enum {
-    MAX_WORDS = 2048
-};
+#include "base/limits.h"
 
 struct words {
     const char *items[MAX_WORDS];

@@ -30,8 +30,10 @@ struct error *flag_string(const struct flag *flag, const char *text, void *setti
 
 static struct error *add_word(struct words *words, const char *word)
 {
-    if (words->count == MAX_WORDS)
-        return error_usage("more than %d arguments of one kind", MAX_WORDS);
+    CLEANUP(error_cleanup) struct error *too_many = check_limit(MAX_WORDS, words->count + 1);
+
+    if (too_many)
+        return error_usage("%s", too_many->message);
     words->items[words->count++] = word;
     return NULL;
 }

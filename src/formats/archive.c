@@ -14,6 +14,7 @@ struct gzip_stream {
     struct stream stream;
     struct input packed;
     z_stream inflater;
+    struct growth growth;
 };
 
 static struct error *gzip_read(struct stream *stream, void *into, size_t capacity, size_t *size)
@@ -36,7 +37,8 @@ static struct error *gzip_read(struct stream *stream, void *into, size_t capacit
         else if (status != Z_OK && status != Z_BUF_ERROR)
             return error_new("the gzip data is damaged: %s", inflater->msg ?: zError(status));
     } while (*size == 0 && cursor_left(&packed) > 0);
-    return NULL;
+    gzip->growth.stored = gzip->packed.offset;
+    return count_unpacked(&gzip->growth, *size);
 }
 
 static struct error *gzip_seek(struct stream *stream, uint64_t offset)
@@ -45,6 +47,7 @@ static struct error *gzip_seek(struct stream *stream, uint64_t offset)
 
     TRY(input_seek(&gzip->packed, 0));
     inflateReset(&gzip->inflater);
+    gzip->growth.grown = 0;
     return stream_skip(stream, offset);
 }
 
@@ -68,6 +71,17 @@ struct error *unpack_gzip(struct input *input)
     };
     *input = (struct input){.stream = &gzip->stream};
     return inflateInit2(&gzip->inflater, GZIP_WINDOW_BITS) == Z_OK ? NULL : error_no_memory();
+}
+
+uint64_t gzip_stored_size(const struct stream *stream)
+{
+    return CONTAINER_OF(stream, const struct gzip_stream, stream)->packed.offset;
+}
+
+struct error *count_unpacked(struct growth *growth, uint64_t size)
+{
+    return error_hint(growth_add(growth, size),
+                      "If you trust the archive, unpack it and name what it holds.");
 }
 
 struct error *stream_skip(struct stream *stream, uint64_t count)

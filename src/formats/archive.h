@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/input.h"
+#include "base/limits.h"
 #include "formats/folder.h"
 
 /*
@@ -9,6 +10,9 @@
  * is cut short just ends early.
  */
 MUST_USE struct error *unpack_gzip(struct input *input);
+
+/* How much of its file such a stream has read. */
+uint64_t gzip_stored_size(const struct stream *stream);
 
 /* Says from its first bytes whether a member of a zip is one that the caller can use. */
 typedef bool member_test(struct cursor start);
@@ -27,6 +31,9 @@ MUST_USE struct error *unpack_zip_files(int fd, file_test *is_wanted, struct fol
 
 /* Copies the rest of the input to a nameless scratch file, which the caller closes in any case. */
 MUST_USE struct error *copy_to_scratch(struct input *input, int *fd);
+
+/* As growth_add(), with the remedy that an archive has. */
+MUST_USE struct error *count_unpacked(struct growth *growth, uint64_t size);
 
 /* Reads and drops this many bytes. */
 MUST_USE struct error *stream_skip(struct stream *stream, uint64_t count);

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 
 enum {
-    MAX_DEPTH = 24,
-    MAX_FILES = 1 << 18,
+    MAX_DEPTH = 24
 };
 
 void folder_deinit(struct folder *folder)
@@ -25,8 +25,8 @@ struct error *folder_add(struct folder *folder, const char *path, uint64_t size)
 {
     struct folder_file file = {.size = size};
 
-    if (folder->files.count == MAX_FILES)
-        return error_new("it holds more than %d files", MAX_FILES);
+    TRY(check_limit(MAX_FOLDER_FILES, folder->files.count + 1));
+    folder->stored_size += size + strlen(path);
     TRY_ALLOC(file.path = arena_string(&folder->arena, path));
     return vec_push(&folder->files, file);
 }

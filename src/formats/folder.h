@@ -15,6 +15,7 @@ struct folder_file {
 struct folder {
     struct arena arena;
     VEC(struct folder_file) files; /* in the order of their paths */
+    uint64_t stored_size;          /* of them all, or of their zip */
     bool has_unlisted;             /* links to directories, devices and the like */
     bool is_open;
     bool is_unpacked; /* then `fd` is a nameless scratch file with them all, not the directory */

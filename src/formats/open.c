@@ -152,7 +152,12 @@ static struct error *allow_seeking(struct data_file *file)
     if (file->input.stream->seek && !file->archive)
         return NULL;
     TRY(copy_to_scratch(&file->input, &fd));
-    return read_from(file, fd);
+
+    bool is_gzip = file->archive && strcmp(file->archive, "gzip") == 0;
+    uint64_t size = is_gzip ? gzip_stored_size(file->input.stream) : file->folder.stored_size;
+    TRY(read_from(file, fd));
+    file->input.archive_size = size;
+    return NULL;
 }
 
 static struct error *open_and_identify(struct data_file *file, const char *path,

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unzip.h>
 
 #include "base/file.h"
@@ -18,6 +19,7 @@ struct zip_stream {
     struct stream stream;
     unzFile archive;
     uint64_t left; /* of the member */
+    struct growth growth;
 };
 
 /* Gives minizip the file that is already open, and leaves the rest to its use of stdio. */
@@ -156,7 +158,24 @@ static struct error *choose_member(struct zip_stream *zip, member_test *is_wante
         return zip_error();
     if (wanted.count != 1)
         return refuse_choice(&wanted, &others);
-    return unzGoToFilePos64(zip->archive, &chosen) == UNZ_OK ? open_member(zip) : zip_error();
+    TRY(unzGoToFilePos64(zip->archive, &chosen) == UNZ_OK ? open_member(zip) : zip_error());
+    return count_unpacked(&zip->growth, zip->left);
+}
+
+/* Members that share their bytes would make a small archive stand for any amount of work. */
+static struct error *refuse_overlaps(const struct zip_stream *zip)
+{
+    uint64_t room = zip->growth.stored;
+    unz_file_info64 member;
+    int status = unzGoToFirstFile(zip->archive);
+
+    for (; status == UNZ_OK; status = unzGoToNextFile(zip->archive)) {
+        if (unzGetCurrentFileInfo64(zip->archive, &member, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
+            return zip_error();
+        if (__builtin_sub_overflow(room, member.compressed_size, &room))
+            return error_new("the zip archive is damaged: its files claim more bytes than it has");
+    }
+    return NULL;
 }
 
 /* The caller destroys the stream after an error too. */
@@ -164,9 +183,13 @@ static struct error *open_archive(int fd, struct stream **stream)
 {
     zlib_filefunc64_def access;
     struct zip_stream *zip;
+    struct stat status;
 
+    if (fstat(fd, &status) < 0)
+        return error_os(errno, "cannot read the zip archive");
     TRY_ALLOC(zip = malloc(sizeof(*zip)));
-    *zip = (struct zip_stream){{zip_read, zip_seek, zip_destroy}};
+    *zip = (struct zip_stream){{zip_read, zip_seek, zip_destroy},
+                               .growth = {(uint64_t)status.st_size}};
     *stream = &zip->stream;
 
     fill_fopen64_filefunc(&access);
@@ -178,7 +201,7 @@ static struct error *open_archive(int fd, struct stream **stream)
     if (!zip->archive)
         return error_hint(error_new("the zip archive is cut short: its list of files is missing"),
                           "Copy or download it again.");
-    return NULL;
+    return refuse_overlaps(zip);
 }
 
 struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)
@@ -192,7 +215,8 @@ struct error *list_zip(int fd, struct folder *folder)
     CLEANUP(input_deinit) struct input owner = {0};
 
     TRY(open_archive(fd, &owner.stream));
-    unzFile archive = CONTAINER_OF(owner.stream, struct zip_stream, stream)->archive;
+    const struct zip_stream *zip = CONTAINER_OF(owner.stream, struct zip_stream, stream);
+    unzFile archive = zip->archive;
     int status = unzGoToFirstFile(archive);
     for (; status == UNZ_OK; status = unzGoToNextFile(archive)) {
         char name[PATH_MAX];
@@ -203,6 +227,7 @@ struct error *list_zip(int fd, struct folder *folder)
         vec_last(&folder->files)->offset = unzGetOffset64(archive);
     }
     folder_sort(folder);
+    folder->stored_size = zip->growth.stored;
     return status == UNZ_END_OF_LIST_OF_FILE ? NULL : zip_error();
 }
 
@@ -215,6 +240,7 @@ static struct error *unpack_file(struct zip_stream *zip, struct folder_file *fil
     if (unzSetOffset64(zip->archive, file->offset) != UNZ_OK)
         return zip_error();
     TRY(open_member(zip));
+    TRY(count_unpacked(&zip->growth, zip->left));
     file->offset = *size;
     for (size_t added; zip->left > 0; file->size += added) {
         TRY(zip_read(&zip->stream, bytes, sizeof(bytes), &added));

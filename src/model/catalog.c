@@ -1,5 +1,7 @@
 #include "model/catalog.h"
 
+#include "base/limits.h"
+
 static const struct field lost_count = {.name = "Count", .type = FIELD_U64};
 
 /* It has index 0 in every catalog. */
@@ -46,7 +48,11 @@ struct error *catalog_intern_stack(struct catalog *catalog, struct stack stack, 
     *id = NO_STACK;
     if (stack.depth == 0)
         return NULL;
+    TRY(check_limit(MAX_STACK_FRAMES, stack.depth));
+
+    uint32_t known = interner_count(&catalog->stacks);
     TRY(intern(&catalog->stacks, stack.addresses, stack.depth * sizeof(*stack.addresses), id));
+    catalog->stack_frames += *id == known ? stack.depth : 0;
     ++*id;
     return NULL;
 }

@@ -29,6 +29,7 @@ struct catalog {
     VEC(struct process_identity) processes;
     struct map process_numbers;
     struct interner stacks;
+    uint64_t stack_frames; /* in all of them */
 };
 
 void catalog_deinit(struct catalog *catalog);

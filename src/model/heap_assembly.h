@@ -4,10 +4,8 @@
  */
 #pragma once
 
+#include "base/limits.h"
 #include "model/heap_graph.h"
-
-/* A .gcdump numbers its nodes with 31 bits, and some of them are roots. */
-#define MAX_HEAP_OBJECTS UINT32_C(2100000000)
 
 /* A copy that lives as long as the graph. Equal strings give one pointer. */
 static inline MUST_USE struct error *heap_keep_string(struct heap_graph *graph, const char *string,
@@ -35,8 +33,7 @@ static inline MUST_USE struct error *heap_add_object(struct heap_graph *graph, u
 
     if (UNLIKELY(heap_object_count(graph) == 0))
         TRY(heap_begin_objects(graph));
-    if (UNLIKELY(heap_object_count(graph) == MAX_HEAP_OBJECTS))
-        return error_new("the heap has more than 2.1 billion objects");
+    TRY(check_limit(MAX_HEAP_OBJECTS, heap_object_count(graph) + 1));
     TRY(address_encode(&graph->address_book, address, &code));
     TRY(packed_push(&graph->object_addresses, code));
     TRY(packed_push(&graph->reference_bounds, references_end));

@@ -7,7 +7,7 @@
 /* A layout can make many values of few bytes, by empty structs or by arrays that overlap. */
 enum {
     VALUES_PER_BYTE = 4,
-    SPARE_VALUES = 4096
+    SPARE_VALUES = 64
 };
 
 struct decoding {
@@ -204,9 +204,13 @@ static struct error *read_payload(struct payload_decoder *decoder, const struct 
         .has_short_bools = has_short_bools,
     };
 
-    TRY(decode_fields(&decoding, &bytes, layout, &reading->record, &reading->rest));
+    struct layout affordable = {layout->fields, MIN(layout->count, decoding.values_left)};
+
+    decoding.values_left -= affordable.count;
+    TRY(decode_fields(&decoding, &bytes, &affordable, &reading->record, &reading->rest));
     reading->rest.at = MAX(reading->rest.at, decoding.furthest);
-    reading->fits = !bytes.overrun && cursor_left(&reading->rest) == 0;
+    reading->fits =
+        affordable.count == layout->count && !bytes.overrun && cursor_left(&reading->rest) == 0;
     return NULL;
 }
 

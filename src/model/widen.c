@@ -50,7 +50,10 @@ static uint64_t copy_element(struct widening *widening, enum field_type type)
 static uint64_t widen_element(struct widening *widening, const struct field *field)
 {
     if (field->type == FIELD_STRUCT) {
+        const uint8_t *before = widening->from.at;
         widen_struct(widening, &field->members, false);
+        if (widening->from.at == before) /* no byte would pay for any number of these */
+            cursor_fail(&widening->from);
         return 0;
     }
     if (field->type != FIELD_POINTER && field->type != FIELD_SIZE)
@@ -66,12 +69,8 @@ static void widen_array(struct widening *widening, const struct field *field, ui
     struct cursor *from = &widening->from;
     bool is_open_ended = field->repeat == REPEAT_TO_END;
 
-    for (; !from->overrun && (is_open_ended ? cursor_left(from) : count) > 0; count--) {
-        const uint8_t *before = from->at;
+    for (; !from->overrun && (is_open_ended ? cursor_left(from) : count) > 0; count--)
         widen_element(widening, field);
-        if (from->at == before) /* empty elements could go on for ever */
-            cursor_fail(from);
-    }
 }
 
 /* Our own layouts also serve older versions of an event, which end after fewer fields. */
@@ -80,12 +79,13 @@ static void widen_struct(struct widening *widening, const struct layout *layout,
     struct cursor *from = &widening->from;
     const uint8_t *start = from->at;
     size_t wide_start = widening->to->size;
-    uint64_t numbers[MAX_FIELDS] = {0};
+    uint64_t numbers[MAX_FIELDS];
 
     if (layout->count > MAX_FIELDS)
         cursor_fail(from);
     for (size_t i = 0; i < layout->count && !from->overrun; i++) {
         const struct field *field = &layout->fields[i];
+        numbers[i] = 0;
         if (may_end && cursor_left(from) == 0)
             break;
         if (field->is_aligned) {

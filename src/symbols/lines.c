@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "symbols/ecma/pdb.h"
 #include "symbols/ecma/pe.h"
 
@@ -36,6 +37,7 @@ static struct error *on_line(void *context, const struct event *event, const str
     struct source_line line = {.line = (uint32_t)fields[4].uint};
     uint32_t index;
 
+    TRY(check_limit(MAX_PATH_SIZE, fields[3].count));
     TRY_ALLOC(line.file = arena_string(&lines->arena, value_as_text(&fields[3])));
     TRY(intern(&lines->places, &key, sizeof(key), &index));
     return index < lines->stated.count ? NULL : vec_push(&lines->stated, line);
@@ -59,8 +61,7 @@ static struct error *accept_pdb(void *context, int fd)
 {
     struct wanted_pdb *wanted = context;
 
-    TRY(read_file_part(fd, 0, (uint64_t)lseek(fd, 0, SEEK_END), &wanted->pdb->bytes));
-    return pdb_parse(wanted->pdb, wanted->id);
+    return pdb_read(wanted->pdb, fd, wanted->id);
 }
 
 static struct error *accept_assembly(void *context, int fd)

@@ -1,5 +1,6 @@
 #include "symbols/managed.h"
 
+#include "base/limits.h"
 #include "clr/names.h"
 #include "clr/providers.h"
 
@@ -65,6 +66,7 @@ static struct error *on_method(void *context, const struct event *event, const s
     clr_append_method_name(&code->scratch, value_as_text(&fields[METHOD_TYPE]),
                            fields[METHOD_NAME].text);
     TRY(buffer_check(&code->scratch));
+    TRY(check_limit(MAX_CODE_NAME_SIZE, code->scratch.size));
     TRY(intern_string(&code->names, buffer_string(&code->scratch), &method.name));
     TRY(intern(&code->methods, &method, sizeof(method), &sighting.occupant));
 

@@ -1,5 +1,6 @@
 #include "symbols/modules.h"
 
+#include "base/limits.h"
 #include "clr/providers.h"
 
 enum {
@@ -59,6 +60,7 @@ static struct error *on_module(void *context, const struct event *event, const s
 
     if (fields[MODULE_PATH].kind != VALUE_TEXT)
         return NULL;
+    TRY(check_limit(MAX_PATH_SIZE, MAX(fields[MODULE_PATH].count, fields[MODULE_PDB_PATH].count)));
     TRY(intern_string(&list->paths, fields[MODULE_PATH].text, &key.path));
     TRY(intern(&list->keys, &key, sizeof(key), &sighting.occupant));
     if (sighting.occupant == list->all.count)

@@ -1,8 +1,10 @@
 #include "symbols/symbolizer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "symbols/resolver.h"
@@ -10,6 +12,11 @@
 /* EventPipe keeps the innermost frames, and does not say whether there were more. */
 enum {
     EVENTPIPE_STACK_LIMIT = 100
+};
+
+enum {
+    LONGEST_MODULE_NAME = 3 * NAME_MAX, /* in UTF-8; no file system has a longer one */
+    FREE_FRAMES = 1 << 22,
 };
 
 struct naming {
@@ -34,6 +41,7 @@ struct symbolizer {
     struct frame_table *frames;
     struct resolver resolver;
     VEC(struct site) sites;
+    uint64_t site_frames;     /* of them all */
     struct map latest_sites;  /* by process and stack, the site plus one */
     struct map method_frames; /* by the method's key */
     struct map agents;        /* the processes whose allocations the agent sampled */
@@ -101,6 +109,19 @@ static bool site_holds(const struct symbolizer *symbolizer, const struct site *s
     return true;
 }
 
+/* A few bytes make another site of a known stack, by another process or a change of code. */
+static struct error *add_site(struct symbolizer *symbolizer, struct site site)
+{
+    uint64_t paid_for = symbolizer->catalog->stack_frames + FREE_FRAMES;
+
+    TRY(vec_push(&symbolizer->sites, site));
+    symbolizer->site_frames += catalog_stack(symbolizer->catalog, site.stack).depth;
+    if (LIKELY(symbolizer->site_frames <= paid_for))
+        return NULL;
+    return check_limit(MAX_REPEATED_FRAMES,
+                       (symbolizer->site_frames - paid_for) / symbolizer->sites.count);
+}
+
 struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event *event,
                               uint32_t *site)
 {
@@ -113,7 +134,7 @@ struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event 
     if (LIKELY(known && (known->epoch == epoch || site_holds(symbolizer, known, event->time)))) {
         known->epoch = epoch;
     } else {
-        TRY(vec_push(&symbolizer->sites,
+        TRY(add_site(symbolizer,
                      (struct site){event->process, event->stack, event->time, epoch, event->type}));
         *latest = symbolizer->sites.count;
     }
@@ -155,9 +176,10 @@ static struct error *native_frame(struct symbolizer *symbolizer, uint64_t addres
                           .kind = address >= KERNEL_START ? FRAME_KERNEL : FRAME_NATIVE};
 
     if (place->symbol.name) {
-        buffer_printf(name, "%s%s%s", frame.module, *frame.module ? "!" : "", place->symbol.name);
+        buffer_printf(name, "%.*s%s%s", LONGEST_MODULE_NAME, frame.module, *frame.module ? "!" : "",
+                      place->symbol.name);
     } else if (*frame.module) {
-        buffer_printf(name, "%s+0x%" PRIx64, frame.module, place->offset);
+        buffer_printf(name, "%.*s+0x%" PRIx64, LONGEST_MODULE_NAME, frame.module, place->offset);
     } else {
         buffer_printf(name, "0x%" PRIx64, address);
         frame.kind = FRAME_UNNAMED;

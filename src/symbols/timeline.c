@@ -5,6 +5,8 @@
  */
 #include "symbols/timeline.h"
 
+#include "base/limits.h"
+
 struct range {
     uint64_t first;
     uint64_t last;
@@ -13,7 +15,8 @@ struct range {
 
 struct bucket_link {
     uint32_t range;
-    uint32_t next; /* like a bucket's head, an index plus one */
+    uint32_t next;   /* like a bucket's head, an index plus one */
+    uint32_t length; /* of the chain from here on */
 };
 
 static const unsigned level_shifts[] = {10, 14, 20, 32};
@@ -88,7 +91,9 @@ static struct error *add_range(struct timeline *timeline, uint64_t first, uint64
          number++) {
         uint64_t *head;
         TRY_ALLOC(head = map_entry(&timeline->buckets, bucket_key(level, number)));
-        TRY(vec_push(&timeline->links, (struct bucket_link){index, (uint32_t)*head}));
+        uint32_t length = *head ? timeline->links.items[*head - 1].length + 1 : 1;
+        TRY(check_limit(MAX_OVERLAPS, length));
+        TRY(vec_push(&timeline->links, (struct bucket_link){index, (uint32_t)*head, length}));
         *head = timeline->links.count;
     }
     return NULL;

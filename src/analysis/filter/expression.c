@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/limits.h"
 #include "base/match.h"
 #include "base/unicode.h"
 
@@ -195,8 +196,11 @@ static struct error *parse_operand(struct parser *parser, struct term *term)
 {
     struct token start = next_token(parser);
 
-    if (parser->depth++ > MAX_EXPRESSION_DEPTH)
-        return token_error(&start, "nested more than %d deep", MAX_EXPRESSION_DEPTH);
+    /* This bounds every recursion over terms. */
+    CLEANUP(error_cleanup)
+    struct error *too_deep = check_limit(MAX_EXPRESSION_DEPTH, parser->depth++);
+    if (too_deep)
+        return token_error(&start, "%s", too_deep->message);
     if (accept_logical(parser, "!", "not")) {
         TRY(parse_negation(parser, term));
     } else if (accept_symbol(parser, "(")) {

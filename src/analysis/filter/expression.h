@@ -50,11 +50,6 @@ struct expression {
     struct arena arena;
 };
 
-/* Parentheses and negations nest no deeper, which bounds every recursion over terms. */
-enum {
-    MAX_EXPRESSION_DEPTH = 64
-};
-
 void expression_deinit(struct expression *expression);
 
 /* Adds a condition that must hold as well. A fault is a usage error that points at its column. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/heap/static_roots.h"
+#include "base/limits.h"
 #include "base/unicode.h"
 #include "clr/names.h"
 #include "clr/providers.h"
@@ -60,6 +61,7 @@ static struct error *learn_type(struct type_table *table, struct reported_type t
 
     if (!*type.name)
         return NULL;
+    TRY(check_limit(MAX_CODE_NAME_SIZE, strlen(type.name)));
     TRY(intern_text(&table->names, type.name, &type.name));
     TRY(intern(&table->type_keys, &key, sizeof(key), &index));
     TRY(vec_extend_to(&table->types, (size_t)index + 1));
@@ -133,6 +135,7 @@ static struct error *on_declaration(void *context, const struct event *event,
         type_table_static(table, event->process, value_as_text(&fields[1]));
     const char *declarer;
 
+    TRY(check_limit(MAX_NAME_SIZE, fields[2].count));
     TRY(intern_text(&table->names, value_as_text(&fields[2]), &declarer));
     if (type)
         type->outer = declarer;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "capture/ipc/message.h"
 
 #define LONGEST_WAY_TO_PAUSE (3 * SECOND)
@@ -62,7 +63,9 @@ struct error *ipc_environment(struct ipc_client *client, struct buffer *environm
     TRY(ipc_call(client, IPC_PROCESS_ENVIRONMENT, IPC_PROMPT, &exchange));
     TRY(ipc_check(client, &exchange, "show its environment"));
     struct cursor reply = cursor_over(exchange.reply.data, exchange.reply.size);
-    TRY(ipc_receive(client, exchange.connection, cursor_u32(&reply), &block));
+    uint32_t size = cursor_u32(&reply);
+    TRY(check_limit(MAX_ENVIRONMENT_SIZE, size));
+    TRY(ipc_receive(client, exchange.connection, size, &block));
 
     struct cursor entries = cursor_over(block.data, block.size);
     for (uint32_t left = cursor_u32(&entries); left > 0 && !entries.overrun; left--) {

@@ -5,12 +5,7 @@
 #include "base/match.h"
 #include "formats/ctf/lexer.h"
 
-/* Named types that use each other make a few lines stand for any number of fields. */
-enum {
-    MAX_SCOPE_FIELDS = 1 << 14,
-    MAX_FIELDS = 1 << 20,
-    MAX_SLOTS = 1 << 15,
-};
+_Static_assert((int)MAX_CTF_DEPTH < MAX_LAYOUT_DEPTH, "every type must make a layout");
 
 static const char *const scope_paths[SCOPE_COUNT] = {
     "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
@@ -44,10 +39,10 @@ struct binder {
     struct ctf_metadata *metadata;
     struct ctf_class *class;
     enum ctf_scope scope;
-    size_t fields; /* made so far, and the same at the start of the scope */
-    size_t fields_before_scope;
+    size_t fields; /* these two count all that are bound so far */
+    size_t sequences;
     /* What encloses the field in hand. Their counts are of the members that precede it. */
-    struct ctf_field *parents[MAX_LAYOUT_DEPTH];
+    struct ctf_field *parents[MAX_CTF_DEPTH];
     unsigned depth;
 };
 
@@ -99,20 +94,29 @@ static struct ctf_field *find(struct binder *binder, const char *path)
     return found;
 }
 
-static struct error *spend(struct binder *binder, size_t fields, unsigned line)
+/*
+ * Named types that use each other make a few lines stand for any number of fields. Each of those
+ * is copied, and its name and labels will be too, for its event's layout.
+ */
+static struct error *count_copy(struct binder *binder, const struct ctf_field *field)
 {
-    binder->fields += fields;
-    if (binder->fields > MAX_FIELDS ||
-        binder->fields - binder->fields_before_scope > MAX_SCOPE_FIELDS)
-        return tsdl_error(line, "the types have too many fields");
-    return NULL;
+    size_t size = sizeof(*field) + strlen(field->name);
+
+    binder->fields += 1 + field->label_count;
+    TRY(check_limit(MAX_CTF_FIELDS, binder->fields));
+    for (size_t i = 0; i < field->label_count; i++)
+        size += sizeof(*field->labels) + strlen(field->labels[i].name);
+    return growth_add(&binder->metadata->growth, size);
 }
 
 /* Keeps those of the tag's labels that name one of the variant's options. */
 static struct error *bind_labels(struct binder *binder, struct ctf_field *variant,
                                  const struct ctf_field *tag)
 {
-    TRY(spend(binder, tag->label_count, variant->line));
+    /* Each label is copied, and compared with each option. */
+    TRY(tsdl_at(variant->line,
+                growth_add(&binder->metadata->growth,
+                           tag->label_count * (sizeof(*tag->labels) + variant->count))));
     TRY_ALLOC(variant->labels =
                   arena_array(&binder->metadata->arena, tag->label_count, sizeof(*tag->labels)));
     for (size_t i = 0; i < tag->label_count; i++) {
@@ -138,8 +142,7 @@ static struct error *resolve(struct binder *binder, struct ctf_field *field)
                           is_variant ? "enumeration" : "integer");
     if (decider->slot == SLOT_UNUSED)
         decider->slot = binder->metadata->slot_count++;
-    if (binder->metadata->slot_count > MAX_SLOTS)
-        return tsdl_error(field->line, "there are too many sequences and variants");
+    TRY(tsdl_at(field->line, check_limit(MAX_CTF_SEQUENCES, ++binder->sequences)));
     field->deciding_slot = decider->slot;
     if (is_variant)
         return bind_labels(binder, field, decider);
@@ -176,15 +179,14 @@ static struct error *bind_members(struct binder *binder, struct ctf_field *paren
 {
     uint32_t count = parent->count;
 
-    if (binder->depth == MAX_LAYOUT_DEPTH - 1)
-        return tsdl_error(parent->line, "fields nest more than %d deep", MAX_LAYOUT_DEPTH - 1);
-    TRY(spend(binder, count, parent->line));
+    TRY(tsdl_at(parent->line, check_limit(MAX_CTF_DEPTH, binder->depth + 1)));
     TRY_ALLOC(parent->members = arena_copy(&binder->metadata->arena, parent->members,
                                            count * sizeof(*parent->members)));
     binder->parents[binder->depth++] = parent;
     for (parent->count = 0; parent->count < count; parent->count++) {
         struct ctf_field *member = &parent->members[parent->count];
         member->name = parent->kind == CTF_ARRAY ? "" : bare(member->name);
+        TRY(tsdl_at(parent->line, count_copy(binder, member)));
         TRY(bind_field(binder, member));
     }
     binder->depth--;
@@ -214,7 +216,7 @@ static struct error *bind_class(struct binder *binder, struct ctf_class *class,
     binder->class = class;
     for (binder->scope = first; binder->scope < SCOPE_COUNT; binder->scope++) {
         struct ctf_field *root = class->scopes[binder->scope];
-        binder->fields_before_scope = binder->fields;
+
         TRY(root ? bind_members(binder, root) : NULL);
     }
     return NULL;

@@ -2,10 +2,6 @@
 
 #include "base/unicode.h"
 
-enum {
-    MAX_PAYLOAD_SIZE = 256 << 20
-};
-
 static void decode_compound(struct ctf_decoder *restrict decoder, const struct ctf_field *field,
                             struct buffer *payload);
 
@@ -112,7 +108,7 @@ static void decode_array(struct ctf_decoder *decoder, const struct ctf_field *ar
         uint64_t before = decoder->at;
         decode_field(decoder, array->members, payload);
         /* Elements of no size would let any count through. */
-        if (decoder->at == before || (payload && payload->size > MAX_PAYLOAD_SIZE))
+        if (decoder->at == before || (payload && payload->size > MAX_CTF_EVENT_SIZE))
             fail(decoder);
     }
 }
@@ -143,7 +139,8 @@ static void decode_compound(struct ctf_decoder *restrict decoder, const struct c
                             struct buffer *payload)
 {
     decoder->at = aligned(decoder->at, field);
-    if (UNLIKELY(decoder->at > decoder->end))
+    if (UNLIKELY(decoder->at > decoder->end ||
+                 !ctf_spend(decoder, 1 + field->count + field->label_count)))
         return fail(decoder);
     if (field->kind == CTF_ARRAY)
         return decode_array(decoder, field, payload);

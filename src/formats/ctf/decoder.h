@@ -14,7 +14,8 @@ struct ctf_decoder {
     uint64_t at; /* these two count bits */
     uint64_t end;
     bool overrun;
-    uint64_t clock; /* in cycles; an event's header may give only its low bits */
+    uint64_t steps_left; /* fields may take no bits, so bits alone do not bound the work */
+    uint64_t clock;      /* in cycles; an event's header may give only its low bits */
     uint64_t *slots;
 };
 
@@ -28,6 +29,13 @@ struct ctf_decoder {
  *   variants     each option as a sequence of one element or none
  */
 void ctf_decode(struct ctf_decoder *decoder, const struct ctf_field *scope, struct buffer *payload);
+
+/* Says whether there were that many steps left. If not, none are. */
+static inline bool ctf_spend(struct ctf_decoder *decoder, uint64_t steps)
+{
+    decoder->steps_left -= MIN(steps, decoder->steps_left);
+    return decoder->steps_left > 0;
+}
 
 /* Sets the clock from its low bits, which have wrapped at most once. */
 static inline void ctf_set_clock(struct ctf_decoder *decoder, uint64_t value, unsigned bits)

@@ -9,6 +9,7 @@
 #include <float.h>
 #include <stdio.h>
 
+#include "base/limits.h"
 #include "base/match.h"
 #include "clr/providers.h"
 
@@ -240,6 +241,7 @@ static struct error *number_signature(struct event_source_unpacker *unpacker, ui
         memcmp(interner_get(known, *latest), signature->data, signature->size) != 0)
         TRY(intern(known, signature->data, signature->size, latest));
     *number = *latest;
+    TRY(check_limit(MAX_EVENT_TYPES, *number + 1));
     return vec_extend_to(&unpacker->types, (size_t)*number + 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/match.h"
 #include "clr/describe.h"
+#include "formats/layouts.h"
 
 /* LTTng numbers events afresh in each trace, and its number would pass for one of the runtime's. */
 enum {
@@ -100,7 +101,8 @@ static struct error *describe_labels(struct arena *arena, const struct ctf_field
     struct enumerator *items;
 
     TRY_ALLOC(enumeration = arena_new(arena, struct enumeration));
-    TRY_ALLOC(enumeration->items = items = arena_array(arena, from->label_count, sizeof(*items)));
+    TRY(new_enumerators(arena, from->label_count, &items));
+    enumeration->items = items;
     for (const struct ctf_label *label = from->labels; label < from->labels + from->label_count;
          label++) {
         if (label->first != label->last)
@@ -112,21 +114,6 @@ static struct error *describe_labels(struct arena *arena, const struct ctf_field
     return NULL;
 }
 
-/* Describes a field that is to be repeated, and wraps one that already is. */
-static struct error *describe_element(struct arena *arena, const struct ctf_field *from,
-                                      struct field *field)
-{
-    struct field *inner;
-
-    TRY(describe_field(arena, from, field));
-    if (field->repeat == REPEAT_ONCE)
-        return NULL;
-    TRY_ALLOC(inner = arena_copy(arena, field, sizeof(*field)));
-    inner->name = "";
-    *field = (struct field){.type = FIELD_STRUCT, .members = {inner, 1}};
-    return NULL;
-}
-
 static struct error *describe_array(struct arena *arena, const struct ctf_field *from,
                                     struct field *field)
 {
@@ -134,14 +121,13 @@ static struct error *describe_array(struct arena *arena, const struct ctf_field 
         field->type = FIELD_STRING8;
         return NULL;
     }
-    TRY(describe_element(arena, from->members, field));
+    TRY(describe_field(arena, from->members, field));
     if (strcmp(from->name, "__data__") == 0 && ctf_is_bytes(from))
         field->type = FIELD_BYTE;
-    field->repeat = !from->path              ? REPEAT_FIXED
-                    : from->is_beside_length ? REPEAT_BY_FIELD
-                                             : REPEAT_COUNTED;
-    field->count = field->repeat == REPEAT_COUNTED ? 0 : (uint32_t)MIN(from->length, UINT32_MAX);
-    return NULL;
+    if (from->path && !from->is_beside_length)
+        return field_make_array(field, REPEAT_COUNTED, 0, arena);
+    return field_make_array(field, from->path ? REPEAT_BY_FIELD : REPEAT_FIXED,
+                            (uint32_t)MIN(from->length, UINT32_MAX), arena);
 }
 
 static struct error *describe_members(struct arena *arena, const struct ctf_field *from,
@@ -151,12 +137,9 @@ static struct error *describe_members(struct arena *arena, const struct ctf_fiel
 
     TRY_ALLOC(fields = arena_array(arena, from->count, sizeof(*fields)));
     for (uint32_t i = 0; i < from->count; i++) {
-        if (from->kind == CTF_VARIANT) {
-            TRY(describe_element(arena, &from->members[i], &fields[i]));
-            fields[i].repeat = REPEAT_COUNTED;
-        } else {
-            TRY(describe_field(arena, &from->members[i], &fields[i]));
-        }
+        TRY(describe_field(arena, &from->members[i], &fields[i]));
+        if (from->kind == CTF_VARIANT)
+            TRY(field_make_array(&fields[i], REPEAT_COUNTED, 0, arena));
         TRY_ALLOC(fields[i].name = arena_string(arena, from->members[i].name));
     }
     *layout = (struct layout){fields, from->count};

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/limits.h"
+
 static bool take_literal(struct cursor *rest, const char *literal)
 {
     size_t size = strlen(literal);
@@ -108,7 +110,8 @@ struct error *tsdl_advance(struct tsdl_lexer *lexer)
         lexer->token = TSDL_SIGN;
         TRY(read_sign(lexer));
     }
-    return buffer_check(&lexer->text);
+    TRY(buffer_check(&lexer->text));
+    return tsdl_at(lexer->line, check_limit(MAX_NAME_SIZE, lexer->text.size));
 }
 
 bool tsdl_is(const struct tsdl_lexer *lexer, const char *text)

@@ -21,7 +21,8 @@ struct tsdl_lexer {
     uint64_t number;
 };
 
-#define tsdl_error(line, ...) error_context(error_new(__VA_ARGS__), "line %u", line)
+#define tsdl_at(line, error) error_context(error, "line %u", line)
+#define tsdl_error(line, ...) tsdl_at(line, error_new(__VA_ARGS__))
 
 MUST_USE struct error *tsdl_advance(struct tsdl_lexer *lexer);
 

@@ -138,6 +138,8 @@ static struct error *parse_statement(struct tsdl_parser *parser, struct ctf_meta
     const struct tsdl_lexer *lexer = &parser->lexer;
     struct ctf_class class = {.name = "", .line = lexer->line};
 
+    TRY(growth_add(&metadata->growth, sizeof(class)));
+
     if (tsdl_is(lexer, "trace"))
         return parse_block(parser, set_trace, metadata);
     if (tsdl_is(lexer, "env"))
@@ -163,13 +165,15 @@ static struct error *parse_statement(struct tsdl_parser *parser, struct ctf_meta
 
 static struct error *parse_text(struct ctf_metadata *metadata, struct cursor text)
 {
-    CLEANUP(tsdl_parser_deinit) struct tsdl_parser parser = {.arena = &metadata->arena};
+    CLEANUP(tsdl_parser_deinit)
+    struct tsdl_parser parser = {.arena = &metadata->arena, .growth = &metadata->growth};
 
     if (cursor_left(&text) >= 3 && memcmp(text.at, "\xef\xbb\xbf", 3) == 0)
         cursor_take(&text, 3);
     if (cursor_left(&text) > 0 && *text.at == RECORD_SEPARATOR)
         return error_hint(error_new("it is CTF 2, and only CTF 1.8 can be read"),
                           "Record again with 'lttng create --trace-format=ctf-1.8'.");
+    metadata->growth.stored = metadata->growth.stored ?: cursor_left(&text);
     parser.lexer = (struct tsdl_lexer){text, .line = 1};
     TRY(tsdl_advance(&parser.lexer));
     while (parser.lexer.token != TSDL_END)

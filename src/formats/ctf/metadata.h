@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "model/schema.h"
 
@@ -109,6 +110,7 @@ struct ctf_clock {
 /* Zero-initialised, it may be deinitialised. */
 struct ctf_metadata {
     struct arena arena;
+    struct growth growth; /* of its types; a reader of several may set it beforehand */
     enum ctf_byte_order byte_order;
     bool has_uuid;
     uint8_t uuid[16];

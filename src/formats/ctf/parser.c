@@ -1,8 +1,8 @@
 #include "formats/ctf/parser.h"
 
+/* It only bounds the recursion. Binding is stricter, with the types that are used. */
 enum {
-    MAX_NESTING = 32,
-    MAX_MEMBERS = 1024,
+    MAX_NESTING = 2 * (MAX_CTF_DEPTH + 1)
 };
 
 typedef VEC(struct ctf_field) field_list;
@@ -15,6 +15,12 @@ void tsdl_parser_deinit(struct tsdl_parser *parser)
     interner_deinit(&parser->names);
     vec_deinit(&parser->types);
     vec_deinit(&parser->hidden_types);
+}
+
+/* A letter or two may declare a field, and compressed they take far less. */
+static struct error *count_declared(struct tsdl_parser *parser)
+{
+    return tsdl_at(parser->lexer.line, growth_add(parser->growth, sizeof(struct ctf_field)));
 }
 
 static struct error *define(struct tsdl_parser *parser, const char *name,
@@ -54,11 +60,13 @@ static struct error *collect(struct tsdl_lexer *lexer, struct buffer *text)
 {
     buffer_append(text, lexer->text.data, lexer->text.size);
     TRY(buffer_check(text));
+    TRY(tsdl_at(lexer->line, check_limit(MAX_NAME_SIZE, text->size)));
     return tsdl_advance(lexer);
 }
 
 static struct error *take_text(struct tsdl_parser *parser, const char **text)
 {
+    TRY(count_declared(parser));
     TRY_ALLOC(*text = arena_string(parser->arena, buffer_string(&parser->lexer.text)));
     return tsdl_advance(&parser->lexer);
 }
@@ -127,7 +135,8 @@ static struct error *parse_dimensions(struct tsdl_parser *parser, struct ctf_fie
     if (!tsdl_is(lexer, "["))
         return NULL;
     if (depth == MAX_NESTING)
-        return tsdl_error(lexer->line, "an array has more than %d dimensions", MAX_NESTING);
+        return tsdl_at(lexer->line, error_limit(MAX_CTF_DEPTH));
+    TRY(count_declared(parser));
     TRY(tsdl_advance(lexer));
     TRY(lexer->token == TSDL_NUMBER ? parse_number(lexer, &array.length)
                                     : parse_path(parser, &array.path));
@@ -154,8 +163,8 @@ static struct error *parse_declaration(struct tsdl_parser *parser, field_list *m
         TRY(parse_dimensions(parser, &field, 0));
         field.name = name;
         field.line = line;
-        if (members && members->count == MAX_MEMBERS)
-            return tsdl_error(line, "a type has more than %d members", MAX_MEMBERS);
+        if (members)
+            TRY(tsdl_at(line, check_limit(MAX_MEMBERS, members->count + 1)));
         TRY(members ? vec_push(members, field) : define(parser, name, &field));
         if (!tsdl_is(lexer, ","))
             break;
@@ -312,6 +321,7 @@ static struct error *parse_enum_body(struct tsdl_parser *parser, struct ctf_fiel
         return tsdl_error(lexer->line, "an enumeration must be of an integer type");
     TRY(tsdl_expect(lexer, "{"));
     for (uint64_t next = 0; !tsdl_is(lexer, "}"); next = vec_last(&labels)->last + 1) {
+        TRY(tsdl_at(lexer->line, check_limit(MAX_ENUMERATORS, labels.count + 1)));
         TRY(vec_push(&labels, (struct ctf_label){.first = next}));
         TRY(parse_label(parser, vec_last(&labels)));
         TRY(tsdl_is(lexer, "}") ? NULL : tsdl_expect(lexer, ","));
@@ -378,7 +388,8 @@ static struct error *parse_type(struct tsdl_parser *parser, struct ctf_field *ty
 {
     *type = (struct ctf_field){.line = parser->lexer.line};
     if (++parser->depth > MAX_NESTING)
-        return tsdl_error(type->line, "types nest more than %d deep", MAX_NESTING);
+        return tsdl_at(type->line, error_limit(MAX_CTF_DEPTH));
+    TRY(count_declared(parser));
     TRY(parse_any_type(parser, type));
     parser->depth--;
     return NULL;

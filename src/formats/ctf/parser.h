@@ -8,6 +8,7 @@
 struct tsdl_parser {
     struct tsdl_lexer lexer;
     struct arena *arena;
+    struct growth *growth;
     unsigned depth;
     struct interner names;                /* of types: "uint8_t", "struct header" */
     VEC(const struct ctf_field *) types;  /* by name; NULL outside the name's block */

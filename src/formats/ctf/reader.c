@@ -2,11 +2,12 @@
 
 #include "base/file.h"
 #include "formats/ctf/event_types.h"
+#include "model/time_queue.h"
 
 #define METADATA_NAME "metadata"
 
 enum {
-    MAX_METADATA_SIZE = 64 << 20
+    LONGEST_PROCESS_NAME = 64 /* the kernel keeps 15 bytes */
 };
 
 /* Of an event class, once an event of it has come. */
@@ -27,7 +28,8 @@ struct reader {
     struct source_options options;
     VEC(struct trace) traces;
     VEC(struct ctf_stream) streams;
-    VEC(struct ctf_stream *) queue; /* a heap of those that have not ended, earliest first */
+    time_queue queue; /* of those that have not ended */
+    struct growth growth;
     struct ctf_history *history;
     struct ctf_history own_history;
     struct buffer payload;
@@ -54,32 +56,18 @@ bool ctf_needs_file(const struct folder *folder, const struct folder_file *file)
     return folder_sibling(folder, file, METADATA_NAME);
 }
 
-static void sift_down(struct reader *reader, size_t at)
-{
-    struct ctf_stream **queue = reader->queue.items;
-
-    for (size_t child; (child = 2 * at + 1) < reader->queue.count; at = child) {
-        child += child + 1 < reader->queue.count && queue[child + 1]->time < queue[child]->time;
-        if (queue[at]->time <= queue[child]->time)
-            break;
-        struct ctf_stream *later = queue[at];
-        queue[at] = queue[child];
-        queue[child] = later;
-    }
-}
-
 /* "procname" is really the thread's name, so only that of the first thread is sure. */
 static struct error *name_process(struct reader *reader, const struct ctf_stream *stream,
                                   struct process_identity *process)
 {
     const struct ctf_field *field = stream->class->known[SLOT_THREAD_NAME];
     const char *name = stream->metadata->process_name;
-    size_t room = SIZE_MAX;
+    size_t room = LONGEST_PROCESS_NAME;
 
     if (!name && field && stream->event &&
         (reader->event.tid == process->pid || (reader->event.tid == 0 && !process->name))) {
         name = stream->packet.data + stream->decoder.slots[SLOT_THREAD_NAME];
-        room = field->length;
+        room = MIN(room, field->length);
     }
     if (name && (!process->name || strncmp(process->name, name, room) != 0))
         TRY_ALLOC(process->name =
@@ -142,7 +130,9 @@ static struct error *read_event(struct reader *reader, struct ctf_stream *stream
         struct kind *known = &trace->kinds[stream->event - trace->metadata.events.items];
         if (UNLIKELY(!known->type && !known->is_event_source))
             TRY(learn_kind(reader, stream, known));
-        if (!ctf_stream_read_event(stream, &reader->payload))
+        bool is_whole = ctf_stream_read_event(stream, &reader->payload);
+        TRY(check_limit(MAX_CTF_EVENT_SIZE, reader->payload.size));
+        if (!is_whole)
             return NULL;
         kind = known;
     } else {
@@ -164,13 +154,14 @@ static struct error *next_event(struct source *source, const struct event **even
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
 
     for (reader->event.type = NULL; !reader->event.type && reader->queue.count > 0;) {
-        struct ctf_stream *stream = reader->queue.items[0];
+        struct ctf_stream *stream = time_queue_first(&reader->queue);
         TRY(observer_check(reader->options.observer));
         TRY(read_event(reader, stream));
         TRY(ctf_stream_advance(stream));
         if (ctf_stream_has_ended(stream))
-            reader->queue.items[0] = reader->queue.items[--reader->queue.count];
-        sift_down(reader, 0);
+            time_queue_remove_first(&reader->queue);
+        else
+            time_queue_move_first(&reader->queue, stream->time);
     }
     *event = reader->event.type ? &reader->event : NULL;
     return NULL;
@@ -202,16 +193,17 @@ static void destroy(struct source *source)
 }
 
 static struct error *read_metadata(const struct folder *folder, const struct folder_file *file,
-                                   struct trace *trace)
+                                   struct growth *growth, struct trace *trace)
 {
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
     struct ctf_metadata *metadata = &trace->metadata;
 
-    if (file->size > MAX_METADATA_SIZE)
-        return error_new("%s is too large to be CTF metadata", file->path);
+    TRY(error_context(check_limit(MAX_CTF_METADATA_SIZE, file->size), "%s", file->path));
     TRY(folder_read(folder, file, 0, file->size, &bytes));
-    TRY(error_context(ctf_metadata_read(metadata, cursor_over(bytes.data, bytes.size)), "%s",
-                      file->path));
+    metadata->growth = *growth;
+    struct error *error = ctf_metadata_read(metadata, cursor_over(bytes.data, bytes.size));
+    *growth = metadata->growth;
+    TRY(error_context(error, "%s", file->path));
     trace->pointer_size = ctf_pointer_size(metadata);
     TRY_ALLOC(trace->kinds =
                   arena_array(&metadata->arena, metadata->events.count + 1, sizeof(struct kind)));
@@ -235,8 +227,11 @@ static struct error *find_streams(struct reader *reader, const struct folder *fo
         if (!metadata || ctf_is_metadata(file) || file->size == 0)
             continue;
         TRY(vec_entry(&reader->traces, &numbers, (uintptr_t)metadata, &trace));
-        struct error *error =
-            count < reader->traces.count ? read_metadata(folder, metadata, trace) : NULL;
+        struct error *error = count < reader->traces.count
+                                  ? read_metadata(folder, metadata, &reader->growth, trace)
+                                  : NULL;
+        if (error && error->kind == ERROR_LIMIT)
+            return error;
         if (error && failure)
             notify_error(reader->options.observer, TAKE(failure));
         failure = error ?: failure;
@@ -256,6 +251,7 @@ static struct error *start_streams(struct reader *reader)
     int64_t start = INT64_MAX;
 
     vec_for_each (stream, &reader->streams) {
+        TRY(growth_add(&reader->growth, stream->metadata->slot_count * sizeof(uint64_t)));
         TRY(ctf_stream_advance(stream));
         bool has_ended = ctf_stream_has_ended(stream);
         if (has_ended && !stream->has_had_packet)
@@ -267,10 +263,10 @@ static struct error *start_streams(struct reader *reader)
             info->start_utc = start = first;
             info->start_clock = start - stream->clock_zero;
         }
-        TRY(has_ended ? NULL : vec_push(&reader->queue, stream));
+        if (!has_ended)
+            TRY(time_queue_add(&reader->queue,
+                               (struct queued){stream->time, reader->queue.count, stream}));
     }
-    for (size_t i = reader->queue.count / 2; i-- > 0;)
-        sift_down(reader, i);
     if (reader->queue.count == 0)
         info->why_empty =
             "LTTng records nothing of a .NET process that was started without "
@@ -289,6 +285,7 @@ struct error *ctf_open_part(const struct folder *folder, const struct source_opt
     TRY_ALLOC(reader = calloc(1, sizeof(*reader)));
     reader->source = (struct source){next_event, destroy, {.format = "ctf", .version = 1}};
     reader->options = *options;
+    reader->growth.stored = folder->stored_size;
     reader->history = history ?: &reader->own_history;
     reader->history->tally.info = &reader->source.info;
     made = &reader->source;

@@ -7,6 +7,7 @@
 enum {
     PROBE_SIZE = 4096, /* holds a packet's header and context */
     SEARCH_SIZE = 256 << 10,
+    FREE_STEPS = 16 << 10,
 };
 
 void ctf_stream_deinit(struct ctf_stream *stream)
@@ -118,8 +119,10 @@ static struct error *enter_packet(struct ctf_stream *stream, uint64_t content_bi
     const struct ctf_field *end = stream->class->known[SLOT_END];
     uint64_t offset = stream->next_offset;
 
-    if (content_bits > decoder->end)
+    if (content_bits > decoder->end) {
         TRY(load(stream, offset, content_bits / 8 + 1));
+        ctf_spend(decoder, stream->packet.size); /* damaged packets may overlap */
+    }
     stream->is_in_packet = stream->has_had_packet = true;
     stream->is_packet_cut = content_bits > decoder->end;
     decoder->end = MIN(decoder->end, content_bits);
@@ -149,6 +152,13 @@ static struct error *account_for_overhang(struct ctf_stream *stream)
     return NULL;
 }
 
+static struct error *check_steps(const struct ctf_stream *stream)
+{
+    if (LIKELY(stream->decoder.steps_left > 0))
+        return NULL;
+    return error_context(error_limit(MAX_CTF_STEPS), "%s", stream->file->path);
+}
+
 /* Leaves `is_in_packet` false at the file's end. */
 static struct error *open_packet(struct ctf_stream *stream)
 {
@@ -158,6 +168,7 @@ static struct error *open_packet(struct ctf_stream *stream)
     if (stream->next_offset > stream->file->size)
         TRY(account_for_overhang(stream));
     for (bool is_lost = false; stream->next_offset < stream->file->size; is_lost = true) {
+        TRY(check_steps(stream));
         TRY(load(stream, stream->next_offset, PROBE_SIZE));
         if (read_preamble(stream, &content_bits, &packet_bits))
             return enter_packet(stream, content_bits, packet_bits);
@@ -191,8 +202,10 @@ static struct error *close_packet(struct ctf_stream *stream)
     bool follows = sequence == 0 || (before->packets > 0 && sequence >= before->packets);
     if (follows && counter)
         stream->lost = (discarded - before->discarded) & (UINT64_MAX >> (64 - counter->bits));
-    if (stream->lost > INT64_MAX)
+    if (stream->lost > UINT32_MAX) { /* a counter that went back, or one beyond all reason */
+        tally->info->damaged_parts += stream->lost <= INT64_MAX;
         stream->lost = 0;
+    }
     /* Packets are missing, and not because they were found damaged. */
     if (follows && before->damaged_parts == tally->info->damaged_parts &&
         sequence > before->packets)
@@ -239,6 +252,7 @@ static struct error *start(struct ctf_stream *stream)
     TRY_ALLOC(stream->decoder.slots = calloc(stream->metadata->slot_count, sizeof(uint64_t)));
     stream->clock_zero = within_time((__int128)clock->offset_seconds * SECOND +
                                      nanoseconds(clock, clock->offset_cycles));
+    stream->decoder.steps_left = FREE_STEPS + MAX_CTF_STEPS * stream->file->size;
     stream->first_time = INT64_MAX;
     return NULL;
 }
@@ -253,7 +267,7 @@ struct error *ctf_stream_advance(struct ctf_stream *stream)
         if (UNLIKELY(!stream->is_in_packet)) {
             TRY(open_packet(stream));
             if (!stream->is_in_packet)
-                return NULL;
+                return check_steps(stream);
         }
         if (LIKELY(stream->decoder.at < stream->decoder.end))
             read_event_header(stream);

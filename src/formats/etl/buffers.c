@@ -16,6 +16,7 @@ struct header {
     uint32_t used_size;
     uint32_t cpu;
     bool is_compressed;
+    size_t found_size; /* how much of `stored_size` the file has */
 };
 
 enum condition {
@@ -77,6 +78,7 @@ static struct error *load(struct input *input, struct etl_buffer *buffer, struct
 
     buffer_clear(&buffer->records);
     buffer->offset = input->offset;
+    header->found_size = 0;
     TRY(input_peek(input, BUFFER_HEADER_SIZE, &bytes));
     *condition = cursor_left(&bytes) < BUFFER_HEADER_SIZE ? CUT : DAMAGED;
     if (*condition == CUT || !read_header(bytes.at, header))
@@ -85,7 +87,8 @@ static struct error *load(struct input *input, struct etl_buffer *buffer, struct
     buffer->cpu = header->cpu;
     TRY(input_peek(input, header->stored_size, &bytes));
     bytes = cursor_slice(&bytes, MIN(cursor_left(&bytes), header->stored_size));
-    if (cursor_left(&bytes) < header->stored_size)
+    header->found_size = cursor_left(&bytes);
+    if (header->found_size < header->stored_size)
         *condition = CUT;
     cursor_take(&bytes, BUFFER_HEADER_SIZE);
     TRY(unpack(header, bytes, &buffer->records));
@@ -113,7 +116,7 @@ static struct error *skip_damage(struct input *input, bool *is_blank, bool *is_a
 }
 
 struct error *etl_next_buffer(struct input *input, struct etl_buffer *buffer,
-                              struct source_info *info, bool *found)
+                              struct source_info *info, struct growth *growth, bool *found)
 {
     enum condition condition;
     struct header header;
@@ -121,6 +124,9 @@ struct error *etl_next_buffer(struct input *input, struct etl_buffer *buffer,
 
     for (bool is_at_end = false; !is_at_end;) {
         TRY(load(input, buffer, &header, &condition));
+        /* Damaged buffers count too, since they may overlap. */
+        growth->stored = input->archive_size ?: input->offset + header.found_size;
+        TRY(growth_add(growth, MAX(header.found_size, buffer->records.size)));
         *found = condition == SOUND && has_whole_records(buffer);
         if (*found) {
             input_consume(input, header.stored_size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/input.h"
+#include "base/limits.h"
 #include "model/source.h"
 
 enum {
@@ -27,10 +28,11 @@ static inline struct cursor etl_buffer_records(const struct etl_buffer *buffer)
 
 /*
  * Reads the next sound buffer, if one is `found`. What it skips on the way, and a last buffer that
- * is cut short, are noted in `info`.
+ * is cut short, are noted in `info`. All that it unpacks counts to `growth`.
  */
 MUST_USE struct error *etl_next_buffer(struct input *input, struct etl_buffer *buffer,
-                                       struct source_info *info, bool *found);
+                                       struct source_info *info, struct growth *growth,
+                                       bool *found);
 
 /* Reads again one that was found at this offset. */
 MUST_USE struct error *etl_buffer_at(struct input *input, uint64_t offset,

@@ -1,5 +1,6 @@
 #include "formats/etl/descriptions.h"
 
+#include "base/limits.h"
 #include "base/match.h"
 
 void descriptions_deinit(struct descriptions *descriptions)
@@ -51,18 +52,14 @@ const char *descriptions_provider(const struct descriptions *descriptions, const
                : NULL;
 }
 
-static bool ends_in(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 struct error *name_by_task(struct arena *arena, const char *task, const char *opcode,
                            const char **name)
 {
     *name = NULL;
     opcode += starts_with(opcode, "win:") ? strlen("win:") : 0;
-    if (strcmp(opcode, "Info") == 0 || ends_in(task, opcode))
+    if (strcmp(opcode, "Info") == 0 || ends_with(task, opcode))
         opcode = "";
+    TRY(check_limit(MAX_NAME_SIZE, strlen(task) + strlen(opcode)));
     if (*task || *opcode)
         TRY_ALLOC(*name = arena_printf(arena, "%s%s", task, opcode));
     return NULL;

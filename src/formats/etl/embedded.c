@@ -2,12 +2,13 @@
 
 #include <xxhash.h>
 
+#include "base/limits.h"
 #include "formats/etl/manifest.h"
 
 enum {
     FORMAT_XML = 1,
     CHUNK_MAGIC = 0x5b,
-    MAX_CHUNKS = LARGEST_MANIFEST >> 16,
+    MAX_CHUNKS = MAX_MANIFEST_SIZE >> 16,
 };
 
 struct sender_key {
@@ -15,18 +16,22 @@ struct sender_key {
     uint32_t pid;
 };
 
+struct chunk {
+    uint16_t index;
+    struct buffer text;
+};
+
 struct sender {
-    VEC(struct buffer) chunks; /* one that is yet to come is empty */
-    size_t received;
+    VEC(struct chunk) chunks; /* those that have come, by index */
+    uint16_t total;
     uint32_t describer;
 };
 
 static void forget_chunks(struct sender *sender)
 {
     vec_for_each (chunk, &sender->chunks)
-        buffer_deinit(chunk);
+        buffer_deinit(&chunk->text);
     vec_deinit(&sender->chunks);
-    sender->received = 0;
 }
 
 void embedded_manifests_deinit(struct embedded_manifests *manifests)
@@ -49,6 +54,33 @@ static struct error *find_sender(struct embedded_manifests *manifests, struct se
     return NULL;
 }
 
+/* A chunk that comes again takes the place of the first. */
+static struct error *keep_chunk(struct sender *sender, uint16_t index, struct cursor text)
+{
+    size_t at = sender->chunks.count;
+
+    while (at > 0 && sender->chunks.items[at - 1].index >= index)
+        at--;
+    if (at == sender->chunks.count || sender->chunks.items[at].index != index) {
+        size_t later = sender->chunks.count - at;
+        TRY(vec_push(&sender->chunks, (struct chunk){0}));
+        struct chunk *gap = &sender->chunks.items[at];
+        memmove(gap + 1, gap, later * sizeof(*gap));
+        *gap = (struct chunk){index};
+    }
+    struct buffer *kept = &sender->chunks.items[at].text;
+    buffer_clear(kept);
+    buffer_append(kept, text.at, cursor_left(&text));
+    return buffer_check(kept);
+}
+
+static void warn(struct embedded_manifests *manifests, uint32_t pid, struct error *error)
+{
+    notify_error(manifests->observer,
+                 error_hint(error_context(error, "a manifest from process %u", pid),
+                            "Its events may show as bytes. Give one with --manifest."));
+}
+
 /* Manifests repeat, so each is read only the first time. */
 static struct error *read_whole(struct embedded_manifests *manifests, uint32_t pid,
                                 struct sender *sender)
@@ -57,7 +89,7 @@ static struct error *read_whole(struct embedded_manifests *manifests, uint32_t p
     uint64_t *describer;
 
     vec_for_each (chunk, &sender->chunks)
-        buffer_append(&text, chunk->data, chunk->size);
+        buffer_append(&text, chunk->text.data, chunk->text.size);
     forget_chunks(sender);
     TRY(buffer_check(&text));
     TRY_ALLOC(describer = map_entry(&manifests->describers, XXH3_64bits(text.data, text.size)));
@@ -68,9 +100,7 @@ static struct error *read_whole(struct embedded_manifests *manifests, uint32_t p
         if (error && error->kind == ERROR_NO_MEMORY)
             return error;
         if (error)
-            notify_error(manifests->observer,
-                         error_hint(error_context(error, "a manifest from process %u", pid),
-                                    "Its events may show as bytes. Give one with --manifest."));
+            warn(manifests, pid, error);
     }
     sender->describer = (uint32_t)*describer;
     return NULL;
@@ -86,19 +116,19 @@ struct error *embedded_add_chunk(struct embedded_manifests *manifests,
     struct sender *sender;
 
     if (cursor_left(&text) == 0 || envelope[0] != FORMAT_XML || envelope[3] != CHUNK_MAGIC ||
-        index >= total || total > MAX_CHUNKS)
+        index >= total)
         return NULL;
+    if (total > MAX_CHUNKS) {
+        if (index == 0)
+            warn(manifests, record->pid, error_limit(MAX_MANIFEST_SIZE));
+        return NULL;
+    }
     TRY(find_sender(manifests, key, &sender));
-    if (sender->chunks.count != total)
+    if (TAKE_AND_RESET(sender->total, total) != total)
         forget_chunks(sender);
-    TRY(vec_extend_to(&sender->chunks, total));
-
-    struct buffer *chunk = &sender->chunks.items[index];
-    sender->received += chunk->size == 0;
-    buffer_clear(chunk);
-    buffer_append(chunk, text.at, cursor_left(&text));
-    if (sender->received < total || chunk->failed)
-        return buffer_check(chunk);
+    TRY(keep_chunk(sender, index, text));
+    if (sender->chunks.count < total)
+        return NULL;
     TRY(read_whole(manifests, record->pid, sender));
 
     uint32_t describer = sender->describer;

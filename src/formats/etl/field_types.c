@@ -65,18 +65,3 @@ void field_set_length(struct field *field, enum field_repeat repeat, uint32_t le
     field->repeat = repeat;
     field->count = length;
 }
-
-struct error *field_set_count(struct field *field, enum field_repeat repeat, uint32_t count,
-                              struct arena *arena)
-{
-    struct field *element;
-
-    if (field->repeat != REPEAT_ONCE) {
-        TRY_ALLOC(element = arena_copy(arena, field, sizeof(*field)));
-        element->name = "";
-        *field = (struct field){field->name, FIELD_STRUCT, .members = {element, 1}};
-    }
-    field->repeat = repeat;
-    field->count = count;
-    return NULL;
-}

@@ -1,7 +1,6 @@
 /* ETW's types of field, which manifests, merged files and TraceLogging all share. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/error.h"
 #include "model/schema.h"
 
@@ -24,7 +23,3 @@ bool field_set_in_type(struct field *field, unsigned in_type);
 
 /* Gives a text or bytes a length. It means nothing for other types. */
 void field_set_length(struct field *field, enum field_repeat repeat, uint32_t length);
-
-/* Makes the field an array of what it was. */
-MUST_USE struct error *field_set_count(struct field *field, enum field_repeat repeat,
-                                       uint32_t count, struct arena *arena);

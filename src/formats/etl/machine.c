@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/match.h"
+#include "formats/layouts.h"
 
 enum {
     MAX_VOLUMES = 256
@@ -25,7 +26,7 @@ static uint32_t id_at(const struct etl_record *record, int offset)
 }
 
 static struct error *read_text(struct etl_machine *machine, const struct etl_record *record,
-                               const struct record_type *type, const char *field, char **text)
+                               const struct record_type *type, const char *field, const char **text)
 {
     int index = layout_find(&type->event->layout, field);
     struct value fields;
@@ -37,21 +38,20 @@ static struct error *read_text(struct etl_machine *machine, const struct etl_rec
     };
 
     TRY(payload_decode_first(&machine->decoder, &event, (size_t)index + 1, &fields));
-    TRY_ALLOC(*text = arena_string(machine->arena, (uint32_t)index < fields.count
-                                                       ? value_as_text(&fields.items[index])
-                                                       : ""));
-    return NULL;
+    return keep_name(machine->arena,
+                     (uint32_t)index < fields.count ? value_as_text(&fields.items[index]) : "",
+                     text);
 }
 
 static struct error *learn_process(struct etl_machine *machine, const struct etl_record *record,
                                    const struct record_type *type)
 {
     const char **known;
-    char *name;
+    const char *name;
 
     TRY(read_text(machine, record, type, "ImageFileName", &name));
     if (glob_match("?*.exe", name))
-        name[strlen(name) - strlen(".exe")] = '\0';
+        TRY(keep_name_bytes(machine->arena, name, strlen(name) - strlen(".exe"), &name));
     TRY(vec_entry(&machine->names, &machine->process_names, id_at(record, type->pid_offset),
                   &known));
     *known = *name ? name : *known;
@@ -61,7 +61,7 @@ static struct error *learn_process(struct etl_machine *machine, const struct etl
 static struct error *learn_volume(struct etl_machine *machine, const struct etl_record *record,
                                   const struct record_type *type)
 {
-    char *device, *drive;
+    const char *device, *drive;
 
     TRY(read_text(machine, record, type, "NtPath", &device));
     TRY(read_text(machine, record, type, "DosPath", &drive));

@@ -3,13 +3,15 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "formats/etl/field_types.h"
 #include "formats/etl/xml.h"
+#include "formats/layouts.h"
 #include "model/payload.h"
 
-/* The maps or the templates of a provider. */
+/* The maps or the templates of a provider, or the strings of a manifest. */
 struct definitions {
     struct interner names;
     VEC(const void *) items;
@@ -17,17 +19,21 @@ struct definitions {
 
 struct provider {
     struct arena *arena;
-    const struct element *strings; /* the table of the first language, if any */
+    const struct definitions *strings; /* in the first language */
     struct definitions maps;
     struct definitions templates;
 };
 
+static void definitions_deinit(struct definitions *definitions)
+{
+    interner_deinit(&definitions->names);
+    vec_deinit(&definitions->items);
+}
+
 static void provider_deinit(struct provider *provider)
 {
-    interner_deinit(&provider->maps.names);
-    vec_deinit(&provider->maps.items);
-    interner_deinit(&provider->templates.names);
-    vec_deinit(&provider->templates.items);
+    definitions_deinit(&provider->maps);
+    definitions_deinit(&provider->templates);
 }
 
 static struct error *at_line(const struct element *element, struct error *error)
@@ -99,20 +105,30 @@ static size_t count_children(const struct element *parent)
     return count;
 }
 
+/* Of several with one id, the first counts. */
+static struct error *read_strings(const struct element *table, struct definitions *strings)
+{
+    for_each_child (string, table) {
+        uint32_t id;
+        TRY(intern_string(&strings->names, xml_attribute(string, "id") ?: "", &id));
+        if (id == strings->items.count)
+            TRY(vec_push(&strings->items, xml_attribute(string, "value")));
+    }
+    return NULL;
+}
+
 /* "$(string.ID)" stands for an entry of the string table. */
-static const char *localise(const struct provider *provider, const char *message)
+static const char *localise(const struct definitions *strings, const char *message)
 {
     static const char prefix[] = "$(string.";
+    uint32_t id;
 
-    if (!starts_with(message, prefix))
+    if (!starts_with(message, prefix) || !ends_with(message, ")"))
         return message;
     const char *wanted = message + strlen(prefix);
-    for_each_child (string, provider->strings) {
-        const char *id = xml_attribute(string, "id") ?: "";
-        if (starts_with(wanted, id) && strcmp(wanted + strlen(id), ")") == 0)
-            return xml_attribute(string, "value") ?: message;
-    }
-    return message;
+    if (!interner_find(&strings->names, wanted, strlen(wanted) - strlen(")"), &id))
+        return message;
+    return strings->items.items[id] ?: message;
 }
 
 static struct error *read_map(struct provider *provider, const struct element *map)
@@ -122,12 +138,13 @@ static struct error *read_map(struct provider *provider, const struct element *m
     const char *message;
 
     TRY_ALLOC(enumeration = arena_new(provider->arena, struct enumeration));
-    TRY_ALLOC(item = arena_array(provider->arena, count_children(map), sizeof(*item)));
+    TRY(at_line(map, new_enumerators(provider->arena, count_children(map), &item)));
     *enumeration = (struct enumeration){item, count_children(map), is_named(map, "bitMap")};
     for_each_child (entry, map) {
         TRY(read_number(entry, "value", UINT64_MAX, &item->value));
         TRY(require(entry, "message", &message));
-        TRY_ALLOC(item++->name = arena_string(provider->arena, localise(provider, message)));
+        message = localise(provider->strings, message);
+        TRY(at_line(entry, keep_name(provider->arena, message, &item++->name)));
     }
     return define(&provider->maps, map, "name", enumeration);
 }
@@ -174,7 +191,7 @@ static struct error *read_field(const struct provider *provider, const struct el
     uint32_t extent;
 
     TRY(require(data, "name", &field->name));
-    TRY_ALLOC(field->name = arena_string(provider->arena, field->name));
+    TRY(at_line(data, keep_name(provider->arena, field->name, &field->name)));
     field->type = FIELD_STRUCT;
     TRY(is_named(data, "struct") ? read_fields(provider, data, &field->members)
                                  : read_scalar(provider, data, field));
@@ -182,25 +199,24 @@ static struct error *read_field(const struct provider *provider, const struct el
     if (repeat != REPEAT_ONCE)
         field_set_length(field, repeat, extent);
     TRY(read_extent(data, "count", earlier, &repeat, &extent));
-    return repeat == REPEAT_ONCE ? NULL : field_set_count(field, repeat, extent, provider->arena);
+    return repeat == REPEAT_ONCE ? NULL : field_make_array(field, repeat, extent, provider->arena);
 }
 
 static struct error *read_fields(const struct provider *provider, const struct element *parent,
                                  struct layout *layout)
 {
-    struct field *fields;
+    CLEANUP(vec_deinit) field_list fields = {0};
 
-    TRY_ALLOC(fields = arena_array(provider->arena, count_children(parent), sizeof(*fields)));
-    *layout = (struct layout){fields, 0};
     for_each_child (child, parent) {
         if (is_named(child, "struct") && is_named(parent, "struct"))
             return at_line(child, error_new("a <struct> cannot hold another"));
         if (!is_named(child, "data") && !is_named(child, "struct"))
             continue;
-        TRY(read_field(provider, child, layout, &fields[layout->count]));
-        layout->count++;
+        TRY(at_line(child, field_list_extend(&fields)));
+        TRY(read_field(provider, child, &(struct layout){fields.items, fields.count - 1},
+                       vec_last(&fields)));
     }
-    return NULL;
+    return field_list_keep(&fields, provider->arena, layout);
 }
 
 static struct error *read_template(struct provider *provider, const struct element *template)
@@ -224,9 +240,8 @@ static struct error *name_event(struct arena *arena, const struct element *event
     const char *suffix = strrchr(symbol, '_');
     bool has_version = suffix && suffix > symbol && suffix[1] == 'V' && suffix[2] &&
                        !suffix[2 + strspn(suffix + 2, "0123456789")];
-    TRY_ALLOC(*name = arena_copy(arena, symbol,
-                                 has_version ? (size_t)(suffix - symbol) : strlen(symbol)));
-    return NULL;
+    return keep_name_bytes(arena, symbol, has_version ? (size_t)(suffix - symbol) : strlen(symbol),
+                           name);
 }
 
 static struct error *read_event(const struct provider *provider, const struct element *event,
@@ -242,7 +257,7 @@ static struct error *read_event(const struct provider *provider, const struct el
     key->version = (uint8_t)version;
     TRY(look_up(&provider->templates, event, "template", &layout));
     description->layout = layout ? *(const struct layout *)layout : (struct layout){0};
-    return name_event(provider->arena, event, &description->name);
+    return at_line(event, name_event(provider->arena, event, &description->name));
 }
 
 static struct error *read_guid(const struct element *element, struct guid *guid)
@@ -263,7 +278,7 @@ static struct error *read_guid(const struct element *element, struct guid *guid)
     return at_line(element, error_new("'%s' is no GUID", text));
 }
 
-static struct error *read_provider(const struct element *element, const struct element *strings,
+static struct error *read_provider(const struct element *element, const struct definitions *strings,
                                    uint32_t describer, struct descriptions *descriptions)
 {
     CLEANUP(provider_deinit) struct provider provider = {descriptions->arena, strings};
@@ -271,7 +286,7 @@ static struct error *read_provider(const struct element *element, const struct e
     struct description description;
 
     TRY(require(element, "name", &description.provider));
-    TRY_ALLOC(description.provider = arena_string(provider.arena, description.provider));
+    TRY(at_line(element, keep_name(provider.arena, description.provider, &description.provider)));
     TRY(read_guid(element, &key.provider));
     TRY(descriptions_name_provider(descriptions, &key.provider, description.provider));
     for_each_child (map, xml_child(element, "maps"))
@@ -289,19 +304,20 @@ struct error *manifest_read(struct cursor text, uint32_t describer,
                             struct descriptions *descriptions)
 {
     CLEANUP(arena_deinit) struct arena document = {0};
+    CLEANUP(definitions_deinit) struct definitions strings = {0};
     const struct element *root;
 
     TRY(xml_parse(text, &document, &root));
     const struct element *providers = xml_child(xml_child(root, "instrumentation"), "events");
-    const struct element *strings =
-        xml_child(xml_child(xml_child(root, "localization"), "resources"), "stringTable");
+    const struct element *resources = xml_child(xml_child(root, "localization"), "resources");
+    TRY(read_strings(xml_child(resources, "stringTable"), &strings));
     if (!xml_child(providers, "provider"))
         return at_line(root, error_new("<%s> holds no <instrumentation><events><provider>, so "
                                        "this is no ETW manifest",
                                        root->name));
     for_each_child (provider, providers) {
         if (is_named(provider, "provider"))
-            TRY(read_provider(provider, strings, describer, descriptions));
+            TRY(read_provider(provider, &strings, describer, descriptions));
     }
     return NULL;
 }
@@ -320,7 +336,9 @@ struct error *manifests_add_file(struct manifests *manifests, const char *path)
 
     TRY(vec_extend_to(&manifests->texts, manifests->texts.count + 1));
     struct buffer *text = vec_last(&manifests->texts);
-    TRY(read_file(path, LARGEST_MANIFEST, text));
+    CLEANUP(error_cleanup) struct error *unread = read_file(path, MAX_MANIFEST_SIZE, text);
+    TRY(error_context(check_limit(MAX_MANIFEST_SIZE, text->size), "%s", path));
+    TRY(TAKE(unread));
     return error_context(manifest_read(cursor_over(text->data, text->size), BY_USER, &trial), "%s",
                          path);
 }

@@ -4,10 +4,6 @@
 #include "base/buffer.h"
 #include "formats/etl/descriptions.h"
 
-enum {
-    LARGEST_MANIFEST = 64 << 20
-};
-
 /* Adds the events of every provider in it. An error starts with its line. */
 MUST_USE struct error *manifest_read(struct cursor text, uint32_t describer,
                                      struct descriptions *descriptions);

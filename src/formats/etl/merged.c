@@ -1,7 +1,9 @@
 #include "formats/etl/merged.h"
 
+#include "base/limits.h"
 #include "base/unicode.h"
 #include "formats/etl/field_types.h"
+#include "formats/layouts.h"
 
 enum {
     EVENT_HEADER_SIZE = 112,
@@ -87,7 +89,7 @@ struct error *merged_add_map(struct merged_notes *notes, struct cursor payload)
         return NULL;
     TRY(read_text(notes, whole, name_offset, &name));
     TRY(find_map(notes, provider, name, &map));
-    TRY_ALLOC(items = arena_array(notes->descriptions->arena, count, sizeof(*items)));
+    TRY(new_enumerators(notes->descriptions->arena, count, &items));
     for (uint32_t i = 0; i < count; i++) {
         TRY(read_text(notes, whole, cursor_u32(&payload), &items[i].name));
         items[i].value = cursor_u32(&payload);
@@ -135,8 +137,8 @@ static struct error *read_property(struct event_note *note, const uint8_t *prope
     else if (length > 0)
         field_set_length(field, REPEAT_FIXED, length);
     if (flags & COUNT_BY_FIELD)
-        return field_set_count(field, REPEAT_BY_FIELD, count - first, arena);
-    return count > 1 || flags & FIXED_COUNT ? field_set_count(field, REPEAT_FIXED, count, arena)
+        return field_make_array(field, REPEAT_BY_FIELD, count - first, arena);
+    return count > 1 || flags & FIXED_COUNT ? field_make_array(field, REPEAT_FIXED, count, arena)
                                             : NULL;
 }
 
@@ -151,6 +153,7 @@ static struct error *read_properties(struct event_note *note, uint32_t first, ui
         depth < 2 && count <= note->properties_left && first + count <= note->property_count;
     if (!note->is_understood)
         return NULL;
+    TRY(check_limit(MAX_MEMBERS, count));
     note->properties_left -= count;
     TRY_ALLOC(fields = arena_array(note->notes->descriptions->arena, count, sizeof(*fields)));
     for (size_t i = 0; i < count; i++)

@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "formats/etl/buffers.h"
 #include "formats/etl/record.h"
+#include "model/time_queue.h"
 
 struct buffer_place {
     int64_t first_ticks;
@@ -17,8 +18,8 @@ struct buffer_place {
 struct etl_order {
     struct input *input;
     VEC(struct buffer_place) places;
-    size_t opened;                   /* of the places */
-    VEC(struct open_buffer *) queue; /* the one with the earliest record last */
+    size_t opened;    /* of the places */
+    time_queue queue; /* of the open buffers, by their records */
     size_t open_bytes;
 };
 

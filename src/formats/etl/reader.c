@@ -31,6 +31,7 @@ struct survey {
     struct record_types types;
     struct merged_notes notes;
     struct etl_buffer buffer;
+    struct growth growth;
 };
 
 static void survey_deinit(struct survey *survey)
@@ -86,7 +87,7 @@ static struct error *survey_file(struct etl_reader *reader)
 
     for (bool found = true; found;) {
         TRY(observer_check(reader->options.observer));
-        TRY(etl_next_buffer(reader->order.input, &survey.buffer, info, &found));
+        TRY(etl_next_buffer(reader->order.input, &survey.buffer, info, &survey.growth, &found));
         if (found)
             TRY(survey_buffer(&survey));
     }

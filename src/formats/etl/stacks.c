@@ -1,5 +1,6 @@
 #include "formats/etl/stacks.h"
 
+#include "base/limits.h"
 #include "base/units.h"
 
 /* The user's half is walked only when the thread leaves the kernel, which may take a while. */
@@ -51,6 +52,8 @@ static struct error *intern_frames(struct stack_joiner *joiner, struct cursor fr
         if (address != 0)
             TRY(vec_push(&joiner->addresses, address));
     }
+    /* Two keys stand for a whole stack, and each pair of them for another. */
+    TRY(check_limit(MAX_ETL_FRAMES, joiner->addresses.count));
     return intern_addresses(joiner, stack);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/vec.h"
 #include "formats/etl/field_types.h"
+#include "formats/layouts.h"
 
 enum {
     TYPE_BITS = 0x1f,
@@ -39,7 +40,7 @@ static void apply_out_type(struct field *field, unsigned out_type)
 static struct error *read_field(struct cursor *schema, struct arena *arena, unsigned depth,
                                 struct field *field)
 {
-    TRY_ALLOC(field->name = arena_string(arena, cursor_string(schema)));
+    TRY(keep_name(arena, cursor_string(schema), &field->name));
 
     uint8_t in = cursor_u8(schema);
     uint8_t out = in & CONTINUED ? cursor_u8(schema) : 0;
@@ -61,27 +62,24 @@ static struct error *read_field(struct cursor *schema, struct arena *arena, unsi
         cursor_fail(schema);
     }
     if (arity == FIXED_COUNT || arity == COUNT_IN_PAYLOAD)
-        TRY(field_set_count(field, arity == FIXED_COUNT ? REPEAT_FIXED : REPEAT_COUNTED, count,
-                            arena));
+        TRY(field_make_array(field, arity == FIXED_COUNT ? REPEAT_FIXED : REPEAT_COUNTED, count,
+                             arena));
     return NULL;
 }
 
 static struct error *read_fields(struct cursor *schema, struct arena *arena, size_t count,
                                  unsigned depth, struct layout *layout)
 {
-    CLEANUP(vec_deinit) VEC(struct field) fields = {0};
+    CLEANUP(vec_deinit) field_list fields = {0};
 
     /* An array of identifiers takes two more levels. */
     if (depth + 2 >= MAX_LAYOUT_DEPTH)
         cursor_fail(schema);
     while (fields.count < count && cursor_left(schema) > 0) {
-        TRY(vec_extend_to(&fields, fields.count + 1));
+        TRY(field_list_extend(&fields));
         TRY(read_field(schema, arena, depth, vec_last(&fields)));
     }
-    layout->count = fields.count;
-    TRY_ALLOC(layout->fields =
-                  arena_copy(arena, fields.items, fields.count * sizeof(*fields.items)));
-    return NULL;
+    return field_list_keep(&fields, arena, layout);
 }
 
 /* Both blocks begin with their size, which counts itself. */
@@ -98,7 +96,7 @@ struct error *tracelogging_describe(struct cursor schema, struct arena *arena,
 
     const char *name = cursor_string(&schema);
     if (*name)
-        TRY_ALLOC(type->name = arena_string(arena, name));
+        TRY(keep_name(arena, name, &type->name));
     TRY(read_fields(&schema, arena, UNTIL_END, 0, &type->layout));
     if (schema.overrun)
         type->layout = (struct layout){0};

@@ -1,7 +1,9 @@
 #include "formats/etl/types.h"
 
+#include "base/limits.h"
 #include "clr/describe.h"
 #include "formats/etl/tracelogging.h"
+#include "formats/layouts.h"
 
 enum {
     RUNTIME_STACK_ID = 82,
@@ -88,13 +90,11 @@ static struct error *name_the_rest(const struct record_types *types,
     struct arena *arena = &types->catalog->arena;
 
     if (!event->provider && *in_traits)
-        TRY_ALLOC(event->provider = arena_string(arena, in_traits));
+        TRY(keep_name(arena, in_traits, &event->provider));
     if (!event->provider)
         TRY_ALLOC(event->provider = descriptions_provider(types->descriptions, guid)
                                         ?: guid_text(arena, guid->bytes));
-    if (!event->name)
-        TRY_ALLOC(event->name = arena_printf(arena, "EventID(%u)", event->id));
-    return NULL;
+    return name_if_nameless(arena, event);
 }
 
 /* In the kernel's layouts, only 32- and 64-bit numbers and pointers come before an owner. */
@@ -170,6 +170,7 @@ struct error *record_types_find(struct record_types *types, const struct etl_rec
     TRY(buffer_check(key));
     TRY(intern(&types->keys, key->data, key->size, &id));
     if (id == types->items.count) {
+        TRY(check_limit(MAX_EVENT_TYPES, id + 1));
         TRY(vec_extend_to(&types->items, (size_t)id + 1));
         TRY(make_type(types, record, variant, &types->items.items[id]));
     }

@@ -2,11 +2,8 @@
 
 #include <expat.h>
 
+#include "base/limits.h"
 #include "base/unicode.h"
-
-enum {
-    MAX_DEPTH = 32
-};
 
 struct tree {
     XML_Parser parser;
@@ -14,7 +11,7 @@ struct tree {
     struct error *error;
     unsigned long skipped_lines;
     size_t depth;
-    struct element **links[MAX_DEPTH + 1]; /* where the next element of each depth goes */
+    struct element **links[MAX_XML_DEPTH + 1]; /* where the next element of each depth goes */
 };
 
 const char *xml_local_name(const char *name)
@@ -52,8 +49,7 @@ static struct error *add_element(struct tree *tree, const char *name, const char
     size_t count = (size_t)XML_GetSpecifiedAttributeCount(tree->parser);
     struct element *element;
 
-    if (tree->depth == MAX_DEPTH)
-        return error_new("elements nest more than %d deep", MAX_DEPTH);
+    TRY(check_limit(MAX_XML_DEPTH, tree->depth + 1));
     TRY_ALLOC(element = arena_new(tree->arena, struct element));
     TRY_ALLOC(element->name = arena_string(tree->arena, xml_local_name(name)));
     TRY_ALLOC(element->attributes = arena_array(tree->arena, count + 1, sizeof(char *)));

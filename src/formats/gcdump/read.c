@@ -1,6 +1,7 @@
 #include "formats/gcdump/decoder.h"
 #include "formats/gcdump/gcdump.h"
 #include "formats/gcdump/stored.h"
+#include "formats/gcdump/type_names.h"
 #include "model/heap_assembly.h"
 
 /* dotnet-gcdump stops at this many nodes, and says nothing of it in the file. */
@@ -32,13 +33,22 @@ static void stored_graph_deinit(struct stored_graph *stored)
     extras_deinit(&stored->extras);
 }
 
+static struct error *read_type(struct decoder *decoder, struct arena *names,
+                               struct stored_type *type)
+{
+    TRY_ALLOC(type->name = arena_string(names, decode_string(decoder)));
+    TRY(check_limit(MAX_CODE_NAME_SIZE, strlen(type->name)));
+    type->name_length = length_without_bucket(type->name);
+    type->size = decode_u32(decoder);
+    TRY_ALLOC(type->module = arena_string(names, decode_string(decoder)));
+    return check_limit(MAX_PATH_SIZE, strlen(type->module));
+}
+
 static struct error *read_types(struct decoder *decoder, struct stored_graph *stored)
 {
     for (uint32_t left = decode_count(decoder); left > 0 && !decoder->error; left--) {
         struct stored_type type;
-        TRY_ALLOC(type.name = arena_string(&stored->names, decode_string(decoder)));
-        type.size = decode_u32(decoder);
-        TRY_ALLOC(type.module = arena_string(&stored->names, decode_string(decoder)));
+        TRY(read_type(decoder, &stored->names, &type));
         TRY(vec_push(&stored->types, type));
     }
     return NULL;
@@ -203,6 +213,7 @@ struct error *gcdump_read(struct input *input, struct observer *observer, struct
     TRY(TAKE(decoder.error));
 
     const char *tool = graph->origin.tool;
+    stored.file_size = input->offset;
     stored.is_from_dotnet_gcdump = tool && strcmp(tool, "dotnet-gcdump") == 0;
     if (stored.is_from_dotnet_gcdump && stored.node_count >= PEER_NODE_LIMIT)
         TRY(heap_mark_incomplete(graph, "dotnet-gcdump stops at 10 million objects"));

@@ -6,6 +6,7 @@
 
 struct stored_type {
     const char *name;
+    size_t name_length; /* without its bucket */
     const char *module;
     uint32_t size; /* of its nodes, unless they give their own */
 };
@@ -13,6 +14,7 @@ struct stored_type {
 struct stored_graph {
     struct arena names;
     VEC(struct stored_type) types;
+    uint64_t file_size;
     uint32_t node_count;
     uint32_t root;
     struct buffer offsets;   /* for each node, 32 bits: where it lies in `node_data` */

@@ -39,6 +39,7 @@ struct translation {
     VEC(uint32_t) usual_shapes; /* by stored type, which is also the class */
     struct buffer name;
     uint64_t references; /* of all nodes so far */
+    struct growth names; /* any number of roots may share a long one */
     bool has_peer_names;
 };
 
@@ -133,11 +134,11 @@ static uint32_t object_of_node(const struct translation *translation, uint32_t n
 
 /* dotnet-gcdump puts the type of a static's value where one expects the type that declares it. */
 static const char *without_value_type(const struct translation *translation, const char *name,
-                                      const char *type)
+                                      const struct stored_type *type)
 {
-    size_t length = length_without_bucket(type);
+    size_t length = type->name_length;
 
-    if (translation->stored->is_from_dotnet_gcdump && strncmp(name, type, length) == 0 &&
+    if (translation->stored->is_from_dotnet_gcdump && strncmp(name, type->name, length) == 0 &&
         name[length] == '.')
         return name + length + 1;
     return name;
@@ -154,8 +155,9 @@ static struct error *add_label_or_root(struct translation *translation, uint32_t
 
     TRY(node_open(translation, index, &node));
 
-    const char *type = stored->types.items[node.type].name;
-    if (node.size > 0 || (index != stored->root && type[0] != '['))
+    TRY(growth_add(&translation->names, strlen(name)));
+    const struct stored_type *type = &stored->types.items[node.type];
+    if (node.size > 0 || (index != stored->root && type->name[0] != '['))
         return heap_add_root(translation->graph, index, kind,
                              without_value_type(translation, name, type));
     if (*label_bits & bit)
@@ -173,6 +175,7 @@ static struct error *open_label(struct translation *translation, struct found_la
     TRY(count_references(translation, &node));
 
     const char *text = translation->stored->types.items[node.type].name;
+    TRY(growth_add(&translation->names, strlen(text)));
     if (label.node == translation->stored->root)
         translation->has_peer_names =
             !translation->stored->is_ours && strcmp(text, DOTNET_ROOTS_LABEL) == 0;
@@ -213,14 +216,13 @@ static struct error *translate_types(struct translation *translation)
     struct buffer *name = &translation->name;
 
     vec_for_each (type, &translation->stored->types) {
-        size_t length = length_without_bucket(type->name);
         uint32_t class;
 
         buffer_clear(name);
         if (translation->has_peer_names)
-            append_peer_type_name(name, type->name, length);
+            append_peer_type_name(name, type->name, type->name_length);
         else
-            buffer_append(name, type->name, length);
+            buffer_append(name, type->name, type->name_length);
         TRY(buffer_check(name));
         TRY(heap_add_class(translation->graph, &class));
         TRY(heap_name_class(translation->graph, class, buffer_string(name), type->module));
@@ -302,7 +304,8 @@ static struct error *translate_extras(const struct translation *translation)
 struct error *stored_graph_translate(const struct stored_graph *stored, struct observer *observer,
                                      struct heap_graph *graph)
 {
-    CLEANUP(translation_deinit) struct translation translation = {stored, graph};
+    CLEANUP(translation_deinit)
+    struct translation translation = {stored, graph, .names = {stored->file_size}};
 
     TRY(find_wraps(&translation));
     TRY(translate_roots(&translation));

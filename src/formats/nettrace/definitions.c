@@ -1,5 +1,6 @@
 #include "formats/nettrace/definitions.h"
 
+#include "base/limits.h"
 #include "clr/describe.h"
 #include "formats/nettrace/event_header.h"
 #include "formats/nettrace/metadata.h"
@@ -58,6 +59,7 @@ static struct error *place_description(struct definitions *definitions, const vo
                                        size_t size, uint32_t *index)
 {
     TRY(intern(&definitions->descriptions, bytes, size, index));
+    TRY(check_limit(MAX_EVENT_TYPES, *index + 1));
     return vec_extend_to(&definitions->types, (size_t)*index + 1);
 }
 
@@ -165,6 +167,7 @@ static struct error *lend_stack(struct definitions *definitions, struct cursor b
     uint64_t *addresses;
     struct stack *stack;
 
+    TRY(check_limit(MAX_STACK_FRAMES, depth));
     TRY_ALLOC(stack = arena_new(&definitions->lent_memory, struct stack));
     TRY_ALLOC(addresses = arena_array(&definitions->lent_memory, depth, sizeof(*addresses)));
     for (size_t i = 0; i < depth; i++)

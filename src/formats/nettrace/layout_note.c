@@ -1,5 +1,7 @@
 #include "formats/nettrace/layout_note.h"
 
+#include "formats/layouts.h"
+
 /* No field or enumerator takes fewer bytes, which bounds their counts. */
 enum {
     MIN_ITEM_SIZE = 4
@@ -20,8 +22,7 @@ static struct error *parse_name(struct cursor *note, struct arena *arena, const 
 {
     struct cursor text = cursor_slice(note, text_number(note));
 
-    TRY_ALLOC(*name = arena_copy(arena, text.at, cursor_left(&text)));
-    return NULL;
+    return keep_name_bytes(arena, text.at, cursor_left(&text), name);
 }
 
 static struct error *parse_enumeration(struct cursor *note, struct arena *arena,
@@ -33,7 +34,7 @@ static struct error *parse_enumeration(struct cursor *note, struct arena *arena,
 
     if (count == 0)
         return NULL;
-    TRY_ALLOC(items = arena_array(arena, count, sizeof(*items)));
+    TRY(new_enumerators(arena, count, &items));
     for (size_t i = 0; i < count; i++) {
         items[i].value = number_up_to(note, UINT64_MAX);
         TRY(parse_name(note, arena, &items[i].name));
@@ -48,13 +49,11 @@ static struct error *parse_layout(struct cursor *note, struct arena *arena, unsi
 {
     size_t count =
         number_up_to(note, depth < MAX_LAYOUT_DEPTH ? cursor_left(note) / MIN_ITEM_SIZE : 0);
-    struct field *fields;
+    CLEANUP(vec_deinit) field_list fields = {0};
 
-    if (count == 0)
-        return NULL;
-    TRY_ALLOC(fields = arena_array(arena, count, sizeof(*fields)));
-    *layout = (struct layout){fields, count};
-    for (struct field *field = fields; field < fields + count && !note->overrun; field++) {
+    while (fields.count < count && !note->overrun) {
+        TRY(field_list_extend(&fields));
+        struct field *field = vec_last(&fields);
         TRY(parse_name(note, arena, &field->name));
         field->type = (enum field_type)number_up_to(note, FIELD_STRUCT);
         field->repeat = (enum field_repeat)number_up_to(note, REPEAT_TO_END);
@@ -64,7 +63,7 @@ static struct error *parse_layout(struct cursor *note, struct arena *arena, unsi
         TRY(parse_enumeration(note, arena, field));
         TRY(parse_layout(note, arena, depth + 1, &field->members));
     }
-    return NULL;
+    return count > 0 ? field_list_keep(&fields, arena, layout) : NULL;
 }
 
 struct error *layout_note_parse(struct cursor note, struct arena *arena, struct event_type *type)

@@ -6,6 +6,7 @@
 #include "base/unicode.h"
 #include "base/vec.h"
 #include "clr/describe.h"
+#include "formats/layouts.h"
 #include "formats/nettrace/layout_note.h"
 #include "model/event.h"
 
@@ -40,8 +41,7 @@ static struct error *parse_name(struct parser *parser, struct cursor *bytes, con
         utf8_from_utf16(&utf8, utf16, units);
     }
     TRY(buffer_check(&utf8));
-    TRY_ALLOC(*name = arena_string(parser->arena, buffer_string(&utf8)));
-    return NULL;
+    return keep_name(parser->arena, buffer_string(&utf8), name);
 }
 
 static void set_scalar(struct parser *parser, uint32_t code, struct field *field)
@@ -94,22 +94,6 @@ static enum field_repeat repeat_of(uint32_t code)
     }
 }
 
-static struct error *make_array(struct parser *parser, enum field_repeat repeat,
-                                struct field *field)
-{
-    /* The elements of an array of arrays are structs of one nameless member. */
-    if (field->repeat != REPEAT_ONCE) {
-        struct field *inner;
-        TRY_ALLOC(inner = arena_copy(parser->arena, field, sizeof(*field)));
-        *field = (struct field){.name = inner->name, .type = FIELD_STRUCT, .members = {inner, 1}};
-        inner->name = "";
-    }
-    if (field->type == FIELD_U8)
-        field->type = FIELD_BYTE;
-    field->repeat = repeat;
-    return NULL;
-}
-
 static struct error *parse_type(struct parser *parser, struct cursor *bytes, unsigned depth,
                                 struct field *field)
 {
@@ -120,8 +104,10 @@ static struct error *parse_type(struct parser *parser, struct cursor *bytes, uns
         cursor_fail(bytes);
     } else if (repeat != REPEAT_ONCE) {
         TRY(parse_type(parser, bytes, depth + 1, field));
-        TRY(make_array(parser, repeat, field));
-        field->count = repeat == REPEAT_FIXED ? cursor_u16(bytes) : 0;
+        TRY(field_make_array(field, repeat, repeat == REPEAT_FIXED ? cursor_u16(bytes) : 0,
+                             parser->arena));
+        if (field->type == FIELD_U8)
+            field->type = FIELD_BYTE;
     } else if (code == CODE_OBJECT) {
         field->type = FIELD_STRUCT;
         TRY(parse_fields(parser, bytes, depth + 1, &field->members));
@@ -152,21 +138,18 @@ static struct error *parse_field(struct parser *parser, struct cursor *bytes, un
 static struct error *parse_fields(struct parser *parser, struct cursor *bytes, unsigned depth,
                                   struct layout *layout)
 {
-    CLEANUP(vec_deinit) VEC(struct field) fields = {0};
+    CLEANUP(vec_deinit) field_list fields = {0};
     uint32_t count = parser->dialect == FIELDS_V6 ? cursor_u16(bytes) : cursor_u32(bytes);
 
     while (fields.count < count && !bytes->overrun) {
-        TRY(vec_push(&fields, (struct field){0}));
+        TRY(field_list_extend(&fields));
         TRY(parse_field(parser, bytes, depth, vec_last(&fields)));
         /* A struct among other arguments comes without its name. */
         if (count > 1 && !*vec_last(&fields)->name)
             TRY_ALLOC(vec_last(&fields)->name =
                           arena_printf(parser->arena, "Field%zu", fields.count));
     }
-    layout->count = fields.count;
-    TRY_ALLOC(layout->fields =
-                  arena_copy(parser->arena, fields.items, fields.count * sizeof(*fields.items)));
-    return NULL;
+    return field_list_keep(&fields, parser->arena, layout);
 }
 
 static bool is_one_nameless_struct(const struct layout *layout)
@@ -272,7 +255,5 @@ struct error *metadata_parse(struct cursor *bytes, uint32_t version, struct aren
                      : parse_details_v4(&parser, *bytes, type));
     if (clr_describe(type))
         type->has_doubtful_bools = false;
-    else if (!*type->name)
-        TRY_ALLOC(type->name = arena_printf(arena, NAMELESS_EVENT "(%" PRIu32 ")", type->id));
-    return NULL;
+    return name_if_nameless(arena, type);
 }

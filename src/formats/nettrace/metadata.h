@@ -5,9 +5,6 @@
 #include "formats/nettrace/format.h"
 #include "model/schema.h"
 
-/* An event without a name is called "EventID(7)", as in PerfView. */
-#define NAMELESS_EVENT "EventID"
-
 /*
  * Parses a metadata entry from after its id, with all that it needs in the arena. It leaves `bytes`
  * overrun if not even the names can be read. Fields that cannot be understood give an empty layout.

@@ -2,7 +2,7 @@
 
 #include "base/match.h"
 #include "clr/providers.h"
-#include "formats/nettrace/metadata.h"
+#include "formats/layouts.h"
 
 struct error *transcriber_init(struct transcriber *transcriber, struct buffer *out,
                                const struct catalog *catalog, const struct source_info *info,

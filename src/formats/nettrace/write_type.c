@@ -109,7 +109,8 @@ static void note_layout(struct buffer *note, const struct layout *layout)
     static const struct enumeration none;
 
     note_number(note, layout->count);
-    for (size_t i = 0; i < layout->count; i++) {
+    /* Fields may share a long enumeration, and a note that outgrows its row is dropped anyway. */
+    for (size_t i = 0; i < layout->count && note->size <= UINT16_MAX; i++) {
         const struct field *field = &layout->fields[i];
         note_name(note, field->name);
         note_number(note, field->type);

@@ -148,7 +148,7 @@ struct error *ecma_parse(struct ecma_metadata *metadata, const void *bytes, size
     struct cursor tables = none;
 
     *metadata = (struct ecma_metadata){.strings = none, .blobs = none, .pdb = none};
-    if (cursor_u32(&header) != load_u32("BSJB"))
+    if (cursor_u32(&header) != load_u32(ECMA_MAGIC))
         return error_new("it has no ECMA-335 metadata");
     cursor_take(&header, 2 + 2 + 4);           /* version, reserved */
     cursor_take(&header, cursor_u32(&header)); /* the runtime's version */

@@ -6,6 +6,8 @@
 
 #include "base/cursor.h"
 
+#define ECMA_MAGIC "BSJB"
+
 enum table_id {
     MD_MODULE,
     MD_TYPE_REF,

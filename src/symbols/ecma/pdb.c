@@ -3,11 +3,13 @@
 #include <limits.h>
 
 #include "base/match.h"
+#include "symbols/ecma/pe.h"
 
 enum {
     DOCUMENT_NAME = 0,
     METHOD_DOCUMENT = 0,
     METHOD_SEQUENCE_POINTS = 1,
+    TELLING_SIZE = 32,
 };
 
 /* Reads a method's sequence points, each of which is stored as its distance from the one before. */
@@ -37,6 +39,17 @@ struct error *pdb_parse(struct pdb *pdb, const struct pdb_id *id)
         return error_new("it is not of the build that ran");
     pdb->metadata = metadata;
     return NULL;
+}
+
+struct error *pdb_read(struct pdb *pdb, int fd, const struct pdb_id *id)
+{
+    uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
+
+    /* A trace may name any large file, and its first bytes are enough to refuse it. */
+    TRY(read_file_part(fd, 0, MIN(size, TELLING_SIZE), &pdb->bytes));
+    if (starts_with(buffer_string(&pdb->bytes), ECMA_MAGIC))
+        TRY(read_file_part(fd, 0, size, &pdb->bytes));
+    return pdb_parse(pdb, id);
 }
 
 static bool next_visible_point(struct sequence *points)

@@ -19,6 +19,9 @@ void pdb_deinit(struct pdb *pdb);
 /* Parses `bytes`. One of another id is an error; after any, it has no lines. */
 MUST_USE struct error *pdb_parse(struct pdb *pdb, const struct pdb_id *id);
 
+/* The same for a whole file. */
+MUST_USE struct error *pdb_read(struct pdb *pdb, int fd, const struct pdb_id *id);
+
 /*
  * The line, or 0; with one, it appends the file's path. Code that the compiler has hidden counts
  * to the line before it, as in the runtime's own stack traces.

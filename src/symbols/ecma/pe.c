@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/limits.h"
+
 enum {
     HEADERS_SIZE = 4096,
     PE_OFFSET_AT = 0x3c,
@@ -15,7 +17,6 @@ enum {
     MOST_DEBUG_ENTRIES = 16,
     DEBUG_CODEVIEW = 2,
     DEBUG_EMBEDDED_PDB = 17,
-    BEST_DEFLATE_RATIO = 1032,
 };
 
 static bool take_magic(struct cursor *cursor, const char magic[static 4])
@@ -35,8 +36,7 @@ struct error *read_file_part(int fd, uint64_t offset, uint64_t size, struct buff
     buffer_clear(out);
     if (fstat(fd, &status) != 0)
         return error_os(errno, "cannot read it");
-    if (size > LARGEST_METADATA)
-        return error_new("it is too large");
+    TRY(check_limit(MAX_ECMA_SIZE, size));
     if (offset + size > (uint64_t)status.st_size)
         return error_new("it is cut short");
     TRY_ALLOC(buffer_reserve(out, size));
@@ -165,8 +165,10 @@ struct error *pe_read_embedded_pdb(const struct pe_file *pe, struct buffer *out)
     struct cursor cursor = cursor_in(&packed);
     bool has_magic = take_magic(&cursor, "MPDB");
     uint32_t size = cursor_u32(&cursor);
-    if (!has_magic || size > LARGEST_METADATA || size / BEST_DEFLATE_RATIO > cursor_left(&cursor))
+    if (!has_magic)
         return error_new("its embedded PDB is damaged");
+    TRY(check_limit(MAX_ECMA_SIZE, size));
+    TRY(growth_add(&(struct growth){packed.size}, size));
 
     buffer_clear(out);
     TRY_ALLOC(buffer_reserve(out, size));

@@ -5,8 +5,7 @@
 #include "symbols/ecma/pdb_id.h"
 
 enum {
-    MOST_PE_SECTIONS = 32,
-    LARGEST_METADATA = 256 << 20,
+    MOST_PE_SECTIONS = 32
 };
 
 struct pe_range {

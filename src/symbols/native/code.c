@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/limits.h"
+
 #define NOT_LOADED UINT32_MAX
 
 struct known_mapping {
@@ -100,6 +102,7 @@ static struct error *on_mapping(void *context, const struct event *event,
     uint64_t identity = map_get(&process->identity_by_id, fields[5].uint, 0);
     if (identity)
         known.mapping.elf = process->identities.items[identity - 1];
+    TRY(check_limit(MAX_PATH_SIZE, fields[4].count));
     TRY_ALLOC(known.mapping.path = arena_string(&code->arena, known.mapping.path));
     TRY(vec_push(&code->mappings, known));
     TRY(map_put(&process->by_id, known.id, index));
@@ -122,6 +125,7 @@ static struct error *on_symbol(void *context, const struct event *event, const s
     const uint64_t *index = map_find(&process->by_id, fields[0].uint);
     if (!index || !*symbol.name || symbol.end - symbol.start > UINT32_MAX)
         return NULL;
+    TRY(check_limit(MAX_CODE_NAME_SIZE, fields[3].count));
     TRY_ALLOC(symbol.name = arena_string(&code->arena, symbol.name));
     TRY(vec_push(&code->symbols, symbol));
     return timeline_add(&code->mappings.items[*index].symbols, symbol.start,

@@ -5,9 +5,10 @@
 #include <setjmp.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 
 enum {
-    LARGEST_SECTION = 512 << 20,
+
     LONGEST_NAME = 4096,
     LONGEST_KERNEL_FUNCTION = 64 << 10,
 };
@@ -62,7 +63,7 @@ static const Elf_Data *section_data(Elf_Scn *section)
 {
     GElf_Shdr header;
 
-    if (!gelf_getshdr(section, &header) || header.sh_size > LARGEST_SECTION ||
+    if (!gelf_getshdr(section, &header) || header.sh_size > MAX_ELF_SECTION_SIZE ||
         header.sh_flags & SHF_COMPRESSED)
         return NULL;
     const Elf_Data *data = elf_getdata(section, NULL);
@@ -76,9 +77,12 @@ static struct error *add_section(struct symbol_table *table, const Elf_Data *sym
     char *names;
 
     TRY_ALLOC(names = arena_copy(&table->names, strings->d_buf, strings->d_size));
-    /* A name may end in its version: memcpy@GLIBC_2.14. */
-    for (char *at = names; (at = memchr(at, '@', strings->d_size - (size_t)(at - names)));)
+    /* A name may end in its version: memcpy@GLIBC_2.14. Any number may share a long one. */
+    for (char *at = names; at < names + strings->d_size; at++) {
+        size_t length = strnlen(at, LONGEST_NAME);
+        at = memchr(at, '@', length) ?: at + length;
         *at = '\0';
+    }
 
     while (cursor_left(&cursor) >= sizeof(Elf64_Sym)) {
         Elf64_Sym symbol;
@@ -109,6 +113,7 @@ struct error *symbol_table_add_elf(struct symbol_table *table, int fd, bool *has
             (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
 
+        TRY(check_limit(MAX_ELF_SECTION_SIZE, header.sh_size));
         bool *is_read = header.sh_type == SHT_SYMTAB ? has_symtab : &has_dynsym;
         const Elf_Data *symbols = *is_read ? NULL : section_data(section);
         const Elf_Data *strings = symbols ? section_data(elf_getscn(elf, header.sh_link)) : NULL;

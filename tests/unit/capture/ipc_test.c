@@ -143,8 +143,10 @@ TEST(bad_replies_are_errors)
     assert_fails(ipc_resume(&stage.client), "does not speak");
     ANSWER(&stage, OK("\x18") "\1\0\0\0");
     assert_fails(ipc_runtime_info(&stage.client, &info), "description of itself");
-    ANSWER(&stage, OK("\x1a") "\xff\xff\xff\xff\0\0");
+    ANSWER(&stage, OK("\x1a") "\0\0\0\4\0\0");
     assert_fails(ipc_environment(&stage.client, &environment), "closed the connection");
+    ANSWER(&stage, OK("\x1a") "\1\0\0\4\0\0");
+    assert_fails(ipc_environment(&stage.client, &environment), "past the limit of 64.0 MB");
     ANSWER(&stage, OK("\x18") "\x6a\x13\x13\x80");
     assert_fails(ipc_attach_profiler(&stage.client, &(struct profiler_request){0}, &attach),
                  "0x8013136a");

@@ -228,7 +228,7 @@ TEST(nesting_is_limited_but_length_is_not)
     CLEANUP(buffer_deinit) struct buffer text = {0};
 
     buffer_repeat(&text, '(', 100000);
-    expect_fault(filter_add_condition, buffer_string(&text), "nested");
+    expect_fault(filter_add_condition, buffer_string(&text), "past the limit of 64 levels");
     buffer_clear(&text);
     for (int i = 0; i < 1000; i++)
         buffer_puts(&text, "Debt > 0 || ");

@@ -314,9 +314,9 @@ TEST(types_can_neither_nest_nor_grow_without_limit)
     }
     buffer_puts(&chained, "event { fields := struct s1000; };");
     buffer_puts(&wide, "event { fields := struct s12; };");
-    assert_refused(buffer_string(&deep), "nest more than");
-    assert_refused(buffer_string(&chained), "nest more than");
-    assert_refused(buffer_string(&wide), "too many fields");
+    assert_refused(buffer_string(&deep), "15 levels");
+    assert_refused(buffer_string(&chained), "15 levels");
+    assert_refused(buffer_string(&wide), "unpack or expand");
 }
 
 TEST(no_damage_does_harm)
