@@ -30,6 +30,19 @@ static int write_every_byte(int fd, const void *bytes, size_t size)
 
 /* These two signals go to the thread that wrote, which can take them back while they are blocked.
  */
+bool has_proc(void)
+{
+    return access("/proc/self/fd", X_OK) == 0;
+}
+
+struct error *check_proc(void)
+{
+    if (has_proc())
+        return NULL;
+    return error_hint(error_new("/proc is not mounted, and processes are reached through it"),
+                      "Mount it with 'mount -t proc proc /proc'. Files can be read without it.");
+}
+
 int write_all(int fd, const void *bytes, size_t size)
 {
     sigset_t raised;
@@ -75,7 +88,12 @@ struct error *create_scratch_file(const char *directory, struct buffer *path, in
     buffer_printf(path, "%s/.clrlens-XXXXXX", directory);
     TRY(buffer_check(path));
     *fd = mkostemp(path->data, O_CLOEXEC);
-    return *fd < 0 ? error_os(errno, "cannot create a temporary file in %s", directory) : NULL;
+    if (*fd >= 0)
+        return NULL;
+    struct error *error = error_os(errno, "cannot create a temporary file in %s", directory);
+    if (strcmp(directory, temporary_directory()) != 0)
+        return error;
+    return error_hint(error, "Set TMPDIR to a directory that you may write to.");
 }
 
 struct error *open_scratch_file(const char *directory, int *fd)
@@ -116,21 +134,28 @@ const char *path_base_name(const char *path)
     return name;
 }
 
-int reopen_regular_file(int located)
+static int open_if_regular(int located, const char *path)
 {
     struct stat status;
 
     if (located < 0 || fstat(located, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size == 0)
         return -1;
-    return open(descriptor_path(located).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+int reopen_regular_file(int located)
+{
+    return open_if_regular(located, descriptor_path(located).text);
 }
 
 int open_regular_file(const char *path)
 {
     CLEANUP(close_fd) int located = open(path, O_PATH | O_CLOEXEC);
 
-    return reopen_regular_file(located);
+    /* Only /proc makes sure that the file is still the one that was checked. */
+    return located < 0 || has_proc() ? reopen_regular_file(located)
+                                     : open_if_regular(located, path);
 }
 
 const char *errno_name(int errnum)

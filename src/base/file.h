@@ -28,6 +28,10 @@ struct descriptor_path {
 
 struct descriptor_path descriptor_path(int fd);
 
+/* Such paths, and all work on processes, need /proc, which a bare chroot lacks. */
+bool has_proc(void);
+MUST_USE struct error *check_proc(void);
+
 /* Writes every byte. Returns 0, or the errno that stopped it, and raises no signal. */
 int write_all(int fd, const void *bytes, size_t size);
 

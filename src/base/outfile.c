@@ -41,7 +41,7 @@ static struct error *create_draft(struct outfile *file, const char *path)
     TRY_ALLOC(file->directory = strdup(dirname(copy)));
 
     /* A nameless file gets its name through /proc. */
-    if (access("/proc/self/fd", X_OK) == 0)
+    if (has_proc())
         file->fd = open(file->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (file->fd >= 0)
         return NULL;

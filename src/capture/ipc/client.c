@@ -45,6 +45,7 @@ struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
     CLEANUP(close_fd) int connection = -1;
 
     set_label(client);
+    TRY(check_proc());
     client->socket_file = open(path, O_PATH | O_CLOEXEC);
     client->has_socket = client->socket_file >= 0;
     int errnum = client->has_socket ? unix_connect(client->socket_file, &connection) : errno;

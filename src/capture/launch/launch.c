@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/match.h"
 #include "capture/launch/keeper.h"
 
@@ -41,6 +42,7 @@ struct error *launch_init(struct launch *launch, const struct launch_request *re
     struct keeper_report started;
 
     *launch = (struct launch){.name = request->command[0]};
+    TRY(check_proc());
     TRY(launch_port_create(&port));
     struct error *error = start_keeper(launch, request, &port);
     if (error) {

@@ -85,6 +85,7 @@ struct error *process_read(pid_t pid, struct process *process)
     if (!error && process->state != 'Z' && process->state != 'X')
         return NULL;
     error_destroy(error);
+    TRY(check_proc());
     error = error_hint(error_new("no such process: %d", pid),
                        "'clrlens ps' lists the .NET processes. For one in a container, give the "
                        "pid that it has where clrlens runs.");

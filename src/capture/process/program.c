@@ -125,7 +125,7 @@ struct error *programs_list(struct programs *programs)
     CLEANUP(close_directory) DIR *proc = opendir("/proc");
 
     if (!proc)
-        return error_os(errno, "cannot read /proc");
+        return errno == ENOENT ? check_proc() : error_os(errno, "cannot read /proc");
     for (const struct dirent *entry; (entry = readdir(proc));) {
         if (!isdigit((unsigned char)entry->d_name[0]))
             continue;
@@ -135,7 +135,7 @@ struct error *programs_list(struct programs *programs)
         programs->unreadable += error && is_denied(error->errnum);
         error_destroy(error);
     }
-    return NULL;
+    return programs->found.count > 0 ? NULL : check_proc();
 }
 
 void programs_deinit(struct programs *programs)
