@@ -19,12 +19,13 @@ struct registers machine_caller(void);
 /* From the CONTEXT that the runtime gives for a frame. */
 struct registers machine_from_context(const void *context);
 
-/* Where a frame's `ip` is kept while its call lasts. */
+/* Where a frame's `ip` is kept while its call lasts; 0 if that cannot be told. */
 uintptr_t machine_return_slot(struct registers frame);
 
 /*
  * Moves to the caller, on the assumption that the frame has a frame pointer. False, and no move,
- * if that would read outside the stretch of the stack from `frame->sp` to `limit`.
+ * if that would read outside the stretch of the stack from `frame->sp` to `limit`, or if the
+ * caller's `sp` cannot be told.
  */
 bool machine_follow_frame_pointer(struct registers *frame, uintptr_t limit);
 

@@ -5,12 +5,12 @@
  */
 
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "base/units.h"
 
 #define MEMORY_LIMIT (24 * MB)
-#define GRANULE (4 * KB)
 
 struct mapping {
     size_t size;
@@ -23,11 +23,12 @@ static atomic_size_t mapped_bytes;
 static void *remap(struct mapping *old, size_t wanted)
 {
     size_t old_size = old ? old->size : 0;
+    size_t page = getauxval(AT_PAGESZ);
     struct mapping *mapping = MAP_FAILED;
 
     if (wanted > MEMORY_LIMIT)
         return NULL;
-    size_t size = (sizeof(*mapping) + wanted + GRANULE - 1) / GRANULE * GRANULE;
+    size_t size = (sizeof(*mapping) + wanted + page - 1) / page * page;
     size_t added = size - old_size;
     if (atomic_fetch_add(&mapped_bytes, added) + added <= MEMORY_LIMIT) {
         mapping =

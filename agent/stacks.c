@@ -230,7 +230,7 @@ void stacks_take(struct stacks *stacks, struct call_stack *stack)
 
     stack->depth = 0;
     cross_native_frames(&walk, here);
-    if (walk.is_unlisted) {
+    if (walk.is_unlisted && machine_return_slot(walk.managed)) {
         walk.can_be_remembered = true;
         walk.last_slot = machine_return_slot(walk.managed);
         walk.check = hash_frame_pointers(walk.managed, walk.top);

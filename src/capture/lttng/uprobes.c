@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "capture/lttng/diagnosis.h"
 #include "capture/lttng/probe_sites.h"
+#include "capture/perf/machine.h"
 #include "capture/perf/tracefs.h"
 
 #define DEFINITIONS "uprobe_events"
@@ -53,6 +54,10 @@ struct error *uprobes_check(void)
 {
     CLEANUP(close_fd) int tracefs = -1;
 
+    if (!this_machine.takes_uprobes)
+        return error_hint(
+            error_new("--native is not available with LTTng on %s", this_machine.name),
+            "Leave it out for managed stacks.");
     if (geteuid() != 0)
         return error_hint(error_new("--native sets uprobes, which takes root"),
                           "Use sudo, or leave it out for managed stacks.");

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "capture/perf/machine.h"
 
 /* Throttling lasts until the scheduler's next tick. */
 #define LONGEST_TICK (10 * MILLISECOND)
@@ -110,7 +111,7 @@ struct error *facts_add_found(struct facts *facts, struct fact found)
 {
     CLEANUP(buffer_deinit) struct buffer copy = {0};
     struct user_stack user = {.pid = found.task.pid, .time = found.time};
-    bool is_wanted = UNWINDER_REGISTERS && facts->attachment->probes.os_events;
+    bool is_wanted = this_machine.unwound_registers && facts->attachment->probes.os_events;
 
     if (is_wanted && found.task.is_asleep && task_copy_stack(&found.task, &user.registers, &copy)) {
         user.copy = cursor_over(copy.data, copy.size);

@@ -6,13 +6,8 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "capture/perf/machine.h"
 #include "capture/process/mappings.h"
-
-enum dwarf_register {
-    FRAME_POINTER = 6,
-    STACK_POINTER = 7,
-    RETURN_ADDRESS = 16
-};
 
 static const struct frame_rule by_frame_pointer = {.size = 16, .saved_frame_pointer = -16};
 
@@ -109,16 +104,19 @@ static struct frame_rule rule_of_frame(Dwarf_Frame *frame)
 
     if (dwarf_frame_cfa(frame, &operations, &count) != 0 || count != 1 ||
         operations->atom != DW_OP_bregx ||
-        (operations->number != STACK_POINTER && operations->number != FRAME_POINTER))
+        (operations->number != this_machine.dwarf_stack_pointer &&
+         operations->number != this_machine.dwarf_frame_pointer))
         return by_frame_pointer;
 
     struct frame_rule rule = {
         .size = (int32_t)operations->number2,
-        .is_from_stack_pointer = operations->number == STACK_POINTER,
+        .is_from_stack_pointer = operations->number == this_machine.dwarf_stack_pointer,
     };
-    if (dwarf_frame_register(frame, FRAME_POINTER, space, &operations, &count) == 0)
+    if (dwarf_frame_register(frame, this_machine.dwarf_frame_pointer, space, &operations, &count) ==
+        0)
         rule.saved_frame_pointer = saved_offset(operations, count);
-    if (dwarf_frame_register(frame, RETURN_ADDRESS, space, &operations, &count) == 0)
+    if (dwarf_frame_register(frame, this_machine.dwarf_return_address, space, &operations,
+                             &count) == 0)
         rule.is_outermost = count == 0;
     return rule;
 }

@@ -1,4 +1,4 @@
-/* How to get from each instruction of a running x86-64 process to its caller. */
+/* How to get from each instruction of a running process to its caller. */
 #pragma once
 
 #include <sys/types.h>

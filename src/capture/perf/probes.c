@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "capture/perf/unwinder.h"
+#include "capture/perf/machine.h"
 
 /* PERF_FORMAT_LOST, which only the headers of Linux 6.0 and later have. */
 #define FORMAT_LOST (1U << 4)
@@ -177,12 +177,13 @@ void probes_copy_stacks(struct probes *probes, size_t ring_size)
 {
     for (size_t i = 0; i < probes->count; i++) {
         struct probe *probe = &probes->items[i];
-        if (UNWINDER_REGISTERS == 0 || !(probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
+        if (!this_machine.unwound_registers ||
+            !(probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
             continue;
         size_t rate = probe->role == PROBE_CPU ? (size_t)(SECOND / probes->interval) : 0;
         size_t size = MIN(ring_size / MAX(rate, STACKS_IN_A_RING), LARGEST_STACK_COPY);
         probe->attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        probe->attributes.sample_regs_user = UNWINDER_REGISTERS;
+        probe->attributes.sample_regs_user = this_machine.unwound_registers;
         probe->attributes.sample_stack_user =
             (uint32_t)(size - size % sizeof(uint64_t)) ?: sizeof(uint64_t);
     }

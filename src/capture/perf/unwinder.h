@@ -12,13 +12,6 @@
 #include "base/map.h"
 #include "model/catalog.h"
 
-#ifdef __x86_64__
-#include <asm/perf_regs.h>
-#define UNWINDER_REGISTERS (1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP)
-#else
-#define UNWINDER_REGISTERS 0U /* the calling convention of ARM64 keeps frame pointers */
-#endif
-
 /* In the kernel's order. */
 struct registers {
     uint64_t frame;

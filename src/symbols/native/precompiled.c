@@ -8,6 +8,7 @@
 
 enum {
     MACHINE_LINUX_X86_64 = 0xfd1d,
+    MACHINE_LINUX_ARM64 = 0xd11d,
     SECTION_IMPORTS = 101,
     SECTION_FUNCTIONS = 102,
     SECTION_ENTRY_POINTS = 103,
@@ -60,13 +61,33 @@ static struct cursor cursor_from(const struct buffer *buffer, uint64_t offset)
     return cursor;
 }
 
+/* For arm64 the table has no ends, so a function reaches to the next, and the last is empty. */
+static struct error *read_functions(struct image *image, struct pe_range range)
+{
+    CLEANUP(buffer_deinit) struct buffer pairs = {0};
+
+    if (image->pe.machine == MACHINE_LINUX_X86_64)
+        return pe_read(&image->pe, range, &image->functions);
+    TRY(pe_read(&image->pe, range, &pairs));
+    buffer_clear(&image->functions);
+    for (struct cursor at = cursor_from(&pairs, 0); cursor_left(&at) > 0 && !at.overrun;) {
+        struct function function = {.start = cursor_u32(&at)};
+        function.unwind_data = cursor_u32(&at);
+        struct cursor next = at;
+        function.end = cursor_u32(&next) ?: function.start;
+        buffer_append(&image->functions, &function, sizeof(function));
+    }
+    return buffer_check(&image->functions);
+}
+
 static struct error *read_sections(struct image *image)
 {
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
 
     TRY(pe_read(&image->pe, image->pe.native_header, &bytes));
     struct cursor header = cursor_from(&bytes, 0);
-    if (cursor_u32(&header) != load_u32("RTR") || image->pe.machine != MACHINE_LINUX_X86_64)
+    if (cursor_u32(&header) != load_u32("RTR") ||
+        (image->pe.machine != MACHINE_LINUX_X86_64 && image->pe.machine != MACHINE_LINUX_ARM64))
         return NULL;
     cursor_take(&header, 2 + 2 + 4); /* version, flags */
     for (uint32_t count = cursor_u32(&header); count > 0 && !header.overrun; count--) {
@@ -76,7 +97,7 @@ static struct error *read_sections(struct image *image)
         if (type == SECTION_IMPORTS)
             TRY(pe_read(&image->pe, range, &image->imports));
         else if (type == SECTION_FUNCTIONS)
-            TRY(pe_read(&image->pe, range, &image->functions));
+            TRY(read_functions(image, range));
         else if (type == SECTION_ENTRY_POINTS)
             TRY(pe_read(&image->pe, range, &image->entry_points));
     }

@@ -8,6 +8,6 @@
 
 /*
  * Fills an empty table with those that are not generic, and with the stubs that resume async ones.
- * Its addresses are offsets in the file. Only images for x86-64 give any.
+ * Its addresses are offsets in the file. Only images for x86-64 and arm64 give any.
  */
 MUST_USE struct error *symbol_table_add_precompiled(struct symbol_table *table, int fd);
