@@ -75,6 +75,9 @@ target_link_libraries(cli PUBLIC core)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)
+# The map tells scripts/package whose licences apply.
+target_link_options(clrlens PRIVATE $<$<CONFIG:Release>:LINKER:-Map=clrlens.map>)
+include(cmake/install.cmake)
 
 add_executable(drain EXCLUDE_FROM_ALL bench/drain.c)
 target_link_libraries(drain PRIVATE core)

@@ -1,5 +1,8 @@
 """clrlens, and the programs that it is compared with."""
 
+import os
+import shlex
+
 from . import sdk
 from .commands import Tool
 from .paths import BINARY
@@ -10,8 +13,8 @@ PEERS = ("dotnet-gcdump", "dotnet-trace", "dotnet-counters")
 PEER_VERSION = "10.0.750501"
 
 # A sanitiser's own exit code is 1, which a test of a failure would take for the right answer.
-CLRLENS = Tool([BINARY], {"ASAN_OPTIONS": "exitcode=99",
-                          "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"})
+CLRLENS = Tool([*shlex.split(os.getenv("CLRLENS_EMULATOR", "")), BINARY],
+               {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"})
 
 
 def get_peer(name: str) -> Tool:

@@ -1,0 +1,1 @@
+"""Commands run on files. No .NET process is examined."""
