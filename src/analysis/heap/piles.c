@@ -6,9 +6,9 @@ enum {
 
 struct step_load {
     uint64_t bytes;          /* of the step's objects and of all below them */
-    uint64_t bytes_of_trunk; /* the part of those that is below children on the trunk */
+    uint64_t bytes_of_trunk; /* the part of those that is below steps on the trunk */
     uint32_t heaviest;       /* of its other children; 0, which is a root, for none */
-    bool is_trunk;           /* heavy, and with few objects here and at every step above */
+    bool is_trunk;           /* a root, or heavy and with few objects */
 };
 
 /*
@@ -39,28 +39,33 @@ static bool is_own_weight(const struct path_step *step, const struct step_load *
     return step->bytes > load->bytes - load->bytes / 10;
 }
 
+static uint64_t bytes_off_trunk(const struct step_load *load)
+{
+    return load->bytes - load->bytes_of_trunk;
+}
+
+/*
+ * The trunk may resume below a step of many objects: a service's singletons are each one object,
+ * among the hundreds of entries in its container's dictionary.
+ */
 static void weigh(const struct path_tree *tree, struct step_load *loads, uint64_t least)
 {
-    const struct path_step *steps = tree->steps.items;
-
-    for (size_t at = tree->steps.count; at-- > 0;) {
-        loads[at].bytes += steps[at].bytes;
-        if (steps[at].kind != STEP_ROOT)
-            loads[steps[at].parent].bytes += loads[at].bytes;
-    }
-    for (uint32_t at = 0; at < tree->steps.count; at++) {
+    for (uint32_t at = (uint32_t)tree->steps.count; at-- > 0;) {
+        const struct path_step *step = &tree->steps.items[at];
         struct step_load *load = &loads[at];
-        if (steps[at].kind == STEP_ROOT) {
-            load->is_trunk = true;
+
+        load->bytes += step->bytes;
+        load->is_trunk = step->kind == STEP_ROOT ||
+                         (step->kind == STEP_OBJECTS && step->objects <= FEW_OBJECTS &&
+                          load->bytes >= least && !is_own_weight(step, load));
+        if (step->kind == STEP_ROOT)
             continue;
-        }
-        struct step_load *parent = &loads[steps[at].parent];
-        load->is_trunk = parent->is_trunk && load->bytes >= least &&
-                         !is_own_weight(&steps[at], load) && steps[at].kind == STEP_OBJECTS &&
-                         steps[at].objects <= FEW_OBJECTS;
-        if (load->is_trunk)
-            parent->bytes_of_trunk += load->bytes;
-        else if (load->bytes > (parent->heaviest ? loads[parent->heaviest].bytes : 0))
+
+        struct step_load *parent = &loads[step->parent];
+        parent->bytes += load->bytes;
+        parent->bytes_of_trunk += load->is_trunk ? load->bytes : load->bytes_of_trunk;
+        if (!load->is_trunk && (!parent->heaviest ||
+                                bytes_off_trunk(load) >= bytes_off_trunk(&loads[parent->heaviest])))
             parent->heaviest = at;
     }
 }
@@ -70,13 +75,13 @@ static uint32_t find_held(const struct path_tree *tree, const struct step_load *
 {
     const struct path_step *steps = tree->steps.items;
     uint32_t held = loads[fan].heaviest;
-    uint64_t bytes_below = loads[fan].bytes - loads[fan].bytes_of_trunk - steps[fan].bytes;
+    uint64_t bytes_below = bytes_off_trunk(&loads[fan]) - steps[fan].bytes;
 
-    if (!held || loads[held].bytes < bytes_below / 3)
+    if (!held || bytes_off_trunk(&loads[held]) < bytes_below / 3)
         return fan;
     while (pile_step_role(tree, held) != ROLE_DATA) {
         uint32_t next = loads[held].heaviest;
-        if (!next || (loads[next].bytes < loads[held].bytes / 3 &&
+        if (!next || (bytes_off_trunk(&loads[next]) < bytes_off_trunk(&loads[held]) / 3 &&
                       steps[next].objects < steps[held].objects / 2 + 1))
             break;
         if (is_own_weight(&steps[held], &loads[held]) && steps[next].objects <= FEW_OBJECTS)
@@ -109,7 +114,7 @@ struct error *piles_find(const struct path_tree *tree, struct piles *piles)
     TRY_ALLOC(loads = calloc(tree->steps.count + 1, sizeof(*loads)));
     weigh(tree, loads, least);
     for (uint32_t fan = 0; fan < tree->steps.count && piles->count < MAX_PILES; fan++) {
-        if (loads[fan].is_trunk && loads[fan].bytes - loads[fan].bytes_of_trunk >= least) {
+        if (loads[fan].is_trunk && bytes_off_trunk(&loads[fan]) >= least) {
             piles->items[piles->count++] =
                 (struct pile){find_holder(tree, fan), fan, find_held(tree, loads, fan)};
         }

@@ -63,7 +63,7 @@ static void append_objects(struct buffer *out, const struct objects_of_type *obj
 static void append_root(struct buffer *out, const struct root_group *root)
 {
     static const char *const unnamed[ROOT_KIND_COUNT] = {
-        [ROOT_STATIC] = "a static field that the runtime does not name",
+        [ROOT_STATIC] = "an unnamed static field, probably of a generic class",
         [ROOT_THREAD_STATIC] = "a thread-static field",
         [ROOT_STACK] = "a thread's local variable or thread-static field",
         [ROOT_STRONG_HANDLE] = "a strong GC handle",

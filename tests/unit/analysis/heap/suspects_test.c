@@ -64,6 +64,25 @@ TEST(a_collection_is_named_with_the_object_that_owns_it)
                         "static field 'instance'.");
 }
 
+TEST(a_singleton_is_found_among_the_many_entries_of_its_container)
+{
+    CLEANUP(subject_deinit) struct subject subject = {0};
+    struct heap_graph *graph = &subject.graph;
+    uint32_t list = sketch_list(graph);
+    uint32_t singleton = sketch_object(graph, "App.Store", 24, list);
+    uint32_t sites[ITEMS];
+
+    for (size_t i = 0; i < ITEMS; i++)
+        sites[i] = sketch_object_with(graph, "Container.CallSite", 24, &singleton, i == 0);
+    uint32_t container = sketch_object_with(graph, "Container.CallSite[]", 800, sites, ITEMS);
+    sketch_root(graph, container, ROOT_STATIC, "services");
+    sketch_root(graph, sketch_object(graph, "App.Controller", 24, singleton), ROOT_STACK, NULL);
+    const struct suspect *suspect = analyse(&subject, 1);
+    assert_int_equal(suspect->object, list);
+    assert_int_equal(suspect->retained_bytes, 100832);
+    assert_string_equal(suspect->owner, "App.Store");
+}
+
 TEST(no_byte_is_counted_for_two)
 {
     CLEANUP(subject_deinit) struct subject subject = {0};
