@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/match.h"
-#include "base/suggest.h"
 #include "cli/console.h"
 #include "cli/help/help.h"
+#include "cli/misuse.h"
 
 /* How many of the words spell the name: all of its one or two, or else 0. */
 static size_t words_matched(const char *name, char **words)
@@ -48,18 +48,6 @@ static bool is_family(const char *word)
     return false;
 }
 
-static struct error *unknown_command(const char *first, const char *second)
-{
-    CLEANUP(buffer_deinit) struct buffer typed = {0};
-
-    buffer_printf(&typed, "%s%s%s", first, second ? " " : "", second ?: "");
-    struct suggestions near = {.typed = buffer_string(&typed)};
-    for (size_t i = 0; commands[i]; i++)
-        suggestions_offer(&near, commands[i]->name);
-    struct error *error = error_usage("unknown command '%s'", near.typed);
-    return error_suggest(error_hint(error, "'clrlens --help' lists the commands."), &near);
-}
-
 static struct error *check_operands(const struct command *command, const struct arguments *given)
 {
     if (given->launch && !command->can_launch)
@@ -68,12 +56,7 @@ static struct error *check_operands(const struct command *command, const struct 
         return error_usage("%s needs %s", command->name, command->operands);
     if (given->operands.count <= command->max_operands)
         return NULL;
-
-    const char *extra = given->operands.items[command->max_operands];
-    struct error *error = error_usage("unexpected argument '%s'", extra);
-    if (command->can_launch && *extra && !extra[strspn(extra, "0123456789")])
-        return error_hint(error, "If that is a process, give it as -p %s.", extra);
-    return error;
+    return unexpected_operand(command, given->operands.items[command->max_operands]);
 }
 
 /* If this fails, so may a file, with a message that says why. */
@@ -129,7 +112,7 @@ static struct error *run_without_command(char **words, struct invocation *invoca
         return console_print(STDOUT_FILENO, &text);
     }
     if (words[0] && !asks_for_help(words[0]))
-        return family ? unknown_command(family, words[0]) : unknown_command(words[0], NULL);
+        return unknown_command(words - (family != NULL), family);
     help_overview(family ?: "", &text);
     if (words[0] || invocation->arguments.wants_help)
         return console_print(STDOUT_FILENO, &text);
@@ -147,11 +130,7 @@ static struct error *run(char **words, struct invocation *invocation)
     const struct command *command = words[0] ? find_command(&words) : NULL;
     if (!command)
         return run_without_command(words, invocation);
-
-    struct error *error = run_command(command, words, invocation);
-    if (error && error->kind == ERROR_USAGE && !error->hint)
-        return error_hint(error, "See 'clrlens %s --help'.", command->name);
-    return error;
+    return explain_failure(run_command(command, words, invocation), command, words);
 }
 
 /* As after `| head`: whoever read our output has all that they wanted. */
