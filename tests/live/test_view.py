@@ -272,3 +272,10 @@ def test_a_browser_is_opened_only_where_there_is_one(clrlens, shop, tmp_path):
     wanted = {str(tmp_path / "desktop.html"), str(tmp_path / "named.html")}
     wait_until(lambda: opened.exists() and set(opened.read_text().split()) == wanted,
                "both pages to be opened")
+
+
+def test_a_page_without_events_counts_no_processes(browser, clrlens, shop, tmp_path):
+    clrlens.run("view", shop.trace, "--tid", "1", "--no-open", "-o", tmp_path / "empty.html")
+    browser.open(tmp_path / "empty.html")
+    facts = browser(".subject p").innerText()
+    assert "0 events" in facts and "processes" not in facts

@@ -16,7 +16,9 @@ interface Props {
 
 function traceFacts({ facts, processes, recorded, axis }: Trace) {
   return [
-    processes.length === 1 ? processes[0].title : counted(processes.length, "process", "processes"),
+    processes.length > 1
+      ? counted(processes.length, "process", "processes")
+      : processes.at(0)?.title,
     facts.runtime && `.NET ${facts.runtime}`,
     duration((recorded.end - recorded.start) * axis.width),
     counted(facts.events, "event"),

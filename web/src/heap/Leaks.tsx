@@ -18,6 +18,9 @@ interface Leak {
   path: string[] | null;
 }
 
+/** Sorts below every count. */
+const UNKNOWN = -1;
+
 /** The innermost frame of the application's own. */
 function culprit({ stack }: Leak) {
   const frames = stack.map(frameOfCell);
@@ -39,7 +42,11 @@ export function Leaks() {
     { title: "Allocated in", key: culprit },
     { title: "Held by", key: (leak) => leak.path?.at(0) ?? "" },
     numberColumn("Samples", (leak) => leak.samples, count),
-    numberColumn("Objects", (leak) => leak.count ?? 0, count),
+    numberColumn(
+      "Objects",
+      (leak) => leak.count ?? UNKNOWN,
+      (objects) => (objects === UNKNOWN ? "" : count(objects)),
+    ),
     numberColumn("Still alive", (leak) => leak.live_bytes, bytes, whole),
   ];
 
