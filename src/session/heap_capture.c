@@ -26,6 +26,7 @@ struct capture {
     struct heap_sink sink;
     struct heap_builder *builder;
     struct observer *observer;
+    const struct words *symbol_directories;
     int64_t next_progress;
 };
 
@@ -155,6 +156,8 @@ static struct error *finish_graph(struct capture *capture, const struct process 
 
     TRY(loaded_assemblies_init(&loaded, process));
     *heap_builder_locator(capture->builder) = (struct locator){
+        .directories = capture->symbol_directories->items,
+        .directory_count = capture->symbol_directories->count,
         .open_live = open_assembly,
         .context = &loaded,
         .assemblies = loaded.paths.items,
@@ -192,7 +195,8 @@ static struct error *dump(const struct heap_capture_settings *settings, struct t
     struct ipc_client *client = &target->client;
     CLEANUP(capture_deinit)
     struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
-                              .observer = client->observer};
+                              .observer = client->observer,
+                              .symbol_directories = &settings->symbol_directories};
     struct runtime_info runtime;
 
     TRY(greet(target, &runtime));

@@ -66,7 +66,8 @@ static struct error *dispatch_process(struct dispatcher *dispatcher, struct sour
     }
 }
 
-static struct error *read_walk(struct data_file *file, uint32_t pid, struct observer *observer,
+static struct error *read_walk(struct data_file *file, uint32_t pid,
+                               const struct words *directories, struct observer *observer,
                                struct heap_graph *graph)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
@@ -77,6 +78,8 @@ static struct error *read_walk(struct data_file *file, uint32_t pid, struct obse
     struct source_options options = {&catalog, observer, .any_order = true, .without_stacks = true};
 
     TRY(heap_builder_create(&dispatcher, &builder));
+    heap_builder_locator(builder)->directories = directories->items;
+    heap_builder_locator(builder)->directory_count = directories->count;
     TRY(data_file_events(file, &options, &source));
     TRY(error_context(dispatch_process(&dispatcher, source, pid, &walkers), "%s", file->name));
 
@@ -138,10 +141,11 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                "%s holds no walk after a full GC, so dead objects are counted too.", name);
 }
 
-struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
-                        struct heap_graph *graph)
+static struct error *read_heap(struct data_file *file, uint32_t pid,
+                               const struct words *directories, struct observer *observer,
+                               struct heap_graph *graph)
 {
-    TRY(data_file_has_events(file) ? read_walk(file, pid, observer, graph)
+    TRY(data_file_has_events(file) ? read_walk(file, pid, directories, observer, graph)
                                    : read_dump(file, observer, graph));
     if (pid != ANY_PID && graph->origin.pid != 0 && graph->origin.pid != pid)
         return error_new("%s is the heap of process %u, not of %u", file->name, graph->origin.pid,
@@ -150,13 +154,25 @@ struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *o
     return NULL;
 }
 
+struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
+                        struct heap_graph *graph)
+{
+    return read_heap(file, pid, &(struct words){0}, observer, graph);
+}
+
 struct error *heap_load_file(const char *path, uint32_t pid, struct observer *observer,
                              struct heap_graph *graph)
+{
+    return heap_load_file_with(path, pid, &(struct words){0}, observer, graph);
+}
+
+struct error *heap_load_file_with(const char *path, uint32_t pid, const struct words *directories,
+                                  struct observer *observer, struct heap_graph *graph)
 {
     CLEANUP(data_file_deinit) struct data_file file = {0};
 
     TRY(data_file_open(&file, path, READ_ONCE));
-    return heap_read(&file, pid, observer, graph);
+    return read_heap(&file, pid, directories, observer, graph);
 }
 
 struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)

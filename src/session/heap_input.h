@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/heap/roots.h"
+#include "base/words.h"
 #include "formats/open.h"
 
 enum {
@@ -16,7 +17,12 @@ enum {
 MUST_USE struct error *heap_load_file(const char *path, uint32_t pid, struct observer *observer,
                                       struct heap_graph *graph);
 
-/* The same, for a file that is open. */
+/* The same, with more places to look for the assemblies that complete the names in a trace. */
+MUST_USE struct error *heap_load_file_with(const char *path, uint32_t pid,
+                                           const struct words *directories,
+                                           struct observer *observer, struct heap_graph *graph);
+
+/* heap_load_file(), for a file that is open. */
 MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
                                  struct heap_graph *graph);
 

@@ -94,6 +94,11 @@ def test_a_manifest_works_however_it_was_saved(clrlens, orders, tmp_path, saved)
     assert (row["provider"], row["fields"]) == ("Café", ORDER)
 
 
+def test_info_takes_the_manifest_too(clrlens, orders, tmp_path):
+    (tmp_path / "shop.man").write_bytes(MANIFEST.encode())
+    assert clrlens.rows("info", orders, "--manifest", tmp_path / "shop.man")[0]["complete"]
+
+
 def test_a_merged_file_keeps_what_the_manifest_said(clrlens, orders, tmp_path):
     (tmp_path / "shop.man").write_bytes(MANIFEST.encode())
     clrlens.run("merge", orders, "--manifest", tmp_path / "shop.man", "-o", tmp_path / "merged")

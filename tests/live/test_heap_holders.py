@@ -126,6 +126,8 @@ def test_a_diff_shows_what_grew_and_where(clrlens, dumps):
     back = {row["type"]: row for row in clrlens.rows("heap", "diff", dumps.later, dumps.first)}
     assert {name: -row["bytes_delta"] for name, row in back.items()} == {
         name: row["bytes_delta"] for name, row in rows.items()}
+    assert "is the earlier one" in clrlens.run("heap", "diff", dumps.later, dumps.first).stderr
+    assert "is the earlier one" not in clrlens.run("heap", "diff", dumps.first, dumps.later).stderr
 
 
 def test_a_dump_is_compared_with_the_running_process(clrlens, start_workload, tmp_path):

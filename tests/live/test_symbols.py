@@ -220,6 +220,9 @@ def test_namesakes_stay_apart_without_their_assembly(clrlens, default_runtime, t
     paths = clrlens.rows("heap", "paths", plain, "--type", "*.Twin")
     assert {row["path"][0] for row in paths} == {"static onlyLeftHasThis", "static bothHaveThis"}
 
+    found = clrlens.run("heap", "types", plain, "--top", "0", "--symbols", workloads_dll().parent)
+    assert ".Twin" in found.stdout and "Type(Workloads.dll" not in found.stdout
+
 
 def test_a_recording_keeps_the_declarations_of_its_heap_walk(clrlens, default_runtime, tmp_path):
     with start_copy(default_runtime, tmp_path) as target:

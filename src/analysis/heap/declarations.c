@@ -1,6 +1,7 @@
 #include "analysis/heap/declarations.h"
 
 #include "analysis/heap/namesakes.h"
+#include "base/file.h"
 #include "symbols/ecma/assembly.h"
 
 /* What the assemblies say of the static fields of one name. */
@@ -59,6 +60,7 @@ static bool read_assembly(struct inquiry *inquiry)
     /* Without an id to check, our own file of that name cannot stand in for the process's. */
     search.is_live_only = locator->open_live && !*module->pdb_id.digits;
     search_at(&search, "%s", module->path);
+    search_in_directories(&search, "%s", path_base_name(module->path));
     error_destroy(search.refusal);
     return search.is_found;
 }

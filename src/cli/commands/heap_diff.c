@@ -51,11 +51,15 @@ static struct error *run(struct invocation *invocation)
         return error_hint(error_usage("a diff takes two heaps"),
                           "Name the earlier dump, and then a later one or a process with -p PID.");
     }
-    TRY(heap_load_file(operands->items[0], pid, invocation->observer, &old.graph));
+    TRY(heap_load_file_with(operands->items[0], pid, &settings->heap.capture.symbol_directories,
+                            invocation->observer, &old.graph));
     TRY(rooted_heap_find_roots(&old, invocation->observer));
     /* What is left of the operands is an ordinary HEAP. */
     operands->items[0] = operands->items[--operands->count];
     TRY(rooted_heap_load(&new, invocation, &settings->heap));
+    if (new.graph.origin.time_utc > 0 && new.graph.origin.time_utc < old.graph.origin.time_utc)
+        notify(invocation->observer, NOTICE_WARNING,
+               "the second heap is the earlier one, so what grew is shown as shrinking");
     TRY(heap_growth_init(&growth, &old.roots, &new.roots));
 
     TRY(printer_init(&printer, &settings->print));

@@ -9,11 +9,13 @@
 
 struct settings {
     struct words offsets;
+    struct words manifests;
     struct print_settings print;
 };
 
 static const struct flag flags[] = {
     {.group = offset_flags, .offset = offsetof(struct settings, offsets)},
+    {.group = manifest_flags, .offset = offsetof(struct settings, manifests)},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {0},
 };
@@ -195,8 +197,12 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(facts_deinit) struct facts facts = {0};
     CLEANUP(printer_deinit) struct printer printer = {0};
     const struct settings *settings = invocation->settings;
-    struct trace_files_request request = {&invocation->arguments.operands, &settings->offsets,
-                                          READ_ONCE, &facts.catalog, invocation->observer};
+    struct trace_files_request request = {&invocation->arguments.operands,
+                                          &settings->offsets,
+                                          READ_ONCE,
+                                          &facts.catalog,
+                                          invocation->observer,
+                                          &settings->manifests};
 
     TRY(trace_files_open(&files, &request));
     TRY(data_file_has_events(files.files)

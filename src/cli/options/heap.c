@@ -30,6 +30,9 @@ const struct flag heap_flags[] = {
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
      "go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
      "process keeps unloading assemblies"},
+    {"symbols", 0, "DIR", flag_directories, SETTING(symbol_directories),
+     "also look here for the assemblies that complete the names of types and statics; may be "
+     "repeated"},
     {"verbose", 'v', NULL, flag_switch, offsetof(struct heap_settings, is_verbose),
      "show each step"},
     {0},

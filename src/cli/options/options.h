@@ -12,3 +12,6 @@ extern const struct flag heap_flags[];     /* struct heap_settings */
 extern const struct flag trace_flags[];    /* struct trace_settings, with these two: */
 extern const struct flag offset_flags[];   /* struct words */
 extern const struct flag manifest_flags[]; /* struct words */
+
+/* Adds a directory that exists to a struct words. */
+MUST_USE struct error *flag_directories(const struct flag *flag, const char *text, void *setting);

@@ -25,7 +25,7 @@ static struct error *flag_time_limit(const struct flag *flag, const char *text, 
     return flag_duration(flag, text, &limit->time);
 }
 
-static struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
+struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
 {
     struct stat status;
 
