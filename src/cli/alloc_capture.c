@@ -9,11 +9,13 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+#include "analysis/reports/leaks.h"
 #include "base/clock.h"
 #include "capture/agent/feed.h"
 #include "capture/agent/load.h"
 #include "capture/agent/startup.h"
 #include "capture/ipc/commands.h"
+#include "cli/heap_answers.h"
 #include "session/trace_input.h"
 
 enum {
@@ -198,6 +200,18 @@ static struct error *record(struct capture *capture, struct invocation *invocati
     return recorder_run(recorder);
 }
 
+static struct error *explain_no_walk(const struct report *report, const char *path)
+{
+    if (!leaks_has_samples(report))
+        return report_missing(report->kind);
+    return error_hint(
+        error_new("%s holds no heap walk, so what holds the objects is not known", path),
+        "'clrlens leaks TARGET' walks the heap when it is stopped, so the process "
+        "must still run then: give a --duration that ends first. "
+        "'clrlens report alloc %s' shows what was allocated.",
+        file_to_paste(path));
+}
+
 struct error *alloc_print(const struct alloc_settings *settings, const struct report_kind *kind,
                           const struct words *paths, struct observer *observer)
 {
@@ -211,7 +225,7 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
     TRY(report_create(kind, &input.trace, &settings->report, &report));
     TRY(trace_input_read(&input));
     if (report_is_empty(report) && settings->walks_heap)
-        return report_missing(kind);
+        return explain_no_walk(report, paths->items[0]);
     if (report_is_empty(report))
         notify(observer, NOTICE_WARNING, "the process allocated too little for a single sample");
     TRY(printer_init(&printer, &settings->print));
@@ -230,5 +244,11 @@ struct error *alloc_capture(const struct alloc_settings *settings, const struct 
         is_standard_stream(recorder->path) || stat(recorder->path, &file) != 0 ||
         !S_ISREG(file.st_mode))
         return NULL;
+    if (settings->walks_heap && recorder->has_ended_early) {
+        notify(invocation->observer, NOTICE_INFO,
+               "'clrlens report alloc %s' shows what was allocated.",
+               file_to_paste(recorder->path));
+        return NULL;
+    }
     return alloc_print(settings, kind, &(struct words){{recorder->path}, 1}, invocation->observer);
 }

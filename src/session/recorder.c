@@ -225,7 +225,7 @@ static void explain_gaps(const struct recorder *recorder)
                "or record fewer events.",
                human_count(lost).text, lost == 1 ? " was" : "s were",
                human_bytes(live->plan.buffer_bytes).text);
-    if (live->mixer.info.is_cut)
+    if (live->mixer.info.is_cut && !live->mixer.was_refused)
         notify(observer, NOTICE_WARNING,
                "the trace is cut short: %s, so the last events may be missing",
                live->mixer.was_abandoned ? "it was given up" : "a process died or fell silent");
@@ -261,6 +261,7 @@ struct error *recorder_run(struct recorder *recorder)
         return error;
     if (error) {
         notify_error(live->mixer.observer, error_context(error, "the recording ends early"));
+        recorder->has_ended_early = true;
         tell_saved(recorder, false);
         return NULL;
     }
@@ -269,6 +270,7 @@ struct error *recorder_run(struct recorder *recorder)
         return error_new("nothing was recorded: the runtime of %s never started",
                          live->target.client.label);
     }
+    recorder->has_ended_early = live->mixer.was_refused;
     explain_gaps(recorder);
     bool lacks_some = lttng_tracing_explain_absence(&recorder->lttng);
     tell_saved(recorder,

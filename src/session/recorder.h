@@ -33,6 +33,7 @@ struct recorder {
     struct annotator *annotator; /* only with other feeds, whose stacks hold native code */
     struct filter *stop_condition;
     bool has_met_condition;
+    bool has_ended_early; /* and the user has been told why */
 };
 
 /* After it, `live.plan` and `live.request` may be added to. */

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import CLRLENS, ROOT, SERVER_GC, Load, Workload
+from harness import CLRLENS, ROOT, SERVER_GC, Load, Workload, workload_tool
 from harness.sampling import sample, start_sampling
 
 pytestmark = pytest.mark.runtimes(since=8)
@@ -104,3 +104,28 @@ def test_the_shop(clrlens, start_shop, tmp_path):
 def test_a_trace_without_a_walk_is_refused(clrlens, start_workload, tmp_path):
     sample(clrlens, "alloc", start_workload("leaky"), tmp_path / "trace", "leak count=100")
     assert "'clrlens leaks TARGET'" in clrlens.run("leaks", tmp_path / "trace", code=1).stderr
+
+
+@pytest.mark.runtimes(10)
+def test_a_command_that_ends_first_is_explained(clrlens, runtime, tmp_path):
+    result = clrlens.run("leaks", "-o", tmp_path / "trace", "--",
+                         *workload_tool(runtime).argv("leaky"), stdin=b"", code=1)
+    assert "give a --duration that ends first" in result.stderr
+
+
+@pytest.mark.runtimes(10)
+def test_a_refused_walk_gives_its_one_reason(clrlens, start_workload, tmp_path):
+    target = start_workload("churn")
+    with start_sampling(clrlens, "leaks", target, tmp_path / "trace") as job:
+        for order in "relay statics=1", "finalize", "finalize", "finalize":
+            target.ask(order)
+        errors = job.stop(code=3).stderr
+    assert "keeps unloading assemblies" in errors and errors.count("warning") == 1
+    assert "outlives" not in errors and "--duration" not in errors
+    assert target.finish() == 0
+
+
+def test_one_line_of_code_is_one_row(leak):
+    keys = [(row["type"], *row["path"], *(f for f in row["stack"] if f.startswith("Workloads.")))
+            for row in leak[1] if any(f.startswith("Workloads.") for f in row["stack"])]
+    assert len(keys) == len(set(keys)) > 0

@@ -4,7 +4,7 @@
 #include "analysis/heap/builder.h"
 #include "analysis/heap/field_paths.h"
 #include "analysis/profile/profile.h"
-#include "analysis/reports/report.h"
+#include "analysis/reports/leaks.h"
 #include "base/units.h"
 #include "model/heap_index.h"
 
@@ -16,11 +16,11 @@ enum {
 struct leak {
     struct leak_key {
         uint32_t label;
-        uint32_t stack; /* in `stacks` */
+        uint32_t origin; /* in `stacks` */
         uint32_t path;
     } key;
-    struct frame_stack stack;
-    uint32_t example; /* one of its objects */
+    struct frame_stack stack; /* these two are of one of its objects */
+    uint32_t example;
     struct tally tally;
 };
 
@@ -81,11 +81,16 @@ static void deinit(struct report *report)
     arena_deinit(&leaks->arena);
 }
 
+bool leaks_has_samples(const struct report *report)
+{
+    return leaks_of(report)->sampler->followed_time > 0;
+}
+
 static bool is_empty(const struct report *report)
 {
     const struct leaks *leaks = leaks_of(report);
 
-    return leaks->sampler->followed_time == 0 ||
+    return !leaks_has_samples(report) ||
            (!report->is_concluded && heap_builder_progress(leaks->builder).objects == 0);
 }
 
@@ -106,6 +111,22 @@ static struct error *find_survivors(struct leaks *leaks)
     return NULL;
 }
 
+/*
+ * The libraries' frames around a line change as the JIT inlines them, and with each await that does
+ * or does not complete at once. They would tear one leak into many rows.
+ */
+static struct error *keep_own_frames(struct leaks *leaks, struct frame_stack stack, uint32_t *id)
+{
+    CLEANUP(vec_deinit) VEC(uint32_t) own = {0};
+
+    for (size_t i = 0; i < stack.depth; i++) {
+        if (report_own_frame(&leaks->report, (struct frame_stack){&stack.frames[i], 1}) == 0)
+            TRY(vec_push(&own, stack.frames[i]));
+    }
+    return own.count > 0 ? intern(&leaks->stacks, own.items, own.count * sizeof(*own.items), id)
+                         : NULL;
+}
+
 static struct error *add_survivor(struct leaks *leaks, const struct sample *sample, uint32_t object)
 {
     const struct root_group *root = field_path_root(&leaks->paths, object);
@@ -117,7 +138,8 @@ static struct error *add_survivor(struct leaks *leaks, const struct sample *samp
     if (root->is_unreachable && !leaks->graph.why_incomplete)
         return NULL;
     TRY(metric_lines(&live_metric, leaks->report.trace, sample->site, &stack));
-    TRY(frame_stack_intern(&leaks->stacks, &stack, &key.stack));
+    TRY(frame_stack_intern(&leaks->stacks, &stack, &key.origin));
+    TRY(keep_own_frames(leaks, stack, &key.origin));
     TRY(intern(&leaks->keys, &key, sizeof(key), &row));
     if (row == leaks->rows.count)
         TRY(vec_push(&leaks->rows, (struct leak){key, stack, object}));
@@ -136,6 +158,28 @@ static int by_weight(const void *left, const void *right)
 static const char *type_of(const struct leaks *leaks, const struct leak *leak)
 {
     return heap_type_name(&leaks->graph, heap_object_type(&leaks->graph, leak->example));
+}
+
+/* The application's own type that is nearest to the root on the object's path, or NULL. */
+static const char *find_own_holder(const struct leaks *leaks, uint32_t object)
+{
+    const char *found = NULL;
+
+    while ((object = shortest_path_holder(&leaks->shortest, object)) != NO_OBJECT) {
+        const char *type = heap_type_name(&leaks->graph, heap_object_type(&leaks->graph, object));
+        found = is_library_name(type) ? found : type;
+    }
+    return found;
+}
+
+/* A service's singletons hang from whichever static of .NET's happens to lead to its container. */
+static const char *holder_of(const struct leaks *leaks, const struct leak *leak)
+{
+    const char *root = field_path_root(&leaks->paths, leak->example)->label;
+    const char *field = strchr(root, ' ');
+
+    return (field && is_library_name(field + 1) ? find_own_holder(leaks, leak->example) : NULL)
+               ?: root;
 }
 
 static void word_finding(struct leaks *leaks)
@@ -157,7 +201,7 @@ static void word_finding(struct leaks *leaks)
         add_sentence(&report->finding.concern, "%s of it is %s from %s, held by %s.",
                      human_share(first->tally.weight, leaks->total.weight).text,
                      type_of(leaks, first), report_culprit(report, first->stack) ?: NO_STACK_LABEL,
-                     field_path_root(&leaks->paths, first->example)->label);
+                     holder_of(leaks, first));
 }
 
 static struct error *conclude(struct report *report)

@@ -76,16 +76,22 @@ static const struct frame *frame_at(const struct report *report, struct frame_st
     return frame_get(report->trace->frames, stack.frames[index]);
 }
 
-static bool is_own(const struct frame *frame)
+bool is_library_name(const char *name)
 {
     static const char *const libraries[] = {"System.", "Microsoft.", "Interop.", "Internal.",
                                             "dynamicClass."};
 
     for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
-        if (starts_with(frame->name, libraries[i]) || starts_with(frame->module, libraries[i]))
-            return false;
+        if (starts_with(name, libraries[i]))
+            return true;
     }
-    return frame->kind == FRAME_MANAGED;
+    return false;
+}
+
+static bool is_own(const struct frame *frame)
+{
+    return frame->kind == FRAME_MANAGED && !is_library_name(frame->name) &&
+           !is_library_name(frame->module);
 }
 
 size_t report_own_frame(const struct report *report, struct frame_stack stack)

@@ -91,6 +91,9 @@ MUST_USE struct error *report_write(struct report *report, struct table *table);
 MUST_USE struct error *report_stack_cell(struct report *report, const struct table *table,
                                          struct frame_stack stack, struct value *cell);
 
+/* For reports: whether a method, type or module is one of .NET's own. */
+bool is_library_name(const char *name);
+
 /* For reports: the innermost frame outside .NET's own libraries, or else the depth. */
 size_t report_own_frame(const struct report *report, struct frame_stack stack);
 

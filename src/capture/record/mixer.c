@@ -43,7 +43,11 @@ static void end_on_error(struct mixer *mixer, struct feed *feed, struct error *e
 {
     if (LIKELY(!error))
         return;
-    notify_error(mixer->observer, error_context(error, "lost touch with %s", feed->label));
+    /* A failure that knows its remedy is a refusal, not a broken connection. */
+    mixer->was_refused |= error->hint != NULL;
+    notify_error(
+        mixer->observer,
+        error_context(error, error->hint ? "%s stops" : "lost touch with %s", feed->label));
     feed->has_ended = feed->is_cut = true;
 }
 

@@ -22,6 +22,7 @@ struct mixer {
     bool any_order;       /* set it for a lone feed whose events come as they are stored */
     bool is_stopping;
     bool was_abandoned;
+    bool was_refused;    /* a feed has ended early, and the user has been told why */
     bool is_other_ready; /* `other_fd`, after the last wait */
     struct chore receiving;
     const struct feed *busy; /* it is inside its `stop` */
