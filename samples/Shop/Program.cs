@@ -33,6 +33,11 @@ static class Program
         app.MapGet("/products", Catalog.Search);
         app.MapGet("/recommendations", Catalog.Recommend);
         app.MapGet("/checkout", Checkout.Pay);
+        app.MapGet("/stock/{product}", Warehouse.Stock);
+        app.MapGet("/reserve", Warehouse.Reserve);
+        app.MapGet("/deliver", Warehouse.Deliver);
+        app.MapGet("/return", Warehouse.Return);
+        app.MapGet("/wait", Warehouse.Wait);
         await app.StartAsync();
 
         string url = app.Urls.Single();

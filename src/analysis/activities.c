@@ -64,11 +64,6 @@ static struct error *learn_role(struct activities *activities, const struct even
     return intern(&activities->names, name.data, name.size, &role->name);
 }
 
-static bool has_activity_id(const struct event *event)
-{
-    return event->activity && memcmp(event->activity, &(struct guid){0}, sizeof(struct guid)) != 0;
-}
-
 static uint64_t key_of(const struct event *event, uint32_t name)
 {
     return XXH64(event->activity ?: &(struct guid){0}, sizeof(struct guid),
@@ -139,7 +134,8 @@ static uint32_t *find_start(const struct activities *activities, const struct ev
             return link;
         link = &start_at(activities, *link)->next;
     }
-    return *chain && (has_activity_id(stop) || !start_at(activities, *chain)->next) ? chain : NULL;
+    return *chain && (event_has_activity(stop) || !start_at(activities, *chain)->next) ? chain
+                                                                                       : NULL;
 }
 
 static struct error *on_stop(struct activities *activities, const struct event *event,

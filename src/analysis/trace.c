@@ -42,11 +42,17 @@ struct error *trace_subscribe(struct trace *trace)
 }
 
 /* Nothing else is recorded during a closing rundown, which can take seconds. */
-int64_t trace_duration(const struct trace *trace)
+int64_t trace_end(const struct trace *trace)
 {
     bool ends_in_rundown = trace->rundown.start > 0 && trace->rundown.end == trace->latest;
+
+    return ends_in_rundown ? trace->rundown.start : trace->latest;
+}
+
+int64_t trace_duration(const struct trace *trace)
+{
     int64_t start = MAX(trace->asked.start, trace->start);
-    int64_t end = MIN(trace->asked.end, ends_in_rundown ? trace->rundown.start : trace->latest);
+    int64_t end = MIN(trace->asked.end, trace_end(trace));
 
     return end > start ? end - start : 1;
 }

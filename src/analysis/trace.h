@@ -27,6 +27,9 @@ struct trace {
 /* Call it once, before any analysis subscribes. */
 MUST_USE struct error *trace_subscribe(struct trace *trace);
 
+/* How far the recording has come. */
+int64_t trace_end(const struct trace *trace);
+
 /* How long the recording has run so far, within the period asked for. At least 1. */
 int64_t trace_duration(const struct trace *trace);
 
@@ -34,4 +37,9 @@ int64_t trace_duration(const struct trace *trace);
 static inline uint64_t thread_key(const struct event *event)
 {
     return map_pair(event->process, (uint32_t)event->tid);
+}
+
+static inline bool event_has_activity(const struct event *event)
+{
+    return event->activity && memcmp(event->activity, &(struct guid){0}, sizeof(struct guid)) != 0;
 }

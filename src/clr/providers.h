@@ -12,6 +12,11 @@
 #define CLR_PRIVATE "Microsoft-Windows-DotNETRuntimePrivate"
 #define CLR_STRESS "Microsoft-Windows-DotNETRuntimeStress"
 
+/* Sources of events in .NET's libraries. */
+#define ASPNET_HOSTING "Microsoft.AspNetCore.Hosting"
+#define DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
+#define TASK_EVENTS "System.Threading.Tasks.TplEventSource"
+
 /* A session gets the events of its level and of those before it. */
 enum clr_level {
     LEVEL_ALWAYS,

@@ -41,8 +41,9 @@ struct sampler {
     struct trace *trace;
     sample_handler *handle;
     void *context;
-    const char *caveat; /* sentences on how far the samples so far can be trusted, or NULL */
-    const char *fault;  /* the same, where they are known to be wrong */
+    bool ignores_filters; /* cpu and wall: for a handler that picks samples by other events */
+    const char *caveat;   /* sentences on how far the samples so far can be trusted, or NULL */
+    const char *fault;    /* the same, where they are known to be wrong */
     bool is_approximate;
     int64_t followed_time;      /* for how long objects were followed, or 0 */
     bool has_survivors;         /* the agent has told of some, which it does last of all */

@@ -43,6 +43,11 @@ static void deinit(struct sampler *sampler)
     map_deinit(&threads->last_waits);
 }
 
+static bool is_wanted(const struct sampler *sampler)
+{
+    return sampler->trace->is_picked || sampler->ignores_filters;
+}
+
 static struct error *find_process(struct thread_sampler *threads, const struct event *event,
                                   struct sampled_process **process)
 {
@@ -91,7 +96,7 @@ static struct error *on_kernel_sample(void *context, const struct event *event,
     TRY(find_process(context, event, &process));
     process->has_kernel_samples = true;
     sampler->fault = NULL;
-    if (!sampler->trace->is_picked || (sampler->metric != &cpu_metric && !process->has_switches))
+    if (!is_wanted(sampler) || (sampler->metric != &cpu_metric && !process->has_switches))
         return NULL;
     TRY(sample_of_event(sampler, event, &sample));
     sample.weight = MIN(fields[0].uint, UINT16_MAX) * MIN(interval, (uint64_t)MINUTE);
@@ -111,7 +116,7 @@ static struct error *on_switch(void *context, const struct event *event, const s
 
     TRY(find_process(threads, event, &process));
     process->has_switches = true;
-    if (!sampler->trace->is_picked || sampler->metric == &cpu_metric)
+    if (!is_wanted(sampler) || sampler->metric == &cpu_metric)
         return NULL;
     TRY(sample_of_event(sampler, event, &sample));
     struct stack stack = catalog_stack(sampler->trace->catalog, event->stack);
@@ -147,7 +152,7 @@ static struct error *on_sample(void *context, const struct event *event, const s
     if (!is_running && !is_cpu && process->has_switches)
         return remember_wait(threads, event);
     bool is_outdone = process->has_kernel_samples && (is_cpu || process->has_switches);
-    if (!sampler->trace->is_picked || (!is_running && is_cpu) || is_outdone)
+    if (!is_wanted(sampler) || (!is_running && is_cpu) || is_outdone)
         return NULL;
     TRY(sample_of_event(sampler, event, &sample));
     sample.time = process->round.time;

@@ -37,7 +37,7 @@ static const struct lock_sampler *locks_of(const struct report *report)
 static bool is_stuck(const struct report *report, const struct lock_wait *wait)
 {
     return wait->is_open && wait->is_picked &&
-           elapsed(wait->sample.time, report->trace->latest) >= LONG_WAIT;
+           elapsed(wait->sample.time, trace_end(report->trace)) >= LONG_WAIT;
 }
 
 static size_t count_stuck(const struct report *report)

@@ -42,6 +42,7 @@ struct exceptions {
     struct interner landed; /* flights */
     VEC(struct outcome) outcomes;
     struct breakdown breakdown;
+    struct breakdown origins; /* the same, without what an await throws again */
 };
 
 static struct exceptions *exceptions_of(const struct report *report)
@@ -159,6 +160,7 @@ static void deinit(struct report *report)
     interner_deinit(&exceptions->landed);
     vec_deinit(&exceptions->outcomes);
     breakdown_deinit(&exceptions->breakdown);
+    breakdown_deinit(&exceptions->origins);
 }
 
 static bool is_empty(const struct report *report)
@@ -177,13 +179,31 @@ static const char *thrower_of(const struct report *report, struct frame_stack st
     return caller ? caller->name : leaf;
 }
 
+static struct error *check_rethrow(struct trace *trace, uint32_t site, bool *is_rethrow)
+{
+    struct frame_stack stack;
+
+    *is_rethrow = false;
+    TRY(symbolizer_frames(trace->symbolizer, site, &stack));
+    for (size_t i = 0; i < stack.depth && !*is_rethrow; i++) {
+        const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
+        if (frame->kind == FRAME_MANAGED &&
+            !glob_match_any(exceptions_metric.plumbing, frame->name))
+            break;
+        *is_rethrow = ends_with(frame->name, ".ExceptionDispatchInfo.Throw");
+    }
+    return NULL;
+}
+
 static struct error *add_outcome(struct exceptions *exceptions, const struct flight *flight,
                                  struct outcome outcome)
 {
     struct trace *trace = exceptions->report.trace;
     struct group group = {.tally = {.weight = outcome.count, .samples = outcome.count}};
     uint32_t catcher;
+    bool is_rethrow;
 
+    TRY(check_rethrow(trace, flight->site, &is_rethrow));
     group.key.names[FIGURE_LABEL] = frame_get(trace->frames, flight->label)->name;
     group.key.names[FIGURE_MESSAGE] = flight->message;
     if (flight->catch_address) {
@@ -194,6 +214,8 @@ static struct error *add_outcome(struct exceptions *exceptions, const struct fli
     group.site = flight->site;
     TRY(metric_frames(&exceptions_metric, trace, flight->site, &group.key.stack));
     group.key.names[FIGURE_LEAF] = thrower_of(&exceptions->report, group.key.stack);
+    if (!is_rethrow)
+        TRY(breakdown_add(&exceptions->origins, &exceptions->report, group));
     return breakdown_add(&exceptions->breakdown, &exceptions->report, group);
 }
 
@@ -211,18 +233,22 @@ static struct error *conclude(struct report *report)
                         exceptions->outcomes.items[id]));
 
     TRY(breakdown_heaviest(&exceptions->breakdown, FIGURE_LABEL, &type));
-    TRY(breakdown_heaviest(&exceptions->breakdown, FIGURE_CULPRIT, &thrower));
+    TRY(breakdown_heaviest(&exceptions->origins, FIGURE_CULPRIT, &thrower));
     add_sentence(&finding->summary, "%s exception%s thrown in %s; %s of type %s.",
                  human_count(count).text, plural(count),
                  human_duration(trace_duration(report->trace)).text,
                  human_count(type.tally.weight).text, type.key.names[FIGURE_LABEL]);
+    uint64_t fresh = exceptions->origins.total.weight;
+    if (fresh < count)
+        add_sentence(&finding->summary, "%s of the throws only pass%s one on, as an await does.",
+                     human_count(count - fresh).text, count - fresh == 1 ? "es" : "");
     if (count < HIGH_RATE || report_rate(report, count) < HIGH_RATE)
         return NULL;
     add_sentence(&finding->concern, "It throws %s exceptions a second.",
                  human_count(report_rate(report, count)).text);
     if (thrower.tally.samples > 0)
-        add_sentence(&finding->concern, "%s come from %s.",
-                     human_share(thrower.tally.weight, count).text,
+        add_sentence(&finding->concern, "%s start in %s.",
+                     human_share(thrower.tally.weight, fresh).text,
                      thrower.key.names[FIGURE_CULPRIT]);
     return NULL;
 }
@@ -256,7 +282,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 {
     if (report->options.by == BY_STACK)
         return NULL;
-    return breakdown_append(&exceptions_of(report)->breakdown, report, "The stacks that threw most",
+    return breakdown_append(&exceptions_of(report)->origins, report, "Where most of them start",
                             &views[BY_STACK], 3, table);
 }
 

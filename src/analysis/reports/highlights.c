@@ -97,7 +97,8 @@ static struct error *write_prose(const struct highlights *highlights, const char
                          "      clrlens stats %s",
                          arguments));
     else if (sections.concerns.size == 0)
-        TRY(table_remark(table, "Nothing stands out."));
+        TRY(table_remark(table, "Nothing stands out%s.",
+                         sections.missing.size > 0 ? " in what was recorded" : ""));
     else
         TRY(table_remark(table, "What stands out:%s", buffer_string(&sections.concerns)));
     if (sections.summaries.size > 0)
@@ -105,7 +106,8 @@ static struct error *write_prose(const struct highlights *highlights, const char
                          buffer_string(&sections.summaries)));
     if (sections.missing.size > 0)
         TRY(table_remark(table,
-                         "\nWithout events, which these flags of 'clrlens record' ask for:%s",
+                         "\nThese have no events. Either nothing of the kind happened, or "
+                         "'clrlens record' needs a flag:%s",
                          buffer_string(&sections.missing)));
     return NULL;
 }

@@ -12,12 +12,21 @@ void plan_deinit(struct plan *plan)
     vec_deinit(&plan->helpers);
 }
 
+static bool is_helper(const struct plan *plan, const char *provider)
+{
+    vec_for_each (helper, &plan->helpers) {
+        if (strcmp(*helper, provider) == 0)
+            return true;
+    }
+    return false;
+}
+
 static struct error *add_unless_given(struct plan *plan, struct eventpipe_provider provider,
                                       const char *origin)
 {
     const struct eventpipe_provider *given = provider_list_find(&plan->providers, provider.name);
 
-    if (!given)
+    if (!given || (provider.arguments && is_helper(plan, provider.name)))
         return provider_list_add(&plan->providers, provider);
     if ((provider.keywords & ~given->keywords) || !provider_enables(given, 0, provider.level))
         notify(plan->observer, NOTICE_WARNING,
@@ -35,6 +44,11 @@ static struct error *add_profile(struct plan *plan, const struct profile *profil
     if (profile->samples_allocations)
         return NULL;
     TRY(add_unless_given(plan, profile->main, profile->name));
+    for (const struct eventpipe_provider *added = profile->additions; added && added->name;
+         added++) {
+        TRY(vec_push(&plan->helpers, added->name));
+        TRY(provider_list_add(&plan->providers, *added));
+    }
     if (!profile->helper.name)
         return NULL;
     TRY(vec_push(&plan->helpers, profile->helper.name));

@@ -34,8 +34,8 @@ void plan_deinit(struct plan *plan);
 
 /*
  * Call these in this order, after any provider_list_parse(). As in dotnet-trace, the first to name
- * a provider decides its keywords and level; only "alloc" and events by name add to them. Lists are
- * separated by commas, and `level` may be NULL.
+ * a provider decides its keywords and level; only "alloc", "requests" and events by name add to
+ * them. Lists are separated by commas, and `level` may be NULL.
  */
 MUST_USE struct error *plan_add_profiles(struct plan *plan, const char *names);
 MUST_USE struct error *plan_add_keywords(struct plan *plan, const char *keywords,

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/suggest.h"
+#include "capture/record/provider_list.h"
 #include "clr/providers.h"
 
 #define COMMON_KEYWORDS                                                                            \
@@ -28,9 +29,25 @@
 #define EF_STOP EF_CORE "CommandExecuted@Activity2Stop:"
 #define DATABASE_RULES SQL_START "\r\n" SQL_STOP "\r\n" EF_START "\r\n" EF_STOP
 
+#define ASPNET "Microsoft.AspNetCore/Microsoft.AspNetCore."
+#define REQUEST_RULES                                                                              \
+    ASPNET "Routing.EndpointMatched:-RouteValues=Request.RouteValues.*Enumerate\r\n" ASPNET        \
+           "Hosting.EndRequest:-StatusCode=httpContext.Response.StatusCode"
+
 enum {
+    DIAGNOSTIC_EVENTS = 0x2,
     DIAGNOSTIC_MESSAGES_AND_EVENTS = 0x3,
-    TASKS_FLOW_ACTIVITY_IDS = 0x80
+    TASKS_WAITS = 0x2,
+    TASKS_FLOW_ACTIVITY_IDS = 0x80,
+    TASKS_TELL_ACTIVITY_IDS = 0x40000,
+};
+
+static const struct eventpipe_provider request_details[] = {
+    {DIAGNOSTIC_SOURCE, DIAGNOSTIC_EVENTS, LEVEL_INFORMATIONAL, RULES_OPENING REQUEST_RULES "\""},
+    {TASK_EVENTS, TASKS_WAITS | TASKS_FLOW_ACTIVITY_IDS | TASKS_TELL_ACTIVITY_IDS, LEVEL_VERBOSE},
+    {CLR_RUNTIME, COMMON_KEYWORDS | KEYWORD_CONTENTION, LEVEL_INFORMATIONAL},
+    {CLR_SAMPLE_PROFILER, 0, LEVEL_INFORMATIONAL},
+    {0},
 };
 
 static const struct profile profiles[] = {
@@ -47,9 +64,10 @@ static const struct profile profiles[] = {
      .needs_no_names = true},
     {"alloc", .samples_allocations = true},
     {"database",
-     {"Microsoft-Diagnostics-DiagnosticSource", DIAGNOSTIC_MESSAGES_AND_EVENTS, LEVEL_VERBOSE,
-      "FilterAndPayloadSpecs=\"" DATABASE_RULES "\""},
-     {"System.Threading.Tasks.TplEventSource", TASKS_FLOW_ACTIVITY_IDS, LEVEL_INFORMATIONAL}},
+     {DIAGNOSTIC_SOURCE, DIAGNOSTIC_MESSAGES_AND_EVENTS, LEVEL_VERBOSE,
+      RULES_OPENING DATABASE_RULES "\""},
+     {TASK_EVENTS, TASKS_FLOW_ACTIVITY_IDS, LEVEL_INFORMATIONAL}},
+    {"requests", {ASPNET_HOSTING, UINT64_MAX, LEVEL_INFORMATIONAL}, .additions = request_details},
 };
 
 struct error *profile_find(const char *name, const struct profile **profile)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "base/buffer.h"
 #include "base/match.h"
 #include "clr/selection.h"
 
@@ -27,6 +28,21 @@ struct eventpipe_provider *provider_list_find(const struct provider_list *list, 
     return NULL;
 }
 
+static struct error *join_rules(struct provider_list *list, struct eventpipe_provider *known,
+                                const char *added)
+{
+    CLEANUP(buffer_deinit) struct buffer joined = {0};
+
+    if (!starts_with(known->arguments, RULES_OPENING) || !starts_with(added, RULES_OPENING))
+        return error_usage("%s is given arguments twice", known->name);
+    const char *rules = added + strlen(RULES_OPENING);
+    if (strcmp(known->arguments, added) == 0)
+        return NULL;
+    buffer_printf(&joined, RULES_OPENING "%.*s\r\n%s", (int)strcspn(rules, "\""), rules,
+                  known->arguments + strlen(RULES_OPENING));
+    return arena_take_text(&list->texts, &joined, &known->arguments);
+}
+
 struct error *provider_list_add(struct provider_list *list, struct eventpipe_provider provider)
 {
     struct eventpipe_provider *known = provider_list_find(list, provider.name);
@@ -34,7 +50,7 @@ struct error *provider_list_add(struct provider_list *list, struct eventpipe_pro
     if (!known)
         return vec_push(&list->all, provider);
     if (known->arguments && provider.arguments)
-        return error_usage("%s is given arguments twice", provider.name);
+        TRY(join_rules(list, known, provider.arguments));
     known->arguments = known->arguments ?: provider.arguments;
     known->keywords |= provider.keywords;
     known->level = known->level == LEVEL_ALWAYS || provider.level == LEVEL_ALWAYS

@@ -5,6 +5,9 @@
 #include "base/vec.h"
 #include "capture/eventpipe/request.h"
 
+/* How the arguments of DiagnosticSource begin. A rule follows on each line, and then a quote. */
+#define RULES_OPENING "FilterAndPayloadSpecs=\""
+
 /* Zero-initialised, it is empty. It has each provider once. */
 struct provider_list {
     VEC(struct eventpipe_provider) all;
@@ -16,7 +19,8 @@ void provider_list_deinit(struct provider_list *list);
 /* Case does not matter. NULL if it is not there. */
 struct eventpipe_provider *provider_list_find(const struct provider_list *list, const char *name);
 
-/* A provider that is there already gets the keywords and the level of both. Texts are borrowed. */
+/* A provider that is there already gets the keywords, level and rules of both. Texts are borrowed.
+ */
 MUST_USE struct error *provider_list_add(struct provider_list *list,
                                          struct eventpipe_provider provider);
 

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/exporter.h"
+#include "clr/providers.h"
 #include "session/recorder.h"
 
 enum trace_format {
@@ -68,8 +69,12 @@ static struct error *record(struct recorder *recorder, struct invocation *invoca
     plan->rundown = settings->rundown;
     for (size_t i = 0; i < settings->events.count; i++)
         TRY(plan_add_events(plan, settings->events.items[i], true));
-    if (plan_is_empty(plan) && !kernel_is_asked_for(&settings->recorder.kernel))
+    if (plan_is_empty(plan) && !kernel_is_asked_for(&settings->recorder.kernel)) {
         TRY(plan_add_profiles(plan, DEFAULT_PROFILES));
+        TRY(provider_list_add(
+            &plan->providers,
+            (struct eventpipe_provider){CLR_RUNTIME, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}));
+    }
     TRY(recorder_start(recorder));
     TRY(recorder_run(recorder));
     if (settings->format != TRACE_FORMAT_NETTRACE)
@@ -90,14 +95,17 @@ const struct command record_command = {
     .summary = "Record a process's events, with their stacks, into a .nettrace file",
     .examples =
         "clrlens record -p 1234 --duration 30s\n"
+        "clrlens record -p 1234 --profile requests --duration 30s\n"
         "clrlens record -p 1234 --cpu --os\n"
         "clrlens record --event 'Exception*' --providers MyCompany-Shop -- dotnet Shop.dll\n"
         "clrlens record --via lttng --event 'Exception*' --keep-ctf shop-ctf -- dotnet Shop.dll\n"
         "clrlens record -n Shop --profile alloc --ring 100MB --stop-when 'Depth == 2'",
-    .details = "TARGET is -p, -n, --diagnostic-port, or -- COMMAND to trace it from its first "
-               "instruction. The flags of 'dotnet-trace collect' work. Without a choice of events, "
-               "the profiles are dotnet-common and dotnet-sampled-thread-time; with --cpu or --os, "
-               "only collections are added.",
+    .details =
+        "TARGET is -p, -n, --diagnostic-port, or -- COMMAND to trace it from its first "
+        "instruction. The flags of 'dotnet-trace collect' work. Without a choice of events, "
+        "the profiles are dotnet-common and dotnet-sampled-thread-time, with waits for locks. "
+        "With --cpu or --os only collections are added; add --profile dotnet-common for exceptions "
+        "and the rest.",
     .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),

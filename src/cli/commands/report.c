@@ -49,6 +49,13 @@ static const struct flag alloc_flags[] = {
     {0},
 };
 
+static const struct flag requests_flags[] = {
+    BY_FLAG("method or stack: a row for each place where an endpoint spends time", "method",
+            "stack"),
+    {.group = stack_flags},
+    {0},
+};
+
 static const struct flag cpu_flags[] = {
     BY_FLAG("method (the default) or stack", "method", "stack"),
     {"method", 0, "GLOB", flag_string, OPTION(method),
@@ -104,14 +111,21 @@ static struct error *run_report(struct invocation *invocation)
 /* A first operand that is no file, and has a second after it, was meant as a report's name. */
 static struct error *check_first_operand(const struct words *operands)
 {
+    CLEANUP(buffer_deinit) struct buffer known = {0};
     struct suggestions near = {.typed = operands->items[0]};
 
     if (operands->count < 2 || access(near.typed, F_OK) == 0)
         return NULL;
-    for (const struct report_kind *const *kind = report_kinds; *kind; kind++)
+    for (const struct report_kind *const *kind = report_kinds; *kind; kind++) {
+        if (!(*kind)->record_flags)
+            continue;
         suggestions_offer(&near, (*kind)->name);
+        buffer_printf(&known, "%s%s", known.size > 0 ? ", " : "", (*kind)->name);
+    }
     struct error *error = error_usage("unknown report '%s'", near.typed);
-    return error_suggest(error_hint(error, "'clrlens --help' lists the reports."), &near);
+    if (strcmp(near.typed, leaks_report.name) == 0)
+        return error_hint(error, "Use 'clrlens leaks FILE'.");
+    return error_suggest(error_hint(error, "The reports are %s.", buffer_string(&known)), &near);
 }
 
 static struct error *check_last_operand(const struct words *operands)
@@ -188,6 +202,16 @@ const struct command report_alloc_command = {
                 "clrlens report alloc trace.nettrace --large --by stack",
     .details = "It weighs AllocationSampled events where the trace has them, and otherwise "
                "GCAllocationTick, which is approximate.",
+};
+
+const struct command report_requests_command = {
+    REPORT_COMMAND(requests, requests_flags),
+    .summary = "Show how long each endpoint of ASP.NET Core takes, and where that time goes",
+    .examples = "clrlens report requests trace.nettrace\n"
+                "clrlens report requests trace.nettrace --by stack --where 'path ~ /orders*'",
+    .details = "It reads a trace from 'clrlens record --profile requests'. Running, blocked and "
+               "awaiting are percentages of an endpoint's time. Filters pick a request by its "
+               "RequestStart event.",
 };
 
 const struct command report_cpu_command = {

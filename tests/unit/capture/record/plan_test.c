@@ -129,3 +129,19 @@ RUN_TESTS(cmocka_unit_test(only_a_bare_name_means_everything),
           cmocka_unit_test(names_do_not_raise_the_level),
           cmocka_unit_test(without_a_rundown_nothing_is_added),
           cmocka_unit_test(the_runtime_is_told_which_events_to_spare_itself))
+
+TEST(requests_and_database_share_a_provider_in_either_order)
+{
+    static const char *const lists[] = {"requests,database", "database,dotnet-common,requests"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+        PLAN;
+        assert_ok(plan_add_profiles(&plan, lists[i]));
+        const char *rules = provider_list_find(&plan.providers, DIAGNOSTIC_SOURCE)->arguments;
+        assert_non_null(strstr(rules, "EndpointMatched"));
+        assert_non_null(strstr(rules, "CommandExecuting"));
+        assert_ptr_equal(strchr(rules + strlen(RULES_OPENING), '"'), rules + strlen(rules) - 1);
+        assert_true(provider_list_find(&plan.providers, CLR_RUNTIME)->keywords &
+                    KEYWORD_CONTENTION);
+    }
+}

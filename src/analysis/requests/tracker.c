@@ -1,0 +1,411 @@
+#include "analysis/requests/tracker.h"
+
+#include <xxhash.h>
+
+#include "base/match.h"
+#include "base/units.h"
+#include "clr/providers.h"
+
+enum {
+    MAX_AWAITS = 64,
+    MAX_CHARGES_SEARCHED = 128,
+    WAIT_SYNCHRONOUS = 1,
+    FIRST_SERVER_ERROR = 500,
+};
+
+struct await {
+    uint64_t task;
+    uint32_t site;
+};
+
+/* A handle is a slot's serial and index. It goes stale when the request ends; 0 is none. */
+struct slot {
+    struct request request;
+    uint32_t serial; /* 0 if it is free */
+    uint32_t thread_count;
+    int64_t idle_since;
+    VEC(struct await) awaits;
+    VEC(uint64_t) activities; /* its keys in `handles` */
+};
+
+struct worker {
+    uint64_t handle;
+    bool waits_for_lock;
+    bool waits_for_task;
+};
+
+struct request_tracker {
+    struct trace *trace;
+    struct sampler *sampler;
+    request_handler *handle;
+    void *context;
+    VEC(struct slot) slots;
+    VEC(uint32_t) free_slots;
+    uint32_t serial;
+    struct map handles; /* by activity: a request's own, and those that began inside it */
+    VEC(struct worker) workers;
+    struct map threads;
+    struct map awaited_tasks;
+    bool follows_threads;
+    int64_t latest_loss;
+};
+
+static void slot_deinit(struct slot *slot)
+{
+    buffer_deinit(&slot->request.method);
+    buffer_deinit(&slot->request.path);
+    buffer_deinit(&slot->request.route_values);
+    vec_deinit(&slot->request.charges);
+    vec_deinit(&slot->awaits);
+    vec_deinit(&slot->activities);
+    *slot = (struct slot){0};
+}
+
+static struct slot *slot_of(const struct request_tracker *tracker, uint64_t handle)
+{
+    struct slot *slot = handle ? &tracker->slots.items[(uint32_t)handle] : NULL;
+
+    return slot && slot->serial == handle >> 32 ? slot : NULL;
+}
+
+static uint64_t activity_key(const struct event *event, const struct guid *id)
+{
+    return XXH64(id, sizeof(*id), event->process);
+}
+
+static uint64_t handle_of(const struct request_tracker *tracker, const struct event *event,
+                          const struct guid *id)
+{
+    return id ? map_get(&tracker->handles, activity_key(event, id), 0) : 0;
+}
+
+static struct slot *slot_of_event(const struct request_tracker *tracker, const struct event *event)
+{
+    return slot_of(tracker, handle_of(tracker, event, event->activity));
+}
+
+static struct error *find_worker(struct request_tracker *tracker, const struct event *event,
+                                 struct worker **worker)
+{
+    return vec_entry(&tracker->workers, &tracker->threads, thread_key(event), worker);
+}
+
+/* Awaits that began at one site and run side by side count once. */
+static struct error *charge(struct request *request, struct charge added)
+{
+    size_t count = request->charges.count;
+
+    for (size_t i = count - MIN(count, MAX_CHARGES_SEARCHED); i < count; i++) {
+        struct charge *known = &request->charges.items[i];
+        if (known->site != added.site || known->state != added.state)
+            continue;
+        if (added.state != REQUEST_AWAITING || known->until != added.until)
+            known->time = MIN(known->time + added.time, LATEST_TIME);
+        known->until = added.until;
+        return NULL;
+    }
+    return vec_push(&request->charges, added);
+}
+
+static void begin_idling(const struct request_tracker *tracker, struct slot *slot, int64_t time)
+{
+    size_t kept = 0;
+
+    vec_for_each (await, &slot->awaits) {
+        if (map_find(&tracker->awaited_tasks, await->task))
+            slot->awaits.items[kept++] = *await;
+    }
+    slot->awaits.count = kept;
+    slot->idle_since = time;
+}
+
+static struct error *end_idling(struct slot *slot, int64_t time)
+{
+    int64_t idle = MIN(elapsed(slot->idle_since, time), LATEST_TIME);
+
+    slot->request.idle_time = MIN(slot->request.idle_time + idle, LATEST_TIME);
+    vec_for_each (await, &slot->awaits)
+        TRY(charge(&slot->request, (struct charge){await->site, REQUEST_AWAITING, idle, time}));
+    return NULL;
+}
+
+static struct error *move_thread(struct request_tracker *tracker, const struct event *event,
+                                 uint64_t handle)
+{
+    struct worker *worker;
+
+    TRY(find_worker(tracker, event, &worker));
+    struct slot *left = slot_of(tracker, worker->handle), *entered = slot_of(tracker, handle);
+    worker->handle = handle;
+    if (left == entered)
+        return NULL;
+    if (left && --left->thread_count == 0)
+        begin_idling(tracker, left, event->time);
+    return entered && entered->thread_count++ == 0 ? end_idling(entered, event->time) : NULL;
+}
+
+static struct error *on_activity_change(void *context, const struct event *event,
+                                        const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+    struct guid id;
+
+    (void)fields;
+    if (event->size < sizeof(id))
+        return NULL;
+    memcpy(&id, event->payload, sizeof(id));
+    tracker->follows_threads = true;
+    return move_thread(tracker, event, handle_of(tracker, event, &id));
+}
+
+/* The thread has told of the new id already, when it was nobody's yet. */
+static struct error *adopt_activity(struct request_tracker *tracker, const struct event *start,
+                                    uint64_t handle)
+{
+    uint64_t key = activity_key(start, start->activity);
+
+    TRY(vec_push(&slot_of(tracker, handle)->activities, key));
+    TRY(map_put(&tracker->handles, key, handle));
+    return tracker->follows_threads ? move_thread(tracker, start, handle) : NULL;
+}
+
+static struct error *on_request_start(void *context, const struct event *event,
+                                      const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+
+    if (!tracker->trace->is_picked || !event_has_activity(event))
+        return NULL;
+    uint32_t index = tracker->free_slots.count > 0
+                         ? tracker->free_slots.items[--tracker->free_slots.count]
+                         : (uint32_t)tracker->slots.count;
+    TRY(vec_extend_to(&tracker->slots, (size_t)index + 1));
+
+    struct slot *slot = &tracker->slots.items[index];
+    slot->serial = tracker->serial = tracker->serial + 1 ?: 1;
+    slot->idle_since = slot->request.start = event->time;
+    slot->request.is_followed = tracker->follows_threads;
+    buffer_puts(&slot->request.method, value_as_text(&fields[0]));
+    buffer_puts(&slot->request.path, value_as_text(&fields[1]));
+    TRY(buffer_check(&slot->request.method) ?: buffer_check(&slot->request.path));
+    return adopt_activity(tracker, event, map_pair(slot->serial, index));
+}
+
+static struct error *hand_over(struct request_tracker *tracker, struct slot *slot, int64_t end)
+{
+    slot->request.end = end;
+    if (slot->thread_count == 0 && slot->request.is_followed)
+        TRY(end_idling(slot, end));
+    TRY(tracker->handle(tracker->context, &slot->request));
+    vec_for_each (key, &slot->activities)
+        map_remove(&tracker->handles, *key);
+    slot_deinit(slot);
+    return vec_push(&tracker->free_slots, (uint32_t)(slot - tracker->slots.items));
+}
+
+static struct error *on_request_stop(void *context, const struct event *event,
+                                     const struct value *fields)
+{
+    struct slot *slot = slot_of_event(context, event);
+
+    (void)fields;
+    if (!slot)
+        return NULL;
+    slot->request.is_finished = true;
+    return hand_over(context, slot, event->time);
+}
+
+/* An activity inside a request, such as a database command, gives the thread an id of its own. */
+static struct error *on_inner_start(void *context, const struct event *event,
+                                    const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+    uint64_t handle = handle_of(tracker, event, event->related_activity);
+
+    (void)fields;
+    if (!slot_of(tracker, handle) || !event_has_activity(event) || slot_of_event(tracker, event))
+        return NULL;
+    return adopt_activity(tracker, event, handle);
+}
+
+static struct error *on_unhandled(void *context, const struct event *event,
+                                  const struct value *fields)
+{
+    struct slot *slot = slot_of_event(context, event);
+
+    (void)fields;
+    if (slot)
+        slot->request.has_failed = true;
+    return NULL;
+}
+
+/* The arguments are a list of records, each of a key and a value. */
+static const char *argument(const struct value *arguments, const char *key)
+{
+    for (size_t i = 0; arguments->kind == VALUE_LIST && i < arguments->count; i++) {
+        const struct value *pair = &arguments->items[i];
+        if (pair->kind == VALUE_RECORD && pair->count == 2 &&
+            strcmp(value_as_text(&pair->items[0]), key) == 0)
+            return value_as_text(&pair->items[1]);
+    }
+    return NULL;
+}
+
+static struct error *on_diagnostic(void *context, const struct event *event,
+                                   const struct value *fields)
+{
+    struct slot *slot = slot_of_event(context, event);
+    const char *values = argument(&fields[0], "RouteValues");
+    const char *status = argument(&fields[0], "StatusCode");
+
+    if (!slot)
+        return NULL;
+    if (status && strtol(status, NULL, 10) >= FIRST_SERVER_ERROR)
+        slot->request.has_failed = true;
+    /* A handler of errors routes the request once more, to a page of its own. */
+    if (!values || slot->request.is_routed)
+        return NULL;
+    slot->request.is_routed = true;
+    buffer_puts(&slot->request.route_values, values);
+    return buffer_check(&slot->request.route_values);
+}
+
+static struct error *on_task_wait(void *context, const struct event *event,
+                                  const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+    struct await await = {map_pair(event->process, (uint32_t)fields[0].uint)};
+    struct worker *worker;
+
+    TRY(find_worker(tracker, event, &worker));
+    struct slot *slot = slot_of(tracker, worker->handle);
+    worker->waits_for_task = fields[1].uint == WAIT_SYNCHRONOUS;
+    if (!slot || worker->waits_for_task)
+        return NULL;
+    if (slot->awaits.count == MAX_AWAITS)
+        begin_idling(tracker, slot, event->time);
+    if (slot->awaits.count == MAX_AWAITS)
+        return NULL;
+    TRY(symbolizer_site(tracker->trace->symbolizer, event, &await.site));
+    TRY(map_put(&tracker->awaited_tasks, await.task, 1));
+    return vec_push(&slot->awaits, await);
+}
+
+/* It comes before the thread takes up the request again, and does not say who waited. */
+static struct error *on_task_done(void *context, const struct event *event,
+                                  const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+    struct worker *worker;
+
+    TRY(find_worker(tracker, event, &worker));
+    worker->waits_for_task = false;
+    map_remove(&tracker->awaited_tasks, map_pair(event->process, (uint32_t)fields[0].uint));
+    return NULL;
+}
+
+static struct error *on_contention(void *context, const struct event *event,
+                                   const struct value *fields)
+{
+    struct worker *worker;
+
+    (void)fields;
+    TRY(find_worker(context, event, &worker));
+    worker->waits_for_lock = ends_with(event->type->name, "Start");
+    return NULL;
+}
+
+static struct error *on_loss(void *context, const struct event *event, const struct value *fields)
+{
+    (void)fields;
+    if (event_is_loss(event))
+        ((struct request_tracker *)context)->latest_loss = event->time;
+    return NULL;
+}
+
+static enum request_state state_of(const struct worker *worker, const struct sample *sample)
+{
+    if (!(sample->traits & SAMPLE_WAITING))
+        return REQUEST_RUNNING;
+    if (sample->traits & SAMPLE_PREEMPTED)
+        return REQUEST_WAITING_FOR_CPU;
+    if (worker->waits_for_lock)
+        return REQUEST_WAITING_FOR_LOCK;
+    return worker->waits_for_task ? REQUEST_BLOCKED_ON_TASK : REQUEST_BLOCKED;
+}
+
+static struct error *on_sample(void *context, const struct sample *sample)
+{
+    struct request_tracker *tracker = context;
+    uint64_t number =
+        map_get(&tracker->threads, map_pair(sample->process, (uint32_t)sample->tid), 0);
+    const struct worker *worker = number ? &tracker->workers.items[number - 1] : NULL;
+    struct slot *slot = worker ? slot_of(tracker, worker->handle) : NULL;
+
+    if (!slot)
+        return NULL;
+    return charge(&slot->request, (struct charge){sample->site, state_of(worker, sample),
+                                                  (int64_t)MIN(sample->weight, LATEST_TIME)});
+}
+
+struct error *request_tracker_create(struct trace *trace, request_handler *handle, void *context,
+                                     struct request_tracker **tracker)
+{
+    static const struct subscription subscriptions[] = {
+        {ASPNET_HOSTING, "RequestStart", on_request_start, {"method", "path"}},
+        {ASPNET_HOSTING, "RequestStop", on_request_stop},
+        {ASPNET_HOSTING, "UnhandledException", on_unhandled},
+        {DIAGNOSTIC_SOURCE, "Event", on_diagnostic, {"Arguments"}},
+        {TASK_EVENTS, "SetActivityId", on_activity_change},
+        {TASK_EVENTS, "TaskWaitBegin", on_task_wait, {"TaskID", "Behavior"}},
+        {TASK_EVENTS, "TaskWaitEnd", on_task_done, {"TaskID"}},
+        {CLR_RUNTIME, "ContentionSt*", on_contention},
+        {"*", "*Start", on_inner_start},
+        {OWN_PROVIDER, LOSS_EVENT, on_loss},
+        {0},
+    };
+    struct request_tracker *made;
+
+    TRY_ALLOC(*tracker = made = calloc(1, sizeof(*made)));
+    *made = (struct request_tracker){trace, .handle = handle, .context = context,
+                                     .latest_loss = INT64_MIN};
+    TRY(sampler_create(&wall_metric, trace, on_sample, made, &made->sampler));
+    made->sampler->ignores_filters = true;
+    return dispatcher_subscribe(trace->events, subscriptions, made);
+}
+
+void request_tracker_destroy(struct request_tracker *tracker)
+{
+    if (!tracker)
+        return;
+    sampler_destroy(tracker->sampler);
+    vec_for_each (slot, &tracker->slots)
+        slot_deinit(slot);
+    vec_deinit(&tracker->slots);
+    vec_deinit(&tracker->free_slots);
+    map_deinit(&tracker->handles);
+    vec_deinit(&tracker->workers);
+    map_deinit(&tracker->threads);
+    map_deinit(&tracker->awaited_tasks);
+    free(tracker);
+}
+
+bool request_tracker_is_empty(const struct request_tracker *tracker)
+{
+    return tracker->slots.count == 0;
+}
+
+const struct sampler *request_tracker_sampler(const struct request_tracker *tracker)
+{
+    return tracker->sampler;
+}
+
+/* One whose stop may have been lost would pass for a request that hangs. */
+struct error *request_tracker_finish(struct request_tracker *tracker)
+{
+    vec_for_each (slot, &tracker->slots) {
+        if (slot->serial && slot->request.start > tracker->latest_loss)
+            TRY(hand_over(tracker, slot, trace_end(tracker->trace)));
+    }
+    return NULL;
+}

@@ -1,0 +1,60 @@
+/*
+ * Follows each request of ASP.NET Core from thread to thread, and notes what its time goes to.
+ *
+ * A request has an activity id, which flows with its awaits, and a thread tells whenever its id
+ * changes. While a thread has the id, that thread's samples are the request's. While none has, the
+ * time goes to every await that the request has under way.
+ */
+#pragma once
+
+#include "analysis/profile/metric.h"
+
+enum request_state {
+    REQUEST_RUNNING,
+    REQUEST_WAITING_FOR_CPU,
+    REQUEST_WAITING_FOR_LOCK,
+    REQUEST_BLOCKED_ON_TASK,
+    REQUEST_BLOCKED,
+    REQUEST_AWAITING,
+    REQUEST_STATE_COUNT
+};
+
+struct charge {
+    uint32_t site;
+    enum request_state state;
+    int64_t time;
+    int64_t until; /* when it last grew */
+};
+
+struct request {
+    struct buffer method;
+    struct buffer path;
+    struct buffer route_values;
+    bool is_routed;
+    bool has_failed; /* with an exception, or a status of 500 or more */
+    bool is_finished;
+    int64_t start;
+    int64_t end;
+    bool is_followed;  /* from thread to thread; otherwise the next two are unknown */
+    int64_t idle_time; /* for which no thread worked for it */
+    VEC(struct charge) charges;
+};
+
+/* Gets the requests whose start the filters pick, borrowed for the call. */
+typedef struct error *request_handler(void *context, const struct request *request);
+
+struct request_tracker;
+
+/* Subscribes to the trace's events. */
+MUST_USE struct error *request_tracker_create(struct trace *trace, request_handler *handle,
+                                              void *context, struct request_tracker **tracker);
+void request_tracker_destroy(struct request_tracker *tracker);
+
+/* Whether no request has been picked. */
+bool request_tracker_is_empty(const struct request_tracker *tracker);
+
+/* For what it says of its samples. */
+const struct sampler *request_tracker_sampler(const struct request_tracker *tracker);
+
+/* Once all is read, hands over the requests that are still under way. */
+MUST_USE struct error *request_tracker_finish(struct request_tracker *tracker);
