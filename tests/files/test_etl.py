@@ -3,10 +3,10 @@
 import gzip
 import io
 import struct
-import uuid
 import zipfile
 
 import pytest
+from harness.sketches import etl, etl_record, utf16
 
 RUNTIME = "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"
 SHOP = "11223344-5566-7788-99aa-bbccddeeff00"
@@ -37,31 +37,14 @@ MANIFEST = f"""<?xml version="1.0" encoding="utf-8"?>
 ORDER = {"Who": "Zoë", "Extras": "Milk|Sugar", "Count": 2, "Cups": [{"Size": "XL"}, {"Size": "XS"}]}
 
 
-def text(string):
-    return (string + "\0").encode("utf-16-le")
-
-
-def record(provider, event_id, payload, pid=1, version=0, pointer="Q"):
-    header = struct.pack("<HBBIIIq16sHB37x", 80 + len(payload), 0x13 if pointer == "Q" else 0x12,
-                         0xc0, 0, pid + 1, pid, 5, uuid.UUID(provider).bytes_le, event_id, version)
-    return header + payload + bytes(-len(payload) % 8)
-
-
-def etl(*records):
-    session = struct.pack("<16xq232xqqII", 1, 1000, 133 * 10**15, 1, 0)
-    first = struct.pack("<IHH24x", 0xc0020002, 32 + len(session), 0) + session
-    return b"".join(struct.pack("<I44xI20x", 72 + len(each), 72 + len(each)) + each
-                    for each in (first, b"".join(records)))
-
-
 def heap_walk(pid, name, size, pointer):
     """A root, which holds an object, which holds another."""
 
     def event(event_id, payload):
-        return record(RUNTIME, event_id, payload, pid, pointer=pointer)
+        return etl_record(RUNTIME, event_id, payload, pid, pointer=pointer)
 
     return b"".join([
-        event(15, struct.pack("<IHQQIIB", 1, 0, 0x70, 0, 0, 0, 0x12) + text(name) + bytes(4)),
+        event(15, struct.pack("<IHQQIIB", 1, 0, 0x70, 0, 0, 0, 0x12) + utf16(name) + bytes(4)),
         event(16, struct.pack(f"<IIH{pointer}BI{pointer}", 0, 1, 0, 0x1000, 0, 0, 0)),
         event(18, struct.pack("<IIH" + f"{pointer}3Q" * 2, 0, 2, 0,
                               0x1000, size, 0x70, 1, 0x2000, size, 0x70, 0)),
@@ -71,8 +54,8 @@ def heap_walk(pid, name, size, pointer):
 
 @pytest.fixture
 def orders(tmp_path):
-    payload = text("Zoë") + struct.pack("<IH", 3, 2) + b"XLXS"
-    (tmp_path / "orders.etl").write_bytes(etl(record(SHOP, 7, payload, version=1)))
+    payload = utf16("Zoë") + struct.pack("<IH", 3, 2) + b"XLXS"
+    (tmp_path / "orders.etl").write_bytes(etl(etl_record(SHOP, 7, payload, version=1)))
     return tmp_path / "orders.etl"
 
 

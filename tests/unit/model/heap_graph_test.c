@@ -1,3 +1,4 @@
+#include "model/heap_assembly.h"
 #include "model/heap_index.h"
 #include "support/heap_sketch.h"
 #include "support/test.h"
@@ -70,5 +71,13 @@ TEST(weak_values_join_the_references_of_their_keys)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(every_address_is_kept_and_found_in_whatever_order),
+TEST(objects_are_limited)
+{
+    struct heap_graph graph = {.object_shapes.count = MAX_HEAP_OBJECTS};
+
+    assert_fails(heap_add_object(&graph, 0, 0, 0), "past the limit of 2,100,000,000 objects");
+}
+
+RUN_TESTS(cmocka_unit_test(objects_are_limited),
+          cmocka_unit_test(every_address_is_kept_and_found_in_whatever_order),
           cmocka_unit_test(weak_values_join_the_references_of_their_keys))

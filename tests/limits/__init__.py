@@ -1,0 +1,1 @@
+"""Hostile input under caps on memory and time, which a sanitised binary cannot run under."""
