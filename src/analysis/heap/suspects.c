@@ -1,14 +1,8 @@
 /* Paths show where the piles are, and dominators how big. The two are never in memory together. */
 #include "analysis/heap/suspects.h"
 
+#include "analysis/heap/claims.h"
 #include "analysis/heap/dominators.h"
-#include "analysis/heap/piles.h"
-
-/* A step's or an object's claim: the number of its suspect, from 1, and these. */
-enum {
-    CLAIM_NUMBER = 0x7f,
-    CLAIM_HELD = 0x80,
-};
 
 static enum suspect_kind kind_of_role(enum type_role role)
 {
@@ -106,97 +100,19 @@ static struct error *add_suspect(struct suspects *suspects, const struct path_tr
     return vec_push(&suspects->found, suspect);
 }
 
-/* A pile claims the steps from its holder to what it holds. A root claims all its own objects. */
-static void claim_steps(const struct path_tree *tree, const struct piles *piles, uint8_t *claims)
-{
-    const struct path_step *steps = tree->steps.items;
-
-    for (uint8_t number = 1; number <= piles->count; number++) {
-        const struct pile *pile = &piles->items[number - 1];
-        for (uint32_t at = pile->held; at != pile->holder; at = steps[at].parent)
-            claims[at] = number | (at == pile->held ? CLAIM_HELD : 0);
-        claims[pile->holder] = number;
-    }
-    for (uint32_t at = 0; at < tree->steps.count; at++) {
-        if (steps[at].depth == 1 && !claims[at])
-            claims[at] = claims[steps[at].parent] & CLAIM_NUMBER;
-    }
-}
-
-/* The references to held objects from outside their pile. */
-struct outsiders {
-    const uint8_t *claims;
-    uint32_t *inside;  /* by step: a bit for each pile that it is in */
-    struct map counts; /* by step and pile */
-    uint32_t best_steps[MAX_PILES];
-    uint64_t best_counts[MAX_PILES];
-};
-
-static void outsiders_deinit(struct outsiders *outsiders)
-{
-    free(outsiders->inside);
-    map_deinit(&outsiders->counts);
-}
-
-static struct error *count_references(struct outsiders *outsiders, uint32_t step,
-                                      struct heap_references references)
-{
-    for (size_t i = 0; i < references.count; i++) {
-        uint8_t claim = outsiders->claims[references.objects[i]];
-        uint32_t pile = (claim & CLAIM_NUMBER) - 1U;
-        uint64_t *count;
-        if (!(claim & CLAIM_HELD) || outsiders->inside[step] & 1U << pile)
-            continue;
-        TRY_ALLOC(count = map_entry(&outsiders->counts, map_pair(step, pile)));
-        if (++*count > outsiders->best_counts[pile]) {
-            outsiders->best_counts[pile] = *count;
-            outsiders->best_steps[pile] = step;
-        }
-    }
-    return NULL;
-}
-
-static struct error *count_outsiders(struct outsiders *outsiders, const struct path_tree *tree,
-                                     const struct piles *piles)
-{
-    const struct root_set *roots = tree->paths->roots;
-    uint32_t *inside;
-
-    TRY_ALLOC(inside = outsiders->inside = calloc(tree->steps.count + 1, sizeof(*inside)));
-    for (size_t i = 0; i < piles->count; i++)
-        inside[piles->items[i].holder] |= 1U << i;
-    for (size_t at = roots->groups.count; at < tree->steps.count; at++)
-        inside[at] |= inside[tree->steps.items[at].parent];
-
-    /* A program can let go of neither the runtime's own roots nor its arrays of static fields. */
-    for (uint32_t step = 0; step < roots->groups.count; step++) {
-        const struct root_group *group = &roots->groups.items[step];
-        struct heap_references held = {.objects = roots->objects.items + group->first,
-                                       .count = group->end - group->first};
-        if (group->kind != ROOT_OTHER)
-            TRY(count_references(outsiders, step, held));
-    }
-    for (uint32_t object = 0; object < heap_object_count(roots->graph); object++) {
-        uint32_t step = tree->object_steps[object];
-        if (tree->steps.items[step].depth > 1 || !map_find(&roots->statics_arrays, object))
-            TRY(count_references(outsiders, step, heap_object_references(roots->graph, object)));
-    }
-    return NULL;
-}
-
 /* Emptying a collection frees nothing if another has the same objects. */
 static struct error *find_other_holders(struct suspects *suspects, const struct path_tree *tree,
                                         const struct piles *piles, const uint8_t *claims)
 {
-    CLEANUP(outsiders_deinit) struct outsiders outsiders = {claims};
+    struct outsider outsiders[MAX_PILES];
 
-    TRY(count_outsiders(&outsiders, tree, piles));
+    TRY(piles_find_outsiders(tree, piles, claims, outsiders));
     for (size_t i = 0; i < piles->count; i++) {
         struct suspect *suspect = &suspects->found.items[i];
-        uint32_t step = outsiders.best_steps[i];
+        uint32_t step = outsiders[i].step;
         const struct root_group *root =
             &tree->paths->roots->groups.items[path_step_root(tree, step)];
-        if (outsiders.best_counts[i] > suspect->held.count / 2 && !root->is_unreachable)
+        if (outsiders[i].references > suspect->held.count / 2 && !root->is_unreachable)
             TRY(path_tree_describe(tree, step, &suspects->texts, &suspect->other_path));
     }
     return NULL;
@@ -208,7 +124,6 @@ static struct error *locate(struct suspects *suspects, const struct root_set *ro
 {
     CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
     CLEANUP(path_tree_deinit) struct path_tree tree = {0};
-    CLEANUP(free_pointer) uint8_t *step_claims = NULL;
     struct piles piles;
 
     TRY(shortest_paths_init(&paths, roots));
@@ -217,10 +132,7 @@ static struct error *locate(struct suspects *suspects, const struct root_set *ro
     for (size_t i = 0; i < piles.count; i++)
         TRY(add_suspect(suspects, &tree, &piles.items[i]));
 
-    TRY_ALLOC(step_claims = calloc(tree.steps.count + 1, 1));
-    claim_steps(&tree, &piles, step_claims);
-    for (uint32_t object = 0; object < heap_object_count(roots->graph); object++)
-        claims[object] = step_claims[tree.object_steps[object]];
+    TRY(piles_claim_objects(&tree, &piles, claims));
     return find_other_holders(suspects, &tree, &piles, claims);
 }
 

@@ -1,5 +1,5 @@
 /* What was allocated, and where. */
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define HIGH_RATE (200 * MB)
@@ -117,8 +117,7 @@ static struct error *conclude(struct report *report)
 static const struct view views[] = {
     [BY_TYPE] = {"types", {{FIGURE_LABEL, {"type"}}, AMOUNTS}},
     [BY_METHOD] = {"methods", {{FIGURE_LEAF, {"method"}}, AMOUNTS}},
-    [BY_STACK] = {"stacks",
-                  {{FIGURE_LABEL, {"type"}}, AMOUNTS, {FIGURE_STACK, {"stack", COLUMN_STACK}}}},
+    [BY_STACK] = {"stacks", {{FIGURE_LABEL, {"type"}}, AMOUNTS, STACK_COLUMN}},
 };
 
 static struct error *write_table(struct report *report, struct table *table)

@@ -1,7 +1,4 @@
-/*
- * Weighted stacks with a few names each, and tables that sum them. A table is declared as its
- * columns, and has a row for each distinct combination of the names and stacks among them.
- */
+/* Weighted stacks with a few names each, and their sums by any of those. For tables, see view.h. */
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -27,6 +24,8 @@ enum figure {
     FIGURE_LIVE_AGE,
 };
 
+#define FIGURE_BIT(figure) (1U << (figure))
+
 struct group {
     struct group_key {
         const char *names[FIGURE_STACK]; /* equal names must be the same pointer; NULL for none */
@@ -37,31 +36,23 @@ struct group {
     uint32_t site;     /* whose outer frames the stack is, if there is one */
 };
 
+typedef VEC(struct group) group_list;
+
+/* What is left of its key when only these figures count. */
+struct group_key group_key_by(const struct group *group, unsigned figures);
+
 /* Zero-initialised, it is empty. */
 struct breakdown {
-    VEC(struct group) groups;
+    group_list groups;
     struct interner stacks;
     struct tally total;
     bool is_approximate;
     bool knows_live;
 };
 
-enum {
-    MAX_VIEW_COLUMNS = 10
-};
-
-struct view {
-    const char *rows; /* what a row is, in the plural */
-    struct view_column {
-        enum figure figure;
-        struct column column;
-    } columns[MAX_VIEW_COLUMNS]; /* up to the first without a name */
-};
-
 void breakdown_deinit(struct breakdown *breakdown);
 
-/* Copies the stack, and takes the culprit and any missing leaf from it. The other names are
- * borrowed. */
+/* Copies the stack, and takes the culprit and any missing leaf from it. It borrows other names. */
 MUST_USE struct error *breakdown_add(struct breakdown *breakdown, const struct report *report,
                                      struct group group);
 
@@ -70,15 +61,10 @@ MUST_USE struct error *breakdown_add_profile(struct breakdown *breakdown,
                                              const struct report *report,
                                              const struct profile *profile, unsigned traits);
 
+/* Sums the groups that agree in the figures, and puts the heaviest sums first. */
+MUST_USE struct error *breakdown_sum(const struct breakdown *breakdown, unsigned figures,
+                                     group_list *sums);
+
 /* The heaviest of the groups that have this name, and share it. Zeroes if there are none. */
 MUST_USE struct error *breakdown_heaviest(const struct breakdown *breakdown, enum figure name,
                                           struct group *heaviest);
-
-/* Writes the report's table, with the heaviest rows first. */
-MUST_USE struct error *breakdown_write(const struct breakdown *breakdown, struct report *report,
-                                       const struct view *view, struct table *table);
-
-/* Writes a further one for people, of `top` rows. One of stacks is left out if there are none. */
-MUST_USE struct error *breakdown_append(const struct breakdown *breakdown, struct report *report,
-                                        const char *title, const struct view *view, size_t top,
-                                        struct table *table);

@@ -1,6 +1,7 @@
 /* Time spent waiting for locks. */
 #include "analysis/profile/lock_waits.h"
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/stacks.h"
+#include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define LONG_WAIT SECOND
@@ -97,8 +98,8 @@ static struct error *conclude(struct report *report)
 static struct error *write_table(struct report *report, struct table *table)
 {
     static const struct view methods = {"methods", {{FIGURE_LEAF, {"method"}}, AMOUNTS}};
-    static const struct view stacks = {
-        "stacks", {{FIGURE_LEAF, {"method"}}, AMOUNTS, {FIGURE_STACK, {"stack", COLUMN_STACK}}}};
+    static const struct view stacks = {"stacks",
+                                       {{FIGURE_LEAF, {"method"}}, AMOUNTS, STACK_COLUMN}};
 
     return breakdown_write(&contention_of(report)->breakdown, report,
                            report->options.by == BY_METHOD ? &methods : &stacks, table);

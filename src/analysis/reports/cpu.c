@@ -1,5 +1,6 @@
 /* Where threads ran, and apart from that where they waited. */
 #include "analysis/reports/methods.h"
+#include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define BUSY_A_SECOND (250 * MILLISECOND)
@@ -133,7 +134,7 @@ static struct error *conclude(struct report *report)
     {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}}
 /* clang-format on */
 
-static const struct view stacks = {"stacks", {AMOUNTS, {FIGURE_STACK, {"stack", COLUMN_STACK}}}};
+static const struct view stacks = {"stacks", {AMOUNTS, STACK_COLUMN}};
 
 static struct error *write_table(struct report *report, struct table *table)
 {

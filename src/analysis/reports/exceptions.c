@@ -1,5 +1,6 @@
 /* Exceptions: what was thrown, by whom, and who caught it. */
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/stacks.h"
+#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
@@ -134,19 +135,19 @@ static struct error *on_loss(void *context, const struct event *event, const str
     return land_uncaught(exceptions, thread, event->time);
 }
 
+static const struct subscription subscriptions[] = {
+    {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
+    {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
+    {OWN_PROVIDER, LOSS_EVENT, on_loss},
+    {0},
+};
+
 static struct error *subscribe(struct report *report)
 {
-    static const struct subscription subscriptions[] = {
-        {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
-        {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
-        {OWN_PROVIDER, LOSS_EVENT, on_loss},
-        {0},
-    };
     struct exceptions *exceptions = exceptions_of(report);
 
-    TRY(sampler_create(&exceptions_metric, report->trace, on_sample, exceptions,
-                       &exceptions->sampler));
-    return dispatcher_subscribe(report->trace->events, subscriptions, exceptions);
+    return sampler_create(&exceptions_metric, report->trace, on_sample, exceptions,
+                          &exceptions->sampler);
 }
 
 static void deinit(struct report *report)
@@ -255,21 +256,18 @@ static struct error *conclude(struct report *report)
 
 /* clang-format off */
 #define TYPE {FIGURE_LABEL, {"type"}}
-#define COUNT {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}}
 /* clang-format on */
 
 static const struct view views[] = {
     [BY_DEFAULT] = {"kinds of exception",
-                    {COUNT,
+                    {TIMES_COLUMN,
                      TYPE,
                      {FIGURE_MESSAGE, {"message"}},
                      {FIGURE_LEAF, {"thrower"}},
                      {FIGURE_CATCHER, {"catcher"}}}},
-    [BY_TYPE] = {"types", {COUNT, TYPE}},
-    [BY_METHOD] = {"methods", {COUNT, {FIGURE_LEAF, {"thrower"}}}},
-    [BY_STACK] =
-        {"stacks",
-         {COUNT, TYPE, {FIGURE_CATCHER, {"catcher"}}, {FIGURE_STACK, {"stack", COLUMN_STACK}}}},
+    [BY_TYPE] = {"types", {TIMES_COLUMN, TYPE}},
+    [BY_METHOD] = {"methods", {TIMES_COLUMN, {FIGURE_LEAF, {"thrower"}}}},
+    [BY_STACK] = {"stacks", {TIMES_COLUMN, TYPE, {FIGURE_CATCHER, {"catcher"}}, STACK_COLUMN}},
 };
 
 static struct error *write_table(struct report *report, struct table *table)
@@ -292,6 +290,7 @@ const struct report_kind exceptions_report = {
     .record_flags = "--clrevents exception",
     .size = sizeof(struct exceptions),
     .subscribe = subscribe,
+    .subscriptions = subscriptions,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,

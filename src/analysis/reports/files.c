@@ -1,5 +1,5 @@
 /* The files that were opened, and those that could not be. */
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/os_events.h"
@@ -61,14 +61,10 @@ static struct error *on_open(void *context, const struct event *event, const str
     return NULL;
 }
 
-static struct error *subscribe(struct report *report)
-{
-    static const struct subscription subscriptions[] = {
-        {OS_PROVIDER, "FileOpen", on_open, {"Path", "Error", "DurationNs"}},
-        {0},
-    };
-    return dispatcher_subscribe(report->trace->events, subscriptions, files_of(report));
-}
+static const struct subscription subscriptions[] = {
+    {OS_PROVIDER, "FileOpen", on_open, {"Path", "Error", "DurationNs"}},
+    {0},
+};
 
 static void deinit(struct report *report)
 {
@@ -143,7 +139,7 @@ static struct error *write_table(struct report *report, struct table *table)
         },
     };
     static const struct view_column method = {FIGURE_CULPRIT, {"method"}};
-    static const struct view_column stack = {FIGURE_STACK, {"stack", COLUMN_STACK}};
+    static const struct view_column stack = STACK_COLUMN;
     struct view view = paths;
     struct view_column *further = view.columns;
 
@@ -159,17 +155,14 @@ static struct error *elaborate(struct report *report, struct table *table)
     static const struct view failures = {
         "failures",
         {
-            {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
+            TIMES_COLUMN,
             {FIGURE_MESSAGE, {"result"}},
             {FIGURE_LABEL, {"path"}},
             {FIGURE_CULPRIT, {"method"}},
         },
     };
-    const struct breakdown *failed = &files_of(report)->failures;
 
-    return failed->groups.count > 0
-               ? breakdown_append(failed, report, "Failures", &failures, 5, table)
-               : NULL;
+    return breakdown_append(&files_of(report)->failures, report, "Failures", &failures, 5, table);
 }
 
 const struct report_kind files_report = {
@@ -177,7 +170,7 @@ const struct report_kind files_report = {
     .events = "file opens",
     .record_flags = "--os",
     .size = sizeof(struct files),
-    .subscribe = subscribe,
+    .subscriptions = subscriptions,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,

@@ -1,6 +1,7 @@
 /* Garbage collections: each one, their pauses, and what triggered them. */
 #include "analysis/collections.h"
-#include "analysis/reports/breakdown.h"
+#include "analysis/durations.h"
+#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 
@@ -18,7 +19,7 @@ struct gc {
     struct report report;
     struct collections collections;
     VEC(struct collection) picked;
-    VEC(int64_t) pauses; /* ascending */
+    duration_list pauses;
     struct generation_totals generations[OLDEST_GENERATION + 1];
     struct breakdown triggers;
 };
@@ -68,26 +69,19 @@ static struct error *add_collection(struct gc *gc, const struct collection *coll
     return vec_push(&gc->picked, *collection);
 }
 
-static int ascending(const void *left, const void *right)
+static int64_t pause_at(const struct gc *gc, size_t percent)
 {
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-/* By nearest rank, so it is a pause that happened. */
-static int64_t pause_at(const struct gc *gc, size_t percentile)
-{
-    size_t rank = (gc->pauses.count * percentile + 99) / 100;
-    return rank > 0 ? gc->pauses.items[rank - 1] : 0;
+    return durations_percentile(&gc->pauses, percent);
 }
 
 /* Each process has a rate of its own, over the time that its collections bracket. */
 static struct error *find_allocation_rate(const struct gc *gc, uint64_t *bytes, uint64_t *rate)
 {
-    CLEANUP(vec_deinit)
-    VEC(struct {
+    struct allocated {
         uint64_t bytes;
         uint64_t time;
-    }) processes = {0};
+    };
+    CLEANUP(vec_deinit) VEC(struct allocated) processes = {0};
 
     vec_for_each (collection, &gc->picked) {
         TRY(vec_extend_to(&processes, (size_t)collection->process + 1));
@@ -145,7 +139,7 @@ static struct error *conclude(struct report *report)
         if (gc->collections.all.items[pause->collection].is_picked)
             TRY(vec_push(&gc->pauses, period_length(pause->period)));
     }
-    vec_sort(&gc->pauses, ascending);
+    durations_sort(&gc->pauses);
     TRY(find_allocation_rate(gc, &allocated, &rate));
 
     add_sentence(
@@ -257,7 +251,7 @@ static const struct view triggers = {
         {FIGURE_LABEL, {"reason"}},
         {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
         {FIGURE_WEIGHT, {"pause_ms", COLUMN_DURATION, COLUMN_SUMMED}},
-        {FIGURE_STACK, {"stack", COLUMN_STACK}},
+        STACK_COLUMN,
     },
 };
 

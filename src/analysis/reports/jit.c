@@ -1,6 +1,6 @@
 /* What the JIT compiled, and how long that took. */
 #include "analysis/compilations.h"
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define MUCH_COMPILING_A_SECOND (100 * MILLISECOND)

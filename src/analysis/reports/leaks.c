@@ -5,6 +5,7 @@
 #include "analysis/heap/field_paths.h"
 #include "analysis/profile/profile.h"
 #include "analysis/reports/leaks.h"
+#include "analysis/reports/stacks.h"
 #include "base/units.h"
 #include "model/heap_index.h"
 
@@ -120,7 +121,7 @@ static struct error *keep_own_frames(struct leaks *leaks, struct frame_stack sta
     CLEANUP(vec_deinit) VEC(uint32_t) own = {0};
 
     for (size_t i = 0; i < stack.depth; i++) {
-        if (report_own_frame(&leaks->report, (struct frame_stack){&stack.frames[i], 1}) == 0)
+        if (is_own_frame(frame_get(leaks->report.trace->frames, stack.frames[i])))
             TRY(vec_push(&own, stack.frames[i]));
     }
     return own.count > 0 ? intern(&leaks->stacks, own.items, own.count * sizeof(*own.items), id)

@@ -2,7 +2,8 @@
  * Assemblies: what asked for each, and which could not be found. The binder's events tell of each
  * search; the loader's, which come after, of those that were loaded, with or without one.
  */
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/stacks.h"
+#include "analysis/reports/view.h"
 #include "base/units.h"
 #include "clr/providers.h"
 
@@ -144,21 +145,17 @@ static struct error *on_load(void *context, const struct event *event, const str
     return loader->report.trace->is_picked ? vec_push(&loader->loads, load) : NULL;
 }
 
-static struct error *subscribe(struct report *report)
-{
-    static const struct subscription subscriptions[] = {
-        {CLR_RUNTIME, "AssemblyLoadStart", on_search},
-        {CLR_RUNTIME, "ResolutionAttempted", on_attempt, {"Stage", "Result", "ErrorMessage"}},
-        {CLR_RUNTIME,
-         "AssemblyLoadStop",
-         on_result,
-         {"Success", "AssemblyName", "ResultAssemblyName", "RequestingAssembly",
-          "AssemblyLoadContext", "ResultAssemblyPath"}},
-        {CLR_RUNTIME, "AssemblyLoad", on_load, {"FullyQualifiedAssemblyName"}},
-        {0},
-    };
-    return dispatcher_subscribe(report->trace->events, subscriptions, loader_of(report));
-}
+static const struct subscription subscriptions[] = {
+    {CLR_RUNTIME, "AssemblyLoadStart", on_search},
+    {CLR_RUNTIME, "ResolutionAttempted", on_attempt, {"Stage", "Result", "ErrorMessage"}},
+    {CLR_RUNTIME,
+     "AssemblyLoadStop",
+     on_result,
+     {"Success", "AssemblyName", "ResultAssemblyName", "RequestingAssembly", "AssemblyLoadContext",
+      "ResultAssemblyPath"}},
+    {CLR_RUNTIME, "AssemblyLoad", on_load, {"FullyQualifiedAssemblyName"}},
+    {0},
+};
 
 static void deinit(struct report *report)
 {
@@ -262,10 +259,10 @@ static struct error *elaborate(struct report *report, struct table *table)
     static const struct view failures = {
         "failures",
         {
-            {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
+            TIMES_COLUMN,
             {FIGURE_LABEL, {"assembly"}},
             {FIGURE_MESSAGE, {"error"}},
-            {FIGURE_STACK, {"stack", COLUMN_STACK}},
+            STACK_COLUMN,
         },
     };
     struct loader *loader = loader_of(report);
@@ -283,7 +280,7 @@ const struct report_kind loader_report = {
     .events = "assembly loads",
     .record_flags = "--clrevents loader+assemblyloader",
     .size = sizeof(struct loader),
-    .subscribe = subscribe,
+    .subscriptions = subscriptions,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,

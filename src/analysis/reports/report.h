@@ -44,7 +44,10 @@ struct report_kind {
     const char *events;       /* what it is made from: "collections" */
     const char *record_flags; /* that give those; NULL if the command of its name records them */
     size_t size;
+    /* Either may be NULL. The list is subscribed to last, with the report as its context. */
     struct error *(*subscribe)(struct report *report);
+    const struct subscription *subscriptions;
+
     void (*deinit)(struct report *report);
     bool (*is_empty)(const struct report *report);
     /* Called once, before `write`, unless it is empty. It does the sums and words the finding. */
@@ -86,22 +89,6 @@ MUST_USE struct error *report_conclude(struct report *report);
 
 /* Exactly one table, even if it is empty. People get summaries and further tables around it. */
 MUST_USE struct error *report_write(struct report *report, struct table *table);
-
-/* For reports: a stack as a cell, valid until the next call. People get only its first frames. */
-MUST_USE struct error *report_stack_cell(struct report *report, const struct table *table,
-                                         struct frame_stack stack, struct value *cell);
-
-/* For reports: whether a method, type or module is one of .NET's own. */
-bool is_library_name(const char *name);
-
-/* For reports: the innermost frame outside .NET's own libraries, or else the depth. */
-size_t report_own_frame(const struct report *report, struct frame_stack stack);
-
-/* For reports: that frame's name, or else the leaf's; NULL for an empty stack. */
-const char *report_culprit(const struct report *report, struct frame_stack stack);
-
-/* The innermost frame that is not native, since the runtime raises its events from its own code. */
-const char *report_managed_leaf(const struct report *report, struct frame_stack stack);
 
 /* For reports: people need a column of pids only if there are several. */
 static inline unsigned report_pid_flags(const struct report *report)

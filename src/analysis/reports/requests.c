@@ -1,9 +1,11 @@
 /* ASP.NET Core's requests: how long each endpoint takes, and what that time goes to. */
 #include <inttypes.h>
 
-#include "analysis/reports/report.h"
+#include "analysis/durations.h"
+#include "analysis/reports/stacks.h"
 #include "analysis/requests/route.h"
 #include "analysis/requests/tracker.h"
+#include "base/file.h"
 #include "base/match.h"
 #include "base/units.h"
 
@@ -29,7 +31,7 @@ static const char *const state_names[REQUEST_STATE_COUNT] = {
 struct endpoint {
     uint32_t id;
     const char *name;
-    VEC(int64_t) durations;
+    duration_list durations;
     uint64_t failed;
     uint64_t unfinished;
     double time;
@@ -195,8 +197,7 @@ static struct error *place_cause(struct requests *requests, struct cause cause)
             stack.depth = cause.key.state != REQUEST_WAITING_FOR_LOCK &&
                           cause.key.state != REQUEST_BLOCKED_ON_TASK;
     }
-    TRY(intern(&requests->places, stack.frames, stack.depth * sizeof(*stack.frames),
-               &cause.key.place));
+    TRY(frame_stack_intern(&requests->places, &stack, &cause.key.place));
     return add_cause(&requests->by_place, cause.key, cause.time);
 }
 
@@ -217,18 +218,12 @@ static const char *describe_place(struct requests *requests, const struct cause 
         return "[a library, or code inlined into one]";
     const struct frame *frame =
         frame_get(requests->report.trace->frames, stack.frames[own < stack.depth ? own : 0]);
-    const char *slash = strrchr(frame->file, '/') ?: strrchr(frame->file, '\\');
+
     buffer_clear(&requests->text);
     buffer_puts(&requests->text, frame->name);
     if (frame->line > 0)
-        buffer_printf(&requests->text, " in %s:%" PRIu32, slash ? slash + 1 : frame->file,
-                      frame->line);
+        buffer_printf(&requests->text, " in %s:%" PRIu32, path_base_name(frame->file), frame->line);
     return buffer_string(&requests->text);
-}
-
-static int shortest_first(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -246,10 +241,9 @@ static int heaviest_first(const void *left, const void *right)
     return COMPARE(b->time, a->time) ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
-/* By nearest rank. */
 static int64_t percentile(const struct endpoint *endpoint, size_t percent)
 {
-    return endpoint->durations.items[(endpoint->durations.count * percent + 99) / 100 - 1];
+    return durations_percentile(&endpoint->durations, percent);
 }
 
 static double percent_of(double part, double whole)
@@ -301,7 +295,7 @@ static struct error *conclude(struct report *report)
 
     TRY(request_tracker_finish(requests->tracker));
     vec_for_each (endpoint, &requests->endpoints) {
-        vec_sort(&endpoint->durations, shortest_first);
+        durations_sort(&endpoint->durations);
         TRY(vec_push(&requests->ranking, endpoint));
     }
     vec_sort(&requests->ranking, busiest_first);

@@ -1,5 +1,6 @@
 /* Threads that came and went, and how the thread pool chose its size. */
-#include "analysis/reports/breakdown.h"
+#include "analysis/reports/stacks.h"
+#include "analysis/reports/view.h"
 #include "base/units.h"
 #include "clr/providers.h"
 
@@ -134,21 +135,17 @@ static struct error *on_resize(void *context, const struct event *event, const s
                       &fields[1]);
 }
 
-static struct error *subscribe(struct report *report)
-{
-    static const struct subscription subscriptions[] = {
-        {CLR_RUNTIME, "ThreadCreating", on_creating, {"ID"}},
-        {CLR_RUNTIME, "ThreadCreated", on_created, {"ManagedThreadID", "OSThreadID", "Flags"}},
-        {CLR_RUNTIME, "ThreadTerminated", on_terminated, {"ManagedThreadID"}},
-        {CLR_RUNTIME, "ThreadPoolWorkerThreadSt*", on_worker, {"ActiveWorkerThreadCount"}},
-        {CLR_RUNTIME,
-         "ThreadPoolWorkerThreadAdjustmentAdjustment",
-         on_resize,
-         {"NewWorkerThreadCount", "Reason"}},
-        {0},
-    };
-    return dispatcher_subscribe(report->trace->events, subscriptions, threads_of(report));
-}
+static const struct subscription subscriptions[] = {
+    {CLR_RUNTIME, "ThreadCreating", on_creating, {"ID"}},
+    {CLR_RUNTIME, "ThreadCreated", on_created, {"ManagedThreadID", "OSThreadID", "Flags"}},
+    {CLR_RUNTIME, "ThreadTerminated", on_terminated, {"ManagedThreadID"}},
+    {CLR_RUNTIME, "ThreadPoolWorkerThreadSt*", on_worker, {"ActiveWorkerThreadCount"}},
+    {CLR_RUNTIME,
+     "ThreadPoolWorkerThreadAdjustmentAdjustment",
+     on_resize,
+     {"NewWorkerThreadCount", "Reason"}},
+    {0},
+};
 
 static void deinit(struct report *report)
 {
@@ -255,18 +252,16 @@ static struct error *write_table(struct report *report, struct table *table)
     return table_end(table);
 }
 
-/* clang-format off */
-#define COUNT {FIGURE_WEIGHT, {"count", COLUMN_COUNT, COLUMN_SUMMED}}
-/* clang-format on */
-
 static struct error *elaborate(struct report *report, struct table *table)
 {
     static const struct view resizes = {
         "reasons",
-        {{FIGURE_LABEL, {"reason"}}, COUNT, {FIGURE_HEAVIEST, {"most_workers", COLUMN_COUNT}}},
+        {{FIGURE_LABEL, {"reason"}},
+         TIMES_COLUMN,
+         {FIGURE_HEAVIEST, {"most_workers", COLUMN_COUNT}}},
     };
     static const struct view creators = {
-        "stacks", {COUNT, {FIGURE_CULPRIT, {"creator"}}, {FIGURE_STACK, {"stack", COLUMN_STACK}}}};
+        "stacks", {TIMES_COLUMN, {FIGURE_CULPRIT, {"creator"}}, STACK_COLUMN}};
     struct threads *threads = threads_of(report);
 
     TRY(breakdown_append(&threads->resizes, report, "Why the pool was resized", &resizes, 0,
@@ -283,7 +278,7 @@ const struct report_kind threads_report = {
     .events = "changes of threads",
     .record_flags = "--clrevents threading",
     .size = sizeof(struct threads),
-    .subscribe = subscribe,
+    .subscriptions = subscriptions,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,

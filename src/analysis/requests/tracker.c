@@ -95,7 +95,7 @@ static struct error *charge(struct request *request, struct charge added)
 {
     size_t count = request->charges.count;
 
-    for (size_t i = count - MIN(count, MAX_CHARGES_SEARCHED); i < count; i++) {
+    for (size_t i = excess(count, MAX_CHARGES_SEARCHED); i < count; i++) {
         struct charge *known = &request->charges.items[i];
         if (known->site != added.site || known->state != added.state)
             continue;
@@ -318,8 +318,7 @@ static struct error *on_contention(void *context, const struct event *event,
 static struct error *on_loss(void *context, const struct event *event, const struct value *fields)
 {
     (void)fields;
-    if (event_is_loss(event))
-        ((struct request_tracker *)context)->latest_loss = event->time;
+    ((struct request_tracker *)context)->latest_loss = event->time;
     return NULL;
 }
 

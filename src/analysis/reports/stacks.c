@@ -1,0 +1,85 @@
+#include "analysis/reports/stacks.h"
+
+#include "base/match.h"
+
+enum {
+    USUAL_FRAMES = 8
+};
+
+static const struct frame *frame_at(const struct report *report, struct frame_stack stack,
+                                    size_t index)
+{
+    return frame_get(report->trace->frames, stack.frames[index]);
+}
+
+bool is_library_name(const char *name)
+{
+    static const char *const libraries[] = {"System.", "Microsoft.", "Interop.", "Internal.",
+                                            "dynamicClass."};
+
+    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+        if (starts_with(name, libraries[i]))
+            return true;
+    }
+    return false;
+}
+
+bool is_own_frame(const struct frame *frame)
+{
+    return frame->kind == FRAME_MANAGED && !is_library_name(frame->name) &&
+           !is_library_name(frame->module);
+}
+
+size_t report_own_frame(const struct report *report, struct frame_stack stack)
+{
+    size_t index = 0;
+
+    while (index < stack.depth && !is_own_frame(frame_at(report, stack, index)))
+        index++;
+    return index;
+}
+
+const char *report_managed_leaf(const struct report *report, struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_at(report, stack, i);
+        if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL)
+            return frame->name;
+    }
+    return stack.depth > 0 ? frame_at(report, stack, 0)->name : NULL;
+}
+
+const char *report_culprit(const struct report *report, struct frame_stack stack)
+{
+    size_t own = report_own_frame(report, stack);
+
+    return own < stack.depth ? frame_at(report, stack, own)->name
+                             : report_managed_leaf(report, stack);
+}
+
+/* Unless told, it goes on until the application's own code. A line for one frame saves nothing. */
+static size_t frames_to_show(const struct report *report, struct frame_stack stack)
+{
+    size_t own = report_own_frame(report, stack);
+    size_t usual = own < stack.depth ? MAX(own + 1, USUAL_FRAMES) : USUAL_FRAMES;
+
+    return report->options.frames ?: usual + (stack.depth == usual + 1);
+}
+
+struct error *report_stack_cell(struct report *report, const struct table *table,
+                                struct frame_stack stack, struct value *cell)
+{
+    size_t shown = table_is_for_people(table) ? frames_to_show(report, stack) : stack.depth;
+
+    report->stack_cells.count = 0;
+    for (size_t i = 0; i < MIN(shown, stack.depth); i++)
+        TRY(vec_push(&report->stack_cells, value_frame(frame_at(report, stack, i))));
+    if (shown < stack.depth) {
+        buffer_clear(&report->stack_end);
+        buffer_printf(&report->stack_end, "[%zu more; --frames 0 shows all]", stack.depth - shown);
+        TRY(buffer_check(&report->stack_end));
+        TRY(vec_push(&report->stack_cells, value_text(buffer_string(&report->stack_end))));
+    }
+    *cell = value_list(report->stack_cells.items, report->stack_cells.count);
+    return NULL;
+}

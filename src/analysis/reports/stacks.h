@@ -1,0 +1,23 @@
+/* What reports make of a stack: whose code is to blame, and how much of it to show. */
+#pragma once
+
+#include "analysis/reports/report.h"
+
+/* A stack as a cell, valid until the next call. People get only its first frames. */
+MUST_USE struct error *report_stack_cell(struct report *report, const struct table *table,
+                                         struct frame_stack stack, struct value *cell);
+
+/* Whether a method, type or module is one of .NET's own. */
+bool is_library_name(const char *name);
+
+/* Whether it is a managed method of the application. */
+bool is_own_frame(const struct frame *frame);
+
+/* The innermost such frame, or else the depth. */
+size_t report_own_frame(const struct report *report, struct frame_stack stack);
+
+/* That frame's name, or else the leaf's; NULL for an empty stack. */
+const char *report_culprit(const struct report *report, struct frame_stack stack);
+
+/* The innermost frame that is not native, since the runtime raises its events from its own code. */
+const char *report_managed_leaf(const struct report *report, struct frame_stack stack);
