@@ -79,6 +79,8 @@ target_link_libraries(clrlens PRIVATE cli)
 target_link_options(clrlens PRIVATE $<$<CONFIG:Release>:LINKER:-Map=clrlens.map>)
 include(cmake/install.cmake)
 
+add_subdirectory(src/api)
+
 add_executable(drain EXCLUDE_FROM_ALL bench/drain.c)
 target_link_libraries(drain PRIVATE core)
 

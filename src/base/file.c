@@ -61,7 +61,7 @@ int write_all(int fd, const void *bytes, size_t size)
 
 struct error *read_file(const char *path, size_t limit, struct buffer *contents)
 {
-    CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(close_fd) int fd = TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
 
     if (fd < 0)
         return error_os(errno, "cannot open %s", path);

@@ -63,7 +63,7 @@ struct error *outfile_init(struct outfile *file, const char *path)
     } else if (stat(path, &status) == 0) {
         if (S_ISREG(status.st_mode))
             return create_draft(file, path);
-        file->fd = open(path, O_WRONLY | O_CLOEXEC);
+        file->fd = TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_CLOEXEC));
     } else if (errno == ENOENT && path[strlen(path) - 1] != '/') {
         return create_draft(file, path);
     }

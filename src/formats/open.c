@@ -52,8 +52,9 @@ static struct error *open_path(const char *path, int *fd, bool *is_directory)
 {
     struct stat status;
 
-    *fd = is_standard_stream(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    *fd = is_standard_stream(path)
+              ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+              : TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (*fd < 0 && errno == EACCES)
         return error_hint(error_os(EACCES, "cannot open it"),
                           "Captures are private to the user who made them. Use sudo, or chown.");

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "analysis/heap/builder.h"
 #include "analysis/heap/type_table.h"
 #include "base/clock.h"
 #include "base/match.h"
@@ -27,6 +26,7 @@ struct capture {
     struct heap_builder *builder;
     struct observer *observer;
     const struct words *symbol_directories;
+    struct heap_progress *progress;
     int64_t next_progress;
 };
 
@@ -44,6 +44,8 @@ static void follow(struct heap_sink *sink, uint64_t *objects, bool *has_ended)
 
     *objects = progress.objects;
     *has_ended = progress.has_ended;
+    if (capture->progress)
+        *capture->progress = progress;
     if (progress.objects == 0 || clock_monotonic() < capture->next_progress)
         return;
     capture->next_progress = deadline_after(PROGRESS_INTERVAL);
@@ -196,7 +198,8 @@ static struct error *dump(const struct heap_capture_settings *settings, struct t
     CLEANUP(capture_deinit)
     struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
                               .observer = client->observer,
-                              .symbol_directories = &settings->symbol_directories};
+                              .symbol_directories = &settings->symbol_directories,
+                              .progress = settings->progress};
     struct runtime_info runtime;
 
     TRY(greet(target, &runtime));

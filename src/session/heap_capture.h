@@ -1,6 +1,7 @@
 /* The heap of a live process, by whichever route can be had. */
 #pragma once
 
+#include "analysis/heap/builder.h"
 #include "capture/eventpipe/heap_walk.h"
 #include "model/heap_graph.h"
 #include "session/live.h"
@@ -16,7 +17,8 @@ struct heap_capture_settings {
     enum heap_route route;
     struct heap_walk_options walk;
     struct words symbol_directories;
-    const char *output_directory; /* a place to spool in besides the usual ones; may be NULL */
+    const char *output_directory;   /* a place to spool in besides the usual ones; may be NULL */
+    struct heap_progress *progress; /* if set, it is kept up to date */
 };
 
 /* Finds the process or launches the command. From here on, interrupts cancel the observer. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/heap/builder.h"
+#include "analysis/heap/type_names.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
@@ -47,7 +48,8 @@ static struct error *on_objects(void *context, const struct event *event,
 
 /* Dispatches the events of one process, or with ANY_PID of all. Loss may be of no known process. */
 static struct error *dispatch_process(struct dispatcher *dispatcher, struct source *source,
-                                      uint32_t pid, struct walkers *walkers)
+                                      uint32_t pid, struct walkers *walkers,
+                                      const struct observer *observer)
 {
     static const struct subscription subscriptions[] = {{CLR_RUNTIME, "GCBulkNode", on_objects},
                                                         {0}};
@@ -56,6 +58,7 @@ static struct error *dispatch_process(struct dispatcher *dispatcher, struct sour
 
     TRY(dispatcher_subscribe(&all, subscriptions, walkers));
     for (;;) {
+        TRY(observer_check(observer));
         TRY(source_next(source, &event));
         if (!event)
             return NULL;
@@ -81,7 +84,8 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
     heap_builder_locator(builder)->directories = directories->items;
     heap_builder_locator(builder)->directory_count = directories->count;
     TRY(data_file_events(file, &options, &source));
-    TRY(error_context(dispatch_process(&dispatcher, source, pid, &walkers), "%s", file->name));
+    TRY(error_context(dispatch_process(&dispatcher, source, pid, &walkers, observer), "%s",
+                      file->name));
 
     struct heap_progress progress = heap_builder_progress(builder);
     if (progress.objects == 0 && pid != ANY_PID && walkers.seen.count > 0)
@@ -201,4 +205,17 @@ struct error *find_object_at(const struct heap_graph *graph, uint64_t address, u
         return NULL;
     return error_hint(error_new("no object starts at 0x%" PRIx64, address),
                       "Objects move, so an address holds only within the dump that gave it.");
+}
+
+struct error *heap_select_objects(const struct heap_graph *graph, const char *type,
+                                  uint64_t address, bool **is_wanted)
+{
+    uint32_t object;
+
+    if (type)
+        return heap_match_objects(graph, type, is_wanted);
+    TRY(find_object_at(graph, address, &object));
+    TRY_ALLOC(*is_wanted = calloc(heap_object_count(graph), sizeof(**is_wanted)));
+    (*is_wanted)[object] = true;
+    return NULL;
 }

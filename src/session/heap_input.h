@@ -43,3 +43,7 @@ void rooted_heap_deinit(struct rooted_heap *heap);
 /* It is an error if none starts there. */
 MUST_USE struct error *find_object_at(const struct heap_graph *graph, uint64_t address,
                                       uint32_t *object);
+
+/* Marks the objects of the types that a glob matches, or else the one at the address. */
+MUST_USE struct error *heap_select_objects(const struct heap_graph *graph, const char *type,
+                                           uint64_t address, bool **is_wanted);

@@ -10,6 +10,8 @@
 #include "capture/ipc/commands.h"
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
+#define LONGEST_WAIT (110 * MILLISECOND) /* of mixer_wait() */
+#define SHORT_WAIT (3 * MILLISECOND)
 #define SLOW_START (10 * SECOND)
 #define TIME_TO_EXIT (10 * SECOND)
 
@@ -272,6 +274,18 @@ struct error *live_wait(struct live *live)
     struct ipc_listener *listener = listener_of(live);
 
     TRY(mixer_wait(&live->mixer, listener ? ipc_listener_fd(listener) : -1));
+    return live_attend(live);
+}
+
+struct error *live_wait_until(struct live *live, int64_t deadline)
+{
+    int64_t left = deadline - clock_monotonic();
+
+    if (left > LONGEST_WAIT)
+        return live_wait(live);
+    if (left > 0)
+        sleep_for(MIN(left, SHORT_WAIT));
+    mixer_receive(&live->mixer);
     return live_attend(live);
 }
 

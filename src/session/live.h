@@ -67,6 +67,9 @@ const char *live_label(const struct live *live);
 /* Waits a tenth of a second at most, for events or for anything else that needs an answer. */
 MUST_USE struct error *live_wait(struct live *live);
 
+/* The same, but not past the deadline. It takes in what has arrived even then. */
+MUST_USE struct error *live_wait_until(struct live *live, int64_t deadline);
+
 /* All of live_wait() but the waiting and the receiving, for a caller who does those. */
 MUST_USE struct error *live_attend(struct live *live);
 

@@ -1,11 +1,14 @@
 #include "session/live_events.h"
 
 #include "base/match.h"
+#include "capture/record/backlog.h"
 
 static struct error *await_more(struct live_events *events)
 {
     struct table *log = events->input->log;
 
+    if (events->never_waits)
+        return backlog_nothing_yet();
     if (log && log->row_count > 0)
         TRY(table_flush(log));
     if (events->live.caller->check_reader)

@@ -11,6 +11,7 @@ struct live_events {
     struct census census;
     struct source source;
     struct trace_input *input;
+    bool never_waits; /* the source then fails with EAGAIN, and may be asked again after a wait */
 };
 
 /*

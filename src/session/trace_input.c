@@ -66,7 +66,7 @@ void trace_input_deinit(struct trace_input *input)
     catalog_deinit(&input->catalog);
 }
 
-/* It has no observer, since the second pass gives the same warnings. */
+/* Its source has no observer, since the second pass gives the same warnings. */
 static struct error *learn_names(struct trace_input *input)
 {
     struct source_options options = {.catalog = &input->catalog, .without_stacks = true};
@@ -75,7 +75,13 @@ static struct error *learn_names(struct trace_input *input)
 
     TRY(symbolizer_subscribe(input->symbolizer, &dispatcher));
     TRY(trace_files_events(&input->files, &options, &source));
-    return trace_files_blame(&input->files, dispatch_all(&dispatcher, source));
+    for (const struct event *event;;) {
+        TRY(observer_check(input->observer));
+        TRY(trace_files_blame(&input->files, source_next(source, &event)));
+        if (!event)
+            return NULL;
+        TRY(dispatch(&dispatcher, event));
+    }
 }
 
 struct error *trace_input_open(struct trace_input *input, const struct words *paths)
@@ -131,6 +137,9 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
         input->trace.latest = (*event)->time;
         if (input->all.subscribers.count > 0)
             TRY(dispatch(&input->all, *event));
+        /* To a live session, a cancellation is the wish to stop. */
+        if (!is_picked && input->files.count > 0)
+            TRY(observer_check(input->observer));
     } while (!is_picked);
     return NULL;
 }

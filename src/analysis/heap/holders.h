@@ -8,6 +8,7 @@ struct holders_view {
     uint32_t top;         /* the place to open: WHOLE_HEAP, or that of the first row */
     uint32_t levels;      /* how many to show below it */
     uint32_t breadth;     /* how many rows an outline gives the first of those levels */
+    bool omits_top;       /* in a list: begin with the objects below it */
     bool has_short_names; /* in an outline, where lines are of limited width */
 };
 

@@ -71,13 +71,12 @@ struct error *holders_list(const struct dominator_tree *tree, const struct root_
                            struct holders_view view, struct table *table)
 {
     CLEANUP(listing_deinit) struct listing listing = {.tree = tree};
-    uint64_t levels = (uint64_t)view.levels + (view.top != WHOLE_HEAP);
+    bool lists_top = view.top != WHOLE_HEAP && !view.omits_top;
+    uint64_t levels = (uint64_t)view.levels + lists_top;
 
-    if (view.top != WHOLE_HEAP)
-        listing.top_parent = dominator_parent_of(tree, view.top);
+    listing.top_parent = lists_top ? dominator_parent_of(tree, view.top) : view.top;
     TRY(root_index_init(&listing.roots, roots));
-    TRY(view.top == WHOLE_HEAP ? push_children(&listing, WHOLE_HEAP)
-                               : vec_push(&listing.pending, view.top));
+    TRY(lists_top ? vec_push(&listing.pending, view.top) : push_children(&listing, view.top));
     TRY(table_begin(table, &spec));
     while (listing.pending.count > 0) {
         uint32_t place = listing.pending.items[--listing.pending.count];

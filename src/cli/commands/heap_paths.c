@@ -1,5 +1,4 @@
 #include "analysis/heap/paths.h"
-#include "analysis/heap/type_names.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
 
@@ -23,19 +22,6 @@ enum {
     PATHS_SHOWN = 10 /* each takes several lines */
 };
 
-static struct error *select_objects(const struct heap_graph *graph, const struct settings *settings,
-                                    bool **is_wanted)
-{
-    uint32_t object;
-
-    if (settings->type)
-        return heap_match_objects(graph, settings->type, is_wanted);
-    TRY(find_object_at(graph, settings->address, &object));
-    TRY_ALLOC(*is_wanted = calloc(heap_object_count(graph), sizeof(**is_wanted)));
-    (*is_wanted)[object] = true;
-    return NULL;
-}
-
 static struct error *run(struct invocation *invocation)
 {
     struct settings *settings = invocation->settings;
@@ -46,7 +32,7 @@ static struct error *run(struct invocation *invocation)
     if (!settings->type == !settings->address)
         return error_usage("say which objects, with either --type GLOB or --address ADDRESS");
     TRY(rooted_heap_load(&heap, invocation, &settings->heap));
-    TRY(select_objects(&heap.graph, settings, &is_wanted));
+    TRY(heap_select_objects(&heap.graph, settings->type, settings->address, &is_wanted));
     settings->print.top = settings->print.top ?: PATHS_SHOWN;
     TRY(printer_init(&printer, &settings->print));
     return heap_paths_tabulate(&heap.roots, is_wanted, printer.table);

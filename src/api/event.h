@@ -1,0 +1,23 @@
+/* The event that a trace has last given. Its fields and its stack are worked out on request. */
+#pragma once
+
+#include <clrlens/trace.h>
+
+#include "model/payload.h"
+#include "session/trace_input.h"
+
+/* Set `input`, and leave the rest zero. */
+struct shown_event {
+    struct clrlens_event public;
+    struct trace_input *input;
+    const struct event *event;
+    struct payload_decoder decoder;
+    struct value fields; /* null until they are asked for */
+    VEC(const struct clrlens_frame *) stack;
+    VEC(const struct clrlens_frame *) frames; /* by id; NULL until it is met */
+    struct arena arena;                       /* for those */
+};
+
+void shown_event_deinit(struct shown_event *shown);
+
+const struct clrlens_event *show_event(struct shown_event *shown, const struct event *event);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <clrlens/heap.h>
+
+#include "analysis/heap/dominators.h"
+#include "session/heap_input.h"
+
+struct clrlens_heap {
+    struct heap_graph graph;
+    struct clrlens_heap_info info;
+    struct root_set roots; /* these two have no `graph` until a question needs them */
+    struct dominator_tree tree;
+};
