@@ -69,31 +69,33 @@ bool clr_describe(struct event_type *type)
     return false;
 }
 
-/* The version that a symbol's suffix gives, or -1 if it is no such suffix. */
-static int version_of_suffix(const char *suffix)
+size_t clr_split_symbol(const char *symbol, uint8_t *version)
 {
-    if (!*suffix)
-        return 0;
-    if (strncmp(suffix, "_V", 2) != 0 || suffix[2] < '0' || suffix[2] > '9')
-        return -1;
+    const char *suffix = strrchr(symbol, '_');
     char *end;
-    unsigned long version = strtoul(suffix + 2, &end, 10);
-    return *end || version > UINT8_MAX ? -1 : (int)version;
+
+    *version = 0;
+    if (!suffix || suffix == symbol || suffix[1] != 'V' || suffix[2] < '0' || suffix[2] > '9')
+        return strlen(symbol);
+    unsigned long number = strtoul(suffix + 2, &end, 10);
+    if (*end || number > UINT8_MAX)
+        return strlen(symbol);
+    *version = (uint8_t)number;
+    return (size_t)(suffix - symbol);
 }
 
 bool clr_describe_symbol(struct event_type *type, const char *symbol)
 {
     struct clr_event_iterator iterator = {0};
     struct event_type known;
+    uint8_t version;
+    size_t length = clr_split_symbol(symbol, &version);
 
     while (clr_next_event(&iterator, &known)) {
-        size_t length = strlen(known.name);
-        if (strcmp(known.provider, type->provider) != 0 || strncmp(symbol, known.name, length) != 0)
-            continue;
-        int version = version_of_suffix(symbol + length);
-        if (version >= 0) {
+        if (strcmp(known.provider, type->provider) == 0 &&
+            strncmp(symbol, known.name, length) == 0 && !known.name[length]) {
             type->id = known.id;
-            type->version = (uint8_t)version;
+            type->version = version;
             return clr_describe(type);
         }
     }

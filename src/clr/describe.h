@@ -15,6 +15,9 @@ bool clr_describe(struct event_type *type);
  */
 bool clr_describe_symbol(struct event_type *type, const char *symbol);
 
+/* The length of a symbol without its suffix: 7 for "GCStart_V2", whose version is 2. */
+size_t clr_split_symbol(const char *symbol, uint8_t *version);
+
 /* Zero-initialised, it stands before the first event. */
 struct clr_event_iterator {
     size_t table;

@@ -1,22 +1,8 @@
-/* From the names that users type to what a session asks of the runtime's provider. */
+/* From the names of events to what a session asks of the runtime's provider. */
 #pragma once
 
 #include "base/vec.h"
 #include "clr/providers.h"
-
-/*
- * Both take what dotnet-trace takes, in any case: keywords joined as in "gc+loader", and a level
- * by name or number. A mistake is a usage error that offers the nearest names.
- */
-MUST_USE struct error *clr_parse_keywords(const char *text, uint64_t *keywords);
-MUST_USE struct error *clr_parse_level(const char *text, enum clr_level *level);
-
-/* Each gives the usual names one by one, and then NULL. */
-const char *clr_keyword_name_at(size_t index);
-const char *clr_level_name_at(size_t index);
-
-/* The name of a single keyword, or NULL. */
-const char *clr_keyword_name(uint64_t keyword);
 
 /* The least that makes the runtime send some events. Zero-initialised, it selects none. */
 struct clr_selection {

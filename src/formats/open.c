@@ -4,15 +4,17 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/outfile.h"
 #include "base/units.h"
-#include "formats/archive.h"
 #include "formats/ctf/reader.h"
 #include "formats/etl/reader.h"
 #include "formats/foreign.h"
 #include "formats/gcdump/gcdump.h"
+#include "formats/gzip.h"
 #include "formats/nettrace/format.h"
 #include "formats/nettrace/reader.h"
+#include "formats/zip.h"
 
 enum {
     MAGIC_SIZE = 8,
@@ -75,6 +77,23 @@ static struct error *open_directory(struct data_file *file, int fd)
     return error_hint(error_new("it is a directory, with no LTTng trace in it"),
                       "Name a trace or heap dump, or a folder that LTTng wrote, with its file "
                       "'metadata'. Links to folders inside it are not followed.");
+}
+
+/* Copies the rest of the input to a nameless file, which the caller closes in any case. */
+static struct error *copy_to_scratch(struct input *input, int *fd)
+{
+    struct cursor bytes;
+
+    TRY(open_scratch_file(temporary_directory(), fd));
+    do {
+        TRY(input_peek(input, 1, &bytes));
+        int errnum = write_all(*fd, bytes.at, cursor_left(&bytes));
+        if (errnum)
+            return error_hint(error_os(errnum, "cannot keep a copy in %s", temporary_directory()),
+                              "Name a file instead of a pipe, or set TMPDIR to a roomier place.");
+        input_consume(input, cursor_left(&bytes));
+    } while (cursor_left(&bytes) > 0);
+    return lseek(*fd, 0, SEEK_SET) < 0 ? error_os(errno, "cannot seek") : NULL;
 }
 
 /* Makes the descriptor the file's input, and leaves it open for the caller as well. */

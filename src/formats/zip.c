@@ -1,3 +1,5 @@
+#include "formats/zip.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

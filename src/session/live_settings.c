@@ -1,5 +1,7 @@
 #include "session/live_settings.h"
 
+#include "clr/keywords.h"
+
 #define DEFAULT_BUFFER (256 * MB)
 
 bool live_settings_are_given(const struct live_settings *settings)

@@ -3,6 +3,7 @@
 #include "base/match.h"
 #include "capture/record/naming.h"
 #include "capture/record/profiles.h"
+#include "clr/keywords.h"
 #include "clr/os_events.h"
 
 void plan_deinit(struct plan *plan)

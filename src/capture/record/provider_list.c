@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/match.h"
-#include "clr/selection.h"
+#include "clr/keywords.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 

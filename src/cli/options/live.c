@@ -1,6 +1,7 @@
 /* The flags of every command that traces a live TARGET. Most are those of dotnet-trace. */
 #include "capture/record/profiles.h"
 #include "cli/options/options.h"
+#include "clr/keywords.h"
 #include "session/live_settings.h"
 
 static struct error *flag_buffer(const struct flag *flag, const char *text, void *setting)

@@ -169,17 +169,6 @@ static struct error *describe_field(struct arena *arena, const struct ctf_field 
     }
 }
 
-/* Takes "_V2" off the name of one of the runtime's events. */
-static void split_version(char *symbol, struct event_type *type)
-{
-    char *suffix = strrchr(symbol, '_');
-
-    if (suffix && suffix[1] == 'V' && suffix[2] >= '0' && suffix[2] <= '9' && !suffix[3]) {
-        type->version = (uint8_t)(suffix[2] - '0');
-        *suffix = '\0';
-    }
-}
-
 struct error *ctf_add_event_type(struct catalog *catalog, const struct ctf_metadata *metadata,
                                  const struct ctf_class *class, const struct event_type **type)
 {
@@ -203,7 +192,7 @@ struct error *ctf_add_event_type(struct catalog *catalog, const struct ctf_metad
             adapt(payload, known.layout, ctf_pointer_size(metadata)))
             return catalog_add_type(catalog, &known, type);
         made.id = UNKNOWN_EVENT_ID;
-        split_version(name, &made);
+        name[clr_split_symbol(name, &made.version)] = '\0';
     } else {
         TRY_ALLOC(made.provider = colon ? arena_copy(arena, class->name, colon - class->name)
                                         : arena_string(arena, metadata->domain ?: "ctf"));

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/match.h"
 #include "base/units.h"
+#include "clr/describe.h"
 #include "formats/etl/field_types.h"
 #include "formats/etl/xml.h"
 #include "formats/layouts.h"
@@ -237,11 +238,7 @@ static struct error *name_event(struct arena *arena, const struct element *event
         return name_by_task(arena, xml_local_name(xml_attribute(event, "task") ?: ""),
                             xml_attribute(event, "opcode") ?: "", name);
 
-    const char *suffix = strrchr(symbol, '_');
-    bool has_version = suffix && suffix > symbol && suffix[1] == 'V' && suffix[2] &&
-                       !suffix[2 + strspn(suffix + 2, "0123456789")];
-    return keep_name_bytes(arena, symbol, has_version ? (size_t)(suffix - symbol) : strlen(symbol),
-                           name);
+    return keep_name_bytes(arena, symbol, clr_split_symbol(symbol, &(uint8_t){0}), name);
 }
 
 static struct error *read_event(const struct provider *provider, const struct element *event,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/limits.h"
+#include "symbols/native/demangle.h"
 
 #define NOT_LOADED UINT32_MAX
 

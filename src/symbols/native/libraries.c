@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "symbols/native/elf_symbols.h"
+#include "symbols/native/kallsyms.h"
 #include "symbols/native/precompiled.h"
 
 enum {

@@ -220,12 +220,6 @@ static struct error *add_stubs(struct symbol_table *table, const struct image *i
     return NULL;
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct native_symbol *a = left, *b = right;
-    return COMPARE(a->start, b->start);
-}
-
 struct error *symbol_table_add_precompiled(struct symbol_table *table, int fd)
 {
     CLEANUP(image_deinit) struct image image = {0};
@@ -251,6 +245,6 @@ struct error *symbol_table_add_precompiled(struct symbol_table *table, int fd)
         cursor_copy(&list, &imports, sizeof(imports));
         error_destroy(add_stubs(table, &image, imports));
     }
-    vec_sort(&table->symbols, by_start);
+    symbol_table_sort(table);
     return NULL;
 }

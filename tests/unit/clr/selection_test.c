@@ -1,6 +1,7 @@
 #include "clr/selection.h"
 
 #include "clr/describe.h"
+#include "clr/keywords.h"
 #include "support/test.h"
 
 TEST(keywords_are_joined_by_plus_in_any_case)

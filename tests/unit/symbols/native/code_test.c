@@ -5,6 +5,9 @@
 #include "base/file.h"
 #include "support/damage.h"
 #include "support/test.h"
+#include "symbols/native/demangle.h"
+#include "symbols/native/elf_symbols.h"
+#include "symbols/native/kallsyms.h"
 
 #define FUNCTION(name, start, size)                                                                \
     {                                                                                              \

@@ -1,0 +1,104 @@
+#include "symbols/native/elf_symbols.h"
+
+#include <gelf.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+
+static Elf *elf_open(int fd)
+{
+    elf_version(EV_CURRENT);
+    return elf_begin(fd, ELF_C_READ, NULL);
+}
+
+static void elf_cleanup(Elf **elf)
+{
+    elf_end(*elf);
+}
+
+/* NULL for a section that is missing, damaged or absurdly large. */
+static const Elf_Data *section_data(Elf_Scn *section)
+{
+    GElf_Shdr header;
+
+    if (!gelf_getshdr(section, &header) || header.sh_size > MAX_ELF_SECTION_SIZE ||
+        header.sh_flags & SHF_COMPRESSED)
+        return NULL;
+    const Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf ? data : NULL;
+}
+
+static struct error *add_section(struct symbol_table *table, const Elf_Data *symbols,
+                                 const Elf_Data *strings)
+{
+    struct cursor cursor = cursor_over(symbols->d_buf, symbols->d_size);
+    char *names;
+
+    TRY_ALLOC(names = arena_copy(&table->names, strings->d_buf, strings->d_size));
+    /* A name may end in its version: memcpy@GLIBC_2.14. Any number may share a long one. */
+    for (char *at = names; at < names + strings->d_size; at++) {
+        size_t length = strnlen(at, LONGEST_SYMBOL);
+        at = memchr(at, '@', length) ?: at + length;
+        *at = '\0';
+    }
+
+    while (cursor_left(&cursor) >= sizeof(Elf64_Sym)) {
+        Elf64_Sym symbol;
+        cursor_copy(&cursor, &symbol, sizeof(symbol));
+
+        unsigned type = ELF64_ST_TYPE(symbol.st_info);
+        if (type != STT_FUNC || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0 ||
+            symbol.st_name >= strings->d_size || !names[symbol.st_name])
+            continue;
+        TRY(vec_push(&table->symbols,
+                     (struct native_symbol){symbol.st_value, symbol.st_value + symbol.st_size,
+                                            names + symbol.st_name}));
+    }
+    return NULL;
+}
+
+struct error *symbol_table_add_elf(struct symbol_table *table, int fd, bool *has_symtab)
+{
+    CLEANUP(elf_cleanup) Elf *elf = elf_open(fd);
+    bool has_dynsym = false;
+
+    *has_symtab = false;
+    if (gelf_getclass(elf) != ELFCLASS64)
+        return error_new("not a 64-bit ELF file");
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+            continue;
+
+        TRY(check_limit(MAX_ELF_SECTION_SIZE, header.sh_size));
+        bool *is_read = header.sh_type == SHT_SYMTAB ? has_symtab : &has_dynsym;
+        const Elf_Data *symbols = *is_read ? NULL : section_data(section);
+        const Elf_Data *strings = symbols ? section_data(elf_getscn(elf, header.sh_link)) : NULL;
+        if (strings)
+            TRY(add_section(table, symbols, strings));
+        *is_read |= strings != NULL;
+    }
+    symbol_table_sort(table);
+    return NULL;
+}
+
+void elf_append_debug_link(struct buffer *out, int fd)
+{
+    CLEANUP(elf_cleanup) Elf *elf = elf_open(fd);
+    size_t names;
+
+    if (elf_getshdrstrndx(elf, &names) != 0 || !section_data(elf_getscn(elf, names)))
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) ||
+            strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".gnu_debuglink") != 0)
+            continue;
+
+        const Elf_Data *data = section_data(section);
+        struct cursor link = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+        buffer_puts(out, path_base_name(cursor_string(&link)));
+        return;
+    }
+}
