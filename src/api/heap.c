@@ -120,8 +120,7 @@ static struct error *load(const char *path, const struct clrlens_load_options *g
     TRY(observer_check(&relay.observer));
     TRY_ALLOC(heap = calloc(1, sizeof(*heap)));
     struct words directories = {{options.symbols}, is_given(options.symbols)};
-    TRY(heap_load_file_with(path, (uint32_t)options.pid, &directories, &relay.observer,
-                            &heap->graph));
+    TRY(heap_load_file(path, (uint32_t)options.pid, &directories, &relay.observer, &heap->graph));
     *loaded = described(TAKE(heap));
     return NULL;
 }

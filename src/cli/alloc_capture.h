@@ -1,23 +1,13 @@
-/* Records a TARGET's allocations through the agent, for `alloc` and `leaks`. */
+/* What `alloc` and `leaks` share: they record a TARGET, and print a report of the file. */
 #pragma once
 
 #include "analysis/reports/report.h"
 #include "cli/command.h"
 #include "cli/printer.h"
-#include "session/recorder.h"
-
-enum sampling_route {
-    SAMPLE_VIA_ANY,
-    SAMPLE_VIA_AGENT,
-    SAMPLE_VIA_EVENTPIPE,
-};
+#include "session/alloc_recorder.h"
 
 struct alloc_settings {
-    struct recorder_settings recorder;
-    enum sampling_route via;
-    bool wants_native;
-    bool is_exact;
-    bool walks_heap; /* which takes the agent */
+    struct sampling_settings sampling;
     struct report_options report;
     struct print_settings print;
 };

@@ -3,8 +3,8 @@
 #include "analysis/event_rows.h"
 #include "analysis/heap/graph_rows.h"
 #include "analysis/reports/report.h"
-#include "cli/heap_answers.h"
 #include "clr/providers.h"
+#include "session/heap_input.h"
 
 /* The tables of a trace, under way. */
 struct trace_tables {
@@ -157,13 +157,14 @@ static struct error *fill_from_traces(struct trace_tables *tables, const struct 
 }
 
 static struct error *fill_from_heap(struct database *database, const char *path,
-                                    struct numbered_heap *next, struct observer *observer)
+                                    const struct words *directories, struct numbered_heap *next,
+                                    struct observer *observer)
 {
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     struct numbered_heap rows = {&heap.graph, NULL, next->number, next->first_id};
 
-    TRY(heap_load_file(path, ANY_PID, observer, &heap.graph));
+    TRY(heap_load_file(path, ANY_PID, directories, observer, &heap.graph));
     if (database_uses(database, "objects", "retained_bytes") ||
         database_uses(database, "objects", "dominator") ||
         database_uses(database, "types", "retained_bytes")) {
@@ -184,12 +185,12 @@ static struct error *fill_from_heap(struct database *database, const char *path,
 }
 
 static struct error *fill_from_heaps(struct database *database, const struct words *paths,
-                                     struct observer *observer)
+                                     const struct words *directories, struct observer *observer)
 {
     struct numbered_heap next = {.number = 1, .first_id = 1};
 
     for (size_t i = 0; uses_heaps(database) && i < paths->count; i++)
-        TRY(fill_from_heap(database, paths->items[i], &next, observer));
+        TRY(fill_from_heap(database, paths->items[i], directories, &next, observer));
     return NULL;
 }
 
@@ -200,18 +201,16 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
     struct words traces = {0}, dumps = {0};
     bool uses_traces = database_uses(database, "events", NULL) ||
                        database_uses(database, "frames", NULL) || uses_reports(database);
+    const struct words *directories = &filters->symbol_directories;
 
-    for (size_t i = 0; i < paths->count; i++) {
-        struct words *kind = is_heap_dump_file(paths->items[i]) ? &dumps : &traces;
-        kind->items[kind->count++] = paths->items[i];
-    }
+    separate_heap_dumps(paths, &dumps, &traces);
     if (uses_traces && traces.count == 0 && !database->saved)
         return error_hint(error_new("the query reads a table of a trace, and no FILE is one"),
                           "A heap dump has the tables objects, refs, types and roots.");
     if (uses_traces && traces.count > 0)
         TRY(fill_from_traces(&tables, &traces, filters, observer));
     if (dumps.count > 0 || (database->saved && !tables.has_heap_walk))
-        return fill_from_heaps(database, &dumps, observer);
+        return fill_from_heaps(database, &dumps, directories, observer);
     if (database->saved && (traces.count > 1 || is_stream(traces.items[0]))) {
         notify(observer, NOTICE_WARNING,
                "a heap walk is left out: it is saved only from a lone trace that is no pipe");
@@ -219,5 +218,5 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
     }
     if (uses_traces && uses_heaps(database) && is_stream(traces.items[0]))
         return error_new("a pipe is read only once, so it cannot give both events and a heap");
-    return fill_from_heaps(database, &traces, observer);
+    return fill_from_heaps(database, &traces, directories, observer);
 }

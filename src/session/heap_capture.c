@@ -2,13 +2,12 @@
 
 #include <errno.h>
 
-#include "analysis/heap/type_table.h"
 #include "base/clock.h"
-#include "base/match.h"
 #include "capture/agent/heap_walk.h"
 #include "capture/ipc/commands.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/program.h"
+#include "session/heap_input.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
@@ -135,10 +134,8 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
 
 static void warn_of_unnamed_types(const struct heap_graph *graph, struct observer *observer)
 {
-    uint32_t unnamed = 0;
+    uint32_t unnamed = heap_count_unnamed_types(graph);
 
-    for (uint32_t type = 0; type < heap_type_count(graph); type++)
-        unnamed += starts_with(heap_type_name(graph, type), UNNAMED_TYPE_PREFIX);
     if (unnamed > 0)
         notify(observer, NOTICE_WARNING,
                "the runtime gave no name for %s of %s types. It names each only once while any "

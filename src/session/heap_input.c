@@ -4,6 +4,7 @@
 
 #include "analysis/heap/builder.h"
 #include "analysis/heap/type_names.h"
+#include "analysis/heap/type_table.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
@@ -81,8 +82,10 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
     struct source_options options = {&catalog, observer, .any_order = true, .without_stacks = true};
 
     TRY(heap_builder_create(&dispatcher, &builder));
-    heap_builder_locator(builder)->directories = directories->items;
-    heap_builder_locator(builder)->directory_count = directories->count;
+    if (directories) {
+        heap_builder_locator(builder)->directories = directories->items;
+        heap_builder_locator(builder)->directory_count = directories->count;
+    }
     TRY(data_file_events(file, &options, &source));
     TRY(error_context(dispatch_process(&dispatcher, source, pid, &walkers, observer), "%s",
                       file->name));
@@ -110,14 +113,13 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
     return NULL;
 }
 
-/* As we and dotnet-gcdump write a type that the runtime did not name. */
-static uint32_t count_unnamed_types(const struct heap_graph *graph)
+uint32_t heap_count_unnamed_types(const struct heap_graph *graph)
 {
     uint32_t count = 0;
 
     for (uint32_t type = 0; type < heap_type_count(graph); type++) {
         const char *name = heap_type_name(graph, type);
-        count += starts_with(name, "Type(0x") || starts_with(name, "UNKNOWN 0x");
+        count += starts_with(name, UNNAMED_TYPE_PREFIX) || starts_with(name, "UNKNOWN 0x");
     }
     return count;
 }
@@ -126,7 +128,7 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                          struct observer *observer)
 {
     const struct heap_origin *origin = &graph->origin;
-    uint32_t unnamed = count_unnamed_types(graph);
+    uint32_t unnamed = heap_count_unnamed_types(graph);
 
     if (graph->why_incomplete)
         notify(observer, NOTICE_WARNING,
@@ -145,9 +147,8 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                "%s holds no walk after a full GC, so dead objects are counted too.", name);
 }
 
-static struct error *read_heap(struct data_file *file, uint32_t pid,
-                               const struct words *directories, struct observer *observer,
-                               struct heap_graph *graph)
+struct error *heap_read(struct data_file *file, uint32_t pid, const struct words *directories,
+                        struct observer *observer, struct heap_graph *graph)
 {
     TRY(data_file_has_events(file) ? read_walk(file, pid, directories, observer, graph)
                                    : read_dump(file, observer, graph));
@@ -158,25 +159,21 @@ static struct error *read_heap(struct data_file *file, uint32_t pid,
     return NULL;
 }
 
-struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
-                        struct heap_graph *graph)
-{
-    return read_heap(file, pid, &(struct words){0}, observer, graph);
-}
-
-struct error *heap_load_file(const char *path, uint32_t pid, struct observer *observer,
-                             struct heap_graph *graph)
-{
-    return heap_load_file_with(path, pid, &(struct words){0}, observer, graph);
-}
-
-struct error *heap_load_file_with(const char *path, uint32_t pid, const struct words *directories,
-                                  struct observer *observer, struct heap_graph *graph)
+struct error *heap_load_file(const char *path, uint32_t pid, const struct words *directories,
+                             struct observer *observer, struct heap_graph *graph)
 {
     CLEANUP(data_file_deinit) struct data_file file = {0};
 
     TRY(data_file_open(&file, path, READ_ONCE));
-    return read_heap(&file, pid, directories, observer, graph);
+    return heap_read(&file, pid, directories, observer, graph);
+}
+
+void separate_heap_dumps(const struct words *paths, struct words *dumps, struct words *traces)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        struct words *kind = is_heap_dump_file(paths->items[i]) ? dumps : traces;
+        kind->items[kind->count++] = paths->items[i];
+    }
 }
 
 struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)

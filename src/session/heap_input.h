@@ -10,25 +10,26 @@ enum {
 };
 
 /*
- * Each of these fills an empty graph, which the caller deinitialises even if it fails, and warns
- * if the heap is incomplete or sampled.
+ * These two fill an empty graph, which the caller deinitialises even if they fail, and warn if the
+ * heap is incomplete or sampled. `directories` may be NULL: they are more places to look for the
+ * assemblies that complete the names in a trace.
  */
-
-MUST_USE struct error *heap_load_file(const char *path, uint32_t pid, struct observer *observer,
+MUST_USE struct error *heap_load_file(const char *path, uint32_t pid,
+                                      const struct words *directories, struct observer *observer,
                                       struct heap_graph *graph);
-
-/* The same, with more places to look for the assemblies that complete the names in a trace. */
-MUST_USE struct error *heap_load_file_with(const char *path, uint32_t pid,
-                                           const struct words *directories,
-                                           struct observer *observer, struct heap_graph *graph);
-
-/* heap_load_file(), for a file that is open. */
-MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid, struct observer *observer,
+MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid,
+                                 const struct words *directories, struct observer *observer,
                                  struct heap_graph *graph);
 
 /* That warning alone, for a graph that was built another way. */
 void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                          struct observer *observer);
+
+/* Those that the runtime did not name, as we and dotnet-gcdump write them. */
+uint32_t heap_count_unnamed_types(const struct heap_graph *graph);
+
+/* Adds each path to one of the two lists. A pipe counts as a trace. */
+void separate_heap_dumps(const struct words *paths, struct words *dumps, struct words *traces);
 
 /* A heap with its roots. Zero-initialised, it may be deinitialised. It must not be moved. */
 struct rooted_heap {

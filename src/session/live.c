@@ -2,25 +2,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 
-#include "analysis/counters/meters.h"
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
+#include "session/live_command.h"
 
-#define CHECK_INTERVAL (50 * MILLISECOND)
 #define LONGEST_WAIT (110 * MILLISECOND) /* of mixer_wait() */
 #define SHORT_WAIT (3 * MILLISECOND)
-#define SLOW_START (10 * SECOND)
-#define TIME_TO_EXIT (10 * SECOND)
 
 /* timeout(1) and the like signal both us and our group. Only a later signal is a second wish. */
 #define ECHO_TIME SECOND
-
-#define NEEDS_OF_LAUNCH                                                                            \
-    "Launching takes .NET 5 or later, with diagnostics enabled and the environment passed on. "    \
-    "Otherwise start the program yourself, and use -p."
 
 struct error *live_init(struct live *live, const struct live_settings *settings,
                         struct caller *caller)
@@ -67,8 +59,7 @@ static struct ipc_listener *listener_of(const struct live *live)
     return live->launch.listener ?: live->target.listener;
 }
 
-/* Leaves `client->listener` NULL if no runtime has come by the deadline. */
-static struct error *accept_runtime(struct live *live, int64_t deadline, struct ipc_client *client)
+struct error *live_accept_runtime(struct live *live, int64_t deadline, struct ipc_client *client)
 {
     for (;;) {
         *client = (struct ipc_client){
@@ -82,45 +73,6 @@ static struct error *accept_runtime(struct live *live, int64_t deadline, struct 
         /* It got the variable in some other way, and is none of our business. */
         client->timeout = SECOND;
         error_destroy(ipc_resume(client));
-    }
-}
-
-static struct error *no_runtime(struct live *live, int64_t waited)
-{
-    const struct launch *launch = &live->launch;
-    bool has_ended = launch->is_deserted;
-
-    live->mixer.is_stopping = true;
-    live_finish(live);
-    if (has_ended)
-        return error_hint(error_new("%s ended with code %d, and no .NET runtime in it connected",
-                                    launch->name, launch->exit_code),
-                          NEEDS_OF_LAUNCH);
-    return error_hint(error_new("no .NET runtime in %s connected within %s", launch->name,
-                                human_duration(waited).text),
-                      NEEDS_OF_LAUNCH);
-}
-
-/* A script may do much before it runs a .NET program, so only the user can set a limit. */
-static struct error *await_first_runtime(struct live *live)
-{
-    const struct live_settings *settings = live->settings;
-    int64_t limit = settings->duration ? MAX(settings->duration, SLOW_START) : INT64_MAX;
-    int64_t started = clock_monotonic();
-
-    limit = settings->target.timeout ?: limit;
-    for (bool has_told = false;;) {
-        TRY(accept_runtime(live, deadline_after(CHECK_INTERVAL), &live->target.client));
-        if (live->target.client.listener)
-            return NULL;
-        mixer_receive(&live->mixer);
-        launch_update(&live->launch);
-        int64_t waited = clock_monotonic() - started;
-        if (live->launch.is_deserted || waited >= limit)
-            return no_runtime(live, limit);
-        if (waited >= SLOW_START && !TAKE_AND_RESET(has_told, true))
-            notify(live->mixer.observer, NOTICE_INFO, "Still waiting for a .NET runtime in %s. %s",
-                   live->launch.name, NEEDS_OF_LAUNCH);
     }
 }
 
@@ -148,27 +100,11 @@ const char *live_label(const struct live *live)
     return live->companions.count > 0 ? live->several_label : live->target.client.label;
 }
 
-static void warn_of_deadlock(const struct plan *plan)
-{
-    bool has_counters = false;
-
-    vec_for_each (provider, &plan->providers.all)
-        has_counters |= strcasestr(provider->arguments ?: "", "EventCounterIntervalSec") != NULL;
-    if (has_counters && provider_list_find(&plan->providers, METERS_PROVIDER))
-        notify(plan->observer, NOTICE_WARNING,
-               ".NET 10 can deadlock at its start if it is asked for both EventCounters and "
-               "Meters. Attach once it runs, or use 'clrlens top', which starts them in turn.");
-}
-
 struct error *live_connect(struct live *live)
 {
     if (live->caller->catch_interrupts)
         live->caller->catch_interrupts();
-    if (!live->request.command)
-        return find_processes(live);
-    warn_of_deadlock(&live->plan);
-    TRY(launch_init(&live->launch, &live->request));
-    return await_first_runtime(live);
+    return live->request.command ? live_launch(live) : find_processes(live);
 }
 
 static struct error *trace_runtime(struct live *live, struct ipc_client *client)
@@ -229,11 +165,10 @@ struct error *live_start(struct live *live)
     return NULL;
 }
 
-/* No runtime but the first is ever left waiting. */
-static struct error *greet_newcomers(struct live *live, int64_t deadline, bool traces)
+struct error *live_greet_newcomers(struct live *live, int64_t deadline, bool traces)
 {
     for (struct ipc_client client; listener_of(live); deadline = 0) {
-        TRY(accept_runtime(live, deadline, &client));
+        TRY(live_accept_runtime(live, deadline, &client));
         if (!client.listener)
             break;
         if (traces) {
@@ -249,8 +184,7 @@ static struct error *greet_newcomers(struct live *live, int64_t deadline, bool t
     return NULL;
 }
 
-/* Whether the user has asked to stop, and this is no echo of the last time. */
-static bool take_interrupt(struct live *live)
+bool live_take_interrupt(struct live *live)
 {
     if (!observer_cancelled(live->mixer.observer))
         return false;
@@ -260,13 +194,6 @@ static bool take_interrupt(struct live *live)
         return false;
     live->interrupted_at = now;
     return true;
-}
-
-static struct error *unless_cancelled(struct error *error)
-{
-    if (error && error->kind == ERROR_CANCELLED)
-        error_destroy(TAKE(error));
-    return error;
 }
 
 struct error *live_wait(struct live *live)
@@ -294,7 +221,7 @@ struct error *live_attend(struct live *live)
     struct mixer *mixer = &live->mixer;
     bool was_interrupted = live->interrupted_at;
 
-    if (take_interrupt(live) && was_interrupted)
+    if (live_take_interrupt(live) && was_interrupted)
         mixer_abandon(mixer);
 
     int64_t now = clock_monotonic();
@@ -302,7 +229,7 @@ struct error *live_attend(struct live *live)
         live->check_at = now + CHECK_INTERVAL;
         launch_update(&live->launch);
         TRY(unless_cancelled(
-            greet_newcomers(live, 0, live->settings->follows && !mixer->is_stopping)));
+            live_greet_newcomers(live, 0, live->settings->follows && !mixer->is_stopping)));
     }
     /* Servers that a build leaves behind would keep a followed command's trace open for long. */
     if (live->interrupted_at || now >= live->stop_at ||
@@ -318,45 +245,6 @@ bool live_has_ended(const struct live *live)
     return mixer_has_ended(&live->mixer) && (live->mixer.is_stopping || !expects_more);
 }
 
-/* Returns early at an interrupt. */
-static void await_exit(struct live *live, int64_t deadline)
-{
-    for (;;) {
-        launch_update(&live->launch);
-        if (live->launch.has_exited || take_interrupt(live) || clock_monotonic() >= deadline)
-            return;
-        struct error *error =
-            unless_cancelled(greet_newcomers(live, deadline_after(CHECK_INTERVAL), false));
-        if (error) {
-            notify_error(live->mixer.observer, error);
-            return;
-        }
-    }
-}
-
-struct error *live_let_run(struct live *live)
-{
-    struct ipc_client *client = &live->target.client;
-    int64_t duration = live->settings->duration;
-
-    live->stop_at = duration ? deadline_after(duration) : NO_DEADLINE;
-    TRY(ipc_resume(client));
-    for (bool is_due = false; !is_due;) {
-        /* One more round after an interrupt takes its echo in. */
-        is_due = live->interrupted_at || clock_monotonic() >= live->stop_at;
-        TRY(unless_cancelled(greet_newcomers(live, deadline_after(CHECK_INTERVAL), false)));
-        take_interrupt(live);
-        if (!process_refresh(&client->process)) {
-            live->untraced_count = 0;
-            live_finish(live);
-            return error_hint(error_new("%s ended too early", client->label),
-                              "It must still be running after --duration, or at Ctrl-C.");
-        }
-    }
-    live->mixer.is_stopping = true;
-    return NULL;
-}
-
 static void tell_of_untraced(const struct live *live)
 {
     notify(live->mixer.observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
@@ -368,21 +256,11 @@ static void tell_of_untraced(const struct live *live)
 void live_finish(struct live *live)
 {
     struct observer *observer = live->mixer.observer;
-    struct launch *launch = &live->launch;
 
     live->has_finished = true;
-    take_interrupt(live);
-    if (launch->has_started && !live->mixer.is_stopping && !live->interrupted_at)
-        await_exit(live, live->stop_at);
-    if (launch->has_started) {
-        launch_signal(launch, SIGTERM);
-        await_exit(live, deadline_after(TIME_TO_EXIT));
-    }
-    if (launch->has_started && !launch->has_exited)
-        notify(observer, NOTICE_WARNING, "%s was asked to end, and still runs", launch->name);
-    else if (launch->exit_code && !launch->was_signalled && !live->interrupted_at)
-        live->caller->command_exit_code = launch->exit_code;
-
+    live_take_interrupt(live);
+    if (live->launch.has_started)
+        live_end_command(live);
     if (live->untraced_count > 0 && !live->settings->follows)
         tell_of_untraced(live);
     if (live->mixer.late_events > 0)

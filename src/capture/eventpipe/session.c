@@ -29,14 +29,7 @@ struct error *eventpipe_stop_if_open(struct eventpipe_session *session)
 
 static struct error *stop_if_due(struct eventpipe_session *session)
 {
-    struct observer *observer = session->client->observer;
-
-    if (session->stops_on_cancel && observer_cancelled(observer)) {
-        session->stops_on_cancel = false;
-        observer_resume(observer);
-        return eventpipe_stop_if_open(session);
-    }
-    TRY(observer_check(observer));
+    TRY(observer_check(session->client->observer));
     return clock_monotonic() >= session->stop_at ? eventpipe_stop_if_open(session) : NULL;
 }
 
@@ -47,14 +40,11 @@ static struct error *await_session(struct stream *stream, int64_t patience, bool
 
     for (;;) {
         TRY(stop_if_due(session));
-        struct error *error =
-            observer_wait(session->client->observer, session->start.connection, POLLIN,
-                          session->is_stopping ? deadline : MIN(deadline, session->stop_at), ready);
-        /* The next round decides what a cancellation means. */
-        if (error && error->kind == ERROR_CANCELLED)
-            error_destroy(error);
-        else if (error || *ready || clock_monotonic() >= deadline)
-            return error;
+        TRY(observer_wait(session->client->observer, session->start.connection, POLLIN,
+                          session->is_stopping ? deadline : MIN(deadline, session->stop_at),
+                          ready));
+        if (*ready || clock_monotonic() >= deadline)
+            return NULL;
     }
 }
 

@@ -14,9 +14,8 @@ struct eventpipe_session {
      */
     struct stream stream;
 
-    /* Once it has started, these two may be set at any time. */
-    int64_t stop_at;      /* reading stops the session when clock_monotonic() gets here */
-    bool stops_on_cancel; /* a cancellation stops it and is thereby served; a second is an error */
+    /* Once it has started, this may be set at any time. */
+    int64_t stop_at; /* reading stops the session when clock_monotonic() gets here */
 
     struct ipc_client *client;
     struct ipc_exchange start; /* its connection carries the bytes, and may be polled */

@@ -1,13 +1,12 @@
 #include "cli/alloc_capture.h"
-#include "cli/grouping.h"
 
 #define SETTING(name) offsetof(struct alloc_settings, name)
 
 static const struct flag flags[] = {
     {.group = alloc_capture_flags},
-    {"exact", 0, NULL, flag_switch, SETTING(is_exact),
+    {"exact", 0, NULL, flag_switch, SETTING(sampling.is_exact),
      "count every allocation, at a great cost; only with -- COMMAND"},
-    {"via", 0, "ROUTE", flag_choice, SETTING(via),
+    {"via", 0, "ROUTE", flag_choice, SETTING(sampling.via),
      "auto (the default) takes the agent, and else eventpipe",
      (const char *const[]){"auto", "agent", "eventpipe", NULL}},
     {"by", 0, "KEY", flag_grouping, SETTING(report.by), "type (the default), method or stack",
@@ -18,13 +17,14 @@ static const struct flag flags[] = {
 static struct error *run(struct invocation *invocation)
 {
     const struct alloc_settings *settings = invocation->settings;
+    const struct sampling_settings *sampling = &settings->sampling;
 
-    if (settings->is_exact && !invocation->arguments.launch)
+    if (sampling->is_exact && !invocation->arguments.launch)
         return error_hint(error_usage("--exact needs a command after '--'"),
                           "A runtime reports every allocation only if it is asked at its start.");
-    if ((settings->is_exact || settings->wants_native) && settings->via == SAMPLE_VIA_EVENTPIPE)
-        return error_usage("%s needs the agent", settings->is_exact ? "--exact" : "--native");
-    if (settings->is_exact)
+    if ((sampling->is_exact || sampling->wants_native) && sampling->via == SAMPLE_VIA_EVENTPIPE)
+        return error_usage("%s needs the agent", sampling->is_exact ? "--exact" : "--native");
+    if (sampling->is_exact)
         notify(invocation->observer, NOTICE_INFO,
                "--exact costs about half a microsecond for each object, so code that does little "
                "but allocate runs dozens of times slower.");

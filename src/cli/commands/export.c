@@ -1,7 +1,7 @@
 #include <ctype.h>
 
 #include "cli/command.h"
-#include "cli/exporter.h"
+#include "cli/export/exporter.h"
 
 struct settings {
     struct export_settings export;

@@ -127,7 +127,7 @@ static struct error *describe_dump(struct data_file *file, struct observer *obse
     const struct heap_origin *origin = &facts->graph.origin;
     struct value *cells = facts->cells;
 
-    TRY(heap_read(file, ANY_PID, observer, &facts->graph));
+    TRY(heap_read(file, ANY_PID, NULL, observer, &facts->graph));
     cells[FORMAT] = value_text("gcdump");
     cells[COMPLETE] = value_bool(!facts->graph.why_incomplete);
     cells[PID] = unless_zero(origin->pid);

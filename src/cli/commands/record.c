@@ -1,7 +1,7 @@
 #include "capture/record/profiles.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/exporter.h"
+#include "cli/export/exporter.h"
 #include "clr/providers.h"
 #include "session/recorder.h"
 

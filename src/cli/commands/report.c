@@ -2,7 +2,6 @@
 #include "analysis/reports/highlights.h"
 #include "base/suggest.h"
 #include "cli/command.h"
-#include "cli/grouping.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
 #include "session/trace_input.h"

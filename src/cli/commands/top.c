@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/printer.h"
-#include "cli/top_screen.h"
+#include "cli/top/screen.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 

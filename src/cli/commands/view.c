@@ -3,11 +3,11 @@
 #include "base/file.h"
 #include "base/file_name.h"
 #include "base/units.h"
-#include "cli/browser.h"
 #include "cli/command.h"
-#include "cli/heap_answers.h"
-#include "cli/notebook.h"
+#include "cli/view/browser.h"
+#include "cli/view/notebook.h"
 #include "output/html/page.h"
+#include "session/heap_input.h"
 #include "session/trace_input.h"
 
 struct settings {
@@ -35,6 +35,7 @@ struct view {
     struct table *page;
     struct words traces;
     struct words dumps;
+    const struct words *symbol_directories;
     struct rooted_heap heaps[MAX_HEAPS];
     struct named_heap named[MAX_HEAPS];
     size_t heap_count;
@@ -50,10 +51,7 @@ static void view_deinit(struct view *view)
 
 static struct error *sort_files(struct view *view, const struct words *paths)
 {
-    for (size_t i = 0; i < paths->count; i++) {
-        struct words *list = is_heap_dump_file(paths->items[i]) ? &view->dumps : &view->traces;
-        list->items[list->count++] = paths->items[i];
-    }
+    separate_heap_dumps(paths, &view->dumps, &view->traces);
     if (view->dumps.count > MAX_HEAPS)
         return error_hint(error_usage("%zu heap dumps are given", view->dumps.count),
                           "A page shows one, or the growth from one to a later one.");
@@ -64,7 +62,7 @@ static struct error *add_heap(struct view *view, struct data_file *file, uint32_
 {
     struct rooted_heap *heap = &view->heaps[view->heap_count];
 
-    TRY(heap_read(file, pid, &view->notebook.observer, &heap->graph));
+    TRY(heap_read(file, pid, view->symbol_directories, &view->notebook.observer, &heap->graph));
     TRY(rooted_heap_find_roots(heap, &view->notebook.observer));
     view->named[view->heap_count++] = (struct named_heap){path_base_name(file->name), &heap->roots};
     return NULL;
@@ -146,7 +144,8 @@ static struct error *write_heaps(struct view *view)
 static struct error *write_page(const struct invocation *invocation, struct outfile *file)
 {
     const struct settings *settings = invocation->settings;
-    CLEANUP(view_deinit) struct view view = {0};
+    CLEANUP(view_deinit)
+    struct view view = {.symbol_directories = &settings->trace.symbol_directories};
 
     notebook_init(&view.notebook, invocation->observer);
     TRY(sort_files(&view, &invocation->arguments.operands));

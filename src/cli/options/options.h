@@ -13,5 +13,8 @@ extern const struct flag trace_flags[];    /* struct trace_settings, with these 
 extern const struct flag offset_flags[];   /* struct words */
 extern const struct flag manifest_flags[]; /* struct words */
 
-/* Adds a directory that exists to a struct words. */
-MUST_USE struct error *flag_directories(const struct flag *flag, const char *text, void *setting);
+/* struct words; the directory must exist. */
+flag_parser flag_directories;
+
+/* enum grouping. Its choices are those of "type", "method" and "stack" that the report has. */
+flag_parser flag_grouping;

@@ -1,4 +1,4 @@
-#include "cli/notebook.h"
+#include "cli/view/notebook.h"
 
 struct note {
     bool is_warning;

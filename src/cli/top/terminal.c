@@ -1,4 +1,4 @@
-#include "cli/terminal.h"
+#include "cli/top/terminal.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,11 +1,11 @@
-#include "cli/exporter.h"
+#include "cli/export/exporter.h"
 
 #include "analysis/heap/retention.h"
 #include "analysis/profile/profile.h"
 #include "base/file.h"
 #include "base/file_name.h"
 #include "base/units.h"
-#include "cli/heap_answers.h"
+#include "session/heap_input.h"
 
 enum {
     MAX_METRICS = 8
@@ -108,7 +108,8 @@ static struct error *build_heap(struct exporter *exporter)
                            "no --by-thread");
     if (filters->pids.count > 0)
         TRY(error_context(parse_number(filters->pids.items[0], &pid), "--pid"));
-    TRY(heap_load_file(exporter->paths->items[0], (uint32_t)pid, observer, &heap.graph));
+    TRY(heap_load_file(exporter->paths->items[0], (uint32_t)pid, &filters->symbol_directories,
+                       observer, &heap.graph));
     TRY(rooted_heap_find_roots(&heap, observer));
     exporter->subject.metric = HEAP_METRIC;
     exporter->subject.start_utc = heap.graph.origin.time_utc;

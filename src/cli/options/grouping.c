@@ -1,6 +1,6 @@
-#include "cli/grouping.h"
-
+/* The flag --by of a report. */
 #include "analysis/reports/report.h"
+#include "cli/options/options.h"
 
 struct error *flag_grouping(const struct flag *flag, const char *text, void *setting)
 {

@@ -8,8 +8,6 @@
 /* The one metric that does not come from samples. */
 #define HEAP_METRIC "heap"
 
-/* The frame of samples that have no other. */
-
 enum export_format {
     EXPORT_FOLDED,
     EXPORT_SPEEDSCOPE,

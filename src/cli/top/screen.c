@@ -1,4 +1,4 @@
-#include "cli/top_screen.h"
+#include "cli/top/screen.h"
 
 #include <stdio.h>
 
@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "capture/process/program.h"
 #include "cli/console.h"
-#include "cli/terminal.h"
+#include "cli/top/terminal.h"
 #include "output/dashboard/dashboard.h"
 #include "session/allocation_watch.h"
 

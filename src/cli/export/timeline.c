@@ -1,6 +1,6 @@
 /* The exports that keep time order. They hold the distinct stacks, and stream the samples. */
 #include "analysis/activities.h"
-#include "cli/exporter.h"
+#include "cli/export/exporter.h"
 #include "output/export/chromium.h"
 #include "output/export/speedscope.h"
 
