@@ -324,7 +324,7 @@ static struct error *write_endpoint(const struct endpoint *endpoint, struct tabl
                                 value_milliseconds(percentile(endpoint, 95)),
                                 value_milliseconds(percentile(endpoint, 100)),
                                 value_if(is_sampled, value_real(running)),
-                                value_if(is_sampled, value_real(100 - awaiting - running)),
+                                value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
                                 value_if(endpoint->followed_time > 0, value_real(awaiting)),
                             });
 }

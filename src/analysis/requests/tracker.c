@@ -324,12 +324,12 @@ static struct error *on_loss(void *context, const struct event *event, const str
 
 static enum request_state state_of(const struct worker *worker, const struct sample *sample)
 {
+    if (worker->waits_for_lock) /* spinning too, whereas a wait for a task may run that task */
+        return REQUEST_WAITING_FOR_LOCK;
     if (!(sample->traits & SAMPLE_WAITING))
         return REQUEST_RUNNING;
     if (sample->traits & SAMPLE_PREEMPTED)
         return REQUEST_WAITING_FOR_CPU;
-    if (worker->waits_for_lock)
-        return REQUEST_WAITING_FOR_LOCK;
     return worker->waits_for_task ? REQUEST_BLOCKED_ON_TASK : REQUEST_BLOCKED;
 }
 
