@@ -177,6 +177,19 @@ static void drop_await_plumbing(const struct trace *trace, struct frame_stack *s
     }
 }
 
+/* A thread that still spins for a lock has sent no event of its wait. */
+static bool enters_lock(const struct report *report, struct frame_stack stack)
+{
+    static const char *const entries[] = {"System.Threading.Monitor.*Enter*",
+                                          "System.Threading.Lock.*Enter*", NULL};
+
+    for (size_t i = report_own_frame(report, stack); i-- > 0;) {
+        if (glob_match_any(entries, frame_get(report->trace->frames, stack.frames[i])->name))
+            return true;
+    }
+    return false;
+}
+
 /* Every layer of a library awaits the next, so only the application's own awaits are causes. */
 static struct error *place_cause(struct requests *requests, struct cause cause)
 {
@@ -188,6 +201,8 @@ static struct error *place_cause(struct requests *requests, struct cause cause)
         drop_await_plumbing(report->trace, &stack);
         if (stack.depth == 0 || report_own_frame(report, stack) > 0)
             return NULL;
+    } else if (cause.key.state != REQUEST_BLOCKED_ON_TASK && enters_lock(report, stack)) {
+        cause.key.state = REQUEST_WAITING_FOR_LOCK;
     }
     if (report->options.by != BY_STACK && stack.depth > 0) {
         size_t own = report_own_frame(report, stack);
@@ -269,23 +284,39 @@ static void word_concern(struct requests *requests, const struct endpoint *slowe
     }
 }
 
+/* The median comes first, since the first requests of a recording also pay for its start. */
+static const struct endpoint *find_slowest(const struct requests *requests)
+{
+    static const size_t ranks[] = {50, 95};
+
+    for (size_t i = 0; i < ARRAY_SIZE(ranks); i++) {
+        const struct endpoint *slowest = NULL;
+        vec_for_each (endpoint, &requests->endpoints) {
+            if (percentile(endpoint, ranks[i]) >=
+                (slowest ? percentile(slowest, ranks[i]) : SLOW_REQUEST))
+                slowest = endpoint;
+        }
+        if (slowest)
+            return slowest;
+    }
+    return NULL;
+}
+
 static void word_finding(struct requests *requests)
 {
-    const struct endpoint *slowest = NULL;
+    const struct endpoint *slowest = find_slowest(requests);
     uint64_t count = 0, failed = 0;
 
     vec_for_each (endpoint, &requests->endpoints) {
         count += endpoint->durations.count;
         failed += endpoint->failed;
-        if (!slowest || percentile(endpoint, 95) > percentile(slowest, 95))
-            slowest = endpoint;
     }
     add_sentence(&requests->report.finding.summary,
                  "%s request%s to %zu endpoint%s in %s; %s failed.", human_count(count).text,
                  plural(count), requests->endpoints.count, plural(requests->endpoints.count),
                  human_duration(trace_duration(requests->report.trace)).text,
                  failed > 0 ? human_count(failed).text : "none");
-    if (slowest && percentile(slowest, 95) >= SLOW_REQUEST)
+    if (slowest)
         word_concern(requests, slowest);
 }
 
@@ -314,19 +345,20 @@ static struct error *write_endpoint(const struct endpoint *endpoint, struct tabl
         (100 - awaiting) * percent_of(endpoint->running_time, endpoint->sampled_time) / 100;
     bool is_sampled = endpoint->sampled_time > 0;
 
-    return table_row(table, (struct value[]){
-                                value_text(endpoint->name),
-                                value_uint(endpoint->durations.count),
-                                value_uint(endpoint->failed),
-                                value_uint(endpoint->unfinished),
-                                value_real(endpoint->time / MILLISECOND),
-                                value_milliseconds(percentile(endpoint, 50)),
-                                value_milliseconds(percentile(endpoint, 95)),
-                                value_milliseconds(percentile(endpoint, 100)),
-                                value_if(is_sampled, value_real(running)),
-                                value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
-                                value_if(endpoint->followed_time > 0, value_real(awaiting)),
-                            });
+    return table_row(table,
+                     (struct value[]){
+                         value_text(endpoint->name),
+                         value_uint(endpoint->durations.count),
+                         value_uint(endpoint->failed),
+                         value_uint(endpoint->unfinished),
+                         value_real(endpoint->time / MILLISECOND),
+                         value_milliseconds(percentile(endpoint, 50)),
+                         value_milliseconds(percentile(endpoint, 95)),
+                         value_milliseconds(percentile(endpoint, 100)),
+                         value_if(is_sampled, value_real(running)),
+                         value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
+                         value_if(endpoint->followed_time > 0, value_real(awaiting)),
+                     });
 }
 
 static struct error *write_endpoints(const struct requests *requests, struct table *table)
