@@ -94,7 +94,7 @@ void utf16_from_utf8(struct buffer *out, const char *utf8)
     const char *end = utf8 + size;
 
     /* Most text is ASCII to its end. */
-    if (buffer_reserve(out, 2 * size)) {
+    if (buffer_reserve(out, 2 * (size + 1))) {
         char *into = out->data + out->size;
         for (; utf8 < end && (uint8_t)*utf8 < 0x80; utf8++, into += 2)
             memcpy(into, &(uint16_t){(uint8_t)*utf8}, 2);
