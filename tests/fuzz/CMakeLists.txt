@@ -1,0 +1,27 @@
+# A program for each target: targets/etl.c is fuzz_etl. With CLRLENS_FUZZ it is a fuzzer, and
+# otherwise a test that replays inputs/etl.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(fuzz_support OBJECT ${support_sources})
+target_include_directories(fuzz_support PUBLIC .)
+target_link_libraries(fuzz_support PUBLIC cli)
+target_link_options(fuzz_support PUBLIC -Wl,--wrap=open_regular_file)
+if(CLRLENS_FUZZ)
+  target_link_options(fuzz_support PUBLIC -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_support PRIVATE replay.c)
+endif()
+
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
+  if(NOT CLRLENS_FUZZ)
+    file(GLOB inputs CONFIGURE_DEPENDS inputs/${name}/*)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${inputs})
+    set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 120)
+  endif()
+endforeach()
+
+target_link_options(fuzz_protocol PRIVATE -Wl,--wrap=ipc_connect)
+target_link_options(fuzz_small PRIVATE -Wl,--wrap=read_file)
