@@ -61,6 +61,7 @@ if(CLRLENS_SANITIZE)
   target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
                                      -fno-omit-frame-pointer)
   target_link_options(core PUBLIC -fsanitize=address,undefined)
+  set_source_files_properties(src/base/arena.c PROPERTIES COMPILE_DEFINITIONS CLRLENS_SANITIZE)
 endif()
 
 add_subdirectory(agent)

@@ -2,6 +2,16 @@
 
 #include <stdio.h>
 
+/* ASan is told which bytes of a block are in use, and each allocation has a gap after it. */
+#ifdef CLRLENS_SANITIZE
+#include <sanitizer/asan_interface.h>
+#define GAP 8
+#else
+#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(bytes, size) ((void)0)
+#define GAP 0
+#endif
+
 enum {
     ALIGNMENT = 8,
     FIRST_BLOCK_SIZE = 4 << 10,
@@ -31,8 +41,10 @@ void arena_deinit(struct arena *arena)
 
 void arena_reset(struct arena *arena)
 {
-    if (arena->newest)
-        free_blocks(TAKE(arena->newest->older));
+    if (!arena->newest)
+        return;
+    free_blocks(TAKE(arena->newest->older));
+    ASAN_POISON_MEMORY_REGION(arena->newest->bytes, arena->used);
     arena->used = 0;
 }
 
@@ -46,6 +58,7 @@ static bool add_block(struct arena *arena, size_t needed)
     if (!block)
         return false;
     *block = (struct arena_block){.older = arena->newest, .size = size};
+    ASAN_POISON_MEMORY_REGION(block->bytes, size);
     *arena = (struct arena){.newest = block};
     return true;
 }
@@ -54,11 +67,14 @@ static char *allocate(struct arena *arena, size_t size)
 {
     if (size > PTRDIFF_MAX / 2)
         return NULL;
-    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if ((!arena->newest || size > arena->newest->size - arena->used) && !add_block(arena, size))
+    size_t room = (size + GAP + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if ((!arena->newest || room > arena->newest->size - arena->used) && !add_block(arena, room))
         return NULL;
-    arena->used += size;
-    return arena->newest->bytes + arena->used - size;
+
+    char *memory = arena->newest->bytes + arena->used;
+    arena->used += room;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
+    return memory;
 }
 
 void *arena_array(struct arena *arena, size_t count, size_t item_size)
