@@ -21,7 +21,7 @@
 #include "output/dashboard/dashboard.h"
 #include "session/stop_condition.h"
 #include "support/traces.h"
-#include "symbols/native/symbol_table.h"
+#include "symbols/native/kallsyms.h"
 
 #define NO_SUCH_PID (-1)
 
