@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from harness import ROOT, Workload, corpus_names, wait_until, workload_tool
+from harness.sketches import Nettrace
 
-from .embedding import CANCELLED, FAILED, INVALID, TRUNCATED, Said
+from .embedding import CANCELLED, FAILED, INVALID, LIMIT, TRUNCATED, Said
 
 TICKS = "Workloads-Ticks"
 
@@ -143,6 +144,9 @@ def test_errors_have_a_code_and_a_cause(probe, payloads, tmp_path):
     missing = probe.attempt("events", tmp_path / "missing").error
     assert (missing["code"], missing["errno"]) == (FAILED, errno.ENOENT)
     assert failure(tmp_path / "short")[0] == TRUNCATED
+    (tmp_path / "wide").write_bytes(Nettrace.file(
+        Nettrace.type(fields=[("f", Nettrace.U8)] * 2000), Nettrace.events([Nettrace.row()])))
+    assert failure(tmp_path / "wide")[0] == LIMIT
     assert failure(payloads, where="a ==")[0] == INVALID
     assert failure(payloads, flags=6) == (INVALID, "this call does not take the flags 0x6")
     assert failure(payloads, flags=0, stacks=1) == (
@@ -184,7 +188,7 @@ def test_a_session_is_cancelled(attach, ticks):
 
 
 def test_a_session_is_closed_in_full_flow(attach, ticks):
-    job = attach(ticks, providers=TICKS, stacks=1, most=10)
+    job = attach(ticks, providers=TICKS, stacks=1, most=10, is_daemon=1)
     assert ticks.ask("tick count=50000") == "done"
     assert not Said(job.wait()).info["has_ended"]
     assert_left_alone(ticks)

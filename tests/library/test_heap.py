@@ -136,8 +136,8 @@ def test_a_failed_write_raises_no_signal(probe, dump, tmp_path):
     assert earlier.read_text() == "an earlier dump"
 
 
-def test_a_host_that_ignores_its_children(probe, planted):
-    said = probe("heap", planted.pid, via=VIA["agent"], ignores_children=1, ask="types")
+def test_a_daemon_without_standard_input_that_ignores_its_children(probe, planted):
+    said = probe("heap", planted.pid, via=VIA["agent"], is_daemon=1, ask="types")
     assert planted_types(COUNT).items() <= types_of(said).items()
 
 
@@ -146,6 +146,14 @@ def test_threads_that_want_one_heap_get_it_whole_or_are_told(probe, planted):
     counts = [each["count"] for each in said["types"]]
     assert counts == [COUNT // 2] * (3 - len(said["error"])) != []
     assert {each["errno"] for each in said["error"]} <= {errno.EBUSY}
+
+
+def test_a_process_that_keeps_unloading_is_not_walked(probe, enter, default_runtime):
+    target = enter(Workload(default_runtime, "churn"))
+    for order in "relay statics=1", "finalize", "finalize", "finalize":
+        target.ask(order)
+    error = probe.attempt("heap", target.pid, via=VIA["eventpipe"]).error
+    assert "keeps unloading assemblies" in error["message"] and target.finish() == 0
 
 
 def test_an_incomplete_heap_says_so(probe, enter):

@@ -222,6 +222,10 @@ def test_namesakes_stay_apart_without_their_assembly(clrlens, default_runtime, t
 
     found = clrlens.run("heap", "types", plain, "--top", "0", "--symbols", workloads_dll().parent)
     assert ".Twin" in found.stdout and "Type(Workloads.dll" not in found.stdout
+    query = "select type from types where type like '%.Twin'"
+    names = [row["type"] for row in clrlens.rows("sql", plain, query, "--symbols",
+                                                 workloads_dll().parent)]
+    assert len(names) == 2 and not any("Type(" in name for name in names)
 
 
 def test_a_recording_keeps_the_declarations_of_its_heap_walk(clrlens, default_runtime, tmp_path):

@@ -81,8 +81,13 @@ static void print_suspect(const struct clrlens_suspect *suspect)
 /* Frees the heap before it prints the answers, which must not depend on it. */
 static void answer(struct clrlens_heap *heap, const char *questions)
 {
-    struct clrlens_query query = {sizeof(query), (uint64_t)number("query_flags"), argument("type"),
-                                  (uint64_t)number("address"), (uint64_t)number("limit")};
+    struct clrlens_query query = {
+        .size = sizeof(query),
+        .flags = (uint64_t)number("query_flags"),
+        .type = argument("type"),
+        .address = (uint64_t)number("address"),
+        .limit = (uint64_t)number("limit"),
+    };
     struct clrlens_type **types = NULL;
     struct clrlens_object **dominators = NULL;
     struct clrlens_path **paths = NULL;
@@ -113,7 +118,7 @@ void probe_heap(const char *source, struct clrlens_observer *observer)
         .buffersize = (uint64_t)number("buffersize"),
         .timeout_ms = (uint64_t)number("timeout_ms"),
     };
-    struct clrlens_load_options file = {sizeof(file), (uint64_t)number("pid")};
+    struct clrlens_load_options file = {.size = sizeof(file), .pid = (uint64_t)number("pid")};
     struct clrlens_heap *heap;
 
     if (has_failed(pid_of(source) ? clrlens_heap_collect(pid_of(source), &options, observer, &heap)

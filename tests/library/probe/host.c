@@ -189,8 +189,10 @@ int main(int argc, char **argv)
     arguments = argv;
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
-    if (number("ignores_children"))
+    if (number("is_daemon")) {
         signal(SIGCHLD, SIG_IGN);
+        close(STDIN_FILENO);
+    }
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timer}, NULL);
     take_state(&at_start);
     int descriptors = count_descriptors(false);
