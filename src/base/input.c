@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* Small enough to stay in the processor's cache between the kernel's copy and our parse. */
 enum {
-    READ_SIZE = 128 << 10
+    READ_SIZE = 128 << 10, /* it stays in the cache between the kernel's copy and our parse */
+    LEAST_AHEAD = 8 << 10,
 };
 
 struct fd_stream {
@@ -47,6 +47,7 @@ struct error *stream_from_fd(int fd, struct stream **stream)
     }
     bool seekable = lseek(fd, 0, SEEK_CUR) == 0;
     *file = (struct fd_stream){{fd_read, seekable ? fd_seek : NULL, fd_destroy}, fd};
+    file->stream.seeks_quickly = seekable;
     *stream = &file->stream;
     return NULL;
 }
@@ -104,6 +105,7 @@ void input_deinit(struct input *input)
     *input = (struct input){0};
 }
 
+/* Reading far beyond a large piece only brings part of the next, which must then be moved. */
 static struct error *fill(struct input *input, size_t wanted)
 {
     struct buffer *window = &input->window;
@@ -114,9 +116,12 @@ static struct error *fill(struct input *input, size_t wanted)
         memmove(window->data, window->data + input->consumed, window->size);
         input->consumed = 0;
     }
+    input->ahead =
+        wanted > LEAST_AHEAD ? LEAST_AHEAD : MIN(2 * input->ahead + LEAST_AHEAD, READ_SIZE);
     while (window->size < wanted && added > 0) {
-        TRY_ALLOC(buffer_reserve(window, READ_SIZE));
-        TRY(input->stream->read(input->stream, window->data + window->size, READ_SIZE, &added));
+        size_t size = MIN(wanted - window->size, READ_SIZE - input->ahead) + input->ahead;
+        TRY_ALLOC(buffer_reserve(window, size));
+        TRY(input->stream->read(input->stream, window->data + window->size, size, &added));
         window->size += added;
     }
     return NULL;
@@ -151,7 +156,7 @@ struct error *input_seek(struct input *input, uint64_t offset)
         return error_new("cannot seek in a pipe");
     TRY(input->stream->seek(input->stream, offset));
     buffer_clear(&input->window);
-    input->consumed = 0;
+    input->consumed = input->ahead = 0;
     input->offset = offset;
     return NULL;
 }

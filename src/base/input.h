@@ -14,6 +14,7 @@ struct stream {
     void (*destroy)(struct stream *stream);
     /* Only if it is live: waits at most `patience` for a read to have something to give. */
     struct error *(*await)(struct stream *stream, int64_t patience, bool *ready);
+    bool seeks_quickly; /* more so than it reads, which an archive does not */
 };
 
 void stream_destroy(struct stream *stream);
@@ -29,6 +30,7 @@ struct input {
     struct stream *stream;
     struct buffer window;
     size_t consumed;       /* of the window */
+    size_t ahead;          /* how much more than it needed it last asked for */
     uint64_t offset;       /* of the next byte, in the stream */
     uint64_t archive_size; /* of what the stream was unpacked from, if that is known */
 };

@@ -89,6 +89,22 @@ struct error *dispatch(struct dispatcher *dispatcher, const struct event *event)
     return NULL;
 }
 
+bool dispatcher_has_no_use_for(const struct dispatcher *dispatcher, const struct event_type *type)
+{
+    if (type->index >= dispatcher->routes.count)
+        return dispatcher->subscribers.count == 0;
+    const struct route *route = &dispatcher->routes.items[type->index];
+    return route->is_bound && route->first_binding == route->end_binding;
+}
+
+struct error *dispatch_or_ignore(struct dispatcher *dispatcher, const struct event *event,
+                                 struct ignored_types *ignored)
+{
+    TRY(dispatch(dispatcher, event));
+    return dispatcher_has_no_use_for(dispatcher, event->type) ? ignore_type(ignored, event->type)
+                                                              : NULL;
+}
+
 struct error *dispatch_all(struct dispatcher *dispatcher, struct source *source)
 {
     for (;;) {

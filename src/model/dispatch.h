@@ -45,5 +45,12 @@ MUST_USE struct error *dispatcher_subscribe(struct dispatcher *dispatcher,
 
 MUST_USE struct error *dispatch(struct dispatcher *dispatcher, const struct event *event);
 
+/* Whether an event of this type was dispatched, and went to nobody. */
+bool dispatcher_has_no_use_for(const struct dispatcher *dispatcher, const struct event_type *type);
+
+/* If the event goes to nobody, its type is added to `ignored`. */
+MUST_USE struct error *dispatch_or_ignore(struct dispatcher *dispatcher, const struct event *event,
+                                          struct ignored_types *ignored);
+
 /* Dispatches every event that the source has left. */
 MUST_USE struct error *dispatch_all(struct dispatcher *dispatcher, struct source *source);

@@ -27,14 +27,20 @@ struct event {
     int64_t time;     /* nanoseconds since the source's start */
     uint64_t tid;     /* 0 if unknown */
     uint32_t process; /* in the catalog, which has its pid */
-    uint32_t stack;   /* in the catalog, or NO_STACK */
     uint32_t cpu;
+    uint32_t stack; /* in the catalog, or NO_STACK */
     uint32_t size;
     const uint8_t *payload;
     const struct guid *activity; /* these three may be NULL */
     const struct guid *related_activity;
     const struct stack *lent_stack; /* in place of `stack`: see source_options */
     uint8_t pointer_size;
+};
+
+/* Events that lie side by side. */
+struct event_span {
+    const struct event *first;
+    const struct event *end;
 };
 
 /* The provider of the events that clrlens itself makes. */

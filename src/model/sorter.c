@@ -1,7 +1,7 @@
 #include "model/sorter.h"
 
 enum {
-    CHUNK_SIZE = 128 << 10
+    CHUNK_SIZE = 256 << 10
 };
 
 /* Events leave in about the order they came, so their memory is freed a chunk at a time. */
@@ -9,21 +9,22 @@ struct event_chunk {
     struct event_chunk *next_spare;
     size_t size;
     size_t used;
-    size_t events;
+    size_t bursts;
     _Alignas(uint64_t) uint8_t bytes[];
 };
 
-struct held_event {
-    struct event event;
-    struct held_event *next; /* in its run */
+struct held_burst {
+    struct held_burst *next; /* in its run */
     struct event_chunk *chunk;
-    uint8_t bytes[]; /* what the event points to */
+    struct event *end;
+    struct event events[]; /* and after them, what they point to */
 };
 
 struct sorted_run {
     int64_t time; /* of its first event */
     uint64_t number;
-    struct held_event *first;
+    const struct event *first;
+    struct held_burst *burst; /* which has that event */
 };
 
 static void retire_chunk(struct sorter *sorter, struct event_chunk *chunk)
@@ -48,7 +49,7 @@ static bool start_chunk(struct sorter *sorter, size_t needed)
         chunk = malloc(sizeof(*chunk) + size);
     if (!chunk)
         return false;
-    if (sorter->filling && sorter->filling->events == 0)
+    if (sorter->filling && sorter->filling->bursts == 0)
         retire_chunk(sorter, sorter->filling);
     *chunk = (struct event_chunk){.size = size};
     sorter->filling = chunk;
@@ -56,16 +57,38 @@ static bool start_chunk(struct sorter *sorter, size_t needed)
     return true;
 }
 
-static void forget(struct sorter *sorter, const struct held_event *held)
+static void forget(struct sorter *sorter, const struct held_burst *burst)
 {
-    struct event_chunk *chunk = held->chunk;
+    struct event_chunk *chunk = burst->chunk;
 
-    if (--chunk->events > 0)
+    if (--chunk->bursts > 0)
         return;
     if (chunk == sorter->filling)
         chunk->used = 0;
     else
         retire_chunk(sorter, chunk);
+}
+
+static struct held_burst *unused_part(struct event_chunk *chunk)
+{
+    return (void *)(chunk->bytes + chunk->used);
+}
+
+static size_t aligned(size_t size)
+{
+    return (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
+}
+
+struct event *sorter_room(struct sorter *sorter, size_t count, size_t bytes)
+{
+    size_t size = aligned(sizeof(struct held_burst) + count * sizeof(struct event) +
+                          2 * sizeof(struct guid) + bytes);
+    CLEANUP(error_cleanup) struct error *error = vec_reserve(&sorter->runs, sorter->runs.count + 1);
+    bool fits = sorter->filling && size <= sorter->filling->size - sorter->filling->used;
+
+    if (error || (!fits && !start_chunk(sorter, size)))
+        return NULL;
+    return unused_part(sorter->filling)->events;
 }
 
 static const void *append(uint8_t **end, const void *bytes, size_t size)
@@ -76,28 +99,27 @@ static const void *append(uint8_t **end, const void *bytes, size_t size)
     return memcpy(*end - size, bytes, size);
 }
 
-static struct held_event *hold(struct sorter *sorter, const struct event *event)
+/* Takes the events in the room, and copies what they point to. */
+static struct held_burst *hold(struct event_chunk *chunk, size_t count)
 {
-    size_t guids = !!event->activity + !!event->related_activity;
-    size_t size =
-        (sizeof(struct held_event) + guids * sizeof(struct guid) + event->size + 7) & ~7UL;
+    struct held_burst *burst = unused_part(chunk);
+    const struct event *first = burst->events, *last = first + count - 1;
+    const uint8_t *original = first->payload;
+    uint8_t *end = (uint8_t *)(last + 1);
+    const struct guid *activity = append(&end, first->activity, sizeof(*activity));
+    const struct guid *related = append(&end, first->related_activity, sizeof(*related));
+    const uint8_t *copy = append(&end, original, (size_t)(last->payload - original) + last->size);
 
-    if ((!sorter->filling || size > sorter->filling->size - sorter->filling->used) &&
-        !start_chunk(sorter, size))
-        return NULL;
-
-    struct event_chunk *chunk = sorter->filling;
-    struct held_event *held = (void *)(chunk->bytes + chunk->used);
-    uint8_t *end = held->bytes;
-    chunk->used += size;
-    chunk->events++;
-    held->event = *event;
-    held->next = NULL;
-    held->chunk = chunk;
-    held->event.activity = append(&end, event->activity, sizeof(struct guid));
-    held->event.related_activity = append(&end, event->related_activity, sizeof(struct guid));
-    held->event.payload = append(&end, event->payload, event->size);
-    return held;
+    *burst = (struct held_burst){.chunk = chunk, .end = burst->events + count};
+    for (struct event *event = burst->events; copy && event <= last; event++)
+        event->payload = copy + (event->payload - original);
+    for (struct event *event = burst->events; (activity || related) && event <= last; event++) {
+        event->activity = activity;
+        event->related_activity = related;
+    }
+    chunk->used = aligned((size_t)(end - chunk->bytes));
+    chunk->bursts++;
+    return burst;
 }
 
 static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
@@ -106,9 +128,9 @@ static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
 }
 
 /* There must be room for it. */
-static void start_run(struct sorter *sorter, struct held_event *first)
+static void start_run(struct sorter *sorter, struct held_burst *burst)
 {
-    struct sorted_run run = {first->event.time, sorter->started_runs++, first};
+    struct sorted_run run = {burst->events->time, sorter->started_runs++, burst->events, burst};
     struct sorted_run *runs = sorter->runs.items;
     size_t at = sorter->runs.count++;
 
@@ -132,52 +154,104 @@ static void replace_earliest(struct sorter *sorter, struct sorted_run run)
     runs[at] = run;
 }
 
+void sorter_add_burst(struct sorter *sorter, size_t count)
+{
+    struct held_burst *burst = hold(sorter->filling, count);
+    int64_t time = burst->events->time;
+
+    if (sorter->newest && sorter->newest->end[-1].time <= time)
+        sorter->newest->next = burst;
+    else
+        start_run(sorter, burst);
+    sorter->newest = burst;
+    if (UNLIKELY(time < sorter->forced_time) && sorter->forced_time > 0)
+        sorter->is_disordered = true;
+    sorter->horizon = INT64_MIN;
+}
+
 struct error *sorter_add(struct sorter *sorter, const struct event *event, bool is_earliest)
 {
-    struct held_event *held;
+    struct event *room;
 
-    TRY(vec_reserve(&sorter->runs, sorter->runs.count + 1));
-    TRY_ALLOC(held = hold(sorter, event));
-    if (sorter->newest && sorter->newest->event.time <= event->time)
-        sorter->newest->next = held;
-    else
-        start_run(sorter, held);
-    sorter->newest = held;
-    if (UNLIKELY(event->time < sorter->forced_time) && sorter->forced_time > 0)
-        sorter->is_disordered = true;
-    sorter->horizon = is_earliest ? event->time : INT64_MIN;
+    TRY_ALLOC(room = sorter_room(sorter, 1, event->size));
+    *room = *event;
+    sorter_add_burst(sorter, 1);
+    if (is_earliest)
+        sorter->horizon = event->time;
     return NULL;
 }
 
-const struct event *sorter_take(struct sorter *sorter)
+/* The earliest run, if the turn of its first event has come or memory demands it. */
+static const struct sorted_run *find_due_run(struct sorter *sorter)
 {
+    const struct sorted_run *run = sorter->runs.items;
+
     if (sorter->given)
         forget(sorter, TAKE(sorter->given));
     if (sorter_is_empty(sorter))
         return NULL;
-
-    struct sorted_run run = sorter->runs.items[0];
-    if (run.time > sorter->horizon) {
+    if (run->time > sorter->horizon) {
         if (sorter->held_bytes <= SORTER_LIMIT)
             return NULL;
-        sorter->forced_time = run.time;
+        sorter->forced_time = run->time;
     }
-    sorter->given = run.first;
-    if (sorter->given == sorter->newest)
-        sorter->newest = NULL;
-    run.first = run.first->next;
+    return run;
+}
+
+/* Gives up the earliest run's events before `end`, which is within its first burst. */
+static void take_until(struct sorter *sorter, const struct event *end)
+{
+    struct sorted_run run = sorter->runs.items[0];
+
+    run.first = end;
+    if (end == run.burst->end) {
+        sorter->given = run.burst;
+        if (sorter->given == sorter->newest)
+            sorter->newest = NULL;
+        run.burst = run.burst->next;
+        run.first = run.burst ? run.burst->events : NULL;
+    }
     if (run.first)
-        run.time = run.first->event.time;
+        run.time = run.first->time;
     else
         run = sorter->runs.items[--sorter->runs.count];
     replace_earliest(sorter, run);
-    return &sorter->given->event;
+}
+
+const struct event *sorter_take(struct sorter *sorter)
+{
+    const struct sorted_run *run = find_due_run(sorter);
+    const struct event *event = run ? run->first : NULL;
+
+    if (event)
+        take_until(sorter, event + 1);
+    return event;
+}
+
+bool sorter_take_span(struct sorter *sorter, struct event_span *span)
+{
+    const struct sorted_run *run = find_due_run(sorter);
+
+    if (!run)
+        return false;
+    int64_t bound = sorter->horizon;
+    for (size_t child = 1; child <= 2 && child < sorter->runs.count; child++)
+        bound = MIN(bound, run[child].time);
+
+    const struct event *end = run->first + 1;
+    if (run->burst->end[-1].time < bound)
+        end = run->burst->end;
+    while (end < run->burst->end && end->time < bound)
+        end++;
+    *span = (struct event_span){run->first, end};
+    take_until(sorter, end);
+    return true;
 }
 
 void sorter_deinit(struct sorter *sorter)
 {
     sorter_release(sorter);
-    while (sorter_take(sorter))
+    for (struct event_span span; sorter_take_span(sorter, &span);)
         continue;
     free(sorter->filling);
     while (sorter->spares)

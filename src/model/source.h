@@ -3,6 +3,7 @@
 
 #include "base/observer.h"
 #include "model/catalog.h"
+#include "model/ignored_types.h"
 
 struct source_options {
     struct catalog *catalog;
@@ -11,6 +12,9 @@ struct source_options {
     bool any_order;      /* events may come as they are stored, which needs no buffering */
     bool without_stacks; /* every event may come with NO_STACK */
     bool lends_stacks;   /* a stack may come as `lent_stack`, so that the catalog does not grow */
+
+    /* If set, their events may be left out; but never the earliest or the latest of all. */
+    struct ignored_types *ignored;
 };
 
 /* The counts and `is_cut` are final once the source has ended. */
@@ -32,6 +36,7 @@ struct source {
     struct error *(*next)(struct source *source, const struct event **event);
     void (*destroy)(struct source *source);
     struct source_info info;
+    struct event_span ready; /* `next` may leave further events here, to be given without a call */
 };
 
 /*
@@ -40,7 +45,10 @@ struct source {
  */
 static inline MUST_USE struct error *source_next(struct source *source, const struct event **event)
 {
-    return source->next(source, event);
+    if (source->ready.first == source->ready.end)
+        return source->next(source, event);
+    *event = source->ready.first++;
+    return NULL;
 }
 
 static inline void source_destroy(struct source *source)

@@ -122,14 +122,13 @@ struct error *recorder_begin(struct recorder *recorder)
 
     recording->options.pid = (uint32_t)process->inner_pid;
     live->feed_options.copier = is_copy ? &recording->copier : NULL;
-    if (is_copy && !recorder->stop_condition)
-        live->feed_options.skimmed_count = &recording->current->totals.events;
     live->feed_options.source = (struct source_options){
         .catalog = &recorder->catalog,
         .any_order = is_copy,
         .without_stacks = is_copy,
         /* The agent and LTTng keep stacks by their numbers in the catalog. */
         .lends_stacks = !live->plan.has_agent && recorder->settings->lttng.route != VIA_LTTNG,
+        .ignored = is_copy && !recorder->stop_condition ? &recording->ignored : NULL,
     };
     if (recorder->has_other_feeds)
         TRY(start_annotator(recorder, process));

@@ -86,12 +86,13 @@ static struct error *check_paths(const struct words *paths)
 static struct error *survey_file(struct data_file *file, struct survey *survey)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    CLEANUP(ignored_types_deinit) struct ignored_types ignored = {0};
     CLEANUP(source_cleanup) struct source *source = NULL;
     struct source_options options = {&catalog, .machine = survey->machine, .any_order = true,
-                                     .without_stacks = true};
+                                     .without_stacks = true, .ignored = &ignored};
 
     TRY(data_file_events(file, &options, &source));
-    return error_context(survey_read(survey, source, &catalog), "%s", file->name);
+    return error_context(survey_read(survey, source, &options), "%s", file->name);
 }
 
 static struct error *open_several(struct trace_files *files,
@@ -150,6 +151,7 @@ struct error *trace_files_events(struct trace_files *files, const struct source_
         return data_file_events(files->files, options, source);
     files->timeline.observer = options->observer;
     TRY(merger_create(&files->timeline, &merger));
+    each.ignored = NULL; /* every event has a say in the order of ties, and in the count of twins */
     each.any_order &= !files->timeline.drops_twins;
     for (size_t i = 0; i < files->count; i++) {
         const struct survey *survey = &files->surveys[i];

@@ -57,6 +57,7 @@ void trace_input_deinit(struct trace_input *input)
     if (input->has_ended)
         symbolizer_warn_unnamed(input->symbolizer);
     source_destroy(input->source);
+    ignored_types_deinit(&input->ignored);
     trace_files_deinit(&input->files);
     dispatcher_deinit(&input->picked);
     dispatcher_deinit(&input->all);
@@ -69,7 +70,8 @@ void trace_input_deinit(struct trace_input *input)
 /* Its source has no observer, since the second pass gives the same warnings. */
 static struct error *learn_names(struct trace_input *input)
 {
-    struct source_options options = {.catalog = &input->catalog, .without_stacks = true};
+    CLEANUP(ignored_types_deinit) struct ignored_types ignored = {0};
+    struct source_options options = {&input->catalog, .without_stacks = true, .ignored = &ignored};
     CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
     CLEANUP(source_cleanup) struct source *source = NULL;
 
@@ -80,7 +82,7 @@ static struct error *learn_names(struct trace_input *input)
         TRY(trace_files_blame(&input->files, source_next(source, &event)));
         if (!event)
             return NULL;
-        TRY(dispatch(&dispatcher, event));
+        TRY(dispatch_or_ignore(&dispatcher, event, &ignored));
     }
 }
 
@@ -92,6 +94,7 @@ struct error *trace_input_open(struct trace_input *input, const struct words *pa
         .observer = input->observer,
         .any_order = input->need < TRACE_ORDERED,
         .without_stacks = input->need < TRACE_STACKS,
+        .ignored = &input->ignored,
     };
     struct trace_files_request request = {
         paths,           input->offsets,  reads_twice ? READ_AGAIN : READ_ONCE,
@@ -120,28 +123,58 @@ static struct error *reach_end(struct trace_input *input, struct error *failure)
     return input->is_filtered ? filter_review(input->filter, input->observer) : NULL;
 }
 
+static struct error *ignore_unless_subscribed(struct trace_input *input,
+                                              const struct event_type *type)
+{
+    return dispatcher_has_no_use_for(&input->all, type) ? ignore_type(&input->ignored, type) : NULL;
+}
+
+/* Shows it to the filter, and to those who see all. */
+static struct error *consider(struct trace_input *input, const struct event *event)
+{
+    struct trace *trace = &input->trace;
+
+    trace->is_picked = true;
+    if (input->is_filtered)
+        TRY(filter_test(input->filter, event, &trace->is_picked));
+    if (input->all.subscribers.count > 0)
+        TRY(dispatch(&input->all, event));
+    if (!trace->is_picked && filter_rules_out(input->filter, event->type))
+        return ignore_unless_subscribed(input, event->type);
+    return NULL;
+}
+
 struct error *trace_input_next(struct trace_input *input, const struct event **event)
 {
-    bool is_picked = true;
-
     input->trace.info = &input->source->info;
-    do {
+    for (;;) {
         struct error *failure = source_next(input->source, event);
         if (UNLIKELY(failure || !*event))
             return reach_end(input, failure);
         if (UNLIKELY(input->event_count++ == 0))
             input->trace.earliest = (*event)->time;
-        if (input->is_filtered)
-            TRY(filter_test(input->filter, *event, &is_picked));
-        input->trace.is_picked = is_picked;
         input->trace.latest = (*event)->time;
-        if (input->all.subscribers.count > 0)
-            TRY(dispatch(&input->all, *event));
-        /* To a live session, a cancellation is the wish to stop. */
-        if (!is_picked && input->files.count > 0)
+        if (!is_ignored(&input->ignored, (*event)->type)) {
+            TRY(consider(input, *event));
+            if (input->trace.is_picked)
+                return NULL;
+        }
+        /* Once a burst is enough. To a live session, a cancellation is the wish to stop. */
+        if (input->source->ready.first == input->source->ready.end && input->files.count > 0)
             TRY(observer_check(input->observer));
-    } while (!is_picked);
-    return NULL;
+    }
+}
+
+struct event_span trace_input_take_ready(struct trace_input *input)
+{
+    struct event_span *ready = &input->source->ready, taken = *ready;
+
+    if (input->is_filtered || input->all.subscribers.count > 0 || taken.first == taken.end)
+        return (struct event_span){0};
+    ready->first = ready->end;
+    input->event_count += (size_t)(taken.end - taken.first);
+    input->trace.latest = taken.end[-1].time;
+    return taken;
 }
 
 struct error *trace_input_read(struct trace_input *input)
@@ -152,10 +185,14 @@ struct error *trace_input_read(struct trace_input *input)
         if (!event)
             return NULL;
         TRY(dispatch(&input->picked, event));
-        if (UNLIKELY(input->event_count >= next_progress)) {
-            notify(input->observer, NOTICE_PROGRESS, "Read %s events",
-                   human_count(input->event_count).text);
-            next_progress = input->event_count + EVENTS_BETWEEN_PROGRESS;
+        /* A filter counts the events that it tests, for its last words. */
+        if (!input->is_filtered && dispatcher_has_no_use_for(&input->picked, event->type))
+            TRY(ignore_unless_subscribed(input, event->type));
+
+        uint64_t count = input->event_count + input->ignored.skipped_events;
+        if (UNLIKELY(count >= next_progress)) {
+            notify(input->observer, NOTICE_PROGRESS, "Read %s events", human_count(count).text);
+            next_progress = count + EVENTS_BETWEEN_PROGRESS;
         }
     }
 }

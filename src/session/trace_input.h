@@ -64,13 +64,14 @@ struct trace_input {
     struct table *log;        /* if set, its rows so far are shown before any last words */
     struct trace trace;       /* for reports and profiles, given TRACE_STACKS or more */
     struct trace_files files;
+    struct ignored_types ignored; /* so every subscription must be made before the first event */
     const struct words *offsets;
     const struct words *manifests;
     struct observer *observer;
     enum trace_need need;
     bool is_filtered;
     bool has_ended;
-    uint64_t event_count; /* read so far, picked or not */
+    uint64_t event_count; /* that the source has given so far, picked or not */
 };
 
 /* Borrows the settings. */
@@ -89,6 +90,9 @@ MUST_USE struct error *trace_input_open(struct trace_input *input, const struct 
  * cut or damaged file, and reviews the filter, which may give a usage error.
  */
 MUST_USE struct error *trace_input_next(struct trace_input *input, const struct event **event);
+
+/* Some of the picked events that come next, if they need no work one by one; or else none. */
+struct event_span trace_input_take_ready(struct trace_input *input);
 
 /* Hands every event that trace_input_next() has left to the subscribers of `picked`. */
 MUST_USE struct error *trace_input_read(struct trace_input *input);

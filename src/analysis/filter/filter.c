@@ -216,6 +216,11 @@ struct error *filter_test(struct filter *filter, const struct event *event, bool
     return NULL;
 }
 
+bool filter_rules_out(const struct filter *filter, const struct event_type *type)
+{
+    return !filter->plans.items[type->index].is_named && type != &events_lost;
+}
+
 static struct error *gather_types(const struct filter *filter, struct vocabulary *all,
                                   struct vocabulary *named)
 {

@@ -37,6 +37,9 @@ void filter_keep_loss(struct filter *filter);
 MUST_USE struct error *filter_test(struct filter *filter, const struct event *event,
                                    bool *is_picked);
 
+/* For a type of which an event was tested: whether none of it can be picked, or even counted. */
+bool filter_rules_out(const struct filter *filter, const struct event_type *type);
+
 /*
  * Only the events tell which names an application has, so call this after the last one. A name that
  * neither they nor the runtime know is a usage error that gives the nearest valid ones, or a

@@ -34,7 +34,7 @@ static struct error *on_process(void *context, const struct event *event,
 }
 
 struct error *survey_read(struct survey *survey, struct source *source,
-                          const struct catalog *catalog)
+                          const struct source_options *options)
 {
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME "*", "Module*", on_module, {"ModuleID", "ModuleILPath"}},
@@ -42,6 +42,7 @@ struct error *survey_read(struct survey *survey, struct source *source,
         {0},
     };
     CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
+    const struct catalog *catalog = options->catalog;
 
     TRY(dispatcher_subscribe(&dispatcher, subscriptions, survey));
     for (;;) {
@@ -50,7 +51,7 @@ struct error *survey_read(struct survey *survey, struct source *source,
         if (!event)
             break;
         survey->duration = MAX(survey->duration, event->time);
-        TRY(dispatch(&dispatcher, event));
+        TRY(dispatch_or_ignore(&dispatcher, event, options->ignored));
     }
     survey->info = source->info;
     TRY(vec_extend_to(&survey->processes, catalog->processes.count));

@@ -28,6 +28,6 @@ struct survey {
 
 void survey_deinit(struct survey *survey);
 
-/* Reads the source to its end, in any order. The catalog must be that source's alone. */
+/* Reads the source to its end, in any order. The options are its own, and its catalog too. */
 MUST_USE struct error *survey_read(struct survey *survey, struct source *source,
-                                   const struct catalog *catalog);
+                                   const struct source_options *options);

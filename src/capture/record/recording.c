@@ -34,6 +34,7 @@ void recording_deinit(struct recording *recording)
     for (size_t i = 0; i < ARRAY_SIZE(recording->volumes); i++)
         volume_deinit(&recording->volumes[i]);
     nettrace_copier_deinit(&recording->copier);
+    ignored_types_deinit(&recording->ignored);
     loaded_code_deinit(&recording->code);
     buffer_deinit(&recording->ending);
 }
@@ -149,7 +150,8 @@ struct error *recording_add(struct recording *recording, const struct event *eve
 {
     if (recording->options.is_copy) {
         count(recording->current, event);
-        return NULL;
+        recording->current->totals.events += TAKE_AND_RESET(recording->ignored.skipped_events, 0);
+        return ignore_type(&recording->ignored, event->type);
     }
     if (recording->options.ring_size)
         TRY(add_to_ring(recording, event));

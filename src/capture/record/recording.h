@@ -40,6 +40,8 @@ struct volume {
 struct recording {
     struct recording_options options;
     struct nettrace_copier copier;
+    struct ignored_types
+        ignored; /* in a copy: give it to the reader, which then only counts them */
     struct volume *current;
     struct volume *successor; /* in a ring, or NULL */
     struct volume volumes[2];

@@ -155,8 +155,6 @@ static struct error *next(struct feed *feed, struct event *event)
         session_reader_deinit(&runtime->opening);
     }
 
-    if (runtime->options.skimmed_count)
-        *runtime->options.skimmed_count += nettrace_skim(runtime->main.source);
     TRY(session_reader_next(&runtime->main, &found));
     if (LIKELY(found)) {
         *event = *found;
@@ -235,6 +233,7 @@ static struct error *start_opening(struct runtime_feed *runtime)
     struct source_options options = runtime->options.source;
 
     options.any_order = options.without_stacks = true;
+    options.ignored = NULL;
     TRY(session_reader_start(&runtime->opening, &runtime->client, &request, &options));
     session_reader_stop(&runtime->opening);
     return NULL;

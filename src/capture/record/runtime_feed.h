@@ -11,9 +11,6 @@ struct runtime_feed_options {
     struct source_options source;
     struct nettrace_copier *copier; /* gets the whole trace too; may be NULL */
     bool resumes;                   /* a runtime that waits at its start */
-
-    /* If set, most events are only counted here. Loss, and each type's first, are still given. */
-    uint64_t *skimmed_count;
 };
 
 /* Starts recording. It takes over the client's socket, also when it fails. */

@@ -32,7 +32,8 @@ static struct error *count_kinds(struct trace_input *input, struct table *table)
         TRY(trace_input_next(input, &event));
         if (!event)
             return event_counts_report(&counts, table);
-        TRY(event_counts_add(&counts, event));
+        TRY(event_counts_add(&counts, (struct event_span){event, event + 1}));
+        TRY(event_counts_add(&counts, trace_input_take_ready(input)));
     }
 }
 

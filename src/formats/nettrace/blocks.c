@@ -10,6 +10,7 @@ enum {
     TRACE_OBJECT_SIZE = 48,
     OLDEST_VERSION = 3,
     NEWEST_VERSION = 6,
+    SHORTEST_LEAP = 32 << 10,
 };
 
 struct frame_header {
@@ -123,8 +124,8 @@ static struct error *take_block(struct block_reader *reader, struct frame_header
     struct cursor bytes;
 
     /* Amid damage any byte may look like the end, so there it is worth waiting for one more. */
-    TRY(input_peek(reader->input, size + (reader->is_searching && header->kind == BLOCK_END),
-                   &bytes));
+    bool looks_past_end = reader->is_searching || reader->input->stream->seek;
+    TRY(input_peek(reader->input, size + (looks_past_end && header->kind == BLOCK_END), &bytes));
     if (cursor_left(&bytes) < size)
         end_short(reader);
     else if (has_end_tag && bytes.at[size - 1] != TAG_END)
@@ -143,6 +144,28 @@ static struct error *take_block(struct block_reader *reader, struct frame_header
     reader->has_ended |= header->kind == BLOCK_END;
     if (reader->tap && !block->is_cut)
         reader->tap->see(reader->tap, reader->info->version, block);
+    return NULL;
+}
+
+/* Steps over a large block of stacks without reading it, if its last byte shows it to be whole. */
+static struct error *leap_stacks(struct block_reader *reader, const struct frame_header *header,
+                                 bool *has_leapt)
+{
+    struct input *input = reader->input;
+    bool has_end_tag = reader->info->version < 6;
+    uint64_t start = input->offset;
+    struct cursor last;
+
+    *has_leapt = false;
+    if (header->kind != BLOCK_STACKS || header->content_size < SHORTEST_LEAP ||
+        !reader->may_omit_stacks || reader->is_searching || !input->stream->seeks_quickly)
+        return NULL;
+    TRY(input_seek(input, start + header->size + header->content_size + has_end_tag - 1));
+    TRY(input_peek(input, 1, &last));
+    if (cursor_left(&last) == 0 || (has_end_tag && *last.at != TAG_END))
+        return input_seek(input, start);
+    input_consume(input, 1);
+    *has_leapt = true;
     return NULL;
 }
 
@@ -173,6 +196,11 @@ struct error *blocks_next(struct block_reader *reader, struct block *block)
             reader->has_ended = true;
             break;
         }
+        bool has_leapt = false;
+        if (!header.is_damaged)
+            TRY(leap_stacks(reader, &header, &has_leapt));
+        if (has_leapt)
+            continue;
         if (!header.is_damaged)
             TRY(take_block(reader, &header, block));
         if (!header.is_damaged) {

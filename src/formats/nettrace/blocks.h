@@ -24,6 +24,7 @@ struct block_reader {
     struct input *input;
     struct source_info *info;
     struct block_tap *tap; /* may be NULL */
+    bool may_omit_stacks;
     uint32_t pid;
     uint8_t pointer_size;
     uint64_t ticks_at_start;

@@ -50,8 +50,10 @@ void definitions_forget(struct definitions *definitions, bool types_too)
     id_table_clear(&definitions->stack_ids);
     id_table_clear(&definitions->label_ids);
     definitions->labels.count = definitions->lent_stacks.count = 0;
-    if (types_too)
+    if (types_too) {
         id_table_clear(&definitions->type_ids);
+        memset(definitions->low_types, 0, sizeof(definitions->low_types));
+    }
 }
 
 /* The type in the description's place is NULL until it has been made. */
@@ -86,6 +88,8 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
         TRY(catalog_add_type(definitions->catalog, &type, &definitions->types.items[index]));
     }
     heed_mark(definitions->types.items[index], definitions->trace->info);
+    if (id < LOW_TYPE_IDS)
+        definitions->low_types[id] = definitions->types.items[index];
     return id_table_put(&definitions->type_ids, id, index + 1);
 }
 

@@ -34,10 +34,15 @@ struct labels {
     struct type_changes changes;
 };
 
-/* Set `catalog`, `trace` and `lends_stacks`. */
+enum {
+    LOW_TYPE_IDS = 1024
+};
+
+/* Set the first four. */
 struct definitions {
     struct catalog *catalog;
     const struct block_reader *trace;
+    bool without_stacks;
     bool lends_stacks;
     struct interner descriptions;         /* so that a type defined again and again is kept once */
     VEC(const struct event_type *) types; /* by description */
@@ -47,7 +52,8 @@ struct definitions {
     VEC(const struct stack *) lent_stacks;
     struct arena lent_memory;
     VEC(struct labels) labels;
-    VEC(uint64_t) addresses; /* scratch */
+    VEC(uint64_t) addresses;                          /* scratch */
+    const struct event_type *low_types[LOW_TYPE_IDS]; /* by id, which spares two look-ups a row */
 };
 
 void definitions_deinit(struct definitions *definitions);
@@ -70,9 +76,11 @@ MUST_USE struct error *change_type(struct definitions *definitions,
                                    const struct type_changes *changes,
                                    const struct event_type **type);
 
-/* These three give NULL for an id that is not defined. */
+/* These two give NULL for an id that is not defined. */
 static inline const struct event_type *find_type(const struct definitions *definitions, uint32_t id)
 {
+    if (LIKELY(id < LOW_TYPE_IDS))
+        return definitions->low_types[id];
     uint32_t number = id_table_get(&definitions->type_ids, id);
 
     return number ? definitions->types.items[number - 1] : NULL;
@@ -85,10 +93,13 @@ static inline const struct labels *find_labels(const struct definitions *definit
     return number ? &definitions->labels.items[number - 1] : NULL;
 }
 
-static inline const struct stack *find_lent_stack(const struct definitions *definitions,
-                                                  uint32_t id)
+/* Sets the event's `stack` or `lent_stack`, whichever was asked for. */
+static inline void attach_stack(const struct definitions *definitions, uint32_t id,
+                                struct event *event)
 {
-    uint32_t number = id_table_get(&definitions->stack_ids, id);
+    uint32_t number = definitions->without_stacks ? 0 : id_table_get(&definitions->stack_ids, id);
+    bool is_lent = number && definitions->lends_stacks;
 
-    return number ? definitions->lent_stacks.items[number - 1] : NULL;
+    event->stack = is_lent ? NO_STACK : number;
+    event->lent_stack = is_lent ? definitions->lent_stacks.items[number - 1] : NULL;
 }

@@ -41,22 +41,29 @@ struct event_rows event_rows_of(struct cursor block, uint32_t version);
 /* Reads a header and gives its payload; or NULL if they are not whole, which ends the rows. */
 const uint8_t *event_rows_next(struct event_rows *rows);
 
-/* These three need no checks, since MAX_COMPRESSED_HEADER bytes are there. */
+/* These four need no checks, since MAX_COMPRESSED_HEADER bytes are there. */
 static ALWAYS_INLINE uint64_t take_varuint(const uint8_t **at)
 {
     const uint8_t *bytes = *at;
     uint64_t value = bytes[0];
 
-    if (value < 0x80) {
+    if (UNLIKELY(value < 0x80)) { /* steps in time and ids of stacks mostly have two bytes */
         *at += 1;
         return value;
     }
     value += (bytes[1] - UINT64_C(1)) << 7; /* taking 1 off clears the mark of the byte before */
-    unsigned size = 2;
-    for (; UNLIKELY(bytes[size - 1] >= 0x80) && size < MAX_VARUINT_SIZE; size++)
-        value += (bytes[size] - UINT64_C(1)) << 7 * size;
-    *at += size;
+    *at += 2;
+    if (LIKELY(bytes[1] < 0x80))
+        return value;
+    for (unsigned i = 2; bytes[i - 1] >= 0x80 && i < MAX_VARUINT_SIZE; i++, ++*at)
+        value += (bytes[i] - UINT64_C(1)) << 7 * i;
     return value;
+}
+
+/* The same, for a number that is nearly always small. */
+static ALWAYS_INLINE uint64_t take_small_varuint(const uint8_t **at)
+{
+    return LIKELY(**at < 0x80) ? *(*at)++ : take_varuint(at);
 }
 
 static ALWAYS_INLINE void take_guid(const uint8_t **at, struct guid *guid)
@@ -73,12 +80,12 @@ static ALWAYS_INLINE size_t read_compressed_header(struct event_rows *rows, cons
     unsigned flags = *at++;
 
     if (flags & HEADER_TYPE)
-        header->type = (uint32_t)take_varuint(&at);
+        header->type = (uint32_t)take_small_varuint(&at);
     header->sequence++;
     if (flags & HEADER_SEQUENCE) {
-        header->sequence += (uint32_t)take_varuint(&at);
+        header->sequence += (uint32_t)take_small_varuint(&at);
         header->capturing_thread = take_varuint(&at);
-        header->cpu = (uint32_t)take_varuint(&at);
+        header->cpu = (uint32_t)take_small_varuint(&at);
     }
     if (flags & HEADER_THREAD)
         header->thread = take_varuint(&at);
@@ -94,7 +101,7 @@ static ALWAYS_INLINE size_t read_compressed_header(struct event_rows *rows, cons
     if (UNLIKELY(flags & HEADER_RELATED_ACTIVITY) && rows->version < 6)
         take_guid(&at, &header->related_activity);
     if (flags & HEADER_SIZE)
-        header->size = (uint32_t)take_varuint(&at);
+        header->size = (uint32_t)take_small_varuint(&at);
     header->is_sorted = flags & HEADER_IS_SORTED;
     rows->new_parts = flags;
     return (size_t)(at - start);

@@ -1,8 +1,7 @@
 #include "formats/nettrace/reader.h"
 
 #include "base/units.h"
-#include "formats/nettrace/definitions.h"
-#include "formats/nettrace/event_header.h"
+#include "formats/nettrace/burst.h"
 #include "formats/nettrace/threads.h"
 #include "model/sorter.h"
 
@@ -29,7 +28,6 @@ struct reader {
     const struct type_changes *type_changes;
     bool is_block_excused; /* it is cut, or has been counted as damaged */
     bool has_ended;
-    bool given_types[UINT8_MAX + 1]; /* for skimming, by the first byte of the id */
 
     struct event event;
     bool is_event_due; /* after the losses that it brought to light */
@@ -37,6 +35,8 @@ struct reader {
     uint64_t loss_count;
     size_t given_losses;
     bool is_release_due; /* after the losses of a sequence point */
+
+    struct event burst[BURST_EVENTS]; /* one that need not wait in the sorter */
 };
 
 static void note_damage(struct reader *reader)
@@ -86,19 +86,6 @@ static struct error *follow_changes(struct reader *reader, unsigned parts)
     return parts & THREAD_PARTS ? follow_threads(reader) : NULL;
 }
 
-static ALWAYS_INLINE struct error *attach_stack(struct reader *reader, struct event *event)
-{
-    if (reader->options.without_stacks)
-        return NULL;
-    if (UNLIKELY(reader->rows.version < 4))
-        return define_stack(&reader->definitions, reader->rows.stack, &event->stack);
-    if (reader->options.lends_stacks)
-        event->lent_stack = find_lent_stack(&reader->definitions, reader->rows.header.stack);
-    else
-        event->stack = id_table_get(&reader->definitions.stack_ids, reader->rows.header.stack);
-    return NULL;
-}
-
 /* A row without a known type is damage, except that netperf defines its types in such rows. */
 static struct error *read_other_row(struct reader *reader, const uint8_t *payload)
 {
@@ -132,7 +119,10 @@ static ALWAYS_INLINE struct error *read_row(struct reader *reader, const struct 
         TRY(follow_changes(reader, parts));
     if (UNLIKELY(reader->type_changes))
         TRY(change_type(&reader->definitions, reader->type_changes, &event->type));
-    TRY(attach_stack(reader, event));
+    if (LIKELY(reader->rows.version >= 4))
+        attach_stack(&reader->definitions, header->stack, event);
+    else if (!reader->options.without_stacks)
+        TRY(define_stack(&reader->definitions, reader->rows.stack, &event->stack));
 
     struct trace_thread *capturing = reader->capturing_thread;
     if (LIKELY(header->sequence == capturing->sequence + 1)) {
@@ -259,80 +249,77 @@ static struct error *step_between_rows(struct reader *reader, const struct event
     return NULL;
 }
 
-/* It is apart so that the usual case, which is one row, need not save registers for it. */
-static __attribute__((noinline)) struct error *seek_as_stored(struct reader *reader,
-                                                              const struct event **event)
+static inline bool begins_burst(const struct reader *reader, const struct event *event)
 {
-    while (!*event) {
-        if (is_row_next(reader))
-            TRY(read_row(reader, event));
-        else if (is_finished(reader))
-            break;
-        else
-            TRY(step_between_rows(reader, event));
-    }
-    return NULL;
+    return burst_is_ahead(&reader->rows) && event == &reader->event && !reader->type_changes;
+}
+
+static size_t read_burst(struct reader *reader, struct event *events)
+{
+    size_t count = burst_read(&reader->rows, &reader->definitions, reader->options.ignored,
+                              &reader->event, events);
+
+    reader->capturing_thread->sequence = reader->rows.header.sequence;
+    reader->event.time = events[count - 1].time;
+    return count;
+}
+
+/* For an event that is being given: those that follow it may come straight after. */
+static inline void give_followers(struct reader *reader, const struct event **event)
+{
+    if (!begins_burst(reader, *event))
+        return;
+    *event = reader->burst;
+    reader->source.ready =
+        (struct event_span){reader->burst + 1, reader->burst + read_burst(reader, reader->burst)};
+}
+
+static ALWAYS_INLINE struct error *step(struct reader *reader, const struct event **event)
+{
+    return is_row_next(reader) ? read_row(reader, event) : step_between_rows(reader, event);
 }
 
 static struct error *next_as_stored(struct source *source, const struct event **event)
 {
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
 
-    *event = NULL;
-    if (is_row_next(reader))
-        TRY(read_row(reader, event));
-    return LIKELY(*event) ? NULL : seek_as_stored(reader, event);
+    for (*event = NULL; !*event && !is_finished(reader);)
+        TRY(step(reader, event));
+    give_followers(reader, event);
+    return NULL;
+}
+
+static struct error *hold(struct reader *reader, const struct event *event, bool is_earliest)
+{
+    struct event *room;
+
+    if (is_earliest || !begins_burst(reader, event))
+        return sorter_add(&reader->sorter, event, is_earliest);
+    TRY_ALLOC(room = sorter_room(&reader->sorter, BURST_EVENTS, (size_t)event->size + BURST_BYTES));
+    sorter_add_burst(&reader->sorter, read_burst(reader, room));
+    return NULL;
 }
 
 static struct error *next_in_time(struct source *source, const struct event **event)
 {
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
 
-    while (!(*event = sorter_take(&reader->sorter)) && !is_finished(reader)) {
-        const struct event *stored = NULL;
-        TRY(is_row_next(reader) ? read_row(reader, &stored) : step_between_rows(reader, &stored));
-        if (!stored)
+    while (!sorter_take_span(&reader->sorter, &source->ready)) {
+        *event = NULL;
+        if (is_finished(reader))
+            return NULL;
+        TRY(step(reader, event));
+        if (!*event)
             continue;
-        bool is_earliest = stored == &reader->event && reader->rows.header.is_sorted;
+        bool is_earliest = *event == &reader->event && reader->rows.header.is_sorted;
         if (is_earliest && sorter_is_empty(&reader->sorter)) {
-            *event = stored;
-            break;
+            give_followers(reader, event);
+            return NULL;
         }
-        TRY(sorter_add(&reader->sorter, stored, is_earliest));
+        TRY(hold(reader, *event, is_earliest));
     }
+    *event = source->ready.first++;
     return NULL;
-}
-
-/* Whether the next row continues its thread's sequence, with a type that was given before. */
-static inline bool is_more_of_the_same(const struct reader *reader, const struct cursor *row)
-{
-    if (cursor_left(row) < 2 || (row->at[0] & HEADER_SEQUENCE))
-        return false;
-    return !(row->at[0] & HEADER_TYPE) || reader->given_types[row->at[1]];
-}
-
-uint64_t nettrace_skim(struct source *source)
-{
-    struct reader *reader = CONTAINER_OF(source, struct reader, source);
-    struct event_rows rows = reader->rows; /* a copy can stay in registers */
-    uint64_t count = 0;
-
-    if (!is_row_next(reader) || !rows.is_compressed || reader->stale_parts)
-        return 0;
-    if (rows.header.type <= INT8_MAX)
-        reader->given_types[rows.header.type] = true;
-    if (!is_more_of_the_same(reader, &rows.bytes))
-        return 0;
-    while (is_more_of_the_same(reader, &rows.bytes)) {
-        if (LIKELY(event_rows_next_quickly(&rows)))
-            count++;
-        else
-            note_damage(reader);
-    }
-    reader->rows = rows;
-    reader->stale_parts = ALL_HEADER_PARTS;
-    reader->capturing_thread->sequence = rows.header.sequence;
-    return count;
 }
 
 static void destroy(struct source *source)
@@ -361,9 +348,13 @@ struct error *nettrace_open_tapped(struct input *input, const struct source_opti
     *reader = (struct reader){
         .source = {options->any_order ? next_as_stored : next_in_time, destroy},
         .options = *options,
-        .blocks = {.input = input, .info = &reader->source.info, .tap = tap},
+        .blocks = {.input = input,
+                   .info = &reader->source.info,
+                   .tap = tap,
+                   .may_omit_stacks = options->without_stacks && !tap},
         .definitions = {.catalog = options->catalog,
                         .trace = &reader->blocks,
+                        .without_stacks = options->without_stacks,
                         .lends_stacks = options->lends_stacks},
         .threads = {.options = &reader->options, .trace = &reader->blocks},
         .rows.bytes = cursor_over(NULL, 0),

@@ -23,9 +23,3 @@ struct block_tap;
 MUST_USE struct error *nettrace_open_tapped(struct input *input,
                                             const struct source_options *options,
                                             struct block_tap *tap, struct source **source);
-
-/*
- * For a source with `any_order`: steps over some of the next events, several times faster than they
- * could be given, and returns how many. It passes no loss, and no type's first event.
- */
-uint64_t nettrace_skim(struct source *source);

@@ -72,27 +72,37 @@ void trace_sketch_deinit(struct trace_sketch *sketch)
     buffer_deinit(&sketch->rows);
 }
 
+/* Like a runtime, it leaves out what is as in the row before. */
 static void write_compressed_row(struct trace_sketch *sketch, const struct sketched_event *event)
 {
+    const struct sketched_event *last = &sketch->last;
     struct buffer *rows = &sketch->rows;
-    uint64_t timestamp = SKETCH_START + event->ticks;
+    bool is_next = event->thread == last->thread && event->sequence == last->sequence + 1;
+    unsigned flags = (event->type != last->type ? HEADER_TYPE : 0) |
+                     (is_next ? 0 : HEADER_SEQUENCE | HEADER_THREAD) |
+                     (event->stack != last->stack ? HEADER_STACK : 0) |
+                     (sketch->version >= 6 && event->labels != last->labels ? HEADER_LABELS : 0) |
+                     (event->is_sorted ? HEADER_IS_SORTED : 0) |
+                     (event->size != last->size ? HEADER_SIZE : 0);
 
-    buffer_u8(rows, HEADER_TYPE | HEADER_SEQUENCE | HEADER_THREAD | HEADER_STACK | HEADER_SIZE |
-                        (sketch->version >= 6 ? HEADER_LABELS : 0) |
-                        (event->is_sorted ? HEADER_IS_SORTED : 0));
-    buffer_varuint(rows, event->type);
-    buffer_varuint(rows, event->sequence - sketch->last_sequence - 1);
-    buffer_varuint(rows, event->thread);
-    buffer_varuint(rows, 0);
-    buffer_varuint(rows, event->thread);
-    buffer_varuint(rows, event->stack);
-    buffer_varuint(rows, timestamp - sketch->last_timestamp);
-    if (sketch->version >= 6)
+    buffer_u8(rows, (uint8_t)flags);
+    if (flags & HEADER_TYPE)
+        buffer_varuint(rows, event->type);
+    if (!is_next) {
+        buffer_varuint(rows, event->sequence - last->sequence - 1);
+        buffer_varuint(rows, event->thread);
+        buffer_varuint(rows, 0);
+        buffer_varuint(rows, event->thread);
+    }
+    if (flags & HEADER_STACK)
+        buffer_varuint(rows, event->stack);
+    buffer_varuint(rows, event->ticks - last->ticks);
+    if (flags & HEADER_LABELS)
         buffer_varuint(rows, event->labels);
-    buffer_varuint(rows, event->size);
+    if (flags & HEADER_SIZE)
+        buffer_varuint(rows, event->size);
     buffer_append(rows, event->payload, event->size);
-    sketch->last_sequence = event->sequence;
-    sketch->last_timestamp = timestamp;
+    sketch->last = *event;
 }
 
 static void write_plain_row(struct trace_sketch *sketch, const struct sketched_event *event)
@@ -133,6 +143,7 @@ static void write_row(struct trace_sketch *sketch, const struct sketched_event *
         buffer_u16(&sketch->rows, EVENT_BLOCK_HEADER_SIZE);
         buffer_u16(&sketch->rows, !sketch->is_plain);
         buffer_repeat(&sketch->rows, 0, 2 * sizeof(uint64_t));
+        sketch->last = (struct sketched_event){.ticks = -(uint64_t)SKETCH_START};
     }
     if (sketch->is_plain)
         write_plain_row(sketch, event);
@@ -144,7 +155,7 @@ static void end_rows(struct trace_sketch *sketch, enum block_kind kind)
 {
     if (sketch->rows.size > 0)
         write_block(sketch, kind, sketch->rows.data, sketch->rows.size);
-    sketch->rows.size = sketch->last_timestamp = sketch->last_sequence = 0;
+    sketch->rows.size = 0;
 }
 
 void sketch_event(struct trace_sketch *sketch, struct sketched_event event)

@@ -13,15 +13,6 @@ enum {
     SKETCH_START = 1000, /* in ticks, each of 100 ns */
 };
 
-struct trace_sketch {
-    struct buffer bytes;
-    uint32_t version;
-    bool is_plain; /* event headers are not compressed */
-    struct buffer rows;
-    uint32_t last_sequence;
-    uint64_t last_timestamp;
-};
-
 struct sketched_event {
     uint64_t thread;
     uint32_t sequence;
@@ -32,6 +23,14 @@ struct sketched_event {
     uint32_t labels;
     const char *payload;
     size_t size;
+};
+
+struct trace_sketch {
+    struct buffer bytes;
+    uint32_t version;
+    bool is_plain; /* event headers are not compressed */
+    struct buffer rows;
+    struct sketched_event last; /* of those rows */
 };
 
 /* Writes the header, with pointers of 4 bytes. */
