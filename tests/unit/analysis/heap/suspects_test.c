@@ -76,7 +76,7 @@ TEST(a_singleton_is_found_among_the_many_entries_of_its_container)
         sites[i] = sketch_object_with(graph, "Container.CallSite", 24, &singleton, i == 0);
     uint32_t container = sketch_object_with(graph, "Container.CallSite[]", 800, sites, ITEMS);
     sketch_root(graph, container, ROOT_STATIC, "services");
-    sketch_root(graph, sketch_object(graph, "App.Controller", 24, singleton), ROOT_STACK, NULL);
+    sketch_root(graph, sketch_object(graph, "App.Controller", 24, singleton), ROOT_STACK, "");
     const struct suspect *suspect = analyse(&subject, 1);
     assert_int_equal(suspect->object, list);
     assert_int_equal(suspect->retained_bytes, 100832);
@@ -187,6 +187,7 @@ TEST(an_even_heap_has_no_suspect)
 }
 
 RUN_TESTS(cmocka_unit_test(a_collection_is_named_with_the_object_that_owns_it),
+          cmocka_unit_test(a_singleton_is_found_among_the_many_entries_of_its_container),
           cmocka_unit_test(no_byte_is_counted_for_two),
           cmocka_unit_test(a_reference_back_from_the_pile_is_no_second_holder),
           cmocka_unit_test(the_array_of_static_fields_is_no_second_holder),

@@ -34,3 +34,7 @@ TEST(damaged_values_change_nothing)
     for (size_t i = 0; i < ARRAY_SIZE(damaged); i++)
         assert_route("//a/b", damaged[i], "//a/b");
 }
+
+RUN_TESTS(cmocka_unit_test(parameters_get_their_names),
+          cmocka_unit_test(without_routing_numbers_and_guids_are_ids),
+          cmocka_unit_test(damaged_values_change_nothing))

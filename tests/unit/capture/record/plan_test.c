@@ -121,15 +121,6 @@ TEST(the_runtime_is_told_which_events_to_spare_itself)
     assert_false(is_unwanted(&session, GC_START) || is_unwanted(&session, METHOD_LOAD_VERBOSE));
 }
 
-RUN_TESTS(cmocka_unit_test(only_a_bare_name_means_everything),
-          cmocka_unit_test(arguments_keep_their_colons_and_quoted_commas),
-          cmocka_unit_test(a_provider_given_twice_gets_both),
-          cmocka_unit_test(faults_in_providers_are_named),
-          cmocka_unit_test(the_first_to_name_a_provider_decides),
-          cmocka_unit_test(names_do_not_raise_the_level),
-          cmocka_unit_test(without_a_rundown_nothing_is_added),
-          cmocka_unit_test(the_runtime_is_told_which_events_to_spare_itself))
-
 TEST(requests_and_database_share_a_provider_in_either_order)
 {
     static const char *const lists[] = {"requests,database", "database,dotnet-common,requests"};
@@ -145,3 +136,13 @@ TEST(requests_and_database_share_a_provider_in_either_order)
                     KEYWORD_CONTENTION);
     }
 }
+
+RUN_TESTS(cmocka_unit_test(only_a_bare_name_means_everything),
+          cmocka_unit_test(arguments_keep_their_colons_and_quoted_commas),
+          cmocka_unit_test(a_provider_given_twice_gets_both),
+          cmocka_unit_test(faults_in_providers_are_named),
+          cmocka_unit_test(the_first_to_name_a_provider_decides),
+          cmocka_unit_test(names_do_not_raise_the_level),
+          cmocka_unit_test(without_a_rundown_nothing_is_added),
+          cmocka_unit_test(the_runtime_is_told_which_events_to_spare_itself),
+          cmocka_unit_test(requests_and_database_share_a_provider_in_either_order))
