@@ -22,12 +22,6 @@ MUST_USE struct error *annotator_create(struct catalog *catalog, event_sink *sin
                                         struct observer *observer, struct annotator **annotator);
 void annotator_destroy(struct annotator *annotator);
 
-/* For CLEANUP. */
-static inline void annotator_cleanup(struct annotator **annotator)
-{
-    annotator_destroy(*annotator);
-}
-
 /*
  * Says which running process the events with this pid come from. Its files are opened through its
  * root and kept open, so it may end before the recording does. Other pids are taken as we number

@@ -18,12 +18,6 @@ MUST_USE struct error *symbolizer_create(const struct catalog *catalog, struct f
                                          struct observer *observer, struct symbolizer **symbolizer);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
-/* For CLEANUP. */
-static inline void symbolizer_cleanup(struct symbolizer **symbolizer)
-{
-    symbolizer_destroy(*symbolizer);
-}
-
 /* Where it looks for files. Change it before any frame is asked for. */
 struct locator *symbolizer_locator(struct symbolizer *symbolizer);
 

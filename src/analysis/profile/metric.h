@@ -99,12 +99,6 @@ MUST_USE struct error *sampler_create(const struct metric *metric, struct trace 
                                       struct sampler **sampler);
 void sampler_destroy(struct sampler *sampler);
 
-/* For CLEANUP. */
-static inline void sampler_cleanup(struct sampler **sampler)
-{
-    sampler_destroy(*sampler);
-}
-
 /* For metrics: a sample of weight and count 1, with the event's time, thread and site. */
 MUST_USE struct error *sample_of_event(struct sampler *sampler, const struct event *event,
                                        struct sample *sample);
