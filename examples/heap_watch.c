@@ -109,7 +109,8 @@ int main(int argc, char **argv)
     struct clrlens_error *error = clrlens_observer_new(on_notice, NULL, &created);
     if (!error) {
         observer = created;
-        signal(SIGINT, on_interrupt);
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
+                  NULL);
         error = watch((pid_t)strtol(argv[1], NULL, 10), (unsigned)strtoul(argv[2], NULL, 10),
                       strtoull(argv[3], NULL, 10) << 20, argv[4]);
         observer = NULL;

@@ -121,7 +121,8 @@ static struct clrlens_trace *start(const char *source, const char *events,
             .size = sizeof(options), .flags = CLRLENS_TRACE_STACKS, .event = events};
         check(clrlens_trace_attach((pid_t)strtol(source, NULL, 10), &options, observer, &trace));
         running = trace;
-        signal(SIGINT, on_interrupt);
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
+                  NULL);
         fputs("Listening. Ctrl-C stops.\n", stderr);
     }
     return trace;

@@ -28,7 +28,7 @@ def payloads(clrlens, default_runtime, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def monitor(installed):
-    return installed.compile("monitor", ROOT / "examples/monitor.c", "-std=c99", "-pedantic")
+    return installed.compile("monitor", ROOT / "examples/monitor.c", "-std=gnu99", "-pedantic")
 
 
 @pytest.fixture

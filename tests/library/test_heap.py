@@ -32,7 +32,8 @@ def dump(clrlens, planted, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def watcher(installed):
-    return installed.compile("heap_watch", ROOT / "examples/heap_watch.c", "-std=c99", "-pedantic")
+    return installed.compile("heap_watch", ROOT / "examples/heap_watch.c", "-std=gnu99",
+                             "-pedantic")
 
 
 def types_of(said):
