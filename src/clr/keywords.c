@@ -144,12 +144,3 @@ const char *clr_level_name_at(size_t index)
 {
     return usual_name_at(&level_vocabulary, index);
 }
-
-const char *clr_keyword_name(uint64_t keyword)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(keyword_names); i++) {
-        if (keyword_names[i].value == keyword)
-            return keyword_names[i].name;
-    }
-    return NULL;
-}

@@ -14,6 +14,3 @@ MUST_USE struct error *clr_parse_level(const char *text, enum clr_level *level);
 /* Each gives the usual names one by one, and then NULL. */
 const char *clr_keyword_name_at(size_t index);
 const char *clr_level_name_at(size_t index);
-
-/* The name of a single keyword, or NULL. */
-const char *clr_keyword_name(uint64_t keyword);

@@ -165,12 +165,15 @@ static struct error *choose_member(struct zip_stream *zip, member_test *is_wante
 }
 
 /* Members that share their bytes would make a small archive stand for any amount of work. */
-static struct error *refuse_overlaps(const struct zip_stream *zip)
+static struct error *check_members(const struct zip_stream *zip)
 {
     uint64_t room = zip->growth.stored;
+    unz_global_info64 whole = {0};
     unz_file_info64 member;
     int status = unzGoToFirstFile(zip->archive);
 
+    unzGetGlobalInfo64(zip->archive, &whole);
+    TRY(check_limit(MAX_FOLDER_FILES, whole.number_entry));
     for (; status == UNZ_OK; status = unzGoToNextFile(zip->archive)) {
         if (unzGetCurrentFileInfo64(zip->archive, &member, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
             return zip_error();
@@ -203,7 +206,7 @@ static struct error *open_archive(int fd, struct stream **stream)
     if (!zip->archive)
         return error_hint(error_new("the zip archive is cut short: its list of files is missing"),
                           "Copy or download it again.");
-    return refuse_overlaps(zip);
+    return check_members(zip);
 }
 
 struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)

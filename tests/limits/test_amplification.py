@@ -5,6 +5,7 @@ import io
 import struct
 import zipfile
 import zlib
+from pathlib import Path
 
 import pytest
 from harness.sketches import (GCDUMP_START, Nettrace, etl, etl_buffer, etl_record, gcdump, utf16,
@@ -188,6 +189,24 @@ def test_frames_do_not_each_copy_a_long_path(capped):
     capped.run("report", "exceptions", trace(
         MAPPING, Nettrace.type(2, RUNTIME, "", 80), Nettrace.stacks(*stacks),
         Nettrace.events([mapping("p" * 16000), *throws])))
+
+
+def test_many_processes_are_merged_in_one_pass(capped):
+    count = 150000
+    path = trace(Nettrace.type(), Nettrace.processes(count),
+                 Nettrace.events(Nettrace.row(thread=1 + pid) for pid in range(count)))
+    assert capped.rows("info", path, file(Path(path).read_bytes(), "copy"))[0]["processes"] >= count
+
+
+def test_types_are_not_searched_for_each_module(capped):
+    count = 100000
+    types = b"".join(struct.pack("<QQI5x2s6x", 8 * n, n, 0x02000001, b"T") for n in range(count))
+    modules = (Nettrace.row(struct.pack("<Q16x2s6x", 4096 * n, b"m")) for n in range(count))
+    one_object = struct.pack("<IIH4Q", 0, 1, 0, 0x1000, 24, 8, 0)
+    path = trace(*(Nettrace.type(n, RUNTIME, "", id) for n, id in enumerate([152, 15, 18], 1)),
+                 Nettrace.events([*modules, Nettrace.row(struct.pack("<IH", count, 0) + types, 2),
+                                  Nettrace.row(one_object, 3)]))
+    assert capped.rows("heap", "types", path)[0]["bytes"] == 24
 
 
 COMMANDS = [

@@ -11,11 +11,14 @@ struct candidate {
     bool is_ambiguous;
 };
 
+typedef VEC(struct reported_type *) type_list;
+
 struct inquiry {
     struct type_table *table;
     const struct locator *locator;
     const struct managed_module *module;
-    VEC(struct reported_type *) types; /* of the module */
+    type_list types; /* of the module */
+    VEC(type_list) types_by_module;
     struct assembly assembly;
     struct interner paths_read;
     VEC(struct candidate) candidates; /* by the static's index in the table */
@@ -25,7 +28,9 @@ struct inquiry {
 
 static void inquiry_deinit(struct inquiry *inquiry)
 {
-    vec_deinit(&inquiry->types);
+    vec_for_each (types, &inquiry->types_by_module)
+        vec_deinit(types);
+    vec_deinit(&inquiry->types_by_module);
     assembly_deinit(&inquiry->assembly);
     interner_deinit(&inquiry->paths_read);
     vec_deinit(&inquiry->candidates);
@@ -92,19 +97,29 @@ static struct error *note_statics(struct inquiry *inquiry, uint32_t assembly)
     return NULL;
 }
 
-static struct error *inquire(struct inquiry *inquiry, const struct managed_module *module)
+static struct error *group_types(struct inquiry *inquiry, uint32_t process)
+{
+    const struct module_list *modules = &inquiry->table->modules;
+
+    TRY(vec_extend_to(&inquiry->types_by_module, modules->all.count));
+    vec_for_each (type, &inquiry->table->types) {
+        if (type->process != process || !type_definition_row(type) || type->element_id)
+            continue;
+        uint32_t module = module_list_latest(modules, process, type->module_id)->number;
+        if (module != NO_OCCUPANT)
+            TRY(vec_push(&inquiry->types_by_module.items[module], type));
+    }
+    return NULL;
+}
+
+static struct error *inquire(struct inquiry *inquiry, const struct managed_module *module,
+                             type_list types)
 {
     uint32_t count = interner_count(&inquiry->paths_read);
     uint32_t number;
 
     inquiry->module = module;
-    inquiry->types.count = 0;
-    vec_for_each (type, &inquiry->table->types) {
-        if (type->process == module->process && type->module_id == module->id &&
-            type_definition_row(type) && !type->element_id &&
-            module_list_latest(&inquiry->table->modules, type->process, type->module_id) == module)
-            TRY(vec_push(&inquiry->types, type));
-    }
+    inquiry->types = types;
     TRY(intern_string(&inquiry->paths_read, module->path, &number));
     if (number < count && inquiry->types.count == 0)
         return NULL;
@@ -151,12 +166,14 @@ static struct error *read_declarations(struct type_table *table, const struct lo
     CLEANUP(inquiry_deinit) struct inquiry inquiry = {table, locator};
 
     TRY(vec_extend_to(&inquiry.candidates, table->statics.count));
+    TRY(group_types(&inquiry, process));
     vec_for_each (module, &table->modules.all) {
         if (module->process == process)
-            TRY(inquire(&inquiry, module));
+            TRY(inquire(&inquiry, module, inquiry.types_by_module.items[module->number]));
     }
     for (size_t i = 0; i < locator->assembly_count; i++)
-        TRY(inquire(&inquiry, &(struct managed_module){process, .path = locator->assemblies[i]}));
+        TRY(inquire(&inquiry, &(struct managed_module){process, .path = locator->assemblies[i]},
+                    (type_list){0}));
     vec_for_each (type, &table->types)
         inquiry.has_unread_assembly |=
             type->process == process && type_definition_row(type) && !type->outer;

@@ -5,12 +5,15 @@
 struct known_process {
     struct surveyed_process marks; /* from all its traces; the machine is the timeline's number */
     uint32_t process;
+    uint32_t earlier; /* of the same machine and pid; an index plus one */
 };
 
 struct kinship {
     struct catalog *catalog;
     struct observer *observer;
     VEC(struct known_process) known;
+    struct map latest; /* by machine and pid, as `earlier` */
+    uint32_t spare_pid;
     struct map pids; /* all that the traces have, and all that are made up; 1 once it is taken */
     bool are_shared;
 };
@@ -18,24 +21,25 @@ struct kinship {
 static void kinship_deinit(struct kinship *kinship)
 {
     vec_deinit(&kinship->known);
+    map_deinit(&kinship->latest);
     map_deinit(&kinship->pids);
 }
 
 /* Containers share a machine and often a pid, and so does a process with its successor. */
 static bool are_one(const struct surveyed_process *a, const struct surveyed_process *b)
 {
-    if (a->machine != b->machine || a->pid != b->pid)
-        return false;
     if (a->core_library && b->core_library)
         return a->core_library == b->core_library;
     return !a->command || !b->command || strcmp(a->command, b->command) == 0;
 }
 
 /* Other readers take a pid to be signed. */
-static uint32_t unused_pid(const struct map *pids, uint32_t pid)
+static uint32_t unused_pid(struct kinship *kinship, uint32_t pid)
 {
-    while (map_find(pids, pid))
-        pid = pid <= INT32_MAX - PID_STEP ? pid + PID_STEP : pid % PID_STEP + PID_STEP + 1;
+    while (map_find(&kinship->pids, pid) && pid <= INT32_MAX - PID_STEP)
+        pid += PID_STEP;
+    while (map_find(&kinship->pids, pid))
+        pid = PID_STEP + ++kinship->spare_pid;
     return pid;
 }
 
@@ -44,9 +48,10 @@ static struct error *add_process(struct kinship *kinship, const struct survey *t
 {
     struct known_process known = {*marks, (uint32_t)kinship->catalog->processes.count};
     uint32_t pid = marks->pid;
+    uint64_t *latest;
 
     if (map_get(&kinship->pids, pid, false)) {
-        pid = unused_pid(&kinship->pids, pid);
+        pid = unused_pid(kinship, pid);
         notify(kinship->observer, NOTICE_WARNING,
                "process %" PRIu32 " of %s is not the same as the one before with that pid, and "
                "shows as %" PRIu32,
@@ -54,6 +59,8 @@ static struct error *add_process(struct kinship *kinship, const struct survey *t
     }
     TRY(map_put(&kinship->pids, pid, true));
     TRY(vec_push(&kinship->catalog->processes, (struct process_identity){marks->machine, pid}));
+    TRY_ALLOC(latest = map_entry(&kinship->latest, map_pair(marks->machine, marks->pid)));
+    known.earlier = (uint32_t)TAKE_AND_RESET(*latest, kinship->known.count + 1);
     return vec_push(&kinship->known, known);
 }
 
@@ -61,12 +68,15 @@ static struct error *enter_process(struct kinship *kinship, const struct survey 
                                    const struct surveyed_process *process)
 {
     struct surveyed_process marks = *process;
-    size_t index = map_get(&kinship->pids, process->pid, false) ? 0 : kinship->known.count;
+    size_t index = kinship->known.count;
 
     /* A trace that was merged before has further machines, numbered above its own. */
     marks.machine = process->machine - trace->machine + trace->clock;
-    while (index < kinship->known.count && !are_one(&kinship->known.items[index].marks, &marks))
-        index++;
+    for (size_t number = map_get(&kinship->latest, map_pair(marks.machine, marks.pid), 0);
+         number > 0; number = kinship->known.items[number - 1].earlier) {
+        if (are_one(&kinship->known.items[number - 1].marks, &marks))
+            index = number - 1;
+    }
     if (index < kinship->known.count)
         kinship->are_shared = true;
     else

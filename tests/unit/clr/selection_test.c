@@ -34,15 +34,15 @@ TEST(every_keyword_of_an_event_has_a_name_that_parses_back)
 {
     struct clr_event_iterator iterator = {0};
     struct event_type type;
+    uint64_t named = 0, parsed;
 
-    while (clr_next_event(&iterator, &type)) {
-        for (uint64_t rest = type.keywords; rest; rest &= rest - 1) {
-            uint64_t parsed;
-            assert_ok(clr_parse_keywords(clr_keyword_name(rest & -rest), &parsed));
-            assert_int_equal(parsed, rest & -rest);
-        }
+    for (size_t i = 0; clr_keyword_name_at(i); i++) {
+        assert_ok(clr_parse_keywords(clr_keyword_name_at(i), &parsed));
+        assert_int_equal(parsed & named, 0);
+        named |= parsed;
     }
-    assert_null(clr_keyword_name(KEYWORD_GC | KEYWORD_JIT));
+    while (clr_next_event(&iterator, &type))
+        assert_int_equal(type.keywords & ~named, 0);
 }
 
 TEST(a_glob_selects_its_events_once)
