@@ -1,18 +1,13 @@
 /* ASP.NET Core's requests: how long each endpoint takes, and what that time goes to. */
 #include <inttypes.h>
 
-#include "analysis/durations.h"
 #include "analysis/reports/stacks.h"
-#include "analysis/requests/route.h"
-#include "analysis/requests/tracker.h"
+#include "analysis/requests/endpoints.h"
 #include "base/file.h"
 #include "base/match.h"
 #include "base/units.h"
 
-#define SLOW_REQUEST (100 * MILLISECOND)
-
 enum {
-    MAX_ENDPOINTS = 1000, /* paths that match no route may be as many as the requests */
     EXPLAINED_ENDPOINTS = 5,
     CAUSES_FOR_PEOPLE = 3,
     SMALLEST_SHARE = 20, /* people are not shown a cause below this part of its endpoint's time */
@@ -27,41 +22,11 @@ static const char *const state_names[REQUEST_STATE_COUNT] = {
     [REQUEST_AWAITING] = "awaiting",
 };
 
-/* Times are summed as doubles, which no trace can overflow. */
-struct endpoint {
-    uint32_t id;
-    const char *name;
-    duration_list durations;
-    uint64_t failed;
-    uint64_t unfinished;
-    double time;
-    double followed_time;
-    double idle_time;
-    double sampled_time;
-    double running_time; /* of that */
-};
-
-struct cause {
-    struct cause_key {
-        uint32_t endpoint;
-        uint32_t state;
-        uint32_t place; /* a site at first, and then one of the report's `places` */
-    } key;
-    double time;
-};
-
-struct causes {
-    struct interner keys;
-    VEC(struct cause) all;
-};
-
 struct requests {
     struct report report;
     struct request_tracker *tracker;
-    struct interner names;
-    VEC(struct endpoint) endpoints; /* by id */
+    struct endpoints endpoints;
     VEC(const struct endpoint *) ranking;
-    struct causes by_site;
     struct causes by_place;
     struct interner places; /* stacks: whole ones, or else the one frame that is to blame */
     struct buffer text;
@@ -72,74 +37,10 @@ static struct requests *requests_of(const struct report *report)
     return CONTAINER_OF(report, struct requests, report);
 }
 
-static struct error *add_cause(struct causes *causes, struct cause_key key, double time)
-{
-    uint32_t id;
-
-    TRY(intern(&causes->keys, &key, sizeof(key), &id));
-    if (id == causes->all.count)
-        TRY(vec_push(&causes->all, (struct cause){key}));
-    causes->all.items[id].time += time;
-    return NULL;
-}
-
-static void causes_deinit(struct causes *causes)
-{
-    interner_deinit(&causes->keys);
-    vec_deinit(&causes->all);
-}
-
-static struct error *find_endpoint(struct requests *requests, const struct request *request,
-                                   struct endpoint **endpoint)
-{
-    struct buffer *text = &requests->text;
-    uint32_t id;
-
-    buffer_clear(text);
-    buffer_printf(text, "%s ", buffer_string(&request->method));
-    append_route(text, buffer_string(&request->path),
-                 request->is_routed ? buffer_string(&request->route_values) : NULL);
-    TRY(buffer_check(text));
-
-    /* Whoever scans a server for files must not crowd out its real endpoints. */
-    size_t room = request->is_routed ? 2 * MAX_ENDPOINTS : MAX_ENDPOINTS;
-    if (!interner_find(&requests->names, text->data, text->size, &id))
-        TRY(intern_string(&requests->names,
-                          requests->endpoints.count < room ? buffer_string(text) : "[other paths]",
-                          &id));
-    if (id == requests->endpoints.count)
-        TRY(vec_push(&requests->endpoints,
-                     (struct endpoint){id, interner_get(&requests->names, id)}));
-    *endpoint = &requests->endpoints.items[id];
-    return NULL;
-}
-
-static struct error *on_request(void *context, const struct request *request)
-{
-    struct requests *requests = context;
-    int64_t duration = elapsed(request->start, request->end);
-    struct endpoint *endpoint;
-
-    TRY(find_endpoint(requests, request, &endpoint));
-    endpoint->failed += request->has_failed;
-    endpoint->unfinished += !request->is_finished;
-    endpoint->time += (double)duration;
-    endpoint->followed_time += request->is_followed ? (double)duration : 0;
-    endpoint->idle_time += (double)request->idle_time;
-    vec_for_each (charge, &request->charges) {
-        double time = (double)charge->time;
-        endpoint->sampled_time += charge->state != REQUEST_AWAITING ? time : 0;
-        endpoint->running_time += charge->state == REQUEST_RUNNING ? time : 0;
-        TRY(add_cause(&requests->by_site,
-                      (struct cause_key){endpoint->id, charge->state, charge->site}, time));
-    }
-    return vec_push(&endpoint->durations, duration);
-}
-
 static struct error *subscribe(struct report *report)
 {
-    return request_tracker_create(report->trace, on_request, requests_of(report),
-                                  &requests_of(report)->tracker);
+    return request_tracker_create(report->trace, endpoints_add_request,
+                                  &requests_of(report)->endpoints, &requests_of(report)->tracker);
 }
 
 static void deinit(struct report *report)
@@ -147,12 +48,8 @@ static void deinit(struct report *report)
     struct requests *requests = requests_of(report);
 
     request_tracker_destroy(requests->tracker);
-    interner_deinit(&requests->names);
-    vec_for_each (endpoint, &requests->endpoints)
-        vec_deinit(&endpoint->durations);
-    vec_deinit(&requests->endpoints);
+    endpoints_deinit(&requests->endpoints);
     vec_deinit(&requests->ranking);
-    causes_deinit(&requests->by_site);
     causes_deinit(&requests->by_place);
     interner_deinit(&requests->places);
     buffer_deinit(&requests->text);
@@ -213,7 +110,7 @@ static struct error *place_cause(struct requests *requests, struct cause cause)
                           cause.key.state != REQUEST_BLOCKED_ON_TASK;
     }
     TRY(frame_stack_intern(&requests->places, &stack, &cause.key.place));
-    return add_cause(&requests->by_place, cause.key, cause.time);
+    return causes_add(&requests->by_place, cause.key, cause.time);
 }
 
 static struct frame_stack stack_of(const struct requests *requests, const struct cause *cause)
@@ -256,11 +153,6 @@ static int heaviest_first(const void *left, const void *right)
     return COMPARE(b->time, a->time) ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
-static int64_t percentile(const struct endpoint *endpoint, size_t percent)
-{
-    return durations_percentile(&endpoint->durations, percent);
-}
-
 static double percent_of(double part, double whole)
 {
     return whole > 0 ? 100 * MIN(part / whole, 1.0) : 0;
@@ -271,8 +163,8 @@ static void word_concern(struct requests *requests, const struct endpoint *slowe
     struct buffer *concern = &requests->report.finding.concern;
 
     add_sentence(concern, "%s is the slowest endpoint: the median is %s, and the longest took %s.",
-                 slowest->name, human_duration(percentile(slowest, 50)).text,
-                 human_duration(percentile(slowest, 100)).text);
+                 slowest->name, human_duration(endpoint_percentile(slowest, 50)).text,
+                 human_duration(endpoint_percentile(slowest, 100)).text);
     vec_for_each (cause, &requests->by_place.all) {
         if (cause->key.endpoint != slowest->id)
             continue;
@@ -284,36 +176,19 @@ static void word_concern(struct requests *requests, const struct endpoint *slowe
     }
 }
 
-/* The median comes first, since the first requests of a recording also pay for its start. */
-static const struct endpoint *find_slowest(const struct requests *requests)
-{
-    static const size_t ranks[] = {50, 95};
-
-    for (size_t i = 0; i < ARRAY_SIZE(ranks); i++) {
-        const struct endpoint *slowest = NULL;
-        vec_for_each (endpoint, &requests->endpoints) {
-            if (percentile(endpoint, ranks[i]) >=
-                (slowest ? percentile(slowest, ranks[i]) : SLOW_REQUEST))
-                slowest = endpoint;
-        }
-        if (slowest)
-            return slowest;
-    }
-    return NULL;
-}
-
 static void word_finding(struct requests *requests)
 {
-    const struct endpoint *slowest = find_slowest(requests);
+    const struct endpoint *slowest = endpoints_slowest(&requests->endpoints);
     uint64_t count = 0, failed = 0;
 
-    vec_for_each (endpoint, &requests->endpoints) {
+    vec_for_each (endpoint, &requests->endpoints.all) {
         count += endpoint->durations.count;
         failed += endpoint->failed;
     }
     add_sentence(&requests->report.finding.summary,
                  "%s request%s to %zu endpoint%s in %s; %s failed.", human_count(count).text,
-                 plural(count), requests->endpoints.count, plural(requests->endpoints.count),
+                 plural(count), requests->endpoints.all.count,
+                 plural(requests->endpoints.all.count),
                  human_duration(trace_duration(requests->report.trace)).text,
                  failed > 0 ? human_count(failed).text : "none");
     if (slowest)
@@ -325,12 +200,12 @@ static struct error *conclude(struct report *report)
     struct requests *requests = requests_of(report);
 
     TRY(request_tracker_finish(requests->tracker));
-    vec_for_each (endpoint, &requests->endpoints) {
+    vec_for_each (endpoint, &requests->endpoints.all) {
         durations_sort(&endpoint->durations);
         TRY(vec_push(&requests->ranking, endpoint));
     }
     vec_sort(&requests->ranking, busiest_first);
-    vec_for_each (cause, &requests->by_site.all)
+    vec_for_each (cause, &requests->endpoints.causes.all)
         TRY(place_cause(requests, *cause));
     vec_sort(&requests->by_place.all, heaviest_first);
     word_finding(requests);
@@ -352,9 +227,9 @@ static struct error *write_endpoint(const struct endpoint *endpoint, struct tabl
                          value_uint(endpoint->failed),
                          value_uint(endpoint->unfinished),
                          value_real(endpoint->time / MILLISECOND),
-                         value_milliseconds(percentile(endpoint, 50)),
-                         value_milliseconds(percentile(endpoint, 95)),
-                         value_milliseconds(percentile(endpoint, 100)),
+                         value_milliseconds(endpoint_percentile(endpoint, 50)),
+                         value_milliseconds(endpoint_percentile(endpoint, 95)),
+                         value_milliseconds(endpoint_percentile(endpoint, 100)),
                          value_if(is_sampled, value_real(running)),
                          value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
                          value_if(endpoint->followed_time > 0, value_real(awaiting)),
@@ -401,7 +276,7 @@ static struct error *begin_causes(const struct requests *requests, struct table 
 static struct error *write_cause(struct requests *requests, const struct cause *cause,
                                  struct table *table)
 {
-    const struct endpoint *endpoint = &requests->endpoints.items[cause->key.endpoint];
+    const struct endpoint *endpoint = &requests->endpoints.all.items[cause->key.endpoint];
     struct value cells[] = {
         value_text(endpoint->name),
         value_real(cause->time / MILLISECOND),
