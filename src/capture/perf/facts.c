@@ -122,7 +122,7 @@ struct error *facts_add_found(struct facts *facts, struct fact found)
     return add(facts, &found);
 }
 
-static enum file_access access_of(const struct probe *probe, struct cursor raw)
+static enum file_access access_of(const struct perf_probe *probe, struct cursor raw)
 {
     static const enum file_access accesses[O_ACCMODE + 1] = {
         [O_RDONLY] = ACCESS_READ, [O_WRONLY] = ACCESS_WRITE, [O_RDWR] = ACCESS_READ_WRITE};
@@ -133,7 +133,8 @@ static enum file_access access_of(const struct probe *probe, struct cursor raw)
 }
 
 /* Few kernels copy a path, and those only its start. But .NET passes one that lies on the stack. */
-static const char *path_of(const struct probe *probe, struct cursor raw, struct user_stack user)
+static const char *path_of(const struct perf_probe *probe, struct cursor raw,
+                           struct user_stack user)
 {
     cursor_take(&user.copy,
                 (uint64_t)tracepoint_integer(raw, probe->path_address) - user.registers.stack);
@@ -151,7 +152,7 @@ static struct error *take_sample(struct facts *facts, struct cursor body, struct
         [PROBE_OPEN_EXIT] = FACT_OPEN_EXIT,
         [PROBE_MARK] = FACT_MARK,
     };
-    const struct probe *probe = &facts->attachment->probes.items[fact->probe];
+    const struct perf_probe *probe = &facts->attachment->probes.items[fact->probe];
     bool has_stack = probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN;
     bool has_raw = probe->attributes.sample_type & PERF_SAMPLE_RAW;
     struct cursor chain = cursor_slice(&body, has_stack ? cursor_u64(&body) * sizeof(uint64_t) : 0);

@@ -15,12 +15,12 @@ enum {
     STACKS_IN_A_RING = 512 /* at least; and a second's worth of CPU samples */
 };
 
-static struct probe *add(struct probes *probes, enum probe_role role, uint32_t type,
-                         uint64_t config)
+static struct perf_probe *add(struct probes *probes, enum probe_role role, uint32_t type,
+                              uint64_t config)
 {
-    struct probe *probe = &probes->items[probes->count++];
+    struct perf_probe *probe = &probes->items[probes->count++];
 
-    *probe = (struct probe){role, perf_attributes(type, config)};
+    *probe = (struct perf_probe){role, perf_attributes(type, config)};
     probe->attributes.inherit = true;
     probe->attributes.sample_period = 1;
     probe->attributes.exclude_kernel = !probes->sees_kernel;
@@ -36,7 +36,7 @@ static void with_whole_stack(struct perf_event_attr *attributes)
 
 static void add_cpu(struct probes *probes, uint64_t frequency, struct observer *observer)
 {
-    struct probe *probe = add(probes, PROBE_CPU, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+    struct perf_probe *probe = add(probes, PROBE_CPU, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
     long highest = perf_setting("max_sample_rate", 0);
 
     if (highest > 0 && frequency > (uint64_t)highest) {
@@ -54,7 +54,7 @@ static void add_cpu(struct probes *probes, uint64_t frequency, struct observer *
 /* Anyone gets the records of switches. Only the samples have stacks, and they are the kernel's. */
 static void add_switches(struct probes *probes)
 {
-    struct probe *probe =
+    struct perf_probe *probe =
         add(probes, PROBE_SWITCH, PERF_TYPE_SOFTWARE,
             probes->sees_kernel ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_DUMMY);
 
@@ -64,7 +64,7 @@ static void add_switches(struct probes *probes)
 
 static void add_mark(struct probes *probes, struct perf_mark mark)
 {
-    struct probe *probe = add(probes, PROBE_MARK, PERF_TYPE_TRACEPOINT, mark.tracepoint);
+    struct perf_probe *probe = add(probes, PROBE_MARK, PERF_TYPE_TRACEPOINT, mark.tracepoint);
 
     probe->attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
     probes->mark_type = mark.type;
@@ -79,7 +79,7 @@ static struct error *add_tracepoint(struct probes *probes, enum probe_role role,
 
     snprintf(name, sizeof(name), "syscalls/sys_%s_%s", is_entry ? "enter" : "exit", call);
     TRY(tracefs_read_format(tracefs, name, &format));
-    struct probe *probe = add(probes, role, PERF_TYPE_TRACEPOINT, tracepoint_id(&format));
+    struct perf_probe *probe = add(probes, role, PERF_TYPE_TRACEPOINT, tracepoint_id(&format));
     probe->attributes.sample_type |= PERF_SAMPLE_RAW | (is_entry ? PERF_SAMPLE_CALLCHAIN : 0);
     probe->path = tracepoint_field(&format, "__filename_val");
     probe->path_address = tracepoint_field(&format, "filename");
@@ -101,7 +101,7 @@ static struct error *add_call(struct probes *probes, int tracefs, const char *ca
 
 static struct error *add_files(struct probes *probes, pid_t tid, struct observer *observer)
 {
-    const struct probe *entry = &probes->items[probes->count];
+    const struct perf_probe *entry = &probes->items[probes->count];
     CLEANUP(close_fd) int tracefs = -1;
 
     TRY(tracefs_open(&tracefs));
@@ -176,7 +176,7 @@ struct error *probes_choose(struct probes *probes, const struct perf_wishes *wis
 void probes_copy_stacks(struct probes *probes, size_t ring_size)
 {
     for (size_t i = 0; i < probes->count; i++) {
-        struct probe *probe = &probes->items[i];
+        struct perf_probe *probe = &probes->items[i];
         if (!this_machine.unwound_registers ||
             !(probe->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
             continue;

@@ -30,7 +30,7 @@ enum {
     MAX_PROBES = 8
 };
 
-struct probe {
+struct perf_probe {
     enum probe_role role;
     struct perf_event_attr attributes;
     struct tracepoint_field path;
@@ -40,7 +40,7 @@ struct probe {
 };
 
 struct probes {
-    struct probe items[MAX_PROBES]; /* the first also reports threads that come and go */
+    struct perf_probe items[MAX_PROBES]; /* the first also reports threads that come and go */
     size_t count;
     int64_t interval; /* between CPU samples */
     size_t deepest_chain;

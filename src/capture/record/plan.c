@@ -37,7 +37,7 @@ static struct error *add_unless_given(struct plan *plan, struct eventpipe_provid
     return NULL;
 }
 
-static struct error *add_profile(struct plan *plan, const struct profile *profile)
+static struct error *add_profile(struct plan *plan, const struct record_profile *profile)
 {
     plan->has_profile = true;
     plan->profiles_need_names |= !profile->needs_no_names;
@@ -59,7 +59,7 @@ static struct error *add_profile(struct plan *plan, const struct profile *profil
 struct error *plan_add_profiles(struct plan *plan, const char *names)
 {
     char *rest = arena_string(&plan->providers.texts, names);
-    const struct profile *profile;
+    const struct record_profile *profile;
 
     TRY_ALLOC(rest);
     while (rest) {

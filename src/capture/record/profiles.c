@@ -50,7 +50,7 @@ static const struct eventpipe_provider request_details[] = {
     {0},
 };
 
-static const struct profile profiles[] = {
+static const struct record_profile profiles[] = {
     {"dotnet-common", {CLR_RUNTIME, COMMON_KEYWORDS, LEVEL_INFORMATIONAL}},
     {"dotnet-sampled-thread-time", {CLR_SAMPLE_PROFILER, 0, LEVEL_INFORMATIONAL}},
     {"cpu-sampling",
@@ -70,7 +70,7 @@ static const struct profile profiles[] = {
     {"requests", {ASPNET_HOSTING, UINT64_MAX, LEVEL_INFORMATIONAL}, .additions = request_details},
 };
 
-struct error *profile_find(const char *name, const struct profile **profile)
+struct error *profile_find(const char *name, const struct record_profile **profile)
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};
     struct suggestions nearest = {.typed = name};

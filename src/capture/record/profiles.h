@@ -5,7 +5,7 @@
 
 #define DEFAULT_PROFILES "dotnet-common,dotnet-sampled-thread-time"
 
-struct profile {
+struct record_profile {
     const char *name;
     struct eventpipe_provider main;
     struct eventpipe_provider helper; /* if it has a name; that it stays silent means nothing */
@@ -15,7 +15,7 @@ struct profile {
 };
 
 /* Case does not matter. An unknown name is a usage error that offers the nearest. */
-MUST_USE struct error *profile_find(const char *name, const struct profile **profile);
+MUST_USE struct error *profile_find(const char *name, const struct record_profile **profile);
 
 /* Gives the names one by one, and then NULL. */
 const char *profile_name_at(size_t index);
