@@ -59,10 +59,12 @@ struct human human_duration(int64_t duration)
         return human_printf("%" PRId64 " ns", duration);
     if (size < MILLISECOND)
         return human_printf("%" PRId64 " us", duration / MICROSECOND);
-    if (size < SECOND)
+    /* What would be rounded up to the next unit is shown in that. */
+    if (size < SECOND - MILLISECOND / 20)
         return human_printf("%.1f ms", (double)duration / MILLISECOND);
-    if (size < MINUTE)
+    if (size < MINUTE - SECOND / 200)
         return human_printf("%.2f s", (double)duration / SECOND);
+    size = MAX(size, (uint64_t)MINUTE);
     if (size < HOUR)
         return human_printf("%s%" PRIu64 "m %02" PRIu64 "s", sign, size / MINUTE,
                             size / SECOND % 60);

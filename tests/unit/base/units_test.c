@@ -59,6 +59,8 @@ TEST(amounts_read_as_people_write_them)
     assert_string_equal(human_bytes(MB - 1).text, "1.0 MB");
     assert_string_equal(human_bytes(UINT64_MAX).text, "16.0 EB");
     assert_string_equal(human_duration(12340 * MICROSECOND).text, "12.3 ms");
+    assert_string_equal(human_duration(SECOND - 1).text, "1.00 s");
+    assert_string_equal(human_duration(MINUTE - 1).text, "1m 00s");
     assert_string_equal(human_duration(-125 * SECOND).text, "-2m 05s");
 }
 
