@@ -218,7 +218,7 @@ static void describe_probes(struct attachment *attachment, struct cursor text)
     attachment->probes = (struct probes){.count = PROBE_MARK + 1, 10 * MILLISECOND, 8, &mark, true};
     for (enum probe_role role = 0; role <= PROBE_MARK; role++) {
         bool is_open = role == PROBE_OPEN_ENTRY || role == PROBE_OPEN_EXIT;
-        attachment->probes.items[role] = (struct probe){
+        attachment->probes.items[role] = (struct perf_probe){
             .role = role,
             .attributes = {.config = tracepoint_id(&format),
                            .sample_type = (is_open ? PERF_SAMPLE_RAW : 0) |
