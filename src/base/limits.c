@@ -1,3 +1,4 @@
+#undef __clang_analyzer__ /* it needs no help here */
 #include "base/limits.h"
 
 #include "base/units.h"

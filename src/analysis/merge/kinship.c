@@ -64,25 +64,41 @@ static struct error *add_process(struct kinship *kinship, const struct survey *t
     return vec_push(&kinship->known, known);
 }
 
+static struct known_process *known_at(const struct kinship *kinship, uint64_t number)
+{
+    return number > 0 ? &kinship->known.items[number - 1] : NULL;
+}
+
+/* The first that may be this process, or NULL. */
+static struct known_process *find_known(const struct kinship *kinship,
+                                        const struct surveyed_process *marks)
+{
+    uint64_t latest = map_get(&kinship->latest, map_pair(marks->machine, marks->pid), 0);
+    struct known_process *first = NULL;
+
+    for (struct known_process *known = known_at(kinship, latest); known;
+         known = known_at(kinship, known->earlier)) {
+        if (are_one(&known->marks, marks))
+            first = known;
+    }
+    return first;
+}
+
 static struct error *enter_process(struct kinship *kinship, const struct survey *trace,
                                    const struct surveyed_process *process)
 {
     struct surveyed_process marks = *process;
-    size_t index = kinship->known.count;
 
     /* A trace that was merged before has further machines, numbered above its own. */
     marks.machine = process->machine - trace->machine + trace->clock;
-    for (size_t number = map_get(&kinship->latest, map_pair(marks.machine, marks.pid), 0);
-         number > 0; number = kinship->known.items[number - 1].earlier) {
-        if (are_one(&kinship->known.items[number - 1].marks, &marks))
-            index = number - 1;
-    }
-    if (index < kinship->known.count)
-        kinship->are_shared = true;
-    else
-        TRY(add_process(kinship, trace, &marks));
 
-    struct known_process *known = &kinship->known.items[index];
+    struct known_process *known = find_known(kinship, &marks);
+    if (known) {
+        kinship->are_shared = true;
+    } else {
+        TRY(add_process(kinship, trace, &marks));
+        known = vec_last(&kinship->known);
+    }
     known->marks.core_library = known->marks.core_library ?: marks.core_library;
     known->marks.command = known->marks.command ?: marks.command;
     return catalog_alias_process(kinship->catalog, process->machine, process->pid, known->process);
