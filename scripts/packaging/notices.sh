@@ -11,6 +11,7 @@ linked_packages() {
     local file root owner
     sed -nE 's|^(/[^(]*\.a)\(.*|\1|p; s|^LOAD (/.*\.o)$|\1|p' "$1" | sort -u |
         while read -r file; do
+            [[ $file != "$PWD"/build/* ]] || continue
             file=$(realpath "$file") root=
             [[ -z ${sysroot:-} || $file != "$(realpath "$sysroot")"/* ]] || root=$(realpath "$sysroot")
             owner=$(query "$root" --search "${file#"$root"}") ||

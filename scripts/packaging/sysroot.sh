@@ -32,7 +32,7 @@ unpack_into() {
 need_sysroot() {
     local arch=$1 libraries draft deb link
     mapfile -t libraries < <(awk '$1 == "build" && $2 ~ /-dev$/ { print $2 }' scripts/packages.txt)
-    sysroot=$cache/sysroots/$arch-$(cksum <<<"${libraries[*]}" | cut -d' ' -f1)
+    sysroot=${cache:?}/sysroots/$arch-$(cksum <<<"${libraries[*]}" | cut -d' ' -f1)
     [[ ! -d $sysroot ]] || return 0
 
     say "Unpacking the libraries for $arch into $sysroot"

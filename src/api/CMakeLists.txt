@@ -19,6 +19,7 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(shared_library PRIVATE $<TARGET_PROPERTY:core,INTERFACE_LINK_OPTIONS>
                     LINKER:--version-script=${exports},--no-undefined-version,--as-needed
                     LINKER:--gc-sections,-z,nodelete,-z,now,-z,relro,-z,noexecstack)
+target_link_options(shared_library PRIVATE $<$<CONFIG:Release>:LINKER:-Map=libclrlens.map>)
 if(NOT CLRLENS_SANITIZE)
   target_link_options(shared_library PRIVATE LINKER:--no-undefined)
 endif()

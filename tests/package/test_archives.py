@@ -82,6 +82,19 @@ def test_dpkg_installs_it_on_an_empty_machine_and_removes_it(packages, prefix, t
     assert not (tmp_path / "usr").exists()
 
 
+def test_a_program_builds_against_the_library_s_packages(packages, tmp_path):
+    for name in ("libclrlens0", "libclrlens-dev"):
+        Tool(["dpkg-deb"]).run("--extract", packages.deb(name), tmp_path)
+    [module] = tmp_path.rglob("clrlens.pc")
+    flags = Tool(["pkg-config", "--cflags", "--libs"]).run(module).stdout.split()
+    example = tmp_path / "usr/share/doc/libclrlens-dev/examples/heap_watch.c"
+    Tool(["cc"]).run(example, *flags, f"-Wl,-rpath,{module.parents[1]}", "-o", tmp_path / "example")
+    assert "usage: heap_watch" in Tool([tmp_path / "example"]).run(code=None).stderr
+
+    needs = Tool(["dpkg-deb", "--field"]).run(packages.deb("libclrlens0"), "Depends").stdout
+    assert {"libc6", "libexpat1", "zlib1g"} < set(needs.split())
+
+
 @pytest.mark.parametrize(("fault", "message"), [
     ("cp /bin/true", "not linked statically"),
     ("truncate --size 8000001", "may take 8000000 at most"),
