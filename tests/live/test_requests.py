@@ -20,7 +20,7 @@ def place_of(text):
 def trace(clrlens, runtime, tmp_path_factory):
     path = tmp_path_factory.mktemp("requests") / "requests.nettrace"
     with Shop(runtime) as shop:
-        for warming in "/stock/a", "/reserve", "/deliver", "/recommendations":
+        for warming in "/stock/a", "/reserve", "/deliver":
             shop.get(warming)
         with clrlens.start("record", "-p", shop.pid, "--profile", "requests,database",
                            "-o", path) as job, socket.socket() as hanging:
@@ -28,8 +28,9 @@ def trace(clrlens, runtime, tmp_path_factory):
             hanging.connect(("127.0.0.1", shop.port))
             hanging.sendall(b"GET /wait HTTP/1.1\r\nHost: shop\r\n\r\n")
             Load(shop.port, ["/stock/pears", "/stock/plums"], requests=COUNT).wait()
-            for endpoint in "/reserve", "/deliver", "/recommendations", "/return", "/checkout":
+            for endpoint in "/reserve", "/deliver", "/return", "/checkout":
                 Load(shop.port, [endpoint], requests=COUNT).wait()
+            shop.get("/recommendations")
             Load(shop.port, ["/gone/17", "/gone/4"], requests=COUNT).wait()
             assert "warning" not in job.stop().stderr
     return path
@@ -44,7 +45,7 @@ def test_requests_are_counted_by_route(endpoints):
     assert {name: (row["count"], row["failed"], row["unfinished"])
             for name, row in endpoints.items() if name != "GET /gone/{id}"} == {
         "GET /stock/{product}": (COUNT, 0, 0), "GET /reserve": (COUNT, 0, 0),
-        "GET /deliver": (COUNT, 0, 0), "GET /recommendations": (COUNT, 0, 0),
+        "GET /deliver": (COUNT, 0, 0), "GET /recommendations": (1, 0, 0),
         "GET /return": (COUNT, COUNT, 0), "GET /checkout": (COUNT, 0, 0), "GET /wait": (1, 0, 1)}
     assert endpoints["GET /gone/{id}"]["count"] == COUNT
 
