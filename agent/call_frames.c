@@ -242,12 +242,12 @@ static struct frame_rule rule_of(const struct state *state)
     if ((state->base_register != dwarf_sp && state->base_register != dwarf_fp) ||
         state->base_offset < 0 || state->base_offset > INT32_MAX || state->fp_offset > 0 ||
         state->fp_offset < -UINT16_MAX || state->ip_offset > -word ||
-        state->ip_offset < -UINT8_MAX * word)
+        state->ip_offset <= -(word << SAVED_IP_BITS))
         return (struct frame_rule){.base = BASE_UNKNOWN};
     return (struct frame_rule){
         .caller_sp = (int32_t)state->base_offset,
         .saved_fp = (uint16_t)-state->fp_offset,
-        .saved_ip = (uint8_t)(-state->ip_offset / word),
+        .saved_ip = (uint16_t)(-state->ip_offset / word),
         .base = state->base_register == dwarf_fp ? BASE_FP : BASE_SP,
     };
 }

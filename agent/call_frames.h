@@ -10,13 +10,17 @@ enum frame_base {
     BASE_FP,
 };
 
+enum {
+    SAVED_IP_BITS = 13
+};
+
 /* It fits a word, so that it can be cached without a lock. */
 struct frame_rule {
     int32_t caller_sp; /* in bytes from the base */
     uint16_t saved_fp; /* in bytes below the caller's sp; 0 if the register is unchanged */
-    uint8_t saved_ip;  /* the same, in words */
-    uint8_t base : 2;  /* enum frame_base */
-    uint8_t is_agent : 1;
+    uint16_t saved_ip : SAVED_IP_BITS; /* the same, in words; arm64 has it at a frame's far end */
+    uint16_t base : 2;                 /* enum frame_base */
+    uint16_t is_agent : 1;
 };
 
 /* For a return address on this thread's stack, which keeps its library from being unloaded. */
