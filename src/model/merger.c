@@ -1,6 +1,7 @@
 #include "model/merger.h"
 
 #include "base/units.h"
+#include "model/time_queue.h"
 #include "model/twins.h"
 
 /* How long before its start a source may have events. */
@@ -12,15 +13,13 @@ struct strand {
     uint32_t number;
     int64_t start;
     const struct event *event; /* its next; NULL if that is still to be read */
-    int64_t time;              /* of that event on the merger's clock, or else no later */
-    uint64_t turn;             /* at equal times sources alternate, so that twins meet */
 };
 
 struct merger {
     struct source source;
     struct merger_options options;
-    VEC(struct strand) strands; /* a heap of those that have not ended, with the earliest first */
-    uint64_t turns;
+    time_queue strands; /* that have not ended, by the time of their event, or else no later */
+    uint64_t turns;     /* their ranks: at equal times sources alternate, so that twins meet */
     struct twins twins;
     uint64_t dropped_twins;
     struct event event;
@@ -31,55 +30,38 @@ static struct merger *merger_of(struct source *source)
     return CONTAINER_OF(source, struct merger, source);
 }
 
-static bool precedes(const struct strand *a, const struct strand *b)
+static void strand_destroy(struct strand *strand)
 {
-    return a->time != b->time ? a->time < b->time : a->turn < b->turn;
-}
-
-static void swap_strands(struct strand *a, struct strand *b)
-{
-    *a = TAKE_AND_RESET(*b, *a);
-}
-
-static void sink_first(struct merger *merger)
-{
-    struct strand *strands = merger->strands.items;
-
-    for (size_t at = 0, child = 1; child < merger->strands.count; at = child, child = 2 * at + 1) {
-        if (child + 1 < merger->strands.count && precedes(&strands[child + 1], &strands[child]))
-            child++;
-        if (!precedes(&strands[child], &strands[at]))
-            break;
-        swap_strands(&strands[at], &strands[child]);
-    }
+    source_destroy(strand->source);
+    free(strand);
 }
 
 static void retire_first(struct merger *merger)
 {
-    struct strand *first = merger->strands.items;
+    struct strand *first = time_queue_first(&merger->strands);
     struct source_info *sum = &merger->source.info;
 
     sum->lost_events += first->source->info.lost_events;
     sum->damaged_parts += first->source->info.damaged_parts;
     sum->is_cut |= first->source->info.is_cut;
-    source_destroy(first->source);
-    *first = merger->strands.items[--merger->strands.count];
+    time_queue_remove_first(&merger->strands);
+    strand_destroy(first);
 }
 
 static struct error *advance_first(struct merger *merger)
 {
-    struct strand *first = merger->strands.items;
+    struct strand *first = time_queue_first(&merger->strands);
     struct error *error = source_next(first->source, &first->event);
 
     if (UNLIKELY(error))
         return error_context(error, "%s", first->name);
     if (LIKELY(first->event)) {
-        first->time = MIN(first->start + first->event->time, LATEST_TIME);
-        first->turn = merger->turns++;
+        merger->strands.items->rank = merger->turns++;
+        time_queue_move_first(&merger->strands,
+                              MIN(first->start + first->event->time, LATEST_TIME));
     } else {
         retire_first(merger);
     }
-    sink_first(merger);
     return NULL;
 }
 
@@ -99,14 +81,14 @@ static struct error *next(struct source *source, const struct event **event)
 
     *event = NULL;
     while (merger->strands.count > 0) {
-        struct strand *first = merger->strands.items;
+        struct strand *first = time_queue_first(&merger->strands);
         bool is_twin = false;
         if (!first->event) {
             TRY(advance_first(merger));
             continue;
         }
         merger->event = *TAKE(first->event);
-        merger->event.time = first->time;
+        merger->event.time = merger->strands.items->time;
         if (merger->options.drops_twins)
             TRY(twins_check(&merger->twins, &merger->event, first->number, first->start, &is_twin));
         if (!is_twin) {
@@ -123,8 +105,8 @@ static void destroy(struct source *source)
 {
     struct merger *merger = merger_of(source);
 
-    vec_for_each (strand, &merger->strands)
-        source_destroy(strand->source);
+    vec_for_each (queued, &merger->strands)
+        strand_destroy(queued->item);
     vec_deinit(&merger->strands);
     twins_deinit(&merger->twins);
     free(merger);
@@ -165,15 +147,13 @@ struct error *merger_add(struct source *merger, struct source *source, const cha
 {
     CLEANUP(source_cleanup) struct source *owned = source;
     struct merger *self = merger_of(merger);
-    size_t at = self->strands.count;
+    CLEANUP(free_pointer) struct strand *strand = malloc(sizeof(*strand));
 
+    TRY_ALLOC(strand);
+    *strand = (struct strand){source, name, (uint32_t)self->strands.count, start};
     add_header(&merger->info, &source->info);
-    TRY(vec_reserve(&self->strands, at + 1));
-    struct strand *strands = self->strands.items;
-    strands[self->strands.count++] = (struct strand){
-        TAKE(owned), name, (uint32_t)at, start, .time = start - HEAD_START, .turn = self->turns++,
-    };
-    for (; at > 0 && precedes(&strands[at], &strands[(at - 1) / 2]); at = (at - 1) / 2)
-        swap_strands(&strands[at], &strands[(at - 1) / 2]);
+    TRY(time_queue_add(&self->strands, (struct queued){start - HEAD_START, self->turns++, strand}));
+    TAKE(owned);
+    TAKE(strand);
     return NULL;
 }

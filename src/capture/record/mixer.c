@@ -126,7 +126,7 @@ static void retire(struct mixer *mixer, struct lane *lane)
     *lane = mixer->lanes.items[--mixer->lanes.count];
 }
 
-static void refill(struct mixer *mixer, struct lane *lane)
+static inline void refill(struct mixer *mixer, struct lane *lane)
 {
     struct feed *feed = lane->feed;
 
@@ -144,6 +144,11 @@ static struct lane *choose_lane(struct mixer *mixer)
     struct lane *earliest = NULL;
     int64_t horizon = INT64_MAX;
 
+    if (LIKELY(mixer->lanes.count == 1)) {
+        refill(mixer, mixer->lanes.items);
+        if (LIKELY(mixer->lanes.items->has_head))
+            return mixer->lanes.items;
+    }
     for (size_t i = 0; i < mixer->lanes.count;) {
         struct lane *lane = &mixer->lanes.items[i];
         refill(mixer, lane);

@@ -33,6 +33,9 @@ static const struct naming_event naming_events[] = {
 
 const struct naming_event *naming_event_of(const struct event_type *type)
 {
+    /* A ring asks this of every event. */
+    if (LIKELY(type->id < METHOD_LOAD))
+        return NULL;
     for (size_t i = 0; i < ARRAY_SIZE(naming_events); i++) {
         if (naming_events[i].id == type->id &&
             strcmp(naming_events[i].provider, type->provider) == 0)

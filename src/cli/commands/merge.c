@@ -43,6 +43,12 @@ static void merge_deinit(struct merge *merge)
     catalog_deinit(&merge->catalog);
 }
 
+static struct error *transcribe_widened(struct merge *merge, struct event event)
+{
+    TRY(widen_pointers(&event, &merge->wide_payload));
+    return transcribe(&merge->transcriber, &event);
+}
+
 static struct error *write_events(struct merge *merge, struct observer *observer)
 {
     const struct catalog *catalog = &merge->catalog;
@@ -51,16 +57,16 @@ static struct error *write_events(struct merge *merge, struct observer *observer
 
     TRY(transcriber_init(&merge->transcriber, &merge->out.pending, catalog, info, only_pid));
     for (;;) {
-        const struct event *next;
-        TRY(trace_files_blame(&merge->files, source_next(merge->source, &next)));
-        if (!next)
+        const struct event *event;
+        struct error *error = source_next(merge->source, &event);
+        if (UNLIKELY(error))
+            return trace_files_blame(&merge->files, error);
+        if (!event)
             return transcriber_finish(&merge->transcriber, info);
-
-        struct event event = *next;
-        TRY(widen_pointers(&event, &merge->wide_payload));
-        TRY(transcribe(&merge->transcriber, &event));
+        TRY(event->pointer_size == sizeof(uint64_t) ? transcribe(&merge->transcriber, event)
+                                                    : transcribe_widened(merge, *event));
         TRY(outfile_drain(&merge->out));
-        if (!event_is_loss(&event) && ++merge->events % EVENTS_BETWEEN_PROGRESS == 0)
+        if (!event_is_loss(event) && ++merge->events % EVENTS_BETWEEN_PROGRESS == 0)
             notify(observer, NOTICE_PROGRESS, "Merged %s events", human_count(merge->events).text);
     }
 }

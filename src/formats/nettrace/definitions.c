@@ -150,6 +150,17 @@ struct error *change_type(struct definitions *definitions, const struct type_cha
     return NULL;
 }
 
+static void read_addresses(struct cursor bytes, unsigned pointer_size, uint64_t *addresses,
+                           size_t depth)
+{
+    if (pointer_size == sizeof(*addresses) && depth > 0) {
+        cursor_copy(&bytes, addresses, depth * sizeof(*addresses));
+        return;
+    }
+    for (size_t i = 0; i < depth; i++)
+        addresses[i] = cursor_pointer(&bytes, pointer_size);
+}
+
 struct error *define_stack(struct definitions *definitions, struct cursor addresses,
                            uint32_t *stack)
 {
@@ -157,8 +168,7 @@ struct error *define_stack(struct definitions *definitions, struct cursor addres
     size_t depth = cursor_left(&addresses) / pointer_size;
 
     TRY(vec_reserve(&definitions->addresses, depth));
-    for (size_t i = 0; i < depth; i++)
-        definitions->addresses.items[i] = cursor_pointer(&addresses, pointer_size);
+    read_addresses(addresses, pointer_size, definitions->addresses.items, depth);
     return catalog_intern_stack(definitions->catalog,
                                 (struct stack){definitions->addresses.items, depth}, stack);
 }
@@ -174,8 +184,7 @@ static struct error *lend_stack(struct definitions *definitions, struct cursor b
     TRY(check_limit(MAX_STACK_FRAMES, depth));
     TRY_ALLOC(stack = arena_new(&definitions->lent_memory, struct stack));
     TRY_ALLOC(addresses = arena_array(&definitions->lent_memory, depth, sizeof(*addresses)));
-    for (size_t i = 0; i < depth; i++)
-        addresses[i] = cursor_pointer(&bytes, pointer_size);
+    read_addresses(bytes, pointer_size, addresses, depth);
     *stack = (struct stack){addresses, depth};
     *number = (uint32_t)definitions->lent_stacks.count + 1;
     return vec_push(&definitions->lent_stacks, stack);

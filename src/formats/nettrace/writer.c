@@ -21,6 +21,7 @@ enum {
     MAX_PROBES = 8,
     SLOT_BITS = 15,
     SLOT_COUNT = 1 << SLOT_BITS,
+    PLACE_BITS = 14,
 };
 
 /* The era's stacks or lists of labels. It may miss an entry that it has, and then has it twice. */
@@ -57,6 +58,7 @@ struct nettrace_writer {
 
     struct dictionary stacks;
     struct dictionary labels;
+    struct dictionary_slot stacks_by_place[1 << PLACE_BITS]; /* guesses, from where a stack lies */
     uint32_t thread_count;
     uint16_t thread_slots[SLOT_COUNT];            /* indices, by hash */
     struct thread_state threads[ERA_THREADS + 1]; /* from index 1 */
@@ -158,30 +160,44 @@ static void dictionary_clear(struct dictionary *dictionary)
     buffer_clear(&dictionary->entries);
 }
 
-/* Events come in bursts from one place, and comparing costs far less than hashing. */
-static bool is_latest_stack(const struct dictionary *stacks, const uint64_t *addresses, size_t size)
+static inline bool holds_stack(const struct dictionary *stacks, struct dictionary_slot slot,
+                               const uint64_t *addresses, size_t size)
 {
-    if (stacks->latest.id == 0)
+    if (slot.id == 0)
         return false;
-    const char *entry = stacks->entries.data + stacks->latest.offset;
+    const char *entry = stacks->entries.data + slot.offset;
     return load_u32(entry) == size && memcmp(entry + sizeof(uint32_t), addresses, size) == 0;
 }
 
-static uint32_t stack_id(struct dictionary *stacks, struct stack stack)
+/* It becomes the dictionary's latest. */
+static uint32_t enter_stack(struct dictionary *stacks, const uint64_t *addresses, size_t size)
 {
-    size_t depth = MIN(stack.depth, MAX_STACK_DEPTH);
     size_t start = stacks->entries.size;
     uint64_t hash = 0;
 
-    if (depth == 0)
-        return 0;
-    if (is_latest_stack(stacks, stack.addresses, depth * sizeof(uint64_t)))
+    if (holds_stack(stacks, stacks->latest, addresses, size))
         return stacks->latest.id;
-    for (size_t i = 0; i < depth; i++)
-        hash = mix(hash, stack.addresses[i]);
-    buffer_u32(&stacks->entries, (uint32_t)(depth * sizeof(uint64_t)));
-    buffer_append(&stacks->entries, stack.addresses, depth * sizeof(uint64_t));
+    for (size_t i = 0; i < size / sizeof(*addresses); i++)
+        hash = mix(hash, addresses[i]);
+    buffer_u32(&stacks->entries, (uint32_t)size);
+    buffer_append(&stacks->entries, addresses, size);
     return dictionary_commit(stacks, start, hash);
+}
+
+/* A stack mostly comes again from the same memory, and comparing costs far less than hashing. */
+static inline uint32_t stack_id(struct nettrace_writer *writer, struct stack stack)
+{
+    size_t size = MIN(stack.depth, MAX_STACK_DEPTH) * sizeof(*stack.addresses);
+    struct dictionary_slot *guess =
+        &writer->stacks_by_place[mix(0, (uintptr_t)stack.addresses) >> (64 - PLACE_BITS)];
+
+    if (size == 0)
+        return 0;
+    if (LIKELY(holds_stack(&writer->stacks, *guess, stack.addresses, size)))
+        return guess->id;
+    uint32_t id = enter_stack(&writer->stacks, stack.addresses, size);
+    *guess = writer->stacks.latest;
+    return id;
 }
 
 static uint64_t append_label(struct buffer *entries, uint8_t tag, const struct guid *guid)
@@ -198,8 +214,6 @@ static uint32_t labels_id(struct dictionary *labels, const struct nettrace_event
     const struct guid *related = event->related_activity;
     size_t start = labels->entries.size;
 
-    if (!event->activity && !related)
-        return 0;
     uint64_t hash = append_label(&labels->entries, LABEL_ACTIVITY | (related ? 0 : LABEL_IS_LAST),
                                  event->activity);
     hash += append_label(&labels->entries, LABEL_RELATED_ACTIVITY | LABEL_IS_LAST, related);
@@ -212,20 +226,26 @@ static bool is_same_thread(const struct thread_state *known, const struct nettra
            known->machine == thread->machine && known->pointer_size == thread->pointer_size;
 }
 
-static uint32_t thread_index(struct nettrace_writer *writer, const struct nettrace_thread *thread)
+static uint32_t add_thread(struct nettrace_writer *writer, const struct nettrace_thread *thread)
 {
-    size_t slot = slot_of(mix(mix(thread->machine, thread->pid), thread->tid));
-
-    for (; writer->thread_slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
-        if (is_same_thread(&writer->threads[writer->thread_slots[slot]], thread))
-            return writer->thread_slots[slot];
-    }
     uint32_t index = ++writer->thread_count;
-    writer->thread_slots[slot] = (uint16_t)index;
+
     writer->threads[index] =
         (struct thread_state){thread->tid, thread->pid, thread->machine, 0, thread->pointer_size};
     write_thread_block(writer->out, index, thread);
     return index;
+}
+
+static inline uint32_t thread_index(struct nettrace_writer *writer,
+                                    const struct nettrace_thread *thread)
+{
+    size_t slot = slot_of(mix(mix(thread->machine, thread->pid), thread->tid));
+
+    for (; LIKELY(writer->thread_slots[slot]); slot = (slot + 1) % SLOT_COUNT) {
+        if (LIKELY(is_same_thread(&writer->threads[writer->thread_slots[slot]], thread)))
+            return writer->thread_slots[slot];
+    }
+    return writer->thread_slots[slot] = (uint16_t)add_thread(writer, thread);
 }
 
 /* `tail` is the rest of the last row, so that a large payload is copied only once. */
@@ -267,6 +287,8 @@ static void end_era(struct nettrace_writer *writer)
     }
     end_block(out, block, BLOCK_SEQUENCE_POINT);
 
+    if (writer->stacks.count > 0)
+        memset(writer->stacks_by_place, 0, sizeof(writer->stacks_by_place));
     dictionary_clear(&writer->stacks);
     dictionary_clear(&writer->labels);
     memset(writer->thread_slots, 0, sizeof(writer->thread_slots));
@@ -275,14 +297,14 @@ static void end_era(struct nettrace_writer *writer)
     writer->has_unwritten_loss = false;
 }
 
-static void end_era_if_full(struct nettrace_writer *writer)
+static inline void end_era_if_full(struct nettrace_writer *writer)
 {
     if (writer->era_bytes >= ERA_BYTES || writer->thread_count == ERA_THREADS ||
         writer->stacks.entries.size + writer->labels.entries.size >= ERA_DICTIONARY_BYTES)
         end_era(writer);
 }
 
-static char *store_varuint(char *at, uint64_t value)
+static inline char *store_varuint(char *at, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
         *at++ = (char)(value | 0x80);
@@ -290,55 +312,44 @@ static char *store_varuint(char *at, uint64_t value)
     return at;
 }
 
+/* Stores a part of the header unless it is as before, and notes that in the flags. */
+static inline char *store_change(char *at, uint32_t *previous, uint32_t value, unsigned *flags,
+                                 enum header_flag flag)
+{
+    if (value == *previous)
+        return at;
+    *previous = value;
+    *flags |= flag;
+    return store_varuint(at, value);
+}
+
 /* Every event is marked as sorted: TraceEvent follows a change of thread only at those. */
-static void write_event_header(struct buffer *rows, const struct event_header *previous,
-                               const struct event_header *header)
+static inline char *store_header(char *start, struct event_header *previous,
+                                 const struct event_header *header)
 {
     uint32_t skipped = header->sequence - previous->sequence - 1;
     bool is_other_thread = header->thread != previous->thread;
     unsigned flags = HEADER_IS_SORTED;
+    char *at = store_change(start + 1, &previous->type, header->type, &flags, HEADER_TYPE);
 
-    flags |= header->type != previous->type ? HEADER_TYPE : 0;
-    flags |= is_other_thread || skipped || header->cpu != previous->cpu ? HEADER_SEQUENCE : 0;
-    flags |= is_other_thread ? HEADER_THREAD : 0;
-    flags |= header->stack != previous->stack ? HEADER_STACK : 0;
-    flags |= header->labels != previous->labels ? HEADER_LABELS : 0;
-    flags |= header->size != previous->size ? HEADER_SIZE : 0;
-
-    if (!buffer_reserve(rows, MAX_ROW_HEADER))
-        return;
-    char *at = rows->data + rows->size;
-    *at++ = (char)flags;
-    if (flags & HEADER_TYPE)
-        at = store_varuint(at, header->type);
-    if (flags & HEADER_SEQUENCE) {
+    if (is_other_thread || skipped || header->cpu != previous->cpu) {
+        flags |= HEADER_SEQUENCE;
         at = store_varuint(at, skipped);
-        at = store_varuint(at, header->thread);
-        at = store_varuint(at, header->cpu);
+        at = store_varuint(at, previous->thread = header->thread);
+        at = store_varuint(at, previous->cpu = header->cpu);
     }
-    if (flags & HEADER_THREAD)
+    if (is_other_thread) {
+        flags |= HEADER_THREAD;
         at = store_varuint(at, header->thread);
-    if (flags & HEADER_STACK)
-        at = store_varuint(at, header->stack);
+    }
+    at = store_change(at, &previous->stack, header->stack, &flags, HEADER_STACK);
     at = store_varuint(at, header->timestamp - previous->timestamp);
-    if (flags & HEADER_LABELS)
-        at = store_varuint(at, header->labels);
-    if (flags & HEADER_SIZE)
-        at = store_varuint(at, header->size);
-    rows->size = (size_t)(at - rows->data);
-}
-
-/* Copying it whole would read wide what was just written narrow, which stalls the processor. */
-static void remember_header(struct event_header *previous, const struct event_header *header)
-{
-    previous->type = header->type;
+    at = store_change(at, &previous->labels, header->labels, &flags, HEADER_LABELS);
+    at = store_change(at, &previous->size, header->size, &flags, HEADER_SIZE);
     previous->sequence = header->sequence;
-    previous->thread = header->thread;
-    previous->cpu = header->cpu;
-    previous->stack = header->stack;
     previous->timestamp = header->timestamp;
-    previous->labels = header->labels;
-    previous->size = header->size;
+    *start = (char)flags;
+    return at;
 }
 
 void nettrace_write_event(struct nettrace_writer *writer, const struct nettrace_event *event)
@@ -357,21 +368,24 @@ void nettrace_write_event(struct nettrace_writer *writer, const struct nettrace_
         .sequence = ++writer->threads[thread].sequence,
         .thread = thread,
         .cpu = event->cpu,
-        .stack = stack_id(&writer->stacks, event->stack),
+        .stack = stack_id(writer, event->stack),
         .timestamp = writer->start_clock + (uint64_t)event->time,
-        .labels = labels_id(&writer->labels, event),
+        .labels =
+            event->activity || event->related_activity ? labels_id(&writer->labels, event) : 0,
         .size = event->size,
     };
-    if (writer->rows.size == 0)
+    struct buffer *rows = &writer->rows;
+    if (rows->size == 0)
         writer->first_timestamp = header.timestamp;
     writer->last_timestamp = header.timestamp;
-    write_event_header(&writer->rows, &writer->previous, &header);
-    remember_header(&writer->previous, &header);
+    if (buffer_reserve(rows, MAX_ROW_HEADER))
+        rows->size = (size_t)(store_header(rows->data + rows->size, &writer->previous, &header) -
+                              rows->data);
 
-    if (event->size >= LARGE_PAYLOAD || writer->rows.size >= BLOCK_BYTES)
+    if (event->size >= LARGE_PAYLOAD || rows->size >= BLOCK_BYTES)
         write_rows(writer, event->payload, event->size);
     else
-        buffer_append(&writer->rows, event->payload, event->size);
+        buffer_append(rows, event->payload, event->size);
 }
 
 void nettrace_write_loss(struct nettrace_writer *writer, const struct nettrace_thread *thread,
