@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/cursor.h"
 #include "base/unicode.h"
 #include "output/escape.h"
 
@@ -12,13 +13,36 @@ static bool is_plain(char byte)
     return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
 }
 
+/* A byte that is not plain sets its highest bit in one of the terms, and no other byte does. */
+static bool are_eight_plain(const char *text)
+{
+    const uint64_t each = UINT64_MAX / UINT8_MAX;
+    uint64_t word = load_u64(text);
+
+    return !((word | (word + each) | (word - each * ' ') | ((word ^ each * '"') - each) |
+              ((word ^ each * '\\') - each)) &
+             each * 0x80);
+}
+
+static const char *skip_plain(const char *text, const char *end)
+{
+    const char *start = text;
+
+    while (end - text >= 8 && are_eight_plain(text))
+        text += 8;
+    if (end - text < 8 && text > start && are_eight_plain(end - 8))
+        return end;
+    while (text < end && is_plain(*text))
+        text++;
+    return text;
+}
+
 void json_text(struct buffer *out, const char *text, size_t size)
 {
     buffer_putc(out, '"');
     for (const char *end = text + size; text < end;) {
         const char *plain = text;
-        while (text < end && is_plain(*text))
-            text++;
+        text = skip_plain(text, end);
         buffer_append(out, plain, (size_t)(text - plain));
         if (text == end)
             break;
@@ -44,9 +68,15 @@ static bool append_millionths(struct buffer *out, double number)
     buffer_puts(out, number < 0 ? "-" : "");
     buffer_decimal(out, (uint64_t)millionths / 1000000);
     uint32_t fraction = (uint64_t)millionths % 1000000;
-    buffer_puts(out, fraction ? "." : "");
-    for (uint32_t place = 100000; fraction > 0; fraction %= place, place /= 10)
-        buffer_putc(out, (char)('0' + fraction / place));
+    if (fraction == 0)
+        return true;
+    char decimals[] = ".000000";
+    size_t size = strlen(decimals);
+    for (size_t i = size - 1; i > 0; i--, fraction /= 10)
+        decimals[i] = (char)('0' + fraction % 10);
+    while (decimals[size - 1] == '0')
+        size--;
+    buffer_append(out, decimals, size);
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/vec.h"
 #include "output/escape.h"
 #include "output/json.h"
 
@@ -10,6 +11,8 @@ struct data_table {
     struct table table;
     struct outfile *file;
     struct buffer cell;
+    struct buffer keys; /* in JSON Lines: what comes before each cell of a row */
+    VEC(size_t) key_ends;
 };
 
 static struct data_table *data_table_of(struct table *table)
@@ -24,29 +27,35 @@ static bool is_address(const struct column *column, const struct value *cell)
 
 static struct error *jsonl_begin(struct table *table)
 {
-    (void)table;
-    return NULL;
+    struct data_table *data = data_table_of(table);
+
+    buffer_clear(&data->keys);
+    data->key_ends.count = 0;
+    for (size_t i = 0; i < table->spec->column_count; i++) {
+        buffer_puts(&data->keys, i > 0 ? "," : "");
+        json_string(&data->keys, table->spec->columns[i].name);
+        buffer_putc(&data->keys, ':');
+        TRY(vec_push(&data->key_ends, data->keys.size));
+    }
+    return buffer_check(&data->keys);
 }
 
 static struct error *jsonl_row(struct table *table, const struct value *cells)
 {
-    struct outfile *file = data_table_of(table)->file;
-    struct buffer *out = &file->pending;
+    const struct data_table *data = data_table_of(table);
+    struct buffer *out = &data->file->pending;
 
     buffer_putc(out, '{');
-    for (size_t i = 0; i < table->spec->column_count; i++) {
+    for (size_t i = 0, key = 0; i < data->key_ends.count; key = data->key_ends.items[i++]) {
         const struct column *column = &table->spec->columns[i];
-        if (i > 0)
-            buffer_putc(out, ',');
-        json_string(out, column->name);
-        buffer_putc(out, ':');
+        buffer_append(out, data->keys.data + key, data->key_ends.items[i] - key);
         if (is_address(column, &cells[i]))
             buffer_printf(out, "\"0x%" PRIx64 "\"", cells[i].uint);
         else
             json_value(out, &cells[i]);
     }
     buffer_puts(out, "}\n");
-    return outfile_drain(file);
+    return outfile_drain(data->file);
 }
 
 /* Spreadsheets run a cell that starts like this, also after white space. */
@@ -124,6 +133,8 @@ static struct error *data_flush(struct table *table)
 static void data_destroy(struct table *table)
 {
     buffer_deinit(&data_table_of(table)->cell);
+    buffer_deinit(&data_table_of(table)->keys);
+    vec_deinit(&data_table_of(table)->key_ends);
     free(data_table_of(table));
 }
 

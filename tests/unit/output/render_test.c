@@ -87,6 +87,27 @@ TEST(json_lines_are_valid_whatever_the_text)
                    "\"path\":[\"static A.b\",\"C\"]}\n");
 }
 
+TEST(json_treats_a_byte_alike_wherever_it_stands)
+{
+    CLEANUP(buffer_deinit) struct buffer alone = {0}, expected = {0}, found = {0};
+    static const char plain[] = "abcdefghijklmnopqrs";
+
+    for (int byte = 0; byte <= UINT8_MAX; byte++) {
+        buffer_clear(&alone);
+        json_text(&alone, &(char){(char)byte}, 1);
+        for (int place = 0; plain[place]; place++) {
+            char text[sizeof(plain)];
+            memcpy(text, plain, sizeof(plain));
+            text[place] = (char)byte;
+            expected.size = found.size = 0;
+            json_text(&found, text, strlen(plain));
+            buffer_printf(&expected, "\"%.*s%.*s%s\"", place, plain, (int)alone.size - 2,
+                          alone.data + 1, plain + place + 1);
+            assert_string_equal(buffer_string(&found), buffer_string(&expected));
+        }
+    }
+}
+
 TEST(a_spreadsheet_runs_no_cell)
 {
     assert_renders(csv_table_create, NAMES("plain", "=1+1", " @x", "-2", "a,\"b\"", "\r+"),
@@ -119,4 +140,5 @@ TEST(reals_read_back_exactly)
 RUN_TESTS(cmocka_unit_test(text_is_aligned_and_sums_up_the_rest),
           cmocka_unit_test(text_fits_the_terminal_and_cannot_drive_it),
           cmocka_unit_test(json_lines_are_valid_whatever_the_text),
+          cmocka_unit_test(json_treats_a_byte_alike_wherever_it_stands),
           cmocka_unit_test(a_spreadsheet_runs_no_cell), cmocka_unit_test(reals_read_back_exactly))
