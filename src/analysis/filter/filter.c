@@ -132,8 +132,8 @@ static bool fits_globs(const glob_list *globs, const char *name)
 
 static bool fits_numbers(const number_list *numbers, uint64_t wanted)
 {
-    vec_for_each (number, numbers) {
-        if (*number == wanted)
+    for (size_t i = 0; i < numbers->count; i++) {
+        if (numbers->items[i] == wanted)
             return true;
     }
     return numbers->count == 0;
@@ -145,8 +145,9 @@ static bool is_named(const struct filter *filter, const struct event_type *type)
            fits_globs(&filter->providers, type->provider);
 }
 
-static struct error *make_plan(struct filter *filter, const struct event_type *type,
-                               struct filter_plan *plan)
+/* It is apart, like test_condition(), so that filter_test() need not save registers for it. */
+static __attribute__((noinline)) struct error *
+make_plan(struct filter *filter, const struct event_type *type, struct filter_plan *plan)
 {
     *plan = (struct filter_plan){type, is_named(filter, type), filter->probes.count};
     for (size_t i = 0; plan->is_named && i < filter->condition.comparisons.count; i++) {
@@ -187,8 +188,10 @@ static bool term_holds(const struct trial *trial, const struct term *term)
     return !deciding;
 }
 
-static struct error *test_condition(struct filter *filter, const struct filter_plan *plan,
-                                    const struct event *event, bool *holds)
+static __attribute__((noinline)) struct error *test_condition(struct filter *filter,
+                                                              const struct filter_plan *plan,
+                                                              const struct event *event,
+                                                              bool *holds)
 {
     struct trial trial = {filter->catalog, event, &filter->probes.items[plan->first_probe]};
 
