@@ -56,8 +56,8 @@ def main() -> None:
     small, large = compare(report, SMALL, options), compare(report, LARGE, options)
     for label, costs in ("1 million", small), ("9.9 million", large):
         ours, peer = costs["clrlens"], costs["dotnet-gcdump"]
-        report.at_most(f"CPU beside dotnet-gcdump's, {label}", ours.cpu / peer.cpu, 1 / 5)
-        report.at_most(f"Memory beside dotnet-gcdump's, {label}", ours.peak / peer.peak, 1 / 4)
+        report.at_most(f"CPU beside dotnet-gcdump's, {label}", ours.cpu / peer.cpu, 1 / 10)
+        report.at_most(f"Memory beside dotnet-gcdump's, {label}", ours.peak / peer.peak, 1 / 8)
         report.at_most(f"Wall time beside draining, {label}", ours.wall / costs["drain only"].wall,
                        1.5)
     first, second = small["clrlens"], large["clrlens"]

@@ -49,7 +49,8 @@ def main() -> None:
             report.costs(f"Twice {events:,} events, {trace.stat().st_size / MB:.0f} MB", costs)
             report.exactly("Events in the merged trace", count_events(merged), 2 * events)
         peaks.append(costs[MERGING].peak)
-        print(f"Merging takes {costs[MERGING].cpu / (2 * costs[PEER].cpu):.2f} of the CPU that "
+        print(f"Merging takes {costs[MERGING].cpu / (2 * costs[PEER].cpu):.2f} of the CPU and "
+              f"{costs[MERGING].wall / (2 * costs[PEER].wall):.2f} of the wall time that "
               "TraceEvent needs to read both inputs.\n")
     report.at_most("Peak (MB)", peaks[1] / MB, 64)
     report.at_most(f"Growth of the peak at {LARGER} times the size (MB)",

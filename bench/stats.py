@@ -11,17 +11,21 @@ from support import MB, Cost, Report, interleave, measure, median_cost, scratch
 from support.traces import busy_trace, write_repeated
 
 COUNTING = "clrlens stats"
-ORDERING = "clrlens, in time order"
+PICKING = "clrlens, a rare event in time order"
+ORDERING = "clrlens, every event in time order"
 PEER = "TraceEvent, bare parse"
 LARGER = 10
+TIMES_THE_PEER = 20
 
 
 def our_runs(trace: Path) -> dict[str, Callable[[], Cost]]:
     return {
         COUNTING: partial(measure, CLRLENS, "stats", trace, "--format", "jsonl"),
-        # So rare an event leaves the cost of reading and ordering all the others.
-        ORDERING: partial(measure, CLRLENS, "events", trace, "--event", "GCStart",
-                          keep_output=False),
+        # The reader decodes the headers of the other events, but neither gives nor sorts them.
+        PICKING: partial(measure, CLRLENS, "events", trace, "--event", "GCStart",
+                         keep_output=False),
+        # No thread has this id, which leaves the cost of reading, ordering and testing them all.
+        ORDERING: partial(measure, CLRLENS, "events", trace, "--tid", "1", keep_output=False),
     }
 
 
@@ -42,7 +46,7 @@ def main() -> None:
     trace = busy_trace(options.events)
     peer = partial(measure, get_oracle(), "parse", trace)
     report = Report("Reading a trace")
-    costs = medians({**our_runs(trace), PEER: peer}, options.repeats)
+    costs = medians({PEER: peer, **our_runs(trace)}, options.repeats)
     events = counted(costs[COUNTING])
     report.costs(f"{events:,} events, {trace.stat().st_size / MB:.0f} MB", costs)
 
@@ -54,8 +58,11 @@ def main() -> None:
     report.exactly("Events, as TraceEvent counts them", events,
                    json.loads(costs[PEER].stdout)["events"])
     report.exactly("Events in the larger trace", counted(larger[COUNTING]), LARGER * events)
-    for name, share in [(COUNTING, 0.1), (ORDERING, 0.2)]:
-        report.at_most(f"{name}: CPU beside TraceEvent's", costs[name].cpu / costs[PEER].cpu, share)
+    for name in COUNTING, PICKING, ORDERING:
+        report.at_least(f"{name}: times TraceEvent's rate, by CPU",
+                        costs[PEER].cpu / costs[name].cpu, TIMES_THE_PEER)
+        report.at_least(f"{name}: times TraceEvent's rate, by wall time",
+                        costs[PEER].wall / costs[name].wall, TIMES_THE_PEER)
         report.at_most(f"{name}: peak (MB)", costs[name].peak / MB, 64)
         report.at_most(f"{name}: growth of the peak at {LARGER} times the size (MB)",
                        (larger[name].peak - costs[name].peak) / MB, 2)
