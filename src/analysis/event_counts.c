@@ -15,19 +15,6 @@ void event_counts_deinit(struct event_counts *counts)
     vec_deinit(&counts->kinds);
 }
 
-struct error *event_counts_add(struct event_counts *counts, struct event_span events)
-{
-    for (const struct event *event = events.first; event != events.end; event++) {
-        size_t index = event->type->index;
-        TRY(vec_extend_to(&counts->kinds, index + 1));
-        struct event_count *kind = &counts->kinds.items[index];
-        kind->type = event->type;
-        kind->count++;
-        kind->bytes += event->size;
-    }
-    return NULL;
-}
-
 static int by_name(const void *left, const void *right)
 {
     const struct event_type *a = ((const struct event_count *)left)->type;

@@ -18,7 +18,18 @@ struct event_counts {
 
 void event_counts_deinit(struct event_counts *counts);
 
-MUST_USE struct error *event_counts_add(struct event_counts *counts, struct event_span events);
+static inline MUST_USE struct error *event_counts_add(struct event_counts *counts,
+                                                      const struct event *event)
+{
+    size_t index = event->type->index;
+
+    TRY(vec_extend_to(&counts->kinds, index + 1));
+    struct event_count *kind = &counts->kinds.items[index];
+    kind->type = event->type;
+    kind->count++;
+    kind->bytes += event->size;
+    return NULL;
+}
 
 /* A row for each provider and event but loss, the commonest first. It ends the counting. */
 MUST_USE struct error *event_counts_report(struct event_counts *counts, struct table *table);

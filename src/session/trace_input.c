@@ -169,7 +169,7 @@ struct event_span trace_input_take_ready(struct trace_input *input)
 {
     struct event_span *ready = &input->source->ready, taken = *ready;
 
-    if (input->is_filtered || input->all.subscribers.count > 0 || taken.first == taken.end)
+    if (taken.first == taken.end || input->is_filtered || input->all.subscribers.count > 0)
         return (struct event_span){0};
     ready->first = ready->end;
     input->event_count += (size_t)(taken.end - taken.first);

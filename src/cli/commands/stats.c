@@ -32,8 +32,9 @@ static struct error *count_kinds(struct trace_input *input, struct table *table)
         TRY(trace_input_next(input, &event));
         if (!event)
             return event_counts_report(&counts, table);
-        TRY(event_counts_add(&counts, (struct event_span){event, event + 1}));
-        TRY(event_counts_add(&counts, trace_input_take_ready(input)));
+        TRY(event_counts_add(&counts, event));
+        for (struct event_span more = trace_input_take_ready(input); more.first != more.end;)
+            TRY(event_counts_add(&counts, more.first++));
     }
 }
 

@@ -55,8 +55,12 @@ static ALWAYS_INLINE uint64_t take_varuint(const uint8_t **at)
     *at += 2;
     if (LIKELY(bytes[1] < 0x80))
         return value;
-    for (unsigned i = 2; bytes[i - 1] >= 0x80 && i < MAX_VARUINT_SIZE; i++, ++*at)
-        value += (bytes[i] - UINT64_C(1)) << 7 * i;
+    unsigned size = 2;
+#pragma GCC unroll 3
+    do
+        value += (bytes[size] - UINT64_C(1)) << 7 * size;
+    while (bytes[size++] >= 0x80 && size < MAX_VARUINT_SIZE);
+    *at = bytes + size;
     return value;
 }
 
@@ -83,9 +87,9 @@ static ALWAYS_INLINE size_t read_compressed_header(struct event_rows *rows, cons
         header->type = (uint32_t)take_small_varuint(&at);
     header->sequence++;
     if (flags & HEADER_SEQUENCE) {
-        header->sequence += (uint32_t)take_small_varuint(&at);
+        header->sequence += (uint32_t)take_varuint(&at);
         header->capturing_thread = take_varuint(&at);
-        header->cpu = (uint32_t)take_small_varuint(&at);
+        header->cpu = (uint32_t)take_varuint(&at);
     }
     if (flags & HEADER_THREAD)
         header->thread = take_varuint(&at);

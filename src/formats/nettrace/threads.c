@@ -10,14 +10,21 @@ void threads_deinit(struct threads *threads)
     vec_deinit(&threads->losses);
 }
 
+static void forget_recent(struct threads *threads)
+{
+    memset(threads->recent, 0, sizeof(threads->recent));
+}
+
 void threads_forget(struct threads *threads)
 {
+    forget_recent(threads);
     threads->all.count = 0;
     map_deinit(&threads->indices);
 }
 
 static struct error *add_thread(struct threads *threads, uint64_t key, struct trace_thread thread)
 {
+    forget_recent(threads);
     TRY(vec_push(&threads->all, thread));
     return map_put(&threads->indices, key, threads->all.count - 1);
 }
@@ -34,13 +41,13 @@ static struct error *assume_thread(struct threads *threads, uint64_t key)
     return add_thread(threads, key, thread);
 }
 
-struct error *threads_find(struct threads *threads, uint64_t key, struct trace_thread **found)
+struct error *threads_look_up(struct threads *threads, uint64_t key)
 {
     size_t index = map_get(&threads->indices, key, threads->all.count);
 
     if (index == threads->all.count)
         TRY(assume_thread(threads, key));
-    *found = &threads->all.items[index];
+    threads->recent[key % RECENT_THREADS] = (struct recent_thread){key, &threads->all.items[index]};
     return NULL;
 }
 
@@ -99,6 +106,7 @@ struct error *threads_remove(struct threads *threads, struct cursor *block)
             break;
         TRY(check_sequence(threads, key, sequence));
         map_remove(&threads->indices, key);
+        forget_recent(threads);
     }
     return NULL;
 }

@@ -19,20 +19,41 @@ struct loss {
     uint64_t count;
 };
 
+enum {
+    RECENT_THREADS = 64
+};
+
+struct recent_thread {
+    uint64_t key;
+    struct trace_thread *thread; /* NULL while unused */
+};
+
 /* Set `options` and `trace`. */
 struct threads {
     const struct source_options *options;
     const struct block_reader *trace;
     VEC(struct trace_thread) all;
-    struct map indices;      /* in `all`, by the trace's key for a thread */
-    VEC(struct loss) losses; /* found, and for the caller to take */
+    struct map indices;                          /* in `all`, by the trace's key for a thread */
+    VEC(struct loss) losses;                     /* found, and for the caller to take */
+    struct recent_thread recent[RECENT_THREADS]; /* by key; emptied when the others change */
 };
 
 void threads_deinit(struct threads *threads);
 
+/* For threads_find(). */
+MUST_USE struct error *threads_look_up(struct threads *threads, uint64_t key);
+
 /* A new thread belongs to the trace's own process. It may move when another is added. */
-MUST_USE struct error *threads_find(struct threads *threads, uint64_t key,
-                                    struct trace_thread **found);
+static inline MUST_USE struct error *threads_find(struct threads *threads, uint64_t key,
+                                                  struct trace_thread **found)
+{
+    const struct recent_thread *recent = &threads->recent[key % RECENT_THREADS];
+
+    if (UNLIKELY(recent->key != key || !recent->thread))
+        TRY(threads_look_up(threads, key));
+    *found = recent->thread;
+    return NULL;
+}
 
 /* Accounts for an event whose number is not simply the next. */
 MUST_USE struct error *threads_jump(struct threads *threads, struct trace_thread *thread,
