@@ -100,7 +100,7 @@ def test_precompiled_methods_are_where_the_rundown_says(emulated, workloads, dot
              if (name := f"{method['MethodNamespace']}.{method['MethodName']}") in places
              and "Jitted" not in str(method["MethodFlags"])]
     assert len(pairs) >= 3
-    assert len({int(method["MethodStartAddress"], 16) - start for (start, _), method in pairs}) == 1
+    assert len({method["MethodStartAddress"] - start for (start, _), method in pairs}) == 1
     assert all(0 < size < method["MethodSize"] + 32 for (_, size), method in pairs)
 
 
