@@ -26,6 +26,8 @@ struct timeline {
     VEC(struct range) ranges;
     VEC(struct bucket_link) links;
     struct map buckets;
+    VEC(struct former_chain) former_chains;
+    struct map pasts; /* by bucket, its latest former chain plus one */
     unsigned used_levels;
     VEC(int64_t) reuses; /* the times at which some address changed its meaning */
     uint64_t first_reused;
@@ -41,7 +43,7 @@ MUST_USE struct error *timeline_add(struct timeline *timeline, uint64_t start, u
 /* The occupant of the address at that time, or NO_OCCUPANT if there was none or it is in doubt. */
 uint32_t timeline_find(const struct timeline *timeline, uint64_t address, int64_t time);
 
-/* The highest start of a range that reaches into `first` to `last`, at any time; 0 if none does. */
+/* The highest start of a range that reaches into `first` to `last`, or 0. Vacant ones may count. */
 uint64_t timeline_last_start(const struct timeline *timeline, uint64_t first, uint64_t last);
 
 /* At two times of one epoch, every address means the same. */

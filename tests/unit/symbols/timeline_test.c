@@ -85,7 +85,43 @@ TEST(it_agrees_with_a_record_of_every_moment)
     }
 }
 
+enum {
+    PLACES = 4,
+    PLACE_SIZE = 400, /* so some ranges hang in two buckets */
+    LOADS = 50000
+};
+
+/* As a service does that compiles an expression for each request. */
+TEST(code_of_ever_new_sizes_may_come_and_go)
+{
+    static struct load {
+        uint64_t start;
+        uint32_t size;
+    } loads[LOADS];
+    CLEANUP(timeline_deinit) struct timeline timeline = {0};
+    uint64_t seed = 7;
+
+    add(&timeline, 0, 16, (struct sighting){0, LOADS, SIGHTING_ARRIVED});
+    for (uint32_t i = 0; i < LOADS; i++) {
+        if (i >= PLACES)
+            add(&timeline, loads[i - PLACES].start, loads[i - PLACES].size,
+                (struct sighting){2 * (int64_t)i, i - PLACES, SIGHTING_LEFT});
+        loads[i] = (struct load){16 + i % PLACES * PLACE_SIZE + random_below(&seed, 100),
+                                 1 + (uint32_t)random_below(&seed, PLACE_SIZE - 100)};
+        add(&timeline, loads[i].start, loads[i].size,
+            (struct sighting){2 * (int64_t)i + 1, i, SIGHTING_ARRIVED});
+    }
+    for (uint32_t i = 0; i < LOADS; i += 7) {
+        int64_t arrival = 2 * (int64_t)i + 1, last_moment = 2 * (int64_t)(i + PLACES) - 1;
+        assert_int_equal(timeline_find(&timeline, loads[i].start, arrival), i);
+        assert_int_equal(timeline_find(&timeline, loads[i].start + loads[i].size - 1, last_moment),
+                         i);
+        assert_int_equal(timeline_find(&timeline, 0, arrival), LOADS);
+    }
+}
+
 RUN_TESTS(cmocka_unit_test(ranges_of_every_size_are_found_to_their_edges),
           cmocka_unit_test(impossible_ranges_are_ignored),
           cmocka_unit_test(rundowns_that_disagree_leave_the_time_between_in_doubt),
-          cmocka_unit_test(it_agrees_with_a_record_of_every_moment))
+          cmocka_unit_test(it_agrees_with_a_record_of_every_moment),
+          cmocka_unit_test(code_of_ever_new_sizes_may_come_and_go))
