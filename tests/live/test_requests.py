@@ -27,7 +27,8 @@ def trace(clrlens, runtime, tmp_path_factory):
             job.wait_for_output("Recording")
             hanging.connect(("127.0.0.1", shop.port))
             hanging.sendall(b"GET /wait HTTP/1.1\r\nHost: shop\r\n\r\n")
-            Load(shop.port, ["/stock/pears", "/stock/plums"], requests=COUNT).wait()
+            Load(shop.port, ["/stock/pears", "/stock/cr%C3%A8me%20fra%C3%AEche"],
+                 requests=COUNT).wait()
             for endpoint in "/reserve", "/deliver", "/return", "/checkout":
                 Load(shop.port, [endpoint], requests=COUNT).wait()
             shop.get("/recommendations")

@@ -1,5 +1,7 @@
 #include "analysis/requests/route.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -46,14 +48,36 @@ static size_t parse_values(const char *text, struct route_value *values)
     return count;
 }
 
-/* A value may span segments, as that of {*rest} does. */
-static struct route_value *value_at(const char *path, struct route_value *values, size_t count)
+static bool is_escape_of(const char *path, char byte)
+{
+    return path[0] == '%' && isxdigit((unsigned char)path[1]) && isxdigit((unsigned char)path[2]) &&
+           strtol((char[]){path[1], path[2], '\0'}, NULL, 16) == (unsigned char)byte;
+}
+
+/* The rest of a path that begins with the value, or NULL. Only the path has a space as %20. */
+static const char *after_value(const char *path, struct piece value)
+{
+    if (strncmp(path, value.text, value.size) == 0 && strchr("/.", path[value.size]))
+        return path + value.size;
+    for (size_t i = 0; i < value.size; i++) {
+        if (is_escape_of(path, value.text[i]))
+            path += strlen("%20");
+        else if (*path++ != value.text[i])
+            return NULL;
+    }
+    return strchr("/.", *path) ? path : NULL;
+}
+
+/* Moves the path past the value that it finds, which may span segments, as that of {*rest} does. */
+static struct route_value *take_value(const char **path, struct route_value *values, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        struct piece value = values[i].value;
-        if (value.size > 0 && strncmp(path, value.text, value.size) == 0 &&
-            strchr("/.", path[value.size]))
+        const char *rest = values[i].value.size > 0 ? after_value(*path, values[i].value) : NULL;
+        if (rest) {
+            *path = rest;
+            values[i].value.size = 0;
             return &values[i];
+        }
     }
     return NULL;
 }
@@ -71,12 +95,10 @@ void append_route(struct buffer *out, const char *path, const char *values)
     size_t count = values ? parse_values(values, parsed) : 0;
 
     while (*path) {
-        struct route_value *found = value_at(path, parsed, count);
+        struct route_value *found = take_value(&path, parsed, count);
         size_t size = strcspn(path, "/");
         if (found) {
             buffer_printf(out, "{%.*s}", (int)found->name.size, found->name.text);
-            path += TAKE_AND_RESET(found->value.size, 0);
-            size = strcspn(path, "/");
         } else if (!values && looks_like_id(path, size)) {
             buffer_puts(out, "{id}");
             path += TAKE_AND_RESET(size, 0);

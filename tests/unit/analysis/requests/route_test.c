@@ -20,6 +20,15 @@ TEST(parameters_get_their_names)
     assert_route("/2024/", "", "/2024/");
 }
 
+TEST(a_path_is_escaped_and_its_values_are_not)
+{
+    assert_route("/u/Jo%20Doe/feed", "[name, Jo Doe]", "/u/{name}/feed");
+    assert_route("/u/Zo%C3%AB", "[name, Zo\xc3\xab]", "/u/{name}");
+    assert_route("/off/50%25", "[share, 50%]", "/off/{share}");
+    assert_route("/f/a%2Fb%20c", "[name, a%2Fb c]", "/f/{name}"); /* a slash stays escaped */
+    assert_route("/u/a%2", "[name, a b]", "/u/a%2");
+}
+
 TEST(without_routing_numbers_and_guids_are_ids)
 {
     assert_route("/v2/17/feed", NULL, "/v2/{id}/feed");
@@ -36,5 +45,6 @@ TEST(damaged_values_change_nothing)
 }
 
 RUN_TESTS(cmocka_unit_test(parameters_get_their_names),
+          cmocka_unit_test(a_path_is_escaped_and_its_values_are_not),
           cmocka_unit_test(without_routing_numbers_and_guids_are_ids),
           cmocka_unit_test(damaged_values_change_nothing))
