@@ -108,6 +108,16 @@ def test_the_default_is_the_runtimes_meter_where_it_has_one(clrlens, start_workl
     assert not values(rows, names[0])
 
 
+@pytest.mark.runtimes(since=9)
+def test_the_thread_pools_levels_are_no_rates(clrlens, start_workload):
+    names = "dotnet.thread_pool.queue.length", "dotnet.thread_pool.thread.count"
+    with clrlens.start("top", "-p", start_workload("idle").pid, *QUICKLY,
+                       "--counters", f"System.Runtime[{','.join(names)}]") as job:
+        wait_until(lambda: all(job.stdout.count(name) >= 2 for name in names), "their values")
+        text = job.stop().stdout
+    assert re.search(r"queue\.length +0 ", text) and "/s" not in text
+
+
 @pytest.mark.runtimes(since=8)
 def test_agrees_with_dotnet_counters_at_the_same_time(clrlens, dotnet_counters, enter, runtime,
                                                       tmp_path):

@@ -57,6 +57,14 @@ struct error *counters_begin_table(struct counters *counters, struct table *tabl
     return reading_rows_begin(table);
 }
 
+/* The runtime declares these two as counters, so their total is the level and their rate noise. */
+static bool is_level_in_disguise(const struct reading *reading)
+{
+    return reading->kind == SERIES_COUNTER && strcmp(reading->provider, RUNTIME_COUNTERS) == 0 &&
+           (strcmp(reading->name, "dotnet.thread_pool.queue.length") == 0 ||
+            strcmp(reading->name, "dotnet.thread_pool.thread.count") == 0);
+}
+
 static struct error *create_counter(struct counters *counters, const struct reading *reading)
 {
     struct arena *arena = &counters->arena;
@@ -69,7 +77,7 @@ static struct error *create_counter(struct counters *counters, const struct read
     TRY_ALLOC(series->tags = arena_string(arena, reading->tags));
     TRY_ALLOC(series->statistic = arena_string(arena, reading->statistic));
     TRY_ALLOC(series->unit = arena_string(arena, reading->unit));
-    series->kind = reading->kind;
+    series->kind = is_level_in_disguise(reading) ? SERIES_UP_DOWN : reading->kind;
     counter->wish = wishes_find(&counters->wishes, reading->provider, reading->name);
     counter->is_from_meter = reading->is_from_meter;
     counter->scale = 1;
@@ -127,7 +135,9 @@ struct error *counters_add(struct counters *counters, const struct reading *read
         if (!counter)
             return NULL;
     }
-    if (reading->kind == SERIES_COUNTER)
+    if (is_level_in_disguise(reading))
+        value = reading->total;
+    else if (reading->kind == SERIES_COUNTER)
         value = reading->interval > 0 ? value * SECOND / (double)reading->interval : NAN;
     series_push(&counter->series, value * counter->scale);
     counter->time = reading->time;
