@@ -116,6 +116,8 @@ static struct clrlens_error *start(const char *source, struct clrlens_observer *
         .event = argument("event"),
         .provider = argument("provider"),
         .where = argument("where"),
+        .symbols = argument("symbols"),
+        .manifest = argument("manifest"),
     };
     struct clrlens_attach_options live = {
         .size = sizeof(live),
@@ -124,6 +126,7 @@ static struct clrlens_error *start(const char *source, struct clrlens_observer *
         .providers = argument("providers"),
         .profile = argument("profile"),
         .where = argument("where"),
+        .symbols = argument("symbols"),
         .buffersize = (uint64_t)number("buffersize"),
         .timeout_ms = (uint64_t)number("timeout_ms"),
     };

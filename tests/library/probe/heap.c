@@ -117,8 +117,14 @@ void probe_heap(const char *source, struct clrlens_observer *observer)
         .via = (uint64_t)number("via"),
         .buffersize = (uint64_t)number("buffersize"),
         .timeout_ms = (uint64_t)number("timeout_ms"),
+        .scratch = argument("scratch"),
+        .symbols = argument("symbols"),
     };
-    struct clrlens_load_options file = {.size = sizeof(file), .pid = (uint64_t)number("pid")};
+    struct clrlens_load_options file = {
+        .size = sizeof(file),
+        .pid = (uint64_t)number("pid"),
+        .symbols = argument("symbols"),
+    };
     struct clrlens_heap *heap;
 
     if (has_failed(pid_of(source) ? clrlens_heap_collect(pid_of(source), &options, observer, &heap)
