@@ -117,12 +117,31 @@ static struct error *on_map(void *context, const struct event *event, const stru
                                                              : NULL;
 }
 
+/* Without this, the maps of assemblies that come and go would pile up in their place. */
+static struct error *on_unload(void *context, const struct event *event, const struct value *fields)
+{
+    struct il_maps *maps = context;
+
+    if (event->process >= maps->processes.count)
+        return NULL;
+    struct timeline *timeline = &maps->processes.items[event->process];
+    uint32_t id = timeline_find(timeline, fields[1].uint, event->time);
+    const struct body *body = id == NO_OCCUPANT ? NULL : interner_get(&maps->bodies, id);
+
+    if (!body || body->start != fields[1].uint || body->size != fields[2].uint)
+        return NULL;
+    maps->revision++;
+    return timeline_add(timeline, body->start, (uint32_t)body->size,
+                        (struct sighting){event->time, id, SIGHTING_LEFT});
+}
+
 #define BODY_FIELDS "MethodID", "MethodStartAddress", "MethodSize", "ModuleID", "MethodToken"
 
 struct error *il_maps_subscribe(struct il_maps *maps, struct dispatcher *dispatcher)
 {
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME, "MethodLoadVerbose", on_body, {BODY_FIELDS}},
+        {CLR_RUNTIME, "MethodUnloadVerbose", on_unload, {BODY_FIELDS}},
         {CLR_RUNDOWN, "MethodDC*Verbose", on_body, {BODY_FIELDS}},
         {CLR_RUNTIME "*",
          "Method*ILToNativeMap",

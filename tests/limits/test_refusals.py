@@ -255,6 +255,20 @@ def test_input_is_read_up_to_the_limit_and_refused_past_it(capped, limit, make, 
         assert "limit" not in capped.run(*make(value)).stderr
 
 
+def test_code_that_was_unloaded_is_no_overlap(capped):
+    offsets = struct.pack("<2QBH2IH", 1, 0, 0, 1, 0, 0, 0)
+    rows = []
+    for number in range(LIMITS["MAX_OVERLAPS"][0] + 1):
+        method = method_load(0x10000 + number % 512, 1 + number // 512)
+        rows += Nettrace.row(method, 1), Nettrace.row(offsets, 2), Nettrace.row(method, 3)
+    load, offset_map, unload = (Nettrace.type(number, RUNTIME, "", event_id)
+                                for number, event_id in enumerate([143, 190, 144], 1))
+    path = sampled(load, offset_map, unload, address=0x10000,
+                   rows=[*rows, Nettrace.row(method_load(0x10000, name="Last"))])
+    [row] = capped.rows("events", path, "--event", "Sold", "--stacks")
+    assert row["stack"] == ["Last"]
+
+
 def test_every_limit_has_a_case():
     assert {each.values[0] for each in CASES} | IN_UNIT_TESTS == LIMITS.keys()
     assert len(LIMITS) == (ROOT / "src/base/limits.def").read_text().count("_LIMIT(")
