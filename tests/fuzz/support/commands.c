@@ -34,6 +34,7 @@ static const struct command_line trace_lines[] = {
     {&report_jit_command},
     {&report_loader_command},
     {&report_files_command},
+    {&report_requests_command},
     {&leaks_command},
     {&heap_types_command, {"--retained"}},
     {&heap_suspects_command},
