@@ -1,0 +1,67 @@
+"""What `record --profile requests` costs a service, beside dotnet-trace's default profile."""
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from harness import CLRLENS, Load, Shop, get_peer, get_runtime, wait_until
+from support import Report, Usage, interleave, scratch
+
+NOTHING, OURS, PEER = "nothing", "clrlens record --profile requests", "dotnet-trace collect"
+
+
+@contextlib.contextmanager
+def recorded(name: str, shop: Shop, trace: Path) -> Iterator[None]:
+    trace.unlink(missing_ok=True)
+    if name == NOTHING:
+        yield
+        return
+    tool, words = ((CLRLENS, ["record", "--profile", "requests"]) if name == OURS
+                   else (get_peer("dotnet-trace"), ["collect"]))
+    with tool.start(*words, "-p", shop.pid, "-o", trace, env=shop.peer_env) as job:
+        wait_until(trace.exists, name)
+        yield
+        job.stop()
+
+
+def serve(shop: Shop, count: int) -> None:
+    if failures := Load(shop.port, requests=count).wait().failures:
+        raise RuntimeError(failures[0])
+
+
+def run(name: str, shop: Shop, trace: Path, count: int) -> float:
+    """The process's CPU for a request, in µs. Starting and stopping are left out."""
+    with recorded(name, shop, trace):
+        serve(shop, count // 2)
+        usage = Usage(shop.pid)
+        serve(shop, count)
+        return 1e6 * usage.cost().cpu / count
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runtime", type=int, default=10)
+    parser.add_argument("--requests", type=int, default=6000)
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    runtime = get_runtime(options.runtime)
+    report = Report(f"Following requests on .NET {runtime.version}")
+
+    # A thread pool that spins while it waits would hide the cost in its idle time.
+    no_spinning = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
+    with scratch() as folder, Shop(runtime, env=no_spinning) as shop:
+        serve(shop, 4 * options.requests)  # until the JIT has finished
+        runs = interleave({name: partial(run, name, shop, folder / "trace.nettrace",
+                                         options.requests) for name in (NOTHING, OURS, PEER)},
+                          options.repeats)
+    report.table(["A request to /products", "Process's CPU (µs)", "Added (µs)"],
+                 [[name, median(each),
+                   median(cpu - plain for cpu, plain in zip(each, runs[NOTHING]))]
+                  for name, each in runs.items()])
+    report.finish()
+
+
+main()
