@@ -9,9 +9,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/write_thread.h"
 
 enum {
-    WRITE_SIZE = 128 << 10
+    WRITE_SIZE = 128 << 10,
+    HANDED_SIZE = 512 << 10,
+    WORTH_A_THREAD = 2 << 20,
 };
 
 static struct error *write_error(const struct outfile *file, int errnum)
@@ -91,6 +94,7 @@ struct error *outfile_init_apart(struct outfile *file, const char *path, const c
 
 void outfile_deinit(struct outfile *file)
 {
+    write_thread_destroy(file->thread);
     if (file->path)
         close_fd(&file->fd);
     if (file->draft)
@@ -105,9 +109,9 @@ void outfile_deinit(struct outfile *file)
 
 static struct error *write_through(struct outfile *file, const void *bytes, size_t size)
 {
-    int errnum = write_all(file->fd, bytes, size);
+    int errnum = file->thread ? write_thread_await(file->thread) : 0;
 
-    if (errnum)
+    if (errnum || (errnum = write_all(file->fd, bytes, size)))
         return write_error(file, errnum);
     file->written += size;
     return NULL;
@@ -119,9 +123,26 @@ struct error *outfile_flush(struct outfile *file)
     return write_through(file, file->pending.data, TAKE_AND_RESET(file->pending.size, 0));
 }
 
+static struct error *pass_on(struct outfile *file)
+{
+    size_t size = file->pending.size;
+
+    TRY(buffer_check(&file->pending));
+    if (!file->thread && file->written >= WORTH_A_THREAD)
+        file->thread = write_thread_create(file->fd);
+    if (!file->thread)
+        return outfile_flush(file);
+
+    int errnum = write_thread_hand(file->thread, &file->pending);
+    file->written += size;
+    return errnum ? write_error(file, errnum) : NULL;
+}
+
 struct error *outfile_drain(struct outfile *file)
 {
-    return file->pending.size < WRITE_SIZE ? buffer_check(&file->pending) : outfile_flush(file);
+    size_t enough = file->thread ? HANDED_SIZE : WRITE_SIZE;
+
+    return file->pending.size < enough ? buffer_check(&file->pending) : pass_on(file);
 }
 
 struct error *outfile_write(struct outfile *file, const void *bytes, size_t size)

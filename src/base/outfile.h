@@ -11,6 +11,7 @@
 struct outfile {
     struct buffer pending; /* append to it, then call outfile_drain() */
     uint64_t written;
+    struct write_thread *thread; /* takes over what is drained from a large file; may be NULL */
     int fd;
     char *path;      /* for messages */
     char *target;    /* the name to take, links followed; NULL once it has it */
@@ -28,7 +29,7 @@ MUST_USE struct error *outfile_init_apart(struct outfile *file, const char *path
 /* Discards the file, unless it was published. */
 void outfile_deinit(struct outfile *file);
 
-/* Writes what is pending, if there is enough to be worth a system call. */
+/* Writes what is pending, if there is enough to be worth it. Only a flush waits for the outcome. */
 MUST_USE struct error *outfile_drain(struct outfile *file);
 MUST_USE struct error *outfile_flush(struct outfile *file);
 MUST_USE struct error *outfile_write(struct outfile *file, const void *bytes, size_t size);
