@@ -15,8 +15,7 @@ struct clrlens_process {
     const char *command;
 };
 
-/* A list, by pid. It reads /proc and talks to no process. Those of other users show only to root.
- */
+/* A list, by pid. It reads /proc and talks to no process. Other users' show only to root. */
 CLRLENS_MUST_USE struct clrlens_error *clrlens_process_list(struct clrlens_process ***list);
 
 #ifdef __cplusplus

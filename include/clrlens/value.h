@@ -32,8 +32,7 @@ enum clrlens_kind clrlens_value_kind(const struct clrlens_value *value);
 /* Of a struct's member. */
 const char *clrlens_value_name(const struct clrlens_value *value);
 
-/* Each takes any BOOL, INT, UINT or ENUM, and converts it as a cast does. The last takes REAL too.
- */
+/* Each converts any BOOL, INT, UINT or ENUM as a cast does. The last takes REAL too. */
 int64_t clrlens_value_int(const struct clrlens_value *value);
 uint64_t clrlens_value_uint(const struct clrlens_value *value);
 double clrlens_value_real(const struct clrlens_value *value);

@@ -28,8 +28,7 @@ static int write_every_byte(int fd, const void *bytes, size_t size)
     return 0;
 }
 
-/* These two signals go to the thread that wrote, which can take them back while they are blocked.
- */
+/* These two signals go to the thread that wrote, which can take them back if it blocks them. */
 bool has_proc(void)
 {
     return access("/proc/self/fd", X_OK) == 0;

@@ -1,5 +1,4 @@
-/* Where each process had its managed methods, from the runtime's load, unload and rundown events.
- */
+/* Where each process had its managed methods, from the events of load, unload and rundown. */
 #pragma once
 
 #include "base/intern.h"

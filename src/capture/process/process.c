@@ -63,7 +63,6 @@ static struct error *read_snapshot(pid_t pid, struct process *process)
         .inner_pid = innermost_pid(lines_find(&status, "NStgid:"), pid),
         .parent = (pid_t)lines_number(&status, "PPid:"),
         .uid = (uid_t)nth_number(lines_find(&status, "Uid:") ?: "", 3),
-        .gid = (gid_t)nth_number(lines_find(&status, "Gid:") ?: "", 3),
         .state = *skip_words(fields, STAT_STATE),
         .start_ticks = nth_number(fields, STAT_START_TIME),
         .cpu_ticks = nth_number(fields, STAT_USER_TIME) + nth_number(fields, STAT_SYSTEM_TIME),

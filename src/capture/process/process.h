@@ -10,8 +10,7 @@ struct process {
     pid_t pid;       /* as we number it; 0 for a process that we cannot see */
     pid_t inner_pid; /* as it numbers itself, which differs in a container */
     pid_t parent;
-    uid_t uid; /* these two are those with which it opens files */
-    gid_t gid;
+    uid_t uid;            /* with which it opens files */
     char state;           /* as in ps(1) */
     uint64_t start_ticks; /* with the pid, this tells it from every other process */
     uint64_t cpu_ticks;

@@ -19,8 +19,7 @@ void provider_list_deinit(struct provider_list *list);
 /* Case does not matter. NULL if it is not there. */
 struct eventpipe_provider *provider_list_find(const struct provider_list *list, const char *name);
 
-/* A provider that is there already gets the keywords, level and rules of both. Texts are borrowed.
- */
+/* One that is there already gets the keywords, level and rules of both. Texts are borrowed. */
 MUST_USE struct error *provider_list_add(struct provider_list *list,
                                          struct eventpipe_provider provider);
 

@@ -27,8 +27,7 @@ MUST_USE struct error *etl_machine_learn(struct etl_machine *machine,
                                          const struct etl_record *record,
                                          const struct record_type *type);
 
-/* Whose event it is; 0 where unknown. Given records in time order, it follows ids that are reused.
- */
+/* Whose event it is; 0 where unknown. Given records in time order, it follows reused ids. */
 MUST_USE struct error *etl_machine_owner(struct etl_machine *machine,
                                          const struct etl_record *record,
                                          const struct record_type *type, uint32_t *pid,

@@ -66,7 +66,7 @@ static bool is_time_plain(const struct block_reader *trace, uint64_t ticks)
            latest <= LATEST_TIME;
 }
 
-size_t burst_read(struct event_rows *rows, const struct definitions *definitions,
+size_t burst_read(struct block_rows *rows, const struct definitions *definitions,
                   struct ignored_types *ignored, const struct event *first,
                   struct event events[restrict static BURST_EVENTS])
 {

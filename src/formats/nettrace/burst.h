@@ -14,7 +14,7 @@ enum {
 };
 
 /* Whether the row that was last read seems to begin a burst. */
-static inline bool burst_is_ahead(const struct event_rows *rows)
+static inline bool burst_is_ahead(const struct block_rows *rows)
 {
     return cursor_left(&rows->bytes) >= MAX_COMPRESSED_HEADER && rows->is_compressed &&
            (*rows->bytes.at & ~BURST_PARTS) == (rows->header.is_sorted ? HEADER_IS_SORTED : 0);
@@ -24,6 +24,6 @@ static inline bool burst_is_ahead(const struct event_rows *rows)
  * Fills `events` with `first`, which is of the row last read, and with those that follow it in
  * ascending time. Gives their number. Given `ignored`, it steps over those, but for the very last.
  */
-size_t burst_read(struct event_rows *rows, const struct definitions *definitions,
+size_t burst_read(struct block_rows *rows, const struct definitions *definitions,
                   struct ignored_types *ignored, const struct event *first,
                   struct event events[restrict static BURST_EVENTS]);

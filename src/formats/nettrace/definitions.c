@@ -96,19 +96,19 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
 struct error *define_types(struct definitions *definitions, struct cursor *block)
 {
     uint32_t version = definitions->trace->info->version;
-    struct event_rows rows = {.bytes = *block};
+    struct block_rows rows = {.bytes = *block};
     bool is_faulty = false;
 
     if (version >= 6)
         cursor_take(&rows.bytes, cursor_u16(&rows.bytes));
     else
-        rows = event_rows_of(*block, version);
+        rows = block_rows_of(*block, version);
     while (cursor_left(&rows.bytes) > 0) {
         struct cursor entry;
         if (version >= 6) {
             entry = cursor_slice(&rows.bytes, cursor_u16(&rows.bytes));
         } else {
-            const uint8_t *payload = event_rows_next(&rows);
+            const uint8_t *payload = block_rows_next(&rows);
             entry = cursor_over(payload, payload ? rows.header.size : 0);
         }
         TRY(define_type(definitions, &entry));

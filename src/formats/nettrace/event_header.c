@@ -3,9 +3,9 @@
 /* The specification has it the other way round; the runtime and TraceEvent agree on this. */
 #define IS_NOT_SORTED (UINT32_C(1) << 31)
 
-struct event_rows event_rows_of(struct cursor block, uint32_t version)
+struct block_rows block_rows_of(struct cursor block, uint32_t version)
 {
-    struct event_rows rows = {.bytes = block, .version = version};
+    struct block_rows rows = {.bytes = block, .version = version};
 
     if (version >= 4) {
         uint16_t header_size = cursor_u16(&rows.bytes);
@@ -50,7 +50,7 @@ static void read_nettrace_header(struct cursor *row, uint32_t version, struct ev
         read_activities(row, header);
 }
 
-static const uint8_t *next_plain(struct event_rows *rows)
+static const uint8_t *next_plain(struct block_rows *rows)
 {
     struct cursor row = cursor_slice(&rows->bytes, cursor_u32(&rows->bytes));
 
@@ -72,7 +72,7 @@ static const uint8_t *next_plain(struct event_rows *rows)
     return payload;
 }
 
-static const uint8_t *next_compressed(struct event_rows *rows)
+static const uint8_t *next_compressed(struct block_rows *rows)
 {
     uint8_t padded[MAX_COMPRESSED_HEADER] = {0};
 
@@ -82,7 +82,7 @@ static const uint8_t *next_compressed(struct event_rows *rows)
     return cursor_take(&rows->bytes, rows->header.size);
 }
 
-const uint8_t *event_rows_next(struct event_rows *rows)
+const uint8_t *block_rows_next(struct block_rows *rows)
 {
     return rows->is_compressed ? next_compressed(rows) : next_plain(rows);
 }

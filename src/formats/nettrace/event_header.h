@@ -27,7 +27,7 @@ enum {
 };
 
 /* The events of one block. */
-struct event_rows {
+struct block_rows {
     struct cursor bytes;
     uint32_t version;
     bool is_compressed;
@@ -36,10 +36,10 @@ struct event_rows {
     struct cursor stack;        /* in netperf, which has no table of stacks */
 };
 
-struct event_rows event_rows_of(struct cursor block, uint32_t version);
+struct block_rows block_rows_of(struct cursor block, uint32_t version);
 
 /* Reads a header and gives its payload; or NULL if they are not whole, which ends the rows. */
-const uint8_t *event_rows_next(struct event_rows *rows);
+const uint8_t *block_rows_next(struct block_rows *rows);
 
 /* These four need no checks, since MAX_COMPRESSED_HEADER bytes are there. */
 static ALWAYS_INLINE uint64_t take_varuint(const uint8_t **at)
@@ -77,7 +77,7 @@ static ALWAYS_INLINE void take_guid(const uint8_t **at, struct guid *guid)
 }
 
 /* Gives the header's size. */
-static ALWAYS_INLINE size_t read_compressed_header(struct event_rows *rows, const uint8_t *start)
+static ALWAYS_INLINE size_t read_compressed_header(struct block_rows *rows, const uint8_t *start)
 {
     struct event_header *header = &rows->header;
     const uint8_t *at = start;
@@ -111,11 +111,11 @@ static ALWAYS_INLINE size_t read_compressed_header(struct event_rows *rows, cons
     return (size_t)(at - start);
 }
 
-/* The same as event_rows_next(), with the usual case inline. */
-static ALWAYS_INLINE const uint8_t *event_rows_next_quickly(struct event_rows *rows)
+/* The same as block_rows_next(), with the usual case inline. */
+static ALWAYS_INLINE const uint8_t *block_rows_next_quickly(struct block_rows *rows)
 {
     if (UNLIKELY(!rows->is_compressed || cursor_left(&rows->bytes) < MAX_COMPRESSED_HEADER))
-        return event_rows_next(rows);
+        return block_rows_next(rows);
     rows->bytes.at += read_compressed_header(rows, rows->bytes.at);
     return cursor_take(&rows->bytes, rows->header.size);
 }

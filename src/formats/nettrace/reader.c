@@ -22,7 +22,7 @@ struct reader {
     struct threads threads;
     struct sorter sorter;
 
-    struct event_rows rows;
+    struct block_rows rows;
     unsigned stale_parts; /* of `event` and of these two */
     struct trace_thread *capturing_thread;
     const struct type_changes *type_changes;
@@ -104,7 +104,7 @@ static struct error *read_other_row(struct reader *reader, const uint8_t *payloa
 static ALWAYS_INLINE struct error *read_row(struct reader *reader, const struct event **given)
 {
     const struct event_header *header = &reader->rows.header;
-    const uint8_t *payload = event_rows_next_quickly(&reader->rows);
+    const uint8_t *payload = block_rows_next_quickly(&reader->rows);
     unsigned parts = reader->rows.new_parts | reader->stale_parts;
     const struct event_type *type = find_type(&reader->definitions, header->type);
     struct event *event = &reader->event;
@@ -168,7 +168,7 @@ static struct error *read_block_content(struct reader *reader, struct block *blo
 
     switch (block->kind) {
     case BLOCK_EVENTS:
-        reader->rows = event_rows_of(*bytes, reader->source.info.version);
+        reader->rows = block_rows_of(*bytes, reader->source.info.version);
         reader->stale_parts = ALL_HEADER_PARTS;
         bytes->overrun = reader->rows.bytes.overrun;
         return NULL;
