@@ -365,12 +365,12 @@ def test_lost_records_are_counted(perf_events, split):
     target = split()
     with Recording(target, "--cpu", "--frequency", 10000, code=3) as recording:
         recording.job.process.send_signal(signal.SIGSTOP)
-        target.ask("burn ms=1000")
+        target.ask("burn ms=2000")  # the ring holds some 7,000 samples
         recording.job.process.send_signal(signal.SIGCONT)
     [info] = CLRLENS.rows("info", recording.trace)
     assert f"the kernel lost {info['lost_events']:,} records" in recording.stderr
     assert "--buffersize" not in recording.stderr
-    assert info["lost_events"] + recording.count("cpu") == pytest.approx(10000, rel=0.4)
+    assert info["lost_events"] + recording.count("cpu") == pytest.approx(20000, rel=0.4)
 
 
 @pytest.mark.parametrize("tool, sleepers, cause", [
