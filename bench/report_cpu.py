@@ -26,7 +26,7 @@ def main() -> None:
         trace = Path(shutil.copy(busy_trace(options.events), folder))
         runs = interleave({
             OURS: lambda: measure(CLRLENS, "report", "cpu", trace),
-            "clrlens report, all eight": lambda: measure(CLRLENS, "report", trace),
+            "clrlens report, all of them": lambda: measure(CLRLENS, "report", trace),
             PEER: lambda: measure(peer, "report", trace, "topN"),
         }, options.repeats)
     costs = {name: median_cost(each) for name, each in runs.items()}
