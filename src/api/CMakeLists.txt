@@ -27,9 +27,11 @@ set_target_properties(shared_library PROPERTIES OUTPUT_NAME clrlens LINK_DEPENDS
                       VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # One object whose other symbols are local, so that none clashes with the host's.
+# In a cross-build, only the compiler's flags lead to libiberty.
+separate_arguments(compiler_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 add_custom_command(OUTPUT libclrlens.a
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o clrlens.o $<TARGET_OBJECTS:api> $<TARGET_FILE:core>
-          -liberty
+  COMMAND ${CMAKE_C_COMPILER} ${compiler_flags} -r -nostdlib -o clrlens.o $<TARGET_OBJECTS:api>
+          $<TARGET_FILE:core> -liberty
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=clrlens_* clrlens.o
   COMMAND ${CMAKE_AR} rcsD libclrlens.a clrlens.o
   DEPENDS api $<TARGET_OBJECTS:api> core COMMAND_EXPAND_LISTS VERBATIM)
