@@ -86,7 +86,10 @@ def test_received_plus_lost_equals_sent(clrlens, start_workload, record, trace, 
 
     [info] = clrlens.rows("info", trace)
     assert info["lost_events"] > 0
-    assert counts(clrlens, trace)["Tick"] + info["lost_events"] == 200000
+    received = counts(clrlens, trace)
+    # As it stops, the runtime writes one event of its own, which a full buffer drops too.
+    sent = [200000] if "ProcessInfo" in received else [200000, 200001]
+    assert received["Tick"] + info["lost_events"] in sent
     assert f"{info['lost_events']:,} events were lost" in result.stderr
     assert f"Saved {info['events']:,} events" in result.stderr
 
