@@ -46,4 +46,6 @@ def install_workloads(root: Path) -> Tool:
     name = workloads_dll().name.encode().ljust(len(_PLACEHOLDER), b"\0")
     launcher.write_bytes(template.replace(_PLACEHOLDER, name))
     launcher.chmod(0o755)
-    return Tool([emulator(), "-L", _LIBRARIES, "-E", f"DOTNET_ROOT={root}", launcher])
+    # With W^X, a long loop crashes the runtime under qemu, whether or not it is traced.
+    return Tool([emulator(), "-L", _LIBRARIES, "-E", f"DOTNET_ROOT={root}", launcher],
+                {"DOTNET_EnableWriteXorExecute": "0"})
