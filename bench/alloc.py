@@ -10,11 +10,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from harness import (CLRLENS, Job, Load, Shop, Target, Workload, get_peer, get_runtime, wait_until,
+from harness import (CLRLENS, Job, Shop, Target, Workload, get_peer, get_runtime, wait_until,
                      workload_tool)
 from harness.agent import wait_for_detach
 from harness.sampling import start_sampling
 from support import Report, Usage, interleave, measure, scratch
+from support.shop import NO_SPINNING, serve
 
 NOTHING, ALLOC, NATIVE = "nothing", "clrlens alloc", "clrlens alloc --native"
 PEER = "dotnet-trace --profile gc-verbose"
@@ -83,15 +84,10 @@ def main() -> None:
     runtime = get_runtime(options.runtime)
     report = Report(f"Sampling allocations on .NET {runtime.version}")
 
-    # A thread pool that spins while it waits would hide the cost in its idle time.
-    no_spinning = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
     with scratch() as folder:
         trace = folder / "trace.nettrace"
-        with Shop(runtime, env=no_spinning) as shop:
-            def request(count: int) -> None:
-                if failures := Load(shop.port, requests=count).wait().failures:
-                    raise RuntimeError(failures[0])
-
+        with Shop(runtime, env=NO_SPINNING) as shop:
+            request = partial(serve, shop)
             request(8 * options.requests)  # until the JIT has finished
             cost = compare(report, "A request to /products", shop, trace, request, options.requests,
                            options.repeats)

@@ -14,9 +14,10 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
-from harness import CLRLENS, Load, Shop, Target, Tool, Workload, get_peer, get_runtime, wait_until
+from harness import CLRLENS, Shop, Target, Tool, Workload, get_peer, get_runtime, wait_until
 from harness.kernel import why_no_perf_events
 from support import Report, Usage, interleave, scratch
+from support.shop import NO_SPINNING, serve
 
 UNTRACED, PEER = "untraced", "dotnet-trace's sampler"
 OURS, WITH_OS = "record --cpu", "record --cpu --os"
@@ -70,11 +71,6 @@ def compare(report: Report, title: str, target: Target, work: Callable[[], objec
     return median(extra[OURS])
 
 
-def serve(shop: Shop, paths: list[str], requests: int) -> None:
-    load = Load(shop.port, paths, requests=requests, connections=1).wait()
-    assert not load.failures, load.failures[0]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=12)
@@ -86,16 +82,16 @@ def main() -> None:
     with Workload(get_runtime(10), "split") as split:
         cost = compare(report, "Arithmetic", split, lambda: split.ask("work turns=6"), rounds)
         report.at_most("Arithmetic: cost of record --cpu (%)", cost, 2)
-    # Idle workers would spin for as long as the client takes, which says nothing of the tool.
-    with Shop(get_runtime(10), env={"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}) as shop:
+    with Shop(get_runtime(10), env=NO_SPINNING) as shop:
+        request = partial(serve, shop, connections=1)
         mix = ["/recommendations", *["/products"] * 9]
-        serve(shop, ["/products"], 10_000)
-        serve(shop, mix, 600)
+        request(10_000)
+        request(600, mix)
         cost = compare(report, "ASP.NET Core, where a tenth of the requests compute", shop,
-                       lambda: serve(shop, mix, 80), rounds)
+                       lambda: request(80, mix), rounds)
         report.at_most("ASP.NET Core: cost of record --cpu (%)", cost, 2)
         cost = compare(report, "ASP.NET Core with tiny requests, which mostly switch threads", shop,
-                       lambda: serve(shop, ["/products"], 1000), rounds, with_floor=True)
+                       lambda: request(1000), rounds, with_floor=True)
         report.at_most("Tiny requests: cost of record --cpu (%)", cost, 2)
     report.finish()
 

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from harness import CLRLENS, Load, Shop, get_peer, get_runtime, wait_until
+from harness import CLRLENS, Shop, get_peer, get_runtime, wait_until
 from support import Report, Usage, interleave, scratch
+from support.shop import NO_SPINNING, serve
 
 NOTHING, OURS, PEER = "nothing", "clrlens record --profile requests", "dotnet-trace collect"
 
@@ -25,11 +26,6 @@ def recorded(name: str, shop: Shop, trace: Path) -> Iterator[None]:
         wait_until(trace.exists, name)
         yield
         job.stop()
-
-
-def serve(shop: Shop, count: int) -> None:
-    if failures := Load(shop.port, requests=count).wait().failures:
-        raise RuntimeError(failures[0])
 
 
 def run(name: str, shop: Shop, trace: Path, count: int) -> float:
@@ -50,9 +46,7 @@ def main() -> None:
     runtime = get_runtime(options.runtime)
     report = Report(f"Following requests on .NET {runtime.version}")
 
-    # A thread pool that spins while it waits would hide the cost in its idle time.
-    no_spinning = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
-    with scratch() as folder, Shop(runtime, env=no_spinning) as shop:
+    with scratch() as folder, Shop(runtime, env=NO_SPINNING) as shop:
         serve(shop, 4 * options.requests)  # until the JIT has finished
         runs = interleave({name: partial(run, name, shop, folder / "trace.nettrace",
                                          options.requests) for name in (NOTHING, OURS, PEER)},
