@@ -28,7 +28,6 @@ static int write_every_byte(int fd, const void *bytes, size_t size)
     return 0;
 }
 
-/* These two signals go to the thread that wrote, which can take them back if it blocks them. */
 bool has_proc(void)
 {
     return access("/proc/self/fd", X_OK) == 0;
@@ -42,6 +41,7 @@ struct error *check_proc(void)
                       "Mount it with 'mount -t proc proc /proc'. Files can be read without it.");
 }
 
+/* These two signals go to the thread that wrote, which can take them back if it blocks them. */
 int write_all(int fd, const void *bytes, size_t size)
 {
     sigset_t raised;
