@@ -186,7 +186,7 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     return agent->is_running ? RESULT_OK : AGENT_NO_RESOURCES;
 }
 
-/* The supervisor's patience with clrlens bounds the wait. */
+/* The supervisor's timeout with clrlens bounds the wait. */
 hresult agent_launch(struct agent *agent, void *unknown)
 {
     struct agent_request request;

@@ -21,11 +21,11 @@ void allocations_init(struct allocations *allocations, struct runtime *runtime,
     struct samples *samples = &allocations->samples;
 
     allocations->runtime = allocations->stacks.runtime = runtime;
-    allocations->followers.runtime = allocations->names.runtime = runtime;
+    allocations->tracked.runtime = allocations->names.runtime = runtime;
     allocations->tally.outbox = samples->outbox = outbox;
-    allocations->followers.lock = allocations->names.lock = allocations->tally.lock = unlocked;
+    allocations->tracked.lock = allocations->names.lock = allocations->tally.lock = unlocked;
     allocations->follows_objects = runtime_has_handles(runtime);
-    samples->followers = &allocations->followers;
+    samples->tracked = &allocations->tracked;
     samples->names = &allocations->names;
     samples->wake_fd = wake_fd;
     samples->serving = samples->lock = unlocked;
@@ -60,7 +60,7 @@ void allocations_close(struct allocations *allocations)
 void allocations_tend(struct allocations *allocations)
 {
     samples_serve(&allocations->samples);
-    followers_sweep(&allocations->followers);
+    tracked_objects_sweep(&allocations->tracked);
     tally_flush(&allocations->tally);
     stacks_refresh(&allocations->stacks);
 }
@@ -76,7 +76,7 @@ static uint32_t follow(struct allocations *allocations, uintptr_t object, uint32
 {
     if (!allocations->follows_objects || !object)
         return NO_SLOT;
-    return followers_add(&allocations->followers, object, kind != ALLOCATION_SMALL, scale);
+    return tracked_objects_add(&allocations->tracked, object, kind != ALLOCATION_SMALL, scale);
 }
 
 /* The object has no type yet. Nothing here lets a collection happen, which would trip over it. */
@@ -128,7 +128,7 @@ static void count_object(struct allocations *allocations, uintptr_t object, stru
 
     stacks_take(&allocations->stacks, &stack);
     if (is_certain ||
-        hash_add(allocations->followers.collections, object) % SAMPLING_DISTANCE < size) {
+        hash_add(allocations->tracked.collections, object) % SAMPLING_DISTANCE < size) {
         uint32_t slot = follow(allocations, object, tick->head.kind,
                                is_certain ? 1 : (float)SAMPLING_DISTANCE / (float)size);
         tick->tail.address = object;

@@ -14,7 +14,7 @@ struct allocations {
 
     atomic_uint visitors; /* threads in the two functions below, and whether they are welcome */
     struct stacks stacks;
-    struct followers followers;
+    struct tracked_objects tracked;
     struct tally tally;
     struct type_names names;
     struct samples samples;

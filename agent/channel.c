@@ -62,7 +62,7 @@ int channel_connect(struct agent_request *request)
         !has_trusted_peer(fd))
         return -1;
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_buffer_size, sizeof(send_buffer_size));
-    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, AGENT_PATIENCE / MILLISECOND);
+    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, AGENT_TIMEOUT / MILLISECOND);
     return recv(fd, request, sizeof(*request), 0) == sizeof(*request) ? TAKE_FD(fd) : -1;
 }
 
@@ -97,7 +97,7 @@ static bool wait_for(struct channel *channel, short events, int other_fd)
         {.fd = channel->fd, .events = (short)(POLLIN | events)},
         {.fd = other_fd, .events = POLLIN},
     };
-    int64_t left = channel->last_heard + AGENT_PATIENCE - clock_monotonic();
+    int64_t left = channel->last_heard + AGENT_TIMEOUT - clock_monotonic();
 
     if (channel->is_lost)
         return false;
@@ -105,7 +105,7 @@ static bool wait_for(struct channel *channel, short events, int other_fd)
 
     /* Before judging: if it is this process that was stopped, heartbeats have piled up. */
     listen_to_peer(channel);
-    if (clock_monotonic() - channel->last_heard > AGENT_PATIENCE)
+    if (clock_monotonic() - channel->last_heard > AGENT_TIMEOUT)
         channel->is_lost = true;
     return !channel->is_lost;
 }

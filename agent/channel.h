@@ -1,6 +1,6 @@
 /*
  * The agent's end of the connection to clrlens, and the watchdog on it. A function that returns
- * false has found clrlens gone, or silent for AGENT_PATIENCE; all later calls then fail too.
+ * false has found clrlens gone, or silent for AGENT_TIMEOUT; all later calls then fail too.
  */
 #pragma once
 

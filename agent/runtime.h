@@ -58,7 +58,7 @@ struct delivered_event {
 hresult runtime_acquire(void *unknown, struct runtime **runtime);
 void runtime_release(struct runtime *runtime);
 
-enum runtime_wish {
+enum wanted_of_runtime {
     WATCH_LARGE_OBJECTS = 1 << 0,
     WATCH_ALL_OBJECTS = 1 << 1,
     MAY_WATCH_ALL_OBJECTS = 1 << 2, /* only at the runtime's start, and then for good */

@@ -40,7 +40,7 @@ void samples_send(struct samples *samples, const struct outgoing *sample, uint32
     bool was_sent = outbox_offer(samples->outbox, events, slot == NO_SLOT ? 1 : 2);
 
     if (slot != NO_SLOT)
-        followers_settle(samples->followers, slot, was_sent);
+        tracked_objects_settle(samples->tracked, slot, was_sent);
 }
 
 /* Whether the type, or one of its arguments, comes without a namespace. */

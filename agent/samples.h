@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "followers.h"
+#include "tracked_objects.h"
 #include "type_names.h"
 
 /* The payload of a GCAllocationTick or an AllocationSampled. */
@@ -27,7 +27,7 @@ enum {
 /* Set what stands before `waiting`, and leave the rest zero. */
 struct samples {
     struct outbox *outbox;
-    struct followers *followers;
+    struct tracked_objects *tracked;
     struct type_names *names;
     int wake_fd;             /* is signalled when samples_serve() has work */
     pthread_mutex_t serving; /* never taken by an allocating thread */
@@ -40,7 +40,7 @@ struct samples {
     } rooms[2];
 };
 
-/* For a sample whose name is as it should be. `slot` is that of its follower, or NO_SLOT. */
+/* For a sample whose name is as it should be. `slot` is that of its tracked object, or NO_SLOT. */
 void samples_send(struct samples *samples, const struct outgoing *sample, uint32_t slot);
 
 /* For one of the runtime's. */

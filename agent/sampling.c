@@ -96,7 +96,7 @@ static void *sample_until_stopped(void *argument)
     } while (!agent_should_stop(agent, SENDING_INTERVAL));
     allocations_close(allocations);
 
-    uint64_t unfollowed = allocations->followers.unfollowed;
+    uint64_t unfollowed = allocations->tracked.unfollowed;
     outbox_put(&agent->outbox,
                &(struct outgoing){&sampling_stopped, &unfollowed, sizeof(unfollowed)});
     runtime_watch(agent->runtime, wishes_of(agent));
@@ -109,8 +109,8 @@ static void *conclude(void *argument)
     struct sampling *sampling = agent->state;
 
     if (atomic_exchange(&sampling->stage, DONE) != WALKED)
-        followers_report(&sampling->allocations.followers, &agent->outbox, false);
-    followers_release(&sampling->allocations.followers);
+        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, false);
+    tracked_objects_release(&sampling->allocations.tracked);
     return NULL;
 }
 
@@ -190,7 +190,7 @@ static void follow_walk(struct agent *agent, const struct delivered_event *event
     } else if (event->id == GC_END && TAKE_AND_RESET(sampling->has_objects, false) &&
                is_of_full_collection(event)) {
         fields_flush(&sampling->fields);
-        followers_report(&sampling->allocations.followers, &agent->outbox, true);
+        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, true);
         sampling->stage = WALKED;
     }
 }
@@ -205,8 +205,8 @@ static void deliver(struct agent *agent, const struct delivered_event *event)
     if (event->id == ALLOCATION_TICK || event->id == ALLOCATION_SAMPLED)
         allocations_add_sample(&sampling->allocations, event);
     if (event->id == GC_START || event->id == GC_END)
-        followers_note_collection(&sampling->allocations.followers, is_of_full_collection(event),
-                                  event->id == GC_END);
+        tracked_objects_note_collection(&sampling->allocations.tracked,
+                                        is_of_full_collection(event), event->id == GC_END);
     if (stage != SAMPLING && stage != DONE) {
         heap_walk_job.deliver(agent, event);
         follow_walk(agent, event);

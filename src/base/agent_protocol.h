@@ -19,7 +19,7 @@
 #define AGENT_LAUNCH_SOCKET "clrlens-launch %d"
 
 /* An agent that hears nothing for this long takes clrlens for stopped or stuck, and leaves. */
-#define AGENT_PATIENCE (4 * SECOND)
+#define AGENT_TIMEOUT (4 * SECOND)
 #define AGENT_HEARTBEAT_INTERVAL (250 * MILLISECOND)
 
 enum {

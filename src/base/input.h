@@ -12,8 +12,8 @@ struct stream {
     struct error *(*seek)(struct stream *stream, uint64_t offset);
     /* NULL if there is nothing to free. */
     void (*destroy)(struct stream *stream);
-    /* Only if it is live: waits at most `patience` for a read to have something to give. */
-    struct error *(*await)(struct stream *stream, int64_t patience, bool *ready);
+    /* Only if it is live: waits at most `timeout` for a read to have something to give. */
+    struct error *(*await)(struct stream *stream, int64_t timeout, bool *ready);
     bool seeks_quickly; /* more so than it reads, which an archive does not */
 };
 

@@ -1,8 +1,8 @@
 #include "model/merger.h"
 
 #include "base/units.h"
+#include "model/duplicates.h"
 #include "model/time_queue.h"
-#include "model/twins.h"
 
 /* How long before its start a source may have events. */
 #define HEAD_START SECOND
@@ -19,9 +19,9 @@ struct merger {
     struct source source;
     struct merger_options options;
     time_queue strands; /* that have not ended, by the time of their event, or else no later */
-    uint64_t turns;     /* their ranks: at equal times sources alternate, so that twins meet */
-    struct twins twins;
-    uint64_t dropped_twins;
+    uint64_t turns;     /* their ranks: at equal times sources alternate, so that duplicates meet */
+    struct duplicates duplicates;
+    uint64_t dropped_duplicates;
     struct event event;
 };
 
@@ -65,9 +65,9 @@ static struct error *advance_first(struct merger *merger)
     return NULL;
 }
 
-static void report_twins(struct merger *merger)
+static void report_duplicates(struct merger *merger)
 {
-    uint64_t count = TAKE_AND_RESET(merger->dropped_twins, 0);
+    uint64_t count = TAKE_AND_RESET(merger->dropped_duplicates, 0);
 
     if (count > 0)
         notify(merger->options.observer, NOTICE_INFO,
@@ -82,22 +82,23 @@ static struct error *next(struct source *source, const struct event **event)
     *event = NULL;
     while (merger->strands.count > 0) {
         struct strand *first = time_queue_first(&merger->strands);
-        bool is_twin = false;
+        bool is_duplicate = false;
         if (!first->event) {
             TRY(advance_first(merger));
             continue;
         }
         merger->event = *TAKE(first->event);
         merger->event.time = merger->strands.items->time;
-        if (merger->options.drops_twins)
-            TRY(twins_check(&merger->twins, &merger->event, first->number, first->start, &is_twin));
-        if (!is_twin) {
+        if (merger->options.drops_duplicates)
+            TRY(duplicates_check(&merger->duplicates, &merger->event, first->number, first->start,
+                                 &is_duplicate));
+        if (!is_duplicate) {
             *event = &merger->event;
             return NULL;
         }
-        merger->dropped_twins++;
+        merger->dropped_duplicates++;
     }
-    report_twins(merger);
+    report_duplicates(merger);
     return NULL;
 }
 
@@ -108,7 +109,7 @@ static void destroy(struct source *source)
     vec_for_each (queued, &merger->strands)
         strand_destroy(queued->item);
     vec_deinit(&merger->strands);
-    twins_deinit(&merger->twins);
+    duplicates_deinit(&merger->duplicates);
     free(merger);
 }
 

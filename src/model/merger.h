@@ -4,10 +4,10 @@
 #include "model/source.h"
 
 struct merger_options {
-    struct observer *observer; /* is told at the end how many twins were dropped */
+    struct observer *observer; /* is told at the end how many duplicates were dropped */
     int64_t start_utc;         /* these two are of the merger's time 0 */
     int64_t start_clock;
-    bool drops_twins; /* see twins.h; it needs sources that keep time order */
+    bool drops_duplicates; /* see duplicates.h; it needs sources that keep time order */
 };
 
 /* Its info sums up that of its sources, and is complete only if all of theirs are. */

@@ -9,12 +9,12 @@ struct event_chunk {
     struct event_chunk *next_spare;
     size_t size;
     size_t used;
-    size_t bursts;
+    size_t batches;
     _Alignas(uint64_t) uint8_t bytes[];
 };
 
-struct held_burst {
-    struct held_burst *next; /* in its run */
+struct held_batch {
+    struct held_batch *next; /* in its run */
     struct event_chunk *chunk;
     struct event *end;
     struct event events[]; /* and after them, what they point to */
@@ -24,7 +24,7 @@ struct sorted_run {
     int64_t time; /* of its first event */
     uint64_t number;
     const struct event *first;
-    struct held_burst *burst; /* which has that event */
+    struct held_batch *batch; /* which has that event */
 };
 
 static void retire_chunk(struct sorter *sorter, struct event_chunk *chunk)
@@ -49,7 +49,7 @@ static bool start_chunk(struct sorter *sorter, size_t needed)
         chunk = malloc(sizeof(*chunk) + size);
     if (!chunk)
         return false;
-    if (sorter->filling && sorter->filling->bursts == 0)
+    if (sorter->filling && sorter->filling->batches == 0)
         retire_chunk(sorter, sorter->filling);
     *chunk = (struct event_chunk){.size = size};
     sorter->filling = chunk;
@@ -57,11 +57,11 @@ static bool start_chunk(struct sorter *sorter, size_t needed)
     return true;
 }
 
-static void forget(struct sorter *sorter, const struct held_burst *burst)
+static void forget(struct sorter *sorter, const struct held_batch *batch)
 {
-    struct event_chunk *chunk = burst->chunk;
+    struct event_chunk *chunk = batch->chunk;
 
-    if (--chunk->bursts > 0)
+    if (--chunk->batches > 0)
         return;
     if (chunk == sorter->filling)
         chunk->used = 0;
@@ -69,7 +69,7 @@ static void forget(struct sorter *sorter, const struct held_burst *burst)
         retire_chunk(sorter, chunk);
 }
 
-static struct held_burst *unused_part(struct event_chunk *chunk)
+static struct held_batch *unused_part(struct event_chunk *chunk)
 {
     return (void *)(chunk->bytes + chunk->used);
 }
@@ -81,7 +81,7 @@ static size_t aligned(size_t size)
 
 struct event *sorter_room(struct sorter *sorter, size_t count, size_t bytes)
 {
-    size_t size = aligned(sizeof(struct held_burst) + count * sizeof(struct event) +
+    size_t size = aligned(sizeof(struct held_batch) + count * sizeof(struct event) +
                           2 * sizeof(struct guid) + bytes);
     CLEANUP(error_cleanup) struct error *error = vec_reserve(&sorter->runs, sorter->runs.count + 1);
     bool fits = sorter->filling && size <= sorter->filling->size - sorter->filling->used;
@@ -100,26 +100,26 @@ static const void *append(uint8_t **end, const void *bytes, size_t size)
 }
 
 /* Takes the events in the room, and copies what they point to. */
-static struct held_burst *hold(struct event_chunk *chunk, size_t count)
+static struct held_batch *hold(struct event_chunk *chunk, size_t count)
 {
-    struct held_burst *burst = unused_part(chunk);
-    const struct event *first = burst->events, *last = first + count - 1;
+    struct held_batch *batch = unused_part(chunk);
+    const struct event *first = batch->events, *last = first + count - 1;
     const uint8_t *original = first->payload;
     uint8_t *end = (uint8_t *)(last + 1);
     const struct guid *activity = append(&end, first->activity, sizeof(*activity));
     const struct guid *related = append(&end, first->related_activity, sizeof(*related));
     const uint8_t *copy = append(&end, original, (size_t)(last->payload - original) + last->size);
 
-    *burst = (struct held_burst){.chunk = chunk, .end = burst->events + count};
-    for (struct event *event = burst->events; copy && event <= last; event++)
+    *batch = (struct held_batch){.chunk = chunk, .end = batch->events + count};
+    for (struct event *event = batch->events; copy && event <= last; event++)
         event->payload = copy + (event->payload - original);
-    for (struct event *event = burst->events; (activity || related) && event <= last; event++) {
+    for (struct event *event = batch->events; (activity || related) && event <= last; event++) {
         event->activity = activity;
         event->related_activity = related;
     }
     chunk->used = aligned((size_t)(end - chunk->bytes));
-    chunk->bursts++;
-    return burst;
+    chunk->batches++;
+    return batch;
 }
 
 static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
@@ -128,9 +128,9 @@ static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
 }
 
 /* There must be room for it. */
-static void start_run(struct sorter *sorter, struct held_burst *burst)
+static void start_run(struct sorter *sorter, struct held_batch *batch)
 {
-    struct sorted_run run = {burst->events->time, sorter->started_runs++, burst->events, burst};
+    struct sorted_run run = {batch->events->time, sorter->started_runs++, batch->events, batch};
     struct sorted_run *runs = sorter->runs.items;
     size_t at = sorter->runs.count++;
 
@@ -154,16 +154,16 @@ static void replace_earliest(struct sorter *sorter, struct sorted_run run)
     runs[at] = run;
 }
 
-void sorter_add_burst(struct sorter *sorter, size_t count)
+void sorter_add_batch(struct sorter *sorter, size_t count)
 {
-    struct held_burst *burst = hold(sorter->filling, count);
-    int64_t time = burst->events->time;
+    struct held_batch *batch = hold(sorter->filling, count);
+    int64_t time = batch->events->time;
 
     if (sorter->newest && sorter->newest->end[-1].time <= time)
-        sorter->newest->next = burst;
+        sorter->newest->next = batch;
     else
-        start_run(sorter, burst);
-    sorter->newest = burst;
+        start_run(sorter, batch);
+    sorter->newest = batch;
     if (UNLIKELY(time < sorter->forced_time) && sorter->forced_time > 0)
         sorter->is_disordered = true;
     sorter->horizon = INT64_MIN;
@@ -175,7 +175,7 @@ struct error *sorter_add(struct sorter *sorter, const struct event *event, bool 
 
     TRY_ALLOC(room = sorter_room(sorter, 1, event->size));
     *room = *event;
-    sorter_add_burst(sorter, 1);
+    sorter_add_batch(sorter, 1);
     if (is_earliest)
         sorter->horizon = event->time;
     return NULL;
@@ -198,18 +198,18 @@ static const struct sorted_run *find_due_run(struct sorter *sorter)
     return run;
 }
 
-/* Gives up the earliest run's events before `end`, which is within its first burst. */
+/* Gives up the earliest run's events before `end`, which is within its first batch. */
 static void take_until(struct sorter *sorter, const struct event *end)
 {
     struct sorted_run run = sorter->runs.items[0];
 
     run.first = end;
-    if (end == run.burst->end) {
-        sorter->given = run.burst;
+    if (end == run.batch->end) {
+        sorter->given = run.batch;
         if (sorter->given == sorter->newest)
             sorter->newest = NULL;
-        run.burst = run.burst->next;
-        run.first = run.burst ? run.burst->events : NULL;
+        run.batch = run.batch->next;
+        run.first = run.batch ? run.batch->events : NULL;
     }
     if (run.first)
         run.time = run.first->time;
@@ -239,9 +239,9 @@ bool sorter_take_span(struct sorter *sorter, struct event_span *span)
         bound = MIN(bound, run[child].time);
 
     const struct event *end = run->first + 1;
-    if (run->burst->end[-1].time < bound)
-        end = run->burst->end;
-    while (end < run->burst->end && end->time < bound)
+    if (run->batch->end[-1].time < bound)
+        end = run->batch->end;
+    while (end < run->batch->end && end->time < bound)
         end++;
     *span = (struct event_span){run->first, end};
     take_until(sorter, end);

@@ -16,8 +16,8 @@ enum {
 struct sorter {
     VEC(struct sorted_run) runs; /* a heap, with the earliest first */
     uint64_t started_runs;
-    struct held_burst *newest; /* while its run may still grow */
-    struct held_burst *given;  /* the caller still reads its last events */
+    struct held_batch *newest; /* while its run may still grow */
+    struct held_batch *given;  /* the caller still reads its last events */
     struct event_chunk *filling;
     struct event_chunk *spares;
     size_t held_bytes;
@@ -33,12 +33,12 @@ MUST_USE struct error *sorter_add(struct sorter *sorter, const struct event *eve
                                   bool is_earliest);
 
 /*
- * These two add a burst of events more quickly, and promise nothing. The caller puts up to `count`
+ * These two add a batch of events more quickly, and promise nothing. The caller puts up to `count`
  * events into the room, which is NULL for lack of memory, and says how many. They ascend in time,
  * share their activities, and have their payloads in order within one stretch of up to `bytes`.
  */
 struct event *sorter_room(struct sorter *sorter, size_t count, size_t bytes);
-void sorter_add_burst(struct sorter *sorter, size_t count);
+void sorter_add_batch(struct sorter *sorter, size_t count);
 
 /* The next event whose turn has surely come, or NULL. Take them all before adding another. */
 const struct event *sorter_take(struct sorter *sorter);

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "base/vec.h"
-#include "output/ink.h"
+#include "output/font_style.h"
 #include "output/text_cell.h"
 #include "output/text_layout.h"
 
@@ -155,9 +155,9 @@ static struct error *write_heading(struct text_table *text)
         text_cell(&text->scratch, COLUMN_TEXT, &name);
         TRY(add_string(text));
     }
-    ink_begin(&text->file->pending, INK_BOLD, text->style.has_color);
+    font_style_begin(&text->file->pending, STYLE_BOLD, text->style.has_color);
     write_line(text, &text->batch.items[first]);
-    ink_end(&text->file->pending, INK_BOLD, text->style.has_color);
+    font_style_end(&text->file->pending, STYLE_BOLD, text->style.has_color);
     buffer_putc(&text->file->pending, '\n');
     text->batch.count = first;
     text->has_heading = true;
@@ -247,9 +247,9 @@ static void write_record(struct text_table *text, const struct value *cells)
     for (size_t i = 0; i < text->columns.count; i++) {
         if (!is_in_line(&columns[i]) || cells[i].kind == VALUE_NULL)
             continue;
-        ink_begin(out, INK_BOLD, text->style.has_color);
+        font_style_begin(out, STYLE_BOLD, text->style.has_color);
         buffer_printf(out, "%-*s", (int)(widest + GAP), columns[i].name);
-        ink_end(out, INK_BOLD, text->style.has_color);
+        font_style_end(out, STYLE_BOLD, text->style.has_color);
         text_cell(out, columns[i].kind, &cells[i]);
         buffer_putc(out, '\n');
     }
@@ -294,9 +294,9 @@ static void write_rest(struct text_table *text)
         text_cell(line, column->kind, &sum);
     }
     buffer_printf(line, "%s; --top 0 shows all", sums ? ")" : "");
-    ink_begin(&text->file->pending, INK_DIM, text->style.has_color);
+    font_style_begin(&text->file->pending, STYLE_DIM, text->style.has_color);
     text_wrap(&text->file->pending, buffer_string(line), text->style.width);
-    ink_end(&text->file->pending, INK_DIM, text->style.has_color);
+    font_style_end(&text->file->pending, STYLE_DIM, text->style.has_color);
     buffer_clear(line);
 }
 

@@ -16,7 +16,7 @@
 #define SILENCE_GRACE (5 * SECOND)
 
 /* A program that was built without Meters never answers. */
-#define METERS_PATIENCE (5 * SECOND)
+#define METERS_TIMEOUT (5 * SECOND)
 
 enum {
     FIRST_WITH_SHARED_METERS = 8, /* versions of .NET */
@@ -49,10 +49,10 @@ static struct error *enable_event_counters(struct counter_watch *watch, const ch
 }
 
 /* The session for Meters is not taken from other tools where it could bring nothing. */
-static bool may_be_meter(const struct counter_watch *watch, const struct wish *wish)
+static bool may_be_meter(const struct counter_watch *watch, const struct counter_selector *selector)
 {
-    return !wish->skips_meter && (watch->runtime.major >= FIRST_WITH_RUNTIME_METER ||
-                                  strcasecmp(wish->provider, RUNTIME_COUNTERS) != 0);
+    return !selector->skips_meter && (watch->runtime.major >= FIRST_WITH_RUNTIME_METER ||
+                                      strcasecmp(selector->provider, RUNTIME_COUNTERS) != 0);
 }
 
 static struct error *enable_meters(struct counter_watch *watch)
@@ -61,10 +61,10 @@ static struct error *enable_meters(struct counter_watch *watch)
     struct provider_list *providers = &watch->live.plan.providers;
     CLEANUP(buffer_deinit) struct buffer names = {0};
 
-    vec_for_each (wish, &watch->counters.wishes.all) {
-        if (may_be_meter(watch, wish))
-            buffer_printf(&names, "%s%s%s%s", names.size > 0 ? "," : "", wish->provider,
-                          wish->name ? "\\" : "", wish->name ?: "");
+    vec_for_each (selector, &watch->counters.selectors.all) {
+        if (may_be_meter(watch, selector))
+            buffer_printf(&names, "%s%s%s%s", names.size > 0 ? "," : "", selector->provider,
+                          selector->name ? "\\" : "", selector->name ?: "");
     }
     TRY(buffer_check(&names));
     if (names.size == 0)
@@ -100,8 +100,8 @@ static struct error *plan_event_counters(struct counter_watch *watch)
 
     if (has_vitals)
         TRY(enable_event_counters(watch, RUNTIME_COUNTERS));
-    vec_for_each (wish, &watch->counters.wishes.all)
-        TRY(enable_event_counters(watch, wish->provider));
+    vec_for_each (selector, &watch->counters.selectors.all)
+        TRY(enable_event_counters(watch, selector->provider));
     return NULL;
 }
 
@@ -120,15 +120,15 @@ static struct error *start_planned(struct counter_watch *watch, bool resumes)
     return NULL;
 }
 
-static struct error *parse_wishes(const struct words *lists, struct wishes *wishes)
+static struct error *parse_selectors(const struct words *lists, struct counter_selectors *selectors)
 {
     for (size_t i = 0; i < lists->count; i++)
-        TRY(error_context(wishes_parse(wishes, lists->items[i]), "--counters"));
-    vec_for_each (wish, &wishes->all) {
-        if (strcasecmp(wish->provider, METERS_PROVIDER) == 0)
+        TRY(error_context(counter_selectors_parse(selectors, lists->items[i]), "--counters"));
+    vec_for_each (selector, &selectors->all) {
+        if (strcasecmp(selector->provider, METERS_PROVIDER) == 0)
             return error_usage("--counters takes the names of Meters, not " METERS_PROVIDER);
     }
-    return lists->count > 0 ? NULL : wishes_parse(wishes, RUNTIME_COUNTERS);
+    return lists->count > 0 ? NULL : counter_selectors_parse(selectors, RUNTIME_COUNTERS);
 }
 
 struct error *counter_watch_init(struct counter_watch *watch, const struct watch_settings *settings,
@@ -141,7 +141,7 @@ struct error *counter_watch_init(struct counter_watch *watch, const struct watch
         .settings = settings,
         .event_counters = {&watch->counters, settings->interval},
     };
-    TRY(parse_wishes(&settings->counters, &watch->counters.wishes));
+    TRY(parse_selectors(&settings->counters, &watch->counters.selectors));
     TRY(event_counters_subscribe(&watch->event_counters, &watch->dispatcher));
     TRY(meters_subscribe(&watch->meters, &watch->dispatcher));
 
@@ -172,7 +172,7 @@ static struct error *start_after_resuming(struct counter_watch *watch)
     struct live *live = &watch->live;
 
     TRY(start_planned(watch, true));
-    for (int64_t deadline = deadline_after(METERS_PATIENCE);
+    for (int64_t deadline = deadline_after(METERS_TIMEOUT);
          !watch->meters.has_answered && clock_monotonic() < deadline;) {
         TRY(live_wait(live));
         TRY(counter_watch_read(watch));

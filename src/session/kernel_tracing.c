@@ -32,7 +32,7 @@ static struct error *start(struct kernel_tracing *tracing, struct live *live,
 {
     const struct kernel_settings *settings = tracing->settings;
     struct perf_feed_options options = {
-        .wishes = {settings->cpu ? settings->frequency ?: DEFAULT_FREQUENCY : 0, settings->os},
+        .request = {settings->cpu ? settings->frequency ?: DEFAULT_FREQUENCY : 0, settings->os},
         .processes = processes,
         .process_count = count,
         .catalog = catalog,

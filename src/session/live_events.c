@@ -19,7 +19,7 @@ static struct error *await_more(struct live_events *events)
 static struct error *next(struct source *source, const struct event **event)
 {
     struct live_events *events = CONTAINER_OF(source, struct live_events, source);
-    const struct census_entry *entry;
+    const struct type_verdict *entry;
 
     for (;;) {
         *event = mixer_next(&events->live.mixer);
@@ -29,7 +29,7 @@ static struct error *next(struct source *source, const struct event **event)
             TRY(await_more(events));
             continue;
         }
-        TRY(census_note(&events->census, *event, &entry));
+        TRY(type_filter_note(&events->type_filter, *event, &entry));
         if (entry->is_wanted)
             return NULL;
         TRY(dispatch(&events->input->all, *event));
@@ -77,7 +77,7 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
     bool has_stacks = input->need >= TRACE_STACKS;
 
     *events = (struct live_events){
-        .census = {.plan = &live->plan},
+        .type_filter = {.plan = &live->plan},
         .source = {next, destroy},
         .input = input,
     };
@@ -103,11 +103,11 @@ void live_events_deinit(struct live_events *events)
     if (events->input)
         events->input->source = NULL;
     live_deinit(&events->live);
-    census_deinit(&events->census);
+    type_filter_deinit(&events->type_filter);
 }
 
 void live_events_finish(struct live_events *events)
 {
-    census_warn_silent(&events->census, events->live.mixer.observer);
+    type_filter_warn_silent(&events->type_filter, events->live.mixer.observer);
     live_finish(&events->live);
 }

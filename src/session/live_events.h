@@ -1,14 +1,14 @@
 /* Feeds a trace_input from a live TARGET, for commands that show events as they come. */
 #pragma once
 
-#include "capture/record/census.h"
+#include "capture/record/type_filter.h"
 #include "session/live.h"
 #include "session/trace_input.h"
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct live_events {
     struct live live;
-    struct census census;
+    struct type_filter type_filter;
     struct source source;
     struct trace_input *input;
     bool never_waits; /* the source then fails with EAGAIN, and may be asked again after a wait */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
+#include "capture/lttng/ctf_copy.h"
 #include "capture/lttng/diagnosis.h"
-#include "capture/lttng/keepsake.h"
 #include "formats/ctf/event_types.h"
 
 /* LTTng takes all of it at once, from a /dev/shm that has 64 MB in most containers. */
@@ -78,7 +78,7 @@ struct error *lttng_tracing_prepare(struct lttng_tracing *tracing)
         return NULL;
     TRY(settings->native ? uprobes_check() : NULL);
     if (settings->kept_directory)
-        TRY(keepsake_prepare(settings->kept_directory, &tracing->has_made_directory));
+        TRY(ctf_copy_prepare(settings->kept_directory, &tracing->has_made_directory));
     return tracing->live->request.command ? prepare_launch(tracing) : NULL;
 }
 
@@ -95,7 +95,7 @@ static struct error *set_probes(struct lttng_tracing *tracing, const struct proc
     TRY(catalog_add_type(catalog, &(struct event_type){.provider = OWN_PROVIDER, .name = "Probe"},
                          &tracing->stacks.probe_type));
     struct perf_feed_options options = {
-        .wishes = {.mark = {tracing->uprobes.tracepoint, tracing->stacks.probe_type}},
+        .request = {.mark = {tracing->uprobes.tracepoint, tracing->stacks.probe_type}},
         .processes = process,
         .process_count = 1,
         .catalog = catalog,
@@ -176,7 +176,7 @@ static bool must_lead(const struct live *live)
             KEYWORD_GC_HEAP_COLLECT);
 }
 
-/* Where it can, LTTng starts last and stops first, so that each of its events has a twin. */
+/* Where it can, LTTng starts last and stops first, so that each of its events has a duplicate. */
 static struct error *start(struct lttng_tracing *tracing)
 {
     struct live *live = tracing->live;

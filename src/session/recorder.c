@@ -22,7 +22,7 @@ struct error *recorder_init(struct recorder *recorder, const struct recorder_set
             kernel_is_asked_for(&settings->kernel) || settings->lttng.route == VIA_LTTNG,
         .settings = settings,
         .kernel = {&settings->kernel},
-        .census = {.plan = &recorder->live.plan},
+        .type_filter = {.plan = &recorder->live.plan},
     };
     TRY(live_init(&recorder->live, &settings->live, caller));
     TRY(lttng_tracing_init(&recorder->lttng, &settings->lttng, &recorder->live));
@@ -39,7 +39,7 @@ void recorder_deinit(struct recorder *recorder)
     lttng_tracing_deinit(&recorder->lttng);
     recording_deinit(&recorder->recording);
     annotator_destroy(recorder->annotator);
-    census_deinit(&recorder->census);
+    type_filter_deinit(&recorder->type_filter);
     filter_destroy(recorder->stop_condition);
     catalog_deinit(&recorder->catalog);
 }
@@ -148,12 +148,12 @@ void recorder_announce(struct recorder *recorder)
 
 static struct error *take_event(struct recorder *recorder, const struct event *event)
 {
-    const struct census_entry *entry;
+    const struct type_verdict *entry;
 
     TRY(lttng_tracing_join(&recorder->lttng, &event));
     if (!event)
         return NULL;
-    TRY(census_note(&recorder->census, event, &entry));
+    TRY(type_filter_note(&recorder->type_filter, event, &entry));
     /* What was on its way could push the awaited event out of a ring. */
     if (UNLIKELY(recorder->has_met_condition) && recorder->settings->ring_size &&
         !entry->names_code)
@@ -228,7 +228,7 @@ static void explain_gaps(const struct recorder *recorder)
         notify(observer, NOTICE_WARNING,
                "the trace is cut short: %s, so the last events may be missing",
                live->mixer.was_abandoned ? "it was given up" : "a process died or fell silent");
-    census_warn_silent(&recorder->census, observer);
+    type_filter_warn_silent(&recorder->type_filter, observer);
     if (recorder->stop_condition && !recorder->has_met_condition) {
         struct error *misspelling = filter_review(recorder->stop_condition, NULL);
         notify(observer, NOTICE_WARNING, "no recorded event met the condition to stop");

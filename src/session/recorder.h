@@ -1,8 +1,8 @@
 /* Records a live TARGET into a file: what `record` does, for any command that needs a trace. */
 #pragma once
 
-#include "capture/record/census.h"
 #include "capture/record/recording.h"
+#include "capture/record/type_filter.h"
 #include "session/annotator.h"
 #include "session/kernel_tracing.h"
 #include "session/live.h"
@@ -27,7 +27,7 @@ struct recorder {
 
     const struct recorder_settings *settings;
     struct recording recording;
-    struct census census;
+    struct type_filter type_filter;
     struct kernel_tracing kernel;
     struct lttng_tracing lttng;
     struct annotator *annotator; /* only with other feeds, whose stacks hold native code */

@@ -1,7 +1,7 @@
 #include "session/trace_files.h"
 
-#include "analysis/merge/kinship.h"
 #include "analysis/merge/placement.h"
+#include "analysis/merge/process_matching.h"
 #include "base/file.h"
 #include "base/match.h"
 #include "base/outfile.h"
@@ -106,7 +106,7 @@ static struct error *open_several(struct trace_files *files,
     }
     place_traces(files->surveys, files->count, request->observer, &files->timeline);
     return enter_processes(files->surveys, files->count, request->catalog, request->observer,
-                           &files->timeline.drops_twins);
+                           &files->timeline.drops_duplicates);
 }
 
 static struct error *read_manifests(struct trace_files *files,
@@ -151,8 +151,9 @@ struct error *trace_files_events(struct trace_files *files, const struct source_
         return data_file_events(files->files, options, source);
     files->timeline.observer = options->observer;
     TRY(merger_create(&files->timeline, &merger));
-    each.ignored = NULL; /* every event has a say in the order of ties, and in the count of twins */
-    each.any_order &= !files->timeline.drops_twins;
+    each.ignored =
+        NULL; /* every event has a say in the order of ties, and in the count of duplicates */
+    each.any_order &= !files->timeline.drops_duplicates;
     for (size_t i = 0; i < files->count; i++) {
         const struct survey *survey = &files->surveys[i];
         struct source *part;

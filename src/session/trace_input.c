@@ -159,7 +159,7 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
             if (input->trace.is_picked)
                 return NULL;
         }
-        /* Once a burst is enough. To a live session, a cancellation is the wish to stop. */
+        /* Once a batch is enough. To a live session, a cancellation is the wish to stop. */
         if (input->source->ready.first == input->source->ready.end && input->files.count > 0)
             TRY(observer_check(input->observer));
     }

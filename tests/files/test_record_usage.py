@@ -48,7 +48,7 @@ def test_a_command_without_a_runtime_spares_the_old_file(clrlens, tmp_path, comm
     result = clrlens.run("record", "-o", trace, "--timeout", patience, "--", *command, code=code,
                          env={"TMPDIR": str(tmp_path)})
     assert words in result.stderr
-    wait_until(lambda: list(tmp_path.iterdir()) == [trace], "the keeper to remove its port")
+    wait_until(lambda: list(tmp_path.iterdir()) == [trace], "the supervisor to remove its port")
     assert trace.read_text() == "older"
 
 

@@ -134,7 +134,7 @@ def test_a_whole_stack_of_100_frames_is_not_called_cut(clrlens, start_workload, 
 
 
 @pytest.mark.runtimes(since=8)
-def test_live_bytes_tell_a_keeper_from_a_waster(clrlens, start_workload, tmp_path):
+def test_live_bytes_tell_a_supervisor_from_a_waster(clrlens, start_workload, tmp_path):
     trace = tmp_path / "trace"
     _, [kept, _] = sample(clrlens, "alloc", start_workload("leaky", env=SERVER_GC), trace,
                           "leak count=10000", "collect")

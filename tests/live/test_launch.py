@@ -63,11 +63,11 @@ def test_children_run_after_clrlens_is_killed(clrlens, ticks, trace, tmp_path):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, env={**os.environ, "TMPDIR": tmp_path}) as job:
         assert job.stdout.readline() == b"ready\n"
-        [keeper] = psutil.Process(job.pid).children()
+        [supervisor] = psutil.Process(job.pid).children()
         job.kill()
         assert job.communicate(b"spawn\nspawn\n", timeout=120)[0] == b"done\ndone\n"
-    wait_until(lambda: not keeper.is_running() or keeper.status() == psutil.STATUS_ZOMBIE,
-               "the keeper to leave")
+    wait_until(lambda: not supervisor.is_running() or supervisor.status() == psutil.STATUS_ZOMBIE,
+               "the supervisor to leave")
     assert not list(tmp_path.glob("clrlens-*"))
 
 

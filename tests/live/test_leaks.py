@@ -29,7 +29,7 @@ def leak(request, runtime, tmp_path_factory):
     return trace, result.rows, int(kept)
 
 
-def test_the_keeper_comes_first_with_its_line_and_field(leak):
+def test_the_supervisor_comes_first_with_its_line_and_field(leak):
     _, rows, kept = leak
     line = line_of("Workloads/Leaky.cs", "// the leak")
     assert rows[0]["type"] == PARCEL

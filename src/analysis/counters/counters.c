@@ -24,7 +24,7 @@ static const struct unit {
 
 void counters_deinit(struct counters *counters)
 {
-    wishes_deinit(&counters->wishes);
+    counter_selectors_deinit(&counters->selectors);
     vec_deinit(&counters->all);
     interner_deinit(&counters->keys);
     interner_deinit(&counters->warnings);
@@ -78,7 +78,8 @@ static struct error *create_counter(struct counters *counters, const struct read
     TRY_ALLOC(series->statistic = arena_string(arena, reading->statistic));
     TRY_ALLOC(series->unit = arena_string(arena, reading->unit));
     series->kind = is_level_in_disguise(reading) ? SERIES_UP_DOWN : reading->kind;
-    counter->wish = wishes_find(&counters->wishes, reading->provider, reading->name);
+    counter->selector =
+        counter_selectors_find(&counters->selectors, reading->provider, reading->name);
     counter->is_from_meter = reading->is_from_meter;
     counter->scale = 1;
     for (const struct unit *unit = units; unit < units + ARRAY_SIZE(units); unit++) {
@@ -93,14 +94,14 @@ static struct error *create_counter(struct counters *counters, const struct read
 
 /* Leaves `*counter` NULL if there is no room for another. */
 static struct error *find_counter(struct counters *counters, const struct reading *reading,
-                                  unsigned twin, struct counter **counter)
+                                  unsigned duplicate, struct counter **counter)
 {
     struct buffer *key = &counters->key;
     uint32_t id;
 
     buffer_clear(key);
     buffer_printf(key, "%s%c%s%c%s%c%s%c%d %u", reading->provider, 0, reading->name, 0,
-                  reading->tags, 0, reading->statistic, 0, reading->is_from_meter, twin);
+                  reading->tags, 0, reading->statistic, 0, reading->is_from_meter, duplicate);
     TRY(buffer_check(key));
     if (!interner_find(&counters->keys, key->data, key->size, &id)) {
         if (counters->all.count >= MAX_COUNTERS)
@@ -115,7 +116,7 @@ static struct error *find_counter(struct counters *counters, const struct readin
 
 static bool is_wanted(const struct counter *counter)
 {
-    return counter->wish && (counter->is_from_meter || !counter->wish->has_meter);
+    return counter->selector && (counter->is_from_meter || !counter->selector->has_meter);
 }
 
 static bool has_had_turn(const struct counter *counter, const struct reading *reading)
@@ -129,9 +130,9 @@ struct error *counters_add(struct counters *counters, const struct reading *read
     double value = reading->value;
 
     /* Instruments may share a name, and their ids do not outlast a session; their order does. */
-    for (unsigned twin = 0; !counter || has_had_turn(counter, reading); twin++) {
+    for (unsigned duplicate = 0; !counter || has_had_turn(counter, reading); duplicate++) {
         counter = NULL;
-        TRY(find_counter(counters, reading, twin, &counter));
+        TRY(find_counter(counters, reading, duplicate, &counter));
         if (!counter)
             return NULL;
     }
@@ -144,7 +145,7 @@ struct error *counters_add(struct counters *counters, const struct reading *read
     counters->reading_count++;
     if (!is_wanted(counter) || isnan(reading->value))
         return NULL;
-    counter->wish->was_heard = true;
+    counter->selector->was_heard = true;
     return counters->table ? reading_rows_add(counters->table, reading, &counter->series) : NULL;
 }
 
@@ -168,41 +169,43 @@ static int compare_series(const void *left, const void *right)
 struct error *counters_list(const struct counters *counters, series_list *list)
 {
     list->count = 0;
-    vec_for_each (wish, &counters->wishes.all) {
+    vec_for_each (selector, &counters->selectors.all) {
         size_t first = list->count;
         vec_for_each (each, &counters->all) {
-            if ((*each)->wish == wish && is_wanted(*each))
+            if ((*each)->selector == selector && is_wanted(*each))
                 TRY(vec_push(list, &(*each)->series));
         }
         if (list->count == first)
-            TRY(vec_push(list, &wish->stand_in));
+            TRY(vec_push(list, &selector->placeholder));
         qsort(list->items + first, list->count - first, sizeof(void *), compare_series);
     }
     return NULL;
 }
 
-static struct error *silence_of(const struct counters *counters, const struct wish *wish)
+static struct error *silence_of(const struct counters *counters,
+                                const struct counter_selector *selector)
 {
-    struct suggestions near = {.typed = wish->name};
+    struct suggestions near = {.typed = selector->name};
 
-    if (!wish->name)
-        return error_hint(error_new("%s has given no value", wish->provider),
+    if (!selector->name)
+        return error_hint(error_new("%s has given no value", selector->provider),
                           "The process has no EventSource or Meter of exactly that name, or has "
                           "not used it yet.");
     vec_for_each (each, &counters->all) {
-        if (!(*each)->wish && strcasecmp((*each)->series.provider, wish->provider) == 0)
+        if (!(*each)->selector && strcasecmp((*each)->series.provider, selector->provider) == 0)
             suggestions_offer(&near, (*each)->series.name);
     }
-    struct error *error = error_new("%s[%s] has given no value", wish->provider, wish->name);
+    struct error *error =
+        error_new("%s[%s] has given no value", selector->provider, selector->name);
     if (near.count > 0)
         return error_suggest(error, &near);
-    return error_hint(error, "--counters %s shows those that have one.", wish->provider);
+    return error_hint(error, "--counters %s shows those that have one.", selector->provider);
 }
 
 void counters_report_silence(struct counters *counters)
 {
-    vec_for_each (wish, &counters->wishes.all) {
-        if (!wish->was_heard && !TAKE_AND_RESET(wish->was_reported, true))
-            notify_error(counters->observer, silence_of(counters, wish));
+    vec_for_each (selector, &counters->selectors.all) {
+        if (!selector->was_heard && !TAKE_AND_RESET(selector->was_reported, true))
+            notify_error(counters->observer, silence_of(counters, selector));
     }
 }

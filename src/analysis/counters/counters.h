@@ -1,28 +1,28 @@
 /*
  * The counters of a process, from both of its mechanisms. event_counters.h and meters.h feed it.
- * It keeps the recent values of each, and gives a row for each value that was wished for.
+ * It keeps the recent values of each, and gives a row for each value that was selected.
  */
 #pragma once
 
 #include "analysis/counters/reading.h"
-#include "analysis/counters/wishes.h"
+#include "analysis/counters/selectors.h"
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "base/observer.h"
 
 struct counter {
     struct series series;
-    struct wish *wish; /* NULL if it only serves the vitals */
-    double scale;      /* from its unit to its measure */
+    struct counter_selector *selector; /* NULL if it only serves the vitals */
+    double scale;                      /* from its unit to its measure */
     bool is_from_meter;
     int64_t time; /* of its latest value */
 };
 
 typedef VEC(const struct series *) series_list;
 
-/* Fill in `wishes`, set `observer`, and leave the rest zero. */
+/* Fill in `selectors`, set `observer`, and leave the rest zero. */
 struct counters {
-    struct wishes wishes;
+    struct counter_selectors selectors;
     struct observer *observer;
     struct table *table; /* may be NULL */
     uint64_t reading_count;
@@ -35,7 +35,7 @@ struct counters {
 
 void counters_deinit(struct counters *counters);
 
-/* From now on the values that were wished for go to this table too. The caller ends it. */
+/* From now on the values that were selected go to this table too. The caller ends it. */
 MUST_USE struct error *counters_begin_table(struct counters *counters, struct table *table);
 
 MUST_USE struct error *counters_add(struct counters *counters, const struct reading *reading);
@@ -47,8 +47,8 @@ void counters_note_gaps(struct counters *counters, int64_t since);
 MUST_USE PRINTF_LIKE(2) struct error *counters_warn(struct counters *counters, const char *format,
                                                     ...);
 
-/* Replaces the list with all that was wished for, sorted. The series stay where they are. */
+/* Replaces the list with all that was selected, sorted. The series stay where they are. */
 MUST_USE struct error *counters_list(const struct counters *counters, series_list *list);
 
-/* Warns of each wish that has had no value, once. */
+/* Warns of each selector that has had no value, once. */
 void counters_report_silence(struct counters *counters);

@@ -32,15 +32,16 @@ static bool is_ours(const struct meters *meters, const struct value *fields)
     return strcmp(value_as_text(&fields[SESSION]), meters->session_id) == 0;
 }
 
-/* Whether the instrument was wished for. If so, its provider is known to be a Meter. */
+/* Whether the instrument was selected. If so, its provider is known to be a Meter. */
 static bool claim(struct meters *meters, const struct value *fields)
 {
-    struct wish *wish = wishes_find(&meters->counters->wishes, value_as_text(&fields[METER]),
-                                    value_as_text(&fields[INSTRUMENT]));
+    struct counter_selector *selector =
+        counter_selectors_find(&meters->counters->selectors, value_as_text(&fields[METER]),
+                               value_as_text(&fields[INSTRUMENT]));
 
-    if (!wish || wish->skips_meter || !is_ours(meters, fields))
+    if (!selector || selector->skips_meter || !is_ours(meters, fields))
         return false;
-    wish->has_meter = true;
+    selector->has_meter = true;
     return true;
 }
 

@@ -1,15 +1,17 @@
 #include "analysis/heap/claims.h"
 
-/* A pile claims the steps from its holder to what it holds. A root claims all its own objects. */
-static void claim_steps(const struct path_tree *tree, const struct piles *piles, uint8_t *claims)
+/* An accumulation claims the steps from its holder to what it holds. A root claims all its own
+ * objects. */
+static void claim_steps(const struct path_tree *tree, const struct accumulations *accumulations,
+                        uint8_t *claims)
 {
     const struct path_step *steps = tree->steps.items;
 
-    for (uint8_t number = 1; number <= piles->count; number++) {
-        const struct pile *pile = &piles->items[number - 1];
-        for (uint32_t at = pile->held; at != pile->holder; at = steps[at].parent)
-            claims[at] = number | (at == pile->held ? CLAIM_HELD : 0);
-        claims[pile->holder] = number;
+    for (uint8_t number = 1; number <= accumulations->count; number++) {
+        const struct accumulation *accumulation = &accumulations->items[number - 1];
+        for (uint32_t at = accumulation->held; at != accumulation->holder; at = steps[at].parent)
+            claims[at] = number | (at == accumulation->held ? CLAIM_HELD : 0);
+        claims[accumulation->holder] = number;
     }
     for (uint32_t at = 0; at < tree->steps.count; at++) {
         if (steps[at].depth == 1 && !claims[at])
@@ -17,24 +19,25 @@ static void claim_steps(const struct path_tree *tree, const struct piles *piles,
     }
 }
 
-struct error *piles_claim_objects(const struct path_tree *tree, const struct piles *piles,
-                                  uint8_t *claims)
+struct error *accumulations_claim_objects(const struct path_tree *tree,
+                                          const struct accumulations *accumulations,
+                                          uint8_t *claims)
 {
     CLEANUP(free_pointer) uint8_t *step_claims = NULL;
 
     TRY_ALLOC(step_claims = calloc(tree->steps.count + 1, 1));
-    claim_steps(tree, piles, step_claims);
+    claim_steps(tree, accumulations, step_claims);
     for (uint32_t object = 0; object < heap_object_count(tree->paths->roots->graph); object++)
         claims[object] = step_claims[tree->object_steps[object]];
     return NULL;
 }
 
-/* The references to held objects from outside their pile. */
+/* The references to held objects from outside their accumulation. */
 struct outsiders {
     const uint8_t *claims;
-    uint32_t *inside;      /* by step: a bit for each pile that it is in */
-    struct map counts;     /* by step and pile */
-    struct outsider *best; /* by pile */
+    uint32_t *inside;      /* by step: a bit for each accumulation that it is in */
+    struct map counts;     /* by step and accumulation */
+    struct outsider *best; /* by accumulation */
 };
 
 static void outsiders_deinit(struct outsiders *outsiders)
@@ -48,26 +51,26 @@ static struct error *count_references(struct outsiders *outsiders, uint32_t step
 {
     for (size_t i = 0; i < references.count; i++) {
         uint8_t claim = outsiders->claims[references.objects[i]];
-        uint32_t pile = (claim & CLAIM_NUMBER) - 1U;
+        uint32_t accumulation = (claim & CLAIM_NUMBER) - 1U;
         uint64_t *count;
-        if (!(claim & CLAIM_HELD) || outsiders->inside[step] & 1U << pile)
+        if (!(claim & CLAIM_HELD) || outsiders->inside[step] & 1U << accumulation)
             continue;
-        TRY_ALLOC(count = map_entry(&outsiders->counts, map_pair(step, pile)));
-        if (++*count > outsiders->best[pile].references)
-            outsiders->best[pile] = (struct outsider){step, *count};
+        TRY_ALLOC(count = map_entry(&outsiders->counts, map_pair(step, accumulation)));
+        if (++*count > outsiders->best[accumulation].references)
+            outsiders->best[accumulation] = (struct outsider){step, *count};
     }
     return NULL;
 }
 
 static struct error *count_outsiders(struct outsiders *outsiders, const struct path_tree *tree,
-                                     const struct piles *piles)
+                                     const struct accumulations *accumulations)
 {
     const struct root_set *roots = tree->paths->roots;
     uint32_t *inside;
 
     TRY_ALLOC(inside = outsiders->inside = calloc(tree->steps.count + 1, sizeof(*inside)));
-    for (size_t i = 0; i < piles->count; i++)
-        inside[piles->items[i].holder] |= 1U << i;
+    for (size_t i = 0; i < accumulations->count; i++)
+        inside[accumulations->items[i].holder] |= 1U << i;
     for (size_t at = roots->groups.count; at < tree->steps.count; at++)
         inside[at] |= inside[tree->steps.items[at].parent];
 
@@ -87,11 +90,13 @@ static struct error *count_outsiders(struct outsiders *outsiders, const struct p
     return NULL;
 }
 
-struct error *piles_find_outsiders(const struct path_tree *tree, const struct piles *piles,
-                                   const uint8_t *claims, struct outsider best[MAX_PILES])
+struct error *accumulations_find_outsiders(const struct path_tree *tree,
+                                           const struct accumulations *accumulations,
+                                           const uint8_t *claims,
+                                           struct outsider best[MAX_ACCUMULATIONS])
 {
     CLEANUP(outsiders_deinit) struct outsiders outsiders = {claims, .best = best};
 
-    memset(best, 0, MAX_PILES * sizeof(*best));
-    return count_outsiders(&outsiders, tree, piles);
+    memset(best, 0, MAX_ACCUMULATIONS * sizeof(*best));
+    return count_outsiders(&outsiders, tree, accumulations);
 }

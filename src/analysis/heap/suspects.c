@@ -1,4 +1,5 @@
-/* Paths show where the piles are, and dominators how big. The two are never in memory together. */
+/* Paths show where the accumulations are, and dominators how big. The two are never in memory
+ * together. */
 #include "analysis/heap/suspects.h"
 
 #include "analysis/heap/claims.h"
@@ -28,17 +29,18 @@ static enum suspect_kind kind_of_steps(const struct path_tree *tree, uint32_t ab
     enum suspect_kind kind = SUSPECT_OTHER;
 
     for (uint32_t at = last; at != above; at = tree->steps.items[at].parent)
-        kind = kind_of_role(pile_step_role(tree, at)) ?: kind;
+        kind = kind_of_role(accumulation_step_role(tree, at)) ?: kind;
     return kind;
 }
 
-static enum suspect_kind classify(const struct path_tree *tree, const struct pile *pile,
+static enum suspect_kind classify(const struct path_tree *tree,
+                                  const struct accumulation *accumulation,
                                   const struct root_group *root)
 {
-    const struct path_step *held = &tree->steps.items[pile->held];
-    enum type_role role = pile_step_role(tree, pile->holder);
-    enum suspect_kind kind = kind_of_steps(tree, pile->fan, pile->held);
-    bool is_root_itself = tree->steps.items[pile->holder].kind == STEP_ROOT;
+    const struct path_step *held = &tree->steps.items[accumulation->held];
+    enum type_role role = accumulation_step_role(tree, accumulation->holder);
+    enum suspect_kind kind = kind_of_steps(tree, accumulation->fan, accumulation->held);
+    bool is_root_itself = tree->steps.items[accumulation->holder].kind == STEP_ROOT;
 
     if (root->is_unreachable)
         return SUSPECT_UNREACHABLE;
@@ -54,10 +56,11 @@ static enum suspect_kind classify(const struct path_tree *tree, const struct pil
         return SUSPECT_CHAIN;
     if (is_root_itself && root->kind >= ROOT_STRONG_HANDLE && root->kind <= ROOT_COUNTED_HANDLE)
         return SUSPECT_HANDLES;
-    if ((kind = kind_of_steps(tree, NO_STEP, pile->fan)) != SUSPECT_OTHER)
+    if ((kind = kind_of_steps(tree, NO_STEP, accumulation->fan)) != SUSPECT_OTHER)
         return kind;
-    return pile->held != pile->fan && held->objects <= FEW_OBJECTS ? SUSPECT_LARGE_OBJECT
-                                                                   : SUSPECT_OTHER;
+    return accumulation->held != accumulation->fan && held->objects <= FEW_OBJECTS
+               ? SUSPECT_LARGE_OBJECT
+               : SUSPECT_OTHER;
 }
 
 static struct objects_of_type objects_at(const struct path_tree *tree, uint32_t index)
@@ -73,41 +76,43 @@ static const char *find_owner(const struct path_tree *tree, uint32_t holder)
 {
     for (uint32_t at = tree->steps.items[holder].parent; at != NO_STEP;
          at = tree->steps.items[at].parent) {
-        if (pile_step_role(tree, at) == ROLE_DATA)
+        if (accumulation_step_role(tree, at) == ROLE_DATA)
             return path_step_name(tree, at);
     }
     return NULL;
 }
 
 static struct error *add_suspect(struct suspects *suspects, const struct path_tree *tree,
-                                 const struct pile *pile)
+                                 const struct accumulation *accumulation)
 {
     const struct path_step *steps = tree->steps.items;
     struct suspect suspect = {
-        .root = &tree->paths->roots->groups.items[path_step_root(tree, pile->fan)],
-        .holder = objects_at(tree, pile->holder),
+        .root = &tree->paths->roots->groups.items[path_step_root(tree, accumulation->fan)],
+        .holder = objects_at(tree, accumulation->holder),
         .object = NO_OBJECT,
-        .owner = find_owner(tree, pile->holder),
-        .is_in_root = steps[pile->holder].depth == 1,
+        .owner = find_owner(tree, accumulation->holder),
+        .is_in_root = steps[accumulation->holder].depth == 1,
     };
 
-    suspect.kind = classify(tree, pile, suspect.root);
-    if (pile->held != pile->holder)
-        suspect.held = objects_at(tree, pile->held);
+    suspect.kind = classify(tree, accumulation, suspect.root);
+    if (accumulation->held != accumulation->holder)
+        suspect.held = objects_at(tree, accumulation->held);
     if (suspect.holder.type || suspect.held.type)
-        suspect.object = steps[suspect.holder.type ? pile->holder : pile->held].example;
-    TRY(path_tree_describe(tree, pile->held, &suspects->texts, &suspect.path));
+        suspect.object =
+            steps[suspect.holder.type ? accumulation->holder : accumulation->held].example;
+    TRY(path_tree_describe(tree, accumulation->held, &suspects->texts, &suspect.path));
     return vec_push(&suspects->found, suspect);
 }
 
 /* Emptying a collection frees nothing if another has the same objects. */
 static struct error *find_other_holders(struct suspects *suspects, const struct path_tree *tree,
-                                        const struct piles *piles, const uint8_t *claims)
+                                        const struct accumulations *accumulations,
+                                        const uint8_t *claims)
 {
-    struct outsider outsiders[MAX_PILES];
+    struct outsider outsiders[MAX_ACCUMULATIONS];
 
-    TRY(piles_find_outsiders(tree, piles, claims, outsiders));
-    for (size_t i = 0; i < piles->count; i++) {
+    TRY(accumulations_find_outsiders(tree, accumulations, claims, outsiders));
+    for (size_t i = 0; i < accumulations->count; i++) {
         struct suspect *suspect = &suspects->found.items[i];
         uint32_t step = outsiders[i].step;
         const struct root_group *root =
@@ -118,22 +123,22 @@ static struct error *find_other_holders(struct suspects *suspects, const struct 
     return NULL;
 }
 
-/* Adds a suspect for each pile, and fills in each object's claim. */
+/* Adds a suspect for each accumulation, and fills in each object's claim. */
 static struct error *locate(struct suspects *suspects, const struct root_set *roots,
                             uint8_t *claims)
 {
     CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
     CLEANUP(path_tree_deinit) struct path_tree tree = {0};
-    struct piles piles;
+    struct accumulations accumulations;
 
     TRY(shortest_paths_init(&paths, roots));
     TRY(path_tree_init(&tree, &paths, NULL));
-    TRY(piles_find(&tree, &piles));
-    for (size_t i = 0; i < piles.count; i++)
-        TRY(add_suspect(suspects, &tree, &piles.items[i]));
+    TRY(accumulations_find(&tree, &accumulations));
+    for (size_t i = 0; i < accumulations.count; i++)
+        TRY(add_suspect(suspects, &tree, &accumulations.items[i]));
 
-    TRY(piles_claim_objects(&tree, &piles, claims));
-    return find_other_holders(suspects, &tree, &piles, claims);
+    TRY(accumulations_claim_objects(&tree, &accumulations, claims));
+    return find_other_holders(suspects, &tree, &accumulations, claims);
 }
 
 static void offer_contents(struct suspect *suspect, struct objects_of_type offer)
@@ -206,7 +211,7 @@ struct error *suspects_init(struct suspects *suspects, const struct root_set *ro
     TRY(measure(suspects, roots, claims));
     vec_sort(&suspects->found, compare_suspects);
     while (suspects->found.count > 0 &&
-           vec_last(&suspects->found)->retained_bytes < roots->graph->bytes / MAX_PILES)
+           vec_last(&suspects->found)->retained_bytes < roots->graph->bytes / MAX_ACCUMULATIONS)
         suspects->found.count--;
     return NULL;
 }

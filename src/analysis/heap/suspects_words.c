@@ -100,7 +100,7 @@ static const char *mechanism_of(const struct suspect *suspect)
     }
 }
 
-static void append_keeper(const struct suspect *suspect, struct buffer *out)
+static void append_supervisor(const struct suspect *suspect, struct buffer *out)
 {
     const char *mechanism = mechanism_of(suspect);
 
@@ -146,7 +146,7 @@ static void append_contents(const struct suspect *suspect, struct buffer *out)
 
 void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
 {
-    append_keeper(suspect, out);
+    append_supervisor(suspect, out);
     append_contents(suspect, out);
 }
 

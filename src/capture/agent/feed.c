@@ -20,7 +20,7 @@ enum {
 
 struct agent_feed {
     struct feed feed;
-    struct ipc_client client; /* only for its label, its patience and its process */
+    struct ipc_client client; /* only for its label, its timeout and its process */
     struct observer *observer;
     struct agent_walk walk;
     struct stream last_words; /* the session's stream, after the stop */

@@ -19,7 +19,7 @@ static struct error *hung_up(struct agent_session *session)
 {
     int64_t silence = clock_monotonic() - session->last_heartbeat;
 
-    if (silence < AGENT_PATIENCE - AGENT_HEARTBEAT_INTERVAL)
+    if (silence < AGENT_TIMEOUT - AGENT_HEARTBEAT_INTERVAL)
         return ipc_hung_up(session->client, "while the agent was at work");
     return error_hint(error_new("the agent gave up, since clrlens had stalled for %s",
                                 human_duration(silence).text),

@@ -9,7 +9,7 @@
 struct agent_session {
     /*
      * Lend it to an input; destroying it does nothing. Reading it is what tells the agent that
-     * clrlens is alive, so it must be read more often than AGENT_PATIENCE. It ends when the job has
+     * clrlens is alive, so it must be read more often than AGENT_TIMEOUT. It ends when the job has
      * succeeded and the agent has asked to be detached; any other end is an error.
      */
     struct stream stream;

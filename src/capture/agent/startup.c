@@ -11,7 +11,7 @@
 #include "capture/ipc/unix_socket.h"
 
 /* The runtime loads its profilers within milliseconds, and does not say if it could not. */
-#define LOADING_PATIENCE (10 * SECOND)
+#define LOADING_TIMEOUT (10 * SECOND)
 
 static struct error *listen_for_agent(struct agent_startup *startup, pid_t inner_pid)
 {
@@ -46,7 +46,7 @@ struct error *agent_startup_offer(struct agent_startup *startup, struct ipc_clie
 struct error *agent_startup_accept(struct agent_startup *startup, struct ipc_client *client,
                                    const struct agent_request *request, int *channel)
 {
-    for (int64_t deadline = deadline_after(LOADING_PATIENCE); clock_monotonic() < deadline;) {
+    for (int64_t deadline = deadline_after(LOADING_TIMEOUT); clock_monotonic() < deadline;) {
         bool ready;
         TRY(observer_wait(client->observer, startup->listener, POLLIN, deadline, &ready));
 

@@ -33,10 +33,10 @@ static struct error *stop_if_due(struct eventpipe_session *session)
     return clock_monotonic() >= session->stop_at ? eventpipe_stop_if_open(session) : NULL;
 }
 
-static struct error *await_session(struct stream *stream, int64_t patience, bool *ready)
+static struct error *await_session(struct stream *stream, int64_t timeout, bool *ready)
 {
     struct eventpipe_session *session = CONTAINER_OF(stream, struct eventpipe_session, stream);
-    int64_t deadline = deadline_after(patience);
+    int64_t deadline = deadline_after(timeout);
 
     for (;;) {
         TRY(stop_if_due(session));

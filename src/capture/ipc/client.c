@@ -161,7 +161,7 @@ bool ipc_has_worked(struct ipc_client *client)
            (process_refresh(&client->process) && client->process.cpu_ticks != before);
 }
 
-struct error *ipc_wait(struct ipc_client *client, int connection, enum ipc_patience patience)
+struct error *ipc_wait(struct ipc_client *client, int connection, enum ipc_timeout_kind timeout)
 {
     int64_t deadline = deadline_after(client->timeout);
 
@@ -171,7 +171,7 @@ struct error *ipc_wait(struct ipc_client *client, int connection, enum ipc_patie
         TRY(observer_wait(client->observer, connection, POLLIN, MIN(deadline, next_check), &ready));
         if (ready)
             return NULL;
-        if (patience == IPC_WHILE_WORKING && ipc_has_worked(client))
+        if (timeout == IPC_WHILE_WORKING && ipc_has_worked(client))
             deadline = deadline_after(client->timeout);
         else if (clock_monotonic() >= deadline)
             return ipc_timed_out(client);

@@ -39,7 +39,7 @@ void ipc_client_identify(struct ipc_client *client, int connection);
 /* A new non-blocking connection, which is known to lead to the right process. */
 MUST_USE struct error *ipc_connect(struct ipc_client *client, int *connection);
 
-enum ipc_patience {
+enum ipc_timeout_kind {
     IPC_PROMPT,        /* the timeout holds */
     IPC_WHILE_WORKING, /* it counts only time in which the process is seen to use no CPU */
 };
@@ -49,7 +49,7 @@ bool ipc_has_worked(struct ipc_client *client);
 
 /* Waits until the connection can be read. */
 MUST_USE struct error *ipc_wait(struct ipc_client *client, int connection,
-                                enum ipc_patience patience);
+                                enum ipc_timeout_kind timeout);
 
 /* The errors for a runtime that kept silent, and for one that hung up, perhaps by dying. */
 MUST_USE struct error *ipc_timed_out(struct ipc_client *client);

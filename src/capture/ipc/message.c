@@ -88,13 +88,13 @@ struct error *ipc_receive(struct ipc_client *client, int connection, size_t size
 }
 
 struct error *ipc_call(struct ipc_client *client, enum ipc_command command,
-                       enum ipc_patience patience, struct ipc_exchange *exchange)
+                       enum ipc_timeout_kind timeout, struct ipc_exchange *exchange)
 {
     struct buffer *reply = &exchange->reply;
     struct header header;
 
     TRY(ipc_send(client, command, exchange));
-    TRY(ipc_wait(client, exchange->connection, patience));
+    TRY(ipc_wait(client, exchange->connection, timeout));
     buffer_clear(reply);
     TRY(ipc_receive(client, exchange->connection, sizeof(header), reply));
     memcpy(&header, reply->data, sizeof(header));

@@ -46,7 +46,7 @@ MUST_USE struct error *ipc_send(struct ipc_client *client, enum ipc_command comm
 
 /* Sends the request and reads the reply. A refusal is not an error yet. */
 MUST_USE struct error *ipc_call(struct ipc_client *client, enum ipc_command command,
-                                enum ipc_patience patience, struct ipc_exchange *exchange);
+                                enum ipc_timeout_kind timeout, struct ipc_exchange *exchange);
 
 /* Makes an error of a refusal to do `what`; NULL if there was none. */
 MUST_USE struct error *ipc_check(const struct ipc_client *client,

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/match.h"
-#include "capture/launch/keeper.h"
+#include "capture/launch/supervisor.h"
 
 #define PARTING_TIMEOUT (5 * SECOND)
 
@@ -16,8 +16,8 @@ enum {
     MAX_ANCESTORS = 1024
 };
 
-static struct error *start_keeper(struct launch *launch, const struct launch_request *request,
-                                  const struct launch_port *port)
+static struct error *start_supervisor(struct launch *launch, const struct launch_request *request,
+                                      const struct launch_port *port)
 {
     int ends[2];
 
@@ -25,13 +25,13 @@ static struct error *start_keeper(struct launch *launch, const struct launch_req
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_os(errno, "cannot create a pair of sockets");
     CLEANUP(close_fd) int ours = ends[0];
-    CLEANUP(close_fd) int keepers = ends[1];
-    pid_t keeper = fork();
-    if (keeper < 0)
+    CLEANUP(close_fd) int theirs = ends[1];
+    pid_t supervisor = fork();
+    if (supervisor < 0)
         return error_os(errno, "cannot start a process");
-    if (keeper == 0)
-        keeper_run(request, port, keepers);
-    launch->keeper = keeper;
+    if (supervisor == 0)
+        supervisor_run(request, port, theirs);
+    launch->supervisor = supervisor;
     launch->lifeline = TAKE_FD(ours);
     return NULL;
 }
@@ -39,12 +39,12 @@ static struct error *start_keeper(struct launch *launch, const struct launch_req
 struct error *launch_init(struct launch *launch, const struct launch_request *request)
 {
     struct launch_port port;
-    struct keeper_report started;
+    struct supervisor_report started;
 
     *launch = (struct launch){.name = request->command[0]};
     TRY(check_proc());
     TRY(launch_port_create(&port));
-    struct error *error = start_keeper(launch, request, &port);
+    struct error *error = start_supervisor(launch, request, &port);
     if (error) {
         launch_port_remove(&port);
         return error;
@@ -63,25 +63,25 @@ void launch_deinit(struct launch *launch)
     bool ready;
 
     ipc_listener_cleanup(&launch->listener);
-    if (!launch->keeper)
+    if (!launch->supervisor)
         return;
 
-    /* The keeper hangs up once it has cleaned up, or has seen that it must stay. */
+    /* The supervisor hangs up once it has cleaned up, or has seen that it must stay. */
     shutdown(launch->lifeline, SHUT_WR);
     error_destroy(
         observer_wait(NULL, launch->lifeline, POLLRDHUP, deadline_after(PARTING_TIMEOUT), &ready));
     close_fd(&launch->lifeline);
-    waitpid(TAKE_AND_RESET(launch->keeper, 0), NULL, WNOHANG);
+    waitpid(TAKE_AND_RESET(launch->supervisor, 0), NULL, WNOHANG);
 }
 
 void launch_update(struct launch *launch)
 {
-    struct keeper_report report;
+    struct supervisor_report report;
 
-    if (!launch->keeper || launch->is_deserted)
+    if (!launch->supervisor || launch->is_deserted)
         return;
     while (recv(launch->lifeline, &report, sizeof(report), MSG_DONTWAIT) > 0) {
-        if (report.kind == KEEPER_DESERTED) {
+        if (report.kind == SUPERVISOR_DESERTED) {
             launch->is_deserted = true;
             continue;
         }
@@ -89,8 +89,8 @@ void launch_update(struct launch *launch)
         launch->exit_code = WIFSIGNALED(report.value) ? SIGNAL_EXIT_BASE + WTERMSIG(report.value)
                                                       : WEXITSTATUS(report.value);
     }
-    /* Without its keeper nothing more can be learnt of the command, or waited for. */
-    if (waitpid(launch->keeper, NULL, WNOHANG) > 0)
+    /* Without its supervisor nothing more can be learnt of the command, or waited for. */
+    if (waitpid(launch->supervisor, NULL, WNOHANG) > 0)
         launch->has_exited = launch->is_deserted = true;
 }
 
@@ -108,7 +108,7 @@ bool launch_owns(const struct launch *launch, const struct process *process)
     struct process ancestor = *process;
 
     for (unsigned steps = 0; steps < MAX_ANCESTORS && ancestor.parent > 1; steps++) {
-        if (ancestor.parent == launch->keeper)
+        if (ancestor.parent == launch->supervisor)
             return true;
         CLEANUP(error_cleanup) struct error *gone = process_read(ancestor.parent, &ancestor);
 

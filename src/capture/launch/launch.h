@@ -21,7 +21,7 @@ struct launch_request {
 struct launch {
     const char *name;
     struct ipc_listener *listener; /* each runtime comes here, and waits for ipc_resume() */
-    pid_t keeper;
+    pid_t supervisor;
     int lifeline;
     bool has_started;
     bool has_exited;

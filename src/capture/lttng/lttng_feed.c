@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/lttng/keepsake.h"
+#include "capture/lttng/ctf_copy.h"
 #include "formats/ctf/reader.h"
 #include "model/sorter.h"
 
@@ -55,7 +55,7 @@ static struct error *open_part(struct lttng_feed *lttng)
         return error_os(errno, "cannot open %s", buffer_string(&lttng->path));
     TRY(fd < 0 ? NULL : folder_open(&lttng->folder, fd));
     if (options->kept_directory)
-        TRY(keepsake_add(options->kept_directory, &lttng->folder));
+        TRY(ctf_copy_add(options->kept_directory, &lttng->folder));
     return ctf_open_part(&lttng->folder, &options->source, &lttng->history, &lttng->part);
 }
 

@@ -8,7 +8,7 @@
 enum origin {
     ORIGIN_UNKNOWN,
     ORIGIN_OTHER,
-    ORIGIN_TWIN,
+    ORIGIN_DUPLICATE,
     ORIGIN_LTTNG,
 };
 
@@ -18,7 +18,7 @@ struct type_role {
 };
 
 struct name_counts {
-    uint64_t twins;
+    uint64_t duplicates;
     uint64_t events;
 };
 
@@ -139,12 +139,13 @@ struct error *lttng_stacks_join(struct lttng_stacks *stacks, const struct event 
         return keep_stack(stacks, TAKE(*event), PROBE_NAME);
     if (!has_role(stacks, type))
         TRY(give_role(stacks, type,
-                      lttng_carries(stacks->choice, type) ? ORIGIN_TWIN : ORIGIN_OTHER));
+                      lttng_carries(stacks->choice, type) ? ORIGIN_DUPLICATE : ORIGIN_OTHER));
 
     struct type_role role = stacks->roles.items[type->index];
     struct name_counts *counts = &stacks->counts.items[role.name];
-    if (role.origin == ORIGIN_TWIN) {
-        counts->twins += (*event)->time > stacks->first_time && (*event)->time < stacks->last_time;
+    if (role.origin == ORIGIN_DUPLICATE) {
+        counts->duplicates +=
+            (*event)->time > stacks->first_time && (*event)->time < stacks->last_time;
         return keep_stack(stacks, TAKE(*event), role.name);
     }
     if (role.origin == ORIGIN_LTTNG) {
@@ -164,11 +165,11 @@ size_t lttng_stacks_warn(const struct lttng_stacks *stacks, struct observer *obs
 
     for (uint32_t name = 0; name < stacks->counts.count; name++) {
         const struct name_counts *counts = &stacks->counts.items[name];
-        if (counts->twins <= counts->events)
+        if (counts->duplicates <= counts->events)
             continue;
         kinds++;
         notify(observer, NOTICE_WARNING, "the process gave LTTng only %s of %s events %s. %s",
-               human_count(counts->events).text, human_count(counts->twins).text,
+               human_count(counts->events).text, human_count(counts->duplicates).text,
                (const char *)interner_get(&stacks->names, name),
                counts->events > 0 ? "Before .NET 7 it drops those with a null string."
                                   : "See whether its DOTNET_LTTngConfig or "

@@ -1,6 +1,6 @@
 /*
  * Gives LTTng's events the stacks that they lack. The runtime writes each event to EventPipe just
- * before LTTng, and that twin has the managed stack. A uprobe in between has the whole stack.
+ * before LTTng, and that duplicate has the managed stack. A uprobe in between has the whole stack.
  *
  * Either is taken from the latest earlier record of the thread; the nearest may be the next
  * event's.

@@ -12,7 +12,7 @@
 #include "base/vec.h"
 
 #define HOME_SETTING "LTTNG_HOME="
-#define PATIENCE MINUTE
+#define TIMEOUT MINUTE
 #define LONGEST_OUTPUT (256 * MB)
 
 enum {
@@ -74,7 +74,7 @@ struct error *tool_finish(struct tool_run *run, struct buffer *output)
 {
     CLEANUP(buffer_deinit) struct buffer said = {0};
     CLEANUP(close_fd) int file = run->output;
-    int64_t deadline = deadline_after(PATIENCE);
+    int64_t deadline = deadline_after(TIMEOUT);
     int status = 0;
 
     while (!tool_is_done(run) && clock_monotonic() < deadline)
@@ -85,7 +85,7 @@ struct error *tool_finish(struct tool_run *run, struct buffer *output)
         kill(pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     if (is_stuck)
-        return error_new("%s gave no answer for %s", run->name, human_duration(PATIENCE).text);
+        return error_new("%s gave no answer for %s", run->name, human_duration(TIMEOUT).text);
 
     output = output ?: &said;
     TRY(read_file(descriptor_path(file).text, LONGEST_OUTPUT, output));

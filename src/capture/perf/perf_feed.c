@@ -5,7 +5,7 @@
 #include <sys/timerfd.h>
 
 #include "base/clock.h"
-#include "capture/perf/narrator.h"
+#include "capture/perf/translator.h"
 
 #define CPU_RING (4 * MB)
 #define OS_RING (16 * MB)
@@ -24,8 +24,8 @@ struct perf_feed {
     struct feed feed;
     struct perf_outcome *outcome;
     struct attachment attachment;
-    struct facts facts;
-    struct narrator narrator;
+    struct perf_records records;
+    struct perf_translator translator;
     VEC(struct process) roots; /* that still run */
     bool awaits_launch;
     int timer;
@@ -43,13 +43,13 @@ static struct perf_feed *perf_of(struct feed *feed)
 static struct error *cover_family(struct perf_feed *perf, pid_t pid, bool *found_any)
 {
     CLEANUP(family_deinit) struct family added = {0};
-    struct fact fact = {FACT_FOUND, clock_monotonic()};
+    struct perf_record record = {RECORD_FOUND, clock_monotonic()};
 
-    fact.may_be_doubled = perf->attachment.fds.count > 0;
+    record.may_be_doubled = perf->attachment.fds.count > 0;
     TRY(attachment_cover(&perf->attachment, pid, &added));
     vec_for_each (thread, &added.threads) {
-        fact.task = task_read(thread->pid, thread->tid);
-        TRY(facts_add_found(&perf->facts, fact));
+        record.task = task_read(thread->pid, thread->tid);
+        TRY(perf_records_add_found(&perf->records, record));
     }
     *found_any |= added.threads.count > 0;
     return NULL;
@@ -65,7 +65,7 @@ static struct error *cover_new_threads(struct perf_feed *perf, bool *found_any)
 
 static struct error *drain(struct perf_feed *perf)
 {
-    return rings_drain(&perf->attachment.rings, facts_take_record, &perf->facts);
+    return rings_drain(&perf->attachment.rings, perf_records_take, &perf->records);
 }
 
 static struct error *stop(struct feed *feed)
@@ -106,21 +106,21 @@ static struct error *receive(struct feed *feed)
 }
 
 /* Keeps up what the feed itself has to know. */
-static struct error *note(struct perf_feed *perf, const struct fact *fact)
+static struct error *note(struct perf_feed *perf, const struct perf_record *record)
 {
-    bool is_leader = fact->tid == fact->pid;
+    bool is_leader = record->tid == record->pid;
 
-    if (fact->kind == FACT_LOSS)
-        perf->outcome->lost += fact->lost;
-    if (fact->kind == FACT_THROTTLING)
-        perf->outcome->throttled += fact->lost;
-    if (fact->kind == FACT_EXEC || (fact->kind == FACT_EXIT && is_leader))
-        unwinder_forget(&perf->facts.unwinder, fact->pid);
-    if (fact->kind == FACT_FORK && perf->sweep_at != NO_DEADLINE)
-        TRY(map_put(&perf->attachment.covered, (uint64_t)fact->task.tid, true));
-    if (fact->kind == FACT_EXEC && TAKE_AND_RESET(perf->awaits_launch, false)) {
+    if (record->kind == RECORD_LOSS)
+        perf->outcome->lost += record->lost;
+    if (record->kind == RECORD_THROTTLING)
+        perf->outcome->throttled += record->lost;
+    if (record->kind == RECORD_EXEC || (record->kind == RECORD_EXIT && is_leader))
+        unwinder_forget(&perf->records.unwinder, record->pid);
+    if (record->kind == RECORD_FORK && perf->sweep_at != NO_DEADLINE)
+        TRY(map_put(&perf->attachment.covered, (uint64_t)record->task.tid, true));
+    if (record->kind == RECORD_EXEC && TAKE_AND_RESET(perf->awaits_launch, false)) {
         struct process command;
-        CLEANUP(error_cleanup) struct error *gone = process_read(fact->pid, &command);
+        CLEANUP(error_cleanup) struct error *gone = process_read(record->pid, &command);
         return gone ? NULL : vec_push(&perf->roots, command);
     }
     return NULL;
@@ -141,14 +141,14 @@ static struct error *sweep(struct perf_feed *perf)
 /* The kernel reports a loss with the next record that fits, so the last one may be untold. */
 static struct error *conclude(struct perf_feed *perf, struct event *event)
 {
-    struct fact loss = {FACT_LOSS, perf->stopped_at};
+    struct perf_record loss = {RECORD_LOSS, perf->stopped_at};
 
     if (perf->lost_in_all > perf->outcome->lost) {
         loss.lost = perf->lost_in_all - perf->outcome->lost;
         TRY(note(perf, &loss));
-        return narrator_tell(&perf->narrator, &loss, event);
+        return perf_translate(&perf->translator, &loss, event);
     }
-    TRY(narrator_conclude(&perf->narrator, perf->stopped_at, event));
+    TRY(perf_translator_conclude(&perf->translator, perf->stopped_at, event));
     perf->feed.has_ended = !event->type;
     return NULL;
 }
@@ -156,16 +156,17 @@ static struct error *conclude(struct perf_feed *perf, struct event *event)
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct perf_feed *perf = perf_of(feed);
-    struct fact fact;
+    struct perf_record record;
 
     event->type = NULL;
     while (!event->type) {
         bool is_given;
-        TRY(facts_next(&perf->facts, perf->stopped_at ?: feed->complete_until, &fact, &is_given));
+        TRY(perf_records_next(&perf->records, perf->stopped_at ?: feed->complete_until, &record,
+                              &is_given));
         if (!is_given)
             return perf->stopped_at ? conclude(perf, event) : sweep(perf);
-        TRY(note(perf, &fact));
-        TRY(narrator_tell(&perf->narrator, &fact, event));
+        TRY(note(perf, &record));
+        TRY(perf_translate(&perf->translator, &record, event));
     }
     return NULL;
 }
@@ -174,8 +175,8 @@ static void destroy(struct feed *feed)
 {
     struct perf_feed *perf = perf_of(feed);
 
-    narrator_deinit(&perf->narrator);
-    facts_deinit(&perf->facts);
+    perf_translator_deinit(&perf->translator);
+    perf_records_deinit(&perf->records);
     attachment_deinit(&perf->attachment);
     vec_deinit(&perf->roots);
     close_fd(&perf->timer);
@@ -215,16 +216,16 @@ static struct error *attach(struct perf_feed *perf)
 static struct error *start(struct perf_feed *perf, const struct perf_feed_options *options)
 {
     struct attachment *attachment = &perf->attachment;
-    const struct perf_wishes *wishes = &options->wishes;
+    const struct perf_request *request = &options->request;
     pid_t example = perf->awaits_launch ? 0 : options->processes->pid;
 
     TRY(vec_append(&perf->roots, options->processes, options->process_count));
-    TRY(probes_choose(&attachment->probes, wishes, example, attachment->observer));
+    TRY(probes_choose(&attachment->probes, request, example, attachment->observer));
     TRY(rings_init(&attachment->rings,
-                   wishes->os_events || wishes->mark.type ? OS_RING : CPU_RING));
+                   request->os_events || request->mark.type ? OS_RING : CPU_RING));
     probes_copy_stacks(&attachment->probes, attachment->rings.size);
     TRY(prepare_waking(perf));
-    TRY(narrator_init(&perf->narrator));
+    TRY(perf_translator_init(&perf->translator));
     *perf->outcome = (struct perf_outcome){attachment->probes.sees_kernel,
                                            .buffer_bytes = attachment->rings.size};
     perf->feed.start = clock_monotonic();
@@ -240,8 +241,8 @@ struct error *perf_feed_create(const struct perf_feed_options *options, struct f
         .feed = {receive, next, stop, destroy, .label = "the kernel", .fd = -1},
         .outcome = options->outcome,
         .attachment = {.observer = options->observer},
-        .facts = {&perf->attachment, process_clock_offset(getpid())},
-        .narrator = {&perf->attachment.probes, options->catalog},
+        .records = {&perf->attachment, process_clock_offset(getpid())},
+        .translator = {&perf->attachment.probes, options->catalog},
         .awaits_launch = options->process_count == 0,
         .timer = -1,
         .sweep_at = NO_DEADLINE,

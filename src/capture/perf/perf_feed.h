@@ -14,7 +14,7 @@ struct perf_outcome {
 };
 
 struct perf_feed_options {
-    struct perf_wishes wishes;
+    struct perf_request request;
     const struct process *processes; /* none stands for the command that clrlens launches next */
     size_t process_count;
     struct catalog *catalog;

@@ -137,38 +137,38 @@ static struct error *find_rights(struct probes *probes, pid_t tid)
     return NULL;
 }
 
-static void warn_of_kernel(const struct perf_wishes *wishes, struct observer *observer)
+static void warn_of_kernel(const struct perf_request *request, struct observer *observer)
 {
     notify_error(
         observer,
         error_context(perf_kernel_refusal(), "%s%s%s",
-                      wishes->frequency ? "no kernel frames, and no time in the kernel" : "",
-                      wishes->frequency && wishes->os_events ? "; " : "",
-                      wishes->os_events ? "only the runtime's sampler can give stacks "
-                                          "for time off the CPU"
-                                        : ""));
+                      request->frequency ? "no kernel frames, and no time in the kernel" : "",
+                      request->frequency && request->os_events ? "; " : "",
+                      request->os_events ? "only the runtime's sampler can give stacks "
+                                           "for time off the CPU"
+                                         : ""));
 }
 
-struct error *probes_choose(struct probes *probes, const struct perf_wishes *wishes, pid_t tid,
+struct error *probes_choose(struct probes *probes, const struct perf_request *request, pid_t tid,
                             struct observer *observer)
 {
     struct perf_event_attr *first = &probes->items[0].attributes;
 
     *probes = (struct probes){
         .deepest_chain = (size_t)MAX(perf_setting("max_stack", PERF_MAX_STACK_DEPTH), 1),
-        .os_events = wishes->os_events,
+        .os_events = request->os_events,
     };
     TRY(find_rights(probes, tid));
     if (!probes->sees_kernel)
-        warn_of_kernel(wishes, observer);
-    if (wishes->frequency)
-        add_cpu(probes, wishes->frequency, observer);
-    if (wishes->os_events) {
+        warn_of_kernel(request, observer);
+    if (request->frequency)
+        add_cpu(probes, request->frequency, observer);
+    if (request->os_events) {
         add_switches(probes);
         notify_error(observer, error_context(add_files(probes, tid, observer), "no file opens"));
     }
-    if (wishes->mark.type)
-        add_mark(probes, wishes->mark);
+    if (request->mark.type)
+        add_mark(probes, request->mark);
     first->task = first->comm = first->comm_exec = true;
     return NULL;
 }

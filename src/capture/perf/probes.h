@@ -12,7 +12,7 @@ struct perf_mark {
     const struct event_type *type; /* NULL for none */
 };
 
-struct perf_wishes {
+struct perf_request {
     uint64_t frequency; /* of CPU samples, a second; 0 for none */
     bool os_events;
     struct perf_mark mark;
@@ -51,7 +51,7 @@ struct probes {
 };
 
 /* Tries each for the thread `tid`, and warns of what will be missing. Fails if all would be. */
-MUST_USE struct error *probes_choose(struct probes *probes, const struct perf_wishes *wishes,
+MUST_USE struct error *probes_choose(struct probes *probes, const struct perf_request *request,
                                      pid_t tid, struct observer *observer);
 
 /* Has each call chain come with as much of the thread's stack as rings of this size can afford. */

@@ -5,7 +5,7 @@
 #include "capture/record/provider_list.h"
 #include "clr/selection.h"
 
-enum rundown_wish {
+enum rundown_choice {
     RUNDOWN_AS_NEEDED,
     RUNDOWN_ALWAYS,
     RUNDOWN_ONLY_OPENING, /* for events that are shown as they come */
@@ -24,7 +24,7 @@ struct plan {
 
     struct observer *observer;
     uint64_t buffer_bytes;
-    enum rundown_wish rundown;
+    enum rundown_choice rundown;
     bool blocking;
     bool without_stacks;
     bool has_agent; /* whose events are kept, and whose frames are to have lines */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 
 /* A runtime that cannot be asked to stop is usually exiting, and then ends the session itself. */
-#define EXIT_PATIENCE (3 * SECOND)
+#define EXIT_TIMEOUT (3 * SECOND)
 
 enum {
     RECEIVE_SIZE = 256 << 10,
@@ -21,13 +21,12 @@ static struct error *read_backlog(struct stream *stream, void *into, size_t capa
     return backlog_read(&reader->backlog, reader->session.has_ended, into, capacity, size);
 }
 
-static struct error *await_backlog(struct stream *stream, int64_t patience, bool *ready)
+static struct error *await_backlog(struct stream *stream, int64_t timeout, bool *ready)
 {
     struct session_reader *reader = CONTAINER_OF(stream, struct session_reader, stream);
 
     *ready = backlog_size(&reader->backlog) > 0 || reader->session.has_ended;
-    return *ready || clock_monotonic() - reader->heard_at >= patience ? NULL
-                                                                      : backlog_nothing_yet();
+    return *ready || clock_monotonic() - reader->heard_at >= timeout ? NULL : backlog_nothing_yet();
 }
 
 struct error *session_reader_start(struct session_reader *reader, struct ipc_client *client,
@@ -66,7 +65,7 @@ static struct error *check_silence(struct session_reader *reader)
     int64_t silence = clock_monotonic() - reader->heard_at;
 
     if (reader->stop_failure)
-        return silence > EXIT_PATIENCE ? TAKE(reader->stop_failure) : NULL;
+        return silence > EXIT_TIMEOUT ? TAKE(reader->stop_failure) : NULL;
     if (!reader->session.is_stopping || silence <= client->timeout)
         return NULL;
     reader->heard_at = clock_monotonic();

@@ -14,7 +14,7 @@ enum trace_format {
 struct settings {
     struct recorder_settings recorder;
     struct words events;
-    enum rundown_wish rundown;
+    enum rundown_choice rundown;
     enum trace_format format;
 };
 
@@ -23,7 +23,7 @@ static struct error *flag_rundown(const struct flag *flag, const char *text, voi
     bool is_wanted;
 
     TRY(flag_switch(flag, text, &is_wanted));
-    *(enum rundown_wish *)setting = is_wanted ? RUNDOWN_ALWAYS : RUNDOWN_NEVER;
+    *(enum rundown_choice *)setting = is_wanted ? RUNDOWN_ALWAYS : RUNDOWN_NEVER;
     return NULL;
 }
 

@@ -1,5 +1,5 @@
-#include "analysis/digest/heap_digest.h"
-#include "analysis/digest/trace_digest.h"
+#include "analysis/viewer/heap_summary.h"
+#include "analysis/viewer/trace_summary.h"
 #include "base/file.h"
 #include "base/file_name.h"
 #include "base/units.h"
@@ -88,24 +88,24 @@ static void add_heap_walk(struct view *view, uint32_t pid)
         notify_error(observer, error);
 }
 
-static struct error *digest_traces(struct view *view, struct trace_input *input)
+static struct error *summarise_traces(struct view *view, struct trace_input *input)
 {
-    CLEANUP(trace_digest_cleanup) struct trace_digest *digest = NULL;
+    CLEANUP(trace_summary_cleanup) struct trace_summary *summary = NULL;
     CLEANUP(buffer_deinit) struct buffer name = {0};
     uint32_t pid;
 
-    TRY(trace_digest_create(&input->trace, &digest));
+    TRY(trace_summary_create(&input->trace, &summary));
     TRY(trace_input_read(input));
     if (input->is_filtered)
         notify(input->observer, NOTICE_INFO,
                "The page has only the events that the filters picked.");
-    if (view->dumps.count == 0 && trace_digest_has_heap_walk(digest, &pid))
+    if (view->dumps.count == 0 && trace_summary_has_heap_walk(summary, &pid))
         add_heap_walk(view, pid);
 
     for (size_t i = 0; i < input->files.count; i++)
         buffer_printf(&name, "%s%s", i > 0 ? ", " : "", path_base_name(input->files.files[i].name));
     TRY(buffer_check(&name));
-    return trace_digest_write(digest, buffer_string(&name), input->observer, view->page);
+    return trace_summary_write(summary, buffer_string(&name), input->observer, view->page);
 }
 
 static struct error *write_traces(struct view *view, const struct trace_settings *settings)
@@ -122,7 +122,7 @@ static struct error *write_traces(struct view *view, const struct trace_settings
     if (input.files.count == 1 && view->dumps.count == 0 &&
         !data_file_has_events(input.files.files))
         return add_heap(view, input.files.files, ANY_PID);
-    return TAKE(error) ?: digest_traces(view, &input);
+    return TAKE(error) ?: summarise_traces(view, &input);
 }
 
 static struct error *write_heaps(struct view *view)
@@ -138,7 +138,7 @@ static struct error *write_heaps(struct view *view)
     if (later != 0 && later < view->heaps[0].graph.origin.time_utc)
         notify(observer, NOTICE_WARNING, "%s was taken before %s, so growth is shown backwards.",
                view->named[1].name, view->named[0].name);
-    return heap_digest_write(view->named, view->heap_count, observer, view->page);
+    return heap_summary_write(view->named, view->heap_count, observer, view->page);
 }
 
 static struct error *write_page(const struct invocation *invocation, struct outfile *file)

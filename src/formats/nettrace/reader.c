@@ -1,7 +1,7 @@
 #include "formats/nettrace/reader.h"
 
 #include "base/units.h"
-#include "formats/nettrace/burst.h"
+#include "formats/nettrace/batch.h"
 #include "formats/nettrace/threads.h"
 #include "model/sorter.h"
 
@@ -36,7 +36,7 @@ struct reader {
     size_t given_losses;
     bool is_release_due; /* after the losses of a sequence point */
 
-    struct event burst[BURST_EVENTS]; /* one that need not wait in the sorter */
+    struct event batch[BATCH_EVENTS]; /* one that need not wait in the sorter */
 };
 
 static void note_damage(struct reader *reader)
@@ -249,14 +249,14 @@ static struct error *step_between_rows(struct reader *reader, const struct event
     return NULL;
 }
 
-static inline bool begins_burst(const struct reader *reader, const struct event *event)
+static inline bool begins_batch(const struct reader *reader, const struct event *event)
 {
-    return burst_is_ahead(&reader->rows) && event == &reader->event && !reader->type_changes;
+    return batch_is_ahead(&reader->rows) && event == &reader->event && !reader->type_changes;
 }
 
-static size_t read_burst(struct reader *reader, struct event *events)
+static size_t read_batch(struct reader *reader, struct event *events)
 {
-    size_t count = burst_read(&reader->rows, &reader->definitions, reader->options.ignored,
+    size_t count = batch_read(&reader->rows, &reader->definitions, reader->options.ignored,
                               &reader->event, events);
 
     reader->capturing_thread->sequence = reader->rows.header.sequence;
@@ -267,11 +267,11 @@ static size_t read_burst(struct reader *reader, struct event *events)
 /* For an event that is being given: those that follow it may come straight after. */
 static inline void give_followers(struct reader *reader, const struct event **event)
 {
-    if (!begins_burst(reader, *event))
+    if (!begins_batch(reader, *event))
         return;
-    *event = reader->burst;
+    *event = reader->batch;
     reader->source.ready =
-        (struct event_span){reader->burst + 1, reader->burst + read_burst(reader, reader->burst)};
+        (struct event_span){reader->batch + 1, reader->batch + read_batch(reader, reader->batch)};
 }
 
 static ALWAYS_INLINE struct error *step(struct reader *reader, const struct event **event)
@@ -293,10 +293,10 @@ static struct error *hold(struct reader *reader, const struct event *event, bool
 {
     struct event *room;
 
-    if (is_earliest || !begins_burst(reader, event))
+    if (is_earliest || !begins_batch(reader, event))
         return sorter_add(&reader->sorter, event, is_earliest);
-    TRY_ALLOC(room = sorter_room(&reader->sorter, BURST_EVENTS, (size_t)event->size + BURST_BYTES));
-    sorter_add_burst(&reader->sorter, read_burst(reader, room));
+    TRY_ALLOC(room = sorter_room(&reader->sorter, BATCH_EVENTS, (size_t)event->size + BATCH_BYTES));
+    sorter_add_batch(&reader->sorter, read_batch(reader, room));
     return NULL;
 }
 

@@ -17,27 +17,27 @@ void canvas_deinit(struct canvas *canvas)
     buffer_deinit(&canvas->scratch);
 }
 
-static void repeat(struct canvas *canvas, enum ink ink, const char *glyph, size_t count)
+static void repeat(struct canvas *canvas, enum font_style style, const char *glyph, size_t count)
 {
-    ink_begin(canvas->out, ink, canvas->has_color);
+    font_style_begin(canvas->out, style, canvas->has_color);
     for (size_t i = 0; i < count; i++)
         buffer_puts(canvas->out, glyph);
-    ink_end(canvas->out, ink, canvas->has_color);
+    font_style_end(canvas->out, style, canvas->has_color);
     canvas->column += count;
 }
 
-void canvas_text(struct canvas *canvas, enum ink ink, const char *text, size_t room)
+void canvas_text(struct canvas *canvas, enum font_style style, const char *text, size_t room)
 {
     room = MIN(room, canvas_room(canvas, canvas->width));
     if (room == 0 || !*text)
         return;
     buffer_clear(&canvas->scratch);
     escape_controls(&canvas->scratch, text, strlen(text), "");
-    ink_begin(canvas->out, ink, canvas->has_color);
+    font_style_begin(canvas->out, style, canvas->has_color);
     size_t start = canvas->out->size;
     text_fit(canvas->out, buffer_string(&canvas->scratch), room);
     canvas->column += text_width(buffer_string(canvas->out) + start);
-    ink_end(canvas->out, ink, canvas->has_color);
+    font_style_end(canvas->out, style, canvas->has_color);
 }
 
 void canvas_move(struct canvas *canvas, size_t column)
@@ -48,12 +48,12 @@ void canvas_move(struct canvas *canvas, size_t column)
     canvas->column += gap;
 }
 
-void canvas_right(struct canvas *canvas, enum ink ink, const char *text, size_t end)
+void canvas_right(struct canvas *canvas, enum font_style style, const char *text, size_t end)
 {
     size_t room = canvas_room(canvas, end);
 
     canvas_move(canvas, canvas->column + excess(room, text_width(text)));
-    canvas_text(canvas, ink, text, room);
+    canvas_text(canvas, style, text, room);
 }
 
 /* An infinite value is a gap, or it would flatten all the others. */
@@ -81,20 +81,20 @@ void canvas_sparkline(struct canvas *canvas, const struct series *series, size_t
 
     /* A dotted track leads the eye from the value to a graph that is still short. */
     size_t known = MIN(series->count, length);
-    repeat(canvas, INK_DIM, "·", length - known);
-    ink_begin(canvas->out, INK_GRAPH, canvas->has_color);
+    repeat(canvas, STYLE_DIM, "·", length - known);
+    font_style_begin(canvas->out, STYLE_GRAPH, canvas->has_color);
     for (size_t age = known; age-- > 0;) {
         double value = finite_value(series, age);
         double height = round((value - low) / span * (double)highest);
         buffer_puts(canvas->out, isnan(value) ? " " : bars[height > 0 ? (size_t)height : 0]);
     }
-    ink_end(canvas->out, INK_GRAPH, canvas->has_color);
+    font_style_end(canvas->out, STYLE_GRAPH, canvas->has_color);
     canvas->column += known;
 }
 
 void canvas_bar(struct canvas *canvas, double share, size_t end)
 {
-    repeat(canvas, INK_GRAPH, "■", (size_t)lround(share * (double)canvas_room(canvas, end)));
+    repeat(canvas, STYLE_GRAPH, "■", (size_t)lround(share * (double)canvas_room(canvas, end)));
 }
 
 void canvas_end_line(struct canvas *canvas)

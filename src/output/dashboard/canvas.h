@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/series.h"
-#include "output/ink.h"
+#include "output/font_style.h"
 
 /* Set the first three. */
 struct canvas {
@@ -17,10 +17,10 @@ struct canvas {
 void canvas_deinit(struct canvas *canvas);
 
 /* Takes `room` columns at most, and no more than the line has left. */
-void canvas_text(struct canvas *canvas, enum ink ink, const char *text, size_t room);
+void canvas_text(struct canvas *canvas, enum font_style style, const char *text, size_t room);
 
 /* The text ends at the column `end`. */
-void canvas_right(struct canvas *canvas, enum ink ink, const char *text, size_t end);
+void canvas_right(struct canvas *canvas, enum font_style style, const char *text, size_t end);
 
 void canvas_move(struct canvas *canvas, size_t column);
 

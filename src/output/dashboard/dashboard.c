@@ -18,13 +18,13 @@ static void draw_title(struct canvas *canvas, const struct dashboard *dashboard)
 {
     size_t status_width = text_width(dashboard->status) + GAP;
 
-    canvas_text(canvas, INK_BOLD, dashboard->name, SIZE_MAX);
+    canvas_text(canvas, STYLE_BOLD, dashboard->name, SIZE_MAX);
     if (canvas_room(canvas, SIZE_MAX) >= GAP + text_width(dashboard->details) + status_width) {
         canvas_move(canvas, canvas->column + GAP);
-        canvas_text(canvas, INK_DIM, dashboard->details, SIZE_MAX);
+        canvas_text(canvas, STYLE_DIM, dashboard->details, SIZE_MAX);
     }
     if (canvas_room(canvas, SIZE_MAX) >= status_width)
-        canvas_right(canvas, dashboard->is_status_alarming ? INK_WARNING : INK_DIM,
+        canvas_right(canvas, dashboard->is_status_alarming ? STYLE_WARNING : STYLE_DIM,
                      dashboard->status, canvas->width);
     canvas_end_line(canvas);
 }
@@ -35,14 +35,14 @@ static void draw_vital(struct canvas *canvas, const struct vital *vital, size_t 
     struct human reading = vital->series ? series_reading(vital->series) : (struct human){"-"};
 
     canvas_move(canvas, start);
-    canvas_text(canvas, INK_PLAIN, vital->label,
+    canvas_text(canvas, STYLE_PLAIN, vital->label,
                 canvas_room(canvas, excess(value_end, strlen(reading.text) + 1)));
-    canvas_right(canvas, vital->series ? INK_BOLD : INK_DIM, reading.text, value_end);
+    canvas_right(canvas, vital->series ? STYLE_BOLD : STYLE_DIM, reading.text, value_end);
     canvas_move(canvas, MIN(value_end + 1, end));
     if (vital->series)
         canvas_sparkline(canvas, vital->series, end);
     else if (vital->excuse)
-        canvas_text(canvas, INK_DIM, vital->excuse, canvas_room(canvas, end));
+        canvas_text(canvas, STYLE_DIM, vital->excuse, canvas_room(canvas, end));
 }
 
 /* In two columns if there is room, and no further down than the row `end`. */
@@ -99,10 +99,10 @@ static void draw_footer(struct canvas *canvas, const struct dashboard *dashboard
         if (text_width(keys[i][0]) + strlen(keys[i][1]) + strlen(place) >
             canvas_room(canvas, SIZE_MAX))
             break;
-        canvas_text(canvas, INK_BOLD, keys[i][0], SIZE_MAX);
-        canvas_text(canvas, INK_DIM, keys[i][1], SIZE_MAX);
+        canvas_text(canvas, STYLE_BOLD, keys[i][0], SIZE_MAX);
+        canvas_text(canvas, STYLE_DIM, keys[i][1], SIZE_MAX);
     }
-    canvas_right(canvas, INK_DIM, place, canvas->width);
+    canvas_right(canvas, STYLE_DIM, place, canvas->width);
     canvas_end_line(canvas);
 }
 
@@ -118,7 +118,7 @@ static size_t count_lines(const char *text)
 static void draw_notice(struct canvas *canvas, char *lines, size_t count)
 {
     while (count-- > 0) {
-        canvas_text(canvas, INK_WARNING, strsep(&lines, "\n"), SIZE_MAX);
+        canvas_text(canvas, STYLE_WARNING, strsep(&lines, "\n"), SIZE_MAX);
         canvas_end_line(canvas);
     }
 }

@@ -59,19 +59,19 @@ static void draw_tags(struct canvas *canvas, const struct series *series,
 
     append_tags(&text, series->tags, first->tags, as_keys);
     canvas->out->failed |= text.failed;
-    canvas_text(canvas, as_keys ? INK_DIM : INK_PLAIN, buffer_string(&text),
+    canvas_text(canvas, as_keys ? STYLE_DIM : STYLE_PLAIN, buffer_string(&text),
                 canvas_room(canvas, end));
 }
 
 static void draw_name(struct canvas *canvas, const struct series *series, size_t end)
 {
     canvas_move(canvas, INDENT);
-    canvas_text(canvas, INK_PLAIN, series->name, canvas_room(canvas, end));
+    canvas_text(canvas, STYLE_PLAIN, series->name, canvas_room(canvas, end));
     /* A unit in braces only names what is counted, as the counter's name has done. */
     if (series->measure == MEASURE_NUMBER && *series->unit && *series->unit != '{' &&
         canvas_room(canvas, end) > GAP) {
         canvas_move(canvas, canvas->column + 1);
-        canvas_text(canvas, INK_DIM, series->unit, canvas_room(canvas, end));
+        canvas_text(canvas, STYLE_DIM, series->unit, canvas_room(canvas, end));
     }
 }
 
@@ -80,9 +80,9 @@ static void draw_value(struct canvas *canvas, const struct series *series)
     size_t end = value_end(canvas);
 
     if (series->kind == SERIES_SILENT) {
-        canvas_right(canvas, INK_DIM, "no value", end);
+        canvas_right(canvas, STYLE_DIM, "no value", end);
     } else {
-        canvas_right(canvas, INK_PLAIN, series_reading(series).text, end);
+        canvas_right(canvas, STYLE_PLAIN, series_reading(series).text, end);
         canvas_move(canvas, end + GAP);
         canvas_sparkline(canvas, series, canvas->width);
     }
@@ -113,7 +113,7 @@ static void draw_series(struct viewport *viewport, const struct series *series,
         draw_tags(canvas, series, first, false,
                   excess(label_end, *series->statistic ? STATISTIC_WIDTH : 0));
     }
-    canvas_right(canvas, INK_DIM, series->statistic, label_end);
+    canvas_right(canvas, STYLE_DIM, series->statistic, label_end);
     draw_value(canvas, series);
 }
 
@@ -126,7 +126,7 @@ void draw_counters(struct viewport *viewport, const struct counter_list *counter
         const struct series *series = counters->items[i];
         bool is_new_provider = !before || strcmp(before->provider, series->provider) != 0;
         if (is_new_provider && begin_line(viewport)) {
-            canvas_text(viewport->canvas, INK_BOLD, series->provider, SIZE_MAX);
+            canvas_text(viewport->canvas, STYLE_BOLD, series->provider, SIZE_MAX);
             canvas_end_line(viewport->canvas);
         }
         if (is_new_provider || strcmp(before->name, series->name) != 0)
@@ -144,8 +144,8 @@ void draw_allocators_heading(struct canvas *canvas, const struct allocator_list 
              allocators->is_approximate ? "approximate: one object in each 100 KB"
                                         : "estimated from samples",
              human_duration(allocators->duration).text);
-    canvas_text(canvas, INK_BOLD, "Allocating types", SIZE_MAX);
-    canvas_text(canvas, INK_DIM, allocators->count > 0 ? note : "  no sample yet", SIZE_MAX);
+    canvas_text(canvas, STYLE_BOLD, "Allocating types", SIZE_MAX);
+    canvas_text(canvas, STYLE_DIM, allocators->count > 0 ? note : "  no sample yet", SIZE_MAX);
     canvas_end_line(canvas);
 }
 
@@ -164,10 +164,10 @@ void draw_allocators(struct viewport *viewport, const struct allocator_list *all
         snprintf(rate, sizeof(rate), "%s/s",
                  human_bytes(per_second(allocator->bytes, allocators->duration)).text);
         canvas_move(canvas, INDENT);
-        canvas_text(canvas, INK_PLAIN, allocator->type,
+        canvas_text(canvas, STYLE_PLAIN, allocator->type,
                     canvas_room(canvas, excess(rate_end, VALUE_WIDTH)));
-        canvas_right(canvas, INK_PLAIN, rate, rate_end);
-        canvas_right(canvas, INK_PLAIN, human_percent(share).text, share_end);
+        canvas_right(canvas, STYLE_PLAIN, rate, rate_end);
+        canvas_right(canvas, STYLE_PLAIN, human_percent(share).text, share_end);
         canvas_move(canvas, share_end + GAP);
         canvas_bar(canvas, MIN(share, 1), canvas->width);
         canvas_end_line(canvas);

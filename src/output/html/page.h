@@ -1,6 +1,6 @@
 /*
  * One self-contained web page: the viewer that web/ builds, with tables as its data. The viewer
- * knows the tables by their names, which analysis/digest gives them.
+ * knows the tables by their names, which analysis/viewer gives them.
  */
 #pragma once
 

@@ -10,7 +10,7 @@
 #include "support/commands.h"
 
 /* Of all events but loss, in whatever order. */
-struct digest {
+struct summary {
     uint64_t events;
     uint64_t sum;
 };
@@ -34,8 +34,8 @@ static uint64_t hash_event(const struct catalog *catalog, const struct event *ev
 }
 
 /* `copy` may be NULL. False if the source ended with an error. */
-static bool digest_events(struct source *source, const struct catalog *catalog,
-                          struct transcriber *copy, struct digest *digest)
+static bool summarise_events(struct source *source, const struct catalog *catalog,
+                             struct transcriber *copy, struct summary *summary)
 {
     for (const struct event *event; succeeds(source_next(source, &event));) {
         if (!event)
@@ -46,23 +46,23 @@ static bool digest_events(struct source *source, const struct catalog *catalog,
             must(transcribe(copy, event));
         if (event_is_loss(event))
             continue;
-        digest->events++;
-        digest->sum += hash_event(catalog, event);
+        summary->events++;
+        summary->sum += hash_event(catalog, event);
     }
     return false;
 }
 
-static void require_same(const struct buffer *trace, struct digest expected)
+static void require_same(const struct buffer *trace, struct summary expected)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
     CLEANUP(input_deinit) struct input input = {0};
     CLEANUP(source_cleanup) struct source *source = NULL;
     struct source_options options = {&catalog, .any_order = true, .lends_stacks = true};
-    struct digest found = {0};
+    struct summary found = {0};
 
     must(stream_from_memory(trace->data, trace->size, &input.stream));
     must(nettrace_open(&input, &options, &source));
-    require(digest_events(source, &catalog, NULL, &found));
+    require(summarise_events(source, &catalog, NULL, &found));
     require(found.events == expected.events);
     require(found.sum == expected.sum);
 }
@@ -73,14 +73,14 @@ bool check_trace(struct data_file *file)
     CLEANUP(source_cleanup) struct source *source = NULL;
     CLEANUP(buffer_deinit) struct buffer copy = {0};
     CLEANUP(transcriber_deinit) struct transcriber transcriber = {0};
-    struct digest digest = {0};
+    struct summary summary = {0};
 
     if (!succeeds(data_file_events(file, &(struct source_options){&catalog}, &source)))
         return false;
     must(transcriber_init(&transcriber, &copy, &catalog, &source->info, 0));
-    digest_events(source, &catalog, &transcriber, &digest);
+    summarise_events(source, &catalog, &transcriber, &summary);
     must(transcriber_finish(&transcriber, &source->info));
-    require_same(&copy, digest);
+    require_same(&copy, summary);
     return true;
 }
 

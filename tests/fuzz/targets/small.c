@@ -146,10 +146,10 @@ static void draw(const struct counters *counters)
     require_harmless(&screen, "");
 }
 
-/* A line of wishes, then a trace. */
+/* A line of selectors, then a trace. */
 static void read_counters(struct cursor input)
 {
-    CLEANUP(free_pointer) char *wishes = text_of(take_until(&input, "\n"));
+    CLEANUP(free_pointer) char *selectors = text_of(take_until(&input, "\n"));
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
     CLEANUP(counters_deinit) struct counters counters = {0};
     CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
@@ -159,7 +159,7 @@ static void read_counters(struct cursor input)
     struct meters meters = {&counters, "SHARED", "client", SECOND};
 
     must(stream_from_memory(input.at, cursor_left(&input), &trace.stream));
-    if (!succeeds(wishes_parse(&counters.wishes, wishes)) ||
+    if (!succeeds(counter_selectors_parse(&counters.selectors, selectors)) ||
         !succeeds(nettrace_open(&trace, &(struct source_options){&catalog}, &source)))
         return;
     must(event_counters_subscribe(&event_counters, &dispatcher));

@@ -1,4 +1,4 @@
-/** What the page knows of a heap: see src/analysis/digest/heap_digest.c. */
+/** What the page knows of a heap: see src/analysis/viewer/heap_summary.c. */
 import { rowsOf } from "../data/tables";
 import { readTree, stackOf } from "../data/tree";
 

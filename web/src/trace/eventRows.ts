@@ -1,4 +1,4 @@
-/** The events that the page lists, and the counts of all: see src/analysis/digest/event_digest.c. */
+/** The events that the page lists, and the counts of all: see src/analysis/viewer/event_summary.c. */
 import { plain, visible } from "../data/format";
 import { columnsOf, type Value } from "../data/tables";
 import { readTree, ROOT, type Tree } from "../data/tree";

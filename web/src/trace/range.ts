@@ -1,4 +1,4 @@
-/** Time is counted in the slices of src/analysis/digest/time_grid.h, so every total is exact. */
+/** Time is counted in the slices of src/analysis/viewer/time_grid.h, so every total is exact. */
 import { clamp } from "../data/basics";
 
 /** From the slice `start` up to, and without, the slice `end`. */

@@ -1,4 +1,4 @@
-/** What the page knows of a trace: see src/analysis/digest/trace_digest.c. */
+/** What the page knows of a trace: see src/analysis/viewer/trace_summary.c. */
 import { append } from "../data/basics";
 import { visible } from "../data/format";
 import { rowsOf } from "../data/tables";

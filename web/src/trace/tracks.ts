@@ -1,4 +1,4 @@
-/** Sums over time: see src/analysis/digest/tracks.h. */
+/** Sums over time: see src/analysis/viewer/tracks.h. */
 import { sumOf } from "../data/basics";
 import { columnsOf, rowsOf } from "../data/tables";
 import { length, type Range } from "./range";

@@ -2,31 +2,31 @@
 
 #include "support/test.h"
 
-static void assert_wishes(const char *text, const char *expected)
+static void assert_selectors(const char *text, const char *expected)
 {
-    CLEANUP(wishes_deinit) struct wishes wishes = {0};
+    CLEANUP(counter_selectors_deinit) struct counter_selectors selectors = {0};
     CLEANUP(buffer_deinit) struct buffer found = {0};
 
-    assert_ok(wishes_parse(&wishes, text));
-    vec_for_each (wish, &wishes.all)
-        buffer_printf(&found, "%s%s/%s ", wish->skips_meter ? "!" : "", wish->provider,
-                      wish->name ?: "*");
+    assert_ok(counter_selectors_parse(&selectors, text));
+    vec_for_each (selector, &selectors.all)
+        buffer_printf(&found, "%s%s/%s ", selector->skips_meter ? "!" : "", selector->provider,
+                      selector->name ?: "*");
     assert_string_equal(buffer_string(&found), expected);
 }
 
 static void assert_refused(const char *text, const char *words)
 {
-    CLEANUP(wishes_deinit) struct wishes wishes = {0};
+    CLEANUP(counter_selectors_deinit) struct counter_selectors selectors = {0};
 
-    assert_fails(wishes_parse(&wishes, text), words);
+    assert_fails(counter_selectors_parse(&selectors, text), words);
 }
 
 TEST(lists_are_read_and_merged)
 {
-    assert_wishes("A[x, y] , B", "A/x A/y B/* ");
-    assert_wishes("A[x],a[X,y]", "A/x a/y ");
-    assert_wishes("A[x],B,A,A[y]", "B/* A/* ");
-    assert_wishes("EventCounters\\A[]", "!A/* ");
+    assert_selectors("A[x, y] , B", "A/x A/y B/* ");
+    assert_selectors("A[x],a[X,y]", "A/x a/y ");
+    assert_selectors("A[x],B,A,A[y]", "B/* A/* ");
+    assert_selectors("EventCounters\\A[]", "!A/* ");
 }
 
 TEST(wrong_lists_are_refused)
@@ -54,7 +54,7 @@ TEST(increases_become_rates_in_their_measure)
                                    .interval = 2 * SECOND,
                                    .value = 50};
 
-    assert_ok(wishes_parse(&counters.wishes, "A,B"));
+    assert_ok(counter_selectors_parse(&counters.selectors, "A,B"));
     assert_ok(counters_add(&counters, &pauses));
     assert_ok(counters_list(&counters, &list));
     assert_int_equal(list.count, 2);

@@ -97,7 +97,7 @@ TEST(no_byte_is_counted_for_two)
     assert_int_equal(suspects[1].kind, SUSPECT_LARGE_OBJECT);
 }
 
-TEST(a_reference_back_from_the_pile_is_no_second_holder)
+TEST(a_reference_back_from_the_accumulation_is_no_second_holder)
 {
     CLEANUP(subject_deinit) struct subject subject = {0};
 
@@ -189,7 +189,7 @@ TEST(an_even_heap_has_no_suspect)
 RUN_TESTS(cmocka_unit_test(a_collection_is_named_with_the_object_that_owns_it),
           cmocka_unit_test(a_singleton_is_found_among_the_many_entries_of_its_container),
           cmocka_unit_test(no_byte_is_counted_for_two),
-          cmocka_unit_test(a_reference_back_from_the_pile_is_no_second_holder),
+          cmocka_unit_test(a_reference_back_from_the_accumulation_is_no_second_holder),
           cmocka_unit_test(the_array_of_static_fields_is_no_second_holder),
           cmocka_unit_test(another_root_is_a_second_holder),
           cmocka_unit_test(a_large_array_is_not_named_after_its_few_elements),

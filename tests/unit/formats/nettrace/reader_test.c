@@ -242,11 +242,11 @@ static struct error *live_read(struct stream *stream, void *into, size_t capacit
     return *size > 0 ? NULL : error_new("it would wait");
 }
 
-static struct error *live_await(struct stream *stream, int64_t patience, bool *ready)
+static struct error *live_await(struct stream *stream, int64_t timeout, bool *ready)
 {
     struct live_stream *live = CONTAINER_OF(stream, struct live_stream, stream);
 
-    assert_true(patience > 0);
+    assert_true(timeout > 0);
     *ready = live->received < live->sent->size;
     return NULL;
 }

@@ -1,0 +1,16 @@
+/* All that the viewer shows of a heap, in tables whose size does not follow the heap's. */
+#pragma once
+
+#include "analysis/heap/roots.h"
+#include "base/observer.h"
+#include "model/table.h"
+
+struct named_heap {
+    const char *name;
+    const struct root_set *roots;
+};
+
+/* Summaries the last of one or two heaps, and the growth since the first. It tells what it omits.
+ */
+MUST_USE struct error *heap_summary_write(const struct named_heap *heaps, size_t count,
+                                          struct observer *observer, struct table *table);
