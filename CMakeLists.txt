@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(clrlens VERSION 0.2.0 LANGUAGES C)
+project(clrlens VERSION 0.3.0 LANGUAGES C)
 
 option(CLRLENS_TESTS "Build the unit tests" OFF)
 option(CLRLENS_SANITIZE "Build with ASan and UBSan" OFF)

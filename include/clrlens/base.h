@@ -35,7 +35,7 @@
 extern "C" {
 #endif
 
-/* Of the library that is running, such as "0.2.0". */
+/* Of the library that is running, such as "0.3.0". */
 const char *clrlens_version(void);
 
 struct clrlens_error;
