@@ -12,7 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 set(CMAKE_C_FLAGS_DEBUG "-Og -g")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
@@ -30,7 +30,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET expat libdw libelf libxxhash minizip sqlite3 zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  expat jansson libdw libelf libutf8proc libxxhash minizip sqlite3 zlib)
 
 # Everything but the command line and the C API. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)

@@ -1,5 +1,7 @@
 #include "base/unicode.h"
 
+#include <utf8proc.h>
+
 #include "base/cursor.h"
 
 enum {
@@ -7,7 +9,6 @@ enum {
     LOW_SURROGATES = 0xdc00,
     SURROGATE_BITS = 10,
     FIRST_SUPPLEMENTARY = 0x10000,
-    LAST_CHARACTER = 0x10ffff,
 };
 
 static bool is_surrogate(uint32_t unit, uint32_t kind)
@@ -15,46 +16,23 @@ static bool is_surrogate(uint32_t unit, uint32_t kind)
     return unit >> SURROGATE_BITS == kind >> SURROGATE_BITS;
 }
 
-static bool is_character(uint32_t code)
-{
-    return code <= LAST_CHARACTER && !is_surrogate(code, HIGH_SURROGATES) &&
-           !is_surrogate(code, LOW_SURROGATES);
-}
-
 uint32_t utf8_next(const char **at, const char *end)
 {
-    static const uint32_t least_with_tail[] = {0, 0x80, 0x800, FIRST_SUPPLEMENTARY};
-    uint8_t lead = (uint8_t)(*at)[0];
+    utf8proc_int32_t character;
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*at, end - *at, &character);
 
-    ++*at;
-    if (lead < 0x80)
-        return lead;
-    int tail = (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
-    if (tail == 0 || lead >= 0xf8 || end - *at < tail)
-        return REPLACEMENT_CHARACTER;
-
-    uint32_t code = lead & (0x3fU >> tail);
-    for (int i = 0; i < tail; i++) {
-        if (!utf8_continues((*at)[i]))
-            return REPLACEMENT_CHARACTER;
-        code = code << 6 | ((*at)[i] & 0x3f);
-    }
-    if (code < least_with_tail[tail] || !is_character(code))
-        return REPLACEMENT_CHARACTER;
-    *at += tail;
-    return code;
+    *at += MAX(size, 1);
+    return size > 0 ? (uint32_t)character : REPLACEMENT_CHARACTER;
 }
 
 void utf8_append(struct buffer *out, uint32_t character)
 {
-    static const uint8_t lead_with_tail[] = {0, 0xc0, 0xe0, 0xf0};
+    utf8proc_int32_t code = (utf8proc_int32_t)character;
+    uint8_t bytes[4];
 
-    if (!is_character(character))
-        character = REPLACEMENT_CHARACTER;
-    int tail = (character >= 0x80) + (character >= 0x800) + (character >= FIRST_SUPPLEMENTARY);
-    buffer_u8(out, (uint8_t)(lead_with_tail[tail] | character >> (6 * tail)));
-    while (tail-- > 0)
-        buffer_u8(out, (uint8_t)(0x80 | ((character >> (6 * tail)) & 0x3f)));
+    if (!utf8proc_codepoint_valid(code))
+        code = REPLACEMENT_CHARACTER;
+    buffer_append(out, bytes, (size_t)utf8proc_encode_char(code, bytes));
 }
 
 void utf8_append_valid(struct buffer *out, const char *text, size_t size)
@@ -112,21 +90,8 @@ void utf16_from_utf8(struct buffer *out, const char *utf8)
     buffer_u16(out, 0);
 }
 
-/* wcwidth() needs a UTF-8 locale, which containers often lack; the large blocks are enough. */
+/* wcwidth() needs a UTF-8 locale, which containers often lack. */
 unsigned character_width(uint32_t character)
 {
-    static const struct {
-        uint32_t first, last;
-        unsigned width;
-    } blocks[] = {
-        {0x0300, 0x036f, 0},   {0x1100, 0x115f, 2},   {0x200b, 0x200d, 0}, {0x2e80, 0xa4cf, 2},
-        {0xac00, 0xd7a3, 2},   {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0}, {0xff00, 0xff60, 2},
-        {0x1f300, 0x1faff, 2}, {0x20000, 0x3fffd, 2},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(blocks) && character >= blocks[i].first; i++) {
-        if (character <= blocks[i].last)
-            return blocks[i].width;
-    }
-    return 1;
+    return character < 0x80 ? 1 : (unsigned)utf8proc_charwidth((utf8proc_int32_t)character);
 }

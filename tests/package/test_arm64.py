@@ -89,7 +89,7 @@ def test_precompiled_methods_are_where_the_rundown_says(emulated, workloads, dot
     methods = [row["fields"] for row in emulated.rows("events", tmp_path / "trace", "--event",
                                                       "MethodDCEndVerbose")]
     Tool(["cc", "-D_GNU_SOURCE", "-Isrc", "tests/harness/precompiled.c", "build/libcore.a"]).run(
-        "-lz", "-lxxhash", "-o", tmp_path / "list", cwd=ROOT)
+        "-lz", "-lxxhash", "-lutf8proc", "-o", tmp_path / "list", cwd=ROOT)
     listing = Tool([tmp_path / "list"]).run(
         arm64.runtime_folder(dotnet_root) / "System.Private.CoreLib.dll").stdout
     found = re.findall(r"^(\d+) (\d+) (System\.(?:String|AppContext)\.\w+)$", listing, re.MULTILINE)

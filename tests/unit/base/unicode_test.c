@@ -27,4 +27,19 @@ TEST(what_is_not_valid_is_replaced)
     assert_string_equal(buffer_string(&utf8), "\ufffda\ufffd");
 }
 
-RUN_TESTS(cmocka_unit_test(text_survives_utf16), cmocka_unit_test(what_is_not_valid_is_replaced))
+TEST(characters_have_their_width_in_a_terminal)
+{
+    static const uint32_t by_width[][3] = {
+        {0x0301, 0x05b4, 0x0e31}, /* Latin, Hebrew and Thai marks */
+        {'a', U'é', U'…'},
+        {U'語', U'⌚', U'😀'},
+    };
+
+    for (unsigned width = 0; width < ARRAY_SIZE(by_width); width++) {
+        for (size_t i = 0; i < ARRAY_SIZE(by_width[0]); i++)
+            assert_int_equal(character_width(by_width[width][i]), width);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(text_survives_utf16), cmocka_unit_test(what_is_not_valid_is_replaced),
+          cmocka_unit_test(characters_have_their_width_in_a_terminal))
