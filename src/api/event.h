@@ -3,8 +3,8 @@
 
 #include <clrlens/trace.h>
 
+#include "jobs/trace_input.h"
 #include "model/payload.h"
-#include "session/trace_input.h"
 
 /* Set `input`, and leave the rest zero. */
 struct shown_event {

@@ -3,7 +3,7 @@
 #include <clrlens/heap.h>
 
 #include "analysis/heap/dominators.h"
-#include "session/heap_input.h"
+#include "jobs/heap_input.h"
 
 struct clrlens_heap {
     struct heap_graph graph;

@@ -73,7 +73,7 @@ static struct error *open_file(const char *path, const struct clrlens_open_optio
     TRY(take_word(&trace->filters.providers, options.provider, &trace->texts));
     TRY(take_word(&trace->filters.conditions, options.where, &trace->texts));
     TRY(take_word(&trace->filters.symbol_directories, options.symbols, &trace->texts));
-    TRY(take_word(&trace->filters.manifests, options.manifest, &trace->texts));
+    TRY(take_word(&trace->filters.files.manifests, options.manifest, &trace->texts));
     TRY(init_input(trace, options.flags, TRACE_NAMES_FIRST));
     TRY(trace_input_open(&trace->input, &trace->paths));
     *opened = TAKE(trace);

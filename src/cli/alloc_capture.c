@@ -4,7 +4,7 @@
 
 #include "analysis/reports/leaks.h"
 #include "cli/heap_answers.h"
-#include "session/trace_input.h"
+#include "jobs/trace_input.h"
 
 #define SETTING(name) offsetof(struct alloc_settings, name)
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "jobs/heap_input.h"
 #include "session/heap_capture.h"
-#include "session/heap_input.h"
 
 struct heap_settings {
     struct heap_capture_settings capture;

@@ -7,7 +7,7 @@
 #include "capture/ipc/commands.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/program.h"
-#include "session/heap_input.h"
+#include "jobs/heap_input.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/record/type_filter.h"
+#include "jobs/trace_input.h"
 #include "session/live.h"
-#include "session/trace_input.h"
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct live_events {

@@ -1,8 +1,8 @@
 #include "analysis/event_rows.h"
 #include "cli/command.h"
 #include "cli/printer.h"
+#include "jobs/trace_input.h"
 #include "session/live_events.h"
-#include "session/trace_input.h"
 
 struct settings {
     struct trace_settings trace;

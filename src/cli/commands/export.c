@@ -1,10 +1,12 @@
 #include <ctype.h>
 
 #include "cli/command.h"
-#include "cli/export/exporter.h"
+#include "cli/output.h"
+#include "jobs/export.h"
 
 struct settings {
     struct export_settings export;
+    const char *output;
     bool has_format;
 };
 
@@ -50,7 +52,7 @@ static const struct flag flags[] = {
      "cpu, wall, alloc, live, exceptions, contention or heap", .lister = metric_name_at},
     {"by-thread", 0, NULL, flag_switch, offsetof(struct settings, export.by_thread),
      "for speedscope: a profile for each thread, in time order"},
-    {"output", 'o', "FILE", flag_string, offsetof(struct settings, export.output),
+    {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),
      "where to write, or - for standard output; by default beside FILE"},
     {.group = trace_flags, .offset = offsetof(struct settings, export.trace)},
     {0},
@@ -59,14 +61,20 @@ static const struct flag flags[] = {
 static struct error *run(struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
+    const struct words *paths = &invocation->arguments.operands;
     enum export_format format = settings->export.format;
+    struct output_request output = {settings->output, paths->items[0], export_extension(format),
+                                    paths,
+                                    format == EXPORT_PPROF ? "a pprof profile is binary" : NULL};
+    CLEANUP(outfile_deinit) struct outfile file = {0};
 
     if (!settings->has_format)
         return error_usage("export needs --to folded, speedscope, chromium or pprof");
     if (settings->export.by_thread && format != EXPORT_SPEEDSCOPE && format != EXPORT_CHROMIUM)
         return error_hint(error_usage("--by-thread is for speedscope"),
                           "To export one thread in this format, pick it with --tid.");
-    return export_files(&invocation->arguments.operands, &settings->export, invocation->observer);
+    TRY(output_open(&file, &output));
+    return export_files(paths, &settings->export, &file, invocation->observer);
 }
 
 const struct command export_command = {

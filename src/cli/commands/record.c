@@ -1,8 +1,9 @@
 #include "capture/record/profiles.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/export/exporter.h"
+#include "cli/output.h"
 #include "clr/providers.h"
+#include "jobs/export.h"
 #include "session/recorder.h"
 
 enum trace_format {
@@ -49,10 +50,13 @@ static void convert(const char *path, enum trace_format format, struct observer 
         .format = format == TRACE_FORMAT_SPEEDSCOPE ? EXPORT_SPEEDSCOPE : EXPORT_CHROMIUM,
         .by_thread = true,
     };
+    struct output_request output = {NULL, path, export_extension(settings.format), &paths};
+    CLEANUP(outfile_deinit) struct outfile file = {0};
 
     console_release_interrupts();
     observer_resume(observer);
-    struct error *error = export_files(&paths, &settings, observer);
+    struct error *error =
+        output_open(&file, &output) ?: export_files(&paths, &settings, &file, observer);
     if (error)
         notify_error(observer, error_context(error, "cannot convert the trace"));
 }

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
-#include "session/trace_input.h"
+#include "jobs/trace_input.h"
 
 struct settings {
     const struct report_kind *kind;

@@ -1,8 +1,9 @@
+#include "jobs/sql.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/output.h"
 #include "cli/printer.h"
-#include "cli/sql_tables.h"
 #include "output/sql/query.h"
 
 struct settings {
@@ -74,14 +75,6 @@ static struct error *split_operands(const struct settings *settings, struct word
     return NULL;
 }
 
-static struct error *open_output(struct outfile *file, const char *path, const struct words *inputs)
-{
-    TRY(outfile_init_apart(file, path, inputs->items, inputs->count));
-    if (isatty(file->fd))
-        return error_usage("a database is binary: redirect it, or name a file with -o");
-    return NULL;
-}
-
 static struct error *run(struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
@@ -96,7 +89,8 @@ static struct error *run(struct invocation *invocation)
     if (!settings->shows_schema)
         TRY(split_operands(settings, paths, &sql));
     if (saves)
-        TRY(open_output(&file, settings->output, paths));
+        TRY(output_open(&file, &(struct output_request){settings->output, .inputs = paths,
+                                                        "a database is binary"}));
     TRY(printer_init(&printer, &settings->print));
     TRY(database_init(&database, saves ? &file : NULL));
     TRY(sql_declare_tables(&database));

@@ -2,7 +2,7 @@
 #include "analysis/summary.h"
 #include "cli/command.h"
 #include "cli/printer.h"
-#include "session/trace_input.h"
+#include "jobs/trace_input.h"
 
 struct settings {
     struct words by;

@@ -1,4 +1,4 @@
-/* Flags that several commands share. Each table fills in the settings of one part of a session. */
+/* Flags that several commands share. Each table fills in the settings of one part of a job. */
 #pragma once
 
 #include "cli/flags.h"
@@ -9,9 +9,8 @@ extern const struct flag recorder_flags[]; /* struct recorder_settings, but for 
 extern const struct flag kernel_flags[];   /* struct kernel_settings */
 extern const struct flag lttng_flags[];    /* struct lttng_settings */
 extern const struct flag heap_flags[];     /* struct heap_settings */
-extern const struct flag trace_flags[];    /* struct trace_settings, with these two: */
-extern const struct flag offset_flags[];   /* struct words */
-extern const struct flag manifest_flags[]; /* struct words */
+extern const struct flag trace_flags[];    /* struct trace_settings, with these: */
+extern const struct flag file_flags[];     /* struct file_settings */
 
 /* struct words; the directory must exist. */
 flag_parser flag_directories;

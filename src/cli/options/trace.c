@@ -3,16 +3,12 @@
 #include <sys/stat.h>
 
 #include "cli/options/options.h"
-#include "session/trace_input.h"
+#include "jobs/trace_input.h"
 
-const struct flag offset_flags[] = {
-    {"offset", 0, "FILE=TIME", flag_words, 0,
+const struct flag file_flags[] = {
+    {"offset", 0, "FILE=TIME", flag_words, offsetof(struct file_settings, offsets),
      "move the events of one of several files by this much, such as b.nettrace=-1.5s"},
-    {0},
-};
-
-const struct flag manifest_flags[] = {
-    {"manifest", 0, "FILE", flag_words, 0,
+    {"manifest", 0, "FILE", flag_words, offsetof(struct file_settings, manifests),
      "decode an ETL file's events with this ETW manifest; may be repeated"},
     {0},
 };
@@ -52,8 +48,7 @@ const struct flag trace_flags[] = {
      "only events until this long after the trace's start"},
     {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
      "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
-    {.group = offset_flags, .offset = offsetof(struct trace_settings, offsets)},
-    {.group = manifest_flags, .offset = offsetof(struct trace_settings, manifests)},
+    {.group = file_flags, .offset = offsetof(struct trace_settings, files)},
     {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
      "also look here for PDBs, libraries and debug files; may be repeated"},
     {0},

@@ -1,4 +1,4 @@
-#include "session/heap_input.h"
+#include "jobs/heap_input.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "session/trace_files.h"
+#include "jobs/trace_files.h"
 
 #include "analysis/merge/placement.h"
 #include "analysis/merge/process_matching.h"
@@ -114,8 +114,8 @@ static struct error *read_manifests(struct trace_files *files,
 {
     bool has_etl = false;
 
-    for (size_t i = 0; request->manifests && i < request->manifests->count; i++)
-        TRY(manifests_add_file(&files->manifests, request->manifests->items[i]));
+    for (size_t i = 0; i < request->settings->manifests.count; i++)
+        TRY(manifests_add_file(&files->manifests, request->settings->manifests.items[i]));
     for (size_t i = 0; i < files->count; i++) {
         files->files[i].manifests = &files->manifests;
         has_etl |= files->files[i].format == FILE_ETL;
@@ -134,8 +134,9 @@ struct error *trace_files_open(struct trace_files *files, const struct trace_fil
     TRY_ALLOC(files->files = calloc(paths->count, sizeof(*files->files)));
     TRY_ALLOC(files->surveys = calloc(paths->count, sizeof(*files->surveys)));
     files->count = paths->count;
-    for (size_t i = 0; i < request->offsets->count; i++)
-        TRY(error_context(apply_offset(files, paths, request->offsets->items[i]), "--offset"));
+    for (size_t i = 0; i < request->settings->offsets.count; i++)
+        TRY(error_context(apply_offset(files, paths, request->settings->offsets.items[i]),
+                          "--offset"));
     TRY(files->count > 1 ? open_several(files, request)
                          : data_file_open(files->files, paths->items[0], request->passes));
     return read_manifests(files, request);

@@ -1,39 +1,15 @@
-/* Converts traces and heaps to the formats of other tools: for `export` and `record --format`. */
+/* What export.c and export_timeline.c share. */
 #pragma once
 
-#include "analysis/profile/metric.h"
+#include "jobs/export.h"
 #include "output/export/export.h"
-#include "session/trace_input.h"
-
-/* The one metric that does not come from samples. */
-#define HEAP_METRIC "heap"
-
-enum export_format {
-    EXPORT_FOLDED,
-    EXPORT_SPEEDSCOPE,
-    EXPORT_CHROMIUM,
-    EXPORT_PPROF
-};
-
-struct export_settings {
-    enum export_format format;
-    const char *metric; /* NULL for one that the input has */
-    const char *output; /* NULL for a file beside the input */
-    bool by_thread;     /* for speedscope */
-    struct trace_settings trace;
-};
-
-/* Writes and publishes the file, and tells what is in it. */
-MUST_USE struct error *export_files(const struct words *paths,
-                                    const struct export_settings *settings,
-                                    struct observer *observer);
 
 /* One export under way. */
 struct exporter {
     const struct words *paths;
     const struct export_settings *settings;
     struct trace_input input;
-    struct outfile file;
+    struct outfile *file;
     struct call_tree tree;
     struct export_subject subject;
     uint64_t span_count;

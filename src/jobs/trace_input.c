@@ -1,4 +1,4 @@
-#include "session/trace_input.h"
+#include "jobs/trace_input.h"
 
 #include "base/units.h"
 
@@ -32,10 +32,8 @@ static struct error *set_period(struct trace_input *input, const struct trace_se
 struct error *trace_input_init(struct trace_input *input, const struct trace_settings *settings,
                                enum trace_need need, struct observer *observer)
 {
-    *input = (struct trace_input){.offsets = &settings->offsets,
-                                  .manifests = &settings->manifests,
-                                  .observer = observer,
-                                  .need = need};
+    *input =
+        (struct trace_input){.file_settings = &settings->files, .observer = observer, .need = need};
     TRY(filter_create(&input->catalog, &input->filter));
     TRY(narrow(input, "--event", &settings->events, filter_add_events));
     TRY(narrow(input, "--provider", &settings->providers, filter_add_providers));
@@ -96,9 +94,9 @@ struct error *trace_input_open(struct trace_input *input, const struct words *pa
         .without_stacks = input->need < TRACE_STACKS,
         .ignored = &input->ignored,
     };
-    struct trace_files_request request = {
-        paths,           input->offsets,  reads_twice ? READ_AGAIN : READ_ONCE,
-        &input->catalog, input->observer, input->manifests};
+    struct trace_files_request request = {paths, input->file_settings,
+                                          reads_twice ? READ_AGAIN : READ_ONCE, &input->catalog,
+                                          input->observer};
 
     TRY(trace_files_open(&input->files, &request));
     if (reads_twice)

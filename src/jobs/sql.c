@@ -1,10 +1,10 @@
-#include "cli/sql_tables.h"
+#include "jobs/sql.h"
 
 #include "analysis/event_rows.h"
 #include "analysis/heap/graph_rows.h"
 #include "analysis/reports/report.h"
 #include "clr/providers.h"
-#include "session/heap_input.h"
+#include "jobs/heap_input.h"
 
 /* The tables of a trace, under way. */
 struct trace_tables {

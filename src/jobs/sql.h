@@ -1,8 +1,8 @@
 /* The tables that `sql` offers, and how files fill them. */
 #pragma once
 
+#include "jobs/trace_input.h"
 #include "output/sql/database.h"
-#include "session/trace_input.h"
 
 /* Creates every table, empty, so that a query is checked before anything is read. */
 MUST_USE struct error *sql_declare_tables(struct database *database);

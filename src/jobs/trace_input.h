@@ -13,8 +13,8 @@
 
 #include "analysis/filter/filter.h"
 #include "analysis/trace.h"
+#include "jobs/trace_files.h"
 #include "model/table.h"
-#include "session/trace_files.h"
 #include "symbols/symbolizer.h"
 
 struct time_limit {
@@ -30,8 +30,7 @@ struct trace_settings {
     struct words tids;
     struct words conditions;
     struct words symbol_directories;
-    struct words offsets;
-    struct words manifests;
+    struct file_settings files;
     struct time_limit from;
     struct time_limit to;
 };
@@ -65,8 +64,7 @@ struct trace_input {
     struct trace trace;       /* for reports and profiles, given TRACE_STACKS or more */
     struct trace_files files;
     struct ignored_types ignored; /* so every subscription must be made before the first event */
-    const struct words *offsets;
-    const struct words *manifests;
+    const struct file_settings *file_settings;
     struct observer *observer;
     enum trace_need need;
     bool is_filtered;

@@ -1,11 +1,11 @@
-#include "cli/export/exporter.h"
+#include "jobs/export.h"
 
 #include "analysis/heap/retention.h"
 #include "analysis/profile/profile.h"
 #include "base/file.h"
-#include "base/file_name.h"
 #include "base/units.h"
-#include "session/heap_input.h"
+#include "jobs/exporter.h"
+#include "jobs/heap_input.h"
 
 enum {
     MAX_METRICS = 8
@@ -36,7 +36,6 @@ static void candidates_deinit(struct candidates *candidates)
 static void exporter_deinit(struct exporter *exporter)
 {
     call_tree_deinit(&exporter->tree);
-    outfile_deinit(&exporter->file);
     trace_input_deinit(&exporter->input);
 }
 
@@ -137,7 +136,7 @@ static struct error *write_export(struct exporter *exporter, struct observer *ob
             return export_speedscope_threads(exporter, metric ?: &wall_metric);
         TRY(build_profile(exporter, metric));
     }
-    return formats[settings->format].write(&exporter->subject, &exporter->file);
+    return formats[settings->format].write(&exporter->subject, exporter->file);
 }
 
 static void append_total(struct buffer *out, const struct exporter *exporter)
@@ -164,32 +163,30 @@ static void tell_written(const struct exporter *exporter, struct observer *obser
     CLEANUP(buffer_deinit) struct buffer total = {0};
 
     append_total(&total, exporter);
-    notify(observer, NOTICE_INFO, "Wrote %s: %s. %s", exporter->file.path, buffer_string(&total),
+    notify(observer, NOTICE_INFO, "Wrote %s: %s. %s", exporter->file->path, buffer_string(&total),
            formats[exporter->settings->format].advice);
     if (exporter->subject.caveat)
         notify(observer, exporter->is_faulty ? NOTICE_WARNING : NOTICE_INFO, "%s",
                exporter->subject.caveat);
 }
 
-struct error *export_files(const struct words *paths, const struct export_settings *settings,
-                           struct observer *observer)
+const char *export_extension(enum export_format format)
 {
-    CLEANUP(exporter_deinit) struct exporter exporter = {paths, settings};
-    CLEANUP(buffer_deinit) struct buffer name = {0};
+    return formats[format].extension;
+}
+
+struct error *export_files(const struct words *paths, const struct export_settings *settings,
+                           struct outfile *file, struct observer *observer)
+{
+    CLEANUP(exporter_deinit) struct exporter exporter = {paths, settings, .file = file};
     const char *first = paths->items[0];
 
-    append_derived_name(&name, first, formats[settings->format].extension);
-    TRY(buffer_check(&name));
-    TRY(outfile_init_apart(&exporter.file, settings->output ?: buffer_string(&name), paths->items,
-                           paths->count));
-    if (settings->format == EXPORT_PPROF && isatty(exporter.file.fd))
-        return error_usage("a pprof profile is binary: redirect it, or name a file with -o");
     exporter.subject = (struct export_subject){
         .tree = &exporter.tree,
         .title = is_stream(first) ? "clrlens" : path_base_name(first),
     };
     TRY(write_export(&exporter, observer));
-    TRY(outfile_publish(&exporter.file));
+    TRY(outfile_publish(file));
     tell_written(&exporter, observer);
     return NULL;
 }

@@ -1,4 +1,4 @@
-#include "cli/view/browser.h"
+#include "cli/browser.h"
 
 #include <fcntl.h>
 #include <spawn.h>

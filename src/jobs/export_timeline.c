@@ -1,6 +1,6 @@
 /* The exports that keep time order. They hold the distinct stacks, and stream the samples. */
 #include "analysis/activities.h"
-#include "cli/export/exporter.h"
+#include "jobs/exporter.h"
 #include "output/export/chromium.h"
 #include "output/export/speedscope.h"
 
@@ -82,7 +82,7 @@ struct error *export_speedscope_threads(struct exporter *exporter, const struct 
     TRY(read_samples(&timeline, metric, log_sample));
     if (timeline.nodes.count == 0)
         return explain_no_samples(timeline.sampler);
-    return speedscope_write_threads(&exporter->subject, &timeline.log, &exporter->file);
+    return speedscope_write_threads(&exporter->subject, &timeline.log, exporter->file);
 }
 
 /* An allocation or a throw takes no time, so it is a mark that carries its weight and stack. */
@@ -151,7 +151,7 @@ struct error *export_chromium_timeline(struct exporter *exporter, const struct m
     CLEANUP(timeline_deinit)
     struct timeline timeline = {
         .exporter = exporter,
-        .chromium = {&exporter->file, &exporter->subject, trace->catalog},
+        .chromium = {exporter->file, &exporter->subject, trace->catalog},
     };
     CLEANUP(activities_deinit) struct activities activities = {trace, draw_span, &timeline};
     CLEANUP(runtime_spans_cleanup) struct runtime_spans *spans = NULL;

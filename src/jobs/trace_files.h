@@ -7,13 +7,18 @@
 #include "formats/open.h"
 #include "model/merger.h"
 
+/* How to read the files. */
+struct file_settings {
+    struct words offsets;   /* each is FILE=TIME, and moves one trace against the others */
+    struct words manifests; /* paths, for ETL files */
+};
+
 struct trace_files_request {
     const struct words *paths;
-    const struct words *offsets;
+    const struct file_settings *settings;
     enum file_passes passes;
     struct catalog *catalog; /* of every pass */
     struct observer *observer;
-    const struct words *manifests; /* may be NULL */
 };
 
 /* Zero-initialised, it may be deinitialised. */

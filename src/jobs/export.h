@@ -1,0 +1,31 @@
+/* Converts traces and heaps to the formats of other tools. */
+#pragma once
+
+#include "analysis/profile/metric.h"
+#include "base/outfile.h"
+#include "jobs/trace_input.h"
+
+/* The one metric that does not come from samples. */
+#define HEAP_METRIC "heap"
+
+enum export_format {
+    EXPORT_FOLDED,
+    EXPORT_SPEEDSCOPE,
+    EXPORT_CHROMIUM,
+    EXPORT_PPROF
+};
+
+struct export_settings {
+    enum export_format format;
+    const char *metric; /* NULL for one that the input has */
+    bool by_thread;     /* for speedscope */
+    struct trace_settings trace;
+};
+
+/* With its dot. */
+const char *export_extension(enum export_format format);
+
+/* Writes and publishes the file, and tells what is in it. */
+MUST_USE struct error *export_files(const struct words *paths,
+                                    const struct export_settings *settings, struct outfile *file,
+                                    struct observer *observer);
