@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
 from harness.browser import Browser  # noqa: E402
+from harness.orders import BUILDS  # noqa: E402
 from harness.paths import CORPUS  # noqa: E402
 from harness.runtimes import USUAL_MAJORS, VERSIONS  # noqa: E402
 
@@ -102,6 +103,22 @@ def start_shop(enter, runtime):
     if runtime.major < 8:
         pytest.skip("Shop needs .NET 8")
     return functools.partial(_start, enter, harness.Shop, runtime)
+
+
+@pytest.fixture(scope="module", params=[
+    pytest.param(build, marks=() if build == "normal" else pytest.mark.wide) for build in BUILDS])
+def orders_build(request, runtime):
+    """Repeats the test for each way of publishing Orders; without --wide, for the normal one."""
+    if runtime.major < 8:
+        pytest.skip("Orders needs .NET 8")
+    if request.param != "normal" and runtime.major not in USUAL_MAJORS:
+        pytest.skip(f"Orders is published as {request.param} only for .NET 8 and 10")
+    return request.param
+
+
+@pytest.fixture
+def start_orders(enter, runtime, orders_build):
+    return functools.partial(_start, enter, harness.Orders, runtime, build=orders_build)
 
 
 @pytest.fixture(scope="session")

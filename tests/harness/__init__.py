@@ -4,6 +4,7 @@ from .cache import Unavailable, cached
 from .commands import Job, Result, Row, Tool, need_program, wait_until
 from .corpus import Corpus, corpus_names
 from .load import Load
+from .orders import Orders, orders_place, orders_tool
 from .paths import BINARY, ROOT
 from .planted import planted_types
 from .programs import compile_program
@@ -14,8 +15,9 @@ from .users import NOBODY, as_user
 
 __all__ = [
     "BINARY", "CLRLENS", "NOBODY", "ROOT", "SERVER_GC", "WORKSTATION_GC",
-    "Corpus", "Job", "Load", "Result", "Row", "Runtime", "Shop", "Target", "Tool", "Unavailable",
-    "Workload",
+    "Corpus", "Job", "Load", "Orders", "Result", "Row", "Runtime", "Shop", "Target", "Tool",
+    "Unavailable", "Workload",
     "as_user", "cached", "compile_program", "corpus_names", "get_oracle", "get_peer",
-    "get_runtime", "need_program", "planted_types", "shop_tool", "wait_until", "workload_tool",
+    "get_runtime", "need_program", "orders_place", "orders_tool", "planted_types", "shop_tool",
+    "wait_until", "workload_tool",
 ]

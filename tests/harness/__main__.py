@@ -7,14 +7,18 @@ from collections.abc import Callable
 
 from .cache import Unavailable
 from .commands import Tool
+from .orders import orders_tool, publish_orders
 from .programs import oracle_dll, shop_dll, workloads_dll
-from .runtimes import DEFAULT_MAJOR, USUAL_MAJORS, VERSIONS, get_runtime
+from .runtimes import DEFAULT_MAJOR, USUAL_MAJORS, VERSIONS, Runtime, get_runtime
 from .targets import shop_tool, workload_tool
 from .tools import PEERS, get_oracle, get_peer
 
+SAMPLES: dict[str, Callable[[Runtime], Tool]] = {
+    "workloads": workload_tool, "shop": shop_tool, "orders": orders_tool}
+
 
 def compile_all() -> None:
-    for build in (workloads_dll, shop_dll, oracle_dll):
+    for build in (workloads_dll, shop_dll, oracle_dll, publish_orders):
         build()
 
 
@@ -31,13 +35,13 @@ def find_tool(name: str, major: int) -> Tool:
         return get_peer(name)
     if name == "oracle":
         return get_oracle()
-    return (shop_tool if name == "shop" else workload_tool)(get_runtime(major))
+    return SAMPLES[name](get_runtime(major))
 
 
 def main() -> None:
     actions: dict[str, Callable[[], None]] = {"prepare": prepare, "compile": compile_all}
     parser = argparse.ArgumentParser("python3 -m tests.harness", description=__doc__)
-    parser.add_argument("what", choices=[*actions, "workloads", "shop", "oracle", *PEERS])
+    parser.add_argument("what", choices=[*actions, *SAMPLES, "oracle", *PEERS])
     parser.add_argument("major", type=int, nargs="?", choices=VERSIONS, default=DEFAULT_MAJOR)
     arguments = parser.parse_args()
     try:

@@ -14,7 +14,7 @@ VERSIONS = {3: "3.1.32", 6: "6.0.36", 8: "8.0.34", 9: "9.0.23", 10: "10.0.15", 1
 USUAL_MAJORS = (8, 10)
 DEFAULT_MAJOR = 10
 
-_PLATFORM = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
+PLATFORM = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ def _write_manifest(manifest: Path, library: str) -> None:
     assemblies = {file.name for file in manifest.parent.glob("*.dll")}
     native = {file.name for file in manifest.parent.glob("*.so")} | {"System.Private.CoreLib.dll"}
     manifest.write_text(json.dumps({
-        "runtimeTarget": {"name": _PLATFORM},
-        "targets": {_PLATFORM: {library: {"runtime": {name: {} for name in assemblies - native},
+        "runtimeTarget": {"name": PLATFORM},
+        "targets": {PLATFORM: {library: {"runtime": {name: {} for name in assemblies - native},
                                           "native": {name: {} for name in native}}}},
         "libraries": {library: {"type": "package", "serviceable": False, "sha512": ""}},
     }))
 
 
 def _install_framework(root: Path, name: str, version: str) -> Path:
-    files = sdk.package(f"{name}.Runtime.{_PLATFORM}", version) / "runtimes" / _PLATFORM
+    files = sdk.package(f"{name}.Runtime.{PLATFORM}", version) / "runtimes" / PLATFORM
     folder = root / "shared" / name / version
     folder.mkdir(parents=True)
     for file in [*files.glob("lib/*/*"), *files.glob("native/*")]:

@@ -135,11 +135,11 @@ class Workload(Target):
         super().__init__(workload_tool(runtime), *arguments, **options)
 
 
-class Shop(Target):
-    """samples/Shop, which needs .NET 8 or later."""
+class Service(Target):
+    """A sample that serves HTTP, and greets with its URL."""
 
-    def __init__(self, runtime: Runtime, *arguments: Argument, **options: Any) -> None:
-        super().__init__(shop_tool(runtime), "--until-eof=true", *arguments, **options)
+    def __init__(self, tool: Tool, *arguments: Argument, **options: Any) -> None:
+        super().__init__(tool, "--until-eof=true", *arguments, **options)
 
     @property
     def port(self) -> int:
@@ -151,3 +151,10 @@ class Shop(Target):
             connection.request("GET", path)
             response = connection.getresponse()
             return response.status, response.read().decode()
+
+
+class Shop(Service):
+    """samples/Shop, which needs .NET 8 or later."""
+
+    def __init__(self, runtime: Runtime, *arguments: Argument, **options: Any) -> None:
+        super().__init__(shop_tool(runtime), *arguments, **options)

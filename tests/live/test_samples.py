@@ -44,3 +44,14 @@ def test_shop_keeps_every_session_and_load_counts_failures(start_shop):
     assert (load.completed, load.failures) == (6, ["/checkout: status 402"] * 2)
     assert shop.get("/sessions") == (200, "12")
     assert shop.finish() == 0
+
+
+def test_orders_answers_in_every_build(start_orders):
+    orders = start_orders("--regression=true")
+    paths = ["/orders/7", "/counts", "/revenue", "/checkout/1", "/products/1", "/address",
+             "/export", "/prices", "/coupons/none", "/memory/native", "/memory/archive",
+             "/memory/thread", "/memory/invoice", "/leaks/cache", "/leaks/event", "/leaks/timer",
+             "/leaks/token", "/leaks/generic", "/leaks/channel"]
+    assert Load(orders.port, paths, requests=len(paths)).wait().failures == []
+    assert orders.get("/counts") == (200, "2000")
+    assert orders.finish() == 0
