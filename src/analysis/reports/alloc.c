@@ -59,7 +59,7 @@ static uint64_t large_bytes(const struct profile *profile)
 static struct error *find_concern(struct alloc *alloc, uint64_t total, uint64_t large)
 {
     struct report *report = &alloc->report;
-    struct finding *finding = &report->finding;
+    struct verdict *finding = &report->finding;
     struct group type, method;
 
     TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_LABEL, &type));

@@ -59,7 +59,7 @@ static struct error *conclude(struct report *report)
 {
     struct contention *contention = contention_of(report);
     const struct tally *total = &contention->profile.total;
-    struct finding *finding = &report->finding;
+    struct verdict *finding = &report->finding;
     size_t stuck = count_stuck(report);
     struct group worst;
 

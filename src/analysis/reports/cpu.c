@@ -101,7 +101,7 @@ static struct error *conclude(struct report *report)
 {
     struct cpu *cpu = cpu_of(report);
     const struct tally *running = &cpu->running.total;
-    struct finding *finding = &report->finding;
+    struct verdict *finding = &report->finding;
     struct group hottest;
 
     TRY(breakdown_add_profile(&cpu->running, report, &cpu->cpu, 0));

@@ -224,7 +224,7 @@ static struct error *conclude(struct report *report)
 {
     struct exceptions *exceptions = exceptions_of(report);
     uint64_t count = exceptions->throw_count;
-    struct finding *finding = &report->finding;
+    struct verdict *finding = &report->finding;
     struct group type, thrower;
 
     vec_for_each (thread, &exceptions->in_flight)

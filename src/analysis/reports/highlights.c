@@ -32,7 +32,7 @@ static struct error *write_rows(const struct highlights *highlights, const char 
 
     TRY(table_begin(table, &spec));
     vec_for_each (report, &highlights->reports) {
-        const struct finding *finding = &(*report)->finding;
+        const struct verdict *finding = &(*report)->finding;
         CLEANUP(buffer_deinit) struct buffer command = {0};
         if (report_is_empty(*report))
             continue;
@@ -66,7 +66,7 @@ static void sections_deinit(struct sections *sections)
 static void add_to_sections(struct sections *sections, const struct report *report,
                             const char *arguments)
 {
-    const struct finding *finding = &report->finding;
+    const struct verdict *finding = &report->finding;
 
     if (report_is_empty(report)) {
         if (report->kind->record_flags)

@@ -53,7 +53,7 @@ static struct error *conclude(struct report *report)
 {
     struct jit *jit = jit_of(report);
     const struct tally *total = &jit->tiers.total;
-    struct finding *finding = &report->finding;
+    struct verdict *finding = &report->finding;
     uint64_t code = 0;
 
     TRY(compilations_finish(&jit->compilations));

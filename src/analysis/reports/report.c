@@ -56,7 +56,7 @@ struct error *report_conclude(struct report *report)
 
 struct error *report_write(struct report *report, struct table *table)
 {
-    const struct finding *finding = &report->finding;
+    const struct verdict *finding = &report->finding;
 
     TRY(report_conclude(report));
     if (!table_is_for_people(table) || report_is_empty(report))

@@ -22,7 +22,7 @@ struct report_options {
 };
 
 /* What a report comes to, in whole sentences. */
-struct finding {
+struct verdict {
     struct buffer summary;
     struct buffer concern; /* empty unless something stands out */
     const char *flags;     /* with which the report tells more of that, or NULL */
@@ -33,7 +33,7 @@ struct report {
     const struct report_kind *kind;
     struct trace *trace;
     struct report_options options;
-    struct finding finding;
+    struct verdict finding;
     bool is_concluded;
     VEC(struct value) stack_cells;
     struct buffer stack_end;
