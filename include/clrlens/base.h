@@ -55,10 +55,7 @@ enum clrlens_code {
 enum clrlens_code clrlens_error_code(const struct clrlens_error *error);
 int clrlens_error_errno(const struct clrlens_error *error); /* behind it, or 0 */
 
-/*
- * The cause, and the remedy or "". They are for people, and their wording may change. They name an
- * option as the flag of the same name: --where for `where`.
- */
+/* The cause, and the remedy or "". They are for people, and their wording may change. */
 const char *clrlens_error_message(const struct clrlens_error *error);
 const char *clrlens_error_hint(const struct clrlens_error *error);
 

@@ -1,6 +1,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/filter/projection.h"
+#include "base/wording.h"
 #include "model/value_key.h"
 
 /* It is aligned as an arena's memory is. */
@@ -197,7 +198,7 @@ static struct error *list_columns(struct summary *summary, column_list *columns)
         const char *name = name_at(summary, summary->key_count + i);
         if (summand->has_others && !summand->has_numbers)
             return error_hint(error_usage("%s is not a number, and has no sum", name),
-                              "To count its values, use --by %s.", name);
+                              reword("To count its values, group by %s."), name);
         TRY(add_column(columns, (struct column){arena_printf(&summary->arena, "sum_%s", name),
                                                 summand->has_reals ? COLUMN_ID : COLUMN_COUNT,
                                                 COLUMN_SUMMED}));

@@ -18,7 +18,7 @@ static inline void summary_cleanup(struct summary **summary)
     summary_destroy(*summary);
 }
 
-/* These take names as --where does, separated by commas. All groups come before any sum. */
+/* These take names as a condition does, separated by commas. All groups come before any sum. */
 MUST_USE struct error *summary_group_by(struct summary *summary, const char *names);
 MUST_USE struct error *summary_sum(struct summary *summary, const char *names);
 

@@ -13,7 +13,7 @@
 enum notice_kind {
     NOTICE_WARNING,  /* the result is not all that it seems */
     NOTICE_INFO,     /* worth knowing */
-    NOTICE_DETAIL,   /* for --verbose */
+    NOTICE_DETAIL,   /* for those who ask */
     NOTICE_PROGRESS, /* replaces the progress before it; "" ends it */
 };
 

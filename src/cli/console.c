@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "base/file.h"
+#include "base/wording.h"
 #include "output/escape.h"
 #include "output/text_layout.h"
 
@@ -15,6 +16,12 @@ enum {
 #define ERASE_LINE "\r\033[K"
 #define RED "\033[1;31m"
 #define YELLOW "\033[1;33m"
+
+static const struct wording wordings[] = {
+#define WORDING(plain, ours) {plain, ours},
+#include "cli/wording.def"
+    {0},
+};
 
 /* There is one standard error, and a signal handler must find the observer. */
 static struct {
@@ -88,6 +95,7 @@ struct error *console_init(struct observer **observer)
     /* A closed pipe or a limit on file size should come back as an error, not end the program. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    use_wordings(wordings);
     *observer = &console.observer;
     return observer_init(&console.observer, on_notice);
 }

@@ -4,6 +4,7 @@
 
 #include "base/match.h"
 #include "base/suggest.h"
+#include "base/wording.h"
 #include "clr/describe.h"
 
 void clr_selection_deinit(struct clr_selection *selection)
@@ -73,6 +74,6 @@ struct error *clr_select_events(struct clr_selection *selection, const char *pat
     if (has_matched)
         return NULL;
     struct error *error = error_usage("no event of the runtime matches '%s'", pattern);
-    error = error_hint(error, "An application's own events come with --providers NAME.");
+    error = error_hint(error, reword("An application's own events come from its own provider."));
     return error_suggest(error, &nearest);
 }

@@ -4,6 +4,7 @@
 #include "analysis/profile/profile.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "jobs/exporter.h"
 #include "jobs/heap_input.h"
 
@@ -90,8 +91,9 @@ static struct error *build_profile(struct exporter *exporter, const struct metri
     }
     if (metric)
         return explain_no_samples(candidates.profiles[0].sampler);
-    return error_hint(error_new("found no samples of any metric"),
-                      "'clrlens record TARGET' records some. For a heap walk, add --metric heap.");
+    return error_hint(
+        error_new("found no samples of any metric"),
+        reword("'clrlens record TARGET' records some. For a heap walk, ask for the metric heap."));
 }
 
 static struct error *build_heap(struct exporter *exporter)
@@ -103,10 +105,11 @@ static struct error *build_heap(struct exporter *exporter)
 
     if (trace_settings_pick_within_process(filters) || filters->pids.count > 1 ||
         exporter->settings->by_thread || exporter->paths->count > 1)
-        return error_usage("a heap is exported whole: one file, with no filter but one --pid, and "
-                           "no --by-thread");
+        return error_usage(reword(
+            "a heap is exported whole: one file, with no filter but one pid, and not by thread"));
     if (filters->pids.count > 0)
-        TRY(error_context(parse_number(filters->pids.items[0], &pid), "--pid"));
+        TRY(error_context(parse_number(filters->pids.items[0], &pid), "%s",
+                          reword("the pid filter")));
     TRY(heap_load_file(exporter->paths->items[0], (uint32_t)pid, &filters->symbol_directories,
                        observer, &heap.graph));
     TRY(rooted_heap_find_roots(&heap, observer));

@@ -7,6 +7,7 @@
 #include "analysis/heap/type_table.h"
 #include "base/match.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "clr/providers.h"
 #include "formats/gcdump/gcdump.h"
 
@@ -97,7 +98,7 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
     if (progress.objects == 0) {
         warn_if_incomplete(observer, file->name, &source->info);
         return error_hint(error_new("%s holds no heap walk", file->name),
-                          "Take a heap dump with 'clrlens heap collect -p PID'.");
+                          reword("Take a heap dump with 'clrlens heap collect'."));
     }
     TRY(heap_builder_finish(builder, &catalog, &source->info, graph));
     /* A whole walk may still have lost the names that come before and after it. */
@@ -105,7 +106,8 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
         warn_if_incomplete(observer, file->name, &source->info);
     if (pid == ANY_PID && walkers.seen.count > 1)
         notify(observer, NOTICE_WARNING,
-               "%s holds heap walks of processes %s; this is that of %u. Pick another with --pid.",
+               reword("%s holds heap walks of processes %s; this is that of %u. Pick another by "
+                      "its pid."),
                file->name, buffer_string(&walkers.pids), graph->origin.pid);
     else if (progress.walks > 1 && graph->origin.gc_number > 0)
         notify(observer, NOTICE_INFO, "%s holds %u heap walks; this is that of GC %u.", file->name,

@@ -7,8 +7,9 @@
 #include "base/outfile.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "base/wording.h"
 
-#define OFFSET_SYNTAX "Write it like --offset b.nettrace=+1.5s or --offset 'web2-*=-200ms'."
+#define OFFSET_SYNTAX reword("Write it like b.nettrace=+1.5s or web2-*=-200ms.")
 
 void trace_files_deinit(struct trace_files *files)
 {
@@ -121,7 +122,8 @@ static struct error *read_manifests(struct trace_files *files,
         has_etl |= files->files[i].format == FILE_ETL;
     }
     if (files->manifests.texts.count > 0 && !has_etl)
-        notify(request->observer, NOTICE_WARNING, "--manifest is ignored: it is for ETL files");
+        notify(request->observer, NOTICE_WARNING,
+               reword("the manifest is ignored: it is for ETL files"));
     return NULL;
 }
 
@@ -135,8 +137,8 @@ struct error *trace_files_open(struct trace_files *files, const struct trace_fil
     TRY_ALLOC(files->surveys = calloc(paths->count, sizeof(*files->surveys)));
     files->count = paths->count;
     for (size_t i = 0; i < request->settings->offsets.count; i++)
-        TRY(error_context(apply_offset(files, paths, request->settings->offsets.items[i]),
-                          "--offset"));
+        TRY(error_context(apply_offset(files, paths, request->settings->offsets.items[i]), "%s",
+                          reword("the offset")));
     TRY(files->count > 1 ? open_several(files, request)
                          : data_file_open(files->files, paths->items[0], request->passes));
     return read_manifests(files, request);

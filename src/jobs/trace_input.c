@@ -1,16 +1,18 @@
 #include "jobs/trace_input.h"
 
 #include "base/units.h"
+#include "base/wording.h"
 
 enum {
     EVENTS_BETWEEN_PROGRESS = 1 << 22
 };
 
-static struct error *narrow(struct trace_input *input, const char *flag, const struct words *words,
+static struct error *narrow(struct trace_input *input, const char *setting,
+                            const struct words *words,
                             struct error *(*add)(struct filter *, const char *))
 {
     for (size_t i = 0; i < words->count; i++)
-        TRY(error_context(add(input->filter, words->items[i]), "%s", flag));
+        TRY(error_context(add(input->filter, words->items[i]), "%s", setting));
     input->is_filtered |= words->count > 0;
     return NULL;
 }
@@ -21,8 +23,8 @@ static struct error *set_period(struct trace_input *input, const struct trace_se
     int64_t to = settings->to.is_given ? settings->to.time : INT64_MAX;
 
     if (from > to)
-        return error_usage("--from %s is later than --to %s", human_duration(from).text,
-                           human_duration(to).text);
+        return error_usage(reword("the start, %s, is later than the end, %s"),
+                           human_duration(from).text, human_duration(to).text);
     filter_set_period(input->filter, from, to);
     input->trace.asked = (struct period){from, to};
     input->is_filtered |= settings->from.is_given || settings->to.is_given;
@@ -35,11 +37,11 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
     *input =
         (struct trace_input){.file_settings = &settings->files, .observer = observer, .need = need};
     TRY(filter_create(&input->catalog, &input->filter));
-    TRY(narrow(input, "--event", &settings->events, filter_add_events));
-    TRY(narrow(input, "--provider", &settings->providers, filter_add_providers));
-    TRY(narrow(input, "--pid", &settings->pids, filter_add_pids));
-    TRY(narrow(input, "--tid", &settings->tids, filter_add_tids));
-    TRY(narrow(input, "--where", &settings->conditions, filter_add_condition));
+    TRY(narrow(input, reword("the event filter"), &settings->events, filter_add_events));
+    TRY(narrow(input, reword("the provider filter"), &settings->providers, filter_add_providers));
+    TRY(narrow(input, reword("the pid filter"), &settings->pids, filter_add_pids));
+    TRY(narrow(input, reword("the thread filter"), &settings->tids, filter_add_tids));
+    TRY(narrow(input, reword("the condition"), &settings->conditions, filter_add_condition));
     TRY(symbolizer_create(&input->catalog, &input->frames, observer, &input->symbolizer));
     symbolizer_locator(input->symbolizer)->directories = settings->symbol_directories.items;
     symbolizer_locator(input->symbolizer)->directory_count = settings->symbol_directories.count;

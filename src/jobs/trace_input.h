@@ -35,7 +35,7 @@ struct trace_settings {
     struct time_limit to;
 };
 
-/* Whether there is a filter other than --pid. */
+/* Whether there is a filter other than that of pids. */
 static inline bool trace_settings_pick_within_process(const struct trace_settings *settings)
 {
     return settings->events.count > 0 || settings->providers.count > 0 ||

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "base/vec.h"
+#include "base/wording.h"
 #include "output/font_style.h"
 #include "output/text_cell.h"
 #include "output/text_layout.h"
@@ -293,7 +294,7 @@ static void write_rest(struct text_table *text)
         buffer_printf(line, "%s%s ", sums++ ? ", " : " (", column->name);
         text_cell(line, column->kind, &sum);
     }
-    buffer_printf(line, "%s; --top 0 shows all", sums ? ")" : "");
+    buffer_printf(line, "%s; %s shows all", sums ? ")" : "", reword("a row limit of 0"));
     font_style_begin(&text->file->pending, STYLE_DIM, text->style.has_color);
     text_wrap(&text->file->pending, buffer_string(line), text->style.width);
     font_style_end(&text->file->pending, STYLE_DIM, text->style.has_color);

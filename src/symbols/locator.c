@@ -1,6 +1,7 @@
 #include "symbols/locator.h"
 
 #include "base/file.h"
+#include "base/wording.h"
 
 /* Takes over the descriptor. */
 static void try_file(struct file_search *search, const char *path, int fd)
@@ -56,6 +57,6 @@ void search_finish(struct file_search *search, const char *loss)
 
     if (refusal && !search->is_found)
         notify(search->locator->observer, NOTICE_WARNING,
-               "no %s from %s\n--symbols DIR names a directory that has the right file.", loss,
+               reword("no %s from %s\nAdd a symbol directory that has the right file."), loss,
                refusal->message);
 }

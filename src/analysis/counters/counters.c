@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/suggest.h"
+#include "base/wording.h"
 
 enum {
     MAX_COUNTERS = 50000,
@@ -199,7 +200,7 @@ static struct error *silence_of(const struct counters *counters,
         error_new("%s[%s] has given no value", selector->provider, selector->name);
     if (near.count > 0)
         return error_suggest(error, &near);
-    return error_hint(error, "--counters %s shows those that have one.", selector->provider);
+    return error_hint(error, reword("Selecting %s shows those that have one."), selector->provider);
 }
 
 void counters_report_silence(struct counters *counters)

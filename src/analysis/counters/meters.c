@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/wording.h"
+
 #define INSTRUMENT_FIELDS "sessionId", "meterName", "instrumentName", "unit", "tags"
 
 /* Where the fields lie: in the events of instruments, of failures, and of a mismatch. */
@@ -186,7 +188,8 @@ static struct error *on_limit(void *context, const struct event *event, const st
     return counters_warn(meters->counters,
                          "some %s are missing; %s allows more, which take memory in the process",
                          is_of_histograms ? "histograms" : "series",
-                         is_of_histograms ? "--maxHistograms" : "--maxTimeSeries");
+                         is_of_histograms ? reword("a higher limit on histograms")
+                                          : reword("a higher limit on series"));
 }
 
 static struct error *on_failure(void *context, const struct event *event,
@@ -229,13 +232,12 @@ static struct error *on_mismatch(void *context, const struct event *event,
         return NULL;
     if (seconds > 0 && seconds < 1e9)
         meters->interval = llround(seconds * SECOND);
-    return counters_warn(meters->counters,
-                         "another tool reads Meters, and only those that it asked for are shown. "
-                         "To join it, use --refresh-interval %s --maxHistograms %s "
-                         "--maxTimeSeries %s",
-                         value_as_text(&fields[THEIR_INTERVAL]),
-                         value_as_text(&fields[THEIR_HISTOGRAMS]),
-                         value_as_text(&fields[THEIR_TIME_SERIES]));
+    return counters_warn(
+        meters->counters,
+        reword("another tool reads Meters, and only those that it asked for are shown. To join it, "
+               "use an interval of %s seconds, and limits of %s histograms and %s series"),
+        value_as_text(&fields[THEIR_INTERVAL]), value_as_text(&fields[THEIR_HISTOGRAMS]),
+        value_as_text(&fields[THEIR_TIME_SERIES]));
 }
 
 static const struct subscription subscriptions[] = {

@@ -1,4 +1,4 @@
-/* The syntax of --where: comparisons, joined by &&, || and !. See docs/events.md. */
+/* The syntax of a condition: comparisons, joined by &&, || and !. See docs/events.md. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,6 +1,7 @@
 #include "analysis/merge/placement.h"
 
 #include "base/units.h"
+#include "base/wording.h"
 
 /* The runtime's date is cut to the millisecond, and may lag by a tick of the kernel. */
 #define ANCHOR_TOLERANCE (20 * MILLISECOND)
@@ -82,7 +83,7 @@ static void warn_of_gaps(const struct survey *traces, size_t count, struct obser
                    before->name,
                    trace->clock == before->clock
                        ? ""
-                       : "\nIf a machine's clock was wrong, correct it with --offset FILE=TIME.");
+                       : reword("\nIf a machine's clock was wrong, correct it with an offset."));
     }
     if (gaps > 1)
         notify(observer, NOTICE_WARNING, "there are %zu such gaps between the traces", gaps);

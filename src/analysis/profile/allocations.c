@@ -6,16 +6,13 @@
 
 #include "analysis/profile/metric.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "clr/providers.h"
 
 /* The mean distance between random samples, and the least between ticks. */
 #define SAMPLING_DISTANCE (100 * KB)
 
 #define LARGEST_SCALE 1e6
-
-#define RANDOM_CAVEAT                                                                              \
-    "Estimated from random samples, one for every 100 KB on average: a row with 100 samples is "   \
-    "good to about 10%."
 
 enum {
     KIND_LARGE = 1
@@ -76,10 +73,12 @@ static const char *caveat_of(const struct allocation_sampler *allocations)
                "total is right, and so are objects above that size, but a program that repeats "
                "itself can hide a smaller type.";
     if (allocations->has_random_samples && allocations->counts_large)
-        return RANDOM_CAVEAT;
+        return "Estimated from random samples, one for every 100 KB on average: a row with 100 "
+               "samples is good to about 10%.";
     if (allocations->has_random_samples)
-        return RANDOM_CAVEAT " Even a large object may be missed; 'clrlens record --profile "
-                             "gc-verbose' sees each one above 100 KB.";
+        return reword("Estimated from random samples, one for every 100 KB on average: a row with "
+                      "100 samples is good to about 10%. Even a large object may be missed; the "
+                      "profile gc-verbose sees each one above 100 KB.");
     return allocations->has_all_counts ? "Exact: every allocation was counted. Live bytes are "
                                          "estimated from one object for every 100 KB."
                                        : "Exact: every large object was counted.";
@@ -257,7 +256,7 @@ const struct metric alloc_metric = {
     .name = "alloc",
     .unit = WEIGHT_BYTES,
     .events = "allocation events",
-    .record_flags = "--profile alloc",
+    .recorded_with = "the profile alloc",
     .subscriptions = subscriptions + ONLY_FOR_LIVE,
     .sampler_size = sizeof(struct allocation_sampler),
     .deinit = deinit,

@@ -1,6 +1,7 @@
 #include "analysis/profile/metric.h"
 
 #include "base/match.h"
+#include "base/wording.h"
 #include "clr/names.h"
 
 const struct metric *const metrics[] = {
@@ -19,11 +20,11 @@ const struct metric *metric_find(const char *name)
 
 struct error *metric_missing(const struct metric *metric)
 {
-    if (!metric->record_flags)
+    if (!metric->recorded_with)
         return error_hint(error_new("found no %s", metric->events),
                           "'clrlens alloc TARGET' follows them, from .NET 7 on.");
     return error_hint(error_new("found no %s", metric->events),
-                      "'clrlens record TARGET %s' records them.", metric->record_flags);
+                      reword("A recording with %s has them."), reword(metric->recorded_with));
 }
 
 static bool is_plumbing(const struct metric *metric, const struct frame *frame)

@@ -61,8 +61,9 @@ static inline bool sampler_knows_fates(const struct sampler *sampler)
 struct metric {
     const char *name;
     enum weight_unit unit;
-    const char *events;       /* what it is made from: "allocation events" */
-    const char *record_flags; /* that give those; NULL if it takes 'clrlens alloc' */
+    const char *events; /* what it is made from: "allocation events" */
+    const char
+        *recorded_with; /* what gives those, for reword(); NULL if it takes 'clrlens alloc' */
     const struct subscription *subscriptions;
     size_t sampler_size;
     void (*deinit)(struct sampler *sampler); /* may be NULL */

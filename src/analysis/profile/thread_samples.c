@@ -7,6 +7,7 @@
  */
 #include "analysis/profile/metric.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "clr/os_events.h"
 #include "clr/providers.h"
 
@@ -185,9 +186,8 @@ static struct error *on_runtime(void *context, const struct event *event,
     TRY(find_process(context, event, &process));
     if (fields[0].uint == 9 && !process->has_kernel_samples)
         ((struct sampler *)context)->fault =
-            "The sampler of .NET 9 marks running threads as waiting. Their time is under "
-            "'report cpu --waiting' and in the metric wall; 'clrlens record --cpu' tells the two "
-            "apart.";
+            reword("The sampler of .NET 9 marks running threads as waiting. Their time is among "
+                   "the waits and in the metric wall; the kernel's samples tell the two apart.");
     return NULL;
 }
 
@@ -206,8 +206,9 @@ static const char *const running_plumbing[] = {SAFE_POINT, NULL};
 static const char *const waiting_plumbing[] = {SAFE_POINT, "vmlinux!*schedule*", NULL};
 
 #define THREAD_SAMPLES                                                                             \
-    .unit = WEIGHT_NANOSECONDS, .record_flags = "--cpu --os", .subscriptions = subscriptions,      \
-    .sampler_size = sizeof(struct thread_sampler), .deinit = deinit
+    .unit = WEIGHT_NANOSECONDS, .recorded_with = "the kernel's samples and events",                \
+    .subscriptions = subscriptions, .sampler_size = sizeof(struct thread_sampler),                 \
+    .deinit = deinit
 
 const struct metric cpu_metric = {"cpu", .events = "samples of running threads", THREAD_SAMPLES,
                                   .plumbing = running_plumbing};

@@ -1,6 +1,7 @@
 #include "formats/ctf/reader.h"
 
 #include "base/file.h"
+#include "base/wording.h"
 #include "formats/ctf/event_types.h"
 #include "model/time_queue.h"
 
@@ -269,10 +270,10 @@ static struct error *start_streams(struct reader *reader)
     }
     if (reader->queue.count == 0)
         info->why_empty =
-            "LTTng records nothing of a .NET process that was started without "
-            "DOTNET_EnableEventLog=1 (COMPlus_ before .NET 6), or that finds only lttng-ust 2.13 "
-            "or later where it needs 2.12, or if the session had no event enabled or was never "
-            "started. 'clrlens record --via lttng' checks all of these.";
+            reword("LTTng records nothing of a .NET process that was started without "
+                   "DOTNET_EnableEventLog=1 (COMPlus_ before .NET 6), or that finds only lttng-ust "
+                   "2.13 or later where it needs 2.12, or if the session had no event enabled or "
+                   "was never started. A recording through LTTng by clrlens checks all of these.");
     return NULL;
 }
 

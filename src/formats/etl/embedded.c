@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/limits.h"
+#include "base/wording.h"
 #include "formats/etl/manifest.h"
 
 enum {
@@ -78,7 +79,7 @@ static void warn(struct embedded_manifests *manifests, uint32_t pid, struct erro
 {
     notify_error(manifests->observer,
                  error_hint(error_context(error, "a manifest from process %u", pid),
-                            "Its events may show as bytes. Give one with --manifest."));
+                            reword("Its events may show as bytes. Give one as a file.")));
 }
 
 /* Manifests repeat, so each is read only the first time. */

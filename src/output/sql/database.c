@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/unicode.h"
+#include "base/wording.h"
 #include "output/json.h"
 
 enum {
@@ -26,8 +27,8 @@ struct error *database_error(const struct database *database)
     if (code != SQLITE_FULL && code != SQLITE_IOERR && code != SQLITE_CANTOPEN)
         return error;
     return error_hint(error_context(error, "cannot build the database in %s", database->directory),
-                      "Give it more room with %s, or pick fewer events with --event or --from.",
-                      database->saved ? "another -o" : "TMPDIR");
+                      reword("Give it more room with %s, or pick fewer events."),
+                      database->saved ? reword("another output file") : "TMPDIR");
 }
 
 static struct error *execute(struct database *database, const char *sql)

@@ -6,6 +6,7 @@
 #include "base/match.h"
 #include "base/suggest.h"
 #include "base/unicode.h"
+#include "base/wording.h"
 #include "output/escape.h"
 
 enum {
@@ -78,7 +79,7 @@ static struct error *advise(struct error *error, struct database *database, cons
     if (near.count == 0 && !is_table && find_word(sql, "events"))
         return error_hint(error, "An event's field is fields->>'%s', and a text is '%s'.",
                           near.typed, near.typed);
-    return error_suggest(error_hint(error, "'clrlens sql --schema' lists the tables and columns."),
+    return error_suggest(error_hint(error, reword("The schema lists the tables and columns.")),
                          &near);
 }
 

@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include "base/wording.h"
 #include "output/sql/mistake.h"
 
 static int note_use(void *context, int action, const char *table, const char *column,
@@ -34,8 +35,8 @@ static struct error *note_implied_uses(struct database *database, const char *sq
 
 struct error *query_prepare(struct database *database, const char *sql, sqlite3_stmt **query)
 {
-    static const char remedy[] = "Name the steps of one query with WITH, or save the database with "
-                                 "-o FILE.db and open it in sqlite3.";
+    const char *remedy = reword(
+        "Name the steps of one query with WITH, or save the database and open it in sqlite3.");
     sqlite3 *connection = database->connection;
     CLEANUP(statement_cleanup) sqlite3_stmt *second = NULL;
     const char *rest;
@@ -48,9 +49,9 @@ struct error *query_prepare(struct database *database, const char *sql, sqlite3_
     if (!*query)
         return error_usage("the query is empty");
     if (sqlite3_prepare_v2(connection, rest, -1, &second, NULL) || second)
-        return error_hint(error_usage("the query has more than one statement"), remedy);
+        return error_hint(error_usage("the query has more than one statement"), "%s", remedy);
     if (!sqlite3_stmt_readonly(*query) || sqlite3_column_count(*query) == 0)
-        return error_hint(error_usage("a query may only read"), remedy);
+        return error_hint(error_usage("a query may only read"), "%s", remedy);
     return note_implied_uses(database, sql);
 }
 

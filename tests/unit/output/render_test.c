@@ -59,14 +59,14 @@ TEST(text_is_aligned_and_sums_up_the_rest)
                    "    static A.b\n"
                    "    → C\n"
                    "B       2.0 KB\n"
-                   "... and 2 more of 4 types (bytes 4.0 KB); --top 0 shows all\n");
+                   "... and 2 more of 4 types (bytes 4.0 KB); a row limit of 0 shows all\n");
     assert_renders(top_two, NAMES("A", "B", "unknown"),
                    "type   bytes\n"
                    "A     2.0 KB\n"
                    "    static A.b\n"
                    "    → C\n"
                    "B     2.0 KB\n"
-                   "... and 1 more of 3 types; --top 0 shows all\n");
+                   "... and 1 more of 3 types; a row limit of 0 shows all\n");
     assert_renders(top_two, NAMES(NULL), "No types.\n");
 }
 
