@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "capture/agent/write_behind.h"
 #include "capture/process/memory.h"
 
 #define CHUNK_SIZE (256 * KB)
@@ -62,6 +61,7 @@ struct error *spool_open(struct spool *spool, const char *const *directories, ui
             continue;
         }
         candidate.directory = *directories;
+        candidate.behind.fd = candidate.fd;
         candidate.room = room_beside(candidate.fd);
         if (is_better(&candidate, spool, wanted))
             candidate = TAKE_AND_RESET(*spool, candidate);
@@ -73,6 +73,7 @@ struct error *spool_open(struct spool *spool, const char *const *directories, ui
 
 void spool_deinit(struct spool *spool)
 {
+    write_behind_deinit(&spool->behind);
     if (TAKE(spool->directory))
         close_fd(&spool->fd);
 }
@@ -84,34 +85,40 @@ static struct error *write_failed(const struct spool *spool, int errnum)
                       "Set TMPDIR to a directory with more room.");
 }
 
+struct error *spool_write(struct spool *spool, const void *bytes, size_t size,
+                          struct observer *observer)
+{
+    if (size > spool->allowance) {
+        uint64_t room = room_beside(spool->fd);
+        spool->allowance = MIN(room, CHECK_INTERVAL);
+        notify(observer, NOTICE_PROGRESS, "Received %s of the heap walk",
+               human_bytes(spool->size).text);
+    }
+    int errnum = size > spool->allowance ? ENOSPC : write_all(spool->fd, bytes, size);
+    if (errnum)
+        return write_failed(spool, errnum);
+    spool->size += size;
+    spool->allowance -= size;
+    write_behind_follow(&spool->behind, spool->size);
+    return NULL;
+}
+
 struct error *spool_fill(struct spool *spool, struct stream *from, struct observer *observer)
 {
     CLEANUP(free_pointer) char *chunk = malloc(CHUNK_SIZE);
-    CLEANUP(write_behind_deinit) struct write_behind behind = {.fd = spool->fd};
+    size_t size;
 
     TRY_ALLOC(chunk);
-    for (uint64_t allowance = 0;;) {
-        size_t size;
-        TRY(from->read(from, chunk, CHUNK_SIZE, &size));
-        if (size == 0)
-            return NULL;
-        if (size > allowance) {
-            uint64_t room = room_beside(spool->fd);
-            allowance = MIN(room, CHECK_INTERVAL);
-            notify(observer, NOTICE_PROGRESS, "Received %s of the heap walk",
-                   human_bytes(spool->size).text);
-        }
-        int errnum = size > allowance ? ENOSPC : write_all(spool->fd, chunk, size);
-        if (errnum)
-            return write_failed(spool, errnum);
-        spool->size += size;
-        allowance -= size;
-        write_behind_follow(&behind, spool->size);
-    }
+    do
+        TRY(from->read(from, chunk, CHUNK_SIZE, &size)
+                ?: spool_write(spool, chunk, size, observer));
+    while (size > 0);
+    return NULL;
 }
 
 struct error *spool_replay(struct spool *spool, struct stream **stream)
 {
+    write_behind_deinit(&spool->behind);
     if (lseek(spool->fd, 0, SEEK_SET) < 0)
         return error_os(errno, "cannot read the heap walk back");
     return stream_from_fd(TAKE_FD(spool->fd), stream);

@@ -3,6 +3,7 @@
 
 #include "base/input.h"
 #include "base/observer.h"
+#include "capture/agent/write_behind.h"
 
 /* Zero-initialised, it may be deinitialised. */
 struct spool {
@@ -10,6 +11,8 @@ struct spool {
     int fd;
     uint64_t room; /* when it was opened */
     uint64_t size;
+    uint64_t allowance; /* that may be written before the room is looked at again */
+    struct write_behind behind;
 };
 
 /*
@@ -20,7 +23,11 @@ MUST_USE struct error *spool_open(struct spool *spool, const char *const *direct
                                   uint64_t wanted);
 void spool_deinit(struct spool *spool);
 
-/* Copies all of the stream. It fails before the file system is full, since others may need it. */
+/* It fails before the file system is full, since others may need it. */
+MUST_USE struct error *spool_write(struct spool *spool, const void *bytes, size_t size,
+                                   struct observer *observer);
+
+/* The same, for all of a stream. */
 MUST_USE struct error *spool_fill(struct spool *spool, struct stream *from,
                                   struct observer *observer);
 
