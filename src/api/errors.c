@@ -1,5 +1,7 @@
 #include "api/errors.h"
 
+#include <errno.h>
+
 static const struct error *inside(const struct clrlens_error *error)
 {
     return (const struct error *)error;
@@ -20,14 +22,15 @@ enum clrlens_code clrlens_error_code(const struct clrlens_error *error)
         return CLRLENS_ERROR_TRUNCATED;
     case ERROR_LIMIT:
         return CLRLENS_ERROR_LIMIT;
-    case ERROR_FAILED:
-        break;
+    default:
+        return CLRLENS_ERROR_FAILED;
     }
-    return CLRLENS_ERROR_FAILED;
 }
 
 int clrlens_error_errno(const struct clrlens_error *error)
 {
+    if (error_is(inside(error), ERROR_BUSY))
+        return EBUSY;
     return error ? inside(error)->errnum : 0;
 }
 

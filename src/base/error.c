@@ -7,6 +7,13 @@
 
 static char no_memory_message[] = "out of memory";
 static struct error no_memory = {.kind = ERROR_NO_MEMORY, .message = no_memory_message};
+static char again_message[] = "nothing has arrived";
+struct error status_again = {.kind = ERROR_FAILED, .message = again_message};
+
+static bool is_allocated(const struct error *error)
+{
+    return error && error != &no_memory && error != AGAIN;
+}
 
 struct error *error_no_memory(void)
 {
@@ -69,7 +76,7 @@ static void replace_text(char **text, char *replacement)
 
 struct error *error_context(struct error *error, const char *format, ...)
 {
-    if (!error || error == &no_memory)
+    if (!is_allocated(error))
         return error;
     va_list arguments;
     va_start(arguments, format);
@@ -80,7 +87,7 @@ struct error *error_context(struct error *error, const char *format, ...)
 
 struct error *error_hint(struct error *error, const char *format, ...)
 {
-    if (!error || error == &no_memory)
+    if (!is_allocated(error))
         return error;
     va_list arguments;
     va_start(arguments, format);
@@ -91,7 +98,7 @@ struct error *error_hint(struct error *error, const char *format, ...)
 
 void error_destroy(struct error *error)
 {
-    if (!error || error == &no_memory)
+    if (!is_allocated(error))
         return;
     free(error->message);
     free(error->hint);

@@ -12,7 +12,11 @@ enum error_kind {
     ERROR_TRUNCATED, /* the input ended early */
     ERROR_CANCELLED,
     ERROR_NO_MEMORY,
-    ERROR_LIMIT, /* the input is past one of base/limits.def */
+    ERROR_LIMIT,   /* the input is past one of base/limits.def */
+    ERROR_REFUSED, /* the target declines, or it would not be safe to ask */
+    ERROR_BUSY,    /* another clrlens has what this one needs of the target */
+    ERROR_TIMEOUT, /* the target does not answer */
+    ERROR_GONE,    /* the target has ended, or has hung up */
 };
 
 struct error {
@@ -26,6 +30,19 @@ MUST_USE NEVER_NULL PRINTF_LIKE(2) struct error *error_of_kind(enum error_kind k
                                                                const char *format, ...);
 #define error_new(...) error_of_kind(ERROR_FAILED, __VA_ARGS__)
 #define error_usage(...) error_of_kind(ERROR_USAGE, __VA_ARGS__)
+#define error_refused(...) error_of_kind(ERROR_REFUSED, __VA_ARGS__)
+
+/*
+ * The status of a live stream that has nothing yet: ask again after a wait. It is no failure, but
+ * TRY passes it on like one. Compare with it; there is nothing to destroy.
+ */
+#define AGAIN (&status_again)
+extern struct error status_again;
+
+static inline bool error_is(const struct error *error, enum error_kind kind)
+{
+    return error && error->kind == kind;
+}
 
 /* The message is followed by the description of `errnum`. */
 MUST_USE NEVER_NULL PRINTF_LIKE(2) struct error *error_os(int errnum, const char *format, ...);
