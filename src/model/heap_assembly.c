@@ -32,6 +32,13 @@ struct error *heap_intern_shape(struct heap_graph *graph, uint32_t class, uint64
     return vec_push(&graph->shapes, (struct heap_shape){size, class});
 }
 
+struct error *heap_intern_field(struct heap_graph *graph, const char *name, uint32_t *field)
+{
+    if (interner_count(&graph->field_names) == NO_FIELD)
+        TRY(intern_string(&graph->field_names, "", field));
+    return intern_string(&graph->field_names, name, field);
+}
+
 /* The arrays start as wide as any real heap needs, since widening a long one takes time. */
 struct error *heap_begin_objects(struct heap_graph *graph)
 {
@@ -61,6 +68,22 @@ struct error *heap_mark_incomplete(struct heap_graph *graph, const char *format,
     return heap_keep_string(graph, buffer_string(&reason), &graph->why_incomplete);
 }
 
+/* Moves the references from `start` until `end` up by `gap`, and puts a new one below them. */
+static void insert_reference(struct heap_graph *graph, size_t start, size_t end, size_t gap,
+                             uint32_t object)
+{
+    uint32_t *references = graph->references.items;
+    struct packed *fields = &graph->reference_fields;
+
+    memmove(references + start + gap, references + start, (end - start) * sizeof(*references));
+    references[start + gap - 1] = object;
+    if (!heap_has_fields(graph))
+        return;
+    memmove(fields->bytes + (start + gap) * fields->width, fields->bytes + start * fields->width,
+            (end - start) * fields->width);
+    packed_set(fields, start + gap - 1, NO_FIELD);
+}
+
 struct error *heap_link_weak_pairs(struct heap_graph *graph)
 {
     struct packed *bounds = &graph->reference_bounds;
@@ -72,9 +95,10 @@ struct error *heap_link_weak_pairs(struct heap_graph *graph)
     vec_sort(&graph->weak_pairs, heap_weak_pair_compare);
     TRY(vec_extend_to(&graph->references, unmoved + graph->weak_pairs.count));
     TRY(packed_reserve(bounds, bounds->count, graph->references.count));
+    while (heap_has_fields(graph) && graph->reference_fields.count < graph->references.count)
+        TRY(packed_push(&graph->reference_fields, NO_FIELD));
 
     /* From the end: what lies behind a key moves up by the pairs that are still to be placed. */
-    uint32_t *references = graph->references.items;
     size_t end = unmoved;
     for (size_t left = graph->weak_pairs.count; left > 0; left--) {
         struct heap_weak_pair pair = graph->weak_pairs.items[left - 1];
@@ -82,8 +106,7 @@ struct error *heap_link_weak_pairs(struct heap_graph *graph)
             end = packed_get(bounds, object);
             packed_set(bounds, object, end + left);
         }
-        memmove(references + end + left, references + end, (unmoved - end) * sizeof(*references));
-        references[end + left - 1] = pair.value;
+        insert_reference(graph, end, unmoved, left, pair.value);
         unmoved = end;
     }
     return NULL;

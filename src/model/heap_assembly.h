@@ -22,6 +22,10 @@ MUST_USE struct error *heap_name_class(struct heap_graph *graph, uint32_t class,
 MUST_USE struct error *heap_intern_shape(struct heap_graph *graph, uint32_t class, uint64_t size,
                                          uint32_t *shape);
 
+/* Gives the number to push to `reference_fields`. Equal names have one number. */
+MUST_USE struct error *heap_intern_field(struct heap_graph *graph, const char *name,
+                                         uint32_t *field);
+
 /* For heap_add_object(). */
 MUST_USE struct error *heap_begin_objects(struct heap_graph *graph);
 

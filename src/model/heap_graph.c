@@ -9,13 +9,26 @@ void heap_graph_deinit(struct heap_graph *graph)
     packed_deinit(&graph->object_shapes);
     packed_deinit(&graph->reference_bounds);
     vec_deinit(&graph->references);
+    packed_deinit(&graph->reference_fields);
     vec_deinit(&graph->shapes);
     vec_deinit(&graph->classes);
     map_deinit(&graph->shape_numbers);
     address_book_deinit(&graph->address_book);
     interner_deinit(&graph->type_names);
+    interner_deinit(&graph->field_names);
     interner_deinit(&graph->strings);
     *graph = (struct heap_graph){0};
+}
+
+uint32_t heap_field_between(const struct heap_graph *graph, uint32_t holder, uint32_t object)
+{
+    struct heap_references held = heap_object_references(graph, holder);
+
+    for (size_t i = 0; heap_has_fields(graph) && i < held.count; i++) {
+        if (held.objects[i] == object)
+            return heap_reference_field(graph, &held.objects[i]);
+    }
+    return NO_FIELD;
 }
 
 static int compare_address_to_range(const void *key, const void *item)

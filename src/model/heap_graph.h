@@ -105,11 +105,13 @@ struct heap_graph {
     struct packed object_shapes;
     struct packed reference_bounds; /* 0, then where each object's references end */
     VEC(uint32_t) references;
+    struct packed reference_fields; /* one for each reference, or none at all */
     VEC(struct heap_shape) shapes;
     VEC(struct heap_class) classes;
     struct map shape_numbers;
     struct address_book address_book;
     struct interner type_names;
+    struct interner field_names;
     struct interner strings;
 };
 
@@ -181,6 +183,34 @@ static inline struct heap_references heap_object_references(const struct heap_gr
 
     return (struct heap_references){graph->references.items + first, end - first};
 }
+
+/* The field of an array's element, and of any reference whose field is not known. */
+#define NO_FIELD UINT32_C(0)
+
+static inline bool heap_has_fields(const struct heap_graph *graph)
+{
+    return graph->reference_fields.count > 0;
+}
+
+/* The field that holds `reference`, which points into what heap_object_references() gave. */
+static inline uint32_t heap_reference_field(const struct heap_graph *graph,
+                                            const uint32_t *reference)
+{
+    size_t index = (size_t)(reference - graph->references.items);
+
+    return heap_has_fields(graph) ? (uint32_t)packed_get(&graph->reference_fields, index)
+                                  : NO_FIELD;
+}
+
+/* As the metadata has it, with a dot before each field of a struct. NO_FIELD gives "". */
+static inline const char *heap_field_name(const struct heap_graph *graph, uint32_t field)
+{
+    return field < interner_count(&graph->field_names) ? interner_get(&graph->field_names, field)
+                                                       : "";
+}
+
+/* The first field through which the holder refers to the object. */
+uint32_t heap_field_between(const struct heap_graph *graph, uint32_t holder, uint32_t object);
 
 enum heap_generation heap_object_generation(const struct heap_graph *graph, uint32_t object);
 

@@ -1,5 +1,7 @@
 #include "analysis/heap/field_names.h"
 
+#include "model/heap_assembly.h"
+
 /* A young collection may have walked the heap first. The last walk is the one that counts. */
 static struct error *on_numbers(void *context, const struct event *event,
                                 const struct value *values)
@@ -27,6 +29,7 @@ static struct error *on_name(void *context, const struct event *event, const str
     uint32_t id;
 
     (void)event;
+    TRY(intern_string(&fields->names, "", &id));
     TRY(intern_string(&fields->names, value_as_text(&values[1]), &id));
     return map_put(&fields->name_ids, values[0].uint, id);
 }
@@ -58,33 +61,27 @@ static size_t skip_object(struct cursor *numbers)
     return count;
 }
 
-void field_names_assign(const struct field_names *fields, const struct shortest_paths *paths,
-                        uint32_t *numbers)
+struct error *field_names_assign(const struct field_names *fields, struct heap_graph *graph)
 {
-    const struct heap_graph *graph = paths->roots->graph;
     struct cursor all = cursor_over(fields->numbers.data, fields->numbers.size);
+    uint32_t field;
 
     /* In a walk with gaps, objects are not where their numbers are. */
-    if (graph->why_incomplete)
-        return;
-    for (uint32_t object = 0; object < heap_object_count(graph) && cursor_left(&all); object++) {
+    if (graph->why_incomplete || cursor_left(&all) == 0)
+        return NULL;
+    /* In their order, and from "" on, so that the graph numbers the names as they are here. */
+    for (uint32_t id = 0; id < interner_count(&fields->names); id++)
+        TRY(heap_intern_field(graph, interner_get(&fields->names, id), &field));
+    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
         struct cursor own = all;
-        size_t count = skip_object(&all);
-        struct heap_references references = heap_object_references(graph, object);
-        if (!numbers[object] || count > references.count)
-            continue;
+        size_t named = skip_object(&all);
+        size_t count = heap_object_references(graph, object).count;
         for (size_t i = 0; i < count; i++) {
-            uint32_t number = (uint32_t)cursor_varuint(&own);
-            uint32_t held = references.objects[i];
-            if (numbers[held] == UNKNOWN_FIELD && shortest_path_holder(paths, held) == object)
-                numbers[held] = number ?: UNKNOWN_FIELD;
+            uint64_t id = i < named && named <= count
+                              ? map_get(&fields->name_ids, cursor_varuint(&own), NO_FIELD)
+                              : NO_FIELD;
+            TRY(packed_push(&graph->reference_fields, id));
         }
     }
-}
-
-const char *field_name(const struct field_names *fields, uint32_t number)
-{
-    const uint64_t *id = map_find(&fields->name_ids, number);
-
-    return id ? interner_get(&fields->names, (uint32_t)*id) : "";
+    return NULL;
 }

@@ -79,10 +79,23 @@ static struct error *follow(struct builder *builder, uint32_t *index, uint32_t t
     return NULL;
 }
 
-/* Each object's entry is first a mark, then its holder's field, and at last its link. */
+static void find_fields(const struct shortest_paths *paths, uint32_t *entries)
+{
+    const struct heap_graph *graph = paths->roots->graph;
+
+    for (uint32_t holder = 0; holder < heap_object_count(graph); holder++) {
+        struct heap_references held = heap_object_references(graph, holder);
+        for (size_t i = 0; entries[holder] && i < held.count; i++) {
+            uint32_t object = held.objects[i];
+            if (entries[object] == NO_FIELD + 1 && shortest_path_holder(paths, object) == holder)
+                entries[object] += heap_reference_field(graph, &held.objects[i]);
+        }
+    }
+}
+
+/* Each object's entry is first 1 more than its holder's field, and then its link. */
 struct error *field_paths_init(struct field_paths *found, const struct shortest_paths *paths,
-                               const struct field_names *fields, const uint32_t *objects,
-                               size_t count)
+                               const uint32_t *objects, size_t count)
 {
     static const char weak_table[] = "(ConditionalWeakTable)";
     const struct heap_graph *graph = paths->roots->graph;
@@ -95,9 +108,9 @@ struct error *field_paths_init(struct field_paths *found, const struct shortest_
     for (size_t i = 0; i < count; i++) {
         for (uint32_t at = objects[i]; at != NO_OBJECT && !entries[at];
              at = shortest_path_holder(paths, at))
-            entries[at] = UNKNOWN_FIELD;
+            entries[at] = NO_FIELD + 1;
     }
-    field_names_assign(fields, paths, entries);
+    find_fields(paths, entries);
 
     for (uint32_t group = 0, index; group < paths->roots->groups.count; group++)
         TRY(find_link(&builder, (struct link_key){NO_LINK, group}, &index));
@@ -107,7 +120,7 @@ struct error *field_paths_init(struct field_paths *found, const struct shortest_
         if (!entries[object])
             continue;
 
-        const char *field = field_name(fields, entries[object]);
+        const char *field = heap_field_name(graph, entries[object] - 1);
         entries[object] = holder == NO_OBJECT ? shortest_path_root(paths, object) : entries[holder];
         if (holder != NO_OBJECT)
             TRY(follow(&builder, &entries[object], heap_object_type(graph, holder),

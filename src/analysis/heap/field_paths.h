@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis/heap/field_names.h"
+#include "analysis/heap/shortest_paths.h"
 #include "model/value.h"
 
 /* Zero-initialised, it may be deinitialised. */
@@ -16,10 +16,9 @@ struct field_paths {
     uint32_t *object_links;             /* by object */
 };
 
-/* `objects` and `fields` are needed only during the call, but the names in `fields` for good. */
+/* `objects` is needed only during the call. */
 MUST_USE struct error *field_paths_init(struct field_paths *found,
-                                        const struct shortest_paths *paths,
-                                        const struct field_names *fields, const uint32_t *objects,
+                                        const struct shortest_paths *paths, const uint32_t *objects,
                                         size_t count);
 void field_paths_deinit(struct field_paths *found);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/heap/builder.h"
+#include "analysis/heap/field_names.h"
 #include "analysis/heap/field_paths.h"
 #include "analysis/profile/profile.h"
 #include "analysis/reports/leaks.h"
@@ -211,10 +212,11 @@ static struct error *conclude(struct report *report)
 
     TRY(heap_builder_finish(leaks->builder, report->trace->catalog, report->trace->info,
                             &leaks->graph));
+    TRY(field_names_assign(&leaks->fields, &leaks->graph));
     TRY(find_survivors(leaks));
     TRY(root_set_init(&leaks->roots, &leaks->graph));
     TRY(shortest_paths_init(&leaks->shortest, &leaks->roots));
-    TRY(field_paths_init(&leaks->paths, &leaks->shortest, &leaks->fields, leaks->objects.items,
+    TRY(field_paths_init(&leaks->paths, &leaks->shortest, leaks->objects.items,
                          leaks->objects.count));
     for (size_t i = 0; i < leaks->objects.count; i++)
         TRY(add_survivor(leaks, &leaks->survivors.items[i], leaks->objects.items[i]));

@@ -12,6 +12,8 @@ enum record_kind {
     RECORD_WEAK_PAIR,
     RECORD_TRUE_SIZE,
     RECORD_FROZEN_RANGE,
+    RECORD_FIELD_NAME,
+    RECORD_REFERENCE_FIELDS,
 };
 
 void extras_deinit(struct extras *extras)
@@ -49,17 +51,36 @@ static void put_true_sizes(const struct heap_graph *graph, struct buffer *out)
     }
 }
 
+static void put_text(struct buffer *out, enum record_kind kind, const char *text)
+{
+    buffer_u8(out, kind);
+    buffer_varuint(out, strlen(text) + 1);
+    buffer_append(out, text, strlen(text) + 1);
+}
+
+/* All the records share 2 GB, and a dump without its fields is better than none. */
+static void put_fields(const struct heap_graph *graph, struct buffer *out)
+{
+    const struct packed *fields = &graph->reference_fields;
+    size_t size = fields->count * fields->width;
+
+    if (size == 0 || size > INT32_MAX / 4 * 3)
+        return;
+    for (uint32_t field = NO_FIELD + 1; field < interner_count(&graph->field_names); field++)
+        put_text(out, RECORD_FIELD_NAME, heap_field_name(graph, field));
+    buffer_u8(out, RECORD_REFERENCE_FIELDS);
+    buffer_varuint(out, 1 + size);
+    buffer_u8(out, (uint8_t)fields->width);
+    buffer_append(out, fields->bytes, size);
+}
+
 void extras_encode(const struct heap_graph *graph, struct buffer *out)
 {
     const struct heap_origin *origin = &graph->origin;
 
     buffer_append(out, MAGIC, sizeof(MAGIC));
-    if (graph->why_incomplete) {
-        size_t size = strlen(graph->why_incomplete) + 1;
-        buffer_u8(out, RECORD_INCOMPLETE);
-        buffer_varuint(out, size);
-        buffer_append(out, graph->why_incomplete, size);
-    }
+    if (graph->why_incomplete)
+        put_text(out, RECORD_INCOMPLETE, graph->why_incomplete);
     PUT_NUMBERS(out, RECORD_WALK, origin->gc_number, (uint64_t)origin->pause, origin->lost_events);
     vec_for_each (root, &graph->roots) {
         if (!heap_root_retains(root))
@@ -72,6 +93,7 @@ void extras_encode(const struct heap_graph *graph, struct buffer *out)
             PUT_NUMBERS(out, RECORD_FROZEN_RANGE, range->start, range->end);
     }
     put_true_sizes(graph, out);
+    put_fields(graph, out);
 }
 
 bool extras_are_ours(struct cursor field)
@@ -79,11 +101,42 @@ bool extras_are_ours(struct cursor field)
     return strcmp(cursor_string(&field), MAGIC) == 0;
 }
 
+static struct error *decode_field_name(struct cursor *record, struct heap_graph *graph)
+{
+    const char *name = cursor_string(record);
+    uint32_t expected = MAX(interner_count(&graph->field_names), NO_FIELD + 1);
+    uint32_t field;
+
+    TRY(check_limit(MAX_CODE_NAME_SIZE, strlen(name)));
+    TRY(heap_intern_field(graph, name, &field));
+    return field == expected ? NULL : error_new("the heap dump is damaged: a field is named twice");
+}
+
+static struct error *decode_reference_fields(struct cursor *record, struct packed *fields)
+{
+    size_t width = cursor_u8(record);
+
+    packed_deinit(fields);
+    if (width == 0 || width > sizeof(uint32_t))
+        return error_new("the heap dump is damaged: the numbers of its fields have %zu bytes",
+                         width);
+
+    size_t count = cursor_left(record) / width;
+    TRY(packed_reserve(fields, count, UINT32_MAX >> 8 * (sizeof(uint32_t) - width)));
+    cursor_copy(record, fields->bytes, count * width);
+    fields->count = count;
+    return NULL;
+}
+
 static struct error *decode_record(uint64_t kind, struct cursor *record, struct extras *extras,
                                    struct heap_graph *graph)
 {
     if (kind == RECORD_INCOMPLETE)
         return heap_mark_incomplete(graph, "%s", cursor_string(record));
+    if (kind == RECORD_FIELD_NAME)
+        return decode_field_name(record, graph);
+    if (kind == RECORD_REFERENCE_FIELDS)
+        return decode_reference_fields(record, &graph->reference_fields);
     if (kind < RECORD_WALK || kind > RECORD_FROZEN_RANGE)
         return NULL;
 

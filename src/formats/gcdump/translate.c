@@ -317,6 +317,8 @@ struct error *stored_graph_translate(const struct stored_graph *stored, struct o
             TRY(translate_object(&translation, node));
     }
     TRY(translate_extras(&translation));
+    if (heap_has_fields(graph) && graph->reference_fields.count != heap_reference_count(graph))
+        return error_new("the heap dump is damaged: its fields and references do not add up");
     graph->origin.root_nodes = translation.labels.count;
     graph->origin.root_references = translation.references - heap_reference_count(graph);
     return heap_seal(graph);

@@ -69,15 +69,17 @@ static void write_process(const struct heap_origin *origin, struct buffer *out)
 
 static struct error *write_extras(const struct heap_graph *graph, struct buffer *out)
 {
-    CLEANUP(buffer_deinit) struct buffer extras = {0};
-
-    extras_encode(graph, &extras);
-    TRY(buffer_check(&extras));
-    if (extras.size > INT32_MAX)
-        return error_new("the heap has more weak references than a .gcdump can hold");
     buffer_u8(out, TAG_BLOB);
-    buffer_u32(out, (uint32_t)extras.size);
-    buffer_append(out, extras.data, extras.size);
+    buffer_u32(out, 0);
+
+    size_t start = out->size;
+    extras_encode(graph, out);
+    TRY(buffer_check(out));
+    if (out->size - start > INT32_MAX)
+        return error_new("the heap has more weak references than a .gcdump can hold");
+
+    uint32_t size = (uint32_t)(out->size - start);
+    memcpy(out->data + start - sizeof(size), &size, sizeof(size));
     return NULL;
 }
 

@@ -20,7 +20,7 @@ static void assert_path(struct heap_graph *graph, uint32_t object, const char *e
     sketch_finish(graph);
     assert_ok(root_set_init(&roots, graph));
     assert_ok(shortest_paths_init(&shortest, &roots));
-    assert_ok(field_paths_init(&paths, &shortest, &(struct field_names){0}, &object, 1));
+    assert_ok(field_paths_init(&paths, &shortest, &object, 1));
     assert_ok(field_path_describe(&paths, object, &arena, &path));
     for (size_t i = 0; i < path.count; i++)
         buffer_printf(&text, "/%s", value_as_text(&path.items[i]));

@@ -24,6 +24,12 @@ static void sketch_everything(struct heap_graph *graph)
     sketch_root(graph, 2, ROOT_STATIC, "System.Byte[].name");
     sketch_root(graph, 3, ROOT_THREAD_STATIC, "t_buffer");
     sketch_weak_pair(graph, 0, 6);
+    for (size_t i = 0; i < graph->references.count; i++) {
+        uint32_t field;
+        assert_ok(
+            heap_intern_field(graph, (const char *[]){"größe", "", "pair.key"}[i % 3], &field));
+        assert_ok(packed_push(&graph->reference_fields, field));
+    }
     for (enum heap_generation generation = 0; generation < GENERATION_UNKNOWN; generation++) {
         uint64_t start = UINT64_C(0x1000) * (generation + 1);
         assert_ok(vec_push(&graph->ranges, (struct heap_range){start, start + 64, generation}));
@@ -73,6 +79,9 @@ static void assert_same_object(const struct heap_graph *a, const struct heap_gra
     assert_int_equal(heap_object_generation(a, i), heap_object_generation(b, i));
     assert_int_equal(of_a.count, of_b.count);
     assert_memory_equal(of_a.objects, of_b.objects, of_a.count * sizeof(*of_a.objects));
+    for (size_t at = 0; at < of_a.count; at++)
+        assert_string_equal(heap_field_name(a, heap_reference_field(a, &of_a.objects[at])),
+                            heap_field_name(b, heap_reference_field(b, &of_b.objects[at])));
 }
 
 static void round_trip(const struct heap_graph *graph, struct heap_graph *copy)
@@ -104,6 +113,7 @@ TEST(everything_survives)
     sketch_everything(&graph);
     round_trip(&graph, &copy);
     assert_true(heap_is_weak_pair(&copy, 0, 6));
+    assert_string_equal(heap_field_name(&copy, heap_field_between(&copy, 0, 0)), "pair.key");
     assert_int_equal(heap_object_generation(&copy, 5), GENERATION_FROZEN);
     assert_string_equal(copy.why_incomplete, "3 events were lost");
     assert_string_equal(copy.origin.process_name, "Shop");
