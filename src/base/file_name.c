@@ -1,5 +1,6 @@
 #include "base/file_name.h"
 
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -20,7 +21,8 @@ void append_free_extension(struct buffer *name, const char *extension)
     size_t stem = name->size;
 
     buffer_puts(name, extension);
-    for (unsigned copy = 2; !name->failed && access(buffer_string(name), F_OK) == 0; copy++) {
+    for (unsigned copy = 2; !name->failed && lstat(buffer_string(name), &(struct stat){0}) == 0;
+         copy++) {
         name->size = stem;
         buffer_printf(name, "_%u%s", copy, extension);
     }

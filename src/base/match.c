@@ -1,6 +1,23 @@
 #include "base/match.h"
 
 #include <string.h>
+#include <utf8proc.h>
+
+#include "base/unicode.h"
+
+/* Steps over a character, and gives it in lower case. A byte of no character stands for itself. */
+static inline uint32_t next_folded(const char **text)
+{
+    uint8_t first = (uint8_t) * *text;
+
+    if (LIKELY(first < 0x80)) {
+        ++*text;
+        return first >= 'A' && first <= 'Z' ? first - 'A' + 'a' : first;
+    }
+    const char *start = *text;
+    uint32_t character = utf8_next(text, start + strnlen(start, 4));
+    return *text == start + 1 ? ~(uint32_t)first : (uint32_t)utf8proc_tolower((int32_t)character);
+}
 
 bool glob_match(const char *pattern, const char *name)
 {
@@ -9,17 +26,16 @@ bool glob_match(const char *pattern, const char *name)
     const char *star_end = NULL;
 
     while (*name) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
+        uint32_t wanted = *pattern ? next_folded(&pattern) : 0;
+        if (wanted == '*') {
+            after_star = pattern;
             star_end = name;
-        } else if (*pattern == '?' || same_letter(*pattern, *name)) {
-            pattern++;
-            name++;
-        } else if (after_star) {
+        } else if (next_folded(&name) != wanted && wanted != '?') {
+            if (!after_star)
+                return false;
+            next_folded(&star_end);
             pattern = after_star;
-            name = ++star_end;
-        } else {
-            return false;
+            name = star_end;
         }
     }
     return pattern[strspn(pattern, "*")] == '\0';

@@ -11,8 +11,8 @@ static inline bool same_letter(char a, char b)
 }
 
 /*
- * `*` matches any run and `?` any one byte, and case does not matter. Brackets are plain, since
- * type names have them.
+ * `*` matches any run and `?` any one character, and case does not matter. Brackets are plain,
+ * since type names have them.
  */
 bool glob_match(const char *pattern, const char *name);
 

@@ -35,11 +35,12 @@ static struct error *name_draft(struct outfile *file)
     return error_no_memory();
 }
 
-static struct error *create_draft(struct outfile *file, const char *path)
+/* Takes over the target. */
+static struct error *create_draft(struct outfile *file, char *target)
 {
     CLEANUP(free_pointer) char *copy = NULL;
 
-    TRY_ALLOC(file->target = realpath(path, NULL) ?: strdup(path));
+    TRY_ALLOC(file->target = target);
     TRY_ALLOC(copy = strdup(file->target));
     TRY_ALLOC(file->directory = strdup(dirname(copy)));
 
@@ -65,10 +66,10 @@ struct error *outfile_init(struct outfile *file, const char *path)
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     } else if (stat(path, &status) == 0) {
         if (S_ISREG(status.st_mode))
-            return create_draft(file, path);
+            return create_draft(file, realpath(path, NULL) ?: strdup(path));
         file->fd = TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_CLOEXEC));
     } else if (errno == ENOENT && path[strlen(path) - 1] != '/') {
-        return create_draft(file, path);
+        return create_draft(file, strdup(path));
     }
     if (file->fd < 0)
         return write_error(file, errno);
@@ -76,18 +77,29 @@ struct error *outfile_init(struct outfile *file, const char *path)
     return NULL;
 }
 
-struct error *outfile_init_apart(struct outfile *file, const char *path, const char *const *inputs,
-                                 size_t count)
+struct error *outfile_init_own(struct outfile *file, const char *path)
+{
+    struct stat status;
+
+    *file = (struct outfile){.fd = -1};
+    TRY_ALLOC(file->path = strdup(path));
+    int errnum = lstat(path, &status) < 0 ? errno : S_ISDIR(status.st_mode) ? EISDIR : 0;
+    return errnum && errnum != ENOENT ? write_error(file, errnum)
+                                      : create_draft(file, strdup(path));
+}
+
+struct error *outfile_check_apart(const struct outfile *file, const struct words *inputs)
 {
     struct stat output, input;
 
-    TRY(outfile_init(file, path));
-    if (!file->target || stat(file->target, &output) < 0)
+    if ((file->target ? lstat(file->target, &output) : fstat(file->fd, &output)) < 0 ||
+        !S_ISREG(output.st_mode))
         return NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (stat(inputs[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return error_usage("%s is being read, so it cannot be the output too", path);
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *path = inputs->items[i];
+        if ((is_standard_stream(path) ? fstat(STDIN_FILENO, &input) : stat(path, &input)) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return error_usage("%s is being read, so it cannot be the output too", file->path);
     }
     return NULL;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/words.h"
 
 /* Zero-initialised, it may be deinitialised. */
 struct outfile {
@@ -22,9 +23,12 @@ struct outfile {
 /* Fails now, not after the work, if the file cannot be created. */
 MUST_USE struct error *outfile_init(struct outfile *file, const char *path);
 
-/* The same, but a usage error if it would replace one of the files that it is to be made from. */
-MUST_USE struct error *outfile_init_apart(struct outfile *file, const char *path,
-                                          const char *const *inputs, size_t count);
+/* The same for a name that we chose. Whatever has it, a link or a pipe too, is replaced, not
+ * opened. */
+MUST_USE struct error *outfile_init_own(struct outfile *file, const char *path);
+
+/* A usage error if it would replace, or write into, one of the files that it is to be made from. */
+MUST_USE struct error *outfile_check_apart(const struct outfile *file, const struct words *inputs);
 
 /* Discards the file, unless it was published. */
 void outfile_deinit(struct outfile *file);

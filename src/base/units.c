@@ -100,6 +100,17 @@ struct error *parse_number(const char *text, uint64_t *number)
     return errno == ERANGE ? error_usage("'%s' is too large", text) : NULL;
 }
 
+struct error *parse_pid(const char *text, pid_t *pid)
+{
+    uint64_t number = 0;
+    CLEANUP(error_cleanup) struct error *error = parse_number(text, &number);
+
+    if (error || number == 0 || number > INT32_MAX)
+        return error_usage("'%s' is not a process id", text);
+    *pid = (pid_t)number;
+    return NULL;
+}
+
 struct unit {
     const char *suffix;
     uint64_t scale;

@@ -63,6 +63,7 @@ static inline const char *plural(uint64_t count)
 
 /* Decimal, or hexadecimal after 0x. These three give usage errors. */
 MUST_USE struct error *parse_number(const char *text, uint64_t *number);
+MUST_USE struct error *parse_pid(const char *text, pid_t *pid);
 
 /* 4096, 64KB, 1.5GB; a bare number counts in `bare_unit`. */
 MUST_USE struct error *parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes);

@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 
@@ -90,8 +91,23 @@ static void on_notice(struct observer *observer, enum notice_kind kind, const ch
         show(NULL, "", text);
 }
 
+/*
+ * A file that took the number of a closed stream would get what is meant for the stream. What takes
+ * its place here is open the wrong way, so that using it fails as before.
+ */
+static struct error *reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            return error_os(errno, "cannot take the place of a closed standard stream");
+    }
+    return NULL;
+}
+
 struct error *console_init(struct observer **observer)
 {
+    TRY(reserve_standard_streams());
     /* A closed pipe or a limit on file size should come back as an error, not end the program. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "base/outfile.h"
-#include "base/words.h"
 
 struct output_request {
     const char *path; /* as -o gave it; if NULL, the name is that of `beside` with `extension` */
     const char *beside;
     const char *extension;
-    const struct words *inputs;
     const char *why_no_terminal; /* NULL if a terminal may show it */
 };
 

@@ -198,7 +198,7 @@ static struct error *open_and_identify(struct data_file *file, const char *path,
 
 struct error *data_file_open(struct data_file *file, const char *path, enum file_passes passes)
 {
-    *file = (struct data_file){.name = is_standard_stream(path) ? "standard input" : path};
+    *file = (struct data_file){path, is_standard_stream(path) ? "standard input" : path};
     return error_context(open_and_identify(file, path, passes), "%s", file->name);
 }
 
@@ -214,16 +214,6 @@ struct error *data_file_bytes(struct data_file *file, struct input **input)
     if (file->input.offset == 0)
         return NULL;
     return error_context(input_seek(&file->input, 0), "%s", file->name);
-}
-
-bool is_heap_dump_file(const char *path)
-{
-    CLEANUP(data_file_deinit) struct data_file file = {0};
-
-    if (is_stream(path))
-        return false;
-    CLEANUP(error_cleanup) struct error *error = data_file_open(&file, path, READ_ONCE);
-    return !error && !data_file_has_events(&file);
 }
 
 struct error *data_file_events(struct data_file *file, const struct source_options *options,

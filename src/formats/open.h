@@ -1,4 +1,4 @@
-/* Opens a FILE of the command line: recognised by content, zipped or not, "-" standard input. */
+/* Opens a trace or a heap dump: recognised by content, zipped or not, "-" standard input. */
 #pragma once
 
 #include "base/input.h"
@@ -17,8 +17,9 @@ enum file_passes {
     READ_AGAIN, /* a pipe is first copied to a nameless scratch file */
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct data_file {
+    const char *path;
     const char *name; /* for messages: the path, or "standard input" */
     enum file_format format;
     const char *archive;               /* "zip", "gzip" or NULL */
@@ -36,9 +37,6 @@ static inline bool data_file_has_events(const struct data_file *file)
 {
     return file->format != FILE_GCDUMP;
 }
-
-/* Whether the path is that of a .gcdump. A pipe is left unread, and so is never found to be one. */
-bool is_heap_dump_file(const char *path);
 
 /*
  * These two start a pass from the file's beginning, which ends the pass before it. What they give

@@ -101,17 +101,16 @@ static struct error *build_heap(struct exporter *exporter)
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
     struct observer *observer = exporter->input.observer;
     const struct trace_settings *filters = &exporter->settings->trace;
-    uint64_t pid = ANY_PID;
+    pid_t pid = ANY_PID;
 
     if (trace_settings_pick_within_process(filters) || filters->pids.count > 1 ||
         exporter->settings->by_thread || exporter->paths->count > 1)
         return error_usage(reword(
             "a heap is exported whole: one file, with no filter but one pid, and not by thread"));
     if (filters->pids.count > 0)
-        TRY(error_context(parse_number(filters->pids.items[0], &pid), "%s",
-                          reword("the pid filter")));
-    TRY(heap_load_file(exporter->paths->items[0], (uint32_t)pid, &filters->symbol_directories,
-                       observer, &heap.graph));
+        TRY(error_context(parse_pid(filters->pids.items[0], &pid), "%s", reword("the pid filter")));
+    TRY(heap_read(exporter->input.files.files, (uint32_t)pid, &filters->symbol_directories,
+                  observer, &heap.graph));
     TRY(rooted_heap_find_roots(&heap, observer));
     exporter->subject.metric = HEAP_METRIC;
     exporter->subject.start_utc = heap.graph.origin.time_utc;
@@ -123,16 +122,18 @@ static struct error *write_export(struct exporter *exporter, struct observer *ob
 {
     const struct export_settings *settings = exporter->settings;
     const struct metric *metric = settings->metric ? metric_find(settings->metric) : NULL;
-    bool is_heap = settings->metric ? !metric : is_heap_dump_file(exporter->paths->items[0]);
+    const struct trace_files *files = &exporter->input.files;
     bool is_timeline = settings->format == EXPORT_CHROMIUM;
 
     TRY(trace_input_init(&exporter->input, &settings->trace,
                          is_timeline || settings->by_thread ? TRACE_NAMES_FIRST : TRACE_STACKS,
                          observer));
-    if (is_heap) {
+    TRY(trace_input_identify(&exporter->input, exporter->paths, READ_ONCE));
+    TRY(trace_files_check_apart(files, exporter->file));
+    if (settings->metric ? !metric : !data_file_has_events(files->files)) {
         TRY(build_heap(exporter));
     } else {
-        TRY(trace_input_open(&exporter->input, exporter->paths));
+        TRY(trace_input_begin(&exporter->input));
         if (is_timeline)
             return export_chromium_timeline(exporter, metric ?: &wall_metric);
         if (settings->by_thread)

@@ -170,14 +170,6 @@ struct error *heap_load_file(const char *path, uint32_t pid, const struct words 
     return heap_read(&file, pid, directories, observer, graph);
 }
 
-void separate_heap_dumps(const struct words *paths, struct words *dumps, struct words *traces)
-{
-    for (size_t i = 0; i < paths->count; i++) {
-        struct words *kind = is_heap_dump_file(paths->items[i]) ? dumps : traces;
-        kind->items[kind->count++] = paths->items[i];
-    }
-}
-
 struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)
 {
     TRY(root_set_init(&heap->roots, &heap->graph));

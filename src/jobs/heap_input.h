@@ -28,9 +28,6 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
 /* Those that the runtime did not name, as we and dotnet-gcdump write them. */
 uint32_t heap_count_unnamed_types(const struct heap_graph *graph);
 
-/* Adds each path to one of the two lists. A pipe counts as a trace. */
-void separate_heap_dumps(const struct words *paths, struct words *dumps, struct words *traces);
-
 /* A heap with its roots. Zero-initialised, it may be deinitialised. It must not be moved. */
 struct rooted_heap {
     struct heap_graph graph;

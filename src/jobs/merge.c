@@ -55,6 +55,18 @@ static struct error *write_events(struct merge *merge, struct observer *observer
     }
 }
 
+/* A plain trace may take in others, since it loses nothing by that. No other input may be replaced.
+ */
+static struct error *check_output(const struct trace_files *files, const struct outfile *output)
+{
+    for (const struct data_file *file = files->files; file < files->files + files->count; file++) {
+        bool may_grow = files->count > 1 && file->format == FILE_NETTRACE && !file->archive;
+        if (!may_grow || !output->target)
+            TRY(outfile_check_apart(output, &(struct words){{file->path}, 1}));
+    }
+    return outfile_check_apart(output, &files->request.settings->manifests);
+}
+
 struct error *merge_files(const struct words *paths, const struct file_settings *settings,
                           struct outfile *file, struct observer *observer)
 {
@@ -62,6 +74,7 @@ struct error *merge_files(const struct words *paths, const struct file_settings 
     struct trace_files_request request = {paths, settings, READ_ONCE, &merge.catalog, observer};
 
     TRY(trace_files_open(&merge.files, &request));
+    TRY(check_output(&merge.files, file));
     TRY(trace_files_events(&merge.files, &(struct source_options){&merge.catalog, observer},
                            &merge.source));
     TRY(write_events(&merge, observer));

@@ -141,12 +141,9 @@ static struct error *subscribe(struct trace_tables *tables, const struct trace_s
     return dispatcher_subscribe(&input->all, walks, &tables->has_heap_walk);
 }
 
-static struct error *fill_from_traces(struct trace_tables *tables, const struct words *paths,
-                                      const struct trace_settings *filters,
-                                      struct observer *observer)
+static struct error *fill_from_traces(struct trace_tables *tables, struct observer *observer)
 {
-    TRY(subscribe(tables, filters, observer));
-    TRY(trace_input_open(&tables->input, paths));
+    TRY(trace_input_begin(&tables->input));
     TRY(begin_events(tables));
     TRY(trace_input_read(&tables->input));
     vec_for_each (report, &tables->reports) {
@@ -156,7 +153,7 @@ static struct error *fill_from_traces(struct trace_tables *tables, const struct 
     return write_the_rest(tables);
 }
 
-static struct error *fill_from_heap(struct database *database, const char *path,
+static struct error *fill_from_heap(struct database *database, struct data_file *file,
                                     const struct words *directories, struct numbered_heap *next,
                                     struct observer *observer)
 {
@@ -164,7 +161,7 @@ static struct error *fill_from_heap(struct database *database, const char *path,
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     struct numbered_heap rows = {&heap.graph, NULL, next->number, next->first_id};
 
-    TRY(heap_load_file(path, ANY_PID, directories, observer, &heap.graph));
+    TRY(heap_read(file, ANY_PID, directories, observer, &heap.graph));
     if (database_uses(database, "objects", "retained_bytes") ||
         database_uses(database, "objects", "dominator") ||
         database_uses(database, "types", "retained_bytes")) {
@@ -184,13 +181,14 @@ static struct error *fill_from_heap(struct database *database, const char *path,
     return NULL;
 }
 
-static struct error *fill_from_heaps(struct database *database, const struct words *paths,
-                                     const struct words *directories, struct observer *observer)
+static struct error *fill_from_heaps(struct database *database, struct data_file *files,
+                                     size_t count, const struct words *directories,
+                                     struct observer *observer)
 {
     struct numbered_heap next = {.number = 1, .first_id = 1};
 
-    for (size_t i = 0; uses_heaps(database) && i < paths->count; i++)
-        TRY(fill_from_heap(database, paths->items[i], directories, &next, observer));
+    for (size_t i = 0; uses_heaps(database) && i < count; i++)
+        TRY(fill_from_heap(database, &files[i], directories, &next, observer));
     return NULL;
 }
 
@@ -198,25 +196,28 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
                               const struct trace_settings *filters, struct observer *observer)
 {
     CLEANUP(trace_tables_deinit) struct trace_tables tables = {database};
-    struct words traces = {0}, dumps = {0};
+    struct trace_files *files = &tables.input.files;
     bool uses_traces = database_uses(database, "events", NULL) ||
                        database_uses(database, "frames", NULL) || uses_reports(database);
     const struct words *directories = &filters->symbol_directories;
 
-    separate_heap_dumps(paths, &dumps, &traces);
-    if (uses_traces && traces.count == 0 && !database->saved)
+    TRY(subscribe(&tables, filters, observer));
+    TRY(trace_input_identify(&tables.input, paths,
+                             uses_traces && uses_heaps(database) ? READ_AGAIN : READ_ONCE));
+    if (database->saved)
+        TRY(trace_files_check_apart(files, database->saved));
+    TRY(trace_files_set_dumps_aside(files));
+    if (uses_traces && files->count == 0 && !database->saved)
         return error_hint(error_new("the query reads a table of a trace, and no FILE is one"),
                           "A heap dump has the tables objects, refs, types and roots.");
-    if (uses_traces && traces.count > 0)
-        TRY(fill_from_traces(&tables, &traces, filters, observer));
-    if (dumps.count > 0 || (database->saved && !tables.has_heap_walk))
-        return fill_from_heaps(database, &dumps, directories, observer);
-    if (database->saved && (traces.count > 1 || is_stream(traces.items[0]))) {
+    if (uses_traces && files->count > 0)
+        TRY(fill_from_traces(&tables, observer));
+    if (files->dump_count > 0 || (database->saved && !tables.has_heap_walk))
+        return fill_from_heaps(database, files->dumps, files->dump_count, directories, observer);
+    if (database->saved && files->count > 1) {
         notify(observer, NOTICE_WARNING,
-               "a heap walk is left out: it is saved only from a lone trace that is no pipe");
+               "a heap walk is left out: it is saved only from a lone trace");
         return NULL;
     }
-    if (uses_traces && uses_heaps(database) && is_stream(traces.items[0]))
-        return error_new("a pipe is read only once, so it cannot give both events and a heap");
-    return fill_from_heaps(database, &traces, directories, observer);
+    return fill_from_heaps(database, files->files, files->count, directories, observer);
 }

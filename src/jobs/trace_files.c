@@ -1,10 +1,11 @@
 #include "jobs/trace_files.h"
 
+#include <assert.h>
+
 #include "analysis/merge/placement.h"
 #include "analysis/merge/process_matching.h"
 #include "base/file.h"
 #include "base/match.h"
-#include "base/outfile.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "base/wording.h"
@@ -13,11 +14,14 @@
 
 void trace_files_deinit(struct trace_files *files)
 {
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; i < files->count; i++)
         data_file_deinit(&files->files[i]);
+    for (size_t i = 0; i < files->dump_count; i++)
+        data_file_deinit(&files->dumps[i]);
+    for (size_t i = 0; files->surveys && i < files->count; i++)
         survey_deinit(&files->surveys[i]);
-    }
     free(files->files);
+    free(files->dumps);
     free(files->surveys);
     manifests_deinit(&files->manifests);
     *files = (struct trace_files){0};
@@ -31,13 +35,13 @@ static struct error *parse_offset(const char *text, int64_t *offset)
 }
 
 /* A path that is given exactly is that file alone, whatever else it might match. */
-static size_t move_files(struct trace_files *files, const struct words *paths, const char *pattern,
-                         bool is_exact, int64_t offset)
+static size_t move_files(struct trace_files *files, const char *pattern, bool is_exact,
+                         int64_t offset)
 {
     size_t moved = 0;
 
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->files[i].path;
         if (is_exact ? strcmp(pattern, path) == 0
                      : glob_match(pattern, path) || glob_match(pattern, path_base_name(path))) {
             files->surveys[i].offset = offset;
@@ -47,29 +51,28 @@ static size_t move_files(struct trace_files *files, const struct words *paths, c
     return moved;
 }
 
-static struct error *apply_offset(struct trace_files *files, const struct words *paths,
-                                  const char *text)
+static struct error *apply_offset(struct trace_files *files, const char *text)
 {
     const char *equals = strrchr(text, '=');
     CLEANUP(free_pointer) char *pattern = NULL;
     int64_t offset = 0;
 
-    if (paths->count == 1)
+    if (files->count == 1)
         return error_usage("it moves one file against another, and there is only one");
-    if (!equals && paths->count == 2)
+    if (!equals && files->count == 2)
         return parse_offset(text, &files->surveys[1].offset);
     if (!equals)
         return error_hint(error_usage("say which of the files is to move"), OFFSET_SYNTAX);
     TRY(parse_offset(equals + 1, &offset));
     TRY_ALLOC(pattern = strndup(text, (size_t)(equals - text)));
-    if (move_files(files, paths, pattern, true, offset) > 0 ||
-        move_files(files, paths, pattern, false, offset) > 0)
+    if (move_files(files, pattern, true, offset) > 0 ||
+        move_files(files, pattern, false, offset) > 0)
         return NULL;
 
     struct suggestions near = {.typed = pattern};
-    for (size_t i = 0; i < paths->count; i++)
-        suggestions_offer(&near,
-                          strchr(pattern, '/') ? paths->items[i] : path_base_name(paths->items[i]));
+    for (size_t i = 0; i < files->count; i++)
+        suggestions_offer(&near, strchr(pattern, '/') ? files->files[i].path
+                                                      : path_base_name(files->files[i].path));
     return error_suggest(error_usage("'%s' is none of the files", pattern), &near);
 }
 
@@ -96,11 +99,11 @@ static struct error *survey_file(struct data_file *file, struct survey *survey)
     return error_context(survey_read(survey, source, &options), "%s", file->name);
 }
 
-static struct error *open_several(struct trace_files *files,
-                                  const struct trace_files_request *request)
+static struct error *align(struct trace_files *files)
 {
+    const struct trace_files_request *request = &files->request;
+
     for (uint32_t i = 0; i < files->count; i++) {
-        TRY(data_file_open(&files->files[i], request->paths->items[i], READ_AGAIN));
         files->surveys[i].name = files->files[i].name;
         files->surveys[i].machine = i + 1;
         TRY(survey_file(&files->files[i], &files->surveys[i]));
@@ -110,9 +113,9 @@ static struct error *open_several(struct trace_files *files,
                            &files->timeline.drops_duplicates);
 }
 
-static struct error *read_manifests(struct trace_files *files,
-                                    const struct trace_files_request *request)
+static struct error *read_manifests(struct trace_files *files)
 {
+    const struct trace_files_request *request = &files->request;
     bool has_etl = false;
 
     for (size_t i = 0; i < request->settings->manifests.count; i++)
@@ -127,21 +130,53 @@ static struct error *read_manifests(struct trace_files *files,
     return NULL;
 }
 
+static struct error *prepare(struct trace_files *files)
+{
+    const struct words *offsets = &files->request.settings->offsets;
+
+    assert(files->count > 0);
+    TRY_ALLOC(files->surveys = calloc(files->count, sizeof(*files->surveys)));
+    for (size_t i = 0; i < offsets->count; i++)
+        TRY(error_context(apply_offset(files, offsets->items[i]), "%s", reword("the offset")));
+    if (files->count > 1)
+        TRY(align(files));
+    return read_manifests(files);
+}
+
 struct error *trace_files_open(struct trace_files *files, const struct trace_files_request *request)
 {
     const struct words *paths = request->paths;
 
-    *files = (struct trace_files){0};
+    *files = (struct trace_files){*request};
     TRY(check_paths(paths));
     TRY_ALLOC(files->files = calloc(paths->count, sizeof(*files->files)));
-    TRY_ALLOC(files->surveys = calloc(paths->count, sizeof(*files->surveys)));
     files->count = paths->count;
-    for (size_t i = 0; i < request->settings->offsets.count; i++)
-        TRY(error_context(apply_offset(files, paths, request->settings->offsets.items[i]), "%s",
-                          reword("the offset")));
-    TRY(files->count > 1 ? open_several(files, request)
-                         : data_file_open(files->files, paths->items[0], request->passes));
-    return read_manifests(files, request);
+    for (size_t i = 0; i < files->count; i++)
+        TRY(data_file_open(&files->files[i], paths->items[i],
+                           files->count > 1 ? READ_AGAIN : request->passes));
+    return NULL;
+}
+
+struct error *trace_files_set_dumps_aside(struct trace_files *files)
+{
+    size_t traces = 0;
+
+    assert(!files->surveys && !files->dumps);
+    TRY_ALLOC(files->dumps = calloc(files->count, sizeof(*files->dumps)));
+    for (size_t i = 0; i < files->count; i++) {
+        if (data_file_has_events(&files->files[i]))
+            files->files[traces++] = files->files[i];
+        else
+            files->dumps[files->dump_count++] = files->files[i];
+    }
+    files->count = traces;
+    return NULL;
+}
+
+struct error *trace_files_check_apart(const struct trace_files *files, const struct outfile *output)
+{
+    TRY(outfile_check_apart(output, files->request.paths));
+    return outfile_check_apart(output, &files->request.settings->manifests);
 }
 
 struct error *trace_files_events(struct trace_files *files, const struct source_options *options,
@@ -150,6 +185,8 @@ struct error *trace_files_events(struct trace_files *files, const struct source_
     CLEANUP(source_cleanup) struct source *merger = NULL;
     struct source_options each = *options;
 
+    if (!files->surveys)
+        TRY(prepare(files));
     if (files->count == 1)
         return data_file_events(files->files, options, source);
     files->timeline.observer = options->observer;

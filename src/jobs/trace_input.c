@@ -1,5 +1,7 @@
 #include "jobs/trace_input.h"
 
+#include <assert.h>
+
 #include "base/units.h"
 #include "base/wording.h"
 
@@ -86,9 +88,18 @@ static struct error *learn_names(struct trace_input *input)
     }
 }
 
-struct error *trace_input_open(struct trace_input *input, const struct words *paths)
+struct error *trace_input_identify(struct trace_input *input, const struct words *paths,
+                                   enum file_passes passes)
 {
-    bool reads_twice = input->need == TRACE_NAMES_FIRST;
+    struct trace_files_request request = {paths, input->file_settings,
+                                          input->need == TRACE_NAMES_FIRST ? READ_AGAIN : passes,
+                                          &input->catalog, input->observer};
+
+    return trace_files_open(&input->files, &request);
+}
+
+struct error *trace_input_begin(struct trace_input *input)
+{
     struct source_options options = {
         .catalog = &input->catalog,
         .observer = input->observer,
@@ -96,14 +107,17 @@ struct error *trace_input_open(struct trace_input *input, const struct words *pa
         .without_stacks = input->need < TRACE_STACKS,
         .ignored = &input->ignored,
     };
-    struct trace_files_request request = {paths, input->file_settings,
-                                          reads_twice ? READ_AGAIN : READ_ONCE, &input->catalog,
-                                          input->observer};
 
-    TRY(trace_files_open(&input->files, &request));
-    if (reads_twice)
+    assert(!input->source);
+    if (input->need == TRACE_NAMES_FIRST)
         TRY(learn_names(input));
     return trace_files_events(&input->files, &options, &input->source);
+}
+
+struct error *trace_input_open(struct trace_input *input, const struct words *paths)
+{
+    TRY(trace_input_identify(input, paths, READ_ONCE));
+    return trace_input_begin(input);
 }
 
 /* Takes over the source's failure, if that is how it ended. */
@@ -146,6 +160,7 @@ static struct error *consider(struct trace_input *input, const struct event *eve
 
 struct error *trace_input_next(struct trace_input *input, const struct event **event)
 {
+    assert(input->trace.catalog == &input->catalog); /* it has not been moved */
     input->trace.info = &input->source->info;
     for (;;) {
         struct error *failure = source_next(input->source, event);

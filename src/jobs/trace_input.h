@@ -1,11 +1,11 @@
 /*
- * The one way in which traces are read: the filters, the files, the names of frames, and
- * the warnings about whatever is missing.
+ * Traces as an analysis reads them: the filters, the files, the names of frames, and the warnings
+ * about whatever is missing.
  *
  *     CLEANUP(trace_input_deinit) struct trace_input input = {0};
  *
- *     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, caller->observer));
- *     TRY(trace_input_open(&input, &caller->arguments.operands));
+ *     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, observer));
+ *     TRY(trace_input_open(&input, paths));
  *     TRY(dispatcher_subscribe(&input.picked, subscriptions, &analysis));
  *     TRY(trace_input_read(&input));
  */
@@ -51,7 +51,7 @@ enum trace_need {
     TRACE_NAMES_FIRST, /* with names known from the first event on: files are read twice */
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct trace_input {
     struct catalog catalog;
     struct frame_table frames;
@@ -82,6 +82,11 @@ void trace_input_deinit(struct trace_input *input);
 
 /* Opens the traces at these paths, where "-" is standard input, and merges several. */
 MUST_USE struct error *trace_input_open(struct trace_input *input, const struct words *paths);
+
+/* The same in two steps, between which a job may see what `files` are. */
+MUST_USE struct error *trace_input_identify(struct trace_input *input, const struct words *paths,
+                                            enum file_passes passes);
+MUST_USE struct error *trace_input_begin(struct trace_input *input);
 
 /*
  * The next event that the filter picks, or NULL at the end. There it warns of lost events and of a

@@ -23,8 +23,6 @@ struct view {
     struct arena texts;
     bool has_lost_note;
     struct table *page;
-    struct words traces;
-    struct words dumps;
     const struct words *symbol_directories;
     struct rooted_heap heaps[MAX_HEAPS];
     struct named_heap named[MAX_HEAPS];
@@ -79,12 +77,20 @@ static struct error *write_notes(const struct view *view)
     return table_end(view->page);
 }
 
-static struct error *sort_files(struct view *view, const struct words *paths)
+/* Only reading a trace shows whether it holds a heap walk, which takes a second pass. */
+static struct error *open_files(struct trace_input *input, const struct words *paths,
+                                const struct outfile *output)
 {
-    separate_heap_dumps(paths, &view->dumps, &view->traces);
-    if (view->dumps.count > MAX_HEAPS)
-        return error_hint(error_usage("%zu heap dumps are given", view->dumps.count),
+    struct trace_files *files = &input->files;
+
+    TRY(trace_input_identify(input, paths, READ_AGAIN));
+    TRY(trace_files_check_apart(files, output));
+    TRY(trace_files_set_dumps_aside(files));
+    if (files->dump_count > MAX_HEAPS)
+        return error_hint(error_usage("%zu heap dumps are given", files->dump_count),
                           "A page shows one, or the growth from one to a later one.");
+    if (files->count == 0 && input->is_filtered)
+        return error_usage("filters are for traces; a heap is shown whole");
     return NULL;
 }
 
@@ -98,39 +104,29 @@ static struct error *add_heap(struct view *view, struct data_file *file, uint32_
     return NULL;
 }
 
-static struct error *add_heap_file(struct view *view, const char *path, uint32_t pid)
-{
-    CLEANUP(data_file_deinit) struct data_file file = {0};
-
-    TRY(data_file_open(&file, path, READ_ONCE));
-    return add_heap(view, &file, pid);
-}
-
 /* A walk that cannot be read costs the page only its views of the heap. */
-static void add_heap_walk(struct view *view, uint32_t pid)
+static void add_heap_walk(struct view *view, struct trace_files *files, uint32_t pid)
 {
-    struct observer *observer = &view->observer;
-    struct error *error;
-
-    if (view->traces.count > 1 || is_stream(view->traces.items[0]))
-        notify(observer, NOTICE_INFO, "To see a trace's heap walk, view its file alone.");
-    else if ((error = add_heap_file(view, view->traces.items[0], pid)))
-        notify_error(observer, error);
+    if (files->count > 1)
+        notify(&view->observer, NOTICE_INFO, "To see a trace's heap walk, view its file alone.");
+    else
+        notify_error(&view->observer, add_heap(view, files->files, pid));
 }
 
-static struct error *summarise_traces(struct view *view, struct trace_input *input)
+static struct error *write_traces(struct view *view, struct trace_input *input)
 {
     CLEANUP(trace_summary_cleanup) struct trace_summary *summary = NULL;
     CLEANUP(buffer_deinit) struct buffer name = {0};
     uint32_t pid;
 
+    TRY(trace_input_begin(input));
     TRY(trace_summary_create(&input->trace, &summary));
     TRY(trace_input_read(input));
     if (input->is_filtered)
         notify(input->observer, NOTICE_INFO,
                "The page has only the events that the filters picked.");
-    if (view->dumps.count == 0 && trace_summary_has_heap_walk(summary, &pid))
-        add_heap_walk(view, pid);
+    if (input->files.dump_count == 0 && trace_summary_has_heap_walk(summary, &pid))
+        add_heap_walk(view, &input->files, pid);
 
     for (size_t i = 0; i < input->files.count; i++)
         buffer_printf(&name, "%s%s", i > 0 ? ", " : "", path_base_name(input->files.files[i].name));
@@ -138,29 +134,24 @@ static struct error *summarise_traces(struct view *view, struct trace_input *inp
     return trace_summary_write(summary, buffer_string(&name), input->observer, view->page);
 }
 
-static struct error *write_traces(struct view *view, const struct trace_settings *settings)
+static struct error *read_files(struct view *view, const struct words *paths,
+                                const struct trace_settings *settings, struct outfile *output)
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
 
     TRY(trace_input_init(&input, settings, TRACE_STACKS, &view->observer));
-    if (view->traces.count == 0)
-        return input.is_filtered ? error_usage("filters are for traces; a heap is shown whole")
-                                 : NULL;
-
-    CLEANUP(error_cleanup) struct error *error = trace_input_open(&input, &view->traces);
-    /* What a pipe holds is known only once it is open. */
-    if (input.files.count == 1 && view->dumps.count == 0 &&
-        !data_file_has_events(input.files.files))
-        return add_heap(view, input.files.files, ANY_PID);
-    return TAKE(error) ?: summarise_traces(view, &input);
+    TRY(open_files(&input, paths, output));
+    if (input.files.count > 0)
+        TRY(write_traces(view, &input));
+    for (size_t i = 0; i < input.files.dump_count; i++)
+        TRY(add_heap(view, &input.files.dumps[i], ANY_PID));
+    return NULL;
 }
 
 static struct error *write_heaps(struct view *view)
 {
     struct observer *observer = &view->observer;
 
-    for (size_t i = 0; i < view->dumps.count; i++)
-        TRY(add_heap_file(view, view->dumps.items[i], ANY_PID));
     if (view->heap_count == 0)
         return NULL;
 
@@ -178,9 +169,8 @@ struct error *view_files(const struct words *paths, const struct trace_settings 
     struct view view = {observer_follow(observer, on_notice), observer,
                         .symbol_directories = &settings->symbol_directories};
 
-    TRY(sort_files(&view, paths));
     TRY(page_create(file, &view.page));
-    TRY(write_traces(&view, settings));
+    TRY(read_files(&view, paths, settings, file));
     TRY(write_heaps(&view));
     TRY(write_notes(&view));
     TRY(page_finish(view.page));

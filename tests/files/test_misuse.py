@@ -1,6 +1,7 @@
 """What people type by habit or by mistake gets a message that names the right words."""
 
 import pytest
+from harness.released import releases, unpack_files
 
 
 @pytest.mark.parametrize("words, hint", [
@@ -32,3 +33,11 @@ def test_wrong_usage_names_the_right_one(clrlens, words, hint):
 @pytest.mark.parametrize("command", ["leaks", "heap types"])
 def test_a_pid_in_place_of_a_file(clrlens, command):
     assert "-p 1234" in clrlens.run(*command.split(), "1234", code=1).stderr
+
+
+@pytest.mark.parametrize("pid", [0, 2**32, 2**32 + 1, 2**64])
+@pytest.mark.parametrize("command", ["export --to folded -o -", "heap types"])
+def test_a_pid_out_of_range_picks_no_heap(clrlens, tmp_path, command, pid):
+    dump = unpack_files(releases()[-1], tmp_path) / "agent.gcdump"
+    result = clrlens.run(*command.split(), dump, "--pid", pid, code=2)
+    assert f"'{pid}' is not a process id" in result.stderr

@@ -2,10 +2,9 @@
 
 import json
 import re
-import tarfile
 
 import pytest
-from harness.released import interface_of, releases
+from harness.released import interface_of, releases, unpack_files
 
 pytestmark = pytest.mark.parametrize("release", releases(), ids=lambda path: path.name,
                                      scope="module")
@@ -16,11 +15,7 @@ SYSTEM_FRAME = re.compile(r'"((?:libc|libm|libgcc_s|libstdc\+\+|ld-linux)[^"!]*?
 
 @pytest.fixture(scope="module")
 def files(release, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(release.name)
-    with tarfile.open(release / "files.tar.xz") as archive:
-        for member in archive:
-            (folder / member.name).write_bytes(archive.extractfile(member).read())
-    return folder
+    return unpack_files(release, tmp_path_factory.mktemp(release.name))
 
 
 def comparable(rows, columns):

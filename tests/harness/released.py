@@ -1,6 +1,7 @@
 """What scripts/freeze-release has kept of each release."""
 
 import json
+import tarfile
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,15 @@ def releases() -> list[Path]:
 
 def interface_of(release: Path) -> Any:
     return json.loads((release / "interface.json").read_text())
+
+
+def unpack_files(release: Path, folder: Path) -> Path:
+    """Fills the folder with the traces and dumps that the release wrote, and returns it."""
+    with tarfile.open(release / "files.tar.xz") as archive:
+        for member in archive:
+            if content := archive.extractfile(member):
+                (folder / member.name).write_bytes(content.read())
+    return folder
 
 
 def live_rows(clrlens: Tool, command: str, pid: int) -> list[Row]:

@@ -64,7 +64,6 @@ static struct error *run(struct invocation *invocation)
     const struct words *paths = &invocation->arguments.operands;
     enum export_format format = settings->export.format;
     struct output_request output = {settings->output, paths->items[0], export_extension(format),
-                                    paths,
                                     format == EXPORT_PPROF ? "a pprof profile is binary" : NULL};
     CLEANUP(outfile_deinit) struct outfile file = {0};
 

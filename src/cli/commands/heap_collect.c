@@ -82,7 +82,7 @@ static struct error *collect(struct invocation *invocation)
     TRY(heap_operand_connect(&live, &settings->heap, invocation));
     if (!settings->output) {
         default_name(live.target.client.process.pid, &name);
-        TRY(outfile_init(&file, buffer_string(&name)));
+        TRY(outfile_init_own(&file, buffer_string(&name)));
     }
     const char *path = settings->output ?: buffer_string(&name);
     struct heap_capture_settings capture = settings->heap.capture;

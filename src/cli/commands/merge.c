@@ -23,7 +23,7 @@ static struct error *run(struct invocation *invocation)
     if (!settings->output)
         return error_usage("say where to write the merged trace, with -o FILE");
     TRY(output_open(
-        &file, &(struct output_request){settings->output, .inputs = paths, "a trace is binary"}));
+        &file, &(struct output_request){settings->output, .why_no_terminal = "a trace is binary"}));
     return merge_files(paths, &settings->files, &file, invocation->observer);
 }
 

@@ -50,7 +50,7 @@ static void convert(const char *path, enum trace_format format, struct observer 
         .format = format == TRACE_FORMAT_SPEEDSCOPE ? EXPORT_SPEEDSCOPE : EXPORT_CHROMIUM,
         .by_thread = true,
     };
-    struct output_request output = {NULL, path, export_extension(settings.format), &paths};
+    struct output_request output = {NULL, path, export_extension(settings.format)};
     CLEANUP(outfile_deinit) struct outfile file = {0};
 
     console_release_interrupts();

@@ -89,8 +89,8 @@ static struct error *run(struct invocation *invocation)
     if (!settings->shows_schema)
         TRY(split_operands(settings, paths, &sql));
     if (saves)
-        TRY(output_open(&file, &(struct output_request){settings->output, .inputs = paths,
-                                                        "a database is binary"}));
+        TRY(output_open(&file, &(struct output_request){
+                                   settings->output, .why_no_terminal = "a database is binary"}));
     TRY(printer_init(&printer, &settings->print));
     TRY(database_init(&database, saves ? &file : NULL));
     TRY(sql_declare_tables(&database));

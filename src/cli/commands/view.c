@@ -24,7 +24,7 @@ static struct error *run(struct invocation *invocation)
     const struct settings *settings = invocation->settings;
     const struct words *paths = &invocation->arguments.operands;
     struct output_request output = {settings->output, paths->items[paths->count - 1], ".html",
-                                    paths, "a page is not for a terminal"};
+                                    "a page is not for a terminal"};
     CLEANUP(outfile_deinit) struct outfile file = {0};
 
     TRY(output_open(&file, &output));

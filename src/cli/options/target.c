@@ -1,25 +1,22 @@
 /* The flags that name a running process. */
-#include <limits.h>
-
-#include "cli/options/options.h"
 #include "session/target.h"
+#include "base/units.h"
+#include "cli/options/options.h"
 
 static struct error *flag_pid(const struct flag *flag, const char *text, void *setting)
 {
     struct pid_list *pids = setting;
-    uint64_t pid = 0;
-    CLEANUP(error_cleanup) struct error *error = flag_number(flag, text, &pid);
+    pid_t pid;
 
-    if (error || pid == 0 || pid > INT_MAX)
-        return error_hint(error_usage("'%s' is not a process id", text),
-                          "'clrlens ps' lists them. For a name, use -n.");
+    (void)flag;
+    TRY(error_hint(parse_pid(text, &pid), "'clrlens ps' lists them. For a name, use -n."));
     for (size_t i = 0; i < pids->count; i++) {
-        if (pids->items[i] == (pid_t)pid)
+        if (pids->items[i] == pid)
             return NULL;
     }
     if (pids->count == MAX_TARGETS)
         return error_usage("more than %d processes", MAX_TARGETS);
-    pids->items[pids->count++] = (pid_t)pid;
+    pids->items[pids->count++] = pid;
     return NULL;
 }
 

@@ -123,8 +123,8 @@ static struct error *take_block(struct block_reader *reader, struct frame_header
     size_t size = header->size + header->content_size + has_end_tag;
     struct cursor bytes;
 
-    /* Amid damage any byte may look like the end, so there it is worth waiting for one more. */
-    bool looks_past_end = reader->is_searching || reader->input->stream->seek;
+    /* Only a live session is taken at its word, but amid damage any byte may look like the end. */
+    bool looks_past_end = reader->is_searching || !reader->input->stream->await;
     TRY(input_peek(reader->input, size + (looks_past_end && header->kind == BLOCK_END), &bytes));
     if (cursor_left(&bytes) < size)
         end_short(reader);

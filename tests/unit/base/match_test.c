@@ -11,4 +11,16 @@ TEST(globs_ignore_case_and_take_brackets_plainly)
     assert_false(glob_match("*a*a*a*a*a*a*b", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"));
 }
 
-RUN_TESTS(cmocka_unit_test(globs_ignore_case_and_take_brackets_plainly))
+TEST(globs_go_by_characters)
+{
+    assert_true(glob_match("Gr??e", "Größe"));
+    assert_true(glob_match("*??", "語😀"));
+    assert_true(glob_match("ЗАКАЗ*É", "заказ.café"));
+    assert_false(glob_match("Gr????e", "Größe"));
+    assert_false(glob_match("*??", "語"));
+    assert_true(glob_match("\xff?", "\xff\xe2"));
+    assert_false(glob_match("\xff", "\xfe"));
+}
+
+RUN_TESTS(cmocka_unit_test(globs_ignore_case_and_take_brackets_plainly),
+          cmocka_unit_test(globs_go_by_characters))
