@@ -67,14 +67,19 @@ def test_an_undescribed_event_is_bytes(clrlens, orders):
 @pytest.mark.parametrize("saved", [
     MANIFEST.encode(), MANIFEST.encode("utf-8-sig"), MANIFEST.encode("utf-16"),
     MANIFEST.encode("utf-16-le"), ("\ufeff" + MANIFEST).encode("utf-16-be"),
-    MANIFEST.encode("cp1252"),
-    MANIFEST.replace("utf-8", "utf-16").encode(), ("\n" + MANIFEST).replace("\n", "\r\n").encode(),
-], ids=range(8))
+    MANIFEST.replace("utf-8", "utf-16").encode(), MANIFEST.replace("\n", "\r\n").encode(),
+], ids=range(7))
 def test_a_manifest_works_however_it_was_saved(clrlens, orders, tmp_path, saved):
     (tmp_path / "shop.man").write_bytes(saved)
     [row] = clrlens.rows("events", orders, "--manifest", tmp_path / "shop.man",
                          "--event", "Ordered")
     assert (row["provider"], row["fields"]) == ("Café", ORDER)
+
+
+def test_a_manifest_in_a_code_page_is_refused_with_the_remedy(clrlens, orders, tmp_path):
+    (tmp_path / "shop.man").write_bytes(MANIFEST.encode("cp1252"))
+    result = clrlens.run("events", orders, "--manifest", tmp_path / "shop.man", code=1)
+    assert "shop.man: line " in result.stderr and "save the file as UTF-8" in result.stderr
 
 
 def test_info_takes_the_manifest_too(clrlens, orders, tmp_path):

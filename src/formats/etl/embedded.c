@@ -93,6 +93,7 @@ static struct error *read_whole(struct embedded_manifests *manifests, uint32_t p
         buffer_append(&text, chunk->text.data, chunk->text.size);
     forget_chunks(sender);
     TRY(buffer_check(&text));
+    text.size = strlen(buffer_string(&text)); /* a native provider may send its NUL too */
     TRY_ALLOC(describer = map_entry(&manifests->describers, XXH3_64bits(text.data, text.size)));
     if (*describer == 0) {
         *describer = BY_FIRST_EMBEDDED + manifests->describers.count;

@@ -3,13 +3,11 @@
 #include <expat.h>
 
 #include "base/limits.h"
-#include "base/unicode.h"
 
 struct tree {
     XML_Parser parser;
     struct arena *arena;
     struct error *error;
-    unsigned long skipped_lines;
     size_t depth;
     struct element **links[MAX_XML_DEPTH + 1]; /* where the next element of each depth goes */
 };
@@ -39,11 +37,6 @@ const struct element *xml_child(const struct element *parent, const char *name)
     return NULL;
 }
 
-static unsigned long current_line(const struct tree *tree)
-{
-    return tree->skipped_lines + XML_GetCurrentLineNumber(tree->parser);
-}
-
 static struct error *add_element(struct tree *tree, const char *name, const char **attributes)
 {
     size_t count = (size_t)XML_GetSpecifiedAttributeCount(tree->parser);
@@ -55,7 +48,7 @@ static struct error *add_element(struct tree *tree, const char *name, const char
     TRY_ALLOC(element->attributes = arena_array(tree->arena, count + 1, sizeof(char *)));
     for (size_t i = 0; i < count; i++)
         TRY_ALLOC(element->attributes[i] = arena_string(tree->arena, attributes[i]));
-    element->line = current_line(tree);
+    element->line = XML_GetCurrentLineNumber(tree->parser);
     *tree->links[tree->depth] = element;
     tree->links[tree->depth] = &element->next;
     tree->links[++tree->depth] = &element->first_child;
@@ -66,7 +59,7 @@ static void stop_if(struct tree *tree, struct error *error)
 {
     if (!error)
         return;
-    tree->error = error_context(error, "line %lu", current_line(tree));
+    tree->error = error_context(error, "line %lu", XML_GetCurrentLineNumber(tree->parser));
     XML_StopParser(tree->parser, XML_FALSE);
 }
 
@@ -87,74 +80,29 @@ static void on_doctype(void *tree, const char *name, const char *system, const c
     stop_if(tree, error_new("a DOCTYPE is not allowed"));
 }
 
-static void append_big_endian(struct buffer *utf8, struct cursor bytes)
+static struct error *explain_syntax(XML_Parser parser)
 {
-    CLEANUP(buffer_deinit) struct buffer swapped = {0};
+    enum XML_Error code = XML_GetErrorCode(parser);
+    struct error *error = error_new("line %lu: it is not well-formed XML: %s",
+                                    XML_GetCurrentLineNumber(parser), XML_ErrorString(code));
 
-    while (cursor_left(&bytes) >= sizeof(uint16_t))
-        buffer_u16(&swapped, __builtin_bswap16(cursor_u16(&bytes)));
-    utf8->failed |= swapped.failed;
-    utf8_from_utf16(utf8, swapped.data, swapped.size / sizeof(uint16_t));
-}
-
-/* A byte that is not UTF-8 is taken as Latin-1. */
-static void append_narrow(struct buffer *utf8, struct cursor bytes)
-{
-    for (const char *at = (const char *)bytes.at, *end = (const char *)bytes.end; at < end;) {
-        const char *start = at;
-        uint32_t character = utf8_next(&at, end);
-        if (character == REPLACEMENT_CHARACTER && at - start < 3) {
-            character = (uint8_t)*start;
-            at = start + 1;
-        }
-        utf8_append(utf8, character);
-    }
-}
-
-static struct error *convert_to_utf8(struct cursor bytes, struct buffer *utf8)
-{
-    uint16_t first = cursor_left(&bytes) >= sizeof(first) ? load_u16(bytes.at) : UINT16_MAX;
-
-    if (first == 0xfeff || first <= UINT8_MAX)
-        utf8_from_utf16(utf8, bytes.at, cursor_left(&bytes) / sizeof(first));
-    else if (first == 0xfffe || (first & UINT8_MAX) == 0)
-        append_big_endian(utf8, bytes);
-    else
-        append_narrow(utf8, bytes);
-    /* Resources end in a NUL, and some old editors' files in Ctrl-Z. */
-    while (utf8->size > 0 && (uint8_t)utf8->data[utf8->size - 1] <= ' ')
-        utf8->size--;
-    return buffer_check(utf8);
-}
-
-/* XML allows nothing before its declaration, but a pasted one often has a blank line there. */
-static const char *skip_prelude(const char *text, unsigned long *lines)
-{
-    static const char mark[] = "\xef\xbb\xbf";
-
-    while (strncmp(text, mark, strlen(mark)) == 0)
-        text += strlen(mark);
-    for (; *text && strchr(" \t\r\n", *text); text++)
-        *lines += *text == '\n';
-    return text;
+    if (code == XML_ERROR_INVALID_TOKEN)
+        return error_hint(error, "If that line looks right, save the file as UTF-8.");
+    return error;
 }
 
 struct error *xml_parse(struct cursor bytes, struct arena *arena, const struct element **root)
 {
-    CLEANUP(buffer_deinit) struct buffer utf8 = {0};
     struct element *first = NULL;
     struct tree tree = {.arena = arena, .links = {&first}};
 
-    TRY(convert_to_utf8(bytes, &utf8));
-    const char *whole = buffer_string(&utf8);
-    const char *text = skip_prelude(whole, &tree.skipped_lines);
     TRY_ALLOC(tree.parser = XML_ParserCreate("UTF-8"));
     XML_SetUserData(tree.parser, &tree);
     XML_SetElementHandler(tree.parser, on_start, on_end);
     XML_SetStartDoctypeDeclHandler(tree.parser, on_doctype);
-    if (!XML_Parse(tree.parser, text, (int)(whole + utf8.size - text), XML_TRUE) && !tree.error)
-        tree.error = error_new("line %lu: it is not well-formed XML: %s", current_line(&tree),
-                               XML_ErrorString(XML_GetErrorCode(tree.parser)));
+    if (!XML_Parse(tree.parser, (const char *)bytes.at, (int)cursor_left(&bytes), XML_TRUE) &&
+        !tree.error)
+        tree.error = explain_syntax(tree.parser);
     XML_ParserFree(tree.parser);
     *root = first;
     return tree.error;
