@@ -44,6 +44,28 @@ struct error *os_events_add(struct catalog *catalog, const struct event_type *ty
     return NULL;
 }
 
+static struct error *on_process(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    struct catalog *catalog = context;
+    struct process_identity *process = &catalog->processes.items[event->process];
+    const char *name = value_as_text(&fields[0]);
+
+    if (!process->name && *name)
+        TRY_ALLOC(process->name = arena_string(&catalog->arena, name));
+    return NULL;
+}
+
+struct error *os_learn_process_names(struct catalog *catalog, struct dispatcher *dispatcher)
+{
+    static const struct subscription subscriptions[] = {
+        {OS_SYSTEM, "ExistingProcess", on_process, {"Name"}},
+        {OS_SYSTEM, "ProcessCreate", on_process, {"Name"}},
+        {0},
+    };
+    return dispatcher_subscribe(dispatcher, subscriptions, catalog);
+}
+
 void os_append_name(struct buffer *payload, const char *name)
 {
     size_t size = strnlen(name, UINT16_MAX);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/catalog.h"
+#include "model/dispatch.h"
 
 #define OS_SAMPLES "Universal.Events"
 #define OS_SYSTEM "Universal.System"
@@ -30,10 +30,17 @@ enum os_event {
 MUST_USE struct error *os_events_add(struct catalog *catalog,
                                      const struct event_type *types[OS_EVENT_COUNT]);
 
+/* Gives the catalog's nameless processes the names that these events have for them. */
+MUST_USE struct error *os_learn_process_names(struct catalog *catalog,
+                                              struct dispatcher *dispatcher);
+
 /* The rest append payloads. `is_user_only` says that time in the kernel went unsampled. */
 void os_append_cpu_sample(struct buffer *payload, int64_t interval, bool is_user_only);
 
-/* The event comes when the thread runs again, with the stack at which it stopped. */
+/*
+ * The event comes when the thread runs again, with the stack at which it stopped. That of
+ * dotnet-trace's collect-linux has no Preempted, and comes when the thread stops.
+ */
 void os_append_switch(struct buffer *payload, int64_t time_off_cpu, bool was_preempted);
 
 void os_append_process_create(struct buffer *payload, uint32_t pid, const char *name,

@@ -3,6 +3,7 @@
 #include "analysis/heap/builder.h"
 #include "analysis/overview.h"
 #include "base/units.h"
+#include "clr/os_events.h"
 #include "formats/gcdump/gcdump.h"
 #include "jobs/heap_input.h"
 
@@ -138,9 +139,11 @@ static void set_trace_facts(struct facts *facts, const struct source_info *info,
     cells[COMPLETE] = value_bool(source_is_complete(info) && !facts->graph.why_incomplete);
     cells[DURATION] = value_milliseconds(overview->last_time);
     cells[PROCESSES] = value_uint(catalog->processes.count);
-    if (catalog->processes.count == 1)
-        cells[PID] = unless_zero(catalog_pid(catalog, 0));
     cells[COMMAND_LINE] = value_text(overview->command);
+    if (catalog->processes.count == 1) {
+        cells[PID] = unless_zero(catalog_pid(catalog, 0));
+        cells[COMMAND_LINE] = value_text(overview->command ?: catalog->processes.items[0].name);
+    }
     cells[RUNTIME] = value_text(overview->runtime);
     cells[SYSTEM] = value_text(overview->system);
     cells[ARCHITECTURE] = value_text(overview->architecture);
@@ -163,6 +166,7 @@ static struct error *describe_trace(struct trace_files *files, struct observer *
     struct source_options options = {catalog, observer, .any_order = true, .without_stacks = true};
 
     TRY(overview_subscribe(&facts->overview, &dispatcher));
+    TRY(os_learn_process_names(catalog, &dispatcher));
     TRY(heap_builder_create(&dispatcher, &builder));
     TRY(trace_files_events(files, &options, &source));
     TRY(trace_files_blame(files, dispatch_all(&dispatcher, source)));

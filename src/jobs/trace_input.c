@@ -4,9 +4,11 @@
 
 #include "base/units.h"
 #include "base/wording.h"
+#include "clr/os_events.h"
 
 enum {
-    EVENTS_BETWEEN_PROGRESS = 1 << 22
+    EVENTS_BETWEEN_PROGRESS = 1 << 22,
+    NAMED_MISFITS = 50,
 };
 
 static struct error *narrow(struct trace_input *input, const char *setting,
@@ -49,8 +51,10 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
     symbolizer_locator(input->symbolizer)->directory_count = settings->symbol_directories.count;
     input->trace = (struct trace){&input->all, &input->catalog, input->symbolizer, &input->frames};
     TRY(set_period(input, settings));
-    if (need >= TRACE_STACKS)
+    if (need >= TRACE_STACKS) {
         TRY(trace_subscribe(&input->trace));
+        TRY(os_learn_process_names(&input->catalog, &input->all));
+    }
     return need == TRACE_STACKS ? symbolizer_subscribe(input->symbolizer, &input->all) : NULL;
 }
 
@@ -120,6 +124,20 @@ struct error *trace_input_open(struct trace_input *input, const struct words *pa
     return trace_input_begin(input);
 }
 
+static void warn_of_misfits(const struct trace_input *input)
+{
+    const struct interner *misfits = &input->catalog.misfits;
+    uint32_t count = interner_count(misfits);
+
+    for (uint32_t i = 0; i < MIN(count, NAMED_MISFITS); i++)
+        notify(input->observer, NOTICE_WARNING,
+               "events of %s do not fit their description, and have only " RAW_FIELD,
+               (const char *)interner_get(misfits, i));
+    if (count > NAMED_MISFITS)
+        notify(input->observer, NOTICE_WARNING, "the same holds for %s more",
+               human_count(count - NAMED_MISFITS).text);
+}
+
 /* Takes over the source's failure, if that is how it ended. */
 static struct error *reach_end(struct trace_input *input, struct error *failure)
 {
@@ -133,6 +151,7 @@ static struct error *reach_end(struct trace_input *input, struct error *failure)
         trace_files_warn(&input->files, input->source, input->observer);
     else
         warn_if_incomplete(input->observer, "the session", &input->source->info);
+    warn_of_misfits(input);
     input->has_ended = true;
     return input->is_filtered ? filter_review(input->filter, input->observer) : NULL;
 }

@@ -18,6 +18,7 @@ void catalog_deinit(struct catalog *catalog)
     vec_deinit(&catalog->processes);
     map_deinit(&catalog->process_numbers);
     interner_deinit(&catalog->stacks);
+    interner_deinit(&catalog->misfits);
 }
 
 struct error *catalog_add_type(struct catalog *catalog, const struct event_type *type,
@@ -27,6 +28,7 @@ struct error *catalog_add_type(struct catalog *catalog, const struct event_type 
 
     TRY_ALLOC(copy = arena_copy(&catalog->arena, type, sizeof(*type)));
     copy->index = ++catalog->added_types;
+    copy->misfits = &catalog->misfits;
     *added = copy;
     return NULL;
 }

@@ -22,14 +22,15 @@ enum {
 /* In place of the outermost address, it says that the stack went on. */
 #define STACK_CUT UINT64_C(1)
 
-/* Zero-initialised, it is empty. */
+/* Zero-initialised, it is empty. It must not be moved. */
 struct catalog {
     struct arena arena; /* for the names and layouts of types and processes */
     uint32_t added_types;
     VEC(struct process_identity) processes;
     struct map process_numbers;
     struct interner stacks;
-    uint64_t stack_frames; /* in all of them */
+    uint64_t stack_frames;   /* in all of them */
+    struct interner misfits; /* "PROVIDER/EVENT" of each type that a decoded payload did not fit */
 };
 
 void catalog_deinit(struct catalog *catalog);

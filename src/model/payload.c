@@ -1,6 +1,6 @@
 #include "model/payload.h"
 
-#include "base/unicode.h"
+#include "base/intern.h"
 #include "base/vec.h"
 #include "model/scalar.h"
 
@@ -188,6 +188,7 @@ static bool values_are_equal(const struct value *a, const struct value *b)
 struct reading {
     struct value record;
     struct cursor rest; /* the bytes that the record does not account for */
+    bool has_all_fields;
     bool fits;
 };
 
@@ -209,9 +210,44 @@ static struct error *read_payload(struct payload_decoder *decoder, const struct 
     decoding.values_left -= affordable.count;
     TRY(decode_fields(&decoding, &bytes, &affordable, &reading->record, &reading->rest));
     reading->rest.at = MAX(reading->rest.at, decoding.furthest);
-    reading->fits =
-        affordable.count == layout->count && !bytes.overrun && cursor_left(&reading->rest) == 0;
+    reading->has_all_fields = affordable.count == layout->count && !bytes.overrun;
+    reading->fits = reading->has_all_fields && cursor_left(&reading->rest) == 0;
     return NULL;
+}
+
+/* Accepts what a loose end allows. */
+static struct error *read_loose_end(struct payload_decoder *decoder, const struct layout *layout,
+                                    struct reading *reading)
+{
+    reading->fits = reading->has_all_fields;
+    if (reading->record.count + 1 != layout->count)
+        return NULL;
+
+    const struct field *last = &layout->fields[layout->count - 1];
+    enum field_type unit = last->type == FIELD_STRING16 ? FIELD_CHAR16 : FIELD_CHAR8;
+    size_t size = cursor_left(&reading->rest);
+    if ((last->type != FIELD_STRING8 && last->type != FIELD_STRING16) ||
+        last->repeat != REPEAT_ONCE || size % scalar_run_unit(unit) != 0)
+        return NULL;
+    struct value *text = (struct value *)&reading->record.items[reading->record.count++];
+    TRY(scalar_decode_run(decoder, cursor_slice(&reading->rest, size), unit, text));
+    text->name = last->name;
+    reading->fits = true;
+    return NULL;
+}
+
+static struct error *note_misfit(struct payload_decoder *decoder, const struct event_type *type)
+{
+    struct buffer *name = &decoder->text;
+    uint32_t id;
+
+    if (!type->misfits || type->layout.count == 0)
+        return NULL;
+    buffer_puts(name, type->provider);
+    buffer_putc(name, '/');
+    buffer_puts(name, type->name);
+    TRY(buffer_check(name));
+    return intern(type->misfits, name->data, TAKE_AND_RESET(name->size, 0), &id);
 }
 
 /* Leaves in `rest` the bytes that the record does not account for. */
@@ -230,14 +266,16 @@ static struct error *decode_payload(struct payload_decoder *decoder, const struc
         reading.fits = values_are_equal(&reading.record, &other.record);
     else if (other.fits)
         reading = other;
+    else if (!reading.fits && event->type->has_loose_end)
+        TRY(read_loose_end(decoder, layout, &reading));
 
     *record = reading.record;
     *rest = reading.rest;
-    if (!event->type->is_built_in && !reading.fits) {
-        record->count = 0;
-        *rest = event_payload(event);
-    }
-    return NULL;
+    if (event->type->is_built_in || reading.fits)
+        return NULL;
+    record->count = 0;
+    *rest = event_payload(event);
+    return note_misfit(decoder, event->type);
 }
 
 struct error *payload_decode(struct payload_decoder *decoder, const struct event *event,

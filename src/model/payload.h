@@ -19,7 +19,8 @@ void payload_decoder_deinit(struct payload_decoder *decoder);
 
 /*
  * Gives the event's fields as a record, in the layout's order, valid until the next call. A field
- * is right or is left in RAW_FIELD, which comes last; a payload that does not fit is no error.
+ * is right or is left in RAW_FIELD, which comes last. A payload that does not fit its declared
+ * fields is no error, but puts its type among the catalog's misfits.
  */
 MUST_USE struct error *payload_decode(struct payload_decoder *decoder, const struct event *event,
                                       struct value *record);

@@ -1,5 +1,6 @@
 #include "model/scalar.h"
 
+#include <arpa/inet.h>
 #include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -95,6 +96,51 @@ static void write_systemtime(struct buffer *text, struct cursor *bytes)
                   time.hour, time.minute, time.second, time.millisecond);
 }
 
+static void write_ip_address(struct buffer *text, int family, const uint8_t *address)
+{
+    char digits[INET6_ADDRSTRLEN];
+
+    if (address && inet_ntop(family, address, digits, sizeof(digits)))
+        buffer_puts(text, digits);
+}
+
+/* It is as Windows lays it out. One of another family than IP gives no text. */
+static void write_socket_address(struct buffer *text, struct cursor bytes)
+{
+    enum {
+        WINDOWS_IPV4 = 2,
+        WINDOWS_IPV6 = 23
+    };
+    uint16_t family = cursor_u16(&bytes);
+    uint16_t port = ntohs(cursor_u16(&bytes));
+    const uint8_t *ipv4 = cursor_take(&bytes, sizeof(struct in_addr)); /* or IPv6's flow label */
+    const uint8_t *ipv6 = cursor_take(&bytes, sizeof(struct in6_addr));
+    uint32_t scope = cursor_u32(&bytes);
+
+    if (family == WINDOWS_IPV4 && ipv4) {
+        write_ip_address(text, AF_INET, ipv4);
+        buffer_printf(text, ":%u", port);
+    } else if (family == WINDOWS_IPV6 && ipv6) {
+        buffer_putc(text, '[');
+        write_ip_address(text, AF_INET6, ipv6);
+        if (scope)
+            buffer_printf(text, "%%%" PRIu32, scope);
+        buffer_printf(text, "]:%u", port);
+    }
+}
+
+static void write_sid(struct buffer *text, struct cursor *bytes)
+{
+    uint8_t revision = cursor_u8(bytes);
+    uint8_t count = cursor_u8(bytes);
+    uint64_t authority = (uint64_t)ntohs(cursor_u16(bytes)) << 32;
+
+    authority |= ntohl(cursor_u32(bytes));
+    buffer_printf(text, "S-%u-%" PRIu64, revision, authority);
+    for (; count > 0 && !bytes->overrun; count--)
+        buffer_printf(text, "-%" PRIu32, cursor_u32(bytes));
+}
+
 /* Through its shortest decimal form, so that 0.1f does not read as 0.10000000149011612. */
 static double widen(float number)
 {
@@ -127,6 +173,8 @@ static struct value read_number(struct cursor *bytes, enum field_type type, unsi
         return value_uint(cursor_u8(bytes));
     case FIELD_U16:
         return value_uint(cursor_u16(bytes));
+    case FIELD_PORT:
+        return value_uint(ntohs(cursor_u16(bytes)));
     case FIELD_U32:
         return value_uint(cursor_u32(bytes));
     case FIELD_U64:
@@ -159,6 +207,8 @@ struct error *scalar_decode(struct payload_decoder *decoder, struct cursor *byte
     switch (field->type) {
     case FIELD_CHAR8:
     case FIELD_CHAR16:
+    case FIELD_IPV6_BYTE:
+    case FIELD_SOCKADDR_BYTE:
         return scalar_decode_run(decoder, cursor_slice(bytes, scalar_run_unit(field->type)),
                                  field->type, value);
     case FIELD_STRING8:
@@ -177,6 +227,12 @@ struct error *scalar_decode(struct payload_decoder *decoder, struct cursor *byte
     case FIELD_SYSTEMTIME:
         write_systemtime(&decoder->text, bytes);
         break;
+    case FIELD_IPV4:
+        write_ip_address(&decoder->text, AF_INET, cursor_take(bytes, sizeof(struct in_addr)));
+        break;
+    case FIELD_SID:
+        write_sid(&decoder->text, bytes);
+        break;
     default:
         *value = read_number(bytes, field->type, pointer_size);
         return name_number(decoder, field, value);
@@ -186,7 +242,27 @@ struct error *scalar_decode(struct payload_decoder *decoder, struct cursor *byte
 
 size_t scalar_run_unit(enum field_type type)
 {
-    return type == FIELD_CHAR16 ? 2 : type == FIELD_CHAR8 || type == FIELD_BYTE;
+    static const uint8_t units[LAST_FIELD_TYPE + 1] = {
+        [FIELD_BYTE] = 1,      [FIELD_CHAR8] = 1,         [FIELD_CHAR16] = 2,
+        [FIELD_IPV6_BYTE] = 1, [FIELD_SOCKADDR_BYTE] = 1,
+    };
+
+    return units[type];
+}
+
+static struct error *decode_bytes(struct payload_decoder *decoder, struct cursor run,
+                                  enum field_type type, struct value *value)
+{
+    size_t size = cursor_left(&run);
+
+    if (type == FIELD_IPV6_BYTE && size == sizeof(struct in6_addr))
+        write_ip_address(&decoder->text, AF_INET6, run.at);
+    else if (type == FIELD_SOCKADDR_BYTE)
+        write_socket_address(&decoder->text, run);
+    if (decoder->text.size > 0)
+        return finish_text(decoder, value);
+    *value = (struct value){.kind = VALUE_BYTES, .count = (uint32_t)size, .bytes = run.at};
+    return NULL;
 }
 
 struct error *scalar_decode_run(struct payload_decoder *decoder, struct cursor run,
@@ -195,10 +271,8 @@ struct error *scalar_decode_run(struct payload_decoder *decoder, struct cursor r
     struct buffer *text = &decoder->text;
     size_t size = cursor_left(&run);
 
-    if (type == FIELD_BYTE) {
-        *value = (struct value){.kind = VALUE_BYTES, .count = (uint32_t)size, .bytes = run.at};
-        return NULL;
-    }
+    if (type != FIELD_CHAR8 && type != FIELD_CHAR16)
+        return decode_bytes(decoder, run, type, value);
     if (type == FIELD_CHAR16)
         utf8_from_utf16(text, run.at, size / 2);
     else

@@ -8,7 +8,7 @@ MUST_USE struct error *scalar_decode(struct payload_decoder *decoder, struct cur
                                      const struct field *field, unsigned pointer_size,
                                      struct value *value);
 
-/* The size of a character or raw byte, which make one value when repeated; else 0. */
+/* The size of a character or a byte, which make one value when repeated; else 0. */
 size_t scalar_run_unit(enum field_type type);
 
 MUST_USE struct error *scalar_decode_run(struct payload_decoder *decoder, struct cursor run,

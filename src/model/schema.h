@@ -30,6 +30,12 @@ enum field_type {
     FIELD_STRING8, /* these two end with a NUL */
     FIELD_STRING16,
     FIELD_STRUCT,
+    FIELD_PORT, /* these two are in network byte order */
+    FIELD_IPV4,
+    FIELD_IPV6_BYTE, /* repeated, these two are one address, or else raw bytes */
+    FIELD_SOCKADDR_BYTE,
+    FIELD_SID, /* a security identifier of Windows */
+    LAST_FIELD_TYPE = FIELD_SID
 };
 
 enum field_repeat {
@@ -94,9 +100,12 @@ struct event_type {
     struct layout layout;
     /*
      * A layout from our own tables is right as far as the payload goes, whatever its version. One
-     * that a trace declares is believed only if it fits the payload exactly.
+     * that a trace declares is believed only if it fits the payload exactly, unless its end is
+     * loose: then more bytes may follow it, and a last string may lack its NUL.
      */
     bool is_built_in;
+    bool has_loose_end;
     /* A self-describing EventSource declares bools of four bytes like any other, but writes one. */
     bool has_doubtful_bools;
+    struct interner *misfits; /* its catalog's, or NULL */
 };

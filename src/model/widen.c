@@ -3,7 +3,8 @@
 enum {
     NARROW = 4,
     WIDE = 8,
-    MAX_FIELDS = 256
+    MAX_FIELDS = 256,
+    SID_AUTHORITY_SIZE = 6, /* after a revision and the count of 32-bit numbers that follow it */
 };
 
 struct widening {
@@ -16,15 +17,21 @@ static void widen_struct(struct widening *widening, const struct layout *layout,
 /* 0 unless it is the same in every event. */
 static size_t fixed_size(enum field_type type)
 {
-    static const uint8_t sizes[FIELD_STRUCT + 1] = {
-        [FIELD_I8] = 1,    [FIELD_I16] = 2,      [FIELD_I32] = 4,         [FIELD_I64] = 8,
-        [FIELD_U8] = 1,    [FIELD_U16] = 2,      [FIELD_U32] = 4,         [FIELD_U64] = 8,
-        [FIELD_F32] = 4,   [FIELD_F64] = 8,      [FIELD_BOOL8] = 1,       [FIELD_BOOL32] = 4,
-        [FIELD_GUID] = 16, [FIELD_FILETIME] = 8, [FIELD_SYSTEMTIME] = 16, [FIELD_BYTE] = 1,
-        [FIELD_CHAR8] = 1, [FIELD_CHAR16] = 2,
+    static const uint8_t sizes[LAST_FIELD_TYPE + 1] = {
+        [FIELD_I8] = 1,          [FIELD_I16] = 2,
+        [FIELD_I32] = 4,         [FIELD_I64] = 8,
+        [FIELD_U8] = 1,          [FIELD_U16] = 2,
+        [FIELD_U32] = 4,         [FIELD_U64] = 8,
+        [FIELD_F32] = 4,         [FIELD_F64] = 8,
+        [FIELD_BOOL8] = 1,       [FIELD_BOOL32] = 4,
+        [FIELD_GUID] = 16,       [FIELD_FILETIME] = 8,
+        [FIELD_SYSTEMTIME] = 16, [FIELD_BYTE] = 1,
+        [FIELD_CHAR8] = 1,       [FIELD_CHAR16] = 2,
+        [FIELD_PORT] = 2,        [FIELD_IPV4] = 4,
+        [FIELD_IPV6_BYTE] = 1,   [FIELD_SOCKADDR_BYTE] = 1,
     };
 
-    return type < ARRAY_SIZE(sizes) ? sizes[type] : 0;
+    return sizes[type];
 }
 
 /* Returns the element's value, if it is one that can count an array. */
@@ -41,6 +48,8 @@ static uint64_t copy_element(struct widening *widening, enum field_type type)
         cursor_string(from);
     else if (type == FIELD_STRING16)
         cursor_utf16(from, &units);
+    else if (type == FIELD_SID)
+        cursor_take(from, SID_AUTHORITY_SIZE + sizeof(uint32_t) * (cursor_u16(from) >> 8));
     else if (cursor_take(from, fixed_size(type)))
         memcpy(&number, start, MIN(fixed_size(type), sizeof(number)));
     buffer_append(widening->to, start, (size_t)(from->at - start));
@@ -114,6 +123,10 @@ struct error *widen_pointers(struct event *event, struct buffer *storage)
         return NULL;
     buffer_clear(storage);
     widen_struct(&widening, &event->type->layout, event->type->is_built_in);
+    if (event->type->has_loose_end) {
+        size_t rest = cursor_left(&widening.from);
+        buffer_append(storage, cursor_take(&widening.from, rest), rest);
+    }
     TRY(buffer_check(storage));
     if (widening.from.overrun || cursor_left(&widening.from) > 0)
         return NULL;

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/match.h"
 #include "base/units.h"
+#include "clr/perf_map.h"
 #include "symbols/resolver.h"
 
 /* EventPipe keeps the innermost frames, and does not say whether there were more. */
@@ -168,6 +169,18 @@ static struct error *method_frame(struct symbolizer *symbolizer,
     return map_put(&symbolizer->method_frames, method->key, *frame);
 }
 
+/* A trace of collect-linux has its methods as symbols. It appends as clr/perf_map.h does. */
+static bool append_method(struct buffer *out, const struct native_place *place)
+{
+    const char *file = path_base_name(place->path);
+
+    if (!place->is_method)
+        return clr_append_perf_map_method(out, place->symbol.name);
+    buffer_append(out, place->symbol.name, strlen(place->symbol.name) + 1);
+    buffer_append(out, file, strlen(file) - strlen(".dll"));
+    return true;
+}
+
 static struct error *native_frame(struct symbolizer *symbolizer, uint64_t address,
                                   const struct native_place *place, uint32_t *id)
 {
@@ -175,7 +188,11 @@ static struct error *native_frame(struct symbolizer *symbolizer, uint64_t addres
     struct frame frame = {.module = path_base_name(place->path ?: ""),
                           .kind = address >= KERNEL_START ? FRAME_KERNEL : FRAME_NATIVE};
 
-    if (place->symbol.name) {
+    if (place->symbol.name && append_method(name, place)) {
+        TRY(buffer_check(name));
+        frame.module = strchr(buffer_string(name), '\0') + 1;
+        frame.kind = FRAME_MANAGED;
+    } else if (place->symbol.name) {
         buffer_printf(name, "%.*s%s%s", LONGEST_MODULE_NAME, frame.module, *frame.module ? "!" : "",
                       place->symbol.name);
     } else if (*frame.module) {

@@ -77,9 +77,10 @@ class Nettrace:
 
 
 def etl_record(provider: str, event_id: int, payload: bytes, pid: int = 1, version: int = 0,
-               pointer: str = "Q") -> bytes:
-    header = struct.pack("<HBBIIIq16sHB37x", 80 + len(payload), 0x13 if pointer == "Q" else 0x12,
-                         0xc0, 0, pid + 1, pid, 5, uuid.UUID(provider).bytes_le, event_id, version)
+               pointer: str = "Q", opcode: int = 0) -> bytes:
+    header = struct.pack("<HBBIIIq16sHB2xB34x", 80 + len(payload), 0x13 if pointer == "Q" else 0x12,
+                         0xc0, 0, pid + 1, pid, 5, uuid.UUID(provider).bytes_le, event_id, version,
+                         opcode)
     return header + payload + bytes(-len(payload) % 8)
 
 

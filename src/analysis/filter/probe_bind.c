@@ -160,7 +160,7 @@ static bool is_numeric(const struct probe *probe)
     if (!probe->field)
         return probe->subject != SUBJECT_PROVIDER && probe->subject != SUBJECT_EVENT &&
                probe->subject != SUBJECT_RAW_BYTES;
-    return probe->field->type <= FIELD_VARUINT;
+    return probe->field->type <= FIELD_VARUINT || probe->field->type == FIELD_PORT;
 }
 
 static bool matches_an_enumerator(const struct enumeration *enumeration, const char *pattern)

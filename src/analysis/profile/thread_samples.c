@@ -107,6 +107,17 @@ static struct error *on_kernel_sample(void *context, const struct event *event,
     return sampler->handle(sampler->context, &sample);
 }
 
+/* Gives the sample the part of the wait that was asked for, and the time of its end. */
+static void measure_wait(const struct trace *trace, uint64_t length, bool is_at_its_start,
+                         struct sample *sample)
+{
+    int64_t room = is_at_its_start ? elapsed(sample->time, MIN(trace->asked.end, LATEST_TIME))
+                                   : elapsed(MAX(trace->asked.start, 0), sample->time);
+
+    sample->weight = MIN(length, (uint64_t)room);
+    sample->time += is_at_its_start ? (int64_t)sample->weight : 0;
+}
+
 /* An ordinary user's switches have no stacks, but the runtime's sampler may have seen the wait. */
 static struct error *on_switch(void *context, const struct event *event, const struct value *fields)
 {
@@ -124,8 +135,7 @@ static struct error *on_switch(void *context, const struct event *event, const s
     if (stack.depth == 0 || stack.addresses[stack.depth - 1] == STACK_CUT)
         sample.site = (uint32_t)map_get(&threads->last_waits, thread_key(event), sample.site);
     map_remove(&threads->last_waits, thread_key(event));
-    int64_t start = MAX(sampler->trace->asked.start, 0);
-    sample.weight = MIN(fields[0].uint, (uint64_t)elapsed(start, event->time));
+    measure_wait(sampler->trace, fields[0].uint, fields[1].kind == VALUE_NULL, &sample);
     TRY(mark_waiting(sampler, fields[1].uint ? "[waiting for a CPU]" : "[blocked]", &sample));
     sample.traits |= fields[1].uint ? SAMPLE_PREEMPTED : 0;
     return sampler->handle(sampler->context, &sample);

@@ -176,7 +176,6 @@ static struct error *read_scalar(const struct provider *provider, const struct e
     TRY(require(data, "inType", &type));
     if (!field_set_in_type(field, in_type_named(xml_local_name(type))))
         return at_line(data, error_new("'%s' is no type that ETW has", type));
-    field->is_hex |= starts_with(xml_local_name(xml_attribute(data, "outType") ?: ""), "HexInt");
     TRY(look_up(&provider->maps, data, "map", &map));
     field->enumeration = map;
     return NULL;
@@ -199,6 +198,7 @@ static struct error *read_field(const struct provider *provider, const struct el
     TRY(read_extent(data, "length", earlier, &repeat, &extent));
     if (repeat != REPEAT_ONCE)
         field_set_length(field, repeat, extent);
+    field_set_out_type(field, out_type_named(xml_local_name(xml_attribute(data, "outType") ?: "")));
     TRY(read_extent(data, "count", earlier, &repeat, &extent));
     return repeat == REPEAT_ONCE ? NULL : field_make_array(field, repeat, extent, provider->arena);
 }

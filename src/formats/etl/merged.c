@@ -136,6 +136,8 @@ static struct error *read_property(struct event_note *note, const uint8_t *prope
         field_set_length(field, REPEAT_BY_FIELD, length - first);
     else if (length > 0)
         field_set_length(field, REPEAT_FIXED, length);
+    if (!(flags & IS_STRUCT))
+        field_set_out_type(field, load_u16(property + 10));
     if (flags & COUNT_BY_FIELD)
         return field_make_array(field, REPEAT_BY_FIELD, count - first, arena);
     return count > 1 || flags & FIXED_COUNT ? field_make_array(field, REPEAT_FIXED, count, arena)

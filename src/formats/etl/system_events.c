@@ -13,6 +13,11 @@
         NARROW_TEXT("ImageFileName"), TEXT("CommandLine")
 #define CREATE_TAIL                                                                                \
     HEX32("CreateOptions"), HEX32("FileAttributes"), HEX32("ShareAccess"), TEXT("FileName")
+#define IPV4(name) FIELD(FIELD_IPV4, name)
+#define IPV6(name) FIELD(FIELD_IPV6_BYTE, name, .repeat = REPEAT_FIXED, .count = IPV6_SIZE)
+#define PACKET(ADDRESS)                                                                            \
+    U32("ProcessID"), U32("Size"), ADDRESS("DestinationAddress"), ADDRESS("SourceAddress"),        \
+        FIELD(FIELD_PORT, "DestinationPort"), FIELD(FIELD_PORT, "SourcePort")
 
 static const struct field process_v3[] = {PROCESS_HEAD, PROCESS_TAIL};
 static const struct field process[] = {PROCESS_HEAD, HEX32("Flags"), PROCESS_TAIL,
@@ -73,7 +78,8 @@ static const struct field disk_flush[] = {U32("DiskNumber"), HEX32("IrpFlags"),
 static const struct field hard_fault[] = {U64("InitialTicks"),       U64("ReadOffset"),
                                           POINTER("VirtualAddress"), POINTER("FileKey"),
                                           U32("ThreadID"),           U32("ByteCount")};
-static const struct field packet[] = {U32("ProcessID"), U32("Size")};
+static const struct field packet[] = {PACKET(IPV4)};
+static const struct field packet_ipv6[] = {PACKET(IPV6)};
 static const struct field image_id[] = {POINTER("ImageBase"), SIZE("ImageSize"), U32("ProcessID"),
                                         HEX32("TimeDateStamp"), TEXT("OriginalFileName")};
 static const struct field pdb_id[] = {POINTER("ImageBase"), U32("ProcessID"), GUID("PdbSignature"),
@@ -163,12 +169,12 @@ static const struct system_row {
     {THREAD, 72, 2, "ThreadSetName", FIELDS(thread_name)},
     {TCP, 10, 2, "TcpSend", FIELDS(packet)},
     {TCP, 11, 2, "TcpReceive", FIELDS(packet)},
-    {TCP, 26, 2, "TcpSendIPv6", FIELDS(packet)},
-    {TCP, 27, 2, "TcpReceiveIPv6", FIELDS(packet)},
+    {TCP, 26, 2, "TcpSendIPv6", FIELDS(packet_ipv6)},
+    {TCP, 27, 2, "TcpReceiveIPv6", FIELDS(packet_ipv6)},
     {UDP, 10, 2, "UdpSend", FIELDS(packet)},
     {UDP, 11, 2, "UdpReceive", FIELDS(packet)},
-    {UDP, 26, 2, "UdpSendIPv6", FIELDS(packet)},
-    {UDP, 27, 2, "UdpReceiveIPv6", FIELDS(packet)},
+    {UDP, 26, 2, "UdpSendIPv6", FIELDS(packet_ipv6)},
+    {UDP, 27, 2, "UdpReceiveIPv6", FIELDS(packet_ipv6)},
     {CONFIGURATION, 10, 0, "ConfigCPU"},
     {CONFIGURATION, 11, 0, "ConfigPhysicalDisk"},
     {CONFIGURATION, 12, 0, "ConfigLogicalDisk"},

@@ -13,12 +13,6 @@ enum {
     UNTIL_END = INT32_MAX,
 };
 
-enum out_type {
-    OUT_STRING = 2,
-    OUT_BOOLEAN = 3,
-    OUT_HEX = 4
-};
-
 static struct error *read_fields(struct cursor *schema, struct arena *arena, size_t count,
                                  unsigned depth, struct layout *layout);
 
@@ -28,13 +22,17 @@ static void skip_tags(struct cursor *schema)
         continue;
 }
 
-static void apply_out_type(struct field *field, unsigned out_type)
+/* TraceLogging has numbers of its own for the output types below 32. */
+static unsigned common_out_type(unsigned number)
 {
-    if (out_type == OUT_STRING && (field->type == FIELD_U8 || field->type == FIELD_U16))
-        field->type = field->type == FIELD_U8 ? FIELD_CHAR8 : FIELD_CHAR16;
-    if (out_type == OUT_BOOLEAN && (field->type == FIELD_U8 || field->type == FIELD_U32))
-        field->type = field->type == FIELD_U8 ? FIELD_BOOL8 : FIELD_BOOL32;
-    field->is_hex |= out_type == OUT_HEX;
+    static const enum out_type types[32] = {
+        [2] = OUT_STRING,          [3] = OUT_BOOLEAN,   [4] = OUT_HEX,       [5] = OUT_UNSIGNED,
+        [6] = OUT_UNSIGNED,        [7] = OUT_PORT,      [8] = OUT_IPV4,      [9] = OUT_IPV6,
+        [10] = OUT_SOCKET_ADDRESS, [13] = OUT_UNSIGNED, [14] = OUT_HEX,      [15] = OUT_HEX,
+        [16] = OUT_DATETIME,       [17] = OUT_SIGNED,   [18] = OUT_UNSIGNED,
+    };
+
+    return number < ARRAY_SIZE(types) ? types[number] : number;
 }
 
 static struct error *read_field(struct cursor *schema, struct arena *arena, unsigned depth,
@@ -57,7 +55,7 @@ static struct error *read_field(struct cursor *schema, struct arena *arena, unsi
         field->type = FIELD_STRUCT;
         TRY(read_fields(schema, arena, out, depth + 1, &field->members));
     } else if (field_set_in_type(field, type)) {
-        apply_out_type(field, out);
+        field_set_out_type(field, common_out_type(out));
     } else {
         cursor_fail(schema);
     }
@@ -98,6 +96,7 @@ struct error *tracelogging_describe(struct cursor schema, struct arena *arena,
     if (*name)
         TRY(keep_name(arena, name, &type->name));
     TRY(read_fields(&schema, arena, UNTIL_END, 0, &type->layout));
+    type->has_loose_end = true;
     if (schema.overrun)
         type->layout = (struct layout){0};
     return NULL;

@@ -57,21 +57,39 @@ static void describe_built_in(const struct etl_descriptor *descriptor, struct ev
     }
 }
 
+/*
+ * An EventSource may log a number wider than its manifest says, which shifts the fields after it.
+ * Extra bytes then leave in doubt any field that follows a narrow one.
+ */
+static bool may_have_shifted(const struct layout *layout)
+{
+    for (size_t i = 0; i + 1 < layout->count; i++) {
+        enum field_type type = layout->fields[i].type;
+        if (type != FIELD_I64 && type != FIELD_U64 && type != FIELD_F64 && type != FIELD_GUID &&
+            type != FIELD_FILETIME && type != FIELD_STRING16)
+            return true;
+    }
+    return false;
+}
+
 static void describe_declared(const struct descriptions *descriptions,
                               const struct etl_descriptor *descriptor, uint32_t embedded,
                               struct event_type *event)
 {
     const uint32_t describers[] = {BY_USER, embedded, BY_MERGING};
-    const struct description *found = NULL;
 
-    for (size_t i = 0; i < ARRAY_SIZE(describers) && !found; i++)
-        found = descriptions_find(descriptions,
-                                  &(struct description_key){descriptor->provider, describers[i],
-                                                            descriptor->id, descriptor->version,
-                                                            descriptor->kind == RECORD_CLASSIC});
-    if (found) {
+    for (size_t i = 0; i < ARRAY_SIZE(describers); i++) {
+        const struct description *found = descriptions_find(
+            descriptions,
+            &(struct description_key){descriptor->provider, describers[i], descriptor->id,
+                                      descriptor->version, descriptor->kind == RECORD_CLASSIC});
+        if (!found)
+            continue;
         event->name = found->name;
         event->layout = found->layout;
+        event->has_loose_end =
+            describers[i] < BY_FIRST_EMBEDDED || !may_have_shifted(&found->layout);
+        return;
     }
 }
 

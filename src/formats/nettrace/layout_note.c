@@ -55,7 +55,7 @@ static struct error *parse_layout(struct cursor *note, struct arena *arena, unsi
         TRY(field_list_extend(&fields));
         struct field *field = vec_last(&fields);
         TRY(parse_name(note, arena, &field->name));
-        field->type = (enum field_type)number_up_to(note, FIELD_STRUCT);
+        field->type = (enum field_type)number_up_to(note, LAST_FIELD_TYPE);
         field->repeat = (enum field_repeat)number_up_to(note, REPEAT_TO_END);
         field->count = (uint32_t)number_up_to(note, UINT32_MAX);
         field->is_hex = number_up_to(note, 1);
@@ -69,8 +69,10 @@ static struct error *parse_layout(struct cursor *note, struct arena *arena, unsi
 struct error *layout_note_parse(struct cursor note, struct arena *arena, struct event_type *type)
 {
     struct event_type noted = *type;
+    enum note_fit fit = (enum note_fit)number_up_to(&note, FIT_LOOSE_END);
 
-    noted.is_built_in = number_up_to(&note, 1);
+    noted.is_built_in = fit == FIT_BUILT_IN;
+    noted.has_loose_end = fit == FIT_LOOSE_END;
     noted.has_doubtful_bools = number_up_to(&note, 1);
     noted.layout = (struct layout){0};
     TRY(parse_layout(&note, arena, 0, &noted.layout));

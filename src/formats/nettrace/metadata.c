@@ -6,6 +6,7 @@
 #include "base/unicode.h"
 #include "base/vec.h"
 #include "clr/describe.h"
+#include "clr/os_events.h"
 #include "formats/layouts.h"
 #include "formats/nettrace/layout_note.h"
 #include "model/event.h"
@@ -255,5 +256,7 @@ struct error *metadata_parse(struct cursor *bytes, uint32_t version, struct aren
                      : parse_details_v4(&parser, *bytes, type));
     if (clr_describe(type))
         type->has_doubtful_bools = false;
+    /* dotnet-trace's collect-linux follows a mapping with two strings that it does not declare. */
+    type->has_loose_end |= strcmp(type->provider, OS_SYSTEM) == 0;
     return name_if_nameless(arena, type);
 }

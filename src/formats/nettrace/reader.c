@@ -51,6 +51,7 @@ static struct error *follow_threads(struct reader *reader)
     struct trace_thread *thread;
 
     TRY(threads_find(&reader->threads, header->thread, &thread));
+    TRY(threads_see(&reader->threads, thread));
     reader->event.tid = thread->tid;
     reader->event.process = thread->process;
     reader->event.pointer_size = thread->pointer_size;

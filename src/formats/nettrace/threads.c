@@ -51,12 +51,12 @@ struct error *threads_look_up(struct threads *threads, uint64_t key)
     return NULL;
 }
 
-static struct error *lose(struct threads *threads, const struct trace_thread *thread,
-                          uint32_t count)
+static struct error *lose(struct threads *threads, struct trace_thread *thread, uint32_t count)
 {
     if (count == 0)
         return NULL;
     threads->trace->info->lost_events += count;
+    TRY(threads_see(threads, thread));
     return vec_push(&threads->losses, (struct loss){*thread, count});
 }
 
@@ -180,7 +180,10 @@ struct error *threads_define(struct threads *threads, struct cursor *block)
         if (bytes.overrun) {
             cursor_fail(block);
         } else {
-            TRY(join_process(threads->options, &row));
+            if (row.pid == 0 && row.machine == 0 && !row.process_name.at)
+                row.thread.process = PROCESS_UNSEEN;
+            else
+                TRY(join_process(threads->options, &row));
             TRY(add_thread(threads, key, row.thread));
         }
     }

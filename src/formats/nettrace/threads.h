@@ -6,6 +6,12 @@
 
 #include "formats/nettrace/blocks.h"
 
+/*
+ * collect-linux names a thread of pid 0 as the one that captured every event. So that pid counts as
+ * a process only once threads_see() is called for it.
+ */
+#define PROCESS_UNSEEN UINT32_MAX
+
 struct trace_thread {
     uint64_t tid;
     uint32_t process;
@@ -53,6 +59,16 @@ static inline MUST_USE struct error *threads_find(struct threads *threads, uint6
         TRY(threads_look_up(threads, key));
     *found = recent->thread;
     return NULL;
+}
+
+/* Call it before the thread's `process` is used. */
+static inline MUST_USE struct error *threads_see(struct threads *threads,
+                                                 struct trace_thread *thread)
+{
+    if (LIKELY(thread->process != PROCESS_UNSEEN))
+        return NULL;
+    return catalog_intern_process(threads->options->catalog, threads->options->machine, 0,
+                                  &thread->process);
 }
 
 /* Accounts for an event whose number is not simply the next. */

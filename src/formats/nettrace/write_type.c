@@ -1,6 +1,6 @@
 #include "formats/nettrace/write_type.h"
 
-#include "formats/nettrace/format.h"
+#include "formats/nettrace/layout_note.h"
 
 /* How much is said of the fields. */
 enum detail {
@@ -13,18 +13,33 @@ enum detail {
 static uint8_t code_of_type(enum field_type type)
 {
     static const uint8_t codes[] = {
-        [FIELD_I8] = CODE_I8,         [FIELD_I16] = CODE_I16,
-        [FIELD_I32] = CODE_I32,       [FIELD_I64] = CODE_I64,
-        [FIELD_U8] = CODE_U8,         [FIELD_U16] = CODE_U16,
-        [FIELD_U32] = CODE_U32,       [FIELD_U64] = CODE_U64,
-        [FIELD_F32] = CODE_F32,       [FIELD_F64] = CODE_F64,
-        [FIELD_BOOL8] = CODE_BOOL8,   [FIELD_BOOL32] = CODE_BOOL32,
-        [FIELD_POINTER] = CODE_U64,   [FIELD_SIZE] = CODE_U64,
-        [FIELD_VARINT] = CODE_VARINT, [FIELD_VARUINT] = CODE_VARUINT,
-        [FIELD_GUID] = CODE_GUID,     [FIELD_FILETIME] = CODE_DATETIME,
-        [FIELD_BYTE] = CODE_U8,       [FIELD_CHAR8] = CODE_CHAR8,
-        [FIELD_CHAR16] = CODE_CHAR16, [FIELD_STRING16] = CODE_STRING16,
+        [FIELD_I8] = CODE_I8,
+        [FIELD_I16] = CODE_I16,
+        [FIELD_I32] = CODE_I32,
+        [FIELD_I64] = CODE_I64,
+        [FIELD_U8] = CODE_U8,
+        [FIELD_U16] = CODE_U16,
+        [FIELD_U32] = CODE_U32,
+        [FIELD_U64] = CODE_U64,
+        [FIELD_F32] = CODE_F32,
+        [FIELD_F64] = CODE_F64,
+        [FIELD_BOOL8] = CODE_BOOL8,
+        [FIELD_BOOL32] = CODE_BOOL32,
+        [FIELD_POINTER] = CODE_U64,
+        [FIELD_SIZE] = CODE_U64,
+        [FIELD_VARINT] = CODE_VARINT,
+        [FIELD_VARUINT] = CODE_VARUINT,
+        [FIELD_GUID] = CODE_GUID,
+        [FIELD_FILETIME] = CODE_DATETIME,
+        [FIELD_BYTE] = CODE_U8,
+        [FIELD_CHAR8] = CODE_CHAR8,
+        [FIELD_CHAR16] = CODE_CHAR16,
+        [FIELD_STRING16] = CODE_STRING16,
         [FIELD_STRUCT] = CODE_OBJECT,
+        [FIELD_PORT] = CODE_U16,
+        [FIELD_IPV4] = CODE_U32,
+        [FIELD_IPV6_BYTE] = CODE_U8,
+        [FIELD_SOCKADDR_BYTE] = CODE_U8,
     };
 
     return type < ARRAY_SIZE(codes) ? codes[type] : 0;
@@ -39,7 +54,7 @@ static uint8_t code_of_array(const struct field *field)
     case REPEAT_COUNTED:
         return CODE_ARRAY;
     case REPEAT_SIZED:
-        return field->type == FIELD_BYTE || field->type == FIELD_CHAR8 ? CODE_ARRAY : 0;
+        return code_of_type(field->type) == CODE_U8 || field->type == FIELD_CHAR8 ? CODE_ARRAY : 0;
     case REPEAT_RELATIVE:
         return CODE_RELATIVE_ARRAY;
     case REPEAT_ABSOLUTE:
@@ -127,7 +142,9 @@ static void write_note(struct buffer *out, const struct event_type *type)
 {
     CLEANUP(buffer_deinit) struct buffer note = {0};
 
-    note_number(&note, type->is_built_in);
+    note_number(&note, type->is_built_in     ? FIT_BUILT_IN
+                       : type->has_loose_end ? FIT_LOOSE_END
+                                             : FIT_EXACT);
     note_number(&note, type->has_doubtful_bools);
     note_layout(&note, &type->layout);
     buffer_u8(out, METADATA_KEY_VALUE);

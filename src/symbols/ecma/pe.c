@@ -17,6 +17,7 @@ enum {
     MOST_DEBUG_ENTRIES = 16,
     DEBUG_CODEVIEW = 2,
     DEBUG_EMBEDDED_PDB = 17,
+    DEBUG_PERF_MAP = 21,
 };
 
 static bool take_magic(struct cursor *cursor, const char magic[static 4])
@@ -86,7 +87,7 @@ static struct pe_range find_directory(struct cursor optional_header, unsigned nu
 static struct error *read_debug_directory(struct pe_file *pe, struct pe_range range)
 {
     CLEANUP(buffer_deinit) struct buffer directory = {0};
-    CLEANUP(buffer_deinit) struct buffer codeview = {0};
+    CLEANUP(buffer_deinit) struct buffer content = {0};
 
     range.size = MIN(range.size, MOST_DEBUG_ENTRIES * DEBUG_ENTRY_SIZE);
     TRY(pe_read(pe, range, &directory));
@@ -101,11 +102,15 @@ static struct error *read_debug_directory(struct pe_file *pe, struct pe_range ra
         if (type == DEBUG_EMBEDDED_PDB) {
             pe->embedded_pdb_offset = offset;
             pe->embedded_pdb_size = size;
-        } else if (type == DEBUG_CODEVIEW) {
-            TRY(read_file_part(pe->fd, offset, 4 + 16, &codeview));
-            struct cursor record = cursor_in(&codeview);
-            if (take_magic(&record, "RSDS"))
+        } else if (type == DEBUG_CODEVIEW || type == DEBUG_PERF_MAP) {
+            TRY(read_file_part(pe->fd, offset, 4 + 16, &content));
+            struct cursor record = cursor_in(&content);
+            if (!take_magic(&record, type == DEBUG_CODEVIEW ? "RSDS" : "R2RM"))
+                continue;
+            if (type == DEBUG_CODEVIEW)
                 pe->pdb_id = pdb_id_take(&record);
+            else
+                cursor_copy(&record, pe->code_id, sizeof(pe->code_id));
         }
     }
     return NULL;

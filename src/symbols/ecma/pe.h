@@ -24,6 +24,7 @@ struct pe_file {
     struct pe_range metadata;
     struct pe_range native_header; /* of a ReadyToRun image */
     struct pdb_id pdb_id;
+    uint8_t code_id[16]; /* the signature of a ReadyToRun image's perf map, or zeroes */
     uint32_t embedded_pdb_offset;
     uint32_t embedded_pdb_size; /* 0 if it has none */
 };

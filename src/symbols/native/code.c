@@ -1,5 +1,6 @@
 #include "symbols/native/code.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/limits.h"
@@ -18,8 +19,7 @@ struct native_process {
     struct timeline mappings;
     struct map by_id;          /* a mapping's index */
     uint32_t vast;             /* the one too large for a timeline, the kernel's; plus one */
-    struct map identity_by_id; /* an index in `identities` */
-    VEC(struct elf_identity) identities;
+    struct map identity_by_id; /* an index in the code's `identities`, plus one */
 };
 
 void native_code_deinit(struct native_code *code)
@@ -28,13 +28,14 @@ void native_code_deinit(struct native_code *code)
         timeline_deinit(&process->mappings);
         map_deinit(&process->by_id);
         map_deinit(&process->identity_by_id);
-        vec_deinit(&process->identities);
     }
     vec_for_each (known, &code->mappings)
         timeline_deinit(&known->symbols);
     vec_deinit(&code->processes);
     vec_deinit(&code->mappings);
     vec_deinit(&code->symbols);
+    vec_deinit(&code->identities);
+    map_deinit(&code->identity_by_id);
     libraries_deinit(&code->libraries);
     arena_deinit(&code->arena);
     buffer_deinit(&code->name);
@@ -57,21 +58,40 @@ static const char *find_member(const char *json, const char *quoted_key)
     return key ? key + strlen(quoted_key) + strspn(key + strlen(quoted_key), ": \"") : "";
 }
 
+/* For an assembly it is that of its precompiled code, and all zeroes if it has none. */
+static const char *find_build_id(const char *json)
+{
+    const char *id = find_member(json, "\"perfmap_signature\"");
+
+    return isxdigit((uint8_t)id[strspn(id, "0")]) ? id : find_member(json, "\"build_id\"");
+}
+
 static struct error *on_metadata(void *context, const struct event *event,
                                  const struct value *fields)
 {
     const char *json = value_as_text(&fields[1]);
-    const char *build_id = find_member(json, "\"build_id\"");
+    const char *build_id = find_build_id(json);
+    struct native_code *code = context;
     struct native_process *process;
     struct elf_identity *identity;
 
-    TRY(enter_process(context, event, &process));
-    TRY(vec_entry(&process->identities, &process->identity_by_id, fields[0].uint, &identity));
+    TRY(enter_process(code, event, &process));
+    TRY(vec_entry(&code->identities, &process->identity_by_id, fields[0].uint, &identity));
     snprintf(identity->build_id, sizeof(identity->build_id), "%.*s",
              (int)strspn(build_id, "0123456789abcdef"), build_id);
     identity->segment_address = strtoull(find_member(json, "\"p_vaddr\""), NULL, 0);
     identity->segment_offset = strtoull(find_member(json, "\"p_offset\""), NULL, 0);
-    return NULL;
+    return map_put(&code->identity_by_id, fields[0].uint,
+                   (size_t)(identity - code->identities.items) + 1);
+}
+
+/* An id holds for all processes of a recording, but recordings that were merged may share it. */
+static struct elf_identity find_identity(const struct native_code *code,
+                                         const struct native_process *process, uint64_t id)
+{
+    uint64_t number = map_get(&process->identity_by_id, id, map_get(&code->identity_by_id, id, 0));
+
+    return number ? code->identities.items[number - 1] : (struct elf_identity){0};
 }
 
 static bool is_said_again(const struct native_code *code, const struct native_process *process,
@@ -100,9 +120,7 @@ static struct error *on_mapping(void *context, const struct event *event,
     TRY(enter_process(code, event, &process));
     if (known.mapping.end <= known.mapping.start || is_said_again(code, process, &known))
         return NULL;
-    uint64_t identity = map_get(&process->identity_by_id, fields[5].uint, 0);
-    if (identity)
-        known.mapping.elf = process->identities.items[identity - 1];
+    known.mapping.elf = find_identity(code, process, fields[5].uint);
     TRY(check_limit(MAX_PATH_SIZE, fields[4].count));
     TRY_ALLOC(known.mapping.path = arena_string(&code->arena, known.mapping.path));
     TRY(vec_push(&code->mappings, known));
@@ -199,6 +217,7 @@ struct error *native_code_find(struct native_code *code, const struct locator *l
         symbol_table_find(&code->libraries.tables.items[known->table], place->offset);
     if (!symbol)
         return NULL;
+    place->is_method = is_precompiled_assembly(mapping);
     buffer_clear(&code->name);
     append_demangled(&code->name, symbol->name);
     place->symbol = (struct native_symbol){symbol->start + bias, symbol->end + bias,

@@ -10,6 +10,8 @@ struct native_code {
     VEC(struct native_process) processes; /* by their numbers in the catalog */
     VEC(struct known_mapping) mappings;
     VEC(struct native_symbol) symbols;
+    VEC(struct elf_identity) identities;
+    struct map identity_by_id; /* the latest of any process, as an index plus one */
     struct libraries libraries;
     struct arena arena;
     struct buffer name;
@@ -22,6 +24,7 @@ struct native_place {
     uint64_t mapping_id;
     uint64_t offset;             /* the address as the file's own symbols and addr2line count */
     struct native_symbol symbol; /* its name is NULL if no function holds the address */
+    bool is_method;              /* the symbol is of a precompiled assembly */
 };
 
 void native_code_deinit(struct native_code *code);

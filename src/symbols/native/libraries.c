@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "symbols/ecma/pe.h"
 #include "symbols/native/elf_symbols.h"
 #include "symbols/native/kallsyms.h"
 #include "symbols/native/precompiled.h"
@@ -103,6 +104,30 @@ static void load_by_build_id(struct symbol_table *table, const struct locator *l
     buffer_deinit(&library.debug_link);
 }
 
+static struct error *accept_precompiled(void *context, int fd)
+{
+    const struct library *library = context;
+    CLEANUP(buffer_deinit) struct buffer id = {0};
+    struct pe_file pe;
+
+    TRY(pe_open(&pe, fd));
+    buffer_hex(&id, pe.code_id, sizeof(pe.code_id));
+    if (strcmp(buffer_string(&id), library->build_id) != 0)
+        return error_new("it is not the build that ran, whose id is %s", library->build_id);
+    return symbol_table_add_precompiled(library->table, fd);
+}
+
+static void load_precompiled(struct symbol_table *table, const struct locator *locator,
+                             uint32_t process, const struct native_mapping *mapping)
+{
+    struct library library = {mapping->elf.build_id, table};
+    struct file_search file = {locator, process, accept_precompiled, &library};
+
+    search_at(&file, "%s", mapping->path);
+    search_in_directories(&file, "%s", path_base_name(mapping->path));
+    search_finish(&file, "names of precompiled methods");
+}
+
 /* Only the running process can vouch for a file without a build id, and for the kernel. */
 static void load_live(struct symbol_table *table, const struct locator *locator, uint32_t process,
                       const struct native_mapping *mapping)
@@ -118,6 +143,11 @@ static void load_live(struct symbol_table *table, const struct locator *locator,
         error_destroy(glob_match("*.dll", mapping->path)
                           ? symbol_table_add_precompiled(table, fd)
                           : symbol_table_add_elf(table, fd, &has_symtab));
+}
+
+bool is_precompiled_assembly(const struct native_mapping *mapping)
+{
+    return *mapping->elf.build_id && glob_match("*.dll", mapping->path);
 }
 
 struct error *libraries_load(struct libraries *libraries, const struct locator *locator,
@@ -137,7 +167,9 @@ struct error *libraries_load(struct libraries *libraries, const struct locator *
         return NULL;
 
     TRY(vec_extend_to(&libraries->tables, (size_t)*table + 1));
-    if (has_id)
+    if (is_precompiled_assembly(mapping))
+        load_precompiled(vec_last(&libraries->tables), locator, process, mapping);
+    else if (has_id)
         load_by_build_id(vec_last(&libraries->tables), locator, process, mapping);
     else if (locator->open_live)
         load_live(vec_last(&libraries->tables), locator, process, mapping);

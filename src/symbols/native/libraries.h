@@ -17,3 +17,6 @@ void libraries_deinit(struct libraries *libraries);
 MUST_USE struct error *libraries_load(struct libraries *libraries, const struct locator *locator,
                                       uint32_t process, const struct native_mapping *mapping,
                                       uint32_t *table);
+
+/* Whether the trace tells the build of a ReadyToRun image, as those of collect-linux do. */
+bool is_precompiled_assembly(const struct native_mapping *mapping);

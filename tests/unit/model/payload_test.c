@@ -10,6 +10,7 @@
 
 enum trust {
     DECLARED,
+    LOOSE_END,
     BUILT_IN
 };
 
@@ -17,7 +18,8 @@ static void decode_to_json(enum trust trust, struct layout layout, struct cursor
                            struct buffer *json)
 {
     CLEANUP(payload_decoder_deinit) struct payload_decoder decoder = {0};
-    struct event_type type = {.layout = layout, .is_built_in = trust == BUILT_IN};
+    struct event_type type = {
+        .layout = layout, .is_built_in = trust == BUILT_IN, .has_loose_end = trust == LOOSE_END};
     struct event event = {
         .type = &type,
         .payload = payload.at,
@@ -88,6 +90,23 @@ TEST(what_does_not_fit_is_raw_bytes)
     assert_decodes(DECLARED, layout, BYTES("\1\2\0\3"), "{\"RawBytes\":\"01020003\"}");
 }
 
+TEST(a_loose_end_takes_extra_bytes_and_an_unended_string_but_no_less)
+{
+    struct layout wide = LAYOUT({"a", FIELD_U16}, {"s", FIELD_STRING16});
+    struct layout narrow = LAYOUT({"a", FIELD_U8}, {"s", FIELD_STRING8});
+
+    assert_decodes(LOOSE_END, wide, BYTES("\1\0x\0\0\0\7"),
+                   "{\"a\":1,\"s\":\"x\",\"RawBytes\":\"07\"}");
+    assert_decodes(LOOSE_END, wide, BYTES("\1\0x\0"), "{\"a\":1,\"s\":\"x\"}");
+    assert_decodes(LOOSE_END, narrow, BYTES("\1xy"), "{\"a\":1,\"s\":\"xy\"}");
+    assert_decodes(LOOSE_END, narrow, BYTES("\1"), "{\"a\":1,\"s\":\"\"}");
+    assert_decodes(LOOSE_END, wide, BYTES("\1\0x"), "{\"RawBytes\":\"010078\"}");
+    assert_decodes(LOOSE_END, wide, BYTES("\1"), "{\"RawBytes\":\"01\"}");
+    assert_decodes(LOOSE_END, LAYOUT({"s", FIELD_STRING8}, {"a", FIELD_U8}), BYTES("xy"),
+                   "{\"RawBytes\":\"7879\"}");
+    assert_decodes(DECLARED, narrow, BYTES("\1xy"), "{\"RawBytes\":\"017879\"}");
+}
+
 TEST(a_few_bytes_cannot_make_endless_values)
 {
     assert_decodes(DECLARED, LAYOUT({"n", FIELD_U32}, {"a", FIELD_STRUCT, REPEAT_BY_FIELD, 0}),
@@ -106,14 +125,14 @@ TEST(any_layout_decodes_any_bytes)
         uint8_t bytes[40];
         for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
             fields[i] = (struct field){.name = "f", .members = {fields + 4, i < 4 ? 2 : 0}};
-            fields[i].type = random_below(&seed, FIELD_STRUCT + 1);
+            fields[i].type = random_below(&seed, LAST_FIELD_TYPE + 1);
             fields[i].repeat = random_below(&seed, REPEAT_TO_END + 1);
             fields[i].count = random_below(&seed, 4);
         }
         for (size_t i = 0; i < sizeof(bytes); i++)
             bytes[i] = random_below(&seed, 2) ? 0 : random_below(&seed, i % 3 ? 8 : 256);
-        decode_to_json(BUILT_IN, (struct layout){fields, 4}, cursor_over(bytes, sizeof(bytes)),
-                       &json);
+        decode_to_json(round % 2 ? BUILT_IN : LOOSE_END, (struct layout){fields, 4},
+                       cursor_over(bytes, sizeof(bytes)), &json);
         assert_true(json.size > 2);
     }
 }
@@ -122,5 +141,6 @@ RUN_TESTS(cmocka_unit_test(scalars_decode),
           cmocka_unit_test(enumerations_go_by_name_where_they_have_one),
           cmocka_unit_test(arrays_decode_however_they_are_counted),
           cmocka_unit_test(what_does_not_fit_is_raw_bytes),
+          cmocka_unit_test(a_loose_end_takes_extra_bytes_and_an_unended_string_but_no_less),
           cmocka_unit_test(a_few_bytes_cannot_make_endless_values),
           cmocka_unit_test(any_layout_decodes_any_bytes))

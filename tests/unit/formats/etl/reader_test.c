@@ -291,6 +291,17 @@ TEST(tracelogging_has_structs_arrays_and_stacks)
     assert_has(&sketch, "1 40 Tick hi 7 8 9 @1234\n");
 }
 
+TEST(tracelogging_numbers_its_output_types_in_its_own_way)
+{
+    CLEANUP(sketch_deinit) struct sketch sketch = begin_file(0);
+
+    add_modern(&sketch, 1, &shop, 0, true,
+               LITERAL("\x18\0\x0b\0\0\0\x10\0" /* the schema: an IPv4 address and a port */
+                       "\x10\0\0Dial\0h\0\x88\10p\0\x86\7"
+                       "\12\0\0\1\1\xbb"));
+    assert_has(&sketch, "1 40 Dial 10.0.0.1 443\n");
+}
+
 static void add_merged_note(struct sketch *sketch)
 {
     uint32_t header[12] = {0xc00a0000, 32, TID, PID, 9};
@@ -347,5 +358,6 @@ RUN_TESTS(cmocka_unit_test(buffers_are_merged_by_time_and_loss_comes_last),
           cmocka_unit_test(an_open_has_the_result_of_its_end_and_the_stack_of_its_start),
           cmocka_unit_test(a_manifest_in_chunks_describes_the_events_before_it),
           cmocka_unit_test(tracelogging_has_structs_arrays_and_stacks),
+          cmocka_unit_test(tracelogging_numbers_its_output_types_in_its_own_way),
           cmocka_unit_test(a_merged_description_gives_a_text_its_length),
           cmocka_unit_test(no_corruption_does_harm))
