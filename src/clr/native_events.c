@@ -35,12 +35,15 @@ static const struct field declaration_fields[] = {
     {TEXT("DeclaringType")},
 };
 
+static const struct field owner_fields[] = {{ADDRESS("ModuleID")}, {TEXT("Path")}, {TEXT("Owner")}};
+
 enum kind {
     MAPPING,
     METADATA,
     SYMBOL,
     LINE,
-    DECLARATION
+    DECLARATION,
+    OWNER
 };
 
 static const struct {
@@ -54,6 +57,7 @@ static const struct {
     [SYMBOL] = {OS_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
     [LINE] = {OWN_PROVIDER, "SourceLine", 200, LAYOUT(line_fields)},
     [DECLARATION] = {OWN_PROVIDER, "Declaration", 201, LAYOUT(declaration_fields)},
+    [OWNER] = {OWN_PROVIDER, "ModuleOwner", 210, LAYOUT(owner_fields)},
 };
 
 enum {
@@ -165,4 +169,13 @@ struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64
     put_text(&scribe->payload, field);
     put_text(&scribe->payload, declaring_type);
     return emit(scribe, DECLARATION, process);
+}
+
+struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
+                           const char *path, enum owner owner)
+{
+    buffer_varuint(&scribe->payload, module_id);
+    put_text(&scribe->payload, path);
+    put_text(&scribe->payload, owner_name(owner));
+    return emit(scribe, OWNER, process);
 }

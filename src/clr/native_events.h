@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/elf_identity.h"
 #include "clr/os_events.h"
+#include "model/owner.h"
 
 /* All of the kernel is one mapping, which each process that ran in it has. */
 #define KERNEL_PATH "vmlinux"
@@ -47,7 +48,7 @@ struct scribe {
     event_sink *sink;
     void *context;
     int64_t time; /* that the next events bear */
-    const struct event_type *types[5];
+    const struct event_type *types[8];
     uint32_t last_id;
     struct buffer payload;
 };
@@ -65,3 +66,6 @@ MUST_USE struct error *scribe_line(struct scribe *scribe, uint32_t process,
 /* The type that declares a nested type, or else a static field of the given name. */
 MUST_USE struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64_t type_id,
                                           const char *field, const char *declaring_type);
+
+MUST_USE struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
+                                    const char *path, enum owner owner);

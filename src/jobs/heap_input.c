@@ -10,14 +10,17 @@
 #include "base/wording.h"
 #include "clr/providers.h"
 #include "formats/gcdump/gcdump.h"
+#include "symbols/owners/heap_owners.h"
 
 static struct error *read_dump(struct data_file *file, struct observer *observer,
                                struct heap_graph *graph)
 {
+    CLEANUP(locator_deinit) struct locator locator = {0};
     struct input *input;
 
     TRY(data_file_bytes(file, &input));
-    return error_context(gcdump_read(input, observer, graph), "%s", file->name);
+    TRY(error_context(gcdump_read(input, observer, graph), "%s", file->name));
+    return heap_assign_owners(graph, &locator, NULL);
 }
 
 /* The processes of a trace that have a heap walk. */

@@ -8,13 +8,24 @@ void frame_table_deinit(struct frame_table *table)
 
 struct error *frame_intern(struct frame_table *table, struct frame frame, uint32_t *id)
 {
-    _Static_assert(sizeof(frame) == 3 * sizeof(char *) + 8, "a key must have no padding");
+    _Static_assert(sizeof(frame) == 5 * sizeof(char *) + 8, "a key must have no padding");
 
     /* With their strings shared, equal frames have equal bytes. */
-    TRY(intern_text(&table->strings, frame.name ?: "", &frame.name));
+    TRY(intern_text(&table->strings, frame.runtime_name ?: frame.name ?: "", &frame.runtime_name));
+    TRY(intern_text(&table->strings, frame.source_name ?: frame.runtime_name, &frame.source_name));
+    frame.name = table->has_source_names ? frame.source_name : frame.runtime_name;
     TRY(intern_text(&table->strings, frame.module ?: "", &frame.module));
     TRY(intern_text(&table->strings, frame.file ?: "", &frame.file));
     return intern(&table->frames, &frame, sizeof(frame), id);
+}
+
+size_t frame_stack_find_user(const struct frame_table *table, struct frame_stack stack)
+{
+    size_t place = 0;
+
+    while (place < stack.depth && frame_get(table, stack.frames[place])->owner != OWNER_USER)
+        place++;
+    return place;
 }
 
 const char *frame_kind_name(enum frame_kind kind)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "model/owner.h"
 #include "model/value.h"
 
 enum frame_kind {
@@ -13,11 +14,14 @@ enum frame_kind {
 };
 
 struct frame {
-    const char *name;   /* Namespace.Type.Method, or libc.so.6!read */
+    const char *name;   /* one of the two spellings below, as the table has them */
     const char *module; /* these two are "" if unknown */
     const char *file;
     uint32_t line; /* 0 if unknown */
-    enum frame_kind kind;
+    enum frame_kind kind : 16;
+    enum owner owner : 16;
+    const char *runtime_name; /* Shop.Api.<Checkout>d__5.MoveNext, or libc.so.6!read */
+    const char *source_name;  /* Shop.Api.Checkout (async) */
 };
 
 /* A stack of frame ids, leaf first. */
@@ -30,11 +34,12 @@ struct frame_stack {
 struct frame_table {
     struct interner strings;
     struct interner frames;
+    bool has_source_names; /* set it before the first frame comes */
 };
 
 void frame_table_deinit(struct frame_table *table);
 
-/* Copies the frame's strings; NULL counts as "". */
+/* Copies the frame's strings. A spelling that is NULL is its `name`, and any other string "". */
 MUST_USE struct error *frame_intern(struct frame_table *table, struct frame frame, uint32_t *id);
 
 static inline MUST_USE struct error *frame_label(struct frame_table *table, const char *label,
@@ -49,13 +54,12 @@ static inline const struct frame *frame_get(const struct frame_table *table, uin
     return interner_get(&table->frames, id);
 }
 
-/* An item of a COLUMN_STACK: the frame's name, with its file in `name` and its line in `uint`. */
+/* An item of a COLUMN_STACK: the frame's name, and the frame. */
 static inline struct value value_frame(const struct frame *frame)
 {
     struct value value = value_text(frame->name);
 
-    value.name = frame->file;
-    value.uint = frame->line;
+    value.frame = frame;
     return value;
 }
 
@@ -63,6 +67,9 @@ static inline uint32_t frame_count(const struct frame_table *table)
 {
     return interner_count(&table->frames);
 }
+
+/* The place of the innermost frame of the user's; the stack's depth if it has none. */
+size_t frame_stack_find_user(const struct frame_table *table, struct frame_stack stack);
 
 /* "managed", "label". */
 const char *frame_kind_name(enum frame_kind kind);

@@ -16,6 +16,8 @@ void heap_graph_deinit(struct heap_graph *graph)
     address_book_deinit(&graph->address_book);
     interner_deinit(&graph->type_names);
     interner_deinit(&graph->field_names);
+    vec_deinit(&graph->type_owners);
+    owner_table_deinit(&graph->owners);
     interner_deinit(&graph->strings);
     *graph = (struct heap_graph){0};
 }

@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "base/packed.h"
 #include "model/address_book.h"
+#include "model/owner.h"
 
 #define NO_OBJECT UINT32_MAX
 
@@ -33,6 +34,7 @@ struct heap_root {
      * names are one pointer.
      */
     const char *name;
+    enum owner owner; /* of a static: OWNER_USER, or else as a rule unknown */
 };
 
 /* A ConditionalWeakTable's entry. The value is also among the key's references. */
@@ -99,6 +101,7 @@ struct heap_graph {
     VEC(struct heap_range) ranges;         /* by address; none if generations are unknown */
     const char *why_incomplete;            /* a clause such as "12 events were lost", or NULL */
     struct heap_origin origin;
+    struct owner_table owners; /* of modules' paths and of statics, as the dump keeps them */
 
     /* The rest is read through the functions below. */
     struct packed object_addresses; /* as codes */
@@ -111,6 +114,7 @@ struct heap_graph {
     struct map shape_numbers;
     struct address_book address_book;
     struct interner type_names;
+    VEC(enum owner) type_owners;
     struct interner field_names;
     struct interner strings;
 };
@@ -152,6 +156,17 @@ static inline const struct heap_shape *heap_object_shape(const struct heap_graph
 static inline uint32_t heap_object_type(const struct heap_graph *graph, uint32_t object)
 {
     return graph->classes.items[heap_object_shape(graph, object)->class].type;
+}
+
+/* That of its module, so List<Order> is the runtime's, and Order[] is whose Order is. */
+static inline enum owner heap_type_owner(const struct heap_graph *graph, uint32_t type)
+{
+    return type < graph->type_owners.count ? graph->type_owners.items[type] : OWNER_UNKNOWN;
+}
+
+static inline enum owner heap_object_owner(const struct heap_graph *graph, uint32_t object)
+{
+    return heap_type_owner(graph, heap_object_type(graph, object));
 }
 
 static inline const char *heap_object_module(const struct heap_graph *graph, uint32_t object)

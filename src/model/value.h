@@ -23,7 +23,7 @@ struct value {
     enum value_kind kind;
     uint32_t count; /* of bytes or items */
     union {
-        uint64_t uint; /* 0 unless the value is a number, or a value_frame() */
+        uint64_t uint; /* 0 unless the value is a number */
         int64_t sint;
         double real;
     };
@@ -32,7 +32,10 @@ struct value {
         const uint8_t *bytes;
         const struct value *items;
     };
-    const char *name; /* in a record */
+    union {
+        const char *name;          /* in a record */
+        const struct frame *frame; /* in a stack, if the item is one */
+    };
 };
 
 static inline struct value value_null(void)

@@ -80,7 +80,7 @@ static bool append_millionths(struct buffer *out, double number)
     return true;
 }
 
-void json_real(struct buffer *out, double number)
+void json_number(struct buffer *out, double number)
 {
     char digits[32];
 
@@ -133,7 +133,7 @@ void json_value(struct buffer *out, const struct value *value)
         buffer_decimal(out, value->uint);
         break;
     case VALUE_REAL:
-        json_real(out, value->real);
+        json_number(out, value->real);
         break;
     case VALUE_NAMED:
     case VALUE_TEXT:

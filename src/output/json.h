@@ -13,7 +13,7 @@ static inline void json_string(struct buffer *out, const char *string)
 }
 
 /* The fewest digits that read back the same. NaN and the infinities become strings. */
-void json_real(struct buffer *out, double number);
+void json_number(struct buffer *out, double number);
 
 /* Enumerations go by name, bytes as a hexadecimal string, and every number in decimal. */
 void json_value(struct buffer *out, const struct value *value);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/vec.h"
 #include "base/wording.h"
+#include "model/frame.h"
 #include "output/font_style.h"
 #include "output/text_cell.h"
 #include "output/text_layout.h"
@@ -184,14 +185,14 @@ static struct error *write_batch(struct text_table *text)
     return outfile_drain(text->file);
 }
 
-static void append_source_line(struct buffer *out, const struct value *frame)
+static void append_source_line(struct buffer *out, const struct frame *frame)
 {
-    struct value file = value_text(path_base_name(frame->name));
+    struct value file = value_text(path_base_name(frame->file));
 
     buffer_puts(out, " in ");
     text_cell(out, COLUMN_TEXT, &file);
     buffer_putc(out, ':');
-    buffer_decimal(out, frame->uint);
+    buffer_decimal(out, frame->line);
 }
 
 static void append_list(struct text_table *text, enum column_kind kind, const struct value *list)
@@ -203,8 +204,8 @@ static void append_list(struct text_table *text, enum column_kind kind, const st
         buffer_repeat(&line, ' ', LIST_INDENT);
         buffer_puts(&line, kind == COLUMN_STACK ? "at " : i > 0 ? "→ " : "");
         text_cell(&line, COLUMN_TEXT, &list->items[i]);
-        if (kind == COLUMN_STACK && list->items[i].uint > 0)
-            append_source_line(&line, &list->items[i]);
+        if (kind == COLUMN_STACK && list->items[i].frame && list->items[i].frame->line > 0)
+            append_source_line(&line, list->items[i].frame);
         text_fit(&text->scratch, buffer_string(&line), text->style.width ?: SIZE_MAX);
         buffer_putc(&text->scratch, '\n');
     }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/intern.h"
+#include "model/frame.h"
 #include "output/escape.h"
 #include "output/json.h"
 
@@ -69,13 +70,14 @@ static void write_stack(struct buffer *out, const struct value *stack)
 {
     buffer_puts(out, "    <StackTrace>\n");
     for (size_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = stack->items[i].frame;
         buffer_puts(out, "      <CodeAddress FullMethodName=\"");
         escape_markup(out, stack->items[i].text, stack->items[i].count);
-        if (stack->items[i].uint > 0) {
+        if (frame && frame->line > 0) {
             buffer_puts(out, "\" SourceFile=\"");
-            escape_markup(out, stack->items[i].name, strlen(stack->items[i].name));
+            escape_markup(out, frame->file, strlen(frame->file));
             buffer_puts(out, "\" Line=\"");
-            buffer_decimal(out, stack->items[i].uint);
+            buffer_decimal(out, frame->line);
         }
         buffer_puts(out, "\"/>\n");
     }

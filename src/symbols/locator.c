@@ -1,7 +1,49 @@
 #include "symbols/locator.h"
 
 #include "base/file.h"
+#include "base/match.h"
 #include "base/wording.h"
+#include "symbols/bundle.h"
+
+struct known_bundle {
+    uint32_t process;
+    char *folder; /* with its last slash */
+    struct bundle bundle;
+};
+
+void locator_deinit(struct locator *locator)
+{
+    vec_for_each (known, &locator->bundles) {
+        free(known->folder);
+        bundle_deinit(&known->bundle);
+    }
+    vec_deinit(&locator->bundles);
+}
+
+static const struct known_bundle *find_bundle(const struct locator *locator, uint32_t process)
+{
+    vec_for_each (known, &locator->bundles) {
+        if (known->process == process)
+            return known;
+    }
+    return NULL;
+}
+
+const struct bundle *locator_bundle(const struct locator *locator, uint32_t process)
+{
+    const struct known_bundle *known = find_bundle(locator, process);
+
+    return known ? &known->bundle : NULL;
+}
+
+static int open_bundled(const struct locator *locator, uint32_t process, const char *path)
+{
+    const struct known_bundle *known = find_bundle(locator, process);
+
+    return known && starts_with(path, known->folder)
+               ? bundle_open_file(&known->bundle, path + strlen(known->folder))
+               : -1;
+}
 
 /* Takes over the descriptor. */
 static void try_file(struct file_search *search, const char *path, int fd)
@@ -29,6 +71,8 @@ void search_at(struct file_search *search, const char *format, ...)
     va_end(arguments);
 
     const char *path = buffer_string(&text);
+    if (!search->is_found)
+        try_file(search, path, open_bundled(locator, search->process, path));
     if (!search->is_found && locator->open_live)
         try_file(search, path, locator->open_live(locator->context, search->process, path));
     if (!search->is_found && !search->is_live_only && *path == '/')
@@ -59,4 +103,33 @@ void search_finish(struct file_search *search, const char *loss)
         notify(search->locator->observer, NOTICE_WARNING,
                reword("no %s from %s\nAdd a symbol directory that has the right file."), loss,
                refusal->message);
+}
+
+static struct error *accept_bundle(void *bundle, int fd)
+{
+    return bundle_read(bundle, fd);
+}
+
+bool locator_add_bundle(struct locator *locator, uint32_t process, const char *executable)
+{
+    const char *name = path_base_name(executable);
+    struct known_bundle known = {process};
+    struct file_search search = {locator, process, accept_bundle, &known.bundle};
+
+    if (find_bundle(locator, process))
+        return false;
+    search_at(&search, "%s", executable);
+    search_in_directories(&search, "%s", name);
+    CLEANUP(error_cleanup) struct error *refusal = search.refusal;
+    if (!search.is_found)
+        return refusal;
+
+    known.folder = strndup(executable, (size_t)(name - executable));
+    CLEANUP(error_cleanup)
+    struct error *unkept = known.folder ? vec_push(&locator->bundles, known) : error_no_memory();
+    if (unkept) {
+        free(known.folder);
+        bundle_deinit(&known.bundle);
+    }
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/observer.h"
+#include "base/vec.h"
 
 /* Zero-initialised, it looks at this machine's files under the paths that a trace gives. */
 struct locator {
@@ -13,7 +14,19 @@ struct locator {
     const char *const *assemblies; /* that it has loaded, where its events may not list them all */
     size_t assembly_count;
     struct observer *observer;
+    VEC(struct known_bundle) bundles;
 };
+
+void locator_deinit(struct locator *locator);
+
+/*
+ * If the executable is a single-file bundle, its files are from now on found as if they lay beside
+ * it. Returns whether there was a file to look into.
+ */
+bool locator_add_bundle(struct locator *locator, uint32_t process, const char *executable);
+
+/* The bundle that is the executable of the process, or NULL. */
+const struct bundle *locator_bundle(const struct locator *locator, uint32_t process);
 
 /* Tries one place after another until a file is accepted; later tries do nothing. */
 struct file_search {

@@ -1,6 +1,7 @@
 #include "symbols/managed.h"
 
 #include "base/limits.h"
+#include "base/match.h"
 #include "clr/names.h"
 #include "clr/providers.h"
 
@@ -15,6 +16,7 @@ struct method_identity {
     uint64_t module_id;
     uint32_t name;
     uint32_t token;
+    uint64_t returns_bool;
 };
 
 enum {
@@ -23,7 +25,8 @@ enum {
     METHOD_MODULE,
     METHOD_TOKEN,
     METHOD_TYPE,
-    METHOD_NAME
+    METHOD_NAME,
+    METHOD_SIGNATURE
 };
 
 enum {
@@ -55,8 +58,10 @@ static struct error *enter_process(struct managed_code *code, const struct event
 static struct error *on_method(void *context, const struct event *event, const struct value *fields)
 {
     struct managed_code *code = context;
-    struct method_identity method = {.module_id = fields[METHOD_MODULE].uint,
-                                     .token = (uint32_t)fields[METHOD_TOKEN].uint};
+    struct method_identity method = {
+        .module_id = fields[METHOD_MODULE].uint,
+        .token = (uint32_t)fields[METHOD_TOKEN].uint,
+        .returns_bool = starts_with(value_as_text(&fields[METHOD_SIGNATURE]), "instance bool")};
     struct sighting sighting = sighting_in(event);
     struct managed_process *process;
 
@@ -96,11 +101,12 @@ static const struct subscription subscriptions[] = {
      "Method*Verbose*",
      on_method,
      {"MethodStartAddress", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace",
-      "MethodName"}},
+      "MethodName", "MethodSignature"}},
     {CLR_RUNTIME,
      "R2RGetEntryPoint",
      on_method,
-     {"EntryPoint", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace", "MethodName"}},
+     {"EntryPoint", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace", "MethodName",
+      "MethodSignature"}},
     {CLR_RUNTIME, "RuntimeInformationStart", on_start},
     {0},
 };
@@ -158,6 +164,7 @@ bool managed_code_find(const struct managed_code *code, uint32_t process, uint64
         .name = interner_get(&code->names, identity->name),
         .module = module,
         .token = identity->token,
+        .returns_bool = identity->returns_bool,
     };
     return true;
 }

@@ -21,6 +21,7 @@ struct managed_method {
     const char *name;
     const struct managed_module *module; /* valid until the next event */
     uint32_t token;                      /* in that module's metadata; 0 for a dynamic method */
+    bool returns_bool;
 };
 
 void managed_code_deinit(struct managed_code *code);

@@ -21,6 +21,7 @@ void module_list_deinit(struct module_list *list)
     vec_for_each (timeline, &list->processes)
         timeline_deinit(timeline);
     vec_deinit(&list->processes);
+    vec_deinit(&list->commands);
     vec_deinit(&list->all);
     interner_deinit(&list->keys);
     interner_deinit(&list->paths);
@@ -52,6 +53,24 @@ static struct error *note_build(struct module_list *list, struct managed_module 
     return NULL;
 }
 
+static struct error *enter_module(struct module_list *list, struct module_key key, const char *path,
+                                  uint32_t *number)
+{
+    TRY(intern_string(&list->paths, path, &key.path));
+    TRY(intern(&list->keys, &key, sizeof(key), number));
+    if (*number < list->all.count)
+        return NULL;
+    return vec_push(&list->all, (struct managed_module){key.process, *number, key.id,
+                                                        interner_get(&list->paths, key.path), ""});
+}
+
+struct error *module_list_add(struct module_list *list, uint32_t process, const char *path)
+{
+    uint32_t number;
+
+    return enter_module(list, (struct module_key){.process = process}, path, &number);
+}
+
 static struct error *on_module(void *context, const struct event *event, const struct value *fields)
 {
     struct module_list *list = context;
@@ -61,19 +80,68 @@ static struct error *on_module(void *context, const struct event *event, const s
     if (fields[MODULE_PATH].kind != VALUE_TEXT)
         return NULL;
     TRY(check_limit(MAX_PATH_SIZE, MAX(fields[MODULE_PATH].count, fields[MODULE_PDB_PATH].count)));
-    TRY(intern_string(&list->paths, fields[MODULE_PATH].text, &key.path));
-    TRY(intern(&list->keys, &key, sizeof(key), &sighting.occupant));
-    if (sighting.occupant == list->all.count)
-        TRY(vec_push(&list->all,
-                     (struct managed_module){key.process, sighting.occupant, key.id,
-                                             interner_get(&list->paths, key.path), ""}));
-
+    TRY(enter_module(list, key, fields[MODULE_PATH].text, &sighting.occupant));
     TRY(note_build(list, &list->all.items[sighting.occupant], fields));
     TRY(vec_extend_to(&list->processes, (size_t)key.process + 1));
     list->revision++;
     /* A farewell changes nothing: until another takes the id, it can mean only this module. */
     sighting.kind = sighting.kind == SIGHTING_LEFT ? SIGHTING_PRESENT : sighting.kind;
     return timeline_add(&list->processes.items[key.process], key.id, 1, sighting);
+}
+
+/* A ring may have lost the module's own event, and then this one is of no use. */
+static struct error *on_owner(void *context, const struct event *event, const struct value *fields)
+{
+    struct module_list *list = context;
+    struct module_key key = {fields[0].uint, event->process};
+    const char *path = value_as_text(&fields[1]);
+    uint32_t number;
+
+    if (!interner_find(&list->paths, path, strlen(path), &key.path) ||
+        !interner_find(&list->keys, &key, sizeof(key), &number))
+        return NULL;
+    for (enum owner owner = 0; owner < OWNER_COUNT; owner++) {
+        if (strcmp(value_as_text(&fields[2]), owner_name(owner)) == 0)
+            list->all.items[number].owner = owner;
+    }
+    list->revision++;
+    return NULL;
+}
+
+struct error *module_list_set_command(struct module_list *list, uint32_t process,
+                                      const char *executable, const char *entry_assembly)
+{
+    struct process_command command;
+
+    TRY(intern_text(&list->paths, executable, &command.executable));
+    TRY(intern_text(&list->paths, entry_assembly, &command.entry_assembly));
+    TRY(vec_extend_to(&list->commands, (size_t)process + 1));
+    list->commands.items[process] = command;
+    return NULL;
+}
+
+struct process_command module_list_command(const struct module_list *list, uint32_t process)
+{
+    bool is_known = process < list->commands.count && list->commands.items[process].executable;
+
+    return is_known ? list->commands.items[process] : (struct process_command){"", ""};
+}
+
+/* Paths may hold spaces. On Linux the runtime gives the host and then the assembly, both in full.
+ */
+static struct error *on_process(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    CLEANUP(free_pointer) char *line = strndup(value_as_text(&fields[0]), MAX_PATH_SIZE);
+
+    TRY_ALLOC(line);
+    char *ending = strcasestr(line, ".dll") ?: strcasestr(line, ".exe");
+    if (ending)
+        ending[strlen(".dll")] = '\0';
+    char *gap = strstr(line, " /") ?: strchr(line, ' ');
+    if (gap)
+        *gap = '\0';
+    return module_list_set_command(context, event->process, line, gap ? gap + 1 : line);
 }
 
 struct error *module_list_subscribe(struct module_list *list, struct dispatcher *dispatcher)
@@ -83,6 +151,8 @@ struct error *module_list_subscribe(struct module_list *list, struct dispatcher 
          "Module*",
          on_module,
          {"ModuleID", "ModuleILPath", "ManagedPdbSignature", "ManagedPdbBuildPath"}},
+        {OWN_PROVIDER, "ModuleOwner", on_owner, {"ModuleID", "Path", "Owner"}},
+        {CLR_EVENTPIPE, "ProcessInfo", on_process, {"CommandLine"}},
         {0},
     };
     return dispatcher_subscribe(dispatcher, subscriptions, list);

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "model/dispatch.h"
+#include "model/owner.h"
 #include "symbols/ecma/pdb_id.h"
 #include "symbols/timeline.h"
 
@@ -14,13 +15,21 @@ struct managed_module {
     const char *pdb_path; /* where it was built */
     struct pdb_id pdb_id;
     bool has_several_builds; /* that were loaded in turn; then it has no pdb_id */
+    enum owner owner;        /* if the trace says; ask owners/ownership.h */
+};
+
+/* Paths, of which each is "" if it is not known. */
+struct process_command {
+    const char *executable;
+    const char *entry_assembly;
 };
 
 /* Zero-initialised, it is empty. */
 struct module_list {
     VEC(struct managed_module) all;
     VEC(struct timeline) processes; /* a module's id is an address, and is used again like one */
-    struct interner keys;           /* of `all` */
+    VEC(struct process_command) commands;
+    struct interner keys; /* of `all` */
     struct interner paths;
     uint64_t revision; /* grows with all that it learns */
 };
@@ -29,6 +38,14 @@ void module_list_deinit(struct module_list *list);
 
 MUST_USE struct error *module_list_subscribe(struct module_list *list,
                                              struct dispatcher *dispatcher);
+
+/* These two fill a list that no events come to. A path that is there already changes nothing. */
+MUST_USE struct error *module_list_add(struct module_list *list, uint32_t process,
+                                       const char *path);
+MUST_USE struct error *module_list_set_command(struct module_list *list, uint32_t process,
+                                               const char *executable, const char *entry_assembly);
+
+struct process_command module_list_command(const struct module_list *list, uint32_t process);
 
 /* Valid until the next event. An unknown module has "" for every text. */
 const struct managed_module *module_list_find(const struct module_list *list, uint32_t process,

@@ -17,10 +17,14 @@ void resolver_deinit(struct resolver *resolver)
     managed_code_deinit(&resolver->managed);
     source_lines_deinit(&resolver->lines);
     native_code_deinit(&resolver->native);
+    ownership_deinit(&resolver->ownership);
+    locator_deinit(&resolver->locator);
 }
 
 struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *dispatcher)
 {
+    resolver->ownership.modules = &resolver->managed.modules;
+    resolver->ownership.locator = &resolver->locator;
     TRY(managed_code_subscribe(&resolver->managed, dispatcher));
     TRY(source_lines_subscribe(&resolver->lines, dispatcher));
     return native_code_subscribe(&resolver->native, dispatcher);
@@ -64,6 +68,7 @@ struct error *resolve(struct resolver *resolver, struct code_address at, bool wa
     struct managed_method *method = &found->method;
 
     *found = (struct resolution){0};
+    TRY(ownership_update(&resolver->ownership));
     if (!managed_code_find(&resolver->managed, at.process, at.address - is_return, at.time,
                            method) &&
         !managed_code_find(&resolver->managed, at.process, at.address - !is_return, at.time,

@@ -4,13 +4,15 @@
 #include "symbols/lines.h"
 #include "symbols/managed.h"
 #include "symbols/native/code.h"
+#include "symbols/owners/ownership.h"
 
-/* Zero-initialised, it knows no code. */
+/* Zero-initialised, it knows no code. It must not be moved once it has subscribed. */
 struct resolver {
     struct locator locator;
     struct managed_code managed;
     struct source_lines lines;
     struct native_code native;
+    struct ownership ownership;
 };
 
 /* A return address follows its call, so it may lie in the next line, or even the next function. */

@@ -7,7 +7,10 @@
 #include "base/limits.h"
 #include "base/match.h"
 #include "base/units.h"
+#include "clr/names.h"
 #include "clr/perf_map.h"
+#include "clr/source_names.h"
+#include "symbols/owners/paths.h"
 #include "symbols/resolver.h"
 
 /* EventPipe keeps the innermost frames, and does not say whether there were more. */
@@ -40,6 +43,7 @@ struct site {
 struct symbolizer {
     const struct catalog *catalog;
     struct frame_table *frames;
+    const struct words *mine;
     struct resolver resolver;
     VEC(struct site) sites;
     uint64_t site_frames;     /* of them all */
@@ -54,7 +58,7 @@ struct error *symbolizer_create(const struct catalog *catalog, struct frame_tabl
                                 struct observer *observer, struct symbolizer **symbolizer)
 {
     TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
-    **symbolizer = (struct symbolizer){catalog, frames, {.locator.observer = observer}};
+    **symbolizer = (struct symbolizer){catalog, frames, .resolver = {.locator.observer = observer}};
     return NULL;
 }
 
@@ -75,6 +79,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 struct locator *symbolizer_locator(struct symbolizer *symbolizer)
 {
     return &symbolizer->resolver.locator;
+}
+
+void symbolizer_set_mine(struct symbolizer *symbolizer, const struct words *mine)
+{
+    symbolizer->mine = mine;
 }
 
 static struct error *on_agent(void *agents, const struct event *event, const struct value *fields)
@@ -148,25 +157,47 @@ uint32_t symbolizer_process(const struct symbolizer *symbolizer, uint32_t site)
     return symbolizer->sites.items[site].process;
 }
 
+/* A dynamic method may be attached to any module, but nobody wrote it. */
+static struct error *find_owner(struct symbolizer *symbolizer, uint32_t process,
+                                const struct managed_method *method, enum owner *owner)
+{
+    struct ownership *ownership = &symbolizer->resolver.ownership;
+
+    *owner = OWNER_RUNTIME;
+    if (starts_with(method->name, DYNAMIC_METHOD_PREFIX))
+        return NULL;
+    *owner = ownership_of_module(ownership, method->module);
+    if (*owner == OWNER_UNKNOWN)
+        TRY(ownership_of_name(ownership, process, method->name, owner));
+    *owner = owner_by_choice(symbolizer->mine, *owner, method->module->path, method->name);
+    if (*owner == OWNER_USER && clr_is_generated_source(method->name))
+        *owner = OWNER_PACKAGE;
+    return NULL;
+}
+
 /* Its module is "App" for /srv/App.dll. */
-static struct error *method_frame(struct symbolizer *symbolizer,
-                                  const struct managed_method *method, uint32_t *frame)
+static struct error *method_frame(struct symbolizer *symbolizer, uint32_t process,
+                                  const struct managed_method *method, uint32_t *id)
 {
     const uint64_t *known = map_find(&symbolizer->method_frames, method->key);
+    const char *file = path_base_name(method->module->path);
+    CLEANUP(buffer_deinit) struct buffer source_name = {0};
     struct buffer *module = &symbolizer->text;
+    enum owner owner;
 
     if (known) {
-        *frame = (uint32_t)*known;
+        *id = (uint32_t)*known;
         return NULL;
     }
-    buffer_puts(module, path_base_name(method->module->path));
-    if (glob_match("*.dll", buffer_string(module)) || glob_match("*.exe", buffer_string(module)))
-        module->size -= strlen(".dll");
-    TRY(buffer_check(module));
-    TRY(frame_intern(symbolizer->frames,
-                     (struct frame){method->name, buffer_string(module), .kind = FRAME_MANAGED},
-                     frame));
-    return map_put(&symbolizer->method_frames, method->key, *frame);
+    TRY(find_owner(symbolizer, process, method, &owner));
+    buffer_append(module, file, assembly_name_length(file));
+    clr_append_source_method(&source_name, method->name, method->returns_bool);
+    TRY(buffer_check(module) ?: buffer_check(&source_name));
+
+    struct frame frame = {method->name, buffer_string(module), .kind = FRAME_MANAGED,
+                          .owner = owner, .source_name = buffer_string(&source_name)};
+    TRY(frame_intern(symbolizer->frames, frame, id));
+    return map_put(&symbolizer->method_frames, method->key, *id);
 }
 
 /* A trace of collect-linux has its methods as symbols. It appends as clr/perf_map.h does. */
@@ -232,7 +263,7 @@ static struct error *name_address(struct symbolizer *symbolizer, struct code_add
     buffer_clear(&symbolizer->text);
     if (!found.method.name)
         return native_frame(symbolizer, at.address, &found.native, id);
-    TRY(method_frame(symbolizer, &found.method, id));
+    TRY(method_frame(symbolizer, at.process, &found.method, id));
     if (found.line.line == 0)
         return NULL;
 

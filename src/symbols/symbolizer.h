@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/words.h"
 #include "clr/native_events.h"
 #include "model/dispatch.h"
 #include "model/frame.h"
@@ -20,6 +21,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 
 /* Where it looks for files. Change it before any frame is asked for. */
 struct locator *symbolizer_locator(struct symbolizer *symbolizer);
+
+/* Borrows the user's word on what is theirs; see owner_by_choice(). */
+void symbolizer_set_mine(struct symbolizer *symbolizer, const struct words *mine);
 
 /* Subscribes to the events that say where code lies. Do it before any user of sites subscribes. */
 MUST_USE struct error *symbolizer_subscribe(struct symbolizer *symbolizer,

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "clr/providers.h"
 #include "model/heap_assembly.h"
+#include "symbols/owners/heap_owners.h"
 
 enum {
 
@@ -205,6 +206,7 @@ void heap_builder_destroy(struct heap_builder *builder)
     type_table_deinit(&builder->types);
     static_names_deinit(&builder->statics);
     pause_log_deinit(&builder->pauses);
+    locator_deinit(&builder->locator);
     free(builder);
 }
 
@@ -280,6 +282,8 @@ static struct error *qualify_statics(struct walk *walk, const struct static_name
 struct error *heap_builder_finish(struct heap_builder *builder, const struct catalog *catalog,
                                   const struct source_info *source, struct heap_graph *graph)
 {
+    CLEANUP(ownership_deinit)
+    struct ownership ownership = {&builder->types.modules, &builder->locator};
     struct walk *walk = leading_walk(builder);
 
     if (!walk && source->lost_events > 0)
@@ -294,8 +298,11 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
         TRY(heap_mark_incomplete(&walk->graph, "%s event%s of the heap walk %s lost",
                                  human_count(lost).text, plural(lost), lost == 1 ? "was" : "were"));
     TRY(qualify_statics(walk, &builder->statics));
+    TRY(ownership_update(&ownership));
     TRY(find_declarations(&builder->types, &builder->locator, walk->process));
     TRY(walk_resolve(walk, &builder->types));
+    TRY(heap_learn_owners(&walk->graph, &ownership, walk->process));
+    TRY(heap_assign_owners(&walk->graph, &builder->locator, NULL));
     *graph = TAKE_AND_RESET(walk->graph, (struct heap_graph){0});
     return NULL;
 }

@@ -26,17 +26,12 @@ bool is_library_name(const char *name)
 
 bool is_own_frame(const struct frame *frame)
 {
-    return frame->kind == FRAME_MANAGED && !is_library_name(frame->name) &&
-           !is_library_name(frame->module);
+    return frame->owner == OWNER_USER;
 }
 
 size_t report_own_frame(const struct report *report, struct frame_stack stack)
 {
-    size_t index = 0;
-
-    while (index < stack.depth && !is_own_frame(frame_at(report, stack, index)))
-        index++;
-    return index;
+    return frame_stack_find_user(report->trace->frames, stack);
 }
 
 const char *report_managed_leaf(const struct report *report, struct frame_stack stack)

@@ -14,6 +14,7 @@ enum record_kind {
     RECORD_FROZEN_RANGE,
     RECORD_FIELD_NAME,
     RECORD_REFERENCE_FIELDS,
+    RECORD_OWNER,
 };
 
 void extras_deinit(struct extras *extras)
@@ -74,6 +75,17 @@ static void put_fields(const struct heap_graph *graph, struct buffer *out)
     buffer_append(out, fields->bytes, size);
 }
 
+static void put_owners(const struct owner_table *table, struct buffer *out)
+{
+    for (uint32_t i = 0; i < table->owners.count; i++) {
+        const char *name = interner_get(&table->names, i);
+        buffer_u8(out, RECORD_OWNER);
+        buffer_varuint(out, 1 + strlen(name) + 1);
+        buffer_u8(out, (uint8_t)table->owners.items[i]);
+        buffer_append(out, name, strlen(name) + 1);
+    }
+}
+
 void extras_encode(const struct heap_graph *graph, struct buffer *out)
 {
     const struct heap_origin *origin = &graph->origin;
@@ -93,6 +105,7 @@ void extras_encode(const struct heap_graph *graph, struct buffer *out)
             PUT_NUMBERS(out, RECORD_FROZEN_RANGE, range->start, range->end);
     }
     put_true_sizes(graph, out);
+    put_owners(&graph->owners, out);
     put_fields(graph, out);
 }
 
@@ -128,6 +141,13 @@ static struct error *decode_reference_fields(struct cursor *record, struct packe
     return NULL;
 }
 
+static struct error *decode_owner(struct cursor *record, struct owner_table *table)
+{
+    uint8_t owner = cursor_u8(record);
+
+    return owner < OWNER_COUNT ? owner_table_add(table, cursor_string(record), owner) : NULL;
+}
+
 static struct error *decode_record(uint64_t kind, struct cursor *record, struct extras *extras,
                                    struct heap_graph *graph)
 {
@@ -137,6 +157,8 @@ static struct error *decode_record(uint64_t kind, struct cursor *record, struct 
         return decode_field_name(record, graph);
     if (kind == RECORD_REFERENCE_FIELDS)
         return decode_reference_fields(record, &graph->reference_fields);
+    if (kind == RECORD_OWNER)
+        return decode_owner(record, &graph->owners);
     if (kind < RECORD_WALK || kind > RECORD_FROZEN_RANGE)
         return NULL;
 

@@ -52,7 +52,7 @@ static void begin_event(struct chromium *chromium, char phase, uint32_t process,
 static void append_microseconds(struct buffer *out, const char *key, int64_t nanoseconds)
 {
     buffer_puts(out, key);
-    json_real(out, (double)nanoseconds / 1e3);
+    json_number(out, (double)nanoseconds / 1e3);
 }
 
 static void append_names(struct buffer *out, const char *category, const char *name)

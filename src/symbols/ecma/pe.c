@@ -162,30 +162,34 @@ struct error *pe_open(struct pe_file *pe, int fd)
     return debug.size > 0 ? read_debug_directory(pe, debug) : NULL;
 }
 
+struct error *inflate_part(struct cursor packed, uint64_t size, struct buffer *out)
+{
+    TRY(check_limit(MAX_ECMA_SIZE, size));
+    TRY(growth_add(&(struct growth){cursor_left(&packed)}, size));
+
+    buffer_clear(out);
+    TRY_ALLOC(buffer_reserve(out, size));
+    z_stream stream = {
+        .next_in = (Bytef *)packed.at,
+        .avail_in = (uInt)cursor_left(&packed),
+        .next_out = (Bytef *)out->data,
+        .avail_out = (uInt)size,
+    };
+    TRY_ALLOC(inflateInit2(&stream, -MAX_WBITS) == Z_OK);
+    int status = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    out->size = stream.total_out;
+    return status == Z_STREAM_END ? NULL : error_new("what it holds compressed is damaged");
+}
+
 struct error *pe_read_embedded_pdb(const struct pe_file *pe, struct buffer *out)
 {
     CLEANUP(buffer_deinit) struct buffer packed = {0};
 
     TRY(read_file_part(pe->fd, pe->embedded_pdb_offset, pe->embedded_pdb_size, &packed));
     struct cursor cursor = cursor_in(&packed);
-    bool has_magic = take_magic(&cursor, "MPDB");
-    uint32_t size = cursor_u32(&cursor);
-    if (!has_magic)
+    if (!take_magic(&cursor, "MPDB"))
         return error_new("its embedded PDB is damaged");
-    TRY(check_limit(MAX_ECMA_SIZE, size));
-    TRY(growth_add(&(struct growth){packed.size}, size));
-
-    buffer_clear(out);
-    TRY_ALLOC(buffer_reserve(out, size));
-    z_stream stream = {
-        .next_in = (Bytef *)cursor.at,
-        .avail_in = (uInt)cursor_left(&cursor),
-        .next_out = (Bytef *)out->data,
-        .avail_out = size,
-    };
-    TRY_ALLOC(inflateInit2(&stream, -MAX_WBITS) == Z_OK);
-    int status = inflate(&stream, Z_FINISH);
-    inflateEnd(&stream);
-    out->size = stream.total_out;
-    return status == Z_STREAM_END ? NULL : error_new("its embedded PDB is damaged");
+    uint32_t size = cursor_u32(&cursor);
+    return inflate_part(cursor, size, out);
 }

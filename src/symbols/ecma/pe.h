@@ -40,3 +40,6 @@ MUST_USE struct error *pe_read_embedded_pdb(const struct pe_file *pe, struct buf
 
 /* A part that is not all in the file, or larger than any metadata, is an error. */
 MUST_USE struct error *read_file_part(int fd, uint64_t offset, uint64_t size, struct buffer *out);
+
+/* Replaces the buffer's contents with the `size` bytes that a raw deflate stream holds. */
+MUST_USE struct error *inflate_part(struct cursor packed, uint64_t size, struct buffer *out);

@@ -128,12 +128,12 @@ TEST(reals_read_back_exactly)
     for (int round = 0; round < 10000; round++) {
         double number = (double)random_below(&seed, 1ULL << 40) / (round % 2 ? 1e6 : -7.0);
         buffer_clear(&json);
-        json_real(&json, number);
+        json_number(&json, number);
         assert_true(strtod(buffer_string(&json), NULL) == number);
     }
     buffer_clear(&json);
-    json_real(&json, 0.00105);
-    json_real(&json, NAN);
+    json_number(&json, 0.00105);
+    json_number(&json, NAN);
     assert_string_equal(buffer_string(&json), "0.00105\"NaN\"");
 }
 

@@ -1,0 +1,59 @@
+#include "symbols/owners/heap_owners.h"
+
+static bool is_static(const struct heap_root *root)
+{
+    return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
+}
+
+struct error *heap_learn_owners(struct heap_graph *graph, struct ownership *ownership,
+                                uint32_t process)
+{
+    TRY(ownership_update(ownership));
+    vec_for_each (module, &ownership->modules->all) {
+        if (module->process == process)
+            TRY(owner_table_add(&graph->owners, module->path,
+                                ownership_of_module(ownership, module)));
+    }
+    vec_for_each (root, &graph->roots) {
+        enum owner owner;
+        if (!is_static(root) || owner_table_find(&graph->owners, root->name) != OWNER_UNKNOWN)
+            continue;
+        TRY(ownership_of_name(ownership, process, root->name, &owner));
+        if (owner == OWNER_USER)
+            TRY(owner_table_add(&graph->owners, root->name, owner));
+    }
+    return NULL;
+}
+
+static struct error *learn_from_paths(struct heap_graph *graph, struct locator *locator)
+{
+    CLEANUP(module_list_deinit) struct module_list modules = {0};
+    CLEANUP(ownership_deinit) struct ownership ownership = {&modules, locator};
+
+    TRY(module_list_set_command(&modules, 0, "", graph->origin.process_name ?: ""));
+    for (size_t i = 0; i < locator->assembly_count; i++)
+        TRY(module_list_add(&modules, 0, locator->assemblies[i]));
+    vec_for_each (class, &graph->classes)
+        TRY(module_list_add(&modules, 0, class->module));
+    return heap_learn_owners(graph, &ownership, 0);
+}
+
+struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locator,
+                                 const struct words *mine)
+{
+    if (graph->owners.owners.count == 0)
+        TRY(learn_from_paths(graph, locator));
+    graph->type_owners.count = 0;
+    TRY(vec_extend_to(&graph->type_owners, heap_type_count(graph)));
+    vec_for_each (class, &graph->classes) {
+        enum owner *owner = &graph->type_owners.items[class->type];
+        *owner = MAX(*owner, owner_by_choice(mine, owner_table_find(&graph->owners, class->module),
+                                             class->module, heap_type_name(graph, class->type)));
+    }
+    vec_for_each (root, &graph->roots) {
+        if (is_static(root))
+            root->owner =
+                owner_by_choice(mine, owner_table_find(&graph->owners, root->name), "", root->name);
+    }
+    return NULL;
+}
