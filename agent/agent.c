@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
-#include "channel.h"
 #include "host.h"
 
 /* Workstation GC runs on the worker's stack, and musl's default is 128 KB. */
@@ -22,6 +21,7 @@ enum {
 static const struct job *const jobs[] = {
     [AGENT_JOB_HEAP_WALK] = &heap_walk_job,
     [AGENT_JOB_SAMPLING] = &sampling_job,
+    [AGENT_JOB_GUARD] = &guard_job,
 };
 
 void agent_init(struct agent *agent)
@@ -133,13 +133,23 @@ static void serve(struct agent *agent, struct channel *channel)
         agent->result = AGENT_NO_RESOURCES;
 }
 
+static void finish_job(struct agent *agent)
+{
+    if (agent->job->finish)
+        agent->job->finish(agent);
+}
+
 static void *supervise(void *argument)
 {
     struct agent *agent = argument;
     struct channel channel = channel_over(agent->channel);
 
     prctl(PR_SET_NAME, "clrlens-agent");
-    serve(agent, &channel);
+    if (!agent->job->serve)
+        serve(agent, &channel);
+    else if (await_activation(agent))
+        agent->job->serve(agent, &channel);
+    finish_job(agent);
     agent_release_runtime(agent);
 
     /* A detach that the runtime cannot place would crash it. The library then stays, idle. */
@@ -155,6 +165,29 @@ static void *supervise(void *argument)
     return NULL;
 }
 
+static hresult acquire_resources(struct agent *agent)
+{
+    bool is_passive = agent->job->serve;
+    hresult result = is_passive ? RESULT_OK : host_claim(&agent->claim);
+
+    if (has_failed(result))
+        return result;
+    agent->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    agent->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (agent->stop_fd < 0 || agent->wake_fd < 0 || (!is_passive && !outbox_open(&agent->outbox)))
+        return AGENT_NO_RESOURCES;
+    return RESULT_OK;
+}
+
+/* The thread starts now, since after this call a failure can no longer be reported. */
+static hresult start_supervisor(struct agent *agent)
+{
+    if (runtime_overlooks_agent(agent->runtime))
+        return AGENT_OVERLOOKED;
+    agent->is_running = start_thread(&agent->supervisor, supervise, agent);
+    return agent->is_running ? RESULT_OK : AGENT_NO_RESOURCES;
+}
+
 hresult agent_attach(struct agent *agent, void *unknown, const struct agent_request *request)
 {
     if (request->job >= ARRAY_SIZE(jobs))
@@ -168,31 +201,26 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
         agent->channel = channel_find(request->token);
     if (agent->channel < 0)
         return AGENT_NO_CHANNEL;
-    hresult result = host_claim(&agent->claim);
+    hresult result = acquire_resources(agent);
     if (has_failed(result))
         return result;
-    agent->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    agent->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (agent->stop_fd < 0 || agent->wake_fd < 0 || !outbox_open(&agent->outbox))
-        return AGENT_NO_RESOURCES;
     result = agent->job->prepare ? agent->job->prepare(agent) : runtime_watch(agent->runtime, 0);
     if (has_failed(result))
         return result;
-    if (runtime_overlooks_agent(agent->runtime))
-        return AGENT_OVERLOOKED;
-
-    /* The thread starts now, since after this call a failure can no longer be reported. */
-    agent->is_running = start_thread(&agent->supervisor, supervise, agent);
-    return agent->is_running ? RESULT_OK : AGENT_NO_RESOURCES;
+    result = start_supervisor(agent);
+    if (has_failed(result))
+        finish_job(agent);
+    return result;
 }
 
 /* The supervisor's timeout with clrlens bounds the wait. */
-hresult agent_launch(struct agent *agent, void *unknown)
+hresult agent_launch(struct agent *agent, void *unknown, bool is_guard)
 {
-    struct agent_request request;
+    struct agent_request request = {.job = AGENT_JOB_GUARD};
 
-    agent->channel = channel_connect(&request);
-    if (agent->channel < 0)
+    agent->is_launched = true;
+    agent->channel = channel_connect(is_guard);
+    if (agent->channel < 0 || (!is_guard && !channel_read_request(agent->channel, &request)))
         return AGENT_NO_CHANNEL;
     hresult result = agent_attach(agent, unknown, &request);
     if (has_failed(result)) {
@@ -201,7 +229,7 @@ hresult agent_launch(struct agent *agent, void *unknown)
         return result;
     }
     agent_activate(agent);
-    while (!agent->is_settled)
+    while (!agent->job->serve && !agent->is_settled)
         poll(NULL, 0, 1);
     return RESULT_OK;
 }
@@ -209,11 +237,13 @@ hresult agent_launch(struct agent *agent, void *unknown)
 void agent_activate(struct agent *agent)
 {
     agent->is_active = true;
+    if (agent->job->catch_up && !agent->is_launched)
+        agent->job->catch_up(agent);
 }
 
 void agent_deliver(struct agent *agent, const struct delivered_event *event)
 {
-    if (outbox_is_open(&agent->outbox))
+    if (outbox_is_open(&agent->outbox) || agent->job->serve)
         agent->job->deliver(agent, event);
 }
 
@@ -223,8 +253,15 @@ void agent_note_object(struct agent *agent, uintptr_t object, uintptr_t class)
         agent->job->note_object(agent, object, class);
 }
 
+void agent_note_step(struct agent *agent, enum runtime_step step, uintptr_t subject)
+{
+    if (agent->job->note_step)
+        agent->job->note_step(agent, step, subject);
+}
+
 void agent_delay_unloading(struct agent *agent)
 {
+    agent_note_step(agent, MODULE_UNLOADING, 0);
     agent->unloaded_count++;
     if (agent->job->before_unloading)
         agent->job->before_unloading(agent);
@@ -249,7 +286,9 @@ void agent_prepare_for_exit(struct agent *agent)
 
     if (agent->is_running && !atomic_flag_test_and_set(&agent->is_awaited)) {
         agent->is_exiting = true;
-        if (agent->job->is_continuous)
+        if (agent->job->serve)
+            eventfd_write(agent->wake_fd, 1);
+        else if (agent->job->is_continuous)
             eventfd_write(agent->stop_fd, 1);
         else
             shutdown(agent->channel, SHUT_RDWR);

@@ -4,6 +4,9 @@
  * It has two threads of its own. The worker runs the job, and may wait inside the runtime for as
  * long as a collection takes. The supervisor serves the channel, and calls the runtime only to
  * detach, so it can give up on clrlens whatever state the runtime is in.
+ *
+ * A passive job writes no trace, and needs no worker. Any number of those can be in a process,
+ * beside one of the others.
  */
 #pragma once
 
@@ -11,31 +14,36 @@
 #include <stdatomic.h>
 
 #include "base/agent_protocol.h"
+#include "channel.h"
 #include "modules.h"
 #include "outbox.h"
 #include "runtime.h"
 
 struct agent;
 
-/* Only `run` and `deliver` are required. */
+/* Only `deliver` is required, and either `run` or `serve`. */
 struct job {
     /* While the agent is being loaded. It may set `state`, and call runtime_watch(). */
     hresult (*prepare)(struct agent *agent);
+    /* After an attach, when the runtime has begun to call. It answers clrlens afterwards. */
+    void (*catch_up)(struct agent *agent);
     /* On the worker. When it returns, it has stopped its sessions. */
     hresult (*run)(struct agent *agent);
-    /*
-     * On any thread, on several at once, and until the detach, even after `run` has returned:
-     * other profilers' sessions deliver here too.
-     */
+    /* For a passive job, on the supervisor. */
+    void (*serve)(struct agent *agent, struct channel *channel);
+    /* Undoes `prepare`, whether the agent leaves or fails to load. */
+    void (*finish)(struct agent *agent);
+    /* The events of the job's sessions: on any thread, and on several at once. */
     void (*deliver)(struct agent *agent, const struct delivered_event *event);
-    /* These two likewise, for the wishes that `prepare` has made. The runtime waits for them. */
+    /* These likewise, for the wishes that `prepare` has made. The runtime waits for them. */
     void (*note_object)(struct agent *agent, uintptr_t object, uintptr_t class);
     void (*before_unloading)(struct agent *agent);
+    void (*note_step)(struct agent *agent, enum runtime_step step, uintptr_t subject);
     /* Nothing is sent before agent_release_runtime(), and an exiting process lets it finish. */
     bool is_continuous;
 };
 
-extern const struct job heap_walk_job, sampling_job;
+extern const struct job heap_walk_job, sampling_job, guard_job;
 
 /* The walk itself, for a job that passes its events to heap_walk_job. */
 hresult heap_walk_now(struct agent *agent);
@@ -46,15 +54,16 @@ struct agent {
     const struct job *job;
     struct outbox outbox;
     struct modules modules;
-    void *state; /* the job's; freed with the agent */
-    int wake_fd; /* an eventfd that ends a wait in agent_should_stop() early */
+    void *state;      /* the job's; freed with the agent */
+    int wake_fd;      /* an eventfd that ends a wait in agent_should_stop() early */
+    bool is_launched; /* loaded at the runtime's start */
     atomic_bool is_exiting;
     atomic_bool holds_modules; /* while it is set, none is unloaded */
     atomic_uint unloaded_count;
 
     /* The rest is not for jobs. */
     int channel;
-    int claim;   /* keeps a second agent out */
+    int claim;   /* keeps out a second job that is not passive */
     int stop_fd; /* readable once the job should end */
     bool is_running;
     atomic_flag is_awaited;
@@ -71,11 +80,12 @@ void agent_init(struct agent *agent);
 void agent_deinit(struct agent *agent);
 
 /* The runtime's callbacks, in their order. It makes either the first, or the next two. */
-hresult agent_launch(struct agent *agent, void *unknown);
+hresult agent_launch(struct agent *agent, void *unknown, bool is_guard);
 hresult agent_attach(struct agent *agent, void *unknown, const struct agent_request *request);
 void agent_activate(struct agent *agent);
 void agent_deliver(struct agent *agent, const struct delivered_event *event);
 void agent_note_object(struct agent *agent, uintptr_t object, uintptr_t class);
+void agent_note_step(struct agent *agent, enum runtime_step step, uintptr_t subject);
 void agent_delay_unloading(struct agent *agent);
 void agent_await_threads(struct agent *agent);
 void agent_prepare_for_exit(struct agent *agent);

@@ -52,18 +52,24 @@ static bool has_trusted_peer(int fd)
            (peer.uid == 0 || peer.uid == geteuid());
 }
 
-int channel_connect(struct agent_request *request)
+int channel_connect(bool is_guard)
 {
     CLEANUP(close_fd) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, AGENT_LAUNCH_SOCKET, getpid());
+    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
+             is_guard ? GUARD_LAUNCH_SOCKET : AGENT_LAUNCH_SOCKET, getpid());
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
         !has_trusted_peer(fd))
         return -1;
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_buffer_size, sizeof(send_buffer_size));
+    return TAKE_FD(fd);
+}
+
+bool channel_read_request(int fd, struct agent_request *request)
+{
     poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, AGENT_TIMEOUT / MILLISECOND);
-    return recv(fd, request, sizeof(*request), 0) == sizeof(*request) ? TAKE_FD(fd) : -1;
+    return recv(fd, request, sizeof(*request), 0) == sizeof(*request);
 }
 
 struct channel channel_over(int fd)
@@ -101,11 +107,12 @@ static bool wait_for(struct channel *channel, short events, int other_fd)
 
     if (channel->is_lost)
         return false;
-    poll(watched, ARRAY_SIZE(watched), (int)(MAX(left, 0) / MILLISECOND) + 1);
+    poll(watched, ARRAY_SIZE(watched),
+         channel->allows_silence ? -1 : (int)(MAX(left, 0) / MILLISECOND) + 1);
 
     /* Before judging: if it is this process that was stopped, heartbeats have piled up. */
     listen_to_peer(channel);
-    if (clock_monotonic() - channel->last_heard > AGENT_TIMEOUT)
+    if (!channel->allows_silence && clock_monotonic() - channel->last_heard > AGENT_TIMEOUT)
         channel->is_lost = true;
     return !channel->is_lost;
 }

@@ -8,6 +8,7 @@
 
 struct channel {
     int fd;
+    bool allows_silence; /* only a closed connection then counts as lost */
     int64_t last_heard;
     bool has_heard;
     bool is_lost;
@@ -21,8 +22,11 @@ struct channel {
  */
 int channel_find(const uint8_t token[AGENT_TOKEN_SIZE]);
 
-/* At the runtime's start: a connection to the clrlens that launched it, and its request; or -1. */
-int channel_connect(struct agent_request *request);
+/* At the runtime's start: a connection to the clrlens that launched it, or -1. */
+int channel_connect(bool is_guard);
+
+/* What clrlens says first on such a connection, unless it is the guard's. */
+bool channel_read_request(int fd, struct agent_request *request);
 
 /* Borrows the descriptor. */
 struct channel channel_over(int fd);

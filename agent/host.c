@@ -1,10 +1,14 @@
 #include "host.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 #include "base/agent_protocol.h"
@@ -32,15 +36,22 @@ hresult host_claim(int *fd)
     return errno == EADDRINUSE ? AGENT_BUSY : AGENT_NO_RESOURCES;
 }
 
+/* As much as fits, ending with a NUL. It is empty if the file cannot be read. */
+static void read_text(const char *path, char *text, size_t capacity)
+{
+    CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, capacity - 1);
+
+    text[MAX(size, 0)] = '\0';
+}
+
 /* The number after `label` in /proc/self/status, or 0. */
 static uint64_t read_status(const char *label)
 {
-    CLEANUP(close_fd) int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    char text[8 * KB] = {0};
+    char text[8 * KB];
     uint64_t number = 0;
 
-    if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
-        return 0;
+    read_text("/proc/self/status", text, sizeof(text));
     const char *at = strstr(text, label);
     if (!at)
         return 0;
@@ -62,4 +73,44 @@ int host_descriptor_limit(void)
     uint64_t table_size = read_status("\nFDSize:");
 
     return table_size > 0 ? (int)table_size : USUAL_DESCRIPTOR_LIMIT;
+}
+
+/* The kernel's id for a thread's clock holds its tid, which the C library knows without asking. */
+uint64_t host_this_thread(void)
+{
+    clockid_t clock;
+
+    if (pthread_getcpuclockid(pthread_self(), &clock) == 0 && clock < 0)
+        return (uint64_t)~clock >> 3;
+    return (uint64_t)syscall(SYS_gettid);
+}
+
+bool host_thread_is(const char *prefix)
+{
+    char name[16] = {0};
+
+    prctl(PR_GET_NAME, name);
+    return strstr(name, prefix) == name;
+}
+
+/* It is among the oldest threads, which are listed first. opendir() would allocate. */
+bool host_finalizer_is_running(void)
+{
+    static const char name[] = "(.NET Finalizer) ";
+    CLEANUP(close_fd) int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[16 * KB];
+    long size = syscall(SYS_getdents64, tasks, entries, sizeof(entries));
+
+    for (long at = 0; at < size;) {
+        const struct dirent64 *task = (const void *)&entries[at];
+        char path[64], status[64];
+
+        snprintf(path, sizeof(path), "/proc/self/task/%.20s/stat", task->d_name);
+        read_text(path, status, sizeof(status));
+        const char *found = strstr(status, name);
+        if (found)
+            return found[strlen(name)] != 'S';
+        at += task->d_reclen;
+    }
+    return false;
 }

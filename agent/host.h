@@ -14,3 +14,11 @@ uint64_t host_resident_bytes(void);
 
 /* Every open descriptor is below it. */
 int host_descriptor_limit(void);
+
+uint64_t host_this_thread(void);
+
+/* Whether this thread's name begins so. */
+bool host_thread_is(const char *prefix);
+
+/* Whether the runtime's finalizer thread has a processor, or waits for one or for the disk. */
+bool host_finalizer_is_running(void);

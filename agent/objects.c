@@ -3,6 +3,7 @@
 /* Places in the tables of ICorProfilerInfo13 and ICorProfilerModuleEnum. */
 enum slot {
     RELEASE = 2,
+    GET_CLASS_FROM_OBJECT = 3,
     GET_FUNCTION_FROM_TOKEN = 8,
     IS_ARRAY_CLASS = 11,
     GET_FUNCTION_INFO = 15,
@@ -53,6 +54,14 @@ uintptr_t runtime_object_of(struct runtime *runtime, uintptr_t handle)
 
     METHOD(runtime, GET_OBJECT_ID_FROM_HANDLE, uintptr_t, uintptr_t *)(runtime, handle, &object);
     return object;
+}
+
+uintptr_t runtime_class_of(struct runtime *runtime, uintptr_t object)
+{
+    uintptr_t class = 0;
+
+    METHOD(runtime, GET_CLASS_FROM_OBJECT, uintptr_t, uintptr_t *)(runtime, object, &class);
+    return class;
 }
 
 uint64_t runtime_object_size(struct runtime *runtime, uintptr_t object)

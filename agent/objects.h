@@ -13,6 +13,7 @@ void runtime_destroy_handle(struct runtime *runtime, uintptr_t handle);
 /* 0 once it has died. Unless the process is paused, the address is out of date at once. */
 uintptr_t runtime_object_of(struct runtime *runtime, uintptr_t handle);
 
+uintptr_t runtime_class_of(struct runtime *runtime, uintptr_t object);
 uint64_t runtime_object_size(struct runtime *runtime, uintptr_t object);
 
 /* From which objects go to the large object heap. Not before the runtime has started. */

@@ -2,9 +2,9 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "host.h"
 
 /* Waking the supervisor more often would lengthen a heap walk. */
 #define BATCH_SIZE (1 * MB)
@@ -79,19 +79,9 @@ static uint32_t type_number(struct outbox *outbox, const struct event_type *type
     return number;
 }
 
-/* The kernel's id for a thread's clock holds its tid, which the C library knows without asking. */
-uint64_t outbox_this_thread(void)
-{
-    clockid_t clock;
-
-    if (pthread_getcpuclockid(pthread_self(), &clock) == 0 && clock < 0)
-        return (uint64_t)~clock >> 3;
-    return (uint64_t)syscall(SYS_gettid);
-}
-
 static struct nettrace_thread thread_of(const struct outbox *outbox, const struct outgoing *event)
 {
-    return (struct nettrace_thread){.tid = event->tid ?: outbox_this_thread(),
+    return (struct nettrace_thread){.tid = event->tid ?: host_this_thread(),
                                     .pid = outbox->pid,
                                     .pointer_size = sizeof(void *)};
 }

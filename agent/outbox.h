@@ -68,8 +68,6 @@ bool outbox_offer(struct outbox *outbox, const struct outgoing *events, size_t c
 /* Has what is written so far sent now, though it is no full batch. */
 void outbox_hurry(struct outbox *outbox);
 
-uint64_t outbox_this_thread(void);
-
 /* Ends the trace. Later events are ignored. */
 void outbox_finish(struct outbox *outbox);
 

@@ -16,15 +16,29 @@ enum slot {
 
     INITIALIZE = 3,
     SHUTDOWN = 4,
+    ASSEMBLY_UNLOAD_STARTED = 11,
     MODULE_UNLOAD_STARTED = 15,
+    RUNTIME_SUSPEND_STARTED = 42,
+    RUNTIME_RESUME_FINISHED = 46,
     OBJECT_ALLOCATED = 50,
+    EXCEPTION_WAS_THROWN = 54,
+    EXCEPTION_SEARCH_FUNCTION_ENTER = 55,
+    EXCEPTION_SEARCH_FUNCTION_LEAVE = 56,
+    EXCEPTION_SEARCH_FILTER_ENTER = 57,
+    EXCEPTION_SEARCH_FILTER_LEAVE = 58,
+    EXCEPTION_SEARCH_CATCHER_FOUND = 59,
+    EXCEPTION_UNWIND_FUNCTION_ENTER = 62,
     INITIALIZE_FOR_ATTACH = 80,
     PROFILER_ATTACH_COMPLETE = 81,
     PROFILER_DETACH_SUCCEEDED = 82,
     EVENT_PIPE_EVENT_DELIVERED = 95,
-    EVENT_PIPE_PROVIDER_CREATED = 96,
     LOAD_AS_NOTIFICATION_ONLY = 97,
     CALLBACK_SLOTS,
+};
+
+enum {
+    SUSPEND_FOR_GC = 1,
+    SUSPEND_FOR_GC_PREP = 7,
 };
 
 static const struct com_id unknown_id = {0, 0, 0, {0xc0, 0, 0, 0, 0, 0, 0, 0x46}};
@@ -36,9 +50,15 @@ static const struct com_id callback_2_id = {
 static const struct com_id callback_11_id = {
     0x42350846, 0xaaed, 0x47f7, {0xb1, 0x28, 0xfd, 0x0c, 0x98, 0x88, 0x1c, 0xde}};
 
+struct factory {
+    com_method *const *methods;
+    bool makes_guard;
+};
+
 struct profiler {
     com_method *const *methods;
     atomic_uint references;
+    bool is_guard;
     bool is_notification_only;
     struct agent agent;
 };
@@ -90,8 +110,9 @@ static hresult load_as_notification_only(struct profiler *profiler, int32_t *ans
 
 static hresult initialize_at_launch(struct profiler *profiler, void *unknown)
 {
-    return profiler->is_notification_only ? agent_launch(&profiler->agent, unknown)
-                                          : AGENT_OLD_RUNTIME;
+    return profiler->is_notification_only
+               ? agent_launch(&profiler->agent, unknown, profiler->is_guard)
+               : AGENT_OLD_RUNTIME;
 }
 
 static hresult initialize_for_attach(struct profiler *profiler, void *unknown, const void *data,
@@ -150,37 +171,103 @@ static hresult module_unload_started(struct profiler *profiler)
     return RESULT_OK;
 }
 
+static hresult note(struct profiler *profiler, enum runtime_step step, uintptr_t subject)
+{
+    agent_note_step(&profiler->agent, step, subject);
+    return RESULT_OK;
+}
+
+static hresult assembly_unload_started(struct profiler *profiler)
+{
+    return note(profiler, ASSEMBLY_UNLOADING, 0);
+}
+
+static hresult suspend_started(struct profiler *profiler, uint32_t reason)
+{
+    return note(profiler, PAUSE_STARTING,
+                reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREP);
+}
+
+static hresult resume_finished(struct profiler *profiler)
+{
+    return note(profiler, PAUSE_OVER, 0);
+}
+
+static hresult exception_thrown(struct profiler *profiler, uintptr_t object)
+{
+    return note(profiler, EXCEPTION_THROWN, object);
+}
+
+static hresult search_function_enter(struct profiler *profiler, uintptr_t function)
+{
+    return note(profiler, EXCEPTION_SEARCHES, function);
+}
+
+static hresult search_function_leave(struct profiler *profiler)
+{
+    return note(profiler, EXCEPTION_SEARCHED, 0);
+}
+
+static hresult search_filter_enter(struct profiler *profiler)
+{
+    return note(profiler, EXCEPTION_FILTER_STARTING, 0);
+}
+
+static hresult search_filter_leave(struct profiler *profiler)
+{
+    return note(profiler, EXCEPTION_FILTER_OVER, 0);
+}
+
+static hresult search_catcher_found(struct profiler *profiler, uintptr_t function)
+{
+    return note(profiler, EXCEPTION_CATCHER_FOUND, function);
+}
+
+static hresult unwind_function_enter(struct profiler *profiler, uintptr_t function)
+{
+    return note(profiler, EXCEPTION_UNWINDS, function);
+}
+
+#pragma GCC diagnostic ignored "-Woverride-init"
+
 static com_method *const profiler_methods[CALLBACK_SLOTS] = {
+    [0 ... CALLBACK_SLOTS - 1] = (com_method *)ignore,
     [QUERY_INTERFACE] = (com_method *)query_profiler,
     [ADD_REF] = (com_method *)add_reference,
     [RELEASE] = (com_method *)release,
     [INITIALIZE] = (com_method *)initialize_at_launch,
     [SHUTDOWN] = (com_method *)shut_down,
-    [SHUTDOWN + 1 ... MODULE_UNLOAD_STARTED - 1] = (com_method *)ignore,
+    [ASSEMBLY_UNLOAD_STARTED] = (com_method *)assembly_unload_started,
     [MODULE_UNLOAD_STARTED] = (com_method *)module_unload_started,
-    [MODULE_UNLOAD_STARTED + 1 ... OBJECT_ALLOCATED - 1] = (com_method *)ignore,
+    [RUNTIME_SUSPEND_STARTED] = (com_method *)suspend_started,
+    [RUNTIME_RESUME_FINISHED] = (com_method *)resume_finished,
     [OBJECT_ALLOCATED] = (com_method *)object_allocated,
-    [OBJECT_ALLOCATED + 1 ... INITIALIZE_FOR_ATTACH - 1] = (com_method *)ignore,
+    [EXCEPTION_WAS_THROWN] = (com_method *)exception_thrown,
+    [EXCEPTION_SEARCH_FUNCTION_ENTER] = (com_method *)search_function_enter,
+    [EXCEPTION_SEARCH_FUNCTION_LEAVE] = (com_method *)search_function_leave,
+    [EXCEPTION_SEARCH_FILTER_ENTER] = (com_method *)search_filter_enter,
+    [EXCEPTION_SEARCH_FILTER_LEAVE] = (com_method *)search_filter_leave,
+    [EXCEPTION_SEARCH_CATCHER_FOUND] = (com_method *)search_catcher_found,
+    [EXCEPTION_UNWIND_FUNCTION_ENTER] = (com_method *)unwind_function_enter,
     [INITIALIZE_FOR_ATTACH] = (com_method *)initialize_for_attach,
     [PROFILER_ATTACH_COMPLETE] = (com_method *)attach_complete,
     [PROFILER_DETACH_SUCCEEDED] = (com_method *)detach_succeeded,
-    [PROFILER_DETACH_SUCCEEDED + 1 ... EVENT_PIPE_EVENT_DELIVERED - 1] = (com_method *)ignore,
     [EVENT_PIPE_EVENT_DELIVERED] = (com_method *)event_delivered,
-    [EVENT_PIPE_PROVIDER_CREATED] = (com_method *)ignore,
     [LOAD_AS_NOTIFICATION_ONLY] = (com_method *)load_as_notification_only,
 };
 
-static hresult create_instance(void *factory, void *outer, const struct com_id *id, void **object)
+static hresult create_instance(const struct factory *factory, void *outer, const struct com_id *id,
+                               void **object)
 {
     struct profiler *profiler = calloc(1, sizeof(*profiler));
 
-    (void)factory;
     (void)outer;
     *object = NULL;
     if (!profiler)
         return RESULT_NO_MEMORY;
     profiler->methods = profiler_methods;
     profiler->references = 1;
+    profiler->is_guard = factory->makes_guard;
     agent_init(&profiler->agent);
 
     hresult result = query_profiler(profiler, id, object);
@@ -209,10 +296,13 @@ DllGetClassObject(const struct com_id *class_id, const struct com_id *id, const 
 hresult DllGetClassObject(const struct com_id *class_id, const struct com_id *id,
                           const void **object)
 {
-    static com_method *const *const factory = factory_methods;
+    static const struct factory agents = {factory_methods};
+    static const struct factory guards = {factory_methods, .makes_guard = true};
 
     *object = NULL;
-    if (memcmp(class_id, AGENT_CLASS_ID, sizeof(*class_id)) != 0)
-        return RESULT_NO_CLASS;
-    return query_factory(&factory, id, object);
+    if (memcmp(class_id, AGENT_CLASS_ID, sizeof(*class_id)) == 0)
+        return query_factory(&agents, id, object);
+    if (memcmp(class_id, GUARD_CLASS_ID, sizeof(*class_id)) == 0)
+        return query_factory(&guards, id, object);
+    return RESULT_NO_CLASS;
 }

@@ -12,12 +12,18 @@ enum slot {
     SET_EVENT_MASK_2 = 82,
     EVENT_PIPE_START_SESSION = 101,
     EVENT_PIPE_STOP_SESSION = 103,
+    EVENT_PIPE_CREATE_PROVIDER = 104,
     EVENT_PIPE_GET_PROVIDER_INFO = 105,
+    EVENT_PIPE_DEFINE_EVENT = 106,
+    EVENT_PIPE_WRITE_EVENT = 107,
 };
 
 enum {
     MONITOR_MODULE_LOADS = 0x4,
+    MONITOR_ASSEMBLY_LOADS = 0x8,
+    MONITOR_EXCEPTIONS = 0x40,
     MONITOR_OBJECT_ALLOCATED = 0x100,
+    MONITOR_SUSPENDS = 0x10000,
     ENABLE_OBJECT_ALLOCATED = 0x800000,
     ENABLE_STACK_SNAPSHOT = 0x10000000,
     HIGH_MONITOR_LARGE_OBJECT_ALLOCATED = 0x40,
@@ -25,6 +31,7 @@ enum {
     SNAPSHOT_WITH_REGISTERS = 1,
     DETACH_ESTIMATE_MS = 100,
     LONGEST_PROVIDER_NAME = 64,
+    TYPE_CODE_STRING = 18,
 };
 
 #define INCONSISTENT_WITH_FLAGS UINT32_C(0x80131374)
@@ -55,6 +62,8 @@ hresult runtime_watch(struct runtime *runtime, unsigned wishes)
 
     low |= wishes & WATCH_ALL_OBJECTS ? MONITOR_OBJECT_ALLOCATED : 0;
     low |= wishes & MAY_WATCH_ALL_OBJECTS ? ENABLE_OBJECT_ALLOCATED : 0;
+    low |= wishes & WATCH_UNLOADING ? MONITOR_ASSEMBLY_LOADS | MONITOR_SUSPENDS : 0;
+    low |= wishes & WATCH_EXCEPTIONS ? MONITOR_EXCEPTIONS : 0;
     high |= wishes & WATCH_LARGE_OBJECTS ? HIGH_MONITOR_LARGE_OBJECT_ALLOCATED : 0;
     return METHOD(runtime, SET_EVENT_MASK_2, uint32_t, uint32_t)(runtime, low, high);
 }
@@ -84,6 +93,55 @@ hresult runtime_start_session(struct runtime *runtime, const struct session_prov
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session)
 {
     return METHOD(runtime, EVENT_PIPE_STOP_SESSION, uint64_t)(runtime, session);
+}
+
+/* An id is an address. The runtime takes the lock of all sessions to find that none has this. */
+void runtime_await_sessions(struct runtime *runtime)
+{
+    const uint64_t no_session = 1;
+
+    runtime_stop_session(runtime, no_session);
+}
+
+static uintptr_t define_event(struct runtime *runtime, const struct text_event *event)
+{
+    struct parameter {
+        uint32_t type, element_type;
+        const char16_t *name;
+    } parameters[ARRAY_SIZE(event->fields)];
+    uintptr_t provider;
+    uintptr_t defined = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
+        parameters[i] = (struct parameter){TYPE_CODE_STRING, .name = event->fields[i].name};
+    if (has_failed(METHOD(runtime, EVENT_PIPE_CREATE_PROVIDER, const char16_t *,
+                          uintptr_t *)(runtime, event->provider, &provider)))
+        return 0;
+
+    const uint64_t keywords = 0;
+    const uint8_t version = 0, opcode = 0;
+    const int32_t needs_stack = true;
+    METHOD(runtime, EVENT_PIPE_DEFINE_EVENT, uintptr_t, const char16_t *, uint32_t, uint64_t,
+           uint32_t, uint32_t, uint8_t, int32_t, uint32_t, struct parameter *, uintptr_t *)
+    (runtime, provider, event->name, event->id, keywords, version, LEVEL_CRITICAL, opcode,
+     needs_stack, ARRAY_SIZE(parameters), parameters, &defined);
+    return defined;
+}
+
+void runtime_raise(struct runtime *runtime, const struct text_event *event)
+{
+    struct piece {
+        const void *bytes;
+        uint32_t size, reserved;
+    } pieces[ARRAY_SIZE(event->fields)];
+    uintptr_t defined = define_event(runtime, event);
+
+    if (!defined)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+        pieces[i] = (struct piece){event->fields[i].value, (uint32_t)event->fields[i].size};
+    METHOD(runtime, EVENT_PIPE_WRITE_EVENT, uintptr_t, uint32_t, struct piece *, void *, void *)
+    (runtime, defined, ARRAY_SIZE(pieces), pieces, NULL, NULL);
 }
 
 hresult runtime_reset_keywords(struct runtime *runtime)

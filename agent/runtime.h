@@ -62,11 +62,28 @@ enum wanted_of_runtime {
     WATCH_LARGE_OBJECTS = 1 << 0,
     WATCH_ALL_OBJECTS = 1 << 1,
     MAY_WATCH_ALL_OBJECTS = 1 << 2, /* only at the runtime's start, and then for good */
+    WATCH_UNLOADING = 1 << 3,       /* of assemblies, and the pauses in which it ends */
+    WATCH_EXCEPTIONS = 1 << 4,
+};
+
+/* What those two wishes bring, each with one number. */
+enum runtime_step {
+    ASSEMBLY_UNLOADING,
+    MODULE_UNLOADING,
+    PAUSE_STARTING, /* whether it is for a collection */
+    PAUSE_OVER,
+    EXCEPTION_THROWN,   /* the object, which stays where it is for the moment */
+    EXCEPTION_SEARCHES, /* the function in which a handler is looked for next */
+    EXCEPTION_SEARCHED,
+    EXCEPTION_FILTER_STARTING,
+    EXCEPTION_FILTER_OVER,
+    EXCEPTION_CATCHER_FOUND, /* the function */
+    EXCEPTION_UNWINDS,       /* the function */
 };
 
 /*
- * Replaces the wishes. Whatever they are, the events of in-process sessions are delivered: those of
- * other profilers' sessions too. So is the unloading of modules.
+ * Replaces the wishes. Whatever they are, the events of this profiler's sessions are delivered, and
+ * so is the unloading of modules.
  */
 hresult runtime_watch(struct runtime *runtime, unsigned wishes);
 
@@ -81,6 +98,30 @@ bool runtime_overlooks_agent(struct runtime *runtime);
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
                               uint64_t *session);
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session);
+
+/*
+ * Returns when no session is in the midst of starting or ending. A collection may happen meanwhile,
+ * whatever the caller's thread was doing.
+ */
+void runtime_await_sessions(struct runtime *runtime);
+
+/* An event whose fields are all text. */
+struct text_event {
+    const char16_t *provider;
+    const char16_t *name;
+    uint32_t id;
+    struct text_field {
+        const char16_t *name;
+        const char16_t *value;
+        size_t size; /* in bytes, with the NUL */
+    } fields[2];
+};
+
+/*
+ * Raises it, with this thread's stack, in every session that asks for its provider. The runtime
+ * keeps what it allocates for that.
+ */
+void runtime_raise(struct runtime *runtime, const struct text_event *event);
 
 /* Before .NET 10 the runtime does not see a keyword go off as a session stops. This shows it. */
 hresult runtime_reset_keywords(struct runtime *runtime);

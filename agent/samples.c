@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "events.h"
+#include "host.h"
 
 struct waiting_sample {
     struct event_type type;
@@ -98,7 +99,7 @@ static size_t words_for(const struct outgoing *sample)
 static bool let_wait(struct samples *samples, const struct outgoing *sample, uint32_t slot)
 {
     size_t depth = sample->stack.depth;
-    uint64_t tid = outbox_this_thread();
+    uint64_t tid = host_this_thread();
 
     pthread_mutex_lock(&samples->lock);
     struct waiting_room *room = &samples->rooms[samples->waiting];

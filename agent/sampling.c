@@ -228,4 +228,10 @@ static void before_unloading(struct agent *agent)
 }
 
 const struct job sampling_job = {
-    prepare, run, deliver, note_object, before_unloading, .is_continuous = true};
+    .prepare = prepare,
+    .run = run,
+    .deliver = deliver,
+    .note_object = note_object,
+    .before_unloading = before_unloading,
+    .is_continuous = true,
+};

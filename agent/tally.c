@@ -1,6 +1,7 @@
 #include "tally.h"
 
 #include "events.h"
+#include "host.h"
 
 struct tally_entry {
     uint64_t key;
@@ -51,7 +52,7 @@ void tally_enter(struct tally *tally, uint64_t key, const struct outgoing *tick,
                  uint64_t object_size)
 {
     size_t words = words_for(tick->stack.depth, tick->size);
-    uint64_t tid = outbox_this_thread();
+    uint64_t tid = host_this_thread();
 
     pthread_mutex_lock(&tally->lock);
     if (tally->used_words + words > TALLY_WORDS)

@@ -7,6 +7,10 @@
  *
  * An agent that is loaded at the runtime's start has no such connection. It connects to an abstract
  * socket that is named after its process, and reads the request from there.
+ *
+ * The guard needs less. It is at work once it has loaded, hears one heartbeat and at last
+ * AGENT_STOP, and says nothing but AGENT_FRAME_DYING and AGENT_FRAME_END. At the runtime's start it
+ * knows its job by its CLSID, and waits for no request.
  */
 #pragma once
 
@@ -14,9 +18,11 @@
 
 /* With its NUL, these are the 16 bytes of the agent's CLSID. */
 #define AGENT_CLASS_ID "clrlens.agent.1"
+#define GUARD_CLASS_ID "clrlens.guard.1"
 
-/* The name of that socket, for printf() with the pid. */
+/* The names of those sockets, for printf() with the pid. */
 #define AGENT_LAUNCH_SOCKET "clrlens-launch %d"
+#define GUARD_LAUNCH_SOCKET "clrlens-guard %d"
 
 /* An agent that hears nothing for this long takes clrlens for stopped or stuck, and leaves. */
 #define AGENT_TIMEOUT (4 * SECOND)
@@ -29,6 +35,7 @@ enum {
 enum agent_job {
     AGENT_JOB_HEAP_WALK,
     AGENT_JOB_SAMPLING,
+    AGENT_JOB_GUARD,
 };
 
 /* For AGENT_JOB_SAMPLING. */
@@ -65,6 +72,7 @@ enum agent_frame_kind {
     AGENT_FRAME_HELLO = 1, /* `value` is the process's resident memory, not counting files */
     AGENT_FRAME_TRACE,     /* `value` bytes of nettrace follow */
     AGENT_FRAME_END,       /* `value` is the job's HRESULT */
+    AGENT_FRAME_DYING,     /* of an unhandled exception, as soon as the guard is told to stop */
 };
 
 struct agent_frame {
