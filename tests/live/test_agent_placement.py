@@ -86,6 +86,14 @@ def test_with_no_place_it_says_why_and_falls_back(clrlens, start, tmp_path):
     assert has_planted(clrlens, tmp_path / "dump", COUNT)
 
 
+def test_a_temporary_directory_of_another_kind_is_passed_over(clrlens, start, tmp_path):
+    """It takes sockets, and stands in for NFS or FUSE, which could stall."""
+    target = start(prefix=confined("mount -t hugetlbfs none $TMPDIR", NEW_PIDS))
+    result = clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "dump", "-v",
+                         "--via", "agent")
+    assert f"{target.tmpdir} is on hugetlbfs, not on a local file system" in result.stderr
+
+
 def test_a_sidecar_that_has_only_the_socket(clrlens, start, tmp_path):
     target = start()
     sidecar = clrlens.under("unshare", "--net", *NEW_PIDS)

@@ -4,12 +4,12 @@ import os
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
 
 from harness import Workload, as_user, wait_until
+from harness.cgroups import MB, MemoryCgroup
 from harness.dumps import assert_planted, collect
 
 LARGE = 4_000_000
@@ -37,26 +37,6 @@ def assert_fails(clrlens, dump):
     return check
 
 
-@pytest.fixture
-def memory_cgroup():
-    """A new cgroup below our own, as the paths of its list of processes and its limit."""
-    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
-    mount, own, limit = (("/sys/fs/cgroup/memory", groups["memory"], "memory.limit_in_bytes")
-                         if "memory" in groups else ("/sys/fs/cgroup", groups[""], "memory.max"))
-    folder = Path(f"{mount}{own}/clrlens-test-{os.getpid()}")
-    try:
-        folder.mkdir()
-    except OSError as error:
-        pytest.skip(f"cannot make a cgroup: {error}")
-    try:
-        if not (folder / limit).exists():
-            pytest.skip("our cgroup does not delegate the memory controller")
-        yield folder / "cgroup.procs", folder / limit
-    finally:
-        wait_until(lambda: not (folder / "cgroup.procs").read_text(), "the cgroup to empty")
-        folder.rmdir()
-
-
 def test_wrong_usage(assert_fails):
     assert_fails([], "no process was given", "-p PID", code=2)
     assert_fails(["1234"], "unexpected argument", "-p 1234", code=2)
@@ -82,9 +62,11 @@ def test_another_users_process(clrlens, start):
     assert "belongs to another user (uid 0)" in stderr and "sudo" in stderr
 
 
-def test_diagnostics_switched_off(start, assert_fails):
-    target = start("idle", env={"DOTNET_EnableDiagnostics": "0"})
-    assert_fails(["-p", target.pid], "switched off by DOTNET_EnableDiagnostics=0", "Restart")
+@pytest.mark.parametrize("name, value", [("DOTNET_EnableDiagnostics", "0"),
+                                         ("COMPlus_EnableDiagnostics_IPC", "0x0")])
+def test_diagnostics_switched_off(start, assert_fails, name, value):
+    target = start("idle", env={name: value})
+    assert_fails(["-p", target.pid], f"switched off by {name}={value}", "Restart")
 
 
 def test_a_tmpdir_in_which_no_socket_can_be_made(start, assert_fails):
@@ -164,12 +146,10 @@ def test_an_unwritable_file_costs_the_process_nothing(clrlens, start, tmp_path):
 
 @pytest.mark.root
 @pytest.mark.runtimes(8)
-def test_a_walk_that_may_not_fit(clrlens, memory_cgroup, start_workload, assert_fails, dump):
-    processes, limit = memory_cgroup
-    target = start_workload("planted", "count=2000",
-                            prefix=["sh", "-c", 'echo $$ >"$0" && exec "$@"', processes])
-    memory = psutil.Process(target.pid).memory_info()
-    limit.write_text(str(memory.rss - memory.shared + (18 << 20)))
+def test_a_walk_that_may_not_fit(clrlens, enter, start_workload, assert_fails, dump):
+    cgroup = enter(MemoryCgroup())
+    target = start_workload("planted", "count=2000", prefix=cgroup.prefix)
+    cgroup.leave_free(18 * MB)
     assert_fails(["-p", target.pid], "its cgroup's limit of", "--force")
     assert target.ask("collections generation=2") == "0"
     collect(clrlens, dump, "-p", target.pid, "--force")

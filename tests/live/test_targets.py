@@ -105,3 +105,23 @@ def test_a_runtime_connects_to_our_port(clrlens, start_workload, tmp_path_factor
         assert clrlens.rows("info", dump)[0]["complete"]
     else:
         assert_planted(clrlens, dump, COUNT)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("network", [[], ["--net"]], ids=["pod", "own-network"])
+def test_ps_in_a_sidecar_tells_of_the_sockets(clrlens, start, network):
+    target = start()
+    sidecar = clrlens.under("unshare", "--pid", "--fork", "--mount-proc", *network)
+    assert f"--diagnostic-port {target.socket}" in sidecar.run("ps", env=target.peer_env).stderr
+    assert "socket" not in clrlens.run("ps", env=target.peer_env).stderr
+
+
+@pytest.mark.root
+def test_a_path_that_a_container_names_is_not_tried_on_the_host(clrlens, start):
+    """Without SYS_PTRACE, the path is all that there is. A sidecar's own TMPDIR is still tried."""
+    new_root = "mount -t tmpfs none /mnt; for d in /*; do [ $d = /mnt ] || ! [ -d $d ] || " \
+               '{ mkdir /mnt$d; mount --rbind $d /mnt$d; }; done; exec chroot /mnt "$@"'
+    target = start(prefix=["unshare", "--mount", "sh", "-ec", new_root, "sh"])
+    weak = clrlens.under("setpriv", "--bounding-set=-sys_ptrace")
+    assert "no permission" in collect(weak, "-", "-p", target.pid, code=1).stderr
+    collect(weak, "-", "-p", target.pid, env=target.peer_env)

@@ -2,18 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "capture/agent/directory.h"
-#include "capture/process/process.h"
 
 /* In a container with a read-only root and a noexec /tmp, /dev usually still serves. */
 static const char *const usual_directories[] = {"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev"};
 
 /* Not the kernel's own, and none that a server or a user's process could stall. */
-static const char *const local_file_systems[] = {"tmpfs", "overlay", "ext4", "xfs", "btrfs", "zfs"};
+static const char *const local_file_systems[] = {"tmpfs", "ramfs", "rootfs", "overlay",
+                                                 "ext2",  "ext3",  "ext4",   "xfs",
+                                                 "btrfs", "zfs",   "f2fs",   "bcachefs"};
 
 static struct error *add(struct places *places, int kind, const char *path,
                          const char *path_in_target)
@@ -28,30 +28,23 @@ static struct error *add(struct places *places, int kind, const char *path,
     return vec_push(&places->list, place);
 }
 
-static bool is_local(const struct mntent *mount)
+static bool is_local(const struct mount *mount)
 {
     for (size_t i = 0; i < ARRAY_SIZE(local_file_systems); i++) {
-        if (strcmp(mount->mnt_type, local_file_systems[i]) == 0)
+        if (strcmp(mount->type, local_file_systems[i]) == 0)
             return true;
     }
     return false;
 }
 
-static struct error *add_mounts(struct places *places, pid_t pid)
+static struct error *add_mounts(struct places *places)
 {
-    char text[4096];
-    struct mntent mount;
-    struct error *error = NULL;
-
-    FILE *mounts = setmntent(proc_path(pid, "mounts").text, "re");
-    if (!mounts)
-        return NULL;
-    while (!error && getmntent_r(mounts, &mount, text, sizeof(text))) {
-        if (is_local(&mount) && hasmntopt(&mount, "rw") && !hasmntopt(&mount, "noexec"))
-            error = add(places, PLACE_IN_TARGET, mount.mnt_dir, mount.mnt_dir);
+    vec_for_each (mount, &places->target_mounts.mounts) {
+        if (is_local(mount) && has_option(mount->options, "rw") &&
+            !has_option(mount->options, "noexec"))
+            TRY(add(places, PLACE_IN_TARGET, mount->point, mount->point));
     }
-    endmntent(mounts);
-    return error;
+    return NULL;
 }
 
 /* Whether the target's /proc knows this process, and so its children, by the same numbers. */
@@ -72,7 +65,8 @@ static struct error *add_target_directories(struct places *places, const struct 
     TRY(add(places, PLACE_IN_TARGET, host->temporary_directory, host->temporary_directory));
     for (size_t i = 0; i < ARRAY_SIZE(usual_directories); i++)
         TRY(add(places, PLACE_IN_TARGET, usual_directories[i], usual_directories[i]));
-    return add_mounts(places, host->pid);
+    mount_table_read(&places->target_mounts, host->pid);
+    return add_mounts(places);
 }
 
 /* A sidecar has only the volume with the socket, and must guess where the target mounts that. */
@@ -98,14 +92,25 @@ void places_deinit(struct places *places)
 {
     if (places->has_target_root)
         close(places->target_root);
+    mount_table_deinit(&places->target_mounts);
     vec_deinit(&places->list);
     arena_deinit(&places->arena);
+}
+
+/* The table is asked first, since even a look at a stalled file system would never return. */
+static struct error *open_in_target(const struct places *places, const char *path, int *directory)
+{
+    const struct mount *mount = mount_table_find(&places->target_mounts, path);
+
+    if (mount && !is_local(mount) && strcmp(mount->type, "devtmpfs") != 0)
+        return error_new("%s is on %s, not on a local file system", path, mount->type);
+    return open_safe_directory(places->target_root, path, places->user, directory);
 }
 
 struct error *places_open(const struct places *places, const struct place *place, int *directory)
 {
     if (place->kind == PLACE_IN_TARGET)
-        return open_safe_directory(places->target_root, place->path, places->user, directory);
+        return open_in_target(places, place->path, directory);
 
     CLEANUP(close_fd) int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root < 0)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/vec.h"
+#include "capture/process/mounts.h"
 
 /* The target, as far as it can be seen from here. */
 struct agent_host {
@@ -28,6 +28,7 @@ struct places {
     uid_t user;
     bool has_target_root;
     int target_root;
+    struct mount_table target_mounts;
     struct arena arena;
 };
 

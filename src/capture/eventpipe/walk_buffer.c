@@ -18,20 +18,15 @@
 
 static struct error *does_not_fit(const struct walk_budget *budget, uint64_t needed, uint64_t spare)
 {
-    char limit[64] = "the machine has";
     char smaller[128] = "";
 
-    if (budget->room.cgroup_limit)
-        snprintf(limit, sizeof(limit), "its cgroup's limit of %s leaves",
-                 human_bytes(budget->room.cgroup_limit).text);
     if (spare >= MB)
         snprintf(smaller, sizeof(smaller),
                  "--buffersize %" PRIu64 " fits, and says so if the walk did not. ", spare / MB);
-    return error_hint(error_new("a heap walk may need %s inside %s, and %s only %s free",
-                                human_bytes(needed).text, budget->label, limit,
-                                human_bytes(budget->room.bytes).text),
-                      "Nothing was triggered. %s--force takes the risk that the process is killed.",
-                      smaller);
+    return error_hint(
+        error_new("a heap walk may need %s inside %s, and %s", human_bytes(needed).text,
+                  budget->label, describe_room(budget->room).text),
+        "Nothing was triggered. %s--force takes the risk that the process is killed.", smaller);
 }
 
 struct error *walk_buffer_size(const struct walk_budget *budget, uint64_t *bytes)

@@ -1,133 +1,229 @@
 #include "capture/process/memory.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/match.h"
 #include "base/units.h"
 #include "capture/process/lines.h"
-
-/* Of /proc/PID/mountinfo. */
-enum {
-    ROOT_FIELD = 3,
-    MOUNT_POINT_FIELD = 4
-};
+#include "capture/process/mounts.h"
 
 /* What each version of cgroups calls things. */
 static const struct dialect {
     const char *limit;
     const char *usage;
+    const char *events;
     const char *cache[2]; /* in memory.stat; neither counts tmpfs, which cannot be dropped */
+    const char *dirty[2];
 } dialects[] = {
-    {"memory.max", "memory.current", {"inactive_file", "active_file"}},
+    {"memory.max",
+     "memory.current",
+     "memory.events",
+     {"inactive_file", "active_file"},
+     {"file_dirty", "file_writeback"}},
     {"memory.limit_in_bytes",
      "memory.usage_in_bytes",
-     {"total_inactive_file", "total_active_file"}},
+     "memory.oom_control",
+     {"total_inactive_file", "total_active_file"},
+     {"total_dirty", "total_writeback"}},
 };
+
+struct cgroup_level {
+    int directory;
+    dev_t device; /* these two are the same in every mount of it */
+    ino_t inode;
+    const struct dialect *dialect;
+};
+
+static bool has_level(const struct memory_gauge *gauge, const struct cgroup_level *wanted)
+{
+    vec_for_each (level, &gauge->levels) {
+        if (level->device == wanted->device && level->inode == wanted->inode)
+            return true;
+    }
+    return false;
+}
+
+static void add_level(struct memory_gauge *gauge, int mount, const char *cgroup)
+{
+    CLEANUP(close_fd) int directory = -1;
+    struct stat status;
+
+    error_destroy(open_in_root(mount, cgroup, &directory));
+    if (fstat(directory, &status) != 0)
+        return;
+    struct cgroup_level level = {directory, status.st_dev, status.st_ino};
+    for (size_t i = 0; i < ARRAY_SIZE(dialects); i++) {
+        if (faccessat(directory, dialects[i].limit, F_OK, 0) == 0)
+            level.dialect = &dialects[i];
+    }
+    if (!level.dialect || has_level(gauge, &level))
+        return;
+    CLEANUP(error_cleanup) struct error *error = vec_push(&gauge->levels, level);
+    if (!error)
+        directory = -1;
+}
+
+void memory_gauge_add(struct memory_gauge *gauge, int mount, const char *cgroup)
+{
+    CLEANUP(free_pointer) char *path = strdup(cgroup);
+
+    for (char *end = path ? strchr(path, '\0') : NULL; end; end = strrchr(path, '/')) {
+        *end = '\0';
+        add_level(gauge, mount, path);
+    }
+}
+
+static bool is_hierarchy(const struct mount *mount, bool is_unified)
+{
+    if (is_unified)
+        return strcmp(mount->type, "cgroup2") == 0;
+    return strcmp(mount->type, "cgroup") == 0 && has_option(mount->type_options, "memory");
+}
+
+/* Looks for the cgroup in what `viewer` has mounted. Either of us may be unable to see it. */
+static void add_as_seen_by(struct memory_gauge *gauge, pid_t viewer, const char *cgroup,
+                           bool is_unified)
+{
+    CLEANUP(mount_table_deinit) struct mount_table table = {0};
+
+    mount_table_read(&table, viewer);
+    vec_for_each (mount, &table.mounts) {
+        const char *below = path_below(mount->root, cgroup);
+        CLEANUP(close_fd) int top = -1;
+
+        if (!below || !is_hierarchy(mount, is_unified) ||
+            mount_table_find(&table, mount->point) != mount)
+            continue;
+        error_destroy(process_open_path(&(struct process){.pid = viewer}, mount->point, &top));
+        if (top >= 0)
+            memory_gauge_add(gauge, top, below);
+    }
+}
+
+void memory_gauge_init(struct memory_gauge *gauge, pid_t pid)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+
+    *gauge = (struct memory_gauge){0};
+    error_destroy(process_read_file(pid, "cgroup", &text));
+    for_each_line (cgroup, &text) {
+        strsep(&cgroup, ":");
+        const char *controllers = strsep(&cgroup, ":");
+        if (!cgroup || (*controllers && !has_option(controllers, "memory")))
+            continue;
+        add_as_seen_by(gauge, getpid(), cgroup, !*controllers);
+        if (pid != getpid())
+            add_as_seen_by(gauge, pid, cgroup, !*controllers);
+    }
+}
+
+void memory_gauge_deinit(struct memory_gauge *gauge)
+{
+    vec_for_each (level, &gauge->levels)
+        close(level->directory);
+    vec_deinit(&gauge->levels);
+}
+
+void memory_gauge_keep_shared(struct memory_gauge *gauge)
+{
+    CLEANUP(memory_gauge_deinit) struct memory_gauge own;
+    size_t kept = 0;
+
+    memory_gauge_init(&own, getpid());
+    vec_for_each (level, &gauge->levels) {
+        if (has_level(&own, level))
+            gauge->levels.items[kept++] = *level;
+        else
+            close(level->directory);
+    }
+    gauge->levels.count = kept;
+}
 
 /* "" if it cannot be read. */
 static const char *read_text(const char *directory, const char *name, struct buffer *text)
 {
-    CLEANUP(buffer_deinit) struct buffer path = {0};
+    char path[64];
 
-    buffer_printf(&path, "%s/%s", directory, name);
+    snprintf(path, sizeof(path), "%s/%s", directory, name);
     buffer_clear(text);
-    error_destroy(read_file(buffer_string(&path), MB, text));
+    error_destroy(read_file(path, MB, text));
     return buffer_string(text);
 }
 
-static void narrow_by_level(const char *directory, const struct dialect *dialect,
-                            struct memory_room *room)
+static uint64_t sum_of(const struct buffer *statistics, const char *const keys[2])
+{
+    return lines_number(statistics, keys[0]) + lines_number(statistics, keys[1]);
+}
+
+static void narrow_by_level(const struct cgroup_level *level, struct memory_room *room)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
+    const struct descriptor_path directory = descriptor_path(level->directory);
+    const struct dialect *dialect = level->dialect;
 
-    if (!isdigit((unsigned char)*read_text(directory, dialect->limit, &text)))
+    if (!isdigit((unsigned char)*read_text(directory.text, dialect->limit, &text)))
         return;
     uint64_t limit = strtoull(buffer_string(&text), NULL, 10);
-    uint64_t used = strtoull(read_text(directory, dialect->usage, &text), NULL, 10);
-    read_text(directory, "memory.stat", &text);
-    uint64_t cache =
-        lines_number(&text, dialect->cache[0]) + lines_number(&text, dialect->cache[1]);
-    used -= MIN(cache, used);
+    uint64_t used = strtoull(read_text(directory.text, dialect->usage, &text), NULL, 10);
+    /* The statistics cost the kernel far more than those two. */
+    if (excess(limit, used) >= room->bytes)
+        return;
+    read_text(directory.text, "memory.stat", &text);
 
-    uint64_t left = limit - MIN(used, limit);
+    uint64_t left = excess(limit, excess(used, sum_of(&text, dialect->cache)));
     if (left < room->bytes)
-        *room = (struct memory_room){.bytes = left, .cgroup_limit = limit};
+        *room = (struct memory_room){left, limit, sum_of(&text, dialect->dirty)};
 }
 
-void cgroup_narrow_room(const char *mount, const char *cgroup, struct memory_room *room)
-{
-    CLEANUP(buffer_deinit) struct buffer directory = {0};
-
-    buffer_printf(&directory, "%s%s", mount, cgroup);
-    while (!directory.failed && directory.size >= strlen(mount)) {
-        for (size_t i = 0; i < ARRAY_SIZE(dialects); i++)
-            narrow_by_level(buffer_string(&directory), &dialects[i], room);
-        const char *slash = strrchr(buffer_string(&directory), '/');
-        if (!slash)
-            break;
-        directory.size = (size_t)(slash - directory.data);
-    }
-}
-
-static bool lists_memory(const char *controllers)
-{
-    CLEANUP(buffer_deinit) struct buffer list = {0};
-
-    buffer_printf(&list, ",%s,", controllers);
-    return strstr(buffer_string(&list), ",memory,");
-}
-
-/* The part of `cgroup` below `root`, or NULL if it lies elsewhere. */
-static const char *path_below(const char *root, const char *cgroup)
-{
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    const char *below = strncmp(cgroup, root, length) == 0 ? cgroup + length : NULL;
-
-    return below && (*below == '/' || !*below) && !starts_with(below, "/..") ? below : NULL;
-}
-
-/* Looks for the cgroup in what `viewer` has mounted. Either of us may be unable to see it. */
-static void narrow_by_mounts(pid_t viewer, const char *cgroup, bool is_unified,
-                             struct memory_room *room)
-{
-    CLEANUP(buffer_deinit) struct buffer mounts = {0};
-    CLEANUP(buffer_deinit) struct buffer mount = {0};
-
-    error_destroy(process_read_file(viewer, "mountinfo", &mounts));
-    for_each_line (line, &mounts) {
-        const char *type = skip_words(strstr(line, " - ") ?: "", 1);
-        if (is_unified ? !starts_with(type, "cgroup2 ")
-                       : !starts_with(type, "cgroup ") || !lists_memory(skip_words(type, 2)))
-            continue;
-        char *root = line + (skip_words(line, ROOT_FIELD) - line);
-        const char *point = skip_words(line, MOUNT_POINT_FIELD);
-        buffer_clear(&mount);
-        buffer_printf(&mount, "/proc/%d/root%.*s", viewer, (int)strcspn(point, " "), point);
-        const char *below = path_below(strsep(&root, " "), cgroup);
-        if (below && !mount.failed)
-            cgroup_narrow_room(buffer_string(&mount), below, room);
-    }
-}
-
-struct memory_room process_memory_room(const struct process *process)
+struct memory_room memory_gauge_read(const struct memory_gauge *gauge)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     struct memory_room room = {.bytes = UINT64_MAX};
 
     read_text("/proc", "meminfo", &text);
     if (lines_find(&text, "MemAvailable:"))
-        room.bytes = lines_number(&text, "MemAvailable:") * KB;
-
-    buffer_clear(&text);
-    error_destroy(process_read_file(process->pid, "cgroup", &text));
-    for_each_line (cgroup, &text) {
-        strsep(&cgroup, ":");
-        const char *controllers = strsep(&cgroup, ":");
-        if (!cgroup || (*controllers && !lists_memory(controllers)))
-            continue;
-        narrow_by_mounts(getpid(), cgroup, !*controllers, &room);
-        narrow_by_mounts(process->pid, cgroup, !*controllers, &room);
-    }
+        room = (struct memory_room){.bytes = lines_number(&text, "MemAvailable:") * KB,
+                                    .swap_bytes = lines_number(&text, "SwapFree:") * KB};
+    vec_for_each (level, &gauge->levels)
+        narrow_by_level(level, &room);
     return room;
+}
+
+struct memory_room process_memory_room(const struct process *process)
+{
+    CLEANUP(memory_gauge_deinit) struct memory_gauge gauge;
+
+    memory_gauge_init(&gauge, process->pid);
+    return memory_gauge_read(&gauge);
+}
+
+struct oom_kills memory_gauge_count_kills(const struct memory_gauge *gauge)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    const struct cgroup_level *own = gauge->levels.items;
+
+    read_text("/proc", "vmstat", &text);
+    struct oom_kills kills = {.in_cgroup = -1, .on_machine = lines_number(&text, "oom_kill")};
+    if (gauge->levels.count == 0)
+        return kills;
+    read_text(descriptor_path(own->directory).text, own->dialect->events, &text);
+    if (lines_find(&text, "oom_kill"))
+        kills.in_cgroup = (int64_t)lines_number(&text, "oom_kill");
+    return kills;
+}
+
+struct room_text describe_room(struct memory_room room)
+{
+    struct room_text words;
+
+    if (room.cgroup_limit)
+        snprintf(words.text, sizeof(words.text), "its cgroup's limit of %s leaves only %s free",
+                 human_bytes(room.cgroup_limit).text, human_bytes(room.bytes).text);
+    else
+        snprintf(words.text, sizeof(words.text), "the machine has only %s free",
+                 human_bytes(room.bytes).text);
+    return words;
 }

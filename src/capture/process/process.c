@@ -14,9 +14,12 @@
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 enum {
     STAT_STATE = 0,
+    STAT_FLAGS = 6,
     STAT_USER_TIME = 11,
     STAT_SYSTEM_TIME = 12,
     STAT_START_TIME = 19,
+    STAT_EXIT_STATUS = 49,
+    FLAG_EXITING = 0x4,
 };
 
 struct proc_path proc_path(pid_t pid, const char *name)
@@ -47,7 +50,7 @@ static uint64_t nth_number(const char *line, unsigned index)
     return strtoull(skip_words(line, index), NULL, 10);
 }
 
-static struct error *read_snapshot(pid_t pid, struct process *process)
+struct error *process_read_any(pid_t pid, struct process *process)
 {
     CLEANUP(buffer_deinit) struct buffer status = {0};
     CLEANUP(buffer_deinit) struct buffer stat = {0};
@@ -67,6 +70,9 @@ static struct error *read_snapshot(pid_t pid, struct process *process)
         .start_ticks = nth_number(fields, STAT_START_TIME),
         .cpu_ticks = nth_number(fields, STAT_USER_TIME) + nth_number(fields, STAT_SYSTEM_TIME),
         .resident_bytes = lines_number(&status, "VmRSS:") * KB,
+        .is_swapped = lines_number(&status, "VmSwap:") > 0,
+        .is_exiting = nth_number(fields, STAT_FLAGS) & FLAG_EXITING,
+        .exit_status = (int)nth_number(fields, STAT_EXIT_STATUS),
     };
     const char *anonymous = lines_find(&status, "RssAnon:") ? "RssAnon:" : "VmRSS:";
     process->private_bytes = (lines_number(&status, anonymous) + lines_number(&status, "VmSwap:") +
@@ -77,7 +83,7 @@ static struct error *read_snapshot(pid_t pid, struct process *process)
 
 struct error *process_read(pid_t pid, struct process *process)
 {
-    struct error *error = read_snapshot(pid, process);
+    struct error *error = process_read_any(pid, process);
 
     if (error && error->errnum != ENOENT && error->errnum != ESRCH)
         return error;
@@ -102,6 +108,21 @@ bool process_refresh(struct process *process)
         return false;
     *process = now;
     return true;
+}
+
+pid_t process_find_thread(pid_t pid, const char *name)
+{
+    CLEANUP(close_directory) DIR *threads = opendir(proc_path(pid, "task").text);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        buffer_clear(&text);
+        error_destroy(process_read_file(thread, "comm", &text));
+        if (text.size == strlen(name) + 1 && starts_with(buffer_string(&text), name))
+            return thread;
+    }
+    return 0;
 }
 
 int64_t process_clock_offset(pid_t pid)

@@ -16,10 +16,16 @@ struct process {
     uint64_t cpu_ticks;
     uint64_t resident_bytes;
     uint64_t private_bytes; /* anonymous memory, swapped or not: the managed heap lies in it */
+    bool is_swapped;        /* in part */
+    bool is_exiting;
+    int exit_status; /* as wait() gives it, once it is exiting; 0 without the right to trace it */
 };
 
 /* A thread's id gives its process. One that has ended is an error, with errnum ESRCH. */
 MUST_USE struct error *process_read(pid_t pid, struct process *process);
+
+/* The same, but also for one that has ended and has not been waited for. */
+MUST_USE struct error *process_read_any(pid_t pid, struct process *process);
 
 /* Takes a new snapshot. False, and no change, if the process has ended or cannot be seen. */
 bool process_refresh(struct process *process);
@@ -37,6 +43,9 @@ int process_open_memory(pid_t pid);
 
 /* Appends /proc/PID/`name`. */
 MUST_USE struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents);
+
+/* The id of one of its threads that has this name, or 0. */
+pid_t process_find_thread(pid_t pid, const char *name);
 
 /* How far its monotonic clock is ahead of the host's, which perf uses. 0 if that is unknown. */
 int64_t process_clock_offset(pid_t pid);

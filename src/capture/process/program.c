@@ -12,6 +12,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "capture/process/lines.h"
+#include "capture/process/native_aot.h"
 #include "capture/process/socket.h"
 
 enum {
@@ -102,9 +103,10 @@ struct error *program_describe(const struct process *process, struct arena *aren
     *program = (struct program){.pid = process->pid};
     TRY(read_command(process->pid, arena, program));
     TRY(find_runtime(process, arena, program));
-    /* Native AOT leaves no trace in the mappings. */
-    if (!program->is_dotnet)
-        program->is_dotnet = process_has_usual_socket(process);
+    if (program->is_dotnet || !process_has_usual_socket(process))
+        return NULL;
+    program->is_dotnet = true;
+    program->runtime = process_is_native_aot(process) ? "Native AOT" : NULL;
     return NULL;
 }
 

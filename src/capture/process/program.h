@@ -11,7 +11,7 @@ struct program {
     const char *name;       /* "Shop", also for `dotnet Shop.dll` */
     const char *executable; /* without its folder: "dotnet" */
     const char *command;
-    const char *runtime; /* "8.0.11", or NULL if it cannot be told */
+    const char *runtime; /* "8.0.11" or "Native AOT", or NULL if it cannot be told */
 };
 
 /* The texts live in the arena. */

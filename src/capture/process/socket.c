@@ -11,7 +11,9 @@
 #include "base/file.h"
 #include "base/match.h"
 #include "capture/process/lines.h"
-#include "capture/process/program.h"
+#include "capture/process/mounts.h"
+#include "capture/process/native_aot.h"
+#include "capture/process/settings.h"
 
 /* Of /proc/net/unix. */
 enum {
@@ -68,15 +70,21 @@ static bool may_hold_socket(const struct process *process, uint64_t inode)
     return false;
 }
 
+static bool is_socket_name(const struct process *process, const char *path)
+{
+    char pattern[64];
+
+    snprintf(pattern, sizeof(pattern), "dotnet-diagnostic-%d-*", process->inner_pid);
+    return glob_match(pattern, path_base_name(path));
+}
+
 /* Whether a line of net/unix is that of the process's socket, or of a connection to it. */
 static bool is_diagnostics_line(const struct process *process, const struct socket_path *usual,
                                 const char *line)
 {
     const char *bound = skip_words(line, PATH_FIELD);
-    char pattern[64];
 
-    snprintf(pattern, sizeof(pattern), "dotnet-diagnostic-%d-*", process->inner_pid);
-    return glob_match(pattern, path_base_name(bound)) || strcmp(bound, usual->text) == 0;
+    return is_socket_name(process, bound) || strcmp(bound, usual->text) == 0;
 }
 
 static bool is_listening_line(const char *line)
@@ -107,7 +115,7 @@ bool process_socket_is_idle(const struct process *process)
 {
     CLEANUP(buffer_deinit) struct buffer table = {0};
     struct socket_path path = usual_path(process);
-    bool is_listening = false;
+    bool listens = false;
 
     read_clue(process, "net/unix", &table);
     for_each_line (line, &table) {
@@ -115,9 +123,25 @@ bool process_socket_is_idle(const struct process *process)
             continue;
         if (!is_listening_line(line))
             return false;
-        is_listening = true;
+        listens = true;
     }
-    return is_listening;
+    return listens;
+}
+
+/*
+ * Without the right to enter its root, we may still share that, or as a sidecar its temporary
+ * directory. A container chooses no more of the path than the key in the name.
+ */
+static int open_shared_socket(const struct process *process, const char *path)
+{
+    CLEANUP(buffer_deinit) struct buffer ours = {0};
+
+    if (process_has_our_root(process->pid))
+        return open(path, O_PATH | O_CLOEXEC);
+    if (!is_socket_name(process, path))
+        return -1;
+    buffer_printf(&ours, "%s/%s", temporary_directory(), path_base_name(path));
+    return open(buffer_string(&ours), O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static struct error *open_socket(const struct process *process, const char *path, int *socket_fd)
@@ -126,8 +150,7 @@ static struct error *open_socket(const struct process *process, const char *path
     struct error *error = process_open_path(process, path, &fd);
     struct stat status;
 
-    /* Without the right to enter its root, we may still share the directory, as sidecars do. */
-    if (error && is_denied(error->errnum) && (fd = open(path, O_PATH | O_CLOEXEC)) >= 0)
+    if (error && is_denied(error->errnum) && (fd = open_shared_socket(process, path)) >= 0)
         error_destroy(TAKE(error));
     TRY(error);
     if (fstat(fd, &status) < 0 || !S_ISSOCK(status.st_mode))
@@ -145,6 +168,41 @@ bool process_has_usual_socket(const struct process *process)
     return !error && ends_with(path.text, "-socket");
 }
 
+static bool is_claimed(const struct programs *programs, const char *name)
+{
+    vec_for_each (program, &programs->found) {
+        struct process process;
+        CLEANUP(error_cleanup) struct error *gone = process_read(program->pid, &process);
+        if (!gone && strcmp(path_base_name(usual_path(&process).text), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_listening(const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer table = {0};
+
+    error_destroy(process_read_file(getpid(), "net/unix", &table));
+    for_each_line (line, &table) {
+        if (is_listening_line(line) && strcmp(path_base_name(line), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+void find_unclaimed_sockets(const struct programs *programs, struct buffer *paths)
+{
+    CLEANUP(close_directory) DIR *directory = opendir(temporary_directory());
+
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (glob_match("dotnet-diagnostic-*-socket", entry->d_name) &&
+            (programs->found.count == 0 || is_listening(entry->d_name)) &&
+            !is_claimed(programs, entry->d_name))
+            buffer_printf(paths, "%s/%s%c", temporary_directory(), entry->d_name, '\0');
+    }
+}
+
 struct error *process_denied(const struct process *process)
 {
     if (process->uid == geteuid() || geteuid() == 0)
@@ -157,22 +215,18 @@ struct error *process_denied(const struct process *process)
         "Run clrlens as that user, or with sudo.");
 }
 
-/* The variable that keeps the runtime from listening, or NULL. */
-static const char *find_off_switch(const struct process *process)
+static struct error *check_switches(const struct process *process)
 {
-    static const char *const switches[] = {
-        "DOTNET_EnableDiagnostics",
-        "COMPlus_EnableDiagnostics",
-        "DOTNET_EnableDiagnostics_IPC",
-        "COMPlus_EnableDiagnostics_IPC",
-    };
+    static const char *const switches[] = {"EnableDiagnostics", "EnableDiagnostics_IPC"};
     CLEANUP(buffer_deinit) struct buffer environment = {0};
 
     read_clue(process, "environ", &environment);
     for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
-        const char *value = environment_find(&environment, switches[i]);
-        if (value && *value && !value[strspn(value, "0")])
-            return switches[i];
+        struct runtime_setting setting = runtime_setting_find(&environment, switches[i]);
+        if (!runtime_setting_is_on(&setting, true))
+            return error_hint(error_new("process %d has diagnostics switched off by %s=%s",
+                                        process->pid, setting.variable, setting.value),
+                              "Restart it without that variable.");
     }
     return NULL;
 }
@@ -183,16 +237,19 @@ static struct error *explain_no_socket(const struct process *process, const char
     struct program program;
 
     TRY(program_describe(process, &arena, &program));
-    if (!program.is_dotnet)
+    bool is_native_aot = process_is_native_aot(process);
+    if (!program.is_dotnet && !is_native_aot)
         return error_hint(
             error_new("process %d (%s) is not a .NET process", process->pid, program.name),
             "'clrlens ps' lists those that are. If this one starts the program, as a shell or a "
             "container's init does, give the pid of its child.");
-    const char *off_switch = find_off_switch(process);
-    if (off_switch)
+    TRY(check_switches(process));
+    if (is_native_aot)
         return error_hint(
-            error_new("process %d has diagnostics switched off by %s=0", process->pid, off_switch),
-            "Restart it without that variable.");
+            error_new("process %d (%s) is a Native AOT program without a diagnostics socket",
+                      process->pid, program.name),
+            "Publish it with <EventSourceSupport>true</EventSourceSupport>, and give it a short "
+            "TMPDIR in which it can write.");
     return error_hint(
         error_new("process %d has not opened a diagnostics socket at %s", process->pid, path),
         "If it has only just started, try again. Otherwise restart it with a short TMPDIR in which "

@@ -1,6 +1,10 @@
-#include "capture/process/program.h"
+#include "capture/process/socket.h"
 #include "cli/command.h"
 #include "cli/printer.h"
+
+enum {
+    SOCKETS_SHOWN = 10
+};
 
 static const struct column columns[] = {
     {"pid", COLUMN_ID},
@@ -10,6 +14,23 @@ static const struct column columns[] = {
 };
 
 static const struct table_spec spec = {"processes", "processes", TABLE_COLUMNS(columns)};
+
+static void tell_of_sockets(const struct programs *programs, struct observer *observer)
+{
+    CLEANUP(buffer_deinit) struct buffer paths = {0}, flags = {0};
+    size_t count = 0;
+
+    find_unclaimed_sockets(programs, &paths);
+    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1) {
+        if (count++ < SOCKETS_SHOWN)
+            buffer_printf(&flags, "\n  --diagnostic-port %s", paths.data + at);
+    }
+    if (count > 0)
+        notify(observer, NOTICE_INFO,
+               "%zu runtime socket%s no process that can be seen from here. A process in another "
+               "container is reached with:%s",
+               count, count == 1 ? " belongs to" : "s belong to", buffer_string(&flags));
+}
 
 static struct error *run(struct invocation *invocation)
 {
@@ -29,6 +50,7 @@ static struct error *run(struct invocation *invocation)
     TRY(table_end(printer.table));
     if (programs.found.count == 0 && programs.unreadable > 0 && geteuid() != 0)
         notify(invocation->observer, NOTICE_INFO, "Processes of other users show only to root.");
+    tell_of_sockets(&programs, invocation->observer);
     return NULL;
 }
 
