@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory_budget.h"
 #include "base/write_thread.h"
 
 enum {
@@ -119,8 +120,14 @@ void outfile_deinit(struct outfile *file)
     *file = (struct outfile){0};
 }
 
+static struct error *admit(const struct outfile *file, size_t size)
+{
+    return error_context(memory_budget_admit_write(file->fd, size), "cannot write %s", file->path);
+}
+
 static struct error *write_through(struct outfile *file, const void *bytes, size_t size)
 {
+    TRY(admit(file, size));
     int errnum = file->thread ? write_thread_await(file->thread) : 0;
 
     if (errnum || (errnum = write_all(file->fd, bytes, size)))
@@ -145,6 +152,7 @@ static struct error *pass_on(struct outfile *file)
     if (!file->thread)
         return outfile_flush(file);
 
+    TRY(admit(file, size));
     int errnum = write_thread_hand(file->thread, &file->pending);
     file->written += size;
     return errnum ? write_error(file, errnum) : NULL;

@@ -1,5 +1,7 @@
 #include "base/packed.h"
 
+#include "base/large_array.h"
+
 enum {
     FIRST_CAPACITY = 64
 };
@@ -21,7 +23,8 @@ struct error *packed_reserve(struct packed *array, size_t wanted, uint64_t large
         new.width++;
         new.largest = new.largest << 8 | UINT8_MAX;
     }
-    TRY_ALLOC(new.bytes = reallocarray(old.bytes, new.capacity + sizeof(uint64_t), new.width));
+    TRY_ALLOC(new.bytes = large_array_grow(old.bytes, old.capacity * old.width,
+                                           new.capacity + sizeof(uint64_t), new.width));
     old.bytes = new.bytes;
     /* Backwards, so that no item is overwritten before it has moved. */
     for (size_t i = new.width > old.width ? old.count : 0; i-- > 0;)

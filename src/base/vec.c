@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/large_array.h"
+
 enum {
     FIRST_CAPACITY = 8
 };
@@ -20,7 +22,7 @@ struct error *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item
     void *array;
 
     grown = MAX(grown, wanted);
-    TRY_ALLOC(array = reallocarray(load_items(items), grown, item_size));
+    TRY_ALLOC(array = large_array_grow(load_items(items), *capacity * item_size, grown, item_size));
     memcpy(items, &array, sizeof(array));
     *capacity = grown;
     return NULL;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/match.h"
+#include "capture/process/budget.h"
 #include "cli/console.h"
 #include "cli/help/help.h"
 #include "cli/misuse.h"
@@ -122,6 +123,7 @@ static struct error *run_without_command(char **words, struct invocation *invoca
 
 static struct error *run(char **words, struct invocation *invocation)
 {
+    budget_enable();
     TRY(console_init(&invocation->observer));
     if (asks_for_help(words[0])) {
         invocation->arguments.wants_help = true;
@@ -153,7 +155,8 @@ static int own_exit_code(const struct invocation *invocation)
 int main(int argc, char **argv)
 {
     struct invocation invocation = {0};
-    CLEANUP(error_cleanup) struct error *error = run(argv + (argc > 0), &invocation);
+    CLEANUP(error_cleanup)
+    struct error *error = budget_explain(run(argv + (argc > 0), &invocation));
 
     notify(invocation.observer, NOTICE_PROGRESS, "%s", "");
     if (!error || reader_has_left(error))

@@ -1,42 +1,24 @@
 #include "capture/agent/spool.h"
 
 #include <errno.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include "base/file.h"
+#include "base/memory_budget.h"
 #include "base/units.h"
+#include "capture/process/budget.h"
 #include "capture/process/memory.h"
 
 #define CHUNK_SIZE (256 * KB)
 #define CHECK_INTERVAL (32 * MB)
 
-/* What is left to others: a twentieth of a small file system. */
-#define LARGEST_RESERVE (256 * MB)
-
-static bool is_in_memory(int fd)
+/* How much more a file that already has `size` bytes may take. */
+static uint64_t room_beside(int fd, uint64_t size)
 {
-    struct statfs mount;
-
-    return fstatfs(fd, &mount) == 0 && (mount.f_type == TMPFS_MAGIC || mount.f_type == RAMFS_MAGIC);
-}
-
-static uint64_t room_beside(int fd)
-{
-    struct statfs mount;
-    uint64_t room = UINT64_MAX;
-
-    if (fstatfs(fd, &mount) == 0 && mount.f_blocks > 0) {
-        uint64_t reserve = MIN(LARGEST_RESERVE, mount.f_blocks * mount.f_bsize / 20);
-        room = mount.f_bavail * mount.f_bsize;
-        room -= MIN(reserve, room);
-    }
-    if (is_in_memory(fd)) {
-        /* The graph needs the other half. */
-        uint64_t memory = process_memory_room(&(struct process){.pid = getpid()}).bytes / 2;
-        room = MIN(room, memory);
-    }
-    return room;
+    if (!is_in_memory(fd))
+        return disk_room(fd);
+    /* The graph and the process need the other half of what was free. */
+    uint64_t memory = process_memory_room(&(struct process){.pid = getpid()}).bytes;
+    return MIN(disk_room(fd), excess(memory, size) / 2);
 }
 
 static bool is_better(const struct spool *other, const struct spool *best, uint64_t wanted)
@@ -62,7 +44,7 @@ struct error *spool_open(struct spool *spool, const char *const *directories, ui
         }
         candidate.directory = *directories;
         candidate.behind.fd = candidate.fd;
-        candidate.room = room_beside(candidate.fd);
+        candidate.room = room_beside(candidate.fd, 0);
         if (is_better(&candidate, spool, wanted))
             candidate = TAKE_AND_RESET(*spool, candidate);
     }
@@ -82,19 +64,23 @@ static struct error *write_failed(const struct spool *spool, int errnum)
 {
     return error_hint(error_os(errnum, "cannot keep more than %s of the heap walk in %s",
                                human_bytes(spool->size).text, spool->directory),
-                      "Set TMPDIR to a directory with more room.");
+                      "Set TMPDIR to a directory on a disk with more room.");
 }
 
 struct error *spool_write(struct spool *spool, const void *bytes, size_t size,
                           struct observer *observer)
 {
     if (size > spool->allowance) {
-        uint64_t room = room_beside(spool->fd);
+        uint64_t room = room_beside(spool->fd, spool->size);
         spool->allowance = MIN(room, CHECK_INTERVAL);
         notify(observer, NOTICE_PROGRESS, "Received %s of the heap walk",
                human_bytes(spool->size).text);
     }
-    int errnum = size > spool->allowance ? ENOSPC : write_all(spool->fd, bytes, size);
+    if (size > spool->allowance)
+        return write_failed(spool, ENOSPC);
+    TRY(error_context(memory_budget_admit_write(spool->fd, size), "cannot keep the heap walk in %s",
+                      spool->directory));
+    int errnum = write_all(spool->fd, bytes, size);
     if (errnum)
         return write_failed(spool, errnum);
     spool->size += size;
