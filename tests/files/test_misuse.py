@@ -35,7 +35,7 @@ def test_a_pid_in_place_of_a_file(clrlens, command):
     assert "-p 1234" in clrlens.run(*command.split(), "1234", code=1).stderr
 
 
-@pytest.mark.parametrize("pid", [0, 2**32, 2**32 + 1, 2**64])
+@pytest.mark.parametrize("pid", [0, 2**32, 2**32 + 1, 2**63])
 @pytest.mark.parametrize("command", ["export --to folded -o -", "heap types"])
 def test_a_pid_out_of_range_picks_no_heap(clrlens, tmp_path, command, pid):
     dump = unpack_files(releases()[-1], tmp_path) / "agent.gcdump"
