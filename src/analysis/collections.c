@@ -266,11 +266,13 @@ static const struct subscription subscriptions[] = {
 struct error *collections_init(struct collections *collections, struct trace *trace)
 {
     *collections = (struct collections){.trace = trace};
+    pin_set(&collections->pin);
     return dispatcher_subscribe(trace->events, subscriptions, collections);
 }
 
 void collections_deinit(struct collections *collections)
 {
+    pin_check(&collections->pin);
     vec_deinit(&collections->all);
     vec_deinit(&collections->pauses);
     vec_deinit(&collections->collectors);

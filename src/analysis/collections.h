@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/trace.h"
+#include "base/pin.h"
 
 enum collection_kind {
     COLLECTION_BLOCKING,
@@ -51,13 +52,14 @@ struct pause {
     size_t collection; /* the last that it served */
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct collections {
     struct trace *trace;
     VEC(struct collection) all; /* in the order of their starts, picked or not */
     VEC(struct pause) pauses;
     VEC(struct collector) collectors; /* by process */
     struct interner reasons;
+    struct pin pin;
 };
 
 /* Subscribes to the trace's events. The filters pick a collection by its GCStart. */

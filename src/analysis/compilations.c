@@ -101,11 +101,13 @@ static const struct subscription subscriptions[] = {
 struct error *compilations_init(struct compilations *compilations, struct trace *trace)
 {
     *compilations = (struct compilations){.trace = trace};
+    pin_set(&compilations->pin);
     return dispatcher_subscribe(trace->events, subscriptions, compilations);
 }
 
 void compilations_deinit(struct compilations *compilations)
 {
+    pin_check(&compilations->pin);
     vec_deinit(&compilations->finished);
     vec_deinit(&compilations->compilers);
     map_deinit(&compilations->threads);

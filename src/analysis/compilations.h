@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/trace.h"
+#include "base/pin.h"
 
 struct compilation {
     uint32_t process;
@@ -16,13 +17,14 @@ struct compilation {
     uint32_t native_size;
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct compilations {
     struct trace *trace;
     VEC(struct compilation) finished;
     VEC(struct compiler) compilers;
     struct map threads;
     struct arena names;
+    struct pin pin;
 };
 
 /* Subscribes to the trace's events. The filters pick a compilation by its MethodLoad event. */

@@ -1,5 +1,7 @@
 #include "analysis/summary.h"
 
+#include <assert.h>
+
 #include "analysis/filter/projection.h"
 #include "base/wording.h"
 #include "model/value_key.h"
@@ -68,6 +70,7 @@ static const char *name_at(const struct summary *summary, size_t index)
 
 struct error *summary_group_by(struct summary *summary, const char *names)
 {
+    assert(summary->summands.count == 0);
     TRY(projection_add(&summary->projection, names));
     summary->key_count = summary->projection.names.count;
     return NULL;

@@ -1,5 +1,7 @@
 #include "analysis/trace.h"
 
+#include <assert.h>
+
 #include "clr/providers.h"
 
 static struct error *on_rundown_start(void *context, const struct event *event,
@@ -32,6 +34,7 @@ static struct error *on_opening_rundown(void *context, const struct event *event
 
 struct error *trace_subscribe(struct trace *trace)
 {
+    assert(trace->events->subscribers.count == 0);
     static const struct subscription subscriptions[] = {
         {CLR_RUNDOWN, "ModuleDCStart", on_opening_rundown},
         {CLR_RUNDOWN, "DCEndInit", on_rundown_start},

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -84,6 +85,7 @@ const char *temporary_directory(void)
 
 struct error *create_scratch_file(const char *directory, struct buffer *path, int *fd)
 {
+    assert(path->size == 0);
     buffer_printf(path, "%s/.clrlens-XXXXXX", directory);
     TRY(buffer_check(path));
     *fd = mkostemp(path->data, O_CLOEXEC);

@@ -1,5 +1,6 @@
 #include "base/input.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -131,6 +132,7 @@ struct error *input_peek(struct input *input, size_t size, struct cursor *bytes)
 {
     const struct buffer *window = &input->window;
 
+    assert(input->consumed <= window->size);
     if (window->size - input->consumed < size)
         TRY(fill(input, size));
     *bytes = cursor_at_offset(window->data ? window->data + input->consumed : NULL,

@@ -1,5 +1,6 @@
 #include "base/unicode.h"
 
+#include <assert.h>
 #include <utf8proc.h>
 
 #include "base/cursor.h"
@@ -21,6 +22,7 @@ uint32_t utf8_next(const char **at, const char *end)
     utf8proc_int32_t character;
     utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*at, end - *at, &character);
 
+    assert(*at < end);
     *at += MAX(size, 1);
     return size > 0 ? (uint32_t)character : REPLACEMENT_CHARACTER;
 }

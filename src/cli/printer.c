@@ -31,6 +31,7 @@ struct error *printer_init(struct printer *printer, const struct print_settings 
     };
 
     *printer = (struct printer){0};
+    pin_set(&printer->pin);
     TRY(outfile_init(&printer->file, "-"));
     if (settings->format == FORMAT_JSONL)
         return jsonl_table_create(&printer->file, &printer->table);
@@ -43,6 +44,7 @@ struct error *printer_init(struct printer *printer, const struct print_settings 
 
 void printer_deinit(struct printer *printer)
 {
+    pin_check(&printer->pin);
     table_cleanup(&printer->table);
     outfile_deinit(&printer->file);
 }

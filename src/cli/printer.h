@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/outfile.h"
+#include "base/pin.h"
 #include "cli/flags.h"
 #include "model/table.h"
 
@@ -22,10 +23,11 @@ extern const struct flag print_flags[];
 /* The same for a table of events, which may also be XML. */
 extern const struct flag event_print_flags[];
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct printer {
     struct outfile file;
     struct table *table;
+    struct pin pin;
 };
 
 MUST_USE struct error *printer_init(struct printer *printer, const struct print_settings *settings);

@@ -1,5 +1,6 @@
 #include "formats/zip.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -190,6 +191,7 @@ static struct error *open_archive(int fd, struct stream **stream)
     struct zip_stream *zip;
     struct stat status;
 
+    assert(lseek(fd, 0, SEEK_CUR) >= 0);
     if (fstat(fd, &status) < 0)
         return error_os(errno, "cannot read the zip archive");
     TRY_ALLOC(zip = malloc(sizeof(*zip)));

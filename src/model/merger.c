@@ -1,5 +1,7 @@
 #include "model/merger.h"
 
+#include <assert.h>
+
 #include "base/units.h"
 #include "model/duplicates.h"
 #include "model/time_queue.h"
@@ -7,7 +9,7 @@
 /* How long before its start a source may have events. */
 #define HEAD_START SECOND
 
-struct strand {
+struct merger_input {
     struct source *source;
     const char *name;
     uint32_t number;
@@ -18,8 +20,8 @@ struct strand {
 struct merger {
     struct source source;
     struct merger_options options;
-    time_queue strands; /* that have not ended, by the time of their event, or else no later */
-    uint64_t turns;     /* their ranks: at equal times sources alternate, so that duplicates meet */
+    time_queue inputs; /* that have not ended, by the time of their event, or else no later */
+    uint64_t turns;    /* their ranks: at equal times sources alternate, so that duplicates meet */
     struct duplicates duplicates;
     uint64_t dropped_duplicates;
     struct event event;
@@ -30,35 +32,34 @@ static struct merger *merger_of(struct source *source)
     return CONTAINER_OF(source, struct merger, source);
 }
 
-static void strand_destroy(struct strand *strand)
+static void merger_input_destroy(struct merger_input *input)
 {
-    source_destroy(strand->source);
-    free(strand);
+    source_destroy(input->source);
+    free(input);
 }
 
 static void retire_first(struct merger *merger)
 {
-    struct strand *first = time_queue_first(&merger->strands);
+    struct merger_input *first = time_queue_first(&merger->inputs);
     struct source_info *sum = &merger->source.info;
 
     sum->lost_events += first->source->info.lost_events;
     sum->damaged_parts += first->source->info.damaged_parts;
     sum->is_cut |= first->source->info.is_cut;
-    time_queue_remove_first(&merger->strands);
-    strand_destroy(first);
+    time_queue_remove_first(&merger->inputs);
+    merger_input_destroy(first);
 }
 
 static struct error *advance_first(struct merger *merger)
 {
-    struct strand *first = time_queue_first(&merger->strands);
+    struct merger_input *first = time_queue_first(&merger->inputs);
     struct error *error = source_next(first->source, &first->event);
 
     if (UNLIKELY(error))
         return error_context(error, "%s", first->name);
     if (LIKELY(first->event)) {
-        merger->strands.items->rank = merger->turns++;
-        time_queue_move_first(&merger->strands,
-                              MIN(first->start + first->event->time, LATEST_TIME));
+        merger->inputs.items->rank = merger->turns++;
+        time_queue_move_first(&merger->inputs, MIN(first->start + first->event->time, LATEST_TIME));
     } else {
         retire_first(merger);
     }
@@ -80,15 +81,15 @@ static struct error *next(struct source *source, const struct event **event)
     struct merger *merger = merger_of(source);
 
     *event = NULL;
-    while (merger->strands.count > 0) {
-        struct strand *first = time_queue_first(&merger->strands);
+    while (merger->inputs.count > 0) {
+        struct merger_input *first = time_queue_first(&merger->inputs);
         bool is_duplicate = false;
         if (!first->event) {
             TRY(advance_first(merger));
             continue;
         }
         merger->event = *TAKE(first->event);
-        merger->event.time = merger->strands.items->time;
+        merger->event.time = merger->inputs.items->time;
         if (merger->options.drops_duplicates)
             TRY(duplicates_check(&merger->duplicates, &merger->event, first->number, first->start,
                                  &is_duplicate));
@@ -106,9 +107,9 @@ static void destroy(struct source *source)
 {
     struct merger *merger = merger_of(source);
 
-    vec_for_each (queued, &merger->strands)
-        strand_destroy(queued->item);
-    vec_deinit(&merger->strands);
+    vec_for_each (queued, &merger->inputs)
+        merger_input_destroy(queued->item);
+    vec_deinit(&merger->inputs);
     duplicates_deinit(&merger->duplicates);
     free(merger);
 }
@@ -148,13 +149,14 @@ struct error *merger_add(struct source *merger, struct source *source, const cha
 {
     CLEANUP(source_cleanup) struct source *owned = source;
     struct merger *self = merger_of(merger);
-    CLEANUP(free_pointer) struct strand *strand = malloc(sizeof(*strand));
+    CLEANUP(free_pointer) struct merger_input *input = malloc(sizeof(*input));
 
-    TRY_ALLOC(strand);
-    *strand = (struct strand){source, name, (uint32_t)self->strands.count, start};
+    assert(!self->event.type);
+    TRY_ALLOC(input);
+    *input = (struct merger_input){source, name, (uint32_t)self->inputs.count, start};
     add_header(&merger->info, &source->info);
-    TRY(time_queue_add(&self->strands, (struct queued){start - HEAD_START, self->turns++, strand}));
+    TRY(time_queue_add(&self->inputs, (struct queued){start - HEAD_START, self->turns++, input}));
     TAKE(owned);
-    TAKE(strand);
+    TAKE(input);
     return NULL;
 }

@@ -44,8 +44,8 @@ def test_an_unwritable_file_is_found_before_the_command_runs(clrlens, tmp_path):
 def test_a_command_without_a_runtime_spares_the_old_file(clrlens, tmp_path, command, code, words):
     trace = tmp_path / "trace"
     trace.write_text("older")
-    patience = "200ms" if "sleep" in command else "100s"
-    result = clrlens.run("record", "-o", trace, "--timeout", patience, "--", *command, code=code,
+    timeout = "200ms" if "sleep" in command else "100s"
+    result = clrlens.run("record", "-o", trace, "--timeout", timeout, "--", *command, code=code,
                          env={"TMPDIR": str(tmp_path)})
     assert words in result.stderr
     wait_until(lambda: list(tmp_path.iterdir()) == [trace], "the supervisor to remove its port")

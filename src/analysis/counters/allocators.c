@@ -19,12 +19,14 @@ struct error *allocators_init(struct allocators *allocators)
         .trace = {&allocators->dispatcher, &allocators->catalog, .frames = &allocators->frames,
                   .is_picked = true},
     };
+    pin_set(&allocators->pin);
     TRY(symbolizer_create(trace->catalog, trace->frames, NULL, &trace->symbolizer));
     return sampler_create(&alloc_metric, trace, on_sample, allocators, &allocators->sampler);
 }
 
 void allocators_deinit(struct allocators *allocators)
 {
+    pin_check(&allocators->pin);
     sampler_destroy(allocators->sampler);
     symbolizer_destroy(allocators->trace.symbolizer);
     dispatcher_deinit(&allocators->dispatcher);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "analysis/profile/metric.h"
+#include "base/pin.h"
 #include "model/series.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct allocators {
     struct catalog catalog;       /* for the source of the events, */
     struct dispatcher dispatcher; /* which are to be dispatched here */
@@ -15,6 +16,7 @@ struct allocators {
     struct frame_table frames;
     struct trace trace;
     VEC(struct allocator) by_label;
+    struct pin pin;
 };
 
 MUST_USE struct error *allocators_init(struct allocators *allocators);

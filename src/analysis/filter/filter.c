@@ -1,5 +1,7 @@
 #include "analysis/filter/filter.h"
 
+#include <assert.h>
+
 #include "analysis/filter/spelling.h"
 #include "base/match.h"
 #include "base/units.h"
@@ -61,6 +63,7 @@ static struct error *split_list(struct filter *filter, const char *list, glob_li
 {
     size_t before = entries->count;
 
+    assert(filter->plans.count == 0);
     for (const char *at = list; *(at += strspn(at, ", "));) {
         struct token entry = {0};
         size_t length = strcspn(at, ",");
@@ -107,6 +110,7 @@ struct error *filter_add_tids(struct filter *filter, const char *numbers)
 
 struct error *filter_add_condition(struct filter *filter, const char *expression)
 {
+    assert(filter->plans.count == 0);
     return expression_require(&filter->condition, expression);
 }
 
@@ -158,31 +162,31 @@ make_plan(struct filter *filter, const struct event_type *type, struct filter_pl
     return NULL;
 }
 
-struct trial {
+struct evaluation {
     const struct catalog *catalog;
     const struct event *event;
     const struct probe *probes;
     struct value record;
 };
 
-static bool comparison_holds(const struct trial *trial, const struct probe *probe)
+static bool comparison_holds(const struct evaluation *evaluation, const struct probe *probe)
 {
     if (probe->subject == SUBJECT_FIELD || probe->subject == SUBJECT_RAW_BYTES)
-        return probe_test_fields(probe, &trial->record);
+        return probe_test_fields(probe, &evaluation->record);
     return probe->subject != SUBJECT_ABSENT &&
-           probe_test_column(probe, trial->catalog, trial->event);
+           probe_test_column(probe, evaluation->catalog, evaluation->event);
 }
 
-static bool term_holds(const struct trial *trial, const struct term *term)
+static bool term_holds(const struct evaluation *evaluation, const struct term *term)
 {
     bool deciding = term->kind == TERM_ANY;
 
     if (term->kind == TERM_COMPARISON)
-        return comparison_holds(trial, &trial->probes[term->comparison]);
+        return comparison_holds(evaluation, &evaluation->probes[term->comparison]);
     if (term->kind == TERM_NOT)
-        return !term_holds(trial, term->first_operand);
+        return !term_holds(evaluation, term->first_operand);
     for (const struct term *operand = term->first_operand; operand; operand = operand->next) {
-        if (term_holds(trial, operand) == deciding)
+        if (term_holds(evaluation, operand) == deciding)
             return deciding;
     }
     return !deciding;
@@ -193,10 +197,11 @@ static __attribute__((noinline)) struct error *test_condition(struct filter *fil
                                                               const struct event *event,
                                                               bool *holds)
 {
-    struct trial trial = {filter->catalog, event, &filter->probes.items[plan->first_probe]};
+    struct evaluation evaluation = {filter->catalog, event,
+                                    &filter->probes.items[plan->first_probe]};
 
-    TRY(decode_needed_fields(&filter->decoder, event, plan->fields_needed, &trial.record));
-    *holds = term_holds(&trial, &filter->condition.root);
+    TRY(decode_needed_fields(&filter->decoder, event, plan->fields_needed, &evaluation.record));
+    *holds = term_holds(&evaluation, &filter->condition.root);
     return NULL;
 }
 

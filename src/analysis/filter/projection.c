@@ -1,5 +1,7 @@
 #include "analysis/filter/projection.h"
 
+#include <assert.h>
+
 #include "analysis/filter/spelling.h"
 #include "base/match.h"
 
@@ -23,6 +25,7 @@ struct error *projection_add(struct projection *projection, const char *list)
 {
     char *rest;
 
+    assert(projection->plans.count == 0);
     TRY_ALLOC(rest = arena_string(&projection->strings, list));
     while (rest) {
         struct projected name = {.comparison = {{trim(strsep(&rest, ","))}, {""}}};

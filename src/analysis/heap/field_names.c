@@ -42,11 +42,13 @@ static const struct subscription subscriptions[] = {
 
 struct error *field_names_subscribe(struct field_names *fields, struct dispatcher *dispatcher)
 {
+    pin_set(&fields->pin);
     return dispatcher_subscribe(dispatcher, subscriptions, fields);
 }
 
 void field_names_deinit(struct field_names *fields)
 {
+    pin_check(&fields->pin);
     buffer_deinit(&fields->numbers);
     interner_deinit(&fields->names);
     map_deinit(&fields->name_ids);

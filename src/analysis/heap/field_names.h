@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/pin.h"
 #include "model/dispatch.h"
 #include "model/heap_graph.h"
 
@@ -12,9 +13,9 @@ struct field_names {
     bool has_gap;
     struct interner names;
     struct map name_ids; /* by number */
+    struct pin pin;
 };
 
-/* It must not be moved from then on. */
 MUST_USE struct error *field_names_subscribe(struct field_names *fields,
                                              struct dispatcher *dispatcher);
 void field_names_deinit(struct field_names *fields);

@@ -33,16 +33,16 @@ static const struct column root_columns[] = {
 };
 
 /* Where an object stands in the dominator tree. */
-struct standing {
+struct position {
     uint32_t place;
     uint32_t parent;
 };
 
-static void find_standings(const struct dominator_tree *tree, struct standing *standings)
+static void find_positions(const struct dominator_tree *tree, struct position *positions)
 {
     for (uint32_t place = WHOLE_HEAP; place < dominator_tree_end(tree); place++) {
         dominator_for_each_child (child, tree, place)
-            standings[tree->objects[child]] = (struct standing){child, place};
+            positions[tree->objects[child]] = (struct position){child, place};
     }
 }
 
@@ -50,15 +50,15 @@ static struct error *add_objects(const struct numbered_heap *heap, struct table 
 {
     const struct heap_graph *graph = heap->graph;
     const struct dominator_tree *tree = heap->dominators;
-    CLEANUP(free_pointer) struct standing *standings = NULL;
+    CLEANUP(free_pointer) struct position *positions = NULL;
 
     if (tree) {
-        TRY_ALLOC(standings = calloc(dominator_tree_end(tree), sizeof(*standings)));
-        find_standings(tree, standings);
+        TRY_ALLOC(positions = calloc(dominator_tree_end(tree), sizeof(*positions)));
+        find_positions(tree, positions);
     }
     for (uint32_t object = 0; object < heap_object_count(graph); object++) {
         enum heap_generation generation = heap_object_generation(graph, object);
-        struct standing at = tree ? standings[object] : (struct standing){0};
+        struct position at = tree ? positions[object] : (struct position){0};
         const struct value cells[ARRAY_SIZE(object_columns)] = {
             value_uint(heap->first_id + object),
             value_uint(heap_object_address(graph, object)),

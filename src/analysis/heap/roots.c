@@ -9,17 +9,17 @@ enum object_mark {
     HAS_UNREACHED_HOLDER = 1 << 3,
 };
 
-struct gathering {
+struct root_search {
     struct root_set *roots;
     struct root_group last_group; /* as add_root() got it */
     uint8_t *marks;
     VEC(uint32_t) pending;
 };
 
-static void gathering_deinit(struct gathering *gathering)
+static void search_deinit(struct root_search *search)
 {
-    free(gathering->marks);
-    vec_deinit(&gathering->pending);
+    free(search->marks);
+    vec_deinit(&search->pending);
 }
 
 static bool is_named_static(const struct heap_root *root)
@@ -43,38 +43,38 @@ static struct error *start_group(struct root_set *roots, struct root_group group
 }
 
 /* Marks all that the object leads to. */
-static struct error *reach_from(struct gathering *gathering, uint32_t object)
+static struct error *reach_from(struct root_search *search, uint32_t object)
 {
-    if (gathering->marks[object] & IS_REACHED)
+    if (search->marks[object] & IS_REACHED)
         return NULL;
-    gathering->marks[object] |= IS_REACHED;
-    TRY(vec_push(&gathering->pending, object));
-    while (gathering->pending.count > 0) {
-        uint32_t holder = gathering->pending.items[--gathering->pending.count];
-        struct heap_references held = heap_object_references(gathering->roots->graph, holder);
+    search->marks[object] |= IS_REACHED;
+    TRY(vec_push(&search->pending, object));
+    while (search->pending.count > 0) {
+        uint32_t holder = search->pending.items[--search->pending.count];
+        struct heap_references held = heap_object_references(search->roots->graph, holder);
         for (size_t i = 0; i < held.count; i++) {
-            if (gathering->marks[held.objects[i]] & IS_REACHED)
+            if (search->marks[held.objects[i]] & IS_REACHED)
                 continue;
-            gathering->marks[held.objects[i]] |= IS_REACHED;
-            TRY(vec_push(&gathering->pending, held.objects[i]));
+            search->marks[held.objects[i]] |= IS_REACHED;
+            TRY(vec_push(&search->pending, held.objects[i]));
         }
     }
     return NULL;
 }
 
 /* Adds the object to the last group, or to a new one if that has another kind or name. */
-static struct error *add_root(struct gathering *gathering, struct root_group group, uint32_t object)
+static struct error *add_root(struct root_search *search, struct root_group group, uint32_t object)
 {
-    struct root_set *roots = gathering->roots;
-    const struct root_group *last = &gathering->last_group;
+    struct root_set *roots = search->roots;
+    const struct root_group *last = &search->last_group;
 
     if (!last->name || last->kind != group.kind || last->label != group.label ||
         strcmp(last->name, group.name) != 0)
         TRY(start_group(roots, group));
-    gathering->last_group = group;
+    search->last_group = group;
     TRY(vec_push(&roots->objects, object));
     vec_last(&roots->groups)->end = roots->objects.count;
-    return reach_from(gathering, object);
+    return reach_from(search, object);
 }
 
 /*
@@ -82,72 +82,72 @@ static struct error *add_root(struct gathering *gathering, struct root_group gro
  * program cannot pin an object[], so a pinned one is the runtime's; others are known by a named
  * static.
  */
-static bool is_new_statics_array(struct gathering *gathering, const struct heap_root *root)
+static bool is_new_statics_array(struct root_search *search, const struct heap_root *root)
 {
-    const struct heap_graph *graph = gathering->roots->graph;
+    const struct heap_graph *graph = search->roots->graph;
     const char *type = heap_type_name(graph, heap_object_type(graph, root->object));
 
     if ((root->kind != ROOT_PINNED_HANDLE && root->kind != ROOT_STRONG_HANDLE) ||
-        strcmp(type, "System.Object[]") != 0 || gathering->marks[root->object] & IS_EXAMINED_ARRAY)
+        strcmp(type, "System.Object[]") != 0 || search->marks[root->object] & IS_EXAMINED_ARRAY)
         return false;
-    gathering->marks[root->object] |= IS_EXAMINED_ARRAY;
+    search->marks[root->object] |= IS_EXAMINED_ARRAY;
     if (root->kind == ROOT_PINNED_HANDLE ||
         heap_object_generation(graph, root->object) == GENERATION_PINNED)
         return true;
 
     struct heap_references fields = heap_object_references(graph, root->object);
     for (size_t i = 0; i < fields.count; i++) {
-        if (gathering->marks[fields.objects[i]] & IS_NAMED_STATIC)
+        if (search->marks[fields.objects[i]] & IS_NAMED_STATIC)
             return true;
     }
     return false;
 }
 
 /* Makes each field of those arrays a root, so that no array seems to own what its fields hold. */
-static struct error *add_unnamed_statics(struct gathering *gathering)
+static struct error *add_unnamed_statics(struct root_search *search)
 {
-    const struct heap_graph *graph = gathering->roots->graph;
+    const struct heap_graph *graph = search->roots->graph;
     const struct root_group unnamed = {"static (unnamed)", "", ROOT_STATIC};
 
     vec_for_each (root, &graph->roots) {
         if (root->kind == ROOT_STATIC && !*root->name)
-            TRY(add_root(gathering, unnamed, root->object));
-        if (!is_new_statics_array(gathering, root))
+            TRY(add_root(search, unnamed, root->object));
+        if (!is_new_statics_array(search, root))
             continue;
-        TRY(map_put(&gathering->roots->statics_arrays, root->object, true));
+        TRY(map_put(&search->roots->statics_arrays, root->object, true));
         struct heap_references fields = heap_object_references(graph, root->object);
         for (size_t i = 0; i < fields.count; i++) {
-            if (!(gathering->marks[fields.objects[i]] & IS_NAMED_STATIC))
-                TRY(add_root(gathering, unnamed, fields.objects[i]));
+            if (!(search->marks[fields.objects[i]] & IS_NAMED_STATIC))
+                TRY(add_root(search, unnamed, fields.objects[i]));
         }
     }
     return NULL;
 }
 
-static struct error *add_real_roots(struct gathering *gathering)
+static struct error *add_real_roots(struct root_search *search)
 {
-    const struct heap_graph *graph = gathering->roots->graph;
+    const struct heap_graph *graph = search->roots->graph;
 
     vec_for_each (root, &graph->roots) {
         if (!is_named_static(root))
             continue;
-        gathering->marks[root->object] |= IS_NAMED_STATIC;
-        TRY(add_root(gathering, (struct root_group){.kind = root->kind, .name = root->name},
+        search->marks[root->object] |= IS_NAMED_STATIC;
+        TRY(add_root(search, (struct root_group){.kind = root->kind, .name = root->name},
                      root->object));
     }
-    TRY(add_unnamed_statics(gathering));
+    TRY(add_unnamed_statics(search));
     vec_for_each (root, &graph->roots) {
         if (heap_root_retains(root) && root->kind != ROOT_STATIC && !is_named_static(root))
-            TRY(add_root(gathering, (struct root_group){.kind = root->kind, .name = root->name},
+            TRY(add_root(search, (struct root_group){.kind = root->kind, .name = root->name},
                          root->object));
     }
     return NULL;
 }
 
 /* The runtime never frees what it has frozen, such as string literals, so it reports no root. */
-static struct error *add_frozen(struct gathering *gathering)
+static struct error *add_frozen(struct root_search *search)
 {
-    const struct heap_graph *graph = gathering->roots->graph;
+    const struct heap_graph *graph = search->roots->graph;
     const struct root_group frozen = {"frozen heap", "", ROOT_OTHER};
     struct heap_range span = {.start = UINT64_MAX};
 
@@ -159,53 +159,53 @@ static struct error *add_frozen(struct gathering *gathering)
         uint64_t address = heap_object_address(graph, object);
         if (address >= span.start && address < span.end &&
             heap_object_generation(graph, object) == GENERATION_FROZEN)
-            TRY(add_root(gathering, frozen, object));
+            TRY(add_root(search, frozen, object));
     }
     return NULL;
 }
 
 /* Adds, as an unreachable root, each object that has none of these marks when its turn comes. */
-static struct error *adopt_unless(struct gathering *gathering, uint8_t marks)
+static struct error *adopt_unless(struct root_search *search, uint8_t marks)
 {
     const struct root_group unreachable = {UNREACHABLE_LABEL, "", ROOT_OTHER,
                                            .is_unreachable = true};
 
-    for (uint32_t object = 0; object < heap_object_count(gathering->roots->graph); object++) {
-        if (!(gathering->marks[object] & marks))
-            TRY(add_root(gathering, unreachable, object));
+    for (uint32_t object = 0; object < heap_object_count(search->roots->graph); object++) {
+        if (!(search->marks[object] & marks))
+            TRY(add_root(search, unreachable, object));
     }
     return NULL;
 }
 
 /* What was cut off from its root keeps its structure: only its topmost objects become roots. */
-static struct error *add_unreachable(struct gathering *gathering)
+static struct error *add_unreachable(struct root_search *search)
 {
-    struct root_set *roots = gathering->roots;
+    struct root_set *roots = search->roots;
 
     for (uint32_t object = 0; object < heap_object_count(roots->graph); object++) {
-        if (gathering->marks[object] & IS_REACHED)
+        if (search->marks[object] & IS_REACHED)
             continue;
         roots->unreachable_count++;
         roots->unreachable_bytes += heap_object_size(roots->graph, object);
         struct heap_references held = heap_object_references(roots->graph, object);
         for (size_t i = 0; i < held.count; i++)
-            gathering->marks[held.objects[i]] |= HAS_UNREACHED_HOLDER;
+            search->marks[held.objects[i]] |= HAS_UNREACHED_HOLDER;
     }
     if (roots->unreachable_count == 0)
         return NULL;
-    TRY(adopt_unless(gathering, IS_REACHED | HAS_UNREACHED_HOLDER));
-    return adopt_unless(gathering, IS_REACHED); /* cycles have no top */
+    TRY(adopt_unless(search, IS_REACHED | HAS_UNREACHED_HOLDER));
+    return adopt_unless(search, IS_REACHED); /* cycles have no top */
 }
 
 struct error *root_set_init(struct root_set *roots, const struct heap_graph *graph)
 {
-    CLEANUP(gathering_deinit) struct gathering gathering = {.roots = roots};
+    CLEANUP(search_deinit) struct root_search search = {.roots = roots};
 
     *roots = (struct root_set){.graph = graph};
-    TRY_ALLOC(gathering.marks = calloc((size_t)heap_object_count(graph) + 1, 1));
-    TRY(add_real_roots(&gathering));
-    TRY(add_frozen(&gathering));
-    TRY(add_unreachable(&gathering));
+    TRY_ALLOC(search.marks = calloc((size_t)heap_object_count(graph) + 1, 1));
+    TRY(add_real_roots(&search));
+    TRY(add_frozen(&search));
+    TRY(add_unreachable(&search));
     /* Walks number the groups after the objects, and keep the highest numbers for "none". */
     if (heap_object_count(graph) + roots->groups.count >= NO_OBJECT - 2)
         return error_new("the heap has too many objects to analyse");

@@ -40,11 +40,13 @@ static const struct subscription subscriptions[] = {
 
 struct error *static_names_subscribe(struct static_names *statics, struct dispatcher *dispatcher)
 {
+    pin_set(&statics->pin);
     return dispatcher_subscribe(dispatcher, subscriptions, statics);
 }
 
 void static_names_deinit(struct static_names *statics)
 {
+    pin_check(&statics->pin);
     interner_deinit(&statics->names);
     map_deinit(&statics->by_slot);
     interner_deinit(&statics->fields);

@@ -1,6 +1,7 @@
 /* The classes that declare static fields, as the agent tells after a heap walk. */
 #pragma once
 
+#include "base/pin.h"
 #include "model/dispatch.h"
 
 /* Zero-initialised, it is empty. */
@@ -9,9 +10,9 @@ struct static_names {
     struct map by_slot;     /* the name's id */
     struct interner fields; /* of those whose slot is unknown: "sessions" */
     VEC(uint32_t) by_field; /* the name's id, unless several classes have such a field */
+    struct pin pin;
 };
 
-/* It must not be moved from then on. */
 MUST_USE struct error *static_names_subscribe(struct static_names *statics,
                                               struct dispatcher *dispatcher);
 void static_names_deinit(struct static_names *statics);

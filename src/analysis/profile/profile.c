@@ -39,11 +39,13 @@ struct error *profile_init(struct profile *profile, const struct metric *metric,
                            struct trace *trace)
 {
     *profile = (struct profile){0};
+    pin_set(&profile->pin);
     return sampler_create(metric, trace, add_sample, profile, &profile->sampler);
 }
 
 void profile_deinit(struct profile *profile)
 {
+    pin_check(&profile->pin);
     sampler_destroy(profile->sampler);
     vec_deinit(&profile->entries);
     map_deinit(&profile->index);

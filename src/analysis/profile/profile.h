@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/metric.h"
+#include "base/pin.h"
 
 struct tally {
     uint64_t weight;
@@ -33,12 +34,13 @@ struct profile_entry {
     struct tally tally;
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct profile {
     struct sampler *sampler;
     VEC(struct profile_entry) entries;
     struct map index;
     struct tally total;
+    struct pin pin;
 };
 
 /* Subscribes to the trace's events. */

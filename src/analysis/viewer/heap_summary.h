@@ -10,7 +10,7 @@ struct named_heap {
     const struct root_set *roots;
 };
 
-/* Summaries the last of one or two heaps, and the growth since the first. It tells what it omits.
+/* Summarises the last of one or two heaps, and the growth since the first. It tells what it omits.
  */
 MUST_USE struct error *heap_summary_write(const struct named_heap *heaps, size_t count,
                                           struct observer *observer, struct table *table);

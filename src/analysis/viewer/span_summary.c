@@ -15,6 +15,7 @@ struct kept_span {
 
 void span_summary_deinit(struct span_summary *summary)
 {
+    pin_check(&summary->pin);
     collections_deinit(&summary->collections);
     activities_deinit(&summary->activities);
     interner_deinit(&summary->names);
@@ -52,6 +53,7 @@ static struct error *on_activity(void *context, const struct span *span)
 
 struct error *span_summary_subscribe(struct span_summary *summary)
 {
+    pin_set(&summary->pin);
     summary->activities = (struct activities){summary->trace, on_activity, summary};
     TRY(collections_init(&summary->collections, summary->trace));
     return activities_subscribe(&summary->activities);

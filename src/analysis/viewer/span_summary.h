@@ -5,8 +5,9 @@
 #include "analysis/collections.h"
 #include "analysis/viewer/lanes.h"
 #include "analysis/viewer/tracks.h"
+#include "base/pin.h"
 
-/* Set the first three, which it borrows, and leave the rest zero. It must not be moved. */
+/* Set the first three, which it borrows, and leave the rest zero. */
 struct span_summary {
     struct trace *trace;
     struct lanes *lanes;
@@ -16,6 +17,7 @@ struct span_summary {
     struct interner names;
     VEC(struct kept_span) longest;
     uint64_t activity_count;
+    struct pin pin;
 };
 
 MUST_USE struct error *span_summary_subscribe(struct span_summary *summary);

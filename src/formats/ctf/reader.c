@@ -18,7 +18,7 @@ struct kind {
 };
 
 /* A directory with a metadata file. */
-struct trace {
+struct directory {
     struct ctf_metadata metadata;
     struct kind *kinds; /* NULL if the metadata could not be read */
     uint8_t pointer_size;
@@ -27,7 +27,7 @@ struct trace {
 struct reader {
     struct source source;
     struct source_options options;
-    VEC(struct trace) traces;
+    VEC(struct directory) directories;
     VEC(struct ctf_stream) streams;
     time_queue queue; /* of those that have not ended */
     struct growth growth;
@@ -121,14 +121,14 @@ static struct error *learn_kind(struct reader *reader, const struct ctf_stream *
 static struct error *read_event(struct reader *reader, struct ctf_stream *stream)
 {
     static const struct kind loss = {&events_lost};
-    struct trace *trace = CONTAINER_OF(stream->metadata, struct trace, metadata);
+    struct directory *directory = CONTAINER_OF(stream->metadata, struct directory, metadata);
     struct catalog *catalog = reader->options.catalog;
     struct event *event = &reader->event;
     const struct kind *kind = &loss;
 
     buffer_clear(&reader->payload);
     if (LIKELY(stream->event)) {
-        struct kind *known = &trace->kinds[stream->event - trace->metadata.events.items];
+        struct kind *known = &directory->kinds[stream->event - directory->metadata.events.items];
         if (UNLIKELY(!known->type && !known->is_event_source))
             TRY(learn_kind(reader, stream, known));
         bool is_whole = ctf_stream_read_event(stream, &reader->payload);
@@ -144,7 +144,7 @@ static struct error *read_event(struct reader *reader, struct ctf_stream *stream
     event->type = kind->type;
     event->payload = (const uint8_t *)reader->payload.data;
     event->size = (uint32_t)reader->payload.size;
-    event->pointer_size = trace->pointer_size;
+    event->pointer_size = directory->pointer_size;
     if (kind->is_event_source)
         TRY(event_source_unpack(&reader->history->unpacker, catalog, event));
     return locate(reader, stream);
@@ -170,8 +170,8 @@ static struct error *next_event(struct source *source, const struct event **even
 
 void ctf_history_deinit(struct ctf_history *history)
 {
-    vec_deinit(&history->tally.counters);
-    map_deinit(&history->tally.counter_numbers);
+    vec_deinit(&history->shared.counters);
+    map_deinit(&history->shared.counter_numbers);
     event_source_unpacker_deinit(&history->unpacker);
     vec_deinit(&history->types);
     map_deinit(&history->type_numbers);
@@ -183,10 +183,10 @@ static void destroy(struct source *source)
 
     vec_for_each (stream, &reader->streams)
         ctf_stream_deinit(stream);
-    vec_for_each (trace, &reader->traces)
-        ctf_metadata_deinit(&trace->metadata);
+    vec_for_each (directory, &reader->directories)
+        ctf_metadata_deinit(&directory->metadata);
     vec_deinit(&reader->streams);
-    vec_deinit(&reader->traces);
+    vec_deinit(&reader->directories);
     vec_deinit(&reader->queue);
     ctf_history_deinit(&reader->own_history);
     buffer_deinit(&reader->payload);
@@ -194,10 +194,10 @@ static void destroy(struct source *source)
 }
 
 static struct error *read_metadata(const struct folder *folder, const struct folder_file *file,
-                                   struct growth *growth, struct trace *trace)
+                                   struct growth *growth, struct directory *directory)
 {
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
-    struct ctf_metadata *metadata = &trace->metadata;
+    struct ctf_metadata *metadata = &directory->metadata;
 
     TRY(error_context(check_limit(MAX_CTF_METADATA_SIZE, file->size), "%s", file->path));
     TRY(folder_read(folder, file, 0, file->size, &bytes));
@@ -205,8 +205,8 @@ static struct error *read_metadata(const struct folder *folder, const struct fol
     struct error *error = ctf_metadata_read(metadata, cursor_over(bytes.data, bytes.size));
     *growth = metadata->growth;
     TRY(error_context(error, "%s", file->path));
-    trace->pointer_size = ctf_pointer_size(metadata);
-    TRY_ALLOC(trace->kinds =
+    directory->pointer_size = ctf_pointer_size(metadata);
+    TRY_ALLOC(directory->kinds =
                   arena_array(&metadata->arena, metadata->events.count + 1, sizeof(struct kind)));
     return NULL;
 }
@@ -220,16 +220,16 @@ static struct error *find_streams(struct reader *reader, const struct folder *fo
 
     vec_for_each (file, &folder->files)
         most += ctf_is_metadata(file);
-    TRY(vec_reserve(&reader->traces, most)); /* so that they never move */
+    TRY(vec_reserve(&reader->directories, most)); /* so that they never move */
     vec_for_each (file, &folder->files) {
         const struct folder_file *metadata = folder_sibling(folder, file, METADATA_NAME);
-        size_t count = reader->traces.count;
-        struct trace *trace;
+        size_t count = reader->directories.count;
+        struct directory *directory;
         if (!metadata || ctf_is_metadata(file) || file->size == 0)
             continue;
-        TRY(vec_entry(&reader->traces, &numbers, (uintptr_t)metadata, &trace));
-        struct error *error = count < reader->traces.count
-                                  ? read_metadata(folder, metadata, &reader->growth, trace)
+        TRY(vec_entry(&reader->directories, &numbers, (uintptr_t)metadata, &directory));
+        struct error *error = count < reader->directories.count
+                                  ? read_metadata(folder, metadata, &reader->growth, directory)
                                   : NULL;
         if (error && error->kind == ERROR_LIMIT)
             return error;
@@ -237,9 +237,9 @@ static struct error *find_streams(struct reader *reader, const struct folder *fo
             notify_error(reader->options.observer, TAKE(failure));
         failure = error ?: failure;
         reader->source.info.damaged_parts += error != NULL;
-        if (trace->kinds)
-            TRY(vec_push(&reader->streams, (struct ctf_stream){folder, file, &trace->metadata,
-                                                               &reader->history->tally}));
+        if (directory->kinds)
+            TRY(vec_push(&reader->streams, (struct ctf_stream){folder, file, &directory->metadata,
+                                                               &reader->history->shared}));
     }
     if (failure && reader->streams.count > 0)
         notify_error(reader->options.observer, TAKE(failure));
@@ -288,7 +288,7 @@ struct error *ctf_open_part(const struct folder *folder, const struct source_opt
     reader->options = *options;
     reader->growth.stored = folder->stored_size;
     reader->history = history ?: &reader->own_history;
-    reader->history->tally.info = &reader->source.info;
+    reader->history->shared.info = &reader->source.info;
     made = &reader->source;
     TRY(find_streams(reader, folder));
     TRY(start_streams(reader));

@@ -18,7 +18,7 @@ MUST_USE struct error *ctf_open(const struct folder *folder, const struct source
 
 /* What goes on from one part of a rotated session to the next. Zero-initialised, it is empty. */
 struct ctf_history {
-    struct ctf_tally tally;
+    struct ctf_shared shared;
     struct event_source_unpacker unpacker;
     VEC(const struct event_type *) types;
     struct map type_numbers; /* by the trace's UUID and the ids of the class */

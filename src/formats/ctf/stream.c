@@ -146,9 +146,9 @@ static struct error *account_for_overhang(struct ctf_stream *stream)
 {
     TRY(search(stream));
     if (stream->next_offset < stream->file->size)
-        stream->tally->info->damaged_parts++;
+        stream->shared->info->damaged_parts++;
     else
-        stream->tally->info->is_cut = true;
+        stream->shared->info->is_cut = true;
     return NULL;
 }
 
@@ -162,7 +162,7 @@ static struct error *check_steps(const struct ctf_stream *stream)
 /* Leaves `is_in_packet` false at the file's end. */
 static struct error *open_packet(struct ctf_stream *stream)
 {
-    struct source_info *info = stream->tally->info;
+    struct source_info *info = stream->shared->info;
     uint64_t content_bits, packet_bits;
 
     if (stream->next_offset > stream->file->size)
@@ -186,7 +186,7 @@ static struct error *open_packet(struct ctf_stream *stream)
 /* Compares the packet's counters with those of the one before it. */
 static struct error *close_packet(struct ctf_stream *stream)
 {
-    struct ctf_tally *tally = stream->tally;
+    struct ctf_shared *shared = stream->shared;
     const struct ctf_field *counter = stream->class->known[SLOT_DISCARDED];
     uint64_t sequence = known(stream, SLOT_SEQUENCE, 0);
     uint64_t discarded = known(stream, SLOT_DISCARDED, 0);
@@ -197,20 +197,20 @@ static struct error *close_packet(struct ctf_stream *stream)
     if (stream->class->known[SLOT_INSTANCE] && stream->metadata->has_uuid)
         key = load_u64(stream->metadata->uuid) ^ stream->class->id << 32 ^
               known(stream, SLOT_INSTANCE, 0);
-    TRY(vec_entry(&tally->counters, &tally->counter_numbers, key, &before));
+    TRY(vec_entry(&shared->counters, &shared->counter_numbers, key, &before));
     /* A snapshot starts in the middle, and what was discarded before it is no loss of its own. */
     bool follows = sequence == 0 || (before->packets > 0 && sequence >= before->packets);
     if (follows && counter)
         stream->lost = (discarded - before->discarded) & (UINT64_MAX >> (64 - counter->bits));
     if (stream->lost > UINT32_MAX) { /* a counter that went back, or one beyond all reason */
-        tally->info->damaged_parts += stream->lost <= INT64_MAX;
+        shared->info->damaged_parts += stream->lost <= INT64_MAX;
         stream->lost = 0;
     }
     /* Packets are missing, and not because they were found damaged. */
-    if (follows && before->damaged_parts == tally->info->damaged_parts &&
+    if (follows && before->damaged_parts == shared->info->damaged_parts &&
         sequence > before->packets)
-        tally->info->damaged_parts += MIN(sequence - before->packets, UINT32_MAX);
-    *before = (struct ctf_counters){sequence + 1, discarded, tally->info->damaged_parts};
+        shared->info->damaged_parts += MIN(sequence - before->packets, UINT32_MAX);
+    *before = (struct ctf_counters){sequence + 1, discarded, shared->info->damaged_parts};
     return NULL;
 }
 
@@ -219,7 +219,7 @@ static void abandon_packet(struct ctf_stream *stream)
 {
     struct ctf_decoder *decoder = &stream->decoder;
 
-    stream->tally->info->damaged_parts += !(stream->is_packet_cut && decoder->overrun);
+    stream->shared->info->damaged_parts += !(stream->is_packet_cut && decoder->overrun);
     if (stream->is_packet_cut)
         stream->search_offset -= (decoder->end - stream->event_start) / 8;
     decoder->at = decoder->end;

@@ -6,7 +6,7 @@
 #include "model/source.h"
 
 /* What the streams of a folder share. */
-struct ctf_tally {
+struct ctf_shared {
     struct source_info *info;
     /* LTTng may spread a stream over several files, through which its counters go on. */
     VEC(struct ctf_counters) counters;
@@ -24,7 +24,7 @@ struct ctf_stream {
     const struct folder *folder;
     const struct folder_file *file;
     const struct ctf_metadata *metadata;
-    struct ctf_tally *tally;
+    struct ctf_shared *shared;
 
     /* What it stands at: an event, whose header has been read, or else a loss, or else its end. */
     const struct ctf_class *event;

@@ -1,5 +1,7 @@
 #include "formats/etl/stacks.h"
 
+#include <assert.h>
+
 #include "base/limits.h"
 #include "base/units.h"
 
@@ -63,6 +65,7 @@ struct error *stack_joiner_define(struct stack_joiner *joiner, const struct etl_
     unsigned pointer_size = record->descriptor.pointer_size;
     struct stack_definition definition = {cursor_pointer(&fields, pointer_size), record->ticks};
 
+    assert(joiner->last_ticket == 0);
     TRY(intern_frames(joiner, fields, pointer_size, &definition.stack));
     return vec_push(&joiner->definitions, definition);
 }

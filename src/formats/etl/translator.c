@@ -244,6 +244,7 @@ struct error *translator_init(struct translator *translator, const struct source
         .scribe = {options->catalog, queue, translator},
         .sample_interval = machine->sample_interval ?: MILLISECOND,
     };
+    pin_set(&translator->pin);
     TRY_ALLOC(translator->opens = calloc(MAX_PENDING_OPENS, sizeof(*translator->opens)));
     TRY(os_events_add(options->catalog, translator->types));
     return dispatcher_subscribe(&translator->dispatcher, subscriptions, translator);
@@ -251,6 +252,7 @@ struct error *translator_init(struct translator *translator, const struct source
 
 void translator_deinit(struct translator *translator)
 {
+    pin_check(&translator->pin);
     for (size_t i = 0; i < MIN(translator->opens_begun, MAX_PENDING_OPENS); i++)
         free(translator->opens[i].path);
     free(translator->opens);

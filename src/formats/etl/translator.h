@@ -1,12 +1,13 @@
 /* Follows the kernel's events with the ones that the analyses know, from any system. */
 #pragma once
 
+#include "base/pin.h"
 #include "clr/native_events.h"
 #include "formats/etl/machine.h"
 #include "model/dispatch.h"
 #include "model/sorter.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct translator {
     struct source_options options;
     const struct etl_machine *machine;
@@ -22,6 +23,7 @@ struct translator {
     size_t opens_begun;
     struct buffer payload;
     struct buffer path;
+    struct pin pin;
 };
 
 MUST_USE struct error *translator_init(struct translator *translator,

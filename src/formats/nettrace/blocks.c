@@ -10,7 +10,7 @@ enum {
     TRACE_OBJECT_SIZE = 48,
     OLDEST_VERSION = 3,
     NEWEST_VERSION = 6,
-    SHORTEST_LEAP = 32 << 10,
+    SHORTEST_SKIP = 32 << 10,
 };
 
 struct frame_header {
@@ -148,16 +148,16 @@ static struct error *take_block(struct block_reader *reader, struct frame_header
 }
 
 /* Steps over a large block of stacks without reading it, if its last byte shows it to be whole. */
-static struct error *leap_stacks(struct block_reader *reader, const struct frame_header *header,
-                                 bool *has_leapt)
+static struct error *skip_stacks(struct block_reader *reader, const struct frame_header *header,
+                                 bool *has_skipped)
 {
     struct input *input = reader->input;
     bool has_end_tag = reader->info->version < 6;
     uint64_t start = input->offset;
     struct cursor last;
 
-    *has_leapt = false;
-    if (header->kind != BLOCK_STACKS || header->content_size < SHORTEST_LEAP ||
+    *has_skipped = false;
+    if (header->kind != BLOCK_STACKS || header->content_size < SHORTEST_SKIP ||
         !reader->may_omit_stacks || reader->is_searching || !input->stream->seeks_quickly)
         return NULL;
     TRY(input_seek(input, start + header->size + header->content_size + has_end_tag - 1));
@@ -165,7 +165,7 @@ static struct error *leap_stacks(struct block_reader *reader, const struct frame
     if (cursor_left(&last) == 0 || (has_end_tag && *last.at != TAG_END))
         return input_seek(input, start);
     input_consume(input, 1);
-    *has_leapt = true;
+    *has_skipped = true;
     return NULL;
 }
 
@@ -196,10 +196,10 @@ struct error *blocks_next(struct block_reader *reader, struct block *block)
             reader->has_ended = true;
             break;
         }
-        bool has_leapt = false;
+        bool has_skipped = false;
         if (!header.is_damaged)
-            TRY(leap_stacks(reader, &header, &has_leapt));
-        if (has_leapt)
+            TRY(skip_stacks(reader, &header, &has_skipped));
+        if (has_skipped)
             continue;
         if (!header.is_damaged)
             TRY(take_block(reader, &header, block));

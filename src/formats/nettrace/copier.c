@@ -1,5 +1,7 @@
 #include "formats/nettrace/copier.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "base/unicode.h"
 
@@ -114,6 +116,7 @@ struct error *nettrace_copier_insert(struct nettrace_copier *copier, const struc
 {
     uint64_t *id = map_entry(&copier->inserted_types, event->type->index);
 
+    assert(copier->size > 0);
     TRY_ALLOC(id);
     if (*id == 0) {
         *id = FIRST_INSERTED_TYPE_ID + copier->inserted_types.count;

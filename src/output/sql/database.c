@@ -193,11 +193,13 @@ struct error *database_init(struct database *database, struct outfile *saved)
         .fd = -1,
         .directory = saved ? saved->directory : getenv("TMPDIR") ?: "/var/tmp",
     };
+    pin_set(&database->pin);
     return saved ? open_in_scratch_file(database) : open_connection(database, "");
 }
 
 void database_deinit(struct database *database)
 {
+    pin_check(&database->pin);
     statement_cleanup(&database->insert);
     sqlite3_close(database->connection);
     if (database->saved)

@@ -7,12 +7,13 @@
 
 #include "base/intern.h"
 #include "base/outfile.h"
+#include "base/pin.h"
 #include "model/table.h"
 
 /* The declared type of a COLUMN_ADDRESS. Its 64 bits are those of a signed integer. */
 #define SQL_ADDRESS_TYPE "ADDRESS INTEGER"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct database {
     struct table table; /* a table that begins here is created, or added to */
     struct sqlite3 *connection;
@@ -23,6 +24,7 @@ struct database {
     struct sqlite3_stmt *insert;
     VEC(uint32_t) bound_columns;
     struct buffer text;
+    struct pin pin;
 };
 
 /* `saved` is borrowed, and may be NULL. The database lies in a file that has no name. */

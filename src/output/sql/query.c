@@ -92,16 +92,16 @@ static enum column_kind kind_of(sqlite3_stmt *query, int column)
 }
 
 /* Names become JSON keys, so one that is taken gets a number, as in a subquery: "type:1". */
-static struct error *name_column(const char *wish, struct interner *names, const char **name)
+static struct error *name_column(const char *preferred, struct interner *names, const char **name)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     uint32_t id;
 
-    TRY_ALLOC(wish);
-    buffer_puts(&text, wish);
+    TRY_ALLOC(preferred);
+    buffer_puts(&text, preferred);
     for (unsigned copy = 1; interner_find(names, buffer_string(&text), text.size, &id); copy++) {
         buffer_clear(&text);
-        buffer_printf(&text, "%s:%u", wish, copy);
+        buffer_printf(&text, "%s:%u", preferred, copy);
         TRY(buffer_check(&text));
     }
     return intern_text(names, buffer_string(&text), name);

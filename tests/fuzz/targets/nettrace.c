@@ -7,14 +7,14 @@
 #include "support/traces.h"
 
 /* Of all events but loss, in whatever order. Only the count has those that were ignored. */
-struct tally {
+struct totals {
     uint64_t events;
     uint64_t sum;
     struct source_info info; /* zero unless the trace was read to its end */
 };
 
 static struct error *read_events(struct cursor bytes, struct source_options options,
-                                 struct block_tap *tap, struct tally *tally)
+                                 struct block_tap *tap, struct totals *totals)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
     CLEANUP(input_deinit) struct input input = {0};
@@ -30,24 +30,24 @@ static struct error *read_events(struct cursor bytes, struct source_options opti
         if (event_is_loss(event))
             continue;
         struct stack stack = event_stack(&catalog, event);
-        tally->events++;
-        tally->sum += XXH3_64bits_withSeed(event->payload, event->size, event->tid) ^
-                      XXH3_64bits(stack.addresses, stack.depth * sizeof(*stack.addresses));
+        totals->events++;
+        totals->sum += XXH3_64bits_withSeed(event->payload, event->size, event->tid) ^
+                       XXH3_64bits(stack.addresses, stack.depth * sizeof(*stack.addresses));
         if (options.ignored && event->type->id % 4 != 0)
             TRY(ignore_type(options.ignored, event->type));
     }
-    tally->events += options.ignored ? options.ignored->skipped_events : 0;
-    tally->info = source->info;
+    totals->events += options.ignored ? options.ignored->skipped_events : 0;
+    totals->info = source->info;
     return NULL;
 }
 
-static struct tally tally_of(struct cursor bytes, struct source_options options,
-                             struct block_tap *tap)
+static struct totals totals_of(struct cursor bytes, struct source_options options,
+                               struct block_tap *tap)
 {
-    struct tally tally = {0};
+    struct totals totals = {0};
 
-    succeeds(read_events(bytes, options, tap, &tally));
-    return tally;
+    succeeds(read_events(bytes, options, tap, &totals));
+    return totals;
 }
 
 static void compare_readings(struct cursor input)
@@ -59,18 +59,18 @@ static void compare_readings(struct cursor input)
     struct source_options sparse = {.any_order = cursor_left(&input) % 2, .ignored = &ignored};
 
     nettrace_copier_init(&copier, &copy);
-    struct tally expected = tally_of(input, stored, &copier.tap);
+    struct totals expected = totals_of(input, stored, &copier.tap);
     if (!expected.info.format)
         return;
 
-    struct tally found = tally_of(input, (struct source_options){.lends_stacks = true}, NULL);
+    struct totals found = totals_of(input, (struct source_options){.lends_stacks = true}, NULL);
     require(found.events == expected.events && found.sum == expected.sum);
-    require(tally_of(input, sparse, NULL).events == expected.events);
+    require(totals_of(input, sparse, NULL).events == expected.events);
     /* Only whole blocks of a runtime's format are copied. */
     if (expected.info.version != 4 || expected.info.is_cut)
         return;
     nettrace_copier_append_ending(&copier, false, &copy);
-    found = tally_of(cursor_over(copy.data, copy.size), stored, NULL);
+    found = totals_of(cursor_over(copy.data, copy.size), stored, NULL);
     require(found.events == expected.events && found.sum == expected.sum);
 }
 

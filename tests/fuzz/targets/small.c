@@ -9,7 +9,7 @@
 #include "base/match.h"
 #include "base/units.h"
 #include "capture/lttng/probe_sites.h"
-#include "capture/perf/narrator.h"
+#include "capture/perf/translator.h"
 #include "capture/process/mappings.h"
 #include "capture/process/memory.h"
 #include "capture/process/program.h"
@@ -232,19 +232,20 @@ static void describe_probes(struct attachment *attachment, struct cursor text)
     }
 }
 
-static void narrate(struct facts *facts)
+static void translate(struct perf_records *records)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
-    CLEANUP(narrator_deinit) struct narrator narrator = {&facts->attachment->probes, &catalog};
+    CLEANUP(perf_translator_deinit)
+    struct perf_translator translator = {&records->attachment->probes, &catalog};
     CLEANUP(buffer_deinit) struct buffer json = {0};
-    struct fact fact;
+    struct perf_record record;
     struct event event;
 
-    must(narrator_init(&narrator));
+    must(perf_translator_init(&translator));
     for (bool is_given = true; is_given;) {
-        must(facts_next(facts, INT64_MAX, &fact, &is_given));
-        must(is_given ? narrator_tell(&narrator, &fact, &event)
-                      : narrator_conclude(&narrator, LATEST_TIME, &event));
+        must(perf_records_next(records, INT64_MAX, &record, &is_given));
+        must(is_given ? perf_translate(&translator, &record, &event)
+                      : perf_translator_conclude(&translator, LATEST_TIME, &event));
         if (event.type)
             render_fields(&event, &json);
     }
@@ -254,7 +255,7 @@ static void narrate(struct facts *facts)
 static void read_perf_records(struct cursor input)
 {
     CLEANUP(attachment_deinit) struct attachment attachment = {0};
-    CLEANUP(facts_deinit) struct facts facts = {&attachment};
+    CLEANUP(perf_records_deinit) struct perf_records records = {&attachment};
     struct cursor none = cursor_over(NULL, 0);
 
     describe_probes(&attachment, take_until(&input, "\f"));
@@ -262,10 +263,10 @@ static void read_perf_records(struct cursor input)
     while (cursor_left(&input) >= sizeof(struct perf_event_header)) {
         size_t size = load_u16(input.at + offsetof(struct perf_event_header, size));
         struct cursor record = cursor_slice(&input, size);
-        if (!succeeds(facts_take_record(&facts, 0, record)))
+        if (!succeeds(perf_records_take(&records, 0, record)))
             break;
     }
-    narrate(&facts);
+    translate(&records);
     files = NULL;
 }
 

@@ -136,15 +136,15 @@ static void *work(void *unused)
 }
 
 /* SIGUSR1 stops the trace, and SIGUSR2 cancels. */
-static void serve_signals_until_done(pthread_t worker, const sigset_t *wishes)
+static void serve_signals_until_done(pthread_t worker, const sigset_t *signals)
 {
     while (pthread_tryjoin_np(worker, NULL) != 0) {
-        int wish = sigtimedwait(wishes, NULL, &(struct timespec){.tv_nsec = 10000000});
+        int signal_number = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 10000000});
         pthread_mutex_lock(&stopping);
-        if (wish == SIGUSR1)
+        if (signal_number == SIGUSR1)
             clrlens_trace_stop(stoppable);
         pthread_mutex_unlock(&stopping);
-        if (wish == SIGUSR2)
+        if (signal_number == SIGUSR2)
             clrlens_observer_cancel(observer);
     }
 }
@@ -161,14 +161,14 @@ static void run_workers(int count)
 {
     pthread_t workers[MAX_THREADS];
     pthread_attr_t attributes;
-    sigset_t wishes;
+    sigset_t signals;
 
-    sigemptyset(&wishes);
-    sigaddset(&wishes, SIGALRM);
-    sigaddset(&wishes, SIGUSR1);
-    sigaddset(&wishes, SIGUSR2);
-    pthread_sigmask(SIG_BLOCK, &wishes, NULL);
-    sigdelset(&wishes, SIGALRM);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGALRM);
+    sigaddset(&signals, SIGUSR1);
+    sigaddset(&signals, SIGUSR2);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    sigdelset(&signals, SIGALRM);
     setitimer(ITIMER_REAL, &(struct itimerval){{.tv_usec = 1000}, {.tv_usec = 1000}}, NULL);
 
     pthread_attr_init(&attributes);
@@ -179,7 +179,7 @@ static void run_workers(int count)
     }
     pthread_attr_destroy(&attributes);
     for (int i = 0; i < count; i++)
-        serve_signals_until_done(workers[i], &wishes);
+        serve_signals_until_done(workers[i], &signals);
 }
 
 int main(int argc, char **argv)
