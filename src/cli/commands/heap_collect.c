@@ -94,7 +94,8 @@ static struct error *collect(struct invocation *invocation)
     TRY(outfile_publish(&file));
     notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
     invocation->caller.is_incomplete = graph.why_incomplete != NULL;
-    TRY(summarise(&graph, &file, path));
+    /* The dump has replaced any earlier one, so the command can no longer fail. */
+    notify_error(invocation->observer, summarise(&graph, &file, path));
     if (!is_standard_stream(path))
         notify_error(invocation->observer, conclude_with_suspects(&graph, path));
     return NULL;

@@ -100,12 +100,16 @@ static struct error *run(struct invocation *invocation)
     if (sql)
         TRY(query_prepare(&database, sql, &query));
     TRY(sql_fill_tables(&database, paths, &settings->trace, invocation->observer));
-    if (saves) {
+
+    /* A query that fails leaves an earlier file alone. A reader that has left is no failure. */
+    CLEANUP(error_cleanup)
+    struct error *error = query ? query_run(&database, query, printer.table) : NULL;
+    if (saves && (!error || error->errnum == EPIPE)) {
         TRY(database_save(&database));
         notify(invocation->observer, NOTICE_INFO, "Wrote %s, %s.", file.path,
                human_bytes(file.written).text);
     }
-    return query ? query_run(&database, query, printer.table) : NULL;
+    return TAKE(error);
 }
 
 const struct command sql_command = {
