@@ -26,3 +26,10 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/src/capture/agent/image.c TARG
                             PROPERTIES OBJECT_DEPENDS ${image}
                                        COMPILE_DEFINITIONS AGENT_FILE="${image}")
 add_dependencies(core agent)
+
+# For tests and fuzzers: the same sources, but with the C library's allocator and with sanitizers.
+list(FILTER sources EXCLUDE REGEX "/memory\\.c$")
+add_library(agent_parts STATIC EXCLUDE_FROM_ALL ${sources})
+target_include_directories(agent_parts INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(agent_parts PUBLIC core)
+set(agent_sources ${sources} ${shared} PARENT_SCOPE)

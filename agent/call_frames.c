@@ -1,8 +1,6 @@
 /* The format is DWARF's call frame information, with the Linux Standard Base's changes. */
 #include "call_frames.h"
 
-#include <link.h>
-
 #include "base/cursor.h"
 #include "machine.h"
 
@@ -44,16 +42,18 @@ enum {
     MOST_REMEMBERED = 4
 };
 
-/* The .eh_frame_hdr section, in the one form that linkers write. */
-struct index {
+/* The .eh_frame_hdr section, in the one form that linkers write: this, and then the entries. */
+struct index_header {
     uint8_t version;
     uint8_t section_encoding, count_encoding, entry_encoding;
     int32_t section;
     uint32_t count;
-    struct {
-        int32_t code;
-        int32_t description;
-    } entries[];
+};
+
+/* Both count from the start of the index. */
+struct index_entry {
+    int32_t code;
+    int32_t description;
 };
 
 struct state {
@@ -68,7 +68,8 @@ struct interpreter {
     int64_t data_unit;
     uint64_t dwarf_ip;
     uint8_t address_encoding;
-    int64_t distance; /* from the code described so far to the call */
+    uint64_t distance; /* from the code described so far to the call */
+    bool has_passed_call;
     struct state state;
     struct state initial;
     struct state remembered[MOST_REMEMBERED];
@@ -79,6 +80,8 @@ struct search {
     uintptr_t address;
     struct frame_rule rule;
 };
+
+static const struct frame_rule unknown = {.base = BASE_UNKNOWN};
 
 static int64_t read_signed(struct cursor *cursor)
 {
@@ -107,19 +110,45 @@ static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
     }
 }
 
-static struct cursor open_record(const uint8_t *record)
+static const ElfW(Phdr) * segment_with(const struct dl_phdr_info *library, uintptr_t address)
 {
-    uint32_t size = load_u32(record);
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            address - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
 
-    return cursor_over(record + sizeof(size), size == UINT32_MAX ? 0 : size);
+/* The rest of the segment. The loader never looks at these sections, so they may say anything. */
+static struct cursor memory_from(const struct dl_phdr_info *library, uintptr_t address)
+{
+    const ElfW(Phdr) *segment = segment_with(library, address);
+
+    if (!segment || !(segment->p_flags & PF_R))
+        return cursor_over(NULL, 0);
+    return cursor_over((const void *)address, /* NOLINT(*-no-int-to-ptr) */
+                       library->dlpi_addr + segment->p_vaddr + segment->p_memsz - address);
+}
+
+static struct cursor open_record(const struct dl_phdr_info *library, uintptr_t address)
+{
+    struct cursor memory = memory_from(library, address);
+
+    return cursor_slice(&memory, cursor_u32(&memory));
 }
 
 static void set_saved(struct interpreter *interpreter, uint64_t number, int64_t units)
 {
+    int64_t offset;
+
+    if (__builtin_mul_overflow(units, interpreter->data_unit, &offset))
+        offset = INT64_MIN;
     if (number == dwarf_fp)
-        interpreter->state.fp_offset = units * interpreter->data_unit;
+        interpreter->state.fp_offset = offset;
     else if (number == interpreter->dwarf_ip)
-        interpreter->state.ip_offset = units * interpreter->data_unit;
+        interpreter->state.ip_offset = offset;
 }
 
 static void restore(struct interpreter *interpreter, uint64_t number)
@@ -132,7 +161,11 @@ static void restore(struct interpreter *interpreter, uint64_t number)
 
 static void advance(struct interpreter *interpreter, uint32_t units)
 {
-    interpreter->distance -= (int64_t)(units * interpreter->code_unit);
+    uint64_t bytes;
+
+    interpreter->has_passed_call =
+        __builtin_mul_overflow(units, interpreter->code_unit, &bytes) ||
+        __builtin_sub_overflow(interpreter->distance, bytes, &interpreter->distance);
 }
 
 /* False for an operation that compilers do not use for ordinary functions. */
@@ -202,7 +235,7 @@ static bool perform(struct interpreter *interpreter, struct cursor *program)
 
 static bool run(struct interpreter *interpreter, struct cursor *program)
 {
-    while (cursor_left(program) > 0 && interpreter->distance >= 0) {
+    while (cursor_left(program) > 0 && !interpreter->has_passed_call) {
         if (!perform(interpreter, program))
             return false;
     }
@@ -242,8 +275,8 @@ static struct frame_rule rule_of(const struct state *state)
     if ((state->base_register != dwarf_sp && state->base_register != dwarf_fp) ||
         state->base_offset < 0 || state->base_offset > INT32_MAX || state->fp_offset > 0 ||
         state->fp_offset < -UINT16_MAX || state->ip_offset > -word ||
-        state->ip_offset <= -(word << SAVED_IP_BITS))
-        return (struct frame_rule){.base = BASE_UNKNOWN};
+        state->ip_offset <= -(word << SAVED_IP_BITS) || state->ip_offset % word != 0)
+        return unknown;
     return (struct frame_rule){
         .caller_sp = (int32_t)state->base_offset,
         .saved_fp = (uint16_t)-state->fp_offset,
@@ -253,71 +286,84 @@ static struct frame_rule rule_of(const struct state *state)
 }
 
 /* `distance` is that of the call from the start of the function. */
-static bool describe(const uint8_t *record, int64_t distance, struct frame_rule *rule)
+static struct frame_rule describe(const struct dl_phdr_info *library, uintptr_t record,
+                                  uint64_t distance)
 {
     struct interpreter interpreter = {0};
-    struct cursor own = open_record(record);
+    struct cursor own = open_record(library, record);
     uint32_t to_common = cursor_u32(&own);
 
-    if (own.overrun || !read_common_part(&interpreter, open_record(record + 4 - to_common)))
-        return false;
+    if (own.overrun ||
+        !read_common_part(&interpreter, open_record(library, record + 4 - to_common)))
+        return unknown;
     read_encoded(&own, interpreter.address_encoding); /* the start */
-    if ((uint64_t)distance >= read_encoded(&own, interpreter.address_encoding))
-        return false;
+    if (distance >= read_encoded(&own, interpreter.address_encoding))
+        return unknown;
     cursor_take(&own, cursor_varuint(&own)); /* for exceptions */
     interpreter.initial = interpreter.state;
     interpreter.distance = distance;
-    if (!run(&interpreter, &own))
-        return false;
-    *rule = rule_of(&interpreter.state);
-    return true;
+    interpreter.has_passed_call = false;
+    return run(&interpreter, &own) ? rule_of(&interpreter.state) : unknown;
 }
 
-static void look_up(const struct index *index, struct search *search)
+static struct index_entry entry_at(const uint8_t *entries, size_t number)
 {
-    int64_t wanted = (int64_t)(search->address - (uintptr_t)index);
+    struct index_entry entry;
+
+    memcpy(&entry, entries + number * sizeof(entry), sizeof(entry));
+    return entry;
+}
+
+static struct frame_rule look_up(const struct dl_phdr_info *library, uintptr_t index,
+                                 uintptr_t address)
+{
+    struct cursor memory = memory_from(library, index);
+    struct index_header header;
     size_t low = 0;
 
-    if (index->version != 1 || (index->section_encoding & ENCODING_FORMAT) != ENCODING_I32 ||
-        index->count_encoding != ENCODING_U32 ||
-        index->entry_encoding != (ENCODING_FROM_INDEX | ENCODING_I32))
-        return;
-    for (size_t high = index->count; low < high;) {
+    cursor_copy(&memory, &header, sizeof(header));
+    const uint8_t *entries = cursor_take(&memory, header.count * sizeof(struct index_entry));
+    if (memory.overrun || header.version != 1 ||
+        (header.section_encoding & ENCODING_FORMAT) != ENCODING_I32 ||
+        header.count_encoding != ENCODING_U32 ||
+        header.entry_encoding != (ENCODING_FROM_INDEX | ENCODING_I32))
+        return unknown;
+    for (size_t high = header.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (index->entries[middle].code <= wanted)
+        if (entry_at(entries, middle).code <= (int64_t)(address - index))
             low = middle + 1;
         else
             high = middle;
     }
-    if (low > 0)
-        describe((const uint8_t *)index + index->entries[low - 1].description,
-                 wanted - index->entries[low - 1].code, &search->rule);
+    if (low == 0)
+        return unknown;
+
+    struct index_entry entry = entry_at(entries, low - 1);
+    return describe(library, index + (uintptr_t)entry.description,
+                    address - index - (uintptr_t)entry.code);
+}
+
+struct frame_rule call_frames_in(const struct dl_phdr_info *library, uintptr_t address)
+{
+    if (!segment_with(library, address))
+        return (struct frame_rule){.base = BASE_NOT_NATIVE};
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            return look_up(library, library->dlpi_addr + segment->p_vaddr, address);
+    }
+    return unknown;
 }
 
 static int search_library(struct dl_phdr_info *library, size_t size, void *argument)
 {
     struct search *search = argument;
-    const struct index *index = NULL;
-    bool has_address = false;
-    bool is_agent = false;
 
     (void)size;
-    for (size_t i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            index = (const void *)start; /* NOLINT(*-no-int-to-ptr) */
-        if (segment->p_type == PT_LOAD) {
-            has_address |= search->address - start < segment->p_memsz;
-            is_agent |= (uintptr_t)search_library - start < segment->p_memsz;
-        }
-    }
-    if (!has_address)
+    search->rule = call_frames_in(library, search->address);
+    if (search->rule.base == BASE_NOT_NATIVE)
         return false;
-    search->rule.base = BASE_UNKNOWN;
-    if (index)
-        look_up(index, search);
-    search->rule.is_agent = is_agent;
+    search->rule.is_agent = segment_with(library, (uintptr_t)search_library) != NULL;
     return true;
 }
 

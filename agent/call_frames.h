@@ -1,6 +1,8 @@
 /* How to find a native function's caller, as the .eh_frame section of its library tells. */
 #pragma once
 
+#include <link.h>
+
 #include "base/common.h"
 
 enum frame_base {
@@ -25,6 +27,9 @@ struct frame_rule {
 
 /* For a return address on this thread's stack, which keeps its library from being unloaded. */
 struct frame_rule call_frames_find(uintptr_t return_address);
+
+/* For the address of a call, in one library. It reads nothing outside that library's segments. */
+struct frame_rule call_frames_in(const struct dl_phdr_info *library, uintptr_t address);
 
 /* A number that changes whenever a library is loaded or unloaded. */
 uint64_t call_frames_revision(void);

@@ -25,3 +25,5 @@ endforeach()
 
 target_link_options(fuzz_protocol PRIVATE -Wl,--wrap=ipc_connect)
 target_link_options(fuzz_small PRIVATE -Wl,--wrap=read_file)
+target_link_libraries(fuzz_agent_channel PRIVATE agent_parts)
+target_link_libraries(fuzz_call_frames PRIVATE agent_parts)
