@@ -22,6 +22,7 @@ struct trace {
     int64_t earliest;    /* and of the first */
     int64_t start;       /* these two are for trace_duration() */
     struct period rundown;
+    bool has_died; /* the recording saw a process end without shutting down */
 };
 
 /* Call it once, before any analysis subscribes. */

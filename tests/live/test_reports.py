@@ -185,7 +185,8 @@ def test_the_overview_says_what_to_run_next(clrlens, trace):
     text = clrlens.run("report", trace).stdout
     assert "--cpu" in text
     for row in rows.values():
-        assert (row["command"] in text) == (row["concern"] is not None)
+        assert (row["command"] in text) == (row["severity"] is not None)
+        assert (row["concern"] is None) == (row["severity"] in (None, "note"))
         assert clrlens.run(*row["command"].split()[1:]).stdout
 
 

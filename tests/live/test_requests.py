@@ -80,7 +80,8 @@ def test_a_filter_picks_whole_requests(clrlens, runtime, trace):
 
 
 def test_the_overview_and_sql_have_it(clrlens, trace, endpoints):
-    assert "GET /wait is the slowest endpoint" in clrlens.run("report", trace).stdout
+    assert "1 request to GET /wait never finished" in clrlens.run("report", trace).stdout
+    assert endpoints["GET /wait"]["median_ms"] is endpoints["GET /wait"]["p95_ms"] is None
     assert clrlens.rows("sql", trace, "SELECT sum(count) AS count FROM requests") == [
         {"count": sum(row["count"] for row in endpoints.values())}]
 

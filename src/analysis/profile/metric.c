@@ -29,7 +29,7 @@ struct error *metric_missing(const struct metric *metric)
 
 static bool is_plumbing(const struct metric *metric, const struct frame *frame)
 {
-    return metric->plumbing && glob_match_any(metric->plumbing, frame->name);
+    return metric->plumbing && glob_match_any(metric->plumbing, frame->runtime_name);
 }
 
 static void drop_plumbing(const struct metric *metric, const struct trace *trace,

@@ -94,6 +94,10 @@ MUST_USE struct error *metric_lines(const struct metric *metric, struct trace *t
 const struct frame *metric_managed_leaf(const struct metric *metric, const struct trace *trace,
                                         struct frame_stack stack);
 
+/* For cpu and wall: whether the runtime's sampler let the thread run on to a GC poll. */
+MUST_USE struct error *sample_is_at_poll(const struct sampler *sampler, uint32_t site,
+                                         bool *is_at_poll);
+
 /* Subscribes to the trace's events. */
 MUST_USE struct error *sampler_create(const struct metric *metric, struct trace *trace,
                                       sample_handler *handle, void *context,

@@ -6,6 +6,7 @@
  * its own.
  */
 #include "analysis/profile/metric.h"
+#include "base/match.h"
 #include "base/units.h"
 #include "base/wording.h"
 #include "clr/os_events.h"
@@ -214,6 +215,17 @@ static const struct subscription subscriptions[] = {
 #define SAFE_POINT "System.Threading.Thread.*PollGC*"
 static const char *const running_plumbing[] = {SAFE_POINT, NULL};
 static const char *const waiting_plumbing[] = {SAFE_POINT, "vmlinux!*schedule*", NULL};
+
+struct error *sample_is_at_poll(const struct sampler *sampler, uint32_t site, bool *is_at_poll)
+{
+    struct frame_stack stack;
+
+    TRY(symbolizer_frames(sampler->trace->symbolizer, site, &stack));
+    *is_at_poll =
+        sampler->is_approximate && stack.depth > 0 &&
+        glob_match(SAFE_POINT, frame_get(sampler->trace->frames, stack.frames[0])->runtime_name);
+    return NULL;
+}
 
 #define THREAD_SAMPLES                                                                             \
     .unit = WEIGHT_NANOSECONDS, .recorded_with = "the kernel's samples and events",                \

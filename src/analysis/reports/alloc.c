@@ -1,9 +1,11 @@
 /* What was allocated, and where. */
+#include "analysis/reports/places.h"
 #include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define HIGH_RATE (200 * MB)
 #define HIGH_LARGE_RATE (1 * MB)
+#define HARMFUL_LARGE_RATE (10 * MB)
 
 struct alloc {
     struct report report;
@@ -56,30 +58,49 @@ static uint64_t large_bytes(const struct profile *profile)
     return bytes;
 }
 
-static struct error *find_concern(struct alloc *alloc, uint64_t total, uint64_t large)
+/* Any busy service allocates much. It is a fault if most of that is one type from one method. */
+static struct error *judge_rate(struct alloc *alloc, uint64_t total)
 {
     struct report *report = &alloc->report;
-    struct verdict *finding = &report->finding;
-    struct group type, method;
+    struct group type;
+    struct tally share;
+    struct place place;
 
+    if (rate_of(alloc, total) < HIGH_RATE)
+        return NULL;
     TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_LABEL, &type));
-    TRY(breakdown_heaviest(&alloc->breakdown, FIGURE_CULPRIT, &method));
-    if (rate_of(alloc, total) >= HIGH_RATE) {
-        add_sentence(&finding->concern, "It allocates heavily: %s is %s.",
-                     human_share(type.tally.weight, total).text, type.key.names[FIGURE_LABEL]);
-        if (method.tally.samples > 0)
-            add_sentence(&finding->concern, "%s comes from %s.",
-                         human_share(method.tally.weight, total).text,
-                         method.key.names[FIGURE_CULPRIT]);
-        finding->flags = "--by stack";
-    }
-    if (rate_of(alloc, large) >= HIGH_LARGE_RATE) {
-        add_sentence(&finding->concern,
-                     "%s a second go to the large object heap, which only full collections free.",
-                     human_bytes(rate_of(alloc, large)).text);
-        finding->flags = finding->flags ?: "--large";
-    }
-    return NULL;
+    TRY(place_of_heaviest(report, &alloc->breakdown, &place, &share));
+
+    bool has_one_cause = place.method && MIN(share.weight, type.tally.weight) >= total / 2;
+    struct finding finding = finding_at(FINDING_ALLOCATION, warning_if(has_one_cause), &place);
+    finding.next.options = reword("by stack");
+    return findings_add(&report->findings, &finding,
+                        "It allocates %s a second, %s of it as %s, and %s of it in %s.",
+                        human_bytes(rate_of(alloc, total)).text,
+                        human_share(type.tally.weight, total).text, type.key.names[FIGURE_LABEL],
+                        human_share(share.weight, total).text, place.text);
+}
+
+static struct error *judge_large_objects(struct alloc *alloc, uint64_t bytes)
+{
+    CLEANUP(breakdown_deinit) struct breakdown large = {0};
+    struct report *report = &alloc->report;
+    uint64_t rate = rate_of(alloc, bytes);
+    struct tally share;
+    struct place place;
+
+    if (rate < HIGH_LARGE_RATE)
+        return NULL;
+    TRY(breakdown_add_profile(&large, report, &alloc->profile, SAMPLE_LARGE));
+    TRY(place_of_heaviest(report, &large, &place, &share));
+
+    struct finding finding =
+        finding_at(FINDING_ALLOCATION, warning_if(rate >= HARMFUL_LARGE_RATE), &place);
+    finding.next.options = reword("for large objects");
+    return findings_add(&report->findings, &finding,
+                        "%s a second go to the large object heap, which only full collections "
+                        "free; %s of that is allocated in %s.",
+                        human_bytes(rate).text, human_share(share.weight, bytes).text, place.text);
 }
 
 static struct error *conclude(struct report *report)
@@ -91,16 +112,17 @@ static struct error *conclude(struct report *report)
 
     TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->profile, traits));
     TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->live, traits));
-    add_sentence(&report->finding.summary,
-                 "About %s allocated in %s, or %s a second; %s of it in large objects.",
-                 human_bytes(total).text, human_duration(sampled_time(alloc)).text,
-                 human_bytes(rate_of(alloc, total)).text,
-                 large > 0 ? human_bytes(large).text : "none");
+    add_sentence(
+        &report->summary, "About %s allocated in %s, or %s a second; %s of it in large objects.",
+        human_bytes(total).text, human_duration(sampled_time(alloc)).text,
+        human_bytes(rate_of(alloc, total)).text, large > 0 ? human_bytes(large).text : "none");
     if (alloc->breakdown.knows_live)
-        add_sentence(&report->finding.summary, "Still alive after a collection: %s.",
+        add_sentence(&report->summary, "Still alive after a collection: %s.",
                      alloc->live.total.weight ? human_bytes(alloc->live.total.weight).text
                                               : "none");
-    return report->options.only_large ? NULL : find_concern(alloc, total, large);
+    if (!report->options.only_large)
+        TRY(judge_rate(alloc, total));
+    return judge_large_objects(alloc, large);
 }
 
 /* clang-format off */
@@ -140,7 +162,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind alloc_report = {
     .name = "alloc",
     .events = "allocation events",
-    .record_flags = "--profile alloc",
+    .recorded_with = "the profile alloc",
     .size = sizeof(struct alloc),
     .subscribe = subscribe,
     .deinit = deinit,

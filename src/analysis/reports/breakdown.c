@@ -18,12 +18,20 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
         TRY(frame_stack_intern(&breakdown->stacks, stack, &id));
         if (!group.key.names[FIGURE_LEAF])
             group.key.names[FIGURE_LEAF] = report_managed_leaf(report, *stack);
-        group.key.names[FIGURE_CULPRIT] = report_culprit(report, *stack);
+        size_t blamed = stack_blame(report->trace->frames, *stack);
+        if (blamed < stack->depth)
+            group.key.names[FIGURE_CULPRIT] =
+                frame_get(report->trace->frames, stack->frames[blamed])->name;
     } else {
         stack->frames = NULL;
     }
-    tally_add(&breakdown->total, &group.tally);
-    return vec_push(&breakdown->groups, group);
+    return breakdown_borrow(breakdown, &group);
+}
+
+struct error *breakdown_borrow(struct breakdown *breakdown, const struct group *group)
+{
+    tally_add(&breakdown->total, &group->tally);
+    return vec_push(&breakdown->groups, *group);
 }
 
 struct error *breakdown_add_profile(struct breakdown *breakdown, const struct report *report,

@@ -10,7 +10,7 @@ enum figure {
     FIGURE_MESSAGE,
     FIGURE_CATCHER,
     FIGURE_LEAF,
-    FIGURE_CULPRIT, /* the innermost method of the application's own */
+    FIGURE_CULPRIT, /* the user's method that is to blame, if any */
     FIGURE_STACK,
     /* And sum these. */
     FIGURE_WEIGHT,
@@ -60,6 +60,9 @@ MUST_USE struct error *breakdown_add(struct breakdown *breakdown, const struct r
 MUST_USE struct error *breakdown_add_profile(struct breakdown *breakdown,
                                              const struct report *report,
                                              const struct profile *profile, unsigned traits);
+
+/* Adds a group of another breakdown, which must outlive this one. */
+MUST_USE struct error *breakdown_borrow(struct breakdown *breakdown, const struct group *group);
 
 /* Sums the groups that agree in the figures, and puts the heaviest sums first. */
 MUST_USE struct error *breakdown_sum(const struct breakdown *breakdown, unsigned figures,

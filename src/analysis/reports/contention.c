@@ -1,16 +1,19 @@
 /* Time spent waiting for locks. */
-#include "analysis/profile/lock_waits.h"
+#include "analysis/reports/deadlocks.h"
+#include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
 #include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define LONG_WAIT SECOND
 #define MUCH_WAITING_A_SECOND (50 * MILLISECOND)
+#define HARMFUL_WAITING_A_SECOND (250 * MILLISECOND)
 
 struct contention {
     struct report report;
     struct profile profile;
     struct breakdown breakdown;
+    struct stuck_threads stuck;
 };
 
 static struct contention *contention_of(const struct report *report)
@@ -20,70 +23,64 @@ static struct contention *contention_of(const struct report *report)
 
 static struct error *subscribe(struct report *report)
 {
+    TRY(stuck_threads_init(&contention_of(report)->stuck, report->trace));
     return profile_init(&contention_of(report)->profile, &contention_metric, report->trace);
 }
 
 static void deinit(struct report *report)
 {
     profile_deinit(&contention_of(report)->profile);
+    stuck_threads_deinit(&contention_of(report)->stuck);
     breakdown_deinit(&contention_of(report)->breakdown);
-}
-
-static const struct lock_sampler *locks_of(const struct report *report)
-{
-    return lock_sampler_of(contention_of(report)->profile.sampler);
-}
-
-/* A deadlock never sends the event that ends a wait. */
-static bool is_stuck(const struct report *report, const struct lock_wait *wait)
-{
-    return wait->is_open && wait->is_picked &&
-           elapsed(wait->sample.time, trace_end(report->trace)) >= LONG_WAIT;
-}
-
-static size_t count_stuck(const struct report *report)
-{
-    size_t count = 0;
-
-    vec_for_each (wait, &locks_of(report)->waits)
-        count += is_stuck(report, wait);
-    return count;
 }
 
 static bool is_empty(const struct report *report)
 {
-    return contention_of(report)->profile.total.samples == 0 && count_stuck(report) == 0;
+    const struct contention *contention = contention_of(report);
+
+    return contention->profile.total.samples == 0 && contention->stuck.all.count == 0;
+}
+
+static struct error *judge_waits(struct contention *contention)
+{
+    struct report *report = &contention->report;
+    const struct tally *total = &contention->profile.total;
+    uint64_t rate = report_rate(report, total->weight);
+    struct tally share;
+    struct place place;
+
+    if (rate < MUCH_WAITING_A_SECOND && total->heaviest < LONG_WAIT)
+        return NULL;
+    TRY(place_of_heaviest(report, &contention->breakdown, &place, &share));
+
+    /* Loggers and the runtime's own tracing have locks that any busy service waits for a little. */
+    bool is_harmful =
+        rate >= (place.method ? HARMFUL_WAITING_A_SECOND : SECOND) || total->heaviest >= LONG_WAIT;
+    struct finding finding = finding_at(FINDING_CONTENTION, warning_if(is_harmful), &place);
+    return findings_add(&report->findings, &finding,
+                        "Threads wait for locks for %s of every second, %s of that in %s.",
+                        human_duration((int64_t)rate).text,
+                        human_share(share.weight, total->weight).text, place.text);
 }
 
 static struct error *conclude(struct report *report)
 {
     struct contention *contention = contention_of(report);
     const struct tally *total = &contention->profile.total;
-    struct verdict *finding = &report->finding;
-    size_t stuck = count_stuck(report);
-    struct group worst;
 
     TRY(breakdown_add_profile(&contention->breakdown, report, &contention->profile, 0));
-    TRY(breakdown_heaviest(&contention->breakdown, FIGURE_CULPRIT, &worst));
-    add_sentence(&finding->summary, "%s wait%s for a lock, of %s in all; the longest took %s.",
-                 human_count(total->samples).text, plural(total->samples),
-                 human_duration((int64_t)total->weight).text,
-                 human_duration((int64_t)total->heaviest).text);
-    if (report_rate(report, total->weight) >= MUCH_WAITING_A_SECOND ||
-        total->heaviest >= LONG_WAIT) {
-        add_sentence(&finding->concern, "Threads wait for locks for %s of every second.",
-                     human_duration((int64_t)report_rate(report, total->weight)).text);
-        if (worst.tally.samples > 0)
-            add_sentence(&finding->concern, "%s of that is in %s.",
-                         human_share(worst.tally.weight, total->weight).text,
-                         worst.key.names[FIGURE_CULPRIT]);
-    }
+    TRY(stuck_threads_find(&contention->stuck, lock_sampler_of(contention->profile.sampler)));
+    size_t stuck = contention->stuck.all.count;
     if (stuck > 0)
-        add_sentence(&finding->concern,
-                     "%zu thread%s had waited for over a second when the trace ended, as in a "
-                     "deadlock.",
-                     stuck, plural(stuck));
-    return NULL;
+        add_sentence(&report->summary, "%zu thread%s still waited at the end.", stuck,
+                     plural(stuck));
+    if (total->samples > 0)
+        add_sentence(&report->summary, "%s wait%s for a lock, of %s in all; the longest took %s.",
+                     human_count(total->samples).text, plural(total->samples),
+                     human_duration((int64_t)total->weight).text,
+                     human_duration((int64_t)total->heaviest).text);
+    TRY(judge_stuck_threads(report, &contention->stuck));
+    return judge_waits(contention);
 }
 
 /* clang-format off */
@@ -114,18 +111,18 @@ static struct error *elaborate(struct report *report, struct table *table)
         {"stack", COLUMN_STACK},
     };
     static const struct table_spec spec = {"stuck", "threads", TABLE_COLUMNS(columns), .top = 10};
+    const struct stuck_threads *stuck = &contention_of(report)->stuck;
 
-    if (count_stuck(report) == 0)
+    if (stuck->all.count == 0)
         return NULL;
     TRY(table_remark(table, "\nStill waiting at the end, and not counted above:"));
     TRY(table_begin(table, &spec));
-    vec_for_each (wait, &locks_of(report)->waits) {
-        struct value cells[] = {value_uint(wait->sample.tid), value_milliseconds(wait->sample.time),
-                                value_if(wait->owner > 0, value_uint(wait->owner)), value_null()};
+    vec_for_each (thread, &stuck->all) {
+        struct value cells[] = {value_uint(thread->tid), value_milliseconds(thread->period.start),
+                                value_if(thread->owner > 0, value_uint(thread->owner)),
+                                value_null()};
         struct frame_stack stack;
-        if (!is_stuck(report, wait))
-            continue;
-        TRY(metric_frames(&contention_metric, report->trace, wait->sample.site, &stack));
+        TRY(metric_lines(&contention_metric, report->trace, thread->site, &stack));
         TRY(report_stack_cell(report, table, stack, &cells[3]));
         TRY(table_row(table, cells));
     }
@@ -135,12 +132,13 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind contention_report = {
     .name = "contention",
     .events = "waits for locks",
-    .record_flags = "--clrevents contention",
+    .recorded_with = "the runtime's contention events",
     .size = sizeof(struct contention),
     .subscribe = subscribe,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,
+    .always_concludes = true,
     .write = write_table,
     .elaborate = elaborate,
 };

@@ -1,12 +1,14 @@
 /* Where threads ran, and apart from that where they waited. */
 #include "analysis/reports/methods.h"
+#include "analysis/reports/places.h"
 #include "analysis/reports/view.h"
 #include "base/units.h"
 
-#define BUSY_A_SECOND (250 * MILLISECOND)
+#define BUSY_A_SECOND (100 * MILLISECOND)
 
 enum {
-    LISTED_PROCESSES = 5
+    LISTED_PROCESSES = 5,
+    FEW_SAMPLES = 20,
 };
 
 struct cpu {
@@ -93,38 +95,142 @@ static struct error *name_busiest_processes(const struct cpu *cpu, struct table 
                       process->pid, human_share(shares.items[i].time, cpu->cpu.total.weight).text);
     }
     TRY(buffer_check(&list));
-    return table_remark(table, "\nThe busiest processes, of which --pid picks one: %s.",
-                        buffer_string(&list));
+    return table_remark(table, "\nThe busiest processes, of which %s picks one: %s.",
+                        reword("the pid filter"), buffer_string(&list));
+}
+
+/* The running time, without the spinning that comes before a wait. */
+struct work {
+    uint64_t idle; /* of workers of the pool */
+    struct breakdown placed;
+    uint64_t unplaced; /* its samples were taken at the next safe point, wherever that was */
+};
+
+static void work_deinit(struct work *work)
+{
+    breakdown_deinit(&work->placed);
+}
+
+static uint64_t work_time(const struct work *work)
+{
+    return work->placed.total.weight + work->unplaced;
+}
+
+static struct error *find_work(const struct cpu *cpu, struct work *work)
+{
+    const struct frame_table *frames = cpu->report.trace->frames;
+
+    vec_for_each (group, &cpu->running.groups) {
+        bool is_idle = stack_is_idle_worker(frames, group->key.stack), is_at_poll;
+        work->idle += is_idle ? group->tally.weight : 0;
+        if (is_idle || (cpu->running.is_approximate &&
+                        stack_wait_kind(frames, group->key.stack) != WAIT_UNKNOWN))
+            continue;
+        TRY(sample_is_at_poll(cpu->cpu.sampler, group->site, &is_at_poll));
+        if (is_at_poll)
+            work->unplaced += group->tally.weight;
+        else
+            TRY(breakdown_borrow(&work->placed, group));
+    }
+    return NULL;
+}
+
+static struct error *find_hottest(const struct work *work, const char *culprit,
+                                  struct group *hottest)
+{
+    CLEANUP(vec_deinit) group_list sums = {0};
+
+    *hottest = (struct group){0};
+    TRY(breakdown_sum(&work->placed, FIGURE_BIT(FIGURE_CULPRIT) | FIGURE_BIT(FIGURE_LEAF), &sums));
+    vec_for_each (sum, &sums) {
+        if (sum->key.names[FIGURE_CULPRIT] == culprit && hottest->tally.samples == 0)
+            *hottest = *sum;
+    }
+    return NULL;
+}
+
+/* A healthy service's busiest action has much of the time too, but spread over many methods. */
+static struct error *judge_culprit(struct cpu *cpu, const struct work *work,
+                                   const struct group *sum)
+{
+    struct report *report = &cpu->report;
+    const char *culprit = sum->key.names[FIGURE_CULPRIT];
+    uint64_t total = work_time(work), weight = sum->tally.weight;
+    struct group hottest;
+    struct place place;
+
+    TRY(place_of_culprit(report, &work->placed, culprit, &place));
+    TRY(find_hottest(work, culprit, &hottest));
+
+    bool is_hot_spot = weight >= total / 2 && hottest.tally.weight >= total / (culprit ? 4 : 2) &&
+                       sum->tally.samples >= FEW_SAMPLES;
+    struct finding finding = finding_at(FINDING_CPU, warning_if(is_hot_spot), &place);
+    finding.weight = (double)weight;
+    if (!culprit)
+        return findings_add(&report->findings, &finding,
+                            "For %s of the working time no code of yours is on the stack, except "
+                            "for any middleware that wraps it. The hottest method there is %s, "
+                            "with %s.",
+                            human_share(weight, total).text,
+                            hottest.key.names[FIGURE_LEAF] ?: NO_STACK_LABEL,
+                            human_share(hottest.tally.weight, total).text);
+    return findings_add(&report->findings, &finding,
+                        "%s takes %s of the working time, with the library code that it calls%s%s.",
+                        culprit, human_share(weight, total).text,
+                        place.line ? ", most of all at " : "", place.line ?: "");
+}
+
+static struct error *judge(struct cpu *cpu)
+{
+    CLEANUP(work_deinit) struct work work = {0};
+    CLEANUP(vec_deinit) group_list sums = {0};
+    struct report *report = &cpu->report;
+    const struct finding unsure = {
+        FINDING_CPU, SEVERITY_WARNING,
+        .next = {"record", reword("the kernel's samples"), .input = "TARGET"}};
+
+    if (cpu->wall.sampler->fault && cpu->wall.total.samples > 0)
+        return findings_add(&report->findings, &unsure, "%s", cpu->wall.sampler->fault);
+    TRY(find_work(cpu, &work));
+    uint64_t total = work_time(&work);
+    if (work.idle > total / 10)
+        add_sentence(&report->summary, "Idle workers of the pool spun for %s of the running time.",
+                     human_share(work.idle, cpu->running.total.weight).text);
+    if (report_rate(report, total) < BUSY_A_SECOND)
+        return NULL;
+    if (work.unplaced >= total / 2)
+        return findings_add(&report->findings, &unsure,
+                            "No culprit can be named. The runtime's sampler stops a thread only "
+                            "at a safe point, and took %s of the samples in PollGC, to which "
+                            "threads ran on from wherever they were. The methods that call it get "
+                            "the time of others. The kernel's samples have no such bias.",
+                            human_share(work.unplaced, total).text);
+    TRY(breakdown_sum(&work.placed, FIGURE_BIT(FIGURE_CULPRIT), &sums));
+    vec_for_each (sum, &sums) {
+        if (sum->tally.weight >= total / (sum->key.names[FIGURE_CULPRIT] ? 5 : 2))
+            TRY(judge_culprit(cpu, &work, sum));
+    }
+    return NULL;
 }
 
 static struct error *conclude(struct report *report)
 {
     struct cpu *cpu = cpu_of(report);
     const struct tally *running = &cpu->running.total;
-    struct verdict *finding = &report->finding;
-    struct group hottest;
 
     TRY(breakdown_add_profile(&cpu->running, report, &cpu->cpu, 0));
     TRY(breakdown_add_profile(&cpu->waiting, report, &cpu->wall, SAMPLE_WAITING));
     if (report->options.method)
         TRY(methods_check_choice(report));
-    TRY(breakdown_heaviest(&cpu->running, FIGURE_CULPRIT, &hottest));
     uint64_t rate = report_rate(report, running->weight);
     if (running->samples > 0 || cpu->wall.sampler->is_approximate)
         add_sentence(
-            &finding->summary, "Threads ran for %s in %s (%s sample%s, %.2f threads on average).",
+            &report->summary, "Threads ran for %s in %s (%s sample%s, %.2f threads on average).",
             human_duration((int64_t)running->weight).text,
             human_duration(trace_duration(report->trace)).text, human_count(running->samples).text,
             plural(running->samples), (double)rate / SECOND);
-    sum_up_waiting(cpu, &finding->summary);
-    if (cpu->wall.sampler->fault && cpu->wall.total.samples > 0)
-        add_sentence(&finding->concern, "%s", cpu->wall.sampler->fault);
-    else if (rate >= BUSY_A_SECOND && hottest.tally.weight >= running->weight / 5)
-        add_sentence(&finding->concern,
-                     "%s takes %s of the running time, with the library code that it calls.",
-                     hottest.key.names[FIGURE_CULPRIT],
-                     human_share(hottest.tally.weight, running->weight).text);
-    return NULL;
+    sum_up_waiting(cpu, &report->summary);
+    return judge(cpu);
 }
 
 /* clang-format off */
@@ -169,8 +275,7 @@ static struct error *elaborate(struct report *report, struct table *table)
         TRY(breakdown_append(options->waiting ? &cpu->waiting : &cpu->running, report,
                              "The heaviest stacks", &stacks, 3, table));
         if (!options->waiting)
-            TRY(breakdown_append(&cpu->waiting, report,
-                                 "Where threads waited, which --waiting shows in full", &waits, 5,
+            TRY(breakdown_append(&cpu->waiting, report, reword("Where threads waited"), &waits, 5,
                                  table));
     }
     return sampler->caveat ? table_remark(table, "\n%s", sampler->caveat) : NULL;
@@ -179,7 +284,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind cpu_report = {
     .name = "cpu",
     .events = "samples of threads",
-    .record_flags = "--cpu",
+    .recorded_with = "the kernel's samples",
     .size = sizeof(struct cpu),
     .subscribe = subscribe,
     .deinit = deinit,

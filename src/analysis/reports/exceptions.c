@@ -1,9 +1,13 @@
 /* Exceptions: what was thrown, by whom, and who caught it. */
+#include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
 #include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
+
+#define OUT_OF_MEMORY "System.OutOfMemoryException"
+#define LAST_MOMENT SECOND
 
 enum {
     MAX_IN_FLIGHT = 8,
@@ -28,8 +32,9 @@ struct thread_flights {
 };
 
 struct outcome {
-    int64_t time; /* of the first */
+    struct period period; /* from the first to the last */
     uint64_t count;
+    bool is_rethrow;
 };
 
 struct exceptions {
@@ -37,6 +42,8 @@ struct exceptions {
     struct sampler *sampler;
     struct sample thrown; /* the latest that was picked */
     uint64_t throw_count;
+    struct flight last;  /* that throw, until something catches it */
+    struct flight fatal; /* the one that ended a process, if `is_picked` */
     VEC(struct thread_flights) in_flight;
     struct map threads;
     struct interner messages;
@@ -68,7 +75,8 @@ static struct error *land(struct exceptions *exceptions, const struct flight *fl
         return NULL;
     TRY(intern(&exceptions->landed, flight, sizeof(*flight), &id));
     if (id == exceptions->outcomes.count)
-        TRY(vec_push(&exceptions->outcomes, (struct outcome){time}));
+        TRY(vec_push(&exceptions->outcomes, (struct outcome){{time}}));
+    exceptions->outcomes.items[id].period.end = time;
     exceptions->outcomes.items[id].count++;
     return NULL;
 }
@@ -100,7 +108,24 @@ static struct error *on_throw(void *context, const struct event *event, const st
     if (flight.is_picked)
         TRY(keep_message(&exceptions->messages, value_as_text(&fields[0]), &flight.message));
     thread->flights[thread->depth++] = flight;
+    if (flight.is_picked)
+        exceptions->last = flight;
     return NULL;
+}
+
+static struct error *on_unhandled(void *context, const struct event *event,
+                                  const struct value *fields)
+{
+    struct exceptions *exceptions = context;
+    struct trace *trace = exceptions->report.trace;
+    struct flight *fatal = &exceptions->fatal;
+
+    if (!trace->is_picked || fatal->is_picked)
+        return NULL;
+    *fatal = (struct flight){event->process, .is_picked = true};
+    TRY(symbolizer_site(trace->symbolizer, event, &fatal->site));
+    TRY(sampler_type_label(exceptions->sampler, value_as_text(&fields[0]), &fatal->label));
+    return intern_text(&exceptions->messages, value_as_text(&fields[1]), &fatal->message);
 }
 
 static struct error *on_catch(void *context, const struct event *event, const struct value *fields)
@@ -111,6 +136,8 @@ static struct error *on_catch(void *context, const struct event *event, const st
     TRY(vec_entry(&exceptions->in_flight, &exceptions->threads, thread_key(event), &thread));
     if (thread->depth == 0)
         return NULL;
+    if (event->tid == exceptions->thrown.tid)
+        exceptions->last.is_picked = false;
     struct flight *flight = &thread->flights[--thread->depth];
     flight->catch_address = fields[0].uint;
     return land(exceptions, flight, event->time);
@@ -138,6 +165,7 @@ static struct error *on_loss(void *context, const struct event *event, const str
 static const struct subscription subscriptions[] = {
     {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
     {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
+    {OWN_PROVIDER, "UnhandledException", on_unhandled, {"ExceptionType", "ExceptionMessage"}},
     {OWN_PROVIDER, LOSS_EVENT, on_loss},
     {0},
 };
@@ -166,7 +194,9 @@ static void deinit(struct report *report)
 
 static bool is_empty(const struct report *report)
 {
-    return exceptions_of(report)->throw_count == 0;
+    const struct exceptions *exceptions = exceptions_of(report);
+
+    return exceptions->throw_count == 0 && !exceptions->fatal.is_picked && !report->trace->has_died;
 }
 
 /* In a mixed stack, those that only throw for their caller lie between native frames. */
@@ -189,69 +219,198 @@ static struct error *check_rethrow(struct trace *trace, uint32_t site, bool *is_
     for (size_t i = 0; i < stack.depth && !*is_rethrow; i++) {
         const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
         if (frame->kind == FRAME_MANAGED &&
-            !glob_match_any(exceptions_metric.plumbing, frame->name))
+            !glob_match_any(exceptions_metric.plumbing, frame->runtime_name))
             break;
-        *is_rethrow = ends_with(frame->name, ".ExceptionDispatchInfo.Throw");
+        *is_rethrow = ends_with(frame->runtime_name, ".ExceptionDispatchInfo.Throw");
     }
     return NULL;
 }
 
 static struct error *add_outcome(struct exceptions *exceptions, const struct flight *flight,
-                                 struct outcome outcome)
+                                 struct outcome *outcome)
 {
     struct trace *trace = exceptions->report.trace;
-    struct group group = {.tally = {.weight = outcome.count, .samples = outcome.count}};
+    struct group group = {.tally = {.weight = outcome->count, .samples = outcome->count}};
     uint32_t catcher;
-    bool is_rethrow;
 
-    TRY(check_rethrow(trace, flight->site, &is_rethrow));
+    TRY(check_rethrow(trace, flight->site, &outcome->is_rethrow));
     group.key.names[FIGURE_LABEL] = frame_get(trace->frames, flight->label)->name;
     group.key.names[FIGURE_MESSAGE] = flight->message;
     if (flight->catch_address) {
         TRY(symbolizer_frame_at(trace->symbolizer, flight->process, flight->catch_address,
-                                outcome.time, &catcher));
+                                outcome->period.start, &catcher));
         group.key.names[FIGURE_CATCHER] = frame_get(trace->frames, catcher)->name;
     }
     group.site = flight->site;
     TRY(metric_frames(&exceptions_metric, trace, flight->site, &group.key.stack));
     group.key.names[FIGURE_LEAF] = thrower_of(&exceptions->report, group.key.stack);
-    if (!is_rethrow)
+    if (!outcome->is_rethrow)
         TRY(breakdown_add(&exceptions->origins, &exceptions->report, group));
     return breakdown_add(&exceptions->breakdown, &exceptions->report, group);
+}
+
+static const char *type_of(const struct exceptions *exceptions, const struct flight *flight)
+{
+    return frame_get(exceptions->report.trace->frames, flight->label)->name;
+}
+
+/*
+ * Timers, tasks and threads catch an exception and throw it again, so it began at the latest throw
+ * of its kind that was none of theirs. The message of a fatal one may have been cut.
+ */
+static struct error *find_origin(struct exceptions *exceptions, const struct flight *flight,
+                                 struct place *place, uint64_t *count)
+{
+    struct trace *trace = exceptions->report.trace;
+    struct frame_stack stack;
+    uint32_t site = flight->site;
+    int64_t latest = INT64_MIN;
+
+    *count = 0;
+    for (uint32_t id = 0; id < exceptions->outcomes.count; id++) {
+        const struct flight *other = interner_get(&exceptions->landed, id);
+        const struct outcome *outcome = &exceptions->outcomes.items[id];
+        if (outcome->is_rethrow || other->process != flight->process ||
+            other->label != flight->label || !starts_with(other->message, flight->message))
+            continue;
+        *count += outcome->count;
+        site = outcome->period.end >= latest ? other->site : site;
+        latest = MAX(latest, outcome->period.end);
+    }
+    bool is_rethrow;
+    TRY(check_rethrow(trace, flight->site, &is_rethrow));
+    TRY(metric_lines(&exceptions_metric, trace, is_rethrow ? site : flight->site, &stack));
+    return place_of_stack(&exceptions->report, stack, place);
+}
+
+static struct finding finding_of_death(const char *type, const struct place *place)
+{
+    bool lacks_memory = strcmp(type, OUT_OF_MEMORY) == 0;
+    struct finding finding =
+        finding_at(lacks_memory ? FINDING_OUT_OF_MEMORY : FINDING_CRASH, SEVERITY_CRITICAL, place);
+
+    finding.weight = 1;
+    if (lacks_memory)
+        finding.next = (struct next_step){"leaks", .input = "TARGET"};
+    return finding;
+}
+
+static struct error *judge_fatal(struct exceptions *exceptions)
+{
+    const struct flight *fatal = &exceptions->fatal;
+    struct place place;
+    uint64_t count;
+
+    TRY(find_origin(exceptions, fatal, &place, &count));
+    struct finding finding = finding_of_death(type_of(exceptions, fatal), &place);
+    return findings_add(&exceptions->report.findings, &finding,
+                        "The process died of an unhandled %s, thrown in %s%s%s",
+                        type_of(exceptions, fatal), place.text, *fatal->message ? ": " : ".",
+                        fatal->message);
+}
+
+/* The catch may be among the events that were lost, so only a novel exception is a suspect. */
+static struct error *judge_death(struct exceptions *exceptions)
+{
+    struct report *report = &exceptions->report;
+    const struct flight *last = &exceptions->last;
+    struct place place;
+    uint64_t count = 0;
+
+    if (last->is_picked && elapsed(exceptions->thrown.time, trace_end(report->trace)) < LAST_MOMENT)
+        TRY(find_origin(exceptions, last, &place, &count));
+    if (count != 1)
+        return findings_add(&report->findings, &(struct finding){FINDING_CRASH, SEVERITY_CRITICAL},
+                            "The process died: it crashed or was killed. A dying process loses its "
+                            "last events, so the cause may be missing here. Its standard error and "
+                            "the kernel's log may have it.");
+
+    struct finding finding = finding_of_death(type_of(exceptions, last), &place);
+    return findings_add(&report->findings, &finding,
+                        "The process died, and a dying process loses its last events. The likely "
+                        "cause is a %s that nothing was seen to catch, thrown in %s: %s",
+                        type_of(exceptions, last), place.text, last->message);
+}
+
+static struct error *judge_caught_out_of_memory(struct exceptions *exceptions)
+{
+    CLEANUP(breakdown_deinit) struct breakdown thrown = {0};
+    struct report *report = &exceptions->report;
+    struct tally share;
+    struct place place;
+
+    if (report->findings.all.count > 0 && report->findings.all.items->kind == FINDING_OUT_OF_MEMORY)
+        return NULL;
+    vec_for_each (group, &exceptions->origins.groups) {
+        if (strcmp(group->key.names[FIGURE_LABEL], OUT_OF_MEMORY) == 0)
+            TRY(breakdown_borrow(&thrown, group));
+    }
+    if (thrown.total.weight == 0)
+        return NULL;
+    TRY(place_of_heaviest(report, &thrown, &place, &share));
+
+    struct finding finding = finding_of_death(OUT_OF_MEMORY, &place);
+    return findings_add(&report->findings, &finding, "%s was thrown %s time%s, %sin %s.",
+                        OUT_OF_MEMORY, human_count(thrown.total.weight).text,
+                        plural(thrown.total.weight),
+                        share.weight < thrown.total.weight ? "mostly " : "", place.text);
+}
+
+static struct error *judge_rate(struct exceptions *exceptions)
+{
+    struct report *report = &exceptions->report;
+    uint64_t count = exceptions->throw_count;
+    struct tally share;
+    struct place place;
+
+    if (count < HIGH_RATE || report_rate(report, count) < HIGH_RATE)
+        return NULL;
+    TRY(place_of_heaviest(report, &exceptions->origins, &place, &share));
+
+    struct finding finding = finding_at(FINDING_EXCEPTIONS, SEVERITY_WARNING, &place);
+    return findings_add(
+        &report->findings, &finding, "It throws %s exceptions a second. %s start in %s.",
+        human_count(report_rate(report, count)).text,
+        human_share(share.weight, exceptions->origins.total.weight).text, place.text);
+}
+
+static struct error *sum_up(struct exceptions *exceptions)
+{
+    struct report *report = &exceptions->report;
+    uint64_t count = exceptions->throw_count, fresh = exceptions->origins.total.weight;
+    struct group type;
+
+    if (count == 0) {
+        add_sentence(&report->summary, "No throws were recorded, but the process died.");
+        return NULL;
+    }
+    TRY(breakdown_heaviest(&exceptions->breakdown, FIGURE_LABEL, &type));
+    add_sentence(&report->summary, "%s exception%s thrown in %s; %s of type %s.",
+                 human_count(count).text, plural(count),
+                 human_duration(trace_duration(report->trace)).text,
+                 human_count(type.tally.weight).text, type.key.names[FIGURE_LABEL]);
+    if (fresh < count)
+        add_sentence(&report->summary, "%s of the throws only pass%s one on, as an await does.",
+                     human_count(count - fresh).text, count - fresh == 1 ? "es" : "");
+    return NULL;
 }
 
 static struct error *conclude(struct report *report)
 {
     struct exceptions *exceptions = exceptions_of(report);
-    uint64_t count = exceptions->throw_count;
-    struct verdict *finding = &report->finding;
-    struct group type, thrower;
 
     vec_for_each (thread, &exceptions->in_flight)
         TRY(land_uncaught(exceptions, thread, report->trace->latest));
     for (uint32_t id = 0; id < exceptions->outcomes.count; id++)
         TRY(add_outcome(exceptions, interner_get(&exceptions->landed, id),
-                        exceptions->outcomes.items[id]));
-
-    TRY(breakdown_heaviest(&exceptions->breakdown, FIGURE_LABEL, &type));
-    TRY(breakdown_heaviest(&exceptions->origins, FIGURE_CULPRIT, &thrower));
-    add_sentence(&finding->summary, "%s exception%s thrown in %s; %s of type %s.",
-                 human_count(count).text, plural(count),
-                 human_duration(trace_duration(report->trace)).text,
-                 human_count(type.tally.weight).text, type.key.names[FIGURE_LABEL]);
-    uint64_t fresh = exceptions->origins.total.weight;
-    if (fresh < count)
-        add_sentence(&finding->summary, "%s of the throws only pass%s one on, as an await does.",
-                     human_count(count - fresh).text, count - fresh == 1 ? "es" : "");
-    if (count < HIGH_RATE || report_rate(report, count) < HIGH_RATE)
-        return NULL;
-    add_sentence(&finding->concern, "It throws %s exceptions a second.",
-                 human_count(report_rate(report, count)).text);
-    if (thrower.tally.samples > 0)
-        add_sentence(&finding->concern, "%s start in %s.",
-                     human_share(thrower.tally.weight, fresh).text,
-                     thrower.key.names[FIGURE_CULPRIT]);
-    return NULL;
+                        &exceptions->outcomes.items[id]));
+    TRY(sum_up(exceptions));
+    if (exceptions->fatal.is_picked)
+        TRY(judge_fatal(exceptions));
+    else if (report->trace->has_died)
+        TRY(judge_death(exceptions));
+    TRY(judge_caught_out_of_memory(exceptions));
+    return judge_rate(exceptions);
 }
 
 /* clang-format off */
@@ -287,7 +446,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind exceptions_report = {
     .name = "exceptions",
     .events = "exceptions",
-    .record_flags = "--clrevents exception",
+    .recorded_with = "the runtime's exception events",
     .size = sizeof(struct exceptions),
     .subscribe = subscribe,
     .subscriptions = subscriptions,

@@ -1,4 +1,5 @@
 /* The files that were opened, and those that could not be. */
+#include "analysis/reports/places.h"
 #include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
@@ -98,32 +99,64 @@ static struct error *add_opening(struct files *files, const struct opening *open
     return breakdown_add(&files->failures, &files->report, group);
 }
 
+static struct error *judge_slowest(struct files *files)
+{
+    uint64_t longest = files->all.total.heaviest;
+    const struct group *slowest = files->all.groups.items;
+    struct place place;
+
+    if (longest < SLOW_OPEN)
+        return NULL;
+    while (slowest->tally.heaviest != longest)
+        slowest++;
+    TRY(place_of_site(&files->report, slowest->site, &place));
+
+    struct finding finding = finding_at(FINDING_FILE_OPENS, SEVERITY_WARNING, &place);
+    return findings_add(
+        &files->report.findings, &finding, "The slowest open took %s: that of %s, in %s.",
+        human_duration((int64_t)longest).text, slowest->key.names[FIGURE_LABEL], place.text);
+}
+
+static struct error *judge_failures(struct files *files)
+{
+    CLEANUP(breakdown_deinit) struct breakdown of_path = {0};
+    struct group commonest;
+    struct tally share;
+    struct place place;
+
+    TRY(breakdown_heaviest(&files->failures, FIGURE_LABEL, &commonest));
+    if (commonest.tally.samples < MANY_FAILURES)
+        return NULL;
+    vec_for_each (failure, &files->failures.groups) {
+        if (failure->key.names[FIGURE_LABEL] == commonest.key.names[FIGURE_LABEL])
+            TRY(breakdown_borrow(&of_path, failure));
+    }
+    TRY(place_of_heaviest(&files->report, &of_path, &place, &share));
+
+    struct finding finding = finding_at(FINDING_FILE_OPENS, SEVERITY_WARNING, &place);
+    return findings_add(
+        &files->report.findings, &finding, "Opening %s failed %s times, mostly in %s.",
+        commonest.key.names[FIGURE_LABEL], human_count(commonest.tally.samples).text, place.text);
+}
+
 static struct error *conclude(struct report *report)
 {
     struct files *files = files_of(report);
     const struct tally *total = &files->all.total;
-    struct group commonest;
 
     vec_for_each (opening, &files->openings)
         TRY(add_opening(files, opening));
     uint64_t known = total->samples - files->unknown;
     if (files->unknown > 0)
-        add_sentence(&report->finding.summary,
-                     "%s file open%s recorded without result or duration.",
+        add_sentence(&report->summary, "%s file open%s recorded without result or duration.",
                      human_count(files->unknown).text, files->unknown == 1 ? " was" : "s were");
     if (known > 0)
-        add_sentence(&report->finding.summary, "%s file open%s took %s in all, and %s failed.",
+        add_sentence(&report->summary, "%s file open%s took %s in all, and %s failed.",
                      human_count(known).text, plural(known),
                      human_duration((int64_t)total->weight).text,
                      human_count(files->failures.total.samples).text);
-    if (total->heaviest >= SLOW_OPEN)
-        add_sentence(&report->finding.concern, "The slowest open took %s.",
-                     human_duration((int64_t)total->heaviest).text);
-    TRY(breakdown_heaviest(&files->failures, FIGURE_LABEL, &commonest));
-    if (commonest.tally.samples >= MANY_FAILURES)
-        add_sentence(&report->finding.concern, "Opening %s failed %s times.",
-                     commonest.key.names[FIGURE_LABEL], human_count(commonest.tally.samples).text);
-    return NULL;
+    TRY(judge_slowest(files));
+    return judge_failures(files);
 }
 
 static struct error *write_table(struct report *report, struct table *table)
@@ -168,7 +201,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind files_report = {
     .name = "files",
     .events = "file opens",
-    .record_flags = "--os",
+    .recorded_with = "the kernel's events",
     .size = sizeof(struct files),
     .subscriptions = subscriptions,
     .deinit = deinit,

@@ -1,12 +1,20 @@
 /* Garbage collections: each one, their pauses, and what triggered them. */
 #include "analysis/collections.h"
 #include "analysis/durations.h"
+#include "analysis/reports/places.h"
 #include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 
 #define LONG_PAUSE (100 * MILLISECOND)
+#define HARMFUL_PAUSE (250 * MILLISECOND)
 #define MUCH_PAUSING_A_SECOND (50 * MILLISECOND)
+#define HARMFUL_PAUSING_A_SECOND (100 * MILLISECOND)
+#define MUCH_GROWTH (64 * MB)
+
+enum {
+    MANY_COLLECTIONS = 5
+};
 
 struct generation_totals {
     struct tally pauses; /* a sample for each collection */
@@ -98,30 +106,109 @@ static struct error *find_allocation_rate(const struct gc *gc, uint64_t *bytes, 
     return NULL;
 }
 
-static void find_concern(struct gc *gc)
+/* The runtime's last attempt before it throws is a full collection with such a reason. */
+static bool is_last_resort(const struct collection *collection)
 {
-    struct buffer *concern = &gc->report.finding.concern;
-    const struct generation_totals *oldest = &gc->generations[OLDEST_GENERATION];
-    uint64_t paused = report_rate(&gc->report, gc->triggers.total.weight);
-    uint64_t induced = 0;
-    uint64_t for_large = 0;
+    return collection->generation == OLDEST_GENERATION &&
+           starts_with(collection->reason, "OutOfSpace") &&
+           collection->size_after >= collection->size_before / 10 * 9;
+}
 
-    for (size_t i = 0; i <= OLDEST_GENERATION; i++)
-        induced += gc->generations[i].induced;
-    vec_for_each (collection, &gc->picked)
-        for_large += collection->generation == OLDEST_GENERATION &&
-                     strcmp(collection->reason, "AllocLarge") == 0;
-    if (paused >= MUCH_PAUSING_A_SECOND)
-        add_sentence(concern, "Collections stop the process for %s of every second.",
-                     human_duration((int64_t)paused).text);
-    if (pause_at(gc, 100) >= LONG_PAUSE)
-        add_sentence(concern, "One pause took %s.", human_duration(pause_at(gc, 100)).text);
-    if (induced > 1)
-        add_sentence(concern, "%s collections were induced, by GC.Collect or a tool.",
-                     human_count(induced).text);
-    if (for_large > 1)
-        add_sentence(concern, "Large objects triggered %s of the %s full collections.",
-                     human_count(for_large).text, human_count(oldest->pauses.samples).text);
+static struct error *judge_exhaustion(struct gc *gc)
+{
+    const struct collection *first = NULL, *last = NULL, *exhausted = NULL;
+    bool has_died = gc->report.trace->has_died;
+    struct place place;
+
+    vec_for_each (collection, &gc->picked) {
+        if (!collection->has_stats || (first && collection->process != first->process))
+            continue;
+        first = first ?: collection;
+        last = collection;
+        exhausted = is_last_resort(collection) ? collection : exhausted;
+    }
+    bool has_swollen =
+        last && excess(last->size_after, first->size_after) >= MAX(first->size_after, MUCH_GROWTH);
+    if (!exhausted && !(has_died && has_swollen))
+        return NULL;
+    TRY(place_of_site(&gc->report, (exhausted ?: last)->site, &place));
+
+    struct finding finding = finding_at(FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, &place);
+    finding.next = (struct next_step){"leaks", .input = "TARGET"};
+    return findings_add(&gc->report.findings, &finding,
+                        "The heap went from %s to %s, and %s. The allocation that asked for that "
+                        "collection was in %s.",
+                        human_bytes(first->size_after).text,
+                        human_bytes((exhausted ?: last)->size_after).text,
+                        exhausted ? "reached its limit: a full collection freed next to nothing"
+                                  : "after its last collection the process died, probably of that",
+                        place.text);
+}
+
+/* Whoever allocates most triggers most collections. */
+static struct error *judge_pauses(struct gc *gc)
+{
+    struct report *report = &gc->report;
+    int64_t paused = (int64_t)report_rate(report, gc->triggers.total.weight);
+    int64_t longest = pause_at(gc, 100);
+    struct tally share;
+    struct place place;
+
+    if (paused >= MUCH_PAUSING_A_SECOND) {
+        TRY(place_of_heaviest(report, &gc->triggers, &place, &share));
+        bool is_harmful =
+            paused >= HARMFUL_PAUSING_A_SECOND && gc->picked.count >= MANY_COLLECTIONS;
+        struct finding finding = finding_at(FINDING_GC_PAUSES, warning_if(is_harmful), &place);
+        TRY(findings_add(&report->findings, &finding,
+                         "Collections stop the process for %s of every second. %s of the %s were "
+                         "triggered in %s.",
+                         human_duration(paused).text, human_count(share.samples).text,
+                         human_count(gc->picked.count).text, place.text));
+    }
+    if (longest < LONG_PAUSE)
+        return NULL;
+    return findings_add(&report->findings,
+                        &(struct finding){FINDING_GC_PAUSES, warning_if(longest >= HARMFUL_PAUSE)},
+                        "One collection paused the process for %s.", human_duration(longest).text);
+}
+
+/* The triggers are in the order of the collections. */
+static struct error *blame_reason(struct gc *gc, const char *reason, uint32_t least_generation,
+                                  struct place *place, uint64_t *count)
+{
+    CLEANUP(breakdown_deinit) struct breakdown chosen = {0};
+    struct tally share;
+
+    for (size_t i = 0; i < gc->picked.count; i++) {
+        const struct collection *collection = &gc->picked.items[i];
+        if (glob_match(reason, collection->reason) && collection->generation >= least_generation)
+            TRY(breakdown_borrow(&chosen, &gc->triggers.groups.items[i]));
+    }
+    *count = chosen.total.samples;
+    return place_of_heaviest(&gc->report, &chosen, place, &share);
+}
+
+static struct error *judge_reasons(struct gc *gc)
+{
+    struct findings *findings = &gc->report.findings;
+    struct finding finding;
+    struct place place;
+    uint64_t count;
+
+    TRY(blame_reason(gc, "Induced*", 0, &place, &count));
+    finding = finding_at(FINDING_GC_PAUSES, warning_if(place.method), &place);
+    if (count > 1)
+        TRY(findings_add(findings, &finding,
+                         "%s collections were induced, by GC.Collect or a tool, mostly in %s.",
+                         human_count(count).text, place.text));
+    TRY(blame_reason(gc, "AllocLarge", OLDEST_GENERATION, &place, &count));
+    finding = finding_at(FINDING_GC_PAUSES, warning_if(count >= MANY_COLLECTIONS), &place);
+    if (count <= 1)
+        return NULL;
+    return findings_add(
+        findings, &finding, "Large objects triggered %s of the %s full collections, mostly in %s.",
+        human_count(count).text,
+        human_count(gc->generations[OLDEST_GENERATION].pauses.samples).text, place.text);
 }
 
 static struct error *conclude(struct report *report)
@@ -142,21 +229,22 @@ static struct error *conclude(struct report *report)
     durations_sort(&gc->pauses);
     TRY(find_allocation_rate(gc, &allocated, &rate));
 
-    add_sentence(
-        &report->finding.summary, "%s collection%s in %s; paused for %s, or %s of the time.",
-        human_count(gc->picked.count).text, plural(gc->picked.count), human_duration(duration).text,
-        human_duration((int64_t)gc->triggers.total.weight).text,
-        human_share(gc->triggers.total.weight, (uint64_t)duration).text);
+    add_sentence(&report->summary, "%s collection%s in %s; paused for %s, or %s of the time.",
+                 human_count(gc->picked.count).text, plural(gc->picked.count),
+                 human_duration(duration).text,
+                 human_duration((int64_t)gc->triggers.total.weight).text,
+                 human_share(gc->triggers.total.weight, (uint64_t)duration).text);
     if (gc->pauses.count > 1)
-        add_sentence(&report->finding.summary, "Pauses: median %s, p90 %s, p99 %s, longest %s.",
+        add_sentence(&report->summary, "Pauses: median %s, p90 %s, p99 %s, longest %s.",
                      human_duration(pause_at(gc, 50)).text, human_duration(pause_at(gc, 90)).text,
                      human_duration(pause_at(gc, 99)).text, human_duration(pause_at(gc, 100)).text);
     if (rate > 0)
-        add_sentence(&report->finding.summary,
+        add_sentence(&report->summary,
                      "From the first to the last, %s were allocated: %s a second.",
                      human_bytes(allocated).text, human_bytes(rate).text);
-    find_concern(gc);
-    return NULL;
+    TRY(judge_exhaustion(gc));
+    TRY(judge_pauses(gc));
+    return judge_reasons(gc);
 }
 
 static struct error *write_collection(const struct report *report, const struct collection *gc,
@@ -274,7 +362,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind gc_report = {
     .name = "gc",
     .events = "garbage collections",
-    .record_flags = "--clrevents gc",
+    .recorded_with = "the runtime's GC events",
     .size = sizeof(struct gc),
     .subscribe = subscribe,
     .deinit = deinit,

@@ -1,5 +1,7 @@
 #include "analysis/reports/highlights.h"
 
+#include <stdio.h>
+
 struct error *highlights_init(struct highlights *highlights, struct trace *trace)
 {
     for (const struct report_kind *const *kind = report_kinds; *kind; kind++) {
@@ -14,110 +16,145 @@ void highlights_deinit(struct highlights *highlights)
     vec_for_each (report, &highlights->reports)
         report_destroy(*report);
     vec_deinit(&highlights->reports);
+    findings_deinit(&highlights->findings);
 }
 
-static void append_command(struct buffer *out, const struct report *report, const char *arguments)
+struct command_name {
+    char text[32];
+};
+
+static struct command_name command_of(const struct report *report)
 {
-    buffer_printf(out, "clrlens %s%s %s", report->kind->record_flags ? "report " : "",
-                  report->kind->name, arguments);
-    if (report->finding.flags)
-        buffer_printf(out, " %s", report->finding.flags);
+    struct command_name name;
+
+    snprintf(name.text, sizeof(name.text), "%s%s", report->kind->recorded_with ? "report " : "",
+             report->kind->name);
+    return name;
 }
 
-static struct error *write_rows(const struct highlights *highlights, const char *arguments,
+static struct error *gather_findings(struct highlights *highlights)
+{
+    vec_for_each (report, &highlights->reports) {
+        struct command_name command = command_of(*report);
+        TRY(report_conclude(*report));
+        vec_for_each (finding, &(*report)->findings.all) {
+            struct finding copy = *finding;
+            copy.next.command = copy.next.command ?: command.text;
+            TRY(findings_add(&highlights->findings, &copy, "%s", copy.summary));
+        }
+    }
+    return NULL;
+}
+
+static struct error *write_row(const struct report *report, const char *input, struct table *table)
+{
+    CLEANUP(buffer_deinit) struct buffer command = {0};
+    struct command_name name = command_of(report);
+    const struct finding *worst = report->findings.all.items;
+
+    append_next_step(
+        &command,
+        &(struct next_step){name.text, worst && !worst->next.command ? worst->next.options : NULL},
+        input);
+    TRY(buffer_check(&command));
+    struct value cells[] = {
+        value_text(report->kind->name),
+        value_text(buffer_string(&report->summary)),
+        value_if(report->concern.size > 0, value_text(buffer_string(&report->concern))),
+        value_text(buffer_string(&command)),
+        value_text(worst ? finding_kind_name(worst->kind) : NULL),
+        value_text(worst ? severity_name(worst->severity) : NULL),
+        value_text(worst ? worst->culprit : NULL),
+    };
+    return table_row(table, cells);
+}
+
+static struct error *write_rows(const struct highlights *highlights, const char *input,
                                 struct table *table)
 {
-    static const struct column columns[] = {{"report"}, {"summary"}, {"concern"}, {"command"}};
-    static const struct table_spec spec = {"highlights", "findings", TABLE_COLUMNS(columns)};
+    static const struct column columns[] = {{"report"}, {"summary"},  {"concern"}, {"command"},
+                                            {"kind"},   {"severity"}, {"culprit"}};
+    static const struct table_spec spec = {"highlights", "reports", TABLE_COLUMNS(columns)};
 
     TRY(table_begin(table, &spec));
     vec_for_each (report, &highlights->reports) {
-        const struct verdict *finding = &(*report)->finding;
-        CLEANUP(buffer_deinit) struct buffer command = {0};
-        if (report_is_empty(*report))
-            continue;
-        append_command(&command, *report, arguments);
-        TRY(buffer_check(&command));
-        struct value cells[] = {
-            value_text((*report)->kind->name),
-            value_text(buffer_string(&finding->summary)),
-            value_if(finding->concern.size > 0, value_text(buffer_string(&finding->concern))),
-            value_text(buffer_string(&command)),
-        };
-        TRY(table_row(table, cells));
+        if (!report_is_empty(*report))
+            TRY(write_row(*report, input, table));
     }
     return table_end(table);
 }
 
-/* Each is a run of lines. */
-struct sections {
-    struct buffer concerns;
-    struct buffer summaries;
-    struct buffer missing;
-};
-
-static void sections_deinit(struct sections *sections)
+static struct error *remark_findings(const struct findings *findings, const char *input,
+                                     struct table *table)
 {
-    buffer_deinit(&sections->concerns);
-    buffer_deinit(&sections->summaries);
-    buffer_deinit(&sections->missing);
-}
-
-static void add_to_sections(struct sections *sections, const struct report *report,
-                            const char *arguments)
-{
-    const struct verdict *finding = &report->finding;
-
-    if (report_is_empty(report)) {
-        if (report->kind->record_flags)
-            buffer_printf(&sections->missing, "\n  %-12s%s", report->kind->name,
-                          report->kind->record_flags);
-        return;
-    }
-    buffer_printf(&sections->summaries, "\n  %-12s%s", report->kind->name,
-                  buffer_string(&finding->summary));
-    if (finding->concern.size > 0) {
-        buffer_printf(&sections->concerns, "\n  %s\n      ", buffer_string(&finding->concern));
-        append_command(&sections->concerns, report, arguments);
-    }
-}
-
-static struct error *write_prose(const struct highlights *highlights, const char *arguments,
-                                 struct table *table)
-{
-    CLEANUP(sections_deinit) struct sections sections = {0};
-
-    vec_for_each (report, &highlights->reports)
-        add_to_sections(&sections, *report, arguments);
-    TRY(buffer_check(&sections.concerns) ?: buffer_check(&sections.summaries) ?: buffer_check(&sections.missing));
-
-    if (sections.summaries.size == 0)
-        TRY(table_remark(table,
-                         "No report has any events. To see what the trace holds:\n"
-                         "      clrlens stats %s",
-                         arguments));
-    else if (sections.concerns.size == 0)
-        TRY(table_remark(table, "Nothing stands out%s.",
-                         sections.missing.size > 0 ? " in what was recorded" : ""));
+    if (findings->all.count > 0 && findings->all.items[0].severity > SEVERITY_NOTE)
+        TRY(table_remark(table, "What stands out, the worst first:"));
     else
-        TRY(table_remark(table, "What stands out:%s", buffer_string(&sections.concerns)));
-    if (sections.summaries.size > 0)
-        TRY(table_remark(table, "\nThe reports, each a command such as 'clrlens report gc FILE':%s",
-                         buffer_string(&sections.summaries)));
-    if (sections.missing.size > 0)
-        TRY(table_remark(table,
-                         "\nThese have no events. Either nothing of the kind happened, or "
-                         "'clrlens record' needs a flag:%s",
-                         buffer_string(&sections.missing)));
+        TRY(table_remark(table, "Nothing stands out in what was recorded. No trace shows a request "
+                                "or an await that began before it, or what the memory holds; for "
+                                "that there is 'clrlens heap suspects'."));
+    return findings_write(findings, input, table);
+}
+
+static struct error *remark_summaries(const struct highlights *highlights, struct table *table)
+{
+    TRY(table_remark(table, "\nThe reports, each a command such as 'clrlens report gc FILE':"));
+    vec_for_each (report, &highlights->reports) {
+        if (!report_is_empty(*report))
+            TRY(table_remark(table, "  %-12s%s", (*report)->kind->name,
+                             buffer_string(&(*report)->summary)));
+    }
     return NULL;
 }
 
-struct error *highlights_write(struct highlights *highlights, const char *arguments,
-                               struct table *table)
+static struct error *remark_missing(const struct highlights *highlights, struct table *table)
 {
-    vec_for_each (report, &highlights->reports)
-        TRY(report_conclude(*report));
+    const char *heading = "These have no events. Either nothing of the kind happened, or "
+                          "'clrlens record' needs more:";
+
+    vec_for_each (report, &highlights->reports) {
+        const struct report_kind *kind = (*report)->kind;
+        if (!report_is_empty(*report) || !kind->recorded_with)
+            continue;
+        if (heading)
+            TRY(table_remark(table, "\n%s", TAKE_AND_RESET(heading, NULL)));
+        TRY(table_remark(table, "  %-12s%s", kind->name, reword(kind->recorded_with)));
+    }
+    return NULL;
+}
+
+static bool has_events(const struct highlights *highlights)
+{
+    vec_for_each (report, &highlights->reports) {
+        if (!report_is_empty(*report))
+            return true;
+    }
+    return false;
+}
+
+static struct error *write_prose(const struct highlights *highlights, const char *input,
+                                 enum highlights_part part, struct table *table)
+{
+    if (!has_events(highlights)) {
+        TRY(table_remark(table,
+                         "No report has any events. To see what the trace holds:\n"
+                         "      clrlens stats %s",
+                         input));
+    } else {
+        TRY(remark_findings(&highlights->findings, input, table));
+        if (part == HIGHLIGHTS_REPORTS)
+            TRY(remark_summaries(highlights, table));
+    }
+    return remark_missing(highlights, table);
+}
+
+struct error *highlights_write(struct highlights *highlights, const char *input,
+                               enum highlights_part part, struct table *table)
+{
+    TRY(gather_findings(highlights));
     if (table_is_for_people(table))
-        return write_prose(highlights, arguments, table);
-    return write_rows(highlights, arguments, table);
+        return write_prose(highlights, input, part, table);
+    if (part == HIGHLIGHTS_FINDINGS)
+        return findings_write(&highlights->findings, input, table);
+    return write_rows(highlights, input, table);
 }

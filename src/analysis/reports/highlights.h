@@ -6,6 +6,12 @@
 /* Zero-initialised, it may be deinitialised. */
 struct highlights {
     VEC(struct report *) reports;
+    struct findings findings; /* of them all */
+};
+
+enum highlights_part {
+    HIGHLIGHTS_REPORTS,  /* a row for each report that has events */
+    HIGHLIGHTS_FINDINGS, /* a row for each finding */
 };
 
 /* Subscribes to the trace's events. */
@@ -13,8 +19,8 @@ MUST_USE struct error *highlights_init(struct highlights *highlights, struct tra
 void highlights_deinit(struct highlights *highlights);
 
 /*
- * Once all is read, writes a row for each report that has events; people get prose. `arguments`
- * follow the report's name in the commands that it suggests.
+ * Call it once, when all is read. People get prose, which begins with the findings either way.
+ * `input` follows the name of each command that it suggests.
  */
-MUST_USE struct error *highlights_write(struct highlights *highlights, const char *arguments,
-                                        struct table *table);
+MUST_USE struct error *highlights_write(struct highlights *highlights, const char *input,
+                                        enum highlights_part part, struct table *table);

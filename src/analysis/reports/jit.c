@@ -5,7 +5,6 @@
 
 #define MUCH_COMPILING_A_SECOND (100 * MILLISECOND)
 #define SLOW_COMPILATION (200 * MILLISECOND)
-#define VERBOSE_FLAGS "--clrevents jit --clreventlevel verbose"
 
 struct jit {
     struct report report;
@@ -49,11 +48,28 @@ static int by_duration(const void *left, const void *right)
                   ?: COMPARE(a->period.start, b->period.start);
 }
 
+static struct error *judge(struct jit *jit)
+{
+    static const struct finding note = {FINDING_JIT, SEVERITY_NOTE};
+    struct report *report = &jit->report;
+    const struct tally *total = &jit->tiers.total;
+
+    if (report_rate(report, total->weight) >= MUCH_COMPILING_A_SECOND)
+        TRY(findings_add(&report->findings, &note,
+                         "The JIT works for %s of every second, which is usual only during "
+                         "warm-up.",
+                         human_duration((int64_t)report_rate(report, total->weight)).text));
+    if (total->heaviest < SLOW_COMPILATION)
+        return NULL;
+    return findings_add(&report->findings, &note, "Compiling %s took %s.",
+                        jit->compilations.finished.items[0].name,
+                        human_duration((int64_t)total->heaviest).text);
+}
+
 static struct error *conclude(struct report *report)
 {
     struct jit *jit = jit_of(report);
     const struct tally *total = &jit->tiers.total;
-    struct verdict *finding = &report->finding;
     uint64_t code = 0;
 
     TRY(compilations_finish(&jit->compilations));
@@ -66,19 +82,11 @@ static struct error *conclude(struct report *report)
         jit->is_timed |= compilation->has_start;
         code += compilation->native_size;
     }
-    add_sentence(&finding->summary, "%s compilation%s made %s of code%s%s.",
+    add_sentence(&report->summary, "%s compilation%s made %s of code%s%s.",
                  human_count(total->samples).text, plural(total->samples), human_bytes(code).text,
                  jit->is_timed ? " and took " : "",
                  jit->is_timed ? human_duration((int64_t)total->weight).text : "");
-    if (report_rate(report, total->weight) >= MUCH_COMPILING_A_SECOND)
-        add_sentence(&finding->concern,
-                     "The JIT works for %s of every second, which is usual only during warm-up.",
-                     human_duration((int64_t)report_rate(report, total->weight)).text);
-    if (total->heaviest >= SLOW_COMPILATION)
-        add_sentence(&finding->concern, "Compiling %s took %s.",
-                     jit->compilations.finished.items[0].name,
-                     human_duration((int64_t)total->heaviest).text);
-    return NULL;
+    return judge(jit);
 }
 
 static struct error *write_table(struct report *report, struct table *table)
@@ -137,13 +145,14 @@ static struct error *elaborate(struct report *report, struct table *table)
                          table));
     if (jit->is_timed)
         return NULL;
-    return table_remark(table, "\nFor durations, record with " VERBOSE_FLAGS ".");
+    return table_remark(table, "\nFor durations, record with %s.",
+                        reword(report->kind->recorded_with));
 }
 
 const struct report_kind jit_report = {
     .name = "jit",
     .events = "compilations",
-    .record_flags = VERBOSE_FLAGS,
+    .recorded_with = "the JIT's verbose events",
     .size = sizeof(struct jit),
     .subscribe = subscribe,
     .deinit = deinit,

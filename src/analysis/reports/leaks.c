@@ -184,26 +184,30 @@ static const char *holder_of(const struct leaks *leaks, const struct leak *leak)
                ?: root;
 }
 
-static void word_finding(struct leaks *leaks)
+static struct error *word_finding(struct leaks *leaks)
 {
     struct report *report = &leaks->report;
     const struct leak *first = leaks->rows.items;
 
     if (leaks->rows.count == 0) {
-        add_sentence(&report->finding.summary, "%s",
+        add_sentence(&report->summary, "%s",
                      leaks->graph.why_incomplete
                          ? "The heap walk is incomplete, so what is still alive is not known."
                          : "None of the sampled objects is still alive.");
-        return;
+        return NULL;
     }
-    add_sentence(&report->finding.summary, "About %s that was allocated in %s is still alive.",
+    add_sentence(&report->summary, "About %s that was allocated in %s is still alive.",
                  human_bytes(leaks->total.weight).text,
                  human_duration(leaks->sampler->followed_time).text);
-    if (first->tally.samples >= SAMPLES_FOR_CONCERN)
-        add_sentence(&report->finding.concern, "%s of it is %s from %s, held by %s.",
-                     human_share(first->tally.weight, leaks->total.weight).text,
-                     type_of(leaks, first), report_culprit(report, first->stack) ?: NO_STACK_LABEL,
-                     holder_of(leaks, first));
+    if (first->tally.samples < SAMPLES_FOR_CONCERN)
+        return NULL;
+
+    struct finding finding = {FINDING_MANAGED_LEAK, SEVERITY_WARNING,
+                              report_culprit(report, first->stack)};
+    return findings_add(
+        &report->findings, &finding, "%s of what is still alive is %s from %s, held by %s.",
+        human_share(first->tally.weight, leaks->total.weight).text, type_of(leaks, first),
+        finding.culprit ?: NO_STACK_LABEL, holder_of(leaks, first));
 }
 
 static struct error *conclude(struct report *report)
@@ -221,8 +225,7 @@ static struct error *conclude(struct report *report)
     for (size_t i = 0; i < leaks->objects.count; i++)
         TRY(add_survivor(leaks, &leaks->survivors.items[i], leaks->objects.items[i]));
     vec_sort(&leaks->rows, by_weight);
-    word_finding(leaks);
-    return NULL;
+    return word_finding(leaks);
 }
 
 static const struct column columns[] = {

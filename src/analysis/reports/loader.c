@@ -2,13 +2,18 @@
  * Assemblies: what asked for each, and which could not be found. The binder's events tell of each
  * search; the loader's, which come after, of those that were loaded, with or without one.
  */
+#include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
 #include "analysis/reports/view.h"
+#include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
 
 enum {
     MAX_NESTING = 8,
+    MANY_COPIES = 20,
+    ASSEMBLY_DYNAMIC = 0x2,
+    ASSEMBLY_COLLECTIBLE = 0x8,
     STAGE_ALREADY_LOADED = 0,
     RESULT_SUCCESS = 0,
     RESULT_NOT_FOUND = 1
@@ -36,12 +41,22 @@ struct thread_searches {
     struct load searches[MAX_NESTING];
 };
 
+/* One that is loaded, by the runtime's id. */
+struct assembly {
+    const char *name; /* NULL once it is unloaded */
+    uint32_t process;
+    uint32_t site;
+    bool is_dynamic;
+};
+
 struct loader {
     struct report report;
     VEC(struct load) loads;
     VEC(struct thread_searches) searching;
     struct map threads;
     struct map found; /* by process and name, those that the loader has yet to report */
+    VEC(struct assembly) assemblies;
+    struct map assembly_ids;
     struct interner texts;
     struct breakdown failures;
 };
@@ -70,9 +85,14 @@ static struct error *begin_load(struct loader *loader, const struct event *event
 }
 
 /* An address leaves the highest bits free. */
+static uint64_t process_key(uint64_t address, uint32_t process)
+{
+    return address ^ (uint64_t)process << 48;
+}
+
 static uint64_t found_key(const struct load *load)
 {
-    return (uintptr_t)load->assembly ^ (uint64_t)load->process << 48;
+    return process_key((uintptr_t)load->assembly, load->process);
 }
 
 static struct error *on_search(void *context, const struct event *event, const struct value *fields)
@@ -131,13 +151,35 @@ static struct error *on_result(void *context, const struct event *event, const s
     return loader->report.trace->is_picked ? vec_push(&loader->loads, load) : NULL;
 }
 
+static struct error *find_assembly(struct loader *loader, const struct event *event, uint64_t id,
+                                   struct assembly **assembly)
+{
+    return vec_entry(&loader->assemblies, &loader->assembly_ids, process_key(id, event->process),
+                     assembly);
+}
+
+static struct error *on_unload(void *context, const struct event *event, const struct value *fields)
+{
+    struct assembly *assembly;
+
+    TRY(find_assembly(context, event, fields[0].uint, &assembly));
+    /* A process that exits unloads them all. */
+    if (fields[1].uint & ASSEMBLY_COLLECTIBLE)
+        assembly->name = NULL;
+    return NULL;
+}
+
 static struct error *on_load(void *context, const struct event *event, const struct value *fields)
 {
     struct loader *loader = context;
+    struct assembly *assembly;
     struct load load;
 
     TRY(begin_load(loader, event, &load));
     TRY(keep(loader, &fields[0], ",", &load.assembly));
+    TRY(find_assembly(loader, event, fields[1].uint, &assembly));
+    *assembly = (struct assembly){loader->report.trace->is_picked ? load.assembly : NULL,
+                                  load.process, load.site, fields[2].uint & ASSEMBLY_DYNAMIC};
     if (map_find(&loader->found, found_key(&load))) {
         map_remove(&loader->found, found_key(&load));
         return NULL;
@@ -153,7 +195,11 @@ static const struct subscription subscriptions[] = {
      on_result,
      {"Success", "AssemblyName", "ResultAssemblyName", "RequestingAssembly", "AssemblyLoadContext",
       "ResultAssemblyPath"}},
-    {CLR_RUNTIME, "AssemblyLoad", on_load, {"FullyQualifiedAssemblyName"}},
+    {CLR_RUNTIME,
+     "AssemblyLoad",
+     on_load,
+     {"FullyQualifiedAssemblyName", "AssemblyID", "AssemblyFlags"}},
+    {CLR_RUNTIME, "AssemblyUnload", on_unload, {"AssemblyID", "AssemblyFlags"}},
     {0},
 };
 
@@ -165,6 +211,8 @@ static void deinit(struct report *report)
     vec_deinit(&loader->searching);
     map_deinit(&loader->threads);
     map_deinit(&loader->found);
+    vec_deinit(&loader->assemblies);
+    map_deinit(&loader->assembly_ids);
     interner_deinit(&loader->texts);
     breakdown_deinit(&loader->failures);
 }
@@ -180,10 +228,84 @@ static int failures_first(const void *left, const void *right)
     return COMPARE(b->has_failed, a->has_failed) ?: COMPARE(a->period.start, b->period.start);
 }
 
+/* A program has only so many files to load. There is no end to emitted ones, or to copies. */
+static struct error *find_copies(struct loader *loader, struct breakdown *copies)
+{
+    CLEANUP(map_deinit) struct map seen = {0};
+
+    vec_for_each (assembly, &loader->assemblies) {
+        struct group copy = {.key.names[FIGURE_LABEL] = assembly->name,
+                             .tally = {.weight = 1},
+                             .site = assembly->site};
+        uint64_t *count;
+        if (!assembly->name)
+            continue;
+        TRY_ALLOC(count =
+                      map_entry(&seen, process_key((uintptr_t)assembly->name, assembly->process)));
+        if ((*count)++ == 0 && !assembly->is_dynamic)
+            continue;
+        TRY(symbolizer_frames(loader->report.trace->symbolizer, copy.site, &copy.key.stack));
+        TRY(breakdown_add(copies, &loader->report, copy));
+    }
+    return NULL;
+}
+
+static struct error *judge_copies(struct loader *loader)
+{
+    CLEANUP(breakdown_deinit) struct breakdown copies = {0};
+    struct report *report = &loader->report;
+    struct group commonest;
+    struct tally share;
+    struct place place;
+
+    TRY(find_copies(loader, &copies));
+    TRY(place_of_heaviest(report, &copies, &place, &share));
+    if (share.weight < MANY_COPIES)
+        return NULL;
+    TRY(breakdown_heaviest(&copies, FIGURE_LABEL, &commonest));
+
+    struct finding finding = finding_at(FINDING_ASSEMBLY_LEAK, SEVERITY_WARNING, &place);
+    return findings_add(
+        &report->findings, &finding,
+        "Assemblies keep loading, and stay: %s, such as %s, were emitted or loaded "
+        "again in %s. Each takes memory outside the heap; make it once and keep it.",
+        human_count(share.weight).text, commonest.key.names[FIGURE_LABEL], place.text);
+}
+
+/* The runtime looks for these in case they exist. */
+static bool is_optional(const char *assembly)
+{
+    return ends_with(assembly, ".resources") || ends_with(assembly, ".XmlSerializers");
+}
+
+static struct error *judge_failures(struct loader *loader)
+{
+    CLEANUP(breakdown_deinit) struct breakdown needed = {0};
+    struct group commonest;
+    struct tally share;
+    struct place place;
+
+    vec_for_each (failure, &loader->failures.groups) {
+        if (!is_optional(failure->key.names[FIGURE_LABEL]))
+            TRY(breakdown_borrow(&needed, failure));
+    }
+    uint64_t failed = needed.total.weight;
+    if (failed == 0)
+        return NULL;
+    TRY(breakdown_heaviest(&needed, FIGURE_LABEL, &commonest));
+    TRY(place_of_heaviest(&loader->report, &needed, &place, &share));
+
+    struct finding finding = finding_at(FINDING_FAILED_LOAD, warning_if(place.method), &place);
+    return findings_add(&loader->report.findings, &finding, "%s load%s failed, %s of %s, %sin %s.",
+                        human_count(failed).text, plural(failed),
+                        commonest.tally.weight == failed ? "that" : "among them that",
+                        commonest.key.names[FIGURE_LABEL], share.weight < failed ? "mostly " : "",
+                        place.text);
+}
+
 static struct error *conclude(struct report *report)
 {
     struct loader *loader = loader_of(report);
-    struct group commonest;
 
     vec_sort(&loader->loads, failures_first);
     vec_for_each (load, &loader->loads) {
@@ -197,15 +319,10 @@ static struct error *conclude(struct report *report)
     }
     uint64_t failed = loader->failures.total.weight;
     uint64_t loaded = loader->loads.count - failed;
-    add_sentence(&report->finding.summary, "%s %s loaded.", human_count(loaded).text,
+    add_sentence(&report->summary, "%s %s loaded.", human_count(loaded).text,
                  loaded == 1 ? "assembly" : "assemblies");
-    TRY(breakdown_heaviest(&loader->failures, FIGURE_LABEL, &commonest));
-    if (failed > 0)
-        add_sentence(&report->finding.concern, "%s load%s failed, %s of %s.",
-                     human_count(failed).text, plural(failed),
-                     commonest.tally.weight == failed ? "that" : "among them that",
-                     commonest.key.names[FIGURE_LABEL]);
-    return NULL;
+    TRY(judge_copies(loader));
+    return judge_failures(loader);
 }
 
 static struct error *write_load(struct report *report, const struct load *load, struct table *table)
@@ -272,13 +389,13 @@ static struct error *elaborate(struct report *report, struct table *table)
             return breakdown_append(&loader->failures, report, "Failures", &failures, 5, table);
     }
     return table_remark(table, "\nFor failures and requesters, record with %s.",
-                        report->kind->record_flags);
+                        reword(report->kind->recorded_with));
 }
 
 const struct report_kind loader_report = {
     .name = "loader",
     .events = "assembly loads",
-    .record_flags = "--clrevents loader+assemblyloader",
+    .recorded_with = "the loader's and the binder's events",
     .size = sizeof(struct loader),
     .subscriptions = subscriptions,
     .deinit = deinit,

@@ -139,7 +139,8 @@ static struct error *no_such_method(const struct frame_table *frames, const char
 
     for (uint32_t id = 0; id < frame_count(frames); id++)
         suggestions_offer(&near, frame_get(frames, id)->name);
-    struct error *error = error_usage("--method: no sampled method matches '%s'", glob);
+    struct error *error =
+        error_usage("%s: no sampled method matches '%s'", reword("the method"), glob);
     return error_suggest(error_hint(error, "A glob such as '*%s*' matches part of a name.", glob),
                          &near);
 }

@@ -25,8 +25,10 @@ void report_destroy(struct report *report)
     if (!report)
         return;
     report->kind->deinit(report);
-    buffer_deinit(&report->finding.summary);
-    buffer_deinit(&report->finding.concern);
+    buffer_deinit(&report->summary);
+    findings_deinit(&report->findings);
+    buffer_deinit(&report->concern);
+    arena_deinit(&report->texts);
     vec_deinit(&report->stack_cells);
     buffer_deinit(&report->stack_end);
     free(report);
@@ -34,36 +36,39 @@ void report_destroy(struct report *report)
 
 struct error *report_missing(const struct report_kind *kind)
 {
-    if (!kind->record_flags)
+    if (!kind->recorded_with)
         return error_hint(error_new("found no %s", kind->events),
                           "'clrlens %s TARGET' records them, if the process outlives it.",
                           kind->name);
     return error_hint(error_new("found no %s", kind->events),
-                      "Either there were none, or they were not recorded: "
-                      "'clrlens record TARGET %s' does that.",
-                      kind->record_flags);
+                      reword("Either there were none, or they were not recorded: that takes %s."),
+                      reword(kind->recorded_with));
 }
 
 struct error *report_conclude(struct report *report)
 {
-    if (report->is_concluded || report_is_empty(report))
+    if (report->is_concluded || (!report->kind->always_concludes && report_is_empty(report)))
         return NULL;
     report->is_concluded = true;
     TRY(report->kind->conclude(report));
-    TRY(buffer_check(&report->finding.summary));
-    return buffer_check(&report->finding.concern);
+    vec_for_each (finding, &report->findings.all) {
+        if (finding->severity > SEVERITY_NOTE)
+            add_sentence(&report->concern, "%s", finding->summary);
+    }
+    return buffer_check(&report->summary) ?: buffer_check(&report->concern);
 }
 
 struct error *report_write(struct report *report, struct table *table)
 {
-    const struct verdict *finding = &report->finding;
 
     TRY(report_conclude(report));
     if (!table_is_for_people(table) || report_is_empty(report))
         return report->kind->write(report, table);
-    TRY(table_remark(table, "%s\n", buffer_string(&finding->summary)));
-    if (finding->concern.size > 0)
-        TRY(table_remark(table, "%s\n", buffer_string(&finding->concern)));
+    TRY(table_remark(table, "%s\n", buffer_string(&report->summary)));
+    if (report->findings.all.count > 0) {
+        TRY(findings_write(&report->findings, "FILE", table));
+        TRY(table_remark(table, "%s", ""));
+    }
     TRY(report->kind->write(report, table));
     return report->kind->elaborate ? report->kind->elaborate(report, table) : NULL;
 }

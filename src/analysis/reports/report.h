@@ -1,8 +1,10 @@
 /* What every report has in common, so that `report`, `sql` and the overview treat them alike. */
 #pragma once
 
+#include "analysis/blame.h"
+#include "analysis/findings.h"
 #include "analysis/trace.h"
-#include "model/table.h"
+#include "base/wording.h"
 
 enum grouping {
     BY_DEFAULT,
@@ -21,28 +23,24 @@ struct report_options {
     const char *method; /* cpu: a glob of the methods whose callers and callees to show */
 };
 
-/* What a report comes to, in whole sentences. */
-struct verdict {
-    struct buffer summary;
-    struct buffer concern; /* empty unless something stands out */
-    const char *flags;     /* with which the report tells more of that, or NULL */
-};
-
 /* Each kind embeds it, as its first member. */
 struct report {
     const struct report_kind *kind;
     struct trace *trace;
     struct report_options options;
-    struct verdict finding;
+    struct buffer summary;    /* the figures, in whole sentences */
+    struct findings findings; /* a next step without a command is this report */
+    struct buffer concern;    /* the sentences of those that are more than notes */
+    struct arena texts;
     bool is_concluded;
     VEC(struct value) stack_cells;
     struct buffer stack_end;
 };
 
 struct report_kind {
-    const char *name;         /* of its command, and of its table */
-    const char *events;       /* what it is made from: "collections" */
-    const char *record_flags; /* that give those; NULL if the command of its name records them */
+    const char *name;          /* of its command, and of its table */
+    const char *events;        /* what it is made from: "collections" */
+    const char *recorded_with; /* for reword(); NULL if the command of its name records them */
     size_t size;
     /* Either may be NULL. The list is subscribed to last, with the report as its context. */
     struct error *(*subscribe)(struct report *report);
@@ -50,8 +48,9 @@ struct report_kind {
 
     void (*deinit)(struct report *report);
     bool (*is_empty)(const struct report *report);
-    /* Called once, before `write`, unless it is empty. It does the sums and words the finding. */
+    /* Called once, before `write`, unless it is empty. It does the sums, and judges them. */
     struct error *(*conclude)(struct report *report);
+    bool always_concludes; /* since only the names of its frames tell whether it is empty */
     struct error *(*write)(struct report *report, struct table *table);
     /* Further tables and remarks, for people, unless it is empty. It may be NULL. */
     struct error *(*elaborate)(struct report *report, struct table *table);
@@ -75,7 +74,9 @@ static inline void report_cleanup(struct report **report)
     report_destroy(*report);
 }
 
-/* The rest is for when all is read. */
+/* The rest is for when all is read. First this fills in the summary and the findings. */
+MUST_USE struct error *report_conclude(struct report *report);
+
 static inline bool report_is_empty(const struct report *report)
 {
     return report->kind->is_empty(report);
@@ -83,9 +84,6 @@ static inline bool report_is_empty(const struct report *report)
 
 /* The warning for an empty report. It says how to record its events. */
 MUST_USE struct error *report_missing(const struct report_kind *kind);
-
-/* Fills in the report's finding, unless it is empty. */
-MUST_USE struct error *report_conclude(struct report *report);
 
 /* Exactly one table, even if it is empty. People get summaries and further tables around it. */
 MUST_USE struct error *report_write(struct report *report, struct table *table);
@@ -107,5 +105,5 @@ uint64_t report_rate(const struct report *report, uint64_t amount);
 /* For reports of live bytes: says so if any samples could not be followed. */
 MUST_USE struct error *report_remark_unfollowed(uint64_t count, struct table *table);
 
-/* For reports: adds a sentence to a finding's summary or concern. */
+/* For reports: adds a sentence to a summary. */
 PRINTF_LIKE(2) void add_sentence(struct buffer *text, const char *format, ...);

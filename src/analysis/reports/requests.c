@@ -1,25 +1,15 @@
 /* ASP.NET Core's requests: how long each endpoint takes, and what that time goes to. */
-#include <inttypes.h>
-
+#include "analysis/reports/places.h"
+#include "analysis/reports/request_findings.h"
 #include "analysis/reports/stacks.h"
-#include "analysis/requests/endpoints.h"
-#include "base/file.h"
-#include "base/match.h"
+#include "analysis/requests/placement.h"
 #include "base/units.h"
 
 enum {
+    JUDGED_ENDPOINTS = 10,
     EXPLAINED_ENDPOINTS = 5,
     CAUSES_FOR_PEOPLE = 3,
     SMALLEST_SHARE = 20, /* people are not shown a cause below this part of its endpoint's time */
-};
-
-static const char *const state_names[REQUEST_STATE_COUNT] = {
-    [REQUEST_RUNNING] = "running",
-    [REQUEST_WAITING_FOR_CPU] = "waiting for a CPU",
-    [REQUEST_WAITING_FOR_LOCK] = "waiting for a lock",
-    [REQUEST_BLOCKED_ON_TASK] = "blocked on a task",
-    [REQUEST_BLOCKED] = "blocked",
-    [REQUEST_AWAITING] = "awaiting",
 };
 
 struct requests {
@@ -29,7 +19,6 @@ struct requests {
     VEC(const struct endpoint *) ranking;
     struct causes by_place;
     struct interner places; /* stacks: whole ones, or else the one frame that is to blame */
-    struct buffer text;
 };
 
 static struct requests *requests_of(const struct report *report)
@@ -52,7 +41,6 @@ static void deinit(struct report *report)
     vec_deinit(&requests->ranking);
     causes_deinit(&requests->by_place);
     interner_deinit(&requests->places);
-    buffer_deinit(&requests->text);
 }
 
 static bool is_empty(const struct report *report)
@@ -60,57 +48,19 @@ static bool is_empty(const struct report *report)
     return request_tracker_is_empty(requests_of(report)->tracker);
 }
 
-/* What lies between an `await` and the event that tells of it. */
-static void drop_await_plumbing(const struct trace *trace, struct frame_stack *stack)
+static struct error *add_place(struct requests *requests, const struct cause *cause)
 {
-    static const char *const plumbing[] = {"System.Diagnostics.Tracing.*",
-                                           "System.Threading.Tasks.*",
-                                           "System.Runtime.CompilerServices.*", NULL};
+    struct cause sum = {{cause->key.endpoint}, cause->time, NO_SITE};
+    struct placement at;
 
-    while (stack->depth > 0 &&
-           glob_match_any(plumbing, frame_get(trace->frames, stack->frames[0])->name)) {
-        stack->frames++;
-        stack->depth--;
-    }
-}
-
-/* A thread that still spins for a lock has sent no event of its wait. */
-static bool enters_lock(const struct report *report, struct frame_stack stack)
-{
-    static const char *const entries[] = {"System.Threading.Monitor.*Enter*",
-                                          "System.Threading.Lock.*Enter*", NULL};
-
-    for (size_t i = report_own_frame(report, stack); i-- > 0;) {
-        if (glob_match_any(entries, frame_get(report->trace->frames, stack.frames[i])->name))
-            return true;
-    }
-    return false;
-}
-
-/* Every layer of a library awaits the next, so only the application's own awaits are causes. */
-static struct error *place_cause(struct requests *requests, struct cause cause)
-{
-    struct report *report = &requests->report;
-    struct frame_stack stack;
-
-    TRY(metric_lines(&wall_metric, report->trace, cause.key.place, &stack));
-    if (cause.key.state == REQUEST_AWAITING) {
-        drop_await_plumbing(report->trace, &stack);
-        if (stack.depth == 0 || report_own_frame(report, stack) > 0)
-            return NULL;
-    } else if (cause.key.state != REQUEST_BLOCKED_ON_TASK && enters_lock(report, stack)) {
-        cause.key.state = REQUEST_WAITING_FOR_LOCK;
-    }
-    if (report->options.by != BY_STACK && stack.depth > 0) {
-        size_t own = report_own_frame(report, stack);
-        if (own < stack.depth)
-            stack = (struct frame_stack){stack.frames + own, 1};
-        else /* how the libraries spin and sleep in such a wait tells nothing */
-            stack.depth = cause.key.state != REQUEST_WAITING_FOR_LOCK &&
-                          cause.key.state != REQUEST_BLOCKED_ON_TASK;
-    }
-    TRY(frame_stack_intern(&requests->places, &stack, &cause.key.place));
-    return causes_add(&requests->by_place, cause.key, cause.time);
+    TRY(place_cause(requests->report.trace, &requests->endpoints.causes, cause, &at));
+    if (!at.is_cause)
+        return NULL;
+    if (requests->report.options.by != BY_STACK && at.stack.depth > 0)
+        at.stack = (struct frame_stack){at.stack.frames + at.blamed, at.blamed < at.stack.depth};
+    sum.key.state = at.state;
+    TRY(frame_stack_intern(&requests->places, &at.stack, &sum.key.place));
+    return causes_add(&requests->by_place, sum);
 }
 
 static struct frame_stack stack_of(const struct requests *requests, const struct cause *cause)
@@ -120,22 +70,16 @@ static struct frame_stack stack_of(const struct requests *requests, const struct
     return (struct frame_stack){place->bytes, place->size / sizeof(uint32_t)};
 }
 
-/* The method and its line. It is valid until the next call. */
+/* NULL means no memory. */
 static const char *describe_place(struct requests *requests, const struct cause *cause)
 {
+    const struct frame_table *frames = requests->report.trace->frames;
     struct frame_stack stack = stack_of(requests, cause);
-    size_t own = report_own_frame(&requests->report, stack);
+    size_t blamed = stack_blame(frames, stack);
 
-    if (stack.depth == 0)
-        return "[a library, or code inlined into one]";
-    const struct frame *frame =
-        frame_get(requests->report.trace->frames, stack.frames[own < stack.depth ? own : 0]);
-
-    buffer_clear(&requests->text);
-    buffer_puts(&requests->text, frame->name);
-    if (frame->line > 0)
-        buffer_printf(&requests->text, " in %s:%" PRIu32, path_base_name(frame->file), frame->line);
-    return buffer_string(&requests->text);
+    if (blamed == stack.depth)
+        return NO_USER_CODE_LABEL;
+    return report_frame_text(&requests->report, frame_get(frames, stack.frames[blamed]));
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -158,41 +102,23 @@ static double percent_of(double part, double whole)
     return whole > 0 ? 100 * MIN(part / whole, 1.0) : 0;
 }
 
-static void word_concern(struct requests *requests, const struct endpoint *slowest)
+static void sum_up(struct requests *requests)
 {
-    struct buffer *concern = &requests->report.finding.concern;
-
-    add_sentence(concern, "%s is the slowest endpoint: the median is %s, and the longest took %s.",
-                 slowest->name, human_duration(endpoint_percentile(slowest, 50)).text,
-                 human_duration(endpoint_percentile(slowest, 100)).text);
-    vec_for_each (cause, &requests->by_place.all) {
-        if (cause->key.endpoint != slowest->id)
-            continue;
-        if (cause->time >= slowest->time / 5)
-            add_sentence(concern, "For %.0f%% of its time it is %s at %s.",
-                         percent_of(cause->time, slowest->time), state_names[cause->key.state],
-                         describe_place(requests, cause));
-        return;
-    }
-}
-
-static void word_finding(struct requests *requests)
-{
-    const struct endpoint *slowest = endpoints_slowest(&requests->endpoints);
-    uint64_t count = 0, failed = 0;
+    uint64_t count = 0, failed = 0, unfinished = 0;
 
     vec_for_each (endpoint, &requests->endpoints.all) {
-        count += endpoint->durations.count;
+        count += endpoint->durations.count + endpoint->unfinished;
         failed += endpoint->failed;
+        unfinished += endpoint->unfinished;
     }
-    add_sentence(&requests->report.finding.summary,
-                 "%s request%s to %zu endpoint%s in %s; %s failed.", human_count(count).text,
-                 plural(count), requests->endpoints.all.count,
+    add_sentence(&requests->report.summary, "%s request%s to %zu endpoint%s in %s; %s failed.",
+                 human_count(count).text, plural(count), requests->endpoints.all.count,
                  plural(requests->endpoints.all.count),
                  human_duration(trace_duration(requests->report.trace)).text,
                  failed > 0 ? human_count(failed).text : "none");
-    if (slowest)
-        word_concern(requests, slowest);
+    if (unfinished > 0)
+        add_sentence(&requests->report.summary, "%s had not finished at the end.",
+                     human_count(unfinished).text);
 }
 
 static struct error *conclude(struct report *report)
@@ -206,10 +132,13 @@ static struct error *conclude(struct report *report)
     }
     vec_sort(&requests->ranking, busiest_first);
     vec_for_each (cause, &requests->endpoints.causes.all)
-        TRY(place_cause(requests, *cause));
+        TRY(add_place(requests, cause));
     vec_sort(&requests->by_place.all, heaviest_first);
-    word_finding(requests);
-    return buffer_check(&requests->text);
+    sum_up(requests);
+    for (size_t i = 0; i < MIN(requests->ranking.count, JUDGED_ENDPOINTS); i++)
+        TRY(judge_endpoint(report, requests->ranking.items[i], &requests->endpoints.causes,
+                           request_tracker_sampler(requests->tracker)));
+    return NULL;
 }
 
 /* The time on threads is exact. Samples only divide it between running and being blocked. */
@@ -219,21 +148,22 @@ static struct error *write_endpoint(const struct endpoint *endpoint, struct tabl
     double running =
         (100 - awaiting) * percent_of(endpoint->running_time, endpoint->sampled_time) / 100;
     bool is_sampled = endpoint->sampled_time > 0;
+    bool has_finished = endpoint->durations.count > 0;
 
-    return table_row(table,
-                     (struct value[]){
-                         value_text(endpoint->name),
-                         value_uint(endpoint->durations.count),
-                         value_uint(endpoint->failed),
-                         value_uint(endpoint->unfinished),
-                         value_real(endpoint->time / MILLISECOND),
-                         value_milliseconds(endpoint_percentile(endpoint, 50)),
-                         value_milliseconds(endpoint_percentile(endpoint, 95)),
-                         value_milliseconds(endpoint_percentile(endpoint, 100)),
-                         value_if(is_sampled, value_real(running)),
-                         value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
-                         value_if(endpoint->followed_time > 0, value_real(awaiting)),
-                     });
+    return table_row(
+        table, (struct value[]){
+                   value_text(endpoint->name),
+                   value_uint(endpoint->durations.count + endpoint->unfinished),
+                   value_uint(endpoint->failed),
+                   value_uint(endpoint->unfinished),
+                   value_real(endpoint->time / MILLISECOND),
+                   value_if(has_finished, value_milliseconds(endpoint_percentile(endpoint, 50))),
+                   value_if(has_finished, value_milliseconds(endpoint_percentile(endpoint, 95))),
+                   value_milliseconds(endpoint->longest),
+                   value_if(is_sampled, value_real(running)),
+                   value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
+                   value_if(endpoint->followed_time > 0, value_real(awaiting)),
+               });
 }
 
 static struct error *write_endpoints(const struct requests *requests, struct table *table)
@@ -281,12 +211,12 @@ static struct error *write_cause(struct requests *requests, const struct cause *
         value_text(endpoint->name),
         value_real(cause->time / MILLISECOND),
         value_real(percent_of(cause->time, endpoint->time)),
-        value_text(state_names[cause->key.state]),
+        value_text(request_state_name(cause->key.state)),
         value_text(describe_place(requests, cause)),
         value_null(),
     };
 
-    TRY(buffer_check(&requests->text));
+    TRY_ALLOC(cells[4].text);
     if (requests->report.options.by == BY_STACK && table_shows_next(table))
         TRY(report_stack_cell(&requests->report, table, stack_of(requests, cause), &cells[5]));
     return table_row(table, cells);
@@ -323,8 +253,8 @@ static struct error *elaborate(struct report *report, struct table *table)
     const struct sampler *sampler = request_tracker_sampler(requests->tracker);
 
     if (report->options.by == BY_DEFAULT && requests->by_place.all.count > 0) {
-        TRY(table_remark(table,
-                         "\nWhere the time goes, which --by method or stack shows in full:"));
+        TRY(table_remark(table, "\nWhere the time goes, which %s shows in full:",
+                         reword("grouping by method or stack")));
         TRY(begin_causes(requests, table));
         for (size_t i = 0; i < MIN(requests->ranking.count, EXPLAINED_ENDPOINTS); i++)
             TRY(explain(requests, requests->ranking.items[i], table));
@@ -340,7 +270,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind requests_report = {
     .name = "requests",
     .events = "requests to ASP.NET Core",
-    .record_flags = "--profile requests",
+    .recorded_with = "the profile requests",
     .size = sizeof(struct requests),
     .subscribe = subscribe,
     .deinit = deinit,

@@ -29,11 +29,6 @@ bool is_own_frame(const struct frame *frame)
     return frame->owner == OWNER_USER;
 }
 
-size_t report_own_frame(const struct report *report, struct frame_stack stack)
-{
-    return frame_stack_find_user(report->trace->frames, stack);
-}
-
 const char *report_managed_leaf(const struct report *report, struct frame_stack stack)
 {
     for (size_t i = 0; i < stack.depth; i++) {
@@ -46,16 +41,17 @@ const char *report_managed_leaf(const struct report *report, struct frame_stack 
 
 const char *report_culprit(const struct report *report, struct frame_stack stack)
 {
-    size_t own = report_own_frame(report, stack);
+    size_t blamed = stack_blame(report->trace->frames, stack);
 
-    return own < stack.depth ? frame_at(report, stack, own)->name
-                             : report_managed_leaf(report, stack);
+    if (blamed < stack.depth)
+        return frame_at(report, stack, blamed)->name;
+    return stack.depth > 0 ? NO_USER_CODE_LABEL : NULL;
 }
 
 /* Unless told, it goes on until the application's own code. A line for one frame saves nothing. */
 static size_t frames_to_show(const struct report *report, struct frame_stack stack)
 {
-    size_t own = report_own_frame(report, stack);
+    size_t own = stack_blame(report->trace->frames, stack);
     size_t usual = own < stack.depth ? MAX(own + 1, USUAL_FRAMES) : USUAL_FRAMES;
 
     return report->options.frames ?: usual + (stack.depth == usual + 1);
@@ -71,7 +67,7 @@ struct error *report_stack_cell(struct report *report, const struct table *table
         TRY(vec_push(&report->stack_cells, value_frame(frame_at(report, stack, i))));
     if (shown < stack.depth) {
         buffer_clear(&report->stack_end);
-        buffer_printf(&report->stack_end, "[%zu more; --frames 0 shows all]", stack.depth - shown);
+        buffer_printf(&report->stack_end, reword("[%zu more]"), stack.depth - shown);
         TRY(buffer_check(&report->stack_end));
         TRY(vec_push(&report->stack_cells, value_text(buffer_string(&report->stack_end))));
     }

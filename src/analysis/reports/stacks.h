@@ -13,10 +13,7 @@ bool is_library_name(const char *name);
 /* Whether it is a managed method of the application. */
 bool is_own_frame(const struct frame *frame);
 
-/* The innermost such frame, or else the depth. */
-size_t report_own_frame(const struct report *report, struct frame_stack stack);
-
-/* That frame's name, or else the leaf's; NULL for an empty stack. */
+/* The name of the frame to blame, or a label that there is none; NULL for an empty stack. */
 const char *report_culprit(const struct report *report, struct frame_stack stack);
 
 /* The innermost frame that is not native, since the runtime raises its events from its own code. */

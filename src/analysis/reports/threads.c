@@ -1,4 +1,5 @@
 /* Threads that came and went, and how the thread pool chose its size. */
+#include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
 #include "analysis/reports/view.h"
 #include "base/units.h"
@@ -21,7 +22,9 @@ enum {
     REASON_STARVATION = 6,
     REASON_BLOCKING = 8,
     HIGH_START_RATE = 20,
-    MANY_STARTS = 100
+    MANY_STARTS = 100,
+    MANY_RESIZES = 3,
+    MANY_BLOCKED_WORKERS = 8,
 };
 
 struct change {
@@ -49,6 +52,7 @@ struct threads {
     uint64_t starved;
     uint64_t blocked;
     uint64_t most_workers;
+    struct profile wall;
     struct breakdown creators;
     struct breakdown resizes;
 };
@@ -147,6 +151,11 @@ static const struct subscription subscriptions[] = {
     {0},
 };
 
+static struct error *subscribe(struct report *report)
+{
+    return profile_init(&threads_of(report)->wall, &wall_metric, report->trace);
+}
+
 static void deinit(struct report *report)
 {
     struct threads *threads = threads_of(report);
@@ -155,13 +164,14 @@ static void deinit(struct report *report)
     vec_deinit(&threads->managed);
     map_deinit(&threads->managed_ids);
     interner_deinit(&threads->reasons);
+    profile_deinit(&threads->wall);
     breakdown_deinit(&threads->creators);
     breakdown_deinit(&threads->resizes);
 }
 
 static bool is_empty(const struct report *report)
 {
-    return threads_of(report)->changes.count == 0;
+    return threads_of(report)->changes.count == 0 && report->findings.all.count == 0;
 }
 
 static struct error *creator_of(const struct report *report, const struct change *change,
@@ -173,30 +183,92 @@ static struct error *creator_of(const struct report *report, const struct change
     return symbolizer_frames(report->trace->symbolizer, (uint32_t)change->creator - 1, stack);
 }
 
-static void find_concern(struct threads *threads)
+/* Where the pool's workers waited in the midst of their work, and how long they had work. */
+static struct error *find_blocking(struct threads *threads, struct breakdown *blocking,
+                                   uint64_t *working)
 {
-    struct buffer *concern = &threads->report.finding.concern;
-    uint64_t started = threads->counts[THREAD_STARTED];
+    *working = 0;
+    vec_for_each (entry, &threads->wall.entries) {
+        struct group group = {.tally = entry->tally, .site = entry->site};
+        TRY(profile_frames(&threads->wall, entry, &group.key.stack));
+        if (!stack_is_pool_work(threads->report.trace->frames, group.key.stack))
+            continue;
+        *working += entry->tally.weight;
+        if (entry->tally.traits == SAMPLE_WAITING)
+            TRY(breakdown_add(blocking, &threads->report, group));
+    }
+    return NULL;
+}
 
+static void append_pool_trouble(const struct threads *threads, struct buffer *text)
+{
     if (threads->starved > 0)
-        add_sentence(concern,
+        add_sentence(text,
                      "The thread pool starved %s time%s: work waited, and no worker came free.",
                      human_count(threads->starved).text, plural(threads->starved));
     if (threads->blocked > 0)
-        add_sentence(concern, "The pool was resized %s time%s for workers that block on tasks.",
+        add_sentence(text, "The pool was resized %s time%s for workers that block on tasks.",
                      human_count(threads->blocked).text, plural(threads->blocked));
-    if (concern->size > 0)
-        add_sentence(concern, "'report cpu --waiting' shows where they wait.");
-    if (started >= MANY_STARTS && report_rate(&threads->report, started) >= HIGH_START_RATE)
-        add_sentence(concern, "It starts %s threads a second.",
-                     human_count(report_rate(&threads->report, started)).text);
+}
+
+/* A pool that grew before the recording shows only in its samples. */
+static struct error *judge_starvation(struct threads *threads)
+{
+    CLEANUP(breakdown_deinit) struct breakdown blocking = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    struct report *report = &threads->report;
+    struct finding finding = {FINDING_STARVATION};
+    struct tally share;
+    struct place place;
+    uint64_t working;
+
+    TRY(find_blocking(threads, &blocking, &working));
+    TRY(place_of_heaviest(report, &blocking, &place, &share));
+    double workers = (double)report_rate(report, share.weight) / SECOND;
+    bool has_starved = threads->starved > 0 || threads->blocked >= MANY_RESIZES;
+    bool is_on_tasks = place.wait == WAIT_FOR_TASK, are_many = workers >= MANY_BLOCKED_WORKERS;
+    if (!has_starved && !(is_on_tasks && are_many))
+        return NULL;
+    append_pool_trouble(threads, &text);
+    if (threads->wall.total.samples == 0) {
+        finding.severity = SEVERITY_WARNING;
+        add_sentence(&text, "Without samples of threads, it is not known where they wait.");
+    } else if (share.samples == 0 || share.weight < working / 3) {
+        add_sentence(&text, "Its workers were busy, and not blocked in any one place.");
+    } else {
+        finding =
+            finding_at(FINDING_STARVATION,
+                       has_starved && are_many ? SEVERITY_CRITICAL : SEVERITY_WARNING, &place);
+        finding.next = (struct next_step){"report cpu", reword("for waiting, by stack")};
+        add_sentence(&text, "On average %.1f workers of the pool were blocked%s in %s.%s", workers,
+                     is_on_tasks ? " on a task" : "", place.text,
+                     is_on_tasks ? " An await in place of .Result or .Wait() frees them." : "");
+    }
+    TRY(buffer_check(&text));
+    return findings_add(&report->findings, &finding, "%s", buffer_string(&text));
+}
+
+static struct error *judge_starts(struct threads *threads)
+{
+    struct report *report = &threads->report;
+    uint64_t started = threads->counts[THREAD_STARTED];
+    struct tally share;
+    struct place place;
+
+    if (started < MANY_STARTS || report_rate(report, started) < HIGH_START_RATE)
+        return NULL;
+    TRY(place_of_heaviest(report, &threads->creators, &place, &share));
+
+    struct finding finding = finding_at(FINDING_THREAD_CHURN, SEVERITY_WARNING, &place);
+    return findings_add(&report->findings, &finding, "It starts %s threads a second, mostly in %s.",
+                        human_count(report_rate(report, started)).text, place.text);
 }
 
 static struct error *conclude(struct report *report)
 {
     struct threads *threads = threads_of(report);
     const uint64_t *counts = threads->counts;
-    struct buffer *summary = &report->finding.summary;
+    struct buffer *summary = &report->summary;
 
     vec_for_each (change, &threads->changes) {
         struct group group = {.tally = {.weight = 1, .heaviest = change->workers}};
@@ -217,8 +289,8 @@ static struct error *conclude(struct report *report)
                      human_count(counts[WORKER_STARTED]).text, plural(counts[WORKER_STARTED]),
                      human_count(counts[WORKER_STOPPED]).text,
                      human_count(threads->most_workers).text);
-    find_concern(threads);
-    return NULL;
+    TRY(judge_starvation(threads));
+    return judge_starts(threads);
 }
 
 static struct error *write_table(struct report *report, struct table *table)
@@ -276,12 +348,14 @@ static struct error *elaborate(struct report *report, struct table *table)
 const struct report_kind threads_report = {
     .name = "threads",
     .events = "changes of threads",
-    .record_flags = "--clrevents threading",
+    .recorded_with = "the runtime's threading events",
     .size = sizeof(struct threads),
+    .subscribe = subscribe,
     .subscriptions = subscriptions,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,
+    .always_concludes = true,
     .write = write_table,
     .elaborate = elaborate,
 };

@@ -42,8 +42,9 @@ static struct value cell_of(const struct breakdown *breakdown, const struct view
     case FIGURE_LIVE_AGE:
         return value_if(group->live.weight > 0, value_uint(tally_age(&group->live)));
     case FIGURE_LEAF:
+        return value_text(group->key.names[FIGURE_LEAF] ?: NO_STACK_LABEL);
     case FIGURE_CULPRIT:
-        return value_text(group->key.names[column->figure] ?: NO_STACK_LABEL);
+        return value_text(group->key.names[FIGURE_CULPRIT] ?: NO_USER_CODE_LABEL);
     default:
         return value_text(group->key.names[column->figure]);
     }

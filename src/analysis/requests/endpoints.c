@@ -3,21 +3,30 @@
 #include "analysis/requests/route.h"
 #include "base/units.h"
 
-#define SLOW_REQUEST (100 * MILLISECOND)
+#define LONG_SILENCE SECOND
 
 enum {
     MAX_ENDPOINTS = 1000, /* paths that match no route may be as many as the requests */
 };
 
-struct error *causes_add(struct causes *causes, struct cause_key key, double time)
+struct error *causes_add(struct causes *causes, struct cause added)
 {
     uint32_t id;
 
-    TRY(intern(&causes->keys, &key, sizeof(key), &id));
+    TRY(intern(&causes->keys, &added.key, sizeof(added.key), &id));
     if (id == causes->all.count)
-        TRY(vec_push(&causes->all, (struct cause){key}));
-    causes->all.items[id].time += time;
+        return vec_push(&causes->all, added);
+    causes->all.items[id].time += added.time;
+    if (added.inner != NO_SITE)
+        causes->all.items[id].inner = added.inner;
     return NULL;
+}
+
+const struct cause *causes_find(const struct causes *causes, struct cause_key key)
+{
+    uint32_t id;
+
+    return interner_find(&causes->keys, &key, sizeof(key), &id) ? &causes->all.items[id] : NULL;
 }
 
 void causes_deinit(struct causes *causes)
@@ -60,13 +69,28 @@ static struct error *find_endpoint(struct endpoints *endpoints, const struct req
     return NULL;
 }
 
+/* A stream of events is unfinished too, but wakes again and again. */
+static enum request_class class_of(const struct request *request, int64_t duration)
+{
+    if (request->is_finished)
+        return duration >= SLOW_REQUEST ? CLASS_SLOW : CLASS_USUAL;
+
+    int64_t silence = request->last_idle_time >= 0 ? request->last_idle_time : duration;
+    return silence >= MAX(LONG_SILENCE, duration / 2) ? CLASS_STUCK : CLASS_USUAL;
+}
+
 struct error *endpoints_add_request(void *context, const struct request *request)
 {
     struct endpoints *endpoints = context;
     int64_t duration = elapsed(request->start, request->end);
+    enum request_class class = class_of(request, duration);
     struct endpoint *endpoint;
 
     TRY(find_endpoint(endpoints, request, &endpoint));
+    struct class_total *total = &endpoint->classes[class];
+    *total = (struct class_total){total->count + 1, total->time + (double)duration,
+                                  MAX(total->longest, duration)};
+    endpoint->longest = MAX(endpoint->longest, duration);
     endpoint->failed += request->has_failed;
     endpoint->unfinished += !request->is_finished;
     endpoint->time += (double)duration;
@@ -77,25 +101,9 @@ struct error *endpoints_add_request(void *context, const struct request *request
         endpoint->sampled_time += charge->state != REQUEST_AWAITING ? time : 0;
         endpoint->running_time += charge->state == REQUEST_RUNNING ? time : 0;
         TRY(causes_add(&endpoints->causes,
-                       (struct cause_key){endpoint->id, charge->state, charge->site}, time));
+                       (struct cause){{endpoint->id, class, charge->state, charge->site},
+                                      time,
+                                      charge->inner}));
     }
-    return vec_push(&endpoint->durations, duration);
-}
-
-/* The median comes first, since the first requests of a recording also pay for its start. */
-const struct endpoint *endpoints_slowest(const struct endpoints *endpoints)
-{
-    static const size_t ranks[] = {50, 95};
-
-    for (size_t i = 0; i < ARRAY_SIZE(ranks); i++) {
-        const struct endpoint *slowest = NULL;
-        vec_for_each (endpoint, &endpoints->all) {
-            if (endpoint_percentile(endpoint, ranks[i]) >=
-                (slowest ? endpoint_percentile(slowest, ranks[i]) : SLOW_REQUEST))
-                slowest = endpoint;
-        }
-        if (slowest)
-            return slowest;
-    }
-    return NULL;
+    return request->is_finished ? vec_push(&endpoint->durations, duration) : NULL;
 }

@@ -15,6 +15,7 @@ enum {
 
 struct await {
     uint64_t task;
+    uint64_t awaiter; /* the task of the method that awaits */
     uint32_t site;
 };
 
@@ -102,6 +103,7 @@ static struct error *charge(struct request *request, struct charge added)
         if (added.state != REQUEST_AWAITING || known->until != added.until)
             known->time = MIN(known->time + added.time, LATEST_TIME);
         known->until = added.until;
+        known->inner = added.inner == NO_SITE ? known->inner : added.inner;
         return NULL;
     }
     return vec_push(&request->charges, added);
@@ -119,13 +121,23 @@ static void begin_idling(const struct request_tracker *tracker, struct slot *slo
     slot->idle_since = time;
 }
 
+static uint32_t inner_site(const struct slot *slot, const struct await *outer)
+{
+    vec_for_each (await, &slot->awaits) {
+        if (await->awaiter == outer->task)
+            return await->site;
+    }
+    return NO_SITE;
+}
+
 static struct error *end_idling(struct slot *slot, int64_t time)
 {
     int64_t idle = MIN(elapsed(slot->idle_since, time), LATEST_TIME);
 
     slot->request.idle_time = MIN(slot->request.idle_time + idle, LATEST_TIME);
     vec_for_each (await, &slot->awaits)
-        TRY(charge(&slot->request, (struct charge){await->site, REQUEST_AWAITING, idle, time}));
+        TRY(charge(&slot->request, (struct charge){await->site, REQUEST_AWAITING, idle, time,
+                                                   inner_site(slot, await)}));
     return NULL;
 }
 
@@ -194,8 +206,11 @@ static struct error *on_request_start(void *context, const struct event *event,
 static struct error *hand_over(struct request_tracker *tracker, struct slot *slot, int64_t end)
 {
     slot->request.end = end;
-    if (slot->thread_count == 0 && slot->request.is_followed)
+    slot->request.last_idle_time = -1;
+    if (slot->thread_count == 0 && slot->request.is_followed) {
+        slot->request.last_idle_time = elapsed(slot->idle_since, end);
         TRY(end_idling(slot, end));
+    }
     TRY(tracker->handle(tracker->context, &slot->request));
     vec_for_each (key, &slot->activities)
         map_remove(&tracker->handles, *key);
@@ -274,7 +289,8 @@ static struct error *on_task_wait(void *context, const struct event *event,
                                   const struct value *fields)
 {
     struct request_tracker *tracker = context;
-    struct await await = {map_pair(event->process, (uint32_t)fields[0].uint)};
+    struct await await = {map_pair(event->process, (uint32_t)fields[0].uint),
+                          map_pair(event->process, (uint32_t)fields[2].uint)};
     struct worker *worker;
 
     TRY(find_worker(tracker, event, &worker));
@@ -343,8 +359,9 @@ static struct error *on_sample(void *context, const struct sample *sample)
 
     if (!slot)
         return NULL;
-    return charge(&slot->request, (struct charge){sample->site, state_of(worker, sample),
-                                                  (int64_t)MIN(sample->weight, LATEST_TIME)});
+    return charge(&slot->request,
+                  (struct charge){sample->site, state_of(worker, sample),
+                                  (int64_t)MIN(sample->weight, LATEST_TIME), .inner = NO_SITE});
 }
 
 struct error *request_tracker_create(struct trace *trace, request_handler *handle, void *context,
@@ -356,7 +373,7 @@ struct error *request_tracker_create(struct trace *trace, request_handler *handl
         {ASPNET_HOSTING, "UnhandledException", on_unhandled},
         {DIAGNOSTIC_SOURCE, "Event", on_diagnostic, {"Arguments"}},
         {TASK_EVENTS, "SetActivityId", on_activity_change},
-        {TASK_EVENTS, "TaskWaitBegin", on_task_wait, {"TaskID", "Behavior"}},
+        {TASK_EVENTS, "TaskWaitBegin", on_task_wait, {"TaskID", "Behavior", "ContinueWithTaskID"}},
         {TASK_EVENTS, "TaskWaitEnd", on_task_done, {"TaskID"}},
         {CLR_RUNTIME, "ContentionSt*", on_contention},
         {"*", "*Start", on_inner_start},

@@ -19,11 +19,14 @@ enum request_state {
     REQUEST_STATE_COUNT
 };
 
+#define NO_SITE UINT32_MAX
+
 struct charge {
     uint32_t site;
     enum request_state state;
     int64_t time;
-    int64_t until; /* when it last grew */
+    int64_t until;  /* when it last grew */
+    uint32_t inner; /* of an await: the site at which the awaited method awaits in turn */
 };
 
 struct request {
@@ -35,8 +38,9 @@ struct request {
     bool is_finished;
     int64_t start;
     int64_t end;
-    bool is_followed;  /* from thread to thread; otherwise the next two are unknown */
-    int64_t idle_time; /* for which no thread worked for it */
+    bool is_followed;       /* from thread to thread; otherwise the rest is unknown */
+    int64_t idle_time;      /* for which no thread worked for it */
+    int64_t last_idle_time; /* up to its end; -1 if a thread had it then */
     VEC(struct charge) charges;
 };
 

@@ -169,6 +169,7 @@ static struct error *write_reports(const struct highlights *reports, struct tabl
 
     table->row_cap = MAX_REPORT_ROWS;
     vec_for_each (report, &reports->reports) {
+        TRY(report_conclude(*report));
         if (!report_is_empty(*report))
             TRY(report_write(*report, table));
     }
@@ -178,8 +179,8 @@ static struct error *write_reports(const struct highlights *reports, struct tabl
     vec_for_each (report, &reports->reports) {
         struct value cells[] = {
             value_text((*report)->kind->name),
-            value_text(buffer_string(&(*report)->finding.summary)),
-            value_text(buffer_string(&(*report)->finding.concern)),
+            value_text(buffer_string(&(*report)->summary)),
+            value_text(buffer_string(&(*report)->concern)),
         };
         if (!report_is_empty(*report))
             TRY(table_row(table, cells));

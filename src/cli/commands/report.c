@@ -8,6 +8,7 @@
 
 struct settings {
     const struct report_kind *kind;
+    enum highlights_part part; /* without a kind */
     struct report_options options;
     struct trace_settings trace;
     struct print_settings print;
@@ -98,6 +99,7 @@ static struct error *run_report(struct invocation *invocation)
     TRY(trace_input_open(&input, &invocation->arguments.operands));
     TRY(report_create(settings->kind, &input.trace, &settings->options, &report));
     TRY(trace_input_read(&input));
+    TRY(report_conclude(report));
     if (report_is_empty(report)) {
         struct error *missing = report_missing(settings->kind);
         notify_error(invocation->observer,
@@ -115,11 +117,13 @@ static struct error *check_first_operand(const struct words *operands)
 
     if (operands->count < 2 || access(near.typed, F_OK) == 0)
         return NULL;
+    suggestions_offer(&near, "findings");
+    buffer_puts(&known, "findings");
     for (const struct report_kind *const *kind = report_kinds; *kind; kind++) {
-        if (!(*kind)->record_flags)
+        if (!(*kind)->recorded_with)
             continue;
         suggestions_offer(&near, (*kind)->name);
-        buffer_printf(&known, "%s%s", known.size > 0 ? ", " : "", (*kind)->name);
+        buffer_printf(&known, ", %s", (*kind)->name);
     }
     struct error *error = error_usage("unknown report '%s'", near.typed);
     if (strcmp(near.typed, leaks_report.name) == 0)
@@ -159,7 +163,7 @@ static struct error *run_highlights(struct invocation *invocation)
     }
     TRY(buffer_check(&files));
     TRY(printer_init(&printer, &settings->print));
-    TRY(highlights_write(&highlights, buffer_string(&files), printer.table));
+    TRY(highlights_write(&highlights, buffer_string(&files), settings->part, printer.table));
     if (!input.is_filtered)
         return NULL;
     return table_remark(printer.table,
@@ -182,6 +186,18 @@ const struct command report_command = {
                 "clrlens report trace.nettrace --from 10s --to 20s",
     .details = "It runs every report. 'clrlens report gc FILE' and its like show one in full.",
     .flags = shared_flags,
+    .run = run_highlights,
+};
+
+const struct command report_findings_command = {
+    .name = "report findings",
+    READS_TRACES,
+    .summary = "List the findings of all reports, the worst first",
+    .examples = "clrlens report findings trace.nettrace --format jsonl",
+    .details = "Each has a kind, a severity, the culprit in your own code, the evidence and the "
+               "command to run next.",
+    .flags = shared_flags,
+    .defaults = &(const struct settings){.part = HIGHLIGHTS_FINDINGS},
     .run = run_highlights,
 };
 
@@ -244,6 +260,14 @@ const struct command report_threads_command = {
     REPORT_COMMAND(threads, stack_flags),
     .summary = "Show threads that started and stopped, and thread pool starvation",
     .examples = "clrlens report threads trace.nettrace",
+};
+
+const struct command report_startup_command = {
+    REPORT_COMMAND(startup, stack_flags),
+    .summary = "Show what a service did from its launch until it was ready",
+    .examples = "clrlens report startup trace.nettrace",
+    .details = "It reads a trace from 'clrlens record -- COMMAND'. A program is ready when Kestrel "
+               "listens, or its generic host has started.",
 };
 
 const struct command report_jit_command = {

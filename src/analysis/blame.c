@@ -1,0 +1,152 @@
+#include "analysis/blame.h"
+
+#include "base/match.h"
+
+static const struct frame *frame_at(const struct frame_table *frames, struct frame_stack stack,
+                                    size_t index)
+{
+    return frame_get(frames, stack.frames[index]);
+}
+
+bool frame_is_pipeline(const struct frame *frame)
+{
+    static const char *const dispatchers[] = {
+        "Microsoft.AspNetCore.Mvc.Infrastructure.*Invoker.*",
+        "Microsoft.AspNetCore.Mvc.Infrastructure.ActionMethodExecutor.*",
+        "Microsoft.AspNetCore.Http.RequestDelegateFactory.*Execute*",
+        "Microsoft.AspNetCore.Http.RequestDelegateFactory.*HandleRequest*",
+        NULL,
+    };
+    const char *name = frame->runtime_name;
+
+    return frame->owner != OWNER_USER &&
+           (strstr(name, "Middleware.Invoke") || strstr(name, "Middleware.<Invoke") ||
+            glob_match_any(dispatchers, name));
+}
+
+/* A continuation runs on the stack of whoever completed its task. */
+static bool runs_continuations(const struct frame *frame)
+{
+    static const char *const runners[] = {
+        "System.Threading.Tasks.Task.RunContinuations",
+        "System.Threading.Tasks.*AwaitTaskContinuation.Run*",
+        "System.Threading.Tasks.Sources.ManualResetValueTaskSourceCore*.SignalCompletion",
+        NULL,
+    };
+
+    return glob_match_any(runners, frame->runtime_name);
+}
+
+/*
+ * A handler of HttpClient calls the next handler, and a middleware the compiled stub of an endpoint
+ * if all between them was inlined.
+ */
+static bool only_forwards(const struct frame *frame, const struct frame *callee)
+{
+    const char *name = frame->runtime_name;
+
+    if (callee->owner == OWNER_USER)
+        return false;
+    if (starts_with(callee->runtime_name, "dynamicClass.lambda_method"))
+        return strstr(name, "Middleware.");
+    return strstr(callee->runtime_name, "Handler.Send") && strstr(name, "Send");
+}
+
+/* The compiler's stub, which starts an async method that is on the stack already. */
+static bool only_starts(const struct frame *callee)
+{
+    return glob_match("System.Runtime.CompilerServices.Async*MethodBuilder*.Start",
+                      callee->runtime_name);
+}
+
+static size_t blame_from(const struct frame_table *frames, struct frame_stack stack, size_t first)
+{
+    bool has_passed_user = first > 0;
+
+    for (size_t i = first; i < stack.depth; i++) {
+        const struct frame *frame = frame_at(frames, stack, i);
+        const struct frame *callee = i > 0 ? frame_at(frames, stack, i - 1) : NULL;
+        if (frame->owner != OWNER_USER || frame->kind != FRAME_MANAGED) {
+            if (frame_is_pipeline(frame) || runs_continuations(frame))
+                break;
+        } else if (callee &&
+                   (only_forwards(frame, callee) || (has_passed_user && only_starts(callee)))) {
+            has_passed_user = true;
+        } else {
+            return i;
+        }
+    }
+    return stack.depth;
+}
+
+size_t stack_blame(const struct frame_table *frames, struct frame_stack stack)
+{
+    return blame_from(frames, stack, 0);
+}
+
+size_t stack_blame_beyond(const struct frame_table *frames, struct frame_stack stack, size_t index)
+{
+    return blame_from(frames, stack, index + 1);
+}
+
+size_t stack_find(const struct frame_table *frames, struct frame_stack stack,
+                  const char *const *globs)
+{
+    size_t index = 0;
+
+    while (index < stack.depth &&
+           !glob_match_any(globs, frame_at(frames, stack, index)->runtime_name))
+        index++;
+    return index;
+}
+
+static bool is_worker(const struct frame_table *frames, struct frame_stack stack)
+{
+    static const char *const starts[] = {"System.Threading.PortableThreadPool.WorkerThread.*",
+                                         "System.Threading.ThreadPoolWorkQueue.Dispatch*", NULL};
+
+    return stack_find(frames, stack, starts) < stack.depth;
+}
+
+bool stack_is_idle_worker(const struct frame_table *frames, struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_at(frames, stack, i);
+        if (frame->kind == FRAME_MANAGED && !starts_with(frame->runtime_name, "Interop.") &&
+            !starts_with(frame->runtime_name, "System.Threading."))
+            return false;
+    }
+    return is_worker(frames, stack);
+}
+
+bool stack_is_pool_work(const struct frame_table *frames, struct frame_stack stack)
+{
+    if (stack.depth > 0 && frame_at(frames, stack, stack.depth - 1)->kind == FRAME_LABEL)
+        return true;
+    return is_worker(frames, stack) && !stack_is_idle_worker(frames, stack);
+}
+
+enum wait_kind stack_wait_kind(const struct frame_table *frames, struct frame_stack stack)
+{
+    static const char *const locks[] = {"System.Threading.Monitor.*Enter*",
+                                        "System.Threading.Lock.*Enter*",
+                                        "System.Threading.ReaderWriterLockSlim.*Enter*", NULL};
+    static const char *const tasks[] = {"System.Threading.Tasks.Task.SpinThenBlockingWait",
+                                        "System.Threading.Tasks.Task.InternalWait*",
+                                        "System.Threading.Tasks.Task.WaitA??Core", NULL};
+    static const char *const others[] = {"System.Threading.*.*Wait*", "System.Threading.*.Sleep*",
+                                         "System.Threading.Thread.Join*", NULL};
+
+    stack.depth = stack_blame(frames, stack);
+    if (stack_find(frames, stack, locks) < stack.depth)
+        return WAIT_FOR_LOCK;
+    if (stack_find(frames, stack, tasks) < stack.depth)
+        return WAIT_FOR_TASK;
+
+    /* Further out, these would match the callers of a continuation. */
+    size_t leaf = 0;
+    while (leaf < stack.depth && frame_at(frames, stack, leaf)->kind != FRAME_MANAGED)
+        leaf++;
+    return leaf < stack.depth && stack_find(frames, stack, others) == leaf ? WAIT_OTHER
+                                                                           : WAIT_UNKNOWN;
+}

@@ -1,0 +1,8 @@
+/* The findings on threads that are stuck at a lock. */
+#pragma once
+
+#include "analysis/reports/report.h"
+#include "analysis/stuck_threads.h"
+
+MUST_USE struct error *judge_stuck_threads(struct report *report,
+                                           const struct stuck_threads *stuck);

@@ -1,0 +1,105 @@
+#include "analysis/requests/placement.h"
+
+#include "analysis/blame.h"
+#include "base/match.h"
+
+const char *request_state_name(enum request_state state)
+{
+    static const char *const names[REQUEST_STATE_COUNT] = {
+        [REQUEST_RUNNING] = "running",
+        [REQUEST_WAITING_FOR_CPU] = "waiting for a CPU",
+        [REQUEST_WAITING_FOR_LOCK] = "waiting for a lock",
+        [REQUEST_BLOCKED_ON_TASK] = "blocked on a task",
+        [REQUEST_BLOCKED] = "blocked",
+        [REQUEST_AWAITING] = "awaiting",
+    };
+
+    return names[state];
+}
+
+const struct cause *cause_inner(const struct causes *causes, const struct cause *cause)
+{
+    struct cause_key key = cause->key;
+
+    key.place = cause->inner;
+    return causes_find(causes, key);
+}
+
+/* The stack from the method that awaits, without what lies between that and its event. */
+static struct error *await_stack(struct trace *trace, uint32_t site, struct frame_stack *stack)
+{
+    static const char *const plumbing[] = {"System.Diagnostics.Tracing.*",
+                                           "System.Threading.Tasks.*",
+                                           "System.Runtime.CompilerServices.*", NULL};
+
+    TRY(symbolizer_lines(trace->symbolizer, site, stack));
+    while (stack->depth > 0 &&
+           glob_match_any(plumbing, frame_get(trace->frames, stack->frames[0])->runtime_name)) {
+        stack->frames++;
+        stack->depth--;
+    }
+    return NULL;
+}
+
+/* Whether this is an await of the pipeline's, or one that `method` reached through the pipeline. */
+static bool is_in_pipeline(const struct trace *trace, struct frame_stack stack, const char *method)
+{
+    bool has_passed = false;
+
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
+        if (frame->runtime_name == method)
+            return has_passed;
+        has_passed |= frame_is_pipeline(frame);
+        if (has_passed && i == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A middleware's `await next()` has no callee on its stack, so what it awaits has to tell. */
+static struct error *awaits_pipeline(struct trace *trace, const struct causes *causes,
+                                     const struct cause *cause, const char *method, bool *does)
+{
+    *does = false;
+    for (size_t depth = 0; !*does && depth < MAX_AWAIT_DEPTH; depth++) {
+        struct frame_stack stack;
+        if (!(cause = cause_inner(causes, cause)))
+            break;
+        TRY(await_stack(trace, cause->key.place, &stack));
+        *does = is_in_pipeline(trace, stack, method);
+    }
+    return NULL;
+}
+
+static struct error *place_await(struct trace *trace, const struct causes *causes,
+                                 const struct cause *cause, struct placement *placement)
+{
+    struct frame_stack *stack = &placement->stack;
+    bool only_wraps;
+
+    TRY(await_stack(trace, cause->key.place, stack));
+    if (stack->depth == 0 || stack_blame(trace->frames, (struct frame_stack){stack->frames, 1}) > 0)
+        return NULL;
+    TRY(awaits_pipeline(trace, causes, cause,
+                        frame_get(trace->frames, stack->frames[0])->runtime_name, &only_wraps));
+    placement->is_cause = !only_wraps;
+    return await_stack(trace, cause->key.place, stack);
+}
+
+struct error *place_cause(struct trace *trace, const struct causes *causes,
+                          const struct cause *cause, struct placement *placement)
+{
+    *placement = (struct placement){.state = cause->key.state};
+    if (cause->key.state == REQUEST_AWAITING)
+        return place_await(trace, causes, cause, placement);
+
+    TRY(metric_lines(&wall_metric, trace, cause->key.place, &placement->stack));
+    placement->is_cause = true;
+    placement->blamed = stack_blame(trace->frames, placement->stack);
+    /* A thread that still spins for a lock has sent no event of its wait. */
+    if (placement->state != REQUEST_BLOCKED_ON_TASK &&
+        stack_wait_kind(trace->frames, placement->stack) == WAIT_FOR_LOCK)
+        placement->state = REQUEST_WAITING_FOR_LOCK;
+    return NULL;
+}

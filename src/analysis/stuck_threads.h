@@ -1,0 +1,39 @@
+/*
+ * The threads that wait for a lock when a trace ends. A wait that began during the recording has an
+ * event, with the lock's owner; an older one shows only as samples that never move.
+ */
+#pragma once
+
+#include "analysis/profile/lock_waits.h"
+
+struct stuck_thread {
+    uint32_t process;
+    uint32_t site;
+    uint64_t tid;
+    uint64_t owner; /* of the lock, when the wait began; or 0 */
+    struct period period;
+    bool is_doubtful; /* it is in the user's own frame: a `lock` before .NET 10, or native code */
+    uint32_t cycle;   /* threads that wait for each other share a number from 1; else 0 */
+};
+
+/* Zero-initialised, it may be deinitialised. It must not be moved. */
+struct stuck_threads {
+    VEC(struct stuck_thread) all; /* the longest wait first */
+    uint32_t cycles;
+    struct sampler *sampler;
+    VEC(struct stall) stalls;
+    struct map threads;
+    int64_t latest_sample;
+};
+
+/* Subscribes to the trace's events. */
+MUST_USE struct error *stuck_threads_init(struct stuck_threads *stuck, struct trace *trace);
+void stuck_threads_deinit(struct stuck_threads *stuck);
+
+/* Fills the list, once all is read. */
+MUST_USE struct error *stuck_threads_find(struct stuck_threads *stuck,
+                                          const struct lock_sampler *locks);
+
+/* Where the owner of the lock was last seen, if it was. */
+bool stuck_threads_owner_site(const struct stuck_threads *stuck, const struct stuck_thread *thread,
+                              uint32_t *site);
