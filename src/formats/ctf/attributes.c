@@ -66,7 +66,7 @@ struct error *tsdl_set_integer(void *context, const struct tsdl_entry *entry)
     else if (strcmp(entry->key, "encoding") == 0)
         type->is_character = IS_ONE_OF(entry->text, "utf8", "ascii");
     else if (strcmp(entry->key, "map") == 0)
-        type->is_clock = true;
+        type->map = entry->text;
     return set_placement(type, entry);
 }
 

@@ -160,10 +160,21 @@ static bool suits_slot(const struct binder *binder, const struct ctf_field *fiel
     return binder->depth == 1 && field->kind == CTF_ARRAY && !field->path && ctf_is_bytes(field);
 }
 
+static void choose_clock(struct binder *binder, const char *map)
+{
+    const char *name = map + (starts_with(map, "clock.") ? strlen("clock.") : 0);
+    uint32_t index;
+
+    if (interner_find(&binder->metadata->clock_names, name, strcspn(name, "."), &index))
+        binder->class->clock = &binder->metadata->clocks.items[index];
+}
+
 static void recognise(struct binder *binder, struct ctf_field *field)
 {
     field->is_clock = binder->scope == SCOPE_EVENT_HEADER &&
-                      (field->is_clock || strcmp(field->name, "timestamp") == 0);
+                      (field->map || strcmp(field->name, "timestamp") == 0);
+    if (field->map && binder->scope <= SCOPE_EVENT_HEADER)
+        choose_clock(binder, field->map);
     for (unsigned slot = SLOT_UNUSED + 1; slot < KNOWN_SLOTS; slot++) {
         if (known_fields[slot].scope == binder->scope &&
             strcmp(known_fields[slot].name, field->name) == 0 && suits_slot(binder, field, slot)) {
@@ -213,6 +224,7 @@ static struct error *bind_class(struct binder *binder, struct ctf_class *class,
     for (unsigned scope = 0; scope < first; scope++)
         class->scopes[scope] = outer->scopes[scope];
     memcpy(class->known, outer->known, sizeof(class->known));
+    class->clock = binder->metadata->clocks.items;
     binder->class = class;
     for (binder->scope = first; binder->scope < SCOPE_COUNT; binder->scope++) {
         struct ctf_field *root = class->scopes[binder->scope];

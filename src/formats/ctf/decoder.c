@@ -2,6 +2,10 @@
 
 #include "base/unicode.h"
 
+enum {
+    MOST_EMPTY_ELEMENTS = 256
+};
+
 static void decode_compound(struct ctf_decoder *restrict decoder, const struct ctf_field *field,
                             struct buffer *payload);
 
@@ -108,7 +112,8 @@ static void decode_array(struct ctf_decoder *decoder, const struct ctf_field *ar
         uint64_t before = decoder->at;
         decode_field(decoder, array->members, payload);
         /* Elements of no size would let any count through. */
-        if (decoder->at == before || (payload && payload->size > MAX_CTF_EVENT_SIZE))
+        if ((decoder->at == before && count > MOST_EMPTY_ELEMENTS) ||
+            (payload && payload->size > MAX_CTF_EVENT_SIZE))
             fail(decoder);
     }
 }

@@ -2,9 +2,15 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
+#include <utf8proc.h>
 
 #include "base/limits.h"
+
+enum {
+    LAST_CODE_POINT = 0x10ffff
+};
 
 static bool take_literal(struct cursor *rest, const char *literal)
 {
@@ -52,15 +58,72 @@ static char unescape(char letter)
     return *(found ? &meanings[found - letters] : &letter);
 }
 
-static struct error *read_string(struct tsdl_lexer *lexer)
+/* Takes up to `most` digits, while the number stays within `largest`. Gives how many it took. */
+static unsigned take_digits(struct tsdl_lexer *lexer, unsigned base, unsigned most,
+                            uint32_t largest, uint32_t *number)
 {
-    while (!take_literal(&lexer->rest, "\"")) {
-        bool is_escaped = take_literal(&lexer->rest, "\\");
-        if (peek(lexer) <= 0 || peek(lexer) == '\n')
-            return tsdl_error(lexer->line, "a string has no end");
-        char character = (char)cursor_u8(&lexer->rest);
-        buffer_u8(&lexer->text, (uint8_t)(is_escaped ? unescape(character) : character));
+    unsigned count = 0;
+
+    for (*number = 0; count < most && isxdigit(peek(lexer)); count++) {
+        unsigned digit = isdigit(peek(lexer)) ? peek(lexer) - '0' : tolower(peek(lexer)) - 'a' + 10;
+        if (digit >= base || *number * base + digit > largest)
+            break;
+        *number = *number * base + digit;
+        step(lexer);
     }
+    return count;
+}
+
+static bool is_at_universal_name(const struct tsdl_lexer *lexer)
+{
+    return cursor_left(&lexer->rest) >= 2 && lexer->rest.at[0] == '\\' &&
+           tolower(lexer->rest.at[1]) == 'u';
+}
+
+/* \u00e9 or \U0001f600 */
+static struct error *read_universal_name(struct tsdl_lexer *lexer)
+{
+    unsigned digits = cursor_u16(&lexer->rest) >> 8 == 'u' ? 4 : 8;
+    utf8proc_uint8_t utf8[4];
+    uint32_t point;
+
+    if (take_digits(lexer, 16, digits, LAST_CODE_POINT, &point) < digits || point == 0 ||
+        !utf8proc_codepoint_valid((int32_t)point))
+        return tsdl_error(lexer->line, "a universal character name stands for no character");
+    buffer_append(&lexer->text, utf8, (size_t)utf8proc_encode_char((int32_t)point, utf8));
+    return NULL;
+}
+
+/* From after its backslash. */
+static uint8_t read_escape(struct tsdl_lexer *lexer)
+{
+    uint32_t number;
+
+    if (take_literal(&lexer->rest, "x"))
+        return take_digits(lexer, 16, UINT_MAX, UINT8_MAX, &number) ? (uint8_t)number : 'x';
+    if (take_digits(lexer, 8, 3, UINT8_MAX, &number))
+        return (uint8_t)number;
+    return (uint8_t)unescape((char)cursor_u8(&lexer->rest));
+}
+
+/* From after its opening quote. As in C, its text ends at a NUL. */
+static struct error *read_literal(struct tsdl_lexer *lexer, const char *quote)
+{
+    unsigned line = lexer->line;
+
+    lexer->number = 0;
+    while (!take_literal(&lexer->rest, quote)) {
+        if (peek(lexer) <= 0)
+            return tsdl_error(line, "a %s has no end", *quote == '"' ? "string" : "character");
+        lexer->line += peek(lexer) == '\n';
+        if (is_at_universal_name(lexer))
+            TRY(read_universal_name(lexer));
+        else
+            buffer_u8(&lexer->text, take_literal(&lexer->rest, "\\") ? read_escape(lexer)
+                                                                     : cursor_u8(&lexer->rest));
+    }
+    for (size_t i = 0; i < lexer->text.size; i++)
+        lexer->number = lexer->number << 8 | (uint8_t)lexer->text.data[i];
     return NULL;
 }
 
@@ -68,8 +131,12 @@ static struct error *read_word_or_number(struct tsdl_lexer *lexer)
 {
     char *suffix;
 
-    while (isalnum(peek(lexer)) || peek(lexer) == '_')
-        buffer_u8(&lexer->text, cursor_u8(&lexer->rest));
+    while (isalnum(peek(lexer)) || peek(lexer) == '_' || is_at_universal_name(lexer)) {
+        if (peek(lexer) == '\\')
+            TRY(read_universal_name(lexer));
+        else
+            buffer_u8(&lexer->text, cursor_u8(&lexer->rest));
+    }
     if (lexer->token == TSDL_WORD)
         return NULL;
     const char *text = buffer_string(&lexer->text);
@@ -86,7 +153,8 @@ static struct error *read_sign(struct tsdl_lexer *lexer)
 
     if (!ispunct(*start))
         return tsdl_error(lexer->line, "the byte 0x%02x has no place here", *start);
-    if (!take_literal(&lexer->rest, ":=") && !take_literal(&lexer->rest, "..."))
+    if (!take_literal(&lexer->rest, ":=") && !take_literal(&lexer->rest, "->") &&
+        !take_literal(&lexer->rest, "..."))
         step(lexer);
     buffer_append(&lexer->text, start, (size_t)(lexer->rest.at - start));
     return NULL;
@@ -100,10 +168,13 @@ struct error *tsdl_advance(struct tsdl_lexer *lexer)
     int first = peek(lexer);
     if (first < 0) {
         lexer->token = TSDL_END;
-    } else if (take_literal(&lexer->rest, "\"")) {
+    } else if (take_literal(&lexer->rest, "\"") || take_literal(&lexer->rest, "L\"")) {
         lexer->token = TSDL_STRING;
-        TRY(read_string(lexer));
-    } else if (isalnum(first) || first == '_') {
+        TRY(read_literal(lexer, "\""));
+    } else if (take_literal(&lexer->rest, "'") || take_literal(&lexer->rest, "L'")) {
+        lexer->token = TSDL_CHARACTER;
+        TRY(read_literal(lexer, "'"));
+    } else if (isalnum(first) || first == '_' || is_at_universal_name(lexer)) {
         lexer->token = isdigit(first) ? TSDL_NUMBER : TSDL_WORD;
         TRY(read_word_or_number(lexer));
     } else {
@@ -116,7 +187,8 @@ struct error *tsdl_advance(struct tsdl_lexer *lexer)
 
 bool tsdl_is(const struct tsdl_lexer *lexer, const char *text)
 {
-    return lexer->token != TSDL_STRING && strcmp(buffer_string(&lexer->text), text) == 0;
+    return (lexer->token == TSDL_WORD || lexer->token == TSDL_SIGN) &&
+           strcmp(buffer_string(&lexer->text), text) == 0;
 }
 
 struct error *tsdl_expect(struct tsdl_lexer *lexer, const char *text)

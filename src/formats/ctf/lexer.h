@@ -9,7 +9,8 @@ enum tsdl_token {
     TSDL_WORD,
     TSDL_NUMBER,
     TSDL_STRING,
-    TSDL_SIGN, /* one character, ":=" or "..." */
+    TSDL_CHARACTER, /* 'x', which has both a text and a number */
+    TSDL_SIGN,      /* one character, ":=", "->" or "..." */
 };
 
 /* Set `rest`, and `line` to 1, then advance to the first token. */
@@ -17,7 +18,7 @@ struct tsdl_lexer {
     struct cursor rest;
     unsigned line;
     enum tsdl_token token;
-    struct buffer text; /* of the token; a string's is unescaped */
+    struct buffer text; /* of the token; a literal's is unescaped */
     uint64_t number;
 };
 

@@ -23,6 +23,8 @@ struct __attribute__((packed)) text_packet_header {
 void ctf_metadata_deinit(struct ctf_metadata *metadata)
 {
     arena_deinit(&metadata->arena);
+    vec_deinit(&metadata->clocks);
+    interner_deinit(&metadata->clock_names);
     vec_deinit(&metadata->streams);
     vec_deinit(&metadata->events);
     map_deinit(&metadata->stream_indices);
@@ -90,6 +92,8 @@ static struct error *set_clock(void *context, const struct tsdl_entry *entry)
 {
     struct ctf_clock *clock = context;
 
+    if (has_key(entry, "name"))
+        clock->name = entry->text;
     if (has_key(entry, "offset_s"))
         return tsdl_entry_number(entry, (uint64_t *)&clock->offset_seconds);
     if (has_key(entry, "offset"))
@@ -133,6 +137,19 @@ static struct error *parse_block(struct tsdl_parser *parser, tsdl_entry_handler 
     return tsdl_expect(&parser->lexer, ";");
 }
 
+static struct error *parse_clock(struct tsdl_parser *parser, struct ctf_metadata *metadata)
+{
+    struct ctf_clock clock = {"", SECOND};
+    unsigned line = parser->lexer.line;
+    uint32_t index;
+
+    TRY(parse_block(parser, set_clock, &clock));
+    TRY(intern_string(&metadata->clock_names, clock.name, &index));
+    if (index < metadata->clocks.count)
+        return tsdl_error(line, "the clock '%.60s' is defined twice", clock.name);
+    return vec_push(&metadata->clocks, clock);
+}
+
 static struct error *parse_statement(struct tsdl_parser *parser, struct ctf_metadata *metadata)
 {
     const struct tsdl_lexer *lexer = &parser->lexer;
@@ -146,12 +163,8 @@ static struct error *parse_statement(struct tsdl_parser *parser, struct ctf_meta
         return parse_block(parser, set_environment, metadata);
     if (tsdl_is(lexer, "callsite"))
         return parse_block(parser, NULL, NULL);
-    if (tsdl_is(lexer, "clock")) {
-        if (metadata->clock.frequency)
-            return tsdl_error(lexer->line, "a trace with a second clock cannot be read");
-        metadata->clock.frequency = SECOND;
-        return parse_block(parser, set_clock, &metadata->clock);
-    }
+    if (tsdl_is(lexer, "clock"))
+        return parse_clock(parser, metadata);
     if (tsdl_is(lexer, "stream")) {
         TRY(parse_block(parser, set_stream, &class));
         return vec_push(&metadata->streams, class);
@@ -180,7 +193,8 @@ static struct error *parse_text(struct ctf_metadata *metadata, struct cursor tex
         TRY(parse_statement(&parser, metadata));
     if (metadata->byte_order == CTF_NATIVE)
         return tsdl_error(parser.lexer.line, "no 'trace' block has given a byte order");
-    metadata->clock.frequency = metadata->clock.frequency ?: SECOND;
+    if (metadata->clocks.count == 0)
+        TRY(vec_push(&metadata->clocks, (struct ctf_clock){"", SECOND}));
     return ctf_bind(metadata);
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/intern.h"
 #include "base/limits.h"
-#include "base/map.h"
 #include "model/schema.h"
 
 enum ctf_kind {
@@ -75,6 +75,7 @@ struct ctf_field {
     size_t label_count;
     const char *name;
     const char *path; /* to its length or its tag */
+    const char *map;  /* "clock.NAME.value", if it says which clock it reads */
     unsigned line;
 };
 
@@ -89,6 +90,13 @@ enum ctf_scope {
     SCOPE_COUNT
 };
 
+struct ctf_clock {
+    const char *name;
+    uint64_t frequency;
+    int64_t offset_seconds; /* these two add up to its zero, since 1970 */
+    int64_t offset_cycles;
+};
+
 #define NO_STREAM_ID UINT64_MAX /* until binding, for an event that names no stream */
 
 /* A kind of stream or of event. It has the scopes of what encloses it as well as its own. */
@@ -99,12 +107,7 @@ struct ctf_class {
     unsigned line;
     struct ctf_field *scopes[SCOPE_COUNT];
     const struct ctf_field *known[KNOWN_SLOTS]; /* a stream's fields, or NULL, by their slots */
-};
-
-struct ctf_clock {
-    uint64_t frequency;
-    int64_t offset_seconds; /* these two add up to its zero, since 1970 */
-    int64_t offset_cycles;
+    const struct ctf_clock *clock;              /* a stream's */
 };
 
 /* Zero-initialised, it may be deinitialised. */
@@ -114,7 +117,8 @@ struct ctf_metadata {
     enum ctf_byte_order byte_order;
     bool has_uuid;
     uint8_t uuid[16];
-    struct ctf_clock clock;
+    VEC(struct ctf_clock) clocks;
+    struct interner clock_names; /* whose ids are their indices */
     struct ctf_class trace;
     VEC(struct ctf_class) streams;
     VEC(struct ctf_class) events;

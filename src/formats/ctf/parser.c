@@ -1,9 +1,13 @@
 #include "formats/ctf/parser.h"
 
+#include "base/match.h"
+
 /* It only bounds the recursion. Binding is stricter, with the types that are used. */
 enum {
     MAX_NESTING = 2 * (MAX_CTF_DEPTH + 1)
 };
+
+#define CONST_SUFFIX " const"
 
 typedef VEC(struct ctf_field) field_list;
 
@@ -35,13 +39,24 @@ static struct error *define(struct tsdl_parser *parser, const char *name,
     return NULL;
 }
 
-static struct error *look_up(struct tsdl_parser *parser, const char *name, struct ctf_field *type)
+static const struct ctf_field *find_type(const struct tsdl_parser *parser, const char *name,
+                                         size_t length)
 {
     uint32_t id;
 
-    if (!interner_find(&parser->names, name, strlen(name), &id) || !parser->types.items[id])
+    return interner_find(&parser->names, name, length, &id) ? parser->types.items[id] : NULL;
+}
+
+/* A constant type is the plain one, unless it has a definition of its own. */
+static struct error *look_up(struct tsdl_parser *parser, const char *name, struct ctf_field *type)
+{
+    const struct ctf_field *found = find_type(parser, name, strlen(name));
+
+    if (!found && ends_with(name, CONST_SUFFIX))
+        found = find_type(parser, name, strlen(name) - strlen(CONST_SUFFIX));
+    if (!found)
         return tsdl_error(parser->lexer.line, "the type '%.60s' is not defined", name);
-    *type = *parser->types.items[id];
+    *type = *found;
     return NULL;
 }
 
@@ -71,7 +86,7 @@ static struct error *take_text(struct tsdl_parser *parser, const char **text)
     return tsdl_advance(&parser->lexer);
 }
 
-/* Words joined by dots. */
+/* Words joined by dots, or by arrows, which mean the same. */
 static struct error *parse_path(struct tsdl_parser *parser, const char **path)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -81,29 +96,64 @@ static struct error *parse_path(struct tsdl_parser *parser, const char **path)
         if (lexer->token != TSDL_WORD)
             return tsdl_unexpected(lexer, "a name");
         TRY(collect(lexer, &text));
-        if (!tsdl_is(lexer, "."))
+        if (!tsdl_is(lexer, ".") && !tsdl_is(lexer, "->"))
             break;
-        TRY(collect(lexer, &text));
+        buffer_putc(&text, '.');
+        TRY(tsdl_advance(lexer));
     }
     TRY_ALLOC(*path = arena_string(parser->arena, buffer_string(&text)));
     return NULL;
 }
 
-static struct error *parse_number(struct tsdl_lexer *lexer, uint64_t *number)
+static struct error *close_parentheses(struct tsdl_lexer *lexer, size_t count)
 {
-    bool is_negative = tsdl_is(lexer, "-");
+    for (; count > 0; count--)
+        TRY(tsdl_expect(lexer, ")"));
+    return NULL;
+}
 
-    TRY(tsdl_skip(lexer, is_negative ? "-" : "+"));
-    if (lexer->token != TSDL_NUMBER)
-        return tsdl_unexpected(lexer, "a number");
-    *number = is_negative ? -lexer->number : lexer->number;
-    return tsdl_advance(lexer);
+/* A literal or a path, within any signs and parentheses. It sets the entry's text and number. */
+static struct error *parse_value(struct tsdl_parser *parser, struct tsdl_entry *value)
+{
+    struct tsdl_lexer *lexer = &parser->lexer;
+    size_t parentheses = 0;
+    bool is_negative = false;
+
+    while (tsdl_is(lexer, "(") || tsdl_is(lexer, "-") || tsdl_is(lexer, "+")) {
+        parentheses += tsdl_is(lexer, "(");
+        is_negative ^= tsdl_is(lexer, "-");
+        TRY(tsdl_advance(lexer));
+    }
+    value->text = "";
+    value->is_number = lexer->token == TSDL_NUMBER || lexer->token == TSDL_CHARACTER;
+    value->number = !value->is_number ? 0 : is_negative ? -lexer->number : lexer->number;
+    if (lexer->token == TSDL_NUMBER)
+        TRY(tsdl_advance(lexer));
+    else if (lexer->token == TSDL_WORD && !is_negative)
+        TRY(parse_path(parser, &value->text));
+    else if (lexer->token == TSDL_CHARACTER || (lexer->token == TSDL_STRING && !is_negative))
+        TRY(take_text(parser, &value->text));
+    else
+        return tsdl_unexpected(lexer, "a value");
+    return close_parentheses(lexer, parentheses);
+}
+
+static struct error *parse_number(struct tsdl_parser *parser, uint64_t *number)
+{
+    struct tsdl_entry value;
+
+    TRY(parse_value(parser, &value));
+    *number = value.number;
+    if (value.is_number)
+        return NULL;
+    return tsdl_error(parser->lexer.line, "expected a number, not '%.40s'", value.text);
 }
 
 static bool is_at_type_keyword(const struct tsdl_lexer *lexer)
 {
-    static const char *const keywords[] = {"const", "char",   "double",   "float", "int",   "long",
-                                           "short", "signed", "unsigned", "void",  "_Bool", "*"};
+    static const char *const keywords[] = {"const", "char",     "double",     "float",    "int",
+                                           "long",  "short",    "signed",     "unsigned", "void",
+                                           "_Bool", "_Complex", "_Imaginary", "*"};
 
     for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
         if (tsdl_is(lexer, keywords[i]))
@@ -112,64 +162,100 @@ static bool is_at_type_keyword(const struct tsdl_lexer *lexer)
     return false;
 }
 
-/* One word, or several of C's own as in "unsigned long". */
-static struct error *parse_alias(struct tsdl_lexer *lexer, struct buffer *name)
+static struct error *skip_const(struct tsdl_lexer *lexer, bool *is_const)
 {
-    if (lexer->token != TSDL_WORD)
-        return tsdl_unexpected(lexer, "a type");
-    TRY(collect(lexer, name));
-    while (is_at_type_keyword(lexer)) {
-        buffer_putc(name, ' ');
-        TRY(collect(lexer, name));
-    }
+    for (; tsdl_is(lexer, "const"); *is_const = true)
+        TRY(tsdl_advance(lexer));
     return NULL;
 }
 
-/* Each of `[4]` and `[length]` makes an array of what the following ones make of the type. */
+/* One word, or several of C's own as in "unsigned long". Wherever "const" is, it goes last. */
+static struct error *parse_alias(struct tsdl_lexer *lexer, bool is_const, struct buffer *name)
+{
+    TRY(skip_const(lexer, &is_const));
+    if (lexer->token != TSDL_WORD)
+        return tsdl_unexpected(lexer, "a type");
+    do {
+        buffer_puts(name, name->size > 0 ? " " : "");
+        TRY(collect(lexer, name));
+        TRY(skip_const(lexer, &is_const));
+    } while (is_at_type_keyword(lexer));
+    buffer_puts(name, is_const ? CONST_SUFFIX : "");
+    return buffer_check(name);
+}
+
+/*
+ * Each of `[4]` and `[length]` makes an array of what the following ones make of the type. Between
+ * them, the declarator's open parentheses may close.
+ */
 static struct error *parse_dimensions(struct tsdl_parser *parser, struct ctf_field *type,
-                                      unsigned depth)
+                                      size_t *parentheses, unsigned depth)
 {
     struct tsdl_lexer *lexer = &parser->lexer;
     struct ctf_field array = {CTF_ARRAY, .count = 1, .line = lexer->line};
+    struct tsdl_entry length;
 
+    for (; *parentheses > 0 && tsdl_is(lexer, ")"); --*parentheses)
+        TRY(tsdl_advance(lexer));
     if (!tsdl_is(lexer, "["))
         return NULL;
     if (depth == MAX_NESTING)
         return tsdl_at(lexer->line, error_limit(MAX_CTF_DEPTH));
     TRY(count_declared(parser));
     TRY(tsdl_advance(lexer));
-    TRY(lexer->token == TSDL_NUMBER ? parse_number(lexer, &array.length)
-                                    : parse_path(parser, &array.path));
+    TRY(parse_value(parser, &length));
+    array.length = length.number;
+    array.path = length.is_number ? NULL : length.text;
     TRY(tsdl_expect(lexer, "]"));
-    TRY(parse_dimensions(parser, type, depth + 1));
+    TRY(parse_dimensions(parser, type, parentheses, depth + 1));
     TRY_ALLOC(array.members = arena_copy(parser->arena, type, sizeof(*type)));
     array.alignment = type->alignment;
     *type = array;
     return NULL;
 }
 
-/* `TYPE NAME[...], ...;`, whose names are those of members, or without `members` of types. */
+/* `NAME[...]`. Without pointers, parentheses change nothing of what it means. */
+static struct error *parse_declarator(struct tsdl_parser *parser, struct ctf_field *field)
+{
+    struct tsdl_lexer *lexer = &parser->lexer;
+    unsigned line = lexer->line;
+    size_t parentheses = 0;
+    const char *name;
+
+    for (; tsdl_is(lexer, "("); parentheses++)
+        TRY(tsdl_advance(lexer));
+    if (lexer->token != TSDL_WORD)
+        return tsdl_unexpected(lexer, "a name");
+    TRY(take_text(parser, &name));
+    TRY(parse_dimensions(parser, field, &parentheses, 0));
+    field->name = name;
+    field->line = line;
+    return close_parentheses(lexer, parentheses);
+}
+
+/* `TYPE DECLARATOR, ...;`, whose names are those of members, or without `members` of types. */
 static struct error *parse_declaration(struct tsdl_parser *parser, field_list *members)
 {
     struct tsdl_lexer *lexer = &parser->lexer;
     struct ctf_field type;
 
     TRY(parse_type(parser, &type));
-    while (lexer->token == TSDL_WORD) {
+    if (tsdl_is(lexer, "typedef")) {
+        members = NULL;
+        TRY(tsdl_advance(lexer));
+    }
+    while (lexer->token == TSDL_WORD || tsdl_is(lexer, "(")) {
         struct ctf_field field = type;
-        const char *name;
-        unsigned line = lexer->line;
-        TRY(take_text(parser, &name));
-        TRY(parse_dimensions(parser, &field, 0));
-        field.name = name;
-        field.line = line;
+        TRY(parse_declarator(parser, &field));
         if (members)
-            TRY(tsdl_at(line, check_limit(MAX_MEMBERS, members->count + 1)));
-        TRY(members ? vec_push(members, field) : define(parser, name, &field));
+            TRY(tsdl_at(field.line, check_limit(MAX_MEMBERS, members->count + 1)));
+        TRY(members ? vec_push(members, field) : define(parser, field.name, &field));
         if (!tsdl_is(lexer, ","))
             break;
         TRY(tsdl_advance(lexer));
     }
+    if (tsdl_is(lexer, ":"))
+        return tsdl_error(lexer->line, "a bit-field in C's notation cannot be read");
     return tsdl_expect(lexer, ";");
 }
 
@@ -180,14 +266,15 @@ struct error *tsdl_parse_definition(struct tsdl_parser *parser)
     struct ctf_field type;
 
     if (!tsdl_is(lexer, "typealias")) {
+        TRY(tsdl_skip(lexer, "const"));
         TRY(tsdl_skip(lexer, "typedef"));
         return parse_declaration(parser, NULL);
     }
     TRY(tsdl_advance(lexer));
     TRY(parse_type(parser, &type));
-    TRY(parse_dimensions(parser, &type, 0));
+    TRY(parse_dimensions(parser, &type, &(size_t){0}, 0));
     TRY(tsdl_expect(lexer, ":="));
-    TRY(parse_alias(lexer, &name));
+    TRY(parse_alias(lexer, false, &name));
     TRY(define(parser, buffer_string(&name), &type));
     return tsdl_expect(lexer, ";");
 }
@@ -214,12 +301,7 @@ static struct error *parse_entry(struct tsdl_parser *parser, struct tsdl_entry *
         return parse_type(parser, entry->type);
     }
     TRY(tsdl_expect(lexer, "="));
-    if (lexer->token == TSDL_STRING)
-        return take_text(parser, &entry->text);
-    if (lexer->token == TSDL_WORD)
-        return parse_path(parser, &entry->text);
-    entry->is_number = true;
-    return parse_number(lexer, &entry->number);
+    return parse_value(parser, entry);
 }
 
 struct error *tsdl_parse_entries(struct tsdl_parser *parser, tsdl_entry_handler *handler,
@@ -231,7 +313,7 @@ struct error *tsdl_parse_entries(struct tsdl_parser *parser, tsdl_entry_handler 
 
     TRY(tsdl_expect(lexer, "{"));
     while (!tsdl_is(lexer, "}")) {
-        if (is_at_typedef(lexer) || is_at_compound(lexer)) {
+        if (is_at_typedef(lexer) || is_at_compound(lexer) || tsdl_is(lexer, "const")) {
             TRY(tsdl_parse_definition(parser));
             continue;
         }
@@ -282,7 +364,7 @@ static struct error *parse_struct_body(struct tsdl_parser *parser, struct ctf_fi
     if (tsdl_is(lexer, "align")) {
         TRY(tsdl_advance(lexer));
         TRY(tsdl_expect(lexer, "("));
-        TRY(parse_number(lexer, &bits));
+        TRY(parse_number(parser, &bits));
         TRY(tsdl_set_alignment(type, bits, lexer->line));
         TRY(tsdl_expect(lexer, ")"));
     }
@@ -300,13 +382,13 @@ static struct error *parse_label(struct tsdl_parser *parser, struct ctf_label *l
     TRY(take_text(parser, &label->name));
     if (tsdl_is(lexer, "=")) {
         TRY(tsdl_advance(lexer));
-        TRY(parse_number(lexer, &label->first));
+        TRY(parse_number(parser, &label->first));
     }
     label->last = label->first;
     if (!tsdl_is(lexer, "..."))
         return NULL;
     TRY(tsdl_advance(lexer));
-    return parse_number(lexer, &label->last);
+    return parse_number(parser, &label->last);
 }
 
 static struct error *parse_enum_body(struct tsdl_parser *parser, struct ctf_field *type)
@@ -367,7 +449,9 @@ static struct error *parse_any_type(struct tsdl_parser *parser, struct ctf_field
 {
     CLEANUP(buffer_deinit) struct buffer name = {0};
     struct tsdl_lexer *lexer = &parser->lexer;
+    bool is_const = false;
 
+    TRY(skip_const(lexer, &is_const));
     if (is_at_compound(lexer))
         return parse_compound(parser, type);
     if (tsdl_is(lexer, "integer") || tsdl_is(lexer, "floating_point")) {
@@ -380,7 +464,7 @@ static struct error *parse_any_type(struct tsdl_parser *parser, struct ctf_field
         TRY(tsdl_advance(lexer));
         return tsdl_is(lexer, "{") ? tsdl_parse_entries(parser, NULL, NULL) : NULL;
     }
-    TRY(parse_alias(lexer, &name));
+    TRY(parse_alias(lexer, is_const, &name));
     return look_up(parser, buffer_string(&name), type);
 }
 
@@ -392,5 +476,5 @@ static struct error *parse_type(struct tsdl_parser *parser, struct ctf_field *ty
     TRY(count_declared(parser));
     TRY(parse_any_type(parser, type));
     parser->depth--;
-    return NULL;
+    return skip_const(&parser->lexer, &(bool){false});
 }

@@ -26,7 +26,7 @@ void tsdl_parser_deinit(struct tsdl_parser *parser);
 struct tsdl_entry {
     const char *key;
     unsigned line;
-    const char *text; /* a string or a word; "" for anything else */
+    const char *text; /* a string, a character or a path; "" for anything else */
     bool is_number;
     uint64_t number; /* a negative one in two's complement */
     struct ctf_field *type;

@@ -27,10 +27,16 @@ static int64_t nanoseconds(const struct ctf_clock *clock, __int128 cycles)
                                                           : cycles * SECOND / clock->frequency);
 }
 
+static void adopt_clock(struct ctf_stream *stream, const struct ctf_clock *clock)
+{
+    stream->clock = *clock;
+    stream->clock_zero = within_time((__int128)clock->offset_seconds * SECOND +
+                                     nanoseconds(clock, clock->offset_cycles));
+}
+
 static int64_t time_of_clock(const struct ctf_stream *stream)
 {
-    return within_time(stream->clock_zero +
-                       nanoseconds(&stream->metadata->clock, stream->decoder.clock));
+    return within_time(stream->clock_zero + nanoseconds(&stream->clock, stream->decoder.clock));
 }
 
 /* The value of one of the packet's or the event's fields, if the stream has it. */
@@ -129,11 +135,12 @@ static struct error *enter_packet(struct ctf_stream *stream, uint64_t content_bi
     decoder->at = MIN(decoder->at, decoder->end);
     stream->search_offset = offset + MAX(decoder->end / 8, 1);
     stream->next_offset = offset + packet_bits / 8;
+    adopt_clock(stream, stream->class->clock);
     if (begin)
         ctf_set_clock(decoder, decoder->slots[SLOT_BEGIN], begin->bits);
     /* Some versions of LTTng end a packet a moment before its last event. */
     if (!end || end->bits < 64 || decoder->slots[SLOT_END] == 0 ||
-        __builtin_add_overflow(decoder->slots[SLOT_END], stream->metadata->clock.frequency,
+        __builtin_add_overflow(decoder->slots[SLOT_END], stream->clock.frequency,
                                &stream->latest_clock))
         stream->latest_clock = UINT64_MAX;
     if (stream->first_time == INT64_MAX && begin)
@@ -247,11 +254,8 @@ static void read_event_header(struct ctf_stream *stream)
 
 static struct error *start(struct ctf_stream *stream)
 {
-    const struct ctf_clock *clock = &stream->metadata->clock;
-
     TRY_ALLOC(stream->decoder.slots = calloc(stream->metadata->slot_count, sizeof(uint64_t)));
-    stream->clock_zero = within_time((__int128)clock->offset_seconds * SECOND +
-                                     nanoseconds(clock, clock->offset_cycles));
+    adopt_clock(stream, stream->metadata->clocks.items);
     stream->decoder.steps_left = FREE_STEPS + MAX_CTF_STEPS * stream->file->size;
     stream->first_time = INT64_MAX;
     return NULL;

@@ -42,6 +42,7 @@ struct ctf_stream {
     uint64_t event_start;   /* in bits */
     uint64_t next_offset;   /* of a packet */
     uint64_t search_offset; /* from where to look for one, should none be there */
+    struct ctf_clock clock;
     int64_t clock_zero;
 };
 

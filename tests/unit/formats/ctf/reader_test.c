@@ -216,6 +216,42 @@ TEST(compound_types_pass_through)
                  "\"tag\":\"yes\",\"v\":{\"no\":[],\"yes\":[\"ok\"]}}");
 }
 
+TEST(literals_are_those_of_c)
+{
+    assert_event("\\x41\\101\\u00e9\\\"\\0rest",
+                 "enum : u8 { a = 'a', tab = '\\t', L\"wide\" = L'\\'', semi = ';' } e[4];"
+                 "u8 caf\\u00e9;",
+                 BYTES("a\t';\1"), "AAé\" {\"e\":[\"a\",\"tab\",\"wide\",\"semi\"],\"café\":1}");
+}
+
+TEST(declarations_are_those_of_c)
+{
+    assert_event("e",
+                 "const u8 a; u8 const b; const struct { u8 n; } const s; u8 typedef byte;"
+                 "byte (c), (d[(1)])[s->n]; integer { size = -(-8); signed = (true); } i;"
+                 "typealias integer { size = 16; } := const u8; u8 const wide; struct {} none[2];",
+                 BYTES("\1\2\2\3\4\5\xff\0\1"),
+                 "e {\"a\":1,\"b\":2,\"s\":{\"n\":2},\"c\":3,\"d\":[[4,5]],\"i\":-1,\"wide\":256,"
+                 "\"none\":[{},{}]}");
+}
+
+TEST(each_stream_has_its_own_clock)
+{
+    CLEANUP(buffer_deinit) struct buffer slow = {0}, fast = {0};
+
+    buffer_append(&slow, BYTES("\0\0\3"));
+    buffer_append(&fast, BYTES("\1\x14"));
+    assert_reads_as(NUMBERS
+                    "trace { byte_order = le; packet.header := struct { u8 stream_id; }; };"
+                    "clock { name = slow; freq = 1; }; clock { name = fast; freq = 10; };"
+                    "stream { id = 0; event.header := struct {"
+                    "  integer { size = 8; map = clock.slow.value; } t; }; };"
+                    "stream { id = 1; event.header := struct {"
+                    "  integer { size = 8; map = clock.fast.value; } t; }; };"
+                    "event { name = a; stream_id = 0; }; event { name = b; stream_id = 1; };",
+                    (struct buffer[]){slow, fast}, 2, "0 a {}\n2000 b {}\n3000 a {}\n");
+}
+
 TEST(a_sequence_too_long_for_its_count_is_not_shown_short)
 {
     CLEANUP(buffer_deinit) struct buffer event = {0}, stream = {0};
@@ -298,6 +334,9 @@ TEST(mistakes_are_told_with_their_line)
     assert_refused(PREAMBLE "event { fields := struct { u8 a[n]; u8 n; }; };",
                    "line 3: the length 'n' is no earlier integer");
     assert_refused(PREAMBLE "event { id = 1; };\nevent { id = 1; };", "line 4: the id 1 is taken");
+    assert_refused(NUMBERS "struct a { u8 x : 3; };", "line 2: a bit-field");
+    assert_refused("env { a = 'x; };\n", "line 1: a character has no end");
+    assert_refused("env { a = \"\\ud800\"; };", "stands for no character");
     assert_refused("\x1e{\"type\": \"preamble\"}", "CTF 2");
 }
 
@@ -346,7 +385,9 @@ RUN_TESTS(cmocka_unit_test(streams_merge_and_clocks_wrap),
           cmocka_unit_test(a_wrong_size_loses_no_later_packet),
           cmocka_unit_test(a_cut_stream_is_read_to_its_last_whole_event),
           cmocka_unit_test(numbers_have_any_size_order_and_alignment),
-          cmocka_unit_test(compound_types_pass_through),
+          cmocka_unit_test(compound_types_pass_through), cmocka_unit_test(literals_are_those_of_c),
+          cmocka_unit_test(declarations_are_those_of_c),
+          cmocka_unit_test(each_stream_has_its_own_clock),
           cmocka_unit_test(a_sequence_too_long_for_its_count_is_not_shown_short),
           cmocka_unit_test(runtime_events_take_their_built_in_layout),
           cmocka_unit_test(event_source_text_is_unpacked),
