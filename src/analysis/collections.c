@@ -31,10 +31,8 @@ struct collector {
     size_t last_ended;
     bool has_trigger;
     uint32_t trigger_site;
-    /* For collections_finish(). */
-    const struct collection *previous;
-    const struct collection *sweeping;
-    struct nursery left;
+    uint64_t ticked;
+    bool has_lost_ticks;
 };
 
 static struct collection *numbered(struct collections *collections, size_t number)
@@ -139,7 +137,10 @@ static struct error *on_start(void *context, const struct event *event, const st
         .tid = event->tid,
         .period = {event->time, event->time},
         .is_picked = collections->trace->is_picked,
+        .ticked = collector->has_lost_ticks ? 0 : collector->ticked,
     };
+    collector->ticked = 0;
+    collector->has_lost_ticks = false;
     if (!collector->has_trigger)
         TRY(symbolizer_site(collections->trace->symbolizer, event, &collection.site));
     TRY(vec_push(&collections->all, collection));
@@ -200,17 +201,20 @@ static struct error *on_stats(void *context, const struct event *event, const st
 enum {
     SIZES_BEFORE = 0,
     SIZES_AFTER = 3,
-    SIZE_FIELDS = 6
+    BUDGET = 9,
+    GENERATION_FIELDS = 10
 };
 
 static void add_objects(struct nursery *nursery, size_t generation, const struct value *sizes)
 {
     uint64_t bytes = excess(sizes[0].uint, sizes[1].uint + sizes[2].uint);
 
-    if (generation == 0)
+    if (generation == 0) {
         nursery->small += bytes;
-    else if (generation > OLDEST_GENERATION)
+    } else if (generation > OLDEST_GENERATION) {
         nursery->large += bytes;
+        nursery->large_with_gaps += sizes[0].uint;
+    }
 }
 
 /* Each heap sends one. Those of a background collection may follow its end. */
@@ -224,13 +228,23 @@ static struct error *on_history(void *context, const struct event *event,
     struct collection *collection = numbered(context, number);
     for (size_t i = 0; collection && fields[0].kind == VALUE_LIST && i < fields[0].count; i++) {
         const struct value *generation = &fields[0].items[i];
-        if (generation->kind != VALUE_RECORD || generation->count < SIZE_FIELDS)
+        if (generation->kind != VALUE_RECORD || generation->count < GENERATION_FIELDS)
             break;
         collection->has_history = true;
         collection->size_before += generation->items[SIZES_BEFORE].uint;
         add_objects(&collection->before, i, &generation->items[SIZES_BEFORE]);
         add_objects(&collection->after, i, &generation->items[SIZES_AFTER]);
+        collection->budget += i == 0 ? generation->items[BUDGET].uint : 0;
     }
+    return NULL;
+}
+
+static struct error *on_tick(void *context, const struct event *event, const struct value *fields)
+{
+    struct collector *collector;
+
+    TRY(collector_of(context, event, &collector));
+    collector->ticked += fields[0].uint;
     return NULL;
 }
 
@@ -241,6 +255,7 @@ static struct error *on_loss(void *context, const struct event *event, const str
 
     (void)fields;
     TRY(collector_of(context, event, &collector));
+    collector->has_lost_ticks = true;
     collector->at_start.is_open &= collector->at_start.tid != event->tid;
     collector->at_background_end.is_open &= collector->at_background_end.tid != event->tid;
     return NULL;
@@ -253,6 +268,7 @@ static const struct subscription subscriptions[] = {
     {CLR_RUNTIME, "GCRestartEEEnd", on_restart},
     {CLR_RUNTIME, "GCStart", on_start, {"Count", "Depth", "Reason", "Type"}},
     {CLR_RUNTIME, "GCEnd", on_end, {"Count", "Depth"}},
+    {CLR_RUNTIME, "GCAllocationTick", on_tick, {"AllocationAmount"}},
     {CLR_RUNTIME, "GCPerHeapHistory", on_history, {"Values"}},
     {CLR_RUNTIME,
      "GCHeapStats",
@@ -277,43 +293,6 @@ void collections_deinit(struct collections *collections)
     vec_deinit(&collections->pauses);
     vec_deinit(&collections->collectors);
     interner_deinit(&collections->reasons);
-}
-
-/* What it found beyond what the collections before it left. */
-static void find_allocated(struct collector *collector, struct collection *collection)
-{
-    const struct collection *previous = collector->previous;
-    const struct collection *sweeping = collector->sweeping;
-    bool is_background = collection->kind == COLLECTION_BACKGROUND;
-
-    if (sweeping && sweeping->has_ended && sweeping->period.end <= collection->period.start) {
-        collector->left.large = sweeping->after.large;
-        if (sweeping == previous)
-            collector->left.small = sweeping->after.small;
-        collector->sweeping = NULL;
-    }
-    if (previous && previous->has_history && previous->number + 1 == collection->number) {
-        collection->has_allocated = collection->has_history;
-        collection->allocated = excess(collection->before.small, collector->left.small) +
-                                excess(collection->before.large, collector->left.large);
-        collection->allocated_in = elapsed(previous->period.start, collection->period.start);
-    }
-    collector->previous = collection;
-    collector->left = collection->before;
-    if (is_background)
-        collector->sweeping = collection->has_history ? collection : NULL;
-    else if (collection->generation == OLDEST_GENERATION)
-        collector->left = collection->after;
-    else
-        collector->left.small = collection->after.small;
-}
-
-void collections_finish(struct collections *collections)
-{
-    vec_for_each (collector, &collections->collectors)
-        collector->previous = collector->sweeping = NULL;
-    vec_for_each (collection, &collections->all)
-        find_allocated(&collections->collectors.items[collection->process], collection);
 }
 
 const char *collection_kind_name(enum collection_kind kind)

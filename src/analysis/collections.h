@@ -18,6 +18,7 @@ enum {
 struct nursery {
     uint64_t small; /* generation 0 */
     uint64_t large; /* the large and the pinned object heap */
+    uint64_t large_with_gaps;
 };
 
 struct collection {
@@ -36,12 +37,15 @@ struct collection {
     bool has_stats;      /* the next two */
     uint64_t size_after; /* of all generations, with their gaps */
     uint64_t promoted;
-    bool has_history; /* the next three */
+    bool has_history; /* the next four */
     uint64_t size_before;
     struct nursery before;
     struct nursery after;
+    uint64_t budget; /* what generation 0 may take after it, before the next is due */
+    uint64_t ticked; /* by allocation ticks since the collection before; 0 if unknown */
     bool has_allocated;
-    uint64_t allocated; /* since the collection before */
+    bool is_allocated_low; /* a background collection has freed an unknown part */
+    uint64_t allocated;    /* since the collection before */
     int64_t allocated_in;
 };
 
@@ -65,8 +69,5 @@ struct collections {
 /* Subscribes to the trace's events. The filters pick a collection by its GCStart. */
 MUST_USE struct error *collections_init(struct collections *collections, struct trace *trace);
 void collections_deinit(struct collections *collections);
-
-/* Works out what was allocated between them, once all is read. */
-void collections_finish(struct collections *collections);
 
 const char *collection_kind_name(enum collection_kind kind);

@@ -1,6 +1,7 @@
 /* Garbage collections: each one, their pauses, and what triggered them. */
 #include "analysis/collections.h"
 #include "analysis/durations.h"
+#include "analysis/gc_allocation.h"
 #include "analysis/reports/places.h"
 #include "analysis/reports/view.h"
 #include "base/match.h"
@@ -28,6 +29,7 @@ struct gc {
     struct collections collections;
     VEC(struct collection) picked;
     duration_list pauses;
+    bool is_allocated_low; /* of any that is picked */
     struct generation_totals generations[OLDEST_GENERATION + 1];
     struct breakdown triggers;
 };
@@ -217,8 +219,9 @@ static struct error *conclude(struct report *report)
     int64_t duration = trace_duration(report->trace);
     uint64_t allocated, rate;
 
-    collections_finish(&gc->collections);
+    TRY(collections_find_allocated(&gc->collections));
     vec_for_each (collection, &gc->collections.all) {
+        gc->is_allocated_low |= collection->is_picked && collection->is_allocated_low;
         if (collection->is_picked)
             TRY(add_collection(gc, collection));
     }
@@ -240,8 +243,9 @@ static struct error *conclude(struct report *report)
                      human_duration(pause_at(gc, 99)).text, human_duration(pause_at(gc, 100)).text);
     if (rate > 0)
         add_sentence(&report->summary,
-                     "From the first to the last, %s were allocated: %s a second.",
-                     human_bytes(allocated).text, human_bytes(rate).text);
+                     "From the first to the last, %s%s were allocated: %s a second.",
+                     gc->is_allocated_low ? "at least " : "", human_bytes(allocated).text,
+                     human_bytes(rate).text);
     TRY(judge_exhaustion(gc));
     TRY(judge_pauses(gc));
     return judge_reasons(gc);

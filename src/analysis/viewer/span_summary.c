@@ -1,5 +1,6 @@
 #include "analysis/viewer/span_summary.h"
 
+#include "analysis/gc_allocation.h"
 #include "analysis/viewer/event_summary.h"
 
 enum {
@@ -167,7 +168,7 @@ static struct error *write_activities(struct span_summary *summary, struct obser
 struct error *span_summary_write(struct span_summary *summary, struct observer *observer,
                                  struct table *table)
 {
-    collections_finish(&summary->collections);
+    TRY(collections_find_allocated(&summary->collections));
     TRY(add_tracks(summary));
     TRY(write_collections(&summary->collections, observer, table));
     return write_activities(summary, observer, table);
