@@ -85,6 +85,7 @@ static struct error *build_profile(struct exporter *exporter, const struct metri
         const struct profile *profile = &candidates.profiles[i];
         if (profile->total.samples > 0) {
             exporter_describe(exporter, profile->sampler);
+            exporter->subject.period = profile->total.weight / profile->total.samples;
             TRY(profile_tree(profile, &exporter->tree));
             return label_stackless(&exporter->tree);
         }

@@ -1,6 +1,7 @@
 """`export` and `sql` on a recording and a heap whose contents are known."""
 
 import json
+import re
 import signal
 import sqlite3
 from collections import Counter
@@ -10,7 +11,7 @@ import psutil
 import pytest
 
 from harness import Workload, planted_types, wait_until, workload_tool
-from harness.profiles import READERS, read_speedscope
+from harness.profiles import READERS, get_pprof, read_speedscope
 
 AWKWARD = "a;b \"c\"\n'); DROP TABLE events; -- é"
 PROVIDERS = ",".join([
@@ -72,6 +73,23 @@ def test_every_format_has_the_same_stacks_and_the_total_of_the_report(
         assert exported(trace, "speedscope", "--metric", metric, "--by-thread") == stacks
     rows = [row for report in reports for row in clrlens.rows("report", *report, trace)]
     assert stacks.total() == sum(round(row[column] * scale) for row in rows) > 0
+
+
+@pytest.mark.parametrize("metric, period_type, choices", [
+    ("cpu", "cpu nanoseconds", ["-sample_index=cpu"]),
+    ("alloc", "space bytes", ["-alloc_space", "-sample_index=alloc", "-sample_index=1"]),
+    ("heap", "space bytes", ["-inuse_space", "-sample_index=heap"]),
+    ("contention", "contentions count", ["-total_delay", "-sample_index=contention"]),
+])
+def test_pprof_has_a_period_and_the_names_of_go_beside_ours(
+        trace, dump, exported, tmp_path, metric, period_type, choices):
+    total = exported(dump if metric == "heap" else trace, "pprof", "--metric", metric).total()
+    raw = get_pprof().run("-raw", tmp_path / "pprof").stdout
+    assert re.search(f"^PeriodType: {period_type}\nPeriod: [1-9]", raw, re.MULTILINE)
+    unit = "B" if period_type == "space bytes" else "ns"
+    for choice in choices:
+        top = get_pprof().run("-top", f"-unit={unit}", choice, tmp_path / "pprof").stdout
+        assert f"of {total}{unit} total" in top
 
 
 def test_record_converts_as_dotnet_trace_does(trace, exported):

@@ -10,6 +10,7 @@ struct export_subject {
     const char *title;
     const char *metric; /* "cpu" */
     const char *caveat; /* sentences on how far it can be trusted, or NULL */
+    uint64_t period;    /* the mean weight of a sample, or 0 if it is not made of samples */
     int64_t start_utc;  /* these two are 0 if unknown */
     int64_t duration;
 };

@@ -14,6 +14,8 @@ enum {
     PROFILE_STRING = 6,
     PROFILE_TIME = 9,
     PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
     PROFILE_COMMENT = 13,
 
     VALUE_TYPE_NAME = 1,
@@ -41,6 +43,19 @@ enum {
     CHUNK_SIZE = 64 << 10
 };
 
+/* What Go calls a metric's count, its weight and its period. Tools go by these names. */
+static const struct go_names {
+    const char *metric;
+    const char *count;
+    const char *weight;
+    const char *period;
+} go_names[] = {
+    {"alloc", "alloc_objects", "alloc_space", "space"},
+    {"live", "inuse_objects", "inuse_space", "space"},
+    {"heap", "inuse_objects", "inuse_space", "space"},
+    {"contention", "contentions", "delay"},
+};
+
 struct encoder {
     struct outfile *file;
     z_stream gzip;
@@ -49,6 +64,7 @@ struct encoder {
     struct buffer inner;   /* and a field of that */
     struct interner strings;
     struct map written_frames;
+    const struct go_names *go_names; /* NULL where ours are Go's too, or it has none */
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -116,23 +132,51 @@ static struct error *compress_profile(struct encoder *encoder, int flush)
     return NULL;
 }
 
-static struct error *put_sample_type(struct encoder *encoder, const char *name, const char *unit)
+static struct error *put_value_type(struct encoder *encoder, unsigned field, const char *name,
+                                    const char *unit)
 {
     TRY(put_string(encoder, VALUE_TYPE_NAME, name));
     TRY(put_string(encoder, VALUE_TYPE_UNIT, unit));
-    put_sized(&encoder->profile, PROFILE_SAMPLE_TYPE, &encoder->message);
+    put_sized(&encoder->profile, field, &encoder->message);
     return NULL;
+}
+
+/* Go's follow our own, with the same values, so that a type keeps both its name and its index. */
+static struct error *put_sample_types(struct encoder *encoder, const struct export_subject *subject)
+{
+    const struct go_names *go = encoder->go_names;
+    enum weight_unit unit = subject->tree->unit;
+
+    if (unit != WEIGHT_COUNT)
+        TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE,
+                           unit == WEIGHT_BYTES ? "objects" : "samples", "count"));
+    TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE, subject->metric, weight_unit_name(unit)));
+    if (!go)
+        return NULL;
+    TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE, go->count, "count"));
+    return put_value_type(encoder, PROFILE_SAMPLE_TYPE, go->weight, weight_unit_name(unit));
+}
+
+/* Where Go has no name for a period, it samples by count. */
+static struct error *put_period(struct encoder *encoder, const struct export_subject *subject)
+{
+    const struct go_names *go = encoder->go_names;
+    bool is_count = go && !go->period;
+
+    put_number(&encoder->profile, PROFILE_PERIOD, is_count ? 1 : MAX(subject->period, 1));
+    if (is_count)
+        return put_value_type(encoder, PROFILE_PERIOD_TYPE, go->count, "count");
+    return put_value_type(encoder, PROFILE_PERIOD_TYPE, go ? go->period : subject->metric,
+                          weight_unit_name(subject->tree->unit));
 }
 
 static struct error *put_header(struct encoder *encoder, const struct export_subject *subject)
 {
-    enum weight_unit unit = subject->tree->unit;
     uint32_t index;
 
     TRY(find_string(encoder, "", &index));
-    if (unit != WEIGHT_COUNT)
-        TRY(put_sample_type(encoder, unit == WEIGHT_BYTES ? "objects" : "samples", "count"));
-    TRY(put_sample_type(encoder, subject->metric, weight_unit_name(unit)));
+    TRY(put_sample_types(encoder, subject));
+    TRY(put_period(encoder, subject));
     put_number(&encoder->profile, PROFILE_TIME, (uint64_t)subject->start_utc);
     put_number(&encoder->profile, PROFILE_DURATION, (uint64_t)subject->duration);
     if (subject->caveat) {
@@ -171,16 +215,28 @@ static void put_sample(struct encoder *encoder, const call_path *path, const str
     vec_for_each (frame, path)
         buffer_varuint(&encoder->inner, *frame + UINT64_C(1));
     put_sized(&encoder->message, SAMPLE_LOCATION, &encoder->inner);
-    if (unit != WEIGHT_COUNT)
-        put_number(&encoder->message, SAMPLE_VALUE, node->count);
-    put_number(&encoder->message, SAMPLE_VALUE, node->self);
+    for (int copies = encoder->go_names ? 2 : 1; copies > 0; copies--) {
+        if (unit != WEIGHT_COUNT)
+            put_number(&encoder->message, SAMPLE_VALUE, node->count);
+        put_number(&encoder->message, SAMPLE_VALUE, node->self);
+    }
     put_sized(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
+}
+
+static const struct go_names *find_go_names(const char *metric)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(go_names); i++) {
+        if (strcmp(go_names[i].metric, metric) == 0)
+            return &go_names[i];
+    }
+    return NULL;
 }
 
 struct error *pprof_write(const struct export_subject *subject, struct outfile *file)
 {
     const struct call_tree *tree = subject->tree;
-    CLEANUP(encoder_deinit) struct encoder encoder = {file};
+    CLEANUP(encoder_deinit)
+    struct encoder encoder = {file, .go_names = find_go_names(subject->metric)};
     CLEANUP(vec_deinit) call_path path = {0};
 
     if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
