@@ -45,8 +45,9 @@ static struct error *add_open_wait(struct stuck_threads *stuck, const struct loc
 
     if (!wait->is_open || !wait->is_picked || period_length(period) < LONG_WAIT)
         return NULL;
-    return vec_push(&stuck->all, (struct stuck_thread){start->process, start->site, start->tid,
-                                                       wait->owner, period});
+    uint64_t owner = lock_wait_owner(lock_sampler_of(stuck->sampler), wait);
+    return vec_push(&stuck->all,
+                    (struct stuck_thread){start->process, start->site, start->tid, owner, period});
 }
 
 static struct error *add_stall(struct stuck_threads *stuck, const struct stall *stall)

@@ -13,6 +13,7 @@ enum runtime_trait {
     RUNTIME_SAMPLES_ALLOCATIONS, /* at random, where earlier ones only have ticks */
     RUNTIME_FORGETS_TYPES,       /* those that it has described, at the end of any session */
     RUNTIME_CAN_BLOCK,           /* at a full buffer, instead of dropping events */
+    RUNTIME_HAS_MANAGED_OWNERS,  /* it gives a lock's owner by its managed id, not the system's */
 };
 
 /* The first major version that has it. All later ones do too. */

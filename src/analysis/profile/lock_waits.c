@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "clr/providers.h"
+#include "clr/runtimes.h"
 
 static void deinit(struct sampler *sampler)
 {
@@ -10,6 +11,8 @@ static void deinit(struct sampler *sampler)
 
     vec_deinit(&locks->waits);
     map_deinit(&locks->threads);
+    map_deinit(&locks->versions);
+    map_deinit(&locks->system_ids);
 }
 
 static struct error *on_start(void *context, const struct event *event, const struct value *fields)
@@ -55,8 +58,36 @@ static struct error *on_loss(void *context, const struct event *event, const str
     return NULL;
 }
 
+static struct error *on_runtime(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    return map_put(&((struct lock_sampler *)context)->versions, event->process, fields[0].uint);
+}
+
+static struct error *on_thread(void *context, const struct event *event, const struct value *fields)
+{
+    return map_put(&((struct lock_sampler *)context)->system_ids,
+                   map_pair(event->process, (uint32_t)fields[0].uint), fields[1].uint);
+}
+
+/* Where the trace does not tell the version, an id below the process's own is no system's. */
+uint64_t lock_wait_owner(const struct lock_sampler *locks, const struct lock_wait *wait)
+{
+    uint32_t process = wait->sample.process;
+    unsigned version = (unsigned)map_get(&locks->versions, process, 0);
+    bool is_managed = version ? runtime_has(version, RUNTIME_HAS_MANAGED_OWNERS)
+                              : wait->owner < catalog_pid(locks->sampler.trace->catalog, process);
+
+    if (!is_managed || wait->owner == 0)
+        return wait->owner;
+    return map_get(&locks->system_ids, map_pair(process, (uint32_t)wait->owner), 0);
+}
+
 static const struct subscription subscriptions[] = {
     {OWN_PROVIDER, LOSS_EVENT, on_loss},
+    {CLR_RUNTIME "*", "RuntimeInformation*", on_runtime, {"VMMajorVersion"}},
+    {CLR_RUNTIME, "ThreadCreated", on_thread, {"ManagedThreadIndex", "OSThreadID"}},
+    {CLR_RUNDOWN, "ThreadDC", on_thread, {"ManagedThreadIndex", "OSThreadID"}},
     {CLR_RUNTIME, "ContentionStart", on_start, {"LockOwnerThreadID"}},
     {CLR_RUNTIME, "ContentionStop", on_stop, {"DurationNs"}},
     {0},
