@@ -149,5 +149,14 @@ static const struct event_row rundown[] = {
     {10, 0, "GCSettingsRundown", INFO, KEYWORD_GC, FIELDS(settings)},
 };
 
+static const struct field pinned_plug[] = {POINTER("PlugStart"), POINTER("PlugEnd"),
+                                           POINTER("GapBeforeSize"), INSTANCE()};
+
+/* TraceEvent lists it among the public ones, so users of dotnet-trace know its name. */
+static const struct event_row private_events[] = {
+    {199, 0, "PinPlugAtGCTime", VERBOSE, KEYWORD_GC, FIELDS(pinned_plug)},
+};
+
+const struct event_table clr_gc_private_events = TABLE(CLR_PRIVATE, private_events);
 const struct event_table clr_gc_tuning_events = TABLE(CLR_RUNTIME, events);
 const struct event_table clr_gc_tuning_rundown = TABLE(CLR_RUNDOWN, rundown);

@@ -24,10 +24,11 @@ struct event_table {
 };
 
 extern const struct event_table clr_gc_events, clr_gc_tuning_events, clr_gc_tuning_rundown,
-    clr_allocation_events, clr_heap_walk_events, clr_loader_events, clr_loader_rundown,
-    clr_binder_events, clr_method_events, clr_method_rundown, clr_jit_events, clr_jit_rundown,
-    clr_thread_events, clr_thread_rundown, clr_thread_pool_events, clr_exception_events,
-    clr_process_events, clr_process_rundown, clr_sample_profiler_events, clr_eventpipe_events;
+    clr_gc_private_events, clr_allocation_events, clr_heap_walk_events, clr_loader_events,
+    clr_loader_rundown, clr_binder_events, clr_method_events, clr_method_rundown, clr_jit_events,
+    clr_jit_rundown, clr_thread_events, clr_thread_rundown, clr_thread_pool_events,
+    clr_exception_events, clr_process_events, clr_process_rundown, clr_sample_profiler_events,
+    clr_eventpipe_events;
 
 #define INFO LEVEL_INFORMATIONAL
 #define VERBOSE LEVEL_VERBOSE
