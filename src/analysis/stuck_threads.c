@@ -38,14 +38,15 @@ void stuck_threads_deinit(struct stuck_threads *stuck)
     map_deinit(&stuck->threads);
 }
 
-static struct error *add_open_wait(struct stuck_threads *stuck, const struct lock_wait *wait)
+static struct error *add_open_wait(struct stuck_threads *stuck, const struct lock_sampler *locks,
+                                   const struct lock_wait *wait)
 {
     const struct sample *start = &wait->sample;
     struct period period = {start->time, trace_end(stuck->sampler->trace)};
 
     if (!wait->is_open || !wait->is_picked || period_length(period) < LONG_WAIT)
         return NULL;
-    uint64_t owner = lock_wait_owner(lock_sampler_of(stuck->sampler), wait);
+    uint64_t owner = lock_wait_owner(locks, wait);
     return vec_push(&stuck->all,
                     (struct stuck_thread){start->process, start->site, start->tid, owner, period});
 }
@@ -111,7 +112,7 @@ static struct error *find_cycles(struct stuck_threads *stuck)
 struct error *stuck_threads_find(struct stuck_threads *stuck, const struct lock_sampler *locks)
 {
     vec_for_each (wait, &locks->waits)
-        TRY(add_open_wait(stuck, wait));
+        TRY(add_open_wait(stuck, locks, wait));
     /* Events know better: a thread that waits again and again at one line is not stuck. */
     vec_for_each (stall, &stuck->stalls) {
         const struct sample *sample = &stall->latest;
