@@ -115,10 +115,10 @@ need_browser() {
     need_web || say "The viewer's tests need Node 18 or later, and the packages of web/."
 }
 
-# configure_checked FOLDER: a build with the unit tests, sanitisers and warnings as errors.
+# configure_checked FOLDER [OPTION...]: a build with the unit tests, sanitisers and warnings as errors.
 configure_checked() {
     cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=Debug \
-        -DCLRLENS_TESTS=ON -DCLRLENS_SANITIZE=ON -DCLRLENS_WERROR=ON >/dev/null
+        -DCLRLENS_TESTS=ON -DCLRLENS_SANITIZE=ON -DCLRLENS_WERROR=ON "${@:2}" >/dev/null
 }
 
 # compile FOLDER [TARGET...]: shows progress on a terminal, and elsewhere only what went wrong.

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from .commands import Tool
 
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[platform.machine()]
@@ -47,6 +49,21 @@ def why_no_perf_events(with_kernel: bool = False) -> str | None:
         return None
     return (f"perf events{' of the kernel' if with_kernel else ''} are forbidden to user "
             f"{os.getuid()}, by seccomp or by perf_event_paranoid, which is {paranoia()}")
+
+
+def need_perf_events(with_kernel: bool = False) -> None:
+    """Skips the test where they are forbidden. Anywhere else, a recording without them fails it."""
+    if reason := why_no_perf_events(with_kernel):
+        pytest.skip(reason)
+
+
+def need_file_opens() -> None:
+    """The same for the tracepoints of system calls."""
+    need_perf_events(with_kernel=True)
+    look = "test -r /sys/kernel/tracing/events/syscalls/sys_enter_openat/id"
+    script = f"{look} || unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing && {look}'"
+    if subprocess.run(["sh", "-c", script], capture_output=True).returncode != 0:
+        pytest.skip(f"the kernel shows user {os.getuid()} no tracepoints of system calls")
 
 
 def without_perf_events(tool: Tool, as_the_kernel: bool = False) -> Tool:

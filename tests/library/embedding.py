@@ -1,6 +1,7 @@
 """Builds and runs programs that embed the library."""
 
 import json
+import re
 import shlex
 import struct
 from collections import defaultdict
@@ -19,7 +20,10 @@ class Installation:
             Tool(["cmake"]).run("--install", build, "--prefix", prefix, "--component", component)
         [description] = prefix.rglob("clrlens.pc")
         self.libdir = description.parents[1]
-        self.is_sanitised = "CLRLENS_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text()
+        [setting] = re.findall("^CLRLENS_SANITIZE:.*=(.*)", (build / "CMakeCache.txt").read_text(),
+                               re.MULTILINE)
+        self._sanitisers = {"ON": "address,undefined", "thread": "thread"}.get(setting)
+        self.is_sanitised = bool(self._sanitisers)
         self._pkg_config = Tool([need_program("pkg-config")],
                                 {"PKG_CONFIG_PATH": str(description.parent)})
 
@@ -30,7 +34,7 @@ class Installation:
         program = self.prefix / name
         flags = self.pkg_config("--cflags", "--libs", *["--static"] * static) + ["-static"] * static
         if self.is_sanitised:
-            flags.append("-fsanitize=address,undefined")
+            flags.append(f"-fsanitize={self._sanitisers}")
         Tool([need_program(compiler)]).run("-Wall", "-Wextra", "-Werror", "-o", program,
                                            *arguments, *flags, cwd=self.prefix)
         return Tool([program], {**CLRLENS.env, "LD_LIBRARY_PATH": str(self.libdir)})

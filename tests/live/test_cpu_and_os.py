@@ -8,9 +8,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import (CLRLENS, NOBODY, Load, Shop, Tool, Workload, as_user, wait_until,
-                     workload_tool)
-from harness.kernel import paranoia, why_no_perf_events, without_perf_events
+from harness import (CLRLENS, NOBODY, Load, Shop, Tool, Unavailable, Workload, as_user,
+                     wait_until, workload_tool)
+from harness.kernel import need_file_opens, need_perf_events, paranoia, without_perf_events
 
 HEAVY, LIGHT = "Workloads.Split.Heavy", "Workloads.Split.Light"
 OWN_EVENTS = ("--providers", "Workloads-Split", "--clrevents", "gc")
@@ -33,14 +33,9 @@ def take_perf_map(target):
     return lines
 
 
-def needs_perf(with_kernel=False):
-    if reason := why_no_perf_events(with_kernel):
-        pytest.skip(reason)
-
-
 @pytest.fixture
 def perf_events():
-    needs_perf()
+    need_perf_events()
 
 
 @pytest.fixture
@@ -164,7 +159,7 @@ def test_another_users_process_is_refused_without_a_fallback(split):
 def test_perf_agrees(perf_events, split, tmp_path):
     perf = Tool(["perf"])
     if not shutil.which("perf") or perf.run("version", code=None).code != 0:
-        pytest.skip("perf is not installed")
+        raise Unavailable("perf is not installed")
     target = split(env={**PERF_MAP, "DOTNET_EnableWriteXorExecute": "0"})
     data = tmp_path / "perf.data"
     with perf.start("record", "-e", "cpu-clock:u", "-F", 2503, "-p", target.pid, "-o", data,
@@ -211,7 +206,7 @@ def test_a_web_services_frames_are_named(perf_events, runtime):
 @pytest.fixture(scope="module")
 def timeline(default_runtime):
     """A recording with everything, of a process that opens files, sleeps and runs a child."""
-    needs_perf(with_kernel=True)
+    need_perf_events(with_kernel=True)
     with Workload(default_runtime, "split") as target:
         with Recording(target, "--cpu", "--os", *FAST, *OWN_EVENTS) as recording:
             (target.tmpdir / "présent").touch()
@@ -225,8 +220,7 @@ def timeline(default_runtime):
 
 @pytest.fixture
 def opens(timeline):
-    if missing := re.search("no file opens.*", timeline.stderr):
-        pytest.skip(missing[0])
+    need_file_opens()
     return timeline
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness import CLRLENS, Workload, planted_types
+from harness.kernel import need_file_opens
 
 ROUNDS = 300
 APP = ("--providers", "Workloads-Alternation")
@@ -176,6 +177,7 @@ def test_one_recording_keeps_containers_apart(clrlens, start_workload, tmp_path)
 @pytest.mark.root
 @pytest.mark.runtimes(10)
 def test_the_kernels_events_fall_into_place(clrlens, start_workload, tmp_path):
+    need_file_opens()
     targets = [start_workload("alternation") for _ in range(2)]
     pids = [word for target in targets for word in ("-p", target.pid)]
     opened = "/dev/zero"
@@ -184,9 +186,8 @@ def test_the_kernels_events_fall_into_place(clrlens, start_workload, tmp_path):
                 start_recording(stack, tmp_path / "app", *pids, *APP)]
         for target in targets:
             target.ask(f"alternate path={opened}")
-        warnings = "".join(job.stop().stderr for job in jobs)
-    if not clrlens.rows("stats", tmp_path / "os", "--event", "FileOpen", code=None):
-        pytest.skip(f"the kernel shows no file opens here: {warnings}")
+        for job in jobs:
+            job.stop()
     rows = clrlens.rows("events", tmp_path / "app", tmp_path / "os", "--where",
                         f"event == Round || event == GCStart || Path == '{opened}'")
     assert [(row["pid"], row["event"]) for row in rows] == [

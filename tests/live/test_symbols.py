@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import ROOT, Target, Tool, Workload, compile_program
+from harness.kernel import need_perf_events
 from harness.programs import workloads_dll
 
 NAMING = "Workloads.Naming."
@@ -114,10 +115,8 @@ def build_spinner(folder):
 
 
 def record_spinning(clrlens, target, trace):
-    record(clrlens, target, trace, ["--cpu", *EVENTS], "spin", "log")
-    if not any(row["event"] == "cpu" for row in clrlens.rows("stats", trace)):
-        pytest.skip("perf events are forbidden here")
-    return trace
+    need_perf_events()
+    return record(clrlens, target, trace, ["--cpu", *EVENTS], "spin", "log")
 
 
 def spinning_stack(clrlens, trace, *flags):
@@ -229,9 +228,8 @@ def test_namesakes_stay_apart_without_their_assembly(clrlens, default_runtime, t
 
 
 def test_a_recording_keeps_the_declarations_of_its_heap_walk(clrlens, default_runtime, tmp_path):
+    need_perf_events()
     with start_copy(default_runtime, tmp_path) as target:
         trace = record(clrlens, target, tmp_path / "t.nettrace", ["--cpu", *HEAP_WALK])
-    if not any(row["event"] == "ProcessMapping" for row in clrlens.rows("stats", trace)):
-        pytest.skip("perf events are forbidden here")
     shutil.rmtree(tmp_path / "app")
     assert_declared(clrlens, trace)
