@@ -38,7 +38,9 @@ struct human series_reading(const struct series *series)
     /* An interval is never exact, and one event in each is not to read as 0.999/s. */
     if (series->kind == SERIES_COUNTER && series->measure == MEASURE_NUMBER && fabs(value) > 0.95)
         value = round(value * 10) / 10;
-    if (!isnan(value))
+    if (series->is_nan)
+        human = (struct human){"NaN"};
+    else if (!isnan(value))
         snprintf(human.text, sizeof(human.text), "%s%.28s%s", value < 0 ? "-" : "",
                  human_amount(fabs(value), series->measure).text,
                  series->kind == SERIES_COUNTER ? "/s" : "");

@@ -33,12 +33,14 @@ struct series {
     enum series_measure measure; /* of the history */
     uint64_t count;              /* of all values so far */
     double history[SERIES_HISTORY];
+    bool is_nan; /* its latest value was given as that, and so is no gap */
 };
 
 /* NAN stands for an interval without a value. */
 static inline void series_push(struct series *series, double value)
 {
     series->history[series->count++ % SERIES_HISTORY] = value;
+    series->is_nan = false;
 }
 
 /* The latest value has the age 0. One that is not known is NAN. */

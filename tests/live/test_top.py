@@ -97,8 +97,19 @@ def test_meters(clrlens, enter, runtime):
     assert {value % 2 for value in values(rows, "orders", tags="size=large")} == {0}
     for statistic in ("p50", "p95", "p99"):
         assert set(values(rows, "wait", kind="histogram", statistic=statistic)) == {16}
+    assert set(values(rows, "yeast")) == {"NaN"}
     if runtime.major >= 8:
         assert set(values(rows, "shelf", kind="up-down")) == {12}
+
+
+@pytest.mark.runtimes(since=8)
+def test_the_tags_of_a_meter_come_before_those_of_its_series(clrlens, enter, runtime):
+    target = enter(Target(meters_tool(runtime)))
+    rows = watch(clrlens, target, *QUICKLY, "--counters", "Branch,Stall", until=["staff"]).rows
+    # The values of .NET 8 do not tell which instrument of one name they are of.
+    ghent, paris = ("town=Ghent,", "town=Paris, TX,") if runtime.major >= 9 else ("", "")
+    assert {(row["tags"], row["value"]) for row in rows} == {
+        (ghent + "shift=day", 3), (paris + "shift=day", 5), ("town=Lille,shift=day", 1)}
 
 
 def test_the_default_is_the_runtimes_meter_where_it_has_one(clrlens, start_workload, runtime):

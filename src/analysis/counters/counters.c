@@ -7,8 +7,7 @@
 #include "base/wording.h"
 
 enum {
-    MAX_COUNTERS = 50000,
-    MAX_WARNINGS = 50,
+    MAX_WARNINGS = 50
 };
 
 static const struct unit {
@@ -27,6 +26,9 @@ void counters_deinit(struct counters *counters)
 {
     counter_selectors_deinit(&counters->selectors);
     vec_deinit(&counters->all);
+    instruments_deinit(&counters->instruments);
+    interner_deinit(&counters->sources);
+    map_deinit(&counters->meter_sources);
     interner_deinit(&counters->keys);
     interner_deinit(&counters->warnings);
     arena_deinit(&counters->arena);
@@ -66,6 +68,31 @@ static bool is_level_in_disguise(const struct reading *reading)
             strcmp(reading->name, "dotnet.thread_pool.thread.count") == 0);
 }
 
+static struct error *find_source(struct counters *counters, const struct counter_selector *selector,
+                                 const char *provider, uint32_t *source)
+{
+    CLEANUP(buffer_deinit) struct buffer key = {0};
+
+    buffer_u64(&key, (uintptr_t)selector);
+    buffer_puts(&key, provider);
+    TRY(buffer_check(&key));
+    return intern(&counters->sources, key.data, key.size, source);
+}
+
+struct error *counters_claim(struct counters *counters, const char *meter, const char *name,
+                             bool *is_selected)
+{
+    const struct counter_selector *selector =
+        counter_selectors_find(&counters->selectors, meter, name, true);
+    uint32_t source;
+
+    *is_selected = selector;
+    if (!selector || interner_count(&counters->sources) >= MAX_COUNTERS)
+        return NULL;
+    TRY(find_source(counters, selector, meter, &source));
+    return map_put(&counters->meter_sources, source, true);
+}
+
 static struct error *create_counter(struct counters *counters, const struct reading *reading)
 {
     struct arena *arena = &counters->arena;
@@ -79,8 +106,9 @@ static struct error *create_counter(struct counters *counters, const struct read
     TRY_ALLOC(series->statistic = arena_string(arena, reading->statistic));
     TRY_ALLOC(series->unit = arena_string(arena, reading->unit));
     series->kind = is_level_in_disguise(reading) ? SERIES_UP_DOWN : reading->kind;
-    counter->selector =
-        counter_selectors_find(&counters->selectors, reading->provider, reading->name);
+    counter->selector = counter_selectors_find(&counters->selectors, reading->provider,
+                                               reading->name, reading->is_from_meter);
+    TRY(find_source(counters, counter->selector, reading->provider, &counter->source));
     counter->is_from_meter = reading->is_from_meter;
     counter->scale = 1;
     for (const struct unit *unit = units; unit < units + ARRAY_SIZE(units); unit++) {
@@ -115,9 +143,20 @@ static struct error *find_counter(struct counters *counters, const struct readin
     return NULL;
 }
 
-static bool is_wanted(const struct counter *counter)
+static bool is_wanted(const struct counters *counters, const struct counter *counter)
 {
-    return counter->selector && (counter->is_from_meter || !counter->selector->has_meter);
+    return counter->selector &&
+           (counter->is_from_meter || !map_find(&counters->meter_sources, counter->source));
+}
+
+/* Globs overlap, so more selectors than its own may have been waiting for it. */
+static void note_heard(struct counters *counters, struct counter *counter)
+{
+    if (TAKE_AND_RESET(counter->was_heard, true))
+        return;
+    vec_for_each (selector, &counters->selectors.all)
+        selector->was_heard |= counter_selector_matches(
+            selector, counter->series.provider, counter->series.name, counter->is_from_meter);
 }
 
 static bool has_had_turn(const struct counter *counter, const struct reading *reading)
@@ -142,11 +181,12 @@ struct error *counters_add(struct counters *counters, const struct reading *read
     else if (reading->kind == SERIES_COUNTER)
         value = reading->interval > 0 ? value * SECOND / (double)reading->interval : NAN;
     series_push(&counter->series, value * counter->scale);
+    counter->series.is_nan = !reading->is_empty && isnan(reading->value);
     counter->time = reading->time;
     counters->reading_count++;
-    if (!is_wanted(counter) || isnan(reading->value))
+    if (!is_wanted(counters, counter) || reading->is_empty)
         return NULL;
-    counter->selector->was_heard = true;
+    note_heard(counters, counter);
     return counters->table ? reading_rows_add(counters->table, reading, &counter->series) : NULL;
 }
 
@@ -163,7 +203,7 @@ static int compare_series(const void *left, const void *right)
     const struct series *a = *(const struct series *const *)left;
     const struct series *b = *(const struct series *const *)right;
 
-    return strcmp(a->name, b->name)                  ?: strverscmp(a->tags, b->tags)
+    return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name)                  ?: strverscmp(a->tags, b->tags)
            ?: strverscmp(a->statistic, b->statistic) ?: COMPARE(a, b);
 }
 
@@ -173,10 +213,10 @@ struct error *counters_list(const struct counters *counters, series_list *list)
     vec_for_each (selector, &counters->selectors.all) {
         size_t first = list->count;
         vec_for_each (each, &counters->all) {
-            if ((*each)->selector == selector && is_wanted(*each))
+            if ((*each)->selector == selector && is_wanted(counters, *each))
                 TRY(vec_push(list, &(*each)->series));
         }
-        if (list->count == first)
+        if (list->count == first && !selector->was_heard)
             TRY(vec_push(list, &selector->placeholder));
         qsort(list->items + first, list->count - first, sizeof(void *), compare_series);
     }
@@ -188,6 +228,10 @@ static struct error *silence_of(const struct counters *counters,
 {
     struct suggestions near = {.typed = selector->name};
 
+    if (is_glob(selector->provider))
+        return error_hint(
+            error_new("nothing that matches %s has given a value", selector->provider),
+            reword("A list of the counters shows what the process offers."));
     if (!selector->name)
         return error_hint(error_new("%s has given no value", selector->provider),
                           "The process has no EventSource or Meter of exactly that name, or has "

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/counters/instruments.h"
 #include "analysis/counters/reading.h"
 #include "analysis/counters/selectors.h"
 #include "base/buffer.h"
@@ -14,7 +15,9 @@ struct counter {
     struct series series;
     struct counter_selector *selector; /* NULL if it only serves the vitals */
     double scale;                      /* from its unit to its measure */
+    uint32_t source;                   /* its selector and provider, among the `sources` */
     bool is_from_meter;
+    bool was_heard;
     int64_t time; /* of its latest value */
 };
 
@@ -27,6 +30,9 @@ struct counters {
     struct table *table; /* may be NULL */
     uint64_t reading_count;
     VEC(struct counter *) all; /* by the id of their key */
+    struct instruments instruments;
+    struct interner sources;
+    struct map meter_sources; /* those that are a Meter, which hides their EventCounters */
     struct interner keys;
     struct interner warnings;
     struct arena arena;
@@ -37,6 +43,10 @@ void counters_deinit(struct counters *counters);
 
 /* From now on the values that were selected go to this table too. The caller ends it. */
 MUST_USE struct error *counters_begin_table(struct counters *counters, struct table *table);
+
+/* Says whether this instrument of a Meter is selected. If so, it hides EventCounters. */
+MUST_USE struct error *counters_claim(struct counters *counters, const char *meter,
+                                      const char *name, bool *is_selected);
 
 MUST_USE struct error *counters_add(struct counters *counters, const struct reading *reading);
 

@@ -70,6 +70,10 @@ static struct error *on_counter(void *context, const struct event *event,
         .value = value_as_real(value),
         .total = NAN,
     };
+    const struct instrument instrument = {
+        reading.provider, reading.name, reading.tags, reading.unit, text_of(payload, "DisplayName"),
+        reading.kind};
+    TRY(instruments_add(&reader->counters->instruments, &instrument, 0));
     TRY(check_interval(reader, reading.provider, text_of(payload, "Series")));
     TRY(counters_add(reader->counters, &reading));
     forget_first_cpu_usage(reader->counters, &reading);

@@ -5,17 +5,28 @@
 
 #include "base/wording.h"
 
-#define INSTRUMENT_FIELDS "sessionId", "meterName", "instrumentName", "unit", "tags"
+#define INSTRUMENT_FIELDS "sessionId", "meterName", "instrumentName", "unit", "instrumentId", "tags"
+#define DESCRIPTION_FIELDS                                                                         \
+    INSTRUMENT_FIELDS, "meterTags", "instrumentTags", "instrumentType", "description"
 
-/* Where the fields lie: in the events of instruments, of failures, and of a mismatch. */
+/* Where the fields lie: in the events of values, of descriptions, of failures, and of a mismatch.
+ */
 enum {
     SESSION,
     METER,
     INSTRUMENT,
     UNIT,
+    ID,
     TAGS,
     VALUE,
     TOTAL
+};
+
+enum {
+    METER_TAGS = TAGS + 1,
+    INSTRUMENT_TAGS,
+    TYPE,
+    DESCRIPTION
 };
 
 enum {
@@ -32,19 +43,6 @@ enum {
 static bool is_ours(const struct meters *meters, const struct value *fields)
 {
     return strcmp(value_as_text(&fields[SESSION]), meters->session_id) == 0;
-}
-
-/* Whether the instrument was selected. If so, its provider is known to be a Meter. */
-static bool claim(struct meters *meters, const struct value *fields)
-{
-    struct counter_selector *selector =
-        counter_selectors_find(&meters->counters->selectors, value_as_text(&fields[METER]),
-                               value_as_text(&fields[INSTRUMENT]));
-
-    if (!selector || selector->skips_meter || !is_ours(meters, fields))
-        return false;
-    selector->has_meter = true;
-    return true;
 }
 
 /* Numbers come as text, and an empty one means that nothing was measured. */
@@ -67,6 +65,7 @@ static struct reading reading_of(const struct meters *meters, const struct event
         .unit = value_as_text(&fields[UNIT]),
         .kind = kind,
         .is_from_meter = true,
+        .is_empty = !*value_as_text(&fields[VALUE]),
         .collected_at = meters->collected_at,
         .time = event->time,
         .interval = meters->interval,
@@ -75,12 +74,30 @@ static struct reading reading_of(const struct meters *meters, const struct event
     };
 }
 
-static struct error *add_value(struct meters *meters, const struct event *event,
-                               const struct value *fields, enum series_kind kind)
+static void append_tags(struct buffer *out, const char *tags)
 {
-    struct reading reading = reading_of(meters, event, fields, kind);
+    buffer_puts(out, out->size > 0 && *tags ? "," : "");
+    buffer_puts(out, tags);
+}
 
-    return claim(meters, fields) ? counters_add(meters->counters, &reading) : NULL;
+/* Adds it if it is selected, with the tags of its Meter and its instrument before its own. */
+static struct error *add_reading(struct meters *meters, const struct value *fields,
+                                 struct reading reading)
+{
+    CLEANUP(buffer_deinit) struct buffer tags = {0};
+    struct counters *counters = meters->counters;
+    bool is_selected = false;
+
+    if (is_ours(meters, fields))
+        TRY(counters_claim(counters, reading.provider, reading.name, &is_selected));
+    if (!is_selected)
+        return NULL;
+    append_tags(&tags, instruments_tags(&counters->instruments, reading.provider, reading.name,
+                                        fields[ID].uint));
+    append_tags(&tags, reading.tags);
+    TRY(buffer_check(&tags));
+    reading.tags = buffer_string(&tags);
+    return counters_add(counters, &reading);
 }
 
 static struct error *on_message(void *context, const struct event *event,
@@ -94,23 +111,58 @@ static struct error *on_message(void *context, const struct event *event,
     return NULL;
 }
 
+static struct error *on_listed(void *context, const struct event *event, const struct value *fields)
+{
+    struct meters *meters = context;
+
+    (void)event;
+    meters->has_listed |= is_ours(meters, fields);
+    return NULL;
+}
+
+static enum series_kind kind_of(const char *type)
+{
+    return strstr(type, "UpDown")      ? SERIES_UP_DOWN
+           : strstr(type, "Counter")   ? SERIES_COUNTER
+           : strstr(type, "Histogram") ? SERIES_HISTOGRAM
+                                       : SERIES_GAUGE;
+}
+
+/* The process tells of those that it begins to report, and if asked of all that it has. */
 static struct error *on_instrument(void *context, const struct event *event,
                                    const struct value *fields)
 {
+    struct meters *meters = context;
+    CLEANUP(buffer_deinit) struct buffer tags = {0};
+
     (void)event;
-    claim(context, fields);
-    return NULL;
+    if (!is_ours(meters, fields))
+        return NULL;
+    append_tags(&tags, value_as_text(&fields[METER_TAGS]));
+    append_tags(&tags, value_as_text(&fields[INSTRUMENT_TAGS]));
+    TRY(buffer_check(&tags));
+    const struct instrument instrument = {
+        .provider = value_as_text(&fields[METER]),
+        .name = value_as_text(&fields[INSTRUMENT]),
+        .tags = buffer_string(&tags),
+        .unit = value_as_text(&fields[UNIT]),
+        .description = value_as_text(&fields[DESCRIPTION]),
+        .kind = kind_of(value_as_text(&fields[TYPE])),
+        .is_from_meter = true,
+    };
+    TRY(instruments_add(&meters->counters->instruments, &instrument, fields[ID].uint));
+    return counters_claim(meters->counters, instrument.provider, instrument.name, &(bool){false});
 }
 
 static struct error *on_counter(void *context, const struct event *event,
                                 const struct value *fields)
 {
-    return add_value(context, event, fields, SERIES_COUNTER);
+    return add_reading(context, fields, reading_of(context, event, fields, SERIES_COUNTER));
 }
 
 static struct error *on_gauge(void *context, const struct event *event, const struct value *fields)
 {
-    return add_value(context, event, fields, SERIES_GAUGE);
+    return add_reading(context, fields, reading_of(context, event, fields, SERIES_GAUGE));
 }
 
 /* .NET 7 gives only the change, and that is shown as a counter's. */
@@ -123,7 +175,8 @@ static struct error *on_up_down(void *context, const struct event *event,
     if (fields[TOTAL].kind == VALUE_NULL)
         return on_counter(context, event, fields);
     reading.value = TAKE_AND_RESET(reading.total, NAN);
-    return claim(meters, fields) ? counters_add(meters->counters, &reading) : NULL;
+    reading.is_empty = !*value_as_text(&fields[TOTAL]);
+    return add_reading(meters, fields, reading);
 }
 
 /* Its quantiles read "0.5=12;0.95=20;0.99=31". Newer runtimes count the measurements too. */
@@ -134,14 +187,13 @@ static struct error *on_histogram(void *context, const struct event *event,
     struct reading reading = reading_of(meters, event, fields, SERIES_HISTOGRAM);
     char percentile[32];
 
-    if (!claim(meters, fields))
-        return NULL;
     reading.statistic = percentile;
     for (const char *at = value_as_text(&fields[VALUE]); *at; at += strspn(at, ";")) {
         const char *equals = at + strcspn(at, "=;");
         snprintf(percentile, sizeof(percentile), "p%g", 100 * number_in(at));
         reading.value = *equals == '=' ? number_in(equals + 1) : NAN;
-        TRY(counters_add(meters->counters, &reading));
+        reading.is_empty = *equals != '=';
+        TRY(add_reading(meters, fields, reading));
         at += strcspn(at, ";");
     }
     if (!value_is_number(&fields[TOTAL]))
@@ -150,7 +202,8 @@ static struct error *on_histogram(void *context, const struct event *event,
     reading.unit = "";
     reading.kind = SERIES_COUNTER;
     reading.value = value_as_real(&fields[TOTAL]);
-    return counters_add(meters->counters, &reading);
+    reading.is_empty = false;
+    return add_reading(meters, fields, reading);
 }
 
 /* A starved process skips collections, so a rate needs the time that has really passed. */
@@ -242,7 +295,9 @@ static struct error *on_mismatch(void *context, const struct event *event,
 
 static const struct subscription subscriptions[] = {
     {METERS_PROVIDER, "Message", on_message},
-    {METERS_PROVIDER, "BeginInstrumentReporting", on_instrument, {INSTRUMENT_FIELDS}},
+    {METERS_PROVIDER, "InstrumentPublished", on_instrument, {DESCRIPTION_FIELDS}},
+    {METERS_PROVIDER, "BeginInstrumentReporting", on_instrument, {DESCRIPTION_FIELDS}},
+    {METERS_PROVIDER, "InitialInstrumentEnumerationComplete", on_listed, {"sessionId"}},
     {METERS_PROVIDER,
      "CounterRateValuePublished",
      on_counter,

@@ -16,12 +16,17 @@ static const struct column text_columns[] = {
     {"value", COLUMN_TEXT},   {"tags", COLUMN_TEXT},
 };
 
-static const char *const kind_names[] = {
-    [SERIES_GAUGE] = "gauge",
-    [SERIES_COUNTER] = "counter",
-    [SERIES_UP_DOWN] = "up-down",
-    [SERIES_HISTOGRAM] = "histogram",
-};
+const char *series_kind_name(enum series_kind kind)
+{
+    static const char *const names[] = {
+        [SERIES_GAUGE] = "gauge",
+        [SERIES_COUNTER] = "counter",
+        [SERIES_UP_DOWN] = "up-down",
+        [SERIES_HISTOGRAM] = "histogram",
+    };
+
+    return names[kind];
+}
 
 struct error *reading_rows_begin(struct table *table)
 {
@@ -58,7 +63,7 @@ static struct error *write_data_row(struct table *table, const struct reading *r
         value_text(reading->name),
         value_text(reading->tags),
         value_text(reading->statistic),
-        value_text(kind_names[reading->kind]),
+        value_text(series_kind_name(reading->kind)),
         value_real(reading->value),
         value_text(reading->unit),
         value_milliseconds(reading->interval),

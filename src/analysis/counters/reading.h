@@ -13,12 +13,15 @@ struct reading {
     const char *unit;
     enum series_kind kind;
     bool is_from_meter;
+    bool is_empty;        /* nothing was measured, which is not the same as a value of NAN */
     int64_t collected_at; /* for a Meter: when the round that gave it began */
     int64_t time;
     int64_t interval;
-    double value; /* of a counter, the increase in the interval; NAN if there is none */
+    double value; /* of a counter, the increase in the interval; NAN if it is empty */
     double total; /* of a counter, if it is known; or else NAN */
 };
+
+const char *series_kind_name(enum series_kind kind);
 
 MUST_USE struct error *reading_rows_begin(struct table *table);
 

@@ -13,12 +13,19 @@ void counter_selectors_deinit(struct counter_selectors *selectors)
     arena_deinit(&selectors->texts);
 }
 
+bool counter_selector_matches(const struct counter_selector *selector, const char *provider,
+                              const char *name, bool is_from_meter)
+{
+    return !(is_from_meter && selector->skips_meter) && glob_match(selector->provider, provider) &&
+           (!selector->name || glob_match(selector->name, name));
+}
+
 struct counter_selector *counter_selectors_find(const struct counter_selectors *selectors,
-                                                const char *provider, const char *name)
+                                                const char *provider, const char *name,
+                                                bool is_from_meter)
 {
     vec_for_each (selector, &selectors->all) {
-        if (strcasecmp(selector->provider, provider) == 0 &&
-            (!selector->name || strcasecmp(selector->name, name) == 0))
+        if (counter_selector_matches(selector, provider, name, is_from_meter))
             return selector;
     }
     return NULL;
@@ -30,11 +37,13 @@ static struct error *add(struct counter_selectors *selectors, const char *provid
     size_t kept = 0;
 
     vec_for_each (other, &selectors->all) {
-        if (strcasecmp(other->provider, provider) == 0 && other->skips_meter != skips_meter)
+        if (strcasecmp(other->provider, provider) != 0)
+            continue;
+        if (other->skips_meter != skips_meter)
             return error_usage("%s is given both with and without " ONLY_EVENT_COUNTERS, provider);
+        if (!other->name || strcasecmp(other->name, name ?: "") == 0)
+            return NULL;
     }
-    if (counter_selectors_find(selectors, provider, name ?: ""))
-        return NULL;
     vec_for_each (other, &selectors->all) {
         if (name || strcasecmp(other->provider, provider) != 0)
             selectors->all.items[kept++] = *other;

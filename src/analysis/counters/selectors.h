@@ -7,20 +7,19 @@
 
 #define RUNTIME_COUNTERS "System.Runtime"
 
-/* One counter of a provider, or all of them. */
+/* One counter of a provider, or all of them. Either name may be a glob. */
 struct counter_selector {
     const char *provider;
     const char *name; /* NULL for all */
     bool skips_meter;
 
     /* What has become of it. */
-    bool has_meter; /* which then hides the EventCounters of the same provider */
     bool was_heard;
     bool was_reported;
     struct series placeholder;
 };
 
-/* Zero-initialised, it is empty. No two selectors overlap, and they are in the user's order. */
+/* Zero-initialised, it is empty. Only globs overlap others, and all are in the user's order. */
 struct counter_selectors {
     VEC(struct counter_selector) all;
     struct arena texts;
@@ -32,6 +31,16 @@ void counter_selectors_deinit(struct counter_selectors *selectors);
 MUST_USE struct error *counter_selectors_parse(struct counter_selectors *selectors,
                                                const char *text);
 
-/* The selector for this counter, or NULL. Case does not matter. */
+/* Case does not matter. */
+bool counter_selector_matches(const struct counter_selector *selector, const char *provider,
+                              const char *name, bool is_from_meter);
+
+/* The first that matches, or NULL. */
 struct counter_selector *counter_selectors_find(const struct counter_selectors *selectors,
-                                                const char *provider, const char *name);
+                                                const char *provider, const char *name,
+                                                bool is_from_meter);
+
+static inline bool is_glob(const char *name)
+{
+    return strpbrk(name, "*?");
+}

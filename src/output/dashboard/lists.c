@@ -27,12 +27,27 @@ static size_t value_end(const struct canvas *canvas)
     return MIN(label + VALUE_WIDTH, canvas->width);
 }
 
+/* The runtime does not escape commas. One ends a tag only if what follows looks like another. */
+static size_t tag_length(const char *tags)
+{
+    size_t length = strcspn(tags, ",");
+
+    while (tags[length]) {
+        const char *next = tags + length + 1;
+        size_t key = strcspn(next, "=,");
+        if (key > 0 && *next != ' ' && next[key] == '=')
+            break;
+        length += 1 + strcspn(next, ",");
+    }
+    return length;
+}
+
 static bool has_key(const char *tags, const char *key, size_t size)
 {
     for (; *tags; tags += strspn(tags, ",")) {
         if (strncmp(tags, key, size) == 0)
             return true;
-        tags += strcspn(tags, ",");
+        tags += tag_length(tags);
     }
     return false;
 }
@@ -41,7 +56,7 @@ static bool has_key(const char *tags, const char *key, size_t size)
 static void append_tags(struct buffer *out, const char *tags, const char *first_tags, bool as_keys)
 {
     for (; *tags; tags += strspn(tags, ",")) {
-        size_t size = strcspn(tags, ",");
+        size_t size = tag_length(tags);
         size_t key = strcspn(tags, "=,");
         size_t skipped = key < size && has_key(first_tags, tags, key + 1) ? key + 1 : 0;
         if (!as_keys || skipped > 0) {

@@ -1,5 +1,7 @@
 #include "analysis/counters/counters.h"
 
+#include <math.h>
+
 #include "support/test.h"
 
 static void assert_selectors(const char *text, const char *expected)
@@ -65,5 +67,35 @@ TEST(increases_become_rates_in_their_measure)
     assert_string_equal(series_reading(list.items[0]).text, "-");
 }
 
-RUN_TESTS(cmocka_unit_test(lists_are_read_and_merged), cmocka_unit_test(wrong_lists_are_refused),
+static void add_gauge(struct counters *counters, const char *provider, bool is_from_meter)
+{
+    bool is_selected = true;
+
+    if (is_from_meter)
+        assert_ok(counters_claim(counters, provider, "size", &is_selected));
+    if (is_selected)
+        assert_ok(
+            counters_add(counters, &(struct reading){provider, "size", "", "", "", SERIES_GAUGE,
+                                                     is_from_meter, .value = NAN}));
+}
+
+TEST(under_a_glob_a_meter_hides_only_the_event_counters_of_its_own_name)
+{
+    CLEANUP(counters_deinit) struct counters counters = {0};
+    CLEANUP(vec_deinit) series_list list = {0};
+
+    assert_ok(counter_selectors_parse(&counters.selectors, "Shop.*[s?ze],Shop.Old"));
+    add_gauge(&counters, "Shop.Old", false);
+    add_gauge(&counters, "Shop.New", true);
+    add_gauge(&counters, "Shop.New", false);
+    add_gauge(&counters, "Other", true);
+    assert_ok(counters_list(&counters, &list));
+    assert_int_equal(list.count, 2);
+    assert_string_equal(list.items[0]->provider, "Shop.New");
+    assert_string_equal(list.items[1]->provider, "Shop.Old");
+    assert_string_equal(series_reading(list.items[0]).text, "NaN");
+}
+
+RUN_TESTS(cmocka_unit_test(under_a_glob_a_meter_hides_only_the_event_counters_of_its_own_name),
+          cmocka_unit_test(lists_are_read_and_merged), cmocka_unit_test(wrong_lists_are_refused),
           cmocka_unit_test(increases_become_rates_in_their_measure))

@@ -34,6 +34,23 @@ TEST(what_is_not_finite_is_a_gap_and_spares_the_rest)
     assert_graph(SERIES_COUNTER, (double[]){0, -INFINITY, 1, 2}, "·▁ ▄▇");
 }
 
+TEST(a_comma_in_a_value_does_not_end_its_tag)
+{
+    CLEANUP(buffer_deinit) struct buffer out = {0};
+    const struct series series = {"Shop", "sold", "city=Paris, TX,sizes=S,M,till=1", "", ""};
+    const struct series *listed = &series;
+    struct dashboard dashboard = {.name = "",
+                                  .details = "",
+                                  .status = "",
+                                  .width = 100,
+                                  .height = 9,
+                                  .counters = {&listed, 1}};
+
+    dashboard_draw(&dashboard, &out);
+    assert_non_null(strstr(buffer_string(&out), "city  sizes  till"));
+    assert_non_null(strstr(buffer_string(&out), "Paris, TX  S,M  1"));
+}
+
 static void assert_fits(struct dashboard *dashboard)
 {
     CLEANUP(buffer_deinit) struct buffer out = {0};
@@ -87,4 +104,5 @@ TEST(any_names_and_values_fit_a_screen_of_any_size)
 
 RUN_TESTS(cmocka_unit_test(a_rate_starts_at_zero_and_a_level_at_its_lowest),
           cmocka_unit_test(what_is_not_finite_is_a_gap_and_spares_the_rest),
+          cmocka_unit_test(a_comma_in_a_value_does_not_end_its_tag),
           cmocka_unit_test(any_names_and_values_fit_a_screen_of_any_size))
