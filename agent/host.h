@@ -4,8 +4,9 @@
 #include "runtime.h"
 
 /*
- * Makes this the process's only agent, for as long as `fd` is open; else AGENT_BUSY. The runtime
- * delivers every session's events to every profiler, so two agents would each get all twice.
+ * Keeps out every other agent that claims, for as long as `fd` is open; else AGENT_BUSY. A profiler
+ * sees only its own sessions, but each of those gets every heap walk, and the runtime names a type
+ * only once for all of them.
  */
 hresult host_claim(int *fd);
 

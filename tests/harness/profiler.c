@@ -1,20 +1,29 @@
 /*
  * Somebody else's profiler, for the tests and the benchmarks.
  *
- * Loaded at launch, it is the main profiler, and appends a byte to $PROFILER_LOG after each
- * collection. It declines to load without that variable, and detaches after the collection that
- * finds the log deleted. Attached, it has the heap walked, lets the events fall, and leaves.
+ * Loaded at launch, it is the main profiler, and appends 'c' to $PROFILER_LOG after each
+ * collection, and 'e' for each EventPipe event that it is shown, though it has no session. It
+ * declines to load without that variable, and detaches after the collection that finds the log
+ * deleted.
+ *
+ * It also dwells on the moment in which an assembly is freed but its code is still listed, as a
+ * finalizer thread does that has lost its processor. Any rundown in that moment crashes.
+ *
+ * Attached, it has the heap walked, lets the events fall, and leaves.
  */
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "clr/providers.h"
 #include "runtime.h"
 
 enum {
-    SET_EVENT_MASK = 16,
+    SET_EVENT_MASK_2 = 82,
+    MONITOR_ASSEMBLY_LOADS = 0x8,
     MONITOR_GC = 0x80,
+    HIGH_MONITOR_EVENT_PIPE = 0x80,
     CALLBACK_SLOTS = 98,
 };
 
@@ -50,7 +59,20 @@ static hresult initialize(void *self, void *unknown)
     if (!log || has_failed(runtime_acquire(unknown, &runtime)))
         return CANCEL_ACTIVATION;
     log_fd = open(log, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    return ((hresult(*)(void *, uint32_t))runtime->methods[SET_EVENT_MASK])(runtime, MONITOR_GC);
+    return METHOD(runtime, SET_EVENT_MASK_2, uint32_t,
+                  uint32_t)(runtime, MONITOR_GC | MONITOR_ASSEMBLY_LOADS, HIGH_MONITOR_EVENT_PIPE);
+}
+
+static hresult assembly_unload_finished(void)
+{
+    for (int64_t end = clock_monotonic() + 20 * MILLISECOND; clock_monotonic() < end;)
+        continue;
+    return RESULT_OK;
+}
+
+static hresult event_delivered(void)
+{
+    return log_fd < 0 || write(log_fd, "e", 1) == 1 ? RESULT_OK : RESULT_FALSE;
 }
 
 static hresult collection_finished(void)
@@ -78,11 +100,15 @@ static com_method *const callbacks[CALLBACK_SLOTS] = {
     [0] = (com_method *)query,
     [1 ... 2] = (com_method *)ignore,
     [3] = (com_method *)initialize,
-    [4 ... 74] = (com_method *)ignore,
+    [4 ... 11] = (com_method *)ignore,
+    [12] = (com_method *)assembly_unload_finished,
+    [13 ... 74] = (com_method *)ignore,
     [75] = (com_method *)collection_finished,
     [76 ... 79] = (com_method *)ignore,
     [80] = (com_method *)initialize_for_attach,
-    [81 ... 96] = (com_method *)ignore,
+    [81 ... 94] = (com_method *)ignore,
+    [95] = (com_method *)event_delivered,
+    [96] = (com_method *)ignore,
     [97] = (com_method *)load_as_notification_only,
 };
 

@@ -80,13 +80,13 @@ def test_a_main_profiler_goes_on_working(clrlens, start_workload, main_profiler,
     log = tmp_path / "collections"
     target = start_workload("planted", f"count={COUNT}",
                             env={**main_profiler, "PROFILER_LOG": str(log)})
-    seen = log.stat().st_size
+    seen = log.read_text()
     collect(clrlens, target, tmp_path / "dump", "--via", "agent")
     assert has_planted(clrlens, tmp_path / "dump", COUNT)
 
     wait_for_detach(target.pid)
     target.ask("collect")
-    assert log.stat().st_size == seen + 2
+    assert log.read_text() == seen + "cc", "it sees both collections, and none of our events"
 
 
 @has_agent
