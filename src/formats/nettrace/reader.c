@@ -50,8 +50,7 @@ static struct error *follow_threads(struct reader *reader)
     const struct event_header *header = &reader->rows.header;
     struct trace_thread *thread;
 
-    TRY(threads_find(&reader->threads, header->thread, &thread));
-    TRY(threads_see(&reader->threads, thread));
+    TRY(threads_find(&reader->threads, header->thread, THREAD_OF_EVENT, &thread));
     reader->event.tid = thread->tid;
     reader->event.process = thread->process;
     reader->event.pointer_size = thread->pointer_size;
@@ -59,7 +58,8 @@ static struct error *follow_threads(struct reader *reader)
     reader->capturing_thread = thread;
     if (header->capturing_thread == header->thread)
         return NULL;
-    return threads_find(&reader->threads, header->capturing_thread, &reader->capturing_thread);
+    return threads_find(&reader->threads, header->capturing_thread, THREAD_CAPTURING,
+                        &reader->capturing_thread);
 }
 
 static const struct guid *unless_zero(const struct guid *guid)

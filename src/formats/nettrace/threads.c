@@ -3,6 +3,9 @@
 /* Sequence numbers wrap around, so a step of more than half their range is one backwards. */
 #define MAX_STEP ((uint32_t)INT32_MAX)
 
+/* In place of the process of pid 0, until that has an event or a loss. */
+#define PROCESS_UNSEEN UINT32_MAX
+
 void threads_deinit(struct threads *threads)
 {
     vec_deinit(&threads->all);
@@ -41,13 +44,26 @@ static struct error *assume_thread(struct threads *threads, uint64_t key)
     return add_thread(threads, key, thread);
 }
 
-struct error *threads_look_up(struct threads *threads, uint64_t key)
+static struct error *see_process(const struct threads *threads, struct trace_thread *thread)
+{
+    if (thread->process != PROCESS_UNSEEN)
+        return NULL;
+    return catalog_intern_process(threads->options->catalog, threads->options->machine, 0,
+                                  &thread->process);
+}
+
+struct error *threads_look_up(struct threads *threads, uint64_t key, enum thread_role role,
+                              struct trace_thread **found)
 {
     size_t index = map_get(&threads->indices, key, threads->all.count);
 
     if (index == threads->all.count)
         TRY(assume_thread(threads, key));
-    threads->recent[key % RECENT_THREADS] = (struct recent_thread){key, &threads->all.items[index]};
+    *found = &threads->all.items[index];
+    if (role == THREAD_OF_EVENT)
+        TRY(see_process(threads, *found));
+    if ((*found)->process != PROCESS_UNSEEN)
+        threads->recent[key % RECENT_THREADS] = (struct recent_thread){key, *found};
     return NULL;
 }
 
@@ -56,7 +72,7 @@ static struct error *lose(struct threads *threads, struct trace_thread *thread, 
     if (count == 0)
         return NULL;
     threads->trace->info->lost_events += count;
-    TRY(threads_see(threads, thread));
+    TRY(see_process(threads, thread));
     return vec_push(&threads->losses, (struct loss){*thread, count});
 }
 
@@ -75,7 +91,7 @@ static struct error *check_sequence(struct threads *threads, uint64_t key, uint3
 {
     struct trace_thread *thread;
 
-    TRY(threads_find(threads, key, &thread));
+    TRY(threads_find(threads, key, THREAD_CAPTURING, &thread));
     uint32_t step = sequence - thread->sequence;
     if (step > MAX_STEP || (sequence == thread->former_sequence && sequence != 0))
         return NULL;

@@ -6,12 +6,6 @@
 
 #include "formats/nettrace/blocks.h"
 
-/*
- * collect-linux names a thread of pid 0 as the one that captured every event. So that pid counts as
- * a process only once threads_see() is called for it.
- */
-#define PROCESS_UNSEEN UINT32_MAX
-
 struct trace_thread {
     uint64_t tid;
     uint32_t process;
@@ -46,29 +40,27 @@ struct threads {
 
 void threads_deinit(struct threads *threads);
 
+/* collect-linux says that a thread of pid 0 captured every event, which makes that no process. */
+enum thread_role {
+    THREAD_OF_EVENT,
+    THREAD_CAPTURING /* its `process` is not to be used */
+};
+
 /* For threads_find(). */
-MUST_USE struct error *threads_look_up(struct threads *threads, uint64_t key);
+MUST_USE struct error *threads_look_up(struct threads *threads, uint64_t key, enum thread_role role,
+                                       struct trace_thread **found);
 
 /* A new thread belongs to the trace's own process. It may move when another is added. */
 static inline MUST_USE struct error *threads_find(struct threads *threads, uint64_t key,
+                                                  enum thread_role role,
                                                   struct trace_thread **found)
 {
     const struct recent_thread *recent = &threads->recent[key % RECENT_THREADS];
 
     if (UNLIKELY(recent->key != key || !recent->thread))
-        TRY(threads_look_up(threads, key));
+        return threads_look_up(threads, key, role, found);
     *found = recent->thread;
     return NULL;
-}
-
-/* Call it before the thread's `process` is used. */
-static inline MUST_USE struct error *threads_see(struct threads *threads,
-                                                 struct trace_thread *thread)
-{
-    if (LIKELY(thread->process != PROCESS_UNSEEN))
-        return NULL;
-    return catalog_intern_process(threads->options->catalog, threads->options->machine, 0,
-                                  &thread->process);
 }
 
 /* Accounts for an event whose number is not simply the next. */
