@@ -1,20 +1,15 @@
 """samples/Orders: published in each way that users publish, and run beside its partners."""
 
 import functools
-import hashlib
-import os
-import shutil
 import socket
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from . import sdk
-from .cache import Unavailable, cached
 from .commands import Argument, Tool
-from .paths import CACHE, ROOT
+from .paths import ROOT
+from .programs import publish
 from .runtimes import PLATFORM, Runtime
 from .targets import Service
 
@@ -31,23 +26,7 @@ BUILDS = tuple(_PUBLISH_OPTIONS)
 @functools.cache
 def publish_orders(build: str = "normal", major: int = 8) -> Path:
     """The folder of a build. Its PDBs name sources as /_/PATH-IN-THE-CHECKOUT."""
-    options = [*_PUBLISH_OPTIONS[build], f"-p:OrdersFramework=net{major}.0"]
-    digest = hashlib.sha256(repr(options).encode())
-    for source in sorted(SOURCES.rglob("*.cs*")):
-        digest.update(bytes(source.relative_to(SOURCES)) + b"\0" + source.read_bytes())
-
-    def publish(output: Path) -> None:
-        published = subprocess.run(
-            [sdk.host(), "publish", SOURCES, *options, "--disable-build-servers", "-o", output,
-             "--artifacts-path", output / "artifacts", f"-p:PathMap={ROOT}=/_"],
-            env={**os.environ, "NUGET_PACKAGES": str(CACHE / "nuget")},
-            stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        if published.returncode != 0:
-            fault = RuntimeError if "error CS" in published.stdout else Unavailable
-            raise fault(f"cannot publish Orders:\n{published.stdout}{published.stderr}")
-        shutil.rmtree(output / "artifacts")
-
-    return cached(f"programs/Orders-{build}-{digest.hexdigest()[:16]}", publish)
+    return publish(SOURCES, build, *_PUBLISH_OPTIONS[build], f"-p:OrdersFramework=net{major}.0")
 
 
 def orders_tool(runtime: Runtime, build: str = "normal") -> Tool:

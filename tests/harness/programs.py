@@ -3,14 +3,16 @@
 import functools
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from . import sdk
-from .cache import cached
-from .paths import ROOT
+from .cache import Unavailable, cached
+from .paths import CACHE, ROOT
+from .runtimes import PLATFORM
 
 _CORE = "Microsoft.NETCore.App"
 _WEB = "Microsoft.AspNetCore.App"
@@ -55,6 +57,32 @@ def compile_program(name: str, folder: Path, version: str = "8.0.0", *, web: boo
             shutil.copy(library, output)
 
     return cached(f"programs/{name}-{digest.hexdigest()[:16]}", build) / f"{name}.dll"
+
+
+def publish(project: Path, build: str, *options: str) -> Path:
+    """The folder that `dotnet publish` makes of the project. `build` is a name for the options."""
+    digest = hashlib.sha256(repr(list(options)).encode())
+    for source in sorted(project.rglob("*.cs*")):
+        digest.update(bytes(source.relative_to(project)) + b"\0" + source.read_bytes())
+
+    def run(output: Path) -> None:
+        published = subprocess.run(
+            [sdk.host(), "publish", project, *options, "--disable-build-servers", "-o", output,
+             "--artifacts-path", output / "artifacts", f"-p:PathMap={ROOT}=/_"],
+            env={**os.environ, "NUGET_PACKAGES": str(CACHE / "nuget")},
+            stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        if published.returncode != 0:
+            fault = RuntimeError if "error CS" in published.stdout else Unavailable
+            raise fault(f"cannot publish {project.name}:\n{published.stdout}{published.stderr}")
+        shutil.rmtree(output / "artifacts")
+
+    return cached(f"programs/{project.name}-{build}-{digest.hexdigest()[:16]}", run)
+
+
+@functools.cache
+def aot_program() -> Path:
+    """samples/Aot, with its symbols in Aot.dbg beside it."""
+    return publish(ROOT / "samples/Aot", "native", "-r", PLATFORM) / "Aot"
 
 
 @functools.cache
