@@ -6,6 +6,11 @@
 
 #include "base/buffer.h"
 
+/* In place of -1, for a file that a process in a container lacks. Its path is not one of ours. */
+enum {
+    NOT_IN_CONTAINER = -2
+};
+
 static inline bool is_denied(int errnum)
 {
     return errnum == EACCES || errnum == EPERM;

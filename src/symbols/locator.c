@@ -73,9 +73,17 @@ void search_at(struct file_search *search, const char *format, ...)
     const char *path = buffer_string(&text);
     if (!search->is_found)
         try_file(search, path, open_bundled(locator, search->process, path));
+    int theirs = -1;
     if (!search->is_found && locator->open_live)
-        try_file(search, path, locator->open_live(locator->context, search->process, path));
-    if (!search->is_found && !search->is_live_only && *path == '/')
+        theirs = locator->open_live(locator->context, search->process, path);
+    try_file(search, path, theirs);
+    if (!search->is_live_only && theirs == -1)
+        search_here(search, path);
+}
+
+void search_here(struct file_search *search, const char *path)
+{
+    if (!search->is_found && *path == '/')
         try_file(search, path, open_regular_file(path));
 }
 

@@ -8,7 +8,8 @@
 struct locator {
     const char *const *directories; /* more places to look */
     size_t directory_count;
-    /* Set only while the process is at hand: opens the file that it knows by the path, or is -1. */
+    /* Only while the process is at hand: opens its file of that path, or is -1 or NOT_IN_CONTAINER.
+     */
     int (*open_live)(void *context, uint32_t process, const char *path);
     void *context;
     const char *const *assemblies; /* that it has loaded, where its events may not list them all */
@@ -40,8 +41,11 @@ struct file_search {
     struct error *refusal; /* the first, with its path; the caller destroys it */
 };
 
-/* Tries a path as the process sees it, and as we do. */
+/* Tries a path as the process sees it, and as we do, unless it runs in a container. */
 PRINTF_LIKE(2) void search_at(struct file_search *search, const char *format, ...);
+
+/* Tries a path of our own choosing. */
+void search_here(struct file_search *search, const char *path);
 
 /* Tries a relative path in each of the locator's directories. */
 PRINTF_LIKE(2) void search_in_directories(struct file_search *search, const char *format, ...);

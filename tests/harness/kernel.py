@@ -68,3 +68,10 @@ def need_file_opens() -> None:
 
 def without_perf_events(tool: Tool, as_the_kernel: bool = False) -> Tool:
     return tool.under(sys.executable, "-c", _FORBID, str(int(as_the_kernel)))
+
+
+def in_own_root(script: str = ":") -> list[str]:
+    """A wrapper for a root like a container's, with our folders. The script sees it as /mnt."""
+    build = ("mount -t tmpfs none /mnt; for d in /*; do [ $d = /mnt ] || ! [ -d $d ] || "
+             "{ mkdir /mnt$d; mount --rbind $d /mnt$d; }; done")
+    return ["unshare", "--mount", "sh", "-ec", f'{build}; {script}; exec chroot /mnt "$@"', "sh"]

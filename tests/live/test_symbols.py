@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import ROOT, Target, Tool, Workload, compile_program
-from harness.kernel import need_perf_events
+from harness.kernel import in_own_root, need_perf_events
 from harness.programs import workloads_dll
 
 NAMING = "Workloads.Naming."
@@ -158,6 +158,18 @@ def test_files_are_read_in_a_container_even_when_deleted(clrlens, default_runtim
     assert spinning_stack(clrlens, trace)[0] == TURN
     assert has_lines(clrlens, trace)
     assert_declared(clrlens, tmp_path / "heap.gcdump")
+
+
+@pytest.mark.root
+def test_a_path_in_a_container_is_not_tried_on_the_host(clrlens, default_runtime, tmp_path):
+    app = shutil.copytree(workloads_dll().parent, tmp_path / "app")
+    hidden = f"mount --bind /dev/null /mnt{app}/Workloads.pdb"
+    with Target(Tool([default_runtime.dotnet, app / "Workloads.dll"]), "naming",
+                prefix=in_own_root(hidden)) as target:
+        target.ask(f"load library={build_spinner(app)}")
+        trace = record_spinning(clrlens, target, tmp_path / "t.nettrace")
+    (app / "Workloads.pdb").unlink()
+    assert spinning_stack(clrlens, trace)[0] == TURN and not has_lines(clrlens, trace)
 
 
 def test_a_stripped_library_is_named_later_by_its_debug_file(clrlens, default_runtime, tmp_path):

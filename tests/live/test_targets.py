@@ -9,6 +9,7 @@ import pytest
 
 from harness import NOBODY, Target, Tool, Workload, as_user, workload_tool
 from harness.dumps import assert_planted, collect
+from harness.kernel import in_own_root
 
 COUNT = 2000
 
@@ -119,9 +120,7 @@ def test_ps_in_a_sidecar_tells_of_the_sockets(clrlens, start, network):
 @pytest.mark.root
 def test_a_path_that_a_container_names_is_not_tried_on_the_host(clrlens, start):
     """Without SYS_PTRACE, the path is all that there is. A sidecar's own TMPDIR is still tried."""
-    new_root = "mount -t tmpfs none /mnt; for d in /*; do [ $d = /mnt ] || ! [ -d $d ] || " \
-               '{ mkdir /mnt$d; mount --rbind $d /mnt$d; }; done; exec chroot /mnt "$@"'
-    target = start(prefix=["unshare", "--mount", "sh", "-ec", new_root, "sh"])
+    target = start(prefix=in_own_root())
     weak = clrlens.under("setpriv", "--bounding-set=-sys_ptrace")
     assert "no permission" in collect(weak, "-", "-p", target.pid, code=1).stderr
     collect(weak, "-", "-p", target.pid, env=target.peer_env)

@@ -3,11 +3,13 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "capture/process/mounts.h"
 
 struct error *loaded_assemblies_init(struct loaded_assemblies *loaded,
                                      const struct process *process)
 {
-    *loaded = (struct loaded_assemblies){*process};
+    *loaded =
+        (struct loaded_assemblies){*process, .missing_file = process_missing_file(process->pid)};
     error_destroy(mapping_list_read(&loaded->list, process->pid));
     vec_for_each (assembly, &loaded->list.assemblies)
         TRY(vec_push(&loaded->paths, assembly->mapping.path));
@@ -20,7 +22,7 @@ void loaded_assemblies_deinit(struct loaded_assemblies *loaded)
     vec_deinit(&loaded->paths);
 }
 
-int loaded_assemblies_open(const struct loaded_assemblies *loaded, const char *path)
+static int open_loaded(const struct loaded_assemblies *loaded, const char *path)
 {
     CLEANUP(close_fd) int located = -1;
     struct stat status;
@@ -38,4 +40,11 @@ int loaded_assemblies_open(const struct loaded_assemblies *loaded, const char *p
             return reopen_regular_file(located);
     }
     return -1;
+}
+
+int loaded_assemblies_open(const struct loaded_assemblies *loaded, const char *path)
+{
+    int fd = open_loaded(loaded, path);
+
+    return fd >= 0 ? fd : loaded->missing_file;
 }

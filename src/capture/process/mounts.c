@@ -1,5 +1,6 @@
 #include "capture/process/mounts.h"
 
+#include "base/file.h"
 #include "base/match.h"
 #include "capture/process/lines.h"
 
@@ -112,4 +113,12 @@ bool process_has_our_root(pid_t pid)
                memcmp(buffer_string(&ours.text), buffer_string(&theirs.text), ours.text.size) == 0;
     return strcmp(our_root->device, their_root->device) == 0 &&
            strcmp(our_root->root, their_root->root) == 0;
+}
+
+/* Of one that we cannot look into we know as little as of one in a saved trace. */
+int process_missing_file(pid_t pid)
+{
+    CLEANUP(close_fd) int root = process_open_root(pid);
+
+    return root >= 0 && !process_has_our_root(pid) ? NOT_IN_CONTAINER : -1;
 }

@@ -36,3 +36,6 @@ const char *path_below(const char *directory, const char *path);
 
 /* If not, it is in a container, and a path that it names must never be opened as one of ours. */
 bool process_has_our_root(pid_t pid);
+
+/* What to give for a file that the process lacks: NOT_IN_CONTAINER, or -1. */
+int process_missing_file(pid_t pid);

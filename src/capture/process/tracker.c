@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/process/mounts.h"
 
 /* Reading the list takes a lock in the process, and a broken stack has unknown addresses galore. */
 #define SHORTEST_PAUSE (250 * MILLISECOND)
@@ -20,7 +21,8 @@ struct tracked_mapping {
 
 void tracker_init(struct tracker *tracker, const struct process *process, uint32_t number)
 {
-    *tracker = (struct tracker){*process, number, process_open_root(process->pid)};
+    *tracker = (struct tracker){*process, number, process_open_root(process->pid),
+                                process_missing_file(process->pid)};
 }
 
 void tracker_deinit(struct tracker *tracker)
@@ -137,7 +139,7 @@ bool tracker_is_in_code_heap(const struct tracker *tracker, uint64_t address)
     return live && live->is_code_heap;
 }
 
-int tracker_open(const struct tracker *tracker, const char *path)
+static int open_known(const struct tracker *tracker, const char *path)
 {
     CLEANUP(close_fd) int located = -1;
     const struct tracked_mapping *mapped = NULL;
@@ -153,4 +155,11 @@ int tracker_open(const struct tracker *tracker, const char *path)
         return reopen_regular_file(mapped->fd);
     error_destroy(open_in_root(tracker->root, path, &located));
     return reopen_regular_file(located);
+}
+
+int tracker_open(const struct tracker *tracker, const char *path)
+{
+    int fd = open_known(tracker, path);
+
+    return fd >= 0 ? fd : tracker->missing_file;
 }

@@ -7,6 +7,7 @@ struct tracker {
     struct process process;
     uint32_t number; /* in the catalog */
     int root;        /* still of use when the process has ended */
+    int missing_file;
     struct mapping_list latest;
     VEC(struct tracked_mapping) described;
     struct arena paths;
@@ -28,5 +29,5 @@ MUST_USE struct error *tracker_finish(struct tracker *tracker, struct scribe *sc
 /* As of the last look at the process. */
 bool tracker_is_in_code_heap(const struct tracker *tracker, uint64_t address);
 
-/* Opens the file that the process has mapped under the path, or else the one there now; or -1. */
+/* Opens the file that it has mapped under the path, or the one there now; see NOT_IN_CONTAINER. */
 int tracker_open(const struct tracker *tracker, const char *path);

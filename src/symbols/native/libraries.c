@@ -1,5 +1,8 @@
 #include "symbols/native/libraries.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/match.h"
 #include "symbols/ecma/pe.h"
@@ -66,14 +69,17 @@ static void find_debug_file(struct file_search *search, const char *path, const 
     const char *link = buffer_string(&library->debug_link);
     const char *name = path_base_name(path);
     int directory = (int)(name - path);
+    char installed[PATH_MAX];
 
+    snprintf(installed, sizeof(installed), "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
     search_in_directories(search, ".build-id/%.2s/%s.debug", id, id + 2);
     search_in_directories(search, "_.debug/elf-buildid-sym-%s/_.debug", store_id);
     search_in_directories(search, "%s/debuginfo", id);
     search_in_directories(search, "%s.dbg", name);
     search_in_directories(search, "%s.debug", name);
     search_in_directories(search, "%s", name);
-    search_at(search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
+    search_at(search, "%s", installed);
+    search_here(search, installed);
     search_at(search, "%s.dbg", path);
     if (!*link)
         return;
