@@ -9,11 +9,15 @@ static struct error *drain(const char *pid_text)
 {
     static const struct eventpipe_provider walk = {CLR_RUNTIME, KEYWORDS_HEAP_WALK, LEVEL_VERBOSE};
     static const struct eventpipe_request request = {&walk, 1, .buffer_bytes = 2 * GB};
-    CLEANUP(ipc_client_deinit) struct ipc_client client = {.timeout = IPC_DEFAULT_TIMEOUT};
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    CLEANUP(cleanup_deinit) struct cleanup cleanup = {0};
+    CLEANUP(ipc_client_deinit)
+    struct ipc_client client = {&loop, &cleanup, NULL, IPC_DEFAULT_TIMEOUT};
     CLEANUP(eventpipe_session_deinit) struct eventpipe_session session = {0};
     uint64_t pid;
 
     TRY(parse_number(pid_text, &pid));
+    TRY(cleanup_init(&cleanup));
     TRY(ipc_client_open_pid(&client, (pid_t)pid));
     TRY(eventpipe_start(&session, &client, &request));
     TRY(eventpipe_finish(&session));

@@ -7,7 +7,7 @@
 #include "api/errors.h"
 #include "api/relay.h"
 #include "formats/gcdump/gcdump.h"
-#include "session/heap_capture.h"
+#include "jobs/heap_capture.h"
 
 void clrlens_heap_free(struct clrlens_heap *heap)
 {
@@ -84,7 +84,7 @@ static struct error *collect(pid_t pid, const struct clrlens_collect_options *op
     struct caller caller = {&relay.observer};
     CLEANUP(free_pointer) struct heap_capture_settings *settings = NULL;
     CLEANUP(heap_cleanup) struct clrlens_heap *heap = NULL;
-    CLEANUP(live_deinit) struct live live = {0};
+    CLEANUP(live_cleanup) struct live *live = NULL;
 
     TRY_ALLOC(settings = calloc(1, sizeof(*settings)));
     TRY_ALLOC(heap = calloc(1, sizeof(*heap)));
@@ -92,7 +92,7 @@ static struct error *collect(pid_t pid, const struct clrlens_collect_options *op
     settings->progress = &relay.progress;
     TRY(observer_check(&relay.observer));
     TRY(heap_connect(&live, settings, &caller));
-    TRY(heap_capture(settings, &live, &heap->graph));
+    TRY(heap_capture(settings, live, &heap->graph));
     TRY(observer_check(&relay.observer));
     *collected = described(TAKE(heap));
     return NULL;

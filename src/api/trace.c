@@ -1,11 +1,9 @@
-#include <errno.h>
-
 #include "api/arguments.h"
 #include "api/errors.h"
 #include "api/event.h"
 #include "api/relay.h"
 #include "base/clock.h"
-#include "session/live_events.h"
+#include "jobs/live_events.h"
 
 struct clrlens_trace {
     struct relay relay;
@@ -110,10 +108,6 @@ static struct error *attach(pid_t pid, const struct clrlens_attach_options *give
     TRY(live_events_init(&trace->session, &trace->input, &trace->filters, &trace->live,
                          &trace->caller));
     trace->session.never_waits = true;
-
-    /* The runtime heeds nobody until its opening rundown is read, and the host may take its time.
-     */
-    TRY(mixer_settle(&trace->session.live.mixer));
     TRY(observer_check(&trace->relay.observer));
     *attached = TAKE(trace);
     return NULL;
@@ -156,23 +150,21 @@ static struct error *take_event(struct clrlens_trace *trace, const struct event 
         notify_error(&trace->relay.observer, TAKE(error));
         if (trace->session.input)
             live_events_finish(&trace->session);
-    } else if (error && error->errnum == EAGAIN && trace->session.input) {
-        error_destroy(TAKE(error));
     }
-    return error;
+    return error == AGAIN ? NULL : error;
 }
 
 static struct error *await_event(struct clrlens_trace *trace, int timeout_ms,
                                  const struct event **event)
 {
-    struct live *live = &trace->session.live;
+    struct live *live = trace->session.live;
     int64_t deadline = timeout_ms < 0 ? NO_DEADLINE : deadline_after(timeout_ms * MILLISECOND);
 
     for (bool is_late = false; !*event && !trace->input.has_ended && !is_late;) {
         if (trace->should_stop)
-            mixer_stop(&live->mixer);
+            live_stop(live);
         is_late = clock_monotonic() >= deadline;
-        TRY(live_wait_until(live, deadline));
+        TRY(live_wait(live, deadline));
         TRY(take_event(trace, event));
     }
     return NULL;
@@ -190,7 +182,8 @@ struct clrlens_error *clrlens_trace_next(struct clrlens_trace *trace, int timeou
         error = take_event(trace, &found) ?: found ? NULL : await_event(trace, timeout_ms, &found);
     if (error) {
         trace->has_failed = true;
-        mixer_abandon(&trace->session.live.mixer);
+        if (trace->session.live)
+            live_abandon(trace->session.live);
     }
     *event = show_event(&trace->shown, found);
     return publish(error);
@@ -198,8 +191,9 @@ struct clrlens_error *clrlens_trace_next(struct clrlens_trace *trace, int timeou
 
 const struct clrlens_trace_info *clrlens_trace_get_info(struct clrlens_trace *trace)
 {
-    const struct source_info *source =
-        trace->session.input ? &trace->session.live.mixer.info : &trace->input.source->info;
+    const struct source_info *source = trace->session.input
+                                           ? &live_context(trace->session.live)->mixer.info
+                                           : &trace->input.source->info;
 
     trace->info = (struct clrlens_trace_info){
         .format = source->format ?: "live",

@@ -4,9 +4,6 @@
 #include <sys/eventfd.h>
 
 #include "base/buffer.h"
-#include "base/clock.h"
-
-#define CHORE_INTERVAL (10 * MILLISECOND)
 
 struct error *observer_init(struct observer *observer, notice_handler *handler)
 {
@@ -71,36 +68,4 @@ void observer_resume(struct observer *observer)
         return;
     observer->cancelled = false;
     eventfd_read(observer->cancel_fd, &cancellations);
-}
-
-struct error *observer_wait(const struct observer *observer, int fd, short events, int64_t deadline,
-                            bool *ready)
-{
-    struct pollfd watched[] = {
-        {.fd = fd, .events = events},
-        {.fd = observer ? observer->cancel_fd : -1, .events = POLLIN},
-    };
-    struct chore *chore = observer ? observer->chore : NULL;
-    int64_t now = clock_monotonic();
-
-    *ready = false;
-    do {
-        int64_t left = deadline > now ? MIN(deadline - now, chore ? CHORE_INTERVAL : INT64_MAX) : 0;
-        struct timespec timeout = {.tv_sec = left / SECOND, .tv_nsec = left % SECOND};
-        if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) < 0 && errno != EINTR)
-            return error_os(errno, "cannot wait");
-        TRY(observer_check(observer));
-        *ready = watched[0].revents != 0;
-        if (!*ready && chore && !TAKE_AND_RESET(chore->is_under_way, true)) {
-            chore->perform(chore);
-            chore->is_under_way = false;
-        }
-        now = clock_monotonic();
-    } while (!*ready && now < deadline);
-    return NULL;
-}
-
-struct error *observer_sleep(const struct observer *observer, int64_t duration)
-{
-    return observer_wait(observer, -1, 0, deadline_after(duration), &(bool){false});
 }

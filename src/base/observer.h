@@ -1,5 +1,5 @@
 /*
- * How long work talks to whoever started it: warnings and progress go out, and a wish to stop comes
+ * How long work talks to whoever started it: warnings and progress go out, and a cancellation comes
  * in. Only the command line prints. Every function here accepts NULL, an observer who never
  * listens or cancels.
  */
@@ -20,17 +20,10 @@ enum notice_kind {
 struct observer;
 typedef void notice_handler(struct observer *observer, enum notice_kind kind, const char *text);
 
-/* What must go on during any wait. Its owner embeds it. It may wait itself. */
-struct chore {
-    void (*perform)(struct chore *chore);
-    bool is_under_way;
-};
-
 struct observer {
     notice_handler *handler;
     atomic_bool cancelled;
-    int cancel_fd;       /* readable once cancelled, for poll() */
-    struct chore *chore; /* observer_wait() performs it every few milliseconds; may be NULL */
+    int cancel_fd;                       /* readable once cancelled, for poll() */
     const atomic_bool *shared_cancelled; /* see observer_follow() */
 };
 
@@ -38,7 +31,7 @@ MUST_USE struct error *observer_init(struct observer *observer, notice_handler *
 void observer_deinit(struct observer *observer);
 
 /*
- * An observer with a handler and a chore of its own, who is cancelled when the leader is, and stays
+ * An observer with a handler of its own, who is cancelled when the leader is, and stays
  * so. Any number of threads may follow one leader. It needs no deinitialising.
  */
 struct observer observer_follow(const struct observer *leader, notice_handler *handler);
@@ -66,15 +59,3 @@ static inline MUST_USE struct error *observer_check(const struct observer *obser
 {
     return observer_cancelled(observer) ? error_of_kind(ERROR_CANCELLED, "cancelled") : NULL;
 }
-
-#define NO_DEADLINE INT64_MAX
-
-/*
- * Waits until `fd` has one of `events`, or clock_monotonic() reaches the deadline, and says in
- * `ready` which it was. A negative `fd` is never ready. Cancellation is an error.
- */
-MUST_USE struct error *observer_wait(const struct observer *observer, int fd, short events,
-                                     int64_t deadline, bool *ready);
-
-/* The same, for nothing but time. */
-MUST_USE struct error *observer_sleep(const struct observer *observer, int64_t duration);

@@ -1,7 +1,5 @@
 #include "cli/alloc_capture.h"
 
-#include <sys/stat.h>
-
 #include "analysis/reports/leaks.h"
 #include "cli/heap_answers.h"
 #include "jobs/trace_input.h"
@@ -9,12 +7,11 @@
 #define SETTING(name) offsetof(struct alloc_settings, name)
 
 const struct flag alloc_capture_flags[] = {
-    {.group = target_flags, .offset = SETTING(sampling.recorder.live.target)},
-    {"output", 'o', "FILE", flag_string, SETTING(sampling.recorder.output),
+    {.group = target_flags, .offset = SETTING(recorder.live.target)},
+    {"output", 'o', "FILE", flag_string, SETTING(recorder.output),
      "where to save the trace (default PROGRAM_DATE_TIME.nettrace)"},
-    {"duration", 0, "TIME", flag_duration, SETTING(sampling.recorder.live.duration),
-     "stop after this long"},
-    {"native", 0, NULL, flag_switch, SETTING(sampling.wants_native),
+    {"duration", 0, "TIME", flag_duration, SETTING(recorder.live.duration), "stop after this long"},
+    {"native", 0, NULL, flag_switch, SETTING(recorder.sampling.wants_native),
      "take native frames too, from the runtime's allocator down to the host"},
     {"frames", 0, "N", flag_limit, SETTING(report.frames),
      "how many frames of a stack text shows; 0 for all"},
@@ -46,7 +43,7 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
     TRY(trace_input_open(&input, paths));
     TRY(report_create(kind, &input.trace, &settings->report, &report));
     TRY(trace_input_read(&input));
-    if (report_is_empty(report) && settings->sampling.walks_heap)
+    if (report_is_empty(report) && settings->recorder.sampling.walks_heap)
         return explain_no_walk(report, paths->items[0]);
     if (report_is_empty(report))
         notify(observer, NOTICE_WARNING, "the process allocated too little for a single sample");
@@ -54,31 +51,21 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
     return report_write(report, printer.table);
 }
 
-static struct error *record(struct alloc_recorder *capture, const struct alloc_settings *settings,
-                            struct caller *caller)
-{
-    TRY(alloc_recorder_init(capture, &settings->sampling, caller));
-    capture->recorder.live.request.keeps_off_stdout |= settings->print.format != FORMAT_TEXT;
-    return alloc_recorder_run(capture);
-}
-
 struct error *alloc_capture(const struct alloc_settings *settings, const struct report_kind *kind,
                             struct invocation *invocation)
 {
-    CLEANUP(alloc_recorder_deinit) struct alloc_recorder capture = {0};
-    struct recorder *recorder = &capture.recorder;
-    struct stat file;
+    CLEANUP(recording_outcome_deinit) struct recording_outcome outcome = {0};
+    struct recorder_settings recorder = settings->recorder;
 
-    TRY(live_conclude(&recorder->live, record(&capture, settings, &invocation->caller)));
-    if (!recorder->recording.current || recording_saved(&recorder->recording).bytes == 0 ||
-        is_standard_stream(recorder->path) || stat(recorder->path, &file) != 0 ||
-        !S_ISREG(file.st_mode))
+    recorder.sampling.is_asked_for = true;
+    recorder.needs_stdout = settings->print.format != FORMAT_TEXT;
+    TRY(record_target(&recorder, &invocation->caller, &outcome));
+    if (!outcome.path || is_stream(outcome.path))
         return NULL;
-    if (settings->sampling.walks_heap && recorder->has_ended_early) {
+    if (settings->recorder.sampling.walks_heap && outcome.has_ended_early) {
         notify(invocation->observer, NOTICE_INFO,
-               "'clrlens report alloc %s' shows what was allocated.",
-               file_to_paste(recorder->path));
+               "'clrlens report alloc %s' shows what was allocated.", file_to_paste(outcome.path));
         return NULL;
     }
-    return alloc_print(settings, kind, &(struct words){{recorder->path}, 1}, invocation->observer);
+    return alloc_print(settings, kind, &(struct words){{outcome.path}, 1}, invocation->observer);
 }

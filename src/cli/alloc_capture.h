@@ -4,10 +4,10 @@
 #include "analysis/reports/report.h"
 #include "cli/command.h"
 #include "cli/printer.h"
-#include "session/alloc_recorder.h"
+#include "jobs/recorder.h"
 
 struct alloc_settings {
-    struct sampling_settings sampling;
+    struct recorder_settings recorder;
     struct report_options report;
     struct print_settings print;
 };

@@ -2,7 +2,7 @@
 
 #include "cli/console.h"
 
-struct error *heap_operand_connect(struct live *live, const struct heap_settings *settings,
+struct error *heap_operand_connect(struct live **live, const struct heap_settings *settings,
                                    struct invocation *invocation)
 {
     console_set_verbose(settings->is_verbose);
@@ -12,10 +12,10 @@ struct error *heap_operand_connect(struct live *live, const struct heap_settings
 static struct error *load_process(const struct heap_settings *settings,
                                   struct invocation *invocation, struct heap_graph *graph)
 {
-    CLEANUP(live_deinit) struct live live = {0};
+    CLEANUP(live_cleanup) struct live *live = NULL;
 
     TRY(heap_operand_connect(&live, settings, invocation));
-    TRY(heap_capture(&settings->capture, &live, graph));
+    TRY(heap_capture(&settings->capture, live, graph));
     console_release_interrupts(); /* the analysis has nothing to clean up */
     return NULL;
 }

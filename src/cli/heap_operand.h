@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "jobs/heap_capture.h"
 #include "jobs/heap_input.h"
-#include "session/heap_capture.h"
 
 struct heap_settings {
     struct heap_capture_settings capture;
@@ -25,7 +25,8 @@ static inline uint32_t heap_picked_pid(const struct heap_settings *settings)
 }
 
 /* heap_connect(), for a command that takes the heap itself. */
-MUST_USE struct error *heap_operand_connect(struct live *live, const struct heap_settings *settings,
+MUST_USE struct error *heap_operand_connect(struct live **live,
+                                            const struct heap_settings *settings,
                                             struct invocation *invocation);
 
 /*

@@ -1,194 +1,315 @@
 #include "session/live.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
-#include "session/live_command.h"
 
-#define LONGEST_WAIT (110 * MILLISECOND) /* of mixer_wait() */
-#define SHORT_WAIT (3 * MILLISECOND)
-
-/* timeout(1) and the like signal both us and our group. Only a later signal is a second wish. */
+/* timeout(1) and the like signal both us and our group, so a repeated signal this soon is ignored.
+ */
 #define ECHO_TIME SECOND
 
-struct error *live_init(struct live *live, const struct live_settings *settings,
-                        struct caller *caller)
-{
-    char **command = caller->command;
+#define SLOW_START (10 * SECOND)
+#define TIME_TO_EXIT (10 * SECOND)
 
-    *live = (struct live){
-        .plan = {.observer = caller->observer},
-        .request = {.command = command, .io = settings->child_io},
-        .feed_options = {.plan = &live->plan, .resumes = !settings->leaves_suspended},
-        .mixer = {.observer = caller->observer},
-        .settings = settings,
-        .caller = caller,
-    };
-    if (command && target_is_given(&settings->target))
+#define NEEDS_OF_LAUNCH                                                                            \
+    "Launching takes .NET 5 or later, with diagnostics enabled and the environment passed on. "    \
+    "Otherwise start the program yourself, and use -p."
+
+struct live {
+    enum {
+        LIVE_NEW,
+        LIVE_CONNECTING,
+        LIVE_CONNECTED,
+        LIVE_STARTED,
+        LIVE_FINISHED
+    } state;
+    struct backend_context context;
+    struct caller *caller;
+    VEC(struct backend *) backends;
+    size_t started_count;          /* of those */
+    VEC(struct backend *) joiners; /* those that are to see each event */
+    struct launch launch;
+    struct ipc_listener *port; /* that the user has named */
+    int64_t stop_at;
+    int64_t interrupted_at; /* 0 if it was not */
+    size_t untraced_count;  /* of runtimes that were only resumed */
+    char several_label[32];
+};
+
+static struct error *check_settings(const struct live_options *options)
+{
+    const struct live_settings *settings = options->settings;
+    bool has_command = options->caller->command;
+
+    if (has_command && target_is_given(&settings->target))
         return error_usage("give either a process or a command after '--', not both");
-    if (!command && !target_is_given(&settings->target))
+    if (!has_command && !target_is_given(&settings->target))
         return error_hint(error_usage("no process was given"),
                           "Name one with -p PID or -n NAME, or launch one with -- COMMAND. "
                           "'clrlens ps' lists them.");
-    if (!command && settings->child_io == LAUNCH_IO_SHARED)
+    if (!has_command && settings->child_io == LAUNCH_IO_SHARED)
         return error_usage("--show-child-io needs a command after '--'");
-    if (!command && settings->follows && !settings->target.port)
+    if (!has_command && settings->follows && !settings->target.port)
         return error_usage("--follow needs a command after '--', or a port to listen on");
-    return live_settings_plan(settings, &live->plan);
+    if (settings->target.pids.count > 1 && !options->takes_several)
+        return error_hint(error_usage("this takes only one process"),
+                          "Run it for each. 'clrlens merge' joins the traces.");
+    return NULL;
 }
 
-void live_deinit(struct live *live)
+struct error *live_create(const struct live_options *options, struct live **created)
 {
-    mixer_deinit(&live->mixer);
-    target_deinit(&live->target);
-    vec_for_each (client, &live->companions)
-        ipc_client_deinit(client);
-    vec_deinit(&live->companions);
-    launch_update(&live->launch);
-    if (live->launch.has_started && !live->launch.has_exited && !live->has_finished)
-        notify(live->mixer.observer, NOTICE_INFO, "%s is left running.", live->launch.name);
+    struct caller *caller = options->caller;
+    struct live *live;
+
+    TRY(check_settings(options));
+    TRY_ALLOC(*created = live = malloc(sizeof(*live)));
+    *live = (struct live){
+        .context = {options->settings,
+                    caller->observer,
+                    {caller->observer},
+                    .mixer = {&live->context.loop, .any_order = options->any_order}},
+        .caller = caller,
+        .stop_at = NO_DEADLINE,
+    };
+    live->context.launch = (struct launch_request){
+        .command = caller->command,
+        .io = options->hides_command_io ? LAUNCH_IO_HIDDEN : options->settings->child_io,
+        .keeps_off_stdout = options->keeps_off_stdout,
+    };
+    return NULL;
+}
+
+void live_cleanup(struct live **variable)
+{
+    struct live *live = TAKE(*variable);
+
+    if (!live)
+        return;
+    struct backend_context *context = &live->context;
+    mixer_deinit(&context->mixer);
+    if (live->launch.has_started && !live->launch.has_exited && live->state != LIVE_FINISHED)
+        notify(context->observer, NOTICE_INFO, "%s is left running.", live->launch.name);
+    ipc_listener_cleanup(&live->port);
     launch_deinit(&live->launch);
-    plan_deinit(&live->plan);
-}
-
-static struct ipc_listener *listener_of(const struct live *live)
-{
-    return live->launch.listener ?: live->target.listener;
-}
-
-struct error *live_accept_runtime(struct live *live, int64_t deadline, struct ipc_client *client)
-{
-    for (;;) {
-        *client = (struct ipc_client){
-            .observer = live->mixer.observer,
-            .timeout = live->settings->target.timeout ?: IPC_DEFAULT_TIMEOUT,
-        };
-        TRY(ipc_listener_accept(listener_of(live), deadline, client));
-        if (!client->listener || !live->launch.listener ||
-            launch_owns(&live->launch, &client->process))
-            return NULL;
-        /* It got the variable in some other way, and is none of our business. */
-        client->timeout = SECOND;
-        error_destroy(ipc_resume(client));
+    vec_for_each (backend, &live->backends)
+        (*backend)->operations->destroy(*backend);
+    vec_for_each (target, &context->targets) {
+        ipc_client_deinit(*target);
+        free(*target);
     }
+    cleanup_deinit(&context->cleanup);
+    loop_deinit(&context->loop);
+    vec_deinit(&context->targets);
+    vec_deinit(&live->backends);
+    vec_deinit(&live->joiners);
+    free(live);
+}
+
+struct error *live_add(struct live *live, struct backend *backend)
+{
+    TRY_ALLOC(backend);
+    assert(live->state == LIVE_NEW || !backend->operations->prepare);
+    backend->context = &live->context;
+    struct error *error = vec_push(&live->backends, backend);
+    if (error)
+        backend->operations->destroy(backend);
+    else if (backend->operations->join)
+        error = vec_push(&live->joiners, backend);
+    return error;
+}
+
+static struct ipc_client new_client(struct live *live)
+{
+    struct backend_context *context = &live->context;
+
+    return (struct ipc_client){&context->loop, &context->cleanup, context->observer,
+                               context->settings->target.timeout ?: IPC_DEFAULT_TIMEOUT};
+}
+
+static struct error *add_target(struct live *live, struct ipc_client client)
+{
+    CLEANUP(free_pointer) struct ipc_client *added = malloc(sizeof(*added));
+
+    TRY_ALLOC(added);
+    *added = client;
+    TRY(vec_push(&live->context.targets, added));
+    added = NULL;
+    return NULL;
+}
+
+static struct error *admit(struct live *live, const struct ipc_client *client)
+{
+    TRY(add_target(live, *client));
+    for (size_t i = 0; i < live->started_count; i++) {
+        struct backend *backend = live->backends.items[i];
+        if (backend->operations->admit)
+            TRY(backend->operations->admit(backend, *vec_last(&live->context.targets)));
+    }
+    return NULL;
+}
+
+static bool on_runtime(void *context, const struct ipc_client *client)
+{
+    struct live *live = context;
+    bool is_followed = live->context.settings->follows && live->state != LIVE_FINISHED;
+
+    if (live->context.mixer.is_stopping || (live->context.targets.count > 0 && !is_followed)) {
+        live->untraced_count++;
+        return false;
+    }
+    struct error *error = admit(live, client);
+    bool is_taken = !error;
+    notify_error(live->context.observer, error);
+    return is_taken;
+}
+
+static struct ipc_listener_options listening(struct live *live)
+{
+    return (struct ipc_listener_options){new_client(live), on_runtime, live};
+}
+
+static struct error *take_turn(struct live *live, int64_t deadline)
+{
+    return observer_check(live->context.observer) ?: loop_turn(&live->context.loop, deadline);
+}
+
+static struct error *listen_on(struct live *live, const char *path)
+{
+    const struct ipc_listener_options options = listening(live);
+    int64_t timeout = live->context.settings->target.timeout;
+    int64_t deadline = timeout ? deadline_after(timeout) : NO_DEADLINE;
+
+    TRY(ipc_listener_create(path, &options, &live->port));
+    CLEANUP(free_pointer) char *absolute = realpath(path, NULL);
+    notify(live->context.observer, NOTICE_INFO,
+           "Waiting for a process started with DOTNET_DiagnosticPorts=%s", absolute ?: path);
+    while (live->context.targets.count == 0) {
+        if (clock_monotonic() >= deadline)
+            return error_hint(error_of_kind(ERROR_TIMEOUT, "no runtime connected to %s within %s",
+                                            path, human_duration(timeout).text),
+                              "It must be .NET 5 or later, and run as the same user as clrlens.");
+        TRY(take_turn(live, deadline));
+    }
+    return NULL;
 }
 
 /* All are found before any is traced, so that a wrong pid disturbs none. */
 static struct error *find_processes(struct live *live)
 {
-    struct target_settings first = live->settings->target;
-    const struct pid_list *pids = &live->settings->target.pids;
-    const struct ipc_client *leader = &live->target.client;
+    const struct target_settings *settings = &live->context.settings->target;
 
-    if (live->takes_several)
-        first.pids.count = MIN(pids->count, 1);
-    TRY(target_init(&live->target, &first, live->mixer.observer));
-    for (size_t i = 1; i < pids->count; i++) {
-        TRY(vec_push(&live->companions, (struct ipc_client){.observer = leader->observer,
-                                                            .timeout = leader->timeout}));
-        TRY(ipc_client_open_pid(vec_last(&live->companions), pids->items[i]));
+    for (size_t i = 0; i < MAX(settings->pids.count, 1); i++) {
+        CLEANUP(ipc_client_deinit) struct ipc_client client = new_client(live);
+        CLEANUP(free_pointer) char *port = NULL;
+        TRY(target_find(settings, i, &client, &port));
+        TRY(port ? listen_on(live, port) : add_target(live, client));
+        client.has_socket = false;
     }
-    snprintf(live->several_label, sizeof(live->several_label), "%zu processes", pids->count);
+    if (settings->pids.count > 1)
+        snprintf(live->several_label, sizeof(live->several_label), "%zu processes",
+                 settings->pids.count);
     return NULL;
 }
 
-const char *live_label(const struct live *live)
+static struct error *no_runtime(struct live *live, int64_t waited)
 {
-    return live->companions.count > 0 ? live->several_label : live->target.client.label;
+    const struct launch *launch = &live->launch;
+    bool has_ended = launch->is_deserted;
+
+    live_stop(live);
+    live_finish(live);
+    if (has_ended)
+        return error_hint(error_new("%s ended with code %d, and no .NET runtime in it connected",
+                                    launch->name, launch->exit_code),
+                          NEEDS_OF_LAUNCH);
+    return error_hint(error_new("no .NET runtime in %s connected within %s", launch->name,
+                                human_duration(waited).text),
+                      NEEDS_OF_LAUNCH);
+}
+
+/* A script may do much before it runs a .NET program, so only the user can set a limit. */
+static struct error *launch(struct live *live)
+{
+    const struct ipc_listener_options options = listening(live);
+    const struct live_settings *settings = live->context.settings;
+    int64_t limit = settings->duration ? MAX(settings->duration, SLOW_START) : INT64_MAX;
+    int64_t started = clock_monotonic();
+
+    limit = settings->target.timeout ?: limit;
+    TRY(launch_init(&live->launch, &live->context.launch, &options));
+    for (bool has_told = false; live->context.targets.count == 0;) {
+        int64_t waited = clock_monotonic() - started;
+        if (live->launch.is_deserted || waited >= limit)
+            return no_runtime(live, limit);
+        if (waited >= SLOW_START && !TAKE_AND_RESET(has_told, true))
+            notify(live->context.observer, NOTICE_INFO,
+                   "Still waiting for a .NET runtime in %s. %s", live->launch.name,
+                   NEEDS_OF_LAUNCH);
+        TRY(take_turn(live, NO_DEADLINE));
+    }
+    return NULL;
 }
 
 struct error *live_connect(struct live *live)
 {
+    assert(live->state == LIVE_NEW);
+    live->state = LIVE_CONNECTING;
+    TRY(cleanup_init(&live->context.cleanup));
+    for (size_t i = live->backends.count; i-- > 0;) {
+        struct backend *backend = live->backends.items[i];
+        TRY(backend->operations->prepare ? backend->operations->prepare(backend) : NULL);
+    }
     if (live->caller->catch_interrupts)
         live->caller->catch_interrupts();
-    return live->request.command ? live_launch(live) : find_processes(live);
+    TRY(live->context.launch.command ? launch(live) : find_processes(live));
+    live->state = LIVE_CONNECTED;
+    return NULL;
 }
 
-static struct error *trace_runtime(struct live *live, struct ipc_client *client)
+static void start_clock(struct live *live)
 {
-    struct feed *feed;
-    struct error *error = runtime_feed_create(client, &live->feed_options, &feed);
+    int64_t duration = live->context.settings->duration;
 
-    if (!error)
-        return mixer_add(&live->mixer, feed);
-    if (client->listener && live->feed_options.resumes) {
-        client->observer = NULL;
-        error_destroy(ipc_resume(client));
+    assert(live->state == LIVE_CONNECTED || live->state == LIVE_STARTED);
+    if (TAKE_AND_RESET(live->state, LIVE_STARTED) == LIVE_CONNECTED && duration)
+        live->stop_at = deadline_after(duration);
+}
+
+static struct error *attach(struct live *live, struct backend *backend)
+{
+    struct error *error = backend->operations->attach ? backend->operations->attach(backend) : NULL;
+
+    if (error && backend->is_needed_by_command) {
+        live_abandon(live);
+        live_finish(live);
     }
     return error;
 }
 
-/* How many of the runtimes before this one have its pid, each in a container of its own. */
-static uint32_t count_namesakes(const struct live *live, const struct ipc_client *client)
-{
-    uint32_t count = live->target.client.process.inner_pid == client->process.inner_pid;
-
-    for (const struct ipc_client *other = live->companions.items; other < client; other++)
-        count += other->process.inner_pid == client->process.inner_pid;
-    return count;
-}
-
-static struct error *trace_companion(struct live *live, struct ipc_client *client)
-{
-    struct source_options *source = &live->feed_options.source;
-    uint32_t inner_pid = (uint32_t)client->process.inner_pid;
-    uint32_t process;
-
-    /* Waiting for one process while holding another could lock us with a second recorder. */
-    TRY(mixer_settle(&live->mixer));
-    source->machine = count_namesakes(live, client);
-    if (source->machine > 0) {
-        uint32_t pid = inner_pid + source->machine * PID_STEP;
-        TRY(catalog_intern_process(source->catalog, 0, pid, &process));
-        TRY(catalog_alias_process(source->catalog, source->machine, inner_pid, process));
-        notify(live->mixer.observer, NOTICE_WARNING,
-               "%s has the pid %" PRIu32
-               " in its container, like one before it, and shows as %" PRIu32,
-               client->label, inner_pid, pid);
-    }
-    TRY(trace_runtime(live, client));
-    return mixer_settle(&live->mixer);
-}
-
 struct error *live_start(struct live *live)
 {
-    int64_t duration = live->settings->duration;
-
-    live->mixer.any_order = live->feed_options.source.any_order;
-    TRY(trace_runtime(live, &live->target.client));
-    vec_for_each (client, &live->companions)
-        TRY(trace_companion(live, client));
-    live->stop_at = duration ? deadline_after(duration) : NO_DEADLINE;
-    return NULL;
-}
-
-struct error *live_greet_newcomers(struct live *live, int64_t deadline, bool traces)
-{
-    for (struct ipc_client client; listener_of(live); deadline = 0) {
-        TRY(live_accept_runtime(live, deadline, &client));
-        if (!client.listener)
-            break;
-        if (traces) {
-            struct error *error = trace_runtime(live, &client);
-            live->mixer.info.is_cut |= error != NULL;
-            notify_error(live->mixer.observer, error);
-        } else {
-            live->untraced_count++;
-            client.observer = NULL;
-            error_destroy(ipc_resume(&client));
-        }
+    for (size_t i = live->started_count; i < live->backends.count; i++)
+        TRY(attach(live, live->backends.items[i]));
+    while (live->started_count < live->backends.count) {
+        struct backend *backend = live->backends.items[live->started_count++];
+        if (backend->operations->start)
+            TRY(ipc_await_death(live_target(live), backend->operations->start(backend)));
     }
+    start_clock(live);
     return NULL;
 }
 
-bool live_take_interrupt(struct live *live)
+/* Whether the user has asked to stop, and this is no echo of the last time. */
+static bool take_interrupt(struct live *live)
 {
-    if (!observer_cancelled(live->mixer.observer))
+    if (!observer_cancelled(live->context.observer))
         return false;
-    observer_resume(live->mixer.observer);
+    observer_resume(live->context.observer);
     int64_t now = clock_monotonic();
     if (live->interrupted_at && now - live->interrupted_at < ECHO_TIME)
         return false;
@@ -196,87 +317,182 @@ bool live_take_interrupt(struct live *live)
     return true;
 }
 
-struct error *live_wait(struct live *live)
+static bool is_due_to_stop(const struct live *live)
 {
-    struct ipc_listener *listener = listener_of(live);
-
-    TRY(mixer_wait(&live->mixer, listener ? ipc_listener_fd(listener) : -1));
-    return live_attend(live);
+    return live->interrupted_at || clock_monotonic() >= live->stop_at;
 }
 
-struct error *live_wait_until(struct live *live, int64_t deadline)
+struct error *live_let_run(struct live *live)
 {
-    int64_t left = deadline - clock_monotonic();
+    struct ipc_client *client = live_target(live);
 
-    if (left > LONGEST_WAIT)
-        return live_wait(live);
-    if (left > 0)
-        sleep_for(MIN(left, SHORT_WAIT));
-    mixer_receive(&live->mixer);
-    return live_attend(live);
+    start_clock(live);
+    TRY(ipc_resume(client));
+    for (bool is_due = false; !is_due;) {
+        /* One more round after an interrupt takes its echo in. */
+        is_due = is_due_to_stop(live);
+        TRY(loop_turn(&live->context.loop, live->stop_at));
+        take_interrupt(live);
+        if (!process_refresh(&client->process)) {
+            live->untraced_count = 0;
+            live_finish(live);
+            return error_hint(error_of_kind(ERROR_GONE, "%s ended too early", client->label),
+                              "It must still be running after --duration, or at Ctrl-C.");
+        }
+    }
+    if (TAKE_AND_RESET(live->untraced_count, 0) > 0)
+        notify(client->observer, NOTICE_WARNING,
+               "the command started several .NET processes, and this is the heap of the first, %s. "
+               "For another, start the command yourself and use -p.",
+               client->label);
+    live_stop(live);
+    return NULL;
 }
 
-struct error *live_attend(struct live *live)
+struct error *live_wait(struct live *live, int64_t deadline)
 {
-    struct mixer *mixer = &live->mixer;
+    struct mixer *mixer = &live->context.mixer;
     bool was_interrupted = live->interrupted_at;
 
-    if (live_take_interrupt(live) && was_interrupted)
+    assert(live->state == LIVE_STARTED);
+    deadline = mixer->is_stopping ? deadline : MIN(deadline, live->stop_at);
+    TRY(loop_turn(&live->context.loop, observer_cancelled(live->context.observer) ? 0 : deadline));
+    if (take_interrupt(live) && was_interrupted)
         mixer_abandon(mixer);
-
-    int64_t now = clock_monotonic();
-    if (mixer->is_other_ready || now >= live->check_at) {
-        live->check_at = now + CHECK_INTERVAL;
-        launch_update(&live->launch);
-        TRY(unless_cancelled(
-            live_greet_newcomers(live, 0, live->settings->follows && !mixer->is_stopping)));
-    }
     /* Servers that a build leaves behind would keep a followed command's trace open for long. */
-    if (live->interrupted_at || now >= live->stop_at ||
-        (live->settings->follows && live->launch.has_exited))
+    if (mixer->is_stopping || is_due_to_stop(live) ||
+        (live->context.settings->follows && live->launch.has_exited))
         mixer_stop(mixer);
     return NULL;
 }
 
-bool live_has_ended(const struct live *live)
+struct error *live_next(struct live *live, const struct event **event)
 {
-    bool expects_more = live->settings->follows && live->launch.has_started;
-
-    return mixer_has_ended(&live->mixer) && (live->mixer.is_stopping || !expects_more);
+    while ((*event = mixer_next(&live->context.mixer))) {
+        for (size_t i = 0; i < live->joiners.count && *event; i++)
+            TRY(live->joiners.items[i]->operations->join(live->joiners.items[i], event));
+        if (*event)
+            break;
+    }
+    return NULL;
 }
 
-static void tell_of_untraced(const struct live *live)
+void live_stop(struct live *live)
 {
-    notify(live->mixer.observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
-           human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",
-           live->caller->can_follow ? "--follow traces all."
-                                    : "To trace one of those, launch it directly or use -p.");
+    mixer_stop(&live->context.mixer);
+}
+
+void live_abandon(struct live *live)
+{
+    mixer_abandon(&live->context.mixer);
+}
+
+bool live_reopen(struct live *live)
+{
+    assert(live_has_ended(live));
+    take_interrupt(live);
+    live->context.mixer.is_stopping = is_due_to_stop(live);
+    return !live->context.mixer.is_stopping;
+}
+
+bool live_has_ended(const struct live *live)
+{
+    const struct mixer *mixer = &live->context.mixer;
+    bool expects_more = live->context.settings->follows && live->launch.has_started;
+
+    return mixer_has_ended(mixer) && (mixer->is_stopping || !expects_more);
+}
+
+bool live_was_interrupted(const struct live *live)
+{
+    return live->interrupted_at;
+}
+
+const struct backend_context *live_context(const struct live *live)
+{
+    return &live->context;
+}
+
+struct loop *live_loop(struct live *live)
+{
+    return &live->context.loop;
+}
+
+struct ipc_client *live_target(const struct live *live)
+{
+    assert(live->context.targets.count > 0);
+    return live->context.targets.items[0];
+}
+
+const char *live_label(const struct live *live)
+{
+    return *live->several_label ? live->several_label : live_target(live)->label;
+}
+
+bool live_explain_gaps(struct live *live, uint64_t lost_events)
+{
+    struct gaps gaps = {lost_events};
+
+    for (size_t i = live->backends.count; i-- > 0;) {
+        struct backend *backend = live->backends.items[i];
+        if (backend->operations->explain)
+            backend->operations->explain(backend, &gaps);
+    }
+    return gaps.lacks_others;
+}
+
+/* Returns early at an interrupt. */
+static void await_exit(struct live *live, int64_t deadline)
+{
+    while (!live->launch.has_exited && !take_interrupt(live) && clock_monotonic() < deadline)
+        error_destroy(loop_turn(&live->context.loop, deadline));
+}
+
+static void end_command(struct live *live)
+{
+    struct launch *launch = &live->launch;
+
+    if (!live->context.mixer.is_stopping && !live->interrupted_at)
+        await_exit(live, live->stop_at);
+    launch_signal(launch, SIGTERM);
+    await_exit(live, deadline_after(TIME_TO_EXIT));
+    if (!launch->has_exited)
+        notify(live->context.observer, NOTICE_WARNING, "%s was asked to end, and still runs",
+               launch->name);
+    else if (launch->exit_code && !launch->was_signalled && !live->interrupted_at)
+        live->caller->command_exit_code = launch->exit_code;
 }
 
 void live_finish(struct live *live)
 {
-    struct observer *observer = live->mixer.observer;
+    const struct backend_context *context = &live->context;
+    uint64_t late_events = context->mixer.late_events;
 
-    live->has_finished = true;
-    live_take_interrupt(live);
+    if (TAKE_AND_RESET(live->state, LIVE_FINISHED) == LIVE_FINISHED)
+        return;
+    take_interrupt(live);
     if (live->launch.has_started)
-        live_end_command(live);
-    if (live->untraced_count > 0 && !live->settings->follows)
-        tell_of_untraced(live);
-    if (live->mixer.late_events > 0)
-        notify(observer, NOTICE_WARNING,
-               "%s event%s came too late for their place in the order, "
-               "and bear a later time",
-               human_count(live->mixer.late_events).text, plural(live->mixer.late_events));
+        end_command(live);
+    if (live->untraced_count > 0 && !context->settings->follows)
+        notify(context->observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
+               human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",
+               live->caller->can_follow ? "--follow traces all."
+                                        : "To trace one of those, launch it directly or use -p.");
+    if (late_events > 0)
+        notify(context->observer, NOTICE_WARNING,
+               "%s event%s came too late for their place in the order, and bear a later time",
+               human_count(late_events).text, plural(late_events));
 }
 
 struct error *live_conclude(struct live *live, struct error *outcome)
 {
-    if (!outcome || (outcome->kind != ERROR_CANCELLED && outcome->errnum != EPIPE))
+    if (!live || !outcome || (outcome->kind != ERROR_CANCELLED && outcome->errnum != EPIPE))
         return outcome;
-    if (outcome->kind == ERROR_CANCELLED)
-        notify(live->mixer.observer, NOTICE_WARNING, "stopped before anything was traced");
-    mixer_abandon(&live->mixer);
+    if (outcome->kind == ERROR_CANCELLED) {
+        notify(live->context.observer, NOTICE_WARNING, "stopped before anything was traced");
+        error_destroy(TAKE(outcome));
+    }
+    live_abandon(live);
     live_finish(live);
-    return unless_cancelled(outcome);
+    return outcome;
 }

@@ -1,55 +1,52 @@
 /*
- * A TARGET that is being traced: the process or the command, the feeds of its runtimes, and the
- * signals and the duration that end them. Other kinds of feed may be added to the mixer.
+ * A TARGET that is being traced: the processes or the command, the back ends that trace them on one
+ * event loop, and the interrupts and the duration that end it.
  *
- *     TRY(live_init(&live, &settings->live, caller));
- *     TRY(live_connect(&live));
- *     TRY(live_start(&live));
- *     while (!live_has_ended(&live)) {
- *         TRY(live_wait(&live));
- *         while ((event = mixer_next(&live.mixer)))
- *             ...
+ *     TRY(live_create(&options, &live));
+ *     TRY(live_add(live, eventpipe_backend_create(&feed_options)));
+ *     TRY(live_connect(live));
+ *     TRY(live_start(live));
+ *     while (!live_has_ended(live)) {
+ *         TRY(live_wait(live, NO_DEADLINE));
+ *         ... live_next(live, &event), until there is none
  *     }
- *     live_finish(&live);
+ *     live_finish(live);
  */
 #pragma once
 
-#include "capture/record/mixer.h"
-#include "capture/record/runtime_feed.h"
+#include "session/backend.h"
 #include "session/caller.h"
-#include "session/live_settings.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
-struct live {
-    struct plan plan;                         /* these two may be added to before live_connect(), */
-    struct launch_request request;            /* whose `command` is NULL if nothing is launched */
-    struct runtime_feed_options feed_options; /* set `source` before live_start() */
-    struct target target;                     /* the first runtime */
-    struct mixer mixer;
-    bool takes_several;                /* set it before live_connect() to allow more than one -p */
-    VEC(struct ipc_client) companions; /* those after the first */
+struct live;
 
+/* The first two are borrowed. */
+struct live_options {
     const struct live_settings *settings;
     struct caller *caller;
-    struct launch launch;
-    int64_t stop_at;
-    int64_t check_at;       /* when the command and the port are next looked at */
-    int64_t interrupted_at; /* 0 if it was not */
-    size_t untraced_count;  /* of runtimes that were only resumed */
-    bool has_finished;
-    char several_label[32];
+    bool takes_several;    /* pids */
+    bool keeps_off_stdout; /* a command's output, since ours carries data */
+    bool hides_command_io;
+    bool any_order; /* of a lone feed's events, which then come as they are stored */
 };
 
-/* Checks the settings, and makes the plan from them. */
-MUST_USE struct error *live_init(struct live *live, const struct live_settings *settings,
-                                 struct caller *caller);
-
-/* Without live_finish(), a command is left running: our failure is no reason to end it. */
-void live_deinit(struct live *live);
+/* Checks the settings. */
+MUST_USE struct error *live_create(const struct live_options *options, struct live **live);
 
 /*
- * Finds the process, or launches the command and waits for its first runtime. From here on a signal
- * ends the tracing, not clrlens. If one comes first, the error is of kind ERROR_CANCELLED.
+ * It takes the address of a pointer that may be NULL, for CLEANUP. Without live_finish(), a command
+ * is left running: our failure is no reason to end it.
+ */
+void live_cleanup(struct live **variable);
+
+/*
+ * Takes over the back end, which is NULL for want of memory. One that has no `prepare` may come
+ * after live_connect(), and even after live_start(), which is then called again.
+ */
+MUST_USE struct error *live_add(struct live *live, struct backend *backend);
+
+/*
+ * Finds the processes, or launches the command and waits for its first runtime. From here on an
+ * interrupt ends the tracing, not clrlens. If one comes first, the error is ERROR_CANCELLED.
  */
 MUST_USE struct error *live_connect(struct live *live);
 
@@ -61,19 +58,36 @@ MUST_USE struct error *live_start(struct live *live);
  */
 MUST_USE struct error *live_let_run(struct live *live);
 
-/* The process's label, or how many there are. */
-const char *live_label(const struct live *live);
+/* One turn of the loop, after which an interrupt or the end of the duration is heeded. */
+MUST_USE struct error *live_wait(struct live *live, int64_t deadline);
 
-/* Waits a tenth of a second at most, for events or for anything else that needs an answer. */
-MUST_USE struct error *live_wait(struct live *live);
+/* Borrowed until the next call; NULL if it takes another wait to know it. */
+MUST_USE struct error *live_next(struct live *live, const struct event **event);
 
-/* The same, but not past the deadline. It takes in what has arrived even then. */
-MUST_USE struct error *live_wait_until(struct live *live, int64_t deadline);
+/* The first asks the feeds to end. The second ends them now, without what is on its way. */
+void live_stop(struct live *live);
+void live_abandon(struct live *live);
 
-/* All of live_wait() but the waiting and the receiving, for a caller who does those. */
-MUST_USE struct error *live_attend(struct live *live);
+/* After live_stop() has ended it: whether it is still wanted, and then it may be started anew. */
+bool live_reopen(struct live *live);
 
 bool live_has_ended(const struct live *live);
+bool live_was_interrupted(const struct live *live);
+
+/* The back ends' view of it: the loop, the targets and the mixer. */
+const struct backend_context *live_context(const struct live *live);
+
+/* For what else is to be served while it is waited for. */
+struct loop *live_loop(struct live *live);
+
+/* The first target. */
+struct ipc_client *live_target(const struct live *live);
+
+/* Its label, or how many there are. */
+const char *live_label(const struct live *live);
+
+/* Has the back ends warn of these lost events, and says whether others are missing too. */
+bool live_explain_gaps(struct live *live, uint64_t lost_events);
 
 /*
  * Ends a command whose tracing was stopped, or else waits for it. The code with which it failed of
@@ -82,7 +96,7 @@ bool live_has_ended(const struct live *live);
 void live_finish(struct live *live);
 
 /*
- * For the command's last line. An interrupt before the tracing began, and a reader who has left,
- * are no failures: they end it as any stop does.
+ * For the command's last line; `live` may be NULL. An interrupt before the tracing began, and a
+ * reader who has left, are no failures: they end it as any stop does.
  */
 MUST_USE struct error *live_conclude(struct live *live, struct error *outcome);

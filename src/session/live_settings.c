@@ -10,8 +10,10 @@ bool live_settings_are_given(const struct live_settings *settings)
            settings->level || settings->buffer_bytes || settings->duration || settings->follows;
 }
 
-struct error *live_settings_plan(const struct live_settings *settings, struct plan *plan)
+struct error *live_settings_plan(const struct live_settings *settings, struct observer *observer,
+                                 struct plan *plan)
 {
+    plan->observer = observer;
     plan->buffer_bytes = settings->buffer_bytes ?: DEFAULT_BUFFER;
     plan->blocking = settings->buffering == BUFFER_BLOCKS;
     for (size_t i = 0; i < settings->providers.count; i++)

@@ -27,5 +27,6 @@ struct live_settings {
 /* Whether any of them is given that only makes sense with a TARGET. */
 bool live_settings_are_given(const struct live_settings *settings);
 
-/* Fills in a zeroed plan, but for its observer and the events that are picked by name. */
-MUST_USE struct error *live_settings_plan(const struct live_settings *settings, struct plan *plan);
+/* Fills in a zeroed plan, but for the events that are picked by name. */
+MUST_USE struct error *live_settings_plan(const struct live_settings *settings,
+                                          struct observer *observer, struct plan *plan);

@@ -1,7 +1,7 @@
 /* A running process as the user names it, and the way to it. */
 #pragma once
 
-#include "capture/ipc/listener.h"
+#include "capture/ipc/client.h"
 
 enum {
     MAX_TARGETS = 200
@@ -24,13 +24,10 @@ static inline bool target_is_given(const struct target_settings *settings)
     return settings->pids.count > 0 || settings->name || settings->port;
 }
 
-/* Zero-initialised, it may be deinitialised. */
-struct target {
-    struct ipc_client client;
-    struct ipc_listener *listener; /* if the runtime came to us; it may then await ipc_resume() */
-};
-
-/* Finds the one process, or on a port that we listen on, waits for the first to connect. */
-MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
-                                   struct observer *observer);
-void target_deinit(struct target *target);
+/*
+ * Opens the client on the process with this index among the pids, or else on the one that is named.
+ * If that is to connect to us, it only sets `port` to the path to listen on, for the caller to
+ * free.
+ */
+MUST_USE struct error *target_find(const struct target_settings *settings, size_t index,
+                                   struct ipc_client *client, char **port);

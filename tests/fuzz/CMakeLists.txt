@@ -23,7 +23,7 @@ foreach(source IN LISTS targets)
   endif()
 endforeach()
 
-target_link_options(fuzz_protocol PRIVATE -Wl,--wrap=ipc_connect)
+target_link_options(fuzz_protocol PRIVATE -Wl,--wrap=ipc_connect,--wrap=session_cleanup_update)
 target_link_options(fuzz_small PRIVATE -Wl,--wrap=read_file)
 target_link_libraries(fuzz_agent_channel PRIVATE agent_parts)
 target_link_libraries(fuzz_call_frames PRIVATE agent_parts)

@@ -1,32 +1,27 @@
 #include "capture/agent/feed.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 #include "capture/agent/heap_walk.h"
-#include "capture/record/backlog.h"
+#include "capture/backlog.h"
 #include "formats/nettrace/reader.h"
 
 /* The agent sends every 100 ms, if it has anything. */
+#define CHECK_INTERVAL (100 * MILLISECOND)
 #define GREATEST_DELAY SECOND
 
-/* A signal that comes this soon after the stop is the one that caused it, sent once more. */
-#define ECHO_TIME SECOND
-
 enum {
-    RECEIVE_SIZE = 1 << 20,
+    RECEIVE_SIZE = 256 << 10,
+    READS_A_TURN = 64,
     MAX_BACKLOG = 64 << 20, /* beyond it, the agent drops samples */
 };
 
 struct agent_feed {
     struct feed feed;
-    struct ipc_client client; /* only for its label, its timeout and its process */
-    struct observer *observer;
+    struct ipc_client *client;
     struct agent_walk walk;
-    struct stream last_words; /* the session's stream, after the stop */
-    int64_t stopped_at;
-    bool is_closed;
-    struct error *failure; /* told when all that came before it has been given */
+    struct watcher watcher;
+    int64_t complete_until; /* of what has been received */
+    struct error *failure;  /* told when all that came before it has been given */
 
     /* What is parsed: the backlog, and then any heap walk from its spool. */
     struct stream stream;
@@ -49,106 +44,89 @@ static struct error *read_backlog(struct stream *stream, void *into, size_t capa
 
     if (backlog_size(&agent->backlog) == 0 && agent->replay)
         return agent->replay->read(agent->replay, into, capacity, size);
-    return backlog_read(&agent->backlog, agent->is_closed, into, capacity, size);
+    return backlog_read(&agent->backlog, agent->feed.state >= FEED_STOPPED, into, capacity, size);
+}
+
+/* What follows the stop is the heap walk, if there is one. */
+static bool is_spooling(const struct agent_feed *agent)
+{
+    return agent->feed.state == FEED_STOPPING && agent->walk.spool.directory;
 }
 
 static void hang_up(struct agent_feed *agent, struct error *failure)
 {
     agent_session_deinit(&agent->walk.session);
-    agent->is_closed = true;
+    if (is_spooling(agent))
+        error_destroy(spool_replay(&agent->walk.spool, &agent->replay));
+    agent->feed.state = FEED_STOPPED;
     agent->failure = failure;
-    agent->feed.fd = -1;
 }
 
-static struct error *receive_from(struct agent_feed *agent, struct stream *from)
+static struct error *receive(struct agent_feed *agent, bool waits)
 {
+    struct agent_session *session = &agent->walk.session;
     void *room;
     size_t size;
 
     TRY_ALLOC(room = backlog_room(&agent->backlog, RECEIVE_SIZE));
-    TRY(from->read(from, room, RECEIVE_SIZE, &size));
+    TRY(waits ? session->stream.read(&session->stream, room, RECEIVE_SIZE, &size)
+              : agent_session_receive(session, room, RECEIVE_SIZE, &size));
+    if (is_spooling(agent))
+        return spool_write(&agent->walk.spool, room, size, agent->client->observer);
     agent->backlog.bytes.size += size;
     return NULL;
 }
 
-static struct error *receive(struct feed *feed)
+static void take_turn(struct watcher *watcher)
 {
-    struct agent_feed *agent = agent_of(feed);
+    struct agent_feed *agent = CONTAINER_OF(watcher, struct agent_feed, watcher);
     struct agent_session *session = &agent->walk.session;
+    bool is_stopping = agent->feed.state == FEED_STOPPING;
+    bool has_room = is_stopping || backlog_size(&agent->backlog) < MAX_BACKLOG;
+    struct error *error = NULL;
 
-    if (agent->is_closed)
-        return NULL;
     agent_session_keep_alive(session);
-    feed->fd = backlog_size(&agent->backlog) < MAX_BACKLOG ? session->channel : -1;
-    if (poll(&(struct pollfd){feed->fd, POLLIN}, 1, 0) <= 0) {
-        feed->complete_until = MAX(feed->complete_until, clock_monotonic() - GREATEST_DELAY);
-        return NULL;
-    }
-
-    struct error *error = receive_from(agent, &session->stream);
+    for (int i = 0; i < READS_A_TURN && has_room && !error && !session->has_ended; i++)
+        error = receive(agent, false);
+    if (error == AGAIN && !is_stopping)
+        agent->complete_until = clock_monotonic() - GREATEST_DELAY;
+    if (error == AGAIN)
+        error = is_stopping
+                    ? ipc_check_silence(agent->client, IPC_WHILE_WORKING, &session->heard_at)
+                    : NULL;
     if (error || session->has_ended)
         hang_up(agent, error);
-    return NULL;
+    else
+        watcher_start(watcher, agent->client->loop, has_room ? session->channel : -1, POLLIN,
+                      deadline_after(CHECK_INTERVAL));
 }
 
-static struct error *read_last_words(struct stream *stream, void *into, size_t capacity,
-                                     size_t *size)
-{
-    struct agent_feed *agent = CONTAINER_OF(stream, struct agent_feed, last_words);
-    struct stream *from = &agent->walk.session.stream;
-
-    for (;;) {
-        struct error *error = from->read(from, into, capacity, size);
-        if (!error || error->kind != ERROR_CANCELLED ||
-            clock_monotonic() - agent->stopped_at > ECHO_TIME)
-            return error;
-        error_destroy(error);
-        observer_resume(agent->observer);
-    }
-}
-
-static struct error *receive_rest(struct agent_feed *agent)
-{
-    struct spool *spool = &agent->walk.spool;
-
-    /* If that cannot be sent, the agent has left, and may have sent all first. */
-    error_destroy(agent_session_command(&agent->walk.session, AGENT_STOP));
-    if (spool->directory) {
-        notify(agent->observer, NOTICE_INFO, "Walking the heap, which pauses %s.",
-               agent->client.label);
-        struct error *error = spool_fill(spool, &agent->last_words, agent->observer);
-        error_destroy(spool_replay(spool, &agent->replay));
-        return error;
-    }
-    while (!agent->walk.session.has_ended)
-        TRY(receive_from(agent, &agent->last_words));
-    return NULL;
-}
-
-static struct error *stop(struct feed *feed)
+static void stop(struct feed *feed)
 {
     struct agent_feed *agent = agent_of(feed);
 
-    agent->client.observer = agent->observer;
-    agent->stopped_at = clock_monotonic();
-    if (!agent->is_closed)
-        hang_up(agent, receive_rest(agent));
-    return NULL;
+    if (feed->state != FEED_RUNNING)
+        return;
+    feed->state = FEED_STOPPING;
+    /* If that cannot be sent, the agent has left, and may have sent all first. */
+    error_destroy(agent_session_command(&agent->walk.session, AGENT_STOP));
+    if (is_spooling(agent))
+        notify(agent->client->observer, NOTICE_INFO, "Walking the heap, which pauses %s.",
+               agent->client->label);
 }
 
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct agent_feed *agent = agent_of(feed);
     const struct event *found;
-
-    event->type = NULL;
     struct error *error = source_next(agent->source, &found);
-    if (error && error->errnum == EAGAIN) {
-        error_destroy(error);
-        return NULL;
+
+    if (error == AGAIN) {
+        feed->complete_until = MAX(feed->complete_until, agent->complete_until);
+        return AGAIN;
     }
     if (error || !found) {
-        feed->has_ended = true;
+        feed->state = FEED_ENDED;
         feed->is_cut = agent->source->info.is_cut;
         return error ?: TAKE(agent->failure);
     }
@@ -162,6 +140,7 @@ static void destroy(struct feed *feed)
 {
     struct agent_feed *agent = agent_of(feed);
 
+    watcher_stop(&agent->watcher);
     agent_walk_deinit(&agent->walk);
     source_destroy(agent->source);
     input_deinit(&agent->input);
@@ -173,7 +152,7 @@ static void destroy(struct feed *feed)
 
 static struct error *start(struct agent_feed *agent, int channel, bool walks, const char *directory)
 {
-    TRY(agent_session_adopt(&agent->walk.session, &agent->client, channel));
+    TRY(agent_session_adopt(&agent->walk.session, agent->client, channel));
     if (walks)
         TRY(agent_walk_find_room(&agent->walk, directory));
 
@@ -182,20 +161,18 @@ static struct error *start(struct agent_feed *agent, int channel, bool walks, co
 
     /* Its first frame says that it is sampling, and has all of the trace's header. */
     do
-        TRY(receive_from(agent, &agent->walk.session.stream));
+        TRY(receive(agent, true));
     while (agent->walk.session.trace_left > 0);
     TRY(nettrace_open(&agent->input, &agent->options, &agent->source));
 
     /* A process in a time namespace has a clock of its own. */
     int64_t theirs = agent->source->info.start_clock, now = clock_monotonic();
     agent->time_zero = theirs <= now && theirs > now - MINUTE ? theirs : now;
-
-    /* From here on a signal means "stop", which is for the mixer's owner to say. */
-    agent->client.observer = NULL;
+    timer_start(&agent->watcher, agent->client->loop, 0);
     return NULL;
 }
 
-struct error *agent_feed_create(const struct ipc_client *client, int channel,
+struct error *agent_feed_create(struct ipc_client *client, int channel,
                                 const struct agent_request *request, const char *directory,
                                 struct catalog *catalog, struct feed **feed)
 {
@@ -206,11 +183,9 @@ struct error *agent_feed_create(const struct ipc_client *client, int channel,
         return error_no_memory();
     }
     *agent = (struct agent_feed){
-        .feed = {receive, next, stop, destroy, .label = "the agent", .fd = channel,
-                 .waits_to_stop = true},
-        .client = *client,
-        .observer = client->observer,
-        .last_words.read = read_last_words,
+        .feed = {next, stop, destroy, "the agent", FEED_RUNNING, .stops_first = true},
+        .client = client,
+        .watcher = {take_turn},
         .stream.read = read_backlog,
         .input.stream = &agent->stream,
         .options = {.catalog = catalog, .any_order = true},

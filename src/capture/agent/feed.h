@@ -1,8 +1,8 @@
 /*
  * The events of the agent's sampling job, as a feed.
  *
- * Stopping it blocks until the job has ended, so add it to the mixer last, which stops it first: a
- * runtime that is sending a rundown lets no session of the agent's start or stop.
+ * Add it to the mixer last, which then stops it first: a runtime that is sending a rundown lets no
+ * session of the agent's start or stop.
  */
 #pragma once
 
@@ -15,6 +15,6 @@
  * returns when the job is sampling. `directory` is one more place to keep a heap walk for a while,
  * or NULL.
  */
-MUST_USE struct error *agent_feed_create(const struct ipc_client *client, int channel,
+MUST_USE struct error *agent_feed_create(struct ipc_client *client, int channel,
                                          const struct agent_request *request, const char *directory,
                                          struct catalog *catalog, struct feed **feed);

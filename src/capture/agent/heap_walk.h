@@ -13,8 +13,8 @@ struct agent_walk {
 
 /*
  * Loads the agent and finds room for the walk; `directory`, unless it is NULL, is one more place to
- * look. The process has not been paused yet, so if this fails another route may be tried, unless
- * the errnum is EBUSY.
+ * look. The process has not been paused yet, so if this fails another route may be tried: see
+ * may_do_without_agent().
  */
 MUST_USE struct error *agent_walk_prepare(struct agent_walk *walk, struct ipc_client *client,
                                           const char *directory);

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -17,7 +19,37 @@
 #define NAME_PREFIX ".clrlens-agent-"
 #define STALE_AGE HOUR
 
-struct error *placement_in_memory(struct placement *placement, int connection)
+enum {
+    LONGEST_START_MS = 10000
+};
+
+static void remove_when_answered(struct cleanup_order *order)
+{
+    int connection = order->fds[1];
+    const char *name = order->data;
+
+    /* The runtime, or the agent, reads the end of this and hangs up. */
+    shutdown(connection, SHUT_WR);
+    poll(&(struct pollfd){connection, POLLRDHUP}, 1,
+         connection == NO_CONNECTION ? LONGEST_START_MS : -1);
+    if (*name)
+        unlinkat(order->fds[0], name, 0);
+}
+
+/* `held` is the file, or the directory in which it is to have its name. */
+static struct error *arrange_removal(struct placement *placement, struct cleanup *cleanup,
+                                     int connection, int held)
+{
+    return cleanup_set(cleanup, &placement->task,
+                       &(struct cleanup_order){remove_when_answered,
+                                               {held, connection},
+                                               connection == NO_CONNECTION ? 1 : 2,
+                                               placement->name,
+                                               sizeof(placement->name)});
+}
+
+struct error *placement_in_memory(struct placement *placement, struct cleanup *cleanup,
+                                  int connection)
 {
     CLEANUP(close_fd) int file = memfd_create("clrlens-agent.so", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     int errnum = file < 0 ? errno : agent_image_write(file);
@@ -27,13 +59,15 @@ struct error *placement_in_memory(struct placement *placement, int connection)
     if (errnum)
         return error_os(errnum, "cannot create a file in memory");
 
-    /* The janitor's pid cannot pass to a stranger while the request is under way. */
-    TRY(janitor_start(&placement->janitor, connection, file, NULL));
-    buffer_printf(&placement->path, "/proc/%d/fd/%d", placement->janitor.pid, file);
+    /* The helper's pid cannot pass to a stranger while the request is under way. */
+    int held;
+    TRY(arrange_removal(placement, cleanup, connection, file));
+    TRY(cleanup_find_fd(&placement->task, 0, &held));
+    buffer_printf(&placement->path, "/proc/%d/fd/%d", cleanup->pid, held);
     return buffer_check(&placement->path);
 }
 
-/* A file stays only if clrlens and its janitor were both killed in the moment of an attach. */
+/* A file stays only if clrlens and its helper were both killed in the moment of an attach. */
 static void remove_stale_files(int directory)
 {
     int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -63,8 +97,8 @@ static int write_library(int directory, const char *name)
     return agent_image_write(file);
 }
 
-struct error *placement_in_directory(struct placement *placement, int connection, int directory,
-                                     const char *path_in_target)
+struct error *placement_in_directory(struct placement *placement, struct cleanup *cleanup,
+                                     int connection, int directory, const char *path_in_target)
 {
     uint64_t unique;
 
@@ -74,7 +108,7 @@ struct error *placement_in_directory(struct placement *placement, int connection
 
     placement->directory = directory;
     snprintf(placement->name, sizeof(placement->name), NAME_PREFIX "%016" PRIx64 ".so", unique);
-    TRY(janitor_start(&placement->janitor, connection, directory, placement->name));
+    TRY(arrange_removal(placement, cleanup, connection, directory));
     int errnum = write_library(directory, placement->name);
     if (errnum)
         return error_os(errnum, "%s", path_in_target);
@@ -87,12 +121,13 @@ void placement_deinit(struct placement *placement)
 {
     if (placement->name[0])
         unlinkat(placement->directory, placement->name, 0);
-    deputy_dismiss(&placement->janitor);
+    cleanup_cancel(&placement->task);
     buffer_deinit(&placement->path);
+    *placement = (struct placement){0};
 }
 
 void placement_abandon(struct placement *placement)
 {
-    deputy_hand_over(&placement->janitor);
+    cleanup_hand_over(&placement->task);
     placement->name[0] = '\0';
 }

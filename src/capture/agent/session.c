@@ -37,46 +37,15 @@ void agent_session_keep_alive(struct agent_session *session)
         session->last_heartbeat = now;
 }
 
-/* A long collection is silent, so the timeout counts only time in which the process uses no CPU. */
-static struct error *await_bytes(struct agent_session *session)
-{
-    struct ipc_client *client = session->client;
-    int64_t deadline = deadline_after(client->timeout);
-
-    for (;;) {
-        bool ready;
-        TRY(observer_wait(client->observer, session->channel, POLLIN,
-                          deadline_after(AGENT_HEARTBEAT_INTERVAL), &ready));
-        if (ready)
-            return NULL;
-        agent_session_keep_alive(session);
-        if (ipc_has_worked(client))
-            deadline = deadline_after(client->timeout);
-        else if (clock_monotonic() >= deadline)
-            return ipc_timed_out(client);
-    }
-}
-
 static struct error *receive_some(struct agent_session *session, void *into, size_t capacity,
                                   size_t *size)
 {
-    TRY(observer_check(session->client->observer));
-    agent_session_keep_alive(session);
-    for (;;) {
-        ssize_t received = read(session->channel, into, capacity);
-        *size = (size_t)MAX(received, 0);
-        if (received > 0)
-            return NULL;
-        if (received == 0 || errno != EAGAIN)
-            return hung_up(session);
-        TRY(await_bytes(session));
-    }
-}
+    ssize_t received = read(session->channel, into, capacity);
 
-static struct error *receive_frame(struct agent_session *session, struct agent_frame *frame)
-{
-    for (size_t done = 0, size; done < sizeof(*frame); done += size)
-        TRY(receive_some(session, (char *)frame + done, sizeof(*frame) - done, &size));
+    *size = (size_t)MAX(received, 0);
+    if (received <= 0)
+        return received < 0 && errno == EAGAIN ? AGAIN : hung_up(session);
+    session->heard_at = clock_monotonic();
     return NULL;
 }
 
@@ -88,59 +57,96 @@ static struct error *unexpected_frame(const struct agent_session *session,
     if (frame->kind != AGENT_FRAME_END)
         return error_new("%s sent something that is not from the agent", label);
     TRY(agent_explain(session->client, (uint32_t)frame->value));
-    return error_hint(error_new("the runtime of %s refused a request of the agent (0x%08" PRIx64
-                                ")",
-                                label, frame->value),
+    return error_hint(error_refused("the runtime of %s refused a request of the agent (0x%08" PRIx64
+                                    ")",
+                                    label, frame->value),
                       "It may be starting or shutting down. If it is still running, try again.");
 }
 
-static struct error *read_trace(struct stream *stream, void *into, size_t capacity, size_t *size)
+static struct error *receive_frame(struct agent_session *session)
 {
-    struct agent_session *session = CONTAINER_OF(stream, struct agent_session, stream);
+    struct agent_frame *frame = &session->frame;
 
+    for (size_t size; session->frame_received < sizeof(*frame); session->frame_received += size)
+        TRY(receive_some(session, (char *)frame + session->frame_received,
+                         sizeof(*frame) - session->frame_received, &size));
+    session->frame_received = 0;
+    bool has_greeted = TAKE_AND_RESET(session->has_greeted, true);
+    if (!has_greeted && frame->kind == AGENT_FRAME_HELLO)
+        session->resident_bytes = frame->value;
+    else if (has_greeted && frame->kind == AGENT_FRAME_TRACE)
+        session->trace_left = frame->value;
+    else if (has_greeted && frame->kind == AGENT_FRAME_END && frame->value == 0)
+        session->has_ended = true;
+    else
+        return unexpected_frame(session, frame);
+    return NULL;
+}
+
+struct error *agent_session_receive(struct agent_session *session, void *into, size_t capacity,
+                                    size_t *size)
+{
     *size = 0;
-    while (session->trace_left == 0 && !session->has_ended) {
-        struct agent_frame frame;
-        TRY(receive_frame(session, &frame));
-        if (frame.kind == AGENT_FRAME_TRACE)
-            session->trace_left = frame.value;
-        else if (frame.kind == AGENT_FRAME_END && frame.value == 0)
-            session->has_ended = true;
-        else
-            return unexpected_frame(session, &frame);
-    }
+    agent_session_keep_alive(session);
+    while (session->trace_left == 0 && !session->has_ended)
+        TRY(receive_frame(session));
     if (!session->has_ended)
         TRY(receive_some(session, into, MIN(capacity, session->trace_left), size));
     session->trace_left -= *size;
     return NULL;
 }
 
+/* A long collection is silent, so the timeout counts only time in which the process uses no CPU. */
+static struct error *await_bytes(struct agent_session *session)
+{
+    struct ipc_client *client = session->client;
+
+    agent_session_keep_alive(session);
+    TRY(ipc_check_silence(client, IPC_WHILE_WORKING, &session->heard_at));
+    return loop_wait(client->loop, session->channel, POLLIN,
+                     deadline_after(AGENT_HEARTBEAT_INTERVAL), &(bool){false});
+}
+
+static struct error *read_trace(struct stream *stream, void *into, size_t capacity, size_t *size)
+{
+    struct agent_session *session = CONTAINER_OF(stream, struct agent_session, stream);
+    struct error *error;
+
+    TRY(observer_check(session->client->observer));
+    while ((error = agent_session_receive(session, into, capacity, size)) == AGAIN)
+        TRY(await_bytes(session));
+    return ipc_await_death(session->client, error);
+}
+
 struct error *agent_session_open(struct agent_session *session, struct ipc_client *client,
                                  struct agent_request request)
 {
-    int channel;
+    CLEANUP(agent_loader_deinit) struct agent_loader loader = {0};
 
-    TRY(agent_load(client, &request, &channel));
-    return agent_session_adopt(session, client, channel);
+    agent_begin_attach(&loader, client, request, NO_CONTINUATION);
+    TRY(agent_loader_await(&loader));
+    return agent_session_adopt(session, client, TAKE_FD(loader.channel));
 }
 
 struct error *agent_session_adopt(struct agent_session *session, struct ipc_client *client,
                                   int channel)
 {
-    struct agent_frame hello;
+    int64_t now = clock_monotonic();
+    struct error *error;
 
-    *session =
-        (struct agent_session){.stream.read = read_trace, .client = client, .channel = channel};
-    session->last_heartbeat = clock_monotonic() - AGENT_HEARTBEAT_INTERVAL;
-    TRY(receive_frame(session, &hello));
-    if (hello.kind != AGENT_FRAME_HELLO)
-        return unexpected_frame(session, &hello);
-    session->resident_bytes = hello.value;
-    return NULL;
+    *session = (struct agent_session){.stream.read = read_trace,
+                                      .client = client,
+                                      .channel = channel,
+                                      .last_heartbeat = now - AGENT_HEARTBEAT_INTERVAL,
+                                      .heard_at = now};
+    while ((error = receive_frame(session)) == AGAIN)
+        TRY(await_bytes(session));
+    return ipc_await_death(client, error);
 }
 
 struct error *agent_session_command(struct agent_session *session, enum agent_command command)
 {
+    session->heard_at = clock_monotonic();
     return send_byte(session, command) ? NULL : hung_up(session);
 }
 

@@ -6,6 +6,7 @@
 #include "capture/eventpipe/walk_buffer.h"
 #include "capture/process/socket.h"
 #include "clr/providers.h"
+#include "clr/runtimes.h"
 #include "formats/nettrace/reader.h"
 
 /*
@@ -20,10 +21,6 @@ enum {
     ALLOCATION_TICK_EVENT = 10,
     SURVIVING_RANGES_EVENT = 21,
     MOVED_RANGES_EVENT = 22
-};
-
-enum {
-    FIRST_SELF_CLEARING_RUNTIME = 10
 };
 
 /*
@@ -46,10 +43,12 @@ static struct error *clear_type_table(struct ipc_client *client)
  * needed only to outlast the session of a tool that has just died, which ends within that time, and
  * to learn whether a later runtime can block.
  */
-static struct error *prepare(struct ipc_client *client, unsigned runtime_major)
+static struct error *prepare(struct ipc_client *client)
 {
-    if (runtime_major != FIRST_SELF_CLEARING_RUNTIME || client->listener ||
-        !process_socket_is_idle(&client->process))
+    unsigned major = client->runtime.major;
+
+    if (!runtime_has(major, RUNTIME_FORGETS_TYPES) || runtime_has(major, RUNTIME_CAN_BLOCK) ||
+        client->listener || !process_socket_is_idle(&client->process))
         return clear_type_table(client);
     client->newest_collect = COLLECT_EVENT_FILTER;
     return NULL;
@@ -136,7 +135,7 @@ static struct error *receive_walk(struct eventpipe_session *session, struct heap
         sink->follow(sink, objects, &has_ended);
         if (has_ended && !session->is_stopping) {
             /* The runtime's sender sleeps for 100 ms before it obeys. */
-            TRY(eventpipe_stop_if_open(session));
+            eventpipe_stop(session);
             TRY(sink->work_ahead(sink));
         } else if (*objects > objects_before) {
             session->stop_at = deadline_after(quiet_time);
@@ -170,13 +169,13 @@ static struct error *try_walk(struct ipc_client *client, const struct heap_walk_
     }
     if (error || !sink->info.is_cut)
         return error;
-    if (*objects == 0)
-        return ipc_hung_up(client, DURING_THE_WALK);
-    notify_error(client->observer, ipc_hung_up(client, DURING_THE_WALK));
-    return NULL;
+    error = ipc_await_death(client, ipc_hung_up(client, DURING_THE_WALK));
+    if (*objects > 0)
+        notify_error(client->observer, TAKE(error));
+    return error;
 }
 
-struct error *eventpipe_walk_heap(struct ipc_client *client, unsigned runtime_major,
+struct error *eventpipe_walk_heap(struct ipc_client *client,
                                   const struct heap_walk_options *options, struct heap_sink *sink)
 {
     int64_t deadline = deadline_after(client->timeout);
@@ -186,7 +185,7 @@ struct error *eventpipe_walk_heap(struct ipc_client *client, unsigned runtime_ma
 
     /* A runtime connects to a listener before it has a heap, and until then ignores the request. */
     do {
-        TRY(prepare(client, runtime_major));
+        TRY(prepare(client));
         TRY(try_walk(client, options, sink, &objects));
     } while (objects == 0 && client->listener && source_is_complete(&sink->info) &&
              clock_monotonic() < deadline);

@@ -13,6 +13,6 @@ struct heap_walk_options {
  * Dispatches the walk, then the modules. Lost events are no error, nor is a process that dies once
  * objects have arrived: `sink->info` shows both.
  */
-MUST_USE struct error *eventpipe_walk_heap(struct ipc_client *client, unsigned runtime_major,
+MUST_USE struct error *eventpipe_walk_heap(struct ipc_client *client,
                                            const struct heap_walk_options *options,
                                            struct heap_sink *sink);

@@ -1,6 +1,6 @@
 #include "capture/eventpipe/request.h"
 
-#include "capture/ipc/message.h"
+#include "capture/ipc/exchange.h"
 
 enum {
     STREAMING_SESSION = 0,

@@ -1,12 +1,16 @@
-/* An EventPipe session in a runtime, and the nettrace bytes that it sends. */
+/*
+ * An EventPipe session in a runtime, and the nettrace bytes that it sends. Once it has started, the
+ * loop receives them whoever waits for what: an exiting runtime does nothing else until they are
+ * read.
+ */
 #pragma once
 
 #include "base/input.h"
+#include "capture/backlog.h"
 #include "capture/eventpipe/request.h"
-#include "capture/ipc/message.h"
-#include "capture/process/deputy.h"
+#include "capture/ipc/exchange.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct eventpipe_session {
     /*
      * Lend it to an input; destroying it does nothing. It ends when the session has stopped and
@@ -14,24 +18,40 @@ struct eventpipe_session {
      */
     struct stream stream;
 
-    /* Once it has started, this may be set at any time. */
-    int64_t stop_at; /* reading stops the session when clock_monotonic() gets here */
+    /* Once it has begun, these may be set at any time. */
+    bool never_waits;          /* the stream gives AGAIN instead */
+    bool discards;             /* all that it receives */
+    bool is_read_late;         /* only after its end, so the backlog must take it all */
+    int64_t stop_at;           /* a stream that waits stops the session at this time */
+    struct continuation ended; /* is told, with no error, when nothing more will be received */
 
     struct ipc_client *client;
-    struct ipc_exchange start; /* its connection carries the bytes, and may be polled */
+    struct eventpipe_request request;
+    struct ipc_exchange start; /* its connection carries the bytes */
     struct ipc_exchange stop;
-    struct deputy stand_in; /* who reads in our place, if the session blocks and we leave */
-    unsigned version;       /* of the CollectTracing that the runtime accepted */
+    struct cleanup_task cleanup;
+    struct watcher watcher;
+    struct backlog backlog;
+    struct error *failure; /* the stream gives it after the backlog */
     uint64_t id;
     uint64_t bytes_read;
+    int64_t heard_at;
+    int64_t pressed_until; /* the socket was full lately, so until then it makes no pause */
+    bool blocks;
+    bool is_awaited; /* by a read of the stream, which takes the bytes itself */
     bool is_stopping;
     bool has_ended;
 };
 
 /*
- * Uses the newest command that the runtime accepts. The runtime may first do what the keywords
- * ask for, such as a heap walk, and gets as long for that as it keeps working.
+ * Uses the newest command that the runtime accepts, and borrows the providers until then. The
+ * runtime may first do what the keywords ask for, such as a heap walk, and gets as long for that as
+ * it keeps working.
  */
+void eventpipe_begin(struct eventpipe_session *session, struct ipc_client *client,
+                     const struct eventpipe_request *request, struct continuation then);
+
+/* The same, and waits. */
 MUST_USE struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_client *client,
                                        const struct eventpipe_request *request);
 
@@ -41,14 +61,14 @@ static inline bool eventpipe_can_block(const struct ipc_client *client)
     return client->newest_collect >= COLLECT_BLOCKING && client->has_socket;
 }
 
-/* Asks the runtime to stop, once, without waiting: it cannot until the stream has been read. */
-MUST_USE struct error *eventpipe_stop(struct eventpipe_session *session);
+/* Asks the runtime to stop, once. If the stream does not end after all, it fails. */
+void eventpipe_stop(struct eventpipe_session *session);
 
-/* The same, but it fails only if the stream will not end: that of an exiting process does. */
-MUST_USE struct error *eventpipe_stop_if_open(struct eventpipe_session *session);
-
-/* Stops the session, and discards all that it still sends. */
+/* Stops the session, and waits for its end, discarding all that it still sends. */
 MUST_USE struct error *eventpipe_finish(struct eventpipe_session *session);
 
 /* Hangs up, and sees to it that the session does not stay behind in the process. */
 void eventpipe_session_deinit(struct eventpipe_session *session);
+
+/* The same for a process that may be exiting, and then is best asked nothing. */
+void eventpipe_hand_over(struct eventpipe_session *session);

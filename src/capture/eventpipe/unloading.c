@@ -96,8 +96,8 @@ static struct error *collect(struct ipc_client *client, bool *has_unloaded)
 static struct error *refuse(const struct ipc_client *client, bool is_forced)
 {
     struct error *error =
-        error_new("%s keeps unloading assemblies, and could crash if its heap were walked now",
-                  client->label);
+        error_refused("%s keeps unloading assemblies, and could crash if its heap were walked now",
+                      client->label);
 
     if (!is_forced)
         return error_hint(error, "Try again when it is quieter, or use --force.");

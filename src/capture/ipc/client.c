@@ -11,7 +11,6 @@
 #include "capture/process/socket.h"
 
 #define RETRY_INTERVAL (20 * MILLISECOND)
-#define WORK_CHECK_INTERVAL (250 * MILLISECOND)
 #define TIME_TO_DIE SECOND
 
 static void set_label(struct ipc_client *client)
@@ -65,73 +64,51 @@ void ipc_client_deinit(struct ipc_client *client)
         close_fd(&client->socket_file);
 }
 
-struct error *ipc_client_copy(const struct ipc_client *client, struct ipc_client *copy)
-{
-    int socket_file = client->has_socket ? fcntl(client->socket_file, F_DUPFD_CLOEXEC, 0) : 0;
-
-    if (socket_file < 0)
-        return error_os(errno, "cannot keep the way to %s", client->label);
-    *copy = *client;
-    copy->socket_file = socket_file;
-    return NULL;
-}
-
-static bool is_stopped(struct ipc_client *client)
+bool ipc_is_stopped(struct ipc_client *client)
 {
     return process_refresh(&client->process) && client->process.state == 'T';
 }
 
 struct error *ipc_timed_out(struct ipc_client *client)
 {
-    if (is_stopped(client))
-        return error_hint(error_new("%s is stopped, and cannot answer", client->label),
-                          "Let it continue with 'kill -CONT %d'.", client->process.pid);
+    if (ipc_is_stopped(client))
+        return error_hint(
+            error_of_kind(ERROR_TIMEOUT, "%s is stopped, and cannot answer", client->label),
+            "Let it continue with 'kill -CONT %d'.", client->process.pid);
     return error_hint(
-        error_new("%s did not answer within %s", client->label,
-                  human_duration(client->timeout).text),
+        error_of_kind(ERROR_TIMEOUT, "%s did not answer within %s", client->label,
+                      human_duration(client->timeout).text),
         "It may be frozen, held by a debugger, short of memory, or busy with another tool's "
         "request. Try again, or allow more time with --timeout.");
 }
 
-/* A dying process closes its sockets a moment before /proc shows it as gone. */
 static bool has_died(struct ipc_client *client)
 {
-    int64_t deadline = deadline_after(TIME_TO_DIE);
-
-    while (process_refresh(&client->process)) {
-        if (clock_monotonic() >= deadline)
-            return false;
-        sleep_for(RETRY_INTERVAL);
-    }
-    return client->process.pid != 0;
+    return client->process.pid && !process_refresh(&client->process);
 }
 
 struct error *ipc_hung_up(struct ipc_client *client, const char *when)
 {
+    client->hung_up_when = when;
     if (has_died(client))
-        return error_hint(error_new("%s died %s", client->label, when),
+        return error_hint(error_of_kind(ERROR_GONE, "%s died %s", client->label, when),
                           "Its log may say why. If it ran out of memory, 'dmesg' or the "
                           "container's status will show an OOM kill.");
-    return error_hint(error_new("%s closed the connection %s", client->label, when),
+    return error_hint(error_of_kind(ERROR_GONE, "%s closed the connection %s", client->label, when),
                       "It may be shutting down. If it is still running, try again.");
 }
 
-static struct error *connect_to_socket(struct ipc_client *client, int *connection)
+struct error *ipc_await_death(struct ipc_client *client, struct error *error)
 {
-    int64_t deadline = deadline_after(client->timeout);
-    int errnum;
-
-    /* A full backlog cannot be polled for. */
-    while ((errnum = unix_connect(client->socket_file, connection)) == EAGAIN) {
-        if (clock_monotonic() >= deadline)
-            return ipc_timed_out(client);
-        TRY(observer_sleep(client->observer, RETRY_INTERVAL));
+    if (!error_is(error, ERROR_GONE) || !client->hung_up_when || !client->process.pid)
+        return error;
+    for (int64_t deadline = deadline_after(TIME_TO_DIE); !has_died(client);) {
+        CLEANUP(error_cleanup) struct error *cancelled = loop_sleep(client->loop, RETRY_INTERVAL);
+        if (cancelled || clock_monotonic() >= deadline)
+            return error;
     }
-    if (is_denied(errnum))
-        return process_denied(&client->process);
-    if (errnum == ECONNREFUSED)
-        return ipc_hung_up(client, "before it could be asked");
-    return errnum ? error_os(errnum, "cannot connect to %s", client->label) : NULL;
+    error_destroy(error);
+    return ipc_hung_up(client, client->hung_up_when);
 }
 
 struct error *ipc_connect(struct ipc_client *client, int *connection)
@@ -139,12 +116,23 @@ struct error *ipc_connect(struct ipc_client *client, int *connection)
     CLEANUP(close_fd) int fd = -1;
 
     /* A command left with a stopped process would run whenever it continues, for nobody. */
-    if (is_stopped(client))
+    if (ipc_is_stopped(client))
         return ipc_timed_out(client);
-    if (client->listener)
-        return ipc_listener_take(client->listener, client, connection);
+    if (client->listener) {
+        if (ipc_listener_take(client, connection))
+            return NULL;
+        return has_died(client) ? ipc_hung_up(client, "before it could be asked") : AGAIN;
+    }
 
-    TRY(connect_to_socket(client, &fd));
+    int errnum = unix_connect(client->socket_file, &fd);
+    if (errnum == EAGAIN)
+        return AGAIN;
+    if (is_denied(errnum))
+        return process_denied(&client->process);
+    if (errnum == ECONNREFUSED)
+        return ipc_hung_up(client, "before it could be asked");
+    if (errnum)
+        return error_os(errnum, "cannot connect to %s", client->label);
     if (client->process.pid && unix_peer(fd) != client->process.pid)
         return error_hint(
             error_new("the diagnostics socket of %s is served by another process", client->label),
@@ -153,27 +141,29 @@ struct error *ipc_connect(struct ipc_client *client, int *connection)
     return NULL;
 }
 
-bool ipc_has_worked(struct ipc_client *client)
+/* The full backlog of a runtime's own socket cannot be polled for. */
+int ipc_connect_fd(const struct ipc_client *client)
 {
-    uint64_t before = client->process.cpu_ticks;
-
-    return !client->process.pid ||
-           (process_refresh(&client->process) && client->process.cpu_ticks != before);
+    return client->listener ? ipc_listener_fd(client->listener) : -1;
 }
 
-struct error *ipc_wait(struct ipc_client *client, int connection, enum ipc_timeout_kind timeout)
+/* One that we cannot see is taken to have. */
+static bool has_worked(struct ipc_client *client)
 {
-    int64_t deadline = deadline_after(client->timeout);
+    return !client->process.pid || (process_refresh(&client->process) &&
+                                    TAKE_AND_RESET(client->seen_ticks, client->process.cpu_ticks) !=
+                                        client->process.cpu_ticks);
+}
 
-    for (;;) {
-        bool ready;
-        int64_t next_check = deadline_after(WORK_CHECK_INTERVAL);
-        TRY(observer_wait(client->observer, connection, POLLIN, MIN(deadline, next_check), &ready));
-        if (ready)
-            return NULL;
-        if (timeout == IPC_WHILE_WORKING && ipc_has_worked(client))
-            deadline = deadline_after(client->timeout);
-        else if (clock_monotonic() >= deadline)
-            return ipc_timed_out(client);
-    }
+struct error *ipc_check_silence(struct ipc_client *client, enum ipc_timeout_kind kind,
+                                int64_t *heard_at)
+{
+    int64_t silence = clock_monotonic() - *heard_at;
+
+    if (kind == IPC_WHILE_WORKING && silence >= MIN(IPC_CHECK_INTERVAL, client->timeout) &&
+        has_worked(client))
+        *heard_at += silence;
+    else if (silence >= client->timeout)
+        return ipc_timed_out(client);
+    return NULL;
 }

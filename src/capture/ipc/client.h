@@ -4,53 +4,75 @@
  */
 #pragma once
 
-#include "base/observer.h"
+#include "base/loop.h"
 #include "base/units.h"
+#include "capture/cleanup.h"
 #include "capture/process/process.h"
 #include "model/event.h"
 
 #define IPC_DEFAULT_TIMEOUT (30 * SECOND)
+#define IPC_CHECK_INTERVAL (250 * MILLISECOND)
 
-/* Zero-initialised, it may be deinitialised. */
+/* What an old runtime cannot say is 0 or "". .NET Core 3.1 says nothing, and 5 has no version. */
+struct runtime_info {
+    uint64_t inner_pid;
+    unsigned major; /* 3 and 5 are told by the commands that they lack */
+    char version[64];
+    char architecture[16]; /* "x64" */
+    char platform[32];     /* "linux-musl-x64" */
+    char assembly[256];    /* of the entry point */
+};
+
+/* Set the first four, and leave the rest zero. It may then be deinitialised. */
 struct ipc_client {
-    struct observer *observer; /* cancels every wait; may be NULL */
+    struct loop *loop;
+    struct cleanup *cleanup;
+    struct observer *observer; /* may be NULL */
     int64_t timeout;           /* for each answer */
-    struct process process;    /* its pid is 0 if it lies outside our pid namespace */
-    char label[32];            /* for messages: "process 1234" */
+
+    struct process process;      /* its pid is 0 if it lies outside our pid namespace */
+    struct runtime_info runtime; /* all zero until ipc_greet() */
+    char label[32];              /* for messages: "process 1234" */
 
     bool has_socket;
     int socket_file;               /* O_PATH */
     struct ipc_listener *listener; /* borrowed; without a socket */
     struct guid cookie;            /* by which the listener knows this runtime */
     unsigned newest_collect;       /* the CollectTracing that it last accepted, or 0 */
+    uint64_t seen_ticks;           /* of CPU, at the last look for a sign of work */
+    const char *hung_up_when;
 };
 
-/* Set `observer` and `timeout`, then call one of these, or ipc_listener_accept(). */
 MUST_USE struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid);
 MUST_USE struct error *ipc_client_open_path(struct ipc_client *client, const char *path);
 void ipc_client_deinit(struct ipc_client *client);
 
-/* A second way to the same runtime, which is deinitialised on its own. */
-MUST_USE struct error *ipc_client_copy(const struct ipc_client *client, struct ipc_client *copy);
-
 /* Notes who is at the other end of a connection. */
 void ipc_client_identify(struct ipc_client *client, int connection);
 
-/* A new non-blocking connection, which is known to lead to the right process. */
+/* A new non-blocking connection, which is known to lead to the right process; or AGAIN. */
 MUST_USE struct error *ipc_connect(struct ipc_client *client, int *connection);
+
+/* After AGAIN: it becomes readable when another try is worth it. Negative if only time tells. */
+int ipc_connect_fd(const struct ipc_client *client);
 
 enum ipc_timeout_kind {
     IPC_PROMPT,        /* the timeout holds */
     IPC_WHILE_WORKING, /* it counts only time in which the process is seen to use no CPU */
 };
 
-/* Whether it has used CPU since the last look. One that we cannot see is taken to have. */
-bool ipc_has_worked(struct ipc_client *client);
+/* For a wait that has brought nothing since `heard_at`, which a sign of work may move. */
+MUST_USE struct error *ipc_check_silence(struct ipc_client *client, enum ipc_timeout_kind kind,
+                                         int64_t *heard_at);
 
-/* Waits until the connection can be read. */
-MUST_USE struct error *ipc_wait(struct ipc_client *client, int connection,
-                                enum ipc_timeout_kind timeout);
+bool ipc_is_stopped(struct ipc_client *client);
 
 /* The errors for a runtime that kept silent, and for one that hung up, perhaps by dying. */
 MUST_USE struct error *ipc_timed_out(struct ipc_client *client);
 MUST_USE struct error *ipc_hung_up(struct ipc_client *client, const char *when);
+
+/*
+ * A dying process closes its sockets a moment before /proc shows it as gone. So this waits for a
+ * moment if the error is of that kind, and says that it died if it has. It passes all others on.
+ */
+MUST_USE struct error *ipc_await_death(struct ipc_client *client, struct error *error);

@@ -2,12 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
-#include "capture/ipc/message.h"
-
-#define LONGEST_WAY_TO_PAUSE (3 * SECOND)
-#define PAUSE_CHECK_INTERVAL (5 * MILLISECOND)
 
 static void take_text(struct cursor *payload, char *text, size_t size)
 {
@@ -40,82 +35,86 @@ static struct error *parse_info(enum ipc_command command, const struct buffer *r
     return cursor_check(&payload, "the runtime's description of itself");
 }
 
-struct error *ipc_runtime_info(struct ipc_client *client, struct runtime_info *info)
+static struct error *read_greeting(struct ipc_exchange *exchange)
 {
-    static const enum ipc_command commands[] = {IPC_PROCESS_INFO_3, IPC_PROCESS_INFO_2,
-                                                IPC_PROCESS_INFO};
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    enum ipc_command *command = &exchange->request.command;
+    struct runtime_info info = {.major = 3};
 
-    *info = (struct runtime_info){.major = 3};
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        TRY(ipc_call(client, commands[i], IPC_PROMPT, &exchange));
-        if (!exchange.refusal)
-            return parse_info(commands[i], &exchange.reply, info);
+    if (exchange->refusal && *command != IPC_PROCESS_INFO) {
+        *command = *command == IPC_PROCESS_INFO_3 ? IPC_PROCESS_INFO_2 : IPC_PROCESS_INFO;
+        return ipc_repeat(exchange, 0);
     }
+    TRY(exchange->refusal ? NULL : parse_info(*command, &exchange->reply, &info));
+    exchange->client->runtime = info;
     return NULL;
 }
 
-struct error *ipc_environment(struct ipc_client *client, struct buffer *environment)
+void ipc_begin_greeting(struct ipc_exchange *exchange, struct ipc_client *client,
+                        struct continuation then)
 {
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
-    CLEANUP(buffer_deinit) struct buffer block = {0};
+    ipc_begin(exchange, client, (struct ipc_request){IPC_PROCESS_INFO_3, .read = read_greeting},
+              then);
+}
 
-    TRY(ipc_call(client, IPC_PROCESS_ENVIRONMENT, IPC_PROMPT, &exchange));
-    TRY(ipc_check(client, &exchange, "show its environment"));
-    struct cursor reply = cursor_over(exchange.reply.data, exchange.reply.size);
-    uint32_t size = cursor_u32(&reply);
-    TRY(check_limit(MAX_ENVIRONMENT_SIZE, size));
-    TRY(ipc_receive(client, exchange.connection, size, &block));
+struct error *ipc_greet(struct ipc_client *client)
+{
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = {0};
 
+    if (client->runtime.major)
+        return NULL;
+    ipc_begin_greeting(&exchange, client, NO_CONTINUATION);
+    return ipc_await(&exchange);
+}
+
+static struct error *read_environment(struct ipc_exchange *exchange)
+{
+    CLEANUP(buffer_deinit)
+    struct buffer block = TAKE_AND_RESET(exchange->reply, (struct buffer){0});
     struct cursor entries = cursor_over(block.data, block.size);
+
     for (uint32_t left = cursor_u32(&entries); left > 0 && !entries.overrun; left--) {
-        ipc_take_string(&entries, environment);
-        buffer_putc(environment, '\0');
+        ipc_take_string(&entries, &exchange->reply);
+        buffer_putc(&exchange->reply, '\0');
     }
     TRY(cursor_check(&entries, "the runtime's environment"));
-    return buffer_check(environment);
+    return buffer_check(&exchange->reply);
+}
+
+static struct error *read_environment_size(struct ipc_exchange *exchange)
+{
+    struct cursor reply = cursor_over(exchange->reply.data, exchange->reply.size);
+    uint32_t size = cursor_u32(&reply);
+
+    TRY(ipc_check(exchange, "show its environment"));
+    TRY(check_limit(MAX_ENVIRONMENT_SIZE, size));
+    exchange->request.read = read_environment;
+    return ipc_receive_more(exchange, size);
+}
+
+void ipc_begin_environment(struct ipc_exchange *exchange, struct ipc_client *client,
+                           struct continuation then)
+{
+    ipc_begin(exchange, client,
+              (struct ipc_request){IPC_PROCESS_ENVIRONMENT, .read = read_environment_size}, then);
+}
+
+/* A runtime that lacks the command never waits for it. */
+static struct error *read_resumed(struct ipc_exchange *exchange)
+{
+    return exchange->refusal == HRESULT_UNKNOWN_COMMAND ? NULL : ipc_check(exchange, "resume");
+}
+
+void ipc_begin_resume(struct ipc_exchange *exchange, struct ipc_client *client,
+                      struct continuation then)
+{
+    ipc_begin(exchange, client, (struct ipc_request){IPC_RESUME_RUNTIME, .read = read_resumed},
+              then);
 }
 
 struct error *ipc_resume(struct ipc_client *client)
 {
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = {0};
 
-    TRY(ipc_call(client, IPC_RESUME_RUNTIME, IPC_PROMPT, &exchange));
-    /* A runtime that lacks the command never waits for it. */
-    if (exchange.refusal == HRESULT_UNKNOWN_COMMAND)
-        return NULL;
-    return ipc_check(client, &exchange, "resume");
-}
-
-struct error *ipc_attach_profiler(struct ipc_client *client, const struct profiler_request *request,
-                                  struct ipc_exchange *exchange)
-{
-    buffer_u32(&exchange->request, (uint32_t)MIN(client->timeout / MILLISECOND, INT32_MAX));
-    buffer_append(&exchange->request, &request->class_id, sizeof(request->class_id));
-    ipc_put_string(&exchange->request, request->path);
-    buffer_u32(&exchange->request, (uint32_t)request->data_size);
-    buffer_append(&exchange->request, request->data, request->data_size);
-    TRY(ipc_call(client, IPC_ATTACH_PROFILER, IPC_PROMPT, exchange));
-
-    struct cursor reply = cursor_over(exchange->reply.data, exchange->reply.size);
-    exchange->refusal = exchange->refusal ?: cursor_u32(&reply);
-    return ipc_check(client, exchange, "load the profiler");
-}
-
-/* A runtime connects just before it begins to wait, and until then calls the request invalid. */
-struct error *ipc_startup_profiler(struct ipc_client *client,
-                                   const struct profiler_request *request)
-{
-    int64_t deadline = deadline_after(LONGEST_WAY_TO_PAUSE);
-
-    for (;;) {
-        CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
-
-        buffer_append(&exchange.request, &request->class_id, sizeof(request->class_id));
-        ipc_put_string(&exchange.request, request->path);
-        TRY(ipc_call(client, IPC_STARTUP_PROFILER, IPC_PROMPT, &exchange));
-        if (exchange.refusal != HRESULT_INVALID_ARGUMENT || clock_monotonic() >= deadline)
-            return ipc_check(client, &exchange, "load the profiler at its start");
-        TRY(observer_sleep(client->observer, PAUSE_CHECK_INTERVAL));
-    }
+    ipc_begin_resume(&exchange, client, NO_CONTINUATION);
+    return ipc_await(&exchange);
 }

@@ -6,10 +6,20 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "capture/ipc/exchange.h"
 #include "capture/ipc/unix_socket.h"
 
 #define ADVERTISE_MAGIC "ADVR_V1"
-#define LIFE_CHECK_INTERVAL (100 * MILLISECOND)
+#define ACCEPT_PAUSE (100 * MILLISECOND)
+#define PARTING_TIMEOUT SECOND
+
+enum {
+    MAX_CONNECTIONS = 4096,
+    MAX_STRANGERS_CONNECTIONS = 16,
+    MAX_STRANGERS = 4096, /* that are remembered as resumed; any more are left waiting */
+    ACCEPTS_A_TURN = 32,
+    MAX_ANCESTORS = 1024,
+};
 
 /* What a runtime sends first on each connection. */
 struct advertisement {
@@ -18,37 +28,204 @@ struct advertisement {
     uint8_t pid_and_padding[10];
 };
 
-/* A connection that has not carried its command yet. */
-struct caller {
+/* One that has not been taken for a command. */
+struct connection {
     int fd;
     size_t received;
     struct advertisement advertisement;
+    bool is_stranger;
+    bool is_spent; /* on resuming its runtime */
 };
 
 struct ipc_listener {
+    struct ipc_listener_options options;
     char *path; /* NULL until the file is ours */
     int socket;
-    int epoll; /* over the socket and the callers */
-    VEC(struct caller) callers;
-    struct interner cookies; /* of the runtimes already accepted */
+    int epoll; /* over the socket and the connections */
+    struct watcher watcher;
+    int64_t paused_until; /* 0 while it accepts */
+    pid_t ancestor;
+    VEC(struct connection) connections; /* oldest first */
+    struct interner cookies;            /* of the runtimes that it has met */
+    VEC(bool) are_resumes_due;          /* by the cookie's number */
+    size_t stranger_count;
 };
 
-static struct error *watch(const struct ipc_listener *listener, int fd)
+static bool descends_from(pid_t pid, pid_t ancestor)
 {
-    if (epoll_ctl(listener->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) < 0)
-        return error_os(errno, "cannot watch a socket");
+    struct process first, process;
+    CLEANUP(error_cleanup) struct error *unseen = process_read(pid, &first);
+
+    process = unseen ? (struct process){0} : first;
+    for (unsigned steps = 0; steps < MAX_ANCESTORS && process.parent > 1; steps++) {
+        if (process.parent == ancestor)
+            return true;
+        CLEANUP(error_cleanup) struct error *gone = process_read(process.parent, &process);
+
+        /* Its orphans have a new parent by now, so the way up is a different one. */
+        if (gone) {
+            process = first;
+            process_refresh(&process);
+        }
+    }
+    return false;
+}
+
+static bool set_events(const struct ipc_listener *listener, int operation, int fd, uint32_t events)
+{
+    return epoll_ctl(listener->epoll, operation, fd, &(struct epoll_event){events}) == 0;
+}
+
+/* Gives up the descriptor. */
+static int release(struct ipc_listener *listener, struct connection *connection)
+{
+    size_t later = (size_t)(vec_last(&listener->connections) - connection);
+    int fd = connection->fd;
+
+    set_events(listener, EPOLL_CTL_DEL, fd, 0);
+    memmove(connection, connection + 1, later * sizeof(*connection));
+    listener->connections.count--;
+    return fd;
+}
+
+static void make_room_for_stranger(struct ipc_listener *listener)
+{
+    struct connection *oldest = NULL;
+    size_t count = 0;
+
+    vec_for_each (connection, &listener->connections) {
+        if (connection->is_stranger && count++ == 0)
+            oldest = connection;
+    }
+    if (count >= MAX_STRANGERS_CONNECTIONS)
+        close(release(listener, oldest));
+}
+
+/* Returns 0, or an errno. */
+static int accept_one(struct ipc_listener *listener)
+{
+    if (listener->connections.count >= MAX_CONNECTIONS)
+        return EMFILE;
+    CLEANUP(close_fd) int fd = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return errno;
+
+    struct connection new = {fd, .is_stranger = listener->ancestor &&
+                                                !descends_from(unix_peer(fd), listener->ancestor)};
+    if (new.is_stranger)
+        make_room_for_stranger(listener);
+    if (!set_events(listener, EPOLL_CTL_ADD, fd, EPOLLIN))
+        return errno;
+    CLEANUP(error_cleanup) struct error *no_memory = vec_push(&listener->connections, new);
+    fd = no_memory ? fd : -1;
+    return no_memory ? ENOMEM : 0;
+}
+
+/* Without descriptors or memory it pauses, and whoever connects waits in the backlog. */
+static void accept_some(struct ipc_listener *listener)
+{
+    int errnum = 0;
+
+    if (clock_monotonic() < listener->paused_until)
+        return;
+    for (int i = 0; i < ACCEPTS_A_TURN && !errnum; i++)
+        errnum = accept_one(listener);
+    bool pauses = errnum && errnum != EAGAIN;
+    if (pauses || listener->paused_until)
+        set_events(listener, EPOLL_CTL_MOD, listener->socket, pauses ? 0 : EPOLLIN);
+    listener->paused_until = pauses ? deadline_after(ACCEPT_PAUSE) : 0;
+}
+
+static bool is_unused(const struct connection *connection)
+{
+    return connection->received == sizeof(connection->advertisement) && !connection->is_spent;
+}
+
+/* Reads what has come. False if the peer has left, has answered, or is no runtime. */
+static bool hear(struct connection *connection)
+{
+    size_t missing = sizeof(connection->advertisement) - connection->received;
+    char excess[64];
+
+    if (missing == 0)
+        return read(connection->fd, excess, sizeof(excess)) < 0 && errno == EAGAIN;
+    ssize_t size =
+        read(connection->fd, (char *)&connection->advertisement + connection->received, missing);
+    if (size <= 0)
+        return size < 0 && errno == EAGAIN;
+    connection->received += (size_t)size;
+    return memcmp(connection->advertisement.magic, ADVERTISE_MAGIC,
+                  MIN(connection->received, sizeof(ADVERTISE_MAGIC))) == 0;
+}
+
+static void take_in(struct ipc_listener *listener)
+{
+    accept_some(listener);
+    for (size_t i = listener->connections.count; i-- > 0;) {
+        if (!hear(&listener->connections.items[i]))
+            close(release(listener, &listener->connections.items[i]));
+    }
+}
+
+static struct error *meet(struct ipc_listener *listener, const struct connection *connection,
+                          uint32_t *number)
+{
+    const struct ipc_listener_options *options = &listener->options;
+    struct ipc_client client = options->client;
+
+    client.listener = listener;
+    client.cookie = connection->advertisement.cookie;
+    ipc_client_identify(&client, connection->fd);
+    TRY(vec_reserve(&listener->are_resumes_due, listener->are_resumes_due.count + 1));
+    TRY(intern(&listener->cookies, &client.cookie, sizeof(client.cookie), number));
+    listener->stranger_count += connection->is_stranger;
+    return vec_push(&listener->are_resumes_due,
+                    connection->is_stranger || !options->on_runtime ||
+                        !options->on_runtime(options->context, &client));
+}
+
+static struct error *answer(struct ipc_listener *listener, struct connection *connection)
+{
+    const struct guid *cookie = &connection->advertisement.cookie;
+    uint32_t number;
+
+    if (!interner_find(&listener->cookies, cookie, sizeof(*cookie), &number)) {
+        if (connection->is_stranger && listener->stranger_count >= MAX_STRANGERS)
+            return NULL;
+        TRY(meet(listener, connection, &number));
+    }
+    bool *is_resume_due = &listener->are_resumes_due.items[number];
+    connection->is_spent = *is_resume_due;
+    if (*is_resume_due)
+        *is_resume_due = !ipc_send_now(connection->fd, IPC_RESUME_RUNTIME, NULL, 0);
     return NULL;
 }
 
-struct error *ipc_listener_create(const char *path, struct ipc_listener **created)
+static void wake_at(struct ipc_listener *listener, int64_t deadline)
 {
-    CLEANUP(ipc_listener_cleanup) struct ipc_listener *listener = calloc(1, sizeof(*listener));
+    watcher_start(&listener->watcher, listener->options.client.loop, listener->epoll, POLLIN,
+                  deadline);
+}
+
+static void serve(struct watcher *watcher)
+{
+    struct ipc_listener *listener = CONTAINER_OF(watcher, struct ipc_listener, watcher);
+
+    take_in(listener);
+    wake_at(listener, listener->paused_until ?: NO_DEADLINE);
+    vec_for_each (connection, &listener->connections) {
+        if (is_unused(connection))
+            notify_error(listener->options.client.observer, answer(listener, connection));
+    }
+}
+
+struct error *ipc_listener_create(const char *path, const struct ipc_listener_options *options,
+                                  struct ipc_listener **created)
+{
+    CLEANUP(ipc_listener_cleanup) struct ipc_listener *listener = malloc(sizeof(*listener));
 
     TRY_ALLOC(listener);
-    listener->socket = -1;
-    listener->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (listener->epoll < 0)
-        return error_os(errno, "cannot create an epoll instance");
+    *listener = (struct ipc_listener){*options, .socket = -1, .epoll = -1, .watcher = {serve}};
     if (unix_probe(path) == ECONNREFUSED)
         unlink(path);
     int errnum = unix_listen(path, &listener->socket);
@@ -58,9 +235,22 @@ struct error *ipc_listener_create(const char *path, struct ipc_listener **create
     if (errnum)
         return error_os(errnum, "cannot listen on %s", path);
     TRY_ALLOC(listener->path = strdup(path));
-    TRY(watch(listener, listener->socket));
+    if ((listener->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        !set_events(listener, EPOLL_CTL_ADD, listener->socket, EPOLLIN))
+        return error_os(errno, "cannot watch %s", path);
+    wake_at(listener, NO_DEADLINE);
     *created = TAKE(listener);
     return NULL;
+}
+
+static void finish_resuming(struct ipc_listener *listener)
+{
+    int64_t deadline = deadline_after(PARTING_TIMEOUT);
+
+    for (size_t i = 0; i < listener->are_resumes_due.count; i++) {
+        while (listener->are_resumes_due.items[i] && clock_monotonic() < deadline)
+            error_destroy(loop_turn(listener->options.client.loop, deadline));
+    }
 }
 
 void ipc_listener_cleanup(struct ipc_listener **variable)
@@ -69,115 +259,56 @@ void ipc_listener_cleanup(struct ipc_listener **variable)
 
     if (!listener)
         return;
+    listener->options.on_runtime = NULL;
+    /* A launch's port passes to its supervisor, who resumes all. */
+    if (!listener->ancestor)
+        finish_resuming(listener);
+    watcher_stop(&listener->watcher);
     if (listener->path)
         unlink(listener->path);
     close_fd(&listener->socket);
     close_fd(&listener->epoll);
-    vec_for_each (caller, &listener->callers)
-        close(caller->fd);
-    vec_deinit(&listener->callers);
+    vec_for_each (connection, &listener->connections)
+        close(connection->fd);
+    vec_deinit(&listener->connections);
+    vec_deinit(&listener->are_resumes_due);
     interner_deinit(&listener->cookies);
     free(listener->path);
     free(listener);
 }
 
+void ipc_listener_restrict(struct ipc_listener *listener, pid_t ancestor)
+{
+    listener->ancestor = ancestor;
+}
+
+void ipc_listener_resume(const struct ipc_client *client)
+{
+    struct ipc_listener *listener = client->listener;
+    uint32_t number;
+
+    if (interner_find(&listener->cookies, &client->cookie, sizeof(client->cookie), &number))
+        listener->are_resumes_due.items[number] = true;
+    wake_at(listener, 0);
+}
+
+bool ipc_listener_take(const struct ipc_client *client, int *fd)
+{
+    struct ipc_listener *listener = client->listener;
+
+    take_in(listener);
+    wake_at(listener, 0); /* for whoever else that has brought */
+    vec_for_each (connection, &listener->connections) {
+        if (is_unused(connection) && !connection->is_stranger &&
+            memcmp(&connection->advertisement.cookie, &client->cookie, sizeof(struct guid)) == 0) {
+            *fd = release(listener, connection);
+            return true;
+        }
+    }
+    return false;
+}
+
 int ipc_listener_fd(const struct ipc_listener *listener)
 {
     return listener->epoll;
-}
-
-static bool is_introduced(const struct caller *caller)
-{
-    return caller->received == sizeof(caller->advertisement);
-}
-
-/* Reads what has come. False if the caller has left, or is no runtime. */
-static bool hear(struct caller *caller)
-{
-    char excess;
-
-    if (is_introduced(caller))
-        return read(caller->fd, &excess, 1) < 0 && errno == EAGAIN;
-    ssize_t size = read(caller->fd, (char *)&caller->advertisement + caller->received,
-                        sizeof(caller->advertisement) - caller->received);
-    if (size <= 0)
-        return size < 0 && errno == EAGAIN;
-    caller->received += (size_t)size;
-    return memcmp(caller->advertisement.magic, ADVERTISE_MAGIC,
-                  MIN(caller->received, sizeof(ADVERTISE_MAGIC))) == 0;
-}
-
-/* Gives up the caller's connection. The others stay in the order in which they came. */
-static int release(struct ipc_listener *listener, struct caller *caller)
-{
-    int fd = caller->fd;
-
-    epoll_ctl(listener->epoll, EPOLL_CTL_DEL, fd, NULL);
-    memmove(caller, caller + 1, (size_t)(vec_last(&listener->callers) - caller) * sizeof(*caller));
-    listener->callers.count--;
-    return fd;
-}
-
-/* Takes in whatever has arrived, without waiting. */
-static struct error *serve(struct ipc_listener *listener)
-{
-    for (;;) {
-        CLEANUP(close_fd)
-        int fd = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd < 0 && errno == EAGAIN)
-            break;
-        if (fd < 0)
-            return error_os(errno, "cannot accept a connection on %s", listener->path);
-        TRY(watch(listener, fd));
-        TRY(vec_push(&listener->callers, (struct caller){.fd = TAKE_FD(fd)}));
-    }
-    for (size_t i = listener->callers.count; i-- > 0;) {
-        if (!hear(&listener->callers.items[i]))
-            close(release(listener, &listener->callers.items[i]));
-    }
-    return NULL;
-}
-
-struct error *ipc_listener_accept(struct ipc_listener *listener, int64_t deadline,
-                                  struct ipc_client *client)
-{
-    for (bool ready = true; ready;) {
-        TRY(serve(listener));
-        vec_for_each (caller, &listener->callers) {
-            const struct guid *cookie = &caller->advertisement.cookie;
-            uint32_t id;
-            if (!is_introduced(caller) ||
-                interner_find(&listener->cookies, cookie, sizeof(*cookie), &id))
-                continue;
-            client->listener = listener;
-            client->cookie = *cookie;
-            ipc_client_identify(client, caller->fd);
-            return intern(&listener->cookies, cookie, sizeof(*cookie), &id);
-        }
-        TRY(observer_wait(client->observer, listener->epoll, POLLIN, deadline, &ready));
-    }
-    return NULL;
-}
-
-struct error *ipc_listener_take(struct ipc_listener *listener, struct ipc_client *client,
-                                int *connection)
-{
-    int64_t deadline = deadline_after(client->timeout);
-
-    for (bool ready;;) {
-        TRY(serve(listener));
-        vec_for_each (caller, &listener->callers) {
-            if (is_introduced(caller) && memcmp(&caller->advertisement.cookie, &client->cookie,
-                                                sizeof(client->cookie)) == 0) {
-                *connection = release(listener, caller);
-                return NULL;
-            }
-        }
-        if (client->process.pid && !process_refresh(&client->process))
-            return ipc_hung_up(client, "before it could be asked");
-        if (clock_monotonic() >= deadline)
-            return ipc_timed_out(client);
-        TRY(observer_wait(client->observer, listener->epoll, POLLIN,
-                          deadline_after(LIFE_CHECK_INTERVAL), &ready));
-    }
 }

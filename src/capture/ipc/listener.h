@@ -1,7 +1,6 @@
 /*
  * The reverse protocol: runtimes started with DOTNET_DiagnosticPorts=PATH connect to us, say who
- * they are, and connect again after each command. Any number may share one listener. A listener and
- * its clients belong to one thread.
+ * they are, and connect again after each command. Any number may share one listener.
  */
 #pragma once
 
@@ -9,25 +8,36 @@
 
 struct ipc_listener;
 
+struct ipc_listener_options {
+    struct ipc_client client; /* has what all clients have in common */
+
+    /*
+     * Is shown each runtime once, from the loop, and may copy the client. Such a runtime usually
+     * waits to be resumed: unless this returns true, the listener does that. May be NULL.
+     */
+    bool (*on_runtime)(void *context, const struct ipc_client *client);
+    void *context;
+};
+
 /* A dead socket at the path is replaced; anything else there is an error. */
-MUST_USE struct error *ipc_listener_create(const char *path, struct ipc_listener **listener);
+MUST_USE struct error *ipc_listener_create(const char *path,
+                                           const struct ipc_listener_options *options,
+                                           struct ipc_listener **listener);
 
 /* Removes the socket. It takes the address of a pointer that may be NULL, for CLEANUP. */
 void ipc_listener_cleanup(struct ipc_listener **variable);
 
 /*
- * Waits for a runtime not met before, and opens `client` on it. Such a runtime usually waits for
- * ipc_resume(). At the deadline, which may have passed, `client->listener` is left NULL.
+ * For a socket that others can reach. Whoever does not descend from this process is a stranger, who
+ * is only resumed, and for whom only a few connections are kept.
  */
-MUST_USE struct error *ipc_listener_accept(struct ipc_listener *listener, int64_t deadline,
-                                           struct ipc_client *client);
+void ipc_listener_restrict(struct ipc_listener *listener, pid_t ancestor);
 
-/*
- * For poll(): readable when ipc_listener_accept() has work. A command to any client may also take
- * in a newcomer, so call that before waiting.
- */
+/* Resumes the client's runtime as soon as it can, with no exchange to wait for. */
+void ipc_listener_resume(const struct ipc_client *client);
+
+/* For ipc_connect(): the next connection of the client's runtime, if that has come. */
+bool ipc_listener_take(const struct ipc_client *client, int *connection);
+
+/* Readable when more has come. */
 int ipc_listener_fd(const struct ipc_listener *listener);
-
-/* For ipc_connect(): waits for the next connection of this client's runtime. */
-MUST_USE struct error *ipc_listener_take(struct ipc_listener *listener, struct ipc_client *client,
-                                         int *connection);

@@ -23,6 +23,8 @@ struct launch {
     struct ipc_listener *listener; /* each runtime comes here, and waits for ipc_resume() */
     pid_t supervisor;
     int lifeline;
+    struct watcher watcher; /* keeps what follows up to date */
+    struct loop *loop;
     bool has_started;
     bool has_exited;
     bool is_deserted;   /* the command and all its descendants have gone */
@@ -30,16 +32,11 @@ struct launch {
     int exit_code;      /* as a shell gives it: 128 and more for a signal */
 };
 
-MUST_USE struct error *launch_init(struct launch *launch, const struct launch_request *request);
+MUST_USE struct error *launch_init(struct launch *launch, const struct launch_request *request,
+                                   const struct ipc_listener_options *options);
 
 /* Whatever still runs goes on, and so do the .NET processes that it starts later. */
 void launch_deinit(struct launch *launch);
 
-/* Takes in what has happened to the command, without waiting. */
-void launch_update(struct launch *launch);
-
 /* Sends the signal unless the command has exited. */
 void launch_signal(struct launch *launch, int signal_number);
-
-/* Whether the process is the command or one of its descendants. */
-bool launch_owns(const struct launch *launch, const struct process *process);

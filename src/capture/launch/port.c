@@ -29,9 +29,11 @@ struct error *launch_port_create(struct launch_port *port)
     return NULL;
 }
 
-struct error *launch_port_listen(const struct launch_port *port, struct ipc_listener **listener)
+struct error *launch_port_listen(const struct launch_port *port,
+                                 const struct ipc_listener_options *options,
+                                 struct ipc_listener **listener)
 {
-    TRY(ipc_listener_create(port->path, listener));
+    TRY(ipc_listener_create(port->path, options, listener));
 
     /* Root's command may become another user, and would wait for ever at a port it cannot reach. */
     if (geteuid() == 0 && (chmod(port->path, 0666) < 0 || chmod(port->directory, 0711) < 0))

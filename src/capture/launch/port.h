@@ -11,5 +11,6 @@ struct launch_port {
 /* Makes a new directory for it. */
 MUST_USE struct error *launch_port_create(struct launch_port *port);
 MUST_USE struct error *launch_port_listen(const struct launch_port *port,
+                                          const struct ipc_listener_options *options,
                                           struct ipc_listener **listener);
 void launch_port_remove(const struct launch_port *port);

@@ -9,12 +9,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
-#include "capture/ipc/commands.h"
-#include "capture/process/deputy.h"
+#include "capture/cleanup.h"
 
 #define PORTS_VARIABLE "DOTNET_DiagnosticPorts"
-#define FAMILY_CHECK_INTERVAL (250 * MILLISECOND)
 
 enum {
     LIFELINE = 3 /* the only inherited descriptor that the supervisor holds on to */
@@ -149,16 +146,15 @@ static void serve_clrlens(struct supervisor *supervisor)
 static struct error *resume_descendants(struct supervisor *supervisor,
                                         const struct launch_port *port)
 {
+    CLEANUP(loop_deinit) struct loop loop = {0};
     CLEANUP(ipc_listener_cleanup) struct ipc_listener *listener = NULL;
 
     shutdown(LIFELINE, SHUT_WR);
     unlink(port->path);
-    TRY(launch_port_listen(port, &listener));
+    TRY(launch_port_listen(port, &(struct ipc_listener_options){{&loop}}, &listener));
+    ipc_listener_restrict(listener, getpid());
     while (!supervisor->is_deserted) {
-        struct ipc_client client = {.timeout = IPC_DEFAULT_TIMEOUT};
-        TRY(ipc_listener_accept(listener, deadline_after(FAMILY_CHECK_INTERVAL), &client));
-        if (client.listener)
-            error_destroy(ipc_resume(&client));
+        TRY(loop_turn(&loop, NO_DEADLINE));
         reap(supervisor);
     }
     return NULL;

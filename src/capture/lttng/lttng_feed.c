@@ -13,10 +13,14 @@
 #include "model/sorter.h"
 
 #define ROTATION_INTERVAL (500 * MILLISECOND)
+#define CHECK_INTERVAL (20 * MILLISECOND)
 
 struct lttng_feed {
     struct feed feed;
     struct lttng_feed_options options;
+    struct watcher timer;
+    struct error *failure;
+    bool is_stop_due;
     int64_t asked_at; /* for the latest part, which has every event before this */
     bool is_last_part;
     struct buffer path; /* of the parts that are finished */
@@ -32,14 +36,13 @@ static struct lttng_feed *lttng_of(struct feed *feed)
     return CONTAINER_OF(feed, struct lttng_feed, feed);
 }
 
-static struct error *stop(struct feed *feed)
+static void stop(struct feed *feed)
 {
-    const struct lttng_feed_options *options = &lttng_of(feed)->options;
+    struct lttng_feed *lttng = lttng_of(feed);
 
-    if (options->outcome->stopped_at)
-        return NULL;
-    options->outcome->stopped_at = clock_monotonic();
-    return lttng_session_stop(options->session);
+    lttng->is_stop_due = true;
+    if (lttng->timer.is_started)
+        timer_start(&lttng->timer, lttng->options.session->loop, 0);
 }
 
 static struct error *open_part(struct lttng_feed *lttng)
@@ -77,23 +80,41 @@ static void close_part(struct lttng_feed *lttng)
     lttng->feed.complete_until = lttng->is_last_part ? INT64_MAX : lttng->asked_at;
 }
 
-static struct error *receive(struct feed *feed)
+/* Takes the outcome of the command that is pending, and gives the next when that is due. */
+static struct error *command_session(struct lttng_feed *lttng)
 {
-    struct lttng_feed *lttng = lttng_of(feed);
     struct lttng_session *session = lttng->options.session;
+    enum feed_state *state = &lttng->feed.state;
     int64_t now = clock_monotonic();
 
-    if (session->pending.pid && tool_is_done(&session->pending))
-        return tool_finish(&session->pending, NULL) ?: open_part(lttng);
-    if (session->pending.pid || lttng->part || lttng->is_last_part)
+    if (session->pending.pid) {
+        if (!tool_is_done(&session->pending))
+            return NULL;
+        TRY(tool_finish(&session->pending, NULL));
+        TRY(*state == FEED_STOPPING ? NULL : open_part(lttng));
+        *state = *state == FEED_STOPPING ? FEED_STOPPED : *state;
+    }
+    if (*state == FEED_RUNNING &&
+        (lttng->is_stop_due || !process_refresh(&lttng->options.process))) {
+        *state = FEED_STOPPING;
+        lttng->options.outcome->stopped_at = now;
+        return lttng_session_stop(session);
+    }
+    if (lttng->part || lttng->is_last_part)
         return NULL;
-    if (!process_refresh(&lttng->options.process))
-        TRY(stop(feed));
-    lttng->is_last_part = lttng->options.outcome->stopped_at;
+    lttng->is_last_part = *state == FEED_STOPPED;
     if (!lttng->is_last_part && now < lttng->asked_at + ROTATION_INTERVAL)
         return NULL;
     lttng->asked_at = now;
     return lttng->is_last_part ? lttng_session_destroy(session) : lttng_session_rotate(session);
+}
+
+static void take_turn(struct watcher *timer)
+{
+    struct lttng_feed *lttng = CONTAINER_OF(timer, struct lttng_feed, timer);
+
+    if (!(lttng->failure = command_session(lttng)))
+        timer_start(timer, lttng->options.session->loop, deadline_after(CHECK_INTERVAL));
 }
 
 /* Moves one event from the part to the sorter, or closes the part. */
@@ -120,10 +141,15 @@ static struct error *next(struct feed *feed, struct event *event)
     struct lttng_feed *lttng = lttng_of(feed);
     const struct event *found;
 
+    TRY(TAKE(lttng->failure));
     while (!(found = sorter_take(&lttng->overlap)) && lttng->part)
         TRY(read_on(lttng));
-    *event = found ? *found : (struct event){0};
-    feed->has_ended = !found && feed->complete_until == INT64_MAX;
+    if (found)
+        *event = *found;
+    else if (feed->complete_until == INT64_MAX)
+        feed->state = FEED_ENDED;
+    else
+        return AGAIN;
     return NULL;
 }
 
@@ -131,6 +157,8 @@ static void destroy(struct feed *feed)
 {
     struct lttng_feed *lttng = lttng_of(feed);
 
+    watcher_stop(&lttng->timer);
+    error_destroy(lttng->failure);
     source_destroy(lttng->part);
     folder_deinit(&lttng->folder);
     ctf_history_deinit(&lttng->history);
@@ -146,9 +174,11 @@ struct error *lttng_feed_create(const struct lttng_feed_options *options, struct
 
     TRY_ALLOC(lttng = malloc(sizeof(*lttng)));
     *lttng = (struct lttng_feed){
-        .feed = {receive, next, stop, destroy, "LTTng", .fd = -1, .start = now},
+        .feed = {next, stop, destroy, "LTTng", FEED_RUNNING, .stops_first = true, .start = now},
         .options = *options,
+        .timer = {take_turn},
     };
+    timer_start(&lttng->timer, options->session->loop, now);
     *feed = &lttng->feed;
     return NULL;
 }

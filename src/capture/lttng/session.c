@@ -1,6 +1,7 @@
 #include "capture/lttng/session.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -31,12 +32,13 @@ enum {
 
 /*
  * The client's home is the scratch directory, which links to the daemon's sockets. So the user's
- * current session stays what it was. A program holds the lifeline, so the deputy comes after it.
+ * current session stays what it was. A program holds the lifeline, so the cleanup comes after it.
  */
 static struct tool_place place_of(const struct lttng_session *session)
 {
     return (struct tool_place){session->scratch,
-                               session->deputy.pid > 0 ? session->deputy.lifeline : -1};
+                               session->task.cleanup ? session->task.cleanup->lifeline : -1,
+                               session->loop};
 }
 
 static struct error *command(const struct lttng_session *session, const char *const *words)
@@ -89,10 +91,33 @@ static bool clean_up(const struct lttng_session *session)
     return true;
 }
 
-static void clean_up_later(const struct duty *duty)
+static struct error *name_after_scratch(struct lttng_session *session, const char *scratch,
+                                        pid_t owner)
 {
-    while (!clean_up(duty->context))
-        sleep_for(SECOND);
+    struct arena *arena = &session->arena;
+
+    TRY_ALLOC(session->name = arena_printf(arena, "%s-%d", path_base_name(scratch), owner));
+    TRY_ALLOC(session->output = arena_printf(arena, "%s/trace", scratch));
+    session->scratch = scratch;
+    return NULL;
+}
+
+struct left_session {
+    pid_t owner;
+    char scratch[PATH_MAX];
+};
+
+static void clean_up_later(struct cleanup_order *order)
+{
+    const struct left_session *left = order->data;
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    struct lttng_session session = {.loop = &loop};
+
+    if (succeeds(name_after_scratch(&session, left->scratch, left->owner))) {
+        while (!clean_up(&session))
+            sleep_for(SECOND);
+    }
+    arena_deinit(&session.arena);
 }
 
 void lttng_session_deinit(struct lttng_session *session)
@@ -100,24 +125,26 @@ void lttng_session_deinit(struct lttng_session *session)
     if (session->pending.pid)
         error_destroy(tool_finish(&session->pending, NULL));
     if (session->scratch && clean_up(session))
-        deputy_dismiss(&session->deputy);
-    deputy_hand_over(&session->deputy);
+        cleanup_cancel(&session->task);
+    cleanup_hand_over(&session->task);
     arena_deinit(&session->arena);
     *session = (struct lttng_session){0};
 }
 
-static struct error *make_scratch(struct lttng_session *session)
+static struct error *make_scratch(struct lttng_session *session, struct cleanup *cleanup)
 {
     struct arena *arena = &session->arena;
     CLEANUP(free_pointer) char *parent = realpath(temporary_directory(), NULL);
+    struct left_session left = {getpid()};
     char *scratch;
 
     TRY_ALLOC(scratch = arena_printf(arena, "%s/clrlens-XXXXXX", parent ?: temporary_directory()));
     if (!mkdtemp(scratch))
         return error_os(errno, "cannot create a directory in %s", temporary_directory());
-    TRY_ALLOC(session->name = arena_printf(arena, "%s-%d", path_base_name(scratch), getpid()));
-    TRY_ALLOC(session->output = arena_printf(arena, "%s/trace", scratch));
-    session->scratch = scratch;
+    TRY(name_after_scratch(session, scratch, getpid()));
+    snprintf(left.scratch, sizeof(left.scratch), "%s", scratch);
+    TRY(cleanup_set(cleanup, &session->task,
+                    &(struct cleanup_order){clean_up_later, .data = &left, sizeof(left)}));
     return mkdir(session->output, S_IRWXU) < 0
                ? error_os(errno, "cannot create %s", session->output)
                : NULL;
@@ -129,7 +156,7 @@ static struct error *start_daemon(struct lttng_session *session)
 
     TRY_ALLOC(pid_file = arena_printf(&session->arena, "%s/pid", session->scratch));
     /* Loading from an empty directory keeps it from starting the machine's saved sessions. */
-    return tool_run((struct tool_place){session->home, session->deputy.lifeline},
+    return tool_run((struct tool_place){session->home, place_of(session).held, session->loop},
                     WORDS(DAEMON, "--daemonize", "--no-kernel", "--pidfile", pid_file, "--load",
                           session->output),
                     NULL);
@@ -150,14 +177,14 @@ static struct error *explain_absence(struct error *error)
                       "lttng, clrlens needs nothing else.");
 }
 
-struct error *lttng_session_init(struct lttng_session *session, const char *home)
+struct error *lttng_session_init(struct lttng_session *session, struct loop *loop,
+                                 struct cleanup *cleanup, const char *home)
 {
     struct arena *arena = &session->arena;
     const char *sockets, *link;
 
-    TRY(make_scratch(session));
-    TRY(deputy_start(&session->deputy,
-                     &(struct duty){"clrlens-lttng", {-1, -1}, clean_up_later, session}));
+    session->loop = loop;
+    TRY(make_scratch(session, cleanup));
     TRY_ALLOC(session->home =
                   arena_string(arena, home ?: getenv("LTTNG_HOME") ?: getenv("HOME") ?: "/"));
     TRY_ALLOC(sockets = arena_printf(arena, "%s/.lttng", session->home));
@@ -195,7 +222,7 @@ static void pick_names(struct buffer *listing, pid_t pid, struct buffer *names)
 }
 
 struct error *lttng_session_await(struct lttng_session *session, const struct process *process,
-                                  const struct observer *observer, struct buffer *names)
+                                  struct buffer *names)
 {
     CLEANUP(buffer_deinit) struct buffer listing = {0};
     struct process latest = *process;
@@ -207,8 +234,8 @@ struct error *lttng_session_await(struct lttng_session *session, const struct pr
         if (names->size > 0)
             return buffer_check(names);
         if (!process_refresh(&latest))
-            return error_new("process %d has ended", process->pid);
-        TRY(observer_sleep(observer, 5 * POLL_INTERVAL));
+            return error_of_kind(ERROR_GONE, "process %d has ended", process->pid);
+        TRY(loop_sleep(session->loop, 5 * POLL_INTERVAL));
     }
     return error_hint(error_new("process %d does not register with LTTng's daemon", process->pid),
                       "It must see the daemon's sockets, in /var/run/lttng for root and in "
@@ -248,7 +275,8 @@ struct error *lttng_session_start(struct lttng_session *session)
 
 struct error *lttng_session_stop(struct lttng_session *session)
 {
-    return command(session, LTTNG("stop", "--no-wait", session->name));
+    return tool_start(&session->pending, place_of(session),
+                      LTTNG("stop", "--no-wait", session->name));
 }
 
 struct error *lttng_session_rotate(struct lttng_session *session)

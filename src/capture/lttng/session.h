@@ -5,19 +5,19 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/observer.h"
+#include "capture/cleanup.h"
 #include "capture/lttng/tool.h"
-#include "capture/process/deputy.h"
 #include "capture/process/process.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct lttng_session {
     struct arena arena;
     const char *name;
     const char *scratch; /* a private directory */
     const char *output;  /* in it; each rotation adds a trace to the directory "archives" there */
     const char *home;    /* the LTTNG_HOME by which a process finds the daemon */
-    struct deputy deputy;
+    struct loop *loop;
+    struct cleanup_task task;
     struct tool_run pending;
 };
 
@@ -25,13 +25,13 @@ struct lttng_session {
  * Creates the session, with the daemon of that home. Without one it takes the user's own daemon, or
  * else a home of its own. Root has only one daemon, whatever the home.
  */
-MUST_USE struct error *lttng_session_init(struct lttng_session *session, const char *home);
+MUST_USE struct error *lttng_session_init(struct lttng_session *session, struct loop *loop,
+                                          struct cleanup *cleanup, const char *home);
 void lttng_session_deinit(struct lttng_session *session);
 
 /* Waits until the daemon knows the process, and gives the names of its tracepoints, a line each. */
 MUST_USE struct error *lttng_session_await(struct lttng_session *session,
-                                           const struct process *process,
-                                           const struct observer *observer, struct buffer *names);
+                                           const struct process *process, struct buffer *names);
 
 /* Sets up the channel, with buffers of about that size in all, for this process alone. */
 MUST_USE struct error *lttng_session_confine(struct lttng_session *session, pid_t pid,
@@ -42,8 +42,9 @@ MUST_USE struct error *lttng_session_enable(struct lttng_session *session, const
                                             const char *filter);
 
 MUST_USE struct error *lttng_session_start(struct lttng_session *session);
-MUST_USE struct error *lttng_session_stop(struct lttng_session *session);
 
-/* These two only begin, as `pending`. When that is done, all that came before is in files. */
+/* These only begin, as `pending`. After either of the last two, all that came before is in files.
+ */
+MUST_USE struct error *lttng_session_stop(struct lttng_session *session);
 MUST_USE struct error *lttng_session_rotate(struct lttng_session *session);
 MUST_USE struct error *lttng_session_destroy(struct lttng_session *session);

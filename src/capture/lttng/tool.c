@@ -54,7 +54,7 @@ struct error *tool_start(struct tool_run *run, struct tool_place place, const ch
         TRY(starts_with(*variable, HOME_SETTING) ? NULL : vec_push(&environment, *variable));
     TRY(vec_push(&environment, NULL));
 
-    *run = (struct tool_run){.output = memfd_create(words[0], MFD_CLOEXEC), .name = words[0]};
+    *run = (struct tool_run){.output = memfd_create(words[0], MFD_CLOEXEC), words[0], place.loop};
     int errnum = run->output < 0 ? errno : spawn(run, place.held, words, environment.items);
     if (!errnum)
         return NULL;
@@ -78,7 +78,7 @@ struct error *tool_finish(struct tool_run *run, struct buffer *output)
     int status = 0;
 
     while (!tool_is_done(run) && clock_monotonic() < deadline)
-        sleep_for(MILLISECOND);
+        error_destroy(loop_turn(run->loop, deadline_after(MILLISECOND)));
     bool is_stuck = !tool_is_done(run);
     pid_t pid = TAKE_AND_RESET(run->pid, 0);
     if (is_stuck)

@@ -4,17 +4,20 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/loop.h"
 
 /* Zero-initialised, none is running. */
 struct tool_run {
     pid_t pid;
     int output; /* a file in memory, with both its streams */
     const char *name;
+    struct loop *loop;
 };
 
 struct tool_place {
-    const char *home; /* its LTTNG_HOME */
-    int held;         /* a descriptor that stays open while it runs, or -1 */
+    const char *home;  /* its LTTNG_HOME */
+    int held;          /* a descriptor that stays open while it runs, or -1 */
+    struct loop *loop; /* which turns while it is waited for */
 };
 
 /* `words` ends with NULL. The program has a session of its own, so Ctrl-C does not reach it. */

@@ -23,19 +23,19 @@ static int tell_kernel(int tracefs, const char *line)
 }
 
 /* False while a perf event still uses them. */
-static bool remove_probes(const struct uprobes *uprobes)
+static bool remove_probes(int tracefs, const char *name)
 {
-    char line[sizeof(uprobes->name) + 8];
+    char line[128];
 
-    snprintf(line, sizeof(line), "-:%s\n", uprobes->name);
-    return tell_kernel(uprobes->tracefs, line) != EBUSY;
+    snprintf(line, sizeof(line), "-:%s\n", name);
+    return tell_kernel(tracefs, line) != EBUSY;
 }
 
-static void remove_later(const struct duty *duty)
+static void remove_later(struct cleanup_order *order)
 {
     int64_t deadline = deadline_after(TIME_TO_CLOSE);
 
-    while (!remove_probes(duty->context) && clock_monotonic() < deadline)
+    while (!remove_probes(order->fds[0], order->data) && clock_monotonic() < deadline)
         sleep_for(50 * MILLISECOND);
 }
 
@@ -43,9 +43,9 @@ void uprobes_deinit(struct uprobes *uprobes)
 {
     if (!*uprobes->name)
         return;
-    if (remove_probes(uprobes))
-        deputy_dismiss(&uprobes->deputy);
-    deputy_hand_over(&uprobes->deputy);
+    if (remove_probes(uprobes->tracefs, uprobes->name))
+        cleanup_cancel(&uprobes->task);
+    cleanup_hand_over(&uprobes->task);
     close(uprobes->tracefs);
     *uprobes = (struct uprobes){0};
 }
@@ -78,8 +78,8 @@ static struct error *open_provider(const struct process *process, int *library)
     return *library < 0 ? error_new("cannot open the runtime's library of tracepoints") : NULL;
 }
 
-struct error *uprobes_init(struct uprobes *uprobes, const struct process *process,
-                           const char *tracepoints)
+struct error *uprobes_init(struct uprobes *uprobes, struct cleanup *cleanup,
+                           const struct process *process, const char *tracepoints)
 {
     CLEANUP(vec_deinit) offset_list offsets = {0};
     CLEANUP(buffer_deinit) struct buffer format = {0};
@@ -90,9 +90,10 @@ struct error *uprobes_init(struct uprobes *uprobes, const struct process *proces
     TRY(find_probe_sites(library, tracepoints, &offsets));
     TRY(tracefs_open(&uprobes->tracefs));
     snprintf(uprobes->name, sizeof(uprobes->name), "clrlens/p%d_%" PRId64, getpid(), clock_utc());
-    TRY(deputy_start(
-        &uprobes->deputy,
-        &(struct duty){"clrlens-uprobes", {uprobes->tracefs, -1}, remove_later, uprobes}));
+    TRY(cleanup_set(
+        cleanup, &uprobes->task,
+        &(struct cleanup_order){
+            remove_later, {uprobes->tracefs}, 1, uprobes->name, sizeof(uprobes->name)}));
     vec_for_each (offset, &offsets) {
         snprintf(line, sizeof(line), "p:%s %s:0x%" PRIx64 "\n", uprobes->name,
                  descriptor_path(library).text, *offset);

@@ -8,23 +8,23 @@
  */
 #pragma once
 
-#include "capture/process/deputy.h"
+#include "capture/cleanup.h"
 #include "capture/process/process.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct uprobes {
     uint64_t tracepoint; /* its id */
     char name[64];
     int tracefs;
-    struct deputy deputy;
+    struct cleanup_task task;
 };
 
 /* Fails if the machine or the user cannot have any. */
 MUST_USE struct error *uprobes_check(void);
 
 /* For LTTng's tracepoints of these names, separated by commas. */
-MUST_USE struct error *uprobes_init(struct uprobes *uprobes, const struct process *process,
-                                    const char *tracepoints);
+MUST_USE struct error *uprobes_init(struct uprobes *uprobes, struct cleanup *cleanup,
+                                    const struct process *process, const char *tracepoints);
 
 /* Close the perf events first. */
 void uprobes_deinit(struct uprobes *uprobes);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 
 #include "base/clock.h"
 #include "capture/perf/translator.h"
@@ -28,7 +27,11 @@ struct perf_feed {
     struct perf_translator translator;
     VEC(struct process) roots; /* that still run */
     bool awaits_launch;
-    int timer;
+    struct loop *loop;
+    struct watcher watcher;
+    int epoll;        /* over the rings */
+    int64_t interval; /* between looks at them */
+    struct error *failure;
     int64_t check_at;     /* when the process is next looked at */
     int64_t sweep_at;     /* when the threads are listed a last time */
     int64_t stopped_at;   /* 0 while it runs */
@@ -68,41 +71,39 @@ static struct error *drain(struct perf_feed *perf)
     return rings_drain(&perf->attachment.rings, perf_records_take, &perf->records);
 }
 
-static struct error *stop(struct feed *feed)
+static void stop(struct feed *feed)
 {
     struct perf_feed *perf = perf_of(feed);
 
     if (perf->stopped_at)
-        return NULL;
+        return;
+    feed->state = FEED_STOPPED;
     perf->stopped_at = clock_monotonic();
     perf->lost_in_all = attachment_stop(&perf->attachment);
-    return drain(perf);
+    perf->failure = perf->failure ?: drain(perf);
+    watcher_stop(&perf->watcher);
 }
 
-static struct error *receive(struct feed *feed)
+static void receive(struct watcher *watcher)
 {
-    struct perf_feed *perf = perf_of(feed);
+    struct perf_feed *perf = CONTAINER_OF(watcher, struct perf_feed, watcher);
     int64_t now = clock_monotonic();
     struct epoll_event wakings[16];
-    uint64_t ticks;
 
-    if (perf->stopped_at)
-        return NULL;
-    epoll_wait(feed->fd, wakings, ARRAY_SIZE(wakings), 0);
-    if (read(perf->timer, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
-        return error_os(errno, "cannot read a timer");
-    TRY(drain(perf));
-    feed->complete_until = now - WRITING_TIME;
+    epoll_wait(perf->epoll, wakings, ARRAY_SIZE(wakings), 0);
+    if ((perf->failure = drain(perf)))
+        return;
+    watcher_start(watcher, perf->loop, perf->epoll, POLLIN, now + perf->interval);
+    perf->feed.complete_until = now - WRITING_TIME;
     if (now < perf->check_at || perf->awaits_launch)
-        return NULL;
+        return;
 
     /* A process counts as ended with its first thread. The others get one more turn. */
     perf->check_at = now + WRITING_TIME;
     if (perf->roots.count == 0)
-        return stop(feed);
+        stop(&perf->feed);
     while (perf->roots.count > 0 && !process_refresh(vec_last(&perf->roots)))
         perf->roots.count--;
-    return NULL;
 }
 
 /* Keeps up what the feed itself has to know. */
@@ -131,11 +132,11 @@ static struct error *sweep(struct perf_feed *perf)
 {
     bool found_any;
 
-    if (perf->feed.complete_until < perf->sweep_at)
-        return NULL;
-    perf->sweep_at = NO_DEADLINE;
-    notify_error(perf->attachment.observer, cover_new_threads(perf, &found_any));
-    return NULL;
+    if (perf->feed.complete_until >= perf->sweep_at) {
+        perf->sweep_at = NO_DEADLINE;
+        notify_error(perf->attachment.observer, cover_new_threads(perf, &found_any));
+    }
+    return AGAIN;
 }
 
 /* The kernel reports a loss with the next record that fits, so the last one may be untold. */
@@ -149,7 +150,8 @@ static struct error *conclude(struct perf_feed *perf, struct event *event)
         return perf_translate(&perf->translator, &loss, event);
     }
     TRY(perf_translator_conclude(&perf->translator, perf->stopped_at, event));
-    perf->feed.has_ended = !event->type;
+    if (!event->type)
+        perf->feed.state = FEED_ENDED;
     return NULL;
 }
 
@@ -158,6 +160,7 @@ static struct error *next(struct feed *feed, struct event *event)
     struct perf_feed *perf = perf_of(feed);
     struct perf_record record;
 
+    TRY(TAKE(perf->failure));
     event->type = NULL;
     while (!event->type) {
         bool is_given;
@@ -179,27 +182,25 @@ static void destroy(struct feed *feed)
     perf_records_deinit(&perf->records);
     attachment_deinit(&perf->attachment);
     vec_deinit(&perf->roots);
-    close_fd(&perf->timer);
-    close_fd(&feed->fd);
+    watcher_stop(&perf->watcher);
+    close_fd(&perf->epoll);
+    error_destroy(perf->failure);
     free(perf);
 }
 
 static struct error *prepare_waking(struct perf_feed *perf)
 {
-    struct timespec period = {.tv_nsec = perf->awaits_launch ? CLOSE_WATCH : 0};
     struct epoll_event readable = {.events = EPOLLIN};
+    bool is_ready = (perf->epoll = epoll_create1(EPOLL_CLOEXEC)) >= 0;
 
+    perf->interval = perf->awaits_launch ? CLOSE_WATCH : WRITING_TIME;
     vec_for_each (root, &perf->roots) {
         if (root->pid != root->inner_pid)
-            period.tv_nsec = CLOSE_WATCH;
+            perf->interval = CLOSE_WATCH;
     }
-    perf->feed.fd = epoll_create1(EPOLL_CLOEXEC);
-    perf->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-    bool is_ready =
-        timerfd_settime(perf->timer, 0, &(struct itimerspec){period, period}, NULL) == 0 &&
-        epoll_ctl(perf->feed.fd, EPOLL_CTL_ADD, perf->timer, &readable) == 0;
     vec_for_each (ring, &perf->attachment.rings.all)
-        is_ready = is_ready && epoll_ctl(perf->feed.fd, EPOLL_CTL_ADD, ring->fd, &readable) == 0;
+        is_ready = is_ready && epoll_ctl(perf->epoll, EPOLL_CTL_ADD, ring->fd, &readable) == 0;
+    timer_start(&perf->watcher, perf->loop, 0);
     return is_ready ? NULL : error_os(errno, "cannot wait for perf events");
 }
 
@@ -238,13 +239,15 @@ struct error *perf_feed_create(const struct perf_feed_options *options, struct f
 
     TRY_ALLOC(perf = malloc(sizeof(*perf)));
     *perf = (struct perf_feed){
-        .feed = {receive, next, stop, destroy, .label = "the kernel", .fd = -1},
+        .feed = {next, stop, destroy, "the kernel", FEED_RUNNING},
         .outcome = options->outcome,
-        .attachment = {.observer = options->observer},
+        .attachment = {.observer = options->loop->observer},
         .records = {&perf->attachment, process_clock_offset(getpid())},
         .translator = {&perf->attachment.probes, options->catalog},
         .awaits_launch = options->process_count == 0,
-        .timer = -1,
+        .loop = options->loop,
+        .watcher = {receive},
+        .epoll = -1,
         .sweep_at = NO_DEADLINE,
     };
     struct error *error = start(perf, options);

@@ -1,6 +1,7 @@
 /* What the kernel sees of a process and its descendants: CPU samples, switches, files, forks. */
 #pragma once
 
+#include "base/loop.h"
 #include "capture/perf/probes.h"
 #include "capture/process/process.h"
 #include "capture/record/feed.h"
@@ -18,7 +19,7 @@ struct perf_feed_options {
     const struct process *processes; /* none stands for the command that clrlens launches next */
     size_t process_count;
     struct catalog *catalog;
-    struct observer *observer;
+    struct loop *loop;
     struct perf_outcome *outcome;
 };
 

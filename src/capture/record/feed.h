@@ -1,34 +1,42 @@
 /*
- * One live supply of events, such as a runtime's EventPipe session. A mixer waits for many at
- * once, so none of these functions may block.
+ * One live supply of events, such as a runtime's EventPipe session. It receives by itself, on the
+ * loop, and none of these functions waits.
  */
 #pragma once
 
 #include "model/source.h"
 
-/* Implementations embed it. */
-struct feed {
-    /* Takes in what has arrived. It is called at least ten times a second, and may move `fd`. */
-    struct error *(*receive)(struct feed *feed);
+enum feed_state {
+    FEED_CONNECTING, /* nothing is recorded yet */
+    FEED_STARTING,   /* it records, but its process is still busy with that */
+    FEED_RUNNING,
+    FEED_STOPPING,
+    FEED_STOPPED, /* it records no more, but has events to give */
+    FEED_ENDED,
+};
 
+/* Implementations embed it, and only they change it. */
+struct feed {
     /*
      * Fills in the next event, whose time is on the monotonic clock and not before that of the
-     * last. It is borrowed until the next call. With nothing to give, `type` is NULL.
+     * last, and which is borrowed until the next call. Otherwise it gives AGAIN, or fails, or
+     * reaches FEED_ENDED.
      */
     struct error *(*next)(struct feed *feed, struct event *event);
 
-    /* Asks it to end. It still gives what is on its way. */
-    struct error *(*stop)(struct feed *feed);
+    /* Asks it, once, to end. It still gives what is on its way. */
+    void (*stop)(struct feed *feed);
     void (*destroy)(struct feed *feed);
 
-    const char *label;      /* for messages */
-    int fd;                 /* readable when there is something to receive; negative for never */
+    const char *label; /* for messages */
+    enum feed_state state;
+    bool stops_first;       /* the feeds that were added before it wait for its FEED_STOPPED */
     int64_t start;          /* no event is earlier */
-    int64_t complete_until; /* when it has nothing to give: no event before this is expected */
-    int64_t pressed_until;  /* it fell behind lately, and until then wants no pause between turns */
-    bool has_ended;         /* and has given its last event */
+    int64_t complete_until; /* after AGAIN: no event before this is expected */
     bool is_cut;
-    bool holds_target;  /* its process heeds no command, of any tool, until more is received */
-    bool waits_to_stop; /* its `stop` waits, through the observer, and the others go on meanwhile */
     uint64_t damaged_parts;
+
+    /* Only for one that begins as FEED_CONNECTING, and fails there by way of FEED_STOPPED. */
+    struct error *failure_to_start;
+    bool is_stuck; /* its process has been silent for so long that no other should wait for it */
 };

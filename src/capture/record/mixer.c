@@ -1,32 +1,29 @@
 #include "capture/record/mixer.h"
 
-#include <errno.h>
+#include <string.h>
 
 #include "base/clock.h"
-
-#define PAUSE (3 * MILLISECOND)
-
-enum {
-    TURN_MILLISECONDS = 100
-};
 
 struct lane {
     struct feed *feed;
     struct event head;
     bool has_head;
-    bool is_dry; /* the feed has had nothing to give since the last wait */
+    bool has_ended;
+    bool is_awaited; /* by mixer_await_start() */
+    bool was_stopped;
+    uint64_t next_turn; /* of the loop; before it the feed has nothing to give */
 };
 
 void mixer_deinit(struct mixer *mixer)
 {
     mixer_abandon(mixer);
     vec_deinit(&mixer->lanes);
-    vec_deinit(&mixer->watched);
 }
 
 struct error *mixer_add(struct mixer *mixer, struct feed *feed)
 {
-    struct error *error = vec_push(&mixer->lanes, (struct lane){.feed = feed});
+    struct error *error =
+        vec_push(&mixer->lanes, (struct lane){feed, .is_awaited = feed->state == FEED_CONNECTING});
 
     if (error) {
         feed->destroy(feed);
@@ -38,104 +35,88 @@ struct error *mixer_add(struct mixer *mixer, struct feed *feed)
     return error;
 }
 
-/* What the other feeds have to give is still worth having. */
-static void end_on_error(struct mixer *mixer, struct feed *feed, struct error *error)
-{
-    if (LIKELY(!error))
-        return;
-    /* A failure that knows its remedy is a refusal, not a broken connection. */
-    mixer->was_refused |= error->hint != NULL;
-    notify_error(
-        mixer->observer,
-        error_context(error, error->hint ? "%s stops" : "lost touch with %s", feed->label));
-    feed->has_ended = feed->is_cut = true;
-}
-
-/* A runtime sends each block in a dozen pieces, and waking for each costs more than reading it. */
-static void let_data_gather(const struct mixer *mixer)
-{
-    int64_t now = clock_monotonic();
-
-    vec_for_each (lane, &mixer->lanes) {
-        if (now < lane->feed->pressed_until)
-            return;
-    }
-    sleep_for(PAUSE);
-}
-
-void mixer_receive(struct mixer *mixer)
-{
-    vec_for_each (lane, &mixer->lanes) {
-        if (!lane->feed->has_ended && lane->feed != mixer->busy)
-            end_on_error(mixer, lane->feed, lane->feed->receive(lane->feed));
-        lane->is_dry = false;
-    }
-}
-
-static void receive_meanwhile(struct chore *chore)
-{
-    mixer_receive(CONTAINER_OF(chore, struct mixer, receiving));
-}
-
-void mixer_keep_receiving(struct mixer *mixer, bool is_on)
-{
-    mixer->receiving.perform = receive_meanwhile;
-    if (mixer->observer)
-        mixer->observer->chore = is_on ? &mixer->receiving : NULL;
-}
-
-struct error *mixer_wait(struct mixer *mixer, int other_fd)
-{
-    int cancel_fd = mixer->observer ? mixer->observer->cancel_fd : -1;
-
-    let_data_gather(mixer);
-    mixer->watched.count = 0;
-    TRY(vec_push(&mixer->watched, (struct pollfd){cancel_fd, POLLIN}));
-    TRY(vec_push(&mixer->watched, (struct pollfd){other_fd, POLLIN}));
-    vec_for_each (lane, &mixer->lanes)
-        TRY(vec_push(&mixer->watched, (struct pollfd){lane->feed->fd, POLLIN}));
-    if (poll(mixer->watched.items, mixer->watched.count, TURN_MILLISECONDS) < 0 && errno != EINTR)
-        return error_os(errno, "cannot wait");
-
-    mixer->is_other_ready = mixer->watched.items[1].revents != 0;
-    mixer_receive(mixer);
-    return NULL;
-}
-
-static bool holds_any_target(const struct mixer *mixer)
-{
-    vec_for_each (lane, &mixer->lanes) {
-        if (lane->feed->holds_target && !lane->feed->has_ended)
-            return true;
-    }
-    return false;
-}
-
-struct error *mixer_settle(struct mixer *mixer)
-{
-    while (holds_any_target(mixer) && !observer_cancelled(mixer->observer))
-        TRY(mixer_wait(mixer, -1));
-    return NULL;
-}
-
 static void retire(struct mixer *mixer, struct lane *lane)
 {
-    mixer->info.is_cut |= lane->feed->is_cut || !lane->feed->has_ended;
+    mixer->info.is_cut |= lane->feed->is_cut || lane->feed->state != FEED_ENDED;
     mixer->info.damaged_parts += lane->feed->damaged_parts;
     lane->feed->destroy(lane->feed);
-    *lane = mixer->lanes.items[--mixer->lanes.count];
+    memmove(lane, lane + 1, (size_t)(vec_last(&mixer->lanes) - lane) * sizeof(*lane));
+    mixer->lanes.count--;
+}
+
+struct start_progress {
+    size_t recording;
+    size_t working; /* on their start */
+    size_t stuck;
+    struct lane *failed;
+};
+
+static struct start_progress survey_start(const struct mixer *mixer)
+{
+    struct start_progress progress = {0};
+
+    vec_for_each (lane, &mixer->lanes) {
+        const struct feed *feed = lane->feed;
+        if (!lane->is_awaited)
+            continue;
+        if (feed->failure_to_start)
+            progress.failed = progress.failed ?: lane;
+        else if (feed->state > FEED_CONNECTING)
+            progress.recording++;
+        if (feed->state < FEED_RUNNING)
+            ++*(feed->is_stuck ? &progress.stuck : &progress.working);
+    }
+    return progress;
+}
+
+struct error *mixer_await_start(struct mixer *mixer)
+{
+    struct start_progress progress;
+    struct error *error = NULL;
+
+    while (progress = survey_start(mixer),
+           progress.working > 0 || (progress.stuck > 0 && progress.recording == 0)) {
+        if (observer_cancelled(mixer->loop->observer))
+            break;
+        TRY(loop_turn(mixer->loop, NO_DEADLINE));
+    }
+    vec_for_each (lane, &mixer->lanes)
+        lane->is_awaited = false;
+    if (progress.recording > 0 || (error = observer_check(mixer->loop->observer)) ||
+        !progress.failed)
+        return error;
+    error = TAKE(progress.failed->feed->failure_to_start);
+    retire(mixer, progress.failed);
+    return error;
+}
+
+/* What the other feeds have to give is still worth having. */
+static void report_failure(struct mixer *mixer, struct feed *feed, struct error *error)
+{
+    bool is_lost = error->kind == ERROR_GONE || error->kind == ERROR_TIMEOUT;
+
+    if (error != feed->failure_to_start)
+        error = error_context(error, is_lost ? "lost touch with %s" : "%s stops", feed->label);
+    feed->failure_to_start = NULL;
+    notify_error(mixer->loop->observer, error);
+    mixer->has_failed = mixer->info.is_cut = true;
 }
 
 static inline void refill(struct mixer *mixer, struct lane *lane)
 {
     struct feed *feed = lane->feed;
 
-    if (lane->has_head || lane->is_dry || feed->has_ended)
+    if (lane->has_head || lane->has_ended || mixer->loop->turns < lane->next_turn)
         return;
-    struct error *error = feed->next(feed, &lane->head);
-    lane->has_head = !error && lane->head.type;
-    lane->is_dry = !lane->has_head;
-    end_on_error(mixer, feed, error);
+    struct error *error = feed->failure_to_start ?: feed->next(feed, &lane->head);
+    if (error == AGAIN) {
+        lane->next_turn = mixer->loop->turns + 1;
+        return;
+    }
+    lane->has_ended = error || feed->state == FEED_ENDED;
+    lane->has_head = !lane->has_ended;
+    if (UNLIKELY(error))
+        report_failure(mixer, feed, error);
 }
 
 /* The lane with the earliest event, unless a quiet one may yet bring an earlier. */
@@ -152,7 +133,7 @@ static struct lane *choose_lane(struct mixer *mixer)
     for (size_t i = 0; i < mixer->lanes.count;) {
         struct lane *lane = &mixer->lanes.items[i];
         refill(mixer, lane);
-        if (!lane->has_head && lane->feed->has_ended) {
+        if (lane->has_ended) {
             retire(mixer, lane);
             continue;
         }
@@ -184,25 +165,17 @@ const struct event *mixer_next(struct mixer *mixer)
     return event;
 }
 
-static void stop_feed(struct mixer *mixer, struct feed *feed)
-{
-    mixer->busy = feed;
-    mixer_keep_receiving(mixer, feed->waits_to_stop);
-    end_on_error(mixer, feed, feed->stop(feed));
-    mixer_keep_receiving(mixer, false);
-    mixer->busy = NULL;
-}
-
 void mixer_stop(struct mixer *mixer)
 {
-    if (TAKE_AND_RESET(mixer->is_stopping, true))
-        return;
-    /* A feed may wait for its process as it stops. A cancellation is left for the caller to see. */
-    error_destroy(mixer_settle(mixer));
+    mixer->is_stopping = true;
     for (size_t i = mixer->lanes.count; i-- > 0;) {
-        struct feed *feed = mixer->lanes.items[i].feed;
-        if (!feed->has_ended)
-            stop_feed(mixer, feed);
+        struct lane *lane = &mixer->lanes.items[i];
+        if (lane->has_ended)
+            continue;
+        if (!TAKE_AND_RESET(lane->was_stopped, true))
+            lane->feed->stop(lane->feed);
+        if (lane->feed->stops_first && lane->feed->state < FEED_STOPPED)
+            return;
     }
 }
 

@@ -1,4 +1,6 @@
 /*
+ * The state machine of one traced runtime.
+ *
  * Beside the session that the user asked for, there may be two more, both for the sake of names in
  * case the process dies before its rundown.
  *
@@ -12,36 +14,53 @@
 
 #include "base/clock.h"
 #include "capture/ipc/commands.h"
+#include "capture/ipc/listener.h"
 #include "capture/process/program.h"
 #include "capture/record/naming.h"
 #include "capture/record/session_plan.h"
 #include "capture/record/session_reader.h"
+#include "clr/runtimes.h"
 
 /* The runtime sends every 100 ms. After a longer silence it is taken to be at most this late. */
 #define QUIET_TIME (300 * MILLISECOND)
 #define GREATEST_DELAY SECOND
 
-#define PRESSED_TIME MILLISECOND
-#define PEER_INTERVAL (50 * MILLISECOND)
+/* While it starts, other processes wait for one that has been silent for less than this. */
+#define STUCK_TIME (3 * SECOND)
+
 #define OPENING_BUFFER (256 * MB)
 
-enum {
-    FIRST_WITH_BLOCKING = 11 /* version of .NET */
+/* What it is waiting for. Each step begins when the one before has been answered. */
+enum step {
+    STEP_NONE,
+    STEP_GREETING,
+    STEP_MAIN_SESSION,
+    STEP_VERBOSE_PEER,
+    STEP_HEADER,
+    STEP_OPENING_SESSION,
+    STEP_OPENING_RUNDOWN,
+    STEP_RESUME,
+    STEP_DONE,
 };
 
 struct runtime_feed {
     struct feed feed;
     struct runtime_feed_options options;
-    struct ipc_client client;
+    struct ipc_client *client;
+    enum step step;
+    struct watcher timer; /* for a step that takes long */
+    struct ipc_exchange exchange;
+    struct session_plan plan;
     struct session_reader main;
     struct session_reader opening;
-    struct session_reader verbose_peer;
+    struct eventpipe_session verbose_peer;
     struct opening_types opening_types;
-    int64_t time_zero;  /* of the main session, on our clock; 0 until its header has come */
-    int64_t latest;     /* the time of the last event given */
-    int64_t peer_due;   /* when the peer's events are next thrown away */
-    bool is_resume_due; /* these two wait for the opening to end */
-    bool is_stopping;
+    int64_t answered_at; /* when a step last ended */
+    int64_t asked_at;    /* for the main session */
+    int64_t time_zero;   /* of the main session, on our clock; 0 until its header has come */
+    int64_t latest;      /* the time of the last event given */
+    bool has_opened;     /* all of the opening rundown has been given */
+    bool is_stop_due;
 };
 
 static struct runtime_feed *runtime_of(struct feed *feed)
@@ -49,74 +68,234 @@ static struct runtime_feed *runtime_of(struct feed *feed)
     return CONTAINER_OF(feed, struct runtime_feed, feed);
 }
 
-/* Only names are at stake, so the recording goes on. */
-static void give_up_helper(struct runtime_feed *runtime, struct session_reader *helper,
-                           struct error *error)
+static void advance(void *context, struct error *outcome);
+
+static struct continuation then_advance(struct runtime_feed *runtime)
 {
-    if (!error)
-        return;
-    notify_error(runtime->client.observer,
-                 error_context(error, "frames will lack names if the process dies"));
-    session_reader_deinit(helper);
+    return (struct continuation){advance, runtime};
 }
 
-static void choose_fd(struct runtime_feed *runtime)
+/* A file that we write has no other way to name its processes before their end. */
+static struct error *name_process(struct runtime_feed *runtime)
 {
-    bool is_opening = session_reader_is_open(&runtime->opening);
+    uint32_t pid = (uint32_t)runtime->client->process.inner_pid;
+    struct catalog *catalog = runtime->options.source.catalog;
+    struct program program;
+    uint32_t process;
 
-    runtime->feed.fd = session_reader_fd(is_opening ? &runtime->opening : &runtime->main);
-    runtime->feed.holds_target = is_opening && runtime->feed.fd >= 0;
+    CLEANUP(error_cleanup)
+    struct error *unseen = program_describe(&runtime->client->process, &catalog->arena, &program);
+    if (unseen || pid == 0)
+        return NULL;
+    TRY(catalog_intern_process(catalog, runtime->options.source.machine, pid, &process));
+    catalog->processes.items[process].name = program.name;
+    return NULL;
 }
 
-static void send_deferred_commands(struct runtime_feed *runtime)
+static struct error *begin_main(struct runtime_feed *runtime)
 {
-    /* If that fails the process is gone, which its session will show. */
-    if (TAKE_AND_RESET(runtime->is_resume_due, false))
-        error_destroy(ipc_resume(&runtime->client));
-    if (runtime->is_stopping)
-        session_reader_stop(&runtime->main);
+    const struct runtime_feed_options *options = &runtime->options;
+    struct ipc_client *client = runtime->client;
+
+    if (options->plan->blocking &&
+        (!runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) || client->listener))
+        return error_hint(
+            error_refused("%s cannot block instead of dropping", client->label),
+            "That takes .NET 11, and -p or -n. A larger --buffersize makes loss less likely.");
+    TRY(name_process(runtime));
+    TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major));
+    runtime->asked_at = runtime->latest = clock_monotonic();
+    session_reader_begin(&runtime->main, client, &runtime->plan.request, &options->source,
+                         then_advance(runtime));
+    runtime->main.tap = options->copier ? &options->copier->tap : NULL;
+    return AGAIN;
 }
 
-static struct error *receive(struct feed *feed)
+/* Any keyword would do. */
+static struct error *begin_verbose_peer(struct runtime_feed *runtime)
+{
+    static const struct eventpipe_provider provider = {CLR_RUNTIME, KEYWORD_JIT, LEVEL_VERBOSE};
+    static const struct eventpipe_request request = {&provider, 1, .buffer_bytes = MB};
+
+    runtime->feed.state = FEED_STARTING;
+    if (!runtime->plan.needs_verbose_peer)
+        return NULL;
+    eventpipe_begin(&runtime->verbose_peer, runtime->client, &request, then_advance(runtime));
+    runtime->verbose_peer.discards = true;
+    return AGAIN;
+}
+
+/*
+ * A runtime sends the trace's header before it heeds the next command, whichever that is. Before
+ * .NET 11, one that is suspended does not, and would not give a rundown either.
+ */
+static struct error *await_header(struct runtime_feed *runtime)
+{
+    if (!plan_names_early(runtime->options.plan))
+        return NULL;
+    ipc_begin(&runtime->exchange, runtime->client, (struct ipc_request){IPC_PROCESS_INFO},
+              then_advance(runtime));
+    return AGAIN;
+}
+
+static bool has_sent_header(const struct eventpipe_session *session)
+{
+    return session->bytes_read > 0 ||
+           poll(&(struct pollfd){session->start.connection, POLLIN}, 1, 0) > 0;
+}
+
+static struct error *begin_opening(struct runtime_feed *runtime)
+{
+    static const struct eventpipe_provider provider = {CLR_EVENTPIPE, 0, LEVEL_CRITICAL};
+    const struct plan *plan = runtime->options.plan;
+    const struct eventpipe_request request = {&provider, 1, OPENING_BUFFER,
+                                              NAMING_RUNDOWN |
+                                                  (plan->has_agent ? KEYWORD_IL_TO_NATIVE_MAP : 0)};
+    struct source_options options = runtime->options.source;
+
+    if (!plan_names_early(plan) || !has_sent_header(&runtime->main.session))
+        return NULL;
+    options.any_order = options.without_stacks = true;
+    options.ignored = NULL;
+    session_reader_begin(&runtime->opening, runtime->client, &request, &options,
+                         then_advance(runtime));
+    return AGAIN;
+}
+
+/* The runtime heeds no other command until this has been received to its end. */
+static struct error *begin_opening_rundown(struct runtime_feed *runtime)
+{
+    struct eventpipe_session *session = &runtime->opening.session;
+
+    if (!session->id)
+        return NULL;
+    session->ended = then_advance(runtime);
+    session->is_read_late = true;
+    eventpipe_stop(session);
+    return AGAIN;
+}
+
+static struct error *begin_resume(struct runtime_feed *runtime)
+{
+    if (!runtime->options.resumes)
+        return NULL;
+    ipc_begin_resume(&runtime->exchange, runtime->client, then_advance(runtime));
+    return AGAIN;
+}
+
+static void stop(struct feed *feed)
 {
     struct runtime_feed *runtime = runtime_of(feed);
-    int64_t now = clock_monotonic();
 
-    give_up_helper(runtime, &runtime->opening, session_reader_receive(&runtime->opening));
-    if (now >= runtime->peer_due) {
-        runtime->peer_due = now + PEER_INTERVAL;
-        give_up_helper(runtime, &runtime->verbose_peer,
-                       session_reader_receive(&runtime->verbose_peer));
-        session_reader_discard(&runtime->verbose_peer);
+    runtime->is_stop_due = true;
+    if (feed->state != FEED_RUNNING)
+        return;
+    /* A runtime that still waits at its start would not end the session before it is resumed. */
+    if (!runtime->options.resumes && !has_sent_header(&runtime->main.session)) {
+        feed->state = FEED_ENDED;
+        return;
     }
-    if (!session_reader_is_open(&runtime->opening))
-        send_deferred_commands(runtime);
-    TRY(session_reader_receive(&runtime->main));
-    if (runtime->main.was_full || runtime->opening.was_full)
-        feed->pressed_until = now + PRESSED_TIME;
-    feed->complete_until = runtime->latest;
-    if (now - runtime->main.heard_at > QUIET_TIME && !session_reader_is_open(&runtime->opening))
-        feed->complete_until = MAX(runtime->latest, now - GREATEST_DELAY);
-    choose_fd(runtime);
-    return NULL;
+    feed->state = FEED_STOPPING;
+    eventpipe_stop(&runtime->main.session);
+}
+
+/* Gives AGAIN if the step has something to wait for. */
+static struct error *begin_step(struct runtime_feed *runtime)
+{
+    switch (runtime->step) {
+    case STEP_GREETING:
+        if (runtime->client->runtime.major)
+            return NULL;
+        ipc_begin_greeting(&runtime->exchange, runtime->client, then_advance(runtime));
+        return AGAIN;
+    case STEP_MAIN_SESSION:
+        return begin_main(runtime);
+    case STEP_VERBOSE_PEER:
+        return begin_verbose_peer(runtime);
+    case STEP_HEADER:
+        return await_header(runtime);
+    case STEP_OPENING_SESSION:
+        return begin_opening(runtime);
+    case STEP_OPENING_RUNDOWN:
+        return begin_opening_rundown(runtime);
+    case STEP_RESUME:
+        return begin_resume(runtime);
+    default:
+        runtime->feed.state = FEED_RUNNING;
+        if (runtime->is_stop_due)
+            stop(&runtime->feed);
+        return AGAIN;
+    }
+}
+
+/* That a process has gone, its main session will show. */
+static void warn_of_names(const struct runtime_feed *runtime, struct error *error)
+{
+    if (error_is(error, ERROR_GONE))
+        error_destroy(error);
+    else
+        notify_error(runtime->client->observer,
+                     error_context(error, "frames will lack names if the process dies"));
+}
+
+/* Once the main session runs, the recording goes on whatever else fails. */
+static void advance(void *context, struct error *outcome)
+{
+    struct runtime_feed *runtime = context;
+
+    runtime->answered_at = clock_monotonic();
+    runtime->feed.is_stuck = false;
+    for (; outcome != AGAIN; runtime->step++, outcome = begin_step(runtime)) {
+        if (outcome && runtime->feed.state == FEED_CONNECTING) {
+            runtime->feed.failure_to_start = outcome;
+            runtime->feed.state = FEED_STOPPED;
+            return;
+        }
+        if (outcome && runtime->step == STEP_OPENING_SESSION)
+            session_reader_deinit(&runtime->opening);
+        if (runtime->step == STEP_RESUME && !error_is(outcome, ERROR_GONE))
+            notify_error(runtime->client->observer, outcome);
+        else
+            warn_of_names(runtime, outcome);
+    }
+}
+
+static int64_t heard_at(const struct runtime_feed *runtime)
+{
+    return MAX(runtime->answered_at, runtime->opening.session.bytes_read > 0
+                                         ? runtime->opening.session.heard_at
+                                         : runtime->main.session.heard_at);
+}
+
+static void check_start(struct watcher *timer)
+{
+    struct runtime_feed *runtime = CONTAINER_OF(timer, struct runtime_feed, timer);
+
+    if (runtime->step == STEP_NONE)
+        advance(runtime, NULL);
+    if (runtime->feed.state >= FEED_RUNNING)
+        return;
+    runtime->feed.is_stuck = clock_monotonic() - heard_at(runtime) >= STUCK_TIME;
+    timer_start(timer, runtime->client->loop, deadline_after(IPC_CHECK_INTERVAL));
 }
 
 /* A process in a time namespace has a clock of its own. Behind a router, we cannot know it. */
 static void align_clock(struct runtime_feed *runtime)
 {
     int64_t ahead =
-        process_clock_offset(runtime->client.process.pid) - process_clock_offset(getpid());
+        process_clock_offset(runtime->client->process.pid) - process_clock_offset(getpid());
     int64_t theirs = (int64_t)((uint64_t)runtime->main.source->info.start_clock - (uint64_t)ahead);
-    bool is_ours = theirs >= runtime->feed.start && theirs <= clock_monotonic();
+    bool is_ours = theirs >= runtime->asked_at && theirs <= clock_monotonic();
 
-    runtime->latest = runtime->time_zero = is_ours ? theirs : runtime->feed.start;
+    runtime->latest = runtime->time_zero = is_ours ? theirs : runtime->asked_at;
 }
 
-/* Gives what names code, as of the main session's start. */
+/* Gives what names code, as of the main session's start. The type is NULL after the last. */
 static struct error *next_opening(struct runtime_feed *runtime, struct event *event)
 {
     const struct event *found;
 
+    event->type = NULL;
     do {
         TRY(session_reader_next(&runtime->opening, &found));
         if (found && event_is_loss(found))
@@ -130,8 +309,42 @@ static struct error *next_opening(struct runtime_feed *runtime, struct event *ev
     *event = *found;
     event->type = type;
     event->time = runtime->time_zero;
-    if (runtime->options.copier)
-        TRY(nettrace_copier_insert(runtime->options.copier, event));
+    return runtime->options.copier ? nettrace_copier_insert(runtime->options.copier, event) : NULL;
+}
+
+static struct error *nothing_yet(struct runtime_feed *runtime)
+{
+    struct feed *feed = &runtime->feed;
+    int64_t now = clock_monotonic();
+    bool is_starting = feed->state < FEED_RUNNING;
+    bool is_quiet = is_starting ? feed->is_stuck : now - heard_at(runtime) > QUIET_TIME;
+
+    /* Nobody is to wait for the end of what has not begun. */
+    if (feed->state == FEED_CONNECTING && feed->is_stuck && runtime->is_stop_due)
+        return error_of_kind(ERROR_TIMEOUT, "it never answered");
+    feed->complete_until = is_quiet ? MAX(runtime->latest, now - GREATEST_DELAY) : runtime->latest;
+    return AGAIN;
+}
+
+/* All that comes before the main session's own events. The type is NULL once that is over. */
+static struct error *next_early(struct runtime_feed *runtime, struct event *event)
+{
+    event->type = NULL;
+    if (runtime->feed.state < FEED_RUNNING)
+        return AGAIN;
+    if (!runtime->time_zero) {
+        TRY(session_reader_open(&runtime->main));
+        if (!runtime->main.source)
+            return NULL;
+        align_clock(runtime);
+    }
+    struct error *error = runtime->opening.session.id ? next_opening(runtime, event) : NULL;
+    if (!error && event->type)
+        return NULL;
+    warn_of_names(runtime, error);
+    session_reader_deinit(&runtime->opening);
+    event->type = NULL;
+    runtime->has_opened = true;
     return NULL;
 }
 
@@ -139,167 +352,63 @@ static struct error *next(struct feed *feed, struct event *event)
 {
     struct runtime_feed *runtime = runtime_of(feed);
     const struct event *found = NULL;
+    struct error *error = NULL;
 
-    event->type = NULL;
-    if (UNLIKELY(!runtime->time_zero)) {
-        TRY(session_reader_open(&runtime->main));
-        feed->has_ended = feed->is_cut = runtime->main.has_ended;
-        if (!runtime->main.source)
+    if (UNLIKELY(!runtime->has_opened)) {
+        if (feed->state == FEED_ENDED || (!(error = next_early(runtime, event)) && event->type))
             return NULL;
-        align_clock(runtime);
     }
-    if (UNLIKELY(session_reader_is_open(&runtime->opening))) {
-        give_up_helper(runtime, &runtime->opening, next_opening(runtime, event));
-        if (session_reader_is_open(&runtime->opening) && !runtime->opening.has_ended)
-            return NULL;
-        session_reader_deinit(&runtime->opening);
-    }
-
-    TRY(session_reader_next(&runtime->main, &found));
+    error = error ?: session_reader_next(&runtime->main, &found);
+    if (UNLIKELY(error))
+        return error == AGAIN ? nothing_yet(runtime) : error;
     if (LIKELY(found)) {
         *event = *found;
         runtime->latest = event->time += runtime->time_zero;
         return NULL;
     }
-    feed->complete_until = MAX(feed->complete_until, runtime->latest);
-    feed->has_ended = runtime->main.has_ended;
-    feed->is_cut = runtime->main.source->info.is_cut;
-    feed->damaged_parts = runtime->main.source->info.damaged_parts;
-    choose_fd(runtime);
-    return NULL;
-}
-
-static struct error *stop(struct feed *feed)
-{
-    struct runtime_feed *runtime = runtime_of(feed);
-
-    runtime->is_stopping = true;
-    /* A runtime that still waits at its start would not end the session before it is resumed. */
-    if (!runtime->options.resumes && !runtime->main.source)
-        feed->has_ended = true;
-    else if (!session_reader_is_open(&runtime->opening))
-        send_deferred_commands(runtime);
+    const struct source *source = runtime->main.source;
+    feed->state = FEED_ENDED;
+    feed->is_cut = !source || source->info.is_cut;
+    feed->damaged_parts = source ? source->info.damaged_parts : 0;
     return NULL;
 }
 
 static void destroy(struct feed *feed)
 {
     struct runtime_feed *runtime = runtime_of(feed);
+    const struct eventpipe_session *main = &runtime->main.session;
 
-    /* The sessions of a process that is going are not worth waiting for. */
-    if (runtime->main.has_ended && !runtime->main.session.is_stopping)
-        runtime->verbose_peer.session.has_ended = true;
+    if (runtime->step <= STEP_RESUME && runtime->options.resumes && runtime->client->listener)
+        ipc_listener_resume(runtime->client);
+    if (main->has_ended && !main->is_stopping)
+        eventpipe_hand_over(&runtime->verbose_peer);
+    watcher_stop(&runtime->timer);
+    ipc_exchange_deinit(&runtime->exchange);
     session_reader_deinit(&runtime->opening);
     session_reader_deinit(&runtime->main);
-    session_reader_deinit(&runtime->verbose_peer);
+    eventpipe_session_deinit(&runtime->verbose_peer);
+    session_plan_deinit(&runtime->plan);
     opening_types_deinit(&runtime->opening_types);
-    ipc_client_deinit(&runtime->client);
+    error_destroy(feed->failure_to_start);
     free(runtime);
-}
-
-/*
- * It asks for the JIT's events, though any keyword would do: a runtime ends the session of a client
- * that has died only when it next has something to send.
- */
-static struct error *start_verbose_peer(struct runtime_feed *runtime)
-{
-    static const struct eventpipe_provider provider = {CLR_RUNTIME, KEYWORD_JIT, LEVEL_VERBOSE};
-    static const struct eventpipe_request request = {&provider, 1, .buffer_bytes = MB};
-
-    return session_reader_start(&runtime->verbose_peer, &runtime->client, &request,
-                                &runtime->options.source);
-}
-
-/*
- * A runtime sends the trace's header before it heeds the next command. Before .NET 11, one that is
- * suspended does not, and would not give a rundown either.
- */
-static struct error *can_run_down(struct runtime_feed *runtime, bool *gives_rundown)
-{
-    struct runtime_info info;
-
-    TRY(ipc_runtime_info(&runtime->client, &info));
-    *gives_rundown = poll(&(struct pollfd){session_reader_fd(&runtime->main), POLLIN}, 1, 0) > 0;
-    return NULL;
-}
-
-/* The runtime heeds no other command until this session has been read to its end. */
-static struct error *start_opening(struct runtime_feed *runtime)
-{
-    static const struct eventpipe_provider provider = {CLR_EVENTPIPE, 0, LEVEL_CRITICAL};
-    const struct eventpipe_request request = {
-        &provider, 1, OPENING_BUFFER,
-        NAMING_RUNDOWN | (runtime->options.plan->has_agent ? KEYWORD_IL_TO_NATIVE_MAP : 0)};
-    struct source_options options = runtime->options.source;
-
-    options.any_order = options.without_stacks = true;
-    options.ignored = NULL;
-    TRY(session_reader_start(&runtime->opening, &runtime->client, &request, &options));
-    session_reader_stop(&runtime->opening);
-    return NULL;
-}
-
-/* A file that we write has no other way to name its processes before their end. */
-static struct error *name_process(struct runtime_feed *runtime, uint32_t pid)
-{
-    struct catalog *catalog = runtime->options.source.catalog;
-    struct program program;
-    uint32_t process;
-
-    CLEANUP(error_cleanup)
-    struct error *unseen = program_describe(&runtime->client.process, &catalog->arena, &program);
-    if (unseen || pid == 0)
-        return NULL;
-    TRY(catalog_intern_process(catalog, runtime->options.source.machine, pid, &process));
-    catalog->processes.items[process].name = program.name;
-    return NULL;
-}
-
-static struct error *start(struct runtime_feed *runtime)
-{
-    const struct runtime_feed_options *options = &runtime->options;
-    CLEANUP(session_plan_deinit) struct session_plan session = {0};
-    struct runtime_info info;
-    bool gives_rundown;
-
-    TRY(ipc_runtime_info(&runtime->client, &info));
-    if (options->plan->blocking && (info.major < FIRST_WITH_BLOCKING || runtime->client.listener))
-        return error_hint(
-            error_new("%s cannot block instead of dropping", runtime->feed.label),
-            "That takes .NET 11, and -p or -n. A larger --buffersize makes loss less likely.");
-    TRY(name_process(runtime, (uint32_t)runtime->client.process.inner_pid));
-    TRY(session_plan_init(&session, options->plan, info.major));
-
-    runtime->feed.start = runtime->latest = clock_monotonic();
-    TRY(session_reader_start(&runtime->main, &runtime->client, &session.request, &options->source));
-    runtime->main.tap = options->copier ? &options->copier->tap : NULL;
-    if (session.needs_verbose_peer)
-        give_up_helper(runtime, &runtime->verbose_peer, start_verbose_peer(runtime));
-    TRY(can_run_down(runtime, &gives_rundown));
-    if (gives_rundown && plan_names_early(options->plan))
-        give_up_helper(runtime, &runtime->opening, start_opening(runtime));
-    choose_fd(runtime);
-    runtime->is_resume_due = options->resumes && session_reader_is_open(&runtime->opening);
-    return options->resumes && !runtime->is_resume_due ? ipc_resume(&runtime->client) : NULL;
 }
 
 struct error *runtime_feed_create(struct ipc_client *client,
                                   const struct runtime_feed_options *options, struct feed **feed)
 {
     struct runtime_feed *runtime;
+    int64_t now = clock_monotonic();
 
     TRY_ALLOC(runtime = malloc(sizeof(*runtime)));
     *runtime = (struct runtime_feed){
-        .feed = {receive, next, stop, destroy, .label = runtime->client.label},
+        .feed = {next, stop, destroy, client->label, FEED_CONNECTING, .start = now},
         .options = *options,
-        .client = *client,
+        .client = client,
+        .timer = {check_start},
         .opening_types = {.catalog = options->source.catalog},
+        .latest = now,
     };
-    client->has_socket = false;
-    struct error *error = start(runtime);
-    if (error)
-        destroy(&runtime->feed);
-    else
-        *feed = &runtime->feed;
-    return error;
+    timer_start(&runtime->timer, client->loop, 0);
+    *feed = &runtime->feed;
+    return NULL;
 }

@@ -13,7 +13,7 @@ struct runtime_feed_options {
     bool resumes;                   /* a runtime that waits at its start */
 };
 
-/* Starts recording. It takes over the client's socket, also when it fails. */
+/* It borrows the client, and begins as FEED_CONNECTING: see mixer_await_start(). */
 MUST_USE struct error *runtime_feed_create(struct ipc_client *client,
                                            const struct runtime_feed_options *options,
                                            struct feed **feed);

@@ -3,16 +3,12 @@
 #include "base/match.h"
 #include "capture/record/naming.h"
 #include "clr/describe.h"
-
-enum {
-    FIRST_WITH_RUNDOWN_KEYWORDS = 9, /* versions of .NET */
-    FIRST_WITH_ALLOCATION_SAMPLING = 10,
-};
+#include "clr/runtimes.h"
 
 /* Where there are only ticks, their level brings the GC's other verbose events too. */
 static struct eventpipe_provider allocation_provider(unsigned runtime_major)
 {
-    if (runtime_major < FIRST_WITH_ALLOCATION_SAMPLING)
+    if (!runtime_has(runtime_major, RUNTIME_SAMPLES_ALLOCATIONS))
         return (struct eventpipe_provider){CLR_RUNTIME, KEYWORD_GC, LEVEL_VERBOSE};
     return (struct eventpipe_provider){CLR_RUNTIME, KEYWORD_GC | KEYWORD_ALLOCATION_SAMPLING,
                                        LEVEL_INFORMATIONAL};
@@ -25,7 +21,7 @@ static uint64_t rundown_keywords(const struct plan *plan, unsigned runtime_major
     if (plan->rundown != RUNDOWN_AS_NEEDED)
         return 0;
     if (!plan_needs_names(plan))
-        return runtime_major < FIRST_WITH_RUNDOWN_KEYWORDS ? 0 : KEYWORD_GC;
+        return runtime_has(runtime_major, RUNTIME_TAKES_RUNDOWN_KEYWORDS) ? KEYWORD_GC : 0;
     return plan->picked.ids.count > 0 ? NAMING_RUNDOWN | KEYWORD_IL_TO_NATIVE_MAP : RUNDOWN_DEFAULT;
 }
 

@@ -4,9 +4,9 @@
 
 static const struct flag flags[] = {
     {.group = alloc_capture_flags},
-    {"exact", 0, NULL, flag_switch, SETTING(sampling.is_exact),
+    {"exact", 0, NULL, flag_switch, SETTING(recorder.sampling.is_exact),
      "count every allocation, at a great cost; only with -- COMMAND"},
-    {"via", 0, "ROUTE", flag_choice, SETTING(sampling.via),
+    {"via", 0, "ROUTE", flag_choice, SETTING(recorder.sampling.via),
      "auto (the default) takes the agent, and else eventpipe",
      (const char *const[]){"auto", "agent", "eventpipe", NULL}},
     {"by", 0, "KEY", flag_grouping, SETTING(report.by), "type (the default), method or stack",
@@ -17,7 +17,7 @@ static const struct flag flags[] = {
 static struct error *run(struct invocation *invocation)
 {
     const struct alloc_settings *settings = invocation->settings;
-    const struct sampling_settings *sampling = &settings->sampling;
+    const struct sampling_settings *sampling = &settings->recorder.sampling;
 
     if (sampling->is_exact && !invocation->arguments.launch)
         return error_hint(error_usage("--exact needs a command after '--'"),

@@ -1,8 +1,8 @@
 #include "analysis/event_rows.h"
 #include "cli/command.h"
 #include "cli/printer.h"
+#include "jobs/live_events.h"
 #include "jobs/trace_input.h"
-#include "session/live_events.h"
 
 struct settings {
     struct trace_settings trace;
@@ -54,7 +54,7 @@ static struct error *print_live(struct live_events *events, struct trace_input *
 
     TRY(live_events_init(events, input, &settings->trace, &settings->live, &invocation->caller));
     notify(invocation->observer, NOTICE_INFO, "Listening to %s. Ctrl-C stops.",
-           live_label(&events->live));
+           live_label(events->live));
     TRY(print_events(input, settings));
     live_events_finish(events);
     return NULL;
@@ -68,7 +68,8 @@ static struct error *run_on_target(struct invocation *invocation)
     CLEANUP(live_events_deinit) struct live_events events = {0};
 
     TRY(trace_input_init(&input, &settings->trace, need, invocation->observer));
-    return live_conclude(&events.live, print_live(&events, &input, invocation));
+    struct error *error = print_live(&events, &input, invocation);
+    return live_conclude(events.live, error);
 }
 
 static struct error *run_on_file(struct invocation *invocation)

@@ -72,7 +72,7 @@ static struct error *collect(struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
     CLEANUP(heap_graph_deinit) struct heap_graph graph = {0};
-    CLEANUP(live_deinit) struct live live = {0};
+    CLEANUP(live_cleanup) struct live *live = NULL;
     CLEANUP(outfile_deinit) struct outfile file = {0};
     CLEANUP(buffer_deinit) struct buffer name = {0};
 
@@ -81,13 +81,13 @@ static struct error *collect(struct invocation *invocation)
         TRY(outfile_init(&file, settings->output));
     TRY(heap_operand_connect(&live, &settings->heap, invocation));
     if (!settings->output) {
-        default_name(live.target.client.process.pid, &name);
+        default_name(live_target(live)->process.pid, &name);
         TRY(outfile_init_own(&file, buffer_string(&name)));
     }
     const char *path = settings->output ?: buffer_string(&name);
     struct heap_capture_settings capture = settings->heap.capture;
     capture.output_directory = file.directory;
-    TRY(heap_capture(&capture, &live, &graph));
+    TRY(heap_capture(&capture, live, &graph));
 
     notify(invocation->observer, NOTICE_PROGRESS, "Writing %s", path);
     TRY(gcdump_write(&graph, invocation->observer, &file));

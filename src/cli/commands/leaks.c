@@ -3,14 +3,14 @@
 static struct error *run(struct invocation *invocation)
 {
     const struct alloc_settings *settings = invocation->settings;
-    const struct recorder_settings *recorder = &settings->sampling.recorder;
+    const struct recorder_settings *recorder = &settings->recorder;
     const struct words *files = &invocation->arguments.operands;
 
     if (files->count == 0)
         return alloc_capture(settings, &leaks_report, invocation);
     if (invocation->arguments.launch || target_is_given(&recorder->live.target))
         return error_usage("give either a file or a process, not both");
-    if (recorder->output || recorder->live.duration || settings->sampling.wants_native)
+    if (recorder->output || recorder->live.duration || settings->recorder.sampling.wants_native)
         return error_usage("--output, --duration and --native are for a process, not for a file");
     return alloc_print(settings, &leaks_report, files, invocation->observer);
 }
@@ -29,6 +29,6 @@ const struct command leaks_command = {
     .can_launch = true,
     .flags = alloc_capture_flags,
     .settings_size = sizeof(struct alloc_settings),
-    .defaults = &(const struct alloc_settings){.sampling.walks_heap = true},
+    .defaults = &(const struct alloc_settings){.recorder.sampling.walks_heap = true},
     .run = run,
 };

@@ -1,10 +1,8 @@
-#include "capture/record/profiles.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/output.h"
-#include "clr/providers.h"
 #include "jobs/export.h"
-#include "session/recorder.h"
+#include "jobs/recorder.h"
 
 enum trace_format {
     TRACE_FORMAT_NETTRACE,
@@ -14,8 +12,6 @@ enum trace_format {
 
 struct settings {
     struct recorder_settings recorder;
-    struct words events;
-    enum rundown_choice rundown;
     enum trace_format format;
 };
 
@@ -29,12 +25,12 @@ static struct error *flag_rundown(const struct flag *flag, const char *text, voi
 }
 
 static const struct flag flags[] = {
-    {"event", 0, "GLOB,...", flag_words, offsetof(struct settings, events),
+    {"event", 0, "GLOB,...", flag_words, offsetof(struct settings, recorder.events),
      "record the runtime's events with these names, such as 'Exception*'"},
     {.group = recorder_flags, .offset = offsetof(struct settings, recorder)},
     {.group = kernel_flags, .offset = offsetof(struct settings, recorder.kernel)},
     {.group = lttng_flags, .offset = offsetof(struct settings, recorder.lttng)},
-    {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, rundown),
+    {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, recorder.rundown),
      "=false records nothing for the sake of naming frames"},
     {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format),
      "NetTrace, or Speedscope or Chromium to write that file too, beside the trace",
@@ -61,36 +57,39 @@ static void convert(const char *path, enum trace_format format, struct observer 
         notify_error(observer, error_context(error, "cannot convert the trace"));
 }
 
-static struct error *record(struct recorder *recorder, struct invocation *invocation)
+static struct error *check_backends(const struct recorder_settings *settings)
 {
-    const struct settings *settings = invocation->settings;
-    struct plan *plan = &recorder->live.plan;
+    const struct lttng_settings *lttng = &settings->lttng;
 
-    if (settings->format != TRACE_FORMAT_NETTRACE && settings->recorder.output &&
-        is_stream(settings->recorder.output))
-        return error_usage("--format reads the trace back, so -o must name a file");
-    TRY(recorder_init(recorder, &settings->recorder, &invocation->caller));
-    plan->rundown = settings->rundown;
-    for (size_t i = 0; i < settings->events.count; i++)
-        TRY(plan_add_events(plan, settings->events.items[i], true));
-    if (plan_is_empty(plan) && !kernel_is_asked_for(&settings->recorder.kernel)) {
-        TRY(plan_add_profiles(plan, DEFAULT_PROFILES));
-        TRY(provider_list_add(
-            &plan->providers,
-            (struct eventpipe_provider){CLR_RUNTIME, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}));
-    }
-    TRY(recorder_start(recorder));
-    TRY(recorder_run(recorder));
-    if (settings->format != TRACE_FORMAT_NETTRACE)
-        convert(recorder->path, settings->format, invocation->observer);
-    return NULL;
+    if (settings->kernel.frequency && !settings->kernel.cpu)
+        return error_usage("--frequency needs --cpu");
+    if (lttng->route == VIA_LTTNG &&
+        (settings->live.follows || settings->live.target.pids.count > 1))
+        return error_hint(error_usage("--via lttng records one process"),
+                          "Record each alone, and use 'clrlens merge'.");
+    if (lttng->route == VIA_LTTNG)
+        return NULL;
+    if (lttng->native)
+        return error_hint(error_usage("--native needs --via lttng"),
+                          "'record --cpu' and 'alloc --native' have native frames without it.");
+    if (lttng->is_forced)
+        return error_usage("--force needs --via lttng");
+    return lttng->kept_directory ? error_usage("--keep-ctf needs --via lttng") : NULL;
 }
 
 static struct error *run(struct invocation *invocation)
 {
-    CLEANUP(recorder_deinit) struct recorder recorder = {0};
+    const struct settings *settings = invocation->settings;
+    CLEANUP(recording_outcome_deinit) struct recording_outcome outcome = {0};
 
-    return live_conclude(&recorder.live, record(&recorder, invocation));
+    if (settings->format != TRACE_FORMAT_NETTRACE && settings->recorder.output &&
+        is_stream(settings->recorder.output))
+        return error_usage("--format reads the trace back, so -o must name a file");
+    TRY(check_backends(&settings->recorder));
+    TRY(record_target(&settings->recorder, &invocation->caller, &outcome));
+    if (outcome.path && settings->format != TRACE_FORMAT_NETTRACE)
+        convert(outcome.path, settings->format, invocation->observer);
+    return NULL;
 }
 
 const struct command record_command = {

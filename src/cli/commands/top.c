@@ -55,15 +55,15 @@ static const struct flag flags[] = {
 static struct error *print_rows(struct counter_watch *watch, const struct print_settings *settings)
 {
     CLEANUP(printer_deinit) struct printer printer = {0};
-    struct live *live = &watch->live;
+    struct live *live = watch->live;
 
     TRY(printer_init(&printer, settings));
     TRY(counters_begin_table(&watch->counters, printer.table));
     TRY(counter_watch_start(watch));
-    notify(live->mixer.observer, NOTICE_INFO, "Watching %s. Ctrl-C stops.", live_label(live));
+    notify(watch->client->observer, NOTICE_INFO, "Watching %s. Ctrl-C stops.", live_label(live));
     while (!live_has_ended(live)) {
         TRY(console_check_reader());
-        TRY(live_wait(live));
+        TRY(live_wait(live, NO_DEADLINE));
         TRY(counter_watch_read(watch));
         TRY(table_flush(printer.table));
     }
@@ -85,7 +85,8 @@ static struct error *run(struct invocation *invocation)
 {
     CLEANUP(counter_watch_deinit) struct counter_watch watch = {0};
 
-    return live_conclude(&watch.live, watch_target(&watch, invocation));
+    struct error *error = watch_target(&watch, invocation);
+    return live_conclude(watch.live, error);
 }
 
 const struct command top_command = {

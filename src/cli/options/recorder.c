@@ -1,5 +1,5 @@
 /* The flags of a recording: its file, its end, and the feeds besides EventPipe. */
-#include "session/recorder.h"
+#include "jobs/recorder.h"
 #include "cli/options/options.h"
 
 #define SMALLEST_RING (64 * KB)

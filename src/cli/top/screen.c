@@ -8,8 +8,8 @@
 #include "capture/process/program.h"
 #include "cli/console.h"
 #include "cli/top/terminal.h"
+#include "jobs/allocation_watch.h"
 #include "output/dashboard/dashboard.h"
-#include "session/allocation_watch.h"
 
 #define LATE_INTERVALS 2
 #define LATE_GRACE (2 * SECOND)
@@ -50,14 +50,14 @@ static void screen_deinit(struct screen *screen)
 static struct error *name_target(struct screen *screen)
 {
     const struct counter_watch *watch = screen->watch;
-    const struct runtime_info *runtime = &watch->runtime;
+    const struct runtime_info *runtime = &watch->client->runtime;
     struct program program;
     CLEANUP(error_cleanup)
-    struct error *unseen = program_describe(&watch->client.process, &screen->texts, &program);
+    struct error *unseen = program_describe(&watch->client->process, &screen->texts, &program);
 
     screen->dashboard.name = unseen ? runtime->assembly : program.name;
     TRY_ALLOC(screen->dashboard.details =
-                  arena_printf(&screen->texts, "%s%s%.*s", watch->client.label,
+                  arena_printf(&screen->texts, "%s%s%.*s", watch->client->label,
                                *runtime->version ? "  .NET " : "",
                                (int)strcspn(runtime->version, "+"), runtime->version));
     return NULL;
@@ -141,10 +141,10 @@ static struct error *rank_allocators(struct screen *screen)
 /* Has the session of allocations run exactly while they are shown. */
 static struct error *tend_allocations(struct screen *screen)
 {
-    struct observer *observer = screen->watch->client.observer;
+    struct observer *observer = screen->watch->client->observer;
 
     if (!screen->allocations && screen->shows_allocators) {
-        struct error *error = allocation_watch_create(&screen->watch->client, &screen->allocations);
+        struct error *error = allocation_watch_create(screen->watch->client, &screen->allocations);
         screen->shows_allocators = !error;
         notify_error(observer, error_context(error, "cannot show allocations"));
     }
@@ -170,7 +170,7 @@ static void obey_key(struct screen *screen, int key)
     size_t page = screen->dashboard.page;
 
     if (key == 'q' || key == 'Q') {
-        observer_cancel(screen->watch->client.observer);
+        observer_cancel(screen->watch->client->observer);
     } else if (key == 'a') {
         screen->shows_allocators ^= true;
         *scroll = 0;
@@ -189,7 +189,7 @@ static void obey_key(struct screen *screen, int key)
 
 static struct error *start(struct screen *screen)
 {
-    terminal_enter(screen->watch->client.observer);
+    terminal_enter(screen->watch->client->observer);
     screen->dashboard.has_keys = terminal_key_fd() >= 0;
     return counter_watch_start(screen->watch);
 }
@@ -203,28 +203,22 @@ static struct error *suspend(struct screen *screen)
     end_allocations(screen);
     TRY(counter_watch_drain(watch));
     terminal_suspend();
-    TRY(live_attend(&watch->live));
-    if (watch->live.interrupted_at || clock_monotonic() >= watch->live.stop_at)
+    if (!live_reopen(watch->live) ||
+        (watch->client->process.pid && !process_refresh(&watch->client->process)))
         return NULL;
-    if (watch->client.process.pid && !process_refresh(&watch->client.process)) {
-        watch->live.mixer.is_stopping = false;
-        return NULL;
-    }
     return start(screen);
 }
 
 static struct error *take_turn(struct screen *screen)
 {
-    struct live *live = &screen->watch->live;
+    struct live *live = screen->watch->live;
+    CLEANUP(watcher_stop) struct watcher keys = {0};
 
-    /* Counters trickle, and can wait for the end of a turn; allocations cannot. */
-    TRY(mixer_wait(screen->allocations ? &screen->allocations->mixer : &live->mixer,
-                   terminal_key_fd()));
-    if (screen->allocations)
-        mixer_receive(&live->mixer);
+    watcher_start(&keys, live_loop(live), terminal_key_fd(), POLLIN, NO_DEADLINE);
+    TRY(live_wait(live, NO_DEADLINE));
+    watcher_stop(&keys);
     for (int key; (key = terminal_read_key()) != KEY_NONE;)
         obey_key(screen, key);
-    TRY(live_attend(live));
     TRY(counter_watch_read(screen->watch));
     TRY(tend_allocations(screen));
 
@@ -247,7 +241,7 @@ static struct error *print_last_values(struct screen *screen)
 
 struct error *top_screen_run(struct counter_watch *watch)
 {
-    struct live *live = &watch->live;
+    struct live *live = watch->live;
     CLEANUP(screen_deinit) struct screen screen = {.watch = watch};
 
     screen.dashboard = (struct dashboard){
@@ -257,15 +251,14 @@ struct error *top_screen_run(struct counter_watch *watch)
     };
     TRY(name_target(&screen));
     TRY(start(&screen));
-    while (!live_has_ended(live) && !live->mixer.is_stopping)
+    while (!live_has_ended(live) && !live_context(live)->mixer.is_stopping)
         TRY(take_turn(&screen));
     terminal_leave();
-
-    /* A session that is not read would hold up the end of the other. */
     if (screen.allocations)
         mixer_abandon(&screen.allocations->mixer);
     if (!live_has_ended(live))
         TRY(counter_watch_drain(watch));
-    return live->interrupted_at || watch->counters.reading_count == 0 ? NULL
-                                                                      : print_last_values(&screen);
+    return live_was_interrupted(live) || watch->counters.reading_count == 0
+               ? NULL
+               : print_last_values(&screen);
 }

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "capture/agent/load.h"
 #include "capture/agent/session.h"
 #include "capture/eventpipe/session.h"
 #include "capture/ipc/commands.h"
@@ -38,6 +37,13 @@ struct error *connect_to_input(struct ipc_client *client, int *connection)
     return NULL;
 }
 
+struct error *leave_nothing(struct eventpipe_session *session) REPLACES(session_cleanup_update);
+struct error *leave_nothing(struct eventpipe_session *session)
+{
+    (void)session;
+    return NULL;
+}
+
 static struct error *read_events(struct stream *stream)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
@@ -54,9 +60,11 @@ static struct error *read_events(struct stream *stream)
 
 static struct error *ask_about_runtime(struct ipc_client *client)
 {
-    CLEANUP(buffer_deinit) struct buffer environment = {0};
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = {0};
 
-    return agent_check_runtime(client, &environment);
+    TRY(ipc_greet(client));
+    ipc_begin_environment(&exchange, client, NO_CONTINUATION);
+    return ipc_await(&exchange);
 }
 
 static struct error *record(struct ipc_client *client)
@@ -72,10 +80,11 @@ static struct error *record(struct ipc_client *client)
 
 static struct error *attach_agent(struct ipc_client *client)
 {
-    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = IPC_EXCHANGE;
+    CLEANUP(ipc_exchange_deinit) struct ipc_exchange exchange = {0};
     CLEANUP(agent_session_deinit) struct agent_session session = {0};
 
-    TRY(ipc_attach_profiler(client, &(struct profiler_request){.path = "agent.so"}, &exchange));
+    ipc_begin(&exchange, client, (struct ipc_request){IPC_ATTACH_PROFILER}, NO_CONTINUATION);
+    TRY(ipc_await(&exchange));
     TRY(agent_session_adopt(&session, client, TAKE_FD(exchange.connection)));
     TRY(agent_session_command(&session, AGENT_START));
     return read_events(&session.stream);
@@ -97,11 +106,13 @@ static struct error *hear_advertisements(struct ipc_client *client)
     CLEANUP(ipc_listener_cleanup) struct ipc_listener *listener = NULL;
 
     buffer_printf(&socket, "%s/port", buffer_string(&path));
-    must(ipc_listener_create(buffer_string(&socket), &listener));
+    must(ipc_listener_create(buffer_string(&socket), &(struct ipc_listener_options){*client},
+                             &listener));
     for (int i = 0; i < 4 && cursor_left(&replies) > 0; i++) {
         call(buffer_string(&socket));
-        TRY(ipc_listener_accept(listener, 0, client));
+        TRY(loop_turn(client->loop, 0));
     }
+    ipc_listener_restrict(listener, getpid()); /* or it would wait to resume those that have left */
     return NULL;
 }
 
@@ -109,7 +120,8 @@ void fuzz(struct cursor input)
 {
     static struct error *(*const conversations[])(struct ipc_client *) = {
         ask_about_runtime, record, attach_agent, hear_advertisements};
-    struct ipc_client client = {.timeout = MINUTE, .label = "the process"};
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    struct ipc_client client = {&loop, .timeout = MINUTE, .label = "the process"};
     size_t picked = cursor_u8(&input) % ARRAY_SIZE(conversations);
 
     replies = cursor_slice(&input, MIN(cursor_left(&input), 64 * KB)); /* what a socket holds */

@@ -18,8 +18,8 @@
 #include "clr/names.h"
 #include "formats/gcdump/type_names.h"
 #include "formats/nettrace/reader.h"
+#include "jobs/stop_condition.h"
 #include "output/dashboard/dashboard.h"
-#include "session/stop_condition.h"
 #include "support/traces.h"
 #include "symbols/native/kallsyms.h"
 

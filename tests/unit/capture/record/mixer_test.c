@@ -1,6 +1,5 @@
 #include "capture/record/mixer.h"
 
-#include "base/clock.h"
 #include "support/test.h"
 
 /* It has the events at `times` up to index `arrived`. */
@@ -10,34 +9,23 @@ struct scripted_feed {
     size_t arrived;
     size_t given;
     bool fails;
-    unsigned receipts;
-    struct observer *observer;
+    bool was_stopped;
 };
 
 static const struct event_type any_type = {.provider = "Test", .name = "Any"};
 
-static struct error *receive(struct feed *feed)
+static void stop(struct feed *feed)
 {
-    struct scripted_feed *script = CONTAINER_OF(feed, struct scripted_feed, feed);
-
-    script->receipts++;
-    return script->fails ? error_new("broken") : NULL;
-}
-
-static struct error *stop(struct feed *feed)
-{
-    struct observer *observer = CONTAINER_OF(feed, struct scripted_feed, feed)->observer;
-
-    return observer_wait(observer, -1, 0, deadline_after(MILLISECOND), &(bool){false});
+    CONTAINER_OF(feed, struct scripted_feed, feed)->was_stopped = true;
 }
 
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct scripted_feed *script = CONTAINER_OF(feed, struct scripted_feed, feed);
 
-    *event = (struct event){0};
-    if (script->given < script->arrived)
-        *event = (struct event){&any_type, script->times[script->given++]};
+    if (script->given == script->arrived)
+        return script->fails ? error_new("broken") : AGAIN;
+    *event = (struct event){&any_type, script->times[script->given++]};
     return NULL;
 }
 
@@ -48,7 +36,7 @@ static void destroy(struct feed *feed)
 
 static struct scripted_feed script_of(const int64_t *times, size_t arrived)
 {
-    return (struct scripted_feed){{receive, next, stop, destroy, "test", -1}, times, arrived};
+    return (struct scripted_feed){{next, stop, destroy, "test", FEED_RUNNING}, times, arrived};
 }
 
 static void assert_next_at(struct mixer *mixer, int64_t time)
@@ -62,7 +50,8 @@ TEST(events_wait_for_a_quiet_feed_and_late_ones_are_counted)
 {
     struct scripted_feed busy = script_of((int64_t[]){10, 30, 50}, 3);
     struct scripted_feed quiet = script_of((int64_t[]){20, 25}, 1);
-    CLEANUP(mixer_deinit) struct mixer mixer = {0};
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    CLEANUP(mixer_deinit) struct mixer mixer = {&loop};
 
     assert_ok(mixer_add(&mixer, &busy.feed));
     assert_ok(mixer_add(&mixer, &quiet.feed));
@@ -75,7 +64,7 @@ TEST(events_wait_for_a_quiet_feed_and_late_ones_are_counted)
     assert_null(mixer_next(&mixer));
 
     quiet.arrived = 2;
-    assert_ok(mixer_wait(&mixer, -1));
+    assert_ok(loop_turn(&loop, 0));
     assert_next_at(&mixer, 30);
     assert_int_equal(mixer.late_events, 1);
 }
@@ -84,34 +73,56 @@ TEST(a_feed_that_fails_leaves_the_others_running)
 {
     struct scripted_feed sound = script_of((int64_t[]){10}, 1);
     struct scripted_feed broken = script_of(NULL, 0);
-    CLEANUP(mixer_deinit) struct mixer mixer = {0};
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    CLEANUP(mixer_deinit) struct mixer mixer = {&loop};
 
     broken.fails = true;
     assert_ok(mixer_add(&mixer, &broken.feed));
     assert_ok(mixer_add(&mixer, &sound.feed));
-    assert_ok(mixer_wait(&mixer, -1));
+    assert_ok(loop_turn(&loop, 0));
     assert_next_at(&mixer, 10);
     assert_true(mixer.info.is_cut);
     assert_false(mixer_has_ended(&mixer));
 }
 
-TEST(the_others_receive_while_a_feed_waits_to_stop)
+TEST(the_others_wait_for_a_feed_that_stops_first)
 {
-    struct observer observer = {.cancel_fd = -1};
-    struct scripted_feed names = script_of(NULL, 0);
-    struct scripted_feed agent = script_of(NULL, 0);
-    CLEANUP(mixer_deinit) struct mixer mixer = {&observer};
+    struct scripted_feed names = script_of(NULL, 0), agent = script_of(NULL, 0);
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    CLEANUP(mixer_deinit) struct mixer mixer = {&loop};
 
-    agent.observer = &observer;
-    agent.feed.waits_to_stop = true;
+    agent.feed.stops_first = true;
     assert_ok(mixer_add(&mixer, &names.feed));
     assert_ok(mixer_add(&mixer, &agent.feed));
     mixer_stop(&mixer);
-    assert_true(names.receipts > 0);
-    assert_int_equal(agent.receipts, 0);
-    assert_null(observer.chore);
+    assert_true(agent.was_stopped && !names.was_stopped);
+    agent.feed.state = FEED_STOPPED;
+    mixer_stop(&mixer);
+    assert_true(names.was_stopped);
 }
 
-RUN_TESTS(cmocka_unit_test(the_others_receive_while_a_feed_waits_to_stop),
+TEST(a_start_fails_only_if_no_feed_records)
+{
+    struct scripted_feed feeds[] = {script_of(NULL, 0), script_of(NULL, 0), script_of(NULL, 0)};
+    CLEANUP(loop_deinit) struct loop loop = {0};
+    CLEANUP(mixer_deinit) struct mixer mixer = {&loop};
+
+    for (size_t i = 0; i < ARRAY_SIZE(feeds); i++)
+        feeds[i].feed.state = FEED_CONNECTING;
+    assert_ok(mixer_add(&mixer, &feeds[0].feed));
+    feeds[0].feed.state = FEED_STOPPED;
+    feeds[0].feed.failure_to_start = error_refused("declined");
+    assert_fails(mixer_await_start(&mixer), "declined");
+    assert_true(mixer_has_ended(&mixer));
+
+    assert_ok(mixer_add(&mixer, &feeds[1].feed));
+    assert_ok(mixer_add(&mixer, &feeds[2].feed));
+    feeds[1].feed.is_stuck = true;
+    feeds[2].feed.state = FEED_RUNNING;
+    assert_ok(mixer_await_start(&mixer));
+}
+
+RUN_TESTS(cmocka_unit_test(the_others_wait_for_a_feed_that_stops_first),
+          cmocka_unit_test(a_start_fails_only_if_no_feed_records),
           cmocka_unit_test(events_wait_for_a_quiet_feed_and_late_ones_are_counted),
           cmocka_unit_test(a_feed_that_fails_leaves_the_others_running))

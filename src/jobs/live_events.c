@@ -1,19 +1,19 @@
-#include "session/live_events.h"
+#include "jobs/live_events.h"
 
 #include "base/match.h"
-#include "capture/record/backlog.h"
+#include "session/backends/eventpipe.h"
 
 static struct error *await_more(struct live_events *events)
 {
     struct table *log = events->input->log;
 
     if (events->never_waits)
-        return backlog_nothing_yet();
+        return AGAIN;
     if (log && log->row_count > 0)
         TRY(table_flush(log));
-    if (events->live.caller->check_reader)
-        TRY(events->live.caller->check_reader());
-    return live_wait(&events->live);
+    if (events->caller->check_reader)
+        TRY(events->caller->check_reader());
+    return live_wait(events->live, NO_DEADLINE);
 }
 
 static struct error *next(struct source *source, const struct event **event)
@@ -22,8 +22,8 @@ static struct error *next(struct source *source, const struct event **event)
     const struct type_verdict *entry;
 
     for (;;) {
-        *event = mixer_next(&events->live.mixer);
-        if (!*event && live_has_ended(&events->live))
+        TRY(live_next(events->live, event));
+        if (!*event && live_has_ended(events->live))
             break;
         if (!*event) {
             TRY(await_more(events));
@@ -34,7 +34,7 @@ static struct error *next(struct source *source, const struct event **event)
             return NULL;
         TRY(dispatch(&events->input->all, *event));
     }
-    source->info = events->live.mixer.info;
+    source->info = live_context(events->live)->mixer.info;
     return NULL;
 }
 
@@ -73,27 +73,32 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
                                const struct trace_settings *filters,
                                const struct live_settings *settings, struct caller *caller)
 {
-    struct live *live = &events->live;
+    struct plan *plan = &events->plan;
     bool has_stacks = input->need >= TRACE_STACKS;
+    const struct runtime_feed_options options = {
+        .plan = plan,
+        .source = {&input->catalog, .without_stacks = !has_stacks},
+        .resumes = !settings->leaves_suspended,
+    };
 
     *events = (struct live_events){
-        .type_filter = {.plan = &live->plan},
+        .caller = caller,
+        .type_filter = {plan},
         .source = {next, destroy},
         .input = input,
     };
-    TRY(live_init(live, settings, caller));
-    TRY(plan_from_filters(&live->plan, filters));
-    if (input->is_filtered && plan_has_only_known_events(&live->plan))
+    TRY(live_create(
+        &(struct live_options){settings, caller, .takes_several = true, .keeps_off_stdout = true},
+        &events->live));
+    TRY(live_settings_plan(settings, caller->observer, plan));
+    TRY(plan_from_filters(plan, filters));
+    if (input->is_filtered && plan_has_only_known_events(plan))
         TRY(filter_review(input->filter, NULL));
-    live->plan.rundown = has_stacks ? RUNDOWN_ONLY_OPENING : RUNDOWN_NEVER;
-    live->plan.without_stacks = !has_stacks;
-    live->request.keeps_off_stdout = true;
-    live->feed_options.source =
-        (struct source_options){.catalog = &input->catalog, .without_stacks = !has_stacks};
-
-    live->takes_several = true;
-    TRY(live_connect(live));
-    TRY(live_start(live));
+    plan->rundown = has_stacks ? RUNDOWN_ONLY_OPENING : RUNDOWN_NEVER;
+    plan->without_stacks = !has_stacks;
+    TRY(live_add(events->live, eventpipe_backend_create(&options)));
+    TRY(live_connect(events->live));
+    TRY(live_start(events->live));
     input->source = &events->source;
     return NULL;
 }
@@ -102,12 +107,13 @@ void live_events_deinit(struct live_events *events)
 {
     if (events->input)
         events->input->source = NULL;
-    live_deinit(&events->live);
+    live_cleanup(&events->live);
+    plan_deinit(&events->plan);
     type_filter_deinit(&events->type_filter);
 }
 
 void live_events_finish(struct live_events *events)
 {
-    type_filter_warn_silent(&events->type_filter, events->live.mixer.observer);
-    live_finish(&events->live);
+    type_filter_warn_silent(&events->type_filter, events->caller->observer);
+    live_finish(events->live);
 }

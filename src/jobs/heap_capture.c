@@ -1,12 +1,12 @@
-#include "session/heap_capture.h"
-
-#include <errno.h>
+#include "jobs/heap_capture.h"
 
 #include "base/clock.h"
 #include "capture/agent/heap_walk.h"
+#include "capture/agent/load.h"
 #include "capture/ipc/commands.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/program.h"
+#include "clr/runtimes.h"
 #include "jobs/heap_input.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
@@ -14,10 +14,6 @@
 /* For a heap of the smallest objects. Larger ones take less. */
 #define PAUSE_PER_MB (3 * MILLISECOND)
 #define LONG_PAUSE SECOND
-
-enum {
-    FIRST_BLOCKING_RUNTIME = 11
-};
 
 /* Joins a route to the builder. */
 struct capture {
@@ -58,16 +54,13 @@ static struct error *work_ahead(struct heap_sink *sink)
 }
 
 /* The first question is one that costs nothing, in case the process answers only much later. */
-static struct error *greet(struct target *target, struct runtime_info *runtime)
+static struct error *greet(struct ipc_client *client)
 {
-    struct ipc_client *client = &target->client;
-
     notify(client->observer, NOTICE_PROGRESS, "Waiting for %s to answer", client->label);
-    if (target->listener)
-        TRY(ipc_resume(client));
-    TRY(ipc_runtime_info(client, runtime));
+    TRY(client->listener ? ipc_resume(client) : NULL);
+    TRY(ipc_greet(client));
     notify(client->observer, NOTICE_DETAIL, "Connected to %s, on .NET %s", client->label,
-           *runtime->version ? runtime->version : "5 or older");
+           *client->runtime.version ? client->runtime.version : "5 or older");
     return NULL;
 }
 
@@ -98,18 +91,12 @@ static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
                human_bytes(heap_bytes).text, client->label, (int)((pause + SECOND - 1) / SECOND));
 }
 
-/* A second clrlens must not walk the heap in the middle of the first one's work. */
-static bool may_fall_back(const struct heap_capture_settings *settings, const struct error *error)
-{
-    return settings->route == ROUTE_AUTO && error->kind == ERROR_FAILED && error->errnum != EBUSY;
-}
-
 /*
  * The agent comes first on .NET 11 too. The blocking buffer loses nothing either, but it would keep
  * the process paused for as long as clrlens is stopped.
  */
 static struct error *walk(const struct heap_capture_settings *settings, struct ipc_client *client,
-                          const struct runtime_info *runtime, struct heap_sink *sink)
+                          struct heap_sink *sink)
 {
     if (settings->route != ROUTE_EVENTPIPE) {
         CLEANUP(agent_walk_deinit) struct agent_walk agent = {0};
@@ -120,16 +107,16 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
             announce_pause(client, agent.session.resident_bytes);
             return agent_walk_run(&agent, sink);
         }
-        if (!may_fall_back(settings, error))
+        if (settings->route != ROUTE_AUTO || !may_do_without_agent(error))
             return error;
         notify_error(client->observer, error_context(error, "cannot use the agent"));
         notify(client->observer, NOTICE_INFO, "Walking the heap through EventPipe, which %s",
-               runtime->major >= FIRST_BLOCKING_RUNTIME && client->has_socket
+               runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) && client->has_socket
                    ? "on this runtime cannot lose events either"
                    : "buffers the walk inside the process");
     }
     announce_pause(client, client->process.private_bytes);
-    return eventpipe_walk_heap(client, runtime->major, &settings->walk, sink);
+    return eventpipe_walk_heap(client, &settings->walk, sink);
 }
 
 static void warn_of_unnamed_types(const struct heap_graph *graph, struct observer *observer)
@@ -188,63 +175,51 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
     return NULL;
 }
 
-static struct error *dump(const struct heap_capture_settings *settings, struct target *target,
+static struct error *dump(const struct heap_capture_settings *settings, struct ipc_client *client,
                           struct heap_graph *graph)
 {
-    struct ipc_client *client = &target->client;
     CLEANUP(capture_deinit)
     struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
                               .observer = client->observer,
                               .symbol_directories = &settings->symbol_directories,
                               .progress = settings->progress};
-    struct runtime_info runtime;
 
-    TRY(greet(target, &runtime));
+    TRY(greet(client));
 
     /* Its size is taken now, since the walk's buffer will add to it. */
     struct process before = client->process;
     TRY(heap_builder_create(&capture.sink.dispatcher, &capture.builder));
-    TRY(walk(settings, client, &runtime, &capture.sink));
+    TRY(walk(settings, client, &capture.sink));
     TRY(build(&capture, client, graph));
-    return name_origin(&before, &runtime, graph);
+    return name_origin(&before, &client->runtime, graph);
 }
 
-struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
+struct error *heap_connect(struct live **live, const struct heap_capture_settings *settings,
                            struct caller *caller)
 {
-    TRY(live_init(live, &settings->live, caller));
-    if (settings->live.duration && !live->request.command)
+    TRY(live_create(&(struct live_options){&settings->live, caller, .keeps_off_stdout = true},
+                    live));
+    if (settings->live.duration && !caller->command)
         return error_usage("--duration needs a command after '--'");
-    live->request.keeps_off_stdout = true;
-    struct error *error = live_connect(live);
-    if (error && error->kind == ERROR_CANCELLED)
-        live_finish(live);
+    struct error *error = live_connect(*live);
+    if (error_is(error, ERROR_CANCELLED))
+        live_finish(*live);
     return error;
-}
-
-static struct error *let_command_run(struct live *live)
-{
-    const struct ipc_client *client = &live->target.client;
-
-    if (!live->settings->duration)
-        notify(client->observer, NOTICE_INFO, "Running %s. Ctrl-C dumps its heap, and ends it.",
-               live->launch.name);
-    TRY(live_let_run(live));
-    if (TAKE_AND_RESET(live->untraced_count, 0) > 0)
-        notify(client->observer, NOTICE_WARNING,
-               "the command started several .NET processes, and this is the heap of the first, %s. "
-               "For another, start the command yourself and use -p.",
-               client->label);
-    return NULL;
 }
 
 struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
                            struct heap_graph *graph)
 {
-    if (!live->request.command)
-        return dump(settings, &live->target, graph);
-    TRY(let_command_run(live));
-    struct error *error = dump(settings, &live->target, graph);
+    struct ipc_client *client = live_target(live);
+    char *const *command = live_context(live)->launch.command;
+
+    if (!command)
+        return dump(settings, client, graph);
+    if (!settings->live.duration)
+        notify(client->observer, NOTICE_INFO, "Running %s. Ctrl-C dumps its heap, and ends it.",
+               command[0]);
+    TRY(live_let_run(live));
+    struct error *error = dump(settings, client, graph);
     live_finish(live);
     return error;
 }

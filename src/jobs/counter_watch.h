@@ -3,7 +3,6 @@
 
 #include "analysis/counters/event_counters.h"
 #include "analysis/counters/meters.h"
-#include "capture/ipc/commands.h"
 #include "session/live.h"
 
 struct watch_settings {
@@ -16,13 +15,13 @@ struct watch_settings {
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct counter_watch {
-    struct live live;
+    struct live *live;
     struct counters counters;
-    struct ipc_client client; /* a spare, since each session takes one over */
-    struct runtime_info runtime;
+    struct ipc_client *client;
     int64_t heard_at; /* when a value last came, or else the session started */
 
     const struct watch_settings *settings;
+    struct plan plan; /* of the next session */
     struct catalog catalog;
     struct dispatcher dispatcher;
     struct event_counters event_counters;

@@ -1,34 +1,31 @@
-#include "session/allocation_watch.h"
+#include "jobs/allocation_watch.h"
 
 #include "base/clock.h"
 #include "capture/record/runtime_feed.h"
 
 #define BUFFER_BYTES (32 * MB)
 
-static struct error *start(struct allocation_watch *watch, const struct ipc_client *client)
+static struct error *start(struct allocation_watch *watch, struct ipc_client *client)
 {
     const struct runtime_feed_options options = {
         .plan = &watch->plan,
         .source = {&watch->allocators.catalog, .any_order = true, .without_stacks = true},
     };
-    struct ipc_client own;
     struct feed *feed;
 
     TRY(allocators_init(&watch->allocators));
     TRY(plan_add_profiles(&watch->plan, "alloc"));
-    TRY(ipc_client_copy(client, &own));
-    TRY(runtime_feed_create(&own, &options, &feed));
+    TRY(runtime_feed_create(client, &options, &feed));
     watch->started_at = clock_monotonic();
-    return mixer_add(&watch->mixer, feed);
+    return mixer_add(&watch->mixer, feed) ?: mixer_await_start(&watch->mixer);
 }
 
-struct error *allocation_watch_create(const struct ipc_client *client,
-                                      struct allocation_watch **watch)
+struct error *allocation_watch_create(struct ipc_client *client, struct allocation_watch **watch)
 {
     TRY_ALLOC(*watch = malloc(sizeof(**watch)));
     **watch = (struct allocation_watch){
         .plan = {.buffer_bytes = BUFFER_BYTES, .rundown = RUNDOWN_NEVER, .without_stacks = true},
-        .mixer = {.observer = client->observer, .any_order = true},
+        .mixer = {client->loop, .any_order = true},
     };
     struct error *error = start(*watch, client);
     if (error)

@@ -1,6 +1,4 @@
-#include "capture/record/backlog.h"
-
-#include <errno.h>
+#include "capture/backlog.h"
 
 void *backlog_room(struct backlog *backlog, size_t size)
 {
@@ -18,13 +16,8 @@ struct error *backlog_read(struct backlog *backlog, bool has_ended, void *into, 
 {
     *size = MIN(capacity, backlog_size(backlog));
     if (*size == 0)
-        return has_ended ? NULL : backlog_nothing_yet();
+        return has_ended ? NULL : AGAIN;
     memcpy(into, backlog->bytes.data + backlog->parsed, *size);
     backlog->parsed += *size;
     return NULL;
-}
-
-struct error *backlog_nothing_yet(void)
-{
-    return error_os(EAGAIN, "nothing has arrived");
 }

@@ -9,11 +9,11 @@
 struct allocation_watch {
     struct allocators allocators;
     struct plan plan;
-    struct mixer mixer; /* wait on it, then call allocation_watch_read(); stop it to end */
+    struct mixer mixer; /* turn the loop, then call allocation_watch_read(); stop it to end */
     int64_t started_at;
 };
 
-MUST_USE struct error *allocation_watch_create(const struct ipc_client *client,
+MUST_USE struct error *allocation_watch_create(struct ipc_client *client,
                                                struct allocation_watch **watch);
 void allocation_watch_destroy(struct allocation_watch *watch);
 

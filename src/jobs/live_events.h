@@ -7,11 +7,13 @@
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
 struct live_events {
-    struct live live;
+    struct live *live;
+    struct plan plan;
+    struct caller *caller;
     struct type_filter type_filter;
     struct source source;
     struct trace_input *input;
-    bool never_waits; /* the source then fails with EAGAIN, and may be asked again after a wait */
+    bool never_waits; /* the source then gives AGAIN, and may be asked again after a wait */
 };
 
 /*

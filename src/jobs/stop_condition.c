@@ -1,4 +1,4 @@
-#include "session/stop_condition.h"
+#include "jobs/stop_condition.h"
 
 #include "base/buffer.h"
 

@@ -22,7 +22,8 @@ struct heap_capture_settings {
 };
 
 /* Finds the process or launches the command. From here on, interrupts cancel the observer. */
-MUST_USE struct error *heap_connect(struct live *live, const struct heap_capture_settings *settings,
+MUST_USE struct error *heap_connect(struct live **live,
+                                    const struct heap_capture_settings *settings,
                                     struct caller *caller);
 
 /*

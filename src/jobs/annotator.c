@@ -1,4 +1,4 @@
-#include "session/annotator.h"
+#include "jobs/annotator.h"
 
 #include "analysis/heap/declarations.h"
 #include "capture/process/tracker.h"

@@ -1,10 +1,13 @@
-#include "session/counter_watch.h"
+#include "jobs/counter_watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "base/clock.h"
+#include "capture/ipc/commands.h"
+#include "clr/runtimes.h"
+#include "session/backends/eventpipe.h"
 
 #define BUFFER_BYTES (16 * MB)
 #define KEYWORD_METER_MESSAGES 0x1
@@ -17,11 +20,6 @@
 
 /* A program that was built without Meters never answers. */
 #define METERS_TIMEOUT (5 * SECOND)
-
-enum {
-    FIRST_WITH_SHARED_METERS = 8, /* versions of .NET */
-    FIRST_WITH_RUNTIME_METER = 9,
-};
 
 /* The process parses it in its own culture, where a point may separate thousands. */
 static struct human seconds_text(int64_t interval)
@@ -37,7 +35,7 @@ static struct human seconds_text(int64_t interval)
 
 static struct error *enable_event_counters(struct counter_watch *watch, const char *provider)
 {
-    struct provider_list *providers = &watch->live.plan.providers;
+    struct provider_list *providers = &watch->plan.providers;
     const char *arguments = arena_printf(&providers->texts, "EventCounterIntervalSec=%s",
                                          seconds_text(watch->settings->interval).text);
 
@@ -51,14 +49,15 @@ static struct error *enable_event_counters(struct counter_watch *watch, const ch
 /* The session for Meters is not taken from other tools where it could bring nothing. */
 static bool may_be_meter(const struct counter_watch *watch, const struct counter_selector *selector)
 {
-    return !selector->skips_meter && (watch->runtime.major >= FIRST_WITH_RUNTIME_METER ||
-                                      strcasecmp(selector->provider, RUNTIME_COUNTERS) != 0);
+    return !selector->skips_meter &&
+           (runtime_has(watch->client->runtime.major, RUNTIME_HAS_OWN_METER) ||
+            strcasecmp(selector->provider, RUNTIME_COUNTERS) != 0);
 }
 
 static struct error *enable_meters(struct counter_watch *watch)
 {
     const struct watch_settings *settings = watch->settings;
-    struct provider_list *providers = &watch->live.plan.providers;
+    struct provider_list *providers = &watch->plan.providers;
     CLEANUP(buffer_deinit) struct buffer names = {0};
 
     vec_for_each (selector, &watch->counters.selectors.all) {
@@ -85,7 +84,7 @@ static struct error *enable_meters(struct counter_watch *watch)
 /* A runtime counts the clients of its Meters by their ids, so each session needs a new one. */
 static struct error *plan_meters(struct counter_watch *watch)
 {
-    bool is_shared = watch->runtime.major >= FIRST_WITH_SHARED_METERS;
+    bool is_shared = runtime_has(watch->client->runtime.major, RUNTIME_SHARES_METERS);
 
     snprintf(watch->client_id, sizeof(watch->client_id), "clrlens-%d-%" PRIx64, getpid(),
              (uint64_t)clock_utc());
@@ -108,15 +107,14 @@ static struct error *plan_event_counters(struct counter_watch *watch)
 /* Starts a session of the providers that were planned, if there are any. */
 static struct error *start_planned(struct counter_watch *watch, bool resumes)
 {
-    struct live *live = &watch->live;
+    const struct runtime_feed_options options = {
+        &watch->plan, {&watch->catalog, .without_stacks = true}, .resumes = resumes};
 
-    if (plan_is_empty(&live->plan))
+    if (plan_is_empty(&watch->plan))
         return NULL;
-    ipc_client_deinit(&live->target.client);
-    TRY(ipc_client_copy(&watch->client, &live->target.client));
-    live->feed_options.resumes = resumes;
-    TRY(live_start(live));
-    live->plan.providers.all.count = 0;
+    TRY(live_add(watch->live, eventpipe_backend_create(&options)));
+    TRY(live_start(watch->live));
+    watch->plan.providers.all.count = 0;
     return NULL;
 }
 
@@ -134,33 +132,28 @@ static struct error *parse_selectors(const struct words *lists, struct counter_s
 struct error *counter_watch_init(struct counter_watch *watch, const struct watch_settings *settings,
                                  bool has_screen, struct caller *caller)
 {
-    struct live *live = &watch->live;
-
     *watch = (struct counter_watch){
         .counters = {.observer = caller->observer},
         .settings = settings,
+        .plan = {.observer = caller->observer, BUFFER_BYTES, RUNDOWN_NEVER, .without_stacks = true},
         .event_counters = {&watch->counters, settings->interval},
     };
     TRY(parse_selectors(&settings->counters, &watch->counters.selectors));
     TRY(event_counters_subscribe(&watch->event_counters, &watch->dispatcher));
     TRY(meters_subscribe(&watch->meters, &watch->dispatcher));
 
-    TRY(live_init(live, &settings->live, caller));
-    live->plan.buffer_bytes = BUFFER_BYTES;
-    live->plan.rundown = RUNDOWN_NEVER;
-    live->plan.without_stacks = true;
-    live->request.io = has_screen ? LAUNCH_IO_HIDDEN : LAUNCH_IO_INHERITED;
-    live->request.keeps_off_stdout = !has_screen;
-    live->feed_options.source = (struct source_options){&watch->catalog, .without_stacks = true};
-    TRY(live_connect(live));
-    TRY(ipc_runtime_info(&live->target.client, &watch->runtime));
-    return ipc_client_copy(&live->target.client, &watch->client);
+    TRY(live_create(&(struct live_options){&settings->live, caller, .keeps_off_stdout = !has_screen,
+                                           .hides_command_io = has_screen},
+                    &watch->live));
+    TRY(live_connect(watch->live));
+    watch->client = live_target(watch->live);
+    return ipc_greet(watch->client);
 }
 
 void counter_watch_deinit(struct counter_watch *watch)
 {
-    ipc_client_deinit(&watch->client);
-    live_deinit(&watch->live);
+    live_cleanup(&watch->live);
+    plan_deinit(&watch->plan);
     dispatcher_deinit(&watch->dispatcher);
     counters_deinit(&watch->counters);
     catalog_deinit(&watch->catalog);
@@ -169,14 +162,14 @@ void counter_watch_deinit(struct counter_watch *watch)
 /* A runtime that waits at its start takes up its Meters only once it has been resumed. */
 static struct error *start_after_resuming(struct counter_watch *watch)
 {
-    struct live *live = &watch->live;
+    struct live *live = watch->live;
 
     TRY(start_planned(watch, true));
     for (int64_t deadline = deadline_after(METERS_TIMEOUT);
          !watch->meters.has_answered && clock_monotonic() < deadline;) {
-        TRY(live_wait(live));
+        TRY(live_wait(live, deadline));
         TRY(counter_watch_read(watch));
-        if (live_has_ended(live) || live->mixer.is_stopping)
+        if (live_has_ended(live) || live_context(live)->mixer.is_stopping)
             return NULL;
     }
     TRY(plan_event_counters(watch));
@@ -184,7 +177,8 @@ static struct error *start_after_resuming(struct counter_watch *watch)
     /* A brief program may be gone by now. */
     struct error *error = start_planned(watch, false);
     if (error && error->kind != ERROR_CANCELLED)
-        notify_error(live->mixer.observer, error_context(TAKE(error), "cannot read EventCounters"));
+        notify_error(watch->client->observer,
+                     error_context(TAKE(error), "cannot read EventCounters"));
     return error;
 }
 
@@ -192,8 +186,9 @@ static struct error *start_after_resuming(struct counter_watch *watch)
 static struct error *start_sessions(struct counter_watch *watch)
 {
     TRY(plan_meters(watch));
-    if (watch->client.listener && watch->runtime.major >= FIRST_WITH_RUNTIME_METER &&
-        !plan_is_empty(&watch->live.plan))
+    if (watch->client->listener &&
+        runtime_has(watch->client->runtime.major, RUNTIME_HAS_OWN_METER) &&
+        !plan_is_empty(&watch->plan))
         return start_after_resuming(watch);
     TRY(start_planned(watch, false));
     TRY(plan_event_counters(watch));
@@ -202,13 +197,8 @@ static struct error *start_sessions(struct counter_watch *watch)
 
 struct error *counter_watch_start(struct counter_watch *watch)
 {
-    struct live *live = &watch->live;
-    int64_t stop_at = live->stop_at;
-
-    live->mixer.is_stopping = false;
     watch->silence_due = NO_DEADLINE;
     TRY(start_sessions(watch));
-    live->stop_at = stop_at ?: live->stop_at;
     watch->heard_at = clock_monotonic();
     watch->silence_due =
         deadline_after(SILENT_INTERVALS * watch->settings->interval + SILENCE_GRACE);
@@ -219,7 +209,10 @@ struct error *counter_watch_read(struct counter_watch *watch)
 {
     uint64_t known = watch->counters.reading_count;
 
-    for (const struct event *event; (event = mixer_next(&watch->live.mixer));) {
+    for (const struct event *event;;) {
+        TRY(live_next(watch->live, &event));
+        if (!event)
+            break;
         if (event_is_loss(event))
             TRY(counters_warn(&watch->counters, "events were lost, and values with them"));
         TRY(dispatch(&watch->dispatcher, event));
@@ -233,9 +226,9 @@ struct error *counter_watch_read(struct counter_watch *watch)
 
 struct error *counter_watch_drain(struct counter_watch *watch)
 {
-    mixer_stop(&watch->live.mixer);
-    while (!live_has_ended(&watch->live)) {
-        TRY(live_wait(&watch->live));
+    live_stop(watch->live);
+    while (!live_has_ended(watch->live)) {
+        TRY(live_wait(watch->live, NO_DEADLINE));
         TRY(counter_watch_read(watch));
     }
     return NULL;
@@ -243,12 +236,12 @@ struct error *counter_watch_drain(struct counter_watch *watch)
 
 void counter_watch_finish(struct counter_watch *watch)
 {
-    const struct mixer *mixer = &watch->live.mixer;
+    const struct mixer *mixer = &live_context(watch->live)->mixer;
 
     if (!mixer->is_stopping)
-        notify(mixer->observer, NOTICE_INFO, "%s has ended.", watch->client.label);
+        notify(watch->client->observer, NOTICE_INFO, "%s has ended.", watch->client->label);
     /* Whoever leaves at once has not waited for any. */
-    if (!watch->live.interrupted_at || mixer->latest > 2 * watch->settings->interval)
+    if (!live_was_interrupted(watch->live) || mixer->latest > 2 * watch->settings->interval)
         counters_report_silence(&watch->counters);
-    live_finish(&watch->live);
+    live_finish(watch->live);
 }
