@@ -1,5 +1,6 @@
 #include "session/live_settings.h"
 
+#include "analysis/counters/meters.h"
 #include "clr/keywords.h"
 
 #define DEFAULT_BUFFER (256 * MB)
@@ -8,6 +9,18 @@ bool live_settings_are_given(const struct live_settings *settings)
 {
     return settings->providers.count > 0 || settings->profiles.count > 0 || settings->keywords ||
            settings->level || settings->buffer_bytes || settings->duration || settings->follows;
+}
+
+static void warn_of_deadlock(const struct plan *plan)
+{
+    bool has_counters = false;
+
+    vec_for_each (provider, &plan->providers.all)
+        has_counters |= strcasestr(provider->arguments ?: "", "EventCounterIntervalSec") != NULL;
+    if (has_counters && provider_list_find(&plan->providers, METERS_PROVIDER))
+        notify(plan->observer, NOTICE_WARNING,
+               ".NET 10 can deadlock at its start if it is asked for both EventCounters and "
+               "Meters. Attach once it runs, or use 'clrlens top', which starts them in turn.");
 }
 
 struct error *live_settings_plan(const struct live_settings *settings, struct observer *observer,
@@ -21,6 +34,8 @@ struct error *live_settings_plan(const struct live_settings *settings, struct ob
                           "--providers"));
     for (size_t i = 0; i < settings->profiles.count; i++)
         TRY(plan_add_profiles(plan, settings->profiles.items[i]));
+    if (!target_is_given(&settings->target))
+        warn_of_deadlock(plan);
     if (settings->keywords)
         return plan_add_keywords(plan, settings->keywords, settings->level);
     if (settings->level) {

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/counters/meters.h"
-
 struct eventpipe_backend {
     struct backend backend;
     struct runtime_feed_options options;
@@ -12,21 +10,6 @@ struct eventpipe_backend {
 static const struct runtime_feed_options *options_of(struct backend *backend)
 {
     return &CONTAINER_OF(backend, struct eventpipe_backend, backend)->options;
-}
-
-static struct error *warn_of_deadlock(struct backend *backend)
-{
-    const struct plan *plan = options_of(backend)->plan;
-    bool has_counters = false;
-
-    vec_for_each (provider, &plan->providers.all)
-        has_counters |= strcasestr(provider->arguments ?: "", "EventCounterIntervalSec") != NULL;
-    if (backend->context->launch.command && has_counters &&
-        provider_list_find(&plan->providers, METERS_PROVIDER))
-        notify(plan->observer, NOTICE_WARNING,
-               ".NET 10 can deadlock at its start if it is asked for both EventCounters and "
-               "Meters. Attach once it runs, or use 'clrlens top', which starts them in turn.");
-    return NULL;
 }
 
 /* How many of the runtimes before this one have its pid, each in a container of its own. */
@@ -82,7 +65,6 @@ static void explain(struct backend *backend, struct gaps *gaps)
 struct backend *eventpipe_backend_create(const struct runtime_feed_options *options)
 {
     static const struct backend_operations operations = {
-        .attach = warn_of_deadlock,
         .start = start,
         .admit = admit,
         .explain = explain,
