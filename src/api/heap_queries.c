@@ -96,7 +96,7 @@ static struct error *answer_paths(struct clrlens_heap *heap, const struct clrlen
     if (error)
         return query->type ? unless_unmatched(error) : error;
     TRY(need_roots(heap));
-    return heap_paths_tabulate(&heap->roots, is_wanted, &rows->table);
+    return heap_paths_tabulate(&heap->roots, is_wanted, PATH_SHORT, &rows->table);
 }
 
 static struct error *answer_suspects(struct clrlens_heap *heap, const struct clrlens_query *query,
@@ -106,7 +106,7 @@ static struct error *answer_suspects(struct clrlens_heap *heap, const struct clr
 
     (void)query;
     TRY(need_roots(heap));
-    TRY(suspects_init(&suspects, &heap->roots));
+    TRY(suspects_init(&suspects, &heap->roots, PATH_SHORT));
     return suspects_tabulate(&suspects, &rows->table);
 }
 

@@ -1,11 +1,15 @@
 #include "cli/heap_answers.h"
 
-#include <inttypes.h>
-
-#include "analysis/heap/suspects.h"
+#include "analysis/heap/suspects_findings.h"
 #include "base/outfile.h"
 #include "base/units.h"
 #include "output/escape.h"
+
+const struct flag full_path_flags[] = {
+    {"full", 0, NULL, flag_switch, 0,
+     "show every step from the root, not only those from the last meaningful owner"},
+    {0},
+};
 
 struct error *flag_address(const struct flag *flag, const char *text, void *setting)
 {
@@ -43,68 +47,75 @@ struct error *remark_path(struct table *table, const struct value *path)
     return NULL;
 }
 
-static struct error *remark_suspect(const struct suspects *suspects, const struct suspect *suspect,
-                                    struct table *table)
-{
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    double share = (double)suspect->retained_bytes / (double)suspects->graph->bytes;
-
-    TRY(table_remark(table, "\n%td. %s, %s of the heap", suspect - suspects->found.items + 1,
-                     human_bytes(suspect->retained_bytes).text, human_percent(share).text));
-    suspect_append_summary(suspect, &text);
-    TRY(remark_line(table, "   ", &text));
-    TRY(remark_path(table, &suspect->path));
-    if (suspect->other_path.count > 0) {
-        TRY(table_remark(table, "   This refers to them too, and must also let go:"));
-        TRY(remark_path(table, &suspect->other_path));
-    }
-    return table_remark(table, "   %s", suspect_advice(suspect));
-}
-
 const char *file_to_paste(const char *path)
 {
     return is_standard_stream(path) || strpbrk(path, " \t\n\"#$&'()*;<>?[\\`{|") ? "FILE" : path;
 }
 
-static struct error *remark_next_steps(const struct suspects *suspects, const char *file,
-                                       struct table *table)
+/* Without a file there is nothing to run the next command on. */
+static struct error *remark_finding(struct finding finding, const char *file, struct table *table)
 {
-    const struct suspect *first = suspects->found.items;
-
-    TRY(table_remark(table,
-                     "\nBig is not always leaking: a leak grows from one dump to the next."));
     if (!file)
-        return NULL;
-    const char *word = file_to_paste(file);
-    TRY(table_remark(table, "  clrlens heap diff %s LATER.gcdump", word));
-    if (suspects->found.count == 0 || !first->holder.type)
-        return table_remark(table, "  clrlens heap dominators %s", word);
-    return table_remark(table, "  clrlens heap dominators %s --address 0x%" PRIx64, word,
-                        heap_object_address(suspects->graph, first->object));
+        finding.next = (struct next_step){0};
+    return finding_remark(&finding, file ? file_to_paste(file) : NULL, table);
 }
 
-struct error *print_suspects(const struct root_set *roots, const char *file, size_t top,
-                             struct table *table)
+static struct error *remark_count(const struct suspects *suspects, struct table *table)
+{
+    size_t count = suspects->found.count;
+    struct human bytes = human_bytes(suspects->graph->bytes);
+    uint64_t held = 0;
+
+    if (count == 0)
+        return table_remark(table, "No one place holds much of this heap of %s.", bytes.text);
+    vec_for_each (suspect, &suspects->found)
+        held += suspect->retained_bytes;
+    return table_remark(table, "Memory piles up in %zu place%s, with %s of this heap of %s.", count,
+                        plural(count), human_share(held, suspects->graph->bytes).text, bytes.text);
+}
+
+static struct error *remark_findings(const struct suspects *suspects,
+                                     const struct findings *findings, struct suspects_view view,
+                                     struct table *table)
+{
+    const struct finding *all = findings->all.items;
+    size_t next = 0;
+
+    if (findings->all.count > 0 && all->kind != FINDING_MANAGED_LEAK) {
+        TRY(remark_finding(all[next++], view.file, table));
+        TRY(table_remark(table, "%s", ""));
+    }
+    TRY(remark_count(suspects, table));
+    for (size_t shown = 0; next < findings->all.count && shown < (view.top ?: SIZE_MAX); shown++) {
+        TRY(table_remark(table, "%s", ""));
+        TRY(remark_finding(all[next++], view.file, table));
+    }
+    if (next < findings->all.count)
+        TRY(table_remark(table, "\n... and %zu more; 'clrlens heap suspects' shows all",
+                         findings->all.count - next));
+    if (suspects->found.count == 0)
+        return NULL;
+    TRY(table_remark(table,
+                     "\nBig is not always leaking: a leak grows from one dump to the next."));
+    return view.file ? table_remark(table, "  clrlens heap diff %s LATER.gcdump",
+                                    file_to_paste(view.file))
+                     : NULL;
+}
+
+struct error *print_suspects(const struct root_set *roots, struct suspects_view view,
+                             struct observer *observer, struct table *table)
 {
     CLEANUP(suspects_deinit) struct suspects suspects = {0};
+    CLEANUP(findings_deinit) struct findings findings = {0};
 
-    TRY(suspects_init(&suspects, roots));
-    if (!table_is_for_people(table))
-        return suspects_tabulate(&suspects, table);
+    TRY(suspects_init(&suspects, roots, view.style));
+    TRY(suspects_add_findings(&suspects, &findings));
+    if (table_is_for_people(table))
+        return remark_findings(&suspects, &findings, view, table);
 
-    size_t count = suspects.found.count;
-    struct human bytes = human_bytes(roots->graph->bytes);
-    if (count == 0)
-        TRY(table_remark(table, "No one place holds as much as 5%% of this heap of %s.",
-                         bytes.text));
-    else
-        TRY(table_remark(table, "Memory piles up in %zu place%s in this heap of %s.", count,
-                         plural(count), bytes.text));
-    size_t shown = MIN(top ?: count, count);
-    for (size_t i = 0; i < shown; i++)
-        TRY(remark_suspect(&suspects, &suspects.found.items[i], table));
-    if (shown < count)
-        TRY(table_remark(table, "\n... and %zu more; 'clrlens heap suspects' shows all",
-                         count - shown));
-    return remark_next_steps(&suspects, file, table);
+    /* The rows are the heap's own, and a script must not take the first for the whole story. */
+    const struct finding *worst = findings.all.items;
+    if (worst && worst->kind != FINDING_MANAGED_LEAK && worst->severity > SEVERITY_NOTE)
+        notify(observer, NOTICE_WARNING, "%s", worst->summary);
+    return suspects_tabulate(&suspects, table);
 }

@@ -1,6 +1,7 @@
 /* What the commands that ask who holds the memory have in common. */
 #pragma once
 
+#include "analysis/heap/owner_path.h"
 #include "cli/heap_operand.h"
 #include "model/table.h"
 
@@ -13,9 +14,15 @@ const char *file_to_paste(const char *path);
 /* A line for each step, for people. */
 MUST_USE struct error *remark_path(struct table *table, const struct value *path);
 
-/*
- * Rows for programs, and for people sentences on the first `top` suspects, or with 0 on all. `file`
- * is for the commands that it suggests, and may be NULL.
- */
-MUST_USE struct error *print_suspects(const struct root_set *roots, const char *file, size_t top,
-                                      struct table *table);
+/* --full, whose setting is a bool. */
+extern const struct flag full_path_flags[];
+
+struct suspects_view {
+    const char *file; /* for the commands that it suggests; may be NULL */
+    size_t top;       /* how many people are told of; 0 for all */
+    enum path_style style;
+};
+
+/* Rows for programs, and findings for people. */
+MUST_USE struct error *print_suspects(const struct root_set *roots, struct suspects_view view,
+                                      struct observer *observer, struct table *table);

@@ -37,12 +37,15 @@ static const struct field declaration_fields[] = {
 
 static const struct field owner_fields[] = {{ADDRESS("ModuleID")}, {TEXT("Path")}, {TEXT("Owner")}};
 
+static const struct field generic_fields[] = {{TEXT("Name")}, {TEXT("FieldType")}, {TEXT("Owner")}};
+
 enum kind {
     MAPPING,
     METADATA,
     SYMBOL,
     LINE,
     DECLARATION,
+    GENERIC_STATIC,
     OWNER
 };
 
@@ -57,6 +60,7 @@ static const struct {
     [SYMBOL] = {OS_SYSTEM, "ProcessSymbol", 4, LAYOUT(symbol_fields)},
     [LINE] = {OWN_PROVIDER, "SourceLine", 200, LAYOUT(line_fields)},
     [DECLARATION] = {OWN_PROVIDER, "Declaration", 201, LAYOUT(declaration_fields)},
+    [GENERIC_STATIC] = {OWN_PROVIDER, "GenericStatic", 202, LAYOUT(generic_fields)},
     [OWNER] = {OWN_PROVIDER, "ModuleOwner", 210, LAYOUT(owner_fields)},
 };
 
@@ -169,6 +173,15 @@ struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64
     put_text(&scribe->payload, field);
     put_text(&scribe->payload, declaring_type);
     return emit(scribe, DECLARATION, process);
+}
+
+struct error *scribe_generic_static(struct scribe *scribe, uint32_t process, const char *name,
+                                    const char *type, enum owner owner)
+{
+    put_text(&scribe->payload, name);
+    put_text(&scribe->payload, type);
+    put_text(&scribe->payload, owner_name(owner));
+    return emit(scribe, GENERIC_STATIC, process);
 }
 
 struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,

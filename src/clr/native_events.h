@@ -67,5 +67,9 @@ MUST_USE struct error *scribe_line(struct scribe *scribe, uint32_t process,
 MUST_USE struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64_t type_id,
                                           const char *field, const char *declaring_type);
 
+/* A static field of a generic class, and its type. Both have "!0" for the first type parameter. */
+MUST_USE struct error *scribe_generic_static(struct scribe *scribe, uint32_t process,
+                                             const char *name, const char *type, enum owner owner);
+
 MUST_USE struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
                                     const char *path, enum owner owner);

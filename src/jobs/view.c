@@ -3,6 +3,7 @@
 #include "analysis/viewer/heap_summary.h"
 #include "analysis/viewer/trace_summary.h"
 #include "base/file.h"
+#include "formats/gcdump/gcdump.h"
 #include "jobs/heap_input.h"
 #include "output/html/page.h"
 
@@ -100,7 +101,8 @@ static struct error *add_heap(struct view *view, struct data_file *file, uint32_
 
     TRY(heap_read(file, pid, view->symbol_directories, &view->observer, &heap->graph));
     TRY(rooted_heap_find_roots(heap, &view->observer));
-    view->named[view->heap_count++] = (struct named_heap){path_base_name(file->name), &heap->roots};
+    view->named[view->heap_count++] = (struct named_heap){path_base_name(file->name), &heap->roots,
+                                                          gcdump_totals(&heap->graph).objects};
     return NULL;
 }
 

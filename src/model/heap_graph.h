@@ -85,6 +85,8 @@ struct heap_origin {
     int64_t time_utc;
     int64_t pause;
     uint64_t resident_bytes;
+    uint64_t gc_resident_bytes;   /* the part of those that is in the GC's address ranges */
+    uint64_t file_resident_bytes; /* and the part that is mapped files and compiled code */
     uint64_t lost_events;
     bool has_garbage;        /* the walk followed a young GC, which leaves dead old objects be */
     double count_multiplier; /* above 1 in a sampled dump: what an object and a byte stand for */

@@ -51,7 +51,7 @@ def retained(dumps):
     ("InConcurrentCache", "collection", "static Workloads.Holders.concurrentCache"),
     ("Registered", "cancellation", "static Workloads.Holders.shutdown"),
     ("Awaiting", "async", "static Workloads.Holders.never"),
-    ("InGenericStatic", "collection", "static (unnamed)"),
+    ("InGenericStatic", "collection", "static Workloads.Pool<Workloads.InGenericStatic>.Items"),
 ])
 def test_a_leak_is_named_with_its_root(clrlens, dumps, suspects, name, kind, root):
     suspect = suspects[f"Workloads.{name}"]
@@ -61,6 +61,16 @@ def test_a_leak_is_named_with_its_root(clrlens, dumps, suspects, name, kind, roo
 
     [row] = clrlens.rows("heap", "paths", dumps.first, "--type", name)
     assert (row["count"], row["bytes"], row["path"]) == (COUNT, COUNT * OBJECT, suspect["path"])
+
+
+def test_people_get_a_collection_as_one_step_unless_they_ask(clrlens, dumps):
+    def steps(*flags):
+        text = clrlens.run("heap", "paths", dumps.first, "--type", "InConcurrentCache", *flags)
+        return [line.strip(" →") for line in text.stdout.splitlines()[2:]]
+
+    assert steps() == ["static Workloads.Holders.concurrentCache",
+                       "ConcurrentDictionary<Int64, InConcurrentCache>", "InConcurrentCache"]
+    assert len(steps("--full")) == 6
 
 
 def test_a_long_list_is_one_step(clrlens, dumps, suspects, retained):
@@ -140,7 +150,7 @@ def test_a_dump_is_compared_with_the_running_process(clrlens, start_workload, tm
 
 def test_collecting_ends_with_the_suspects(dumps):
     assert "Memory piles up in 12 places" in dumps.summary
-    assert dumps.summary.count(" of the heap\n") == 3
+    assert dumps.summary.count("% of the heap. ") == 8
 
 
 def test_a_larger_dump_ends_with_the_command_for_them(clrlens, default_runtime, tmp_path):

@@ -95,7 +95,7 @@ def test_the_shop(clrlens, start_shop, tmp_path):
 
     first = text[text.index("live_bytes"):].splitlines()
     path = " ".join(line.strip() for line in first)
-    assert "static Shop.Cache.sessions → Dictionary._entries → Entry[] → Session" in path
+    assert "static Shop.Cache.sessions → Dictionary<String, Session> → Session" in path
     line = line_of("Shop/Accounts.cs", "new Session")
     assert f"Shop.Accounts.LogIn in Accounts.cs:{line}" in path
 

@@ -51,11 +51,13 @@ def test_suspects_lead_to_types_and_paths(browser, clrlens, shop):
     browser.open(shop.heap_page)
     [suspect, *_] = clrlens.rows("heap", "suspects", shop.after)
     assert browser(".suspect .summary >> nth=0").innerText() == suspect["summary"]
+    [info] = clrlens.rows("info", shop.after)
+    browser.wait_for(f"text={info['objects']:,} objects")
 
     browser("text=All paths to Session").click()
     [path, *_] = clrlens.rows("heap", "paths", shop.after, "--type", "Shop.Session")
     browser.wait_for(".route")
-    assert browser(".route >> nth=0 >> li").allInnerTexts() == path["path"]
+    assert browser(".route >> nth=0 >> li").allInnerTexts() == path["owner_path"]
 
     browser.keyboard.press("/")
     browser.keyboard.type("shop.session")
@@ -181,7 +183,7 @@ def test_leaks_show_stack_beside_path(browser, clrlens, shop):
     [leak, *_] = clrlens.rows("leaks", shop.leaks)
     stack, path = browser("[aria-label='Allocating stack']"), browser("[aria-label='Holding path']")
     assert re.search(r"Shop.Accounts.LogIn Accounts.cs:\d+", stack.innerText())
-    assert browser(".pair .path li").allInnerTexts() == leak["path"]
+    assert browser(".pair .path li").allInnerTexts() == leak["owner_path"]
     assert stack.boundingBox()["y"] == path.boundingBox()["y"]
     browser.tab("Suspects")
     browser.wait_for(".suspect")

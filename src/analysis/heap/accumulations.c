@@ -1,124 +1,237 @@
 #include "analysis/heap/accumulations.h"
 
 enum {
-    DELEGATE_SIZE = 64
+    WRAPPER_DEPTH = 3 /* of a library's objects around each of the user's */
 };
 
-struct step_load {
-    uint64_t bytes;          /* of the step's objects and of all below them */
-    uint64_t bytes_of_trunk; /* the part of those that is below steps on the trunk */
-    uint32_t heaviest;       /* of its other children; 0, which is a root, for none */
-    bool is_trunk;           /* a root, or heavy and with few objects */
+struct load {
+    uint64_t own;      /* the weight of the step's objects */
+    uint64_t whole;    /* and of all below them */
+    uint64_t rest;     /* the part of that which is not below another top */
+    uint32_t heaviest; /* of its children, by that; 0, which is a root, for none */
+    uint32_t head;     /* the first step of the structure that it is part of, or itself */
+    bool is_top;       /* an accumulation may begin here */
 };
 
+struct survey {
+    const struct path_tree *tree;
+    const struct path_step *steps;
+    struct load *loads;
+    uint64_t least;
+};
+
+static void survey_deinit(struct survey *survey)
+{
+    free(survey->loads);
+}
+
+static enum heap_role role_at(const struct survey *survey, uint32_t step)
+{
+    return path_step_traits(survey->tree, step)->role;
+}
+
+static void find_heads(struct survey *survey)
+{
+    for (uint32_t at = 0; at < survey->tree->steps.count; at++) {
+        uint32_t parent = survey->steps[at].parent;
+        bool is_part =
+            parent != NO_STEP && role_is_part(role_at(survey, survey->loads[parent].head),
+                                              role_at(survey, parent), role_at(survey, at));
+        survey->loads[at].head = is_part ? survey->loads[parent].head : at;
+    }
+}
+
+static bool is_own_weight(const struct load *load)
+{
+    return load->own > load->whole - load->whole / 10;
+}
+
+static bool is_few(const struct path_step *step)
+{
+    return step->objects <= FEW_OBJECTS;
+}
+
+/* Whether what it refers to are separate things, each there for a reason of its own. */
+static bool has_fields(const struct survey *survey, uint32_t at)
+{
+    return survey->steps[at].kind == STEP_ROOT ||
+           (is_few(&survey->steps[at]) && role_at(survey, at) == ROLE_DATA);
+}
+
+/* Many objects, or large ones: they are what is held, and the step before is their holder. */
+static bool is_held_itself(const struct survey *survey, uint32_t at)
+{
+    return survey->steps[at].kind != STEP_ROOT &&
+           (!is_few(&survey->steps[at]) || is_own_weight(&survey->loads[at]));
+}
+
 /*
- * A delegate with several targets holds an object[] of delegates of its own type. A program's own
- * delegate types are known only by their size.
+ * A top may lie below a step of many objects: a service's singletons are each one object, among the
+ * hundreds of entries in its container's dictionary.
  */
-static bool is_subscription(const struct path_tree *tree, uint32_t index)
+static bool is_top(const struct survey *survey, uint32_t at)
 {
-    const struct path_step *step = &tree->steps.items[index];
-    enum type_role role = type_role_of(path_step_name(tree, index));
-    uint64_t size = heap_object_size(tree->paths->roots->graph, step->example);
+    const struct path_step *step = &survey->steps[at];
+    const struct load *load = &survey->loads[at];
 
-    return strcmp(path_step_name(tree, step->parent), "System.Object[]") == 0 && step->depth > 2 &&
-           tree->steps.items[tree->steps.items[step->parent].parent].type == step->type &&
-           (role == ROLE_DELEGATE || (role == ROLE_DATA && size == DELEGATE_SIZE));
+    if (step->kind != STEP_OBJECTS || load->head != at || load->rest < survey->least)
+        return step->kind == STEP_ROOT;
+    if (!is_held_itself(survey, at) || has_fields(survey, step->parent))
+        return true;
+    return is_few(step) && role_at(survey, step->parent) == ROLE_ARRAY &&
+           survey->loads[step->parent].head == step->parent;
 }
 
-enum type_role accumulation_step_role(const struct path_tree *tree, uint32_t step)
+static void weigh(struct survey *survey, const uint64_t *weights)
 {
-    if (tree->steps.items[step].kind != STEP_OBJECTS)
-        return ROLE_MACHINERY;
-    return is_subscription(tree, step) ? ROLE_EVENT_HANDLER
-                                       : type_role_of(path_step_name(tree, step));
-}
+    struct load *loads = survey->loads;
 
-static bool is_own_weight(const struct path_step *step, const struct step_load *load)
-{
-    return step->bytes > load->bytes - load->bytes / 10;
-}
-
-static uint64_t bytes_off_trunk(const struct step_load *load)
-{
-    return load->bytes - load->bytes_of_trunk;
-}
-
-/*
- * The trunk may resume below a step of many objects: a service's singletons are each one object,
- * among the hundreds of entries in its container's dictionary.
- */
-static void weigh(const struct path_tree *tree, struct step_load *loads, uint64_t least)
-{
-    for (uint32_t at = (uint32_t)tree->steps.count; at-- > 0;) {
-        const struct path_step *step = &tree->steps.items[at];
-        struct step_load *load = &loads[at];
-
-        load->bytes += step->bytes;
-        load->is_trunk = step->kind == STEP_ROOT ||
-                         (step->kind == STEP_OBJECTS && step->objects <= FEW_OBJECTS &&
-                          load->bytes >= least && !is_own_weight(step, load));
-        if (step->kind == STEP_ROOT)
+    for (uint32_t at = (uint32_t)survey->tree->steps.count; at-- > 0;) {
+        struct load *load = &loads[at];
+        load->own = weights ? weights[at] : survey->steps[at].bytes;
+        load->whole += load->own;
+        load->rest += load->own;
+        load->is_top = is_top(survey, at);
+        if (survey->steps[at].kind == STEP_ROOT)
             continue;
 
-        struct step_load *parent = &loads[step->parent];
-        parent->bytes += load->bytes;
-        parent->bytes_of_trunk += load->is_trunk ? load->bytes : load->bytes_of_trunk;
-        if (!load->is_trunk && (!parent->heaviest ||
-                                bytes_off_trunk(load) >= bytes_off_trunk(&loads[parent->heaviest])))
+        struct load *parent = &loads[survey->steps[at].parent];
+        parent->whole += load->whole;
+        if (load->is_top || survey->steps[at].objects + load->rest == 0)
+            continue;
+        parent->rest += load->rest;
+        /* Every timer and registration drags its request's context along, but is not for that. */
+        if (role_at(survey, at) != ROLE_CONTEXT &&
+            (!parent->heaviest || load->rest >= loads[parent->heaviest].rest))
             parent->heaviest = at;
     }
 }
 
+/* The child that most of the step's weight or most of its objects lead to, or else the step. */
+static uint32_t follow_most(const struct survey *survey, uint32_t at)
+{
+    const struct path_step *steps = survey->steps;
+    const struct load *load = &survey->loads[at];
+    uint32_t next = load->heaviest;
+
+    if (!next ||
+        (is_own_weight(load) && is_few(&steps[next]) && !role_is_container(role_at(survey, next))))
+        return at;
+    return survey->loads[next].rest >= (load->rest - load->own) / 3 ||
+                   steps[next].objects > steps[at].objects / 2
+               ? next
+               : at;
+}
+
+/* The user's object in each of a library's entries or tuples says more than that does. */
+static uint32_t unwrap(const struct survey *survey, uint32_t wrapper)
+{
+    uint32_t at = wrapper;
+
+    for (unsigned depth = 0; depth < WRAPPER_DEPTH && !path_step_traits(survey->tree, at)->is_own;
+         depth++)
+        at = follow_most(survey, at);
+    return path_step_traits(survey->tree, at)->is_own && role_at(survey, at) == ROLE_DATA &&
+                   survey->steps[at].objects > survey->steps[wrapper].objects / 2
+               ? at
+               : wrapper;
+}
+
 /* Goes down through the nodes, delegates and timers, to what they are there for. */
-static uint32_t find_held(const struct path_tree *tree, const struct step_load *loads, uint32_t fan)
+static uint32_t find_held(const struct survey *survey, uint32_t from)
 {
-    const struct path_step *steps = tree->steps.items;
-    uint32_t held = loads[fan].heaviest;
-    uint64_t bytes_below = bytes_off_trunk(&loads[fan]) - steps[fan].bytes;
-
-    if (!held || bytes_off_trunk(&loads[held]) < bytes_below / 3)
-        return fan;
-    while (accumulation_step_role(tree, held) != ROLE_DATA) {
-        uint32_t next = loads[held].heaviest;
-        if (!next || (bytes_off_trunk(&loads[next]) < bytes_off_trunk(&loads[held]) / 3 &&
-                      steps[next].objects < steps[held].objects / 2 + 1))
-            break;
-        if (is_own_weight(&steps[held], &loads[held]) && steps[next].objects <= FEW_OBJECTS)
-            break;
-        held = next;
+    for (uint32_t next; role_at(survey, from) != ROLE_DATA; from = next) {
+        if ((next = follow_most(survey, from)) == from)
+            return from;
     }
-    return held;
+    return unwrap(survey, from);
 }
 
-/* Goes up from an array or other part to the collection or event that it belongs to. */
-static uint32_t find_holder(const struct path_tree *tree, uint32_t fan)
+static struct accumulation accumulation_at(const struct survey *survey, uint32_t top)
 {
-    uint32_t at = fan;
+    uint32_t first = follow_most(survey, top);
 
-    while (accumulation_step_role(tree, at) == ROLE_ARRAY ||
-           accumulation_step_role(tree, at) == ROLE_COLLECTION_PART)
-        at = tree->steps.items[at].parent;
-
-    enum type_role role = accumulation_step_role(tree, at);
-    return role == ROLE_COLLECTION || role == ROLE_EVENT_HANDLER || role == ROLE_DELEGATE ? at
-                                                                                          : fan;
+    if (is_held_itself(survey, top))
+        return (struct accumulation){survey->steps[top].parent, top, find_held(survey, top)};
+    return (struct accumulation){top, top, first == top ? top : find_held(survey, first)};
 }
 
-struct error *accumulations_find(const struct path_tree *tree, struct accumulations *accumulations)
+static void add(struct accumulations *accumulations, const struct survey *survey,
+                struct accumulation accumulation)
 {
-    CLEANUP(free_pointer) struct step_load *loads = NULL;
-    uint64_t least = tree->paths->roots->graph->bytes / MAX_ACCUMULATIONS + 1;
+    if (accumulations->count == MAX_ACCUMULATIONS)
+        return;
+    accumulations->items[accumulations->count++] = accumulation;
+    for (uint32_t at = accumulation.held; at != survey->steps[accumulation.top].parent;
+         at = survey->steps[at].parent)
+        accumulations->members[at] = (struct membership){(uint8_t)accumulations->count, true};
+}
 
-    accumulations->count = 0;
-    TRY_ALLOC(loads = calloc(tree->steps.count + 1, sizeof(*loads)));
-    weigh(tree, loads, least);
-    for (uint32_t fan = 0; fan < tree->steps.count && accumulations->count < MAX_ACCUMULATIONS;
-         fan++) {
-        if (loads[fan].is_trunk && bytes_off_trunk(&loads[fan]) >= least) {
-            accumulations->items[accumulations->count++] =
-                (struct accumulation){find_holder(tree, fan), fan, find_held(tree, loads, fan)};
-        }
+/* The timers whose callbacks or states are the step's objects, or NO_STEP. */
+static uint32_t find_timers(const struct survey *survey, uint32_t at)
+{
+    enum heap_role role = role_at(survey, at);
+
+    if (role != ROLE_DATA && role != ROLE_CLOSURE && role != ROLE_ASYNC_METHOD)
+        return NO_STEP;
+    do {
+        at = survey->steps[at].parent;
+        role = role_at(survey, at);
+    } while (survey->steps[at].kind == STEP_OBJECTS &&
+             (role == ROLE_MACHINERY || role_is_delegate(role)));
+    return role == ROLE_TIMER ? at : NO_STEP;
+}
+
+/* All timers are in one list. Two kinds of object are two leaks if there are timers for both. */
+static bool has_timers_of_its_own(const struct survey *survey, uint32_t at,
+                                  const struct accumulation *above)
+{
+    uint32_t timers = find_timers(survey, at);
+
+    return timers != NO_STEP &&
+           (uint64_t)survey->steps[at].objects + survey->steps[above->held].objects <=
+               survey->steps[timers].objects;
+}
+
+/* Whatever is large, and the elements of a collection, must not get lost for being shared. */
+static void join(struct accumulations *accumulations, const struct survey *survey, uint32_t at)
+{
+    const struct path_step *step = &survey->steps[at];
+    struct membership *member = &accumulations->members[at];
+
+    member->number = accumulations->members[step->parent].number;
+    if (member->number == 0)
+        return;
+
+    const struct accumulation *above = &accumulations->items[member->number - 1];
+    bool is_large = survey->loads[at].rest >= survey->least;
+    member->is_core = is_large || (survey->loads[step->parent].head == above->top &&
+                                   (!is_few(step) || step->depth == 1));
+    if (is_large && has_timers_of_its_own(survey, at, above))
+        add(accumulations, survey, (struct accumulation){above->holder, at, find_held(survey, at)});
+}
+
+struct error *accumulations_init(struct accumulations *accumulations, const struct path_tree *tree,
+                                 const uint64_t *weights, uint64_t least)
+{
+    CLEANUP(survey_deinit) struct survey survey = {tree, tree->steps.items, .least = least};
+
+    *accumulations = (struct accumulations){0};
+    TRY_ALLOC(accumulations->members =
+                  calloc(tree->steps.count + 1, sizeof(*accumulations->members)));
+    TRY_ALLOC(survey.loads = calloc(tree->steps.count + 1, sizeof(*survey.loads)));
+    find_heads(&survey);
+    weigh(&survey, weights);
+    for (uint32_t at = 0; at < tree->steps.count; at++) {
+        if (survey.loads[at].is_top && survey.loads[at].rest >= least)
+            add(accumulations, &survey, accumulation_at(&survey, at));
+        else if (!survey.loads[at].is_top && accumulations->members[at].number == 0)
+            join(accumulations, &survey, at);
     }
     return NULL;
+}
+
+void accumulations_deinit(struct accumulations *accumulations)
+{
+    free(accumulations->members);
 }

@@ -5,6 +5,8 @@
 #include "analysis/heap/builder.h"
 
 #include "analysis/heap/declarations.h"
+#include "analysis/heap/field_names.h"
+#include "analysis/heap/generic_statics.h"
 #include "analysis/heap/pauses.h"
 #include "analysis/heap/static_names.h"
 #include "analysis/heap/walk.h"
@@ -14,13 +16,13 @@
 #include "symbols/owners/heap_owners.h"
 
 enum {
-
     MAX_OPEN_WALKS = 16
 };
 
 struct heap_builder {
     struct type_table types;
     struct static_names statics;
+    struct field_names fields;
     struct locator locator;
     struct pause_log pauses;
     struct walk *open[MAX_OPEN_WALKS];
@@ -190,6 +192,7 @@ struct error *heap_builder_create(struct dispatcher *dispatcher, struct heap_bui
     TRY_ALLOC(made);
     TRY(type_table_subscribe(&made->types, dispatcher));
     TRY(static_names_subscribe(&made->statics, dispatcher));
+    TRY(field_names_subscribe(&made->fields, dispatcher));
     TRY(pause_log_subscribe(&made->pauses, dispatcher));
     TRY(dispatcher_subscribe(dispatcher, subscriptions, made));
     *builder = TAKE(made);
@@ -205,6 +208,7 @@ void heap_builder_destroy(struct heap_builder *builder)
     walk_destroy(builder->best);
     type_table_deinit(&builder->types);
     static_names_deinit(&builder->statics);
+    field_names_deinit(&builder->fields);
     pause_log_deinit(&builder->pauses);
     locator_deinit(&builder->locator);
     free(builder);
@@ -301,6 +305,9 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
     TRY(ownership_update(&ownership));
     TRY(find_declarations(&builder->types, &builder->locator, walk->process));
     TRY(walk_resolve(walk, &builder->types));
+    TRY(field_names_assign(&builder->fields, &walk->graph));
+    field_names_deinit(&builder->fields);
+    TRY(name_generic_statics(&walk->graph, &builder->types, walk->process));
     TRY(heap_learn_owners(&walk->graph, &ownership, walk->process));
     TRY(heap_assign_owners(&walk->graph, &builder->locator, NULL));
     *graph = TAKE_AND_RESET(walk->graph, (struct heap_graph){0});

@@ -1,24 +1,5 @@
 #include "analysis/heap/claims.h"
 
-/* An accumulation claims the steps from its holder to what it holds. A root claims all its own
- * objects. */
-static void claim_steps(const struct path_tree *tree, const struct accumulations *accumulations,
-                        uint8_t *claims)
-{
-    const struct path_step *steps = tree->steps.items;
-
-    for (uint8_t number = 1; number <= accumulations->count; number++) {
-        const struct accumulation *accumulation = &accumulations->items[number - 1];
-        for (uint32_t at = accumulation->held; at != accumulation->holder; at = steps[at].parent)
-            claims[at] = number | (at == accumulation->held ? CLAIM_HELD : 0);
-        claims[accumulation->holder] = number;
-    }
-    for (uint32_t at = 0; at < tree->steps.count; at++) {
-        if (steps[at].depth == 1 && !claims[at])
-            claims[at] = claims[steps[at].parent] & CLAIM_NUMBER;
-    }
-}
-
 struct error *accumulations_claim_objects(const struct path_tree *tree,
                                           const struct accumulations *accumulations,
                                           uint8_t *claims)
@@ -26,7 +7,13 @@ struct error *accumulations_claim_objects(const struct path_tree *tree,
     CLEANUP(free_pointer) uint8_t *step_claims = NULL;
 
     TRY_ALLOC(step_claims = calloc(tree->steps.count + 1, 1));
-    claim_steps(tree, accumulations, step_claims);
+    for (size_t at = 0; at < tree->steps.count; at++)
+        step_claims[at] =
+            accumulations->members[at].is_core ? accumulations->members[at].number : 0;
+    for (size_t i = 0; i < accumulations->count; i++) {
+        if (accumulations->items[i].held != accumulations->items[i].holder)
+            step_claims[accumulations->items[i].held] |= CLAIM_HELD;
+    }
     for (uint32_t object = 0; object < heap_object_count(tree->paths->roots->graph); object++)
         claims[object] = step_claims[tree->object_steps[object]];
     return NULL;
@@ -35,7 +22,7 @@ struct error *accumulations_claim_objects(const struct path_tree *tree,
 /* The references to held objects from outside their accumulation. */
 struct outsiders {
     const uint8_t *claims;
-    uint32_t *inside;      /* by step: a bit for each accumulation that it is in */
+    uint64_t *inside;      /* by step: a bit for each accumulation that it is in */
     struct map counts;     /* by step and accumulation */
     struct outsider *best; /* by accumulation */
 };
@@ -53,7 +40,7 @@ static struct error *count_references(struct outsiders *outsiders, uint32_t step
         uint8_t claim = outsiders->claims[references.objects[i]];
         uint32_t accumulation = (claim & CLAIM_NUMBER) - 1U;
         uint64_t *count;
-        if (!(claim & CLAIM_HELD) || outsiders->inside[step] & 1U << accumulation)
+        if (!(claim & CLAIM_HELD) || outsiders->inside[step] >> accumulation & 1)
             continue;
         TRY_ALLOC(count = map_entry(&outsiders->counts, map_pair(step, accumulation)));
         if (++*count > outsiders->best[accumulation].references)
@@ -66,13 +53,18 @@ static struct error *count_outsiders(struct outsiders *outsiders, const struct p
                                      const struct accumulations *accumulations)
 {
     const struct root_set *roots = tree->paths->roots;
-    uint32_t *inside;
+    uint64_t *inside;
 
     TRY_ALLOC(inside = outsiders->inside = calloc(tree->steps.count + 1, sizeof(*inside)));
     for (size_t i = 0; i < accumulations->count; i++)
-        inside[accumulations->items[i].holder] |= 1U << i;
+        inside[accumulations->items[i].top] |= UINT64_C(1) << i;
     for (size_t at = roots->groups.count; at < tree->steps.count; at++)
         inside[at] |= inside[tree->steps.items[at].parent];
+    for (size_t i = 0; i < accumulations->count; i++) {
+        uint32_t above = tree->steps.items[accumulations->items[i].top].parent;
+        if (above != NO_STEP)
+            inside[above] |= UINT64_C(1) << i;
+    }
 
     /* A program can let go of neither the runtime's own roots nor its arrays of static fields. */
     for (uint32_t step = 0; step < roots->groups.count; step++) {

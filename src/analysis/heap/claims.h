@@ -3,8 +3,7 @@
 
 #include "analysis/heap/accumulations.h"
 
-/* A claim is the number of an accumulation, from 1, or 0 for none; and whether this is what it
- * holds. */
+/* A claim is an accumulation's number, or 0 for none, and whether this is what that holds. */
 enum {
     CLAIM_NUMBER = 0x7f,
     CLAIM_HELD = 0x80,

@@ -1,29 +1,29 @@
 #include "analysis/heap/declarations.h"
 
 #include "analysis/heap/namesakes.h"
+#include "analysis/heap/static_owners.h"
 #include "base/file.h"
-#include "symbols/ecma/assembly.h"
+#include "clr/names.h"
+#include "symbols/ecma/signature.h"
+#include "symbols/owners/ownership.h"
 
-/* What the assemblies say of the static fields of one name. */
-struct candidate {
-    const char *owner;
-    uint32_t assembly; /* the first that has one, counting from 1 */
-    bool is_ambiguous;
+enum {
+    MOST_PARAMETERS = 10
 };
 
 typedef VEC(struct reported_type *) type_list;
 
 struct lookup {
     struct type_table *table;
-    const struct locator *locator;
+    struct ownership ownership;
     const struct managed_module *module;
     type_list types; /* of the module */
     VEC(type_list) types_by_module;
     struct assembly assembly;
     struct interner paths_read;
-    VEC(struct candidate) candidates; /* by the static's index in the table */
+    struct static_candidates candidates;
     struct buffer text;
-    bool has_unread_assembly;
+    struct buffer source_text;
 };
 
 static void lookup_deinit(struct lookup *lookup)
@@ -33,7 +33,9 @@ static void lookup_deinit(struct lookup *lookup)
     vec_deinit(&lookup->types_by_module);
     assembly_deinit(&lookup->assembly);
     interner_deinit(&lookup->paths_read);
-    vec_deinit(&lookup->candidates);
+    static_candidates_deinit(&lookup->candidates);
+    ownership_deinit(&lookup->ownership);
+    buffer_deinit(&lookup->source_text);
     buffer_deinit(&lookup->text);
 }
 
@@ -58,7 +60,7 @@ static struct error *accept_assembly(void *context, int fd)
 
 static bool read_assembly(struct lookup *lookup)
 {
-    const struct locator *locator = lookup->locator;
+    const struct locator *locator = lookup->ownership.locator;
     const struct managed_module *module = lookup->module;
     struct file_search search = {locator, module->process, accept_assembly, lookup};
 
@@ -78,21 +80,81 @@ static struct error *keep_type_name(struct lookup *lookup, uint32_t row, const c
     return intern_text(&lookup->table->names, buffer_string(&lookup->text), name);
 }
 
+/* Keeps the text, which is a type as the runtime names it, as in C#. */
+static struct error *keep_as_in_source(struct lookup *lookup, const char *field, const char **name)
+{
+    buffer_clear(&lookup->source_text);
+    clr_append_type_name(&lookup->source_text, buffer_string(&lookup->text));
+    if (field)
+        buffer_printf(&lookup->source_text, ".%s", field);
+    TRY(buffer_check(&lookup->text) ?: buffer_check(&lookup->source_text));
+    return intern_text(&lookup->table->names, buffer_string(&lookup->source_text), name);
+}
+
+static struct error *keep_field_type(struct lookup *lookup, uint32_t row, const char **name)
+{
+    buffer_clear(&lookup->text);
+    if (!assembly_append_field_type(&lookup->assembly, row, &lookup->text))
+        buffer_clear(&lookup->text);
+    return keep_as_in_source(lookup, NULL, name);
+}
+
+/* A type has its own, and those of the types around it: Outer`1+Inner`2 has three. */
+static unsigned long count_parameters(const char *type)
+{
+    unsigned long count = 0;
+
+    for (const char *at = type; (at = strchr(at, '`')); at++)
+        count += MIN(strtoul(at + 1, NULL, 10), MOST_PARAMETERS + 1);
+    return count;
+}
+
+/* The compiler's caches of delegates are many, alike, and never large. */
+static struct error *note_generic_static(struct lookup *lookup, const struct static_field *field,
+                                         const char *owner)
+{
+    unsigned long count = count_parameters(owner);
+    struct generic_static found = {lookup->module->process,
+                                   ownership_of_module(&lookup->ownership, lookup->module) ==
+                                       OWNER_USER};
+
+    if (count > MOST_PARAMETERS || strstr(owner, "+<>") || strlen(field->name) > MAX_NAME_SIZE)
+        return NULL;
+    buffer_clear(&lookup->text);
+    buffer_puts(&lookup->text, owner);
+    for (unsigned long i = 0; i < count; i++)
+        buffer_printf(&lookup->text, "%c!%lu%s", i == 0 ? '[' : ',', i, i + 1 == count ? "]" : "");
+    TRY(keep_as_in_source(lookup, field->name, &found.name));
+    TRY(keep_field_type(lookup, field->row, &found.type));
+    return *found.type && strlen(found.name) <= MAX_CODE_NAME_SIZE
+               ? type_table_add_generic(lookup->table, found)
+               : NULL;
+}
+
+static struct error *note_static(struct lookup *lookup, const struct static_field *field,
+                                 struct declared_static declared)
+{
+    const struct reported_static *reported =
+        type_table_static(lookup->table, lookup->module->process, field->name);
+
+    if (!reported)
+        return NULL;
+    TRY(keep_field_type(lookup, field->row, &declared.type));
+    return static_candidates_add(&lookup->candidates,
+                                 (size_t)(reported - lookup->table->statics.items), declared);
+}
+
 static struct error *note_statics(struct lookup *lookup, uint32_t assembly)
 {
-    for (struct static_field field = {0}; assembly_next_static(&lookup->assembly, &field);) {
-        const struct reported_static *reported =
-            type_table_static(lookup->table, lookup->module->process, field.name);
-        struct candidate *known =
-            reported ? &lookup->candidates.items[reported - lookup->table->statics.items] : NULL;
-        const char *owner;
+    struct declared_static declared = {.assembly = assembly};
+    uint32_t type = 0;
 
-        if (!known || known->is_ambiguous)
-            continue;
-        TRY(keep_type_name(lookup, field.type, &owner));
-        if (!known->owner)
-            *known = (struct candidate){owner, assembly};
-        known->is_ambiguous = known->owner != owner || reported->is_shared;
+    for (struct static_field field = {0}; assembly_next_static(&lookup->assembly, &field);) {
+        if (!declared.owner || field.type != type)
+            TRY(keep_type_name(lookup, type = field.type, &declared.owner));
+        declared.row = field.row;
+        TRY(strchr(declared.owner, '`') ? note_generic_static(lookup, &field, declared.owner)
+                                        : note_static(lookup, &field, declared));
     }
     return NULL;
 }
@@ -125,7 +187,8 @@ static struct error *look_up(struct lookup *lookup, const struct managed_module 
         return NULL;
     /* One that is no file and has no objects is likely that of the runtime's dynamic methods. */
     if (*module->path != '/' || !read_assembly(lookup)) {
-        lookup->has_unread_assembly |= lookup->types.count > 0 || strchr(module->path, '/');
+        lookup->candidates.has_unread_assembly |=
+            lookup->types.count > 0 || strchr(module->path, '/');
         return NULL;
     }
     vec_for_each (type, &lookup->types) {
@@ -138,58 +201,36 @@ static struct error *look_up(struct lookup *lookup, const struct managed_module 
     return note_statics(lookup, number + 1);
 }
 
-/*
- * A field of an unread assembly may have the name of one that we know. But the runtime lists
- * statics module by module, so a true match stands next to another of the same assembly.
- */
-static void settle_owners(struct lookup *lookup)
-{
-    struct reported_static *statics = lookup->table->statics.items;
-    const struct candidate *candidates = lookup->candidates.items;
-    const struct candidate *previous = NULL;
-
-    vec_for_each (candidate, &lookup->candidates) {
-        if (!candidate->owner || candidate->is_ambiguous)
-            continue;
-        bool has_neighbour = previous && previous->assembly == candidate->assembly;
-        if (has_neighbour)
-            statics[previous - candidates].owner = previous->owner;
-        if (has_neighbour || !lookup->has_unread_assembly)
-            statics[candidate - candidates].owner = candidate->owner;
-        previous = candidate;
-    }
-}
-
-static struct error *read_declarations(struct type_table *table, const struct locator *locator,
+static struct error *read_declarations(struct type_table *table, struct locator *locator,
                                        uint32_t process)
 {
-    CLEANUP(lookup_deinit) struct lookup lookup = {table, locator};
+    CLEANUP(lookup_deinit) struct lookup lookup = {table, {&table->modules, locator}};
 
-    TRY(vec_extend_to(&lookup.candidates, table->statics.count));
+    for (size_t i = 0; i < locator->assembly_count; i++) {
+        const char *path = locator->assemblies[i];
+        if (!interner_find(&table->modules.paths, path, strlen(path), &(uint32_t){0}))
+            TRY(module_list_add(&table->modules, process, path));
+    }
+    TRY(ownership_update(&lookup.ownership));
     TRY(group_types(&lookup, process));
     vec_for_each (module, &table->modules.all) {
         if (module->process == process)
             TRY(look_up(&lookup, module, lookup.types_by_module.items[module->number]));
     }
-    for (size_t i = 0; i < locator->assembly_count; i++)
-        TRY(look_up(&lookup, &(struct managed_module){process, .path = locator->assemblies[i]},
-                    (type_list){0}));
     vec_for_each (type, &table->types)
-        lookup.has_unread_assembly |=
+        lookup.candidates.has_unread_assembly |=
             type->process == process && type_definition_row(type) && !type->outer;
-    settle_owners(&lookup);
-    return NULL;
+    return settle_static_owners(table, process, &lookup.candidates);
 }
 
-struct error *find_declarations(struct type_table *table, const struct locator *locator,
-                                uint32_t process)
+struct error *find_declarations(struct type_table *table, struct locator *locator, uint32_t process)
 {
     if (!map_find(&table->declared, process))
         TRY(read_declarations(table, locator, process));
     return separate_namesakes(table, process);
 }
 
-struct error *write_declarations(struct type_table *table, const struct locator *locator,
+struct error *write_declarations(struct type_table *table, struct locator *locator,
                                  struct scribe *scribe)
 {
     vec_for_each (field, &table->statics) {
@@ -199,6 +240,9 @@ struct error *write_declarations(struct type_table *table, const struct locator 
         if (field->owner)
             TRY(scribe_declaration(scribe, field->process, 0, field->name, field->owner));
     }
+    vec_for_each (field, &table->generics)
+        TRY(scribe_generic_static(scribe, field->process, field->name, field->type,
+                                  field->is_own ? OWNER_USER : OWNER_UNKNOWN));
     /* That a type without a namespace is in no other type is worth saying too. */
     vec_for_each (type, &table->types) {
         if (type->outer && (*type->outer || type->name[strcspn(type->name, "[.")] != '.'))

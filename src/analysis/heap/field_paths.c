@@ -10,6 +10,8 @@ enum {
     LONGEST_PATH = 40
 };
 
+static const char weak_table[] = "(ConditionalWeakTable)";
+
 /* A root group, or a field of a type. */
 struct link {
     struct link_key {
@@ -19,6 +21,7 @@ struct link {
     } key;
     uint32_t root;
     uint32_t depth;
+    struct hop hop;   /* of the first path that came this way */
     bool is_repeated; /* some paths have met the type more than once */
 };
 
@@ -36,7 +39,7 @@ static void builder_deinit(struct builder *builder)
 static struct error *find_link(struct builder *builder, struct link_key key, uint32_t *index)
 {
     struct field_paths *found = builder->found;
-    struct link link = {key};
+    struct link link = {key, .hop = {NO_OBJECT}};
 
     TRY(intern(&builder->keys, &key, sizeof(key), index));
     if (*index < found->links.count)
@@ -61,11 +64,12 @@ static uint32_t find_repeat(const struct builder *builder, uint32_t from, uint32
     return NO_LINK;
 }
 
-/* Moves `index` on through a field of an object of that type. */
-static struct error *follow(struct builder *builder, uint32_t *index, uint32_t type,
+/* Moves `index` on through a field of the hop's object. */
+static struct error *follow(struct builder *builder, uint32_t *index, struct hop hop,
                             const char *field)
 {
     struct field_paths *found = builder->found;
+    uint32_t type = heap_object_type(builder->graph, hop.object);
     uint32_t repeat = find_repeat(builder, *index, type);
     const struct link *from = &found->links.items[*index];
     uint32_t parent = repeat == NO_LINK ? *index : found->links.items[repeat].key.parent;
@@ -76,6 +80,8 @@ static struct error *follow(struct builder *builder, uint32_t *index, uint32_t t
         TRY(find_link(builder, (struct link_key){*index, GAP, ""}, &parent));
     TRY(find_link(builder, (struct link_key){parent, type, field}, index));
     found->links.items[*index].is_repeated |= repeat != NO_LINK;
+    if (found->links.items[*index].hop.object == NO_OBJECT)
+        found->links.items[*index].hop = hop;
     return NULL;
 }
 
@@ -97,7 +103,6 @@ static void find_fields(const struct shortest_paths *paths, uint32_t *entries)
 struct error *field_paths_init(struct field_paths *found, const struct shortest_paths *paths,
                                const uint32_t *objects, size_t count)
 {
-    static const char weak_table[] = "(ConditionalWeakTable)";
     const struct heap_graph *graph = paths->roots->graph;
     CLEANUP(builder_deinit) struct builder builder = {found, graph};
     uint32_t *entries;
@@ -120,10 +125,11 @@ struct error *field_paths_init(struct field_paths *found, const struct shortest_
         if (!entries[object])
             continue;
 
-        const char *field = heap_field_name(graph, entries[object] - 1);
+        struct hop hop = {holder, entries[object] - 1};
+        const char *field = heap_field_name(graph, hop.field);
         entries[object] = holder == NO_OBJECT ? shortest_path_root(paths, object) : entries[holder];
         if (holder != NO_OBJECT)
-            TRY(follow(&builder, &entries[object], heap_object_type(graph, holder),
+            TRY(follow(&builder, &entries[object], hop,
                        !*field && heap_is_weak_pair(graph, holder, object) ? weak_table : field));
     }
     return NULL;
@@ -193,4 +199,20 @@ struct error *field_path_describe(const struct field_paths *found, uint32_t obje
     }
     *path = value_list(texts, count);
     return NULL;
+}
+
+struct error *field_path_describe_owner(const struct field_paths *found, uint32_t object,
+                                        struct arena *arena, struct owner_path *path)
+{
+    const struct link *link = &found->links.items[field_path_of(found, object)];
+    struct whole_path whole = {found->paths, field_path_root(found, object),
+                               .count = link->depth + 1};
+
+    whole.hops[link->depth] = (struct hop){object};
+    for (; link->depth > 0; link = &found->links.items[link->key.parent]) {
+        whole.hops[link->depth].is_weak_value = link->key.field == weak_table;
+        whole.hops[link->depth - 1] = link->hop;
+        whole.hops[link->depth - 1].is_linked = link->is_repeated;
+    }
+    return owner_path_init(path, &whole, whole.count, PATH_SHORT, arena);
 }

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "analysis/heap/shortest_paths.h"
-#include "model/value.h"
+#include "analysis/heap/owner_path.h"
 
 /* Zero-initialised, it may be deinitialised. */
 struct field_paths {
@@ -33,3 +32,7 @@ const struct root_group *field_path_root(const struct field_paths *found, uint32
 /* A list of texts in the arena, from the root to the object. */
 MUST_USE struct error *field_path_describe(const struct field_paths *found, uint32_t object,
                                            struct arena *arena, struct value *path);
+
+/* The same for people: see owner_path.h. */
+MUST_USE struct error *field_path_describe_owner(const struct field_paths *found, uint32_t object,
+                                                 struct arena *arena, struct owner_path *path);

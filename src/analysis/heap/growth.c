@@ -57,36 +57,60 @@ static struct error *compare_types(struct heap_growth *growth, const struct heap
     return NULL;
 }
 
+struct amount {
+    uint64_t count;
+    uint64_t bytes;
+    uint32_t step; /* the one with most of those bytes */
+};
+
 /* The paths to the top growers in one dump. */
 struct grower_paths {
     struct shortest_paths shortest;
     struct path_tree tree;
-    VEC(uint32_t) shapes; /* by step: a number that the same path has in the other dump too */
-    struct map steps;     /* by that number */
+    VEC(struct amount) amounts; /* by a number that the same path has in the other dump too */
 };
 
 static void grower_paths_deinit(struct grower_paths *paths)
 {
     shortest_paths_deinit(&paths->shortest);
     path_tree_deinit(&paths->tree);
-    vec_deinit(&paths->shapes);
-    map_deinit(&paths->steps);
+    vec_deinit(&paths->amounts);
 }
 
-static struct error *number_shapes(struct grower_paths *paths, struct interner *shapes)
+static struct error *add_amount(struct grower_paths *paths, uint32_t shape, uint32_t index)
 {
-    CLEANUP(buffer_deinit) struct buffer key = {0};
+    const struct path_step *steps = paths->tree.steps.items;
 
-    for (uint32_t step = 0; step < paths->tree.steps.count; step++) {
-        uint32_t parent = paths->tree.steps.items[step].parent;
-        uint32_t shape;
+    TRY(vec_extend_to(&paths->amounts, (size_t)shape + 1));
+
+    struct amount *amount = &paths->amounts.items[shape];
+    if (amount->count == 0 || steps[index].bytes > steps[amount->step].bytes)
+        amount->step = index;
+    amount->count += steps[index].count;
+    amount->bytes += steps[index].bytes;
+    return NULL;
+}
+
+/* Fields tell paths apart only if both dumps know them, and only those of a program's objects. */
+static struct error *sum_by_shape(struct grower_paths *paths, bool uses_fields,
+                                  struct interner *shapes)
+{
+    const struct path_tree *tree = &paths->tree;
+    CLEANUP(buffer_deinit) struct buffer key = {0};
+    CLEANUP(free_pointer) uint32_t *numbers = NULL;
+
+    TRY_ALLOC(numbers = calloc(tree->steps.count + 1, sizeof(*numbers)));
+    for (uint32_t index = 0; index < tree->steps.count; index++) {
+        const struct path_step *step = &tree->steps.items[index];
         buffer_clear(&key);
-        buffer_u32(&key, parent == NO_STEP ? NO_STEP : paths->shapes.items[parent]);
-        buffer_puts(&key, path_step_name(&paths->tree, step));
+        buffer_u32(&key, step->parent == NO_STEP ? NO_STEP : numbers[step->parent]);
+        buffer_puts(&key, path_step_name(tree, index));
+        if (uses_fields && step->parent != NO_STEP &&
+            path_step_traits(tree, step->parent)->role == ROLE_DATA)
+            buffer_printf(&key, " %s", heap_field_name(tree->paths->roots->graph, step->field));
         TRY(buffer_check(&key));
-        TRY(intern(shapes, key.data, key.size, &shape));
-        TRY(vec_push(&paths->shapes, shape));
-        TRY(map_put(&paths->steps, shape, step));
+        TRY(intern(shapes, key.data, key.size, &numbers[index]));
+        TRY(add_amount(paths, numbers[index], index));
     }
     return NULL;
 }
@@ -116,21 +140,24 @@ static struct error *find_path(struct heap_growth *growth, struct type_growth *g
 {
     uint32_t best = NO_STEP;
 
-    for (uint32_t index = 0; index < new->tree.steps.count; index++) {
-        const struct path_step *step = &new->tree.steps.items[index];
-        if (step->count == 0 || path_step_name(&new->tree, index) != grower->type)
+    for (size_t shape = 0; shape < new->amounts.count; shape++) {
+        const struct amount *now = &new->amounts.items[shape];
+        if (now->count == 0 || path_step_name(&new->tree, now->step) != grower->type)
             continue;
-        const uint64_t *same = map_find(&old->steps, new->shapes.items[index]);
-        struct path_step before = same ? old->tree.steps.items[*same] : (struct path_step){0};
-        int64_t bytes_delta = (int64_t)(step->bytes - before.bytes);
+        struct amount before =
+            shape < old->amounts.count ? old->amounts.items[shape] : (struct amount){0};
+        int64_t bytes_delta = (int64_t)(now->bytes - before.bytes);
         if (bytes_delta > grower->path_bytes_delta) {
             grower->path_bytes_delta = bytes_delta;
-            grower->path_count_delta = (int64_t)step->count - before.count;
-            best = index;
+            grower->path_count_delta = (int64_t)(now->count - before.count);
+            best = now->step;
         }
     }
-    return best == NO_STEP ? NULL
-                           : path_tree_describe(&new->tree, best, &growth->texts, &grower->path);
+    if (best == NO_STEP)
+        return NULL;
+    TRY(path_tree_describe(&new->tree, best, &growth->texts, &grower->path));
+    return path_tree_describe_owner(&new->tree, best, PATH_SHORT, &growth->texts,
+                                    &grower->owner_path);
 }
 
 static size_t count_growers(const struct heap_growth *growth)
@@ -150,6 +177,7 @@ struct error *heap_growth_init(struct heap_growth *growth, const struct root_set
     CLEANUP(grower_paths_deinit) struct grower_paths old_paths = {0};
     CLEANUP(grower_paths_deinit) struct grower_paths new_paths = {0};
     CLEANUP(interner_deinit) struct interner shapes = {0};
+    bool uses_fields = heap_has_fields(old->graph) && heap_has_fields(new->graph);
 
     *growth = (struct heap_growth){0};
     TRY(compare_types(growth, old->graph, new->graph));
@@ -159,8 +187,8 @@ struct error *heap_growth_init(struct heap_growth *growth, const struct root_set
         return NULL;
     TRY(grower_paths_init(&old_paths, old, growth->types.items, growers));
     TRY(grower_paths_init(&new_paths, new, growth->types.items, growers));
-    TRY(number_shapes(&old_paths, &shapes));
-    TRY(number_shapes(&new_paths, &shapes));
+    TRY(sum_by_shape(&old_paths, uses_fields, &shapes));
+    TRY(sum_by_shape(&new_paths, uses_fields, &shapes));
     for (size_t i = 0; i < growers; i++)
         TRY(find_path(growth, &growth->types.items[i], &old_paths, &new_paths));
     return NULL;
@@ -181,6 +209,7 @@ static const struct column columns[] = {
     {"path", COLUMN_PATH, COLUMN_HIDDEN},
     {"path_count_delta", COLUMN_COUNT_DELTA, COLUMN_HIDDEN},
     {"path_bytes_delta", COLUMN_BYTES_DELTA, COLUMN_HIDDEN},
+    {"owner_path", COLUMN_PATH, COLUMN_HIDDEN},
 };
 
 static const struct table_spec spec = {"growth", "changed types", TABLE_COLUMNS(columns)};
@@ -199,6 +228,7 @@ struct error *heap_growth_tabulate(const struct heap_growth *growth, struct tabl
             has_path ? row->path : value_list(NULL, 0),
             has_path ? value_int(row->path_count_delta) : value_null(),
             has_path ? value_int(row->path_bytes_delta) : value_null(),
+            has_path ? row->owner_path.steps : value_list(NULL, 0),
         };
         TRY(table_row(table, cells));
     }

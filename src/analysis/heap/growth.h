@@ -1,7 +1,7 @@
 /* What grew between two dumps of a process, and under which path. */
 #pragma once
 
-#include "analysis/heap/roots.h"
+#include "analysis/heap/owner_path.h"
 #include "model/table.h"
 
 enum {
@@ -16,6 +16,7 @@ struct type_growth {
     int64_t bytes_delta;
     /* For the top growers, the path under which they grew most, and by how much. Else null. */
     struct value path;
+    struct owner_path owner_path;
     int64_t path_count_delta;
     int64_t path_bytes_delta;
 };

@@ -143,6 +143,17 @@ static struct error *gather_children(struct outline *outline, const struct line 
     return NULL;
 }
 
+/* Deep in a balanced tree, what lies beside the heaviest child is small too, but much like it. */
+static bool has_peer(const struct dominator_tree *tree, uint32_t parent, uint32_t heir)
+{
+    dominator_for_each_child (child, tree, parent) {
+        if (child != heir && dominator_type(tree, child) == dominator_type(tree, heir) &&
+            dominator_retained_bytes(tree, child) > dominator_retained_bytes(tree, heir) / 4)
+            return true;
+    }
+    return false;
+}
+
 /* The child that retains nearly all that the object does, or WHOLE_HEAP. */
 static uint32_t sole_heir(const struct outline *outline, uint32_t place)
 {
@@ -158,7 +169,7 @@ static uint32_t sole_heir(const struct outline *outline, uint32_t place)
     }
     uint64_t others =
         dominator_retained_bytes(tree, place) - dominator_own_bytes(tree, place) - most;
-    return others < outline->notable_bytes ? heir : WHOLE_HEAP;
+    return others < outline->notable_bytes && !has_peer(tree, place, heir) ? heir : WHOLE_HEAP;
 }
 
 /* The run from that place in which every `period`th object has the same type. */

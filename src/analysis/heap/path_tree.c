@@ -25,13 +25,25 @@ struct builder {
     struct path_tree *tree;
     const bool *is_wanted;
     size_t max_steps;
-    struct map children;    /* by step and type */
+    struct map labels;      /* by type and field, for those that have a field */
+    struct map children;    /* by step and label */
     struct map transitions; /* the same, but these may also lead back */
     bool has_learnt;
+    uint32_t holder;               /* of the last object */
+    struct heap_references unread; /* of its references */
 };
+
+/* What tells the steps below one apart. The number is the type's, unless a field counts too. */
+struct label {
+    uint32_t type;
+    uint32_t number;
+};
+
+_Static_assert(MAX_DEPTH + 2 <= MAX_HOPS, "a path must fit in its hops");
 
 static void builder_deinit(struct builder *builder)
 {
+    map_deinit(&builder->labels);
     map_deinit(&builder->children);
     map_deinit(&builder->transitions);
 }
@@ -44,12 +56,13 @@ static struct error *add_step(struct path_tree *tree, enum step_kind kind, uint3
     return vec_push(&tree->steps, (struct path_step){kind, parent, depth, type, .loop = NO_STEP});
 }
 
-/* Moves `step` to its child of that type; NO_TYPE is a gap. */
-static struct error *descend(struct builder *builder, uint32_t *step, uint32_t type)
+/* Moves `step` to its child of that label; NO_TYPE is a gap. */
+static struct error *descend(struct builder *builder, uint32_t *step, struct label label)
 {
+    uint32_t type = label.type;
     uint64_t *child;
 
-    TRY_ALLOC(child = map_entry(&builder->children, map_pair(*step, type)));
+    TRY_ALLOC(child = map_entry(&builder->children, map_pair(*step, label.number)));
     if (*child == 0) {
         *child = builder->tree->steps.count;
         TRY(add_step(builder->tree, type == NO_TYPE ? STEP_GAP : STEP_OBJECTS, *step, type));
@@ -107,9 +120,11 @@ static uint32_t find_shortcut(const struct builder *builder, uint32_t from, uint
     return sibling != NO_STEP && steps[sibling].loop == loop ? sibling : NO_STEP;
 }
 
-static struct error *work_out_transition(struct builder *builder, uint32_t *step, uint32_t type)
+static struct error *work_out_transition(struct builder *builder, uint32_t *step,
+                                         struct label label)
 {
     const struct path_step *steps = builder->tree->steps.items;
+    uint32_t type = label.type;
     uint32_t folded;
 
     if (steps[*step].type == type)
@@ -117,17 +132,17 @@ static struct error *work_out_transition(struct builder *builder, uint32_t *step
     if ((folded = find_loop(steps, *step, type)) != NO_STEP)
         close_loop(builder, *step, folded);
     else if ((folded = find_shortcut(builder, *step, type)) == NO_STEP)
-        return descend(builder, step, type);
+        return descend(builder, step, label);
     *step = folded;
     return NULL;
 }
 
-/* Moves `step` along a reference to an object of that type. */
-static struct error *follow(struct builder *builder, uint32_t *step, uint32_t type)
+/* Moves `step` along a reference to an object of that label. */
+static struct error *follow(struct builder *builder, uint32_t *step, struct label label)
 {
     const struct path_tree *tree = builder->tree;
     const struct path_step *from = &tree->steps.items[*step];
-    uint64_t key = map_pair(*step, type);
+    uint64_t key = map_pair(*step, label.number);
     const uint64_t *known = map_find(&builder->transitions, key);
 
     if (LIKELY(known)) {
@@ -136,16 +151,49 @@ static struct error *follow(struct builder *builder, uint32_t *step, uint32_t ty
     }
     if (from->kind != STEP_ROOT && tree->steps.items[from->parent].kind == STEP_GAP) {
         *step = from->parent;
-        return descend(builder, step, type);
+        return descend(builder, step, label);
     }
     bool is_full = builder->transitions.count >= builder->max_steps && from->kind != STEP_ROOT;
-    if (is_full || (from->depth >= MAX_DEPTH && from->type != type)) {
+    if (is_full || (from->depth >= MAX_DEPTH && from->type != label.type)) {
         *step = is_full ? path_step_root(tree, *step) : *step;
-        TRY(descend(builder, step, NO_TYPE));
-        return descend(builder, step, type);
+        TRY(descend(builder, step, (struct label){NO_TYPE, NO_TYPE}));
+        return descend(builder, step, label);
     }
-    TRY(work_out_transition(builder, step, type));
+    TRY(work_out_transition(builder, step, label));
     return map_put(&builder->transitions, key, *step);
+}
+
+/* A holder's objects come together and in the order of its references, so each is read once. */
+static uint32_t find_field(struct builder *builder, uint32_t holder, uint32_t object)
+{
+    const struct heap_graph *graph = builder->tree->paths->roots->graph;
+    struct heap_references *unread = &builder->unread;
+
+    if (holder == NO_OBJECT || !heap_has_fields(graph))
+        return NO_FIELD;
+    if (holder != builder->holder)
+        *unread = heap_object_references(graph, builder->holder = holder);
+    for (; unread->count > 0; unread->objects++, unread->count--) {
+        if (*unread->objects == object)
+            return heap_reference_field(graph, unread->objects);
+    }
+    return NO_FIELD;
+}
+
+/* Two lists of one owner are two places. The fields of many nodes would only multiply the paths. */
+static struct error *find_label(struct builder *builder, uint32_t from, uint32_t field,
+                                struct label *label)
+{
+    const struct type_traits *holder = path_step_traits(builder->tree, from);
+    uint64_t *number;
+
+    if (holder->role != ROLE_DATA || holder->count > FEW_OBJECTS)
+        return NULL;
+    TRY_ALLOC(number = map_entry(&builder->labels, map_pair(label->type, field)));
+    if (*number == 0)
+        *number = heap_type_count(builder->tree->paths->roots->graph) + builder->labels.count;
+    label->number = (uint32_t)*number;
+    return NULL;
 }
 
 static struct error *place_object(struct builder *builder, uint32_t object)
@@ -156,14 +204,21 @@ static struct error *place_object(struct builder *builder, uint32_t object)
     uint32_t from =
         holder == NO_OBJECT ? shortest_path_root(tree->paths, object) : tree->object_steps[holder];
     uint32_t to = from;
+    uint32_t field = find_field(builder, holder, object);
+    uint32_t type = heap_object_type(graph, object);
+    struct label label = {type, type};
 
-    TRY(follow(builder, &to, heap_object_type(graph, object)));
+    if (field != NO_FIELD)
+        TRY(find_label(builder, from, field, &label));
+    TRY(follow(builder, &to, label));
     tree->object_steps[object] = to;
 
     struct path_step *step = &tree->steps.items[to];
     if (step->objects++ == 0)
         step->example = object;
-    step->runs += step->parent == from || tree->steps.items[step->parent].kind == STEP_GAP;
+    step->last = object;
+    if (step->parent == from || tree->steps.items[step->parent].kind == STEP_GAP)
+        step->field = step->runs++ == 0 || step->field == field ? field : NO_FIELD;
     if (!builder->is_wanted || builder->is_wanted[object]) {
         step->count++;
         step->bytes += heap_object_size(graph, object);
@@ -176,6 +231,7 @@ static struct error *read_paths(struct builder *builder)
     struct path_tree *tree = builder->tree;
 
     builder->has_learnt = false;
+    builder->holder = NO_OBJECT;
     map_clear(&builder->transitions);
     vec_for_each (step, &tree->steps)
         step->bytes = step->objects = step->runs = step->count = 0;
@@ -243,6 +299,13 @@ const char *path_step_name(const struct path_tree *tree, uint32_t step)
     }
 }
 
+const struct type_traits *path_step_traits(const struct path_tree *tree, uint32_t step)
+{
+    return tree->steps.items[step].kind == STEP_OBJECTS
+               ? &tree->paths->traits.types[tree->steps.items[step].type]
+               : &traits_of_nothing;
+}
+
 uint32_t path_step_root(const struct path_tree *tree, uint32_t step)
 {
     while (tree->steps.items[step].kind != STEP_ROOT)
@@ -264,6 +327,12 @@ static void describe_run(const struct heap_graph *graph, const struct path_step 
     buffer_puts(out, step->detour_count > MAX_DETOURS ? ", …)" : ")");
 }
 
+static bool is_weak_value(const struct path_tree *tree, const struct path_step *step)
+{
+    return heap_is_weak_pair(tree->paths->roots->graph,
+                             shortest_path_holder(tree->paths, step->example), step->example);
+}
+
 static void describe_step(const struct path_tree *tree, uint32_t index, struct buffer *out)
 {
     const struct heap_graph *graph = tree->paths->roots->graph;
@@ -272,7 +341,7 @@ static void describe_step(const struct path_tree *tree, uint32_t index, struct b
     buffer_puts(out, path_step_name(tree, index));
     if (step->objects == 0)
         return;
-    if (heap_is_weak_pair(graph, shortest_path_holder(tree->paths, step->example), step->example))
+    if (is_weak_value(tree, step))
         buffer_puts(out, " (its value in a ConditionalWeakTable)");
     if (step->objects > step->runs)
         describe_run(graph, step, out);
@@ -294,4 +363,32 @@ struct error *path_tree_describe(const struct path_tree *tree, uint32_t step, st
     }
     *path = value_list(texts, count);
     return NULL;
+}
+
+void path_tree_trace(const struct path_tree *tree, uint32_t index, struct whole_path *whole)
+{
+    const struct path_step *step = &tree->steps.items[index];
+    uint32_t field = NO_FIELD;
+
+    whole->paths = tree->paths;
+    whole->root = &tree->paths->roots->groups.items[path_step_root(tree, index)];
+    whole->count = step->depth;
+    whole->ends_at_holder = false;
+    for (; step->kind != STEP_ROOT; step = &tree->steps.items[step->parent]) {
+        whole->hops[step->depth - 1] =
+            step->kind == STEP_GAP ? (struct hop){NO_OBJECT}
+                                   : (struct hop){step->example, field, step->objects > step->runs,
+                                                  is_weak_value(tree, step)};
+        field = step->field;
+    }
+}
+
+struct error *path_tree_describe_owner(const struct path_tree *tree, uint32_t step,
+                                       enum path_style style, struct arena *arena,
+                                       struct owner_path *path)
+{
+    struct whole_path whole;
+
+    path_tree_trace(tree, step, &whole);
+    return owner_path_init(path, &whole, whole.count, style, arena);
 }

@@ -1,12 +1,12 @@
 /*
  * The shortest paths of a set of objects, merged by shape: objects that are reached from one root
  * through the same types share a step. A list or a tree is one step however deep it is, also if its
- * nodes are linked through other types.
+ * nodes are linked through other types. Where fields are known, those of an object that has few of
+ * its kind lead to steps of their own.
  */
 #pragma once
 
-#include "analysis/heap/shortest_paths.h"
-#include "model/value.h"
+#include "analysis/heap/owner_path.h"
 
 #define NO_STEP UINT32_MAX
 
@@ -26,6 +26,8 @@ struct path_step {
     uint32_t depth;
     uint32_t type;    /* of STEP_OBJECTS */
     uint32_t example; /* its first object; with that one's holder, a reference that it stands for */
+    uint32_t last;    /* its last, which is among the farthest */
+    uint32_t field;   /* by which all its runs begin, or NO_FIELD */
     uint32_t objects; /* on the way to a wanted object, or wanted; a step with none is disused */
     uint32_t runs;    /* how many of those came straight from the step before */
     uint32_t count;   /* how many of those are wanted */
@@ -50,9 +52,17 @@ void path_tree_deinit(struct path_tree *tree);
 /* The root's label or the type's name, without what path_tree_describe() adds to it. */
 const char *path_step_name(const struct path_tree *tree, uint32_t step);
 
+const struct type_traits *path_step_traits(const struct path_tree *tree, uint32_t step);
+
 /* The step at which the path to this one starts. It is also the index of its root group. */
 uint32_t path_step_root(const struct path_tree *tree, uint32_t step);
 
 /* The path to the step, as a list of texts in the arena, root first. */
 MUST_USE struct error *path_tree_describe(const struct path_tree *tree, uint32_t step,
                                           struct arena *arena, struct value *path);
+
+/* The same for people: see owner_path.h. */
+MUST_USE struct error *path_tree_describe_owner(const struct path_tree *tree, uint32_t step,
+                                                enum path_style style, struct arena *arena,
+                                                struct owner_path *path);
+void path_tree_trace(const struct path_tree *tree, uint32_t step, struct whole_path *whole);

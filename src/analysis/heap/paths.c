@@ -7,7 +7,8 @@ static const struct column columns[] = {
     {"bytes", COLUMN_BYTES, COLUMN_SUMMED},
     {"example", COLUMN_ADDRESS},
     {"type", COLUMN_TEXT},
-    {"path", COLUMN_PATH},
+    {"path", COLUMN_PATH, COLUMN_HIDDEN},
+    {"owner_path", COLUMN_PATH},
 };
 
 static const struct table_spec spec = {"paths", "paths", TABLE_COLUMNS(columns)};
@@ -27,25 +28,29 @@ static int compare_endings(const void *left, const void *right)
 }
 
 static struct error *add_row(const struct path_tree *tree, const struct ending *ending,
-                             struct table *table)
+                             enum path_style style, struct table *table)
 {
     CLEANUP(arena_deinit) struct arena texts = {0};
     struct value path = value_null();
+    struct owner_path owner_path = {0};
 
-    if (table_shows_next(table))
+    if (table_shows_next(table)) {
         TRY(path_tree_describe(tree, ending->step, &texts, &path));
+        TRY(path_tree_describe_owner(tree, ending->step, style, &texts, &owner_path));
+    }
     struct value cells[] = {
         value_uint(tree->steps.items[ending->step].count),
         value_uint(ending->bytes),
         value_uint(heap_object_address(tree->paths->roots->graph, ending->example)),
         value_text(path_step_name(tree, ending->step)),
         path,
+        owner_path.steps,
     };
     return table_row(table, cells);
 }
 
 struct error *heap_paths_tabulate(const struct root_set *roots, const bool *is_wanted,
-                                  struct table *table)
+                                  enum path_style style, struct table *table)
 {
     CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
     CLEANUP(path_tree_deinit) struct path_tree tree = {0};
@@ -65,7 +70,7 @@ struct error *heap_paths_tabulate(const struct root_set *roots, const bool *is_w
     for (size_t i = 0; i < tree.steps.count; i++) {
         /* An ending that no object filled in names step 0, a root, where no path ends. */
         if (tree.steps.items[endings[i].step].count > 0)
-            TRY(add_row(&tree, &endings[i], table));
+            TRY(add_row(&tree, &endings[i], style, table));
     }
     return table_end(table);
 }

@@ -1,12 +1,11 @@
 #include "analysis/heap/roots.h"
 
+#include "analysis/heap/statics_arrays.h"
 #include "analysis/heap/type_names.h"
 
 enum object_mark {
-    IS_NAMED_STATIC = 1 << 0,
-    IS_EXAMINED_ARRAY = 1 << 1,
-    IS_REACHED = 1 << 2,
-    HAS_UNREACHED_HOLDER = 1 << 3,
+    IS_REACHED = 1 << 0,
+    HAS_UNREACHED_HOLDER = 1 << 1,
 };
 
 struct root_search {
@@ -20,11 +19,6 @@ static void search_deinit(struct root_search *search)
 {
     free(search->marks);
     vec_deinit(&search->pending);
-}
-
-static bool is_named_static(const struct heap_root *root)
-{
-    return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
 }
 
 static struct error *start_group(struct root_set *roots, struct root_group group)
@@ -77,69 +71,31 @@ static struct error *add_root(struct root_search *search, struct root_group grou
     return reach_from(search, object);
 }
 
-/*
- * The runtime keeps static fields in arrays of its own, and reports just a handle to each. A
- * program cannot pin an object[], so a pinned one is the runtime's; others are known by a named
- * static.
- */
-static bool is_new_statics_array(struct root_search *search, const struct heap_root *root)
+/* Each such field is a root, so that no array seems to own what its fields hold. */
+static struct error *add_unnamed_static(void *search, uint32_t object)
 {
-    const struct heap_graph *graph = search->roots->graph;
-    const char *type = heap_type_name(graph, heap_object_type(graph, root->object));
-
-    if ((root->kind != ROOT_PINNED_HANDLE && root->kind != ROOT_STRONG_HANDLE) ||
-        strcmp(type, "System.Object[]") != 0 || search->marks[root->object] & IS_EXAMINED_ARRAY)
-        return false;
-    search->marks[root->object] |= IS_EXAMINED_ARRAY;
-    if (root->kind == ROOT_PINNED_HANDLE ||
-        heap_object_generation(graph, root->object) == GENERATION_PINNED)
-        return true;
-
-    struct heap_references fields = heap_object_references(graph, root->object);
-    for (size_t i = 0; i < fields.count; i++) {
-        if (search->marks[fields.objects[i]] & IS_NAMED_STATIC)
-            return true;
-    }
-    return false;
+    return add_root(search, (struct root_group){"static (unnamed)", "", ROOT_STATIC}, object);
 }
 
-/* Makes each field of those arrays a root, so that no array seems to own what its fields hold. */
-static struct error *add_unnamed_statics(struct root_search *search)
+static struct error *add_reported_root(struct root_search *search, const struct heap_root *root)
 {
-    const struct heap_graph *graph = search->roots->graph;
-    const struct root_group unnamed = {"static (unnamed)", "", ROOT_STATIC};
+    struct root_group group = {.name = root->name, .kind = root->kind, .owner = root->owner};
 
-    vec_for_each (root, &graph->roots) {
-        if (root->kind == ROOT_STATIC && !*root->name)
-            TRY(add_root(search, unnamed, root->object));
-        if (!is_new_statics_array(search, root))
-            continue;
-        TRY(map_put(&search->roots->statics_arrays, root->object, true));
-        struct heap_references fields = heap_object_references(graph, root->object);
-        for (size_t i = 0; i < fields.count; i++) {
-            if (!(search->marks[fields.objects[i]] & IS_NAMED_STATIC))
-                TRY(add_root(search, unnamed, fields.objects[i]));
-        }
-    }
-    return NULL;
+    return add_root(search, group, root->object);
 }
 
 static struct error *add_real_roots(struct root_search *search)
 {
-    const struct heap_graph *graph = search->roots->graph;
+    struct root_set *roots = search->roots;
 
-    vec_for_each (root, &graph->roots) {
-        if (!is_named_static(root))
-            continue;
-        search->marks[root->object] |= IS_NAMED_STATIC;
-        TRY(add_root(search, (struct root_group){.kind = root->kind, .name = root->name},
-                     root->object));
+    vec_for_each (root, &roots->graph->roots) {
+        if (is_named_static(root))
+            TRY(add_reported_root(search, root));
     }
-    TRY(add_unnamed_statics(search));
-    vec_for_each (root, &graph->roots) {
+    TRY(visit_unnamed_statics(roots->graph, &roots->statics_arrays, add_unnamed_static, search));
+    vec_for_each (root, &roots->graph->roots) {
         if (heap_root_retains(root) && root->kind != ROOT_STATIC && !is_named_static(root))
-            TRY(add_root(search, (struct root_group){.kind = root->kind, .name = root->name},
-                         root->object));
+            TRY(add_reported_root(search, root));
     }
     return NULL;
 }

@@ -12,6 +12,7 @@ struct root_group {
     const char *label; /* "static sessions", "finalizer queue" */
     const char *name;  /* "sessions"; "" if it has none */
     enum heap_root_kind kind;
+    enum owner owner;
     bool is_unreachable; /* then it is the last group, and `kind` means nothing */
     size_t first;        /* its stretch of the set's `objects` */
     size_t end;

@@ -25,7 +25,7 @@ bool static_roots_next(struct static_roots *roots, struct buffer *text, struct s
     roots->left--;
     root->id = cursor_u64(payload);
     root->address = cursor_u64(payload);
-    cursor_u64(payload); /* TypeID: of the value, not of the type that has the field */
+    root->value_type = cursor_u64(payload);
     root->is_thread_local = cursor_u32(payload) & STATIC_IS_THREAD_LOCAL;
 
     const uint8_t *field = cursor_utf16(payload, &units);

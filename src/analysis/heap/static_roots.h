@@ -7,6 +7,7 @@
 struct static_root {
     uint64_t id;      /* where the field lies */
     uint64_t address; /* of its object */
+    uint64_t value_type;
     bool is_thread_local;
     const char *field;
 };

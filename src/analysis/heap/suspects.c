@@ -1,66 +1,32 @@
-/* Paths show where the accumulations are, and dominators how big. The two are never in memory
- * together. */
+/*
+ * Paths show where memory accumulates, and dominators how much. The two are never in memory
+ * together.
+ */
 #include "analysis/heap/suspects.h"
 
 #include "analysis/heap/claims.h"
 #include "analysis/heap/dominators.h"
+#include "analysis/heap/suspect_kinds.h"
+#include "base/match.h"
+#include "base/units.h"
 
-static enum suspect_kind kind_of_role(enum type_role role)
+/* A suspect has at least this much, and this part of the whole. */
+#define LEAST_BYTES MB
+#define LEAST_PART 50
+
+/* The runtime's own pools and tables reach some megabytes in any busy process. */
+#define LEAST_BYTES_OF_RUNTIME (8 * MB)
+
+/* What a warning takes: see bytes_for_warning(). */
+#define MANY_OBJECTS 100
+#define MUCH_FOR_CALLBACKS (2 * MB)
+#define MUCH_FOR_COLLECTIONS (4 * MB)
+#define MUCH_FOR_ARRAYS (16 * MB)
+#define MUCH (64 * MB)
+
+static uint64_t least_of(uint64_t whole)
 {
-    switch (role) {
-    case ROLE_EVENT_HANDLER:
-        return SUSPECT_EVENT;
-    case ROLE_TIMER:
-        return SUSPECT_TIMER;
-    case ROLE_CLOSURE:
-        return SUSPECT_CLOSURE;
-    case ROLE_CANCELLATION:
-        return SUSPECT_CANCELLATION;
-    case ROLE_ASYNC_METHOD:
-        return SUSPECT_ASYNC_METHOD;
-    default:
-        return SUSPECT_OTHER;
-    }
-}
-
-/* What the steps from `last` up to just below `above` show. The one nearest the root counts. */
-static enum suspect_kind kind_of_steps(const struct path_tree *tree, uint32_t above, uint32_t last)
-{
-    enum suspect_kind kind = SUSPECT_OTHER;
-
-    for (uint32_t at = last; at != above; at = tree->steps.items[at].parent)
-        kind = kind_of_role(accumulation_step_role(tree, at)) ?: kind;
-    return kind;
-}
-
-static enum suspect_kind classify(const struct path_tree *tree,
-                                  const struct accumulation *accumulation,
-                                  const struct root_group *root)
-{
-    const struct path_step *held = &tree->steps.items[accumulation->held];
-    enum type_role role = accumulation_step_role(tree, accumulation->holder);
-    enum suspect_kind kind = kind_of_steps(tree, accumulation->fan, accumulation->held);
-    bool is_root_itself = tree->steps.items[accumulation->holder].kind == STEP_ROOT;
-
-    if (root->is_unreachable)
-        return SUSPECT_UNREACHABLE;
-    if (root->kind == ROOT_FINALIZER_QUEUE)
-        return SUSPECT_FINALIZER_QUEUE;
-    if (root->kind == ROOT_WEAK_TABLE_VALUE)
-        return SUSPECT_WEAK_TABLE;
-    if (kind != SUSPECT_OTHER)
-        return kind;
-    if (role == ROLE_COLLECTION || role == ROLE_ARRAY)
-        return SUSPECT_COLLECTION;
-    if (held->objects > FEW_OBJECTS && held->runs <= held->objects / 2)
-        return SUSPECT_CHAIN;
-    if (is_root_itself && root->kind >= ROOT_STRONG_HANDLE && root->kind <= ROOT_COUNTED_HANDLE)
-        return SUSPECT_HANDLES;
-    if ((kind = kind_of_steps(tree, NO_STEP, accumulation->fan)) != SUSPECT_OTHER)
-        return kind;
-    return accumulation->held != accumulation->fan && held->objects <= FEW_OBJECTS
-               ? SUSPECT_LARGE_OBJECT
-               : SUSPECT_OTHER;
+    return MAX(whole / LEAST_PART, LEAST_BYTES);
 }
 
 static struct objects_of_type objects_at(const struct path_tree *tree, uint32_t index)
@@ -69,47 +35,76 @@ static struct objects_of_type objects_at(const struct path_tree *tree, uint32_t 
 
     if (step->kind != STEP_OBJECTS)
         return (struct objects_of_type){0};
-    return (struct objects_of_type){path_step_name(tree, index), step->count, step->bytes};
+    return (struct objects_of_type){path_step_name(tree, index), step->count, step->bytes,
+                                    path_step_traits(tree, index)->is_own};
 }
 
-static const char *find_owner(const struct path_tree *tree, uint32_t holder)
+/* The nearest of the user's objects from the holder up, or else the nearest that is no mere link.
+ */
+static void find_owner(struct suspect *suspect, const struct whole_path *whole, size_t holder_end)
 {
-    for (uint32_t at = tree->steps.items[holder].parent; at != NO_STEP;
-         at = tree->steps.items[at].parent) {
-        if (accumulation_step_role(tree, at) == ROLE_DATA)
-            return path_step_name(tree, at);
+    const struct heap_graph *graph = whole->paths->roots->graph;
+
+    for (size_t hop = holder_end; hop-- > suspect->owner_path.first && !suspect->owner.is_own;) {
+        const struct type_traits *traits = hop_traits(whole, hop);
+        if (traits->role != ROLE_DATA || (suspect->owner.type && !traits->is_own))
+            continue;
+        suspect->owner =
+            (struct objects_of_type){hop_type_name(whole, hop), .is_own = traits->is_own};
+        suspect->field = heap_field_name(graph, whole->hops[hop].field);
     }
-    return NULL;
+}
+
+/* A list of the runtime's is not its own affair if a static of the user's has it. */
+static bool is_of_runtime(const struct suspect *suspect, const struct whole_path *whole)
+{
+    for (size_t hop = suspect->owner_path.first; hop < whole->count; hop++) {
+        if (!hop_traits(whole, hop)->is_runtime)
+            return false;
+    }
+    return suspect->owner_path.start != START_ROOT || suspect->root->owner != OWNER_USER;
 }
 
 static struct error *add_suspect(struct suspects *suspects, const struct path_tree *tree,
-                                 const struct accumulation *accumulation)
+                                 const struct accumulation *accumulation, enum path_style style)
 {
     const struct path_step *steps = tree->steps.items;
+    size_t holder_end = steps[accumulation->holder].depth;
+    struct whole_path whole;
     struct suspect suspect = {
-        .root = &tree->paths->roots->groups.items[path_step_root(tree, accumulation->fan)],
+        .kind = suspect_kind_of(tree, accumulation),
+        .number = (uint8_t)(suspects->found.count + 1),
         .holder = objects_at(tree, accumulation->holder),
         .object = NO_OBJECT,
-        .owner = find_owner(tree, accumulation->holder),
-        .is_in_root = steps[accumulation->holder].depth == 1,
+        .field = "",
+        .is_in_root = holder_end <= 1,
+        .other_path = value_list(NULL, 0),
     };
 
-    suspect.kind = classify(tree, accumulation, suspect.root);
     if (accumulation->held != accumulation->holder)
         suspect.held = objects_at(tree, accumulation->held);
     if (suspect.holder.type || suspect.held.type)
         suspect.object =
             steps[suspect.holder.type ? accumulation->holder : accumulation->held].example;
     TRY(path_tree_describe(tree, accumulation->held, &suspects->texts, &suspect.path));
+
+    path_tree_trace(tree, accumulation->held, &whole);
+    TRY(owner_path_init(&suspect.owner_path, &whole, holder_end, style, &suspects->texts));
+    suspect.root = whole.root;
+    if (suspect.owner_path.start != START_ROOT)
+        suspect.start = hop_type_name(&whole, suspect.owner_path.first);
+    find_owner(&suspect, &whole, holder_end);
+    suspect.is_of_runtime = is_of_runtime(&suspect, &whole);
     return vec_push(&suspects->found, suspect);
 }
 
 /* Emptying a collection frees nothing if another has the same objects. */
 static struct error *find_other_holders(struct suspects *suspects, const struct path_tree *tree,
                                         const struct accumulations *accumulations,
-                                        const uint8_t *claims)
+                                        const uint8_t *claims, enum path_style style)
 {
     struct outsider outsiders[MAX_ACCUMULATIONS];
+    struct whole_path whole;
 
     TRY(accumulations_find_outsiders(tree, accumulations, claims, outsiders));
     for (size_t i = 0; i < accumulations->count; i++) {
@@ -117,28 +112,47 @@ static struct error *find_other_holders(struct suspects *suspects, const struct 
         uint32_t step = outsiders[i].step;
         const struct root_group *root =
             &tree->paths->roots->groups.items[path_step_root(tree, step)];
-        if (outsiders[i].references > suspect->held.count / 2 && !root->is_unreachable)
-            TRY(path_tree_describe(tree, step, &suspects->texts, &suspect->other_path));
+        if (outsiders[i].references <= suspect->held.count / 2 || root->is_unreachable)
+            continue;
+        TRY(path_tree_describe(tree, step, &suspects->texts, &suspect->other_path));
+        path_tree_trace(tree, step, &whole);
+        whole.ends_at_holder = true;
+        TRY(owner_path_init(&suspect->other_owner_path, &whole, whole.count, style,
+                            &suspects->texts));
     }
     return NULL;
 }
 
-/* Adds a suspect for each accumulation, and fills in each object's claim. */
+/* What measure() needs of the paths, once they are gone. */
+struct location {
+    uint8_t *claims; /* by object */
+    struct heap_traits traits;
+};
+
+static void location_deinit(struct location *location)
+{
+    free(location->claims);
+    heap_traits_deinit(&location->traits);
+}
+
 static struct error *locate(struct suspects *suspects, const struct root_set *roots,
-                            uint8_t *claims)
+                            enum path_style style, struct location *location)
 {
     CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
     CLEANUP(path_tree_deinit) struct path_tree tree = {0};
-    struct accumulations accumulations;
+    CLEANUP(accumulations_deinit) struct accumulations accumulations = {0};
 
     TRY(shortest_paths_init(&paths, roots));
     TRY(path_tree_init(&tree, &paths, NULL));
-    TRY(accumulations_find(&tree, &accumulations));
+    TRY(accumulations_init(&accumulations, &tree, NULL, least_of(roots->graph->bytes)));
     for (size_t i = 0; i < accumulations.count; i++)
-        TRY(add_suspect(suspects, &tree, &accumulations.items[i]));
+        TRY(add_suspect(suspects, &tree, &accumulations.items[i], style));
 
-    TRY(accumulations_claim_objects(&tree, &accumulations, claims));
-    return find_other_holders(suspects, &tree, &accumulations, claims);
+    TRY_ALLOC(location->claims = calloc((size_t)heap_object_count(roots->graph) + 1, 1));
+    TRY(accumulations_claim_objects(&tree, &accumulations, location->claims));
+    TRY(find_other_holders(suspects, &tree, &accumulations, location->claims, style));
+    location->traits = TAKE_AND_RESET(paths.traits, (struct heap_traits){0});
+    return NULL;
 }
 
 static void offer_contents(struct suspect *suspect, struct objects_of_type offer)
@@ -158,18 +172,20 @@ struct stretch {
     uint8_t number;
 };
 
+struct sum {
+    uint64_t count;
+    uint64_t bytes;
+};
+
 /* Gives each object to the suspect that claims it, or else its nearest claimed dominator. */
-static struct error *measure(struct suspects *suspects, const struct root_set *roots,
-                             const uint8_t *claims)
+static struct error *sum_by_suspect(const struct root_set *roots, const uint8_t *claims,
+                                    struct sum *sums)
 {
-    const struct heap_graph *graph = roots->graph;
-    size_t types = heap_type_count(graph);
+    size_t types = heap_type_count(roots->graph);
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     CLEANUP(vec_deinit) VEC(struct stretch) stretches = {0};
-    CLEANUP(free_pointer) struct objects_of_type *sums = NULL; /* by number and type */
 
     TRY(dominator_tree_init(&tree, roots));
-    TRY_ALLOC(sums = calloc((suspects->found.count + 1) * types, sizeof(*sums)));
     TRY(vec_push(&stretches, (struct stretch){dominator_tree_end(&tree), 0}));
     for (uint32_t place = 1; place < dominator_tree_end(&tree); place++) {
         uint8_t number = claims[tree.objects[place]] & CLAIM_NUMBER;
@@ -177,18 +193,66 @@ static struct error *measure(struct suspects *suspects, const struct root_set *r
             stretches.count--;
         if (number != 0 && number != vec_last(&stretches)->number)
             TRY(vec_push(&stretches, (struct stretch){tree.ends[place], number}));
-        struct objects_of_type *sum =
+        struct sum *sum =
             &sums[vec_last(&stretches)->number * types + dominator_type(&tree, place)];
         sum->count++;
         sum->bytes += dominator_own_bytes(&tree, place);
     }
-    for (size_t i = types; i < (suspects->found.count + 1) * types; i++) {
-        struct suspect *suspect = &suspects->found.items[i / types - 1];
-        suspect->retained_bytes += sums[i].bytes;
-        offer_contents(suspect, (struct objects_of_type){heap_type_name(graph, i % types),
-                                                         sums[i].count, sums[i].bytes});
+    return NULL;
+}
+
+static struct error *measure(struct suspects *suspects, const struct root_set *roots,
+                             const struct location *location)
+{
+    uint32_t types = heap_type_count(roots->graph);
+    CLEANUP(free_pointer) struct sum *sums = NULL; /* by number and type */
+
+    TRY_ALLOC(sums = calloc((suspects->found.count + 1) * types, sizeof(*sums)));
+    TRY(sum_by_suspect(roots, location->claims, sums));
+    vec_for_each (suspect, &suspects->found) {
+        for (uint32_t type = 0; type < types; type++) {
+            const struct sum *sum = &sums[(size_t)suspect->number * types + type];
+            suspect->retained_bytes += sum->bytes;
+            offer_contents(suspect, (struct objects_of_type){heap_type_name(roots->graph, type),
+                                                             sum->count, sum->bytes,
+                                                             location->traits.types[type].is_own});
+        }
     }
     return NULL;
+}
+
+static bool has_part_of_user(const struct suspect *suspect)
+{
+    return suspect->held.is_own || suspect->holder.is_own || suspect->owner.is_own ||
+           (suspect->owner_path.start == START_ROOT && suspect->root->owner == OWNER_USER);
+}
+
+/* These are filled by the user's code, whoever owns them. */
+static bool is_filled_by_user(enum suspect_kind kind)
+{
+    return kind == SUSPECT_CACHE || kind == SUSPECT_CHANNEL || kind == SUSPECT_EVENT ||
+           kind == SUSPECT_TIMER || kind == SUSPECT_CANCELLATION;
+}
+
+/* Healthy programs keep tables and caches, but seldom many subscribers, timers or unread items. */
+static uint64_t bytes_for_warning(const struct suspect *suspect)
+{
+    enum suspect_kind kind = suspect->kind;
+
+    if (kind == SUSPECT_UNREACHABLE)
+        return UINT64_MAX;
+    if (kind == SUSPECT_LARGE_OBJECT || !(has_part_of_user(suspect) || is_filled_by_user(kind)))
+        return MUCH;
+    if (suspect->held.count < MANY_OBJECTS ||
+        (kind == SUSPECT_COLLECTION && ends_with(suspect->holder.type, "]")))
+        return MUCH_FOR_ARRAYS;
+    return kind <= SUSPECT_CACHE || kind == SUSPECT_TREE ? MUCH_FOR_COLLECTIONS
+                                                         : MUCH_FOR_CALLBACKS;
+}
+
+enum severity suspect_severity(const struct suspect *suspect)
+{
+    return suspect->retained_bytes >= bytes_for_warning(suspect) ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
 static int compare_suspects(const void *left, const void *right)
@@ -199,20 +263,56 @@ static int compare_suspects(const void *left, const void *right)
     return COMPARE(b->retained_bytes, a->retained_bytes) ?: COMPARE(a->object, b->object);
 }
 
-struct error *suspects_init(struct suspects *suspects, const struct root_set *roots)
+static void keep_large(struct suspects *suspects, uint64_t least)
 {
-    CLEANUP(free_pointer) uint8_t *claims = NULL;
+    size_t kept = 0;
+
+    vec_for_each (suspect, &suspects->found) {
+        bool is_runtimes = suspect->is_of_runtime && !is_filled_by_user(suspect->kind);
+        if (suspect->retained_bytes >= MAX(least, is_runtimes ? LEAST_BYTES_OF_RUNTIME : 0))
+            suspects->found.items[kept++] = *suspect;
+    }
+    suspects->found.count = kept;
+    vec_sort(&suspects->found, compare_suspects);
+}
+
+struct error *suspects_init(struct suspects *suspects, const struct root_set *roots,
+                            enum path_style style)
+{
+    CLEANUP(location_deinit) struct location location = {0};
 
     *suspects = (struct suspects){.graph = roots->graph};
-    TRY_ALLOC(claims = calloc((size_t)heap_object_count(roots->graph) + 1, 1));
-    TRY(locate(suspects, roots, claims));
-    if (suspects->found.count == 0)
-        return NULL;
-    TRY(measure(suspects, roots, claims));
-    vec_sort(&suspects->found, compare_suspects);
-    while (suspects->found.count > 0 &&
-           vec_last(&suspects->found)->retained_bytes < roots->graph->bytes / MAX_ACCUMULATIONS)
-        suspects->found.count--;
+    TRY(locate(suspects, roots, style, &location));
+    if (suspects->found.count > 0)
+        TRY(measure(suspects, roots, &location));
+    keep_large(suspects, least_of(roots->graph->bytes));
+    return NULL;
+}
+
+struct error *suspects_init_sampled(struct suspects *suspects, const struct shortest_paths *paths,
+                                    struct weighed_object *samples, size_t count)
+{
+    CLEANUP(path_tree_deinit) struct path_tree tree = {0};
+    CLEANUP(accumulations_deinit) struct accumulations accumulations = {0};
+    CLEANUP(free_pointer) uint64_t *weights = NULL;
+    uint64_t whole = 0;
+
+    *suspects = (struct suspects){.graph = paths->roots->graph};
+    TRY(path_tree_init(&tree, paths, NULL));
+    TRY_ALLOC(weights = calloc(tree.steps.count + 1, sizeof(*weights)));
+    for (size_t i = 0; i < count; i++) {
+        weights[tree.object_steps[samples[i].object]] += samples[i].weight;
+        whole += samples[i].weight;
+    }
+    TRY(accumulations_init(&accumulations, &tree, weights, least_of(whole)));
+    for (size_t i = 0; i < accumulations.count; i++)
+        TRY(add_suspect(suspects, &tree, &accumulations.items[i], PATH_SHORT));
+    for (struct weighed_object *sample = samples; sample < samples + count; sample++) {
+        sample->number = accumulations.members[tree.object_steps[sample->object]].number;
+        if (sample->number > 0)
+            suspects->found.items[sample->number - 1].retained_bytes += sample->weight;
+    }
+    keep_large(suspects, least_of(whole));
     return NULL;
 }
 

@@ -7,6 +7,8 @@
 static const struct {
     const char *name;
     const char *advice;
+    const char *how;    /* the objects are kept alive, if that says more than the holder's type */
+    bool is_collection; /* as far as the released column `kind` goes */
 } kinds[SUSPECT_KIND_COUNT] = {
     [SUSPECT_OTHER] = {"other", "Find the step of the path that should have let go, and clear that "
                                 "reference."},
@@ -14,24 +16,50 @@ static const struct {
                             "Find the code that adds to this collection, and remove entries when "
                             "they are done with. If it is a cache, limit its size or let entries "
                             "expire."},
-    [SUSPECT_EVENT] = {"event", "An event keeps its subscribers alive. Match each += with a -=, "
-                                "usually in the subscriber's Dispose."},
+    [SUSPECT_CACHE] = {"cache",
+                       "Such a cache evicts nothing by itself. Give its entries an expiration, or "
+                       "the cache a limit on its size.",
+                       "as entries of a cache", true},
+    [SUSPECT_CHANNEL] =
+        {"channel",
+         "Its reader is slower than its writers, or has stopped. Bound the channel, "
+         "or read it faster.",
+         "as unread items of a channel", true},
+    [SUSPECT_QUEUE] = {"queue",
+                       "More is put into it than is taken out. Bound the queue, or find why its "
+                       "consumer is slow or has stopped.",
+                       "as waiting items of a queue", true},
+    [SUSPECT_EVENT] = {"event",
+                       "An event keeps its subscribers alive. Match each += with a -=, usually in "
+                       "the subscriber's Dispose.",
+                       "as subscribers of an event"},
     [SUSPECT_TIMER] = {"timer",
-                       "A running timer keeps its callback and its state alive. Dispose "
-                       "each Timer when its owner is done, and cancel each Task.Delay that "
-                       "is no longer awaited."},
+                       "A running timer keeps its callback and its state alive. Dispose each Timer "
+                       "when its owner is done, and cancel each Task.Delay that is no longer "
+                       "awaited.",
+                       "by timers that are still running"},
     [SUSPECT_CLOSURE] = {"closure",
                          "A lambda keeps alive every variable that the lambdas of its scope "
                          "capture. Drop the delegates that are no longer needed, or copy what they "
-                         "use into a smaller variable."},
+                         "use into a smaller variable.",
+                         "by lambdas that captured them"},
     [SUSPECT_CANCELLATION] = {"cancellation",
                               "A long-lived CancellationToken keeps what was registered with it. "
                               "Dispose the result of each Register, and each linked "
-                              "CancellationTokenSource."},
-    [SUSPECT_ASYNC_METHOD] = {"async", "An async method keeps its variables until it ends. Find "
-                                       "what these are awaiting, and complete or cancel it."},
-    [SUSPECT_CHAIN] = {"chain", "Each of these refers to the next, so the first keeps them all. "
-                                "Unlink those that are done with, or limit the length."},
+                              "CancellationTokenSource.",
+                              "by registrations with a CancellationToken"},
+    [SUSPECT_ASYNC_METHOD] = {"async",
+                              "An async method keeps its variables until it ends. Find what these "
+                              "are awaiting, and complete or cancel it.",
+                              "by async methods that have not finished"},
+    [SUSPECT_CHAIN] = {"chain",
+                       "Each of these refers to the next, so the first keeps them all. Unlink "
+                       "those that are done with, or limit the length.",
+                       "by being linked to one another"},
+    [SUSPECT_TREE] = {"tree",
+                      "The top of a tree keeps all of it alive. Remove the nodes that are done "
+                      "with, or let go of the whole tree.",
+                      "as the nodes of a tree"},
     [SUSPECT_LARGE_OBJECT] = {"large-object",
                               "If this is a buffer that grew once and stayed large, shrink it, or "
                               "let go of it after use."},
@@ -56,7 +84,7 @@ static void append_objects(struct buffer *out, const struct objects_of_type *obj
         buffer_puts(out, one);
     else
         buffer_printf(out, "%s ", human_count(objects->count).text);
-    type_append_short_name(out, objects->type);
+    type_append_source_name(out, objects->type, false);
     buffer_puts(out, objects->count == 1 ? "" : " objects");
 }
 
@@ -79,54 +107,96 @@ static void append_root(struct buffer *out, const struct root_group *root)
         buffer_puts(out, unnamed[root->kind] ?: "a root of the runtime's");
 }
 
-/* Says what holds the objects, if it is better known by its mechanism than by its type. */
-static const char *mechanism_of(const struct suspect *suspect)
+static void append_owner(struct buffer *out, const struct suspect *suspect, bool is_qualified)
 {
-    switch (suspect->kind) {
-    case SUSPECT_EVENT:
-        return "as subscribers of an event";
-    case SUSPECT_TIMER:
-        return "by timers that are still running";
-    case SUSPECT_CLOSURE:
-        return "by lambdas that captured them";
-    case SUSPECT_CANCELLATION:
-        return "by callbacks registered with a CancellationToken";
-    case SUSPECT_ASYNC_METHOD:
-        return "by async methods that have not finished";
-    case SUSPECT_CHAIN:
-        return "by being linked to one another";
-    default:
-        return NULL;
+    type_append_source_name(out, suspect->owner.type, is_qualified);
+    if (*suspect->field) {
+        buffer_putc(out, '.');
+        field_append_source_name(out, suspect->field);
     }
 }
 
-static void append_supervisor(const struct suspect *suspect, struct buffer *out)
+/* Where the path starts, unless that is the holder or its owner, which have been named. */
+static void append_start(const struct suspect *suspect, struct buffer *out)
 {
-    const char *mechanism = mechanism_of(suspect);
+    switch (suspect->owner_path.start) {
+    case START_ROOT:
+        buffer_puts(out, suspect->is_in_root ? " in " : ", under ");
+        append_root(out, suspect->root);
+        break;
+    case START_TIMERS:
+        buffer_puts(out, suspect->kind == SUSPECT_TIMER ? "" : ", under a running timer");
+        break;
+    default:
+        if (suspect->start == suspect->owner.type || suspect->start == suspect->holder.type)
+            break;
+        buffer_puts(out, suspect->owner_path.start == START_SINGLETON ? ", under the singleton "
+                                                                      : ", under ");
+        type_append_source_name(out, suspect->start, false);
+    }
+}
 
+static bool is_singleton(const struct suspect *suspect, const struct objects_of_type *objects)
+{
+    return suspect->owner_path.start == START_SINGLETON && suspect->start == objects->type;
+}
+
+static void append_holder(const struct suspect *suspect, struct buffer *out)
+{
+    const char *how = kinds[suspect->kind].how;
+    bool has_type = !how || kinds[suspect->kind].is_collection;
+
+    buffer_printf(out, "kept alive %s", how ?: "by");
+    if (!how && !suspect->holder.type) {
+        buffer_putc(out, ' ');
+        append_root(out, suspect->root);
+        return;
+    }
+    if (has_type && suspect->holder.type) {
+        buffer_puts(out, how ? ", " : " ");
+        append_objects(out, &suspect->holder,
+                       is_singleton(suspect, &suspect->holder) ? "the singleton " : "one ");
+    }
+    if (suspect->owner.type && suspect->owner.type != suspect->holder.type) {
+        bool is_named_so = is_singleton(suspect, &suspect->owner) && !*suspect->field;
+        buffer_puts(out, is_named_so ? " in the singleton " : " in ");
+        append_owner(out, suspect, false);
+    } else if (*suspect->field) {
+        buffer_puts(out, ", through ");
+        append_owner(out, suspect, false);
+    }
+    append_start(suspect, out);
+}
+
+void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
+{
     if (suspect->held.type)
         append_objects(out, &suspect->held, "One ");
     else
         buffer_puts(out, "Objects of many types");
     buffer_puts(out, suspect->held.count == 1 ? " is " : " are ");
-    if (suspect->kind == SUSPECT_UNREACHABLE) {
-        buffer_puts(out, "in the dump, but no root leads there.");
-        return;
-    }
-    buffer_printf(out, "kept alive %s", mechanism ?: "by ");
-    if (!mechanism && suspect->holder.type)
-        append_objects(out, &suspect->holder, "one ");
-    if (suspect->owner && suspect->kind != SUSPECT_TIMER) {
-        buffer_puts(out, " in ");
-        type_append_short_name(out, suspect->owner);
-    }
-    if (mechanism || suspect->holder.type)
-        buffer_puts(out, suspect->is_in_root && !mechanism ? " in " : ", under ");
-    append_root(out, suspect->root);
+    if (suspect->kind == SUSPECT_UNREACHABLE)
+        buffer_puts(out, "in the dump, but no root leads there");
+    else
+        append_holder(suspect, out);
     buffer_putc(out, '.');
 }
 
-static void append_contents(const struct suspect *suspect, struct buffer *out)
+void suspect_append_culprit(const struct suspect *suspect, struct buffer *out)
+{
+    bool is_under_static = suspect->owner_path.start == START_ROOT && *suspect->root->name;
+
+    if (suspect->owner.is_own)
+        append_owner(out, suspect, true);
+    else if (is_under_static && (suspect->root->owner == OWNER_USER || !suspect->held.is_own))
+        buffer_puts(out, suspect->root->name);
+    else if (suspect->held.is_own || (suspect->held.type && !suspect->holder.type))
+        type_append_source_name(out, suspect->held.type, true);
+    else if (suspect->holder.type)
+        type_append_source_name(out, suspect->owner.type ?: suspect->holder.type, true);
+}
+
+void suspect_append_contents(const struct suspect *suspect, struct buffer *out)
 {
     size_t count = 1;
 
@@ -144,12 +214,6 @@ static void append_contents(const struct suspect *suspect, struct buffer *out)
     buffer_putc(out, '.');
 }
 
-void suspect_append_summary(const struct suspect *suspect, struct buffer *out)
-{
-    append_supervisor(suspect, out);
-    append_contents(suspect, out);
-}
-
 const char *suspect_advice(const struct suspect *suspect)
 {
     return kinds[suspect->kind].advice;
@@ -161,36 +225,49 @@ static const struct column columns[] = {
     {"address", COLUMN_ADDRESS},  {"held_type", COLUMN_TEXT},
     {"held_count", COLUMN_COUNT}, {"path", COLUMN_PATH},
     {"other_path", COLUMN_PATH},  {"summary", COLUMN_TEXT},
-    {"advice", COLUMN_TEXT},
+    {"advice", COLUMN_TEXT},      {"mechanism", COLUMN_TEXT},
+    {"severity", COLUMN_TEXT},    {"culprit", COLUMN_TEXT},
+    {"owner_path", COLUMN_PATH},  {"other_owner_path", COLUMN_PATH},
 };
 
 static const struct table_spec spec = {"suspects", "suspects", TABLE_COLUMNS(columns)};
 
-struct error *suspects_tabulate(const struct suspects *suspects, struct table *table)
+static struct error *add_row(const struct heap_graph *graph, const struct suspect *suspect,
+                             struct table *table)
 {
     CLEANUP(buffer_deinit) struct buffer summary = {0};
+    CLEANUP(buffer_deinit) struct buffer culprit = {0};
 
+    suspect_append_summary(suspect, &summary);
+    suspect_append_contents(suspect, &summary);
+    suspect_append_culprit(suspect, &culprit);
+    TRY(buffer_check(&summary) ?: buffer_check(&culprit));
+    struct value cells[] = {
+        value_text(suspect->holder.type ?: suspect->held.type ?: suspect->contents[0].type),
+        value_uint(suspect->retained_bytes),
+        value_percent(suspect->retained_bytes, graph->bytes),
+        value_text(kinds[kinds[suspect->kind].is_collection ? SUSPECT_COLLECTION : suspect->kind].name),
+        suspect->object == NO_OBJECT ? value_null()
+                                     : value_uint(heap_object_address(graph, suspect->object)),
+        value_text(suspect->held.type),
+        value_if(suspect->held.type, value_uint(suspect->held.count)),
+        suspect->path,
+        suspect->other_path,
+        value_text(buffer_string(&summary)),
+        value_text(suspect_advice(suspect)),
+        value_text(kinds[suspect->kind].name),
+        value_text(severity_name(suspect_severity(suspect))),
+        value_if(culprit.size > 0, value_text(buffer_string(&culprit))),
+        suspect->owner_path.steps,
+        value_list(suspect->other_owner_path.steps.items, suspect->other_owner_path.steps.count),
+    };
+    return table_row(table, cells);
+}
+
+struct error *suspects_tabulate(const struct suspects *suspects, struct table *table)
+{
     TRY(table_begin(table, &spec));
-    vec_for_each (suspect, &suspects->found) {
-        buffer_clear(&summary);
-        suspect_append_summary(suspect, &summary);
-        TRY(buffer_check(&summary));
-        struct value cells[] = {
-            value_text(suspect->holder.type ?: suspect->held.type ?: suspect->contents[0].type),
-            value_uint(suspect->retained_bytes),
-            value_percent(suspect->retained_bytes, suspects->graph->bytes),
-            value_text(kinds[suspect->kind].name),
-            suspect->object == NO_OBJECT
-                ? value_null()
-                : value_uint(heap_object_address(suspects->graph, suspect->object)),
-            value_text(suspect->held.type),
-            suspect->held.type ? value_uint(suspect->held.count) : value_null(),
-            suspect->path,
-            suspect->other_path.kind == VALUE_LIST ? suspect->other_path : value_list(NULL, 0),
-            value_text(buffer_string(&summary)),
-            value_text(suspect_advice(suspect)),
-        };
-        TRY(table_row(table, cells));
-    }
+    vec_for_each (suspect, &suspects->found)
+        TRY(add_row(suspects->graph, suspect, table));
     return table_end(table);
 }

@@ -2,8 +2,15 @@
 
 #include "base/match.h"
 #include "base/suggest.h"
+#include "clr/source_names.h"
 
+#define ASYNC_BUILDER "System.Runtime.CompilerServices.AsyncTaskMethodBuilder<"
+#define ASYNC_BOX ">.AsyncStateMachineBox<"
 #define BACKING_FIELD ">k__BackingField"
+
+enum {
+    LONG_NAME = 64
+};
 
 void type_append_short_name(struct buffer *out, const char *name)
 {
@@ -38,6 +45,60 @@ void type_append_bare_name(struct buffer *out, const char *name)
         if (*at == '>' && depth > 0 && --depth == 0)
             keeps = true;
     }
+}
+
+/* Writes `gap` for each list of type arguments that lies within `depth` others. */
+static void append_to_depth(struct buffer *out, const char *name, size_t depth, const char *gap)
+{
+    size_t level = 0;
+    bool keeps = true;
+
+    for (const char *at = name; *at; at++) {
+        if (*at == '<' && level++ == depth && at > name && !strchr(".< ", at[-1])) {
+            buffer_puts(out, gap);
+            keeps = false;
+        }
+        if (keeps)
+            buffer_putc(out, *at);
+        if (*at == '>' && level > 0 && --level == depth)
+            keeps = true;
+    }
+}
+
+void type_append_definition_name(struct buffer *out, const char *name)
+{
+    append_to_depth(out, name, 0, "");
+}
+
+/* The box of an async method is known by its state machine, which is its last type argument. */
+static void append_unboxed(struct buffer *out, const char *name)
+{
+    const char *box = starts_with(name, ASYNC_BUILDER) ? strstr(name, ASYNC_BOX) : NULL;
+
+    if (box && ends_with(name, ">"))
+        buffer_append(out, box + strlen(ASYNC_BOX), strlen(box) - strlen(ASYNC_BOX) - 1);
+    else
+        buffer_puts(out, name);
+}
+
+void type_append_source_name(struct buffer *out, const char *name, bool is_qualified)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    CLEANUP(buffer_deinit) struct buffer shortened = {0};
+
+    append_unboxed(&text, name);
+    if (is_qualified && text.size <= LONG_NAME)
+        buffer_puts(&shortened, buffer_string(&text));
+    else
+        type_append_short_name(&shortened, buffer_string(&text));
+    for (size_t depth = 2; shortened.size > LONG_NAME && depth-- > 0;) {
+        buffer_clear(&text);
+        buffer_puts(&text, buffer_string(&shortened));
+        buffer_clear(&shortened);
+        append_to_depth(&shortened, buffer_string(&text), depth, "<…>");
+    }
+    clr_append_source_type(out, buffer_string(&shortened));
+    out->failed |= text.failed || shortened.failed;
 }
 
 void field_append_source_name(struct buffer *out, const char *name)

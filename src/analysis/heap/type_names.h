@@ -10,6 +10,15 @@ void type_append_short_name(struct buffer *out, const char *name);
 /* Leaves out type arguments too: "Entry[]" for "Dictionary<String, Session>.Entry[]". */
 void type_append_bare_name(struct buffer *out, const char *name);
 
+/* Leaves out only the type arguments: "System.Collections.Generic.Dictionary.Entry[]". */
+void type_append_definition_name(struct buffer *out, const char *name);
+
+/*
+ * For people: a short name, with the compiler's own put into words, and "<…>" for type arguments
+ * that are too long. `is_qualified` keeps the namespaces, if there is room.
+ */
+void type_append_source_name(struct buffer *out, const char *name, bool is_qualified);
+
 /* A property stands for the compiler's field: "Cache.Items" for "Cache.<Items>k__BackingField". */
 void field_append_source_name(struct buffer *out, const char *name);
 

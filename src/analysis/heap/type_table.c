@@ -15,16 +15,19 @@ enum {
 
 struct key {
     uint64_t process;
-    uint64_t id; /* of a type, or of a field's name */
+    uint64_t id; /* of a type, a slot, or a field's name */
 };
 
 void type_table_deinit(struct type_table *table)
 {
     vec_deinit(&table->types);
     vec_deinit(&table->statics);
+    vec_deinit(&table->slots);
+    vec_deinit(&table->generics);
     module_list_deinit(&table->modules);
     interner_deinit(&table->type_keys);
     interner_deinit(&table->static_keys);
+    interner_deinit(&table->slot_keys);
     interner_deinit(&table->names);
     map_deinit(&table->declared);
     buffer_deinit(&table->scratch);
@@ -105,6 +108,24 @@ static struct error *on_types(void *context, const struct event *event, const st
     return buffer_check(&table->scratch);
 }
 
+static struct error *learn_static(struct type_table *table, uint32_t process,
+                                  const struct static_root *root)
+{
+    uint32_t name, index, slot;
+
+    TRY(intern_string(&table->names, root->field, &name));
+    TRY(intern(&table->static_keys, &(struct key){process, name}, sizeof(struct key), &index));
+    if (index == table->statics.count)
+        TRY(vec_push(&table->statics,
+                     (struct reported_static){process, root->id,
+                                              .name = interner_get(&table->names, name)}));
+    table->statics.items[index].is_shared |= table->statics.items[index].id != root->id;
+    TRY(intern(&table->slot_keys, &(struct key){process, root->id}, sizeof(struct key), &slot));
+    TRY(vec_extend_to(&table->slots, (size_t)slot + 1));
+    table->slots.items[slot] = (struct static_slot){index, root->value_type};
+    return NULL;
+}
+
 static struct error *on_statics(void *context, const struct event *event,
                                 const struct value *fields)
 {
@@ -112,17 +133,8 @@ static struct error *on_statics(void *context, const struct event *event,
     struct static_roots roots = static_roots_in(event);
 
     (void)fields;
-    for (struct static_root root; static_roots_next(&roots, &table->scratch, &root);) {
-        uint32_t name, index;
-        TRY(intern_string(&table->names, root.field, &name));
-        TRY(intern(&table->static_keys, &(struct key){event->process, name}, sizeof(struct key),
-                   &index));
-        if (index == table->statics.count)
-            TRY(vec_push(&table->statics,
-                         (struct reported_static){event->process, root.id,
-                                                  .name = interner_get(&table->names, name)}));
-        table->statics.items[index].is_shared |= table->statics.items[index].id != root.id;
-    }
+    for (struct static_root root; static_roots_next(&roots, &table->scratch, &root);)
+        TRY(learn_static(table, event->process, &root));
     return buffer_check(&table->scratch);
 }
 
@@ -144,12 +156,31 @@ static struct error *on_declaration(void *context, const struct event *event,
     return map_put(&table->declared, event->process, true);
 }
 
+struct error *type_table_add_generic(struct type_table *table, struct generic_static field)
+{
+    TRY(check_limit(MAX_CODE_NAME_SIZE, MAX(strlen(field.name), strlen(field.type))));
+    TRY(intern_text(&table->names, field.name, &field.name));
+    TRY(intern_text(&table->names, field.type, &field.type));
+    return vec_push(&table->generics, field);
+}
+
+static struct error *on_generic(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    bool is_own = strcmp(value_as_text(&fields[2]), owner_name(OWNER_USER)) == 0;
+
+    return type_table_add_generic(context, (struct generic_static){event->process, is_own,
+                                                                   value_as_text(&fields[0]),
+                                                                   value_as_text(&fields[1])});
+}
+
 struct error *type_table_subscribe(struct type_table *table, struct dispatcher *dispatcher)
 {
     static const struct subscription subscriptions[] = {
         {CLR_RUNTIME, "BulkType", on_types},
         {CLR_RUNTIME, "GCBulkRootStaticVar", on_statics},
         {OWN_PROVIDER, "Declaration", on_declaration, {"TypeID", "FieldName", "DeclaringType"}},
+        {OWN_PROVIDER, "GenericStatic", on_generic, {"Name", "FieldType", "Owner"}},
         {0},
     };
 
@@ -182,10 +213,17 @@ const char *type_table_describe(const struct type_table *table, uint32_t process
     return module_list_latest(&table->modules, process, type->module_id)->path;
 }
 
-void type_table_describe_static(const struct type_table *table, uint32_t process, const char *field,
-                                struct buffer *name)
+void type_table_describe_static(const struct type_table *table, uint32_t process, uint64_t slot,
+                                const char *field, struct buffer *name)
 {
     const struct reported_static *known = type_table_static(table, process, field);
+    const char *owner = known ? known->owner : NULL;
+    uint32_t index;
 
-    clr_append_method_name(name, known && known->owner ? known->owner : "", field);
+    if (known && !owner &&
+        interner_find(&table->slot_keys, &(struct key){process, slot}, sizeof(struct key),
+                      &index) &&
+        &table->statics.items[table->slots.items[index].name] == known)
+        owner = table->slots.items[index].owner;
+    clr_append_method_name(name, owner ?: "", field);
 }

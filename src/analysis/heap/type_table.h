@@ -33,13 +33,31 @@ struct reported_static {
     const char *owner; /* the full name of its class, or NULL */
 };
 
+/* One of the fields of such a name. */
+struct static_slot {
+    uint32_t name; /* an index of the table's `statics` */
+    uint64_t value_type;
+    const char *owner; /* NULL unless it is known although the name's is not */
+};
+
+/* A static field of a generic class, with "!0" for the first type parameter. */
+struct generic_static {
+    uint32_t process;
+    bool is_own;      /* the user's */
+    const char *name; /* "Shop.Registry<!0>.all" */
+    const char *type; /* "System.Collections.Generic.List<!0>" */
+};
+
 /* Zero-initialised, it is empty. */
 struct type_table {
     VEC(struct reported_type) types;
     VEC(struct reported_static) statics; /* as the runtime gave them, which is module by module */
+    VEC(struct static_slot) slots;       /* likewise */
+    VEC(struct generic_static) generics;
     struct module_list modules;
     struct interner type_keys;
     struct interner static_keys;
+    struct interner slot_keys;
     struct interner names;
     struct map declared; /* the processes whose declarations the trace itself gives */
     struct buffer scratch;
@@ -54,6 +72,10 @@ MUST_USE struct error *type_table_subscribe(struct type_table *table,
 struct reported_static *type_table_static(const struct type_table *table, uint32_t process,
                                           const char *name);
 
+/* It keeps a copy of the texts. */
+MUST_USE struct error *type_table_add_generic(struct type_table *table,
+                                              struct generic_static field);
+
 /*
  * Appends the type's name as in C#, or "Type(0x7f1c)" if it has none. Returns the path of its
  * module, or "".
@@ -62,5 +84,5 @@ const char *type_table_describe(const struct type_table *table, uint32_t process
                                 struct buffer *name);
 
 /* Appends "Shop.Cache.sessions", or only "sessions" if its class is not known. */
-void type_table_describe_static(const struct type_table *table, uint32_t process, const char *field,
-                                struct buffer *name);
+void type_table_describe_static(const struct type_table *table, uint32_t process, uint64_t slot,
+                                const char *field, struct buffer *name);

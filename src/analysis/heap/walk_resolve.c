@@ -116,7 +116,7 @@ static struct error *name_statics(struct walk *walk, const struct type_table *ty
         if (root->kind > ROOT_THREAD_STATIC || !root->name)
             continue;
         buffer_clear(&name);
-        type_table_describe_static(types, walk->process, root->name, &name);
+        type_table_describe_static(types, walk->process, root->slot, root->name, &name);
         TRY(buffer_check(&name));
         TRY(heap_keep_string(&walk->graph, buffer_string(&name), &root->name));
     }

@@ -2,17 +2,16 @@
 #include <inttypes.h>
 
 #include "analysis/heap/builder.h"
-#include "analysis/heap/field_names.h"
 #include "analysis/heap/field_paths.h"
 #include "analysis/profile/profile.h"
+#include "analysis/reports/leak_findings.h"
 #include "analysis/reports/leaks.h"
 #include "analysis/reports/stacks.h"
 #include "base/units.h"
 #include "model/heap_index.h"
 
 enum {
-    ROWS_FOR_PEOPLE = 5,
-    SAMPLES_FOR_CONCERN = 10,
+    ROWS_FOR_PEOPLE = 5
 };
 
 struct leak {
@@ -31,13 +30,13 @@ struct leaks {
     struct sampler *sampler;
     VEC(struct sample) survivors;
     struct heap_builder *builder;
-    struct field_names fields;
 
     struct heap_graph graph;
     struct root_set roots;
     struct shortest_paths shortest;
     struct field_paths paths;
     VEC(uint32_t) objects; /* of the survivors that the walk has */
+    VEC(struct survivor) alive;
     struct interner stacks;
     struct interner keys;
     VEC(struct leak) rows;
@@ -60,8 +59,7 @@ static struct error *subscribe(struct report *report)
     struct leaks *leaks = leaks_of(report);
 
     TRY(sampler_create(&live_metric, report->trace, keep_survivor, leaks, &leaks->sampler));
-    TRY(heap_builder_create(report->trace->events, &leaks->builder));
-    return field_names_subscribe(&leaks->fields, report->trace->events);
+    return heap_builder_create(report->trace->events, &leaks->builder);
 }
 
 static void deinit(struct report *report)
@@ -71,12 +69,12 @@ static void deinit(struct report *report)
     sampler_destroy(leaks->sampler);
     vec_deinit(&leaks->survivors);
     heap_builder_destroy(leaks->builder);
-    field_names_deinit(&leaks->fields);
     field_paths_deinit(&leaks->paths);
     shortest_paths_deinit(&leaks->shortest);
     root_set_deinit(&leaks->roots);
     heap_graph_deinit(&leaks->graph);
     vec_deinit(&leaks->objects);
+    vec_deinit(&leaks->alive);
     interner_deinit(&leaks->stacks);
     interner_deinit(&leaks->keys);
     vec_deinit(&leaks->rows);
@@ -147,7 +145,7 @@ static struct error *add_survivor(struct leaks *leaks, const struct sample *samp
         TRY(vec_push(&leaks->rows, (struct leak){key, stack, object}));
     tally_add(&leaks->rows.items[row].tally, &tally);
     tally_add(&leaks->total, &tally);
-    return NULL;
+    return vec_push(&leaks->alive, (struct survivor){object, tally.weight, stack});
 }
 
 static int by_weight(const void *left, const void *right)
@@ -157,57 +155,23 @@ static int by_weight(const void *left, const void *right)
     return COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->example, b->example);
 }
 
-static const char *type_of(const struct leaks *leaks, const struct leak *leak)
-{
-    return heap_type_name(&leaks->graph, heap_object_type(&leaks->graph, leak->example));
-}
-
-/* The application's own type that is nearest to the root on the object's path, or NULL. */
-static const char *find_own_holder(const struct leaks *leaks, uint32_t object)
-{
-    const char *found = NULL;
-
-    while ((object = shortest_path_holder(&leaks->shortest, object)) != NO_OBJECT) {
-        const char *type = heap_type_name(&leaks->graph, heap_object_type(&leaks->graph, object));
-        found = is_library_name(type) ? found : type;
-    }
-    return found;
-}
-
-/* A service's singletons hang from whichever static of .NET's happens to lead to its container. */
-static const char *holder_of(const struct leaks *leaks, const struct leak *leak)
-{
-    const char *root = field_path_root(&leaks->paths, leak->example)->label;
-    const char *field = strchr(root, ' ');
-
-    return (field && is_library_name(field + 1) ? find_own_holder(leaks, leak->example) : NULL)
-               ?: root;
-}
-
-static struct error *word_finding(struct leaks *leaks)
+static void summarise(struct leaks *leaks)
 {
     struct report *report = &leaks->report;
-    const struct leak *first = leaks->rows.items;
 
-    if (leaks->rows.count == 0) {
+    if (leaks->rows.count == 0)
         add_sentence(&report->summary, "%s",
                      leaks->graph.why_incomplete
                          ? "The heap walk is incomplete, so what is still alive is not known."
                          : "None of the sampled objects is still alive.");
-        return NULL;
-    }
-    add_sentence(&report->summary, "About %s that was allocated in %s is still alive.",
-                 human_bytes(leaks->total.weight).text,
-                 human_duration(leaks->sampler->followed_time).text);
-    if (first->tally.samples < SAMPLES_FOR_CONCERN)
-        return NULL;
-
-    struct finding finding = {FINDING_MANAGED_LEAK, SEVERITY_WARNING,
-                              report_culprit(report, first->stack)};
-    return findings_add(
-        &report->findings, &finding, "%s of what is still alive is %s from %s, held by %s.",
-        human_share(first->tally.weight, leaks->total.weight).text, type_of(leaks, first),
-        finding.culprit ?: NO_STACK_LABEL, holder_of(leaks, first));
+    else
+        add_sentence(&report->summary, "About %s that was allocated in %s is still alive.",
+                     human_bytes(leaks->total.weight).text,
+                     human_duration(leaks->sampler->followed_time).text);
+    if (report->findings.all.count == 0 && !leaks->graph.why_incomplete)
+        add_sentence(&report->summary,
+                     "No one place has gained much. If the process grew by more, "
+                     "'clrlens heap suspects TARGET' tells what is outside its heap.");
 }
 
 static struct error *conclude(struct report *report)
@@ -216,7 +180,6 @@ static struct error *conclude(struct report *report)
 
     TRY(heap_builder_finish(leaks->builder, report->trace->catalog, report->trace->info,
                             &leaks->graph));
-    TRY(field_names_assign(&leaks->fields, &leaks->graph));
     TRY(find_survivors(leaks));
     TRY(root_set_init(&leaks->roots, &leaks->graph));
     TRY(shortest_paths_init(&leaks->shortest, &leaks->roots));
@@ -225,7 +188,10 @@ static struct error *conclude(struct report *report)
     for (size_t i = 0; i < leaks->objects.count; i++)
         TRY(add_survivor(leaks, &leaks->survivors.items[i], leaks->objects.items[i]));
     vec_sort(&leaks->rows, by_weight);
-    return word_finding(leaks);
+    if (leaks->alive.count > 0)
+        TRY(add_leak_findings(report, &leaks->shortest, leaks->alive.items, leaks->alive.count));
+    summarise(leaks);
+    return NULL;
 }
 
 static const struct column columns[] = {
@@ -235,7 +201,8 @@ static const struct column columns[] = {
     {"age", COLUMN_COUNT},
     {"samples", COLUMN_COUNT},
     {"stack", COLUMN_STACK},
-    {"path", COLUMN_PATH},
+    {"path", COLUMN_PATH, COLUMN_HIDDEN},
+    {"owner_path", COLUMN_PATH},
 };
 
 /* The line is the point of this table, so programs get it too. */
@@ -267,9 +234,12 @@ static struct error *write_table(struct report *report, struct table *table)
     TRY(table_begin(table, &spec));
     vec_for_each (leak, &leaks->rows) {
         struct value stack = value_null(), path = value_null();
+        struct owner_path owner_path = {0};
         if (table_shows_next(table)) {
             TRY(stack_cell(leaks, table, leak->stack, &stack));
             TRY(field_path_describe(&leaks->paths, leak->example, &leaks->arena, &path));
+            TRY(field_path_describe_owner(&leaks->paths, leak->example, &leaks->arena,
+                                          &owner_path));
         }
         TRY(table_row(table,
                       (struct value[]){
@@ -280,6 +250,7 @@ static struct error *write_table(struct report *report, struct table *table)
                           value_uint(leak->tally.samples),
                           stack,
                           path,
+                          owner_path.steps,
                       }));
     }
     return table_end(table);

@@ -1,7 +1,5 @@
 #include "analysis/reports/stacks.h"
 
-#include "base/match.h"
-
 enum {
     USUAL_FRAMES = 8
 };
@@ -10,18 +8,6 @@ static const struct frame *frame_at(const struct report *report, struct frame_st
                                     size_t index)
 {
     return frame_get(report->trace->frames, stack.frames[index]);
-}
-
-bool is_library_name(const char *name)
-{
-    static const char *const libraries[] = {"System.", "Microsoft.", "Interop.", "Internal.",
-                                            "dynamicClass."};
-
-    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
-        if (starts_with(name, libraries[i]))
-            return true;
-    }
-    return false;
 }
 
 bool is_own_frame(const struct frame *frame)

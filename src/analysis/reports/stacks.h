@@ -7,9 +7,6 @@
 MUST_USE struct error *report_stack_cell(struct report *report, const struct table *table,
                                          struct frame_stack stack, struct value *cell);
 
-/* Whether a method, type or module is one of .NET's own. */
-bool is_library_name(const char *name);
-
 /* Whether it is a managed method of the application. */
 bool is_own_frame(const struct frame *frame);
 

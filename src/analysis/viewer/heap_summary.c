@@ -3,6 +3,7 @@
 #include "analysis/heap/dominators.h"
 #include "analysis/heap/generations.h"
 #include "analysis/heap/growth.h"
+#include "analysis/heap/resident.h"
 #include "analysis/heap/retention.h"
 #include "analysis/heap/suspects.h"
 #include "analysis/heap/type_totals.h"
@@ -33,7 +34,7 @@ static struct error *write_origins(const struct named_heap *heaps, size_t count,
             value_text(graph->origin.process_name),
             value_if(graph->origin.pid != 0, value_uint(graph->origin.pid)),
             value_if(graph->origin.time_utc != 0, value_text(date.text)),
-            value_uint(heap_object_count(graph)),
+            value_uint(heaps[i].objects),
             value_uint(graph->bytes),
         };
         TRY(table_row(table, cells));
@@ -45,8 +46,22 @@ static struct error *write_suspects(const struct root_set *roots, struct table *
 {
     CLEANUP(suspects_deinit) struct suspects suspects = {0};
 
-    TRY(suspects_init(&suspects, roots));
+    TRY(suspects_init(&suspects, roots, PATH_SHORT));
     return suspects_tabulate(&suspects, table);
+}
+
+static struct error *write_resident(const struct heap_graph *graph, struct table *table)
+{
+    static const struct column columns[] = {{"severity", COLUMN_TEXT}, {"summary", COLUMN_TEXT}};
+    static const struct table_spec spec = {"resident", "findings", TABLE_COLUMNS(columns)};
+    CLEANUP(findings_deinit) struct findings findings = {0};
+
+    TRY(resident_add_finding(graph, &findings));
+    TRY(table_begin(table, &spec));
+    vec_for_each (finding, &findings.all)
+        TRY(table_row(table, (struct value[]){value_text(severity_name(finding->severity)),
+                                              value_text(finding->summary)}));
+    return table_end(table);
 }
 
 static struct error *write_retention(const struct root_set *roots, struct table *table)
@@ -128,6 +143,7 @@ struct error *heap_summary_write(const struct named_heap *heaps, size_t count,
     TRY(write_origins(heaps, count, table));
     TRY(heap_generations_tabulate(roots->graph, NULL, table));
     TRY(write_suspects(roots, table));
+    TRY(write_resident(roots->graph, table));
     TRY(write_types(roots, observer, table));
     TRY(write_retention(roots, table));
     return count > 1 ? write_growth(heaps[0].roots, roots, table) : NULL;

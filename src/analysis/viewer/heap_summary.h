@@ -8,6 +8,7 @@
 struct named_heap {
     const char *name;
     const struct root_set *roots;
+    uint64_t objects; /* as every tool counts them, with the entries of a dump's roots */
 };
 
 /* Summarises the last of one or two heaps, and the growth since the first. It tells what it omits.

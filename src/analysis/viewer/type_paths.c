@@ -60,11 +60,11 @@ static struct error *add_row(struct type_paths *paths, const struct ending *endi
 {
     CLEANUP(arena_deinit) struct arena texts = {0};
     uint32_t node = CALL_TREE_ROOT;
-    struct value path;
+    struct owner_path path;
 
-    TRY(path_tree_describe(&paths->tree, ending->step, &texts, &path));
-    for (size_t i = 0; i < path.count; i++)
-        TRY(call_tree_descend_label(&paths->steps, &node, path.items[i].text));
+    TRY(path_tree_describe_owner(&paths->tree, ending->step, PATH_SHORT, &texts, &path));
+    for (size_t i = 0; i < path.steps.count; i++)
+        TRY(call_tree_descend_label(&paths->steps, &node, path.steps.items[i].text));
 
     struct value cells[] = {
         value_uint(ending->type),

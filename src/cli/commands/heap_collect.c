@@ -1,3 +1,4 @@
+#include "analysis/heap/resident.h"
 #include "base/file.h"
 #include "base/file_name.h"
 #include "cli/command.h"
@@ -7,7 +8,7 @@
 
 enum {
     QUICKLY_ANALYSED_OBJECTS = 500000,
-    SUSPECTS_SHOWN = 3
+    SUSPECTS_SHOWN = 8
 };
 
 struct settings {
@@ -51,21 +52,31 @@ static struct error *summarise(const struct heap_graph *graph, const struct outf
     return errnum ? error_os(errnum, "cannot write the summary") : buffer_check(&text);
 }
 
+static struct error *conclude_without_suspects(const struct heap_graph *graph, const char *path,
+                                               struct table *table)
+{
+    CLEANUP(findings_deinit) struct findings findings = {0};
+
+    TRY(resident_add_finding(graph, &findings));
+    TRY(findings_write(&findings, file_to_paste(path), table));
+    return table_remark(table, "%sTo see what holds the heap's memory:\n  clrlens heap suspects %s",
+                        findings.all.count > 0 ? "\n" : "", file_to_paste(path));
+}
+
 /* A large dump is not kept waiting for them. */
-static struct error *conclude_with_suspects(const struct heap_graph *graph, const char *path)
+static struct error *conclude_with_suspects(const struct heap_graph *graph, const char *path,
+                                            struct observer *observer)
 {
     CLEANUP(root_set_deinit) struct root_set roots = {0};
     CLEANUP(printer_deinit) struct printer printer = {0};
 
     TRY(printer_init(&printer, &(struct print_settings){FORMAT_TEXT}));
-    if (heap_object_count(graph) > QUICKLY_ANALYSED_OBJECTS) {
-        return table_remark(printer.table,
-                            "\nTo see what holds the memory:\n  clrlens heap suspects %s",
-                            file_to_paste(path));
-    }
-    TRY(root_set_init(&roots, graph));
     TRY(table_remark(printer.table, "%s", ""));
-    return print_suspects(&roots, path, SUSPECTS_SHOWN, printer.table);
+    if (heap_object_count(graph) > QUICKLY_ANALYSED_OBJECTS)
+        return conclude_without_suspects(graph, path, printer.table);
+    TRY(root_set_init(&roots, graph));
+    return print_suspects(&roots, (struct suspects_view){path, SUSPECTS_SHOWN}, observer,
+                          printer.table);
 }
 
 static struct error *collect(struct invocation *invocation)
@@ -97,7 +108,8 @@ static struct error *collect(struct invocation *invocation)
     /* The dump has replaced any earlier one, so the command can no longer fail. */
     notify_error(invocation->observer, summarise(&graph, &file, path));
     if (!is_standard_stream(path))
-        notify_error(invocation->observer, conclude_with_suspects(&graph, path));
+        notify_error(invocation->observer,
+                     conclude_with_suspects(&graph, path, invocation->observer));
     return NULL;
 }
 

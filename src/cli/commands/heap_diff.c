@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
+#include "formats/gcdump/gcdump.h"
 
 struct settings {
     struct heap_settings heap;
@@ -18,8 +19,8 @@ static struct error *remark_totals(const struct heap_graph *old, const struct he
                                    struct table *table)
 {
     return table_remark(table, "The heap went from %s in %s objects to %s in %s.\n",
-                        human_bytes(old->bytes).text, human_count(heap_object_count(old)).text,
-                        human_bytes(new->bytes).text, human_count(heap_object_count(new)).text);
+                        human_bytes(old->bytes).text, human_count(gcdump_totals(old).objects).text,
+                        human_bytes(new->bytes).text, human_count(gcdump_totals(new).objects).text);
 }
 
 static struct error *remark_paths(const struct heap_growth *growth, struct table *table)
@@ -31,7 +32,7 @@ static struct error *remark_paths(const struct heap_growth *growth, struct table
             table, "\n+%s (%s%s object%s) under", human_bytes(row->path_bytes_delta).text,
             row->path_count_delta < 0 ? "-" : "+", human_count(llabs(row->path_count_delta)).text,
             plural(llabs(row->path_count_delta))));
-        TRY(remark_path(table, &row->path));
+        TRY(remark_path(table, &row->owner_path.steps));
     }
     return NULL;
 }

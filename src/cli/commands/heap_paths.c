@@ -5,6 +5,7 @@
 struct settings {
     const char *type;
     uint64_t address;
+    bool is_full;
     struct heap_settings heap;
     struct print_settings print;
 };
@@ -13,6 +14,7 @@ static const struct flag flags[] = {
     {"type", 0, "GLOB", flag_string, offsetof(struct settings, type),
      "the objects of these types; the namespace may be left out"},
     {"address", 0, "ADDRESS", flag_address, offsetof(struct settings, address), "this one object"},
+    {.group = full_path_flags, .offset = offsetof(struct settings, is_full)},
     {.group = heap_flags, .offset = offsetof(struct settings, heap)},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {0},
@@ -35,7 +37,8 @@ static struct error *run(struct invocation *invocation)
     TRY(heap_select_objects(&heap.graph, settings->type, settings->address, &is_wanted));
     settings->print.top = settings->print.top ?: PATHS_SHOWN;
     TRY(printer_init(&printer, &settings->print));
-    return heap_paths_tabulate(&heap.roots, is_wanted, printer.table);
+    return heap_paths_tabulate(&heap.roots, is_wanted, settings->is_full ? PATH_FULL : PATH_SHORT,
+                               printer.table);
 }
 
 const struct command heap_paths_command = {
@@ -47,7 +50,8 @@ const struct command heap_paths_command = {
                 "clrlens heap paths shop.gcdump --address 0x7f3a5c012340",
     .details =
         "Each object counts once, under its shortest path from a named static field if it has one, "
-        "and otherwise from another root. Paths through the same types are one row.",
+        "and otherwise from another root. Paths through the same types are one row. Text shows "
+        "each from its last meaningful owner, with a collection as one step.",
     .max_operands = 1,
     .can_launch = true,
     .flags = flags,

@@ -2,11 +2,13 @@
 #include "cli/printer.h"
 
 struct settings {
+    bool is_full;
     struct heap_settings heap;
     struct print_settings print;
 };
 
 static const struct flag flags[] = {
+    {.group = full_path_flags, .offset = offsetof(struct settings, is_full)},
     {.group = heap_flags, .offset = offsetof(struct settings, heap)},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {0},
@@ -21,8 +23,9 @@ static struct error *run(struct invocation *invocation)
 
     TRY(rooted_heap_load(&heap, invocation, &settings->heap));
     TRY(printer_init(&printer, &settings->print));
-    return print_suspects(&heap.roots, operands->count > 0 ? operands->items[0] : NULL,
-                          settings->print.top, printer.table);
+    struct suspects_view view = {operands->count > 0 ? operands->items[0] : NULL,
+                                 settings->print.top, settings->is_full ? PATH_FULL : PATH_SHORT};
+    return print_suspects(&heap.roots, view, invocation->observer, printer.table);
 }
 
 const struct command heap_suspects_command = {
@@ -31,8 +34,9 @@ const struct command heap_suspects_command = {
     .summary = "Say where memory piles up, what holds it, and what to do",
     .examples = "clrlens heap suspects shop.gcdump\n"
                 "clrlens heap suspects -p 1234 --format jsonl",
-    .details =
-        "A suspect is a place that keeps 5% of the heap or more alive. No byte is counted for two.",
+    .details = "A suspect is a place that keeps at least 1 MB and 2% of the heap alive. No byte is "
+               "counted for two. If most of the process's memory is outside the live heap, that is "
+               "said too.",
     .max_operands = 1,
     .can_launch = true,
     .flags = flags,

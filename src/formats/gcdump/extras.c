@@ -15,6 +15,7 @@ enum record_kind {
     RECORD_FIELD_NAME,
     RECORD_REFERENCE_FIELDS,
     RECORD_OWNER,
+    RECORD_RESIDENT,
 };
 
 void extras_deinit(struct extras *extras)
@@ -93,6 +94,8 @@ void extras_encode(const struct heap_graph *graph, struct buffer *out)
     buffer_append(out, MAGIC, sizeof(MAGIC));
     if (graph->why_incomplete)
         put_text(out, RECORD_INCOMPLETE, graph->why_incomplete);
+    if (origin->gc_resident_bytes > 0)
+        PUT_NUMBERS(out, RECORD_RESIDENT, origin->gc_resident_bytes, origin->file_resident_bytes);
     PUT_NUMBERS(out, RECORD_WALK, origin->gc_number, (uint64_t)origin->pause, origin->lost_events);
     vec_for_each (root, &graph->roots) {
         if (!heap_root_retains(root))
@@ -148,6 +151,13 @@ static struct error *decode_owner(struct cursor *record, struct owner_table *tab
     return owner < OWNER_COUNT ? owner_table_add(table, cursor_string(record), owner) : NULL;
 }
 
+static struct error *decode_resident(struct cursor *record, struct heap_origin *origin)
+{
+    origin->gc_resident_bytes = cursor_varuint(record);
+    origin->file_resident_bytes = cursor_varuint(record);
+    return NULL;
+}
+
 static struct error *decode_record(uint64_t kind, struct cursor *record, struct extras *extras,
                                    struct heap_graph *graph)
 {
@@ -159,6 +169,8 @@ static struct error *decode_record(uint64_t kind, struct cursor *record, struct 
         return decode_reference_fields(record, &graph->reference_fields);
     if (kind == RECORD_OWNER)
         return decode_owner(record, &graph->owners);
+    if (kind == RECORD_RESIDENT)
+        return decode_resident(record, &graph->origin);
     if (kind < RECORD_WALK || kind > RECORD_FROZEN_RANGE)
         return NULL;
 

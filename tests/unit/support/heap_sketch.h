@@ -18,4 +18,8 @@ uint32_t sketch_object_with(struct heap_graph *graph, const char *type, uint64_t
 void sketch_root(struct heap_graph *graph, uint32_t object, enum heap_root_kind kind,
                  const char *name);
 void sketch_weak_pair(struct heap_graph *graph, uint32_t key, uint32_t value);
+/* Names the field of the last object's reference at that index. Call it in their order. */
+void sketch_field(struct heap_graph *graph, size_t index, const char *name);
+
+/* Types and statics whose names start with "App." are the user's, and "Lib." a package's. */
 void sketch_finish(struct heap_graph *graph);

@@ -14,7 +14,7 @@ interface Change {
   bytes: number;
   count_delta: number;
   bytes_delta: number;
-  path: string[];
+  owner_path: string[];
   path_count_delta: number;
   path_bytes_delta: number;
 }
@@ -33,7 +33,7 @@ function Details({ heap, change }: { heap: Heap; change: Change }) {
         From {count(change.count - change.count_delta)} objects to {count(change.count)}, and from{" "}
         {bytes(change.bytes - change.bytes_delta)} to {bytes(change.bytes)}
       </p>
-      {change.path.length > 0 && (
+      {change.owner_path.length > 0 && (
         <>
           <h3>Where it grew most</h3>
           <section class="route">
@@ -41,7 +41,7 @@ function Details({ heap, change }: { heap: Heap; change: Change }) {
               <b>{moreBytes(change.path_bytes_delta)}</b> {moreObjects(change.path_count_delta)}{" "}
               objects
             </p>
-            <Path steps={change.path} />
+            <Path steps={change.owner_path} />
           </section>
         </>
       )}

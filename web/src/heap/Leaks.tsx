@@ -15,7 +15,7 @@ interface Leak {
   count: number | null;
   samples: number;
   stack: string[];
-  path: string[] | null;
+  owner_path: string[] | null;
 }
 
 /** Sorts below every count. */
@@ -40,7 +40,7 @@ export function Leaks() {
   const columns: Column<Leak>[] = [
     typeColumn,
     { title: "Allocated in", key: culprit },
-    { title: "Held by", key: (leak) => leak.path?.at(0) ?? "" },
+    { title: "Held by", key: (leak) => leak.owner_path?.find((step) => step !== "…") ?? "" },
     numberColumn("Samples", (leak) => leak.samples, count),
     numberColumn(
       "Objects",
@@ -76,7 +76,11 @@ export function Leaks() {
         </section>
         <section class="details" aria-label="Holding path" tabIndex={0}>
           <h3>What keeps it alive</h3>
-          {chosen.path?.length ? <Path steps={chosen.path} /> : <p class="quiet">Not known.</p>}
+          {chosen.owner_path?.length ? (
+            <Path steps={chosen.owner_path} />
+          ) : (
+            <p class="quiet">Not known.</p>
+          )}
         </section>
       </div>
     </div>

@@ -9,10 +9,17 @@ interface Suspect {
   type: string | null;
   held_type: string | null;
   retained_bytes: number;
-  path: string[];
-  other_path: string[];
+  owner_path: string[];
+  other_owner_path: string[];
+  severity: string;
   summary: string;
   advice: string;
+}
+
+/** The finding on the memory that is outside the live heap. */
+interface Resident {
+  severity: string;
+  summary: string;
 }
 
 interface Props {
@@ -31,11 +38,11 @@ function Card({ suspect, heap, onType }: Props & { suspect: Suspect }) {
       </div>
       <div>
         <p class="summary">{visible(suspect.summary)}</p>
-        <Path steps={suspect.path} />
-        {suspect.other_path.length > 0 && (
+        <Path steps={suspect.owner_path} />
+        {suspect.other_owner_path.length > 0 && (
           <>
             <p>This refers to them too, and must also let go:</p>
-            <Path steps={suspect.other_path} />
+            <Path steps={suspect.other_owner_path} />
           </>
         )}
         <p class="advice">{suspect.advice}</p>
@@ -91,21 +98,33 @@ function Makeup({ heap, onType }: Props) {
 
 export function Suspects(props: Props) {
   const suspects = rowsOf<Suspect>("suspects");
+  const resident = rowsOf<Resident>("resident").at(0);
+  const isResidentFirst =
+    resident?.severity !== "note" || suspects.every(({ severity }) => severity === "note");
+  const outside = resident && (
+    <article class="card resident">
+      <p class="summary">{resident.summary}</p>
+    </article>
+  );
   return (
     <div class="scroll">
       <div class="suspects">
         <hgroup>
           <h2>
-            {suspects.length > 0
-              ? `Memory piles up in ${counted(suspects.length, "place")}`
-              : "No one place holds as much as 5% of this heap"}
+            {resident && resident.severity !== "note"
+              ? "Most memory is outside the live heap"
+              : suspects.length > 0
+                ? `Memory piles up in ${counted(suspects.length, "place")}`
+                : "No one place holds much of this heap"}
           </h2>
           <p>Big is not always leaking: a leak grows from one dump to the next.</p>
         </hgroup>
         <div>
+          {isResidentFirst && outside}
           {suspects.map((suspect, index) => (
             <Card key={index} suspect={suspect} {...props} />
           ))}
+          {!isResidentFirst && outside}
         </div>
         <Makeup {...props} />
       </div>

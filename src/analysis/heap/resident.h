@@ -1,0 +1,9 @@
+/* The memory of a process that is not in its live objects, and so in no path. */
+#pragma once
+
+#include "analysis/findings.h"
+#include "model/heap_graph.h"
+
+/* Adds one finding if most of the resident memory is outside the live heap. */
+MUST_USE struct error *resident_add_finding(const struct heap_graph *graph,
+                                            struct findings *findings);

@@ -1,0 +1,87 @@
+#include "analysis/heap/traits.h"
+
+#include "analysis/heap/type_names.h"
+#include "analysis/heap/type_totals.h"
+#include "base/match.h"
+
+enum {
+    DELEGATE_WORDS = 8
+};
+
+const struct type_traits traits_of_nothing = {ROLE_MACHINERY, .is_runtime = true};
+
+static struct error *judge_types(struct heap_traits *traits, const struct heap_graph *graph)
+{
+    CLEANUP(free_pointer) struct type_total *totals = NULL;
+    CLEANUP(buffer_deinit) struct buffer definition = {0};
+
+    TRY(heap_type_totals(graph, &totals));
+    TRY_ALLOC(traits->types = calloc(heap_type_count(graph) + 1, sizeof(*traits->types)));
+    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
+        if (totals[type].count == 0)
+            continue;
+        buffer_clear(&definition);
+        type_append_definition_name(&definition, heap_type_name(graph, type));
+        traits->types[type] = (struct type_traits){
+            .role = type_role_of(buffer_string(&definition)),
+            .is_own = heap_type_owner(graph, type) == OWNER_USER,
+            .is_runtime = heap_type_owner(graph, type) == OWNER_RUNTIME,
+            .count = (uint32_t)totals[type].count,
+            .module = totals[type].module,
+        };
+    }
+    return buffer_check(&definition);
+}
+
+/* A delegate with several targets refers to itself, and to an array of delegates of its type. */
+static bool is_multicast_delegate(const struct heap_graph *graph, uint32_t object)
+{
+    struct heap_references fields = heap_object_references(graph, object);
+
+    if (fields.count < 2 || fields.objects[0] != object)
+        return false;
+
+    struct heap_references list = heap_object_references(graph, fields.objects[fields.count - 1]);
+    return list.count > 0 &&
+           heap_object_type(graph, list.objects[0]) == heap_object_type(graph, object);
+}
+
+/* Besides its service, a call site refers to what says how to make one. */
+static struct error *note_singletons(struct heap_traits *traits, const struct heap_graph *graph,
+                                     uint32_t call_site)
+{
+    struct heap_references held = heap_object_references(graph, call_site);
+
+    for (size_t i = 0; i < held.count; i++) {
+        uint32_t type = heap_object_type(graph, held.objects[i]);
+        enum heap_role role = traits->types[type].role;
+        const char *name = heap_type_name(graph, type);
+        if ((role == ROLE_DATA || (role_is_container(role) && role != ROLE_ARRAY)) &&
+            !starts_with(name, "System.Runtime") && !starts_with(name, "System.Reflection."))
+            TRY(map_put(&traits->singletons, held.objects[i], true));
+    }
+    return NULL;
+}
+
+struct error *heap_traits_init(struct heap_traits *traits, const struct heap_graph *graph)
+{
+    uint64_t delegate_size = DELEGATE_WORDS * (uint64_t)(graph->origin.pointer_size ?: 8);
+
+    *traits = (struct heap_traits){0};
+    TRY(judge_types(traits, graph));
+    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
+        struct type_traits *type = &traits->types[heap_object_type(graph, object)];
+        if (type->role == ROLE_CALL_SITE)
+            TRY(note_singletons(traits, graph, object));
+        else if (type->role == ROLE_DATA && heap_object_size(graph, object) == delegate_size &&
+                 is_multicast_delegate(graph, object))
+            type->role = ROLE_EVENT_HANDLER;
+    }
+    return NULL;
+}
+
+void heap_traits_deinit(struct heap_traits *traits)
+{
+    free(traits->types);
+    map_deinit(&traits->singletons);
+}

@@ -1,0 +1,96 @@
+#include "capture/process/resident.h"
+
+#include "base/match.h"
+#include "base/units.h"
+#include "capture/process/lines.h"
+
+struct area {
+    uint64_t start;
+    uint64_t end;
+    uint64_t resident;
+    bool is_file;
+    bool is_reserved; /* but not committed */
+    bool is_heap;
+};
+
+typedef VEC(struct area) area_list;
+
+/* Each begins with a line "START-END rw-p OFFSET DEVICE INODE PATH". */
+static struct error *parse_areas(struct buffer *smaps, area_list *areas)
+{
+    for_each_line (line, smaps) {
+        char *rest;
+        uint64_t start = strtoull(line, &rest, 16);
+        if (*rest == '-' && rest > line)
+            TRY(vec_push(areas,
+                         (struct area){start, strtoull(rest + 1, NULL, 16),
+                                       .is_file = *skip_words(line, 5) == '/',
+                                       .is_reserved = starts_with(skip_words(line, 1), "---")}));
+        else if (areas->count > 0 && starts_with(line, "Rss:"))
+            vec_last(areas)->resident = strtoull(skip_words(line, 1), NULL, 10) * KB;
+    }
+    return NULL;
+}
+
+/* Both are by address. Returns whether there are any. */
+static bool mark_areas_with_objects(area_list *areas, const struct heap_graph *graph)
+{
+    struct area *area = areas->items, *end = area + areas->count;
+    bool has_any = false;
+
+    vec_for_each (range, &graph->ranges) {
+        while (area < end && area->end <= range->start)
+            area++;
+        for (struct area *at = area; at < end && at->start < range->end; at++)
+            has_any |= at->is_heap |= range->generation != GENERATION_FROZEN;
+    }
+    return has_any;
+}
+
+/*
+ * The GC reserves a vast range and takes its regions from the start of that. So the free ones lie
+ * between those with objects and the largest reserved area that follows them without a break.
+ */
+static void mark_free_areas(area_list *areas)
+{
+    for (struct area *first = areas->items, *end = first + areas->count; first < end; first++) {
+        struct area *last = first, *at = first + 1;
+        uint64_t largest = 0;
+        if (!first->is_heap)
+            continue;
+        for (; at < end && at->start == at[-1].end && !at->is_file; at++) {
+            bool is_largest = at->is_reserved && at->end - at->start > largest;
+            largest = is_largest ? at->end - at->start : largest;
+            last = is_largest || at->is_heap ? at : last;
+        }
+        while (first < last)
+            (++first)->is_heap = true;
+        first = at - 1;
+    }
+}
+
+/* The GC may have given memory back since `resident_bytes` was taken, so it gets what is left. */
+struct error *divide_resident(struct buffer *smaps, struct heap_graph *graph)
+{
+    CLEANUP(vec_deinit) area_list areas = {0};
+    struct heap_origin *origin = &graph->origin;
+    uint64_t heap = 0, files = 0, native = 0;
+
+    TRY(parse_areas(smaps, &areas));
+    if (areas.count == 0 || !mark_areas_with_objects(&areas, graph))
+        return NULL;
+    mark_free_areas(&areas);
+    vec_for_each (area, &areas)
+        *(area->is_heap ? &heap : area->is_file ? &files : &native) += area->resident;
+    origin->file_resident_bytes = files;
+    origin->gc_resident_bytes = MAX(origin->resident_bytes, heap + files + native) - files - native;
+    return NULL;
+}
+
+void process_divide_resident(pid_t pid, struct heap_graph *graph)
+{
+    CLEANUP(buffer_deinit) struct buffer smaps = {0};
+
+    if (graph->origin.resident_bytes / 2 > graph->bytes)
+        error_destroy(process_read_file(pid, "smaps", &smaps) ?: divide_resident(&smaps, graph));
+}

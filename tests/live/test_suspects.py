@@ -1,0 +1,114 @@
+"""On a service with real libraries, each kind of leak is named in the words of its source."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness import CLRLENS, Load, Orders
+from harness.sampling import start_sampling
+
+pytestmark = pytest.mark.runtimes(since=8)
+
+CALLS = 1500
+ORDINARY = ["/orders/1", "/export", "/health"]
+
+# The request, its mechanism, the held type, words of the sentence, and the path without fields.
+LEAKS = [
+    ("cache", "cache", "Offer", "as entries of a cache", ["singleton MemoryCache"]),
+    ("event", "event", "Basket", "as subscribers of an event",
+     ["singleton Orders.ExchangeRates", "Action (event)"]),
+    ("timer", "timer", "Reminder", "by timers that are still running",
+     ["running timers", "TimerCallback"]),
+    ("token", "cancellation", "Download", "by registrations with a CancellationToken",
+     ["singleton Microsoft.Extensions.Hosting.Internal.ApplicationLifetime",
+      "CancellationTokenSource (registrations)", "Action"]),
+    ("generic", "collection", "Customer", "the static field 'Orders.Known<Orders.Customer>.all'",
+     ["static Orders.Known<Orders.Customer>.all", "List<Customer>"]),
+    ("channel", "channel", "Letter", "as unread items of a channel",
+     ["singleton Orders.Outbox", "UnboundedChannel<Letter>"]),
+]
+
+
+@dataclass
+class Incident:
+    healthy: str  # what `heap collect` printed under load, before any leak
+    summary: str  # and after all six
+    dump: Path
+    trace: Path  # of `leaks`
+
+
+def call(service, paths, requests):
+    assert not Load(service.port, paths, requests=requests).wait().failures
+
+
+def collect(service, dump):
+    return CLRLENS.run("heap", "collect", "-p", service.pid, "-o", dump).stdout
+
+
+def verdicts(text):
+    """Each finding on one line, without its evidence."""
+    return re.findall(r"^  ((?:warning|note): .*)", text, re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def incident(runtime, orders_build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suspects")
+    with Orders(runtime, build=orders_build) as service:
+        call(service, ORDINARY, 150)
+        with Load(service.port, ORDINARY):
+            healthy = collect(service, folder / "healthy.gcdump")
+        with start_sampling(CLRLENS, "leaks", service, folder / "trace") as job:
+            call(service, [f"/leaks/{leak[0]}" for leak in LEAKS], CALLS * len(LEAKS))
+            job.stop()
+        summary = collect(service, folder / "leaks.gcdump")
+    return Incident(healthy, summary, folder / "leaks.gcdump", folder / "trace")
+
+
+def test_a_healthy_service_gets_no_warning(incident):
+    assert "warning" not in incident.healthy
+    assert not re.search(r"System\.|Microsoft\.|Serilog", incident.healthy)
+
+
+def test_six_leaks_are_six_suspects_and_lead(clrlens, incident):
+    rows = clrlens.rows("heap", "suspects", incident.dump)
+    held = [row["held_type"] for row in rows if row["severity"] == "warning"]
+    assert sorted(held) == sorted(f"Orders.{leak[2]}" for leak in LEAKS)
+    assert [line.split(":")[0] for line in verdicts(incident.summary)[:6]] == ["warning"] * 6
+    assert "Offer objects" in verdicts(incident.summary)[0]
+    assert "TimerQueue" not in incident.summary
+
+
+@pytest.mark.parametrize("name, mechanism, held, words, path", LEAKS,
+                         ids=[leak[0] for leak in LEAKS])
+def test_a_leak_is_named_by_its_kind_and_owner(clrlens, incident, name, mechanism, held, words,
+                                               path):
+    [row] = [row for row in clrlens.rows("heap", "suspects", incident.dump)
+             if row["held_type"] == f"Orders.{held}"]
+    assert (row["mechanism"], row["severity"], row["other_path"]) == (mechanism, "warning", [])
+    assert CALLS - 5 <= row["held_count"] <= CALLS  # the channel's reader takes a few
+    assert words in row["summary"] and row["summary"] in incident.summary
+    assert row["culprit"].startswith("Orders.")
+    assert len(row["owner_path"]) == len(path) + 1 and row["owner_path"][-1] == held
+    assert all(step.startswith(start) for step, start in zip(row["owner_path"], path))
+
+    [found, *_] = clrlens.rows("heap", "paths", incident.dump, "--type", f"Orders.{held}")
+    assert found["owner_path"] == row["owner_path"]
+
+
+def test_fields_are_named_where_they_are_known(clrlens, incident):
+    culprits = {row["culprit"] for row in clrlens.rows("heap", "suspects", incident.trace)
+                if row["severity"] == "warning"}
+    assert culprits == {"Orders.Offer", "Orders.ExchangeRates.Updated", "Orders.Reminder",
+                        "Orders.Download", "Orders.Known<Orders.Customer>.all",
+                        "Orders.Outbox.letters"}
+
+
+def test_leaks_gives_the_line_of_each(clrlens, incident):
+    warnings = [line for line in verdicts(clrlens.run("leaks", incident.trace).stdout)
+                if line.startswith("warning")]
+    assert len(warnings) == len(LEAKS)
+    for _, _, held, words, _ in LEAKS:
+        [line] = [line for line in warnings if f" {held} objects " in line]
+        assert words in line
