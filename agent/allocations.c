@@ -22,8 +22,8 @@ void allocations_init(struct allocations *allocations, struct runtime *runtime,
 
     allocations->runtime = allocations->stacks.runtime = runtime;
     allocations->tracked.runtime = allocations->names.runtime = runtime;
-    allocations->tally.outbox = samples->outbox = outbox;
-    allocations->tracked.lock = allocations->names.lock = allocations->tally.lock = unlocked;
+    allocations->tick_counts.outbox = samples->outbox = outbox;
+    allocations->tracked.lock = allocations->names.lock = allocations->tick_counts.lock = unlocked;
     allocations->follows_objects = runtime_has_handles(runtime);
     samples->tracked = &allocations->tracked;
     samples->names = &allocations->names;
@@ -61,7 +61,7 @@ void allocations_tend(struct allocations *allocations)
 {
     samples_serve(&allocations->samples);
     tracked_objects_sweep(&allocations->tracked);
-    tally_flush(&allocations->tally);
+    tick_counts_flush(&allocations->tick_counts);
     stacks_refresh(&allocations->stacks);
 }
 
@@ -109,7 +109,7 @@ static struct outgoing describe(struct allocations *allocations, const struct ti
                              stack_of(stack)};
 }
 
-static uint64_t tally_key(const struct tick *tick, const struct call_stack *stack)
+static uint64_t tick_counts_key(const struct tick *tick, const struct call_stack *stack)
 {
     uint64_t key = hash_add(hash_add((uintptr_t)pthread_self(), 0), tick->head.class);
 
@@ -137,10 +137,10 @@ static void count_object(struct allocations *allocations, uintptr_t object, stru
         return;
     }
 
-    uint64_t key = tally_key(tick, &stack);
-    if (!tally_count(&allocations->tally, key)) {
+    uint64_t key = tick_counts_key(tick, &stack);
+    if (!tick_counts_add(&allocations->tick_counts, key)) {
         struct outgoing first = describe(allocations, tick, &stack, payload);
-        tally_enter(&allocations->tally, key, &first, size);
+        tick_counts_enter(&allocations->tick_counts, key, &first, size);
     }
 }
 

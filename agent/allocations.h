@@ -3,7 +3,7 @@
 
 #include "samples.h"
 #include "stacks.h"
-#include "tally.h"
+#include "tick_counts.h"
 
 /* It is large, and only the pages that are used cost memory, so it must start out as zeroes. */
 struct allocations {
@@ -15,7 +15,7 @@ struct allocations {
     atomic_uint visitors; /* threads in the two functions below, and whether they are welcome */
     struct stacks stacks;
     struct tracked_objects tracked;
-    struct tally tally;
+    struct tick_counts tick_counts;
     struct type_names names;
     struct samples samples;
 };

@@ -66,22 +66,22 @@ static struct error *answer_types(struct clrlens_heap *heap, const struct clrlen
         TRY(need_tree(heap));
         TRY(dominator_retained_by_type(&heap->tree, &retained_bytes));
     }
-    return heap_types_tabulate(&heap->graph, (struct types_view){is_match, retained_bytes},
+    return heap_types_tabulate(&heap->graph, (struct types_options){is_match, retained_bytes},
                                &rows->table);
 }
 
 static struct error *answer_dominators(struct clrlens_heap *heap, const struct clrlens_query *query,
                                        struct list_table *rows)
 {
-    struct holders_view view = {.top = WHOLE_HEAP, .levels = 1, .omits_top = true};
+    struct holders_options options = {.top = WHOLE_HEAP, .levels = 1, .omits_top = true};
     uint32_t object = NO_OBJECT;
 
     if (query->address)
         TRY(find_object_at(&heap->graph, query->address, &object));
     TRY(need_tree(heap));
     if (query->address)
-        view.top = dominator_place_of(&heap->tree, object);
-    return holders_list(&heap->tree, &heap->roots, view, &rows->table);
+        options.top = dominator_place_of(&heap->tree, object);
+    return holders_list(&heap->tree, &heap->roots, options, &rows->table);
 }
 
 static struct error *answer_paths(struct clrlens_heap *heap, const struct clrlens_query *query,

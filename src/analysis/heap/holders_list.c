@@ -68,15 +68,15 @@ static struct error *add_row(const struct listing *listing, uint32_t place, stru
 }
 
 struct error *holders_list(const struct dominator_tree *tree, const struct root_set *roots,
-                           struct holders_view view, struct table *table)
+                           struct holders_options options, struct table *table)
 {
     CLEANUP(listing_deinit) struct listing listing = {.tree = tree};
-    bool lists_top = view.top != WHOLE_HEAP && !view.omits_top;
-    uint64_t levels = (uint64_t)view.levels + lists_top;
+    bool lists_top = options.top != WHOLE_HEAP && !options.omits_top;
+    uint64_t levels = (uint64_t)options.levels + lists_top;
 
-    listing.top_parent = lists_top ? dominator_parent_of(tree, view.top) : view.top;
+    listing.top_parent = lists_top ? dominator_parent_of(tree, options.top) : options.top;
     TRY(root_index_init(&listing.roots, roots));
-    TRY(lists_top ? vec_push(&listing.pending, view.top) : push_children(&listing, view.top));
+    TRY(lists_top ? vec_push(&listing.pending, options.top) : push_children(&listing, options.top));
     TRY(table_begin(table, &spec));
     while (listing.pending.count > 0) {
         uint32_t place = listing.pending.items[--listing.pending.count];

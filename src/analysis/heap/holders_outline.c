@@ -41,7 +41,7 @@ struct line {
 
 struct outline {
     const struct dominator_tree *tree;
-    struct holders_view view;
+    struct holders_options options;
     struct root_index roots;
     uint64_t notable_bytes;
     VEC(struct line) pending; /* the next last */
@@ -210,7 +210,7 @@ static struct error *push_children(struct outline *outline, const struct line *p
 
     TRY(gather_children(outline, parent));
     vec_for_each (line, &outline->children) {
-        if (is_top ? shown < outline->view.breadth
+        if (is_top ? shown < outline->options.breadth
                    : shown < INNER_BREADTH && line->retained_bytes >= outline->notable_bytes)
             shown++;
         else
@@ -229,7 +229,7 @@ static void append_type(struct outline *outline, uint32_t place)
 {
     const char *name = heap_type_name(outline->tree->graph, dominator_type(outline->tree, place));
 
-    if (outline->view.has_short_names)
+    if (outline->options.has_short_names)
         type_append_short_name(&outline->text, name);
     else
         buffer_puts(&outline->text, name);
@@ -240,7 +240,7 @@ static void append_origin(struct outline *outline, uint32_t place)
 {
     const struct dominator_tree *tree = outline->tree;
     const struct root_group *root = dominator_root(tree, &outline->roots, place);
-    uint32_t parent = place == outline->view.top ? dominator_parent_of(tree, place) : WHOLE_HEAP;
+    uint32_t parent = place == outline->options.top ? dominator_parent_of(tree, place) : WHOLE_HEAP;
 
     buffer_puts(&outline->text, "  ← ");
     if (parent == WHOLE_HEAP) {
@@ -265,7 +265,7 @@ static void describe(struct outline *outline, const struct line *line)
     append_type(outline, line->place);
     if (line->kind == LINE_RUN)
         buffer_printf(out, " (a chain of %s objects)", human_count(line->count).text);
-    if (line->level == (outline->view.top == WHOLE_HEAP))
+    if (line->level == (outline->options.top == WHOLE_HEAP))
         append_origin(outline, line->place);
 }
 
@@ -280,26 +280,26 @@ static struct error *add_row(struct outline *outline, const struct line *line, s
         value_percent(line->retained_bytes, tree->graph->bytes),
         value_uint(line->bytes),
         line->kind == LINE_REST ? value_null() : value_uint(dominator_address(tree, line->place)),
-        value_uint(line->level - (outline->view.top == WHOLE_HEAP)),
+        value_uint(line->level - (outline->options.top == WHOLE_HEAP)),
         value_text(buffer_string(&outline->text)),
     };
     return table_row(table, cells);
 }
 
 struct error *holders_outline(const struct dominator_tree *tree, const struct root_set *roots,
-                              struct holders_view view, struct table *table)
+                              struct holders_options options, struct table *table)
 {
     CLEANUP(outline_deinit)
     struct outline outline = {
         .tree = tree,
-        .view = view,
-        .notable_bytes = dominator_retained_bytes(tree, view.top) / NOTABLE_DIVISOR + 1,
+        .options = options,
+        .notable_bytes = dominator_retained_bytes(tree, options.top) / NOTABLE_DIVISOR + 1,
     };
-    struct line top = line_of(tree, view.top);
+    struct line top = line_of(tree, options.top);
 
     TRY(root_index_init(&outline.roots, roots));
     TRY(table_begin(table, &spec));
-    if (view.top != WHOLE_HEAP)
+    if (options.top != WHOLE_HEAP)
         TRY(add_row(&outline, &top, table));
     TRY(push_children(&outline, &top));
     while (outline.pending.count > 0) {
@@ -308,7 +308,7 @@ struct error *holders_outline(const struct dominator_tree *tree, const struct ro
         if (is_open)
             fold_run(&outline, &line);
         TRY(add_row(&outline, &line, table));
-        if (is_open && line.level < view.levels)
+        if (is_open && line.level < options.levels)
             TRY(push_children(&outline, &line));
     }
     return table_end(table);

@@ -61,7 +61,7 @@ static struct error *write_rows(const struct rows *rows, bool has_retained, stru
                         human_bytes(bytes).text);
 }
 
-struct error *heap_types_tabulate(const struct heap_graph *graph, struct types_view view,
+struct error *heap_types_tabulate(const struct heap_graph *graph, struct types_options options,
                                   struct table *table)
 {
     CLEANUP(free_pointer) struct type_total *totals = NULL;
@@ -70,12 +70,13 @@ struct error *heap_types_tabulate(const struct heap_graph *graph, struct types_v
     TRY(heap_type_totals(graph, &totals));
     for (uint32_t type = 0; type < heap_type_count(graph); type++) {
         struct row row = {heap_type_name(graph, type), totals[type],
-                          view.retained_bytes ? view.retained_bytes[type] : 0};
-        if (view.is_match ? view.is_match[type] : row.total.count > 0)
+                          options.retained_bytes ? options.retained_bytes[type] : 0};
+        if (options.is_match ? options.is_match[type] : row.total.count > 0)
             TRY(vec_push(&rows.all, row));
     }
     vec_sort(&rows.all, compare_rows);
-    if (view.root_nodes > 0)
-        TRY(vec_push(&rows.all, (struct row){ROOTS_ROW, {.count = view.root_nodes, .module = ""}}));
-    return write_rows(&rows, view.retained_bytes != NULL, table);
+    if (options.root_nodes > 0)
+        TRY(vec_push(&rows.all,
+                     (struct row){ROOTS_ROW, {.count = options.root_nodes, .module = ""}}));
+    return write_rows(&rows, options.retained_bytes != NULL, table);
 }

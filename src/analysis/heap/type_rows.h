@@ -8,11 +8,11 @@
 #define ROOTS_ROW "[roots]"
 
 /* Both arrays are by type, and may be NULL. */
-struct types_view {
+struct types_options {
     const bool *is_match;           /* without it, all types that have objects */
     const uint64_t *retained_bytes; /* adds a column, by which the rows are sorted */
     uint64_t root_nodes;            /* unless it is 0, the count of a last ROOTS_ROW */
 };
 
-MUST_USE struct error *heap_types_tabulate(const struct heap_graph *graph, struct types_view view,
-                                           struct table *table);
+MUST_USE struct error *heap_types_tabulate(const struct heap_graph *graph,
+                                           struct types_options options, struct table *table);

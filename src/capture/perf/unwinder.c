@@ -1,6 +1,6 @@
 #include "capture/perf/unwinder.h"
 
-#include "capture/perf/frame_rules.h"
+#include "capture/perf/unwind_rules.h"
 
 enum step {
     STEPPED,
@@ -11,7 +11,7 @@ enum step {
 void unwinder_deinit(struct unwinder *unwinder)
 {
     vec_for_each (rules, &unwinder->processes)
-        frame_rules_destroy(*rules);
+        unwind_rules_destroy(*rules);
     vec_deinit(&unwinder->processes);
     map_deinit(&unwinder->places);
 }
@@ -21,7 +21,7 @@ void unwinder_forget(struct unwinder *unwinder, pid_t pid)
     uint64_t place = map_get(&unwinder->places, (uint64_t)pid, 0);
 
     if (place)
-        frame_rules_destroy(TAKE(unwinder->processes.items[place - 1]));
+        unwind_rules_destroy(TAKE(unwinder->processes.items[place - 1]));
 }
 
 static bool read_word(const struct user_stack *stack, uint64_t address, uint64_t *word)
@@ -33,7 +33,7 @@ static bool read_word(const struct user_stack *stack, uint64_t address, uint64_t
     return !copy.overrun;
 }
 
-static enum step step_to_caller(const struct user_stack *stack, struct frame_rule rule,
+static enum step step_to_caller(const struct user_stack *stack, struct unwind_rule rule,
                                 struct registers *at)
 {
     uint64_t top = (rule.is_from_stack_pointer ? at->stack : at->frame) + (uint64_t)rule.size;
@@ -51,7 +51,7 @@ static enum step step_to_caller(const struct user_stack *stack, struct frame_rul
 }
 
 /* From a frame that the kernel passed through too, its chain is good, and outlasts the copy. */
-static bool joins_chain(const struct user_stack *stack, struct frame_rule rule,
+static bool joins_chain(const struct user_stack *stack, struct unwind_rule rule,
                         const struct registers *at)
 {
     return stack->chain.depth > 0 && !rule.is_from_stack_pointer && !rule.is_outermost &&
@@ -62,20 +62,20 @@ struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
                      address_list *addresses)
 {
     struct registers at = stack->registers;
-    struct frame_rules **rules;
+    struct unwind_rules **rules;
 
     if (cursor_left(&stack->copy) == 0)
         return vec_append(addresses, stack->chain.addresses, stack->chain.depth);
     TRY(vec_entry(&unwinder->processes, &unwinder->places, (uint64_t)stack->pid, &rules));
     if (!*rules)
-        TRY(frame_rules_create(stack->pid, rules));
+        TRY(unwind_rules_create(stack->pid, rules));
 
     /* The kernel's chains end just above the last frame pointer. All need the same root. */
     size_t usual_depth = SIZE_MAX;
     for (bool is_leaf = true;; is_leaf = false) {
-        struct frame_rule rule;
+        struct unwind_rule rule;
         TRY(vec_push(addresses, at.instruction));
-        TRY(frame_rules_find(*rules, at.instruction - !is_leaf, stack->time, &rule));
+        TRY(unwind_rules_find(*rules, at.instruction - !is_leaf, stack->time, &rule));
         if (joins_chain(stack, rule, &at))
             return vec_append(addresses, stack->chain.addresses + 1, stack->chain.depth - 1);
         enum step step = step_to_caller(stack, rule, &at);

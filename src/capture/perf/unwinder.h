@@ -31,7 +31,7 @@ typedef VEC(uint64_t) address_list;
 
 /* Zero-initialised, it is ready. */
 struct unwinder {
-    VEC(struct frame_rules *) processes;
+    VEC(struct unwind_rules *) processes;
     struct map places; /* in `processes`, by pid */
 };
 

@@ -41,7 +41,7 @@ static struct error *run(struct invocation *invocation)
     TRY(printer_init(&printer, &settings->print));
 
     bool is_outline = table_is_for_people(printer.table);
-    struct holders_view view = {
+    struct holders_options options = {
         .top = settings->address ? dominator_place_of(&tree, object) : WHOLE_HEAP,
         .levels = MIN(settings->depth, UINT32_MAX)
                       ?: is_outline ? OUTLINE_LEVELS
@@ -49,7 +49,8 @@ static struct error *run(struct invocation *invocation)
         .breadth = MIN(breadth, UINT32_MAX),
         .has_short_names = terminal_width(STDOUT_FILENO) > 0,
     };
-    return (is_outline ? holders_outline : holders_list)(&tree, &heap.roots, view, printer.table);
+    return (is_outline ? holders_outline : holders_list)(&tree, &heap.roots, options,
+                                                         printer.table);
 }
 
 const struct command heap_dominators_command = {

@@ -46,9 +46,9 @@ static struct error *run(struct invocation *invocation)
     if (settings->wants_retained)
         TRY(find_retained(&heap, invocation->observer, &retained_bytes));
     TRY(printer_init(&printer, &settings->print));
-    struct types_view view = {is_match, retained_bytes,
-                              is_match ? 0 : gcdump_totals(&heap.graph).root_nodes};
-    return heap_types_tabulate(&heap.graph, view, printer.table);
+    struct types_options options = {is_match, retained_bytes,
+                                    is_match ? 0 : gcdump_totals(&heap.graph).root_nodes};
+    return heap_types_tabulate(&heap.graph, options, printer.table);
 }
 
 const struct command heap_types_command = {

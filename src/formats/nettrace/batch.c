@@ -57,12 +57,12 @@ static ALWAYS_INLINE void complete(struct event *event, const struct event *firs
     attach_stack(definitions, event->stack, event);
 }
 
-static bool is_time_plain(const struct block_reader *trace, uint64_t ticks)
+static bool is_time_plain(const struct block_reader *blocks, uint64_t ticks)
 {
     uint64_t latest;
 
-    return trace->nanoseconds_per_tick > 0 && ticks <= LATEST_TIME &&
-           !__builtin_mul_overflow(ticks + LONGEST_BATCH, trace->nanoseconds_per_tick, &latest) &&
+    return blocks->nanoseconds_per_tick > 0 && ticks <= LATEST_TIME &&
+           !__builtin_mul_overflow(ticks + LONGEST_BATCH, blocks->nanoseconds_per_tick, &latest) &&
            latest <= LATEST_TIME;
 }
 
@@ -70,24 +70,24 @@ size_t batch_read(struct block_rows *rows, const struct definitions *definitions
                   struct ignored_types *ignored, const struct event *first,
                   struct event events[restrict static BATCH_EVENTS])
 {
-    const struct block_reader *trace = definitions->trace;
+    const struct block_reader *blocks = definitions->blocks;
     const struct ignored_types unwanted = ignored ? *ignored : (struct ignored_types){0};
     struct event_header *header = &rows->header;
     const unsigned other_flags = header->is_sorted ? HEADER_IS_SORTED : 0;
     /* A whole header fits after it. */
     const uint8_t *limit =
         rows->bytes.at + MIN(cursor_left(&rows->bytes) - MAX_COMPRESSED_HEADER, BATCH_BYTES);
-    struct row row = {first->type,  rows->bytes.at, header->timestamp - trace->ticks_at_start,
+    struct row row = {first->type,  rows->bytes.at, header->timestamp - blocks->ticks_at_start,
                       header->type, header->stack,  header->size};
     struct event *next = events;
     uint32_t skipped = 0;
 
     *next++ = *first;
-    if (!is_time_plain(trace, row.ticks))
+    if (!is_time_plain(blocks, row.ticks))
         return 1;
     while (advance(&row, definitions, other_flags, limit)) {
         next->type = row.type;
-        next->time = (int64_t)(row.ticks * trace->nanoseconds_per_tick);
+        next->time = (int64_t)(row.ticks * blocks->nanoseconds_per_tick);
         next->stack = row.stack_id;
         next->size = row.size;
         next->payload = row.end - row.size;
@@ -111,7 +111,7 @@ size_t batch_read(struct block_rows *rows, const struct definitions *definitions
     header->type = row.type_id;
     header->sequence += (uint32_t)count - 1 + skipped;
     header->stack = row.stack_id;
-    header->timestamp = trace->ticks_at_start + row.ticks;
+    header->timestamp = blocks->ticks_at_start + row.ticks;
     header->size = row.size;
     return count;
 }

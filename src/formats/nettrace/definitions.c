@@ -75,7 +75,7 @@ static void heed_mark(const struct event_type *type, struct source_info *info)
 
 struct error *define_type(struct definitions *definitions, struct cursor *entry)
 {
-    uint32_t version = definitions->trace->info->version;
+    uint32_t version = definitions->blocks->info->version;
     uint32_t id = version >= 6 ? (uint32_t)cursor_varuint(entry) : cursor_u32(entry);
     struct event_type type;
     uint32_t index;
@@ -87,7 +87,7 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
             return NULL;
         TRY(catalog_add_type(definitions->catalog, &type, &definitions->types.items[index]));
     }
-    heed_mark(definitions->types.items[index], definitions->trace->info);
+    heed_mark(definitions->types.items[index], definitions->blocks->info);
     if (id < LOW_TYPE_IDS)
         definitions->low_types[id] = definitions->types.items[index];
     return id_table_put(&definitions->type_ids, id, index + 1);
@@ -95,7 +95,7 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
 
 struct error *define_types(struct definitions *definitions, struct cursor *block)
 {
-    uint32_t version = definitions->trace->info->version;
+    uint32_t version = definitions->blocks->info->version;
     struct block_rows rows = {.bytes = *block};
     bool is_faulty = false;
 
@@ -164,7 +164,7 @@ static void read_addresses(struct cursor bytes, unsigned pointer_size, uint64_t 
 struct error *define_stack(struct definitions *definitions, struct cursor addresses,
                            uint32_t *stack)
 {
-    unsigned pointer_size = definitions->trace->pointer_size;
+    unsigned pointer_size = definitions->blocks->pointer_size;
     size_t depth = cursor_left(&addresses) / pointer_size;
 
     TRY(vec_reserve(&definitions->addresses, depth));
@@ -176,7 +176,7 @@ struct error *define_stack(struct definitions *definitions, struct cursor addres
 static struct error *lend_stack(struct definitions *definitions, struct cursor bytes,
                                 uint32_t *number)
 {
-    unsigned pointer_size = definitions->trace->pointer_size;
+    unsigned pointer_size = definitions->blocks->pointer_size;
     size_t depth = cursor_left(&bytes) / pointer_size;
     uint64_t *addresses;
     struct stack *stack;

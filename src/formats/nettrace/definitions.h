@@ -41,7 +41,7 @@ enum {
 /* Set the first four. */
 struct definitions {
     struct catalog *catalog;
-    const struct block_reader *trace;
+    const struct block_reader *blocks;
     bool without_stacks;
     bool lends_stacks;
     struct interner descriptions;         /* so that a type defined again and again is kept once */

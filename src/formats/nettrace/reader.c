@@ -266,7 +266,7 @@ static size_t read_batch(struct reader *reader, struct event *events)
 }
 
 /* For an event that is being given: those that follow it may come straight after. */
-static inline void give_followers(struct reader *reader, const struct event **event)
+static inline void give_rest_of_batch(struct reader *reader, const struct event **event)
 {
     if (!begins_batch(reader, *event))
         return;
@@ -286,7 +286,7 @@ static struct error *next_as_stored(struct source *source, const struct event **
 
     for (*event = NULL; !*event && !is_finished(reader);)
         TRY(step(reader, event));
-    give_followers(reader, event);
+    give_rest_of_batch(reader, event);
     return NULL;
 }
 
@@ -314,7 +314,7 @@ static struct error *next_in_time(struct source *source, const struct event **ev
             continue;
         bool is_earliest = *event == &reader->event && reader->rows.header.is_sorted;
         if (is_earliest && sorter_is_empty(&reader->sorter)) {
-            give_followers(reader, event);
+            give_rest_of_batch(reader, event);
             return NULL;
         }
         TRY(hold(reader, *event, is_earliest));
@@ -354,10 +354,10 @@ struct error *nettrace_open_tapped(struct input *input, const struct source_opti
                    .tap = tap,
                    .may_omit_stacks = options->without_stacks && !tap},
         .definitions = {.catalog = options->catalog,
-                        .trace = &reader->blocks,
+                        .blocks = &reader->blocks,
                         .without_stacks = options->without_stacks,
                         .lends_stacks = options->lends_stacks},
-        .threads = {.options = &reader->options, .trace = &reader->blocks},
+        .threads = {.options = &reader->options, .blocks = &reader->blocks},
         .rows.bytes = cursor_over(NULL, 0),
         .loss = {.type = &events_lost,
                  .size = sizeof(reader->loss_count),

@@ -36,11 +36,11 @@ static struct error *add_thread(struct threads *threads, uint64_t key, struct tr
 static struct error *assume_thread(struct threads *threads, uint64_t key)
 {
     struct trace_thread thread = {
-        .tid = threads->trace->info->version < 6 ? key : 0,
-        .pointer_size = threads->trace->pointer_size,
+        .tid = threads->blocks->info->version < 6 ? key : 0,
+        .pointer_size = threads->blocks->pointer_size,
     };
     TRY(catalog_intern_process(threads->options->catalog, threads->options->machine,
-                               threads->trace->pid, &thread.process));
+                               threads->blocks->pid, &thread.process));
     return add_thread(threads, key, thread);
 }
 
@@ -71,14 +71,14 @@ static struct error *lose(struct threads *threads, struct trace_thread *thread, 
 {
     if (count == 0)
         return NULL;
-    threads->trace->info->lost_events += count;
+    threads->blocks->info->lost_events += count;
     TRY(see_process(threads, thread));
     return vec_push(&threads->losses, (struct loss){*thread, count});
 }
 
 struct error *threads_jump(struct threads *threads, struct trace_thread *thread, uint32_t sequence)
 {
-    if (threads->trace->info->version < 4)
+    if (threads->blocks->info->version < 4)
         return NULL;
     /* A new thread that was given a dead one's id counts from 1 again. */
     if (sequence == 1 || sequence - thread->sequence - 1 > MAX_STEP)
@@ -101,7 +101,7 @@ static struct error *check_sequence(struct threads *threads, uint64_t key, uint3
 
 struct error *threads_check(struct threads *threads, struct cursor *block)
 {
-    bool is_compact = threads->trace->info->version >= 6;
+    bool is_compact = threads->blocks->info->version >= 6;
 
     for (uint32_t left = cursor_u32(block); left > 0; left--) {
         uint64_t key = is_compact ? cursor_varuint(block) : cursor_u64(block);
@@ -186,12 +186,12 @@ static struct error *join_process(const struct source_options *options, struct t
 
 struct error *threads_define(struct threads *threads, struct cursor *block)
 {
-    const struct block_reader *trace = threads->trace;
+    const struct block_reader *blocks = threads->blocks;
 
     while (cursor_left(block) > 0) {
         struct cursor bytes = cursor_slice(block, cursor_u16(block));
         uint64_t key = cursor_varuint(&bytes);
-        struct thread_row row = {.thread.pointer_size = trace->pointer_size, .pid = trace->pid};
+        struct thread_row row = {.thread.pointer_size = blocks->pointer_size, .pid = blocks->pid};
         parse_row(&bytes, &row);
         if (bytes.overrun) {
             cursor_fail(block);

@@ -31,7 +31,7 @@ struct recent_thread {
 /* Set `options` and `trace`. */
 struct threads {
     const struct source_options *options;
-    const struct block_reader *trace;
+    const struct block_reader *blocks;
     VEC(struct trace_thread) all;
     struct map indices;                          /* in `all`, by the trace's key for a thread */
     VEC(struct loss) losses;                     /* found, and for the caller to take */

@@ -1,4 +1,4 @@
-#include "capture/perf/frame_rules.h"
+#include "capture/perf/unwind_rules.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -9,7 +9,7 @@
 #include "capture/perf/machine.h"
 #include "capture/process/mappings.h"
 
-static const struct frame_rule by_frame_pointer = {.size = 16, .saved_frame_pointer = -16};
+static const struct unwind_rule by_frame_pointer = {.size = 16, .saved_frame_pointer = -16};
 
 struct image {
     Elf *elf;
@@ -17,7 +17,7 @@ struct image {
     bool was_opened;
 };
 
-struct frame_rules {
+struct unwind_rules {
     pid_t pid;
     struct mapping_list list;
     int64_t listed_at;
@@ -26,17 +26,17 @@ struct frame_rules {
     struct map known;        /* the rules, by address */
 };
 
-_Static_assert(sizeof(struct frame_rule) == sizeof(uint64_t), "a rule is a map's value");
+_Static_assert(sizeof(struct unwind_rule) == sizeof(uint64_t), "a rule is a map's value");
 
-struct error *frame_rules_create(pid_t pid, struct frame_rules **rules)
+struct error *unwind_rules_create(pid_t pid, struct unwind_rules **rules)
 {
     elf_version(EV_CURRENT);
     TRY_ALLOC(*rules = malloc(sizeof(**rules)));
-    **rules = (struct frame_rules){.pid = pid};
+    **rules = (struct unwind_rules){.pid = pid};
     return NULL;
 }
 
-void frame_rules_destroy(struct frame_rules *rules)
+void unwind_rules_destroy(struct unwind_rules *rules)
 {
     if (!rules)
         return;
@@ -51,7 +51,7 @@ void frame_rules_destroy(struct frame_rules *rules)
     free(rules);
 }
 
-static struct live_mapping *find_mapping(struct frame_rules *rules, uint64_t address)
+static struct live_mapping *find_mapping(struct unwind_rules *rules, uint64_t address)
 {
     vec_for_each (live, &rules->list.mappings) {
         if (address >= live->mapping.start && address < live->mapping.end)
@@ -96,7 +96,7 @@ static int16_t saved_offset(const Dwarf_Op *operations, size_t count)
     return (int16_t)(is_offset ? operations[1].number : 0);
 }
 
-static struct frame_rule rule_of_frame(Dwarf_Frame *frame)
+static struct unwind_rule rule_of_frame(Dwarf_Frame *frame)
 {
     Dwarf_Op space[3];
     Dwarf_Op *operations;
@@ -108,7 +108,7 @@ static struct frame_rule rule_of_frame(Dwarf_Frame *frame)
          operations->number != this_machine.dwarf_frame_pointer))
         return by_frame_pointer;
 
-    struct frame_rule rule = {
+    struct unwind_rule rule = {
         .size = (int32_t)operations->number2,
         .is_from_stack_pointer = operations->number == this_machine.dwarf_stack_pointer,
     };
@@ -121,8 +121,8 @@ static struct frame_rule rule_of_frame(Dwarf_Frame *frame)
     return rule;
 }
 
-static struct error *look_up(struct frame_rules *rules, uint64_t address, int64_t time,
-                             struct frame_rule *rule)
+static struct error *look_up(struct unwind_rules *rules, uint64_t address, int64_t time,
+                             struct unwind_rule *rule)
 {
     struct live_mapping *live = find_mapping(rules, address);
     CLEANUP(free_pointer) Dwarf_Frame *frame = NULL;
@@ -147,8 +147,8 @@ static struct error *look_up(struct frame_rules *rules, uint64_t address, int64_
     return NULL;
 }
 
-struct error *frame_rules_find(struct frame_rules *rules, uint64_t address, int64_t time,
-                               struct frame_rule *rule)
+struct error *unwind_rules_find(struct unwind_rules *rules, uint64_t address, int64_t time,
+                                struct unwind_rule *rule)
 {
     const uint64_t *known = map_find(&rules->known, address);
 
