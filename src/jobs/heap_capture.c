@@ -6,6 +6,7 @@
 #include "capture/ipc/commands.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/program.h"
+#include "capture/process/resident.h"
 #include "clr/runtimes.h"
 #include "jobs/heap_input.h"
 
@@ -191,7 +192,9 @@ static struct error *dump(const struct heap_capture_settings *settings, struct i
     TRY(heap_builder_create(&capture.sink.dispatcher, &capture.builder));
     TRY(walk(settings, client, &capture.sink));
     TRY(build(&capture, client, graph));
-    return name_origin(&before, &client->runtime, graph);
+    TRY(name_origin(&before, &client->runtime, graph));
+    process_divide_resident(before.pid, graph);
+    return NULL;
 }
 
 struct error *heap_connect(struct live **live, const struct heap_capture_settings *settings,

@@ -112,3 +112,19 @@ def test_leaks_gives_the_line_of_each(clrlens, incident):
     for _, _, held, words, _ in LEAKS:
         [line] = [line for line in warnings if f" {held} objects " in line]
         assert words in line
+
+
+@pytest.mark.runtimes(10)
+@pytest.mark.parametrize("path, calls, words", [
+    ("/memory/native", 2000, r"resident\. [\d.]+ MB is native memory.*Marshal"),
+    ("/memory/archive", 800, r"resident\. [\d.]+ MB is native memory.* 800 ZLibStreamHandle"),
+    ("/memory/spike", 1, r"resident\. [\d.]+ MB is committed by the GC but free.*no leak"),
+], ids=["native", "archive", "spike"])
+def test_memory_outside_the_heap_comes_first(clrlens, start_orders, tmp_path, path, calls, words):
+    service, dump = start_orders(), tmp_path / "heap.gcdump"
+    call(service, [path], calls)
+    [first, *others] = verdicts(collect(service, dump))
+    assert first.startswith("warning: Most of the process's memory is outside the live heap")
+    assert re.search(words, first)
+    assert all("MemoryController.archives" in line for line in others if "warning" in line)
+    assert first in clrlens.run("heap", "suspects", dump, "--format", "jsonl").stderr

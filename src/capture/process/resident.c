@@ -74,16 +74,17 @@ struct error *divide_resident(struct buffer *smaps, struct heap_graph *graph)
 {
     CLEANUP(vec_deinit) area_list areas = {0};
     struct heap_origin *origin = &graph->origin;
-    uint64_t heap = 0, files = 0, native = 0;
+    uint64_t files = 0, native = 0;
 
     TRY(parse_areas(smaps, &areas));
     if (areas.count == 0 || !mark_areas_with_objects(&areas, graph))
         return NULL;
     mark_free_areas(&areas);
     vec_for_each (area, &areas)
-        *(area->is_heap ? &heap : area->is_file ? &files : &native) += area->resident;
+        *(area->is_file ? &files : &native) += area->is_heap ? 0 : area->resident;
     origin->file_resident_bytes = files;
-    origin->gc_resident_bytes = MAX(origin->resident_bytes, heap + files + native) - files - native;
+    origin->gc_resident_bytes =
+        MAX(origin->resident_bytes, graph->bytes + files + native) - files - native;
     return NULL;
 }
 
