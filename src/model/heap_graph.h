@@ -73,6 +73,16 @@ struct heap_shape {
     uint32_t class;
 };
 
+/* The name of a type that has none is this, its id in hexadecimal, and ")". */
+#define UNNAMED_TYPE_PREFIX "Type(0x"
+
+/* A Native AOT program names no types. Their ids are addresses in it, which its symbols name. */
+struct aot_image {
+    uint64_t base; /* 0 for any other program */
+    const char *path;
+    const char *build_id;
+};
+
 /* Where the graph came from. Whatever is unknown is 0 or NULL. */
 struct heap_origin {
     const char *format; /* of the file that it was read from */
@@ -91,6 +101,7 @@ struct heap_origin {
     bool has_garbage;        /* the walk followed a young GC, which leaves dead old objects be */
     double count_multiplier; /* above 1 in a sampled dump: what an object and a byte stand for */
     double size_multiplier;
+    struct aot_image image;
     uint64_t root_nodes; /* the nodes in which a .gcdump held its roots, and their references */
     uint64_t root_references;
 };

@@ -4,6 +4,7 @@
  */
 #include "analysis/heap/builder.h"
 
+#include "analysis/heap/aot_images.h"
 #include "analysis/heap/declarations.h"
 #include "analysis/heap/field_names.h"
 #include "analysis/heap/generic_statics.h"
@@ -23,6 +24,7 @@ struct heap_builder {
     struct type_table types;
     struct static_names statics;
     struct field_names fields;
+    struct aot_images images;
     struct locator locator;
     struct pause_log pauses;
     struct walk *open[MAX_OPEN_WALKS];
@@ -193,6 +195,7 @@ struct error *heap_builder_create(struct dispatcher *dispatcher, struct heap_bui
     TRY(type_table_subscribe(&made->types, dispatcher));
     TRY(static_names_subscribe(&made->statics, dispatcher));
     TRY(field_names_subscribe(&made->fields, dispatcher));
+    TRY(aot_images_subscribe(&made->images, dispatcher));
     TRY(pause_log_subscribe(&made->pauses, dispatcher));
     TRY(dispatcher_subscribe(dispatcher, subscriptions, made));
     *builder = TAKE(made);
@@ -209,6 +212,7 @@ void heap_builder_destroy(struct heap_builder *builder)
     type_table_deinit(&builder->types);
     static_names_deinit(&builder->statics);
     field_names_deinit(&builder->fields);
+    aot_images_deinit(&builder->images);
     pause_log_deinit(&builder->pauses);
     locator_deinit(&builder->locator);
     free(builder);
@@ -301,6 +305,7 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
     if (lost > 0)
         TRY(heap_mark_incomplete(&walk->graph, "%s event%s of the heap walk %s lost",
                                  human_count(lost).text, plural(lost), lost == 1 ? "was" : "were"));
+    TRY(aot_images_assign(&builder->images, walk->process, &walk->graph));
     TRY(qualify_statics(walk, &builder->statics));
     TRY(ownership_update(&ownership));
     TRY(find_declarations(&builder->types, &builder->locator, walk->process));

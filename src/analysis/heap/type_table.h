@@ -4,10 +4,9 @@
  */
 #pragma once
 
+#include "model/heap_graph.h"
 #include "symbols/ecma/metadata.h"
 #include "symbols/modules.h"
-
-#define UNNAMED_TYPE_PREFIX "Type(0x"
 
 struct reported_type {
     uint32_t process;

@@ -16,6 +16,7 @@ enum record_kind {
     RECORD_REFERENCE_FIELDS,
     RECORD_OWNER,
     RECORD_RESIDENT,
+    RECORD_AOT_IMAGE,
 };
 
 void extras_deinit(struct extras *extras)
@@ -87,6 +88,17 @@ static void put_owners(const struct owner_table *table, struct buffer *out)
     }
 }
 
+static void put_image(const struct aot_image *image, struct buffer *out)
+{
+    const char *path = image->path ?: "", *build_id = image->build_id ?: "";
+
+    buffer_u8(out, RECORD_AOT_IMAGE);
+    buffer_varuint(out, sizeof(image->base) + strlen(path) + 1 + strlen(build_id) + 1);
+    buffer_u64(out, image->base);
+    buffer_append(out, path, strlen(path) + 1);
+    buffer_append(out, build_id, strlen(build_id) + 1);
+}
+
 void extras_encode(const struct heap_graph *graph, struct buffer *out)
 {
     const struct heap_origin *origin = &graph->origin;
@@ -96,6 +108,8 @@ void extras_encode(const struct heap_graph *graph, struct buffer *out)
         put_text(out, RECORD_INCOMPLETE, graph->why_incomplete);
     if (origin->gc_resident_bytes > 0)
         PUT_NUMBERS(out, RECORD_RESIDENT, origin->gc_resident_bytes, origin->file_resident_bytes);
+    if (origin->image.base)
+        put_image(&origin->image, out);
     PUT_NUMBERS(out, RECORD_WALK, origin->gc_number, (uint64_t)origin->pause, origin->lost_events);
     vec_for_each (root, &graph->roots) {
         if (!heap_root_retains(root))
@@ -158,6 +172,15 @@ static struct error *decode_resident(struct cursor *record, struct heap_origin *
     return NULL;
 }
 
+static struct error *decode_image(struct cursor *record, struct heap_graph *graph)
+{
+    struct aot_image *image = &graph->origin.image;
+
+    image->base = cursor_u64(record);
+    TRY(heap_keep_string(graph, cursor_string(record), &image->path));
+    return heap_keep_string(graph, cursor_string(record), &image->build_id);
+}
+
 static struct error *decode_record(uint64_t kind, struct cursor *record, struct extras *extras,
                                    struct heap_graph *graph)
 {
@@ -171,6 +194,8 @@ static struct error *decode_record(uint64_t kind, struct cursor *record, struct 
         return decode_owner(record, &graph->owners);
     if (kind == RECORD_RESIDENT)
         return decode_resident(record, &graph->origin);
+    if (kind == RECORD_AOT_IMAGE)
+        return decode_image(record, graph);
     if (kind < RECORD_WALK || kind > RECORD_FROZEN_RANGE)
         return NULL;
 

@@ -6,6 +6,7 @@
 #define SIGNATURE "!FastSerialization.1"
 #define DUMP_CLASS "GCHeapDump"
 #define GRAPH_CLASS "Graphs.MemoryGraph"
+#define MODULE_CLASS "Graphs.Module"
 #define HEAP_INFO_CLASS "DotNetHeapInfo"
 #define SEGMENT_CLASS "GCHeapDumpSegment"
 

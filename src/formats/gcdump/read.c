@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "formats/gcdump/decoder.h"
 #include "formats/gcdump/gcdump.h"
 #include "formats/gcdump/stored.h"
@@ -13,6 +15,11 @@ enum {
     COM_WRAPPER_SIZE = 32,
     INTERFACE_SIZE = 33,
     MODULE_SIZE = 16,
+};
+
+enum {
+    GRAPH_VERSION = 1,
+    PDB_ID_SIZE = 20,
 };
 
 bool gcdump_probe(struct cursor start)
@@ -54,16 +61,60 @@ static struct error *read_types(struct decoder *decoder, struct stored_graph *st
     return NULL;
 }
 
+/* A process has one Native AOT runtime, so one module. Its later uses refer to the first. */
+static bool read_module(struct decoder *decoder, struct heap_graph *graph)
+{
+    struct aot_image *image = &graph->origin.image;
+    struct class_version version;
+
+    if (decode_tag_if(decoder, TAG_REFERENCE)) {
+        decode_u32(decoder);
+        return true;
+    }
+    if (!decode_begin(decoder, MODULE_CLASS, &version))
+        return false;
+    decoder_fail(decoder, heap_keep_string(graph, decode_string(decoder), &image->path));
+    image->base = decode_u64(decoder);
+    decode_skip(decoder, sizeof(uint32_t) + sizeof(uint64_t)); /* its size, and when it was built */
+    decode_string(decoder);                                    /* the name of its PDB */
+    decode_skip(decoder, PDB_ID_SIZE);
+    decode_end(decoder);
+    return true;
+}
+
+/* The types of a native program have no name, but an offset in it. */
+static struct error *read_native_types(struct decoder *decoder, struct stored_graph *stored,
+                                       struct heap_graph *graph)
+{
+    decode_u32(decoder); /* the index of the region's end */
+
+    uint32_t count = decode_count(decoder);
+    if (count > stored->types.count)
+        decoder_reject(decoder, "more native types than types");
+    for (struct stored_type *type = stored->types.items; count > 0 && !decoder->error;
+         count--, type++) {
+        uint32_t offset = decode_u32(decoder);
+        bool is_native = read_module(decoder, graph);
+        decode_string(decoder); /* its bucket */
+        if (!is_native)
+            continue;
+        TRY_ALLOC(type->name = arena_printf(&stored->names, UNNAMED_TYPE_PREFIX "%" PRIx64 ")",
+                                            graph->origin.image.base + offset));
+        type->name_length = strlen(type->name);
+    }
+    decode_end(decoder);
+    return NULL;
+}
+
 static void read_graph(struct decoder *decoder, struct stored_graph *stored,
-                       struct heap_origin *origin)
+                       struct heap_graph *graph)
 {
     struct class_version version;
 
     if (!decode_begin(decoder, GRAPH_CLASS, &version))
         decoder_reject(decoder, "no graph");
-    if (version.oldest_reader > 0)
-        decoder_fail(decoder, error_hint(error_new("this .NET Native dump holds no type names"),
-                                         "Open it in PerfView, which finds them in symbol files."));
+    if (version.oldest_reader > GRAPH_VERSION)
+        decoder_reject(decoder, "a graph of a later version");
     decode_u64(decoder); /* the sum of all sizes */
     stored->root = decode_u32(decoder);
     decoder_fail(decoder, read_types(decoder, stored));
@@ -73,11 +124,13 @@ static void read_graph(struct decoder *decoder, struct stored_graph *stored,
     uint32_t size = decode_u32(decoder);
     decode_block(decoder, (int32_t)size == LONG_NODE_DATA ? decode_u64(decoder) : size,
                  &stored->node_data);
+    if (version.oldest_reader > 0)
+        decoder_fail(decoder, read_native_types(decoder, stored, graph));
     if (decode_count(decoder) != stored->node_count)
         decoder_reject(decoder, "not an address for each object");
     decode_block(decoder, stored->node_count * sizeof(uint64_t), &stored->addresses);
     decode_end(decoder);
-    origin->pointer_size = decode_u8(decoder) ? 8 : 4;
+    graph->origin.pointer_size = decode_u8(decoder) ? 8 : 4;
 }
 
 /* Within a segment the oldest generation lies first, and one that is absent ends at 0. */
@@ -187,7 +240,7 @@ static void read_dump(struct decoder *decoder, struct stored_graph *stored,
     else if (version.version < OLDEST_DUMP_VERSION || version.oldest_reader > DUMP_VERSION)
         decoder_fail(decoder, error_new("this .gcdump has version %u, but clrlens reads %d and %d",
                                         version.version, OLDEST_DUMP_VERSION, DUMP_VERSION));
-    read_graph(decoder, stored, &graph->origin);
+    read_graph(decoder, stored, graph);
     graph->origin.count_multiplier = decode_float(decoder);
     graph->origin.size_multiplier = decode_float(decoder);
     read_heap_info(decoder, graph);
