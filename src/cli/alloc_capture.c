@@ -46,7 +46,10 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
     if (report_is_empty(report) && settings->recorder.sampling.walks_heap)
         return explain_no_walk(report, paths->items[0]);
     if (report_is_empty(report))
-        notify(observer, NOTICE_WARNING, "the process allocated too little for a single sample");
+        notify(observer, NOTICE_WARNING,
+               source_is_complete(input.trace.info)
+                   ? "the process allocated too little for a single sample"
+                   : "the recording is incomplete, and no sample reached it");
     TRY(printer_init(&printer, &settings->print));
     return report_write(report, printer.table);
 }
@@ -59,13 +62,14 @@ struct error *alloc_capture(const struct alloc_settings *settings, const struct 
 
     recorder.sampling.is_asked_for = true;
     recorder.needs_stdout = settings->print.format != FORMAT_TEXT;
-    TRY(record_target(&recorder, &invocation->caller, &outcome));
-    if (!outcome.path || is_stream(outcome.path))
-        return NULL;
-    if (settings->recorder.sampling.walks_heap && outcome.has_ended_early) {
+    struct error *result = record_target(&recorder, &invocation->caller, &outcome);
+    bool lacks_walk = settings->recorder.sampling.walks_heap && outcome.has_ended_early;
+    if (!result && !lacks_walk && !is_stream(outcome.path))
+        result =
+            alloc_print(settings, kind, &(struct words){{outcome.path}, 1}, invocation->observer);
+    TRY(recording_settle(&outcome, result, &invocation->caller));
+    if (lacks_walk && !is_stream(outcome.path))
         notify(invocation->observer, NOTICE_INFO,
                "'clrlens report alloc %s' shows what was allocated.", file_to_paste(outcome.path));
-        return NULL;
-    }
-    return alloc_print(settings, kind, &(struct words){{outcome.path}, 1}, invocation->observer);
+    return NULL;
 }

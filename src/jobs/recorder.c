@@ -2,9 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file_name.h"
+#include "base/wording.h"
 #include "capture/process/program.h"
 #include "capture/record/profiles.h"
 #include "capture/record/recording.h"
@@ -26,13 +29,13 @@ struct recorder {
     struct live *live;
     const struct mixer *mixer;
     struct catalog catalog;
+    struct recording_outcome *outcome;
     const char *path;
     struct recording recording;
     struct type_filter type_filter;
     struct annotator *annotator; /* only with other feeds, whose stacks hold native code */
     struct filter *stop_condition;
     bool has_met_condition;
-    bool has_ended_early;
 };
 
 static void recorder_deinit(struct recorder *recorder)
@@ -144,6 +147,7 @@ static struct error *open_recording(struct recorder *recorder, const char *path)
 {
     struct recording_options options = {
         .path = path,
+        .is_own_name = path != recorder->settings->output,
         .catalog = &recorder->catalog,
         .info = &recorder->mixer->info,
         .ring_size = recorder->settings->ring_size,
@@ -154,23 +158,40 @@ static struct error *open_recording(struct recorder *recorder, const char *path)
     return recording_init(&recorder->recording, &options);
 }
 
+/* A recording has its name from the first moment, so it must not take that of an earlier file. */
+static struct error *name_beside_earlier(struct recorder *recorder)
+{
+    struct recording_outcome *outcome = recorder->outcome;
+    const char *output = outcome->output;
+    struct stat file, link;
+
+    if (is_stream(output) || stat(output, &file) < 0 || lstat(output, &link) < 0 ||
+        !S_ISREG(file.st_mode) || file.st_size == 0)
+        return NULL;
+    TRY_ALLOC(outcome->earlier = S_ISLNK(link.st_mode) ? realpath(output, NULL) : strdup(output));
+    append_derived_name(&outcome->own_name, outcome->earlier, ".partial");
+    append_free_extension(&outcome->own_name, ".nettrace");
+    recorder->path = buffer_string(&outcome->own_name);
+    return buffer_check(&outcome->own_name);
+}
+
 static struct error *name_after_program(struct recorder *recorder, const struct process *process)
 {
-    CLEANUP(buffer_deinit) struct buffer name = {0};
+    struct buffer *name = &recorder->outcome->own_name;
     struct arena *arena = &recorder->catalog.arena;
     struct program program;
     CLEANUP(error_cleanup) struct error *unseen = program_describe(process, arena, &program);
 
     /* The process chooses its own name, which must not choose a directory or pass for a flag. */
-    for (const char *at = unseen ? "trace" : program.name; *at && name.size < LONGEST_NAME; at++) {
-        bool is_plain = isalnum((unsigned char)*at) || (name.size > 0 && strchr(".-", *at));
-        buffer_putc(&name, *(is_plain ? at : "_"));
+    for (const char *at = unseen ? "trace" : program.name; *at && name->size < LONGEST_NAME; at++) {
+        bool is_plain = isalnum((unsigned char)*at) || (name->size > 0 && strchr(".-", *at));
+        buffer_putc(name, *(is_plain ? at : "_"));
     }
-    buffer_putc(&name, '_');
-    append_time_stamp(&name);
-    append_free_extension(&name, ".nettrace");
-    TRY_ALLOC(recorder->path = arena_string(arena, buffer_string(&name)));
-    return buffer_check(&name);
+    buffer_putc(name, '_');
+    append_time_stamp(name);
+    append_free_extension(name, ".nettrace");
+    recorder->path = buffer_string(name);
+    return buffer_check(name);
 }
 
 static struct error *add_annotation(void *recording, const struct event *event)
@@ -195,6 +216,8 @@ static struct error *start(struct recorder *recorder)
     struct recording *recording = &recorder->recording;
     struct live *live = recorder->live;
 
+    if (settings->output)
+        TRY(name_beside_earlier(recorder));
     /* Even without the name that the program gives it, a file shows whether it can be written. */
     TRY(open_recording(recorder, recorder->path ?: "trace.nettrace"));
     TRY(live_connect(live));
@@ -210,8 +233,11 @@ static struct error *start(struct recorder *recorder)
     TRY(live_start(live));
     if (settings->lttng.native)
         TRY(annotator_survey(recorder->annotator, (uint32_t)process->inner_pid));
-    notify(recorder->caller->observer, NOTICE_INFO, "Recording %s to %s. Ctrl-C stops.",
-           live_label(live), recording->current->sealed.file.path);
+    notify(recorder->caller->observer, NOTICE_INFO, reword("Recording %s to %s."), live_label(live),
+           recording->current->sealed.file.path);
+    if (recorder->outcome->earlier)
+        notify(recorder->caller->observer, NOTICE_INFO,
+               "It replaces %s only once it has succeeded.", settings->output);
     return NULL;
 }
 
@@ -313,9 +339,9 @@ static struct error *run(struct recorder *recorder)
     struct error *error = record_to_end(recorder);
     struct recording_totals saved = recording_saved(&recorder->recording);
 
-    if (error && (saved.bytes == 0 || error->errnum == EPIPE))
+    if (error && (saved.events == 0 || error->errnum == EPIPE))
         return error;
-    recorder->has_ended_early = error || recorder->mixer->has_failed;
+    recorder->outcome->has_ended_early = error || recorder->mixer->has_failed;
     if (error) {
         notify_error(recorder->caller->observer, error_context(error, "the recording ends early"));
         tell_saved(recorder, false);
@@ -333,13 +359,40 @@ struct error *record_target(const struct recorder_settings *settings, struct cal
                             struct recording_outcome *outcome)
 {
     CLEANUP(recorder_deinit)
-    struct recorder recorder = {settings, caller, .path = settings->output,
+    struct recorder recorder = {settings, caller, .outcome = outcome, .path = settings->output,
                                 .type_filter = {&recorder.plan}};
-    struct error *error = prepare(&recorder) ?: start(&recorder) ?: run(&recorder);
 
+    *outcome = (struct recording_outcome){.output = settings->output};
+    struct error *error = prepare(&recorder) ?: start(&recorder) ?: run(&recorder);
+    if (recorder.recording.current && recording_saved(&recorder.recording).bytes > 0)
+        outcome->path = recorder.path;
     TRY(live_conclude(recorder.live, error));
-    outcome->has_ended_early = recorder.has_ended_early;
-    if (recording_saved(&recorder.recording).bytes > 0)
-        TRY_ALLOC(outcome->path = strdup(recorder.path));
-    return NULL;
+    return outcome->path ? NULL : error_of_kind(ERROR_CANCELLED, "no trace was saved");
+}
+
+struct error *recording_settle(struct recording_outcome *outcome, struct error *result,
+                               const struct caller *caller)
+{
+    CLEANUP(error_cleanup) struct error *error = result;
+
+    if (!outcome->path || !outcome->earlier)
+        return TAKE(error);
+    /* A reader that has left is no failure. */
+    if ((error && error->errnum != EPIPE) || caller->command_exit_code) {
+        notify(caller->observer, NOTICE_INFO, "%s is as it was. What was recorded is in %s.",
+               outcome->output, outcome->path);
+        return TAKE(error);
+    }
+    if (rename(outcome->path, outcome->earlier) < 0)
+        return error_os(errno, "the recording stays in %s, since it cannot replace %s",
+                        outcome->path, outcome->output);
+    notify(caller->observer, NOTICE_INFO, "Moved %s to %s.", outcome->path, outcome->output);
+    outcome->path = outcome->output;
+    return TAKE(error);
+}
+
+void recording_outcome_deinit(struct recording_outcome *outcome)
+{
+    free(outcome->earlier);
+    buffer_deinit(&outcome->own_name);
 }

@@ -22,15 +22,25 @@ struct recorder_settings {
 
 /* What has become of a recording. Zero-initialised, it may be deinitialised. */
 struct recording_outcome {
-    char *path;           /* NULL if nothing was saved */
+    const char *path;     /* NULL if nothing was saved */
     bool has_ended_early; /* and the user has been told why */
+    const char *output;   /* as in the settings */
+    char *earlier; /* the file that `output` names, if the recording lies beside it for now */
+    struct buffer own_name;
 };
 
-static inline void recording_outcome_deinit(struct recording_outcome *outcome)
-{
-    free(outcome->path);
-}
+void recording_outcome_deinit(struct recording_outcome *outcome);
 
-/* Records to the end, tells what was saved, and lets the caller know if it is incomplete. */
+/*
+ * Records to the end, tells what was saved, and lets the caller know if it is incomplete. An
+ * earlier file stays as it is, until recording_settle().
+ */
 MUST_USE struct error *record_target(const struct recorder_settings *settings,
                                      struct caller *caller, struct recording_outcome *outcome);
+
+/*
+ * Passes on the result of all the work that the recording was for. With a success it replaces the
+ * earlier file, and after a failure, that of a launched command too, the user is told where it is.
+ */
+MUST_USE struct error *recording_settle(struct recording_outcome *outcome, struct error *result,
+                                        const struct caller *caller);

@@ -55,7 +55,7 @@ def test_a_command_without_a_runtime_spares_the_old_file(clrlens, tmp_path, comm
 def test_ctrl_c_ends_the_wait_for_a_runtime(clrlens, tmp_path):
     with clrlens.start("record", "--", "sh", "-c", "echo up; sleep 600", cwd=tmp_path) as job:
         job.wait_for_output("up")
-        assert "before anything was traced" in job.stop(signal.SIGINT).stderr
+        assert "before anything was traced" in job.stop(signal.SIGINT, 1).stderr
     assert not list(tmp_path.iterdir())
 
 

@@ -23,7 +23,7 @@ struct error *recording_init(struct recording *recording, const struct recording
     };
     struct sealed_file *sealed = &recording->current->sealed;
     nettrace_copier_init(&recording->copier, &sealed->file.pending);
-    TRY(sealed_file_init(sealed, options->path));
+    TRY(sealed_file_init(sealed, options->path, options->is_own_name));
     if (options->ring_size && sealed->is_stream)
         return error_usage("--ring needs a regular file, which %s is not", sealed->file.path);
     return NULL;
@@ -114,7 +114,8 @@ static struct error *turn_ring(struct recording *recording, int64_t time)
         recording->has_wrapped = true;
         volume_deinit(free_volume);
     }
-    TRY(sealed_file_init(&free_volume->sealed, recording->options.path));
+    TRY(sealed_file_init(&free_volume->sealed, recording->options.path,
+                         recording->options.is_own_name));
     recording->successor = free_volume;
     TRY(write_names(recording, time, true));
     TRY(write_names(recording, time, false));

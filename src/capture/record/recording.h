@@ -15,6 +15,7 @@
 
 struct recording_options {
     const char *path;
+    bool is_own_name; /* see outfile_init_own() */
     struct catalog *catalog;
     const struct source_info *info; /* has its start by the first event, and the rest by the end */
     uint32_t pid;                   /* of the main process */

@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 
-struct error *sealed_file_init(struct sealed_file *sealed, const char *path)
+struct error *sealed_file_init(struct sealed_file *sealed, const char *path, bool is_own_name)
 {
     *sealed = (struct sealed_file){0};
-    TRY(outfile_init(&sealed->file, path));
+    TRY(is_own_name ? outfile_init_own(&sealed->file, path) : outfile_init(&sealed->file, path));
     sealed->is_stream = !sealed->file.target;
     return NULL;
 }

@@ -13,7 +13,8 @@ struct sealed_file {
     bool is_stream; /* it cannot be written over, so it gets only the last ending */
 };
 
-MUST_USE struct error *sealed_file_init(struct sealed_file *sealed, const char *path);
+MUST_USE struct error *sealed_file_init(struct sealed_file *sealed, const char *path,
+                                        bool is_own_name);
 void sealed_file_deinit(struct sealed_file *sealed);
 
 /* Writes what is pending, then the ending. If that fails, the file is left as it was before. */

@@ -86,8 +86,9 @@ static struct error *run(struct invocation *invocation)
         is_stream(settings->recorder.output))
         return error_usage("--format reads the trace back, so -o must name a file");
     TRY(check_backends(&settings->recorder));
-    TRY(record_target(&settings->recorder, &invocation->caller, &outcome));
-    if (outcome.path && settings->format != TRACE_FORMAT_NETTRACE)
+    struct error *result = record_target(&settings->recorder, &invocation->caller, &outcome);
+    TRY(recording_settle(&outcome, result, &invocation->caller));
+    if (settings->format != TRACE_FORMAT_NETTRACE)
         convert(outcome.path, settings->format, invocation->observer);
     return NULL;
 }

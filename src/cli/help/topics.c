@@ -29,7 +29,8 @@ const struct topic arguments_topic = {
     .definitions = arguments,
     .closing = "Results go to standard output, and progress and warnings to standard error. Only "
                "their owner may read the files that clrlens makes, and a failed run never damages "
-               "a file that was there before. SIGINT and SIGTERM end a recording cleanly.",
+               "a file that was there before. A link is followed if -o names it, and never at a "
+               "name that clrlens chose. SIGINT and SIGTERM end a recording cleanly.",
 };
 
 static const struct definition exit_codes[] = {
