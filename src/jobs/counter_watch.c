@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/wording.h"
 #include "capture/ipc/commands.h"
 #include "clr/runtimes.h"
 #include "session/backends/eventpipe.h"
@@ -121,10 +122,12 @@ static struct error *start_planned(struct counter_watch *watch, bool resumes)
 static struct error *parse_selectors(const struct words *lists, struct counter_selectors *selectors)
 {
     for (size_t i = 0; i < lists->count; i++)
-        TRY(error_context(counter_selectors_parse(selectors, lists->items[i]), "--counters"));
+        TRY(error_context(counter_selectors_parse(selectors, lists->items[i]),
+                          reword("the list of counters")));
     vec_for_each (selector, &selectors->all) {
         if (strcasecmp(selector->provider, METERS_PROVIDER) == 0)
-            return error_usage("--counters takes the names of Meters, not " METERS_PROVIDER);
+            return error_usage("%s takes the names of Meters, not " METERS_PROVIDER,
+                               reword("the list of counters"));
     }
     return lists->count > 0 ? NULL : counter_selectors_parse(selectors, RUNTIME_COUNTERS);
 }

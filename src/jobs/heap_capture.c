@@ -1,6 +1,7 @@
 #include "jobs/heap_capture.h"
 
 #include "base/clock.h"
+#include "base/wording.h"
 #include "capture/agent/heap_walk.h"
 #include "capture/agent/load.h"
 #include "capture/ipc/commands.h"
@@ -158,7 +159,7 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
                            struct heap_graph *graph)
 {
     const struct heap_sink *sink = &capture->sink;
-    const char *remedy = "A larger --buffersize lets the process hold the whole walk.";
+    const char *remedy = reword("A larger buffer lets the process hold the whole walk.");
 
     if (heap_builder_progress(capture->builder).objects == 0)
         return error_hint(
@@ -203,7 +204,7 @@ struct error *heap_connect(struct live **live, const struct heap_capture_setting
     TRY(live_create(&(struct live_options){&settings->live, caller, .keeps_off_stdout = true},
                     live));
     if (settings->live.duration && !caller->command)
-        return error_usage("--duration needs a command after '--'");
+        return error_usage(reword("a duration needs a command to launch"));
     struct error *error = live_connect(*live);
     if (error_is(error, ERROR_CANCELLED))
         live_finish(*live);
@@ -219,8 +220,8 @@ struct error *heap_capture(const struct heap_capture_settings *settings, struct 
     if (!command)
         return dump(settings, client, graph);
     if (!settings->live.duration)
-        notify(client->observer, NOTICE_INFO, "Running %s. Ctrl-C dumps its heap, and ends it.",
-               command[0]);
+        notify(client->observer, NOTICE_INFO,
+               reword("Running %s. An interrupt dumps its heap, and ends it."), command[0]);
     TRY(live_let_run(live));
     struct error *error = dump(settings, client, graph);
     live_finish(live);

@@ -274,7 +274,8 @@ static void show_status(const struct recorder *recorder, int64_t now)
            (int)(elapsed % HOUR / MINUTE), (int)(elapsed % MINUTE / SECOND),
            human_bytes(saved.bytes).text, human_count(saved.events).text, plural(saved.events),
            human_count(mixer->info.lost_events).text,
-           live_was_interrupted(recorder->live) ? "  (Ctrl-C again gives up the rest)" : "");
+           live_was_interrupted(recorder->live) ? reword("  (another interrupt gives up the rest)")
+                                                : "");
 }
 
 static struct error *record_to_end(struct recorder *recorder)

@@ -1,6 +1,7 @@
 #include "jobs/stop_condition.h"
 
 #include "base/buffer.h"
+#include "base/wording.h"
 
 /* TraceEvent's names for the runtime's events, where dropping the slash does not give ours. */
 static const struct {
@@ -61,7 +62,8 @@ static struct error *add_payload(struct filter *filter, const char *pairs)
         char *value = strsep(&rest, ",");
         const char *field = strsep(&value, ":");
         if (!value || !*field)
-            return error_usage("--stopping-event-payload-filter: '%s' is not FIELD:VALUE", field);
+            return error_usage(reword("the stopping event's payload: '%s' is not FIELD:VALUE"),
+                               field);
         append_quoted(&expression, field);
         buffer_puts(&expression, " == ");
         append_quoted(&expression, value);
@@ -75,15 +77,16 @@ struct error *stop_condition_create(const struct stop_settings *settings,
                                     const struct catalog *catalog, struct filter **filter)
 {
     if (settings->payload && !settings->event)
-        return error_usage("--stopping-event-payload-filter needs --stopping-event-event-name");
+        return error_usage(reword("the stopping event's payload needs its name"));
     if (settings->event && !settings->provider)
-        return error_usage("--stopping-event-event-name needs --stopping-event-provider-name");
+        return error_usage(reword("the stopping event's name needs its provider"));
     if (!settings->expression && !settings->provider)
         return NULL;
 
     TRY(filter_create(catalog, filter));
     if (settings->expression)
-        TRY(error_context(filter_add_condition(*filter, settings->expression), "--stop-when"));
+        TRY(error_context(filter_add_condition(*filter, settings->expression),
+                          reword("the condition to stop")));
     if (settings->provider)
         TRY(filter_add_providers(*filter, settings->provider));
     if (settings->event)

@@ -1,4 +1,4 @@
-/* The event that ends a recording: --stop-when, or dotnet-trace's --stopping-event-* flags. */
+/* The event that ends a recording: a condition, or dotnet-trace's stopping event. */
 #pragma once
 
 #include "analysis/filter/filter.h"

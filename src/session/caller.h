@@ -6,7 +6,7 @@
 struct caller {
     struct observer *observer;
     char **command;  /* to launch, ending with NULL; NULL for a process that already runs */
-    bool can_follow; /* advice may name --follow */
+    bool can_follow; /* advice may be to follow child processes */
 
     /* These may be NULL. */
     void (*catch_interrupts)(void);      /* from now on, they must only cancel the observer */

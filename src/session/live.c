@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/wording.h"
 #include "capture/ipc/commands.h"
 
 /* timeout(1) and the like signal both us and our group, so a repeated signal this soon is ignored.
@@ -16,8 +17,8 @@
 #define TIME_TO_EXIT (10 * SECOND)
 
 #define NEEDS_OF_LAUNCH                                                                            \
-    "Launching takes .NET 5 or later, with diagnostics enabled and the environment passed on. "    \
-    "Otherwise start the program yourself, and use -p."
+    reword("Launching takes .NET 5 or later, with diagnostics enabled and the environment passed " \
+           "on. Otherwise start the program yourself, and attach to it.")
 
 struct live {
     enum {
@@ -46,15 +47,14 @@ static struct error *check_settings(const struct live_options *options)
     bool has_command = options->caller->command;
 
     if (has_command && target_is_given(&settings->target))
-        return error_usage("give either a process or a command after '--', not both");
+        return error_usage(reword("give either a process or a command to launch, not both"));
     if (!has_command && !target_is_given(&settings->target))
         return error_hint(error_usage("no process was given"),
-                          "Name one with -p PID or -n NAME, or launch one with -- COMMAND. "
-                          "'clrlens ps' lists them.");
+                          reword("Name one by its pid or its name, or give a command to launch."));
     if (!has_command && settings->child_io == LAUNCH_IO_SHARED)
-        return error_usage("--show-child-io needs a command after '--'");
+        return error_usage(reword("showing a child's output needs a command to launch"));
     if (!has_command && settings->follows && !settings->target.port)
-        return error_usage("--follow needs a command after '--', or a port to listen on");
+        return error_usage(reword("following needs a command to launch, or a port to listen on"));
     if (settings->target.pids.count > 1 && !options->takes_several)
         return error_hint(error_usage("this takes only one process"),
                           "Run it for each. 'clrlens merge' joins the traces.");
@@ -336,14 +336,15 @@ struct error *live_let_run(struct live *live)
         if (!process_refresh(&client->process)) {
             live->untraced_count = 0;
             live_finish(live);
-            return error_hint(error_of_kind(ERROR_GONE, "%s ended too early", client->label),
-                              "It must still be running after --duration, or at Ctrl-C.");
+            return error_hint(
+                error_of_kind(ERROR_GONE, "%s ended too early", client->label),
+                reword("It must still be running after the duration, or at the interrupt."));
         }
     }
     if (TAKE_AND_RESET(live->untraced_count, 0) > 0)
         notify(client->observer, NOTICE_WARNING,
-               "the command started several .NET processes, and this is the heap of the first, %s. "
-               "For another, start the command yourself and use -p.",
+               reword("the command started several .NET processes, and this is the heap of the "
+                      "first, %s. For another, start the command yourself and attach to it."),
                client->label);
     live_stop(live);
     return NULL;
@@ -476,8 +477,9 @@ void live_finish(struct live *live)
     if (live->untraced_count > 0 && !context->settings->follows)
         notify(context->observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
                human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",
-               live->caller->can_follow ? "--follow traces all."
-                                        : "To trace one of those, launch it directly or use -p.");
+               live->caller->can_follow
+                   ? reword("Following child processes traces all.")
+                   : reword("To trace one of those, launch it directly or attach to it."));
     if (late_events > 0)
         notify(context->observer, NOTICE_WARNING,
                "%s event%s came too late for their place in the order, and bear a later time",

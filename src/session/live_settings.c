@@ -1,6 +1,7 @@
 #include "session/live_settings.h"
 
 #include "analysis/counters/meters.h"
+#include "base/wording.h"
 #include "clr/keywords.h"
 
 #define DEFAULT_BUFFER (256 * MB)
@@ -31,7 +32,7 @@ struct error *live_settings_plan(const struct live_settings *settings, struct ob
     plan->blocking = settings->buffering == BUFFER_BLOCKS;
     for (size_t i = 0; i < settings->providers.count; i++)
         TRY(error_context(provider_list_parse(&plan->providers, settings->providers.items[i]),
-                          "--providers"));
+                          reword("the list of providers")));
     for (size_t i = 0; i < settings->profiles.count; i++)
         TRY(plan_add_profiles(plan, settings->profiles.items[i]));
     if (!target_is_given(&settings->target))
@@ -41,7 +42,8 @@ struct error *live_settings_plan(const struct live_settings *settings, struct ob
     if (settings->level) {
         enum clr_level unused;
         TRY(clr_parse_level(settings->level, &unused));
-        notify(plan->observer, NOTICE_WARNING, "--clreventlevel does nothing without --clrevents");
+        notify(plan->observer, NOTICE_WARNING,
+               reword("a level does nothing without the runtime's keywords"));
     }
     return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "base/wording.h"
 #include "capture/ipc/unix_socket.h"
 #include "capture/process/program.h"
 
@@ -24,8 +25,9 @@ static struct error *open_port(const struct target_settings *settings, struct ip
     if (mode)
         *comma = '\0';
     if (!*path || (mode && strcasecmp(mode, "connect") != 0 && strcasecmp(mode, "listen") != 0))
-        return error_usage("--diagnostic-port: '%s' is not PATH, PATH,connect or PATH,listen",
-                           settings->port);
+        return error_usage(
+            reword("the diagnostic port: '%s' is not PATH, PATH,connect or PATH,listen"),
+            settings->port);
     if (mode ? strcasecmp(mode, "connect") == 0 : is_runtime_socket(path))
         return ipc_client_open_path(client, path);
     *port = TAKE(path);
@@ -39,7 +41,7 @@ struct error *target_find(const struct target_settings *settings, size_t index,
     pid_t pid = settings->pids.items[index];
 
     if ((pid != 0) + (settings->name != NULL) + (settings->port != NULL) > 1)
-        return error_usage("give only one of -p, -n and --diagnostic-port");
+        return error_usage(reword("give only one of a pid, a name and a diagnostic port"));
     if (settings->port)
         return open_port(settings, client, port);
     if (settings->name) {

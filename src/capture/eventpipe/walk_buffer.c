@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "base/wording.h"
 
 /*
  * An object takes 32 bytes in the walk and a reference 12. The worst case is the smallest object,
@@ -22,11 +23,13 @@ static struct error *does_not_fit(const struct walk_budget *budget, uint64_t nee
 
     if (spare >= MB)
         snprintf(smaller, sizeof(smaller),
-                 "--buffersize %" PRIu64 " fits, and says so if the walk did not. ", spare / MB);
-    return error_hint(
-        error_new("a heap walk may need %s inside %s, and %s", human_bytes(needed).text,
-                  budget->label, describe_room(budget->room).text),
-        "Nothing was triggered. %s--force takes the risk that the process is killed.", smaller);
+                 reword("A buffer of %ju MB fits, and says so if the walk did not. "),
+                 (uintmax_t)(spare / MB));
+    return error_hint(error_new("a heap walk may need %s inside %s, and %s",
+                                human_bytes(needed).text, budget->label,
+                                describe_room(budget->room).text),
+                      "Nothing was triggered. %s%s takes the risk that the process is killed.",
+                      smaller, reword("Forcing it"));
 }
 
 struct error *walk_buffer_size(const struct walk_budget *budget, uint64_t *bytes)

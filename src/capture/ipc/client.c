@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/wording.h"
 #include "capture/ipc/listener.h"
 #include "capture/ipc/unix_socket.h"
 #include "capture/process/socket.h"
@@ -49,11 +50,11 @@ struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
     client->has_socket = client->socket_file >= 0;
     int errnum = client->has_socket ? unix_connect(client->socket_file, &connection) : errno;
     if (errnum)
-        return error_hint(error_os(errnum, "cannot connect to %s", path), "%s",
-                          is_denied(errnum)
-                              ? "Run clrlens as the user who owns the socket, or with sudo."
-                              : "No runtime listens there. 'clrlens ps' lists the processes that "
-                                "-p can reach; to wait for one to connect, use PATH,listen.");
+        return error_hint(
+            error_os(errnum, "cannot connect to %s", path), "%s",
+            is_denied(errnum)
+                ? "Run clrlens as the user who owns the socket, or with sudo."
+                : reword("No runtime listens there. To wait for one to connect, use PATH,listen."));
     ipc_client_identify(client, connection);
     return NULL;
 }
@@ -75,11 +76,10 @@ struct error *ipc_timed_out(struct ipc_client *client)
         return error_hint(
             error_of_kind(ERROR_TIMEOUT, "%s is stopped, and cannot answer", client->label),
             "Let it continue with 'kill -CONT %d'.", client->process.pid);
-    return error_hint(
-        error_of_kind(ERROR_TIMEOUT, "%s did not answer within %s", client->label,
-                      human_duration(client->timeout).text),
-        "It may be frozen, held by a debugger, short of memory, or busy with another tool's "
-        "request. Try again, or allow more time with --timeout.");
+    return error_hint(error_of_kind(ERROR_TIMEOUT, "%s did not answer within %s", client->label,
+                                    human_duration(client->timeout).text),
+                      reword("It may be frozen, held by a debugger, short of memory, or busy with "
+                             "another tool's request. Try again, or raise the timeout."));
 }
 
 static bool has_died(struct ipc_client *client)

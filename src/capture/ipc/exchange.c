@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/unicode.h"
+#include "base/wording.h"
 
 #define MAGIC "DOTNET_IPC_V1"
 #define RETRY_INTERVAL (20 * MILLISECOND)
@@ -157,7 +158,8 @@ static struct error *receive_reply(struct ipc_exchange *exchange)
         header.command_set != SERVER_COMMANDS)
         return error_hint(
             error_new("%s does not speak the .NET diagnostics protocol", exchange->client->label),
-            "A runtime's socket is named dotnet-diagnostic-PID-KEY-socket; -p PID finds it.");
+            reword(
+                "A runtime's socket is named dotnet-diagnostic-PID-KEY-socket; its pid finds it."));
     TRY(receive(exchange, header.size));
 
     struct cursor payload =

@@ -4,7 +4,7 @@
 #include "capture/launch/port.h"
 
 enum launch_io {
-    /* Our streams, but a session of its own: Ctrl-C reaches us alone, so a trace can end whole. */
+    /* Our streams, but a session of its own: SIGINT reaches us alone, so a trace can end whole. */
     LAUNCH_IO_INHERITED,
     LAUNCH_IO_SHARED, /* our streams, and our terminal with its signals */
     LAUNCH_IO_HIDDEN,

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "formats/ctf/reader.h"
 
 struct error *ctf_copy_prepare(const char *directory, bool *is_new)
@@ -20,8 +21,9 @@ struct error *ctf_copy_prepare(const char *directory, bool *is_new)
         return error_os(errno, "cannot write in %s", directory);
     for (const struct dirent *entry; (entry = readdir(listing));) {
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            return error_hint(error_new("%s is not empty", directory),
-                              "--keep-ctf takes a new directory, and overwrites nothing.");
+            return error_hint(
+                error_new("%s is not empty", directory),
+                reword("The CTF copy takes a new directory, and overwrites nothing."));
     }
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* --keep-ctf: joins the parts into which a session was rotated into one trace again. */
+/* Joins the parts into which a session was rotated into one trace again. */
 #pragma once
 
 #include "formats/folder.h"

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/match.h"
+#include "base/wording.h"
 #include "capture/process/lines.h"
 
 #define DAEMON "lttng-sessiond"
@@ -173,8 +174,8 @@ static struct error *explain_absence(struct error *error)
         return error;
     error_destroy(error);
     return error_hint(error_new("LTTng's tools are not installed, or not on PATH"),
-                      "Install the package lttng-tools, version 2.12 or later. Without --via "
-                      "lttng, clrlens needs nothing else.");
+                      reword("Install the package lttng-tools, version 2.12 or later. Without "
+                             "LTTng, clrlens needs nothing else."));
 }
 
 struct error *lttng_session_init(struct lttng_session *session, struct loop *loop,
@@ -270,7 +271,7 @@ struct error *lttng_session_enable(struct lttng_session *session, const char *na
 struct error *lttng_session_start(struct lttng_session *session)
 {
     return error_hint(command(session, LTTNG("start", session->name)),
-                      "LTTng's buffers need room in /dev/shm; --buffersize sets their size.");
+                      reword("LTTng's buffers need room in /dev/shm; their size can be set."));
 }
 
 struct error *lttng_session_stop(struct lttng_session *session)

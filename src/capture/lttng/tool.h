@@ -20,7 +20,7 @@ struct tool_place {
     struct loop *loop; /* which turns while it is waited for */
 };
 
-/* `words` ends with NULL. The program has a session of its own, so Ctrl-C does not reach it. */
+/* `words` ends with NULL. The program has a session of its own, out of the terminal's reach. */
 MUST_USE struct error *tool_start(struct tool_run *run, struct tool_place place,
                                   const char *const *words);
 

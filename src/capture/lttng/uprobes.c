@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/wording.h"
 #include "capture/lttng/diagnosis.h"
 #include "capture/lttng/probe_sites.h"
 #include "capture/perf/machine.h"
@@ -55,15 +56,16 @@ struct error *uprobes_check(void)
     CLEANUP(close_fd) int tracefs = -1;
 
     if (!this_machine.takes_uprobes)
-        return error_hint(
-            error_new("--native is not available with LTTng on %s", this_machine.name),
-            "Leave it out for managed stacks.");
+        return error_hint(error_new(reword("native frames are not available with LTTng on %s"),
+                                    this_machine.name),
+                          "Leave it out for managed stacks.");
     if (geteuid() != 0)
-        return error_hint(error_new("--native sets uprobes, which takes root"),
+        return error_hint(error_new(reword("native frames need uprobes, which take root")),
                           "Use sudo, or leave it out for managed stacks.");
-    TRY(error_context(tracefs_open(&tracefs), "--native needs uprobes"));
+    TRY(error_context(tracefs_open(&tracefs), reword("taking native frames needs uprobes")));
     if (faccessat(tracefs, DEFINITIONS, W_OK, AT_EACCESS) < 0)
-        return error_hint(error_os(errno, "--native needs uprobes, but cannot write " DEFINITIONS),
+        return error_hint(error_os(errno, "%s, but cannot write " DEFINITIONS,
+                                   reword("taking native frames needs uprobes")),
                           "Leave it out for managed stacks.");
     return NULL;
 }
@@ -100,7 +102,7 @@ struct error *uprobes_init(struct uprobes *uprobes, struct cleanup *cleanup,
         int errnum = tell_kernel(uprobes->tracefs, line);
         if (errnum)
             return error_hint(error_os(errnum, "cannot set a uprobe"),
-                              "--native takes Linux 5.4 or later.");
+                              reword("Native frames take Linux 5.4 or later."));
     }
     TRY(tracefs_read_format(uprobes->tracefs, uprobes->name, &format));
     uprobes->tracepoint = tracepoint_id(&format);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/wording.h"
 
 enum {
     SPARE_DESCRIPTORS = 256 /* for sockets, files and libraries */
@@ -67,7 +68,7 @@ static struct error *find_descriptors(struct attachment *attachment, size_t thre
         struct error *shortage = error_hint(
             error_new("%zu threads on %zu CPUs take %zu descriptors, and the limit is %ju", threads,
                       cpus, needed, (uintmax_t)limit.rlim_max),
-            "Raise 'ulimit -Hn', or launch the program with -- COMMAND, which takes few.");
+            reword("Raise 'ulimit -Hn', or have clrlens launch the program, which takes few."));
         if (attachment->fds.count > 0 || !probes_drop_files(&attachment->probes))
             return shortage;
         notify_error(attachment->observer, error_context(shortage, "no file opens"));

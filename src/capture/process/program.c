@@ -11,6 +11,7 @@
 #include "base/match.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "capture/process/lines.h"
 #include "capture/process/native_aot.h"
 #include "capture/process/socket.h"
@@ -192,7 +193,8 @@ struct error *programs_find(const struct programs *programs, const char *name, p
     vec_for_each (program, &programs->found) {
         if (likeness(program, name) != best)
             continue;
-        buffer_printf(&candidates, "\n  -p %-8d %.200s", program->pid, program->command);
+        buffer_printf(&candidates, "\n  %s %-8d %.200s", reword("pid"), program->pid,
+                      program->command);
         *pid = program->pid;
         count++;
     }

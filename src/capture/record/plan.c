@@ -1,6 +1,7 @@
 #include "capture/record/plan.h"
 
 #include "base/match.h"
+#include "base/wording.h"
 #include "capture/record/naming.h"
 #include "capture/record/profiles.h"
 #include "clr/keywords.h"
@@ -31,8 +32,8 @@ static struct error *add_unless_given(struct plan *plan, struct eventpipe_provid
         return provider_list_add(&plan->providers, provider);
     if ((provider.keywords & ~given->keywords) || !provider_enables(given, 0, provider.level))
         notify(plan->observer, NOTICE_WARNING,
-               "%s is ignored for %s, which has its keywords and level already. --event adds "
-               "to those.",
+               reword("%s is ignored for %s, which has its keywords and level already. Events "
+                      "chosen by name add to those."),
                origin, provider.name);
     return NULL;
 }
@@ -78,7 +79,7 @@ struct error *plan_add_keywords(struct plan *plan, const char *keywords, const c
     if (level_name)
         TRY(clr_parse_level(level_name, &level));
     runtime.level = level;
-    return add_unless_given(plan, runtime, "--clrevents");
+    return add_unless_given(plan, runtime, reword("the runtime's keywords"));
 }
 
 struct error *plan_add_events(struct plan *plan, const char *globs, bool must_match)

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/match.h"
+#include "base/wording.h"
 #include "clr/keywords.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -103,8 +104,9 @@ static struct error *parse_keywords(const char *text, uint64_t *keywords)
     *keywords = strtoull(digits, NULL, 16);
     if (*digits && !digits[strspn(digits, HEX_DIGITS)] && errno == 0)
         return NULL;
-    return error_hint(error_usage("the keywords '%s' are not a hexadecimal number", text),
-                      "Write NAME:0x1F:5. The runtime's keywords go by name in --clrevents.");
+    return error_hint(
+        error_usage("the keywords '%s' are not a hexadecimal number", text),
+        reword("Write NAME:0x1F:5. The runtime's keywords can also be chosen by name."));
 }
 
 /* The runtime heeds case, and would silently record nothing. */

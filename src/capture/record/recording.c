@@ -1,6 +1,7 @@
 #include "capture/record/recording.h"
 
 #include "base/units.h"
+#include "base/wording.h"
 
 enum {
     WRITE_SIZE = 64 << 10,
@@ -25,7 +26,8 @@ struct error *recording_init(struct recording *recording, const struct recording
     nettrace_copier_init(&recording->copier, &sealed->file.pending);
     TRY(sealed_file_init(sealed, options->path, options->is_own_name));
     if (options->ring_size && sealed->is_stream)
-        return error_usage("--ring needs a regular file, which %s is not", sealed->file.path);
+        return error_usage(reword("a ring needs a regular file, which %s is not"),
+                           sealed->file.path);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "session/backends/lttng.h"
 
 #include "base/clock.h"
+#include "base/wording.h"
 #include "capture/ipc/commands.h"
 #include "capture/lttng/ctf_copy.h"
 #include "capture/lttng/diagnosis.h"
@@ -120,8 +121,9 @@ static void warn_of_missing_ticks(const struct plan *plan, const struct ipc_clie
     if (runtime_has(client->runtime.major, RUNTIME_SAMPLES_ALLOCATIONS) &&
         clr_is_selected(&plan->picked, ALLOCATION_TICK) && lttng_has_all_keywords(&client->process))
         notify(client->observer, NOTICE_WARNING,
-               "this process sends no GCAllocationTick, since it was started without "
-               "DOTNET_LTTngConfig and so samples its allocations instead. Use --profile alloc.");
+               reword("this process sends no GCAllocationTick, since it was started without "
+                      "DOTNET_LTTngConfig and so samples its allocations instead. Use the profile "
+                      "alloc."));
 }
 
 /* Who launches a program and names the event is warned in time. A running one is kept safe. */
@@ -140,15 +142,17 @@ static struct error *choose(struct lttng_backend *lttng, struct buffer *offered)
     if (choice->wants_throws && !choice->may_have_throws)
         notify(client->observer, NOTICE_WARNING,
                THROWS_ARE_RISKY ", so EventPipe carries that event, which has no native frames and "
-                                "is not in a kept CTF trace. --force takes the risk.");
+                                "is not in a kept CTF trace. %s takes the risk.",
+               reword("Forcing it"));
     else if (choice->wants_throws && is_risky && !lttng->settings->is_forced)
         notify(client->observer, NOTICE_WARNING,
-               THROWS_ARE_RISKY ". If the program throws such, use --clrevents exception instead.");
+               THROWS_ARE_RISKY ". If the program throws such, use %s instead.",
+               reword("the runtime's exception events"));
     if (choice->wants_throws || lttng_has_chosen(choice))
         return NULL;
     return error_hint(error_usage("LTTng can carry none of the chosen events"),
-                      "It has the runtime's own, and an application's provider by its bare "
-                      "name. Leave out --via lttng.");
+                      reword("It has the runtime's own, and an application's provider by its bare "
+                             "name. Do without LTTng."));
 }
 
 static struct error *configure(struct lttng_backend *lttng, const struct process *process)
@@ -227,9 +231,10 @@ static void explain(struct backend *backend, struct gaps *gaps)
 
     if (events > 0)
         notify(observer, NOTICE_WARNING,
-               "LTTng discarded %s event%s, since its buffers of %s were full. Raise --buffersize, "
-               "or record fewer events.",
-               human_count(events).text, plural(events), human_bytes(buffer_bytes(backend)).text);
+               "LTTng discarded %s event%s, since its buffers of %s were full. Raise %s, or record "
+               "fewer events.",
+               human_count(events).text, plural(events), human_bytes(buffer_bytes(backend)).text,
+               reword("the buffer size"));
     if (stacks > 0)
         notify(observer, NOTICE_WARNING,
                "the kernel lost %s native stack%s, so those events have managed frames only",

@@ -1,6 +1,7 @@
 #include "session/backends/perf.h"
 
 #include "base/units.h"
+#include "base/wording.h"
 #include "capture/ipc/commands.h"
 #include "capture/perf/perf_feed.h"
 #include "clr/providers.h"
@@ -93,7 +94,8 @@ static struct error *attach(struct backend *backend)
                 return error_hint(
                     error_new("%s has the same pid in its container as process %d",
                               (*target)->label, (int)earlier->pid),
-                    "With --cpu or --os, record each alone, and use 'clrlens merge'.");
+                    reword(
+                        "With the kernel's events, record each alone, and use 'clrlens merge'."));
         }
         TRY(vec_push(&processes, (*target)->process));
     }
@@ -106,15 +108,17 @@ static void explain(struct backend *backend, struct gaps *gaps)
     struct observer *observer = backend->context->observer;
 
     if (outcome->lost > 0)
-        notify(observer, NOTICE_WARNING,
-               "the kernel lost %s record%s, since a buffer of %s was full. Lower --frequency, "
-               "leave out --os, or raise kernel.perf_event_mlock_kb.",
-               human_count(outcome->lost).text, plural(outcome->lost),
-               human_bytes(outcome->buffer_bytes).text);
+        notify(
+            observer, NOTICE_WARNING,
+            reword(
+                "the kernel lost %s record%s, since a buffer of %s was full. Lower the frequency, "
+                "leave out the system's events, or raise kernel.perf_event_mlock_kb."),
+            human_count(outcome->lost).text, plural(outcome->lost),
+            human_bytes(outcome->buffer_bytes).text);
     if (outcome->throttled > 0)
         notify(observer, NOTICE_WARNING,
-               "the kernel withheld about %s sample%s, to keep to "
-               "kernel.perf_event_max_sample_rate. Lower --frequency.",
+               reword("the kernel withheld about %s sample%s, to keep to "
+                      "kernel.perf_event_max_sample_rate. Lower the frequency."),
                human_count(outcome->throttled).text, plural(outcome->throttled));
     gaps->lost_events = excess(gaps->lost_events, outcome->lost + outcome->throttled);
 }

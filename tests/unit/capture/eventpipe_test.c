@@ -57,7 +57,7 @@ TEST(a_buffer_that_may_not_fit_is_refused)
     uint64_t bytes;
 
     assert_fails(walk_buffer_size(&budget, &bytes), "limit of 2.0 GB leaves only 800");
-    assert_fails(walk_buffer_size(&budget, &bytes), "--buffersize 700 fits");
+    assert_fails(walk_buffer_size(&budget, &bytes), "A buffer of 700 MB fits");
     assert_int_equal(size_for((struct walk_budget){"it", GB, 700 * MB, budget.room}), 700 * MB);
     assert_int_equal(size_for((struct walk_budget){"it", MB, 2 * GB, budget.room}), 2 * GB);
 
