@@ -70,6 +70,7 @@ if(CLRLENS_SANITIZE)
 endif()
 
 add_subdirectory(agent)
+add_subdirectory(dac)
 
 set(viewer ${PROJECT_SOURCE_DIR}/web/dist/viewer.html)
 set_source_files_properties(src/output/html/page.c PROPERTIES OBJECT_DEPENDS ${viewer}

@@ -1,33 +1,9 @@
-/*
- * The part of the runtime's profiling interface that the agent calls. It is COM: an object starts
- * with a pointer to a table of methods, and each method takes the object first.
- */
+/* The part of the runtime's profiling interface that the agent calls. */
 #pragma once
 
 #include <uchar.h>
 
-#include "base/common.h"
-
-typedef uint32_t hresult;
-
-#define RESULT_OK UINT32_C(0)
-#define RESULT_FALSE UINT32_C(1)
-#define RESULT_NO_INTERFACE UINT32_C(0x80004002)
-#define RESULT_NO_CLASS UINT32_C(0x80040111)
-#define RESULT_NO_MEMORY UINT32_C(0x8007000e)
-
-static inline bool has_failed(hresult result)
-{
-    return result >> 31;
-}
-
-struct com_id {
-    uint32_t first;
-    uint16_t second, third;
-    uint8_t rest[8];
-};
-
-typedef void com_method(void);
+#include "base/com.h"
 
 /* The method in a slot, given the types of its parameters after the object. */
 #define METHOD(object, slot, ...) ((hresult(*)(void *, ##__VA_ARGS__))(object)->methods[slot])

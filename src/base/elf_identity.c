@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <stdio.h>
 
-#include "base/cursor.h"
-
 enum {
     MOST_SEGMENTS = 64,
     LONGEST_NOTES = 4096
@@ -69,4 +67,22 @@ bool elf_identify(int fd, uint64_t base, uint64_t mapped_offset, struct elf_iden
         }
     }
     return true;
+}
+
+void elf_build_id_in(struct cursor start, char build_id[2 * LONGEST_BUILD_ID + 1])
+{
+    struct cursor segments = start;
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+
+    cursor_copy(&segments, &header, sizeof(header));
+    cursor_take(&segments, header.e_phoff - sizeof(header));
+    for (size_t i = 0; i < header.e_phnum && !segments.overrun && !*build_id; i++) {
+        struct cursor notes = start;
+        cursor_copy(&segments, &segment, sizeof(segment));
+        cursor_take(&notes, segment.p_offset);
+        if (segment.p_type == PT_NOTE)
+            find_build_id(cursor_slice(&notes, segment.p_filesz), segment.p_align == 8 ? 8 : 4,
+                          build_id);
+    }
 }

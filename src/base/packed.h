@@ -33,6 +33,11 @@ static inline void packed_set(struct packed *array, size_t index, uint64_t value
     memcpy(item, &word, sizeof(word));
 }
 
+static inline void packed_move(struct packed *array, size_t to, size_t from)
+{
+    packed_set(array, to, packed_get(array, from));
+}
+
 static inline MUST_USE struct error *packed_push(struct packed *array, uint64_t value)
 {
     if (UNLIKELY(array->count == array->capacity || value > array->largest))

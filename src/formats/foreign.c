@@ -60,8 +60,6 @@ struct error *refuse_foreign_file(struct cursor start)
         (has_at(start, MAGIC(0, "\xff\xfe")) || has_at(start, MAGIC(0, "\xef\xbb\xbf"))))
         return error_hint(error_new("it was ruined by being saved as text, as PowerShell's > does"),
                           "Copy the original again as binary, with scp, kubectl cp or docker cp.");
-    if (has_at(start, MAGIC(0, "\177ELF")) && has_at(start, MAGIC(16, "\4\0")))
-        return refuse("an ELF core dump", FOR_DUMPS);
     for (const struct foreign_kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
         if (has_at(start, kind->offset, kind->magic, kind->magic_size))
             return refuse(kind->name, kind->hint);

@@ -1,5 +1,6 @@
 #include "formats/open.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -36,9 +37,19 @@ static bool is_netperf(struct cursor start)
             starts_with_bytes(start, "Microsoft.DotNet.Runtime"));
 }
 
+static bool is_core(struct cursor start)
+{
+    const uint8_t *identity = cursor_take(&start, EI_NIDENT);
+
+    return identity && memcmp(identity, ELFMAG, SELFMAG) == 0 && cursor_u16(&start) == ET_CORE;
+}
+
 static bool recognise(struct cursor start, enum file_format *format)
 {
-    *format = gcdump_probe(start) ? FILE_GCDUMP : etl_probe(start) ? FILE_ETL : FILE_NETTRACE;
+    *format = gcdump_probe(start) ? FILE_GCDUMP
+              : etl_probe(start)  ? FILE_ETL
+              : is_core(start)    ? FILE_CORE
+                                  : FILE_NETTRACE;
     return *format != FILE_NETTRACE || starts_with_bytes(start, NETTRACE_MAGIC) ||
            is_netperf(start);
 }
@@ -164,7 +175,7 @@ static struct error *identify(struct data_file *file)
     return refuse_foreign_file(start);
 }
 
-/* An ETL file is read out of order, which a pipe cannot do and an archive only slowly. */
+/* An ETL file or a core is read out of order, which a pipe cannot do and an archive only slowly. */
 static struct error *allow_seeking(struct data_file *file)
 {
     CLEANUP(close_fd) int fd = -1;
@@ -193,7 +204,7 @@ static struct error *open_and_identify(struct data_file *file, const char *path,
     TRY(unpack(file, &fd, passes));
     if (file->format != FILE_CTF)
         TRY(identify(file));
-    return file->format == FILE_ETL ? allow_seeking(file) : NULL;
+    return file->format == FILE_ETL || file->format == FILE_CORE ? allow_seeking(file) : NULL;
 }
 
 struct error *data_file_open(struct data_file *file, const char *path, enum file_passes passes)
@@ -222,7 +233,8 @@ struct error *data_file_events(struct data_file *file, const struct source_optio
     struct input *input;
 
     if (!data_file_has_events(file))
-        return error_hint(error_new("%s: it is a heap dump, which holds no events", file->name),
+        return error_hint(error_new("%s: it is a %s, which holds no events", file->name,
+                                    file->format == FILE_CORE ? "core" : "heap dump"),
                           "See what it holds with 'clrlens heap types'.");
     if (file->format == FILE_CTF)
         return error_context(ctf_open(&file->folder, options, source), "%s", file->name);

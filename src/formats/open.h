@@ -10,6 +10,7 @@ enum file_format {
     FILE_GCDUMP,
     FILE_CTF, /* a folder */
     FILE_ETL,
+    FILE_CORE, /* of ELF; see snapshot/core.h */
 };
 
 enum file_passes {
@@ -35,7 +36,7 @@ void data_file_deinit(struct data_file *file);
 
 static inline bool data_file_has_events(const struct data_file *file)
 {
-    return file->format != FILE_GCDUMP;
+    return file->format != FILE_GCDUMP && file->format != FILE_CORE;
 }
 
 /*

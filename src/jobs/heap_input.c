@@ -10,6 +10,7 @@
 #include "base/wording.h"
 #include "clr/providers.h"
 #include "formats/gcdump/gcdump.h"
+#include "jobs/snapshot_input.h"
 #include "symbols/owners/heap_owners.h"
 
 static struct error *read_dump(struct data_file *file, struct observer *observer,
@@ -21,6 +22,15 @@ static struct error *read_dump(struct data_file *file, struct observer *observer
     TRY(data_file_bytes(file, &input));
     TRY(error_context(gcdump_read(input, observer, graph), "%s", file->name));
     return heap_assign_owners(graph, &locator, NULL);
+}
+
+static struct error *read_core(struct data_file *file, const struct words *directories,
+                               struct observer *observer, struct heap_graph *graph)
+{
+    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
+
+    TRY(snapshot_input_open_core(&input, file, directories, observer));
+    return snapshot_input_graph(&input, KEEP_HEAP, graph);
 }
 
 /* The processes of a trace that have a heap walk. */
@@ -155,8 +165,9 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
 struct error *heap_read(struct data_file *file, uint32_t pid, const struct words *directories,
                         struct observer *observer, struct heap_graph *graph)
 {
-    TRY(data_file_has_events(file) ? read_walk(file, pid, directories, observer, graph)
-                                   : read_dump(file, observer, graph));
+    TRY(data_file_has_events(file)  ? read_walk(file, pid, directories, observer, graph)
+        : file->format == FILE_CORE ? read_core(file, directories, observer, graph)
+                                    : read_dump(file, observer, graph));
     if (pid != ANY_PID && graph->origin.pid != 0 && graph->origin.pid != pid)
         return error_new("%s is the heap of process %u, not of %u", file->name, graph->origin.pid,
                          pid);

@@ -1,4 +1,4 @@
-/* A saved heap: a .gcdump, or a trace that holds a heap walk. */
+/* A saved heap: a .gcdump, a core, or a trace that holds a heap walk. */
 #pragma once
 
 #include "analysis/heap/roots.h"

@@ -115,7 +115,7 @@ static struct error *describe_dump(struct data_file *file, struct observer *obse
     struct value *cells = facts->cells;
 
     TRY(heap_read(file, ANY_PID, NULL, observer, &facts->graph));
-    cells[FORMAT] = value_text("gcdump");
+    cells[FORMAT] = value_text(file->format == FILE_CORE ? "core" : "gcdump");
     cells[COMPLETE] = value_bool(!facts->graph.why_incomplete);
     cells[PID] = unless_zero(origin->pid);
     cells[COMMAND_LINE] = unless_empty(origin->process_name);

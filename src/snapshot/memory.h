@@ -9,6 +9,9 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
+/* What Linux puts after the path of a mapped file that has been removed or replaced. */
+#define DELETED_FILE " (deleted)"
+
 struct memory_mapping {
     uint64_t start;
     uint64_t end;
@@ -50,6 +53,7 @@ struct memory {
     const char *process_name;
     const char *executable;     /* the path of one of the mappings */
     const char *why_incomplete; /* a clause such as "the core is cut short" */
+    const char *missing_file;   /* the first mapped file that a read needed, and could not open */
     pid_t pid;
     bool is_live; /* `pid` runs here, so its files and its rights can be had */
     int signal;   /* that ended the process */

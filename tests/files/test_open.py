@@ -70,7 +70,6 @@ REFUSALS = {
     "cut short, after only 4 bytes": b"Nett",
     "header is damaged": b"Nettrace" + b"\xff" * 100,
     "nettrace format 9 is not supported": b"Nettrace" + struct.pack("<3I", 0, 9, 0),
-    "an ELF core dump": b"\x7fELF".ljust(16, b"\0") + b"\4\0" + bytes(50),
     "a Windows memory dump": b"MDMP" + bytes(50),
     "a perf.data file": b"PERFILE2" + bytes(50),
     "PowerShell": TRACE.decode("cp437").encode("utf-16"),

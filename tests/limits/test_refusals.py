@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT
+from harness.cores import core_start
 from harness.sketches import (GCDUMP_START, Nettrace, etl, etl_record, gcdump, utf16,
                               zip_of_one_member)
 
@@ -155,6 +156,16 @@ def methods_in_one_place(count):
     loads = (method_load(0x10000 + number % 512, 1 + number // 512) for number in range(count))
     return "report", "cpu", sampled(Nettrace.type(1, RUNTIME, "", 143),
                                     rows=map(Nettrace.row, loads))
+
+
+@case("MAX_CORE_SEGMENTS", is_exact=False)
+def segments_of_a_core(count):
+    return "info", file(core_start(count))
+
+
+@case("MAX_CORE_NOTES_SIZE", is_exact=False)
+def notes_of_a_core(size):
+    return "info", file(core_start(1, size))
 
 
 @case("MAX_CTF_METADATA_SIZE", is_exact=False)

@@ -1,0 +1,128 @@
+#include "names.h"
+
+#include <string.h>
+
+/* Places in the tables of IXCLRDataModule and IMetaDataImport. */
+enum {
+    MODULE_NAME = 29,
+
+    METADATA_CLOSE_ENUM = 3,
+    METADATA_TYPE = 12,
+    METADATA_ENUM_FIELDS = 20,
+    METADATA_FIELD = 57,
+};
+
+enum {
+    FIELD_IS_CONSTANT = 0x40,
+    FIELD_IS_IN_IMAGE = 0x100,
+    CACHED_MODULES = 1021,
+};
+
+static const struct com_id metadata_id = {
+    0x7dac8207, 0xd3ae, 0x4c75, {0x9b, 0x67, 0x92, 0x80, 0x1a, 0x49, 0x7d, 0x44}};
+
+static char16_t text[DAC_LONGEST_TEXT];
+
+/* Borrowed until the next call; NULL if the metadata cannot be read. */
+static struct com_object *metadata_of(uint64_t module)
+{
+    static struct {
+        uint64_t module;
+        struct com_object *metadata;
+    } cache[CACHED_MODULES];
+    CLEANUP(com_release) struct com_object *object = NULL;
+    size_t place = module % CACHED_MODULES;
+
+    if (cache[place].module != module) {
+        com_release(&cache[place].metadata);
+        cache[place].module = module;
+        if (CALL(sos, SOS_MODULE_OBJECT, module, &object))
+            cache[place].metadata = com_query(object, &metadata_id);
+    }
+    return cache[place].metadata;
+}
+
+/* The DAC calls a type that was emitted at run time so, although its metadata has a name. */
+static bool is_called_unloaded(void)
+{
+    static const char16_t unloaded[] = u"<Unloaded Type>";
+
+    return memcmp(text, unloaded, sizeof(unloaded)) == 0;
+}
+
+const char16_t *type_name(uint64_t type, const struct sos_type *data)
+{
+    uint32_t length;
+
+    *text = 0;
+    if (CALL(sos, SOS_TYPE_NAME, type, DAC_LONGEST_TEXT, text, &length) && *text &&
+        !is_called_unloaded())
+        return text;
+
+    struct com_object *metadata = metadata_of(data->module);
+    return metadata && CALL(metadata, METADATA_TYPE, data->token, text, DAC_LONGEST_TEXT, &length,
+                            NULL, NULL)
+               ? text
+               : NULL;
+}
+
+const char16_t *module_name(uint64_t module)
+{
+    CLEANUP(com_release) struct com_object *object = NULL;
+    struct sos_module data;
+    uint32_t length;
+
+    *text = 0;
+    if (CALL(sos, SOS_MODULE, module, &data) &&
+        CALL(sos, SOS_FILE_NAME, data.file, DAC_LONGEST_TEXT, text, &length) && *text)
+        return text;
+    return CALL(sos, SOS_MODULE_OBJECT, module, &object) &&
+                   CALL(object, MODULE_NAME, DAC_LONGEST_TEXT, &length, text)
+               ? text
+               : NULL;
+}
+
+static size_t constant_size(uint32_t element_type)
+{
+    static const uint8_t sizes[] = {
+        [ELEMENT_BOOLEAN] = 1, [ELEMENT_CHAR] = 2, [ELEMENT_I1] = 1, [ELEMENT_U1] = 1,
+        [ELEMENT_I2] = 2,      [ELEMENT_U2] = 2,   [ELEMENT_I4] = 4, [ELEMENT_U4] = 4,
+        [ELEMENT_I8] = 8,      [ELEMENT_U8] = 8,
+    };
+
+    return element_type < sizeof(sizes) ? sizes[element_type] : 0;
+}
+
+bool define_field(uint64_t module, uint32_t token, struct field_definition *field)
+{
+    struct com_object *metadata = metadata_of(module);
+    const void *constant = NULL;
+    uint32_t length, attributes, constant_type, constant_length;
+
+    if (!metadata || !CALL(metadata, METADATA_FIELD, token, NULL, text, DAC_LONGEST_TEXT, &length,
+                           &attributes, NULL, NULL, &constant_type, &constant, &constant_length))
+        return false;
+    *field = (struct field_definition){text, attributes & FIELD_IS_IN_IMAGE,
+                                       attributes & FIELD_IS_CONSTANT};
+    if (field->is_constant && constant)
+        memcpy(&field->constant, constant, constant_size(constant_type));
+    return true;
+}
+
+void visit_field_definitions(const struct sos_type *data,
+                             void (*visit)(const struct field_definition *field))
+{
+    struct com_object *metadata = metadata_of(data->module);
+    struct field_definition field;
+    void *position = NULL;
+    uint32_t token, count;
+
+    if (!metadata)
+        return;
+    while (CALL(metadata, METADATA_ENUM_FIELDS, &position, data->token, &token, 1, &count) &&
+           count > 0) {
+        if (define_field(data->module, token, &field))
+            visit(&field);
+    }
+    (void)CALL(metadata, METADATA_CLOSE_ENUM, position);
+}

@@ -1,0 +1,48 @@
+#include "jobs/snapshot_input.h"
+
+#include "base/match.h"
+#include "snapshot/core.h"
+#include "symbols/owners/heap_owners.h"
+
+struct error *snapshot_input_open_core(struct snapshot_input *input, struct data_file *file,
+                                       const struct words *directories, struct observer *observer)
+{
+    struct snapshot_options options = {.observer = observer};
+
+    *input = (struct snapshot_input){file->name, directories};
+    TRY(error_context(core_open(file->input.stream, directories, &input->memory), "%s",
+                      file->name));
+    return error_context(snapshot_open(input->memory, &options, &input->snapshot), "%s",
+                         file->name);
+}
+
+void snapshot_input_deinit(struct snapshot_input *input)
+{
+    snapshot_destroy(TAKE(input->snapshot));
+    memory_destroy(TAKE(input->memory));
+}
+
+static struct error *assign_owners(const struct snapshot_input *input, struct heap_graph *graph)
+{
+    CLEANUP(vec_deinit) VEC(const char *) assemblies = {0};
+    CLEANUP(locator_deinit) struct locator locator = {0};
+
+    vec_for_each (mapping, &input->memory->mappings) {
+        if (mapping->file_offset == 0 && ends_with(mapping->path, ".dll"))
+            TRY(vec_push(&assemblies, mapping->path));
+    }
+    locator.assemblies = assemblies.items;
+    locator.assembly_count = assemblies.count;
+    if (input->directories) {
+        locator.directories = input->directories->items;
+        locator.directory_count = input->directories->count;
+    }
+    return heap_assign_owners(graph, &locator, NULL);
+}
+
+struct error *snapshot_input_graph(struct snapshot_input *input, enum heap_fate fate,
+                                   struct heap_graph *graph)
+{
+    TRY(error_context(snapshot_build_graph(input->snapshot, fate, graph), "%s", input->name));
+    return assign_owners(input, graph);
+}

@@ -1,0 +1,39 @@
+/* Does to a graph what a full collection would do to its heap, but moves no address. */
+#pragma once
+
+#include "model/heap_graph.h"
+
+enum {
+    MARKS_IN_WORD = 64
+};
+
+/* Zero-initialised, it may be deinitialised. */
+struct liveness {
+    struct heap_graph *graph; /* borrowed; its references may be NO_OBJECT */
+    uint64_t *marks;          /* a bit for each object */
+    VEC(uint32_t) pending;
+    uint64_t dangling; /* references of live objects that lead to none */
+};
+
+MUST_USE struct error *liveness_init(struct liveness *liveness, struct heap_graph *graph);
+void liveness_deinit(struct liveness *liveness);
+
+/* Marks all that the graph's roots retain. It may be called again once there are more. */
+MUST_USE struct error *liveness_mark(struct liveness *liveness);
+
+/* These two mark without following references. */
+void liveness_keep_all(struct liveness *liveness);
+
+static inline void liveness_keep(struct liveness *liveness, uint32_t object)
+{
+    liveness->marks[object / MARKS_IN_WORD] |= UINT64_C(1) << object % MARKS_IN_WORD;
+}
+
+static inline bool is_live(const struct liveness *liveness, uint32_t object)
+{
+    return liveness->marks[object / MARKS_IN_WORD] >> object % MARKS_IN_WORD & 1;
+}
+
+/* Leaves only the marked objects, numbered afresh, and the references and roots that lead to one.
+ */
+MUST_USE struct error *liveness_sweep(struct liveness *liveness);
