@@ -1,5 +1,6 @@
 #include "runtime.h"
 
+#include "base/agent_protocol.h"
 #include "clr/providers.h"
 
 /* Places in the table of ICorProfilerInfo12. */
@@ -86,8 +87,12 @@ bool runtime_overlooks_agent(struct runtime *runtime)
 hresult runtime_start_session(struct runtime *runtime, const struct session_provider *provider,
                               uint64_t *session)
 {
-    return METHOD(runtime, EVENT_PIPE_START_SESSION, uint32_t, const struct session_provider *,
-                  int32_t, uint64_t *)(runtime, 1, provider, false, session);
+    const uint32_t unspecified_failure = 0x80004005;
+    hresult result =
+        METHOD(runtime, EVENT_PIPE_START_SESSION, uint32_t, const struct session_provider *,
+               int32_t, uint64_t *)(runtime, 1, provider, false, session);
+
+    return (uint32_t)result == unspecified_failure ? (hresult)AGENT_NO_SESSION : result;
 }
 
 hresult runtime_stop_session(struct runtime *runtime, uint64_t session)

@@ -61,6 +61,7 @@ struct agent_request {
 #define AGENT_NO_RESOURCES UINT32_C(0xa0c10005)
 #define AGENT_OVERLOOKED UINT32_C(0xa0c10006)
 #define AGENT_UNLOADING UINT32_C(0xa0c10007)
+#define AGENT_NO_SESSION UINT32_C(0xa0c10040) /* it only ends a job */
 
 enum agent_command {
     AGENT_HEARTBEAT = '.', /* the first one is answered with AGENT_FRAME_HELLO */

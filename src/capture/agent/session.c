@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "capture/agent/load.h"
+#include "capture/eventpipe/session.h"
 
 static bool send_byte(const struct agent_session *session, enum agent_command command)
 {
@@ -56,6 +57,8 @@ static struct error *unexpected_frame(const struct agent_session *session,
 
     if (frame->kind != AGENT_FRAME_END)
         return error_new("%s sent something that is not from the agent", label);
+    if (frame->value == AGENT_NO_SESSION)
+        return eventpipe_used_up(session->client);
     TRY(agent_explain(session->client, (uint32_t)frame->value));
     return error_hint(error_refused("the runtime of %s refused a request of the agent (0x%08" PRIx64
                                     ")",

@@ -202,13 +202,11 @@ static struct error *write_start(struct ipc_exchange *start, struct buffer *payl
     return session_cleanup_update(session);
 }
 
-static struct error *explain_refusal(const struct ipc_exchange *start)
+struct error *eventpipe_used_up(const struct ipc_client *client)
 {
-    if (start->refusal != HRESULT_FAILED)
-        return ipc_check(start, "start a session");
     return error_hint(error_refused("%s refused to start a session, as it does when all of its 64 "
                                     "are in use",
-                                    start->client->label),
+                                    client->label),
                       "End those of other tools. One whose tool has died stays until it next has "
                       "an event to send, or until the process is restarted.");
 }
@@ -221,9 +219,11 @@ static struct error *read_start(struct ipc_exchange *start)
 
     if (start->refusal) {
         cleanup_cancel(&session->cleanup);
+        if (start->refusal == HRESULT_FAILED)
+            return eventpipe_used_up(start->client);
         if (start->refusal != HRESULT_UNKNOWN_COMMAND ||
             version_of(start) <= MAX(session->request.oldest_version, COLLECT_OLDEST))
-            return explain_refusal(start);
+            return ipc_check(start, "start a session");
         start->request.command--;
         return ipc_repeat(start, 0);
     }

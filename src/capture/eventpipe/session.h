@@ -55,6 +55,9 @@ void eventpipe_begin(struct eventpipe_session *session, struct ipc_client *clien
 MUST_USE struct error *eventpipe_start(struct eventpipe_session *session, struct ipc_client *client,
                                        const struct eventpipe_request *request);
 
+/* The error for a runtime that has no session left to give. */
+MUST_USE struct error *eventpipe_used_up(const struct ipc_client *client);
+
 /* Whether a session may block, as far as the client's earlier sessions have shown. */
 static inline bool eventpipe_can_block(const struct ipc_client *client)
 {
