@@ -64,7 +64,7 @@ def test_children_run_after_clrlens_is_killed(clrlens, ticks, trace, tmp_path):
                           stderr=subprocess.DEVNULL, env={**os.environ, "TMPDIR": tmp_path}) as job:
         assert job.stdout.readline() == b"ready\n"
         [supervisor] = (child for child in psutil.Process(job.pid).children()
-                    if child.name() == "clrlens-launch")
+                        if child.name() == "clrlens-launch")
         job.kill()
         assert job.communicate(b"spawn\nspawn\n", timeout=120)[0] == b"done\ndone\n"
     wait_until(lambda: not supervisor.is_running() or supervisor.status() == psutil.STATUS_ZOMBIE,
