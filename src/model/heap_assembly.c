@@ -51,7 +51,7 @@ struct error *heap_add_root(struct heap_graph *graph, uint32_t object, enum heap
                             const char *name)
 {
     TRY(heap_keep_string(graph, name, &name));
-    return vec_push(&graph->roots, (struct heap_root){object, kind, name});
+    return vec_push(&graph->roots, (struct heap_root){object, kind, .name = name});
 }
 
 struct error *heap_mark_incomplete(struct heap_graph *graph, const char *format, ...)

@@ -28,13 +28,13 @@ enum heap_root_kind {
 
 struct heap_root {
     uint32_t object;
-    enum heap_root_kind kind;
+    enum heap_root_kind kind : 8;
+    enum owner owner : 8; /* of a static: OWNER_USER, or else as a rule unknown */
     /*
      * A static's field; mostly "". The runtime does not say which type declares the field. Equal
      * names are one pointer.
      */
     const char *name;
-    enum owner owner; /* of a static: OWNER_USER, or else as a rule unknown */
 };
 
 /* A ConditionalWeakTable's entry. The value is also among the key's references. */

@@ -173,11 +173,11 @@ static struct error *name_static(void *context, uint32_t object)
     if (could_be_anything(naming->graph, object))
         return NULL;
     TRY(find_name(naming, heap_object_type(naming->graph, object), &number));
-    return number == 0
-               ? NULL
-               : vec_push(&naming->roots,
-                          (struct heap_root){object, ROOT_STATIC,
-                                             interner_get(&naming->texts, (uint32_t)number - 1)});
+    return number == 0 ? NULL
+                       : vec_push(&naming->roots,
+                                  (struct heap_root){
+                                      object, ROOT_STATIC,
+                                      .name = interner_get(&naming->texts, (uint32_t)number - 1)});
 }
 
 struct error *name_generic_statics(struct heap_graph *graph, const struct type_table *table,

@@ -15,11 +15,17 @@
 enum {
     MAX_DEPTH = 64,
     MAX_READINGS = 4,
+    RECENT_TRANSITIONS = 1024,
     STEPS_FOR_ANY_HEAP = 1 << 18,
     OBJECTS_FOR_A_STEP = 8, /* in a heap so large that this allows more */
 };
 
 #define NO_TYPE UINT32_MAX
+
+struct transition {
+    uint64_t key;
+    uint32_t to; /* never 0, which is a root */
+};
 
 struct builder {
     struct path_tree *tree;
@@ -28,6 +34,7 @@ struct builder {
     struct map labels;      /* by type and field, for those that have a field */
     struct map children;    /* by step and label */
     struct map transitions; /* the same, but these may also lead back */
+    struct transition recent[RECENT_TRANSITIONS];
     bool has_learnt;
     uint32_t holder;               /* of the last object */
     struct heap_references unread; /* of its references */
@@ -137,18 +144,12 @@ static struct error *work_out_transition(struct builder *builder, uint32_t *step
     return NULL;
 }
 
-/* Moves `step` along a reference to an object of that label. */
-static struct error *follow(struct builder *builder, uint32_t *step, struct label label)
+static struct error *follow_anew(struct builder *builder, uint32_t *step, struct label label)
 {
     const struct path_tree *tree = builder->tree;
     const struct path_step *from = &tree->steps.items[*step];
     uint64_t key = map_pair(*step, label.number);
-    const uint64_t *known = map_find(&builder->transitions, key);
 
-    if (LIKELY(known)) {
-        *step = (uint32_t)*known;
-        return NULL;
-    }
     if (from->kind != STEP_ROOT && tree->steps.items[from->parent].kind == STEP_GAP) {
         *step = from->parent;
         return descend(builder, step, label);
@@ -161,6 +162,22 @@ static struct error *follow(struct builder *builder, uint32_t *step, struct labe
     }
     TRY(work_out_transition(builder, step, label));
     return map_put(&builder->transitions, key, *step);
+}
+
+/* Moves `step` along a reference to an object of that label. */
+static struct error *follow(struct builder *builder, uint32_t *step, struct label label)
+{
+    struct transition *recent = &builder->recent[(*step * 8 + label.number) % RECENT_TRANSITIONS];
+    uint64_t key = map_pair(*step, label.number);
+
+    if (UNLIKELY(recent->key != key || recent->to == 0)) {
+        const uint64_t *known = map_find(&builder->transitions, key);
+        if (!known)
+            return follow_anew(builder, step, label);
+        *recent = (struct transition){key, (uint32_t)*known};
+    }
+    *step = recent->to;
+    return NULL;
 }
 
 /* A holder's objects come together and in the order of its references, so each is read once. */
@@ -233,6 +250,7 @@ static struct error *read_paths(struct builder *builder)
     builder->has_learnt = false;
     builder->holder = NO_OBJECT;
     map_clear(&builder->transitions);
+    memset(builder->recent, 0, sizeof(builder->recent));
     vec_for_each (step, &tree->steps)
         step->bytes = step->objects = step->runs = step->count = 0;
     for (uint32_t i = 0; i < heap_object_count(tree->paths->roots->graph); i++) {

@@ -31,7 +31,8 @@ static bool is_side_entry(enum heap_role holder, enum heap_role role)
 }
 
 /* Finds what the holder refers to, and notes whether any of that is of its own type. */
-static struct error *expand(struct search *search, uint32_t holder, bool *is_linked)
+static inline struct error *expand(struct search *search, uint32_t holder, uint32_t own_type,
+                                   bool *is_linked)
 {
     const struct heap_graph *graph = search->paths->roots->graph;
     const struct type_traits *types = search->paths->traits.types;
@@ -41,9 +42,9 @@ static struct error *expand(struct search *search, uint32_t holder, bool *is_lin
     for (size_t i = 0; i < held.count; i++) {
         if (search->paths->holders[held.objects[i]] != NO_OBJECT)
             continue;
-        uint32_t own_type = heap_object_type(graph, holder);
         uint32_t type = heap_object_type(graph, held.objects[i]);
-        if (!search->takes_any_way && is_side_entry(types[own_type].role, types[type].role)) {
+        if (UNLIKELY(is_side_entry(types[own_type].role, types[type].role)) &&
+            !search->takes_any_way) {
             is_put_off = true;
             continue;
         }
@@ -57,22 +58,37 @@ static struct error *expand(struct search *search, uint32_t holder, bool *is_lin
 static struct error *visit(struct search *search, uint32_t holder)
 {
     const struct heap_graph *graph = search->paths->roots->graph;
+    uint32_t type = heap_object_type(graph, holder);
     uint32_t next = search->found;
     bool is_linked = false;
 
-    TRY(expand(search, holder, &is_linked));
+    TRY(expand(search, holder, type, &is_linked));
     for (; is_linked && next < search->found; next++) {
         uint32_t object = search->paths->order[next];
-        if (heap_object_type(graph, object) == heap_object_type(graph, holder))
-            TRY(expand(search, object, &is_linked));
+        if (heap_object_type(graph, object) == type)
+            TRY(expand(search, object, type, &is_linked));
     }
     return NULL;
+}
+
+/* Most objects lead to nothing new, and their types need not be looked up. */
+static bool leads_on(const struct shortest_paths *paths, uint32_t holder)
+{
+    struct heap_references held = heap_object_references(paths->roots->graph, holder);
+
+    for (size_t i = 0; i < held.count; i++) {
+        if (paths->holders[held.objects[i]] == NO_OBJECT)
+            return true;
+    }
+    return false;
 }
 
 static struct error *visit_next(struct search *search)
 {
     uint32_t holder = search->paths->order[search->searched++];
 
+    if (!leads_on(search->paths, holder))
+        return NULL;
     if (shortest_path_traits(search->paths, holder)->role == ROLE_WORK_QUEUE)
         return vec_push(&search->work_queues, holder);
     return visit(search, holder);

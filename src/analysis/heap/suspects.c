@@ -7,6 +7,7 @@
 #include "analysis/heap/claims.h"
 #include "analysis/heap/dominators.h"
 #include "analysis/heap/suspect_kinds.h"
+#include "base/large_array.h"
 #include "base/match.h"
 #include "base/units.h"
 
@@ -123,20 +124,9 @@ static struct error *find_other_holders(struct suspects *suspects, const struct 
     return NULL;
 }
 
-/* What measure() needs of the paths, once they are gone. */
-struct location {
-    uint8_t *claims; /* by object */
-    struct heap_traits traits;
-};
-
-static void location_deinit(struct location *location)
-{
-    free(location->claims);
-    heap_traits_deinit(&location->traits);
-}
-
+/* Adds a suspect for each accumulation, and fills in each object's claim. */
 static struct error *locate(struct suspects *suspects, const struct root_set *roots,
-                            enum path_style style, struct location *location)
+                            enum path_style style, uint8_t *claims)
 {
     CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
     CLEANUP(path_tree_deinit) struct path_tree tree = {0};
@@ -148,11 +138,8 @@ static struct error *locate(struct suspects *suspects, const struct root_set *ro
     for (size_t i = 0; i < accumulations.count; i++)
         TRY(add_suspect(suspects, &tree, &accumulations.items[i], style));
 
-    TRY_ALLOC(location->claims = calloc((size_t)heap_object_count(roots->graph) + 1, 1));
-    TRY(accumulations_claim_objects(&tree, &accumulations, location->claims));
-    TRY(find_other_holders(suspects, &tree, &accumulations, location->claims, style));
-    location->traits = TAKE_AND_RESET(paths.traits, (struct heap_traits){0});
-    return NULL;
+    TRY(accumulations_claim_objects(&tree, &accumulations, claims));
+    return find_other_holders(suspects, &tree, &accumulations, claims, style);
 }
 
 static void offer_contents(struct suspect *suspect, struct objects_of_type offer)
@@ -202,20 +189,21 @@ static struct error *sum_by_suspect(const struct root_set *roots, const uint8_t 
 }
 
 static struct error *measure(struct suspects *suspects, const struct root_set *roots,
-                             const struct location *location)
+                             const uint8_t *claims)
 {
     uint32_t types = heap_type_count(roots->graph);
     CLEANUP(free_pointer) struct sum *sums = NULL; /* by number and type */
 
     TRY_ALLOC(sums = calloc((suspects->found.count + 1) * types, sizeof(*sums)));
-    TRY(sum_by_suspect(roots, location->claims, sums));
+    TRY(sum_by_suspect(roots, claims, sums));
     vec_for_each (suspect, &suspects->found) {
         for (uint32_t type = 0; type < types; type++) {
             const struct sum *sum = &sums[(size_t)suspect->number * types + type];
+            if (sum->bytes == 0)
+                continue;
             suspect->retained_bytes += sum->bytes;
             offer_contents(suspect, (struct objects_of_type){heap_type_name(roots->graph, type),
-                                                             sum->count, sum->bytes,
-                                                             location->traits.types[type].is_own});
+                                                             sum->count, sum->bytes});
         }
     }
     return NULL;
@@ -279,12 +267,13 @@ static void keep_large(struct suspects *suspects, uint64_t least)
 struct error *suspects_init(struct suspects *suspects, const struct root_set *roots,
                             enum path_style style)
 {
-    CLEANUP(location_deinit) struct location location = {0};
+    CLEANUP(free_pointer) uint8_t *claims = NULL;
 
     *suspects = (struct suspects){.graph = roots->graph};
-    TRY(locate(suspects, roots, style, &location));
+    TRY_ALLOC(claims = large_array(heap_object_count(roots->graph), 1));
+    TRY(locate(suspects, roots, style, claims));
     if (suspects->found.count > 0)
-        TRY(measure(suspects, roots, &location));
+        TRY(measure(suspects, roots, claims));
     keep_large(suspects, least_of(roots->graph->bytes));
     return NULL;
 }

@@ -63,19 +63,42 @@ static struct error *note_singletons(struct heap_traits *traits, const struct he
     return NULL;
 }
 
-struct error *heap_traits_init(struct heap_traits *traits, const struct heap_graph *graph)
+static struct error *examine(struct heap_traits *traits, const struct heap_graph *graph,
+                             uint32_t object)
+{
+    struct type_traits *type = &traits->types[heap_object_type(graph, object)];
+
+    if (type->role == ROLE_CALL_SITE)
+        return note_singletons(traits, graph, object);
+    if (is_multicast_delegate(graph, object))
+        type->role = ROLE_EVENT_HANDLER;
+    return NULL;
+}
+
+/* Only call sites, and what has the size of a delegate, are worth a look. */
+static void pick_shapes(const struct heap_traits *traits, const struct heap_graph *graph,
+                        bool *is_picked)
 {
     uint64_t delegate_size = DELEGATE_WORDS * (uint64_t)(graph->origin.pointer_size ?: 8);
 
+    vec_for_each (shape, &graph->shapes) {
+        enum heap_role role = traits->types[graph->classes.items[shape->class].type].role;
+        *is_picked++ =
+            role == ROLE_CALL_SITE || (role == ROLE_DATA && shape->size == delegate_size);
+    }
+}
+
+struct error *heap_traits_init(struct heap_traits *traits, const struct heap_graph *graph)
+{
+    CLEANUP(free_pointer) bool *is_picked = NULL; /* by shape */
+
     *traits = (struct heap_traits){0};
     TRY(judge_types(traits, graph));
+    TRY_ALLOC(is_picked = calloc(graph->shapes.count + 1, sizeof(*is_picked)));
+    pick_shapes(traits, graph, is_picked);
     for (uint32_t object = 0; object < heap_object_count(graph); object++) {
-        struct type_traits *type = &traits->types[heap_object_type(graph, object)];
-        if (type->role == ROLE_CALL_SITE)
-            TRY(note_singletons(traits, graph, object));
-        else if (type->role == ROLE_DATA && heap_object_size(graph, object) == delegate_size &&
-                 is_multicast_delegate(graph, object))
-            type->role = ROLE_EVENT_HANDLER;
+        if (is_picked[packed_get(&graph->object_shapes, object)])
+            TRY(examine(traits, graph, object));
     }
     return NULL;
 }

@@ -76,8 +76,8 @@ static struct error *find_wraps(struct translation *translation)
     return NULL;
 }
 
-static inline struct error *node_open(const struct translation *translation, uint32_t index,
-                                      struct node *node)
+static ALWAYS_INLINE struct error *node_open(const struct translation *translation, uint32_t index,
+                                             struct node *node)
 {
     const struct stored_graph *stored = translation->stored;
     struct cursor bytes = cursor_over(stored->node_data.data, stored->node_data.size);
