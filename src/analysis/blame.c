@@ -89,6 +89,16 @@ size_t stack_blame_beyond(const struct frame_table *frames, struct frame_stack s
     return blame_from(frames, stack, index + 1);
 }
 
+size_t stack_managed_leaf(const struct frame_table *frames, struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        enum frame_kind kind = frame_at(frames, stack, i)->kind;
+        if (kind != FRAME_NATIVE && kind != FRAME_KERNEL)
+            return i;
+    }
+    return 0;
+}
+
 size_t stack_find(const struct frame_table *frames, struct frame_stack stack,
                   const char *const *globs)
 {
@@ -147,6 +157,7 @@ enum wait_kind stack_wait_kind(const struct frame_table *frames, struct frame_st
     size_t leaf = 0;
     while (leaf < stack.depth && frame_at(frames, stack, leaf)->kind != FRAME_MANAGED)
         leaf++;
-    return leaf < stack.depth && stack_find(frames, stack, others) == leaf ? WAIT_OTHER
-                                                                           : WAIT_UNKNOWN;
+    if (leaf == stack.depth || strstr(frame_at(frames, stack, leaf)->runtime_name, ".SpinWait"))
+        return WAIT_UNKNOWN;
+    return stack_find(frames, stack, others) == leaf ? WAIT_OTHER : WAIT_UNKNOWN;
 }

@@ -18,10 +18,10 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_SLOW_ENDPOINT] = "slow-endpoint",
         [FINDING_OUTLIERS] = "outliers",
         [FINDING_CONTENTION] = "contention",
-        [FINDING_EXCEPTIONS] = "exceptions",
         [FINDING_CPU] = "cpu",
         [FINDING_ALLOCATION] = "allocation",
         [FINDING_GC_PAUSES] = "gc-pauses",
+        [FINDING_EXCEPTIONS] = "exceptions",
         [FINDING_THREAD_CHURN] = "thread-churn",
         [FINDING_FAILED_LOAD] = "failed-load",
         [FINDING_FILE_OPENS] = "file-opens",
@@ -154,6 +154,27 @@ static struct error *write_row(const struct finding *finding, const char *input,
                             });
 }
 
+static bool share_evidence(const struct finding *a, const struct finding *b)
+{
+    bool is_same = a->evidence.count == b->evidence.count;
+
+    for (size_t i = 0; is_same && i < a->evidence.count; i++)
+        is_same = strcmp(a->evidence.items[i].text, b->evidence.items[i].text) == 0;
+    return is_same;
+}
+
+static struct error *write_prose(const struct findings *findings, const char *input,
+                                 struct table *table)
+{
+    vec_for_each (finding, &findings->all) {
+        struct finding shown = *finding;
+        if (finding > findings->all.items && share_evidence(finding, finding - 1))
+            shown.evidence = value_null();
+        TRY(finding_remark(&shown, input, table));
+    }
+    return NULL;
+}
+
 struct error *findings_write(const struct findings *findings, const char *input,
                              struct table *table)
 {
@@ -162,11 +183,8 @@ struct error *findings_write(const struct findings *findings, const char *input,
     };
     static const struct table_spec spec = {"findings", "findings", TABLE_COLUMNS(columns)};
 
-    if (table_is_for_people(table)) {
-        vec_for_each (finding, &findings->all)
-            TRY(finding_remark(finding, input, table));
-        return NULL;
-    }
+    if (table_is_for_people(table))
+        return write_prose(findings, input, table);
     TRY(table_begin(table, &spec));
     vec_for_each (finding, &findings->all)
         TRY(write_row(finding, input, table));

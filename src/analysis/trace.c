@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/wording.h"
 #include "clr/providers.h"
 
 static struct error *on_rundown_start(void *context, const struct event *event,
@@ -58,4 +59,21 @@ int64_t trace_duration(const struct trace *trace)
     int64_t end = MIN(trace->asked.end, trace_end(trace));
 
     return end > start ? end - start : 1;
+}
+
+struct error *trace_lacks(const struct trace *trace, const char *events, enum coverage coverage,
+                          const char *recorded_with)
+{
+    struct error *error = error_new("found no %s", events);
+    const char *loss = trace->info->is_cut ? " The trace is cut short, and a dying process loses "
+                                             "its last events."
+                                           : "";
+
+    if (coverage == COVERAGE_ON)
+        return error_hint(error, "The recording asked for them.%s", loss);
+    return error_hint(error, reword("%s A recording with %s has them.%s"),
+                      coverage == COVERAGE_OFF
+                          ? "They were not recorded."
+                          : "Either there were none, or they were not recorded.",
+                      reword(recorded_with), loss);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "model/marks.h"
 #include "symbols/symbolizer.h"
 
 /* Whoever reads the events owns it, and keeps it up to date. */
@@ -22,7 +23,6 @@ struct trace {
     int64_t earliest;    /* and of the first */
     int64_t start;       /* these two are for trace_duration() */
     struct period rundown;
-    bool has_died; /* the recording saw a process end without shutting down */
 };
 
 /* Call it once, before any analysis subscribes. */
@@ -33,6 +33,13 @@ int64_t trace_end(const struct trace *trace);
 
 /* How long the recording has run so far, within the period asked for. At least 1. */
 int64_t trace_duration(const struct trace *trace);
+
+/*
+ * The error for a trace that has no such `events`. Unless they were enabled, it advises
+ * `recorded_with`, which is for reword().
+ */
+MUST_USE struct error *trace_lacks(const struct trace *trace, const char *events,
+                                   enum coverage coverage, const char *recorded_with);
 
 /* A key for maps of what each thread is in the middle of. */
 static inline uint64_t thread_key(const struct event *event)

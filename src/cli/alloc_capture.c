@@ -22,7 +22,7 @@ const struct flag alloc_capture_flags[] = {
 static struct error *explain_no_walk(const struct report *report, const char *path)
 {
     if (!leaks_has_samples(report))
-        return report_missing(report->kind);
+        return report_missing(report);
     return error_hint(
         error_new("%s holds no heap walk, so what holds the objects is not known", path),
         "'clrlens leaks TARGET' walks the heap when it is stopped, so the process "

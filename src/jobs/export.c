@@ -52,7 +52,7 @@ void exporter_describe(struct exporter *exporter, const struct sampler *sampler)
 
 struct error *explain_no_samples(const struct sampler *sampler)
 {
-    struct error *error = metric_missing(sampler->metric);
+    struct error *error = metric_missing(sampler->metric, sampler->trace);
 
     return sampler->fault ? error_hint(error, "%s", sampler->fault) : error;
 }

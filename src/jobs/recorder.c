@@ -12,7 +12,9 @@
 #include "capture/record/profiles.h"
 #include "capture/record/recording.h"
 #include "capture/record/type_filter.h"
+#include "clr/os_events.h"
 #include "jobs/annotator.h"
+#include "model/marks.h"
 #include "session/backends/eventpipe.h"
 #include "session/live.h"
 
@@ -209,6 +211,17 @@ static struct error *start_annotator(struct recorder *recorder)
     return NULL;
 }
 
+static struct error *mark_choices(struct recorder *recorder)
+{
+    const struct kernel_settings *kernel = &recorder->settings->kernel;
+
+    if (kernel->cpu)
+        TRY(mark_enabled(&recorder->catalog, (struct event_range){OS_SAMPLES}));
+    if (kernel->os)
+        TRY(mark_enabled(&recorder->catalog, (struct event_range){OS_PROVIDER}));
+    return plan_mark(&recorder->plan, &recorder->catalog);
+}
+
 static struct error *start(struct recorder *recorder)
 {
     const struct recorder_settings *settings = recorder->settings;
@@ -231,6 +244,7 @@ static struct error *start(struct recorder *recorder)
     if (has_other_feeds(settings))
         TRY(start_annotator(recorder));
     TRY(live_start(live));
+    TRY(mark_choices(recorder));
     if (settings->lttng.native)
         TRY(annotator_survey(recorder->annotator, (uint32_t)process->inner_pid));
     notify(recorder->caller->observer, NOTICE_INFO, reword("Recording %s to %s."), live_label(live),
@@ -278,6 +292,19 @@ static void show_status(const struct recorder *recorder, int64_t now)
                                                 : "");
 }
 
+/* A runtime that shuts down ends its events properly. A feed that failed may have only lost touch.
+ */
+static bool has_died(const struct recorder *recorder)
+{
+    const struct mixer *mixer = recorder->mixer;
+    struct process process = live_target(recorder->live)->process;
+
+    if (!mixer->info.is_cut || mixer->was_abandoned)
+        return false;
+    return !mixer->has_failed ||
+           (process.pid != 0 && (!process_refresh(&process) || process.is_exiting));
+}
+
 static struct error *record_to_end(struct recorder *recorder)
 {
     struct live *live = recorder->live;
@@ -298,6 +325,8 @@ static struct error *record_to_end(struct recorder *recorder)
     }
     if (recorder->annotator)
         TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
+    if (has_died(recorder))
+        TRY(mark_death(&recorder->catalog));
     return recording_finish(&recorder->recording);
 }
 

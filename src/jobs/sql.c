@@ -148,7 +148,7 @@ static struct error *fill_from_traces(struct trace_tables *tables, struct observ
     TRY(trace_input_read(&tables->input));
     vec_for_each (report, &tables->reports) {
         if (!tables->database->saved && report_is_empty(*report))
-            notify_error(observer, report_missing((*report)->kind));
+            notify_error(observer, report_missing(*report));
     }
     return write_the_rest(tables);
 }

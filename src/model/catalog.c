@@ -1,6 +1,7 @@
 #include "model/catalog.h"
 
 #include "base/limits.h"
+#include "model/marks.h"
 
 static const struct field lost_count = {.name = "Count", .type = FIELD_U64};
 
@@ -18,6 +19,7 @@ void catalog_deinit(struct catalog *catalog)
     vec_deinit(&catalog->processes);
     map_deinit(&catalog->process_numbers);
     interner_deinit(&catalog->stacks);
+    vec_deinit(&catalog->marks);
     interner_deinit(&catalog->misfits);
 }
 
@@ -30,7 +32,7 @@ struct error *catalog_add_type(struct catalog *catalog, const struct event_type 
     copy->index = ++catalog->added_types;
     copy->misfits = &catalog->misfits;
     *added = copy;
-    return NULL;
+    return marks_note(catalog, copy);
 }
 
 struct error *catalog_intern_process(struct catalog *catalog, uint32_t machine, uint32_t pid,

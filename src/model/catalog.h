@@ -29,7 +29,8 @@ struct catalog {
     VEC(struct process_identity) processes;
     struct map process_numbers;
     struct interner stacks;
-    uint64_t stack_frames;   /* in all of them */
+    uint64_t stack_frames;                /* in all of them */
+    VEC(const struct event_type *) marks; /* see marks.h */
     struct interner misfits; /* "PROVIDER/EVENT" of each type that a decoded payload did not fit */
 };
 

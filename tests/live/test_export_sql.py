@@ -161,7 +161,7 @@ def test_a_failure_damages_no_file(clrlens, trace, dump, tmp_path):
     kept.write_text("precious")
     failed = clrlens.run("export", trace, "--to", "pprof", "--metric", "alloc", "--tid", 1,
                          "-o", kept, code=1)
-    assert "--profile alloc" in failed.stderr
+    assert "found no allocation events" in failed.stderr and "--profile" not in failed.stderr
     clrlens.run("export", dump, "--to", "folded", "--metric", "cpu", "-o", kept, code=1)
     clrlens.run("export", kept, "--to", "folded", "-o", kept, code=2)
     clrlens.run("sql", trace, "SELECT * FROM nothing", "-o", kept, code=2)

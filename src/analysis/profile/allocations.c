@@ -257,6 +257,7 @@ const struct metric alloc_metric = {
     .unit = WEIGHT_BYTES,
     .events = "allocation events",
     .recorded_with = "the profile alloc",
+    .ranges = ALLOCATION_RANGES,
     .subscriptions = subscriptions + ONLY_FOR_LIVE,
     .sampler_size = sizeof(struct allocation_sampler),
     .deinit = deinit,

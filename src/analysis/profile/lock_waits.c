@@ -105,6 +105,7 @@ const struct metric contention_metric = {
     .unit = WEIGHT_NANOSECONDS,
     .events = "waits for locks",
     .recorded_with = "the runtime's contention events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}},
     .subscriptions = subscriptions,
     .sampler_size = sizeof(struct lock_sampler),
     .deinit = deinit,

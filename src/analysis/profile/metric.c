@@ -18,13 +18,13 @@ const struct metric *metric_find(const char *name)
     return *metric;
 }
 
-struct error *metric_missing(const struct metric *metric)
+struct error *metric_missing(const struct metric *metric, const struct trace *trace)
 {
     if (!metric->recorded_with)
         return error_hint(error_new("found no %s", metric->events),
                           "'clrlens alloc TARGET' follows them, from .NET 7 on.");
-    return error_hint(error_new("found no %s", metric->events),
-                      reword("A recording with %s has them."), reword(metric->recorded_with));
+    return trace_lacks(trace, metric->events, marks_cover(trace->catalog, metric->ranges),
+                       metric->recorded_with);
 }
 
 static bool is_plumbing(const struct metric *metric, const struct frame *frame)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/trace.h"
+#include "clr/providers.h"
 #include "model/call_tree.h"
 
 #define NO_LABEL UINT32_MAX
@@ -64,11 +65,18 @@ struct metric {
     const char *events; /* what it is made from: "allocation events" */
     const char
         *recorded_with; /* what gives those, for reword(); NULL if it takes 'clrlens alloc' */
+    struct event_range ranges[MAX_RANGES]; /* any of which brings them */
     const struct subscription *subscriptions;
     size_t sampler_size;
     void (*deinit)(struct sampler *sampler); /* may be NULL */
     const char *const *plumbing; /* globs of the runtime's leaf frames that count as their caller */
 };
+
+/* clang-format off */
+#define ALLOCATION_RANGES \
+    {{CLR_RUNTIME, KEYWORD_GC, LEVEL_VERBOSE}, \
+     {CLR_RUNTIME, KEYWORD_ALLOCATION_SAMPLING, LEVEL_INFORMATIONAL}}
+/* clang-format on */
 
 extern const struct metric cpu_metric, wall_metric, alloc_metric, live_metric, exceptions_metric,
     contention_metric;
@@ -80,7 +88,7 @@ extern const struct metric *const metrics[];
 const struct metric *metric_find(const char *name);
 
 /* The error for a trace that gave no sample. It says how to record some. */
-MUST_USE struct error *metric_missing(const struct metric *metric);
+MUST_USE struct error *metric_missing(const struct metric *metric, const struct trace *trace);
 
 /* The site's frames without the metric's plumbing, valid until the next call. */
 MUST_USE struct error *metric_frames(const struct metric *metric, struct trace *trace,

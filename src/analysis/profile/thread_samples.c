@@ -229,8 +229,8 @@ struct error *sample_is_at_poll(const struct sampler *sampler, uint32_t site, bo
 
 #define THREAD_SAMPLES                                                                             \
     .unit = WEIGHT_NANOSECONDS, .recorded_with = "the kernel's samples and events",                \
-    .subscriptions = subscriptions, .sampler_size = sizeof(struct thread_sampler),                 \
-    .deinit = deinit
+    .ranges = {{OS_SAMPLES}, {CLR_SAMPLE_PROFILER}}, .subscriptions = subscriptions,               \
+    .sampler_size = sizeof(struct thread_sampler), .deinit = deinit
 
 const struct metric cpu_metric = {"cpu", .events = "samples of running threads", THREAD_SAMPLES,
                                   .plumbing = running_plumbing};

@@ -33,6 +33,7 @@ const struct metric exceptions_metric = {
     .unit = WEIGHT_COUNT,
     .events = "exceptions",
     .recorded_with = "the runtime's exception events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_EXCEPTION, LEVEL_INFORMATIONAL}},
     .subscriptions = subscriptions,
     .sampler_size = sizeof(struct sampler),
     .plumbing = plumbing,

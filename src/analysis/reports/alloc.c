@@ -163,6 +163,7 @@ const struct report_kind alloc_report = {
     .name = "alloc",
     .events = "allocation events",
     .recorded_with = "the profile alloc",
+    .ranges = ALLOCATION_RANGES,
     .size = sizeof(struct alloc),
     .subscribe = subscribe,
     .deinit = deinit,

@@ -34,6 +34,16 @@ struct error *breakdown_borrow(struct breakdown *breakdown, const struct group *
     return vec_push(&breakdown->groups, *group);
 }
 
+struct error *breakdown_pick(const struct breakdown *breakdown, const char *label,
+                             struct breakdown *picked)
+{
+    vec_for_each (group, &breakdown->groups) {
+        if (strcmp(group->key.names[FIGURE_LABEL] ?: "", label ?: "") == 0)
+            TRY(breakdown_borrow(picked, group));
+    }
+    return NULL;
+}
+
 struct error *breakdown_add_profile(struct breakdown *breakdown, const struct report *report,
                                     const struct profile *profile, unsigned traits)
 {

@@ -64,6 +64,10 @@ MUST_USE struct error *breakdown_add_profile(struct breakdown *breakdown,
 /* Adds a group of another breakdown, which must outlive this one. */
 MUST_USE struct error *breakdown_borrow(struct breakdown *breakdown, const struct group *group);
 
+/* Has `picked` borrow the groups whose label is this text. */
+MUST_USE struct error *breakdown_pick(const struct breakdown *breakdown, const char *label,
+                                      struct breakdown *picked);
+
 /* Sums the groups that agree in the figures, and puts the heaviest sums first. */
 MUST_USE struct error *breakdown_sum(const struct breakdown *breakdown, unsigned figures,
                                      group_list *sums);

@@ -133,6 +133,7 @@ const struct report_kind contention_report = {
     .name = "contention",
     .events = "waits for locks",
     .recorded_with = "the runtime's contention events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct contention),
     .subscribe = subscribe,
     .deinit = deinit,

@@ -3,6 +3,7 @@
 #include "analysis/reports/places.h"
 #include "analysis/reports/view.h"
 #include "base/units.h"
+#include "clr/os_events.h"
 
 #define BUSY_A_SECOND (100 * MILLISECOND)
 
@@ -149,6 +150,10 @@ static struct error *find_hottest(const struct work *work, const char *culprit,
     return NULL;
 }
 
+#define NO_USER_CODE                                                                               \
+    "For %s of the working time no code of yours is on the stack, except for any middleware that " \
+    "wraps it."
+
 /* A healthy service's busiest action has much of the time too, but spread over many methods. */
 static struct error *judge_culprit(struct cpu *cpu, const struct work *work,
                                    const struct group *sum)
@@ -166,18 +171,45 @@ static struct error *judge_culprit(struct cpu *cpu, const struct work *work,
                        sum->tally.samples >= FEW_SAMPLES;
     struct finding finding = finding_at(FINDING_CPU, warning_if(is_hot_spot), &place);
     finding.weight = (double)weight;
-    if (!culprit)
+    if (!culprit && hottest.tally.weight < total / 10)
         return findings_add(&report->findings, &finding,
-                            "For %s of the working time no code of yours is on the stack, except "
-                            "for any middleware that wraps it. The hottest method there is %s, "
-                            "with %s.",
-                            human_share(weight, total).text,
-                            hottest.key.names[FIGURE_LEAF] ?: NO_STACK_LABEL,
-                            human_share(hottest.tally.weight, total).text);
+                            NO_USER_CODE " No one method stands out there.",
+                            human_share(weight, total).text);
+    if (!culprit)
+        return findings_add(
+            &report->findings, &finding, NO_USER_CODE " The hottest method there is %s, with %s.",
+            human_share(weight, total).text, hottest.key.names[FIGURE_LEAF] ?: NO_STACK_LABEL,
+            human_share(hottest.tally.weight, total).text);
     return findings_add(&report->findings, &finding,
                         "%s takes %s of the working time, with the library code that it calls%s%s.",
-                        culprit, human_share(weight, total).text,
+                        place.method, human_share(weight, total).text,
                         place.line ? ", most of all at " : "", place.line ?: "");
+}
+
+/* A recording that asked for the kernel's samples was told why it could not have them. */
+static struct finding finding_of_bias(const struct report *report, enum severity severity)
+{
+    static const struct event_range kernel[] = {{OS_SAMPLES}, {0}};
+    struct finding finding = {FINDING_CPU, severity};
+
+    if (marks_cover(report->trace->catalog, kernel) != COVERAGE_ON)
+        finding.next = (struct next_step){"record", reword("the kernel's samples"), "TARGET"};
+    return finding;
+}
+
+static struct error *judge_polls(struct report *report, const struct work *work, bool do_dominate)
+{
+    uint64_t total = work_time(work);
+    struct finding finding = finding_of_bias(
+        report, warning_if(do_dominate && report_rate(report, total) >= SECOND / 2));
+
+    return findings_add(&report->findings, &finding,
+                        "%s The runtime's sampler stops a thread only at a safe point, and %s of "
+                        "the working time was sampled in PollGC, to which threads ran on from "
+                        "wherever they were. In the tables its callers have that time. The "
+                        "kernel's samples have no such bias.",
+                        do_dominate ? "No culprit can be named." : "Some time has no culprit.",
+                        human_share(work->unplaced, total).text);
 }
 
 static struct error *judge(struct cpu *cpu)
@@ -185,32 +217,27 @@ static struct error *judge(struct cpu *cpu)
     CLEANUP(work_deinit) struct work work = {0};
     CLEANUP(vec_deinit) group_list sums = {0};
     struct report *report = &cpu->report;
-    const struct finding unsure = {
-        FINDING_CPU, SEVERITY_WARNING,
-        .next = {"record", reword("the kernel's samples"), .input = "TARGET"}};
+    struct finding blind = finding_of_bias(report, SEVERITY_WARNING);
 
     if (cpu->wall.sampler->fault && cpu->wall.total.samples > 0)
-        return findings_add(&report->findings, &unsure, "%s", cpu->wall.sampler->fault);
+        return findings_add(&report->findings, &blind, "%s", cpu->wall.sampler->fault);
     TRY(find_work(cpu, &work));
     uint64_t total = work_time(&work);
     if (work.idle > total / 10)
         add_sentence(&report->summary, "Idle workers of the pool spun for %s of the running time.",
                      human_share(work.idle, cpu->running.total.weight).text);
-    if (report_rate(report, total) < BUSY_A_SECOND)
+    if (report_rate(report, total) < BUSY_A_SECOND || cpu->running.total.samples < FEW_SAMPLES)
         return NULL;
     if (work.unplaced >= total / 2)
-        return findings_add(&report->findings, &unsure,
-                            "No culprit can be named. The runtime's sampler stops a thread only "
-                            "at a safe point, and took %s of the samples in PollGC, to which "
-                            "threads ran on from wherever they were. The methods that call it get "
-                            "the time of others. The kernel's samples have no such bias.",
-                            human_share(work.unplaced, total).text);
+        return judge_polls(report, &work, true);
     TRY(breakdown_sum(&work.placed, FIGURE_BIT(FIGURE_CULPRIT), &sums));
     vec_for_each (sum, &sums) {
         if (sum->tally.weight >= total / (sum->key.names[FIGURE_CULPRIT] ? 5 : 2))
             TRY(judge_culprit(cpu, &work, sum));
     }
-    return NULL;
+    if (report->findings.all.count == 0)
+        add_sentence(&report->summary, "No one method of yours has a fifth of the work.");
+    return work.unplaced >= total / 4 ? judge_polls(report, &work, false) : NULL;
 }
 
 static struct error *conclude(struct report *report)
@@ -285,6 +312,7 @@ const struct report_kind cpu_report = {
     .name = "cpu",
     .events = "samples of threads",
     .recorded_with = "the kernel's samples",
+    .ranges = {{OS_SAMPLES}, {CLR_SAMPLE_PROFILER}},
     .size = sizeof(struct cpu),
     .subscribe = subscribe,
     .deinit = deinit,

@@ -196,7 +196,8 @@ static bool is_empty(const struct report *report)
 {
     const struct exceptions *exceptions = exceptions_of(report);
 
-    return exceptions->throw_count == 0 && !exceptions->fatal.is_picked && !report->trace->has_died;
+    return exceptions->throw_count == 0 && !exceptions->fatal.is_picked &&
+           !marks_show_death(report->trace->catalog);
 }
 
 /* In a mixed stack, those that only throw for their caller lie between native frames. */
@@ -341,10 +342,7 @@ static struct error *judge_caught_out_of_memory(struct exceptions *exceptions)
 
     if (report->findings.all.count > 0 && report->findings.all.items->kind == FINDING_OUT_OF_MEMORY)
         return NULL;
-    vec_for_each (group, &exceptions->origins.groups) {
-        if (strcmp(group->key.names[FIGURE_LABEL], OUT_OF_MEMORY) == 0)
-            TRY(breakdown_borrow(&thrown, group));
-    }
+    TRY(breakdown_pick(&exceptions->origins, OUT_OF_MEMORY, &thrown));
     if (thrown.total.weight == 0)
         return NULL;
     TRY(place_of_heaviest(report, &thrown, &place, &share));
@@ -358,20 +356,27 @@ static struct error *judge_caught_out_of_memory(struct exceptions *exceptions)
 
 static struct error *judge_rate(struct exceptions *exceptions)
 {
+    CLEANUP(vec_deinit) group_list sums = {0};
     struct report *report = &exceptions->report;
     uint64_t count = exceptions->throw_count;
-    struct tally share;
     struct place place;
 
     if (count < HIGH_RATE || report_rate(report, count) < HIGH_RATE)
         return NULL;
-    TRY(place_of_heaviest(report, &exceptions->origins, &place, &share));
+    TRY(breakdown_sum(&exceptions->origins, FIGURE_BIT(FIGURE_LABEL) | FIGURE_BIT(FIGURE_CULPRIT),
+                      &sums));
+    struct group commonest = sums.count > 0 ? sums.items[0] : (struct group){0};
+    TRY(place_of_sum(report, &exceptions->origins, &commonest, &place));
 
     struct finding finding = finding_at(FINDING_EXCEPTIONS, SEVERITY_WARNING, &place);
-    return findings_add(
-        &report->findings, &finding, "It throws %s exceptions a second. %s start in %s.",
-        human_count(report_rate(report, count)).text,
-        human_share(share.weight, exceptions->origins.total.weight).text, place.text);
+    struct human rate = human_count(report_rate(report, count));
+    if (sums.count == 0)
+        return findings_add(&report->findings, &finding, "It throws %s exceptions a second.",
+                            rate.text);
+    return findings_add(&report->findings, &finding,
+                        "It throws %s exceptions a second. %s start as %s in %s.", rate.text,
+                        human_share(commonest.tally.weight, exceptions->origins.total.weight).text,
+                        commonest.key.names[FIGURE_LABEL], place.text);
 }
 
 static struct error *sum_up(struct exceptions *exceptions)
@@ -407,7 +412,7 @@ static struct error *conclude(struct report *report)
     TRY(sum_up(exceptions));
     if (exceptions->fatal.is_picked)
         TRY(judge_fatal(exceptions));
-    else if (report->trace->has_died)
+    else if (marks_show_death(report->trace->catalog))
         TRY(judge_death(exceptions));
     TRY(judge_caught_out_of_memory(exceptions));
     return judge_rate(exceptions);
@@ -447,6 +452,7 @@ const struct report_kind exceptions_report = {
     .name = "exceptions",
     .events = "exceptions",
     .recorded_with = "the runtime's exception events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_EXCEPTION, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct exceptions),
     .subscribe = subscribe,
     .subscriptions = subscriptions,

@@ -127,10 +127,7 @@ static struct error *judge_failures(struct files *files)
     TRY(breakdown_heaviest(&files->failures, FIGURE_LABEL, &commonest));
     if (commonest.tally.samples < MANY_FAILURES)
         return NULL;
-    vec_for_each (failure, &files->failures.groups) {
-        if (failure->key.names[FIGURE_LABEL] == commonest.key.names[FIGURE_LABEL])
-            TRY(breakdown_borrow(&of_path, failure));
-    }
+    TRY(breakdown_pick(&files->failures, commonest.key.names[FIGURE_LABEL], &of_path));
     TRY(place_of_heaviest(&files->report, &of_path, &place, &share));
 
     struct finding finding = finding_at(FINDING_FILE_OPENS, SEVERITY_WARNING, &place);
@@ -202,6 +199,7 @@ const struct report_kind files_report = {
     .name = "files",
     .events = "file opens",
     .recorded_with = "the kernel's events",
+    .ranges = {{OS_PROVIDER}},
     .size = sizeof(struct files),
     .subscriptions = subscriptions,
     .deinit = deinit,

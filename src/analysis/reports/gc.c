@@ -116,35 +116,52 @@ static bool is_last_resort(const struct collection *collection)
            collection->size_after >= collection->size_before / 10 * 9;
 }
 
-static struct error *judge_exhaustion(struct gc *gc)
+/* The heap of the process that collected first. */
+struct heap_trend {
+    const struct collection *first, *last;
+    bool is_exhausted; /* and then `last` is the collection that shows it */
+};
+
+static struct heap_trend find_growth(const struct gc *gc)
 {
-    const struct collection *first = NULL, *last = NULL, *exhausted = NULL;
-    bool has_died = gc->report.trace->has_died;
-    struct place place;
+    struct heap_trend growth = {0};
 
     vec_for_each (collection, &gc->picked) {
-        if (!collection->has_stats || (first && collection->process != first->process))
+        if (!collection->has_stats ||
+            (growth.first && collection->process != growth.first->process))
             continue;
-        first = first ?: collection;
-        last = collection;
-        exhausted = is_last_resort(collection) ? collection : exhausted;
+        growth.first = growth.first ?: collection;
+        if (!growth.is_exhausted || is_last_resort(collection))
+            growth.last = collection;
+        growth.is_exhausted |= is_last_resort(collection);
     }
-    bool has_swollen =
-        last && excess(last->size_after, first->size_after) >= MAX(first->size_after, MUCH_GROWTH);
-    if (!exhausted && !(has_died && has_swollen))
-        return NULL;
-    TRY(place_of_site(&gc->report, (exhausted ?: last)->site, &place));
+    return growth;
+}
 
-    struct finding finding = finding_at(FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, &place);
+static struct error *judge_growth(struct gc *gc)
+{
+    struct heap_trend growth = find_growth(gc);
+    struct finding finding = {FINDING_MANAGED_LEAK, SEVERITY_NOTE};
+    const char *outcome = "That may be garbage, a cache that fills, or a leak.";
+    struct place place = {.text = ""};
+
+    if (!growth.last)
+        return NULL;
+    uint64_t before = growth.first->size_after, after = growth.last->size_after;
+    if (!growth.is_exhausted && excess(after, before) < MAX(before, MUCH_GROWTH))
+        return NULL;
+    if (growth.is_exhausted || marks_show_death(gc->report.trace->catalog)) {
+        TRY(place_of_site(&gc->report, growth.last->site, &place));
+        finding = finding_at(FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, &place);
+        outcome =
+            growth.is_exhausted
+                ? "That is its limit: a full collection freed next to nothing. It was triggered in "
+                : "Then the process died, probably of that. The last collection was triggered in ";
+    }
     finding.next = (struct next_step){"leaks", .input = "TARGET"};
-    return findings_add(&gc->report.findings, &finding,
-                        "The heap went from %s to %s, and %s. The allocation that asked for that "
-                        "collection was in %s.",
-                        human_bytes(first->size_after).text,
-                        human_bytes((exhausted ?: last)->size_after).text,
-                        exhausted ? "reached its limit: a full collection freed next to nothing"
-                                  : "after its last collection the process died, probably of that",
-                        place.text);
+    return findings_add(&gc->report.findings, &finding, "The heap went from %s to %s. %s%s%s",
+                        human_bytes(before).text, human_bytes(after).text, outcome, place.text,
+                        *place.text ? "." : "");
 }
 
 /* Whoever allocates most triggers most collections. */
@@ -246,7 +263,7 @@ static struct error *conclude(struct report *report)
                      "From the first to the last, %s%s were allocated: %s a second.",
                      gc->is_allocated_low ? "at least " : "", human_bytes(allocated).text,
                      human_bytes(rate).text);
-    TRY(judge_exhaustion(gc));
+    TRY(judge_growth(gc));
     TRY(judge_pauses(gc));
     return judge_reasons(gc);
 }
@@ -367,6 +384,7 @@ const struct report_kind gc_report = {
     .name = "gc",
     .events = "garbage collections",
     .recorded_with = "the runtime's GC events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_GC, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct gc),
     .subscribe = subscribe,
     .deinit = deinit,

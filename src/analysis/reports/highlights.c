@@ -32,6 +32,21 @@ static struct command_name command_of(const struct report *report)
     return name;
 }
 
+/* A recording of ours says whether a process died. In any other, that is one cause of a cut. */
+static struct error *judge_cut(struct highlights *highlights)
+{
+    const struct trace *trace = highlights->reports.items[0]->trace;
+
+    if (!trace->info->is_cut || trace->catalog->marks.count > 0)
+        return NULL;
+    return findings_add(
+        &highlights->findings,
+        &(struct finding){FINDING_CRASH, SEVERITY_WARNING, .next = {"report exceptions"}},
+        "The trace is cut short: the process died, or the recording or the file "
+        "was broken off. A dying process loses its last events, and with them "
+        "the exception that ends it.");
+}
+
 static struct error *gather_findings(struct highlights *highlights)
 {
     vec_for_each (report, &highlights->reports) {
@@ -43,7 +58,7 @@ static struct error *gather_findings(struct highlights *highlights)
             TRY(findings_add(&highlights->findings, &copy, "%s", copy.summary));
         }
     }
-    return NULL;
+    return judge_cut(highlights);
 }
 
 static struct error *write_row(const struct report *report, const char *input, struct table *table)
@@ -107,20 +122,33 @@ static struct error *remark_summaries(const struct highlights *highlights, struc
     return NULL;
 }
 
-static struct error *remark_missing(const struct highlights *highlights, struct table *table)
+static struct error *remark_empty(const struct highlights *highlights, enum coverage coverage,
+                                  const char *heading, struct table *table)
 {
-    const char *heading = "These have no events. Either nothing of the kind happened, or "
-                          "'clrlens record' needs more:";
-
     vec_for_each (report, &highlights->reports) {
         const struct report_kind *kind = (*report)->kind;
-        if (!report_is_empty(*report) || !kind->recorded_with)
+        if (!report_is_empty(*report) || !kind->recorded_with ||
+            report_coverage(*report) != coverage)
             continue;
         if (heading)
-            TRY(table_remark(table, "\n%s", TAKE_AND_RESET(heading, NULL)));
-        TRY(table_remark(table, "  %-12s%s", kind->name, reword(kind->recorded_with)));
+            TRY(table_remark(table, "\n%s", TAKE(heading)));
+        if (coverage == COVERAGE_ON)
+            TRY(table_remark(table, "  %-12sno %s", kind->name, kind->events));
+        else
+            TRY(table_remark(table, "  %-12s%s", kind->name, reword(kind->recorded_with)));
     }
     return NULL;
+}
+
+static struct error *remark_missing(const struct highlights *highlights, struct table *table)
+{
+    TRY(remark_empty(highlights, COVERAGE_ON, "These were recorded, and have nothing:", table));
+    TRY(remark_empty(highlights, COVERAGE_OFF,
+                     "These were not looked at. For them, 'clrlens record' needs more:", table));
+    return remark_empty(highlights, COVERAGE_UNKNOWN,
+                        "These have no events. Either nothing of the kind happened, or 'clrlens "
+                        "record' needs more:",
+                        table);
 }
 
 static bool has_events(const struct highlights *highlights)

@@ -153,6 +153,7 @@ const struct report_kind jit_report = {
     .name = "jit",
     .events = "compilations",
     .recorded_with = "the JIT's verbose events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_JIT, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct jit),
     .subscribe = subscribe,
     .deinit = deinit,

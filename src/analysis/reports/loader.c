@@ -382,12 +382,16 @@ static struct error *elaborate(struct report *report, struct table *table)
             STACK_COLUMN,
         },
     };
+    static const struct event_range searches[] = {
+        {CLR_RUNTIME, KEYWORD_ASSEMBLY_LOADER, LEVEL_INFORMATIONAL}, {0}};
     struct loader *loader = loader_of(report);
 
     vec_for_each (load, &loader->loads) {
         if (load->is_search)
             return breakdown_append(&loader->failures, report, "Failures", &failures, 5, table);
     }
+    if (marks_cover(report->trace->catalog, searches) == COVERAGE_ON)
+        return NULL;
     return table_remark(table, "\nFor failures and requesters, record with %s.",
                         reword(report->kind->recorded_with));
 }
@@ -396,6 +400,7 @@ const struct report_kind loader_report = {
     .name = "loader",
     .events = "assembly loads",
     .recorded_with = "the loader's and the binder's events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_LOADER | KEYWORD_ASSEMBLY_LOADER, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct loader),
     .subscriptions = subscriptions,
     .deinit = deinit,

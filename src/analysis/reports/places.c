@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/reports/stacks.h"
 #include "base/file.h"
 
 enum {
@@ -14,13 +13,26 @@ static const char *line_text(struct report *report, const struct frame *frame)
     return arena_printf(&report->texts, "%s:%" PRIu32, path_base_name(frame->file), frame->line);
 }
 
-const char *report_frame_text(struct report *report, const struct frame *frame)
+const char *report_with_line(struct report *report, const char *name, const struct frame *frame)
 {
     if (frame->line == 0)
-        return frame->name;
+        return name;
 
     const char *line = line_text(report, frame);
-    return line ? arena_printf(&report->texts, "%s in %s", frame->name, line) : NULL;
+    return line ? arena_printf(&report->texts, "%s in %s", name, line) : NULL;
+}
+
+/* Sentences have the names of the source, whoever reads them. */
+static const char *frame_text(struct report *report, const struct frame *frame)
+{
+    return report_with_line(report, frame->source_name, frame);
+}
+
+static const char *leaf_name(const struct frame_table *frames, struct frame_stack stack)
+{
+    return stack.depth > 0
+               ? frame_get(frames, stack.frames[stack_managed_leaf(frames, stack)])->source_name
+               : NULL;
 }
 
 /* The library's method that is under way, and then the user's frames. */
@@ -29,7 +41,7 @@ static struct error *gather_evidence(struct report *report, struct frame_stack s
 {
     const struct frame_table *frames = report->trace->frames;
     size_t index = stack_blame(frames, stack);
-    const char *leaf = report_managed_leaf(report, (struct frame_stack){stack.frames, index});
+    const char *leaf = leaf_name(frames, (struct frame_stack){stack.frames, index});
     struct value *lines;
     size_t count = 0;
 
@@ -39,7 +51,7 @@ static struct error *gather_evidence(struct report *report, struct frame_stack s
     for (; index < stack.depth && count < MAX_EVIDENCE;
          index = stack_blame_beyond(frames, stack, index)) {
         const char *text;
-        TRY_ALLOC(text = report_frame_text(report, frame_get(frames, stack.frames[index])));
+        TRY_ALLOC(text = frame_text(report, frame_get(frames, stack.frames[index])));
         lines[count++] = value_text(text);
     }
     /* A lone frame is in the finding's sentence already. */
@@ -52,7 +64,7 @@ static const char *describe_library_code(struct report *report, struct frame_sta
     if (stack.depth == 0)
         return "code whose stack was not recorded";
     return arena_printf(&report->texts, "%s (no code of yours is on its stack)",
-                        report_managed_leaf(report, stack));
+                        leaf_name(report->trace->frames, stack));
 }
 
 struct error *place_of_stack(struct report *report, struct frame_stack stack, struct place *place)
@@ -62,13 +74,15 @@ struct error *place_of_stack(struct report *report, struct frame_stack stack, st
     const struct frame *frame =
         blamed < stack.depth ? frame_get(frames, stack.frames[blamed]) : NULL;
 
-    *place = (struct place){frame ? frame->name : NULL, .wait = stack_wait_kind(frames, stack)};
+    *place =
+        (struct place){frame ? frame->source_name : NULL, .wait = stack_wait_kind(frames, stack)};
     TRY_ALLOC(place->text =
-                  frame ? report_frame_text(report, frame) : describe_library_code(report, stack));
+                  frame ? frame_text(report, frame) : describe_library_code(report, stack));
     if (frame && frame->line > 0)
         TRY_ALLOC(place->line = line_text(report, frame));
     size_t beyond = stack_blame_beyond(frames, stack, blamed);
-    place->caller = beyond < stack.depth ? frame_get(frames, stack.frames[beyond])->name : NULL;
+    place->caller =
+        beyond < stack.depth ? frame_get(frames, stack.frames[beyond])->source_name : NULL;
     return gather_evidence(report, stack, &place->evidence);
 }
 
@@ -147,4 +161,13 @@ struct error *place_of_heaviest(struct report *report, const struct breakdown *b
     struct group heaviest = sums.count > 0 ? sums.items[0] : (struct group){0};
     *tally = heaviest.tally;
     return place_of_culprit(report, breakdown, heaviest.key.names[FIGURE_CULPRIT], place);
+}
+
+struct error *place_of_sum(struct report *report, const struct breakdown *breakdown,
+                           const struct group *sum, struct place *place)
+{
+    CLEANUP(breakdown_deinit) struct breakdown labelled = {0};
+
+    TRY(breakdown_pick(breakdown, sum->key.names[FIGURE_LABEL], &labelled));
+    return place_of_culprit(report, &labelled, sum->key.names[FIGURE_CULPRIT], place);
 }

@@ -13,8 +13,8 @@ struct place {
     enum wait_kind wait;
 };
 
-/* The frame's name, with its file and line if it has them. NULL means no memory. */
-const char *report_frame_text(struct report *report, const struct frame *frame);
+/* The name, with the frame's file and line if it has them. NULL means no memory. */
+const char *report_with_line(struct report *report, const char *name, const struct frame *frame);
 
 /* The stack is to have its lines. */
 MUST_USE struct error *place_of_stack(struct report *report, struct frame_stack stack,
@@ -28,6 +28,10 @@ MUST_USE struct error *place_of_culprit(struct report *report, const struct brea
 /* The same for the heaviest culprit, which may be none. `tally` is that of all its lines. */
 MUST_USE struct error *place_of_heaviest(struct report *report, const struct breakdown *breakdown,
                                          struct place *place, struct tally *tally);
+
+/* The same for the groups that have the label and the culprit of a sum. */
+MUST_USE struct error *place_of_sum(struct report *report, const struct breakdown *breakdown,
+                                    const struct group *sum, struct place *place);
 
 static inline struct finding finding_at(enum finding_kind kind, enum severity severity,
                                         const struct place *place)

@@ -34,15 +34,21 @@ void report_destroy(struct report *report)
     free(report);
 }
 
-struct error *report_missing(const struct report_kind *kind)
+enum coverage report_coverage(const struct report *report)
 {
+    return report->is_covered ? COVERAGE_ON
+                              : marks_cover(report->trace->catalog, report->kind->ranges);
+}
+
+struct error *report_missing(const struct report *report)
+{
+    const struct report_kind *kind = report->kind;
+
     if (!kind->recorded_with)
         return error_hint(error_new("found no %s", kind->events),
                           "'clrlens %s TARGET' records them, if the process outlives it.",
                           kind->name);
-    return error_hint(error_new("found no %s", kind->events),
-                      reword("Either there were none, or they were not recorded: that takes %s."),
-                      reword(kind->recorded_with));
+    return trace_lacks(report->trace, kind->events, report_coverage(report), kind->recorded_with);
 }
 
 struct error *report_conclude(struct report *report)

@@ -32,6 +32,7 @@ struct report {
     struct findings findings; /* a next step without a command is this report */
     struct buffer concern;    /* the sentences of those that are more than notes */
     struct arena texts;
+    bool is_covered; /* for a kind without ranges: its events would have been recorded */
     bool is_concluded;
     VEC(struct value) stack_cells;
     struct buffer stack_end;
@@ -41,6 +42,7 @@ struct report_kind {
     const char *name;          /* of its command, and of its table */
     const char *events;        /* what it is made from: "collections" */
     const char *recorded_with; /* for reword(); NULL if the command of its name records them */
+    struct event_range ranges[MAX_RANGES]; /* any of which brings them */
     size_t size;
     /* Either may be NULL. The list is subscribed to last, with the report as its context. */
     struct error *(*subscribe)(struct report *report);
@@ -82,8 +84,11 @@ static inline bool report_is_empty(const struct report *report)
     return report->kind->is_empty(report);
 }
 
-/* The warning for an empty report. It says how to record its events. */
-MUST_USE struct error *report_missing(const struct report_kind *kind);
+/* Whether the recording asked for its events. */
+enum coverage report_coverage(const struct report *report);
+
+/* The warning for an empty report. It says how to record its events, if they were not. */
+MUST_USE struct error *report_missing(const struct report *report);
 
 /* Exactly one table, even if it is empty. People get summaries and further tables around it. */
 MUST_USE struct error *report_write(struct report *report, struct table *table);

@@ -79,7 +79,9 @@ static const char *describe_place(struct requests *requests, const struct cause 
 
     if (blamed == stack.depth)
         return NO_USER_CODE_LABEL;
-    return report_frame_text(&requests->report, frame_get(frames, stack.frames[blamed]));
+
+    const struct frame *frame = frame_get(frames, stack.frames[blamed]);
+    return report_with_line(&requests->report, frame->name, frame);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -271,6 +273,7 @@ const struct report_kind requests_report = {
     .name = "requests",
     .events = "requests to ASP.NET Core",
     .recorded_with = "the profile requests",
+    .ranges = {{ASPNET_HOSTING, 0, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct requests),
     .subscribe = subscribe,
     .deinit = deinit,

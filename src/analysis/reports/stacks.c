@@ -17,12 +17,9 @@ bool is_own_frame(const struct frame *frame)
 
 const char *report_managed_leaf(const struct report *report, struct frame_stack stack)
 {
-    for (size_t i = 0; i < stack.depth; i++) {
-        const struct frame *frame = frame_at(report, stack, i);
-        if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL)
-            return frame->name;
-    }
-    return stack.depth > 0 ? frame_at(report, stack, 0)->name : NULL;
+    size_t leaf = stack_managed_leaf(report->trace->frames, stack);
+
+    return stack.depth > 0 ? frame_at(report, stack, leaf)->name : NULL;
 }
 
 const char *report_culprit(const struct report *report, struct frame_stack stack)

@@ -198,18 +198,6 @@ static struct error *divide_time(struct startup *startup)
     return charge(startup, NULL, running, elapsed(covered, startup->period.end));
 }
 
-static struct error *place_of_sum(struct startup *startup, const struct group *sum,
-                                  struct place *place)
-{
-    CLEANUP(breakdown_deinit) struct breakdown in_state = {0};
-
-    vec_for_each (group, &startup->breakdown.groups) {
-        if (group->key.names[FIGURE_LABEL] == sum->key.names[FIGURE_LABEL])
-            TRY(breakdown_borrow(&in_state, group));
-    }
-    return place_of_culprit(&startup->report, &in_state, sum->key.names[FIGURE_CULPRIT], place);
-}
-
 static void append_cause(struct buffer *text, const struct group *sum, const struct place *place)
 {
     const char *state = sum->key.names[FIGURE_LABEL];
@@ -238,7 +226,7 @@ static struct error *judge(struct startup *startup)
         if (!sum->key.names[FIGURE_CULPRIT] || named == NAMED_CAUSES ||
             sum->tally.weight < (uint64_t)MIN(duration / 10, MUCH_WAITING / 2))
             continue;
-        TRY(place_of_sum(startup, sum, &place));
+        TRY(place_of_sum(&startup->report, &startup->breakdown, sum, &place));
         buffer_puts(&causes, named > 0 ? "; " : " Of that it spent ");
         append_cause(&causes, sum, &place);
         if (named++ == 0)
@@ -255,6 +243,7 @@ static struct error *conclude(struct report *report)
 {
     struct startup *startup = startup_of(report);
 
+    report->is_covered = startup->has_begun;
     TRY(find_end(startup));
     if (startup->period.end == 0)
         return NULL;
@@ -290,7 +279,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 
 const struct report_kind startup_report = {
     .name = "startup",
-    .events = "start of a host, such as ASP.NET Core's",
+    .events = "samples of the start of a host, such as ASP.NET Core's",
     .recorded_with = "a program that it launches",
     .size = sizeof(struct startup),
     .subscribe = subscribe,

@@ -349,6 +349,7 @@ const struct report_kind threads_report = {
     .name = "threads",
     .events = "changes of threads",
     .recorded_with = "the runtime's threading events",
+    .ranges = {{CLR_RUNTIME, KEYWORD_THREADING, LEVEL_INFORMATIONAL}},
     .size = sizeof(struct threads),
     .subscribe = subscribe,
     .subscriptions = subscriptions,

@@ -6,6 +6,7 @@
 #include "capture/record/profiles.h"
 #include "clr/keywords.h"
 #include "clr/os_events.h"
+#include "model/marks.h"
 
 void plan_deinit(struct plan *plan)
 {
@@ -94,6 +95,19 @@ struct error *plan_add_events(struct plan *plan, const char *globs, bool must_ma
         error_destroy(error);
     }
     return NULL;
+}
+
+struct error *plan_mark(const struct plan *plan, struct catalog *catalog)
+{
+    static const struct event_range allocations = {
+        CLR_RUNTIME, KEYWORD_GC | KEYWORD_ALLOCATION_SAMPLING, LEVEL_INFORMATIONAL};
+
+    vec_for_each (given, &plan->providers.all)
+        TRY(mark_enabled(catalog,
+                         (struct event_range){given->name, given->keywords, given->level}));
+    if (plan->samples_allocations)
+        TRY(mark_enabled(catalog, allocations));
+    return plan->picked.ids.count > 0 || plan->has_agent ? mark_other_choices(catalog) : NULL;
 }
 
 static const struct eventpipe_provider *given_runtime(const struct plan *plan)

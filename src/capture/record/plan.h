@@ -4,6 +4,7 @@
 #include "base/observer.h"
 #include "capture/record/provider_list.h"
 #include "clr/selection.h"
+#include "model/catalog.h"
 
 enum rundown_choice {
     RUNDOWN_AS_NEEDED,
@@ -46,6 +47,9 @@ static inline bool plan_is_empty(const struct plan *plan)
 {
     return plan->providers.all.count == 0 && plan->picked.ids.count == 0 && !plan->has_profile;
 }
+
+/* Notes it in the catalog, so that the trace remembers it. */
+MUST_USE struct error *plan_mark(const struct plan *plan, struct catalog *catalog);
 
 /* Whether the user asked for such events; and whether they belong in the file, for any reason. */
 bool plan_wants(const struct plan *plan, const struct event_type *type);

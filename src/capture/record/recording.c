@@ -58,7 +58,8 @@ static struct error *save(struct recording *recording, struct volume *volume)
     if (volume->sealed.file.pending.size > 0) {
         buffer_clear(&recording->ending);
         if (recording->options.is_copy)
-            nettrace_copier_append_ending(&recording->copier, true, &recording->ending);
+            nettrace_copier_append_ending(&recording->copier, recording->options.catalog, true,
+                                          &recording->ending);
         else
             nettrace_append_cut_ending(volume->transcriber.writer, &recording->ending);
         TRY(sealed_file_write(&volume->sealed, &recording->ending));
@@ -180,7 +181,8 @@ struct error *recording_finish(struct recording *recording)
         TRY(transcriber_finish(&volume->transcriber, info));
     } else if (recording->copier.size > 0) {
         nettrace_copier_flush(&recording->copier);
-        nettrace_copier_append_ending(&recording->copier, info->is_cut || info->damaged_parts > 0,
+        nettrace_copier_append_ending(&recording->copier, recording->options.catalog,
+                                      info->is_cut || info->damaged_parts > 0,
                                       &volume->sealed.file.pending);
     } else {
         return NULL;

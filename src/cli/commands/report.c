@@ -101,7 +101,7 @@ static struct error *run_report(struct invocation *invocation)
     TRY(trace_input_read(&input));
     TRY(report_conclude(report));
     if (report_is_empty(report)) {
-        struct error *missing = report_missing(settings->kind);
+        struct error *missing = report_missing(report);
         notify_error(invocation->observer,
                      input.is_filtered ? error_context(missing, "within the filters") : missing);
     }

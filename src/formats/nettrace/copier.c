@@ -10,7 +10,7 @@ enum {
     BLOCK_BYTES = 64 << 10,
 
     /* These lie far above any that the runtime uses. */
-    CUT_TYPE_ID = 1 << 20,
+    CUT_TYPE_ID = 1 << 20, /* marks count down from it */
     FIRST_INSERTED_TYPE_ID,
     INSERTING_THREAD = INT32_MAX, /* whose sequence numbers the inserted events bear */
 };
@@ -60,8 +60,8 @@ static void append_row(struct buffer *rows, uint32_t type_id, uint32_t earlier_r
     buffer_append(rows, event->payload, event->size);
 }
 
-static size_t append_type(const struct nettrace_copier *copier, struct buffer *out, uint32_t id,
-                          const struct event_type *type)
+static size_t append_type(const struct nettrace_copier *copier, struct buffer *out, uint64_t offset,
+                          uint32_t id, const struct event_type *type)
 {
     CLEANUP(buffer_deinit) struct buffer entry = {0};
     CLEANUP(buffer_deinit) struct buffer rows = {0};
@@ -78,7 +78,7 @@ static size_t append_type(const struct nettrace_copier *copier, struct buffer *o
     append_row(&rows, 0, 0, copier->start_ticks,
                &(struct event){.payload = (uint8_t *)entry.data, .size = (uint32_t)entry.size});
     out->failed |= entry.failed || rows.failed;
-    return append_object(out, copier->size, BLOCK_METADATA, BLOCK_VERSION, rows.data, rows.size);
+    return append_object(out, offset, BLOCK_METADATA, BLOCK_VERSION, rows.data, rows.size);
 }
 
 static void copy_block(struct block_tap *tap, uint32_t version, const struct block *block)
@@ -120,7 +120,7 @@ struct error *nettrace_copier_insert(struct nettrace_copier *copier, const struc
     TRY_ALLOC(id);
     if (*id == 0) {
         *id = FIRST_INSERTED_TYPE_ID + copier->inserted_types.count;
-        copier->size += append_type(copier, copier->out, (uint32_t)*id, event->type);
+        copier->size += append_type(copier, copier->out, copier->size, (uint32_t)*id, event->type);
     }
     append_row(&copier->inserted, (uint32_t)*id, copier->inserted_count++, copier->start_ticks,
                event);
@@ -139,12 +139,17 @@ void nettrace_copier_flush(struct nettrace_copier *copier)
     buffer_clear(rows);
 }
 
-void nettrace_copier_append_ending(const struct nettrace_copier *copier, bool is_cut,
+void nettrace_copier_append_ending(const struct nettrace_copier *copier,
+                                   const struct catalog *catalog, bool is_cut,
                                    struct buffer *ending)
 {
     static const struct event_type cut = {.provider = OWN_PROVIDER, .name = TYPE_IS_CUT};
+    uint64_t offset = copier->size;
+    uint32_t id = CUT_TYPE_ID;
 
+    vec_for_each (mark, &catalog->marks)
+        offset += append_type(copier, ending, offset, --id, *mark);
     if (is_cut)
-        append_type(copier, ending, CUT_TYPE_ID, &cut);
+        append_type(copier, ending, offset, CUT_TYPE_ID, &cut);
     buffer_u8(ending, TAG_NULL);
 }

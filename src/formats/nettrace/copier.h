@@ -29,6 +29,7 @@ MUST_USE struct error *nettrace_copier_insert(struct nettrace_copier *copier,
 /* Moves the events that were inserted into the buffer. */
 void nettrace_copier_flush(struct nettrace_copier *copier);
 
-/* Appends what would end the copy as it stands after a flush. */
-void nettrace_copier_append_ending(const struct nettrace_copier *copier, bool is_cut,
+/* Appends what would end the copy as it stands after a flush, with the catalog's marks. */
+void nettrace_copier_append_ending(const struct nettrace_copier *copier,
+                                   const struct catalog *catalog, bool is_cut,
                                    struct buffer *ending);

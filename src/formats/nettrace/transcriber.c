@@ -4,6 +4,14 @@
 #include "clr/providers.h"
 #include "formats/layouts.h"
 
+static void write_new_marks(struct transcriber *transcriber)
+{
+    const struct catalog *catalog = transcriber->catalog;
+
+    while (transcriber->mark_count < catalog->marks.count)
+        nettrace_define_type(transcriber->writer, catalog->marks.items[transcriber->mark_count++]);
+}
+
 struct error *transcriber_init(struct transcriber *transcriber, struct buffer *out,
                                const struct catalog *catalog, const struct source_info *info,
                                uint32_t pid)
@@ -18,6 +26,7 @@ struct error *transcriber_init(struct transcriber *transcriber, struct buffer *o
 
     *transcriber = (struct transcriber){.catalog = catalog, .out = out};
     TRY_ALLOC(transcriber->writer = nettrace_writer_create(out, &header));
+    write_new_marks(transcriber);
     return buffer_check(out);
 }
 
@@ -99,6 +108,7 @@ struct error *transcribe(struct transcriber *transcriber, const struct event *ev
 
 struct error *transcriber_finish(struct transcriber *transcriber, const struct source_info *info)
 {
+    write_new_marks(transcriber);
     nettrace_write_damage(transcriber->writer, info->is_cut, info->damaged_parts);
     nettrace_writer_finish(transcriber->writer);
     return buffer_check(transcriber->out);

@@ -10,6 +10,7 @@ struct transcriber {
     const struct catalog *catalog;
     struct buffer *out;
     VEC(uint32_t) type_numbers; /* by the type's index; 0 until it is defined */
+    size_t mark_count;          /* that have been written */
     struct map machine_numbers;
 };
 

@@ -69,7 +69,7 @@ static void compare_readings(struct cursor input)
     /* Only whole blocks of a runtime's format are copied. */
     if (expected.info.version != 4 || expected.info.is_cut)
         return;
-    nettrace_copier_append_ending(&copier, false, &copy);
+    nettrace_copier_append_ending(&copier, &(struct catalog){0}, false, &copy);
     found = totals_of(cursor_over(copy.data, copy.size), stored, NULL);
     require(found.events == expected.events && found.sum == expected.sum);
 }
