@@ -123,15 +123,13 @@ static struct error *write_export(struct exporter *exporter, struct observer *ob
 {
     const struct export_settings *settings = exporter->settings;
     const struct metric *metric = settings->metric ? metric_find(settings->metric) : NULL;
-    const struct trace_files *files = &exporter->input.files;
     bool is_timeline = settings->format == EXPORT_CHROMIUM;
 
     TRY(trace_input_init(&exporter->input, &settings->trace,
                          is_timeline || settings->by_thread ? TRACE_NAMES_FIRST : TRACE_STACKS,
                          observer));
     TRY(trace_input_identify(&exporter->input, exporter->paths, READ_ONCE));
-    TRY(trace_files_check_apart(files, exporter->file));
-    if (settings->metric ? !metric : !data_file_has_events(files->files)) {
+    if (settings->metric ? !metric : !data_file_has_events(exporter->input.files.files)) {
         TRY(build_heap(exporter));
     } else {
         TRY(trace_input_begin(&exporter->input));
@@ -190,6 +188,7 @@ struct error *export_files(const struct words *paths, const struct export_settin
         .tree = &exporter.tree,
         .title = is_stream(first) ? "clrlens" : path_base_name(first),
     };
+    TRY(check_output_apart(file, paths, &settings->trace.files));
     TRY(write_export(&exporter, observer));
     TRY(outfile_publish(file));
     tell_written(&exporter, observer);

@@ -201,11 +201,11 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
                        database_uses(database, "frames", NULL) || uses_reports(database);
     const struct words *directories = &filters->symbol_directories;
 
+    if (database->saved)
+        TRY(check_output_apart(database->saved, paths, &filters->files));
     TRY(subscribe(&tables, filters, observer));
     TRY(trace_input_identify(&tables.input, paths,
                              uses_traces && uses_heaps(database) ? READ_AGAIN : READ_ONCE));
-    if (database->saved)
-        TRY(trace_files_check_apart(files, database->saved));
     TRY(trace_files_set_dumps_aside(files));
     if (uses_traces && files->count == 0 && !database->saved)
         return error_hint(error_new("the query reads a table of a trace, and no FILE is one"),

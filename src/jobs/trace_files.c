@@ -173,10 +173,11 @@ struct error *trace_files_set_dumps_aside(struct trace_files *files)
     return NULL;
 }
 
-struct error *trace_files_check_apart(const struct trace_files *files, const struct outfile *output)
+struct error *check_output_apart(const struct outfile *output, const struct words *paths,
+                                 const struct file_settings *settings)
 {
-    TRY(outfile_check_apart(output, files->request.paths));
-    return outfile_check_apart(output, &files->request.settings->manifests);
+    TRY(outfile_check_apart(output, paths));
+    return outfile_check_apart(output, &settings->manifests);
 }
 
 struct error *trace_files_events(struct trace_files *files, const struct source_options *options,

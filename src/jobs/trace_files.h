@@ -51,8 +51,8 @@ MUST_USE struct error *trace_files_events(struct trace_files *files,
                                           struct source **source);
 
 /* A usage error if writing the output would spoil one of the files, or a manifest. */
-MUST_USE struct error *trace_files_check_apart(const struct trace_files *files,
-                                               const struct outfile *output);
+MUST_USE struct error *check_output_apart(const struct outfile *output, const struct words *paths,
+                                          const struct file_settings *settings);
 
 /* Makes an error of that source name its file. It passes NULL through. */
 MUST_USE struct error *trace_files_blame(const struct trace_files *files, struct error *error);

@@ -79,13 +79,11 @@ static struct error *write_notes(const struct view *view)
 }
 
 /* Only reading a trace shows whether it holds a heap walk, which takes a second pass. */
-static struct error *open_files(struct trace_input *input, const struct words *paths,
-                                const struct outfile *output)
+static struct error *open_files(struct trace_input *input, const struct words *paths)
 {
     struct trace_files *files = &input->files;
 
     TRY(trace_input_identify(input, paths, READ_AGAIN));
-    TRY(trace_files_check_apart(files, output));
     TRY(trace_files_set_dumps_aside(files));
     if (files->dump_count > MAX_HEAPS)
         return error_hint(error_usage("%zu heap dumps are given", files->dump_count),
@@ -137,12 +135,12 @@ static struct error *write_traces(struct view *view, struct trace_input *input)
 }
 
 static struct error *read_files(struct view *view, const struct words *paths,
-                                const struct trace_settings *settings, struct outfile *output)
+                                const struct trace_settings *settings)
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
 
     TRY(trace_input_init(&input, settings, TRACE_STACKS, &view->observer));
-    TRY(open_files(&input, paths, output));
+    TRY(open_files(&input, paths));
     if (input.files.count > 0)
         TRY(write_traces(view, &input));
     for (size_t i = 0; i < input.files.dump_count; i++)
@@ -171,8 +169,9 @@ struct error *view_files(const struct words *paths, const struct trace_settings 
     struct view view = {observer_follow(observer, on_notice), observer,
                         .symbol_directories = &settings->symbol_directories};
 
+    TRY(check_output_apart(file, paths, &settings->files));
     TRY(page_create(file, &view.page));
-    TRY(read_files(&view, paths, settings, file));
+    TRY(read_files(&view, paths, settings));
     TRY(write_heaps(&view));
     TRY(write_notes(&view));
     TRY(page_finish(view.page));
