@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -49,15 +50,21 @@ static const char *bundled_version(const struct process *process, const char *fo
     const char *path = arena_printf(arena, "%s/%s.runtimeconfig.json", folder, name);
     CLEANUP(error_cleanup) struct error *error = process_open_path(process, path ?: "", &fd);
     struct stat status;
-    char version[64];
 
     if (error || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         return NULL;
     error_destroy(read_file(descriptor_path(fd).text, MB, &text));
-    const char *entry = strstr(buffer_string(&text), "\"Microsoft.NETCore.App\"");
-    if (!entry || sscanf(entry, "%*[^,], \"version\" : \"%63[^\"]", version) != 1)
-        return NULL;
-    return arena_string(arena, version);
+    json_auto_t *config = json_loads(buffer_string(&text), 0, NULL);
+    json_t *frameworks =
+        json_object_get(json_object_get(config, "runtimeOptions"), "includedFrameworks");
+    for (size_t i = 0; i < json_array_size(frameworks); i++) {
+        const char *framework, *version;
+        if (json_unpack(json_array_get(frameworks, i), "{s:s, s:s}", "name", &framework, "version",
+                        &version) == 0 &&
+            strcmp(framework, "Microsoft.NETCore.App") == 0)
+            return arena_printf(arena, "%.63s", version);
+    }
+    return NULL;
 }
 
 static struct error *find_runtime(const struct process *process, struct arena *arena,

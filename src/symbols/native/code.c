@@ -1,6 +1,7 @@
 #include "symbols/native/code.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <stdio.h>
 
 #include "base/limits.h"
@@ -50,26 +51,23 @@ static struct error *enter_process(struct native_code *code, const struct event 
     return NULL;
 }
 
-/* Where the value of a key starts in a flat JSON object, past any quote; "" if it has none. */
-static const char *find_member(const char *json, const char *quoted_key)
+static const char *text_member(const json_t *object, const char *key)
 {
-    const char *key = strstr(json, quoted_key);
-
-    return key ? key + strlen(quoted_key) + strspn(key + strlen(quoted_key), ": \"") : "";
+    return json_string_value(json_object_get(object, key)) ?: "";
 }
 
 /* For an assembly it is that of its precompiled code, and all zeroes if it has none. */
-static const char *find_build_id(const char *json)
+static const char *find_build_id(const json_t *json)
 {
-    const char *id = find_member(json, "\"perfmap_signature\"");
+    const char *id = text_member(json, "perfmap_signature");
 
-    return isxdigit((uint8_t)id[strspn(id, "0")]) ? id : find_member(json, "\"build_id\"");
+    return isxdigit((uint8_t)id[strspn(id, "0")]) ? id : text_member(json, "build_id");
 }
 
 static struct error *on_metadata(void *context, const struct event *event,
                                  const struct value *fields)
 {
-    const char *json = value_as_text(&fields[1]);
+    json_auto_t *json = json_loads(value_as_text(&fields[1]), 0, NULL);
     const char *build_id = find_build_id(json);
     struct native_code *code = context;
     struct native_process *process;
@@ -79,8 +77,8 @@ static struct error *on_metadata(void *context, const struct event *event,
     TRY(vec_entry(&code->identities, &process->identity_by_id, fields[0].uint, &identity));
     snprintf(identity->build_id, sizeof(identity->build_id), "%.*s",
              (int)strspn(build_id, "0123456789abcdef"), build_id);
-    identity->segment_address = strtoull(find_member(json, "\"p_vaddr\""), NULL, 0);
-    identity->segment_offset = strtoull(find_member(json, "\"p_offset\""), NULL, 0);
+    identity->segment_address = strtoull(text_member(json, "p_vaddr"), NULL, 0);
+    identity->segment_offset = strtoull(text_member(json, "p_offset"), NULL, 0);
     return map_put(&code->identity_by_id, fields[0].uint,
                    (size_t)(identity - code->identities.items) + 1);
 }

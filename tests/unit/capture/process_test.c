@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -216,6 +217,27 @@ TEST(programs_are_named_after_what_they_run)
     assert_named("", "");
 }
 
+TEST(a_bundled_runtime_has_its_version_in_the_configuration)
+{
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    struct process self;
+    struct program program;
+
+    make_directory("app");
+    make_file("app/libcoreclr.so", "x");
+    make_file(arena_printf(&arena, "app/%s.runtimeconfig.json", program_invocation_short_name),
+              "{\"runtimeOptions\": {\"includedFrameworks\": ["
+              "{\"name\": \"Microsoft.AspNetCore.App\", \"version\": \"8.0.2\"},"
+              "{\"version\": \"8.0.1\", \"name\": \"Microsoft.NETCore.App\"}]}}");
+    CLEANUP(close_fd) int fd = openat(root, "app/libcoreclr.so", O_RDONLY | O_CLOEXEC);
+    void *library = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+
+    assert_ok(process_read(getpid(), &self));
+    assert_ok(program_describe(&self, &arena, &program));
+    munmap(library, 1);
+    assert_string_equal(program.runtime ?: "", "8.0.1");
+}
+
 TEST(a_name_finds_one_program_or_lists_the_candidates)
 {
     struct program running[] = {
@@ -243,4 +265,5 @@ RUN_TESTS(cmocka_unit_test(a_process_is_read_until_it_ends),
           cmocka_unit_test(a_switch_is_read_as_the_runtime_reads_it),
           cmocka_unit_test(the_end_of_a_process_is_told),
           cmocka_unit_test(programs_are_named_after_what_they_run),
+          cmocka_unit_test(a_bundled_runtime_has_its_version_in_the_configuration),
           cmocka_unit_test(a_name_finds_one_program_or_lists_the_candidates))
