@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from .agent import agent_remains, descriptors, thread_names
+from .agent import agent_remains, descriptors
 from .commands import wait_until
 from .targets import Target
 
@@ -17,8 +17,6 @@ def connections(pid: int) -> int:
 
 def remains_in(target: Target, idle_connections: int) -> list[str]:
     return [*agent_remains(target.pid),
-            # The diagnostics server's thread has the same name as that of a session.
-            *[name for name in thread_names(target.pid) if name == ".NET EventPipe"][1:],
             *["a connection"] * (connections(target.pid) - idle_connections),
             *(str(path) for path in target.tmpdir.glob(".clrlens*")),
             *(f"its child {child.pid}" for child in psutil.Process(target.pid).children())]

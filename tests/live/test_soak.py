@@ -106,6 +106,6 @@ def run_lane(clrlens, runtime, folder, seed, cycles):
     16, pytest.param(2000, marks=[pytest.mark.wide, pytest.mark.timeout(3600)])])
 def test_no_crash_no_hang_and_nothing_left(clrlens, runtime, tmp_path, cycles):
     with ThreadPoolExecutor(LANES) as pool:
-        lanes = [pool.submit(run_lane, clrlens, runtime, tmp_path / str(seed), seed, cycles // LANES)
-                 for seed in range(LANES)]
+        lanes = [pool.submit(run_lane, clrlens, runtime, tmp_path / str(seed), seed,
+                             cycles // LANES) for seed in range(LANES)]
     print(dict(sorted(sum((lane.result() for lane in lanes), collections.Counter()).items())))
