@@ -1,7 +1,7 @@
 #include "analysis/heap/accumulations.h"
 
 enum {
-    WRAPPER_DEPTH = 3 /* of a library's objects around each of the user's */
+    WRAPPER_DEPTH = 5 /* of a library's objects around each of the user's */
 };
 
 struct load {

@@ -1,5 +1,7 @@
 #include "analysis/heap/suspect_kinds.h"
 
+#include "base/match.h"
+
 static enum heap_role role_at(const struct path_tree *tree, uint32_t step)
 {
     return path_step_traits(tree, step)->role;
@@ -66,6 +68,22 @@ static bool is_chain(const struct path_tree *tree, uint32_t index)
     return 3 * length >= step->objects / MAX(step->runs, 1);
 }
 
+/* A scope of the framework's container has one list: of what it will dispose when it ends. */
+static bool is_list_of_scope(const struct path_tree *tree, uint32_t holder)
+{
+    return strcmp(path_step_name(tree, holder), "System.Collections.Generic.List<System.Object>") ==
+               0 &&
+           ends_with(path_step_name(tree, tree->steps.items[holder].parent),
+                     ".ServiceLookup.ServiceProviderEngineScope");
+}
+
+static enum suspect_kind kind_of_linked(const struct path_tree *tree, uint32_t held)
+{
+    if (strcmp(path_step_name(tree, held), "System.Text.StringBuilder") == 0)
+        return SUSPECT_STRING_BUILDER;
+    return is_chain(tree, held) ? SUSPECT_CHAIN : SUSPECT_TREE;
+}
+
 static enum suspect_kind kind_of_root(const struct root_group *root)
 {
     if (root->is_unreachable)
@@ -90,9 +108,10 @@ enum suspect_kind suspect_kind_of(const struct path_tree *tree,
     if (is_one && role == ROLE_ARRAY)
         return SUSPECT_LARGE_OBJECT;
     if (role_is_container(role) || role == ROLE_STORAGE || role == ROLE_NODE)
-        return SUSPECT_COLLECTION;
+        return is_list_of_scope(tree, accumulation->holder) ? SUSPECT_DISPOSABLES
+                                                            : SUSPECT_COLLECTION;
     if (held->objects > FEW_OBJECTS && held->runs <= held->objects / 2)
-        return is_chain(tree, accumulation->held) ? SUSPECT_CHAIN : SUSPECT_TREE;
+        return kind_of_linked(tree, accumulation->held);
     if (tree->steps.items[accumulation->holder].kind == STEP_ROOT &&
         root->kind >= ROOT_STRONG_HANDLE && root->kind <= ROOT_COUNTED_HANDLE)
         return SUSPECT_HANDLES;

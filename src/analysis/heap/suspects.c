@@ -222,6 +222,14 @@ static bool is_filled_by_user(enum suspect_kind kind)
            kind == SUSPECT_TIMER || kind == SUSPECT_CANCELLATION;
 }
 
+/* It cannot grow. */
+static bool is_plain_array(const struct suspect *suspect)
+{
+    const char *holder = suspect->holder.type, *held = suspect->held.type;
+
+    return holder && held && starts_with(holder, held) && holder[strlen(held)] == '[';
+}
+
 /* Healthy programs keep tables and caches, but seldom many subscribers, timers or unread items. */
 static uint64_t bytes_for_warning(const struct suspect *suspect)
 {
@@ -231,8 +239,7 @@ static uint64_t bytes_for_warning(const struct suspect *suspect)
         return UINT64_MAX;
     if (kind == SUSPECT_LARGE_OBJECT || !(has_part_of_user(suspect) || is_filled_by_user(kind)))
         return MUCH;
-    if (suspect->held.count < MANY_OBJECTS ||
-        (kind == SUSPECT_COLLECTION && ends_with(suspect->holder.type, "]")))
+    if (suspect->held.count < MANY_OBJECTS || is_plain_array(suspect))
         return MUCH_FOR_ARRAYS;
     return kind <= SUSPECT_CACHE || kind == SUSPECT_TREE ? MUCH_FOR_COLLECTIONS
                                                          : MUCH_FOR_CALLBACKS;

@@ -7,8 +7,8 @@
 static const struct {
     const char *name;
     const char *advice;
-    const char *how;    /* the objects are kept alive, if that says more than the holder's type */
-    bool is_collection; /* as far as the released column `kind` goes */
+    const char *how;            /* they are kept alive, if that says more than the holder's type */
+    enum suspect_kind released; /* what the column `kind` has always called it, if not this */
 } kinds[SUSPECT_KIND_COUNT] = {
     [SUSPECT_OTHER] = {"other", "Find the step of the path that should have let go, and clear that "
                                 "reference."},
@@ -19,16 +19,21 @@ static const struct {
     [SUSPECT_CACHE] = {"cache",
                        "Such a cache evicts nothing by itself. Give its entries an expiration, or "
                        "the cache a limit on its size.",
-                       "as entries of a cache", true},
+                       "as entries of a cache", SUSPECT_COLLECTION},
     [SUSPECT_CHANNEL] =
         {"channel",
          "Its reader is slower than its writers, or has stopped. Bound the channel, "
          "or read it faster.",
-         "as unread items of a channel", true},
+         "as unread items of a channel", SUSPECT_COLLECTION},
     [SUSPECT_QUEUE] = {"queue",
                        "More is put into it than is taken out. Bound the queue, or find why its "
                        "consumer is slow or has stopped.",
-                       "as waiting items of a queue", true},
+                       "as waiting items of a queue", SUSPECT_COLLECTION},
+    [SUSPECT_DISPOSABLES] = {"disposables",
+                             "A scope keeps each IDisposable service that it makes until it ends, "
+                             "and the root one never does. Resolve them from a scope of their own, "
+                             "and dispose that.",
+                             "by a scope of services that is to dispose them", SUSPECT_COLLECTION},
     [SUSPECT_EVENT] = {"event",
                        "An event keeps its subscribers alive. Match each += with a -=, usually in "
                        "the subscriber's Dispose.",
@@ -56,6 +61,9 @@ static const struct {
                        "Each of these refers to the next, so the first keeps them all. Unlink "
                        "those that are done with, or limit the length.",
                        "by being linked to one another"},
+    [SUSPECT_STRING_BUILDER] = {"string-builder",
+                                "Find the code that appends to it, and clear it or write it out.",
+                                "as the pieces of one long text", SUSPECT_CHAIN},
     [SUSPECT_TREE] = {"tree",
                       "The top of a tree keeps all of it alive. Remove the nodes that are done "
                       "with, or let go of the whole tree.",
@@ -144,7 +152,7 @@ static bool is_singleton(const struct suspect *suspect, const struct objects_of_
 static void append_holder(const struct suspect *suspect, struct buffer *out)
 {
     const char *how = kinds[suspect->kind].how;
-    bool has_type = !how || kinds[suspect->kind].is_collection;
+    bool has_type = !how || (suspect->kind >= SUSPECT_CACHE && suspect->kind <= SUSPECT_QUEUE);
 
     buffer_printf(out, "kept alive %s", how ?: "by");
     if (!how && !suspect->holder.type) {
