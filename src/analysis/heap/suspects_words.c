@@ -33,7 +33,7 @@ static const struct {
                              "A scope keeps each IDisposable service that it makes until it ends, "
                              "and the root one never does. Resolve them from a scope of their own, "
                              "and dispose that.",
-                             "by a scope of services that is to dispose them", SUSPECT_COLLECTION},
+                             "as undisposed services of a scope", SUSPECT_COLLECTION},
     [SUSPECT_EVENT] = {"event",
                        "An event keeps its subscribers alive. Match each += with a -=, usually in "
                        "the subscriber's Dispose.",
@@ -129,7 +129,8 @@ static void append_start(const struct suspect *suspect, struct buffer *out)
 {
     switch (suspect->owner_path.start) {
     case START_ROOT:
-        buffer_puts(out, suspect->is_in_root ? " in " : ", under ");
+        buffer_puts(out, suspect->is_in_root && suspect->kind != SUSPECT_ASYNC_METHOD ? " in "
+                                                                                      : ", under ");
         append_root(out, suspect->root);
         break;
     case START_TIMERS:
@@ -165,7 +166,7 @@ static void append_holder(const struct suspect *suspect, struct buffer *out)
         append_objects(out, &suspect->holder,
                        is_singleton(suspect, &suspect->holder) ? "the singleton " : "one ");
     }
-    if (suspect->owner.type && suspect->owner.type != suspect->holder.type) {
+    if (suspect->owner.type && (suspect->owner.type != suspect->holder.type || !has_type)) {
         bool is_named_so = is_singleton(suspect, &suspect->owner) && !*suspect->field;
         buffer_puts(out, is_named_so ? " in the singleton " : " in ");
         append_owner(out, suspect, false);
@@ -254,7 +255,7 @@ static struct error *add_row(const struct heap_graph *graph, const struct suspec
         value_text(suspect->holder.type ?: suspect->held.type ?: suspect->contents[0].type),
         value_uint(suspect->retained_bytes),
         value_percent(suspect->retained_bytes, graph->bytes),
-        value_text(kinds[kinds[suspect->kind].is_collection ? SUSPECT_COLLECTION : suspect->kind].name),
+        value_text(kinds[kinds[suspect->kind].released ?: suspect->kind].name),
         suspect->object == NO_OBJECT ? value_null()
                                      : value_uint(heap_object_address(graph, suspect->object)),
         value_text(suspect->held.type),
