@@ -196,7 +196,10 @@ static const char *remark_on(const struct outline *outline, size_t step)
         return last->is_linked ? " (linked)" : "";
     if (traits_of(outline, step)->role == ROLE_TOKEN_SOURCE)
         return " (registrations)";
-    return strcmp(field, "key") == 0 || strcmp(field, "_key") == 0 ? " (keys)" : "";
+    return strcmp(field + (*field == '_'), "key") == 0 &&
+                   !strstr(hop_type_name(outline->whole, hops->first), ".ImmutableList<")
+               ? " (keys)"
+               : "";
 }
 
 /* The fields of the runtime's machinery mean nothing to its user. */

@@ -33,17 +33,25 @@ static struct error *judge_types(struct heap_traits *traits, const struct heap_g
     return buffer_check(&definition);
 }
 
+static bool starts_with_type(const struct heap_graph *graph, uint32_t array, uint32_t type)
+{
+    struct heap_references elements = heap_object_references(graph, array);
+
+    return elements.count > 1 && heap_object_type(graph, elements.objects[0]) == type &&
+           strcmp(heap_type_name(graph, heap_object_type(graph, array)), "System.Object[]") == 0;
+}
+
 /* A delegate with several targets refers to itself, and to an array of delegates of its type. */
 static bool is_multicast_delegate(const struct heap_graph *graph, uint32_t object)
 {
     struct heap_references fields = heap_object_references(graph, object);
+    bool has_itself = false, has_list = false;
 
-    if (fields.count < 2 || fields.objects[0] != object)
-        return false;
-
-    struct heap_references list = heap_object_references(graph, fields.objects[fields.count - 1]);
-    return list.count > 0 &&
-           heap_object_type(graph, list.objects[0]) == heap_object_type(graph, object);
+    for (size_t i = 0; i < fields.count; i++)
+        has_itself |= fields.objects[i] == object;
+    for (size_t i = 0; i < fields.count && has_itself; i++)
+        has_list |= starts_with_type(graph, fields.objects[i], heap_object_type(graph, object));
+    return has_list;
 }
 
 /* Besides its service, a call site refers to what says how to make one. */
