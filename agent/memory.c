@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "base/large_array.h"
 #include "base/units.h"
 
 #define MEMORY_LIMIT (24 * MB)
@@ -72,3 +73,10 @@ void free(void *data)
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* For base/buffer.c. Nothing here goes to disk. */
+void *large_array_grow(void *array, size_t kept_size, size_t count, size_t item_size)
+{
+    (void)kept_size;
+    return realloc(array, count * item_size);
+}

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/large_array.h"
+
 enum {
     FIRST_CAPACITY = 127
 };
@@ -17,7 +19,7 @@ bool buffer_grow(struct buffer *buffer, size_t added)
     if (!buffer->failed && added < PTRDIFF_MAX - buffer->size) {
         size_t capacity = MAX(2 * buffer->capacity, FIRST_CAPACITY);
         capacity = MAX(capacity, buffer->size + added);
-        char *data = realloc(buffer->data, capacity + 1);
+        char *data = large_array_grow(buffer->data, buffer->capacity, capacity + 1, 1);
         if (data) {
             buffer->data = data;
             buffer->capacity = capacity;

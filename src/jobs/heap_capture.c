@@ -5,6 +5,7 @@
 #include "capture/agent/heap_walk.h"
 #include "capture/agent/load.h"
 #include "capture/ipc/commands.h"
+#include "capture/precautions.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/program.h"
 #include "capture/process/resident.h"
@@ -93,6 +94,18 @@ static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
                human_bytes(heap_bytes).text, client->label, (int)((pause + SECOND - 1) / SECOND));
 }
 
+static struct error *check_walk(const struct heap_capture_settings *settings,
+                                const struct ipc_client *client)
+{
+    struct error *error =
+        settings->walk.is_forced ? NULL : check_walk_is_survived(client) ?: check_room_to_walk(client);
+
+    if (!error_is(error, ERROR_REFUSED))
+        return error;
+    return error_hint(error, "%s %s takes the risk that the process is killed.", error->hint,
+                      reword("Forcing it"));
+}
+
 /*
  * The agent comes first on .NET 11 too. The blocking buffer loses nothing either, but it would keep
  * the process paused for as long as clrlens is stopped.
@@ -100,7 +113,8 @@ static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
 static struct error *walk(const struct heap_capture_settings *settings, struct ipc_client *client,
                           struct heap_sink *sink)
 {
-    if (settings->route != ROUTE_EVENTPIPE) {
+    if (settings->route != ROUTE_EVENTPIPE &&
+        !(settings->route == ROUTE_AUTO && client->is_native_aot)) {
         CLEANUP(agent_walk_deinit) struct agent_walk agent = {0};
         struct error *error = agent_walk_prepare(&agent, client, settings->output_directory);
         if (!error) {
@@ -112,6 +126,7 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
         if (settings->route != ROUTE_AUTO || !may_do_without_agent(error))
             return error;
         notify_error(client->observer, error_context(error, "cannot use the agent"));
+        TRY(client->is_native_aot ? check_walk(settings, client) : NULL);
         notify(client->observer, NOTICE_INFO, "Walking the heap through EventPipe, which %s",
                runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) && client->has_socket
                    ? "on this runtime cannot lose events either"
@@ -186,6 +201,7 @@ static struct error *dump(const struct heap_capture_settings *settings, struct i
                               .symbol_directories = &settings->symbol_directories,
                               .progress = settings->progress};
 
+    TRY(check_walk(settings, client));
     TRY(greet(client));
 
     /* Its size is taken now, since the walk's buffer will add to it. */
@@ -217,8 +233,11 @@ struct error *heap_capture(const struct heap_capture_settings *settings, struct 
     struct ipc_client *client = live_target(live);
     char *const *command = live_context(live)->launch.command;
 
-    if (!command)
-        return dump(settings, client, graph);
+    if (!command) {
+        TRY(dump(settings, client, graph));
+        live_finish(live);
+        return NULL;
+    }
     if (!settings->live.duration)
         notify(client->observer, NOTICE_INFO,
                reword("Running %s. An interrupt dumps its heap, and ends it."), command[0]);

@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "base/wording.h"
 #include "capture/ipc/commands.h"
+#include "capture/precautions.h"
+#include "session/memory_watch.h"
 
 /* timeout(1) and the like signal both us and our group, so a repeated signal this soon is ignored.
  */
@@ -16,9 +18,17 @@
 #define SLOW_START (10 * SECOND)
 #define TIME_TO_EXIT (10 * SECOND)
 
+/* From the end of its sessions to its own. */
+#define TIME_TO_DIE SECOND
+#define DEATH_CHECK_INTERVAL (5 * MILLISECOND)
+
 #define NEEDS_OF_LAUNCH                                                                            \
     reword("Launching takes .NET 5 or later, with diagnostics enabled and the environment passed " \
            "on. Otherwise start the program yourself, and attach to it.")
+
+enum {
+    SIGNAL_EXIT_BASE = 128
+};
 
 struct live {
     enum {
@@ -35,6 +45,7 @@ struct live {
     VEC(struct backend *) joiners; /* those that are to see each event */
     struct launch launch;
     struct ipc_listener *port; /* that the user has named */
+    struct memory_watch memory;
     int64_t stop_at;
     int64_t interrupted_at; /* 0 if it was not */
     size_t untraced_count;  /* of runtimes that were only resumed */
@@ -91,6 +102,7 @@ void live_cleanup(struct live **variable)
     if (!live)
         return;
     struct backend_context *context = &live->context;
+    memory_watch_deinit(&live->memory);
     mixer_deinit(&context->mixer);
     if (live->launch.has_started && !live->launch.has_exited && live->state != LIVE_FINISHED)
         notify(context->observer, NOTICE_INFO, "%s is left running.", live->launch.name);
@@ -138,7 +150,7 @@ static struct error *add_target(struct live *live, struct ipc_client client)
     TRY_ALLOC(added);
     *added = client;
     TRY(vec_push(&live->context.targets, added));
-    added = NULL;
+    ipc_client_examine(TAKE(added));
     return NULL;
 }
 
@@ -293,6 +305,11 @@ static struct error *attach(struct live *live, struct backend *backend)
 
 struct error *live_start(struct live *live)
 {
+    if (live->state == LIVE_CONNECTED) {
+        vec_for_each (target, &live->context.targets)
+            TRY(check_room_to_trace(*target));
+        memory_watch_start(&live->memory, &live->context.loop);
+    }
     for (size_t i = live->started_count; i < live->backends.count; i++)
         TRY(attach(live, live->backends.items[i]));
     while (live->started_count < live->backends.count) {
@@ -319,7 +336,7 @@ static bool take_interrupt(struct live *live)
 
 static bool is_due_to_stop(const struct live *live)
 {
-    return live->interrupted_at || clock_monotonic() >= live->stop_at;
+    return live->interrupted_at || live->memory.has_tripped || clock_monotonic() >= live->stop_at;
 }
 
 struct error *live_let_run(struct live *live)
@@ -464,6 +481,23 @@ static void end_command(struct live *live)
         live->caller->command_exit_code = launch->exit_code;
 }
 
+/* Of a command that we have launched, an exit code is no news, nor a signal that we sent. */
+static void tell_of_death(struct live *live, struct ipc_client *client, int64_t deadline)
+{
+    struct process_end end = {0};
+
+    while (client->process.pid && !exit_watch_check(&client->exit, &end) &&
+           clock_monotonic() < deadline && !take_interrupt(live))
+        error_destroy(loop_turn(&live->context.loop, deadline_after(DEATH_CHECK_INTERVAL)));
+    bool is_news = !live->launch.has_started || end.is_oom_kill ||
+                   live->caller->command_exit_code > SIGNAL_EXIT_BASE;
+    if (!end.is_failure || !is_news)
+        return;
+    if (!client->has_told_death)
+        notify_error(live->context.observer, ipc_check_end(client, "during the capture"));
+    live->caller->is_incomplete = true;
+}
+
 void live_finish(struct live *live)
 {
     const struct backend_context *context = &live->context;
@@ -474,6 +508,11 @@ void live_finish(struct live *live)
     take_interrupt(live);
     if (live->launch.has_started)
         end_command(live);
+    bool ended_alone = live->started_count > 0 && !context->mixer.is_stopping;
+    int64_t deadline = ended_alone && !live->launch.has_started ? deadline_after(TIME_TO_DIE) : 0;
+    for (size_t i = 0; i < context->targets.count; i++)
+        tell_of_death(live, context->targets.items[i], deadline);
+    live->caller->is_incomplete |= live->memory.has_tripped;
     if (live->untraced_count > 0 && !context->settings->follows)
         notify(context->observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
                human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",

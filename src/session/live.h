@@ -91,7 +91,7 @@ bool live_explain_gaps(struct live *live, uint64_t lost_events);
 
 /*
  * Ends a command whose tracing was stopped, or else waits for it. The code with which it failed of
- * its own accord goes to the caller.
+ * its own accord goes to the caller. A target that has died meanwhile makes the result incomplete.
  */
 void live_finish(struct live *live);
 

@@ -115,7 +115,7 @@ def test_the_eventpipe_route_loads_no_code(clrlens, start_workload, tmp_path):
 @pytest.mark.runtimes(10, 11)
 def test_auto_says_why_it_falls_back(clrlens, start_workload, tmp_path):
     target = start_workload("planted", f"count={COUNT}",
-                            env={"DOTNET_EnableDiagnostics_Profiler": "0"})
+                            env={"DOTNET_EnableDiagnostics_Profiler": "00"})
     dump = collect(clrlens, target, tmp_path / "dump")
     assert "DOTNET_EnableDiagnostics_Profiler" in dump.stderr
     assert "through EventPipe" in dump.stderr

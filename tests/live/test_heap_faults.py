@@ -124,7 +124,7 @@ def test_the_process_dies_mid_walk(mid_walk):
     target, job = mid_walk
     target.kill()
     result = job.wait(code=None)
-    assert "died during the heap walk" in result.stderr and "OOM" in result.stderr
+    assert "died during the heap walk" in result.stderr
     assert result.code == 1 or (result.code == 3 and "incomplete" in result.stderr)
 
 

@@ -1,5 +1,7 @@
 #include "analysis/heap/accumulations.h"
 
+#include "base/large_array.h"
+
 enum {
     WRAPPER_DEPTH = 5 /* of a library's objects around each of the user's */
 };
@@ -218,8 +220,8 @@ struct error *accumulations_init(struct accumulations *accumulations, const stru
 
     *accumulations = (struct accumulations){0};
     TRY_ALLOC(accumulations->members =
-                  calloc(tree->steps.count + 1, sizeof(*accumulations->members)));
-    TRY_ALLOC(survey.loads = calloc(tree->steps.count + 1, sizeof(*survey.loads)));
+                  large_array(tree->steps.count + 1, sizeof(*accumulations->members)));
+    TRY_ALLOC(survey.loads = large_array(tree->steps.count + 1, sizeof(*survey.loads)));
     find_heads(&survey);
     weigh(&survey, weights);
     for (uint32_t at = 0; at < tree->steps.count; at++) {

@@ -1,12 +1,14 @@
 #include "analysis/heap/claims.h"
 
+#include "base/large_array.h"
+
 struct error *accumulations_claim_objects(const struct path_tree *tree,
                                           const struct accumulations *accumulations,
                                           uint8_t *claims)
 {
     CLEANUP(free_pointer) uint8_t *step_claims = NULL;
 
-    TRY_ALLOC(step_claims = calloc(tree->steps.count + 1, 1));
+    TRY_ALLOC(step_claims = large_array(tree->steps.count + 1, 1));
     for (size_t at = 0; at < tree->steps.count; at++)
         step_claims[at] =
             accumulations->members[at].is_core ? accumulations->members[at].number : 0;
@@ -55,7 +57,7 @@ static struct error *count_outsiders(struct outsiders *outsiders, const struct p
     const struct root_set *roots = tree->paths->roots;
     uint64_t *inside;
 
-    TRY_ALLOC(inside = outsiders->inside = calloc(tree->steps.count + 1, sizeof(*inside)));
+    TRY_ALLOC(inside = outsiders->inside = large_array(tree->steps.count + 1, sizeof(*inside)));
     for (size_t i = 0; i < accumulations->count; i++)
         inside[accumulations->items[i].top] |= UINT64_C(1) << i;
     for (size_t at = roots->groups.count; at < tree->steps.count; at++)

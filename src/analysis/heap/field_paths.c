@@ -1,6 +1,7 @@
 #include "analysis/heap/field_paths.h"
 
 #include "analysis/heap/type_names.h"
+#include "base/large_array.h"
 #include "base/match.h"
 
 #define NO_LINK UINT32_MAX
@@ -109,7 +110,7 @@ struct error *field_paths_init(struct field_paths *found, const struct shortest_
 
     *found = (struct field_paths){paths};
     TRY_ALLOC(entries = found->object_links =
-                  calloc(heap_object_count(graph) + 1, sizeof(*entries)));
+                  large_array(heap_object_count(graph) + 1, sizeof(*entries)));
     for (size_t i = 0; i < count; i++) {
         for (uint32_t at = objects[i]; at != NO_OBJECT && !entries[at];
              at = shortest_path_holder(paths, at))

@@ -1,6 +1,7 @@
 #include "analysis/heap/graph_rows.h"
 
 #include "analysis/heap/type_totals.h"
+#include "base/large_array.h"
 
 static const struct column object_columns[] = {
     {"id", COLUMN_ID, COLUMN_KEY},
@@ -53,7 +54,7 @@ static struct error *add_objects(const struct numbered_heap *heap, struct table 
     CLEANUP(free_pointer) struct position *positions = NULL;
 
     if (tree) {
-        TRY_ALLOC(positions = calloc(dominator_tree_end(tree), sizeof(*positions)));
+        TRY_ALLOC(positions = large_array(dominator_tree_end(tree), sizeof(*positions)));
         find_positions(tree, positions);
     }
     for (uint32_t object = 0; object < heap_object_count(graph); object++) {

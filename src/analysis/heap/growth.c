@@ -4,6 +4,7 @@
 #include "analysis/heap/path_tree.h"
 #include "analysis/heap/type_totals.h"
 #include "base/buffer.h"
+#include "base/large_array.h"
 
 /* A type gets no path if it grew by less than this part of what the first did. */
 enum {
@@ -99,7 +100,7 @@ static struct error *sum_by_shape(struct grower_paths *paths, bool uses_fields,
     CLEANUP(buffer_deinit) struct buffer key = {0};
     CLEANUP(free_pointer) uint32_t *numbers = NULL;
 
-    TRY_ALLOC(numbers = calloc(tree->steps.count + 1, sizeof(*numbers)));
+    TRY_ALLOC(numbers = large_array(tree->steps.count + 1, sizeof(*numbers)));
     for (uint32_t index = 0; index < tree->steps.count; index++) {
         const struct path_step *step = &tree->steps.items[index];
         buffer_clear(&key);
@@ -124,7 +125,7 @@ static struct error *grower_paths_init(struct grower_paths *paths, const struct 
     uint32_t type;
 
     TRY_ALLOC(is_grower = calloc((size_t)heap_type_count(graph) + 1, sizeof(*is_grower)));
-    TRY_ALLOC(is_wanted = calloc((size_t)heap_object_count(graph) + 1, sizeof(*is_wanted)));
+    TRY_ALLOC(is_wanted = large_array((size_t)heap_object_count(graph) + 1, sizeof(*is_wanted)));
     for (size_t i = 0; i < grower_count; i++) {
         if (heap_find_type(graph, growers[i].type, &type))
             is_grower[type] = true;

@@ -1,6 +1,7 @@
 #include "analysis/heap/paths.h"
 
 #include "analysis/heap/path_tree.h"
+#include "base/large_array.h"
 
 static const struct column columns[] = {
     {"count", COLUMN_COUNT, COLUMN_SUMMED},
@@ -58,7 +59,7 @@ struct error *heap_paths_tabulate(const struct root_set *roots, const bool *is_w
 
     TRY(shortest_paths_init(&paths, roots));
     TRY(path_tree_init(&tree, &paths, is_wanted));
-    TRY_ALLOC(endings = calloc(tree.steps.count + 1, sizeof(*endings)));
+    TRY_ALLOC(endings = large_array(tree.steps.count + 1, sizeof(*endings)));
     for (uint32_t object = heap_object_count(roots->graph); object-- > 0;) {
         uint32_t step = tree.object_steps[object];
         if (is_wanted[object])

@@ -2,6 +2,7 @@
 
 #include "analysis/heap/statics_arrays.h"
 #include "analysis/heap/type_names.h"
+#include "base/large_array.h"
 
 enum object_mark {
     IS_REACHED = 1 << 0,
@@ -158,7 +159,7 @@ struct error *root_set_init(struct root_set *roots, const struct heap_graph *gra
     CLEANUP(search_deinit) struct root_search search = {.roots = roots};
 
     *roots = (struct root_set){.graph = graph};
-    TRY_ALLOC(search.marks = calloc((size_t)heap_object_count(graph) + 1, 1));
+    TRY_ALLOC(search.marks = large_array((size_t)heap_object_count(graph) + 1, 1));
     TRY(add_real_roots(&search));
     TRY(add_frozen(&search));
     TRY(add_unreachable(&search));

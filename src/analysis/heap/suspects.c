@@ -295,7 +295,7 @@ struct error *suspects_init_sampled(struct suspects *suspects, const struct shor
 
     *suspects = (struct suspects){.graph = paths->roots->graph};
     TRY(path_tree_init(&tree, paths, NULL));
-    TRY_ALLOC(weights = calloc(tree.steps.count + 1, sizeof(*weights)));
+    TRY_ALLOC(weights = large_array(tree.steps.count + 1, sizeof(*weights)));
     for (size_t i = 0; i < count; i++) {
         weights[tree.object_steps[samples[i].object]] += samples[i].weight;
         whole += samples[i].weight;

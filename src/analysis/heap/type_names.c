@@ -1,5 +1,6 @@
 #include "analysis/heap/type_names.h"
 
+#include "base/large_array.h"
 #include "base/match.h"
 #include "base/suggest.h"
 #include "clr/source_names.h"
@@ -170,7 +171,7 @@ struct error *heap_match_objects(const struct heap_graph *graph, const char *pat
     CLEANUP(free_pointer) bool *types = NULL;
 
     TRY(heap_match_types(graph, pattern, &types));
-    TRY_ALLOC(*is_match = calloc(heap_object_count(graph), sizeof(**is_match)));
+    TRY_ALLOC(*is_match = large_array(heap_object_count(graph), sizeof(**is_match)));
     for (uint32_t object = 0; object < heap_object_count(graph); object++)
         (*is_match)[object] = types[heap_object_type(graph, object)];
     return NULL;

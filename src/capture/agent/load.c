@@ -14,8 +14,10 @@
 #include "base/file.h"
 #include "capture/ipc/commands.h"
 #include "capture/ipc/unix_socket.h"
+#include "capture/process/settings.h"
 #include "clr/runtimes.h"
 
+#define HRESULT_NOT_SUPPORTED UINT32_C(0x80131515)
 #define HRESULT_LIBRARY_NOT_LOADED UINT32_C(0x8007007e)
 #define START_CHECK_INTERVAL (50 * MILLISECOND)
 #define LONGEST_WAY_TO_PAUSE (3 * SECOND)
@@ -152,6 +154,9 @@ static struct error *read_attach(struct ipc_exchange *exchange)
         loader->channel = TAKE_FD(exchange->connection);
     }
     placement_deinit(&loader->placement);
+    /* This is the only sign of it in a process that cannot be seen. */
+    if (exchange->refusal == HRESULT_NOT_SUPPORTED && !loader->client->process.pid)
+        loader->client->is_native_aot = true;
     if (exchange->refusal == HRESULT_NOT_STARTED && clock_monotonic() < loader->deadline)
         return ipc_repeat(exchange, START_CHECK_INTERVAL);
     return agent_explain(loader->client, exchange->refusal)
@@ -185,15 +190,13 @@ static struct error *find_places(const struct ipc_client *client, const struct b
 static struct error *check_consent(const struct ipc_client *client,
                                    const struct buffer *environment)
 {
-    static const char *const names[] = {"DOTNET_EnableDiagnostics_Profiler",
-                                        "COMPlus_EnableDiagnostics_Profiler"};
+    struct runtime_setting setting =
+        runtime_setting_find(environment, "EnableDiagnostics_Profiler");
 
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        const char *value = environment_find(environment, names[i]);
-        if (value && strcmp(value, "0") == 0)
-            return error_refused("%s was started with %s=0", client->label, names[i]);
-    }
-    return NULL;
+    if (runtime_setting_is_on(&setting, true))
+        return NULL;
+    return error_refused("%s was started with %s=%s", client->label, setting.variable,
+                         setting.value);
 }
 
 /* Takes over the outcome of asking for the environment, which an old runtime does not show. */
@@ -202,9 +205,11 @@ static struct error *check_runtime(const struct agent_loader *loader, struct err
     const struct ipc_client *client = loader->client;
     unsigned major = client->runtime.major;
 
-    if (runtime_has(major, RUNTIME_LOADS_AGENT))
+    if (runtime_has(major, RUNTIME_LOADS_AGENT) && !client->is_native_aot)
         return outcome ?: check_consent(client, &loader->exchange.reply);
     error_destroy(outcome);
+    if (client->is_native_aot)
+        return error_refused("%s is a Native AOT program, which loads no profiler", client->label);
     return error_refused("the agent needs .NET %u or later, and %s runs on %s",
                          first_runtime_with(RUNTIME_LOADS_AGENT), client->label,
                          major == 5 ? ".NET 5" : ".NET Core 3");

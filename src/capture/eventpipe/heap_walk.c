@@ -170,6 +170,7 @@ static struct error *try_walk(struct ipc_client *client, const struct heap_walk_
     if (error || !sink->info.is_cut)
         return error;
     error = ipc_await_death(client, ipc_hung_up(client, DURING_THE_WALK));
+    client->has_told_death = *objects > 0 && !process_refresh(&client->process);
     if (*objects > 0)
         notify_error(client->observer, TAKE(error));
     return error;

@@ -9,6 +9,7 @@
 #include "base/wording.h"
 #include "capture/ipc/listener.h"
 #include "capture/ipc/unix_socket.h"
+#include "capture/process/native_aot.h"
 #include "capture/process/socket.h"
 
 #define RETRY_INTERVAL (20 * MILLISECOND)
@@ -59,8 +60,15 @@ struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
     return NULL;
 }
 
+void ipc_client_examine(struct ipc_client *client)
+{
+    exit_watch_init(&client->exit, &client->process);
+    client->is_native_aot = process_is_native_aot(&client->process);
+}
+
 void ipc_client_deinit(struct ipc_client *client)
 {
+    exit_watch_deinit(&client->exit);
     if (TAKE_AND_RESET(client->has_socket, false))
         close_fd(&client->socket_file);
 }
@@ -87,13 +95,34 @@ static bool has_died(struct ipc_client *client)
     return client->process.pid && !process_refresh(&client->process);
 }
 
-struct error *ipc_hung_up(struct ipc_client *client, const char *when)
+static struct error *died(const struct ipc_client *client, const char *when,
+                          const struct process_end *end)
 {
-    client->hung_up_when = when;
-    if (has_died(client))
+    if (!end->is_known)
         return error_hint(error_of_kind(ERROR_GONE, "%s died %s", client->label, when),
                           "Its log may say why. If it ran out of memory, 'dmesg' or the "
                           "container's status will show an OOM kill.");
+    return error_hint(error_of_kind(ERROR_GONE, "%s %s %s: it %s", client->label,
+                                    end->is_failure ? "died" : "ended", when, end->how),
+                      end->is_oom_kill ? "'dmesg' has the kernel's account of it."
+                                       : "Its log may say why.");
+}
+
+struct error *ipc_check_end(struct ipc_client *client, const char *when)
+{
+    struct process_end end;
+
+    return exit_watch_check(&client->exit, &end) && end.is_failure ? died(client, when, &end)
+                                                                   : NULL;
+}
+
+struct error *ipc_hung_up(struct ipc_client *client, const char *when)
+{
+    struct process_end end = {0};
+
+    client->hung_up_when = when;
+    if (exit_watch_check(&client->exit, &end) || has_died(client))
+        return died(client, when, &end);
     return error_hint(error_of_kind(ERROR_GONE, "%s closed the connection %s", client->label, when),
                       "It may be shutting down. If it is still running, try again.");
 }

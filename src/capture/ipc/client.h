@@ -7,7 +7,7 @@
 #include "base/loop.h"
 #include "base/units.h"
 #include "capture/cleanup.h"
-#include "capture/process/process.h"
+#include "capture/process/exit_watch.h"
 #include "model/event.h"
 
 #define IPC_DEFAULT_TIMEOUT (30 * SECOND)
@@ -34,6 +34,12 @@ struct ipc_client {
     struct runtime_info runtime; /* all zero until ipc_greet() */
     char label[32];              /* for messages: "process 1234" */
 
+    /* From ipc_client_examine() on. */
+    struct exit_watch exit;
+    bool is_native_aot;
+    bool has_told_death;
+    uint64_t buffer_bytes; /* of its main EventPipe session, once that has been asked for */
+
     bool has_socket;
     int socket_file;               /* O_PATH */
     struct ipc_listener *listener; /* borrowed; without a socket */
@@ -46,6 +52,9 @@ struct ipc_client {
 MUST_USE struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid);
 MUST_USE struct error *ipc_client_open_path(struct ipc_client *client, const char *path);
 void ipc_client_deinit(struct ipc_client *client);
+
+/* For a client that is kept, before its first command: learns what /proc has to say. */
+void ipc_client_examine(struct ipc_client *client);
 
 /* Notes who is at the other end of a connection. */
 void ipc_client_identify(struct ipc_client *client, int connection);
@@ -76,3 +85,6 @@ MUST_USE struct error *ipc_hung_up(struct ipc_client *client, const char *when);
  * moment if the error is of that kind, and says that it died if it has. It passes all others on.
  */
 MUST_USE struct error *ipc_await_death(struct ipc_client *client, struct error *error);
+
+/* The error for a process that is known to have crashed or failed; else NULL. */
+MUST_USE struct error *ipc_check_end(struct ipc_client *client, const char *when);

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/match.h"
 #include "base/units.h"
+#include "capture/process/mounts.h"
+#include "capture/process/settings.h"
 
 #define PROVIDER_LIBRARY "libcoreclrtraceptprovider.so"
 #define LARGEST_RUNTIME (64 * MB)
@@ -57,22 +59,11 @@ struct live_mapping *lttng_provider_among(const struct mapping_list *list)
     return find_mapping(list, PROVIDER_LIBRARY);
 }
 
-/* The runtime takes its settings under either prefix. */
-static const char *find_setting(const struct buffer *environment, const char *setting)
+static bool is_on(const struct buffer *environment, const char *name, bool by_default)
 {
-    char name[64];
+    struct runtime_setting setting = runtime_setting_find(environment, name);
 
-    snprintf(name, sizeof(name), "DOTNET_%s", setting);
-    const char *value = environment_find(environment, name);
-    snprintf(name, sizeof(name), "COMPlus_%s", setting);
-    return value ?: environment_find(environment, name);
-}
-
-static bool is_on(const struct buffer *environment, const char *setting, bool by_default)
-{
-    const char *value = find_setting(environment, setting);
-
-    return value ? strtoul(value, NULL, 16) != 0 : by_default;
+    return runtime_setting_is_on(&setting, by_default);
 }
 
 /* The linker of .NET 11.0.0 dropped the section through which its tracepoints register. */
@@ -148,13 +139,15 @@ bool lttng_has_all_keywords(const struct process *process)
     CLEANUP(error_cleanup)
     struct error *error = process_read_file(process->pid, "environ", &environment);
 
-    return !error && !find_setting(&environment, "LTTngConfig");
+    return !error && !runtime_setting_find(&environment, "LTTngConfig").value;
 }
 
 struct error *lttng_home_of(const struct process *process, struct buffer *home)
 {
     CLEANUP(buffer_deinit) struct buffer environment = {0};
 
+    if (!process_has_our_root(process->pid))
+        return NULL;
     TRY(process_read_file(process->pid, "environ", &environment));
     buffer_puts(home, environment_find(&environment, "LTTNG_HOME")
                           ?: environment_find(&environment, "HOME") ?: "");

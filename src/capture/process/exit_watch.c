@@ -94,10 +94,11 @@ bool exit_watch_check(const struct exit_watch *watch, struct process_end *end)
 
     if (!watch->process.pid || !find_status(watch, &status))
         return false;
-    bool is_oom_kill =
+    end->is_oom_kill =
         (status == UNKNOWN_STATUS || status == SIGKILL) && describe_oom_kill(watch, status, end);
-    if (!is_oom_kill)
+    if (!end->is_oom_kill)
         describe_status(status, end);
-    end->is_failure = is_oom_kill || status > 0;
+    end->is_known = end->is_oom_kill || status != UNKNOWN_STATUS;
+    end->is_failure = end->is_oom_kill || status > 0;
     return true;
 }

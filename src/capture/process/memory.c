@@ -127,21 +127,6 @@ void memory_gauge_deinit(struct memory_gauge *gauge)
     vec_deinit(&gauge->levels);
 }
 
-void memory_gauge_keep_shared(struct memory_gauge *gauge)
-{
-    CLEANUP(memory_gauge_deinit) struct memory_gauge own;
-    size_t kept = 0;
-
-    memory_gauge_init(&own, getpid());
-    vec_for_each (level, &gauge->levels) {
-        if (has_level(&own, level))
-            gauge->levels.items[kept++] = *level;
-        else
-            close(level->directory);
-    }
-    gauge->levels.count = kept;
-}
-
 /* "" if it cannot be read. */
 static const char *read_text(const char *directory, const char *name, struct buffer *text)
 {

@@ -23,9 +23,6 @@ void memory_gauge_deinit(struct memory_gauge *gauge);
 /* Adds a cgroup and its ancestors, in the hierarchy that is mounted at the directory `mount`. */
 void memory_gauge_add(struct memory_gauge *gauge, int mount, const char *cgroup);
 
-/* Keeps only the cgroups that this process is in too. */
-void memory_gauge_keep_shared(struct memory_gauge *gauge);
-
 /* The least that the machine and each of the cgroups leave. Cache counts as free. */
 struct memory_room memory_gauge_read(const struct memory_gauge *gauge);
 

@@ -104,6 +104,7 @@ static struct error *begin_main(struct runtime_feed *runtime)
             "That takes .NET 11, and -p or -n. A larger --buffersize makes loss less likely.");
     TRY(name_process(runtime));
     TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major));
+    TRY(session_plan_check(&runtime->plan, client));
     runtime->asked_at = runtime->latest = clock_monotonic();
     session_reader_begin(&runtime->main, client, &runtime->plan.request, &options->source,
                          then_advance(runtime));

@@ -1,6 +1,7 @@
 #include "capture/record/session_plan.h"
 
 #include "base/match.h"
+#include "capture/precautions.h"
 #include "capture/record/naming.h"
 #include "clr/describe.h"
 #include "clr/runtimes.h"
@@ -94,6 +95,16 @@ struct error *session_plan_init(struct session_plan *session, const struct plan 
         return NULL;
     session->needs_verbose_peer = plan_names_early(plan) && runtime->level != LEVEL_VERBOSE;
     return list_unwanted(session, plan, runtime);
+}
+
+struct error *session_plan_check(struct session_plan *session, struct ipc_client *client)
+{
+    const struct eventpipe_provider *runtime = provider_list_find(&session->providers, CLR_RUNTIME);
+    const uint64_t walks = KEYWORD_GC_HEAP_DUMP | KEYWORD_GC_HEAP_COLLECT;
+
+    client->buffer_bytes = affordable_buffer(client, session->request.buffer_bytes);
+    session->request.buffer_bytes = client->buffer_bytes;
+    return runtime && (runtime->keywords & walks) == walks ? check_walk_is_survived(client) : NULL;
 }
 
 void session_plan_deinit(struct session_plan *session)

@@ -1,6 +1,7 @@
 /* What to ask of one version of the runtime, to get the events of a plan. */
 #pragma once
 
+#include "capture/ipc/client.h"
 #include "capture/record/plan.h"
 
 /* Zero-initialised, it may be deinitialised. */
@@ -13,4 +14,8 @@ struct session_plan {
 
 MUST_USE struct error *session_plan_init(struct session_plan *session, const struct plan *plan,
                                          unsigned runtime_major);
+
+/* Fits the buffer to the process's memory, and fails if the session is known to crash it. */
+MUST_USE struct error *session_plan_check(struct session_plan *session, struct ipc_client *client);
+
 void session_plan_deinit(struct session_plan *session);

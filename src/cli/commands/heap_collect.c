@@ -104,7 +104,7 @@ static struct error *collect(struct invocation *invocation)
     TRY(gcdump_write(&graph, invocation->observer, &file));
     TRY(outfile_publish(&file));
     notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
-    invocation->caller.is_incomplete = graph.why_incomplete != NULL;
+    invocation->caller.is_incomplete |= graph.why_incomplete != NULL;
     /* The dump has replaced any earlier one, so the command can no longer fail. */
     notify_error(invocation->observer, summarise(&graph, &file, path));
     if (!is_standard_stream(path))

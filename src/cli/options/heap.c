@@ -28,8 +28,7 @@ const struct flag heap_flags[] = {
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
      "the most that EventPipe may buffer inside the process (default: enough for its heap)"},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
-     "go ahead through EventPipe even if that buffer may not fit in the process's memory, or the "
-     "process keeps unloading assemblies"},
+     "go ahead even if the walk may not fit in the process's memory, or may crash it"},
     {"symbols", 0, "DIR", flag_directories, SETTING(symbol_directories),
      "also look here for the assemblies that complete the names of types and statics; may be "
      "repeated"},

@@ -3,6 +3,7 @@
 #include "capture/agent/feed.h"
 #include "capture/agent/load.h"
 #include "capture/ipc/commands.h"
+#include "capture/precautions.h"
 #include "capture/record/runtime_feed.h"
 #include "clr/runtimes.h"
 
@@ -68,6 +69,7 @@ static struct error *attach(struct backend *backend)
     struct ipc_client *client = first_target(backend);
 
     TRY(plan_names(agent->plan));
+    TRY(agent->settings->walks_heap ? check_room_to_walk(client) : NULL);
     TRY(ipc_greet(client));
     if (agent->settings->walks_heap && !runtime_has(client->runtime.major, RUNTIME_GIVES_HANDLES))
         return error_hint(

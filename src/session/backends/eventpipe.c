@@ -53,13 +53,16 @@ static struct error *start(struct backend *backend)
 static void explain(struct backend *backend, struct gaps *gaps)
 {
     uint64_t lost = TAKE_AND_RESET(gaps->lost_events, 0);
+    uint64_t wanted = options_of(backend)->plan->buffer_bytes;
+    uint64_t size = first_target(backend)->buffer_bytes ?: wanted;
 
     if (lost > 0)
         notify(backend->context->observer, NOTICE_WARNING,
-               "%s event%s lost, since the process's buffer of %s was full. Raise --buffersize, "
-               "or record fewer events.",
-               human_count(lost).text, lost == 1 ? " was" : "s were",
-               human_bytes(options_of(backend)->plan->buffer_bytes).text);
+               "%s event%s lost, since the process's buffer of %s was full. %s, or record fewer "
+               "events.",
+               human_count(lost).text, lost == 1 ? " was" : "s were", human_bytes(size).text,
+               size < wanted ? "It has no memory for a larger one: raise its limit"
+                             : "Raise --buffersize");
 }
 
 struct backend *eventpipe_backend_create(const struct runtime_feed_options *options)

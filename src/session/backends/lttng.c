@@ -39,7 +39,10 @@ static struct lttng_backend *lttng_of(struct backend *backend)
 
 static uint64_t buffer_bytes(const struct backend *backend)
 {
-    return backend->context->settings->buffer_bytes ?: DEFAULT_BUFFER;
+    /* It is shared memory, and charged to our cgroup. */
+    uint64_t share = process_memory_room(&(struct process){.pid = getpid()}).bytes / 3;
+
+    return MIN(backend->context->settings->buffer_bytes ?: DEFAULT_BUFFER, share);
 }
 
 static struct error *create_session(struct lttng_backend *lttng, const char *home)
