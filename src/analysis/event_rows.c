@@ -14,8 +14,7 @@ static const struct table_spec indexed_table = {"events", "events", TABLE_COLUMN
 void event_rows_deinit(struct event_rows *rows)
 {
     payload_decoder_deinit(&rows->decoder);
-    vec_deinit(&rows->stack);
-    vec_deinit(&rows->frame_names);
+    stack_cell_deinit(&rows->stack);
 }
 
 struct error *event_rows_begin(struct event_rows *rows)
@@ -23,33 +22,28 @@ struct error *event_rows_begin(struct event_rows *rows)
     return table_begin(rows->table, rows->index ? &indexed_table : &events_table);
 }
 
-static struct error *name_stack(struct event_rows *rows, const struct event *event)
+static struct error *name_stack(struct event_rows *rows, const struct event *event,
+                                struct value *cell)
 {
     struct frame_stack stack;
     uint32_t site;
 
     TRY(symbolizer_site(rows->symbolizer, event, &site));
     TRY(symbolizer_lines(rows->symbolizer, site, &stack));
-    TRY(vec_extend_to(&rows->frame_names, frame_count(rows->frames)));
-    for (size_t i = 0; i < stack.depth; i++) {
-        struct value *name = &rows->frame_names.items[stack.frames[i]];
-        if (name->kind == VALUE_NULL)
-            *name = value_frame(frame_get(rows->frames, stack.frames[i]));
-        TRY(vec_push(&rows->stack, *name));
-    }
-    return NULL;
+    return stack_cell_fill(&rows->stack, rows->frames, stack,
+                           table_is_for_people(rows->table) ? rows->frame_limit : ALL_FRAMES, cell);
 }
 
 struct error *event_rows_add(struct event_rows *rows, const struct event *event)
 {
     struct value fields = value_null();
+    struct value stack = value_null();
     struct value stack_id = value_null();
 
-    rows->stack.count = 0;
     if (table_shows_next(rows->table)) {
         TRY(payload_decode(&rows->decoder, event, &fields));
         if (rows->symbolizer)
-            TRY(name_stack(rows, event));
+            TRY(name_stack(rows, event, &stack));
         if (rows->index)
             TRY(stack_index_number(rows->index, event, &stack_id));
     }
@@ -61,7 +55,7 @@ struct error *event_rows_add(struct event_rows *rows, const struct event *event)
         value_text(event->type->name),
         value_uint(event->type->id),
         fields,
-        rows->symbolizer ? value_list(rows->stack.items, rows->stack.count) : value_null(),
+        stack,
         stack_id,
     };
     return table_row(rows->table, cells);

@@ -73,8 +73,8 @@ static struct error *take_collect_options(struct heap_capture_settings *settings
     settings->walk.buffer_bytes = options.buffersize;
     settings->walk.is_forced = options.flags & CLRLENS_COLLECT_FORCE;
     settings->output_directory = is_given(options.scratch) ? options.scratch : NULL;
-    settings->symbol_directories.items[0] = options.symbols;
-    settings->symbol_directories.count = is_given(options.symbols);
+    settings->symbols.directories.items[0] = options.symbols;
+    settings->symbols.directories.count = is_given(options.symbols);
     return take_target(&settings->live.target, pid, options.timeout_ms);
 }
 
@@ -119,8 +119,8 @@ static struct error *load(const char *path, const struct clrlens_load_options *g
         return error_usage("%" PRIu64 " is not a process id", options.pid);
     TRY(observer_check(&relay.observer));
     TRY_ALLOC(heap = calloc(1, sizeof(*heap)));
-    struct words directories = {{options.symbols}, is_given(options.symbols)};
-    TRY(heap_load_file(path, (uint32_t)options.pid, &directories, &relay.observer, &heap->graph));
+    struct symbol_settings symbols = {{{options.symbols}, is_given(options.symbols)}};
+    TRY(heap_load_file(path, (uint32_t)options.pid, &symbols, &relay.observer, &heap->graph));
     *loaded = described(TAKE(heap));
     return NULL;
 }

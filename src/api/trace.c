@@ -70,7 +70,7 @@ static struct error *open_file(const char *path, const struct clrlens_open_optio
     TRY(take_word(&trace->filters.events, options.event, &trace->texts));
     TRY(take_word(&trace->filters.providers, options.provider, &trace->texts));
     TRY(take_word(&trace->filters.conditions, options.where, &trace->texts));
-    TRY(take_word(&trace->filters.symbol_directories, options.symbols, &trace->texts));
+    TRY(take_word(&trace->filters.symbols.directories, options.symbols, &trace->texts));
     TRY(take_word(&trace->filters.files.manifests, options.manifest, &trace->texts));
     TRY(init_input(trace, options.flags, TRACE_NAMES_FIRST));
     TRY(trace_input_open(&trace->input, &trace->paths));
@@ -101,7 +101,7 @@ static struct error *attach(pid_t pid, const struct clrlens_attach_options *give
     TRY(take_word(&trace->live.profiles, options.profile, &trace->texts));
     TRY(take_word(&trace->filters.events, options.event, &trace->texts));
     TRY(take_word(&trace->filters.conditions, options.where, &trace->texts));
-    TRY(take_word(&trace->filters.symbol_directories, options.symbols, &trace->texts));
+    TRY(take_word(&trace->filters.symbols.directories, options.symbols, &trace->texts));
     trace->live.buffer_bytes = options.buffersize;
     trace->caller.observer = &trace->relay.observer;
     TRY(init_input(trace, options.flags, TRACE_STACKS));

@@ -15,6 +15,7 @@ const struct flag alloc_capture_flags[] = {
      "take native frames too, from the runtime's allocator down to the host"},
     {"frames", 0, "N", flag_limit, SETTING(report.frames),
      "how many frames of a stack text shows; 0 for all"},
+    {.group = symbol_flags, .offset = SETTING(reading.symbols)},
     {.group = print_flags, .offset = SETTING(print)},
     {0},
 };
@@ -34,12 +35,13 @@ static struct error *explain_no_walk(const struct report *report, const char *pa
 struct error *alloc_print(const struct alloc_settings *settings, const struct report_kind *kind,
                           const struct words *paths, struct observer *observer)
 {
-    static const struct trace_settings every_event;
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
     CLEANUP(report_cleanup) struct report *report = NULL;
     CLEANUP(printer_deinit) struct printer printer = {0};
 
-    TRY(trace_input_init(&input, &every_event, TRACE_STACKS, observer));
+    TRY(trace_input_init(&input, &settings->reading, TRACE_STACKS, observer));
+    if (settings->print.format == FORMAT_TEXT)
+        trace_input_address_people(&input);
     TRY(trace_input_open(&input, paths));
     TRY(report_create(kind, &input.trace, &settings->report, &report));
     TRY(trace_input_read(&input));

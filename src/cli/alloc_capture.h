@@ -5,9 +5,11 @@
 #include "cli/command.h"
 #include "cli/printer.h"
 #include "jobs/recorder.h"
+#include "jobs/trace_input.h"
 
 struct alloc_settings {
     struct recorder_settings recorder;
+    struct trace_settings reading; /* without filters */
     struct report_options report;
     struct print_settings print;
 };

@@ -39,8 +39,8 @@ struct error *heap_load(struct invocation *invocation, const struct heap_setting
         return load_process(settings, invocation, graph);
     if (settings->capture.live.duration)
         return error_usage("--duration needs a command after '--'");
-    return heap_load_file(operands->items[0], heap_picked_pid(settings),
-                          &settings->capture.symbol_directories, invocation->observer, graph);
+    return heap_load_file(operands->items[0], heap_picked_pid(settings), &settings->capture.symbols,
+                          invocation->observer, graph);
 }
 
 struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invocation,

@@ -15,5 +15,5 @@ void clr_append_type_name(struct buffer *out, const char *name);
 /* "Namespace.Type.Method", from the MethodNamespace and MethodName of a method's event. */
 void clr_append_method_name(struct buffer *out, const char *type, const char *method);
 
-/* How the name of a method begins that was emitted at run time, or is a stub of the runtime's. */
-#define DYNAMIC_METHOD_PREFIX "dynamicClass."
+/* The type of a method that was emitted at run time, or is a stub of the runtime's. */
+#define DYNAMIC_TYPE "dynamicClass"

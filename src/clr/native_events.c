@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/unicode.h"
+
 #define NUMBER(name) name, FIELD_VARUINT
 #define ADDRESS(name) name, FIELD_VARUINT, .is_hex = true
 #define TEXT(name) name, FIELD_CHAR8, REPEAT_COUNTED
@@ -35,7 +37,17 @@ static const struct field declaration_fields[] = {
     {TEXT("DeclaringType")},
 };
 
-static const struct field owner_fields[] = {{ADDRESS("ModuleID")}, {TEXT("Path")}, {TEXT("Owner")}};
+/* These two also go into a copy of the runtime's own trace, whose format has fewer types. */
+static const struct field owner_fields[] = {
+    {"ModuleID", FIELD_U64, .is_hex = true},
+    {"Path", FIELD_STRING16},
+    {"Owner", FIELD_STRING16},
+};
+
+static const struct field target_fields[] = {
+    {"Stub", FIELD_STRING16}, {"Method", FIELD_STRING16}, {"ModuleID", FIELD_U64, .is_hex = true},
+    {"File", FIELD_STRING16}, {"Line", FIELD_U32},
+};
 
 static const struct field generic_fields[] = {{TEXT("Name")}, {TEXT("FieldType")}, {TEXT("Owner")}};
 
@@ -46,7 +58,8 @@ enum kind {
     LINE,
     DECLARATION,
     GENERIC_STATIC,
-    OWNER
+    OWNER,
+    STUB_TARGET,
 };
 
 static const struct {
@@ -62,6 +75,7 @@ static const struct {
     [DECLARATION] = {OWN_PROVIDER, "Declaration", 201, LAYOUT(declaration_fields)},
     [GENERIC_STATIC] = {OWN_PROVIDER, "GenericStatic", 202, LAYOUT(generic_fields)},
     [OWNER] = {OWN_PROVIDER, "ModuleOwner", 210, LAYOUT(owner_fields)},
+    [STUB_TARGET] = {OWN_PROVIDER, "StubTarget", 211, LAYOUT(target_fields)},
 };
 
 enum {
@@ -187,8 +201,19 @@ struct error *scribe_generic_static(struct scribe *scribe, uint32_t process, con
 struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
                            const char *path, enum owner owner)
 {
-    buffer_varuint(&scribe->payload, module_id);
-    put_text(&scribe->payload, path);
-    put_text(&scribe->payload, owner_name(owner));
+    buffer_u64(&scribe->payload, module_id);
+    utf16_from_utf8(&scribe->payload, path);
+    utf16_from_utf8(&scribe->payload, owner_name(owner));
     return emit(scribe, OWNER, process);
+}
+
+struct error *scribe_stub_target(struct scribe *scribe, uint32_t process,
+                                 const struct stub_target *target)
+{
+    utf16_from_utf8(&scribe->payload, target->stub);
+    utf16_from_utf8(&scribe->payload, target->method);
+    buffer_u64(&scribe->payload, target->module_id);
+    utf16_from_utf8(&scribe->payload, target->line.file);
+    buffer_u32(&scribe->payload, target->line.line);
+    return emit(scribe, STUB_TARGET, process);
 }

@@ -39,6 +39,14 @@ struct source_line {
     uint32_t line; /* 0 if unknown */
 };
 
+/* A method that a dynamic one calls, and may have inlined. */
+struct stub_target {
+    const char *stub;   /* "lambda_method79" */
+    const char *method; /* in full */
+    uint64_t module_id; /* 0 if unknown */
+    struct source_line line;
+};
+
 /* The event is borrowed for the call. */
 typedef struct error *event_sink(void *context, const struct event *event);
 
@@ -73,3 +81,5 @@ MUST_USE struct error *scribe_generic_static(struct scribe *scribe, uint32_t pro
 
 MUST_USE struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
                                     const char *path, enum owner owner);
+MUST_USE struct error *scribe_stub_target(struct scribe *scribe, uint32_t process,
+                                          const struct stub_target *target);

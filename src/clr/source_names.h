@@ -14,7 +14,16 @@
 #include "base/buffer.h"
 
 /* Only its signature tells an iterator's MoveNext from an async method's: it returns a bool. */
-void clr_append_source_method(struct buffer *out, const char *name, bool returns_bool);
+enum method_result {
+    RESULT_UNKNOWN,
+    RESULT_BOOL,
+    RESULT_OTHER
+};
+
+/* Of an instance method, from a signature such as "instance bool ()". */
+enum method_result clr_method_result(const char *signature);
+
+void clr_append_source_method(struct buffer *out, const char *name, enum method_result result);
 
 /* "Shop.Api (closure)", "Shop.Api.Checkout (state machine)". It serves for "Type.field" too. */
 void clr_append_source_type(struct buffer *out, const char *name);

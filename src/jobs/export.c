@@ -110,8 +110,8 @@ static struct error *build_heap(struct exporter *exporter)
             "a heap is exported whole: one file, with no filter but one pid, and not by thread"));
     if (filters->pids.count > 0)
         TRY(error_context(parse_pid(filters->pids.items[0], &pid), "%s", reword("the pid filter")));
-    TRY(heap_read(exporter->input.files.files, (uint32_t)pid, &filters->symbol_directories,
-                  observer, &heap.graph));
+    TRY(heap_read(exporter->input.files.files, (uint32_t)pid, &filters->symbols, observer,
+                  &heap.graph));
     TRY(rooted_heap_find_roots(&heap, observer));
     exporter->subject.metric = HEAP_METRIC;
     exporter->subject.start_utc = heap.graph.origin.time_utc;

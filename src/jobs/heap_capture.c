@@ -23,7 +23,7 @@ struct capture {
     struct heap_sink sink;
     struct heap_builder *builder;
     struct observer *observer;
-    const struct words *symbol_directories;
+    const struct symbol_settings *symbols;
     struct heap_progress *progress;
     int64_t next_progress;
 };
@@ -159,8 +159,7 @@ static struct error *finish_graph(struct capture *capture, const struct process 
 
     TRY(loaded_assemblies_init(&loaded, process));
     *heap_builder_locator(capture->builder) = (struct locator){
-        .directories = capture->symbol_directories->items,
-        .directory_count = capture->symbol_directories->count,
+        .settings = capture->symbols,
         .open_live = open_assembly,
         .context = &loaded,
         .assemblies = loaded.paths.items,
@@ -198,7 +197,7 @@ static struct error *dump(const struct heap_capture_settings *settings, struct i
     CLEANUP(capture_deinit)
     struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
                               .observer = client->observer,
-                              .symbol_directories = &settings->symbol_directories,
+                              .symbols = &settings->symbols,
                               .progress = settings->progress};
 
     TRY(check_walk(settings, client));

@@ -16,7 +16,7 @@ struct heap_capture_settings {
     struct live_settings live; /* only its target and its duration are set */
     enum heap_route route;
     struct heap_walk_options walk;
-    struct words symbol_directories;
+    struct symbol_settings symbols;
     const char *output_directory;   /* a place to spool in besides the usual ones; may be NULL */
     struct heap_progress *progress; /* if set, it is kept up to date */
 };

@@ -13,23 +13,23 @@
 #include "jobs/snapshot_input.h"
 #include "symbols/owners/heap_owners.h"
 
-static struct error *read_dump(struct data_file *file, struct observer *observer,
-                               struct heap_graph *graph)
+static struct error *read_dump(struct data_file *file, const struct symbol_settings *symbols,
+                               struct observer *observer, struct heap_graph *graph)
 {
-    CLEANUP(locator_deinit) struct locator locator = {0};
+    CLEANUP(locator_deinit) struct locator locator = {symbols};
     struct input *input;
 
     TRY(data_file_bytes(file, &input));
     TRY(error_context(gcdump_read(input, observer, graph), "%s", file->name));
-    return heap_assign_owners(graph, &locator, NULL);
+    return heap_assign_owners(graph, &locator);
 }
 
-static struct error *read_core(struct data_file *file, const struct words *directories,
+static struct error *read_core(struct data_file *file, const struct symbol_settings *symbols,
                                struct observer *observer, struct heap_graph *graph)
 {
     CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
 
-    TRY(snapshot_input_open_core(&input, file, directories, observer));
+    TRY(snapshot_input_open_core(&input, file, symbols, observer));
     return snapshot_input_graph(&input, KEEP_HEAP, graph);
 }
 
@@ -85,7 +85,7 @@ static struct error *dispatch_process(struct dispatcher *dispatcher, struct sour
 }
 
 static struct error *read_walk(struct data_file *file, uint32_t pid,
-                               const struct words *directories, struct observer *observer,
+                               const struct symbol_settings *symbols, struct observer *observer,
                                struct heap_graph *graph)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
@@ -96,10 +96,7 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
     struct source_options options = {&catalog, observer, .any_order = true, .without_stacks = true};
 
     TRY(heap_builder_create(&dispatcher, &builder));
-    if (directories) {
-        heap_builder_locator(builder)->directories = directories->items;
-        heap_builder_locator(builder)->directory_count = directories->count;
-    }
+    heap_builder_locator(builder)->settings = symbols;
     TRY(data_file_events(file, &options, &source));
     TRY(error_context(dispatch_process(&dispatcher, source, pid, &walkers, observer), "%s",
                       file->name));
@@ -162,12 +159,12 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                "%s holds no walk after a full GC, so dead objects are counted too.", name);
 }
 
-struct error *heap_read(struct data_file *file, uint32_t pid, const struct words *directories,
+struct error *heap_read(struct data_file *file, uint32_t pid, const struct symbol_settings *symbols,
                         struct observer *observer, struct heap_graph *graph)
 {
-    TRY(data_file_has_events(file)  ? read_walk(file, pid, directories, observer, graph)
-        : file->format == FILE_CORE ? read_core(file, directories, observer, graph)
-                                    : read_dump(file, observer, graph));
+    TRY(data_file_has_events(file)  ? read_walk(file, pid, symbols, observer, graph)
+        : file->format == FILE_CORE ? read_core(file, symbols, observer, graph)
+                                    : read_dump(file, symbols, observer, graph));
     if (pid != ANY_PID && graph->origin.pid != 0 && graph->origin.pid != pid)
         return error_new("%s is the heap of process %u, not of %u", file->name, graph->origin.pid,
                          pid);
@@ -175,13 +172,13 @@ struct error *heap_read(struct data_file *file, uint32_t pid, const struct words
     return NULL;
 }
 
-struct error *heap_load_file(const char *path, uint32_t pid, const struct words *directories,
+struct error *heap_load_file(const char *path, uint32_t pid, const struct symbol_settings *symbols,
                              struct observer *observer, struct heap_graph *graph)
 {
     CLEANUP(data_file_deinit) struct data_file file = {0};
 
     TRY(data_file_open(&file, path, READ_ONCE));
-    return heap_read(&file, pid, directories, observer, graph);
+    return heap_read(&file, pid, symbols, observer, graph);
 }
 
 struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)

@@ -4,6 +4,7 @@
 #include "analysis/heap/roots.h"
 #include "base/words.h"
 #include "formats/open.h"
+#include "symbols/settings.h"
 
 enum {
     ANY_PID = 0
@@ -11,14 +12,13 @@ enum {
 
 /*
  * These two fill an empty graph, which the caller deinitialises even if they fail, and warn if the
- * heap is incomplete or sampled. `directories` may be NULL: they are more places to look for the
- * assemblies that complete the names in a trace.
+ * heap is incomplete or sampled. `symbols` may be NULL.
  */
 MUST_USE struct error *heap_load_file(const char *path, uint32_t pid,
-                                      const struct words *directories, struct observer *observer,
-                                      struct heap_graph *graph);
+                                      const struct symbol_settings *symbols,
+                                      struct observer *observer, struct heap_graph *graph);
 MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid,
-                                 const struct words *directories, struct observer *observer,
+                                 const struct symbol_settings *symbols, struct observer *observer,
                                  struct heap_graph *graph);
 
 /* That warning alone, for a graph that was built another way. */

@@ -35,7 +35,7 @@ struct recorder {
     const char *path;
     struct recording recording;
     struct type_filter type_filter;
-    struct annotator *annotator; /* only with other feeds, whose stacks hold native code */
+    struct annotator *annotator;
     struct filter *stop_condition;
     bool has_met_condition;
 };
@@ -198,12 +198,16 @@ static struct error *name_after_program(struct recorder *recorder, const struct 
 
 static struct error *add_annotation(void *recording, const struct event *event)
 {
-    return recording_add(recording, event);
+    return recording_add_own(recording, event);
 }
 
 static struct error *start_annotator(struct recorder *recorder)
 {
-    TRY(annotator_create(&recorder->catalog, add_annotation, &recorder->recording,
+    /* Only the stacks of other feeds hold native code. */
+    enum annotation extent =
+        has_other_feeds(recorder->settings) ? ANNOTATE_ADDRESSES : ANNOTATE_MODULES;
+
+    TRY(annotator_create(&recorder->catalog, extent, add_annotation, &recorder->recording,
                          recorder->caller->observer, &recorder->annotator));
     vec_for_each (target, &live_context(recorder->live)->targets)
         TRY(annotator_watch(recorder->annotator, (uint32_t)(*target)->process.inner_pid,
@@ -241,8 +245,7 @@ static struct error *start(struct recorder *recorder)
     if (settings->sampling.is_asked_for)
         TRY(live_add(live, agent_backend_create(&settings->sampling, &recorder->plan, &source,
                                                 recording->current->sealed.file.directory)));
-    if (has_other_feeds(settings))
-        TRY(start_annotator(recorder));
+    TRY(start_annotator(recorder));
     TRY(live_start(live));
     TRY(mark_choices(recorder));
     if (settings->lttng.native)
@@ -271,8 +274,10 @@ static struct error *take_event(struct recorder *recorder, const struct event *e
     }
     if (!entry->is_kept && !recorder->recording.options.is_copy)
         return NULL;
-    if (recorder->annotator)
-        TRY(annotator_note(recorder->annotator, event));
+    TRY(annotator_note(recorder->annotator, event));
+    if (recorder->recording.options.is_copy &&
+        !annotator_has_use_for(recorder->annotator, event->type))
+        TRY(ignore_type(&recorder->recording.ignored, event->type));
     return recording_add(&recorder->recording, event);
 }
 
@@ -323,8 +328,7 @@ static struct error *record_to_end(struct recorder *recorder)
             show_status(recorder, now);
         }
     }
-    if (recorder->annotator)
-        TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
+    TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
     if (has_died(recorder))
         TRY(mark_death(&recorder->catalog));
     return recording_finish(&recorder->recording);

@@ -5,13 +5,15 @@
 #include "symbols/owners/heap_owners.h"
 
 struct error *snapshot_input_open_core(struct snapshot_input *input, struct data_file *file,
-                                       const struct words *directories, struct observer *observer)
+                                       const struct symbol_settings *symbols,
+                                       struct observer *observer)
 {
     struct snapshot_options options = {.observer = observer};
 
-    *input = (struct snapshot_input){file->name, directories};
-    TRY(error_context(core_open(file->input.stream, directories, &input->memory), "%s",
-                      file->name));
+    *input = (struct snapshot_input){file->name, symbols};
+    TRY(error_context(
+        core_open(file->input.stream, symbols ? &symbols->directories : NULL, &input->memory), "%s",
+        file->name));
     return error_context(snapshot_open(input->memory, &options, &input->snapshot), "%s",
                          file->name);
 }
@@ -25,7 +27,7 @@ void snapshot_input_deinit(struct snapshot_input *input)
 static struct error *assign_owners(const struct snapshot_input *input, struct heap_graph *graph)
 {
     CLEANUP(vec_deinit) VEC(const char *) assemblies = {0};
-    CLEANUP(locator_deinit) struct locator locator = {0};
+    CLEANUP(locator_deinit) struct locator locator = {input->symbols};
 
     vec_for_each (mapping, &input->memory->mappings) {
         if (mapping->file_offset == 0 && ends_with(mapping->path, ".dll"))
@@ -33,11 +35,7 @@ static struct error *assign_owners(const struct snapshot_input *input, struct he
     }
     locator.assemblies = assemblies.items;
     locator.assembly_count = assemblies.count;
-    if (input->directories) {
-        locator.directories = input->directories->items;
-        locator.directory_count = input->directories->count;
-    }
-    return heap_assign_owners(graph, &locator, NULL);
+    return heap_assign_owners(graph, &locator);
 }
 
 struct error *snapshot_input_graph(struct snapshot_input *input, enum heap_fate fate,

@@ -154,14 +154,14 @@ static struct error *fill_from_traces(struct trace_tables *tables, struct observ
 }
 
 static struct error *fill_from_heap(struct database *database, struct data_file *file,
-                                    const struct words *directories, struct numbered_heap *next,
-                                    struct observer *observer)
+                                    const struct symbol_settings *symbols,
+                                    struct numbered_heap *next, struct observer *observer)
 {
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     struct numbered_heap rows = {&heap.graph, NULL, next->number, next->first_id};
 
-    TRY(heap_read(file, ANY_PID, directories, observer, &heap.graph));
+    TRY(heap_read(file, ANY_PID, symbols, observer, &heap.graph));
     if (database_uses(database, "objects", "retained_bytes") ||
         database_uses(database, "objects", "dominator") ||
         database_uses(database, "types", "retained_bytes")) {
@@ -182,13 +182,13 @@ static struct error *fill_from_heap(struct database *database, struct data_file 
 }
 
 static struct error *fill_from_heaps(struct database *database, struct data_file *files,
-                                     size_t count, const struct words *directories,
+                                     size_t count, const struct symbol_settings *symbols,
                                      struct observer *observer)
 {
     struct numbered_heap next = {.number = 1, .first_id = 1};
 
     for (size_t i = 0; uses_heaps(database) && i < count; i++)
-        TRY(fill_from_heap(database, &files[i], directories, &next, observer));
+        TRY(fill_from_heap(database, &files[i], symbols, &next, observer));
     return NULL;
 }
 
@@ -199,7 +199,7 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
     struct trace_files *files = &tables.input.files;
     bool uses_traces = database_uses(database, "events", NULL) ||
                        database_uses(database, "frames", NULL) || uses_reports(database);
-    const struct words *directories = &filters->symbol_directories;
+    const struct symbol_settings *symbols = &filters->symbols;
 
     if (database->saved)
         TRY(check_output_apart(database->saved, paths, &filters->files));
@@ -213,11 +213,11 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
     if (uses_traces && files->count > 0)
         TRY(fill_from_traces(&tables, observer));
     if (files->dump_count > 0 || (database->saved && !tables.has_heap_walk))
-        return fill_from_heaps(database, files->dumps, files->dump_count, directories, observer);
+        return fill_from_heaps(database, files->dumps, files->dump_count, symbols, observer);
     if (database->saved && files->count > 1) {
         notify(observer, NOTICE_WARNING,
                "a heap walk is left out: it is saved only from a lone trace");
         return NULL;
     }
-    return fill_from_heaps(database, files->files, files->count, directories, observer);
+    return fill_from_heaps(database, files->files, files->count, symbols, observer);
 }

@@ -47,8 +47,8 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
     TRY(narrow(input, reword("the thread filter"), &settings->tids, filter_add_tids));
     TRY(narrow(input, reword("the condition"), &settings->conditions, filter_add_condition));
     TRY(symbolizer_create(&input->catalog, &input->frames, observer, &input->symbolizer));
-    symbolizer_locator(input->symbolizer)->directories = settings->symbol_directories.items;
-    symbolizer_locator(input->symbolizer)->directory_count = settings->symbol_directories.count;
+    symbolizer_locator(input->symbolizer)->settings = &settings->symbols;
+    input->frames.has_source_names = settings->symbols.names == NAMES_SOURCE;
     input->trace = (struct trace){&input->all, &input->catalog, input->symbolizer, &input->frames};
     TRY(set_period(input, settings));
     if (need >= TRACE_STACKS) {
@@ -56,6 +56,12 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
         TRY(os_learn_process_names(&input->catalog, &input->all));
     }
     return need == TRACE_STACKS ? symbolizer_subscribe(input->symbolizer, &input->all) : NULL;
+}
+
+void trace_input_address_people(struct trace_input *input)
+{
+    input->frames.has_source_names =
+        symbolizer_locator(input->symbolizer)->settings->names != NAMES_RUNTIME;
 }
 
 void trace_input_deinit(struct trace_input *input)

@@ -29,7 +29,7 @@ struct trace_settings {
     struct words pids;
     struct words tids;
     struct words conditions;
-    struct words symbol_directories;
+    struct symbol_settings symbols;
     struct file_settings files;
     struct time_limit from;
     struct time_limit to;
@@ -76,6 +76,9 @@ struct trace_input {
 MUST_USE struct error *trace_input_init(struct trace_input *input,
                                         const struct trace_settings *settings, enum trace_need need,
                                         struct observer *observer);
+
+/* Says, before anything is read, that the results are for people. They get the source's names. */
+void trace_input_address_people(struct trace_input *input);
 
 /* After a whole read, it also warns of the frames that were asked for and had no name. */
 void trace_input_deinit(struct trace_input *input);

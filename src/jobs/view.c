@@ -24,7 +24,7 @@ struct view {
     struct arena texts;
     bool has_lost_note;
     struct table *page;
-    const struct words *symbol_directories;
+    const struct symbol_settings *symbols;
     struct rooted_heap heaps[MAX_HEAPS];
     struct named_heap named[MAX_HEAPS];
     size_t heap_count;
@@ -97,7 +97,7 @@ static struct error *add_heap(struct view *view, struct data_file *file, uint32_
 {
     struct rooted_heap *heap = &view->heaps[view->heap_count];
 
-    TRY(heap_read(file, pid, view->symbol_directories, &view->observer, &heap->graph));
+    TRY(heap_read(file, pid, view->symbols, &view->observer, &heap->graph));
     TRY(rooted_heap_find_roots(heap, &view->observer));
     view->named[view->heap_count++] = (struct named_heap){path_base_name(file->name), &heap->roots,
                                                           gcdump_totals(&heap->graph).objects};
@@ -140,6 +140,7 @@ static struct error *read_files(struct view *view, const struct words *paths,
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
 
     TRY(trace_input_init(&input, settings, TRACE_STACKS, &view->observer));
+    trace_input_address_people(&input);
     TRY(open_files(&input, paths));
     if (input.files.count > 0)
         TRY(write_traces(view, &input));
@@ -167,7 +168,7 @@ struct error *view_files(const struct words *paths, const struct trace_settings 
 {
     CLEANUP(view_deinit)
     struct view view = {observer_follow(observer, on_notice), observer,
-                        .symbol_directories = &settings->symbol_directories};
+                        .symbols = &settings->symbols};
 
     TRY(check_output_apart(file, paths, &settings->files));
     TRY(page_create(file, &view.page));

@@ -195,6 +195,15 @@ static void append_source_line(struct buffer *out, const struct frame *frame)
     buffer_decimal(out, frame->line);
 }
 
+/* What is not the user's recedes. */
+static enum font_style style_of(const struct frame *frame)
+{
+    bool may_be_users = frame && frame->kind == FRAME_MANAGED &&
+                        (frame->owner == OWNER_USER || frame->owner == OWNER_UNKNOWN);
+
+    return may_be_users ? STYLE_PLAIN : STYLE_DIM;
+}
+
 static void append_list(struct text_table *text, enum column_kind kind, const struct value *list)
 {
     CLEANUP(buffer_deinit) struct buffer line = {0};
@@ -206,7 +215,10 @@ static void append_list(struct text_table *text, enum column_kind kind, const st
         text_cell(&line, COLUMN_TEXT, &list->items[i]);
         if (kind == COLUMN_STACK && list->items[i].frame && list->items[i].frame->line > 0)
             append_source_line(&line, list->items[i].frame);
+        enum font_style style = kind == COLUMN_STACK ? style_of(list->items[i].frame) : STYLE_PLAIN;
+        font_style_begin(&text->scratch, style, text->style.has_color);
         text_fit(&text->scratch, buffer_string(&line), text->style.width ?: SIZE_MAX);
+        font_style_end(&text->scratch, style, text->style.has_color);
         buffer_putc(&text->scratch, '\n');
     }
     text->scratch.failed |= line.failed;

@@ -11,11 +11,6 @@ enum {
     MOST_ENTRIES = 7000, /* the runtime leaves out the rest */
 };
 
-struct map_entry {
-    int32_t il_offset; /* negative for code that stands for no IL */
-    uint32_t native_offset;
-};
-
 /* Its entries follow it. */
 struct body {
     uint64_t start;
@@ -29,7 +24,7 @@ struct unpaired {
     uint64_t body_id;
     struct body body;
     uint64_t map_id;
-    VEC(struct map_entry) entries;
+    VEC(struct il_mapping) entries;
 };
 
 void il_maps_deinit(struct il_maps *maps)
@@ -73,7 +68,7 @@ static struct error *pair_up(struct il_maps *maps, const struct event *event,
     buffer_clear(&maps->scratch);
     buffer_append(&maps->scratch, &halves->body, sizeof(halves->body));
     buffer_append(&maps->scratch, halves->entries.items,
-                  halves->entries.count * sizeof(struct map_entry));
+                  halves->entries.count * sizeof(struct il_mapping));
     TRY(buffer_check(&maps->scratch));
     TRY(intern(&maps->bodies, maps->scratch.data, maps->scratch.size, &sighting.occupant));
     TRY(vec_extend_to(&maps->processes, (size_t)event->process + 1));
@@ -111,8 +106,8 @@ static struct error *on_map(void *context, const struct event *event, const stru
     halves->map_id = fields[0].uint;
     halves->entries.count = 0;
     for (size_t i = 0; i < il->count; i++)
-        TRY(vec_push(&halves->entries, (struct map_entry){(int32_t)il->items[i].sint,
-                                                          (uint32_t)native->items[i].uint}));
+        TRY(vec_push(&halves->entries, (struct il_mapping){(int32_t)il->items[i].sint,
+                                                           (uint32_t)native->items[i].uint}));
     return completes_pair(event, halves, !is_closing(event)) ? pair_up(context, event, halves)
                                                              : NULL;
 }
@@ -153,10 +148,26 @@ struct error *il_maps_subscribe(struct il_maps *maps, struct dispatcher *dispatc
 }
 
 /* Of entries at one offset, all but the last in the IL gave no code. */
-static bool is_later(const struct map_entry *a, const struct map_entry *b)
+static bool is_later(const struct il_mapping *a, const struct il_mapping *b)
 {
     return a->native_offset != b->native_offset ? a->native_offset > b->native_offset
                                                 : a->il_offset > b->il_offset;
+}
+
+void il_choice_offer(struct il_choice *choice, struct il_mapping mapping)
+{
+    if (mapping.native_offset > choice->code_offset ||
+        (choice->has_best && !is_later(&mapping, &choice->best)))
+        return;
+    choice->best = mapping;
+    choice->has_best = true;
+}
+
+bool il_choice_offset(const struct il_choice *choice, uint32_t *il_offset)
+{
+    *il_offset = (uint32_t)MAX(choice->best.il_offset, 0);
+    return choice->has_best &&
+           (choice->best.il_offset >= 0 || choice->best.il_offset == IL_PROLOGUE);
 }
 
 bool il_maps_find(const struct il_maps *maps, uint32_t process, const struct code_place *place,
@@ -169,19 +180,13 @@ bool il_maps_find(const struct il_maps *maps, uint32_t process, const struct cod
     if (id == NO_OCCUPANT)
         return false;
     const struct body *body = interner_get(&maps->bodies, id);
-    const struct map_entry *entries = (const void *)(body + 1);
+    const struct il_mapping *entries = (const void *)(body + 1);
     size_t count = (maps->bodies.entries.items[id].size - sizeof(*body)) / sizeof(*entries);
-    const struct map_entry *best = NULL;
+    struct il_choice choice = {place->address - body->start};
 
     if (body->module_id != place->module_id || body->token != place->token)
         return false;
-    for (const struct map_entry *entry = entries; entry < entries + count; entry++) {
-        if (entry->native_offset <= place->address - body->start &&
-            (!best || is_later(entry, best)))
-            best = entry;
-    }
-    if (!best || (best->il_offset < 0 && best->il_offset != IL_PROLOGUE))
-        return false;
-    *il_offset = (uint32_t)MAX(best->il_offset, 0);
-    return true;
+    for (size_t i = 0; i < count; i++)
+        il_choice_offer(&choice, entries[i]);
+    return il_choice_offset(&choice, il_offset);
 }

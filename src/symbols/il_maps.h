@@ -6,6 +6,23 @@
 #include "model/dispatch.h"
 #include "symbols/timeline.h"
 
+struct il_mapping {
+    int32_t il_offset; /* negative for code that stands for no IL */
+    uint32_t native_offset;
+};
+
+/* Picks, of a body's mappings in any order, that of the instruction at an offset in its code. */
+struct il_choice {
+    uint64_t code_offset;
+    struct il_mapping best;
+    bool has_best;
+};
+
+void il_choice_offer(struct il_choice *choice, struct il_mapping mapping);
+
+/* False if the instruction stands for no IL. */
+bool il_choice_offset(const struct il_choice *choice, uint32_t *il_offset);
+
 /* Zero-initialised, it knows no bodies. */
 struct il_maps {
     VEC(struct timeline) processes; /* by their numbers in the catalog; of bodies */

@@ -5,27 +5,31 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "symbols/ecma/pdb.h"
-#include "symbols/ecma/pe.h"
+#include "symbols/precompiled_maps.h"
 
 struct place_key {
     uint64_t process;
     struct code_place place;
 };
 
-struct wanted_pdb {
-    const struct pdb_id *id;
-    struct pdb *pdb;
+struct build_files {
+    struct pdb_id id;
+    struct pdb pdb;
+    struct precompiled_maps maps;
+    bool has_sought_maps;
 };
 
 void source_lines_deinit(struct source_lines *lines)
 {
-    vec_for_each (pdb, &lines->pdbs)
-        pdb_deinit(pdb);
+    vec_for_each (files, &lines->files) {
+        pdb_deinit(&files->pdb);
+        precompiled_maps_deinit(&files->maps);
+    }
     il_maps_deinit(&lines->maps);
     interner_deinit(&lines->places);
     vec_deinit(&lines->stated);
     interner_deinit(&lines->builds);
-    vec_deinit(&lines->pdbs);
+    vec_deinit(&lines->files);
     arena_deinit(&lines->arena);
     buffer_deinit(&lines->file);
 }
@@ -59,21 +63,21 @@ struct error *source_lines_subscribe(struct source_lines *lines, struct dispatch
 
 static struct error *accept_pdb(void *context, int fd)
 {
-    struct wanted_pdb *wanted = context;
+    struct build_files *files = context;
 
-    return pdb_read(wanted->pdb, fd, wanted->id);
+    return pdb_read(&files->pdb, fd, &files->id);
 }
 
 static struct error *accept_assembly(void *context, int fd)
 {
-    struct wanted_pdb *wanted = context;
+    struct build_files *files = context;
     struct pe_file pe;
 
     TRY(pe_open(&pe, fd));
     if (pe.embedded_pdb_size == 0)
         return error_new("it has no embedded PDB");
-    TRY(pe_read_embedded_pdb(&pe, &wanted->pdb->bytes));
-    return pdb_parse(wanted->pdb, wanted->id);
+    TRY(pe_read_embedded_pdb(&pe, &files->pdb.bytes));
+    return pdb_parse(&files->pdb, &files->id);
 }
 
 /* A symbol store keeps it as NAME/GUIDFFFFFFFF/NAME, in lower case but perhaps for the Fs. */
@@ -89,12 +93,11 @@ static void search_symbol_stores(struct file_search *search, const char *name,
     search_in_directories(search, "%s/%sffffffff/%s", name, id->digits, name);
 }
 
-static void load_pdb(struct pdb *pdb, const struct locator *locator,
+static void load_pdb(struct build_files *files, const struct locator *locator,
                      const struct managed_module *module)
 {
-    struct wanted_pdb wanted = {&module->pdb_id, pdb};
-    struct file_search embedded = {locator, module->process, accept_assembly, &wanted};
-    struct file_search apart = {locator, module->process, accept_pdb, &wanted};
+    struct file_search embedded = {locator, module->process, accept_assembly, files};
+    struct file_search apart = {locator, module->process, accept_pdb, files};
     const char *assembly_name = path_base_name(module->path);
     const char *name = path_base_name(module->pdb_path);
 
@@ -109,35 +112,89 @@ static void load_pdb(struct pdb *pdb, const struct locator *locator,
     search_at(&apart, "%.*s%s", (int)(assembly_name - module->path), module->path, name);
     search_finish(&apart, "source lines");
     if (!apart.is_found)
-        buffer_deinit(&pdb->bytes);
+        buffer_deinit(&files->pdb.bytes);
+}
+
+static struct error *accept_precompiled(void *context, int fd)
+{
+    struct build_files *files = context;
+    struct pe_file pe;
+
+    TRY(pe_open(&pe, fd));
+    if (!pdb_id_equals(&pe.pdb_id, &files->id) || pe.native_header.size == 0)
+        return error_new("it is not the build that ran");
+    return precompiled_maps_read(&files->maps, &pe);
+}
+
+static const struct precompiled_maps *load_maps(struct build_files *files,
+                                                const struct locator *locator,
+                                                const struct managed_module *module)
+{
+    struct file_search search = {locator, module->process, accept_precompiled, files};
+
+    if (!TAKE_AND_RESET(files->has_sought_maps, true) && files->pdb.bytes.size > 0) {
+        search_at(&search, "%s", module->path);
+        search_in_directories(&search, "%s", path_base_name(module->path));
+        error_destroy(search.refusal);
+    }
+    return &files->maps;
+}
+
+/* They are NULL for a module of no known build. */
+static struct error *find_files(struct source_lines *lines, const struct locator *locator,
+                                const struct managed_module *module, struct build_files **files)
+{
+    uint32_t index;
+
+    *files = NULL;
+    if (!*module->pdb_id.digits)
+        return NULL;
+    TRY(intern_string(&lines->builds, module->pdb_id.digits, &index));
+    if (index == lines->files.count) {
+        TRY(vec_push(&lines->files, (struct build_files){module->pdb_id}));
+        load_pdb(vec_last(&lines->files), locator, module);
+    }
+    *files = &lines->files.items[index];
+    return NULL;
+}
+
+static struct error *read_line(struct source_lines *lines, const struct build_files *files,
+                               uint32_t token, uint32_t il_offset, struct source_line *line)
+{
+    buffer_clear(&lines->file);
+    line->line = files ? pdb_find_line(&files->pdb, token, il_offset, &lines->file) : 0;
+    line->file = buffer_string(&lines->file);
+    return buffer_check(&lines->file);
 }
 
 struct error *source_lines_find(struct source_lines *lines, const struct locator *locator,
-                                const struct managed_module *module, const struct code_place *place,
+                                const struct managed_method *method, const struct code_place *place,
                                 int64_t time, struct source_line *line)
 {
+    const struct managed_module *module = method->module;
     struct place_key key = {module->process, *place};
-    uint32_t il_offset;
-    uint32_t index;
+    struct build_files *files;
+    uint32_t index, il_offset;
 
-    *line = (struct source_line){""};
     if (interner_find(&lines->places, &key, sizeof(key), &index)) {
         *line = lines->stated.items[index];
         return NULL;
     }
-    if (!*module->pdb_id.digits)
-        return NULL;
-    TRY(intern_string(&lines->builds, module->pdb_id.digits, &index));
-    if (index == lines->pdbs.count) {
-        TRY(vec_extend_to(&lines->pdbs, (size_t)index + 1));
-        load_pdb(vec_last(&lines->pdbs), locator, module);
-    }
+    TRY(find_files(lines, locator, module, &files));
+    bool is_mapped =
+        il_maps_find(&lines->maps, module->process, place, time, &il_offset) ||
+        (files && method->precompiled_start &&
+         precompiled_maps_find(load_maps(files, locator, module), method->token,
+                               place->address - method->precompiled_start, &il_offset));
+    return read_line(lines, files, method->token, is_mapped ? il_offset : ANY_IL_OFFSET, line);
+}
 
-    if (!il_maps_find(&lines->maps, module->process, place, time, &il_offset))
-        il_offset = ANY_IL_OFFSET;
-    buffer_clear(&lines->file);
-    line->line =
-        pdb_find_line(&lines->pdbs.items[index], (uint32_t)place->token, il_offset, &lines->file);
-    line->file = buffer_string(&lines->file);
-    return buffer_check(&lines->file);
+struct error *source_lines_of_method(struct source_lines *lines, const struct locator *locator,
+                                     const struct managed_module *module, uint32_t token,
+                                     struct source_line *line)
+{
+    struct build_files *files;
+
+    TRY(find_files(lines, locator, module, &files));
+    return read_line(lines, files, token, ANY_IL_OFFSET, line);
 }

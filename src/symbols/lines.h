@@ -3,7 +3,7 @@
 
 #include "symbols/il_maps.h"
 #include "symbols/locator.h"
-#include "symbols/modules.h"
+#include "symbols/managed.h"
 
 /* Zero-initialised, it knows none. */
 struct source_lines {
@@ -11,7 +11,7 @@ struct source_lines {
     struct interner places;         /* whose lines the trace gives */
     VEC(struct source_line) stated; /* by place */
     struct interner builds;
-    VEC(struct pdb) pdbs; /* by build */
+    VEC(struct build_files) files; /* by build */
     struct arena arena;
     struct buffer file;
 };
@@ -27,8 +27,14 @@ static inline uint64_t source_lines_revision(const struct source_lines *lines)
     return lines->maps.revision + lines->stated.count;
 }
 
-/* The line of an instruction in the module, valid until the next call. */
+/* The line of an instruction of the method, valid until the next call. */
 MUST_USE struct error *source_lines_find(struct source_lines *lines, const struct locator *locator,
-                                         const struct managed_module *module,
+                                         const struct managed_method *method,
                                          const struct code_place *place, int64_t time,
                                          struct source_line *line);
+
+/* The same for a method as a whole, which has a line only if it all stands on one. */
+MUST_USE struct error *source_lines_of_method(struct source_lines *lines,
+                                              const struct locator *locator,
+                                              const struct managed_module *module, uint32_t token,
+                                              struct source_line *line);

@@ -1,20 +1,19 @@
 #include "symbols/locator.h"
 
 #include "base/file.h"
-#include "base/match.h"
 #include "base/wording.h"
 #include "symbols/bundle.h"
 
 struct known_bundle {
     uint32_t process;
-    char *folder; /* with its last slash */
+    char *executable;
     struct bundle bundle;
 };
 
 void locator_deinit(struct locator *locator)
 {
     vec_for_each (known, &locator->bundles) {
-        free(known->folder);
+        free(known->executable);
         bundle_deinit(&known->bundle);
     }
     vec_deinit(&locator->bundles);
@@ -29,19 +28,30 @@ static const struct known_bundle *find_bundle(const struct locator *locator, uin
     return NULL;
 }
 
-const struct bundle *locator_bundle(const struct locator *locator, uint32_t process)
+static int folder_length(const struct known_bundle *known)
+{
+    return (int)(path_base_name(known->executable) - known->executable);
+}
+
+bool locator_find_bundled(const struct locator *locator, uint32_t process, const char *executable,
+                          uint64_t offset, struct buffer *path, uint64_t *start)
 {
     const struct known_bundle *known = find_bundle(locator, process);
+    const char *name = known && strcmp(known->executable, executable) == 0
+                           ? bundle_file_at(&known->bundle, offset, start)
+                           : NULL;
 
-    return known ? &known->bundle : NULL;
+    if (name)
+        buffer_printf(path, "%.*s%s", folder_length(known), executable, name);
+    return name;
 }
 
 static int open_bundled(const struct locator *locator, uint32_t process, const char *path)
 {
     const struct known_bundle *known = find_bundle(locator, process);
 
-    return known && starts_with(path, known->folder)
-               ? bundle_open_file(&known->bundle, path + strlen(known->folder))
+    return known && strncmp(path, known->executable, (size_t)folder_length(known)) == 0
+               ? bundle_open_file(&known->bundle, path + folder_length(known))
                : -1;
 }
 
@@ -89,13 +99,14 @@ void search_here(struct file_search *search, const char *path)
 
 void search_in_directories(struct file_search *search, const char *format, ...)
 {
+    const struct symbol_settings *settings = search->locator->settings;
     CLEANUP(buffer_deinit) struct buffer path = {0};
 
-    for (size_t i = 0; i < search->locator->directory_count && !search->is_found; i++) {
+    for (size_t i = 0; settings && i < settings->directories.count && !search->is_found; i++) {
         va_list arguments;
 
         buffer_clear(&path);
-        buffer_printf(&path, "%s/", search->locator->directories[i]);
+        buffer_printf(&path, "%s/", settings->directories.items[i]);
         va_start(arguments, format);
         buffer_vprintf(&path, format, arguments);
         va_end(arguments);
@@ -120,23 +131,23 @@ static struct error *accept_bundle(void *bundle, int fd)
 
 bool locator_add_bundle(struct locator *locator, uint32_t process, const char *executable)
 {
-    const char *name = path_base_name(executable);
     struct known_bundle known = {process};
     struct file_search search = {locator, process, accept_bundle, &known.bundle};
 
     if (find_bundle(locator, process))
         return false;
     search_at(&search, "%s", executable);
-    search_in_directories(&search, "%s", name);
+    search_in_directories(&search, "%s", path_base_name(executable));
     CLEANUP(error_cleanup) struct error *refusal = search.refusal;
     if (!search.is_found)
         return refusal;
 
-    known.folder = strndup(executable, (size_t)(name - executable));
+    known.executable = strdup(executable);
     CLEANUP(error_cleanup)
-    struct error *unkept = known.folder ? vec_push(&locator->bundles, known) : error_no_memory();
+    struct error *unkept =
+        known.executable ? vec_push(&locator->bundles, known) : error_no_memory();
     if (unkept) {
-        free(known.folder);
+        free(known.executable);
         bundle_deinit(&known.bundle);
     }
     return true;

@@ -1,13 +1,14 @@
 /* Where the files are that hold names: libraries, debug files, assemblies and PDBs. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/observer.h"
 #include "base/vec.h"
+#include "symbols/settings.h"
 
 /* Zero-initialised, it looks at this machine's files under the paths that a trace gives. */
 struct locator {
-    const char *const *directories; /* more places to look */
-    size_t directory_count;
+    const struct symbol_settings *settings; /* may be NULL */
     /* Only while the process is at hand: opens its file of that path, or is -1 or NOT_IN_CONTAINER.
      */
     int (*open_live)(void *context, uint32_t process, const char *path);
@@ -26,8 +27,12 @@ void locator_deinit(struct locator *locator);
  */
 bool locator_add_bundle(struct locator *locator, uint32_t process, const char *executable);
 
-/* The bundle that is the executable of the process, or NULL. */
-const struct bundle *locator_bundle(const struct locator *locator, uint32_t process);
+/*
+ * If the executable is the process's bundle and has a file at the offset, appends that file's path
+ * and says where it starts.
+ */
+bool locator_find_bundled(const struct locator *locator, uint32_t process, const char *executable,
+                          uint64_t offset, struct buffer *path, uint64_t *start);
 
 /* Tries one place after another until a file is accepted; later tries do nothing. */
 struct file_search {

@@ -1,7 +1,7 @@
 #include "symbols/managed.h"
 
 #include "base/limits.h"
-#include "base/match.h"
+#include "clr/method_flags.h"
 #include "clr/names.h"
 #include "clr/providers.h"
 
@@ -16,7 +16,9 @@ struct method_identity {
     uint64_t module_id;
     uint32_t name;
     uint32_t token;
-    uint64_t returns_bool;
+    enum method_result result;
+    uint16_t is_replacement;
+    uint16_t is_precompiled;
 };
 
 enum {
@@ -26,7 +28,8 @@ enum {
     METHOD_TOKEN,
     METHOD_TYPE,
     METHOD_NAME,
-    METHOD_SIGNATURE
+    METHOD_SIGNATURE,
+    METHOD_FLAGS
 };
 
 enum {
@@ -61,7 +64,9 @@ static struct error *on_method(void *context, const struct event *event, const s
     struct method_identity method = {
         .module_id = fields[METHOD_MODULE].uint,
         .token = (uint32_t)fields[METHOD_TOKEN].uint,
-        .returns_bool = starts_with(value_as_text(&fields[METHOD_SIGNATURE]), "instance bool")};
+        .result = clr_method_result(value_as_text(&fields[METHOD_SIGNATURE])),
+        .is_replacement = clr_is_replaced_on_stack(fields[METHOD_FLAGS].uint),
+        .is_precompiled = clr_is_precompiled(fields[METHOD_FLAGS].uint)};
     struct sighting sighting = sighting_in(event);
     struct managed_process *process;
 
@@ -101,7 +106,7 @@ static const struct subscription subscriptions[] = {
      "Method*Verbose*",
      on_method,
      {"MethodStartAddress", "MethodSize", "ModuleID", "MethodToken", "MethodNamespace",
-      "MethodName", "MethodSignature"}},
+      "MethodName", "MethodSignature", "MethodFlags"}},
     {CLR_RUNTIME,
      "R2RGetEntryPoint",
      on_method,
@@ -113,7 +118,6 @@ static const struct subscription subscriptions[] = {
 
 struct error *managed_code_subscribe(struct managed_code *code, struct dispatcher *dispatcher)
 {
-    TRY(module_list_subscribe(&code->modules, dispatcher));
     return dispatcher_subscribe(dispatcher, subscriptions, code);
 }
 
@@ -164,8 +168,11 @@ bool managed_code_find(const struct managed_code *code, uint32_t process, uint64
         .name = interner_get(&code->names, identity->name),
         .module = module,
         .token = identity->token,
-        .returns_bool = identity->returns_bool,
+        .result = identity->result,
+        .is_replacement = identity->is_replacement,
     };
+    if (identity->is_precompiled)
+        method->precompiled_start = timeline_last_start(&known->methods, address, address);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "clr/source_names.h"
 #include "model/dispatch.h"
 #include "symbols/modules.h"
 
@@ -21,11 +22,14 @@ struct managed_method {
     const char *name;
     const struct managed_module *module; /* valid until the next event */
     uint32_t token;                      /* in that module's metadata; 0 for a dynamic method */
-    bool returns_bool;
+    enum method_result result;
+    uint64_t precompiled_start; /* of its code, if that is ReadyToRun; or else 0 */
+    bool is_replacement;        /* on the stack, of a loop in the frame of its caller */
 };
 
 void managed_code_deinit(struct managed_code *code);
 
+/* Its `modules` subscribe by themselves. */
 MUST_USE struct error *managed_code_subscribe(struct managed_code *code,
                                               struct dispatcher *dispatcher);
 

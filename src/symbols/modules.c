@@ -127,7 +127,8 @@ struct process_command module_list_command(const struct module_list *list, uint3
     return is_known ? list->commands.items[process] : (struct process_command){"", ""};
 }
 
-/* Paths may hold spaces. On Linux the runtime gives the host and then the assembly, both in full.
+/* Paths may hold spaces. On Linux the runtime gives the host and the assembly in full; under AOT,
+ * the program.
  */
 static struct error *on_process(void *context, const struct event *event,
                                 const struct value *fields)
@@ -138,10 +139,10 @@ static struct error *on_process(void *context, const struct event *event,
     char *ending = strcasestr(line, ".dll") ?: strcasestr(line, ".exe");
     if (ending)
         ending[strlen(".dll")] = '\0';
-    char *gap = strstr(line, " /") ?: strchr(line, ' ');
+    char *gap = (ending ? strstr(line, " /") : NULL) ?: strchr(line, ' ');
     if (gap)
         *gap = '\0';
-    return module_list_set_command(context, event->process, line, gap ? gap + 1 : line);
+    return module_list_set_command(context, event->process, line, gap && ending ? gap + 1 : line);
 }
 
 struct error *module_list_subscribe(struct module_list *list, struct dispatcher *dispatcher)

@@ -17,23 +17,32 @@ void resolver_deinit(struct resolver *resolver)
     managed_code_deinit(&resolver->managed);
     source_lines_deinit(&resolver->lines);
     native_code_deinit(&resolver->native);
+    stub_targets_deinit(&resolver->stubs);
     ownership_deinit(&resolver->ownership);
     locator_deinit(&resolver->locator);
 }
 
-struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *dispatcher)
+struct error *resolver_subscribe_modules(struct resolver *resolver, struct dispatcher *dispatcher)
 {
     resolver->ownership.modules = &resolver->managed.modules;
     resolver->ownership.locator = &resolver->locator;
+    return module_list_subscribe(&resolver->managed.modules, dispatcher);
+}
+
+struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *dispatcher)
+{
+    TRY(resolver_subscribe_modules(resolver, dispatcher));
     TRY(managed_code_subscribe(&resolver->managed, dispatcher));
     TRY(source_lines_subscribe(&resolver->lines, dispatcher));
+    TRY(stub_targets_subscribe(&resolver->stubs, dispatcher));
     return native_code_subscribe(&resolver->native, dispatcher);
 }
 
 uint64_t resolver_revision(const struct resolver *resolver)
 {
     return resolver->managed.revision + resolver->managed.modules.revision +
-           source_lines_revision(&resolver->lines) + resolver->native.revision;
+           source_lines_revision(&resolver->lines) + resolver->native.revision +
+           resolver->stubs.all.count;
 }
 
 size_t resolver_epoch(const struct resolver *resolver, uint32_t process, int64_t time)
@@ -80,7 +89,7 @@ struct error *resolve(struct resolver *resolver, struct code_address at, bool wa
     }
     found->place = (struct code_place){at.address - (at.kind != ADDRESS_RUNNING),
                                        method->module->id, method->token};
-    return wants_line ? source_lines_find(&resolver->lines, &resolver->locator, method->module,
+    return wants_line ? source_lines_find(&resolver->lines, &resolver->locator, method,
                                           &found->place, at.time, &found->line)
                       : NULL;
 }

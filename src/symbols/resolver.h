@@ -5,6 +5,7 @@
 #include "symbols/managed.h"
 #include "symbols/native/code.h"
 #include "symbols/owners/ownership.h"
+#include "symbols/stubs/targets.h"
 
 /* Zero-initialised, it knows no code. It must not be moved once it has subscribed. */
 struct resolver {
@@ -12,6 +13,7 @@ struct resolver {
     struct managed_code managed;
     struct source_lines lines;
     struct native_code native;
+    struct stub_targets stubs;
     struct ownership ownership;
 };
 
@@ -49,6 +51,10 @@ struct resolution {
 void resolver_deinit(struct resolver *resolver);
 
 MUST_USE struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *dispatcher);
+
+/* Instead of that, for one that is asked about modules and their owners, and about no address. */
+MUST_USE struct error *resolver_subscribe_modules(struct resolver *resolver,
+                                                  struct dispatcher *dispatcher);
 
 /* While it stays the same, so does every answer. */
 uint64_t resolver_revision(const struct resolver *resolver);

@@ -1,17 +1,9 @@
 #include "symbols/symbolizer.h"
 
-#include <inttypes.h>
-#include <limits.h>
-
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/match.h"
 #include "base/units.h"
-#include "clr/names.h"
-#include "clr/perf_map.h"
-#include "clr/source_names.h"
-#include "symbols/owners/paths.h"
-#include "symbols/resolver.h"
+#include "symbols/frame_maker.h"
 
 /* EventPipe keeps the innermost frames, and does not say whether there were more. */
 enum {
@@ -19,7 +11,7 @@ enum {
 };
 
 enum {
-    LONGEST_MODULE_NAME = 3 * NAME_MAX, /* in UTF-8; no file system has a longer one */
+    NOTABLE_UNNAMED_PERCENT = 2,
     FREE_FRAMES = 1 << 22,
 };
 
@@ -27,6 +19,7 @@ struct naming {
     uint32_t *frames;  /* NULL until they are asked for */
     uint64_t revision; /* of the resolver that named them */
     uint32_t depth;
+    uint32_t room;
     uint32_t unnamed; /* how many of the frames */
 };
 
@@ -36,6 +29,7 @@ struct site {
     int64_t time; /* of its first event */
     size_t epoch; /* in which it was last found to hold */
     const struct event_type *type;
+    enum thread_work work;
     struct naming plain;
     struct naming with_lines;
 };
@@ -43,14 +37,15 @@ struct site {
 struct symbolizer {
     const struct catalog *catalog;
     struct frame_table *frames;
-    const struct words *mine;
     struct resolver resolver;
+    struct frame_maker maker;
+    struct work_log work;
+    bool keeps_offsets;
     VEC(struct site) sites;
-    uint64_t site_frames;     /* of them all */
-    struct map latest_sites;  /* by process and stack, the site plus one */
-    struct map method_frames; /* by the method's key */
-    struct map agents;        /* the processes whose allocations the agent sampled */
-    struct buffer text;
+    uint64_t site_frames;    /* of them all */
+    struct map latest_sites; /* by process, work and stack, the site plus one */
+    struct map agents;       /* the processes whose allocations the agent sampled */
+    VEC(uint32_t) stack;     /* that is being named */
     struct arena arena;
 };
 
@@ -59,6 +54,7 @@ struct error *symbolizer_create(const struct catalog *catalog, struct frame_tabl
 {
     TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
     **symbolizer = (struct symbolizer){catalog, frames, .resolver = {.locator.observer = observer}};
+    (*symbolizer)->maker = (struct frame_maker){&(*symbolizer)->resolver, frames};
     return NULL;
 }
 
@@ -69,9 +65,10 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     resolver_deinit(&symbolizer->resolver);
     vec_deinit(&symbolizer->sites);
     map_deinit(&symbolizer->latest_sites);
-    map_deinit(&symbolizer->method_frames);
+    frame_maker_deinit(&symbolizer->maker);
+    work_log_deinit(&symbolizer->work);
     map_deinit(&symbolizer->agents);
-    buffer_deinit(&symbolizer->text);
+    vec_deinit(&symbolizer->stack);
     arena_deinit(&symbolizer->arena);
     free(symbolizer);
 }
@@ -81,9 +78,9 @@ struct locator *symbolizer_locator(struct symbolizer *symbolizer)
     return &symbolizer->resolver.locator;
 }
 
-void symbolizer_set_mine(struct symbolizer *symbolizer, const struct words *mine)
+void symbolizer_keep_offsets(struct symbolizer *symbolizer)
 {
-    symbolizer->mine = mine;
+    symbolizer->keeps_offsets = true;
 }
 
 static struct error *on_agent(void *agents, const struct event *event, const struct value *fields)
@@ -98,6 +95,7 @@ struct error *symbolizer_subscribe(struct symbolizer *symbolizer, struct dispatc
                                                         {0}};
 
     TRY(dispatcher_subscribe(dispatcher, subscriptions, &symbolizer->agents));
+    TRY(work_log_subscribe(&symbolizer->work, dispatcher));
     return resolver_subscribe(&symbolizer->resolver, dispatcher);
 }
 
@@ -132,20 +130,34 @@ static struct error *add_site(struct symbolizer *symbolizer, struct site site)
                        (symbolizer->site_frames - paid_for) / symbolizer->sites.count);
 }
 
+static bool is_of_kernel(const struct event_type *type)
+{
+    return strcmp(type->provider, OS_SAMPLES) == 0 || strcmp(type->provider, OS_PROVIDER) == 0;
+}
+
+/* In a table of time, offsets would each have a row, and mean nothing to its reader. */
+static bool is_summed(const struct symbolizer *symbolizer, const struct event_type *type)
+{
+    return symbolizer->frames->has_source_names && !symbolizer->keeps_offsets &&
+           strcmp(type->provider, OS_SAMPLES) == 0;
+}
+
 struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event *event,
                               uint32_t *site)
 {
     size_t epoch = resolver_epoch(&symbolizer->resolver, event->process, event->time);
+    enum thread_work work =
+        is_summed(symbolizer, event->type) ? work_log_find(&symbolizer->work, event) : WORK_OTHER;
+    uint64_t key = map_pair(event->process << 2 | work, event->stack);
     uint64_t *latest;
 
-    TRY_ALLOC(latest =
-                  map_entry(&symbolizer->latest_sites, map_pair(event->process, event->stack)));
+    TRY_ALLOC(latest = map_entry(&symbolizer->latest_sites, key));
     struct site *known = *latest ? &symbolizer->sites.items[*latest - 1] : NULL;
     if (LIKELY(known && (known->epoch == epoch || site_holds(symbolizer, known, event->time)))) {
         known->epoch = epoch;
     } else {
-        TRY(add_site(symbolizer,
-                     (struct site){event->process, event->stack, event->time, epoch, event->type}));
+        TRY(add_site(symbolizer, (struct site){event->process, event->stack, event->time, epoch,
+                                               event->type, work}));
         *latest = symbolizer->sites.count;
     }
     *site = (uint32_t)*latest - 1;
@@ -155,86 +167,6 @@ struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event 
 uint32_t symbolizer_process(const struct symbolizer *symbolizer, uint32_t site)
 {
     return symbolizer->sites.items[site].process;
-}
-
-/* A dynamic method may be attached to any module, but nobody wrote it. */
-static struct error *find_owner(struct symbolizer *symbolizer, uint32_t process,
-                                const struct managed_method *method, enum owner *owner)
-{
-    struct ownership *ownership = &symbolizer->resolver.ownership;
-
-    *owner = OWNER_RUNTIME;
-    if (starts_with(method->name, DYNAMIC_METHOD_PREFIX))
-        return NULL;
-    *owner = ownership_of_module(ownership, method->module);
-    if (*owner == OWNER_UNKNOWN)
-        TRY(ownership_of_name(ownership, process, method->name, owner));
-    *owner = owner_by_choice(symbolizer->mine, *owner, method->module->path, method->name);
-    if (*owner == OWNER_USER && clr_is_generated_source(method->name))
-        *owner = OWNER_PACKAGE;
-    return NULL;
-}
-
-/* Its module is "App" for /srv/App.dll. */
-static struct error *method_frame(struct symbolizer *symbolizer, uint32_t process,
-                                  const struct managed_method *method, uint32_t *id)
-{
-    const uint64_t *known = map_find(&symbolizer->method_frames, method->key);
-    const char *file = path_base_name(method->module->path);
-    CLEANUP(buffer_deinit) struct buffer source_name = {0};
-    struct buffer *module = &symbolizer->text;
-    enum owner owner;
-
-    if (known) {
-        *id = (uint32_t)*known;
-        return NULL;
-    }
-    TRY(find_owner(symbolizer, process, method, &owner));
-    buffer_append(module, file, assembly_name_length(file));
-    clr_append_source_method(&source_name, method->name, method->returns_bool);
-    TRY(buffer_check(module) ?: buffer_check(&source_name));
-
-    struct frame frame = {method->name, buffer_string(module), .kind = FRAME_MANAGED,
-                          .owner = owner, .source_name = buffer_string(&source_name)};
-    TRY(frame_intern(symbolizer->frames, frame, id));
-    return map_put(&symbolizer->method_frames, method->key, *id);
-}
-
-/* A trace of collect-linux has its methods as symbols. It appends as clr/perf_map.h does. */
-static bool append_method(struct buffer *out, const struct native_place *place)
-{
-    const char *file = path_base_name(place->path);
-
-    if (!place->is_method)
-        return clr_append_perf_map_method(out, place->symbol.name);
-    buffer_append(out, place->symbol.name, strlen(place->symbol.name) + 1);
-    buffer_append(out, file, strlen(file) - strlen(".dll"));
-    return true;
-}
-
-static struct error *native_frame(struct symbolizer *symbolizer, uint64_t address,
-                                  const struct native_place *place, uint32_t *id)
-{
-    struct buffer *name = &symbolizer->text;
-    struct frame frame = {.module = path_base_name(place->path ?: ""),
-                          .kind = address >= KERNEL_START ? FRAME_KERNEL : FRAME_NATIVE};
-
-    if (place->symbol.name && append_method(name, place)) {
-        TRY(buffer_check(name));
-        frame.module = strchr(buffer_string(name), '\0') + 1;
-        frame.kind = FRAME_MANAGED;
-    } else if (place->symbol.name) {
-        buffer_printf(name, "%.*s%s%s", LONGEST_MODULE_NAME, frame.module, *frame.module ? "!" : "",
-                      place->symbol.name);
-    } else if (*frame.module) {
-        buffer_printf(name, "%.*s+0x%" PRIx64, LONGEST_MODULE_NAME, frame.module, place->offset);
-    } else {
-        buffer_printf(name, "0x%" PRIx64, address);
-        frame.kind = FRAME_UNNAMED;
-    }
-    TRY(buffer_check(name));
-    frame.name = buffer_string(name);
-    return frame_intern(symbolizer->frames, frame, id);
 }
 
 /* Windows reports its kernel and drivers once, as those of pid 0. */
@@ -252,25 +184,13 @@ static struct error *resolve_anywhere(struct symbolizer *symbolizer, struct code
 }
 
 static struct error *name_address(struct symbolizer *symbolizer, struct code_address at,
-                                  bool wants_line, uint32_t *id)
+                                  bool wants_line, struct resolution *found, uint32_t *id)
 {
-    static const struct frame cut = {"[stack cut]", .kind = FRAME_LABEL};
-    struct resolution found;
-
+    *found = (struct resolution){0};
     if (at.address == STACK_CUT && at.kind == ADDRESS_RETURN)
-        return frame_intern(symbolizer->frames, cut, id);
-    TRY(resolve_anywhere(symbolizer, at, wants_line, &found));
-    buffer_clear(&symbolizer->text);
-    if (!found.method.name)
-        return native_frame(symbolizer, at.address, &found.native, id);
-    TRY(method_frame(symbolizer, at.process, &found.method, id));
-    if (found.line.line == 0)
-        return NULL;
-
-    struct frame frame = *frame_get(symbolizer->frames, *id);
-    frame.file = found.line.file;
-    frame.line = found.line.line;
-    return frame_intern(symbolizer->frames, frame, id);
+        return frame_label(symbolizer->frames, "[stack cut]", id);
+    TRY(resolve_anywhere(symbolizer, at, wants_line, found));
+    return make_frame(&symbolizer->maker, at, found, id);
 }
 
 /* The agent puts its stacks under the runtime's allocation events. */
@@ -288,29 +208,97 @@ static bool is_assembly(const char *module)
     return glob_match("*.dll", module) && !glob_match("ntdll.dll", module);
 }
 
+/* The runtime's own walk sees only managed code, though it may lie in a mapped assembly. */
+static bool may_be_cut(const struct symbolizer *symbolizer, const struct site *site)
+{
+    vec_for_each (id, &symbolizer->stack) {
+        const struct frame *frame = frame_get(symbolizer->frames, *id);
+        if (frame->kind == FRAME_KERNEL ||
+            (frame->kind == FRAME_NATIVE && !is_assembly(frame->module)))
+            return false;
+    }
+    return !is_own_walk(symbolizer, site);
+}
+
+static const struct frame *last_frame(const struct symbolizer *symbolizer)
+{
+    static const struct frame none = {.runtime_name = ""};
+
+    return symbolizer->stack.count ? frame_get(symbolizer->frames, *vec_last(&symbolizer->stack))
+                                   : &none;
+}
+
+/* Unless it has a frame of its own there, the method that a stub serves comes just before it. */
+static struct error *push_served(struct symbolizer *symbolizer, const struct site *site,
+                                 const char *stub, bool wants_line)
+{
+    uint32_t id;
+
+    TRY(make_served_frame(&symbolizer->maker, site->process, stub, wants_line, &id));
+    if (id == NO_FRAME ||
+        frame_get(symbolizer->frames, id)->runtime_name == last_frame(symbolizer)->runtime_name)
+        return NULL;
+    return vec_push(&symbolizer->stack, id);
+}
+
+static struct error *push_summed(struct symbolizer *symbolizer, const struct site *site,
+                                 uint32_t id)
+{
+    uint32_t sum = id;
+
+    TRY(make_summed_frame(&symbolizer->maker, site->process, site->work, &sum));
+    bool goes_on = sum != id && frame_get(symbolizer->frames, sum) == last_frame(symbolizer);
+    return goes_on ? NULL : vec_push(&symbolizer->stack, sum);
+}
+
+/* Where frame pointers were followed, code that replaced a loop seems to be called by its method.
+ */
+static struct error *name_frames(struct symbolizer *symbolizer, const struct site *site,
+                                 struct stack stack, struct naming *naming)
+{
+    bool wants_line = naming == &site->with_lines;
+    struct managed_method callee = {0};
+
+    for (size_t i = 0; i < stack.depth; i++) {
+        struct resolution found;
+        uint32_t id;
+        TRY(name_address(symbolizer, address_in(site, stack, i), wants_line, &found, &id));
+        naming->unnamed += frame_get(symbolizer->frames, id)->kind == FRAME_UNNAMED;
+
+        bool is_replaced = callee.is_replacement && callee.key == found.method.key;
+        callee = found.method;
+        if (is_replaced && is_of_kernel(site->type))
+            continue;
+        if (found.method.name)
+            TRY(push_served(symbolizer, site, found.method.name, wants_line));
+        TRY(is_summed(symbolizer, site->type) ? push_summed(symbolizer, site, id)
+                                              : vec_push(&symbolizer->stack, id));
+    }
+    return NULL;
+}
+
 static struct error *name_site(struct symbolizer *symbolizer, const struct site *site,
                                struct naming *naming)
 {
-    static const struct frame cut = {"[stack cut at 100 frames]", .kind = FRAME_LABEL};
     struct stack stack = catalog_stack(symbolizer->catalog, site->stack);
-    bool is_cut = stack.depth == EVENTPIPE_STACK_LIMIT && !is_own_walk(symbolizer, site);
+    uint32_t cut;
 
     naming->unnamed = 0;
-    if (!naming->frames)
-        TRY_ALLOC(naming->frames =
-                      arena_array(&symbolizer->arena, stack.depth + is_cut, sizeof(uint32_t)));
-    for (size_t i = 0; i < stack.depth; i++) {
-        TRY(name_address(symbolizer, address_in(site, stack, i), naming == &site->with_lines,
-                         &naming->frames[i]));
-
-        const struct frame *frame = frame_get(symbolizer->frames, naming->frames[i]);
-        naming->unnamed += frame->kind == FRAME_UNNAMED;
-        /* The runtime's own walk sees only managed code, though it may lie in a mapped assembly. */
-        is_cut = is_cut && frame->kind != FRAME_KERNEL &&
-                 (frame->kind != FRAME_NATIVE || is_assembly(frame->module));
+    symbolizer->stack.count = 0;
+    TRY(name_frames(symbolizer, site, stack, naming));
+    if (stack.depth == EVENTPIPE_STACK_LIMIT && may_be_cut(symbolizer, site)) {
+        TRY(frame_label(symbolizer->frames, "[stack cut at 100 frames]", &cut));
+        TRY(vec_push(&symbolizer->stack, cut));
     }
-    naming->depth = (uint32_t)stack.depth + is_cut;
-    return is_cut ? frame_intern(symbolizer->frames, cut, &naming->frames[stack.depth]) : NULL;
+
+    uint32_t depth = (uint32_t)symbolizer->stack.count;
+    if (!naming->frames || depth > naming->room) {
+        TRY_ALLOC(naming->frames = arena_array(&symbolizer->arena, depth, sizeof(uint32_t)));
+        naming->room = depth;
+    }
+    for (naming->depth = 0; naming->depth < depth; naming->depth++)
+        naming->frames[naming->depth] = symbolizer->stack.items[naming->depth];
+    return NULL;
 }
 
 static struct error *get_frames(struct symbolizer *symbolizer, const struct site *site,
@@ -344,8 +332,10 @@ struct error *symbolizer_lines(struct symbolizer *symbolizer, uint32_t site,
 struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process, uint64_t address,
                                   int64_t time, uint32_t *frame)
 {
+    struct resolution found;
+
     return name_address(symbolizer, (struct code_address){process, ADDRESS_RUNNING, address, time},
-                        false, frame);
+                        false, &found, frame);
 }
 
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
@@ -364,7 +354,7 @@ void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
         else
             lacks_rundown |= naming->unnamed > 0;
     }
-    if (unnamed == 0)
+    if (unnamed == 0 || (!lacks_rundown && 100 * unnamed < NOTABLE_UNNAMED_PERCENT * frames))
         return;
     notify(resolver->locator.observer, NOTICE_WARNING,
            "no name for %s of the %s frames in distinct stacks; they show as addresses\n%s",

@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "base/words.h"
 #include "clr/native_events.h"
 #include "model/dispatch.h"
 #include "model/frame.h"
@@ -22,8 +21,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Where it looks for files. Change it before any frame is asked for. */
 struct locator *symbolizer_locator(struct symbolizer *symbolizer);
 
-/* Borrows the user's word on what is theirs; see owner_by_choice(). */
-void symbolizer_set_mine(struct symbolizer *symbolizer, const struct words *mine);
+/*
+ * Where frames have their source names, the unnamed native ones in the kernel's samples are summed
+ * as make_summed_frame() does. This stops that.
+ */
+void symbolizer_keep_offsets(struct symbolizer *symbolizer);
 
 /* Subscribes to the events that say where code lies. Do it before any user of sites subscribes. */
 MUST_USE struct error *symbolizer_subscribe(struct symbolizer *symbolizer,
@@ -53,5 +55,5 @@ MUST_USE struct error *symbolizer_lines(struct symbolizer *symbolizer, uint32_t 
 MUST_USE struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process,
                                            uint64_t address, int64_t time, uint32_t *frame);
 
-/* Warns, with the likely cause, if a site that was asked for has a frame without a name. */
+/* Warns, with the likely cause, if more than a few frames that were asked for have no name. */
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);

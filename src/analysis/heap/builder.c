@@ -314,7 +314,7 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
     field_names_deinit(&builder->fields);
     TRY(name_generic_statics(&walk->graph, &builder->types, walk->process));
     TRY(heap_learn_owners(&walk->graph, &ownership, walk->process));
-    TRY(heap_assign_owners(&walk->graph, &builder->locator, NULL));
+    TRY(heap_assign_owners(&walk->graph, &builder->locator));
     *graph = TAKE_AND_RESET(walk->graph, (struct heap_graph){0});
     return NULL;
 }

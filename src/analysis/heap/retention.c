@@ -29,12 +29,12 @@ static void folder_deinit(struct folder *folder)
  * A type that follows itself stays where it is. One that comes a third time goes back to its second
  * place, since only then is it surely recursion, and not merely a list in a list.
  */
-static struct error *descend(struct call_tree *tree, uint32_t *node, const char *type)
+static struct error *descend(struct call_tree *tree, uint32_t *node, struct frame type)
 {
     uint32_t frame, nearest = CALL_TREE_ROOT;
     size_t depth = 0, repeats = 0;
 
-    TRY(frame_label(tree->frames, type, &frame));
+    TRY(frame_intern(tree->frames, type, &frame));
     for (uint32_t at = *node; at != CALL_TREE_ROOT; at = tree->nodes.items[at].parent, depth++) {
         if (tree->nodes.items[at].frame == frame && repeats++ == 0)
             nearest = at;
@@ -62,7 +62,9 @@ static struct error *find_node(struct folder *folder, uint32_t place, uint32_t *
     }
     TRY_ALLOC(step = map_entry(&folder->steps, map_pair(*node, type)));
     if (*step == CALL_TREE_ROOT) {
-        TRY(descend(&folder->tree, node, heap_type_name(dominators->graph, type)));
+        TRY(descend(&folder->tree, node,
+                    (struct frame){heap_type_name(dominators->graph, type), .kind = FRAME_LABEL,
+                                   .owner = heap_type_owner(dominators->graph, type)}));
         *step = *node;
     }
     *node = (uint32_t)*step;

@@ -152,7 +152,8 @@ static bool *choose_frames(const struct report *report)
     bool *is_chosen = calloc((size_t)frame_count(frames) + 1, sizeof(bool));
 
     for (uint32_t id = 0; is_chosen && id < frame_count(frames); id++)
-        is_chosen[id] = is_asked_for(report->options.method, frame_get(frames, id)->name);
+        is_chosen[id] = is_asked_for(report->options.method, frame_get(frames, id)->runtime_name) ||
+                        is_asked_for(report->options.method, frame_get(frames, id)->source_name);
     return is_chosen;
 }
 

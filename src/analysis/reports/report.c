@@ -29,8 +29,7 @@ void report_destroy(struct report *report)
     findings_deinit(&report->findings);
     buffer_deinit(&report->concern);
     arena_deinit(&report->texts);
-    vec_deinit(&report->stack_cells);
-    buffer_deinit(&report->stack_end);
+    stack_cell_deinit(&report->stack_cell);
     free(report);
 }
 

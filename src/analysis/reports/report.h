@@ -3,6 +3,7 @@
 
 #include "analysis/blame.h"
 #include "analysis/findings.h"
+#include "analysis/stack_cell.h"
 #include "analysis/trace.h"
 #include "base/wording.h"
 
@@ -34,8 +35,7 @@ struct report {
     struct arena texts;
     bool is_covered; /* for a kind without ranges: its events would have been recorded */
     bool is_concluded;
-    VEC(struct value) stack_cells;
-    struct buffer stack_end;
+    struct stack_cell stack_cell;
 };
 
 struct report_kind {

@@ -6,7 +6,7 @@
 
 static const struct column frame_columns[] = {
     {"name", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"module", COLUMN_TEXT},
-    {"file", COLUMN_TEXT}, {"line", COLUMN_ID},
+    {"file", COLUMN_TEXT}, {"line", COLUMN_ID},   {"owner", COLUMN_TEXT},
 };
 
 static const struct column node_columns[] = {
@@ -24,6 +24,7 @@ static struct error *add_frame(const struct frame *frame, struct table *table)
         value_text(path_base_name(frame->module)),
         value_text(path_base_name(frame->file)),
         value_uint(frame->line),
+        value_text(owner_name(frame->owner)),
     };
 
     return table_row(table, cells);

@@ -132,8 +132,11 @@ static bool let_go(struct perf_translator *translator, struct followed_thread *t
 static void begin(const struct perf_translator *translator, enum os_event kind,
                   const struct followed_thread *thread, struct event *event)
 {
-    event->type =
-        translator->probes->os_events || kind == OS_CPU_SAMPLE ? translator->types[kind] : NULL;
+    const struct probes *probes = translator->probes;
+    bool is_wanted = probes->os_events || kind == OS_CPU_SAMPLE ||
+                     (kind == OS_THREAD_NAME && probes->interval > 0);
+
+    event->type = is_wanted ? translator->types[kind] : NULL;
     event->process = thread->process;
     event->tid = (uint64_t)thread->task.inner_tid;
 }

@@ -2,6 +2,11 @@
 
 #include "capture/perf/unwind_rules.h"
 
+enum {
+    LOWEST_CODE = 1 << 16,
+    LARGEST_STACK = 1 << 20, /* as far as pointers into it are likely to reach */
+};
+
 enum step {
     STEPPED,
     STACK_ENDS,
@@ -58,6 +63,46 @@ static bool joins_chain(const struct user_stack *stack, struct unwind_rule rule,
            at->frame == stack->registers.frame && at->frame >= at->stack;
 }
 
+static bool is_like_code(const struct user_stack *stack, uint64_t word)
+{
+    return word >= LOWEST_CODE && word < POSSIBLE_CALLER &&
+           word - stack->registers.stack > LARGEST_STACK;
+}
+
+/*
+ * If the frame at `frame` replaced an older one, that lies just above, and ends like any frame:
+ * with the same saved frame pointer, and the return address. The JIT has cleared its other slots.
+ */
+static struct error *offer_caller(const struct unwinder *unwinder, const struct user_stack *stack,
+                                  uint64_t frame, address_list *addresses)
+{
+    uint64_t saved, word, caller;
+
+    if (!unwinder->offers_callers || !read_word(stack, frame, &saved))
+        return NULL;
+    for (uint64_t at = frame + 2 * sizeof(word); at < saved && read_word(stack, at, &word);
+         at += sizeof(word)) {
+        if (word == saved && read_word(stack, at + sizeof(word), &caller) &&
+            is_like_code(stack, caller))
+            return vec_push(addresses, caller + POSSIBLE_CALLER);
+    }
+    return NULL;
+}
+
+/* From the frame pointer on, where the kernel went the same way. */
+static struct error *follow_chain(const struct unwinder *unwinder, const struct user_stack *stack,
+                                  address_list *addresses)
+{
+    uint64_t frame = stack->registers.frame;
+
+    for (size_t i = 1; i < stack->chain.depth; i++) {
+        TRY(vec_push(addresses, stack->chain.addresses[i]));
+        TRY(offer_caller(unwinder, stack, frame, addresses));
+        read_word(stack, frame, &frame);
+    }
+    return NULL;
+}
+
 struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
                      address_list *addresses)
 {
@@ -72,12 +117,15 @@ struct error *unwind(struct unwinder *unwinder, const struct user_stack *stack,
 
     /* The kernel's chains end just above the last frame pointer. All need the same root. */
     size_t usual_depth = SIZE_MAX;
+    uint64_t left_frame = 0;
     for (bool is_leaf = true;; is_leaf = false) {
         struct unwind_rule rule;
         TRY(vec_push(addresses, at.instruction));
+        TRY(offer_caller(unwinder, stack, left_frame, addresses));
         TRY(unwind_rules_find(*rules, at.instruction - !is_leaf, stack->time, &rule));
         if (joins_chain(stack, rule, &at))
-            return vec_append(addresses, stack->chain.addresses + 1, stack->chain.depth - 1);
+            return follow_chain(unwinder, stack, addresses);
+        left_frame = rule.is_from_stack_pointer ? 0 : at.frame;
         enum step step = step_to_caller(stack, rule, &at);
         if (step == TRAIL_ENDS)
             return vec_push(addresses, STACK_CUT);

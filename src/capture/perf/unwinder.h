@@ -29,8 +29,18 @@ struct user_stack {
 
 typedef VEC(uint64_t) address_list;
 
+/* Added to an address that is a caller only if the frame two before it was replaced on the stack.
+ */
+#define POSSIBLE_CALLER (UINT64_C(1) << 62)
+
+static inline bool is_possible_caller(uint64_t address)
+{
+    return address >> 62 == 1;
+}
+
 /* Zero-initialised, it is ready. */
 struct unwinder {
+    bool offers_callers; /* see replaced_frames.h */
     VEC(struct unwind_rules *) processes;
     struct map places; /* in `processes`, by pid */
 };

@@ -155,11 +155,18 @@ struct error *recording_add(struct recording *recording, const struct event *eve
     if (recording->options.is_copy) {
         count(recording->current, event);
         recording->current->totals.events += TAKE_AND_RESET(recording->ignored.skipped_events, 0);
-        return ignore_type(&recording->ignored, event->type);
+        return NULL;
     }
     if (recording->options.ring_size)
         TRY(add_to_ring(recording, event));
     return write_event(recording, recording->current, event);
+}
+
+struct error *recording_add_own(struct recording *recording, const struct event *event)
+{
+    if (recording->options.is_copy && recording->copier.size > 0)
+        TRY(nettrace_copier_insert(&recording->copier, event));
+    return recording_add(recording, event);
 }
 
 struct error *recording_flush(struct recording *recording, bool is_urgent)

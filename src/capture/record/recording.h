@@ -59,6 +59,9 @@ void recording_deinit(struct recording *recording);
 /* Adds an event, in time order. In a copy it is there already, and is only counted. */
 MUST_USE struct error *recording_add(struct recording *recording, const struct event *event);
 
+/* The same for one that no feed has given, and that a copy lacks. */
+MUST_USE struct error *recording_add_own(struct recording *recording, const struct event *event);
+
 /* Writes what has been added; unless `is_urgent`, only if there is much. */
 MUST_USE struct error *recording_flush(struct recording *recording, bool is_urgent);
 

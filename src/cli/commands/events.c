@@ -9,12 +9,15 @@ struct settings {
     struct print_settings print;
     struct live_settings live;
     bool shows_stacks;
+    size_t frames;
 };
 
 static const struct flag flags[] = {
     {.group = trace_flags, .offset = offsetof(struct settings, trace)},
     {"stacks", 0, NULL, flag_switch, offsetof(struct settings, shows_stacks),
      "show the stack that caused each event, innermost frame first"},
+    {"frames", 0, "N", flag_limit, offsetof(struct settings, frames),
+     "how many frames of a stack text shows; 0 for all"},
     {.group = event_print_flags, .offset = offsetof(struct settings, print)},
     {.group = live_flags, .offset = offsetof(struct settings, live)},
     {0},
@@ -31,7 +34,11 @@ static struct error *print_events(struct trace_input *input, const struct settin
         .catalog = &input->catalog,
         .frames = &input->frames,
         .symbolizer = settings->shows_stacks ? input->symbolizer : NULL,
+        .frame_limit = settings->frames,
     };
+    symbolizer_keep_offsets(input->symbolizer);
+    if (table_is_for_people(printer.table))
+        trace_input_address_people(input);
     /* A program gets only the rows that it asked for. */
     if (table_is_for_people(printer.table))
         filter_keep_loss(input->filter);

@@ -52,7 +52,7 @@ static struct error *run(struct invocation *invocation)
         return error_hint(error_usage("a diff takes two heaps"),
                           "Name the earlier dump, and then a later one or a process with -p PID.");
     }
-    TRY(heap_load_file(operands->items[0], pid, &settings->heap.capture.symbol_directories,
+    TRY(heap_load_file(operands->items[0], pid, &settings->heap.capture.symbols,
                        invocation->observer, &old.graph));
     TRY(rooted_heap_find_roots(&old, invocation->observer));
     /* What is left of the operands is an ordinary HEAP. */

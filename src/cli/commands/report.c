@@ -96,6 +96,8 @@ static struct error *run_report(struct invocation *invocation)
     if (settings->options.method && settings->options.by == BY_STACK)
         return error_usage("--method and --by stack do not go together");
     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, invocation->observer));
+    if (settings->print.format == FORMAT_TEXT)
+        trace_input_address_people(&input);
     TRY(trace_input_open(&input, &invocation->arguments.operands));
     TRY(report_create(settings->kind, &input.trace, &settings->options, &report));
     TRY(trace_input_read(&input));
@@ -154,6 +156,8 @@ static struct error *run_highlights(struct invocation *invocation)
     TRY(check_first_operand(operands));
     TRY(check_last_operand(operands));
     TRY(trace_input_init(&input, &settings->trace, TRACE_STACKS, invocation->observer));
+    if (settings->print.format == FORMAT_TEXT)
+        trace_input_address_people(&input);
     TRY(trace_input_open(&input, operands));
     TRY(highlights_init(&highlights, &input.trace));
     TRY(trace_input_read(&input));

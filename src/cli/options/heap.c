@@ -29,9 +29,7 @@ const struct flag heap_flags[] = {
      "the most that EventPipe may buffer inside the process (default: enough for its heap)"},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
      "go ahead even if the walk may not fit in the process's memory, or may crash it"},
-    {"symbols", 0, "DIR", flag_directories, SETTING(symbol_directories),
-     "also look here for the assemblies that complete the names of types and statics; may be "
-     "repeated"},
+    {.group = assembly_flags, .offset = SETTING(symbols)},
     {"verbose", 'v', NULL, flag_switch, offsetof(struct heap_settings, is_verbose),
      "show each step"},
     {0},

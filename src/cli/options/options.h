@@ -13,7 +13,8 @@ extern const struct flag trace_flags[];    /* struct trace_settings, with these:
 extern const struct flag file_flags[];     /* struct file_settings */
 
 /* struct words; the directory must exist. */
-flag_parser flag_directories;
+extern const struct flag symbol_flags[]; /* struct symbol_settings, with these for a heap too: */
+extern const struct flag assembly_flags[];
 
 /* enum grouping. Its choices are those of "type", "method" and "stack" that the report has. */
 flag_parser flag_grouping;

@@ -1,7 +1,4 @@
 /* The flags of every command that reads traces. */
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "cli/options/options.h"
 #include "jobs/trace_input.h"
 
@@ -21,18 +18,6 @@ static struct error *flag_time_limit(const struct flag *flag, const char *text, 
     return flag_duration(flag, text, &limit->time);
 }
 
-struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
-{
-    struct stat status;
-
-    if (stat(text, &status) != 0)
-        return error_usage("%s: %s", text, strerror(errno));
-    if (!S_ISDIR(status.st_mode))
-        return error_hint(error_usage("%s is not a directory", text),
-                          "Give the one that holds it.");
-    return flag_words(flag, text, setting);
-}
-
 const struct flag trace_flags[] = {
     {"event", 0, "GLOB,...", flag_words, offsetof(struct trace_settings, events),
      "only events with these names, such as 'GC*'"},
@@ -49,7 +34,6 @@ const struct flag trace_flags[] = {
     {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
      "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
     {.group = file_flags, .offset = offsetof(struct trace_settings, files)},
-    {"symbols", 0, "DIR", flag_directories, offsetof(struct trace_settings, symbol_directories),
-     "also look here for PDBs, libraries and debug files; may be repeated"},
+    {.group = symbol_flags, .offset = offsetof(struct trace_settings, symbols)},
     {0},
 };

@@ -119,7 +119,7 @@ static const struct event_row rundown[] = {
     {155, 1, "AssemblyDCStart", INFO, KEYWORD_LOADER, FIELDS(assembly)},
     {156, 0, "AssemblyDCEnd", INFO, KEYWORD_LOADER, FIELDS(assembly_v0)},
     {156, 1, "AssemblyDCEnd", INFO, KEYWORD_LOADER, FIELDS(assembly)},
-    {153, 2, "ModuleDCStart", INFO, KEYWORD_LOADER | KEYWORD_PERF_TRACK, FIELDS(module)},
+    {153, 3, "ModuleDCStart", INFO, KEYWORD_LOADER | KEYWORD_PERF_TRACK, FIELDS(module)},
     {154, 3, "ModuleDCEnd", INFO, KEYWORD_LOADER | KEYWORD_PERF_TRACK, FIELDS(module)},
     {151, 1, "DomainModuleDCStart", INFO, KEYWORD_LOADER, FIELDS(domain_module)},
     {152, 1, "DomainModuleDCEnd", INFO, KEYWORD_LOADER, FIELDS(domain_module)},

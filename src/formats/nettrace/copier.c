@@ -60,6 +60,17 @@ static void append_row(struct buffer *rows, uint32_t type_id, uint32_t earlier_r
     buffer_append(rows, event->payload, event->size);
 }
 
+static void append_fields(struct buffer *entry, struct layout layout)
+{
+    buffer_u32(entry, (uint32_t)layout.count);
+    for (const struct field *field = layout.fields; field < layout.fields + layout.count; field++) {
+        buffer_u32(entry, field->type == FIELD_U32   ? CODE_U32
+                          : field->type == FIELD_U64 ? CODE_U64
+                                                     : CODE_STRING16);
+        utf16_from_utf8(entry, field->name);
+    }
+}
+
 static size_t append_type(const struct nettrace_copier *copier, struct buffer *out, uint64_t offset,
                           uint32_t id, const struct event_type *type)
 {
@@ -73,7 +84,7 @@ static size_t append_type(const struct nettrace_copier *copier, struct buffer *o
     buffer_u64(&entry, type->keywords);
     buffer_u32(&entry, type->version);
     buffer_u32(&entry, type->level);
-    buffer_u32(&entry, 0); /* fields */
+    append_fields(&entry, type->is_built_in ? (struct layout){0} : type->layout);
 
     append_row(&rows, 0, 0, copier->start_ticks,
                &(struct event){.payload = (uint8_t *)entry.data, .size = (uint32_t)entry.size});
@@ -91,9 +102,15 @@ static void copy_block(struct block_tap *tap, uint32_t version, const struct blo
     if (block->kind == BLOCK_TRACE) {
         struct cursor header = block->bytes;
         cursor_take(&header, sizeof(struct systemtime));
-        copier->start_ticks = cursor_u64(&header);
+        copier->start_ticks = copier->latest_ticks = cursor_u64(&header);
         copier->size = sizeof(magic) - 1;
         buffer_append(copier->out, magic, copier->size);
+    }
+    if (block->kind == BLOCK_EVENTS) {
+        struct cursor header = block->bytes;
+        cursor_take(&header, EVENT_BLOCK_HEADER_SIZE - sizeof(uint64_t));
+        uint64_t last_ticks = cursor_u64(&header);
+        copier->latest_ticks = MAX(copier->latest_ticks, last_ticks);
     }
     nettrace_copier_flush(copier);
     copier->size += append_object(copier->out, copier->size, block->kind,
@@ -122,7 +139,7 @@ struct error *nettrace_copier_insert(struct nettrace_copier *copier, const struc
         *id = FIRST_INSERTED_TYPE_ID + copier->inserted_types.count;
         copier->size += append_type(copier, copier->out, copier->size, (uint32_t)*id, event->type);
     }
-    append_row(&copier->inserted, (uint32_t)*id, copier->inserted_count++, copier->start_ticks,
+    append_row(&copier->inserted, (uint32_t)*id, copier->inserted_count++, copier->latest_ticks,
                event);
     if (copier->inserted.size >= BLOCK_BYTES)
         nettrace_copier_flush(copier);

@@ -11,6 +11,7 @@ struct nettrace_copier {
     struct buffer *out;   /* it may be drained at any time */
     uint64_t size;        /* of the copy so far */
     uint64_t start_ticks;
+    uint64_t latest_ticks;
     struct buffer inserted; /* rows that wait for their block */
     uint32_t inserted_count;
     struct map inserted_types; /* their ids in the copy, by index */
@@ -20,8 +21,9 @@ void nettrace_copier_init(struct nettrace_copier *copier, struct buffer *out);
 void nettrace_copier_deinit(struct nettrace_copier *copier);
 
 /*
- * Adds an event of the runtime's at time 0, without its stack. Call it after the header has been
- * copied, and before any other block.
+ * Adds an event without its stack, at the latest time so far. Call it after the header has been
+ * copied. One that is not the runtime's may have only numbers of 32 and 64 bits, and UTF-16
+ * strings.
  */
 MUST_USE struct error *nettrace_copier_insert(struct nettrace_copier *copier,
                                               const struct event *event);

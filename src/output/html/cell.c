@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "base/unicode.h"
+#include "model/frame.h"
 #include "output/json.h"
 
 enum {
@@ -73,10 +75,36 @@ static void append_value(struct buffer *out, const struct value *value, bool is_
         json_value(out, value);
 }
 
+/* With the members that a row of a tree's frames has. */
+static void append_frame(struct buffer *out, const struct value *item)
+{
+    const struct frame label = {value_as_text(item), .file = "", .kind = FRAME_LABEL};
+    const struct frame *frame = item->frame ?: &label;
+
+    buffer_puts(out, "{\"name\":");
+    json_string(out, frame->name);
+    buffer_puts(out, ",\"file\":");
+    json_string(out, path_base_name(frame->file));
+    buffer_printf(out, ",\"line\":%" PRIu32 ",\"kind\":\"%s\",\"owner\":\"%s\"}", frame->line,
+                  frame_kind_name(frame->kind), owner_name(frame->owner));
+}
+
+static void append_stack(struct buffer *out, const struct value *stack)
+{
+    buffer_putc(out, '[');
+    for (uint32_t i = 0; i < stack->count; i++) {
+        buffer_puts(out, i > 0 ? "," : "");
+        append_frame(out, &stack->items[i]);
+    }
+    buffer_putc(out, ']');
+}
+
 void page_cell(struct buffer *out, enum column_kind kind, const struct value *value)
 {
     if (kind == COLUMN_ADDRESS && value_is_number(value))
         append_value(out, &(struct value){VALUE_HEX, .uint = value->uint}, false);
+    else if (kind == COLUMN_STACK && value->kind == VALUE_LIST)
+        append_stack(out, value);
     else
         append_value(out, value, false);
 }

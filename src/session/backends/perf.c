@@ -4,6 +4,7 @@
 #include "base/wording.h"
 #include "capture/ipc/commands.h"
 #include "capture/perf/perf_feed.h"
+#include "capture/perf/replaced_frames.h"
 #include "clr/providers.h"
 
 #define RUNTIME_SAMPLER "dotnet-sampled-thread-time"
@@ -22,6 +23,7 @@ struct perf_backend {
     struct plan *plan;
     struct catalog *catalog;
     struct perf_outcome outcome;
+    struct replaced_frames replaced;
 };
 
 static struct perf_backend *perf_of(struct backend *backend)
@@ -67,6 +69,7 @@ static struct error *open_feed(struct perf_backend *perf, const struct process *
     if (refusal)
         return fall_back(perf->plan, refusal);
     TRY(mixer_add(&context->mixer, feed));
+    TRY(replaced_frames_init(&perf->replaced));
     if (is_own_choice && settings->os && !perf->outcome.sees_kernel)
         TRY(plan_add_profiles(perf->plan, RUNTIME_SAMPLER));
     return NULL;
@@ -102,6 +105,17 @@ static struct error *attach(struct backend *backend)
     return open_feed(perf_of(backend), processes.items, processes.count);
 }
 
+static struct error *join(struct backend *backend, const struct event **event)
+{
+    return replaced_frames_settle(&perf_of(backend)->replaced, event);
+}
+
+static void destroy(struct backend *backend)
+{
+    replaced_frames_deinit(&perf_of(backend)->replaced);
+    free(perf_of(backend));
+}
+
 static void explain(struct backend *backend, struct gaps *gaps)
 {
     const struct perf_outcome *outcome = &perf_of(backend)->outcome;
@@ -126,8 +140,8 @@ static void explain(struct backend *backend, struct gaps *gaps)
 struct backend *perf_backend_create(const struct kernel_settings *settings, struct plan *plan,
                                     struct catalog *catalog)
 {
-    static const struct backend_operations operations = {prepare, attach, .explain = explain,
-                                                         .destroy = backend_free};
+    static const struct backend_operations operations = {prepare, attach, .join = join,
+                                                         .explain = explain, .destroy = destroy};
     struct perf_backend *perf = malloc(sizeof(*perf));
 
     if (!perf)

@@ -1,11 +1,14 @@
 #include "symbols/ecma/assembly.h"
 
+#include "clr/names.h"
 #include "symbols/ecma/pe.h"
 
 enum {
     TYPE_NAME = 1,
     TYPE_NAMESPACE = 2,
     TYPE_FIRST_FIELD = 4,
+    TYPE_FIRST_METHOD = 5,
+    METHOD_NAME = 3,
     FIELD_FLAGS = 0,
     FIELD_NAME = 1,
     FIELD_SIGNATURE = 2,
@@ -84,6 +87,35 @@ void assembly_append_type(const struct assembly *assembly, uint32_t type, struct
             out, string_cell(&assembly->metadata, MD_TYPE_DEF, levels[depth], TYPE_NAMESPACE), ".");
         append_name(out, assembly_type_name(assembly, levels[depth]), depth > 0 ? "+" : "");
     }
+}
+
+const char *assembly_method_name(const struct assembly *assembly, uint32_t method)
+{
+    return string_cell(&assembly->metadata, MD_METHOD_DEF, method, METHOD_NAME);
+}
+
+/* A type's methods run up to the first of the next type. */
+static uint32_t find_declaring_type(const struct ecma_metadata *metadata, uint32_t method)
+{
+    uint32_t low = 0;
+
+    for (uint32_t high = metadata->tables[MD_TYPE_DEF].count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (ecma_cell(metadata, MD_TYPE_DEF, middle + 1, TYPE_FIRST_METHOD) <= method)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void assembly_append_method(const struct assembly *assembly, uint32_t method, struct buffer *out)
+{
+    CLEANUP(buffer_deinit) struct buffer type = {0};
+
+    assembly_append_type(assembly, find_declaring_type(&assembly->metadata, method), &type);
+    clr_append_method_name(out, buffer_string(&type), assembly_method_name(assembly, method));
+    out->failed |= type.failed;
 }
 
 static bool can_hold_object(const struct ecma_metadata *metadata, uint32_t row)

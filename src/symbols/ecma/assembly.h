@@ -26,6 +26,12 @@ uint32_t assembly_outer_type(const struct assembly *assembly, uint32_t type);
 /* Appends "System.Collections.Generic.Dictionary`2+Entry". */
 void assembly_append_type(const struct assembly *assembly, uint32_t type, struct buffer *out);
 
+/* Methods are rows of the MethodDef table. This is the name alone. */
+const char *assembly_method_name(const struct assembly *assembly, uint32_t method);
+
+/* Appends the full name, as clr/names.h gives it. */
+void assembly_append_method(const struct assembly *assembly, uint32_t method, struct buffer *out);
+
 /* Zero-initialised, it is before the first. */
 struct static_field {
     uint32_t type;

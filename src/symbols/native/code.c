@@ -4,10 +4,18 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/limits.h"
+#include "clr/aot_names.h"
+#include "clr/providers.h"
 #include "symbols/native/demangle.h"
 
 #define NOT_LOADED UINT32_MAX
+
+enum {
+    MODULE_IS_NATIVE = 0x2,
+    LARGEST_AOT_IMAGE = 1 << 30, /* no event gives its size */
+};
 
 struct known_mapping {
     struct native_mapping mapping;
@@ -18,8 +26,10 @@ struct known_mapping {
 
 struct native_process {
     struct timeline mappings;
-    struct map by_id;          /* a mapping's index */
-    uint32_t vast;             /* the one too large for a timeline, the kernel's; plus one */
+    struct map by_id; /* a mapping's index */
+    uint32_t vast;    /* the one too large for a timeline, the kernel's; plus one */
+    uint32_t
+        aot_image; /* as its module's event has it, for where there are no mappings; plus one */
     struct map identity_by_id; /* an index in the code's `identities`, plus one */
 };
 
@@ -149,6 +159,40 @@ static struct error *on_symbol(void *context, const struct event *event, const s
                         (uint32_t)(symbol.end - symbol.start), sighting);
 }
 
+/* The runtime does not end the path, so whatever follows it in memory comes along. */
+static size_t aot_path_length(const char *path)
+{
+    const char *end = path_base_name(path);
+
+    while (*end && isascii(*end))
+        end++;
+    return (size_t)(end - path);
+}
+
+/* The one module of a Native AOT program has no IL, and its id is the address of its image. */
+static struct error *on_module(void *context, const struct event *event, const struct value *fields)
+{
+    struct native_code *code = context;
+    const char *path = value_as_text(&fields[3]), *build_id = value_as_text(&fields[4]);
+    struct known_mapping known = {{fields[0].uint, fields[0].uint + LARGEST_AOT_IMAGE},
+                                  .table = NOT_LOADED};
+    struct native_process *process;
+
+    if (fields[1].uint != MODULE_IS_NATIVE || *value_as_text(&fields[2]) || !*path)
+        return NULL;
+    TRY(enter_process(code, event, &process));
+    if (process->aot_image && *code->mappings.items[process->aot_image - 1].mapping.elf.build_id)
+        return NULL;
+    for (size_t i = 0; i + 1 < sizeof(known.mapping.elf.build_id) && isxdigit((uint8_t)build_id[i]);
+         i++)
+        known.mapping.elf.build_id[i] = (char)tolower(build_id[i]);
+    TRY(check_limit(MAX_PATH_SIZE, fields[3].count));
+    TRY_ALLOC(known.mapping.path = arena_copy(&code->arena, path, aot_path_length(path)));
+    TRY(vec_push(&code->mappings, known));
+    process->aot_image = (uint32_t)code->mappings.count;
+    return NULL;
+}
+
 struct error *native_code_subscribe(struct native_code *code, struct dispatcher *dispatcher)
 {
     static const struct subscription subscriptions[] = {
@@ -161,6 +205,10 @@ struct error *native_code_subscribe(struct native_code *code, struct dispatcher 
          "ProcessSymbol",
          on_symbol,
          {"MappingId", "StartAddress", "EndAddress", "Name"}},
+        {CLR_RUNTIME "*",
+         "Module*",
+         on_module,
+         {"ModuleID", "ModuleFlags", "ModuleILPath", "ModuleNativePath", "NativeBuildID"}},
         {0},
     };
     return dispatcher_subscribe(dispatcher, subscriptions, code);
@@ -177,17 +225,61 @@ const struct timeline *native_code_timeline(const struct native_code *code, uint
     return &find_process(code, process)->mappings;
 }
 
+bool native_code_is_aot(const struct native_code *code, uint32_t process)
+{
+    return find_process(code, process)->aot_image;
+}
+
+static struct known_mapping *mapping_if_at(const struct native_code *code, uint32_t number,
+                                           uint64_t address)
+{
+    struct known_mapping *known = number ? &code->mappings.items[number - 1] : NULL;
+
+    return known && address >= known->mapping.start && address < known->mapping.end ? known : NULL;
+}
+
 static struct known_mapping *find_mapping(const struct native_code *code, uint32_t number,
                                           uint64_t address, int64_t time)
 {
     const struct native_process *process = find_process(code, number);
     uint32_t index = timeline_find(&process->mappings, address, time);
 
-    if (index == NO_OCCUPANT && !process->vast)
+    if (index != NO_OCCUPANT)
+        return mapping_if_at(code, index + 1, address);
+    return mapping_if_at(code, process->vast, address)
+               ?: mapping_if_at(code, process->aot_image, address);
+}
+
+/* A single-file application maps its assemblies from its executable. Only it can vouch for that. */
+static struct error *unbundle(struct native_code *code, const struct locator *locator,
+                              uint32_t process, struct native_mapping *mapping, uint64_t address)
+{
+    uint64_t start;
+
+    buffer_clear(&code->name);
+    if (!locator->open_live ||
+        !locator_find_bundled(locator, process, mapping->path,
+                              address - mapping->start + mapping->file_offset, &code->name, &start))
         return NULL;
-    struct known_mapping *known =
-        &code->mappings.items[index == NO_OCCUPANT ? process->vast - 1 : index];
-    return address >= known->mapping.start && address < known->mapping.end ? known : NULL;
+    mapping->file_offset -= start;
+    mapping->elf = (struct elf_identity){0};
+    return arena_take_text(&code->arena, &code->name, &mapping->path);
+}
+
+static struct error *name_symbol(struct native_code *code, const struct symbol_table *table,
+                                 uint64_t bias, struct native_place *place)
+{
+    const struct native_symbol *symbol = symbol_table_find(table, place->offset);
+
+    if (!symbol)
+        return NULL;
+    buffer_clear(&code->name);
+    if (symbol->start - table->managed_start >= table->managed_size ||
+        !clr_append_aot_method(&code->name, symbol->name, path_base_name(place->path)))
+        append_demangled(&code->name, symbol->name);
+    place->symbol = (struct native_symbol){symbol->start + bias, symbol->end + bias,
+                                           buffer_string(&code->name)};
+    return buffer_check(&code->name);
 }
 
 struct error *native_code_find(struct native_code *code, const struct locator *locator,
@@ -199,6 +291,8 @@ struct error *native_code_find(struct native_code *code, const struct locator *l
     *place = (struct native_place){0};
     if (!known)
         return NULL;
+    if (known->table == NOT_LOADED)
+        TRY(unbundle(code, locator, process, &known->mapping, address));
     const struct native_mapping *mapping = &known->mapping;
     uint64_t bias = mapping->start - mapping->file_offset + mapping->elf.segment_offset -
                     mapping->elf.segment_address;
@@ -211,14 +305,6 @@ struct error *native_code_find(struct native_code *code, const struct locator *l
     }
     if (known->table == NOT_LOADED)
         TRY(libraries_load(&code->libraries, locator, process, mapping, &known->table));
-    const struct native_symbol *symbol =
-        symbol_table_find(&code->libraries.tables.items[known->table], place->offset);
-    if (!symbol)
-        return NULL;
     place->is_method = is_precompiled_assembly(mapping);
-    buffer_clear(&code->name);
-    append_demangled(&code->name, symbol->name);
-    place->symbol = (struct native_symbol){symbol->start + bias, symbol->end + bias,
-                                           buffer_string(&code->name)};
-    return buffer_check(&code->name);
+    return name_symbol(code, &code->libraries.tables.items[known->table], bias, place);
 }

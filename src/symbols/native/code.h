@@ -35,6 +35,8 @@ MUST_USE struct error *native_code_subscribe(struct native_code *code,
 /* The process's mappings. */
 const struct timeline *native_code_timeline(const struct native_code *code, uint32_t process);
 
+bool native_code_is_aot(const struct native_code *code, uint32_t process);
+
 /* Takes the symbol from the trace, or else from a file of the same build. */
 MUST_USE struct error *native_code_find(struct native_code *code, const struct locator *locator,
                                         uint32_t process, uint64_t address, int64_t time,

@@ -57,6 +57,30 @@ static struct error *add_section(struct symbol_table *table, const Elf_Data *sym
     return NULL;
 }
 
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+
+    if (elf_getshdrstrndx(elf, &names) != 0 || !section_data(elf_getscn(elf, names)))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, header) &&
+            strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+static void note_managed_code(struct symbol_table *table, Elf *elf)
+{
+    GElf_Shdr header;
+
+    if (!find_section(elf, "__managedcode", &header))
+        return;
+    table->managed_start = header.sh_addr;
+    table->managed_size = header.sh_size;
+}
+
 struct error *symbol_table_add_elf(struct symbol_table *table, int fd, bool *has_symtab)
 {
     CLEANUP(elf_cleanup) Elf *elf = elf_open(fd);
@@ -79,6 +103,7 @@ struct error *symbol_table_add_elf(struct symbol_table *table, int fd, bool *has
             TRY(add_section(table, symbols, strings));
         *is_read |= strings != NULL;
     }
+    note_managed_code(table, elf);
     symbol_table_sort(table);
     return NULL;
 }
@@ -86,19 +111,9 @@ struct error *symbol_table_add_elf(struct symbol_table *table, int fd, bool *has
 void elf_append_debug_link(struct buffer *out, int fd)
 {
     CLEANUP(elf_cleanup) Elf *elf = elf_open(fd);
-    size_t names;
+    GElf_Shdr header;
+    const Elf_Data *data = section_data(find_section(elf, ".gnu_debuglink", &header));
+    struct cursor link = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
 
-    if (elf_getshdrstrndx(elf, &names) != 0 || !section_data(elf_getscn(elf, names)))
-        return;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) ||
-            strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".gnu_debuglink") != 0)
-            continue;
-
-        const Elf_Data *data = section_data(section);
-        struct cursor link = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
-        buffer_puts(out, path_base_name(cursor_string(&link)));
-        return;
-    }
+    buffer_puts(out, path_base_name(cursor_string(&link)));
 }

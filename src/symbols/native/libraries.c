@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/match.h"
 #include "symbols/ecma/pe.h"
@@ -89,10 +91,23 @@ static void find_debug_file(struct file_search *search, const char *path, const 
     search_at(search, "/usr/lib/debug%.*s%s", directory, path, link);
 }
 
-static void load_by_build_id(struct symbol_table *table, const struct locator *locator,
+/* As Microsoft's symbol server and debuginfod name the file. */
+static void fetch_debug_file(struct file_search *search, struct symbol_server *server,
+                             const char *path, const char *store_id)
+{
+    const struct library *library = search->context;
+    char key[PATH_MAX];
+
+    snprintf(key, sizeof(key), "_.debug/elf-buildid-sym-%s/_.debug", store_id);
+    search_server(search, server, key, path_base_name(path));
+    snprintf(key, sizeof(key), "buildid/%s/debuginfo", library->build_id);
+    search_server(search, server, key, path_base_name(path));
+}
+
+static void load_by_build_id(struct libraries *libraries, const struct locator *locator,
                              uint32_t process, const struct native_mapping *mapping)
 {
-    struct library library = {mapping->elf.build_id, table};
+    struct library library = {mapping->elf.build_id, vec_last(&libraries->tables)};
     struct file_search file = {locator, process, accept_library, &library};
     struct file_search debug = {locator, process, accept_debug_file, &library};
     CLEANUP(buffer_deinit) struct buffer store_id = {0};
@@ -101,8 +116,10 @@ static void load_by_build_id(struct symbol_table *table, const struct locator *l
     buffer_repeat(&store_id, '0',
                   SYMBOL_STORE_ID_DIGITS - MIN(store_id.size, SYMBOL_STORE_ID_DIGITS));
     find_library(&file, mapping->path, buffer_string(&store_id));
-    if (!library.has_symtab)
+    if (!library.has_symtab) {
         find_debug_file(&debug, mapping->path, buffer_string(&store_id));
+        fetch_debug_file(&debug, &libraries->server, mapping->path, buffer_string(&store_id));
+    }
 
     file.is_found |= debug.is_found;
     search_finish(&file, "symbols");
@@ -134,21 +151,34 @@ static void load_precompiled(struct symbol_table *table, const struct locator *l
     search_finish(&file, "names of precompiled methods");
 }
 
+static struct error *accept_any_assembly(void *table, int fd)
+{
+    return symbol_table_add_precompiled(table, fd);
+}
+
+static struct error *accept_any_library(void *table, int fd)
+{
+    bool has_symtab;
+
+    return symbol_table_add_elf(table, fd, &has_symtab);
+}
+
 /* Only the running process can vouch for a file without a build id, and for the kernel. */
 static void load_live(struct symbol_table *table, const struct locator *locator, uint32_t process,
                       const struct native_mapping *mapping)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    CLEANUP(close_fd) int fd = -1;
-    bool has_symtab;
+    struct file_search search = {locator, process,
+                                 glob_match("*.dll", mapping->path) ? accept_any_assembly
+                                                                    : accept_any_library,
+                                 table, .is_live_only = true};
 
     if (mapping->start >= KERNEL_START)
         error_destroy(read_file("/proc/kallsyms", LARGEST_KALLSYMS, &text)
                           ?: symbol_table_add_kallsyms(table, &text));
-    else if ((fd = locator->open_live(locator->context, process, mapping->path)) >= 0)
-        error_destroy(glob_match("*.dll", mapping->path)
-                          ? symbol_table_add_precompiled(table, fd)
-                          : symbol_table_add_elf(table, fd, &has_symtab));
+    else
+        search_at(&search, "%s", mapping->path);
+    error_destroy(search.refusal);
 }
 
 bool is_precompiled_assembly(const struct native_mapping *mapping)
@@ -176,7 +206,7 @@ struct error *libraries_load(struct libraries *libraries, const struct locator *
     if (is_precompiled_assembly(mapping))
         load_precompiled(vec_last(&libraries->tables), locator, process, mapping);
     else if (has_id)
-        load_by_build_id(vec_last(&libraries->tables), locator, process, mapping);
+        load_by_build_id(libraries, locator, process, mapping);
     else if (locator->open_live)
         load_live(vec_last(&libraries->tables), locator, process, mapping);
     return NULL;

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "base/intern.h"
-#include "symbols/locator.h"
+#include "symbols/native/server.h"
 #include "symbols/native/symbol_table.h"
 
 /* Zero-initialised, it is empty. */
 struct libraries {
     struct interner builds;
     VEC(struct symbol_table) tables; /* by build */
+    struct symbol_server server;
 };
 
 void libraries_deinit(struct libraries *libraries);

@@ -1,20 +1,13 @@
 #include "symbols/native/precompiled.h"
 
-#include "clr/names.h"
 #include "symbols/ecma/assembly.h"
-#include "symbols/ecma/pe.h"
+#include "symbols/ecma/ready_to_run.h"
 
 #define RESUMPTION_STUB "[async resumption]"
 
 enum {
     MACHINE_LINUX_X86_64 = 0xfd1d,
     MACHINE_LINUX_ARM64 = 0xd11d,
-    SECTION_IMPORTS = 101,
-    SECTION_FUNCTIONS = 102,
-    SECTION_ENTRY_POINTS = 103,
-    BLOCK_SIZE = 16, /* of the sparse array of entry points */
-    TYPE_FIRST_METHOD = 5,
-    METHOD_NAME = 3,
     FIXUP_RESUMPTION_STUB = 0x38,
     FIXUP_SIZE = 1 + 4,
     MOST_IMPORT_TABLES = 16, /* the compiler writes seven */
@@ -39,7 +32,6 @@ struct image {
     struct buffer imports;
     struct buffer functions;
     struct buffer entry_points;
-    struct buffer type_name;
     struct buffer name;
 };
 
@@ -49,28 +41,16 @@ static void image_deinit(struct image *image)
     buffer_deinit(&image->imports);
     buffer_deinit(&image->functions);
     buffer_deinit(&image->entry_points);
-    buffer_deinit(&image->type_name);
     buffer_deinit(&image->name);
 }
 
-static struct cursor cursor_from(const struct buffer *buffer, uint64_t offset)
-{
-    struct cursor cursor = cursor_over(buffer->data, buffer->size);
-
-    cursor_take(&cursor, offset);
-    return cursor;
-}
-
 /* For arm64 the table has no ends, so a function reaches to the next, and the last is empty. */
-static struct error *read_functions(struct image *image, struct pe_range range)
+static struct error *widen_functions(struct image *image)
 {
-    CLEANUP(buffer_deinit) struct buffer pairs = {0};
+    CLEANUP(buffer_deinit)
+    struct buffer pairs = TAKE_AND_RESET(image->functions, (struct buffer){0});
 
-    if (image->pe.machine == MACHINE_LINUX_X86_64)
-        return pe_read(&image->pe, range, &image->functions);
-    TRY(pe_read(&image->pe, range, &pairs));
-    buffer_clear(&image->functions);
-    for (struct cursor at = cursor_from(&pairs, 0); cursor_left(&at) > 0 && !at.overrun;) {
+    for (struct cursor at = r2r_cursor_at(&pairs, 0); cursor_left(&at) > 0 && !at.overrun;) {
         struct function function = {.start = cursor_u32(&at)};
         function.unwind_data = cursor_u32(&at);
         struct cursor next = at;
@@ -82,64 +62,15 @@ static struct error *read_functions(struct image *image, struct pe_range range)
 
 static struct error *read_sections(struct image *image)
 {
-    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    const struct pe_file *pe = &image->pe;
+    unsigned version;
 
-    TRY(pe_read(&image->pe, image->pe.native_header, &bytes));
-    struct cursor header = cursor_from(&bytes, 0);
-    if (cursor_u32(&header) != load_u32("RTR") ||
-        (image->pe.machine != MACHINE_LINUX_X86_64 && image->pe.machine != MACHINE_LINUX_ARM64))
+    if (pe->machine != MACHINE_LINUX_X86_64 && pe->machine != MACHINE_LINUX_ARM64)
         return NULL;
-    cursor_take(&header, 2 + 2 + 4); /* version, flags */
-    for (uint32_t count = cursor_u32(&header); count > 0 && !header.overrun; count--) {
-        uint32_t type = cursor_u32(&header);
-        struct pe_range range;
-        cursor_copy(&header, &range, sizeof(range));
-        if (type == SECTION_IMPORTS)
-            TRY(pe_read(&image->pe, range, &image->imports));
-        else if (type == SECTION_FUNCTIONS)
-            TRY(read_functions(image, range));
-        else if (type == SECTION_ENTRY_POINTS)
-            TRY(pe_read(&image->pe, range, &image->entry_points));
-    }
-    return NULL;
-}
-
-/* The ones at the low end of the first byte count the bytes that follow. */
-static uint32_t take_number(struct cursor *cursor)
-{
-    uint8_t first = cursor_u8(cursor);
-    unsigned following = (unsigned)__builtin_ctz(~(unsigned)first);
-    uint32_t rest = 0;
-
-    if (following >= sizeof(rest))
-        return cursor_u32(cursor);
-    cursor_copy(cursor, &rest, following);
-    return (rest << 8 | first) >> (following + 1);
-}
-
-/* Each block is a binary tree over the low bits of the index. An overrun cursor means none. */
-static struct cursor find_entry(const struct buffer *array, uint32_t index)
-{
-    struct cursor at = cursor_from(array, 0);
-    uint32_t header = take_number(&at);
-    uint64_t blocks = cursor_offset(&at);
-    size_t width = MIN(1U << (header & 3), sizeof(uint32_t));
-    uint32_t block = 0;
-
-    cursor_take(&at, index / BLOCK_SIZE * width);
-    cursor_copy(&at, &block, width);
-    at = cursor_from(array, index < header >> 2 ? blocks + block : UINT64_MAX);
-    for (unsigned bit = BLOCK_SIZE / 2; bit > 0 && !at.overrun; bit /= 2) {
-        uint64_t place = cursor_offset(&at);
-        uint32_t node = take_number(&at);
-        if ((node & 3) == 0 && node >> 2 == index % BLOCK_SIZE)
-            break;
-        if (!(node & (index & bit ? 2 : 1)))
-            cursor_fail(&at);
-        else if (index & bit)
-            at = cursor_from(array, place + (node >> 2));
-    }
-    return at;
+    TRY(r2r_read_section(pe, R2R_IMPORTS, &image->imports, &version));
+    TRY(r2r_read_section(pe, R2R_ENTRY_POINTS, &image->entry_points, &version));
+    TRY(r2r_read_section(pe, R2R_FUNCTIONS, &image->functions, &version));
+    return pe->machine == MACHINE_LINUX_ARM64 ? widen_functions(image) : NULL;
 }
 
 static bool locate(const struct image *image, struct function function,
@@ -155,28 +86,14 @@ static bool locate(const struct image *image, struct function function,
 
 static bool find_code(const struct image *image, uint32_t row, struct native_symbol *symbol)
 {
-    struct cursor entry = find_entry(&image->entry_points, row - 1);
-    uint32_t number = take_number(&entry);
-    bool has_fixups = number & 1;
     struct function function;
+    uint32_t number;
 
-    struct cursor at =
-        cursor_from(&image->functions, (number >> (1 + has_fixups)) * sizeof(function));
+    if (!r2r_find_function(&image->entry_points, row, &number))
+        return false;
+    struct cursor at = r2r_cursor_at(&image->functions, number * sizeof(function));
     cursor_copy(&at, &function, sizeof(function));
-    return !entry.overrun && !at.overrun && locate(image, function, symbol);
-}
-
-static const char *name_method(struct image *image, uint32_t type, uint32_t row)
-{
-    const struct ecma_metadata *metadata = &image->assembly.metadata;
-
-    buffer_clear(&image->type_name);
-    buffer_clear(&image->name);
-    assembly_append_type(&image->assembly, type, &image->type_name);
-    clr_append_method_name(
-        &image->name, buffer_string(&image->type_name),
-        ecma_string(metadata, ecma_cell(metadata, MD_METHOD_DEF, row, METHOD_NAME)));
-    return buffer_string(&image->name);
+    return !at.overrun && locate(image, function, symbol);
 }
 
 static int by_leading_address(const void *left, const void *right)
@@ -206,14 +123,14 @@ static struct error *add_stubs(struct symbol_table *table, const struct image *i
     if (!imports.fixups || count == 0)
         return NULL;
     TRY(pe_read(&image->pe, (struct pe_range){imports.fixups, count * sizeof(uint32_t)}, &list));
-    for (struct cursor at = cursor_from(&list, 0); cursor_left(&at) > 0;) {
+    for (struct cursor at = r2r_cursor_at(&list, 0); cursor_left(&at) > 0;) {
         uint32_t address = cursor_u32(&at);
         lowest = MIN(lowest, address);
         highest = MAX(highest, address);
     }
     TRY(pe_read(&image->pe, (struct pe_range){lowest, highest - lowest + FIXUP_SIZE}, &fixups));
-    for (struct cursor at = cursor_from(&list, 0); cursor_left(&at) > 0;) {
-        struct cursor fixup = cursor_from(&fixups, cursor_u32(&at) - lowest);
+    for (struct cursor at = r2r_cursor_at(&list, 0); cursor_left(&at) > 0;) {
+        struct cursor fixup = r2r_cursor_at(&fixups, cursor_u32(&at) - lowest);
         if (cursor_u8(&fixup) == FIXUP_RESUMPTION_STUB)
             TRY(add_stub(table, image, cursor_u32(&fixup)));
     }
@@ -229,17 +146,15 @@ struct error *symbol_table_add_precompiled(struct symbol_table *table, int fd)
     TRY(pe_open(&image.pe, fd));
     TRY(read_sections(&image));
     TRY(assembly_read(&image.assembly, fd));
-    /* A type's methods run up to the first of the next type. */
-    for (uint32_t type = 0, row = 1; row <= metadata->tables[MD_METHOD_DEF].count; row++) {
-        while (type < metadata->tables[MD_TYPE_DEF].count &&
-               ecma_cell(metadata, MD_TYPE_DEF, type + 1, TYPE_FIRST_METHOD) <= row)
-            type++;
+    for (uint32_t row = 1; row <= metadata->tables[MD_METHOD_DEF].count; row++) {
         if (!find_code(&image, row, &symbol))
             continue;
-        TRY_ALLOC(symbol.name = arena_string(&table->names, name_method(&image, type, row)));
+        buffer_clear(&image.name);
+        assembly_append_method(&image.assembly, row, &image.name);
+        TRY_ALLOC(symbol.name = arena_string(&table->names, buffer_string(&image.name)));
         TRY(vec_push(&table->symbols, symbol));
     }
-    struct cursor list = cursor_from(&image.imports, 0);
+    struct cursor list = r2r_cursor_at(&image.imports, 0);
     for (unsigned i = 0; i < MOST_IMPORT_TABLES && cursor_left(&list) > 0; i++) {
         struct import_table imports;
         cursor_copy(&list, &imports, sizeof(imports));

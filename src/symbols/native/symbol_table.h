@@ -14,6 +14,8 @@ enum {
 struct symbol_table {
     VEC(struct native_symbol) symbols; /* with their names still mangled */
     struct arena names;
+    uint64_t managed_start; /* of the methods of a Native AOT program */
+    uint64_t managed_size;
 };
 
 void symbol_table_deinit(struct symbol_table *table);

@@ -38,8 +38,7 @@ static struct error *learn_from_paths(struct heap_graph *graph, struct locator *
     return heap_learn_owners(graph, &ownership, 0);
 }
 
-struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locator,
-                                 const struct words *mine)
+struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locator)
 {
     if (graph->owners.owners.count == 0)
         TRY(learn_from_paths(graph, locator));
@@ -47,13 +46,14 @@ struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locat
     TRY(vec_extend_to(&graph->type_owners, heap_type_count(graph)));
     vec_for_each (class, &graph->classes) {
         enum owner *owner = &graph->type_owners.items[class->type];
-        *owner = MAX(*owner, owner_by_choice(mine, owner_table_find(&graph->owners, class->module),
+        *owner = MAX(*owner, owner_by_choice(locator->settings,
+                                             owner_table_find(&graph->owners, class->module),
                                              class->module, heap_type_name(graph, class->type)));
     }
     vec_for_each (root, &graph->roots) {
         if (is_static(root))
-            root->owner =
-                owner_by_choice(mine, owner_table_find(&graph->owners, root->name), "", root->name);
+            root->owner = owner_by_choice(
+                locator->settings, owner_table_find(&graph->owners, root->name), "", root->name);
     }
     return NULL;
 }

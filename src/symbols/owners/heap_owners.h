@@ -10,7 +10,6 @@ MUST_USE struct error *heap_learn_owners(struct heap_graph *graph, struct owners
 
 /*
  * Gives every type and root its owner. What the graph does not say is learnt from the paths of its
- * modules. `mine` is as for owner_by_choice().
+ * modules.
  */
-MUST_USE struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locator,
-                                          const struct words *mine);
+MUST_USE struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locator);

@@ -132,7 +132,7 @@ static struct error *examine(struct ownership *ownership, const struct managed_m
 
 struct error *ownership_update(struct ownership *ownership)
 {
-    while (ownership->modules && ownership->has_pdb.count < ownership->modules->all.count)
+    while (!ownership_is_current(ownership))
         TRY(examine(ownership, &ownership->modules->all.items[ownership->has_pdb.count]));
     return NULL;
 }
@@ -163,6 +163,35 @@ enum owner ownership_of_module(const struct ownership *ownership,
         (entry && is_built_with(module, entry)))
         return OWNER_USER;
     return core && shares_output_folder(module, core) ? OWNER_RUNTIME : OWNER_PACKAGE;
+}
+
+struct error *ownership_write(struct ownership *ownership, struct scribe *scribe)
+{
+    TRY(ownership_update(ownership));
+    vec_for_each (module, &ownership->modules->all) {
+        if (*module->path && !is_in_framework(module->path))
+            TRY(scribe_owner(scribe, module->process, module->id, module->path,
+                             ownership_of_module(ownership, module)));
+    }
+    return NULL;
+}
+
+enum owner ownership_of_assembly(const struct ownership *ownership, uint32_t process,
+                                 const char *name)
+{
+    const char *entry = module_list_command(ownership->modules, process).entry_assembly;
+    const struct application *application =
+        process < ownership->applications.count ? &ownership->applications.items[process] : NULL;
+    uint32_t id;
+
+    if (application && interner_find(&application->assembly_names, name, strlen(name), &id))
+        return ownership_of_module(
+            ownership, &ownership->modules->all.items[application->named_modules.items[id]]);
+    if (is_core_library(name))
+        return OWNER_RUNTIME;
+    if (!*entry)
+        return OWNER_UNKNOWN;
+    return share_first_word(name, path_base_name(entry)) ? OWNER_USER : OWNER_PACKAGE;
 }
 
 static struct error *accept_users_assembly(void *types, int fd)
@@ -233,9 +262,11 @@ static bool matches_list(const char *list, const char *assembly, const char *nam
     return false;
 }
 
-enum owner owner_by_choice(const struct words *mine, enum owner owner, const char *module_path,
-                           const char *name)
+enum owner owner_by_choice(const struct symbol_settings *settings, enum owner owner,
+                           const char *module_path, const char *name)
 {
+    const struct words *mine = settings ? &settings->mine : NULL;
+
     if (!mine || mine->count == 0)
         return owner;
     const char *file = path_base_name(module_path);

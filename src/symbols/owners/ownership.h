@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "base/words.h"
+#include "clr/native_events.h"
 #include "symbols/locator.h"
 #include "symbols/modules.h"
 
@@ -31,8 +31,20 @@ void ownership_deinit(struct ownership *ownership);
  */
 MUST_USE struct error *ownership_update(struct ownership *ownership);
 
+static inline bool ownership_is_current(const struct ownership *ownership)
+{
+    return !ownership->modules || ownership->has_pdb.count == ownership->modules->all.count;
+}
+
 enum owner ownership_of_module(const struct ownership *ownership,
                                const struct managed_module *module);
+
+/* Puts the verdicts into a recording, but for those that a path gives on any machine. */
+MUST_USE struct error *ownership_write(struct ownership *ownership, struct scribe *scribe);
+
+/* For an assembly of which only the name is known, as in a Native AOT program. */
+enum owner ownership_of_assembly(const struct ownership *ownership, uint32_t process,
+                                 const char *name);
 
 /* For a "Namespace.Type.Member" of no known module: by the user's types and by assemblies' names.
  */
@@ -41,7 +53,7 @@ MUST_USE struct error *ownership_of_name(struct ownership *ownership, uint32_t p
 
 /*
  * The user's own word, which replaces the rule's verdict: lists of globs for the names of their
- * assemblies, or of their types and methods. Without any it changes nothing.
+ * assemblies, or of their types and methods. Without any, or without settings, it changes nothing.
  */
-enum owner owner_by_choice(const struct words *mine, enum owner owner, const char *module_path,
-                           const char *name);
+enum owner owner_by_choice(const struct symbol_settings *settings, enum owner owner,
+                           const char *module_path, const char *name);

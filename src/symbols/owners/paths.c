@@ -59,8 +59,7 @@ static size_t project_length(const char *pdb_path)
     return obj ? (size_t)(obj - pdb_path) : 0;
 }
 
-/* As "Acme.Web.dll" and "Acme.Data.dll" do. */
-static bool share_first_word(const char *one, const char *other)
+bool share_first_word(const char *one, const char *other)
 {
     size_t length = strcspn(one, ".");
 

@@ -10,6 +10,9 @@ size_t assembly_name_length(const char *path);
 bool is_same_assembly(const char *one, const char *other);
 bool is_core_library(const char *name);
 
+/* As "Acme.Web.dll" and "Acme.Data.dll" do. */
+bool share_first_word(const char *one, const char *other);
+
 /* Whether it lies in .../shared/FRAMEWORK/VERSION, or among .NET Framework's own. */
 bool is_in_framework(const char *path);
 

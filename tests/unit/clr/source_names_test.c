@@ -6,11 +6,11 @@ struct spelling {
     const char *runtime, *source;
 };
 
-static void expect_method(const char *name, bool returns_bool, const char *expected)
+static void expect_method(const char *name, const char *signature, const char *expected)
 {
     CLEANUP(buffer_deinit) struct buffer out = {0};
 
-    clr_append_source_method(&out, name, returns_bool);
+    clr_append_source_method(&out, name, clr_method_result(signature));
     assert_string_equal(buffer_string(&out), expected);
 }
 
@@ -42,9 +42,10 @@ TEST(methods_read_as_in_the_source)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
-        expect_method(methods[i].runtime, false, methods[i].source);
-    expect_method("Shop.Api.<Rows>d__2.MoveNext", true, "Shop.Api.Rows (iterator)");
-    expect_method("Shop.Cursor.MoveNext", true, "Shop.Cursor.MoveNext");
+        expect_method(methods[i].runtime, "instance void  ()", methods[i].source);
+    expect_method("Shop.Api.<Rows>d__2.MoveNext", "instance bool  ()", "Shop.Api.Rows (iterator)");
+    expect_method("Shop.Api.<Rows>d__2.MoveNext", "", "Shop.Api.Rows");
+    expect_method("Shop.Cursor.MoveNext", "instance bool  ()", "Shop.Cursor.MoveNext");
 }
 
 TEST(types_keep_the_namespaces_of_their_arguments)
@@ -84,7 +85,7 @@ TEST(any_text_is_safe)
         CLEANUP(buffer_deinit) struct buffer out = {0};
         for (uint64_t i = random_below(&seed, 24); i > 0; i--)
             buffer_puts(&name, parts[random_below(&seed, ARRAY_SIZE(parts))]);
-        clr_append_source_method(&out, buffer_string(&name), false);
+        clr_append_source_method(&out, buffer_string(&name), RESULT_OTHER);
         assert_true(out.size <= 8 * name.size);
     }
 }

@@ -31,9 +31,6 @@ export function shortMethod(name: string) {
   return parts.slice(/^<.*>d__/.test(parts.at(-2) ?? "") ? -3 : -2).join(".");
 }
 
-export const isOfLibrary = (name: string) =>
-  /^(System|Microsoft|Interop|Internal|dynamicClass)\./.test(name);
-
 /** Whether a text has every word of a search, in any case. */
 export function matcher(search: string) {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);

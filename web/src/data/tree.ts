@@ -1,13 +1,14 @@
 /** A call tree as arrays by node. Node 0 is the root, and a parent comes before its children. */
 import { visible } from "./format";
-import { isOfLibrary } from "./names";
 import { columnsOf, rowsOf } from "./tables";
 
-export type FrameKind = "managed" | "library" | "native" | "kernel" | "unnamed" | "label" | "root";
+export type FrameKind =
+  "managed" | "package" | "library" | "native" | "kernel" | "unnamed" | "label" | "root";
 
 export interface Frame {
   name: string;
   kind: FrameKind;
+  owner?: "user" | "package" | "runtime" | "unknown";
   module?: string;
   file?: string;
   line?: number;
@@ -25,14 +26,20 @@ export type Weights = ArrayLike<number>;
 
 export const ROOT = 0;
 
+/** Code is "managed" only if it may be the user's. */
+export const kindByOwner = ({ owner }: Frame): FrameKind =>
+  owner === "runtime" ? "library" : owner === "package" ? "package" : "managed";
+
+/** A frame as the page holds it, made ready to be shown. */
+export const readFrame = (frame: Frame): Frame => ({
+  ...frame,
+  name: visible(frame.name),
+  kind: frame.kind === "managed" ? kindByOwner(frame) : frame.kind,
+});
+
 export function readTree(name: string) {
   type Node = Record<"parent" | "frame" | "self" | "count", number>;
-  const frames = rowsOf<Frame>(`${name}_frames`);
-  for (const frame of frames) {
-    frame.name = visible(frame.name);
-    if (frame.kind === "managed" && [frame.name, frame.module ?? ""].some(isOfLibrary))
-      frame.kind = "library";
-  }
+  const frames = rowsOf<Frame>(`${name}_frames`).map(readFrame);
   return { frames, ...columnsOf<Node>(name) };
 }
 

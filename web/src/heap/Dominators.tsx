@@ -1,8 +1,8 @@
 import { useMemo, useState } from "preact/hooks";
 import { type Box, topDown } from "../data/flame";
 import { bytes, count, counted, share } from "../data/format";
-import { isOfLibrary, shortType } from "../data/names";
-import { readTree, ROOT, totalsOf } from "../data/tree";
+import { shortType } from "../data/names";
+import { kindByOwner, readTree, ROOT, totalsOf } from "../data/tree";
 import { TypeName } from "../parts/chains";
 import { Search } from "../parts/controls";
 import { FlameGraph } from "../parts/FlameGraph";
@@ -16,7 +16,7 @@ function readRetention() {
   const tree = readTree("retention");
   for (const frame of tree.frames) {
     frame.isType = !frame.name.startsWith("(");
-    if (frame.isType) frame.kind = isOfLibrary(frame.name) ? "library" : "managed";
+    if (frame.isType) frame.kind = kindByOwner(frame);
   }
   tree.parent.forEach((parent, node) => {
     if (parent === ROOT && node !== ROOT) tree.frames[tree.frame[node]].kind = "label";
@@ -77,7 +77,12 @@ export function Dominators() {
           />
         )}
         describe={describe}
-        legend={{ label: "Root", managed: "Application type", library: ".NET type" }}
+        legend={{
+          label: "Root",
+          managed: "Application type",
+          package: "Package type",
+          library: ".NET type",
+        }}
       />
     </div>
   );

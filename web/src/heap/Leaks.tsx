@@ -2,7 +2,8 @@ import { useMemo, useState } from "preact/hooks";
 import { bytes, count } from "../data/format";
 import { shortMethod } from "../data/names";
 import { rowsOf, table } from "../data/tables";
-import { frameOfCell, Path, Stack } from "../parts/chains";
+import { type Frame, readFrame } from "../data/tree";
+import { Path, Stack } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
 import { Note } from "../parts/Notes";
 import { readMetrics } from "../trace/metrics";
@@ -14,7 +15,7 @@ interface Leak {
   live_bytes: number;
   count: number | null;
   samples: number;
-  stack: string[];
+  stack: Frame[];
   owner_path: string[] | null;
 }
 
@@ -23,7 +24,7 @@ const UNKNOWN = -1;
 
 /** The innermost frame of the application's own. */
 function culprit({ stack }: Leak) {
-  const frames = stack.map(frameOfCell);
+  const frames = stack.map(readFrame);
   return shortMethod(
     (frames.find((frame) => frame.kind === "managed") ?? frames.at(0))?.name ?? "",
   );
@@ -72,7 +73,7 @@ export function Leaks() {
       <div class="pair">
         <section class="details" aria-label="Allocating stack" tabIndex={0}>
           <h3>Where it was allocated</h3>
-          <Stack frames={chosen.stack.map(frameOfCell)} />
+          <Stack frames={chosen.stack.map(readFrame)} />
         </section>
         <section class="details" aria-label="Holding path" tabIndex={0}>
           <h3>What keeps it alive</h3>

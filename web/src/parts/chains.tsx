@@ -1,6 +1,6 @@
 /** Names, and the two chains of them: a path from a root, and a stack. */
 import { visible } from "../data/format";
-import { isOfLibrary, splitQualifiers, withoutArguments } from "../data/names";
+import { splitQualifiers, withoutArguments } from "../data/names";
 import type { Frame } from "../data/tree";
 
 /** A type's full name, in which the namespaces recede. */
@@ -23,25 +23,13 @@ export function Path({ steps }: { steps: string[] }) {
   );
 }
 
-/** A frame in a report's table, such as "Shop.Cache.Add in /src/Cache.cs:12". */
-export function frameOfCell(cell: string): Frame {
-  const [, name = cell, file, line] = /^(.*?) in (?:.*[/\\])?(.*):(\d+)$/.exec(cell) ?? [];
-  const kind = /^[[(]/.test(name) ? "label" : /!|\+0x/.test(name) ? "native" : "managed";
-  return {
-    name: visible(name),
-    kind: isOfLibrary(name) ? "library" : kind,
-    file,
-    line: Number(line),
-  };
-}
-
 export function Stack({ frames }: { frames: Frame[] }) {
   if (frames.length === 0) return <p class="quiet">No stack was recorded.</p>;
   return (
     <ol class="stack">
       {frames.map(({ name, kind, file, line }, index) => (
         <li key={index} class={kind} title={name}>
-          {kind === "library" ? withoutArguments(name) : name}
+          {kind === "library" || kind === "package" ? withoutArguments(name) : name}
           {line ? <small> {`${visible(file ?? "")}:${line}`}</small> : null}
         </li>
       ))}

@@ -11,6 +11,7 @@ import { type Scope, type Trace, tracksOf } from "./trace";
 
 const legend = {
   managed: "Application",
+  package: "Package",
   library: ".NET",
   native: "Native",
   kernel: "Kernel",

@@ -1,7 +1,8 @@
 import { useMemo, useState } from "preact/hooks";
 import { capitalised, cell, count, plain, visible } from "../data/format";
 import { rowsOf, type Table, table, type Value } from "../data/tables";
-import { frameOfCell, Stack } from "../parts/chains";
+import { type Frame, readFrame } from "../data/tree";
+import { Stack } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
 import { Note } from "../parts/Notes";
 
@@ -51,7 +52,8 @@ function Report({ name }: { name: string }) {
   const columns = useMemo(() => columnsOfReport(source), [source]);
   const [chosen, setChosen] = useState(rows.at(0));
   const stackColumn = source.columns.find((column) => column.kind === "stack");
-  const stack = stackColumn && (chosen?.[stackColumn.name] as string[] | null | undefined);
+  const stack =
+    stackColumn && (chosen?.[stackColumn.name] as unknown as Frame[] | null | undefined);
 
   return (
     <div class="pane">
@@ -64,7 +66,7 @@ function Report({ name }: { name: string }) {
       {stack && stack.length > 0 && (
         <section class="details below" aria-label="Stack" tabIndex={0}>
           <h3>Stack</h3>
-          <Stack frames={stack.map(frameOfCell)} />
+          <Stack frames={stack.map(readFrame)} />
         </section>
       )}
     </div>

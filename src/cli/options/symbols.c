@@ -1,0 +1,55 @@
+/* The flags that say where names come from, how they are spelt, and whose code is the user's. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/match.h"
+#include "cli/options/options.h"
+#include "symbols/settings.h"
+
+#define SETTING(name) offsetof(struct symbol_settings, name)
+
+static struct error *flag_directories(const struct flag *flag, const char *text, void *setting)
+{
+    struct stat status;
+
+    if (stat(text, &status) != 0)
+        return error_usage("%s: %s", text, strerror(errno));
+    if (!S_ISDIR(status.st_mode))
+        return error_hint(error_usage("%s is not a directory", text),
+                          "Give the one that holds it.");
+    return flag_words(flag, text, setting);
+}
+
+static struct error *flag_url(const struct flag *flag, const char *text, void *setting)
+{
+    if (!glob_match("http://?*", text) && !glob_match("https://?*", text))
+        return error_usage("'%s' does not begin with http:// or https://", text);
+    return flag_string(flag, text, setting);
+}
+
+static struct error *flag_name_style(const struct flag *flag, const char *text, void *setting)
+{
+    unsigned choice;
+
+    TRY(flag_choice(flag, text, &choice));
+    *(enum name_style *)setting = NAMES_SOURCE + choice;
+    return NULL;
+}
+
+const struct flag assembly_flags[] = {
+    {"symbols", 0, "DIR", flag_directories, SETTING(directories),
+     "also look here for assemblies, PDBs, libraries and debug files; may be repeated"},
+    {"mine", 0, "GLOB,...", flag_words, SETTING(mine),
+     "your own code is exactly that of these assemblies, types or methods, such as 'Acme.*'"},
+    {0},
+};
+
+const struct flag symbol_flags[] = {
+    {.group = assembly_flags},
+    {"symbol-server", 0, "URL", flag_url, SETTING(server),
+     "fetch the debug files of native libraries from here, with curl"},
+    {"names", 0, "STYLE", flag_name_style, SETTING(names),
+     "source (the default for text and pages) or runtime (for all else)",
+     (const char *const[]){"source", "runtime", NULL}},
+    {0},
+};
