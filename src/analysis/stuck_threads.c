@@ -51,6 +51,15 @@ static struct error *add_open_wait(struct stuck_threads *stuck, const struct loc
                     (struct stuck_thread){start->process, start->site, start->tid, owner, period});
 }
 
+static bool serves_request(const struct frame_table *frames, struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        if (frame_is_pipeline(frame_get(frames, stack.frames[i])))
+            return true;
+    }
+    return false;
+}
+
 static struct error *add_stall(struct stuck_threads *stuck, const struct stall *stall)
 {
     const struct frame_table *frames = stuck->sampler->trace->frames;
@@ -62,12 +71,16 @@ static struct error *add_stall(struct stuck_threads *stuck, const struct stall *
         elapsed(sample->time, stuck->latest_sample) > LONG_WAIT / 2)
         return NULL;
     TRY(symbolizer_frames(stuck->sampler->trace->symbolizer, sample->site, &stack));
-    bool is_doubtful = stack.depth > 0 && stack_blame(frames, stack) == 0;
-    if (!is_doubtful && stack_wait_kind(frames, stack) != WAIT_FOR_LOCK)
+    struct stuck_thread thread = {sample->process, sample->site, sample->tid, .period = period};
+    if (stack_wait_kind(frames, stack) == WAIT_FOR_LOCK)
+        thread.kind = STUCK_AT_LOCK;
+    else if (stack.depth > 0 && stack_blame(frames, stack) == 0)
+        thread.kind = STUCK_IN_USER_FRAME;
+    else if (period_length(period) >= 2 * LONG_WAIT && serves_request(frames, stack))
+        thread.kind = STUCK_IN_REQUEST;
+    else
         return NULL;
-    return vec_push(&stuck->all,
-                    (struct stuck_thread){sample->process, sample->site, sample->tid,
-                                          .period = period, .is_doubtful = is_doubtful});
+    return vec_push(&stuck->all, thread);
 }
 
 static int longest_first(const void *left, const void *right)

@@ -1,10 +1,16 @@
 /*
- * The threads that wait for a lock when a trace ends. A wait that began during the recording has an
- * event, with the lock's owner; an older one shows only as samples that never move.
+ * The threads that have long been waiting when a trace ends. A wait for a lock that began during
+ * the recording has an event, with the owner; any other shows only as samples that never move.
  */
 #pragma once
 
 #include "analysis/profile/lock_waits.h"
+
+enum stuck_kind {
+    STUCK_AT_LOCK,
+    STUCK_IN_USER_FRAME, /* at a `lock` before .NET 10, or in native code */
+    STUCK_IN_REQUEST,    /* at anything else, such as a task or a semaphore */
+};
 
 struct stuck_thread {
     uint32_t process;
@@ -12,8 +18,8 @@ struct stuck_thread {
     uint64_t tid;
     uint64_t owner; /* of the lock, when the wait began; or 0 */
     struct period period;
-    bool is_doubtful; /* it is in the user's own frame: a `lock` before .NET 10, or native code */
-    uint32_t cycle;   /* threads that wait for each other share a number from 1; else 0 */
+    enum stuck_kind kind;
+    uint32_t cycle; /* threads that wait for each other share a number from 1; else 0 */
 };
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */

@@ -106,6 +106,9 @@ const struct frame *metric_managed_leaf(const struct metric *metric, const struc
 MUST_USE struct error *sample_is_at_poll(const struct sampler *sampler, uint32_t site,
                                          bool *is_at_poll);
 
+/* For exceptions: whether an await, a timer or a thread only passes one on. */
+MUST_USE struct error *throw_is_rethrow(struct trace *trace, uint32_t site, bool *is_rethrow);
+
 /* Subscribes to the trace's events. */
 MUST_USE struct error *sampler_create(const struct metric *metric, struct trace *trace,
                                       sample_handler *handle, void *context,

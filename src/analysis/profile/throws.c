@@ -1,5 +1,6 @@
 /* Exceptions: a sample for each throw, labelled with its type. */
 #include "analysis/profile/metric.h"
+#include "base/match.h"
 #include "clr/providers.h"
 
 static struct error *on_throw(void *context, const struct event *event, const struct value *fields)
@@ -38,3 +39,19 @@ const struct metric exceptions_metric = {
     .sampler_size = sizeof(struct sampler),
     .plumbing = plumbing,
 };
+
+struct error *throw_is_rethrow(struct trace *trace, uint32_t site, bool *is_rethrow)
+{
+    struct frame_stack stack;
+
+    *is_rethrow = false;
+    TRY(symbolizer_frames(trace->symbolizer, site, &stack));
+    for (size_t i = 0; i < stack.depth && !*is_rethrow; i++) {
+        const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
+        if (frame->kind == FRAME_MANAGED &&
+            !glob_match_any(exceptions_metric.plumbing, frame->runtime_name))
+            break;
+        *is_rethrow = ends_with(frame->runtime_name, ".ExceptionDispatchInfo.Throw");
+    }
+    return NULL;
+}

@@ -61,10 +61,10 @@ static struct error *join_party(struct report *report, struct party *party,
 }
 
 static struct error *gather_party(struct report *report, const struct stuck_threads *stuck,
-                                  uint32_t cycle, bool is_doubtful, struct party *party)
+                                  uint32_t cycle, enum stuck_kind kind, struct party *party)
 {
     vec_for_each (thread, &stuck->all) {
-        if (thread->cycle == cycle && thread->is_doubtful == is_doubtful)
+        if (thread->cycle == cycle && thread->kind == kind)
             TRY(join_party(report, party, thread));
     }
     for (size_t i = 0; i < party->place_count; i++)
@@ -84,7 +84,7 @@ static struct error *judge_cycle(struct report *report, const struct stuck_threa
 {
     CLEANUP(party_deinit) struct party party = {0};
 
-    TRY(gather_party(report, stuck, cycle, false, &party));
+    TRY(gather_party(report, stuck, cycle, STUCK_AT_LOCK, &party));
     struct finding finding = finding_of(&party, FINDING_DEADLOCK, SEVERITY_CRITICAL);
     return findings_add(&report->findings, &finding,
                         "%zu threads are in a deadlock: each waits for a lock that the next holds, "
@@ -100,7 +100,7 @@ static struct error *judge_waiters(struct report *report, const struct stuck_thr
     struct place holder;
     uint32_t site;
 
-    TRY(gather_party(report, stuck, 0, false, &party));
+    TRY(gather_party(report, stuck, 0, STUCK_AT_LOCK, &party));
     if (party.count == 0)
         return NULL;
     struct finding finding = finding_of(&party, FINDING_CONTENTION, SEVERITY_WARNING);
@@ -126,7 +126,7 @@ static struct error *judge_doubtful(struct report *report, const struct stuck_th
     CLEANUP(party_deinit) struct party party = {0};
     struct frame_stack stack;
 
-    TRY(gather_party(report, stuck, 0, true, &party));
+    TRY(gather_party(report, stuck, 0, STUCK_IN_USER_FRAME, &party));
     if (party.count == 0)
         return NULL;
     TRY(symbolizer_frames(report->trace->symbolizer, party.first->site, &stack));
@@ -142,10 +142,28 @@ static struct error *judge_doubtful(struct report *report, const struct stuck_th
                         buffer_string(&party.list));
 }
 
+static struct error *judge_requests(struct report *report, const struct stuck_threads *stuck)
+{
+    CLEANUP(party_deinit) struct party party = {0};
+
+    TRY(gather_party(report, stuck, 0, STUCK_IN_REQUEST, &party));
+    if (party.count == 0)
+        return NULL;
+
+    struct finding finding = finding_of(&party, FINDING_SLOW_ENDPOINT, SEVERITY_WARNING);
+    return findings_add(&report->findings, &finding,
+                        "%zu thread%s had been blocked in the midst of a request for up to %s when "
+                        "the trace ended, %s.",
+                        party.count, plural(party.count),
+                        human_duration(period_length(party.first->period)).text,
+                        buffer_string(&party.list));
+}
+
 struct error *judge_stuck_threads(struct report *report, const struct stuck_threads *stuck)
 {
     for (uint32_t cycle = 1; cycle <= MIN(stuck->cycles, MAX_DEADLOCKS); cycle++)
         TRY(judge_cycle(report, stuck, cycle));
     TRY(judge_waiters(report, stuck));
+    TRY(judge_requests(report, stuck));
     return judge_doubtful(report, stuck);
 }

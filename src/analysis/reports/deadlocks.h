@@ -1,4 +1,4 @@
-/* The findings on threads that are stuck at a lock. */
+/* The findings on threads that are stuck. */
 #pragma once
 
 #include "analysis/reports/report.h"

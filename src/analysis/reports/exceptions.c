@@ -1,13 +1,10 @@
 /* Exceptions: what was thrown, by whom, and who caught it. */
-#include "analysis/reports/places.h"
+#include "analysis/reports/crashes.h"
 #include "analysis/reports/stacks.h"
 #include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
-
-#define OUT_OF_MEMORY "System.OutOfMemoryException"
-#define LAST_MOMENT SECOND
 
 enum {
     MAX_IN_FLIGHT = 8,
@@ -32,9 +29,8 @@ struct thread_flights {
 };
 
 struct outcome {
-    struct period period; /* from the first to the last */
+    int64_t time; /* of the first */
     uint64_t count;
-    bool is_rethrow;
 };
 
 struct exceptions {
@@ -42,13 +38,12 @@ struct exceptions {
     struct sampler *sampler;
     struct sample thrown; /* the latest that was picked */
     uint64_t throw_count;
-    struct flight last;  /* that throw, until something catches it */
-    struct flight fatal; /* the one that ended a process, if `is_picked` */
     VEC(struct thread_flights) in_flight;
     struct map threads;
     struct interner messages;
     struct interner landed; /* flights */
     VEC(struct outcome) outcomes;
+    struct crash_watch crashes;
     struct breakdown breakdown;
     struct breakdown origins; /* the same, without what an await throws again */
 };
@@ -75,8 +70,7 @@ static struct error *land(struct exceptions *exceptions, const struct flight *fl
         return NULL;
     TRY(intern(&exceptions->landed, flight, sizeof(*flight), &id));
     if (id == exceptions->outcomes.count)
-        TRY(vec_push(&exceptions->outcomes, (struct outcome){{time}}));
-    exceptions->outcomes.items[id].period.end = time;
+        TRY(vec_push(&exceptions->outcomes, (struct outcome){time}));
     exceptions->outcomes.items[id].count++;
     return NULL;
 }
@@ -108,24 +102,7 @@ static struct error *on_throw(void *context, const struct event *event, const st
     if (flight.is_picked)
         TRY(keep_message(&exceptions->messages, value_as_text(&fields[0]), &flight.message));
     thread->flights[thread->depth++] = flight;
-    if (flight.is_picked)
-        exceptions->last = flight;
     return NULL;
-}
-
-static struct error *on_unhandled(void *context, const struct event *event,
-                                  const struct value *fields)
-{
-    struct exceptions *exceptions = context;
-    struct trace *trace = exceptions->report.trace;
-    struct flight *fatal = &exceptions->fatal;
-
-    if (!trace->is_picked || fatal->is_picked)
-        return NULL;
-    *fatal = (struct flight){event->process, .is_picked = true};
-    TRY(symbolizer_site(trace->symbolizer, event, &fatal->site));
-    TRY(sampler_type_label(exceptions->sampler, value_as_text(&fields[0]), &fatal->label));
-    return intern_text(&exceptions->messages, value_as_text(&fields[1]), &fatal->message);
 }
 
 static struct error *on_catch(void *context, const struct event *event, const struct value *fields)
@@ -136,8 +113,6 @@ static struct error *on_catch(void *context, const struct event *event, const st
     TRY(vec_entry(&exceptions->in_flight, &exceptions->threads, thread_key(event), &thread));
     if (thread->depth == 0)
         return NULL;
-    if (event->tid == exceptions->thrown.tid)
-        exceptions->last.is_picked = false;
     struct flight *flight = &thread->flights[--thread->depth];
     flight->catch_address = fields[0].uint;
     return land(exceptions, flight, event->time);
@@ -165,7 +140,6 @@ static struct error *on_loss(void *context, const struct event *event, const str
 static const struct subscription subscriptions[] = {
     {CLR_RUNTIME, "ExceptionThrown", on_throw, {"ExceptionMessage"}},
     {CLR_RUNTIME, "ExceptionCatchStart", on_catch, {"EntryEIP"}},
-    {OWN_PROVIDER, "UnhandledException", on_unhandled, {"ExceptionType", "ExceptionMessage"}},
     {OWN_PROVIDER, LOSS_EVENT, on_loss},
     {0},
 };
@@ -174,6 +148,7 @@ static struct error *subscribe(struct report *report)
 {
     struct exceptions *exceptions = exceptions_of(report);
 
+    TRY(crash_watch_init(&exceptions->crashes, report->trace));
     return sampler_create(&exceptions_metric, report->trace, on_sample, exceptions,
                           &exceptions->sampler);
 }
@@ -196,8 +171,7 @@ static bool is_empty(const struct report *report)
 {
     const struct exceptions *exceptions = exceptions_of(report);
 
-    return exceptions->throw_count == 0 && !exceptions->fatal.is_picked &&
-           !marks_show_death(report->trace->catalog);
+    return exceptions->throw_count == 0 && !crash_has_happened(&exceptions->crashes);
 }
 
 /* In a mixed stack, those that only throw for their caller lie between native frames. */
@@ -211,126 +185,28 @@ static const char *thrower_of(const struct report *report, struct frame_stack st
     return caller ? caller->name : leaf;
 }
 
-static struct error *check_rethrow(struct trace *trace, uint32_t site, bool *is_rethrow)
-{
-    struct frame_stack stack;
-
-    *is_rethrow = false;
-    TRY(symbolizer_frames(trace->symbolizer, site, &stack));
-    for (size_t i = 0; i < stack.depth && !*is_rethrow; i++) {
-        const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
-        if (frame->kind == FRAME_MANAGED &&
-            !glob_match_any(exceptions_metric.plumbing, frame->runtime_name))
-            break;
-        *is_rethrow = ends_with(frame->runtime_name, ".ExceptionDispatchInfo.Throw");
-    }
-    return NULL;
-}
-
 static struct error *add_outcome(struct exceptions *exceptions, const struct flight *flight,
-                                 struct outcome *outcome)
+                                 struct outcome outcome)
 {
     struct trace *trace = exceptions->report.trace;
-    struct group group = {.tally = {.weight = outcome->count, .samples = outcome->count}};
+    struct group group = {.tally = {.weight = outcome.count, .samples = outcome.count}};
     uint32_t catcher;
+    bool is_rethrow;
 
-    TRY(check_rethrow(trace, flight->site, &outcome->is_rethrow));
+    TRY(throw_is_rethrow(trace, flight->site, &is_rethrow));
     group.key.names[FIGURE_LABEL] = frame_get(trace->frames, flight->label)->name;
     group.key.names[FIGURE_MESSAGE] = flight->message;
     if (flight->catch_address) {
         TRY(symbolizer_frame_at(trace->symbolizer, flight->process, flight->catch_address,
-                                outcome->period.start, &catcher));
+                                outcome.time, &catcher));
         group.key.names[FIGURE_CATCHER] = frame_get(trace->frames, catcher)->name;
     }
     group.site = flight->site;
     TRY(metric_frames(&exceptions_metric, trace, flight->site, &group.key.stack));
     group.key.names[FIGURE_LEAF] = thrower_of(&exceptions->report, group.key.stack);
-    if (!outcome->is_rethrow)
+    if (!is_rethrow)
         TRY(breakdown_add(&exceptions->origins, &exceptions->report, group));
     return breakdown_add(&exceptions->breakdown, &exceptions->report, group);
-}
-
-static const char *type_of(const struct exceptions *exceptions, const struct flight *flight)
-{
-    return frame_get(exceptions->report.trace->frames, flight->label)->name;
-}
-
-/*
- * Timers, tasks and threads catch an exception and throw it again, so it began at the latest throw
- * of its kind that was none of theirs. The message of a fatal one may have been cut.
- */
-static struct error *find_origin(struct exceptions *exceptions, const struct flight *flight,
-                                 struct place *place, uint64_t *count)
-{
-    struct trace *trace = exceptions->report.trace;
-    struct frame_stack stack;
-    uint32_t site = flight->site;
-    int64_t latest = INT64_MIN;
-
-    *count = 0;
-    for (uint32_t id = 0; id < exceptions->outcomes.count; id++) {
-        const struct flight *other = interner_get(&exceptions->landed, id);
-        const struct outcome *outcome = &exceptions->outcomes.items[id];
-        if (outcome->is_rethrow || other->process != flight->process ||
-            other->label != flight->label || !starts_with(other->message, flight->message))
-            continue;
-        *count += outcome->count;
-        site = outcome->period.end >= latest ? other->site : site;
-        latest = MAX(latest, outcome->period.end);
-    }
-    bool is_rethrow;
-    TRY(check_rethrow(trace, flight->site, &is_rethrow));
-    TRY(metric_lines(&exceptions_metric, trace, is_rethrow ? site : flight->site, &stack));
-    return place_of_stack(&exceptions->report, stack, place);
-}
-
-static struct finding finding_of_death(const char *type, const struct place *place)
-{
-    bool lacks_memory = strcmp(type, OUT_OF_MEMORY) == 0;
-    struct finding finding =
-        finding_at(lacks_memory ? FINDING_OUT_OF_MEMORY : FINDING_CRASH, SEVERITY_CRITICAL, place);
-
-    finding.weight = 1;
-    if (lacks_memory)
-        finding.next = (struct next_step){"leaks", .input = "TARGET"};
-    return finding;
-}
-
-static struct error *judge_fatal(struct exceptions *exceptions)
-{
-    const struct flight *fatal = &exceptions->fatal;
-    struct place place;
-    uint64_t count;
-
-    TRY(find_origin(exceptions, fatal, &place, &count));
-    struct finding finding = finding_of_death(type_of(exceptions, fatal), &place);
-    return findings_add(&exceptions->report.findings, &finding,
-                        "The process died of an unhandled %s, thrown in %s%s%s",
-                        type_of(exceptions, fatal), place.text, *fatal->message ? ": " : ".",
-                        fatal->message);
-}
-
-/* The catch may be among the events that were lost, so only a novel exception is a suspect. */
-static struct error *judge_death(struct exceptions *exceptions)
-{
-    struct report *report = &exceptions->report;
-    const struct flight *last = &exceptions->last;
-    struct place place;
-    uint64_t count = 0;
-
-    if (last->is_picked && elapsed(exceptions->thrown.time, trace_end(report->trace)) < LAST_MOMENT)
-        TRY(find_origin(exceptions, last, &place, &count));
-    if (count != 1)
-        return findings_add(&report->findings, &(struct finding){FINDING_CRASH, SEVERITY_CRITICAL},
-                            "The process died: it crashed or was killed. A dying process loses its "
-                            "last events, so the cause may be missing here. Its standard error and "
-                            "the kernel's log may have it.");
-
-    struct finding finding = finding_of_death(type_of(exceptions, last), &place);
-    return findings_add(&report->findings, &finding,
-                        "The process died, and a dying process loses its last events. The likely "
-                        "cause is a %s that nothing was seen to catch, thrown in %s: %s",
-                        type_of(exceptions, last), place.text, last->message);
 }
 
 static struct error *judge_caught_out_of_memory(struct exceptions *exceptions)
@@ -347,7 +223,7 @@ static struct error *judge_caught_out_of_memory(struct exceptions *exceptions)
         return NULL;
     TRY(place_of_heaviest(report, &thrown, &place, &share));
 
-    struct finding finding = finding_of_death(OUT_OF_MEMORY, &place);
+    struct finding finding = finding_of_exception(OUT_OF_MEMORY, &place);
     return findings_add(&report->findings, &finding, "%s was thrown %s time%s, %sin %s.",
                         OUT_OF_MEMORY, human_count(thrown.total.weight).text,
                         plural(thrown.total.weight),
@@ -408,12 +284,9 @@ static struct error *conclude(struct report *report)
         TRY(land_uncaught(exceptions, thread, report->trace->latest));
     for (uint32_t id = 0; id < exceptions->outcomes.count; id++)
         TRY(add_outcome(exceptions, interner_get(&exceptions->landed, id),
-                        &exceptions->outcomes.items[id]));
+                        exceptions->outcomes.items[id]));
     TRY(sum_up(exceptions));
-    if (exceptions->fatal.is_picked)
-        TRY(judge_fatal(exceptions));
-    else if (marks_show_death(report->trace->catalog))
-        TRY(judge_death(exceptions));
+    TRY(judge_crash(report, &exceptions->crashes));
     TRY(judge_caught_out_of_memory(exceptions));
     return judge_rate(exceptions);
 }

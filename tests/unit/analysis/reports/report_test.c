@@ -261,6 +261,50 @@ TEST(a_wait_whose_end_was_lost_is_no_deadlock)
     assert_null(strstr(written(&rig, true), "deadlock"));
 }
 
+static const struct finding *worst_finding(struct rig *rig)
+{
+    assert_ok(report_conclude(rig->report));
+    assert_true(rig->report->findings.all.count > 0);
+    return rig->report->findings.all.items;
+}
+
+TEST(a_cycle_of_waits_is_a_deadlock_without_those_who_queue_behind_it)
+{
+    static const uint64_t owners[] = {21, 22, 23, 21, 29};
+    CLEANUP(rig_deinit) struct rig rig;
+
+    rig_init(&rig, &contention_report);
+    for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
+        SEND(&rig, 20 + i, 0, "ContentionStart_V2", 0, 0, 0, 0, owners[i]);
+    SEND(&rig, 29, 2000, "GCEnd_V1", 0);
+
+    const struct finding *worst = worst_finding(&rig);
+    assert_int_equal(worst->kind, FINDING_DEADLOCK);
+    assert_non_null(strstr(worst->summary, "3 threads are in a deadlock"));
+    assert_int_equal(rig.report->findings.all.count, 2);
+    assert_int_equal(worst[1].kind, FINDING_CONTENTION);
+    assert_non_null(strstr(worst[1].summary, "2 threads had waited"));
+}
+
+TEST(a_death_is_blamed_only_on_a_novel_exception_that_was_not_caught)
+{
+    for (int throws = 1; throws <= 2; throws++) {
+        for (int catches = throws - 1; catches <= throws; catches++) {
+            CLEANUP(rig_deinit) struct rig rig;
+            rig_init(&rig, &exceptions_report);
+            for (int i = 0; i < throws; i++) {
+                SEND(&rig, 1, i, "ExceptionThrown_V1", 0);
+                if (i < catches)
+                    SEND(&rig, 1, i, "ExceptionCatchStart", 0xabc);
+            }
+            assert_ok(mark_death(&rig.catalog));
+            assert_int_equal(worst_finding(&rig)->severity, SEVERITY_CRITICAL);
+            assert_int_equal(strstr(worst_finding(&rig)->summary, "likely cause") != NULL,
+                             catches == 0);
+        }
+    }
+}
+
 TEST(a_catch_after_a_loss_is_not_given_to_a_throw_before_it)
 {
     CLEANUP(rig_deinit) struct rig rig;
@@ -322,5 +366,7 @@ RUN_TESTS(cmocka_unit_test(a_background_collection_gets_its_two_pauses_and_no_ot
           cmocka_unit_test(a_wait_without_a_duration_is_timed_and_one_without_an_end_stands_out),
           cmocka_unit_test(throws_that_nobody_catches_are_all_counted),
           cmocka_unit_test(a_wait_whose_end_was_lost_is_no_deadlock),
+          cmocka_unit_test(a_cycle_of_waits_is_a_deadlock_without_those_who_queue_behind_it),
+          cmocka_unit_test(a_death_is_blamed_only_on_a_novel_exception_that_was_not_caught),
           cmocka_unit_test(a_catch_after_a_loss_is_not_given_to_a_throw_before_it),
           cmocka_unit_test(any_events_in_any_order_give_a_report))

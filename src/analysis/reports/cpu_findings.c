@@ -1,0 +1,154 @@
+#include "analysis/reports/cpu_findings.h"
+
+#include "analysis/reports/places.h"
+#include "clr/os_events.h"
+
+#define BUSY_A_SECOND (100 * MILLISECOND)
+
+enum {
+    FEW_SAMPLES = 20
+};
+
+/* The running time, without the spinning that comes before a wait. */
+struct work {
+    uint64_t idle; /* of workers of the pool */
+    struct breakdown placed;
+    uint64_t unplaced; /* its samples were taken at the next safe point, wherever that was */
+};
+
+static void work_deinit(struct work *work)
+{
+    breakdown_deinit(&work->placed);
+}
+
+static uint64_t work_time(const struct work *work)
+{
+    return work->placed.total.weight + work->unplaced;
+}
+
+static struct error *find_work(const struct breakdown *running, const struct sampler *sampler,
+                               struct work *work)
+{
+    const struct frame_table *frames = sampler->trace->frames;
+
+    vec_for_each (group, &running->groups) {
+        bool is_idle = stack_is_idle_worker(frames, group->key.stack), is_at_poll;
+        work->idle += is_idle ? group->tally.weight : 0;
+        if (is_idle ||
+            (running->is_approximate && stack_wait_kind(frames, group->key.stack) != WAIT_UNKNOWN))
+            continue;
+        TRY(sample_is_at_poll(sampler, group->site, &is_at_poll));
+        if (is_at_poll)
+            work->unplaced += group->tally.weight;
+        else
+            TRY(breakdown_borrow(&work->placed, group));
+    }
+    return NULL;
+}
+
+static struct error *find_hottest(const struct work *work, const char *culprit,
+                                  struct group *hottest)
+{
+    CLEANUP(vec_deinit) group_list sums = {0};
+
+    *hottest = (struct group){0};
+    TRY(breakdown_sum(&work->placed, FIGURE_BIT(FIGURE_CULPRIT) | FIGURE_BIT(FIGURE_LEAF), &sums));
+    vec_for_each (sum, &sums) {
+        if (sum->key.names[FIGURE_CULPRIT] == culprit && hottest->tally.samples == 0)
+            *hottest = *sum;
+    }
+    return NULL;
+}
+
+#define NO_USER_CODE                                                                               \
+    "For %s of the working time no code of yours is on the stack, except for any middleware that " \
+    "wraps it."
+
+/* A healthy service's busiest action has much of the time too, but spread over many methods. */
+static struct error *judge_culprit(struct report *report, const struct work *work,
+                                   const struct group *sum)
+{
+    const char *culprit = sum->key.names[FIGURE_CULPRIT];
+    uint64_t total = work_time(work), weight = sum->tally.weight;
+    struct group hottest;
+    struct place place;
+
+    TRY(place_of_culprit(report, &work->placed, culprit, &place));
+    TRY(find_hottest(work, culprit, &hottest));
+
+    bool is_hot_spot = weight >= total / 2 && hottest.tally.weight >= total / (culprit ? 4 : 2) &&
+                       sum->tally.samples >= FEW_SAMPLES;
+    struct finding finding = finding_at(FINDING_CPU, warning_if(is_hot_spot), &place);
+    finding.weight = (double)weight;
+    if (!culprit && hottest.tally.weight < total / 10)
+        return findings_add(&report->findings, &finding,
+                            NO_USER_CODE " No one method stands out there.",
+                            human_share(weight, total).text);
+    if (!culprit)
+        return findings_add(
+            &report->findings, &finding, NO_USER_CODE " The hottest method there is %s, with %s.",
+            human_share(weight, total).text, hottest.key.names[FIGURE_LEAF] ?: NO_STACK_LABEL,
+            human_share(hottest.tally.weight, total).text);
+    return findings_add(&report->findings, &finding,
+                        "%s takes %s of the working time, with the library code that it calls%s%s.",
+                        place.method, human_share(weight, total).text,
+                        place.line ? ", most of all at " : "", place.line ?: "");
+}
+
+/* A recording that asked for the kernel's samples was told why it could not have them. */
+static struct finding finding_of_bias(const struct report *report, enum severity severity)
+{
+    static const struct event_range kernel[] = {{OS_SAMPLES}, {0}};
+    struct finding finding = {FINDING_CPU, severity};
+
+    if (marks_cover(report->trace->catalog, kernel) != COVERAGE_ON)
+        finding.next = (struct next_step){"record", reword("the kernel's samples"), "TARGET"};
+    return finding;
+}
+
+static struct error *judge_polls(struct report *report, const struct work *work, bool do_dominate)
+{
+    uint64_t total = work_time(work);
+    struct finding finding = finding_of_bias(
+        report, warning_if(do_dominate && report_rate(report, total) >= SECOND / 2));
+
+    return findings_add(&report->findings, &finding,
+                        "%s The runtime's sampler stops a thread only at a safe point, and %s of "
+                        "the working time was sampled in PollGC, to which threads ran on from "
+                        "wherever they were. In the tables its callers have that time. The "
+                        "kernel's samples have no such bias.",
+                        do_dominate ? "No culprit can be named." : "Some time has no culprit.",
+                        human_share(work->unplaced, total).text);
+}
+
+struct error *judge_faulty_sampler(struct report *report, const struct sampler *sampler)
+{
+    struct finding finding = finding_of_bias(report, SEVERITY_WARNING);
+
+    return findings_add(&report->findings, &finding, "%s", sampler->fault);
+}
+
+struct error *judge_running_time(struct report *report, const struct breakdown *running,
+                                 const struct sampler *sampler)
+{
+    CLEANUP(work_deinit) struct work work = {0};
+    CLEANUP(vec_deinit) group_list sums = {0};
+
+    TRY(find_work(running, sampler, &work));
+    uint64_t total = work_time(&work);
+    if (work.idle > total / 10)
+        add_sentence(&report->summary, "Idle workers of the pool spun for %s of the running time.",
+                     human_share(work.idle, running->total.weight).text);
+    if (report_rate(report, total) < BUSY_A_SECOND || running->total.samples < FEW_SAMPLES)
+        return NULL;
+    if (work.unplaced >= total / 2)
+        return judge_polls(report, &work, true);
+    TRY(breakdown_sum(&work.placed, FIGURE_BIT(FIGURE_CULPRIT), &sums));
+    vec_for_each (sum, &sums) {
+        if (sum->tally.weight >= total / (sum->key.names[FIGURE_CULPRIT] ? 5 : 2))
+            TRY(judge_culprit(report, &work, sum));
+    }
+    if (report->findings.all.count == 0)
+        add_sentence(&report->summary, "No one method of yours has a fifth of the work.");
+    return work.unplaced >= total / 4 ? judge_polls(report, &work, false) : NULL;
+}
