@@ -22,6 +22,7 @@ static const struct job *const jobs[] = {
     [AGENT_JOB_HEAP_WALK] = &heap_walk_job,
     [AGENT_JOB_SAMPLING] = &sampling_job,
     [AGENT_JOB_GUARD] = &guard_job,
+    [AGENT_JOB_SNAPSHOT] = &snapshot_job,
 };
 
 void agent_init(struct agent *agent)
@@ -31,6 +32,7 @@ void agent_init(struct agent *agent)
         .claim = -1,
         .stop_fd = -1,
         .wake_fd = -1,
+        .passed_fds = {-1, -1},
         .is_awaited = ATOMIC_FLAG_INIT,
     };
     outbox_init(&agent->outbox);
@@ -42,6 +44,8 @@ void agent_deinit(struct agent *agent)
     free(agent->state);
     close_fd(&agent->stop_fd);
     close_fd(&agent->wake_fd);
+    for (size_t i = 0; i < ARRAY_SIZE(agent->passed_fds); i++)
+        close_fd(&agent->passed_fds[i]);
     close_fd(&agent->claim);
     close_fd(&agent->channel);
     runtime_release(agent->runtime);
@@ -145,6 +149,8 @@ static void *supervise(void *argument)
     struct channel channel = channel_over(agent->channel);
 
     prctl(PR_SET_NAME, "clrlens-agent");
+    if (agent->job == &snapshot_job)
+        channel.passed_fds = agent->passed_fds;
     if (!agent->job->serve)
         serve(agent, &channel);
     else if (await_activation(agent))

@@ -43,7 +43,7 @@ struct job {
     bool is_continuous;
 };
 
-extern const struct job heap_walk_job, sampling_job, guard_job;
+extern const struct job heap_walk_job, sampling_job, guard_job, snapshot_job;
 
 /* The walk itself, for a job that passes its events to heap_walk_job. */
 hresult heap_walk_now(struct agent *agent);
@@ -54,9 +54,10 @@ struct agent {
     const struct job *job;
     struct outbox outbox;
     struct modules modules;
-    void *state;      /* the job's; freed with the agent */
-    int wake_fd;      /* an eventfd that ends a wait in agent_should_stop() early */
-    bool is_launched; /* loaded at the runtime's start */
+    void *state;                      /* the job's; freed with the agent */
+    int wake_fd;                      /* an eventfd that ends a wait in agent_should_stop() early */
+    bool is_launched;                 /* loaded at the runtime's start */
+    int passed_fds[SNAPSHOT_SOCKETS]; /* that came with a command, or -1 */
     atomic_bool is_exiting;
     atomic_bool holds_modules; /* while it is set, none is unloaded */
     atomic_uint unloaded_count;

@@ -10,6 +10,7 @@
 #include <sys/un.h>
 
 #include "base/clock.h"
+#include "base/descriptor_message.h"
 #include "host.h"
 
 /* The kernel lowers it to its own limit. */
@@ -82,10 +83,24 @@ static bool is_passing(int errnum)
     return errnum == EAGAIN || errnum == EINTR;
 }
 
+/* A seccomp filter may allow only the call that the runtime itself makes on this socket. */
+static ssize_t receive(struct channel *channel, void *into, size_t size)
+{
+    struct descriptor_message message;
+
+    if (!channel->passed_fds)
+        return recv(channel->fd, into, size, MSG_DONTWAIT);
+    descriptor_message_init(&message, into, size, NULL, SNAPSHOT_SOCKETS);
+    ssize_t count = recvmsg(channel->fd, &message.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (count > 0 && message.header.msg_controllen > 0)
+        descriptor_message_take(&message, TAKE(channel->passed_fds));
+    return count;
+}
+
 static void listen_to_peer(struct channel *channel)
 {
     char commands[256];
-    ssize_t count = recv(channel->fd, commands, sizeof(commands), MSG_DONTWAIT);
+    ssize_t count = receive(channel, commands, sizeof(commands));
 
     if (count > 0) {
         channel->last_heard = clock_monotonic();

@@ -5,9 +5,11 @@
 #pragma once
 
 #include "base/agent_protocol.h"
+#include "base/snapshot_protocol.h"
 
 struct channel {
     int fd;
+    int *passed_fds;     /* if set, it takes SNAPSHOT_SOCKETS descriptors from clrlens, once */
     bool allows_silence; /* only a closed connection then counts as lost */
     int64_t last_heard;
     bool has_heard;

@@ -11,6 +11,8 @@ enum slot {
     DO_STACK_SNAPSHOT = 36,
     REQUEST_PROFILER_DETACH = 58,
     SET_EVENT_MASK_2 = 82,
+    SUSPEND_RUNTIME = 97,
+    RESUME_RUNTIME = 98,
     EVENT_PIPE_START_SESSION = 101,
     EVENT_PIPE_STOP_SESSION = 103,
     EVENT_PIPE_CREATE_PROVIDER = 104,
@@ -191,6 +193,16 @@ hresult runtime_walk_stack(struct runtime *runtime, frame_visitor *visit, void *
 hresult runtime_force_gc(struct runtime *runtime)
 {
     return METHOD(runtime, FORCE_GC)(runtime);
+}
+
+hresult runtime_suspend(struct runtime *runtime)
+{
+    return METHOD(runtime, SUSPEND_RUNTIME)(runtime);
+}
+
+hresult runtime_resume(struct runtime *runtime)
+{
+    return METHOD(runtime, RESUME_RUNTIME)(runtime);
 }
 
 hresult runtime_request_detach(struct runtime *runtime)

@@ -110,6 +110,12 @@ bool runtime_has_handles(struct runtime *runtime);
 /* A blocking collection of every generation. Only for a thread of the agent's own. */
 hresult runtime_force_gc(struct runtime *runtime);
 
+#define RESULT_SUSPENSION_IN_PROGRESS UINT32_C(0x80131388)
+
+/* Stops every managed thread at a safe point, as for a collection. Resume on the same thread. */
+hresult runtime_suspend(struct runtime *runtime);
+hresult runtime_resume(struct runtime *runtime);
+
 /* `function` is 0 for the innermost of some native frames. RESULT_FALSE ends the walk. */
 typedef hresult frame_visitor(uintptr_t function, uintptr_t ip, uintptr_t information,
                               uint32_t context_size, const void *context, void *argument);

@@ -11,9 +11,10 @@ extern "C" {
 struct clrlens_heap;
 
 enum clrlens_route {
-    CLRLENS_VIA_AUTO = 0,  /* the agent if it can be loaded, and else EventPipe, with a warning */
-    CLRLENS_VIA_AGENT = 1, /* loses nothing, and takes next to no memory in the process */
-    CLRLENS_VIA_EVENTPIPE = 2 /* loads no code into the process, but buffers the walk there */
+    CLRLENS_VIA_AUTO = 0,      /* a snapshot, else the agent, else EventPipe; it says why */
+    CLRLENS_VIA_AGENT = 1,     /* loses nothing, and takes next to no memory in the process */
+    CLRLENS_VIA_EVENTPIPE = 2, /* loads no code into the process, but buffers the walk there */
+    CLRLENS_VIA_SNAPSHOT = 3   /* pauses the process only to fork it; since 0.3.0 */
 };
 
 enum {

@@ -58,6 +58,7 @@ static struct error *take_collect_options(struct heap_capture_settings *settings
         [CLRLENS_VIA_AUTO] = ROUTE_AUTO,
         [CLRLENS_VIA_AGENT] = ROUTE_AGENT,
         [CLRLENS_VIA_EVENTPIPE] = ROUTE_EVENTPIPE,
+        [CLRLENS_VIA_SNAPSHOT] = ROUTE_SNAPSHOT,
     };
     struct clrlens_collect_options options;
 

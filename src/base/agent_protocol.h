@@ -36,6 +36,7 @@ enum agent_job {
     AGENT_JOB_HEAP_WALK,
     AGENT_JOB_SAMPLING,
     AGENT_JOB_GUARD,
+    AGENT_JOB_SNAPSHOT, /* see snapshot_protocol.h */
 };
 
 /* For AGENT_JOB_SAMPLING. */

@@ -59,22 +59,27 @@ int write_all(int fd, const void *bytes, size_t size)
     return errnum;
 }
 
+struct error *read_descriptor(int fd, const char *name, size_t limit, struct buffer *contents)
+{
+    for (size_t total = 0; total <= limit;) {
+        TRY_ALLOC(buffer_reserve(contents, 4 * KB));
+        ssize_t added = TEMP_FAILURE_RETRY(
+            read(fd, contents->data + contents->size, contents->capacity - contents->size));
+        if (added <= 0)
+            return added < 0 ? error_os(errno, "cannot read %s", name) : NULL;
+        contents->size += (size_t)added;
+        total += (size_t)added;
+    }
+    return error_new("%s is larger than %s", name, human_bytes(limit).text);
+}
+
 struct error *read_file(const char *path, size_t limit, struct buffer *contents)
 {
     CLEANUP(close_fd) int fd = TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
 
     if (fd < 0)
         return error_os(errno, "cannot open %s", path);
-    for (size_t total = 0; total <= limit;) {
-        TRY_ALLOC(buffer_reserve(contents, 4 * KB));
-        ssize_t added = TEMP_FAILURE_RETRY(
-            read(fd, contents->data + contents->size, contents->capacity - contents->size));
-        if (added <= 0)
-            return added < 0 ? error_os(errno, "cannot read %s", path) : NULL;
-        contents->size += (size_t)added;
-        total += (size_t)added;
-    }
-    return error_new("%s is larger than %s", path, human_bytes(limit).text);
+    return read_descriptor(fd, path, limit, contents);
 }
 
 const char *temporary_directory(void)

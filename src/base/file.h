@@ -43,6 +43,10 @@ int write_all(int fd, const void *bytes, size_t size);
 /* Appends the file, which may be one of /proc. One longer than `limit` is an error. */
 MUST_USE struct error *read_file(const char *path, size_t limit, struct buffer *contents);
 
+/* The same, from where a descriptor stands. `name` is for messages. */
+MUST_USE struct error *read_descriptor(int fd, const char *name, size_t limit,
+                                       struct buffer *contents);
+
 /* $TMPDIR, or /tmp. */
 const char *temporary_directory(void);
 

@@ -1,5 +1,6 @@
 #include "capture/precautions.h"
 
+#include "base/wording.h"
 #include "capture/process/native_aot.h"
 
 /* For the agent or a session, with its threads, and for the start of clrlens's own work. */
@@ -65,4 +66,12 @@ struct error *check_walk_is_survived(const struct ipc_client *client)
                                     "a heap walk by any tool",
                                     client->label, is_seen ? "with" : "and may have"),
                       "Nothing was started. With DOTNET_gcServer=0 it survives one.");
+}
+
+struct error *offer_force(struct error *error)
+{
+    if (!error_is(error, ERROR_REFUSED))
+        return error;
+    return error_hint(error, "%s%s%s takes the risk that the process is killed.", error->hint ?: "",
+                      error->hint ? " " : "", reword("Forcing it"));
 }

@@ -14,3 +14,6 @@ MUST_USE struct error *check_room_to_walk(const struct ipc_client *client);
 
 /* Fails if the runtime is one that is known to crash in a heap walk. */
 MUST_USE struct error *check_walk_is_survived(const struct ipc_client *client);
+
+/* Adds to the remedy of a refusal that the user can override it. It passes other errors on. */
+MUST_USE struct error *offer_force(struct error *error);

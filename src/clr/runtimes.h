@@ -8,6 +8,7 @@ enum runtime_trait {
     RUNTIME_GIVES_HANDLES,        /* with which a profiler can follow an object */
     RUNTIME_CRASHES_LTTNG_THROWS, /* in ExceptionThrown, if the exception has no message */
     RUNTIME_SHARES_METERS,        /* between tools */
+    RUNTIME_IS_READ_FROM_MEMORY,  /* by src/snapshot */
     RUNTIME_HAS_OWN_METER,        /* System.Runtime */
     RUNTIME_TAKES_RUNDOWN_KEYWORDS,
     RUNTIME_SAMPLES_ALLOCATIONS, /* at random, where earlier ones only have ticks */

@@ -11,6 +11,7 @@
 #include "capture/process/resident.h"
 #include "clr/runtimes.h"
 #include "jobs/heap_input.h"
+#include "jobs/live_snapshot.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
@@ -60,7 +61,6 @@ static struct error *work_ahead(struct heap_sink *sink)
 static struct error *greet(struct ipc_client *client)
 {
     notify(client->observer, NOTICE_PROGRESS, "Waiting for %s to answer", client->label);
-    TRY(client->listener ? ipc_resume(client) : NULL);
     TRY(ipc_greet(client));
     notify(client->observer, NOTICE_DETAIL, "Connected to %s, on .NET %s", client->label,
            *client->runtime.version ? client->runtime.version : "5 or older");
@@ -97,13 +97,9 @@ static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
 static struct error *check_walk(const struct heap_capture_settings *settings,
                                 const struct ipc_client *client)
 {
-    struct error *error =
-        settings->walk.is_forced ? NULL : check_walk_is_survived(client) ?: check_room_to_walk(client);
-
-    if (!error_is(error, ERROR_REFUSED))
-        return error;
-    return error_hint(error, "%s %s takes the risk that the process is killed.", error->hint,
-                      reword("Forcing it"));
+    if (settings->walk.is_forced)
+        return NULL;
+    return offer_force(check_walk_is_survived(client) ?: check_room_to_walk(client));
 }
 
 /*
@@ -191,8 +187,8 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
     return NULL;
 }
 
-static struct error *dump(const struct heap_capture_settings *settings, struct ipc_client *client,
-                          struct heap_graph *graph)
+static struct error *walk_and_build(const struct heap_capture_settings *settings,
+                                    struct ipc_client *client, struct heap_graph *graph)
 {
     CLEANUP(capture_deinit)
     struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
@@ -201,15 +197,54 @@ static struct error *dump(const struct heap_capture_settings *settings, struct i
                               .progress = settings->progress};
 
     TRY(check_walk(settings, client));
-    TRY(greet(client));
 
     /* Its size is taken now, since the walk's buffer will add to it. */
     struct process before = client->process;
     TRY(heap_builder_create(&capture.sink.dispatcher, &capture.builder));
     TRY(walk(settings, client, &capture.sink));
     TRY(build(&capture, client, graph));
-    TRY(name_origin(&before, &client->runtime, graph));
-    process_divide_resident(before.pid, graph);
+    return name_origin(&before, &client->runtime, graph);
+}
+
+static struct error *read_snapshot(const struct heap_capture_settings *settings,
+                                   struct ipc_client *client, struct heap_graph *graph)
+{
+    TRY(live_snapshot_graph(settings, client, graph));
+    if (graph->why_incomplete && settings->route == ROUTE_AUTO)
+        return error_new("%s", graph->why_incomplete);
+    if (graph->why_incomplete)
+        notify(client->observer, NOTICE_WARNING, "the dump is incomplete: %s.",
+               graph->why_incomplete);
+    if (settings->progress)
+        *settings->progress = (struct heap_progress){
+            .objects = heap_object_count(graph), .bytes = graph->bytes, .has_ended = true};
+    return NULL;
+}
+
+/* A graph that does not fit beside a copy may still be built on disk from a walk. */
+static bool may_walk_instead(const struct error *error)
+{
+    return may_do_without_agent(error) || error->kind == ERROR_NO_MEMORY;
+}
+
+static struct error *dump(const struct heap_capture_settings *settings, struct ipc_client *client,
+                          struct heap_graph *graph)
+{
+    bool walks = settings->route != ROUTE_SNAPSHOT;
+
+    TRY(greet(client));
+    if (settings->route == ROUTE_SNAPSHOT) {
+        CLEANUP(error_cleanup) struct error *error = read_snapshot(settings, client, graph);
+        if (error && !(walks && may_walk_instead(error)))
+            return TAKE(error);
+        walks = error;
+        if (error) {
+            notify(client->observer, NOTICE_INFO, "No snapshot can be used: %s", error->message);
+            heap_graph_deinit(graph);
+        }
+    }
+    TRY(walks ? walk_and_build(settings, client, graph) : NULL);
+    process_divide_resident(client->process.pid, graph);
     return NULL;
 }
 
@@ -226,22 +261,29 @@ struct error *heap_connect(struct live **live, const struct heap_capture_setting
     return error;
 }
 
-struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
-                           struct heap_graph *graph)
+struct error *heap_await_moment(const struct heap_capture_settings *settings, struct live *live)
 {
     struct ipc_client *client = live_target(live);
     char *const *command = live_context(live)->launch.command;
 
-    if (!command) {
-        TRY(dump(settings, client, graph));
-        live_finish(live);
-        return NULL;
-    }
+    if (!command)
+        return client->listener ? ipc_resume(client) : NULL;
     if (!settings->live.duration)
         notify(client->observer, NOTICE_INFO,
                reword("Running %s. An interrupt dumps its heap, and ends it."), command[0]);
-    TRY(live_let_run(live));
-    struct error *error = dump(settings, client, graph);
-    live_finish(live);
-    return error;
+    return live_let_run(live);
+}
+
+struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
+                           struct heap_graph *graph)
+{
+    TRY(heap_await_moment(settings, live));
+    return heap_conclude(live, dump(settings, live_target(live), graph));
+}
+
+struct error *heap_conclude(struct live *live, struct error *outcome)
+{
+    if (!outcome || live_context(live)->launch.command)
+        live_finish(live);
+    return outcome;
 }

@@ -9,7 +9,8 @@
 enum heap_route {
     ROUTE_AUTO,
     ROUTE_AGENT,
-    ROUTE_EVENTPIPE
+    ROUTE_EVENTPIPE,
+    ROUTE_SNAPSHOT
 };
 
 struct heap_capture_settings {
@@ -26,9 +27,16 @@ MUST_USE struct error *heap_connect(struct live **live,
                                     const struct heap_capture_settings *settings,
                                     struct caller *caller);
 
+/* Lets a launched command run for the duration. A process that was running is ready at once. */
+MUST_USE struct error *heap_await_moment(const struct heap_capture_settings *settings,
+                                         struct live *live);
+
 /*
  * Fills an empty graph, which the caller deinitialises even if this fails, and warns if it is
  * incomplete. A launched command first runs for the duration, and is ended afterwards.
  */
 MUST_USE struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,
                                     struct heap_graph *graph);
+
+/* After other work than heap_capture(): ends a launched command, and tells of a target's death. */
+MUST_USE struct error *heap_conclude(struct live *live, struct error *outcome);

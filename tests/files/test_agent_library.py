@@ -16,8 +16,8 @@ MAY_IMPORT = set("""
     ioctl memchr memcmp memcpy memmove memset mmap mremap munmap open poll prctl
     pthread_attr_destroy pthread_attr_init pthread_attr_setstacksize pthread_create
     pthread_getcpuclockid pthread_join pthread_mutex_lock pthread_mutex_unlock pthread_self
-    pthread_timedjoin_np read readlink recv send setsockopt shutdown snprintf socket strlen strnlen
-    strspn strstr syscall
+    pthread_timedjoin_np read readlink recv recvmsg send setsockopt shutdown snprintf socket
+    socketpair strlen strnlen strspn strstr syscall
 """.split())
 
 

@@ -24,7 +24,7 @@ bool is_assembly_path(const char *path)
 }
 
 /* A line reads "START-END r-xp OFFSET DEVICE INODE PATH". */
-static struct live_mapping parse_line(char *line)
+struct live_mapping mapping_parse_line(char *line)
 {
     char *after_start;
     struct live_mapping live = {.mapping.start = strtoull(line, &after_start, 16)};
@@ -49,7 +49,7 @@ struct error *mapping_list_parse(struct mapping_list *list)
     list->mappings.count = list->assemblies.count = 0;
     for_each_line (line, &list->text) {
         const char *rights = skip_words(line, 1);
-        struct live_mapping live = parse_line(line);
+        struct live_mapping live = mapping_parse_line(line);
 
         if (live.mapping.file_offset == 0 && live.inode != 0)
             image = live;

@@ -26,6 +26,9 @@ MUST_USE struct error *mapping_list_read(struct mapping_list *list, pid_t pid);
 /* The same, from the contents of /proc/PID/maps in the list's `text`. */
 MUST_USE struct error *mapping_list_parse(struct mapping_list *list);
 
+/* One line of that. Its path lies in the line. */
+struct live_mapping mapping_parse_line(char *line);
+
 /* Opens the very file that is mapped, or gives -1. Only root can open one that is gone. */
 int mapping_open_file(const struct process *process, const struct live_mapping *live);
 

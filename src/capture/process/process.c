@@ -9,12 +9,11 @@
 #include "base/units.h"
 #include "capture/process/lines.h"
 
-#define MAX_PROC_FILE (256 * MB)
-
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 enum {
     STAT_STATE = 0,
     STAT_FLAGS = 6,
+    STAT_MINOR_FAULTS = 7,
     STAT_USER_TIME = 11,
     STAT_SYSTEM_TIME = 12,
     STAT_START_TIME = 19,
@@ -69,6 +68,7 @@ struct error *process_read_any(pid_t pid, struct process *process)
         .state = *skip_words(fields, STAT_STATE),
         .start_ticks = nth_number(fields, STAT_START_TIME),
         .cpu_ticks = nth_number(fields, STAT_USER_TIME) + nth_number(fields, STAT_SYSTEM_TIME),
+        .minor_faults = nth_number(fields, STAT_MINOR_FAULTS),
         .resident_bytes = lines_number(&status, "VmRSS:") * KB,
         .is_swapped = lines_number(&status, "VmSwap:") > 0,
         .is_exiting = nth_number(fields, STAT_FLAGS) & FLAG_EXITING,

@@ -4,6 +4,9 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/units.h"
+
+#define MAX_PROC_FILE (256 * MB)
 
 /* A snapshot. It owns nothing. */
 struct process {
@@ -14,6 +17,7 @@ struct process {
     char state;           /* as in ps(1) */
     uint64_t start_ticks; /* with the pid, this tells it from every other process */
     uint64_t cpu_ticks;
+    uint64_t minor_faults;
     uint64_t resident_bytes;
     uint64_t private_bytes; /* anonymous memory, swapped or not: the managed heap lies in it */
     bool is_swapped;        /* in part */

@@ -118,6 +118,15 @@ struct error *program_describe(const struct process *process, struct arena *aren
     return NULL;
 }
 
+/* The agent's fork of a process has the name of an agent's thread from its first moment. */
+static bool is_snapshot(pid_t pid)
+{
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+
+    error_destroy(process_read_file(pid, "comm", &name));
+    return starts_with(buffer_string(&name), "clrlens-");
+}
+
 static struct error *add_program(struct programs *programs, pid_t pid)
 {
     struct process process;
@@ -127,7 +136,7 @@ static struct error *add_program(struct programs *programs, pid_t pid)
     if (process.resident_bytes == 0)
         return NULL; /* a thread of the kernel */
     TRY(program_describe(&process, &programs->arena, &program));
-    return program.is_dotnet ? vec_push(&programs->found, program) : NULL;
+    return program.is_dotnet && !is_snapshot(pid) ? vec_push(&programs->found, program) : NULL;
 }
 
 struct error *programs_list(struct programs *programs)

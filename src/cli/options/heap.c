@@ -6,6 +6,7 @@ static const char *const routes[] = {
     [ROUTE_AUTO] = "auto",
     [ROUTE_AGENT] = "agent",
     [ROUTE_EVENTPIPE] = "eventpipe",
+    [ROUTE_SNAPSHOT] = "snapshot",
     NULL,
 };
 
@@ -22,8 +23,8 @@ const struct flag heap_flags[] = {
     {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
      "dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it"},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
-     "auto (the default) takes the agent if it can be loaded; agent loses nothing and takes next "
-     "to no memory in the process; eventpipe loads no code into it",
+     "auto (the default) takes the first of these that works: snapshot pauses the process only to "
+     "fork it; agent takes next to no memory in it; eventpipe loads no code into it",
      routes},
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
      "the most that EventPipe may buffer inside the process (default: enough for its heap)"},

@@ -1,0 +1,89 @@
+#include "capture/snapshot/layout.h"
+
+#include <elf.h>
+#include <limits.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/units.h"
+#include "capture/process/lines.h"
+#include "capture/process/mappings.h"
+#include "capture/process/program.h"
+
+struct error *read_passed_file(int fd, struct buffer *contents)
+{
+    return read_descriptor(fd, "a file of the copy", MAX_PROC_FILE, contents);
+}
+
+static unsigned access_of(const char *rights)
+{
+    if (strnlen(rights, 3) < 3)
+        return 0;
+    return (rights[0] == 'r' ? PF_R : 0) | (rights[1] == 'w' ? PF_W : 0) |
+           (rights[2] == 'x' ? PF_X : 0);
+}
+
+static struct error *add_mapping(struct memory *memory, char *line)
+{
+    struct native_mapping parsed = mapping_parse_line(line).mapping;
+    struct memory_mapping mapping = {parsed.start, parsed.end, parsed.file_offset, "",
+                                     access_of(skip_words(line, 1))};
+    uint64_t taken = memory->mappings.count > 0 ? vec_last(&memory->mappings)->end : 0;
+
+    if (mapping.start < taken || mapping.end <= mapping.start)
+        return NULL;
+    if (*parsed.path == '/')
+        TRY_ALLOC(mapping.path = arena_string(&memory->texts, parsed.path));
+    return vec_push(&memory->mappings, mapping);
+}
+
+static void name_program(struct memory *memory, const struct process *process)
+{
+    struct program program = {0};
+    char executable[PATH_MAX] = "";
+
+    error_destroy(program_describe(process, &memory->texts, &program));
+    memory->process_name = program.name;
+    if (readlink(proc_path(process->pid, "exe").text, executable, sizeof(executable) - 1) < 0)
+        return;
+    /* The link may end with " (deleted)". */
+    vec_for_each (mapping, &memory->mappings) {
+        size_t length = strlen(mapping->path);
+        if (length > 0 && strncmp(executable, mapping->path, length) == 0 &&
+            (!executable[length] || executable[length] == ' '))
+            memory->executable = mapping->path;
+    }
+}
+
+struct error *layout_read(struct memory *memory, const struct process *process, int maps)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+
+    TRY(read_passed_file(maps, &text));
+    for_each_line (line, &text)
+        TRY(add_mapping(memory, line));
+    memory->pid = process->pid;
+    memory->is_live = process->pid != 0;
+    memory->resident_bytes = process->resident_bytes;
+    name_program(memory, process);
+    return NULL;
+}
+
+struct error *layout_add_threads(struct memory *memory, pid_t pid)
+{
+    CLEANUP(close_directory) DIR *threads = opendir(proc_path(pid, "task").text);
+    CLEANUP(buffer_deinit) struct buffer status = {0};
+    CLEANUP(map_deinit) struct map known = {0};
+
+    vec_for_each (thread, &memory->threads)
+        TRY(map_put(&known, thread->tid, true));
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        pid_t outer = (pid_t)strtol(entry->d_name, NULL, 10);
+        buffer_clear(&status);
+        error_destroy(process_read_file(outer, "status", &status));
+        uint32_t tid = (uint32_t)innermost_pid(lines_find(&status, "NSpid:"), outer);
+        if (status.size > 0 && !map_find(&known, tid))
+            TRY(vec_push(&memory->threads, (struct memory_thread){tid}));
+    }
+    return NULL;
+}

@@ -1,0 +1,14 @@
+/* Describes a live process to a `struct memory`: its name, its mappings and its threads. */
+#pragma once
+
+#include "capture/process/process.h"
+#include "snapshot/memory.h"
+
+/* `maps` is a descriptor for a /proc/PID/maps. */
+MUST_USE struct error *layout_read(struct memory *memory, const struct process *process, int maps);
+
+/* Adds those that it lacks, without their registers. */
+MUST_USE struct error *layout_add_threads(struct memory *memory, pid_t pid);
+
+/* Appends a file of /proc that another process has opened for us. */
+MUST_USE struct error *read_passed_file(int fd, struct buffer *contents);

@@ -1,0 +1,84 @@
+#include "jobs/live_snapshot.h"
+
+#include "capture/ipc/commands.h"
+#include "capture/process/budget.h"
+#include "capture/snapshot/core_writer.h"
+#include "clr/runtimes.h"
+
+static struct error *take(const struct heap_capture_settings *settings, struct ipc_client *client,
+                          struct forked_memory **forked)
+{
+    if (client->is_native_aot)
+        return error_refused("%s is a Native AOT program, which loads no profiler", client->label);
+    TRY(ipc_greet(client));
+    if (!runtime_has(client->runtime.major, RUNTIME_IS_READ_FROM_MEMORY))
+        return error_refused("a snapshot needs .NET %u or later, and %s runs on an older one",
+                             first_runtime_with(RUNTIME_IS_READ_FROM_MEMORY), client->label);
+    TRY(ipc_await_death(client, forked_memory_create(client, settings->walk.is_forced, forked)));
+    notify(client->observer, NOTICE_DETAIL, "Forked %s, with a pause of %s", client->label,
+           human_duration((*forked)->memory.pause).text);
+    return NULL;
+}
+
+/* Whatever went wrong in reading a copy that has ended, that is the cause, or the process's end. */
+static struct error *explain(struct ipc_client *client, struct forked_memory *forked,
+                             struct error *error)
+{
+    struct error *loss =
+        error && error->kind != ERROR_CANCELLED ? forked_memory_check(forked) : NULL;
+
+    if (!loss)
+        return error;
+    error_destroy(error);
+    return forked_memory_explain(forked, client, loss);
+}
+
+static struct forked_memory *forked_of(const struct snapshot_input *input)
+{
+    return CONTAINER_OF(input->memory, struct forked_memory, memory);
+}
+
+struct error *live_snapshot_open(const struct heap_capture_settings *settings,
+                                 struct ipc_client *client, struct snapshot_input *input)
+{
+    const struct snapshot_options options = {.timeout = settings->live.target.timeout,
+                                             .observer = client->observer};
+    struct forked_memory *forked;
+
+    TRY(take(settings, client, &forked));
+    *input = (struct snapshot_input){forked->label, &settings->symbol_directories, &forked->memory};
+    return explain(client, forked, snapshot_open(input->memory, &options, &input->snapshot));
+}
+
+struct error *live_snapshot_graph(const struct heap_capture_settings *settings,
+                                  struct ipc_client *client, struct heap_graph *graph)
+{
+    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
+
+    TRY(live_snapshot_open(settings, client, &input));
+    return explain(client, forked_of(&input), snapshot_input_graph(&input, RELEASE_HEAP, graph));
+}
+
+static struct error *check_disk(const struct ipc_client *client, const struct outfile *file)
+{
+    uint64_t needed = client->process.private_bytes;
+
+    if (!file->target || disk_room(file->fd) >= needed)
+        return NULL;
+    return error_hint(error_new("cannot write %s: the core takes at least %s, and there is only %s "
+                                "to spare",
+                                file->path, human_bytes(needed).text,
+                                human_bytes(disk_room(file->fd)).text),
+                      "The disk is full: free some space, or write to another disk.");
+}
+
+struct error *live_snapshot_core(const struct heap_capture_settings *settings,
+                                 struct ipc_client *client, struct outfile *file, int64_t *pause)
+{
+    CLEANUP(forked_memory_cleanup) struct forked_memory *forked = NULL;
+
+    TRY(settings->walk.is_forced ? NULL : check_disk(client, file));
+    TRY(take(settings, client, &forked));
+    *pause = forked->memory.pause;
+    return explain(client, forked, core_write(forked, client->observer, file));
+}
