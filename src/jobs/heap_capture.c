@@ -143,11 +143,6 @@ static void warn_of_unnamed_types(const struct heap_graph *graph, struct observe
                human_count(unnamed).text, human_count(heap_type_count(graph)).text);
 }
 
-static int open_assembly(void *loaded, __attribute__((unused)) uint32_t process, const char *path)
-{
-    return loaded_assemblies_open(loaded, path);
-}
-
 static struct error *finish_graph(struct capture *capture, const struct process *process,
                                   struct heap_graph *graph)
 {
@@ -156,7 +151,7 @@ static struct error *finish_graph(struct capture *capture, const struct process 
     TRY(loaded_assemblies_init(&loaded, process));
     *heap_builder_locator(capture->builder) = (struct locator){
         .settings = capture->symbols,
-        .open_live = open_assembly,
+        .open_live = loaded_assemblies_open,
         .context = &loaded,
         .assemblies = loaded.paths.items,
         .assembly_count = loaded.paths.count,

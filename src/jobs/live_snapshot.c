@@ -46,7 +46,7 @@ struct error *live_snapshot_open(const struct heap_capture_settings *settings,
     struct forked_memory *forked;
 
     TRY(take(settings, client, &forked));
-    *input = (struct snapshot_input){forked->label, &settings->symbol_directories, &forked->memory};
+    *input = (struct snapshot_input){forked->label, &settings->symbols, &forked->memory};
     return explain(client, forked, snapshot_open(input->memory, &options, &input->snapshot));
 }
 

@@ -1,6 +1,7 @@
 #include "jobs/snapshot_input.h"
 
 #include "base/match.h"
+#include "capture/process/assemblies.h"
 #include "snapshot/core.h"
 #include "symbols/owners/heap_owners.h"
 
@@ -28,7 +29,13 @@ static struct error *assign_owners(const struct snapshot_input *input, struct he
 {
     CLEANUP(vec_deinit) VEC(const char *) assemblies = {0};
     CLEANUP(locator_deinit) struct locator locator = {input->symbols};
+    CLEANUP(loaded_assemblies_deinit) struct loaded_assemblies loaded = {0};
 
+    if (input->memory->is_live) {
+        TRY(loaded_assemblies_init(&loaded, &(struct process){.pid = input->memory->pid}));
+        locator.open_live = loaded_assemblies_open;
+        locator.context = &loaded;
+    }
     vec_for_each (mapping, &input->memory->mappings) {
         if (mapping->file_offset == 0 && ends_with(mapping->path, ".dll"))
             TRY(vec_push(&assemblies, mapping->path));

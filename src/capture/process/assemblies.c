@@ -35,6 +35,8 @@ static int open_loaded(const struct loaded_assemblies *loaded, const char *path)
     error_destroy(process_open_path(&loaded->process, path, &located));
     if (located < 0 || fstat(located, &status) != 0)
         return -1;
+    if (!is_assembly_path(path))
+        return reopen_regular_file(located);
     vec_for_each (assembly, &loaded->list.assemblies) {
         if (assembly->inode == status.st_ino)
             return reopen_regular_file(located);
@@ -42,8 +44,10 @@ static int open_loaded(const struct loaded_assemblies *loaded, const char *path)
     return -1;
 }
 
-int loaded_assemblies_open(const struct loaded_assemblies *loaded, const char *path)
+int loaded_assemblies_open(void *context, __attribute__((unused)) uint32_t process,
+                           const char *path)
 {
+    const struct loaded_assemblies *loaded = context;
     int fd = open_loaded(loaded, path);
 
     return fd >= 0 ? fd : loaded->missing_file;

@@ -16,5 +16,8 @@ MUST_USE struct error *loaded_assemblies_init(struct loaded_assemblies *loaded,
                                               const struct process *process);
 void loaded_assemblies_deinit(struct loaded_assemblies *loaded);
 
-/* Opens the very file that the process has loaded by that path, or see NOT_IN_CONTAINER. */
-int loaded_assemblies_open(const struct loaded_assemblies *loaded, const char *path);
+/*
+ * As a locator's `open_live`, with the assemblies as its context. Of an assembly it opens only the
+ * very file that is loaded; others, such as a deps.json, are as the process sees them now.
+ */
+int loaded_assemblies_open(void *context, uint32_t process, const char *path);
