@@ -10,6 +10,7 @@
 #include "capture/process/program.h"
 #include "capture/process/resident.h"
 #include "clr/runtimes.h"
+#include "jobs/aot_heap.h"
 #include "jobs/heap_input.h"
 #include "jobs/live_snapshot.h"
 
@@ -136,7 +137,9 @@ static void warn_of_unnamed_types(const struct heap_graph *graph, struct observe
 {
     uint32_t unnamed = heap_count_unnamed_types(graph);
 
-    if (unnamed > 0)
+    if (unnamed > 0 && graph->origin.image.base)
+        aot_heap_warn_of_missing_names(graph, observer);
+    else if (unnamed > 0)
         notify(observer, NOTICE_WARNING,
                "the runtime gave no name for %s of %s types. It names each only once while any "
                "trace has the Type keyword on: end that trace, and dump again.",
@@ -174,6 +177,7 @@ static struct error *build(struct capture *capture, const struct ipc_client *cli
                 : "It may be starting, shutting down, or in a no-GC region. Try again.");
     notify(capture->observer, NOTICE_PROGRESS, "Building the graph");
     TRY(finish_graph(capture, &client->process, graph));
+    TRY(aot_heap_name_live(&client->process, capture->symbols, graph));
     if (graph->why_incomplete)
         notify(capture->observer, NOTICE_WARNING, "the dump is incomplete: %s. %s",
                graph->why_incomplete, sink->info.lost_events ? remedy : "Its counts are too low.");

@@ -4,13 +4,13 @@
 
 #include "analysis/heap/builder.h"
 #include "analysis/heap/type_names.h"
-#include "analysis/heap/type_table.h"
-#include "base/match.h"
 #include "base/units.h"
 #include "base/wording.h"
 #include "clr/providers.h"
 #include "formats/gcdump/gcdump.h"
+#include "jobs/aot_heap.h"
 #include "jobs/snapshot_input.h"
+#include "symbols/native/aot_heap.h"
 #include "symbols/owners/heap_owners.h"
 
 static struct error *read_dump(struct data_file *file, const struct symbol_settings *symbols,
@@ -21,7 +21,8 @@ static struct error *read_dump(struct data_file *file, const struct symbol_setti
 
     TRY(data_file_bytes(file, &input));
     TRY(error_context(gcdump_read(input, observer, graph), "%s", file->name));
-    return heap_assign_owners(graph, &locator);
+    TRY(heap_assign_owners(graph, &locator));
+    return heap_name_from_symbols(graph, &locator, -1);
 }
 
 static struct error *read_core(struct data_file *file, const struct symbol_settings *symbols,
@@ -111,6 +112,7 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
                           reword("Take a heap dump with 'clrlens heap collect'."));
     }
     TRY(heap_builder_finish(builder, &catalog, &source->info, graph));
+    TRY(heap_name_from_symbols(graph, heap_builder_locator(builder), -1));
     /* A whole walk may still have lost the names that come before and after it. */
     if (!graph->why_incomplete)
         warn_if_incomplete(observer, file->name, &source->info);
@@ -123,17 +125,6 @@ static struct error *read_walk(struct data_file *file, uint32_t pid,
         notify(observer, NOTICE_INFO, "%s holds %u heap walks; this is that of GC %u.", file->name,
                progress.walks, graph->origin.gc_number);
     return NULL;
-}
-
-uint32_t heap_count_unnamed_types(const struct heap_graph *graph)
-{
-    uint32_t count = 0;
-
-    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
-        const char *name = heap_type_name(graph, type);
-        count += starts_with(name, UNNAMED_TYPE_PREFIX) || starts_with(name, "UNKNOWN 0x");
-    }
-    return count;
 }
 
 void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
@@ -151,7 +142,9 @@ void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                "%s is a sample, and is shown unscaled: the heap had %.1f times as many objects "
                "and %.1f times as many bytes.",
                name, origin->count_multiplier, origin->size_multiplier);
-    if (unnamed > 0)
+    if (unnamed > 0 && origin->image.base)
+        aot_heap_warn_of_missing_names(graph, observer);
+    else if (unnamed > 0)
         notify(observer, NOTICE_WARNING, "%s lacks the name of %s type%s.", name,
                human_count(unnamed).text, plural(unnamed));
     if (origin->has_garbage)

@@ -25,9 +25,6 @@ MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid,
 void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                          struct observer *observer);
 
-/* Those that the runtime did not name, as we and dotnet-gcdump write them. */
-uint32_t heap_count_unnamed_types(const struct heap_graph *graph);
-
 /* A heap with its roots. Zero-initialised, it may be deinitialised. It must not be moved. */
 struct rooted_heap {
     struct heap_graph graph;

@@ -1,5 +1,7 @@
 #include "model/heap_graph.h"
 
+#include "base/match.h"
+
 void heap_graph_deinit(struct heap_graph *graph)
 {
     vec_deinit(&graph->roots);
@@ -63,6 +65,17 @@ uint32_t heap_find_object(const struct heap_graph *graph, uint64_t address)
             return object;
     }
     return NO_OBJECT;
+}
+
+uint32_t heap_count_unnamed_types(const struct heap_graph *graph)
+{
+    uint32_t count = 0;
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
+        const char *name = heap_type_name(graph, type);
+        count += starts_with(name, UNNAMED_TYPE_PREFIX) || starts_with(name, "UNKNOWN 0x");
+    }
+    return count;
 }
 
 int heap_weak_pair_compare(const void *left, const void *right)

@@ -155,6 +155,8 @@ static inline const char *heap_type_name(const struct heap_graph *graph, uint32_
     return interner_get(&graph->type_names, type);
 }
 
+uint32_t heap_count_unnamed_types(const struct heap_graph *graph);
+
 static inline bool heap_find_type(const struct heap_graph *graph, const char *name, uint32_t *type)
 {
     return interner_find(&graph->type_names, name, strlen(name), type);

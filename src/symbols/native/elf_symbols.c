@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/match.h"
 
 static Elf *elf_open(int fd)
 {
@@ -28,6 +29,14 @@ static const Elf_Data *section_data(Elf_Scn *section)
     return data && data->d_buf ? data : NULL;
 }
 
+static bool is_wanted(const struct symbol_table *table, const Elf64_Sym *symbol, const char *name)
+{
+    if (table->is_for_aot_data)
+        return starts_with(name, AOT_TYPE_SYMBOL) || starts_with(name, AOT_STATICS_SYMBOL) ||
+               starts_with(name, AOT_STATICS_TYPE_SYMBOL);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size > 0 && *name;
+}
+
 static struct error *add_section(struct symbol_table *table, const Elf_Data *symbols,
                                  const Elf_Data *strings)
 {
@@ -46,13 +55,12 @@ static struct error *add_section(struct symbol_table *table, const Elf_Data *sym
         Elf64_Sym symbol;
         cursor_copy(&cursor, &symbol, sizeof(symbol));
 
-        unsigned type = ELF64_ST_TYPE(symbol.st_info);
-        if (type != STT_FUNC || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0 ||
-            symbol.st_name >= strings->d_size || !names[symbol.st_name])
+        if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= strings->d_size ||
+            !is_wanted(table, &symbol, names + symbol.st_name))
             continue;
-        TRY(vec_push(&table->symbols,
-                     (struct native_symbol){symbol.st_value, symbol.st_value + symbol.st_size,
-                                            names + symbol.st_name}));
+        TRY(vec_push(&table->symbols, (struct native_symbol){
+                                          symbol.st_value, symbol.st_value + MAX(symbol.st_size, 1),
+                                          names + symbol.st_name}));
     }
     return NULL;
 }

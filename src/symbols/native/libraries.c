@@ -203,6 +203,7 @@ struct error *libraries_load(struct libraries *libraries, const struct locator *
         return NULL;
 
     TRY(vec_extend_to(&libraries->tables, (size_t)*table + 1));
+    vec_last(&libraries->tables)->is_for_aot_data = libraries->is_for_aot_data;
     if (is_precompiled_assembly(mapping))
         load_precompiled(vec_last(&libraries->tables), locator, process, mapping);
     else if (has_id)

@@ -10,6 +10,7 @@ struct libraries {
     struct interner builds;
     VEC(struct symbol_table) tables; /* by build */
     struct symbol_server server;
+    bool is_for_aot_data; /* as each table is to be */
 };
 
 void libraries_deinit(struct libraries *libraries);

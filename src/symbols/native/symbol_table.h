@@ -5,6 +5,11 @@
 #include "base/vec.h"
 #include "clr/native_events.h"
 
+/* How the symbols of a Native AOT program's data begin. */
+#define AOT_TYPE_SYMBOL "_ZTV"
+#define AOT_STATICS_SYMBOL "__GCSTATICS" /* it points to the object with a class's statics */
+#define AOT_STATICS_TYPE_SYMBOL "__GCStaticEEType" /* that object's type */
+
 /* A longer name is cut. */
 enum {
     LONGEST_SYMBOL = 4096
@@ -14,6 +19,7 @@ enum {
 struct symbol_table {
     VEC(struct native_symbol) symbols; /* with their names still mangled */
     struct arena names;
+    bool is_for_aot_data; /* set before adding: such a program's types and statics, not functions */
     uint64_t managed_start; /* of the methods of a Native AOT program */
     uint64_t managed_size;
 };
