@@ -2,6 +2,9 @@
  * A heap walk reads the statics of every assembly that is loaded. Those of a collectible one that
  * has become unreachable are gone by then, and the runtime crashes on them. So full collections
  * come first, until such assemblies have ceased to be unloaded.
+ *
+ * A rundown of compiled methods crashes on those of an assembly that is being unloaded at that
+ * moment. Only the agent can keep the two apart: see agent/rundown_lock.h.
  */
 #pragma once
 

@@ -343,9 +343,10 @@ static bool explain_gaps(const struct recorder *recorder)
     bool lacks_others = live_explain_gaps(recorder->live, lost);
 
     if (mixer->info.is_cut && !mixer->has_failed)
-        notify(observer, NOTICE_WARNING,
-               "the trace is cut short: %s, so the last events may be missing",
-               mixer->was_abandoned ? "it was given up" : "a process died or fell silent");
+        notify(observer, NOTICE_WARNING, "the trace is cut short: %s",
+               mixer->was_abandoned
+                   ? "it was given up, so the last events may be missing"
+                   : "a process died or fell silent, and a dying process loses its last events");
     type_filter_warn_silent(&recorder->type_filter, observer);
     if (recorder->stop_condition && !recorder->has_met_condition) {
         struct error *misspelling = filter_review(recorder->stop_condition, NULL);

@@ -30,6 +30,7 @@ struct error *live_settings_plan(const struct live_settings *settings, struct ob
     plan->observer = observer;
     plan->buffer_bytes = settings->buffer_bytes ?: DEFAULT_BUFFER;
     plan->blocking = settings->buffering == BUFFER_BLOCKS;
+    plan->without_guard = settings->without_agent;
     for (size_t i = 0; i < settings->providers.count; i++)
         TRY(error_context(provider_list_parse(&plan->providers, settings->providers.items[i]),
                           reword("the list of providers")));

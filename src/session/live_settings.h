@@ -22,6 +22,7 @@ struct live_settings {
     enum launch_io child_io;
     bool follows;
     bool leaves_suspended;
+    bool without_agent;
 };
 
 /* Whether any of them is given that only makes sense with a TARGET. */

@@ -117,9 +117,15 @@ static struct error *place_library(struct agent_loader *loader)
                       "that is writable, not noexec, and sticky if others can write to it.");
 }
 
+static bool loads_guard(const struct agent_loader *loader)
+{
+    return loader->request.job == AGENT_JOB_GUARD;
+}
+
 static struct error *write_library(struct ipc_exchange *exchange, struct buffer *payload)
 {
-    buffer_append(payload, AGENT_CLASS_ID, sizeof(AGENT_CLASS_ID));
+    buffer_append(payload, loads_guard(loader_of(exchange)) ? GUARD_CLASS_ID : AGENT_CLASS_ID,
+                  sizeof(AGENT_CLASS_ID));
     ipc_put_string(payload, buffer_string(&loader_of(exchange)->placement.path));
     return NULL;
 }
@@ -224,8 +230,6 @@ static void attach(void *context, struct error *outcome)
 
     if (!error && getrandom(loader->request.token, AGENT_TOKEN_SIZE, 0) != AGENT_TOKEN_SIZE)
         error = error_os(errno, "cannot get random bytes");
-    /* A runtime that has connected to a listener was resumed only a moment ago. */
-    loader->deadline = deadline_after(client->listener ? client->timeout : 0);
     if (error)
         finish(loader, error);
     else
@@ -241,11 +245,21 @@ static void begin(struct agent_loader *loader, struct ipc_client *client,
     *loader = (struct agent_loader){-1, client, request, then, .directory = -1, .listener = -1};
 }
 
+void agent_begin_attach_within(struct agent_loader *loader, struct ipc_client *client,
+                               struct agent_request request, int64_t timeout,
+                               struct continuation then)
+{
+    begin(loader, client, request, then);
+    loader->deadline = deadline_after(timeout);
+    ipc_begin_environment(&loader->exchange, client, (struct continuation){attach, loader});
+}
+
+/* A runtime that has connected to a listener was resumed only a moment ago. */
 void agent_begin_attach(struct agent_loader *loader, struct ipc_client *client,
                         struct agent_request request, struct continuation then)
 {
-    begin(loader, client, request, then);
-    ipc_begin_environment(&loader->exchange, client, (struct continuation){attach, loader});
+    agent_begin_attach_within(loader, client, request, client->listener ? client->timeout : 0,
+                              then);
 }
 
 static struct error *listen_for_agent(struct agent_loader *loader)
@@ -255,7 +269,8 @@ static struct error *listen_for_agent(struct agent_loader *loader)
 
     if (client->process.uid != geteuid() || client->process.inner_pid != client->process.pid)
         return error_new("%s runs as another user, or in a container", client->label);
-    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, AGENT_LAUNCH_SOCKET,
+    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
+             loads_guard(loader) ? GUARD_LAUNCH_SOCKET : AGENT_LAUNCH_SOCKET,
              client->process.inner_pid);
     loader->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (loader->listener < 0 ||
@@ -309,7 +324,8 @@ static struct error *accept_agent(struct agent_loader *loader)
         return clock_monotonic() < loader->deadline && process_refresh(&client->process)
                    ? AGAIN
                    : error_new("%s did not load the agent at its start", client->label);
-    if (send(connection, &loader->request, sizeof(loader->request), MSG_NOSIGNAL) < 0)
+    if (!loads_guard(loader) &&
+        send(connection, &loader->request, sizeof(loader->request), MSG_NOSIGNAL) < 0)
         return ipc_hung_up(client, "as the agent started");
     loader->channel = TAKE_FD(connection);
     placement_deinit(&loader->placement);

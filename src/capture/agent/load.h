@@ -37,6 +37,11 @@ struct agent_loader {
 void agent_begin_attach(struct agent_loader *loader, struct ipc_client *client,
                         struct agent_request request, struct continuation then);
 
+/* The same, with a limit of its own on the wait for a runtime that has not started yet. */
+void agent_begin_attach_within(struct agent_loader *loader, struct ipc_client *client,
+                               struct agent_request request, int64_t timeout,
+                               struct continuation then);
+
 /*
  * The same in two steps, for a runtime that we have launched and that waits at its start. It loads
  * the agent before any managed code, once it is resumed between the two.
@@ -45,7 +50,7 @@ void agent_begin_offer(struct agent_loader *loader, struct ipc_client *client,
                        struct agent_request request, struct continuation then);
 void agent_begin_accept(struct agent_loader *loader, struct continuation then);
 
-/* For any of those three that has no continuation. */
+/* For any of those that has no continuation. */
 MUST_USE struct error *agent_loader_await(struct agent_loader *loader);
 
 void agent_loader_deinit(struct agent_loader *loader);

@@ -83,7 +83,7 @@ static struct error *size_buffer(struct ipc_client *client, const struct heap_wa
 }
 
 static struct error *start_walk(struct eventpipe_session *session, struct ipc_client *client,
-                                uint64_t buffer_bytes)
+                                uint64_t buffer_bytes, uint64_t rundown_keywords)
 {
     /* These come with the keywords for collections and for the generations' bounds. */
     static const uint32_t unwanted[] = {ALLOCATION_TICK_EVENT, SURVIVING_RANGES_EVENT,
@@ -99,7 +99,7 @@ static struct error *start_walk(struct eventpipe_session *session, struct ipc_cl
         .providers = &runtime,
         .provider_count = 1,
         .buffer_bytes = buffer_bytes,
-        .rundown_keywords = KEYWORD_LOADER | RUNDOWN_AT_END,
+        .rundown_keywords = rundown_keywords,
         .blocking = true,
     };
 
@@ -153,13 +153,13 @@ static struct error *receive_walk(struct eventpipe_session *session, struct heap
  * the pause is longer, and before .NET 10 stopping either of them walks the heap again.
  */
 static struct error *try_walk(struct ipc_client *client, const struct heap_walk_options *options,
-                              struct heap_sink *sink, uint64_t *objects)
+                              uint64_t rundown_keywords, struct heap_sink *sink, uint64_t *objects)
 {
     CLEANUP(eventpipe_session_deinit) struct eventpipe_session session = {0};
     uint64_t buffer_bytes;
 
     TRY(size_buffer(client, options, &buffer_bytes));
-    struct error *error = start_walk(&session, client, buffer_bytes);
+    struct error *error = start_walk(&session, client, buffer_bytes, rundown_keywords);
     if (!error)
         error = receive_walk(&session, sink, objects);
 
@@ -176,18 +176,34 @@ static struct error *try_walk(struct ipc_client *client, const struct heap_walk_
     return error;
 }
 
+/* The rundown is for the names of modules. */
+static uint64_t choose_rundown(const struct ipc_client *client, bool is_unloading)
+{
+    uint64_t keywords = KEYWORD_LOADER | RUNDOWN_AT_END;
+
+    if (!is_unloading || rundown_without_compiled_code(keywords, client->runtime.major))
+        return keywords;
+    notify(
+        client->observer, NOTICE_WARNING,
+        "types will have no modules: %s is unloading assemblies, so listing those could crash it",
+        client->label);
+    return 0;
+}
+
 struct error *eventpipe_walk_heap(struct ipc_client *client,
                                   const struct heap_walk_options *options, struct heap_sink *sink)
 {
     int64_t deadline = deadline_after(client->timeout);
     uint64_t objects = 0;
+    bool is_unloading;
 
-    TRY(eventpipe_await_unloading(client, options->is_forced));
+    TRY(eventpipe_await_unloading(client, options->is_forced, &is_unloading));
+    uint64_t rundown_keywords = choose_rundown(client, is_unloading);
 
     /* A runtime connects to a listener before it has a heap, and until then ignores the request. */
     do {
         TRY(prepare(client));
-        TRY(try_walk(client, options, sink, &objects));
+        TRY(try_walk(client, options, rundown_keywords, sink, &objects));
     } while (objects == 0 && client->listener && source_is_complete(&sink->info) &&
              clock_monotonic() < deadline);
     return NULL;

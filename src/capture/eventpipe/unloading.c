@@ -2,18 +2,23 @@
 
 #include "base/clock.h"
 #include "base/match.h"
-#include "capture/eventpipe/session.h"
 #include "capture/process/assemblies.h"
+#include "capture/process/native_aot.h"
 #include "clr/providers.h"
+#include "clr/runtimes.h"
 #include "clr/unloading.h"
 #include "formats/nettrace/reader.h"
 #include "model/dispatch.h"
 
 #define BUFFER_BYTES (16 * MB)
+#define WATCHING_TIME (400 * MILLISECOND)
 
 enum {
     ASSEMBLY_IS_COLLECTIBLE = 0x8
 };
+
+static const struct eventpipe_provider loader = {CLR_RUNTIME, KEYWORD_LOADER, LEVEL_INFORMATIONAL};
+static const struct eventpipe_request loader_events = {&loader, 1, BUFFER_BYTES};
 
 /* Code reaches AssemblyLoadContext and AssemblyBuilder through these two. */
 static struct error *may_have_collectibles(const struct process *process, bool *may)
@@ -28,7 +33,7 @@ static struct error *may_have_collectibles(const struct process *process, bool *
         *may |= ends_with(*path, "/System.Runtime.Loader.dll") ||
                 ends_with(*path, "/System.Reflection.Emit.dll");
     }
-    *may |= !shows_framework;
+    *may |= !shows_framework && !process_is_native_aot(process);
     return NULL;
 }
 
@@ -40,14 +45,22 @@ static struct error *on_assembly(void *has_seen, const struct event *event,
     return NULL;
 }
 
-/* Ends the session, and tells whether it saw a collectible assembly unloaded, or in its rundown. */
-static struct error *watch(struct eventpipe_session *session, int64_t duration, bool *has_seen)
+static const struct subscription any_sign[] = {
+    {CLR_RUNDOWN, "AssemblyDCEnd", on_assembly, {"AssemblyFlags"}},
+    {CLR_RUNTIME, "AssemblyLoad", on_assembly, {"AssemblyFlags"}},
+    {CLR_RUNTIME, "AssemblyUnload", on_assembly, {"AssemblyFlags"}},
+    {0},
+};
+
+static const struct subscription unloads[] = {
+    {CLR_RUNTIME, "AssemblyUnload", on_assembly, {"AssemblyFlags"}},
+    {0},
+};
+
+/* Ends the session, and tells whether such an event told of a collectible assembly. */
+static struct error *read_signs(struct eventpipe_session *session, int64_t duration,
+                                const struct subscription *subscriptions, bool *has_seen)
 {
-    static const struct subscription subscriptions[] = {
-        {CLR_RUNDOWN, "AssemblyDCEnd", on_assembly, {"AssemblyFlags"}},
-        {CLR_RUNTIME, "AssemblyUnload", on_assembly, {"AssemblyFlags"}},
-        {0},
-    };
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
     CLEANUP(dispatcher_deinit) struct dispatcher dispatcher = {0};
     CLEANUP(input_deinit) struct input input = {.stream = &session->stream};
@@ -62,35 +75,108 @@ static struct error *watch(struct eventpipe_session *session, int64_t duration, 
     return dispatch_all(&dispatcher, source);
 }
 
-static struct error *find_collectibles(struct ipc_client *client, bool *has_found)
+static void conclude(void *context, struct error *outcome)
+{
+    struct unloading_watch *watch = context;
+
+    watcher_stop(&watch->timer);
+    watch->then.call(watch->then.context,
+                     outcome ?: read_signs(&watch->session, 0, any_sign, &watch->has_seen));
+}
+
+/* A runtime that waits at its start sends no header, and would not end the session either. */
+static void stop_watching(struct watcher *timer)
+{
+    struct unloading_watch *watch = CONTAINER_OF(timer, struct unloading_watch, timer);
+
+    if (watch->session.bytes_read > 0) {
+        eventpipe_stop(&watch->session);
+        return;
+    }
+    watch->session.ended = NO_CONTINUATION;
+    watch->session.discards = true;
+    watch->then.call(watch->then.context, NULL);
+}
+
+static void on_started(void *context, struct error *outcome)
+{
+    struct unloading_watch *watch = context;
+
+    if (outcome) {
+        conclude(watch, outcome);
+        return;
+    }
+    watch->session.ended = (struct continuation){conclude, watch};
+    watch->session.never_waits = watch->session.is_read_late = true;
+    timer_start(&watch->timer, watch->session.client->loop, deadline_after(WATCHING_TIME));
+}
+
+struct error *unloading_watch_begin(struct unloading_watch *watch, struct ipc_client *client,
+                                    struct continuation then)
+{
+    bool may;
+
+    TRY(may_have_collectibles(&client->process, &may));
+    if (!may)
+        return NULL;
+    *watch = (struct unloading_watch){.timer = {stop_watching}, .then = then};
+    eventpipe_begin(&watch->session, client, &loader_events,
+                    (struct continuation){on_started, watch});
+    return AGAIN;
+}
+
+void unloading_watch_deinit(struct unloading_watch *watch)
+{
+    watcher_stop(&watch->timer);
+    eventpipe_session_deinit(&watch->session);
+}
+
+/* An older runtime takes any keyword for all of them. */
+uint64_t rundown_without_compiled_code(uint64_t keywords, unsigned runtime_major)
+{
+    if (!runtime_has(runtime_major, RUNTIME_TAKES_RUNDOWN_KEYWORDS))
+        return 0;
+    return keywords & ~(KEYWORD_JIT | KEYWORD_IL_TO_NATIVE_MAP);
+}
+
+static struct error *look(struct ipc_client *client, const struct eventpipe_request *request,
+                          int64_t duration, bool *has_seen)
+{
+    CLEANUP(eventpipe_session_deinit) struct eventpipe_session session = {0};
+
+    TRY(eventpipe_start(&session, client, request));
+    return read_signs(&session, duration, any_sign, has_seen);
+}
+
+/* Where the listing would be a whole rundown, it is only for a process that seems to be quiet. */
+static struct error *find_collectibles(struct ipc_client *client, bool *has_found,
+                                       bool *is_unloading)
 {
     static const struct eventpipe_provider quiet = {CLR_RUNTIME, KEYWORD_GC, LEVEL_CRITICAL};
     static const struct eventpipe_request listing = {&quiet, 1, BUFFER_BYTES,
                                                      KEYWORD_LOADER | RUNDOWN_AT_END};
-    CLEANUP(eventpipe_session_deinit) struct eventpipe_session session = {0};
 
     TRY(may_have_collectibles(&client->process, has_found));
     if (!*has_found)
         return NULL;
     notify(client->observer, NOTICE_DETAIL, "Looking for collectible assemblies");
-    TRY(eventpipe_start(&session, client, &listing));
-    return watch(&session, 0, has_found);
+    if (!rundown_without_compiled_code(listing.rundown_keywords, client->runtime.major))
+        TRY(look(client, &loader_events, WATCHING_TIME, is_unloading));
+    return *is_unloading ? NULL : look(client, &listing, 0, has_found);
 }
 
 /* Two sessions, since before .NET 10 the end of the one that collects does so again. */
 static struct error *collect(struct ipc_client *client, bool *has_unloaded)
 {
-    static const struct eventpipe_provider loader = {CLR_RUNTIME, KEYWORD_LOADER,
-                                                     LEVEL_INFORMATIONAL};
     static const struct eventpipe_provider collector = {CLR_RUNTIME, KEYWORD_GC_HEAP_COLLECT,
                                                         LEVEL_INFORMATIONAL};
     CLEANUP(eventpipe_session_deinit) struct eventpipe_session watching = {0};
     CLEANUP(eventpipe_session_deinit) struct eventpipe_session collecting = {0};
 
-    TRY(eventpipe_start(&watching, client, &(struct eventpipe_request){&loader, 1, BUFFER_BYTES}));
+    TRY(eventpipe_start(&watching, client, &loader_events));
     TRY(eventpipe_start(&collecting, client, &(struct eventpipe_request){&collector, 1, MB}));
     TRY(eventpipe_finish(&collecting));
-    return watch(&watching, FINALIZING_TIME, has_unloaded);
+    return read_signs(&watching, FINALIZING_TIME, unloads, has_unloaded);
 }
 
 static struct error *refuse(const struct ipc_client *client, bool is_forced)
@@ -105,11 +191,13 @@ static struct error *refuse(const struct ipc_client *client, bool is_forced)
     return NULL;
 }
 
-struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_forced)
+struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_forced,
+                                        bool *is_unloading)
 {
     bool has_collectibles;
 
-    TRY(find_collectibles(client, &has_collectibles));
+    *is_unloading = false;
+    TRY(find_collectibles(client, &has_collectibles, is_unloading));
     if (!has_collectibles)
         return NULL;
     notify(client->observer, NOTICE_INFO,
@@ -121,6 +209,7 @@ struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_force
         if (collections == MOST_COLLECTIONS)
             return refuse(client, is_forced);
         TRY(collect(client, &has_unloaded));
+        *is_unloading |= has_unloaded;
         quiet = has_unloaded ? 0 : quiet + 1;
     }
     return NULL;

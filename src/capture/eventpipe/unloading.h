@@ -1,11 +1,31 @@
-/* Keeps a heap walk from the crash that clr/unloading.h describes. */
+/* Keeps a heap walk and a rundown from the crashes that clr/unloading.h describes, with no agent.
+ */
 #pragma once
 
-#include "capture/ipc/client.h"
+#include "capture/eventpipe/session.h"
+
+/* Looks for a moment whether a process loads or unloads collectible assemblies. May be zero. */
+struct unloading_watch {
+    bool has_seen;
+
+    struct eventpipe_session session;
+    struct watcher timer;
+    struct continuation then;
+};
+
+/* Gives AGAIN, or NULL for a process that has not loaded the means to make such assemblies. */
+MUST_USE struct error *unloading_watch_begin(struct unloading_watch *watch,
+                                             struct ipc_client *client, struct continuation then);
+void unloading_watch_deinit(struct unloading_watch *watch);
+
+/* Those of the keywords that are safe in the rundown of a process that unloads assemblies. */
+uint64_t rundown_without_compiled_code(uint64_t keywords, unsigned runtime_major);
 
 /*
  * If the process has collectible assemblies, has it collect until no more are unloaded. If that
  * never comes about it is an error, or with `is_forced` a warning. A process that has not loaded
- * the means to make such assemblies is asked nothing.
+ * the means to make such assemblies is asked nothing. `is_unloading` says whether any was seen to
+ * come or go.
  */
-MUST_USE struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_forced);
+MUST_USE struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_forced,
+                                                 bool *is_unloading);

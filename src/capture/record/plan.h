@@ -28,7 +28,8 @@ struct plan {
     enum rundown_choice rundown;
     bool blocking;
     bool without_stacks;
-    bool has_agent; /* whose events are kept, and whose frames are to have lines */
+    bool has_agent;     /* whose events are kept, and whose frames are to have lines */
+    bool without_guard; /* nothing is to be loaded into the process */
 };
 
 void plan_deinit(struct plan *plan);

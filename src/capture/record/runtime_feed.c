@@ -9,12 +9,18 @@
  * The verbose peer stays, and its events are thrown away. The runtime reports a method's load, to
  * every session, only while some session is verbose; and making the main one so would bring it
  * the verbose events of all its other keywords.
+ *
+ * Before any of them comes the guard, which makes rundowns safe. Where it cannot load, the process
+ * is watched for a moment instead, since a rundown that has been asked for cannot be called off.
  */
 #include "capture/record/runtime_feed.h"
 
 #include "base/clock.h"
+#include "capture/agent/guard.h"
+#include "capture/eventpipe/unloading.h"
 #include "capture/ipc/commands.h"
 #include "capture/ipc/listener.h"
+#include "capture/process/native_aot.h"
 #include "capture/process/program.h"
 #include "capture/record/naming.h"
 #include "capture/record/session_plan.h"
@@ -34,6 +40,8 @@
 enum step {
     STEP_NONE,
     STEP_GREETING,
+    STEP_GUARD,
+    STEP_UNLOADING_WATCH,
     STEP_MAIN_SESSION,
     STEP_VERBOSE_PEER,
     STEP_HEADER,
@@ -50,6 +58,8 @@ struct runtime_feed {
     enum step step;
     struct watcher timer; /* for a step that takes long */
     struct ipc_exchange exchange;
+    struct guard guard;
+    struct unloading_watch unloading;
     struct session_plan plan;
     struct session_reader main;
     struct session_reader opening;
@@ -92,6 +102,46 @@ static struct error *name_process(struct runtime_feed *runtime)
     return NULL;
 }
 
+static struct error *begin_guard(struct runtime_feed *runtime)
+{
+    const struct runtime_feed_options *options = &runtime->options;
+
+    if (!plan_needs_names(options->plan) || options->plan->without_guard ||
+        process_is_native_aot(&runtime->client->process))
+        return NULL;
+    guard_begin(&runtime->guard, runtime->client, options->is_launched && options->resumes,
+                then_advance(runtime));
+    return AGAIN;
+}
+
+/* Whatever keeps it from watching, the main session meets too, and tells. */
+static void after_watch(void *context, struct error *outcome)
+{
+    if (!error_is(outcome, ERROR_TIMEOUT))
+        error_destroy(TAKE(outcome));
+    advance(context, outcome);
+}
+
+static struct error *begin_unloading_watch(struct runtime_feed *runtime)
+{
+    if (!plan_needs_names(runtime->options.plan) || runtime->guard.state != GUARD_ABSENT ||
+        runtime->options.is_launched)
+        return NULL;
+    return unloading_watch_begin(&runtime->unloading, runtime->client,
+                                 (struct continuation){after_watch, runtime});
+}
+
+static enum rundown_risk assess_risk(const struct runtime_feed *runtime)
+{
+    if (!runtime->unloading.has_seen)
+        return runtime->guard.state == GUARD_ABSENT ? RISK_UNSEEN : RISK_GUARDED;
+    notify(runtime->client->observer, NOTICE_WARNING,
+           "code that %s compiled before now will have no names, and no frame a line: it is "
+           "unloading assemblies, so listing its methods without the agent could crash it",
+           runtime->client->label);
+    return RISK_UNLOADING;
+}
+
 static struct error *begin_main(struct runtime_feed *runtime)
 {
     const struct runtime_feed_options *options = &runtime->options;
@@ -103,7 +153,8 @@ static struct error *begin_main(struct runtime_feed *runtime)
             error_refused("%s cannot block instead of dropping", client->label),
             "That takes .NET 11, and -p or -n. A larger --buffersize makes loss less likely.");
     TRY(name_process(runtime));
-    TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major));
+    TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major,
+                          assess_risk(runtime)));
     TRY(session_plan_check(&runtime->plan, client));
     runtime->asked_at = runtime->latest = clock_monotonic();
     session_reader_begin(&runtime->main, client, &runtime->plan.request, &options->source,
@@ -132,7 +183,7 @@ static struct error *begin_verbose_peer(struct runtime_feed *runtime)
  */
 static struct error *await_header(struct runtime_feed *runtime)
 {
-    if (!plan_names_early(runtime->options.plan))
+    if (!runtime->plan.opening_rundown)
         return NULL;
     ipc_begin(&runtime->exchange, runtime->client, (struct ipc_request){IPC_PROCESS_INFO},
               then_advance(runtime));
@@ -148,13 +199,11 @@ static bool has_sent_header(const struct eventpipe_session *session)
 static struct error *begin_opening(struct runtime_feed *runtime)
 {
     static const struct eventpipe_provider provider = {CLR_EVENTPIPE, 0, LEVEL_CRITICAL};
-    const struct plan *plan = runtime->options.plan;
     const struct eventpipe_request request = {&provider, 1, OPENING_BUFFER,
-                                              NAMING_RUNDOWN |
-                                                  (plan->has_agent ? KEYWORD_IL_TO_NATIVE_MAP : 0)};
+                                              runtime->plan.opening_rundown};
     struct source_options options = runtime->options.source;
 
-    if (!plan_names_early(plan) || !has_sent_header(&runtime->main.session))
+    if (!request.rundown_keywords || !has_sent_header(&runtime->main.session))
         return NULL;
     options.any_order = options.without_stacks = true;
     options.ignored = NULL;
@@ -184,6 +233,15 @@ static struct error *begin_resume(struct runtime_feed *runtime)
     return AGAIN;
 }
 
+static void after_closing_rundown(void *context, struct error *outcome)
+{
+    struct runtime_feed *runtime = context;
+
+    (void)outcome;
+    if (!runtime->main.session.failure)
+        guard_dismiss(&runtime->guard);
+}
+
 static void stop(struct feed *feed)
 {
     struct runtime_feed *runtime = runtime_of(feed);
@@ -197,7 +255,18 @@ static void stop(struct feed *feed)
         return;
     }
     feed->state = FEED_STOPPING;
+    runtime->main.session.ended = (struct continuation){after_closing_rundown, runtime};
     eventpipe_stop(&runtime->main.session);
+}
+
+static void on_dying(void *context, struct error *outcome)
+{
+    struct runtime_feed *runtime = context;
+
+    (void)outcome;
+    notify(runtime->client->observer, NOTICE_WARNING, "an unhandled exception is ending %s",
+           runtime->client->label);
+    stop(&runtime->feed);
 }
 
 /* Gives AGAIN if the step has something to wait for. */
@@ -209,6 +278,10 @@ static struct error *begin_step(struct runtime_feed *runtime)
             return NULL;
         ipc_begin_greeting(&runtime->exchange, runtime->client, then_advance(runtime));
         return AGAIN;
+    case STEP_GUARD:
+        return begin_guard(runtime);
+    case STEP_UNLOADING_WATCH:
+        return begin_unloading_watch(runtime);
     case STEP_MAIN_SESSION:
         return begin_main(runtime);
     case STEP_VERBOSE_PEER:
@@ -223,6 +296,7 @@ static struct error *begin_step(struct runtime_feed *runtime)
         return begin_resume(runtime);
     default:
         runtime->feed.state = FEED_RUNNING;
+        guard_note_resumed(&runtime->guard);
         if (runtime->is_stop_due)
             stop(&runtime->feed);
         return AGAIN;
@@ -388,6 +462,8 @@ static void destroy(struct feed *feed)
     session_reader_deinit(&runtime->opening);
     session_reader_deinit(&runtime->main);
     eventpipe_session_deinit(&runtime->verbose_peer);
+    unloading_watch_deinit(&runtime->unloading);
+    guard_deinit(&runtime->guard);
     session_plan_deinit(&runtime->plan);
     opening_types_deinit(&runtime->opening_types);
     error_destroy(feed->failure_to_start);
@@ -406,6 +482,7 @@ struct error *runtime_feed_create(struct ipc_client *client,
         .options = *options,
         .client = client,
         .timer = {check_start},
+        .guard.dying = {on_dying, runtime},
         .opening_types = {.catalog = options->source.catalog},
         .latest = now,
     };

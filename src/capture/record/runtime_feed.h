@@ -11,6 +11,7 @@ struct runtime_feed_options {
     struct source_options source;
     struct nettrace_copier *copier; /* gets the whole trace too; may be NULL */
     bool resumes;                   /* a runtime that waits at its start */
+    bool is_launched;               /* by us, so that it does wait there */
 };
 
 /* It borrows the client, and begins as FEED_CONNECTING: see mixer_await_start(). */

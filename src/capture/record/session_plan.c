@@ -1,6 +1,8 @@
 #include "capture/record/session_plan.h"
 
 #include "base/match.h"
+#include "capture/agent/guard.h"
+#include "capture/eventpipe/unloading.h"
 #include "capture/precautions.h"
 #include "capture/record/naming.h"
 #include "clr/describe.h"
@@ -24,6 +26,19 @@ static uint64_t rundown_keywords(const struct plan *plan, unsigned runtime_major
     if (!plan_needs_names(plan))
         return runtime_has(runtime_major, RUNTIME_TAKES_RUNDOWN_KEYWORDS) ? KEYWORD_GC : 0;
     return plan->picked.ids.count > 0 ? NAMING_RUNDOWN | KEYWORD_IL_TO_NATIVE_MAP : RUNDOWN_DEFAULT;
+}
+
+static uint64_t opening_keywords(const struct plan *plan)
+{
+    if (!plan_names_early(plan))
+        return 0;
+    return NAMING_RUNDOWN | (plan->has_agent ? KEYWORD_IL_TO_NATIVE_MAP : 0);
+}
+
+static uint64_t safe_part(uint64_t keywords, unsigned runtime_major, enum rundown_risk risk)
+{
+    return risk == RISK_UNLOADING ? rundown_without_compiled_code(keywords, runtime_major)
+                                  : keywords;
 }
 
 static struct error *widen_runtime(struct session_plan *session, uint64_t keywords, unsigned level)
@@ -76,15 +91,18 @@ static struct error *list_unwanted(struct session_plan *session, const struct pl
 }
 
 struct error *session_plan_init(struct session_plan *session, const struct plan *plan,
-                                unsigned runtime_major)
+                                unsigned runtime_major, enum rundown_risk risk)
 {
-    *session = (struct session_plan){0};
+    *session = (struct session_plan){.opening_rundown =
+                                         safe_part(opening_keywords(plan), runtime_major, risk)};
     TRY(gather_providers(session, plan, runtime_major));
+    if (risk == RISK_GUARDED)
+        TRY(provider_list_add(&session->providers, GUARD_PROVIDER));
     session->request = (struct eventpipe_request){
         .providers = session->providers.all.items,
         .provider_count = session->providers.all.count,
         .buffer_bytes = plan->buffer_bytes,
-        .rundown_keywords = rundown_keywords(plan, runtime_major),
+        .rundown_keywords = safe_part(rundown_keywords(plan, runtime_major), runtime_major, risk),
         .with_stacks = !plan->without_stacks,
         .blocking = plan->blocking,
         .oldest_version = plan->blocking ? COLLECT_BLOCKING : 0,

@@ -53,5 +53,7 @@ const struct flag live_flags[] = {
      "let the command have the terminal, Ctrl-C included; =false hides its streams"},
     {"resume-runtime", 0, NULL, flag_opposite, SETTING(leaves_suspended),
      "=false leaves a runtime that waits at its start for another tool to resume"},
+    {"agent", 0, NULL, flag_opposite, SETTING(without_agent),
+     "=false loads no code into the process to keep rundowns safe and to record a fatal exception"},
     {0},
 };

@@ -78,6 +78,7 @@ static struct error *attach(struct backend *backend)
             "'clrlens heap suspects' shows what holds memory, and 'clrlens alloc' where it is "
             "allocated.");
     agent->plan->samples_allocations = agent->settings->via == SAMPLE_VIA_EVENTPIPE;
+    agent->plan->without_guard |= agent->plan->samples_allocations;
     if (agent->plan->samples_allocations || !backend->context->launch.command)
         return NULL;
     agent_begin_offer(&agent->loader, client, request_for(agent->settings, client->runtime.major),

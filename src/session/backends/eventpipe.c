@@ -29,6 +29,7 @@ static struct error *admit(struct backend *backend, struct ipc_client *client)
     uint32_t inner_pid = (uint32_t)client->process.inner_pid;
     struct feed *feed;
 
+    options.is_launched = backend->context->launch.command;
     source->machine = count_namesakes(backend, client);
     if (source->machine > 0) {
         uint32_t pid = inner_pid + source->machine * PID_STEP, process;

@@ -77,7 +77,7 @@ TEST(names_do_not_raise_the_level)
     SESSION;
 
     assert_ok(plan_add_keywords(&plan, "gc", NULL));
-    assert_ok(session_plan_init(&session, &plan, 10));
+    assert_ok(session_plan_init(&session, &plan, 10, RISK_UNSEEN));
     assert_provider(&session.providers, CLR_RUNTIME, KEYWORD_GC | NAMING_KEYWORDS,
                     LEVEL_INFORMATIONAL);
     assert_true(session.needs_verbose_peer);
@@ -91,7 +91,7 @@ TEST(without_a_rundown_nothing_is_added)
 
     plan.rundown = RUNDOWN_NEVER;
     assert_ok(provider_list_parse(&plan.providers, "Mine"));
-    assert_ok(session_plan_init(&session, &plan, 10));
+    assert_ok(session_plan_init(&session, &plan, 10, RISK_UNSEEN));
     assert_int_equal(session.request.provider_count, 1);
     assert_int_equal(session.request.rundown_keywords, 0);
 }
@@ -116,7 +116,7 @@ TEST(the_runtime_is_told_which_events_to_spare_itself)
     SESSION;
 
     assert_ok(plan_add_events(&plan, "GCStart", true));
-    assert_ok(session_plan_init(&session, &plan, 10));
+    assert_ok(session_plan_init(&session, &plan, 10, RISK_UNSEEN));
     assert_true(is_unwanted(&session, GC_END));
     assert_false(is_unwanted(&session, GC_START) || is_unwanted(&session, METHOD_LOAD_VERBOSE));
 }
