@@ -148,7 +148,7 @@ static void *supervise(void *argument)
     struct agent *agent = argument;
     struct channel channel = channel_over(agent->channel);
 
-    prctl(PR_SET_NAME, "clrlens-agent");
+    prctl(PR_SET_NAME, agent->job->serve ? "clrlens-guard" : "clrlens-agent");
     if (agent->job == &snapshot_job)
         channel.passed_fds = agent->passed_fds;
     if (!agent->job->serve)

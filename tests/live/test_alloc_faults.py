@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import SERVER_GC, WORKSTATION_GC, wait_until, workload_tool
-from harness.agent import descriptors, wait_for_detach
+from harness.agent import descriptors, thread_names, wait_for_detach
 from harness.sampling import sample, start_sampling
 
 pytestmark = pytest.mark.runtimes(since=8)
@@ -35,9 +35,11 @@ def test_every_handle_is_freed(clrlens, start_workload, tmp_path, command, how):
         target.ask("leak count=3000")  # about 240 of its samples stay alive
         job.process.send_signal(how)
         target.ask("leak count=3000")
-        wait_for_detach(target.pid)
+        # The guard stays for as long as the sessions of a stopped clrlens do.
+        wait_until(lambda: "clrlens-agent" not in thread_names(target.pid), "the sampling to end")
         if how == signal.SIGINT:
             job.wait()
+    wait_for_detach(target.pid)
     assert weak_handles(clrlens, target, tmp_path / "after") < before + 50
     assert not [each for each in descriptors(target.pid) if "clrlens-agent" in each]
 

@@ -7,6 +7,7 @@ import signal
 import psutil
 import pytest
 from harness import Tool, Workload, wait_until
+from harness.agent import wait_for_detach
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 TICKS = ("--providers", "Workloads-Ticks")
@@ -170,6 +171,8 @@ def test_no_session_is_left_in_the_target(ticks, record):
         tasks = psutil.Process(ticks.pid).threads()
         return sum(psutil.Process(task.id).name() == ".NET EventPipe" for task in tasks)
 
+    record(ticks, *TICKS).stop()  # the runtime's thread for detaching profilers takes that name too
+    wait_for_detach(ticks.pid)
     before = streaming_threads()
     job = record(ticks, *TICKS)
     assert streaming_threads() > before
