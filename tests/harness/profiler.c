@@ -21,7 +21,8 @@
 
 enum {
     SET_EVENT_MASK_2 = 82,
-    MONITOR_ASSEMBLY_LOADS = 0x8,
+    MONITOR_SUSPENDS = 0x10000,
+    SUSPEND_FOR_UNLOADING = 2,
     MONITOR_GC = 0x80,
     HIGH_MONITOR_EVENT_PIPE = 0x80,
     CALLBACK_SLOTS = 98,
@@ -60,12 +61,15 @@ static hresult initialize(void *self, void *unknown)
         return CANCEL_ACTIVATION;
     log_fd = open(log, O_WRONLY | O_CREAT | O_APPEND, 0600);
     return METHOD(runtime, SET_EVENT_MASK_2, uint32_t,
-                  uint32_t)(runtime, MONITOR_GC | MONITOR_ASSEMBLY_LOADS, HIGH_MONITOR_EVENT_PIPE);
+                  uint32_t)(runtime, MONITOR_GC | MONITOR_SUSPENDS, HIGH_MONITOR_EVENT_PIPE);
 }
 
-static hresult assembly_unload_finished(void)
+static hresult suspend_started(void *self, uint32_t reason)
 {
-    for (int64_t end = clock_monotonic() + 20 * MILLISECOND; clock_monotonic() < end;)
+    int64_t end = clock_monotonic() + 20 * MILLISECOND;
+
+    (void)self;
+    while (reason == SUSPEND_FOR_UNLOADING && clock_monotonic() < end)
         continue;
     return RESULT_OK;
 }
@@ -100,9 +104,9 @@ static com_method *const callbacks[CALLBACK_SLOTS] = {
     [0] = (com_method *)query,
     [1 ... 2] = (com_method *)ignore,
     [3] = (com_method *)initialize,
-    [4 ... 11] = (com_method *)ignore,
-    [12] = (com_method *)assembly_unload_finished,
-    [13 ... 74] = (com_method *)ignore,
+    [4 ... 41] = (com_method *)ignore,
+    [42] = (com_method *)suspend_started,
+    [43 ... 74] = (com_method *)ignore,
     [75] = (com_method *)collection_finished,
     [76 ... 79] = (com_method *)ignore,
     [80] = (com_method *)initialize_for_attach,
