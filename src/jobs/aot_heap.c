@@ -53,7 +53,6 @@ struct error *aot_heap_name_live(const struct process *process,
 
 void aot_heap_warn_of_missing_names(const struct heap_graph *graph, struct observer *observer)
 {
-    const char *program = path_base_name(graph->origin.image.path ?: "");
     uint32_t unnamed = heap_count_unnamed_types(graph);
 
     if (unnamed < heap_type_count(graph) / 2)
@@ -63,6 +62,6 @@ void aot_heap_warn_of_missing_names(const struct heap_graph *graph, struct obser
     else
         notify(observer, NOTICE_WARNING,
                "a Native AOT program does not name its types, and the symbols of this build were "
-               "not found. Name the folder that has %s.dbg as %s.",
-               *program ? program : "PROGRAM", reword("a symbol directory"));
+               "not found. Name the folder that has its .dbg file as %s.",
+               reword("a symbol directory"));
 }

@@ -33,7 +33,7 @@ def test_types_and_statics_are_named_while_it_runs(clrlens, enter, tmp_path):
 def test_without_symbols_it_says_so_and_takes_them_later(clrlens, stripped, tmp_path):
     dump = tmp_path / "heap.gcdump"
     errors = clrlens.run("heap", "collect", "-p", stripped.pid, "-o", dump).stderr
-    assert "Native AOT" in errors and "Aot.dbg" in errors and "Type keyword" not in errors
+    assert "Native AOT" in errors and "--symbols" in errors and "Type keyword" not in errors
     assert crates(clrlens.rows("heap", "types", dump)) is None
 
     symbols = ["--symbols", aot_program().parent]

@@ -12,8 +12,13 @@
 
 #define STATICS_TYPE "[static fields]"
 
+enum {
+    MOST_STRAY_BYTES = 16
+};
+
 struct naming {
     struct heap_graph *graph;
+    struct buffer path;
     const char *program; /* without its folder */
     struct libraries libraries;
     const struct symbol_table *symbols;
@@ -26,6 +31,7 @@ struct naming {
 
 static void naming_deinit(struct naming *naming)
 {
+    buffer_deinit(&naming->path);
     libraries_deinit(&naming->libraries);
     ownership_deinit(&naming->ownership);
     module_list_deinit(&naming->modules);
@@ -39,20 +45,40 @@ static struct error *accept_any_build(void *identity, int fd)
     return elf_identify(fd, 0, 0, identity) ? NULL : error_new("not a 64-bit ELF file");
 }
 
+/* The runtime may leave some stray characters after the path, so shorter ones are tried too. */
+static void find_program(struct buffer *path, const struct locator *locator,
+                         struct elf_identity *identity)
+{
+    struct file_search search = {locator, 0, accept_any_build, identity};
+    size_t whole = path->size;
+
+    for (; path->size > 0 && whole - path->size <= MOST_STRAY_BYTES; path->size--) {
+        const char *name = path_base_name(buffer_string(path));
+        search_in_directories(&search, "%s.dbg", name);
+        search_in_directories(&search, "%s", name);
+        search_at(&search, "%s", buffer_string(path));
+        if (search.is_found)
+            break;
+    }
+    error_destroy(search.refusal);
+    if (!search.is_found)
+        buffer_clear(path);
+}
+
 /* dotnet-gcdump and .NET 8 do not tell the build, so it is taken to be the one at hand. */
 static struct error *load_symbols(struct naming *naming, const struct locator *locator)
 {
     const struct aot_image *image = &naming->graph->origin.image;
-    struct native_mapping mapping = {.path = image->path};
-    struct file_search search = {locator, 0, accept_any_build, &mapping.elf};
+    struct native_mapping mapping = {0};
     uint32_t table;
 
-    snprintf(mapping.elf.build_id, sizeof(mapping.elf.build_id), "%s", image->build_id ?: "");
-    search.is_found = *mapping.elf.build_id;
-    search_in_directories(&search, "%s.dbg", naming->program);
-    search_in_directories(&search, "%s", naming->program);
-    search_at(&search, "%s", image->path);
-    error_destroy(search.refusal);
+    buffer_puts(&naming->path, image->path);
+    find_program(&naming->path, locator, &mapping.elf);
+    TRY(buffer_check(&naming->path));
+    mapping.path = naming->path.size > 0 ? buffer_string(&naming->path) : image->path;
+    naming->program = path_base_name(mapping.path);
+    if (image->build_id && *image->build_id)
+        snprintf(mapping.elf.build_id, sizeof(mapping.elf.build_id), "%s", image->build_id);
     naming->libraries.is_for_aot_data = true;
     TRY(libraries_load(&naming->libraries, locator, 0, &mapping, &table));
     naming->symbols = &naming->libraries.tables.items[table];
@@ -188,13 +214,12 @@ struct error *heap_name_from_symbols(struct heap_graph *graph, struct locator *l
 
     if (!image->base || !image->path || heap_count_unnamed_types(graph) == 0)
         return NULL;
-    naming.program = path_base_name(image->path);
     TRY(load_symbols(&naming, locator));
     if (!symbols_fit(&naming))
         return NULL;
 
     naming.ownership = (struct ownership){&naming.modules, locator};
-    TRY(module_list_set_command(&naming.modules, 0, image->path, image->path));
+    TRY(module_list_set_command(&naming.modules, 0, naming.program, naming.program));
     naming.old_names = TAKE_AND_RESET(graph->type_names, (struct interner){0});
     for (uint32_t class = 0; class < graph->classes.count; class ++)
         TRY(name_class(&naming, class));
