@@ -1,9 +1,11 @@
 using System;
+using System.Buffers;
 using System.IO;
 using System.Linq.Expressions;
 using System.Runtime.CompilerServices;
 using System.Runtime.Loader;
 using System.Threading;
+using System.Threading.Tasks;
 
 namespace Workloads;
 
@@ -21,6 +23,9 @@ sealed class Restless : Scenario
         byte[] image = File.ReadAllBytes(typeof(Restless).Assembly.Location);
         bool hasPlugins = arguments.Number("plugins", 1) != 0;
 
+        // As every service has. See "Meters" in docs/production.md for a process that has not.
+        if (arguments.Number("tasks", 1) != 0)
+            Task.Run(() => ArrayPool<char>.Shared.Rent(1)).Wait();
         Repeat(0, 50, () => { if (hasPlugins) RunPlugin(image); });
         Repeat(1, 30, CompileExpression);
         Repeat(2, 20, () => InBackground(AllocateAndThrow).Join());

@@ -14,6 +14,7 @@
 
 /* Sources of events in .NET's libraries. */
 #define ASPNET_HOSTING "Microsoft.AspNetCore.Hosting"
+#define METERS_PROVIDER "System.Diagnostics.Metrics"
 #define DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
 #define TASK_EVENTS "System.Threading.Tasks.TplEventSource"
 

@@ -1,8 +1,8 @@
 #include "session/live_settings.h"
 
-#include "analysis/counters/meters.h"
 #include "base/wording.h"
 #include "clr/keywords.h"
+#include "clr/providers.h"
 
 #define DEFAULT_BUFFER (256 * MB)
 

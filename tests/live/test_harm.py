@@ -5,6 +5,7 @@ import signal
 import socket
 import struct
 import sys
+import time
 
 import psutil
 import pytest
@@ -57,6 +58,20 @@ def test_a_target_exits_although_nobody_reads_our_output(clrlens, default_runtim
     job.wait_for_output("Recording")
     target.ask("tick count=300000")
     assert target.finish() == 0
+
+
+@pytest.mark.runtimes(10)
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_meters_are_not_stopped_at_their_first_collection(clrlens, runtime, how):
+    for step in range(6):
+        with Workload(runtime, "restless", "plugins=0", "tasks=0", timeout=30) as target:
+            idle = connections(target.pid)
+            with clrlens.start("top", "-p", target.pid, "--refresh-interval", "100ms") as job:
+                wait_until(lambda: connections(target.pid) > idle, "a session")
+                time.sleep(step * 0.02)
+                job.stop(how, code=None)
+                wait_until(lambda: connections(target.pid) == idle, "the sessions to end", 30)
+            assert target.finish() == 0
 
 
 def silent_request(target):

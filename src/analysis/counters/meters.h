@@ -5,9 +5,8 @@
 #pragma once
 
 #include "analysis/counters/counters.h"
+#include "clr/providers.h"
 #include "model/dispatch.h"
-
-#define METERS_PROVIDER "System.Diagnostics.Metrics"
 
 /* Set the first four. */
 struct meters {

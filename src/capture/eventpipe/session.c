@@ -46,11 +46,16 @@ static struct error *write_stop(struct ipc_exchange *exchange, struct buffer *pa
 /* It does not wait for the next turn, before which the caller may have long work to do. */
 static void begin_stop(struct eventpipe_session *session)
 {
+    int64_t delay = first_collection_delay(session->first_collection);
+
     ipc_exchange_deinit(&session->stop);
     ipc_begin(&session->stop, session->client,
               (struct ipc_request){IPC_STOP_TRACING, IPC_WHILE_WORKING, write_stop},
               NO_CONTINUATION);
-    ipc_advance(&session->stop);
+    if (delay > 0)
+        error_destroy(ipc_repeat(&session->stop, delay));
+    else
+        ipc_advance(&session->stop);
 }
 
 static struct error *check_stopping(struct eventpipe_session *session)
@@ -198,6 +203,7 @@ static struct error *write_start(struct ipc_exchange *start, struct buffer *payl
     /* No session blocks unless the cleanup helper is sure to have a socket on which to stop it. */
     request.blocking &= version_of(start) >= COLLECT_BLOCKING && start->client->has_socket;
     session->blocks = request.blocking;
+    session->first_collection = first_collection_of(&request);
     eventpipe_encode(&request, version_of(start), payload);
     return session_cleanup_update(session);
 }
@@ -230,6 +236,7 @@ static struct error *read_start(struct ipc_exchange *start)
     if (!(session->id = cursor_u64(&reply)))
         return error_new("%s has given its session no id", start->client->label);
     start->client->newest_collect = version_of(start);
+    session->first_collection = first_collection_of(&session->request);
     TRY(session_cleanup_update(session));
     if (read(start->connection, start->message.data, start->message.size) < 0)
         return error_os(errno, "cannot read from %s", start->client->label);

@@ -7,7 +7,7 @@
 
 #include "base/input.h"
 #include "capture/backlog.h"
-#include "capture/eventpipe/request.h"
+#include "capture/eventpipe/first_collection.h"
 #include "capture/ipc/exchange.h"
 
 /* Zero-initialised, it may be deinitialised. */
@@ -34,6 +34,7 @@ struct eventpipe_session {
     struct backlog backlog;
     struct error *failure; /* the stream gives it after the backlog */
     uint64_t id;
+    struct first_collection first_collection; /* of its Meters, which a stop keeps clear of */
     uint64_t bytes_read;
     int64_t heard_at;
     int64_t pressed_until; /* the socket was full lately, so until then it makes no pause */

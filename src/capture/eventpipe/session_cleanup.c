@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "capture/ipc/unix_socket.h"
 #include "capture/process/socket.h"
 
@@ -26,6 +27,7 @@ enum {
 struct known_session {
     struct process process;
     uint64_t id; /* 0 while the reply is still on the connection */
+    struct first_collection first_collection;
     pid_t reader;
     bool is_stopping;
     int unread_bytes; /* at the last check */
@@ -73,13 +75,18 @@ static uint64_t read_id(int connection)
 
 static void stop_and_drain(struct cleanup_order *order)
 {
-    const struct known_session *known = order->data;
+    struct known_session *known = order->data;
     int connection = order->fds[CONNECTION];
+    int64_t waited_from = clock_monotonic();
     uint64_t id = known->id ?: read_id(connection);
 
+    known->first_collection.until += clock_monotonic() - waited_from;
     /* Once a session has ended, its id may pass to another tool's. */
-    if (!id || poll(&(struct pollfd){connection, POLLRDHUP}, 1, TIME_TO_EXIT_MS) > 0)
-        return;
+    do {
+        if (!id || poll(&(struct pollfd){connection, POLLRDHUP}, 1, TIME_TO_EXIT_MS) > 0)
+            return;
+    } while (first_collection_delay(known->first_collection) > 0 &&
+             (!is_readable(connection, 0) || discard_some(connection)));
     for (int errnum; (errnum = ask_to_stop(order, id));) {
         if (errnum != EAGAIN ||
             (is_readable(connection, RETRY_INTERVAL_MS) && !discard_some(connection)))
@@ -125,7 +132,8 @@ static void cut_if_awaited(struct cleanup_order *order)
 struct error *session_cleanup_update(struct eventpipe_session *session)
 {
     const struct ipc_client *client = session->client;
-    struct known_session known = {client->process, session->id, getpid(), session->is_stopping};
+    struct known_session known = {client->process, session->id, session->first_collection, getpid(),
+                                  session->is_stopping};
     const struct cleanup_order order = {
         .perform = stop_and_drain,
         .fds = {session->start.connection, client->socket_file},
