@@ -5,6 +5,7 @@ import contextlib
 import os
 import random
 import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,13 +17,12 @@ BRIEFLY = "--duration 200ms"
 COMMANDS = [
     f"record {BRIEFLY} -o out", f"record {BRIEFLY} -o out --event ExceptionThrown",
     f"record {BRIEFLY} -o out --profile alloc --ring 1MB", f"record {BRIEFLY} -o out --cpu --os",
-    f"events {BRIEFLY} --event ExceptionThrown --stacks", f"events {BRIEFLY} --event ThreadAbort*",
+    f"events {BRIEFLY} --event ExceptionThrown --stacks", f"events {BRIEFLY} --event GCStart",
     f"top {BRIEFLY} --refresh-interval 100ms", f"alloc {BRIEFLY} -o out",
     f"alloc {BRIEFLY} -o out --via eventpipe", f"leaks {BRIEFLY} -o out",
     "heap collect -o out", "heap collect -o out --via agent", "heap collect -o out --via eventpipe",
     "heap suspects",
 ]
-LATEST_MOMENT = 0.8
 LANES = 4
 
 
@@ -63,17 +63,31 @@ def assert_goes_on(target):
                "every thread of the target to go on", timeout=60)
 
 
+# How long each command takes, which follows the machine's load.
+durations = collections.defaultdict(lambda: 0.8)
+
+
+def await_moment(job, command, chance):
+    try:
+        job.process.wait(chance.uniform(0, durations[command]))
+        durations[command] *= 0.7
+    except subprocess.TimeoutExpired:
+        durations[command] *= 1.05
+
+
 def run_cycle(clrlens, target, idle_connections, folder, command, disturbance, chance):
     disturb, end_codes = DISTURBANCES[disturbance]
     scratch = folder / "tmp"
     with clrlens.start(*command.split(), "-p", target.pid, cwd=folder,
                        env={"TMPDIR": str(scratch)}) as job:
-        time.sleep(chance.uniform(0, LATEST_MOMENT) * chance.random())
+        await_moment(job, command, chance)
         disturb(job, target, chance)
         result = job.wait(code=None, timeout=60)
     # Before it has set up its handlers, a signal ends clrlens as it ends any program.
     assert result.code in (0, 1, 3) or "clrlens " in disturbance and result.code in (
         -signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGKILL), result.stderr
+    if disturbance == "nothing":
+        assert result.code == 0 or "keeps unloading" in result.stderr, result.stderr
     if end_codes:
         assert target.process.wait(60) in end_codes, target.stderr
     else:
