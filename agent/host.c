@@ -96,7 +96,7 @@ bool host_thread_is(const char *prefix)
 /* It is among the oldest threads, which are listed first. opendir() would allocate. */
 bool host_finalizer_is_running(void)
 {
-    static const char name[] = "(.NET Finalizer) ";
+    static const char name[] = "(" FINALIZER_THREAD ") ";
     CLEANUP(close_fd) int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[16 * KB];
     long size = syscall(SYS_getdents64, tasks, entries, sizeof(entries));

@@ -18,6 +18,8 @@ int host_descriptor_limit(void);
 
 uint64_t host_this_thread(void);
 
+#define FINALIZER_THREAD ".NET Finalizer"
+
 /* Whether this thread's name begins so. */
 bool host_thread_is(const char *prefix);
 

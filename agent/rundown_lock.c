@@ -52,12 +52,13 @@ static void begin_unloading(struct rundown_lock *lock)
 }
 
 /*
- * Several assemblies may be announced at once, and are then unloaded in turn. Other threads free
- * the modules that they have failed to load, which have no code.
+ * Several assemblies may be announced at once, and are then unloaded in turn. .NET 6 announces only
+ * their modules. Other threads free the modules that they have failed to load, which have no code.
  */
 void rundown_lock_note_step(struct rundown_lock *lock, enum runtime_step step, uintptr_t subject)
 {
-    if (step == ASSEMBLY_UNLOADING)
+    if (step == ASSEMBLY_UNLOADING ||
+        (step == MODULE_UNLOADING && host_thread_is(FINALIZER_THREAD)))
         lock->unloader = host_this_thread();
     else if (!lock->unloader || lock->unloader != host_this_thread())
         return;
