@@ -338,6 +338,21 @@ struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t proces
                         false, &found, frame);
 }
 
+bool symbolizer_is_aot(const struct symbolizer *symbolizer, uint32_t process)
+{
+    return native_code_is_aot(&symbolizer->resolver.native, process);
+}
+
+struct error *symbolizer_aot_state(struct symbolizer *symbolizer, const struct event *event,
+                                   enum aot_state *state)
+{
+    struct resolver *resolver = &symbolizer->resolver;
+    struct stack stack = event_stack(symbolizer->catalog, event);
+
+    return native_code_aot_state(&resolver->native, &resolver->locator, event->process,
+                                 stack.depth > 0 ? stack.addresses[0] : 0, state);
+}
+
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
 {
     const struct resolver *resolver = &symbolizer->resolver;

@@ -10,6 +10,7 @@
 #include "model/dispatch.h"
 #include "model/frame.h"
 #include "symbols/locator.h"
+#include "symbols/native/aot_state.h"
 
 struct symbolizer;
 
@@ -54,6 +55,12 @@ MUST_USE struct error *symbolizer_lines(struct symbolizer *symbolizer, uint32_t 
 /* The frame at one address, such as a payload holds. */
 MUST_USE struct error *symbolizer_frame_at(struct symbolizer *symbolizer, uint32_t process,
                                            uint64_t address, int64_t time, uint32_t *frame);
+
+bool symbolizer_is_aot(const struct symbolizer *symbolizer, uint32_t process);
+
+/* For a sample of the runtime's. It takes the program, its symbols and an opening rundown. */
+MUST_USE struct error *symbolizer_aot_state(struct symbolizer *symbolizer,
+                                            const struct event *event, enum aot_state *state);
 
 /* Warns, with the likely cause, if more than a few frames that were asked for have no name. */
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);

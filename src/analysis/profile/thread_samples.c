@@ -27,6 +27,7 @@ struct sampled_process {
     struct round round; /* the latest */
     bool has_kernel_samples;
     bool has_switches;
+    bool has_aot_states;
 };
 
 struct thread_sampler {
@@ -154,13 +155,17 @@ static struct error *on_sample(void *context, const struct event *event, const s
 {
     struct thread_sampler *threads = context;
     struct sampler *sampler = &threads->sampler;
-    bool is_running = fields[0].uint == SAMPLE_TYPE_MANAGED;
     bool is_cpu = sampler->metric == &cpu_metric;
+    enum aot_state state;
     struct sampled_process *process;
     struct sample sample;
 
     TRY(find_process(threads, event, &process));
     TRY(join_round(threads, event, &process->round));
+    TRY(symbolizer_aot_state(sampler->trace->symbolizer, event, &state));
+    process->has_aot_states |= state != AOT_STATE_UNKNOWN;
+
+    bool is_running = fields[0].uint == SAMPLE_TYPE_MANAGED || state == AOT_IN_MANAGED_CODE;
     if (!is_running && !is_cpu && process->has_switches)
         return remember_wait(threads, event);
     bool is_outdone = process->has_kernel_samples && (is_cpu || process->has_switches);
@@ -202,7 +207,23 @@ static struct error *on_runtime(void *context, const struct event *event,
     return NULL;
 }
 
+static struct error *on_closing_module(void *context, const struct event *event,
+                                       const struct value *fields)
+{
+    struct sampler *sampler = context;
+    struct sampled_process *process;
+
+    (void)fields;
+    TRY(find_process(context, event, &process));
+    if (symbolizer_is_aot(sampler->trace->symbolizer, event->process) && !process->has_aot_states &&
+        !process->has_kernel_samples)
+        sampler->fault = "The sampler of Native AOT marks running threads as waiting. Telling them "
+                         "apart takes the program, its .dbg file, and a recording by clrlens.";
+    return NULL;
+}
+
 static const struct subscription subscriptions[] = {
+    {CLR_RUNDOWN, "ModuleDCEnd", on_closing_module},
     {CLR_RUNTIME "*", "RuntimeInformation*", on_runtime, {"VMMajorVersion"}},
     {CLR_SAMPLE_PROFILER, "ThreadSample", on_sample, {"Type"}},
     {OS_SAMPLES, "cpu", on_kernel_sample, {"Value", "IntervalNs", "UserOnly"}},

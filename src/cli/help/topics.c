@@ -56,6 +56,8 @@ static const struct definition variables[] = {
     {"TERM", "If it is 'dumb', no escape sequences are written."},
     {"BROWSER", "Programs, separated by colons, with which 'view' tries to open its page."},
     {"DISPLAY, WAYLAND_DISPLAY", "If one is set, 'view' falls back on xdg-open."},
+    {"XDG_CACHE_HOME",
+     "'--symbol-server' keeps its files in clrlens/symbols there, or in ~/.cache."},
     {"DOTNET_DiagnosticPorts", "A launched command keeps these ports, and gets one more."},
     {"LTTNG_HOME, HOME", "With '--via lttng': the folder in which LTTng's daemon has its sockets."},
     {"LD_LIBRARY_PATH, LD_PRELOAD",

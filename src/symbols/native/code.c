@@ -250,6 +250,24 @@ static struct known_mapping *find_mapping(const struct native_code *code, uint32
                ?: mapping_if_at(code, process->aot_image, address);
 }
 
+struct error *native_code_aot_state(struct native_code *code, const struct locator *locator,
+                                    uint32_t process, uint64_t leaf, enum aot_state *state)
+{
+    struct known_mapping *image = mapping_if_at(code, find_process(code, process)->aot_image, leaf);
+
+    *state = AOT_STATE_UNKNOWN;
+    if (!image)
+        return NULL;
+    if (image->table == NOT_LOADED)
+        TRY(libraries_load(&code->libraries, locator, process, &image->mapping, &image->table));
+
+    const struct map *calls = &code->libraries.tables.items[image->table].native_calls;
+    if (calls->count > 0)
+        *state =
+            map_find(calls, leaf - image->mapping.start) ? AOT_IN_NATIVE_CODE : AOT_IN_MANAGED_CODE;
+    return NULL;
+}
+
 /* A single-file application maps its assemblies from its executable. Only it can vouch for that. */
 static struct error *unbundle(struct native_code *code, const struct locator *locator,
                               uint32_t process, struct native_mapping *mapping, uint64_t address)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/dispatch.h"
+#include "symbols/native/aot_state.h"
 #include "symbols/native/libraries.h"
 #include "symbols/timeline.h"
 
@@ -36,6 +37,10 @@ MUST_USE struct error *native_code_subscribe(struct native_code *code,
 const struct timeline *native_code_timeline(const struct native_code *code, uint32_t process);
 
 bool native_code_is_aot(const struct native_code *code, uint32_t process);
+
+MUST_USE struct error *native_code_aot_state(struct native_code *code,
+                                             const struct locator *locator, uint32_t process,
+                                             uint64_t leaf, enum aot_state *state);
 
 /* Takes the symbol from the trace, or else from a file of the same build. */
 MUST_USE struct error *native_code_find(struct native_code *code, const struct locator *locator,

@@ -6,6 +6,13 @@
 #include "base/limits.h"
 #include "base/match.h"
 
+#define MANAGED_SECTION "__managedcode"
+
+enum {
+    X86_64_CALL = 0xe8,
+    ARM64_CALL = 0x25, /* in the top six bits */
+};
+
 static Elf *elf_open(int fd)
 {
     elf_version(EV_CURRENT);
@@ -83,7 +90,7 @@ static void note_managed_code(struct symbol_table *table, Elf *elf)
 {
     GElf_Shdr header;
 
-    if (!find_section(elf, "__managedcode", &header))
+    if (!find_section(elf, MANAGED_SECTION, &header))
         return;
     table->managed_start = header.sh_addr;
     table->managed_size = header.sh_size;
@@ -113,6 +120,39 @@ struct error *symbol_table_add_elf(struct symbol_table *table, int fd, bool *has
     }
     note_managed_code(table, elf);
     symbol_table_sort(table);
+    return NULL;
+}
+
+/* Whether the instruction that ends at `end`, and has the address `next` after it, calls `target`.
+ */
+static bool is_call_to(uint16_t machine, const uint8_t *end, uint64_t next, uint64_t target)
+{
+    uint32_t last = load_u32(end - sizeof(last));
+
+    if (machine == EM_AARCH64)
+        return last >> 26 == ARM64_CALL &&
+               next - 4 + (uint64_t)((int32_t)(last << 6) >> 4) == target;
+    return end[-5] == X86_64_CALL && next + (uint64_t)(int32_t)last == target;
+}
+
+/* A method leaves managed code through this helper, which notes its own return address. */
+struct error *symbol_table_add_native_calls(struct symbol_table *table, int fd)
+{
+    CLEANUP(elf_cleanup) Elf *elf = elf_open(fd);
+    GElf_Shdr section;
+    GElf_Ehdr file;
+    const Elf_Data *code = section_data(find_section(elf, MANAGED_SECTION, &section));
+    uint64_t helper = 0;
+
+    vec_for_each (symbol, &table->symbols)
+        helper = strcmp(symbol->name, "RhpPInvoke") == 0 ? symbol->start : helper;
+    if (!code || !helper || !gelf_getehdr(elf, &file))
+        return error_new("it has no managed code");
+    for (size_t end = 5; end <= code->d_size; end++) {
+        if (is_call_to(file.e_machine, (const uint8_t *)code->d_buf + end, section.sh_addr + end,
+                       helper))
+            TRY(map_put(&table->native_calls, section.sh_addr + end, true));
+    }
     return NULL;
 }
 

@@ -8,3 +8,6 @@ MUST_USE struct error *symbol_table_add_elf(struct symbol_table *table, int fd, 
 
 /* Appends the file name in its .gnu_debuglink, if it has one. */
 void elf_append_debug_link(struct buffer *out, int fd);
+
+/* Fills in `native_calls` from a Native AOT executable, for a table that has its symbols. */
+MUST_USE struct error *symbol_table_add_native_calls(struct symbol_table *table, int fd);

@@ -32,15 +32,29 @@ void libraries_deinit(struct libraries *libraries)
     interner_deinit(&libraries->builds);
 }
 
-static struct error *accept_library(void *context, int fd)
+static struct error *check_build(const struct library *library, int fd)
 {
-    struct library *library = context;
     struct elf_identity identity;
 
     if (!elf_identify(fd, 0, 0, &identity))
         return error_new("not a 64-bit ELF file");
     if (strcmp(identity.build_id, library->build_id) != 0)
         return error_new("it is not the build that ran, whose id is %s", library->build_id);
+    return NULL;
+}
+
+static struct error *accept_aot_program(void *context, int fd)
+{
+    const struct library *library = context;
+
+    return check_build(library, fd) ?: symbol_table_add_native_calls(library->table, fd);
+}
+
+static struct error *accept_library(void *context, int fd)
+{
+    struct library *library = context;
+
+    TRY(check_build(library, fd));
     if (library->debug_link.size == 0)
         elf_append_debug_link(&library->debug_link, fd);
     return symbol_table_add_elf(library->table, fd, &library->has_symtab);
@@ -110,6 +124,7 @@ static void load_by_build_id(struct libraries *libraries, const struct locator *
     struct library library = {mapping->elf.build_id, vec_last(&libraries->tables)};
     struct file_search file = {locator, process, accept_library, &library};
     struct file_search debug = {locator, process, accept_debug_file, &library};
+    struct file_search program = {locator, process, accept_aot_program, &library};
     CLEANUP(buffer_deinit) struct buffer store_id = {0};
 
     buffer_puts(&store_id, library.build_id);
@@ -120,10 +135,13 @@ static void load_by_build_id(struct libraries *libraries, const struct locator *
         find_debug_file(&debug, mapping->path, buffer_string(&store_id));
         fetch_debug_file(&debug, &libraries->server, mapping->path, buffer_string(&store_id));
     }
+    if (library.table->managed_size > 0)
+        find_library(&program, mapping->path, buffer_string(&store_id));
 
     file.is_found |= debug.is_found;
     search_finish(&file, "symbols");
     error_destroy(debug.refusal);
+    error_destroy(program.refusal);
     buffer_deinit(&library.debug_link);
 }
 

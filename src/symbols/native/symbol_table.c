@@ -3,6 +3,7 @@
 void symbol_table_deinit(struct symbol_table *table)
 {
     vec_deinit(&table->symbols);
+    map_deinit(&table->native_calls);
     arena_deinit(&table->names);
 }
 

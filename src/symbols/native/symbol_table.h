@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "base/vec.h"
 #include "clr/native_events.h"
 
@@ -22,6 +23,7 @@ struct symbol_table {
     bool is_for_aot_data; /* set before adding: such a program's types and statics, not functions */
     uint64_t managed_start; /* of the methods of a Native AOT program */
     uint64_t managed_size;
+    struct map native_calls; /* where those methods are seen while they call native code */
 };
 
 void symbol_table_deinit(struct symbol_table *table);
