@@ -82,9 +82,9 @@ enum {
     LONGEST_TEXT = 16 << 10
 };
 
-void scribe_deinit(struct scribe *scribe)
+void native_emitter_deinit(struct native_emitter *emitter)
 {
-    buffer_deinit(&scribe->payload);
+    buffer_deinit(&emitter->payload);
 }
 
 static void put_text(struct buffer *payload, const char *text)
@@ -95,38 +95,38 @@ static void put_text(struct buffer *payload, const char *text)
     buffer_append(payload, text, size);
 }
 
-static struct error *emit(struct scribe *scribe, enum kind kind, uint32_t process)
+static struct error *emit(struct native_emitter *emitter, enum kind kind, uint32_t process)
 {
     const struct event_type type = {.provider = kinds[kind].provider,
                                     .name = kinds[kind].name,
                                     .id = kinds[kind].id,
                                     .layout = kinds[kind].layout};
 
-    if (!scribe->types[kind])
-        TRY(catalog_add_type(scribe->catalog, &type, &scribe->types[kind]));
-    TRY(buffer_check(&scribe->payload));
+    if (!emitter->types[kind])
+        TRY(catalog_add_type(emitter->catalog, &type, &emitter->types[kind]));
+    TRY(buffer_check(&emitter->payload));
 
     struct event event = {
-        .type = scribe->types[kind],
-        .time = scribe->time,
-        .tid = catalog_pid(scribe->catalog, process),
+        .type = emitter->types[kind],
+        .time = emitter->time,
+        .tid = catalog_pid(emitter->catalog, process),
         .process = process,
-        .size = (uint32_t)scribe->payload.size,
-        .payload = (const uint8_t *)scribe->payload.data,
+        .size = (uint32_t)emitter->payload.size,
+        .payload = (const uint8_t *)emitter->payload.data,
         .pointer_size = 8,
     };
-    buffer_clear(&scribe->payload);
-    return scribe->sink(scribe->context, &event);
+    buffer_clear(&emitter->payload);
+    return emitter->sink(emitter->context, &event);
 }
 
 /* With the pid in them, ids stay distinct when traces are merged. */
-static uint64_t new_id(struct scribe *scribe, uint32_t process)
+static uint64_t new_id(struct native_emitter *emitter, uint32_t process)
 {
-    return map_pair(catalog_pid(scribe->catalog, process), ++scribe->last_id);
+    return map_pair(catalog_pid(emitter->catalog, process), ++emitter->last_id);
 }
 
-static struct error *scribe_metadata(struct scribe *scribe, uint32_t process, uint64_t id,
-                                     const struct elf_identity *elf)
+static struct error *native_emitter_metadata(struct native_emitter *emitter, uint32_t process,
+                                             uint64_t id, const struct elf_identity *elf)
 {
     CLEANUP(buffer_deinit) struct buffer json = {0};
 
@@ -135,85 +135,86 @@ static struct error *scribe_metadata(struct scribe *scribe, uint32_t process, ui
                   "\",\"p_offset\":\"0x%" PRIx64 "\"}",
                   elf->build_id, elf->segment_address, elf->segment_offset);
     TRY(buffer_check(&json));
-    buffer_varuint(&scribe->payload, id);
-    put_text(&scribe->payload, buffer_string(&json));
-    put_text(&scribe->payload, "");
-    return emit(scribe, METADATA, process);
+    buffer_varuint(&emitter->payload, id);
+    put_text(&emitter->payload, buffer_string(&json));
+    put_text(&emitter->payload, "");
+    return emit(emitter, METADATA, process);
 }
 
-struct error *scribe_mapping(struct scribe *scribe, uint32_t process,
-                             const struct native_mapping *mapping, uint64_t *id)
+struct error *native_emitter_mapping(struct native_emitter *emitter, uint32_t process,
+                                     const struct native_mapping *mapping, uint64_t *id)
 {
     bool has_metadata = *mapping->elf.build_id || mapping->elf.segment_address;
 
-    *id = *id ?: new_id(scribe, process);
+    *id = *id ?: new_id(emitter, process);
     if (has_metadata)
-        TRY(scribe_metadata(scribe, process, *id, &mapping->elf));
-    buffer_varuint(&scribe->payload, *id);
-    buffer_varuint(&scribe->payload, mapping->start);
-    buffer_varuint(&scribe->payload, mapping->end);
-    buffer_varuint(&scribe->payload, mapping->file_offset);
-    put_text(&scribe->payload, mapping->path);
-    buffer_varuint(&scribe->payload, has_metadata ? *id : 0);
-    return emit(scribe, MAPPING, process);
+        TRY(native_emitter_metadata(emitter, process, *id, &mapping->elf));
+    buffer_varuint(&emitter->payload, *id);
+    buffer_varuint(&emitter->payload, mapping->start);
+    buffer_varuint(&emitter->payload, mapping->end);
+    buffer_varuint(&emitter->payload, mapping->file_offset);
+    put_text(&emitter->payload, mapping->path);
+    buffer_varuint(&emitter->payload, has_metadata ? *id : 0);
+    return emit(emitter, MAPPING, process);
 }
 
-struct error *scribe_symbol(struct scribe *scribe, uint32_t process, uint64_t mapping_id,
-                            const struct native_symbol *symbol)
+struct error *native_emitter_symbol(struct native_emitter *emitter, uint32_t process,
+                                    uint64_t mapping_id, const struct native_symbol *symbol)
 {
-    buffer_varuint(&scribe->payload, new_id(scribe, process));
-    buffer_varuint(&scribe->payload, mapping_id);
-    buffer_varuint(&scribe->payload, symbol->start);
-    buffer_varuint(&scribe->payload, symbol->end - 1);
-    put_text(&scribe->payload, symbol->name);
-    return emit(scribe, SYMBOL, process);
+    buffer_varuint(&emitter->payload, new_id(emitter, process));
+    buffer_varuint(&emitter->payload, mapping_id);
+    buffer_varuint(&emitter->payload, symbol->start);
+    buffer_varuint(&emitter->payload, symbol->end - 1);
+    put_text(&emitter->payload, symbol->name);
+    return emit(emitter, SYMBOL, process);
 }
 
-struct error *scribe_line(struct scribe *scribe, uint32_t process, const struct code_place *place,
-                          const struct source_line *line)
+struct error *native_emitter_line(struct native_emitter *emitter, uint32_t process,
+                                  const struct code_place *place, const struct source_line *line)
 {
-    buffer_varuint(&scribe->payload, place->address);
-    buffer_varuint(&scribe->payload, place->module_id);
-    buffer_varuint(&scribe->payload, place->token);
-    put_text(&scribe->payload, line->file);
-    buffer_varuint(&scribe->payload, line->line);
-    return emit(scribe, LINE, process);
+    buffer_varuint(&emitter->payload, place->address);
+    buffer_varuint(&emitter->payload, place->module_id);
+    buffer_varuint(&emitter->payload, place->token);
+    put_text(&emitter->payload, line->file);
+    buffer_varuint(&emitter->payload, line->line);
+    return emit(emitter, LINE, process);
 }
 
-struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64_t type_id,
-                                 const char *field, const char *declaring_type)
+struct error *native_emitter_declaration(struct native_emitter *emitter, uint32_t process,
+                                         uint64_t type_id, const char *field,
+                                         const char *declaring_type)
 {
-    buffer_varuint(&scribe->payload, type_id);
-    put_text(&scribe->payload, field);
-    put_text(&scribe->payload, declaring_type);
-    return emit(scribe, DECLARATION, process);
+    buffer_varuint(&emitter->payload, type_id);
+    put_text(&emitter->payload, field);
+    put_text(&emitter->payload, declaring_type);
+    return emit(emitter, DECLARATION, process);
 }
 
-struct error *scribe_generic_static(struct scribe *scribe, uint32_t process, const char *name,
-                                    const char *type, enum owner owner)
+struct error *native_emitter_generic_static(struct native_emitter *emitter, uint32_t process,
+                                            const char *name, const char *type, enum owner owner)
 {
-    put_text(&scribe->payload, name);
-    put_text(&scribe->payload, type);
-    put_text(&scribe->payload, owner_name(owner));
-    return emit(scribe, GENERIC_STATIC, process);
+    put_text(&emitter->payload, name);
+    put_text(&emitter->payload, type);
+    put_text(&emitter->payload, owner_name(owner));
+    return emit(emitter, GENERIC_STATIC, process);
 }
 
-struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
-                           const char *path, enum owner owner)
+struct error *native_emitter_owner(struct native_emitter *emitter, uint32_t process,
+                                   uint64_t module_id, const char *path, enum owner owner)
 {
-    buffer_u64(&scribe->payload, module_id);
-    utf16_from_utf8(&scribe->payload, path);
-    utf16_from_utf8(&scribe->payload, owner_name(owner));
-    return emit(scribe, OWNER, process);
+    buffer_u64(&emitter->payload, module_id);
+    utf16_from_utf8(&emitter->payload, path);
+    utf16_from_utf8(&emitter->payload, owner_name(owner));
+    return emit(emitter, OWNER, process);
 }
 
-struct error *scribe_stub_target(struct scribe *scribe, uint32_t process,
-                                 const struct stub_target *target)
+struct error *native_emitter_stub_target(struct native_emitter *emitter, uint32_t process,
+                                         const struct stub_target *target)
 {
-    utf16_from_utf8(&scribe->payload, target->stub);
-    utf16_from_utf8(&scribe->payload, target->method);
-    buffer_u64(&scribe->payload, target->module_id);
-    utf16_from_utf8(&scribe->payload, target->line.file);
-    buffer_u32(&scribe->payload, target->line.line);
-    return emit(scribe, STUB_TARGET, process);
+    utf16_from_utf8(&emitter->payload, target->stub);
+    utf16_from_utf8(&emitter->payload, target->method);
+    buffer_u64(&emitter->payload, target->module_id);
+    utf16_from_utf8(&emitter->payload, target->line.file);
+    buffer_u32(&emitter->payload, target->line.line);
+    return emit(emitter, STUB_TARGET, process);
 }

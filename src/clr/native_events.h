@@ -51,7 +51,7 @@ struct stub_target {
 typedef struct error *event_sink(void *context, const struct event *event);
 
 /* Makes the events. Set the first three members, and leave the rest zero. */
-struct scribe {
+struct native_emitter {
     struct catalog *catalog;
     event_sink *sink;
     void *context;
@@ -61,25 +61,29 @@ struct scribe {
     struct buffer payload;
 };
 
-void scribe_deinit(struct scribe *scribe);
+void native_emitter_deinit(struct native_emitter *emitter);
 
 /* A mapping whose `*id` is 0 gets a new one; another is said again. */
-MUST_USE struct error *scribe_mapping(struct scribe *scribe, uint32_t process,
-                                      const struct native_mapping *mapping, uint64_t *id);
-MUST_USE struct error *scribe_symbol(struct scribe *scribe, uint32_t process, uint64_t mapping_id,
-                                     const struct native_symbol *symbol);
-MUST_USE struct error *scribe_line(struct scribe *scribe, uint32_t process,
-                                   const struct code_place *place, const struct source_line *line);
+MUST_USE struct error *native_emitter_mapping(struct native_emitter *emitter, uint32_t process,
+                                              const struct native_mapping *mapping, uint64_t *id);
+MUST_USE struct error *native_emitter_symbol(struct native_emitter *emitter, uint32_t process,
+                                             uint64_t mapping_id,
+                                             const struct native_symbol *symbol);
+MUST_USE struct error *native_emitter_line(struct native_emitter *emitter, uint32_t process,
+                                           const struct code_place *place,
+                                           const struct source_line *line);
 
 /* The type that declares a nested type, or else a static field of the given name. */
-MUST_USE struct error *scribe_declaration(struct scribe *scribe, uint32_t process, uint64_t type_id,
-                                          const char *field, const char *declaring_type);
+MUST_USE struct error *native_emitter_declaration(struct native_emitter *emitter, uint32_t process,
+                                                  uint64_t type_id, const char *field,
+                                                  const char *declaring_type);
 
 /* A static field of a generic class, and its type. Both have "!0" for the first type parameter. */
-MUST_USE struct error *scribe_generic_static(struct scribe *scribe, uint32_t process,
-                                             const char *name, const char *type, enum owner owner);
+MUST_USE struct error *native_emitter_generic_static(struct native_emitter *emitter,
+                                                     uint32_t process, const char *name,
+                                                     const char *type, enum owner owner);
 
-MUST_USE struct error *scribe_owner(struct scribe *scribe, uint32_t process, uint64_t module_id,
-                                    const char *path, enum owner owner);
-MUST_USE struct error *scribe_stub_target(struct scribe *scribe, uint32_t process,
-                                          const struct stub_target *target);
+MUST_USE struct error *native_emitter_owner(struct native_emitter *emitter, uint32_t process,
+                                            uint64_t module_id, const char *path, enum owner owner);
+MUST_USE struct error *native_emitter_stub_target(struct native_emitter *emitter, uint32_t process,
+                                                  const struct stub_target *target);

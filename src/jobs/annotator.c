@@ -15,7 +15,7 @@ struct annotator {
     struct catalog *catalog;
     event_sink *sink;
     void *context;
-    struct scribe scribe;
+    struct native_emitter emitter;
     struct resolver resolver;
     struct address_ledger ledger;
     struct type_table types;
@@ -148,7 +148,7 @@ void annotator_destroy(struct annotator *annotator)
     resolver_deinit(&annotator->resolver);
     stub_survey_deinit(&annotator->stubs);
     type_table_deinit(&annotator->types);
-    scribe_deinit(&annotator->scribe);
+    native_emitter_deinit(&annotator->emitter);
     free(annotator);
 }
 
@@ -163,7 +163,7 @@ static struct error *track(struct annotator *annotator, const struct event *even
     struct tracker *tracker;
 
     TRY(find_tracker(annotator, event->process, &tracker));
-    return tracker_note_stack(tracker, &annotator->scribe, event_stack(annotator->catalog, event));
+    return tracker_note_stack(tracker, &annotator->emitter, event_stack(annotator->catalog, event));
 }
 
 /* A stack of the catalog that comes again costs one look-up, and not one for each frame. */
@@ -193,7 +193,7 @@ struct error *annotator_note(struct annotator *annotator, const struct event *ev
 {
     size_t static_count = annotator->types.statics.count;
 
-    annotator->scribe.time = MAX(annotator->scribe.time, event->time);
+    annotator->emitter.time = MAX(annotator->emitter.time, event->time);
     TRY(dispatch(&annotator->dispatcher, event));
     /* The files are read while the process is there, but only once a rundown has listed them. */
     if (UNLIKELY(!ownership_is_current(&annotator->resolver.ownership)) &&
@@ -216,11 +216,11 @@ struct error *annotator_finish(struct annotator *annotator, bool has_lost_start)
 {
     for (size_t i = 0; annotator->extent == ANNOTATE_ADDRESSES && i < annotator->trackers.count;
          i++)
-        TRY(tracker_finish(&annotator->trackers.items[i], &annotator->scribe, has_lost_start));
-    annotator->scribe.sink = annotator->sink;
-    annotator->scribe.context = annotator->context;
-    TRY(ownership_write(&annotator->resolver.ownership, &annotator->scribe));
-    TRY(stub_survey_write(&annotator->stubs, &annotator->scribe));
-    TRY(write_declarations(&annotator->types, &annotator->resolver.locator, &annotator->scribe));
-    return address_ledger_write(&annotator->ledger, &annotator->scribe, is_stub, annotator);
+        TRY(tracker_finish(&annotator->trackers.items[i], &annotator->emitter, has_lost_start));
+    annotator->emitter.sink = annotator->sink;
+    annotator->emitter.context = annotator->context;
+    TRY(ownership_write(&annotator->resolver.ownership, &annotator->emitter));
+    TRY(stub_survey_write(&annotator->stubs, &annotator->emitter));
+    TRY(write_declarations(&annotator->types, &annotator->resolver.locator, &annotator->emitter));
+    return address_ledger_write(&annotator->ledger, &annotator->emitter, is_stub, annotator);
 }

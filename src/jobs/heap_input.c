@@ -1,5 +1,6 @@
 #include "jobs/heap_input.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "analysis/heap/builder.h"
@@ -189,6 +190,7 @@ struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *
 
 void rooted_heap_deinit(struct rooted_heap *heap)
 {
+    assert(!heap->roots.graph || heap->roots.graph == &heap->graph); /* it has not been moved */
     root_set_deinit(&heap->roots);
     heap_graph_deinit(&heap->graph);
 }

@@ -25,7 +25,7 @@ MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid,
 void heap_warn_of_limits(const char *name, const struct heap_graph *graph,
                          struct observer *observer);
 
-/* A heap with its roots. Zero-initialised, it may be deinitialised. It must not be moved. */
+/* A heap with its roots. Zero-initialised, it may be deinitialised. */
 struct rooted_heap {
     struct heap_graph graph;
     struct root_set roots;

@@ -87,6 +87,7 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
         .source = {next, destroy},
         .input = input,
     };
+    pin_set(&events->pin);
     TRY(live_create(
         &(struct live_options){settings, caller, .takes_several = true, .keeps_off_stdout = true},
         &events->live));
@@ -105,6 +106,7 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
 
 void live_events_deinit(struct live_events *events)
 {
+    pin_check(&events->pin);
     if (events->input)
         events->input->source = NULL;
     live_cleanup(&events->live);

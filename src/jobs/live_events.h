@@ -1,11 +1,12 @@
 /* Feeds a trace_input from a live TARGET, for commands that show events as they come. */
 #pragma once
 
+#include "base/pin.h"
 #include "capture/record/type_filter.h"
 #include "jobs/trace_input.h"
 #include "session/live.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct live_events {
     struct live *live;
     struct plan plan;
@@ -14,6 +15,7 @@ struct live_events {
     struct source source;
     struct trace_input *input;
     bool never_waits; /* the source then gives AGAIN, and may be asked again after a wait */
+    struct pin pin;
 };
 
 /*

@@ -191,15 +191,17 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
         struct error *failure = source_next(input->source, event);
         if (UNLIKELY(failure || !*event))
             return reach_end(input, failure);
-        if (UNLIKELY(input->event_count++ == 0))
+        if (UNLIKELY(input->event_count++ == 0)) {
             input->trace.earliest = (*event)->time;
+            input->all.is_closed = input->picked.is_closed = true;
+        }
         input->trace.latest = (*event)->time;
         if (!is_ignored(&input->ignored, (*event)->type)) {
             TRY(consider(input, *event));
             if (input->trace.is_picked)
                 return NULL;
         }
-        /* Once a batch is enough. To a live session, a cancellation is the wish to stop. */
+        /* Once a batch is enough. To a live session, a cancellation is the request to stop. */
         if (input->source->ready.first == input->source->ready.end && input->files.count > 0)
             TRY(observer_check(input->observer));
     }

@@ -63,7 +63,7 @@ struct trace_input {
     struct table *log;        /* if set, its rows so far are shown before any last words */
     struct trace trace;       /* for reports and profiles, given TRACE_STACKS or more */
     struct trace_files files;
-    struct ignored_types ignored; /* so every subscription must be made before the first event */
+    struct ignored_types ignored;
     const struct file_settings *file_settings;
     struct observer *observer;
     enum trace_need need;

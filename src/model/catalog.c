@@ -15,6 +15,7 @@ const struct event_type events_lost = {
 
 void catalog_deinit(struct catalog *catalog)
 {
+    pin_check(&catalog->pin);
     arena_deinit(&catalog->arena);
     vec_deinit(&catalog->processes);
     map_deinit(&catalog->process_numbers);
@@ -28,6 +29,7 @@ struct error *catalog_add_type(struct catalog *catalog, const struct event_type 
 {
     struct event_type *copy;
 
+    pin_set(&catalog->pin);
     TRY_ALLOC(copy = arena_copy(&catalog->arena, type, sizeof(*type)));
     copy->index = ++catalog->added_types;
     copy->misfits = &catalog->misfits;

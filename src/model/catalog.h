@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/pin.h"
 #include "model/event.h"
 
 struct process_identity {
@@ -22,7 +23,7 @@ enum {
 /* In place of the outermost address, it says that the stack went on. */
 #define STACK_CUT UINT64_C(1)
 
-/* Zero-initialised, it is empty. It must not be moved. */
+/* Zero-initialised, it is empty. */
 struct catalog {
     struct arena arena; /* for the names and layouts of types and processes */
     uint32_t added_types;
@@ -32,6 +33,7 @@ struct catalog {
     uint64_t stack_frames;                /* in all of them */
     VEC(const struct event_type *) marks; /* see marks.h */
     struct interner misfits; /* "PROVIDER/EVENT" of each type that a decoded payload did not fit */
+    struct pin pin;
 };
 
 void catalog_deinit(struct catalog *catalog);

@@ -1,5 +1,7 @@
 #include "model/dispatch.h"
 
+#include <assert.h>
+
 #include "base/match.h"
 
 struct subscriber {
@@ -32,6 +34,7 @@ void dispatcher_deinit(struct dispatcher *dispatcher)
 struct error *dispatcher_subscribe(struct dispatcher *dispatcher,
                                    const struct subscription *subscriptions, void *context)
 {
+    assert(!dispatcher->is_closed);
     dispatcher->routes.count = 0;
     dispatcher->bindings.count = 0;
     for (; subscriptions->handle; subscriptions++)

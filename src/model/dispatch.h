@@ -34,6 +34,7 @@ struct dispatcher {
     VEC(struct route) routes; /* by the type's index */
     VEC(struct binding) bindings;
     struct payload_decoder decoder;
+    bool is_closed; /* to new subscribers, who would miss the types that are being ignored */
 };
 
 void dispatcher_deinit(struct dispatcher *dispatcher);

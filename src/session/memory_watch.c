@@ -39,6 +39,7 @@ static void look(struct watcher *timer)
 void memory_watch_start(struct memory_watch *watch, struct loop *loop)
 {
     *watch = (struct memory_watch){.loop = loop, .timer.callback = look};
+    pin_set(&watch->pin);
     error_destroy(process_read(getpid(), &watch->self));
     watch->bytes_at_start = watch->self.private_bytes;
     memory_gauge_init(&watch->gauge, getpid());
@@ -47,6 +48,7 @@ void memory_watch_start(struct memory_watch *watch, struct loop *loop)
 
 void memory_watch_deinit(struct memory_watch *watch)
 {
+    pin_check(&watch->pin);
     watcher_stop(&watch->timer);
     memory_gauge_deinit(&watch->gauge);
 }

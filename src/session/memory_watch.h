@@ -5,9 +5,10 @@
 #pragma once
 
 #include "base/loop.h"
+#include "base/pin.h"
 #include "capture/process/memory.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct memory_watch {
     bool has_tripped; /* it has warned, and the recording should stop */
 
@@ -16,6 +17,7 @@ struct memory_watch {
     struct memory_gauge gauge;
     struct process self;
     uint64_t bytes_at_start;
+    struct pin pin;
 };
 
 void memory_watch_start(struct memory_watch *watch, struct loop *loop);

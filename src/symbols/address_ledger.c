@@ -39,8 +39,8 @@ struct error *address_ledger_add(struct address_ledger *ledger, const struct eve
 }
 
 /* Writes the line or the symbol, unless it is among those `written`. */
-static struct error *write_name(struct scribe *scribe, struct interner *written, uint32_t process,
-                                const struct resolution *found)
+static struct error *write_name(struct native_emitter *emitter, struct interner *written,
+                                uint32_t process, const struct resolution *found)
 {
     const struct native_place *native = &found->native;
     const struct {
@@ -55,22 +55,23 @@ static struct error *write_name(struct scribe *scribe, struct interner *written,
     TRY(intern(written, &key, sizeof(key), &id));
     if (id < count)
         return NULL;
-    return found->line.line ? scribe_line(scribe, process, &found->place, &found->line)
-                            : scribe_symbol(scribe, process, native->mapping_id, &native->symbol);
+    return found->line.line
+               ? native_emitter_line(emitter, process, &found->place, &found->line)
+               : native_emitter_symbol(emitter, process, native->mapping_id, &native->symbol);
 }
 
 /* Stubs lie among methods, and nothing tells their extent. So each address is a mapping. */
-static struct error *write_stub(struct scribe *scribe, struct code_address at)
+static struct error *write_stub(struct native_emitter *emitter, struct code_address at)
 {
     struct native_mapping mapping = {at.address, at.address + 1, .path = ""};
     struct native_symbol symbol = {mapping.start, mapping.end, "[runtime stub]"};
     uint64_t id = 0;
 
-    TRY(scribe_mapping(scribe, at.process, &mapping, &id));
-    return scribe_symbol(scribe, at.process, id, &symbol);
+    TRY(native_emitter_mapping(emitter, at.process, &mapping, &id));
+    return native_emitter_symbol(emitter, at.process, id, &symbol);
 }
 
-struct error *address_ledger_write(struct address_ledger *ledger, struct scribe *scribe,
+struct error *address_ledger_write(struct address_ledger *ledger, struct native_emitter *emitter,
                                    stub_test *is_stub, void *context)
 {
     CLEANUP(interner_deinit) struct interner written = {0};
@@ -80,9 +81,9 @@ struct error *address_ledger_write(struct address_ledger *ledger, struct scribe 
         struct resolution found;
         TRY(resolve(ledger->resolver, at, true, &found));
         if (found.method.name || found.native.path)
-            TRY(write_name(scribe, &written, at.process, &found));
+            TRY(write_name(emitter, &written, at.process, &found));
         else if (at.kind == ADDRESS_RUNNING && is_stub(context, at.process, at.address))
-            TRY(write_stub(scribe, at));
+            TRY(write_stub(emitter, at));
     }
     return NULL;
 }

@@ -30,5 +30,6 @@ MUST_USE struct error *address_ledger_add(struct address_ledger *ledger, const s
 typedef bool stub_test(void *context, uint32_t process, uint64_t address);
 
 /* Writes, once each, the native symbols, the source lines and the stubs that the entries have. */
-MUST_USE struct error *address_ledger_write(struct address_ledger *ledger, struct scribe *scribe,
-                                            stub_test *is_stub, void *context);
+MUST_USE struct error *address_ledger_write(struct address_ledger *ledger,
+                                            struct native_emitter *emitter, stub_test *is_stub,
+                                            void *context);

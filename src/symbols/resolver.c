@@ -14,6 +14,7 @@ struct code_address address_in_stack(struct stack_origin origin, struct stack st
 
 void resolver_deinit(struct resolver *resolver)
 {
+    pin_check(&resolver->pin);
     managed_code_deinit(&resolver->managed);
     source_lines_deinit(&resolver->lines);
     native_code_deinit(&resolver->native);
@@ -31,6 +32,7 @@ struct error *resolver_subscribe_modules(struct resolver *resolver, struct dispa
 
 struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *dispatcher)
 {
+    pin_set(&resolver->pin);
     TRY(resolver_subscribe_modules(resolver, dispatcher));
     TRY(managed_code_subscribe(&resolver->managed, dispatcher));
     TRY(source_lines_subscribe(&resolver->lines, dispatcher));

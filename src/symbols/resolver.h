@@ -1,13 +1,14 @@
 /* Says what lay at one address: a managed method and its line, or a native function. */
 #pragma once
 
+#include "base/pin.h"
 #include "symbols/lines.h"
 #include "symbols/managed.h"
 #include "symbols/native/code.h"
 #include "symbols/owners/ownership.h"
 #include "symbols/stubs/targets.h"
 
-/* Zero-initialised, it knows no code. It must not be moved once it has subscribed. */
+/* Zero-initialised, it knows no code. */
 struct resolver {
     struct locator locator;
     struct managed_code managed;
@@ -15,6 +16,7 @@ struct resolver {
     struct native_code native;
     struct stub_targets stubs;
     struct ownership ownership;
+    struct pin pin;
 };
 
 /* A return address follows its call, so it may lie in the next line, or even the next function. */

@@ -60,11 +60,13 @@ static const struct subscription subscriptions[] = {
 
 struct error *aot_images_subscribe(struct aot_images *images, struct dispatcher *dispatcher)
 {
+    pin_set(&images->pin);
     return dispatcher_subscribe(dispatcher, subscriptions, images);
 }
 
 void aot_images_deinit(struct aot_images *images)
 {
+    pin_check(&images->pin);
     vec_deinit(&images->by_process);
     interner_deinit(&images->texts);
 }

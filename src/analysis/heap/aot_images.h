@@ -1,6 +1,7 @@
 /* Where a Native AOT program lies in its process, and which file it is, as its events tell. */
 #pragma once
 
+#include "base/pin.h"
 #include "model/dispatch.h"
 #include "model/heap_graph.h"
 
@@ -8,9 +9,9 @@
 struct aot_images {
     VEC(struct aot_image) by_process;
     struct interner texts;
+    struct pin pin;
 };
 
-/* It must not be moved from then on. */
 MUST_USE struct error *aot_images_subscribe(struct aot_images *images,
                                             struct dispatcher *dispatcher);
 void aot_images_deinit(struct aot_images *images);

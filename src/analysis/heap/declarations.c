@@ -1,6 +1,7 @@
 #include "analysis/heap/declarations.h"
 
-#include "analysis/heap/namesakes.h"
+#include <inttypes.h>
+
 #include "analysis/heap/static_owners.h"
 #include "base/file.h"
 #include "clr/names.h"
@@ -223,6 +224,59 @@ static struct error *read_declarations(struct type_table *table, struct locator 
     return settle_static_owners(table, process, &lookup.candidates);
 }
 
+/* The length of its name without type arguments, if that may be a nested type's; else 0. */
+static size_t doubtful_length(const struct reported_type *type, uint32_t process)
+{
+    size_t length = strcspn(type->name, "[.+");
+
+    return type->process != process || type->outer || !type_definition_row(type) ||
+                   type->element_id || type->name[length] == '.' || type->name[length] == '+'
+               ? 0
+               : length;
+}
+
+static struct error *set_apart(struct type_table *table, struct reported_type *type)
+{
+    const struct managed_module *module =
+        module_list_latest(&table->modules, type->process, type->module_id);
+    CLEANUP(buffer_deinit) struct buffer outer = {0};
+
+    if (*module->path)
+        buffer_printf(&outer, "Type(%s", path_base_name(module->path));
+    else
+        buffer_printf(&outer, "Type(module %" PRIx64, type->module_id);
+    buffer_printf(&outer, ":0x%" PRIx32 ")", type->token);
+    TRY(buffer_check(&outer));
+    return intern_text(&table->names, buffer_string(&outer), &type->outer);
+}
+
+/* Each gets an outer type such as "Type(App.dll:0x2000012)", from its module and its own token. */
+static struct error *separate_namesakes(struct type_table *table, uint32_t process)
+{
+    CLEANUP(interner_deinit) struct interner names = {0};
+    CLEANUP(map_deinit) struct map firsts = {0}; /* by name, the index of a type */
+    CLEANUP(map_deinit) struct map shared = {0};
+    uint32_t id;
+
+    vec_for_each (type, &table->types) {
+        size_t length = doubtful_length(type, process);
+        if (length == 0)
+            continue;
+        TRY(intern(&names, type->name, length, &id));
+        uint64_t index = map_get(&firsts, id, (uint64_t)(type - table->types.items));
+        const struct reported_type *first = &table->types.items[index];
+        TRY(map_put(&firsts, id, index));
+        if (first->module_id != type->module_id || first->token != type->token)
+            TRY(map_put(&shared, id, true));
+    }
+    vec_for_each (type, &table->types) {
+        size_t length = doubtful_length(type, process);
+        if (length > 0 && interner_find(&names, type->name, length, &id) && map_find(&shared, id))
+            TRY(set_apart(table, type));
+    }
+    return NULL;
+}
+
 struct error *find_declarations(struct type_table *table, struct locator *locator, uint32_t process)
 {
     if (!map_find(&table->declared, process))
@@ -231,22 +285,22 @@ struct error *find_declarations(struct type_table *table, struct locator *locato
 }
 
 struct error *write_declarations(struct type_table *table, struct locator *locator,
-                                 struct scribe *scribe)
+                                 struct native_emitter *emitter)
 {
     vec_for_each (field, &table->statics) {
         if (!map_find(&table->declared, field->process))
             TRY(read_declarations(table, locator, field->process));
         TRY(map_put(&table->declared, field->process, true));
         if (field->owner)
-            TRY(scribe_declaration(scribe, field->process, 0, field->name, field->owner));
+            TRY(native_emitter_declaration(emitter, field->process, 0, field->name, field->owner));
     }
     vec_for_each (field, &table->generics)
-        TRY(scribe_generic_static(scribe, field->process, field->name, field->type,
-                                  field->is_own ? OWNER_USER : OWNER_UNKNOWN));
+        TRY(native_emitter_generic_static(emitter, field->process, field->name, field->type,
+                                          field->is_own ? OWNER_USER : OWNER_UNKNOWN));
     /* That a type without a namespace is in no other type is worth saying too. */
     vec_for_each (type, &table->types) {
         if (type->outer && (*type->outer || type->name[strcspn(type->name, "[.")] != '.'))
-            TRY(scribe_declaration(scribe, type->process, type->id, "", type->outer));
+            TRY(native_emitter_declaration(emitter, type->process, type->id, "", type->outer));
     }
     return NULL;
 }

@@ -58,7 +58,7 @@ static bool is_same_mapping(const struct live_mapping *a, const struct live_mapp
 }
 
 /* Assemblies are not kept open: there are hundreds, and they have no native symbols. */
-static struct error *describe(struct tracker *tracker, struct scribe *scribe,
+static struct error *describe(struct tracker *tracker, struct native_emitter *emitter,
                               struct live_mapping live)
 {
     vec_for_each (tracked, &tracker->described) {
@@ -71,12 +71,12 @@ static struct error *describe(struct tracker *tracker, struct scribe *scribe,
     struct tracked_mapping *added = vec_last(&tracker->described);
     if (!is_assembly_path(live.mapping.path))
         added->fd = mapping_open(&tracker->process, &added->live);
-    return scribe_mapping(scribe, tracker->number, &added->live.mapping, &added->id);
+    return native_emitter_mapping(emitter, tracker->number, &added->live.mapping, &added->id);
 }
 
-static struct error *scan(struct tracker *tracker, struct scribe *scribe)
+static struct error *scan(struct tracker *tracker, struct native_emitter *emitter)
 {
-    tracker->scanned_at = scribe->time;
+    tracker->scanned_at = emitter->time;
     if (!process_refresh(&tracker->process))
         return NULL;
     error_destroy(mapping_list_read(&tracker->latest, tracker->process.pid));
@@ -89,47 +89,49 @@ static struct error *scan(struct tracker *tracker, struct scribe *scribe)
     }
     vec_for_each (live, &tracker->latest.mappings) {
         if (*live->mapping.path)
-            TRY(describe(tracker, scribe, *live));
+            TRY(describe(tracker, emitter, *live));
     }
     return NULL;
 }
 
 /* Its offsets are the addresses themselves. */
-static struct error *describe_kernel(struct tracker *tracker, struct scribe *scribe)
+static struct error *describe_kernel(struct tracker *tracker, struct native_emitter *emitter)
 {
     static const struct native_mapping kernel = {KERNEL_START, UINT64_MAX, KERNEL_START,
                                                  KERNEL_PATH};
 
-    return scribe_mapping(scribe, tracker->number, &kernel, &tracker->kernel_id);
+    return native_emitter_mapping(emitter, tracker->number, &kernel, &tracker->kernel_id);
 }
 
-struct error *tracker_note_stack(struct tracker *tracker, struct scribe *scribe, struct stack stack)
+struct error *tracker_note_stack(struct tracker *tracker, struct native_emitter *emitter,
+                                 struct stack stack)
 {
-    int64_t pause = scribe->time - tracker->scanned_at;
+    int64_t pause = emitter->time - tracker->scanned_at;
     bool has_unknown = tracker->hasty_scans == 0;
 
     for (size_t i = 0; i < stack.depth; i++) {
         if (stack.addresses[i] < KERNEL_START)
             has_unknown = has_unknown || !find_latest(tracker, stack.addresses[i]);
         else if (!tracker->kernel_id)
-            TRY(describe_kernel(tracker, scribe));
+            TRY(describe_kernel(tracker, emitter));
     }
     if (has_unknown && tracker->hasty_scans < MOST_HASTY_SCANS)
         tracker->hasty_scans++;
     else if (pause < (has_unknown ? SHORTEST_PAUSE : LONGEST_PAUSE))
         return NULL;
-    return scan(tracker, scribe);
+    return scan(tracker, emitter);
 }
 
-struct error *tracker_finish(struct tracker *tracker, struct scribe *scribe, bool repeats)
+struct error *tracker_finish(struct tracker *tracker, struct native_emitter *emitter, bool repeats)
 {
     vec_for_each (tracked, &tracker->described) {
         if (repeats && tracked->is_present)
-            TRY(scribe_mapping(scribe, tracker->number, &tracked->live.mapping, &tracked->id));
+            TRY(native_emitter_mapping(emitter, tracker->number, &tracked->live.mapping,
+                                       &tracked->id));
     }
     if (repeats && tracker->kernel_id)
-        TRY(describe_kernel(tracker, scribe));
-    return scan(tracker, scribe);
+        TRY(describe_kernel(tracker, emitter));
+    return scan(tracker, emitter);
 }
 
 bool tracker_is_in_code_heap(const struct tracker *tracker, uint64_t address)

@@ -20,11 +20,12 @@ void tracker_init(struct tracker *tracker, const struct process *process, uint32
 void tracker_deinit(struct tracker *tracker);
 
 /* Describes the mappings that are new, if the stack or the time suggests that there may be any. */
-MUST_USE struct error *tracker_note_stack(struct tracker *tracker, struct scribe *scribe,
+MUST_USE struct error *tracker_note_stack(struct tracker *tracker, struct native_emitter *emitter,
                                           struct stack stack);
 
 /* Describes the last new mappings; if it `repeats`, also the earlier ones that are still there. */
-MUST_USE struct error *tracker_finish(struct tracker *tracker, struct scribe *scribe, bool repeats);
+MUST_USE struct error *tracker_finish(struct tracker *tracker, struct native_emitter *emitter,
+                                      bool repeats);
 
 /* As of the last look at the process. */
 bool tracker_is_in_code_heap(const struct tracker *tracker, uint64_t address);

@@ -22,6 +22,7 @@ struct error *recording_init(struct recording *recording, const struct recording
         .current = &recording->volumes[0],
         .code = {.types = {.catalog = options->catalog}},
     };
+    pin_set(&recording->pin);
     struct sealed_file *sealed = &recording->current->sealed;
     nettrace_copier_init(&recording->copier, &sealed->file.pending);
     TRY(sealed_file_init(sealed, options->path, options->is_own_name));
@@ -33,6 +34,7 @@ struct error *recording_init(struct recording *recording, const struct recording
 
 void recording_deinit(struct recording *recording)
 {
+    pin_check(&recording->pin);
     for (size_t i = 0; i < ARRAY_SIZE(recording->volumes); i++)
         volume_deinit(&recording->volumes[i]);
     nettrace_copier_deinit(&recording->copier);

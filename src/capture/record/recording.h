@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/pin.h"
 #include "capture/record/loaded_code.h"
 #include "capture/record/sealed_file.h"
 #include "formats/nettrace/copier.h"
@@ -37,7 +38,7 @@ struct volume {
     struct recording_totals saved; /* what is on the disk */
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct recording {
     struct recording_options options;
     struct nettrace_copier copier;
@@ -49,6 +50,7 @@ struct recording {
     struct loaded_code code; /* in a ring */
     struct buffer ending;
     bool has_wrapped;
+    struct pin pin;
 };
 
 /* Fails now if the file cannot be created. */

@@ -172,7 +172,7 @@ struct error *terminal_show(const char *lines)
     }
     TRY(buffer_check(&out));
     int failure = write_all(STDOUT_FILENO, out.data, out.size);
-    /* A terminal that has hung up is a wish to stop, like the signal that may come with it. */
+    /* A terminal that has hung up is a request to stop, like the signal that may come with it. */
     if (failure == EIO)
         observer_cancel(terminal.observer);
     return failure && failure != EIO ? error_os(failure, "cannot write to the terminal") : NULL;

@@ -117,8 +117,8 @@ static struct error *on_image(void *context, const struct event *event, const st
     if (TAKE_AND_RESET(*known, hash) == hash && strcmp(event->type->name, "ImageLoad") != 0)
         return NULL;
     TRY(translator_process(translator, (uint32_t)fields[0].uint, &process));
-    translator->scribe.time = event->time;
-    return scribe_mapping(&translator->scribe, process, &mapping, &id);
+    translator->emitter.time = event->time;
+    return native_emitter_mapping(&translator->emitter, process, &mapping, &id);
 }
 
 static struct error *on_interval(void *context, const struct event *event,
@@ -241,7 +241,7 @@ struct error *translator_init(struct translator *translator, const struct source
     *translator = (struct translator){
         .options = *options,
         .machine = machine,
-        .scribe = {options->catalog, queue, translator},
+        .emitter = {options->catalog, queue, translator},
         .sample_interval = machine->sample_interval ?: MILLISECOND,
     };
     pin_set(&translator->pin);
@@ -259,7 +259,7 @@ void translator_deinit(struct translator *translator)
     map_deinit(&translator->open_places);
     map_deinit(&translator->images);
     dispatcher_deinit(&translator->dispatcher);
-    scribe_deinit(&translator->scribe);
+    native_emitter_deinit(&translator->emitter);
     sorter_deinit(&translator->made);
     buffer_deinit(&translator->payload);
     buffer_deinit(&translator->path);

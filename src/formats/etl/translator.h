@@ -13,7 +13,7 @@ struct translator {
     const struct etl_machine *machine;
     const struct event_type *types[OS_EVENT_COUNT];
     struct dispatcher dispatcher;
-    struct scribe scribe;
+    struct native_emitter emitter;
     struct sorter made;
     bool is_replaced; /* the event in hand says no more than what was made of it */
     int64_t sample_interval;

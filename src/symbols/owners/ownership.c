@@ -165,13 +165,13 @@ enum owner ownership_of_module(const struct ownership *ownership,
     return core && shares_output_folder(module, core) ? OWNER_RUNTIME : OWNER_PACKAGE;
 }
 
-struct error *ownership_write(struct ownership *ownership, struct scribe *scribe)
+struct error *ownership_write(struct ownership *ownership, struct native_emitter *emitter)
 {
     TRY(ownership_update(ownership));
     vec_for_each (module, &ownership->modules->all) {
         if (*module->path && !is_in_framework(module->path))
-            TRY(scribe_owner(scribe, module->process, module->id, module->path,
-                             ownership_of_module(ownership, module)));
+            TRY(native_emitter_owner(emitter, module->process, module->id, module->path,
+                                     ownership_of_module(ownership, module)));
     }
     return NULL;
 }

@@ -40,7 +40,7 @@ enum owner ownership_of_module(const struct ownership *ownership,
                                const struct managed_module *module);
 
 /* Puts the verdicts into a recording, but for those that a path gives on any machine. */
-MUST_USE struct error *ownership_write(struct ownership *ownership, struct scribe *scribe);
+MUST_USE struct error *ownership_write(struct ownership *ownership, struct native_emitter *emitter);
 
 /* For an assembly of which only the name is known, as in a Native AOT program. */
 enum owner ownership_of_assembly(const struct ownership *ownership, uint32_t process,

@@ -164,7 +164,7 @@ struct error *stub_survey_subscribe(struct stub_survey *survey, struct dispatche
     return dispatcher_subscribe(dispatcher, subscriptions, survey);
 }
 
-struct error *stub_survey_write(struct stub_survey *survey, struct scribe *scribe)
+struct error *stub_survey_write(struct stub_survey *survey, struct native_emitter *emitter)
 {
     struct resolver *resolver = survey->resolver;
 
@@ -175,7 +175,7 @@ struct error *stub_survey_write(struct stub_survey *survey, struct scribe *scrib
             module_list_latest(&resolver->managed.modules, found->process, target.module_id);
         TRY(source_lines_of_method(&resolver->lines, &resolver->locator, module, found->token,
                                    &target.line));
-        TRY(scribe_stub_target(scribe, found->process, &target));
+        TRY(native_emitter_stub_target(emitter, found->process, &target));
     }
     return NULL;
 }

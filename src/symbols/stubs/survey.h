@@ -22,4 +22,5 @@ void stub_survey_deinit(struct stub_survey *survey);
 MUST_USE struct error *stub_survey_subscribe(struct stub_survey *survey,
                                              struct dispatcher *dispatcher);
 
-MUST_USE struct error *stub_survey_write(struct stub_survey *survey, struct scribe *scribe);
+MUST_USE struct error *stub_survey_write(struct stub_survey *survey,
+                                         struct native_emitter *emitter);

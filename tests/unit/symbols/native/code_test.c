@@ -69,7 +69,7 @@ static const struct buffer image_bytes = {(char *)&image, sizeof(image)};
 struct trace {
     struct catalog catalog;
     struct dispatcher dispatcher;
-    struct scribe scribe;
+    struct native_emitter emitter;
     struct native_code code;
     struct native_place place;
 };
@@ -82,7 +82,7 @@ static struct error *deliver(void *dispatcher, const struct event *event)
 static void trace_deinit(struct trace *trace)
 {
     native_code_deinit(&trace->code);
-    scribe_deinit(&trace->scribe);
+    native_emitter_deinit(&trace->emitter);
     dispatcher_deinit(&trace->dispatcher);
     catalog_deinit(&trace->catalog);
 }
@@ -94,14 +94,14 @@ static uint64_t map_file(struct trace *trace, const char *path, const char *buil
     uint32_t process;
     uint64_t id = 0;
 
-    if (!trace->scribe.catalog) {
-        trace->scribe = (struct scribe){&trace->catalog, deliver, &trace->dispatcher};
+    if (!trace->emitter.catalog) {
+        trace->emitter = (struct native_emitter){&trace->catalog, deliver, &trace->dispatcher};
         assert_ok(native_code_subscribe(&trace->code, &trace->dispatcher));
     }
     memcpy(mapping.elf.build_id, build_id, strlen(build_id) + 1);
     assert_ok(catalog_intern_process(&trace->catalog, 0, 42, &process));
-    trace->scribe.time += 10;
-    assert_ok(scribe_mapping(&trace->scribe, process, &mapping, &id));
+    trace->emitter.time += 10;
+    assert_ok(native_emitter_mapping(&trace->emitter, process, &mapping, &id));
     return id;
 }
 
@@ -149,10 +149,10 @@ TEST(symbols_in_the_trace_follow_their_mapping_through_time)
     uint64_t first = map_file(&trace, "/gone/first.so", "");
     uint64_t second = map_file(&trace, "/gone/second.so", "");
 
-    assert_ok(scribe_symbol(&trace.scribe, 0, first,
-                            &(struct native_symbol){MAPPED_AT, MAPPED_AT + 8, "one"}));
-    assert_ok(scribe_symbol(&trace.scribe, 0, second,
-                            &(struct native_symbol){MAPPED_AT, MAPPED_AT + 8, "two"}));
+    assert_ok(native_emitter_symbol(&trace.emitter, 0, first,
+                                    &(struct native_symbol){MAPPED_AT, MAPPED_AT + 8, "one"}));
+    assert_ok(native_emitter_symbol(&trace.emitter, 0, second,
+                                    &(struct native_symbol){MAPPED_AT, MAPPED_AT + 8, "two"}));
     assert_string_equal(name_at(&trace, 7, 15), "one");
     assert_string_equal(name_at(&trace, 7, 25), "two");
     assert_string_equal(name_at(&trace, 8, 25), "");
