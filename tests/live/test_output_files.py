@@ -138,22 +138,24 @@ def an_earlier_file_and_success(case):
     assert not case.others()
 
 
-def is_writing(job, folder):
-    with contextlib.suppress(FileNotFoundError):
-        return any(Path(os.readlink(fd)).parent == folder
-                   for fd in Path(f"/proc/{job.pid}/fd").iterdir())
+def open_once_it_is_read(fifo):
+    with contextlib.suppress(OSError):
+        return open(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "wb")
 
 
 @contextlib.contextmanager
 def held_up(case, *words):
-    """Starts a writer that has opened its output, and gets nothing to put there."""
-    os.mkfifo(silent := case.folder.parent / "silent")
-    source = ["--diagnostic-port", f"{silent}.port,listen"] if case.writer.is_capture else [silent]
-    with case.start(*words, source=source) as job:
-        wait_until(lambda: is_writing(job, case.folder), "the output to be opened")
-        if case.writer.is_capture:
-            wait_until(Path(f"{silent}.port").exists, "the port")
-        yield job
+    """Starts a writer that has opened its output, and waits in vain for a runtime or an input."""
+    silent = case.folder.parent / "silent"
+    if case.writer.is_capture:
+        with case.start(*words, source=["--diagnostic-port", f"{silent},listen"]) as job:
+            wait_until(silent.exists, "the port")
+            yield job
+    else:
+        os.mkfifo(silent)
+        with case.start(*words, source=[silent]) as job:
+            with wait_until(lambda: open_once_it_is_read(silent), "the input to be opened"):
+                yield job
 
 
 def an_earlier_file_and_a_kill(case):
