@@ -2,41 +2,13 @@
 
 #include "base/buffer.h"
 #include "base/wording.h"
+#include "clr/task_names.h"
 
-/* TraceEvent's names for the runtime's events, where dropping the slash does not give ours. */
-static const struct {
-    const char *theirs;
-    const char *ours;
-} other_names[] = {
-    {"GC/Stop", "GCEnd"},
-    {"GC/SuspendEEStart", "GCSuspendEEBegin"},
-    {"GC/SuspendEEStop", "GCSuspendEEEnd"},
-    {"GC/RestartEEStart", "GCRestartEEBegin"},
-    {"GC/RestartEEStop", "GCRestartEEEnd"},
-    {"GC/FinalizersStart", "GCFinalizersBegin"},
-    {"GC/FinalizersStop", "GCFinalizersEnd"},
-    {"Exception/Start", "ExceptionThrown"},
-    {"Exception/Stop", "ExceptionThrownStop"},
-    {"Loader/AssemblyLoad", "AssemblyLoad"},
-    {"Loader/AssemblyUnload", "AssemblyUnload"},
-    {"Loader/ModuleLoad", "ModuleLoad"},
-    {"Loader/ModuleUnload", "ModuleUnload"},
-    {"AssemblyLoader/Start", "AssemblyLoadStart"},
-    {"AssemblyLoader/Stop", "AssemblyLoadStop"},
-};
-
-static struct error *add_event(struct filter *filter, const char *name)
+static struct error *add_event(struct filter *filter, const char *provider, const char *name)
 {
     CLEANUP(buffer_deinit) struct buffer ours = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(other_names); i++) {
-        if (strcmp(other_names[i].theirs, name) == 0)
-            return filter_add_events(filter, other_names[i].ours);
-    }
-    for (; *name; name++) {
-        if (*name != '/')
-            buffer_putc(&ours, *name);
-    }
+    clr_append_task_name(&ours, provider, name);
     TRY(buffer_check(&ours));
     return filter_add_events(filter, buffer_string(&ours));
 }
@@ -90,6 +62,6 @@ struct error *stop_condition_create(const struct stop_settings *settings,
     if (settings->provider)
         TRY(filter_add_providers(*filter, settings->provider));
     if (settings->event)
-        TRY(add_event(*filter, settings->event));
+        TRY(add_event(*filter, settings->provider, settings->event));
     return settings->payload ? add_payload(*filter, settings->payload) : NULL;
 }
