@@ -318,6 +318,14 @@ def test_missing_tools_are_explained(clrlens, scratch, trace):
     assert not list(scratch.iterdir())
 
 
+def test_tools_that_are_too_new_are_refused_at_once(clrlens, tmp_path, trace):
+    """No package of them can be had here, so a script gives their version."""
+    (daemon := tmp_path / "lttng-sessiond").write_text("#!/bin/sh\necho 2.15.0-rc1\n")
+    daemon.chmod(0o755)
+    result = clrlens.run(*VIA, "-o", trace, "--", "/bin/true", code=1, env={"PATH": str(tmp_path)})
+    assert "lttng-tools 2.15.0-rc1 does not accept lttng-ust 2.12" in result.stderr
+
+
 @pytest.mark.parametrize("flags, code, message", [
     (["--keep-ctf", "."], 2, "--keep-ctf needs --via lttng"),
     (["--native"], 2, "--native needs --via lttng"),

@@ -14,6 +14,7 @@
 
 #define DAEMON "lttng-sessiond"
 #define CHANNEL "clrlens"
+#define FIRST_UNUSABLE_VERSION "2.15"
 
 /* A process that found no daemon looks again every 5 s, if it is not woken. */
 #define TIME_TO_REGISTER (20 * SECOND)
@@ -174,8 +175,24 @@ static struct error *explain_absence(struct error *error)
         return error;
     error_destroy(error);
     return error_hint(error_new("LTTng's tools are not installed, or not on PATH"),
-                      reword("Install the package lttng-tools, version 2.12 or later. Without "
+                      reword("Install the package lttng-tools, from version 2.12 to 2.14. Without "
                              "LTTng, clrlens needs nothing else."));
+}
+
+/* From 2.15 on, the daemon turns away the runtime's lttng-ust 2.12 without a word. */
+static struct error *check_version(const struct lttng_session *session)
+{
+    CLEANUP(buffer_deinit) struct buffer version = {0};
+
+    error_destroy(tool_run(place_of(session), WORDS(DAEMON, "--version"), &version));
+    const char *text = buffer_string(&version);
+    if (!isdigit((unsigned char)*text) || strverscmp(text, FIRST_UNUSABLE_VERSION) < 0)
+        return NULL;
+    return error_hint(
+        error_new("lttng-tools %.*s does not accept lttng-ust 2.12, the only one that .NET can use",
+                  (int)strcspn(text, " \n"), text),
+        "Put a version of lttng-tools from 2.12 to 2.14 first on PATH, or record without LTTng: "
+        "EventPipe has the same events.");
 }
 
 struct error *lttng_session_init(struct lttng_session *session, struct loop *loop,
@@ -186,6 +203,7 @@ struct error *lttng_session_init(struct lttng_session *session, struct loop *loo
 
     session->loop = loop;
     TRY(make_scratch(session, cleanup));
+    TRY(check_version(session));
     TRY_ALLOC(session->home =
                   arena_string(arena, home ?: getenv("LTTNG_HOME") ?: getenv("HOME") ?: "/"));
     TRY_ALLOC(sockets = arena_printf(arena, "%s/.lttng", session->home));
