@@ -42,6 +42,7 @@ TEST(a_comma_in_a_value_does_not_end_its_tag)
     struct dashboard dashboard = {.name = "",
                                   .details = "",
                                   .status = "",
+                                  .notice = "",
                                   .width = 100,
                                   .height = 9,
                                   .counters = {&listed, 1}};
