@@ -5,7 +5,7 @@ namespace Workloads;
 
 /// <summary>
 /// Two threads that each hold a lock from the start. <c>cross</c> has each wait for the other's, and
-/// answers with the ids that the system has for them.
+/// over a second later answers with the ids that the system has for them.
 /// </summary>
 sealed class Deadlock : Scenario
 {
@@ -27,7 +27,11 @@ sealed class Deadlock : Scenario
     {
         if (command != "cross")
             return base.Obey(command, arguments);
+        long contentions = Monitor.LockContentionCount;
         steps.SignalAndWait();
+        while (Monitor.LockContentionCount < contentions + 2)
+            Thread.Sleep(1);
+        Thread.Sleep(1200);
         return string.Join(' ', ids);
     }
 

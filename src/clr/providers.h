@@ -10,6 +10,8 @@
 
 /* These two are for the runtime's own developers. Their events pass through as bytes. */
 #define CLR_PRIVATE "Microsoft-Windows-DotNETRuntimePrivate"
+#define RUNTIME_COUNTERS "System.Runtime"
+#define METERS_PROVIDER "System.Diagnostics.Metrics"
 #define CLR_STRESS "Microsoft-Windows-DotNETRuntimeStress"
 
 /* Sources of events in .NET's libraries. */

@@ -9,6 +9,7 @@ enum runtime_trait {
     RUNTIME_CRASHES_LTTNG_THROWS, /* in ExceptionThrown, if the exception has no message */
     RUNTIME_SHARES_METERS,        /* between tools */
     RUNTIME_IS_READ_FROM_MEMORY,  /* by src/snapshot */
+    RUNTIME_TAKES_METER_PREFIXES, /* as in "Shop.*" */
     RUNTIME_HAS_OWN_METER,        /* System.Runtime */
     RUNTIME_TAKES_RUNDOWN_KEYWORDS,
     RUNTIME_SAMPLES_ALLOCATIONS, /* at random, where earlier ones only have ticks */

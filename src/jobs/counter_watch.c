@@ -1,19 +1,15 @@
 #include "jobs/counter_watch.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/match.h"
 #include "base/wording.h"
 #include "capture/ipc/commands.h"
 #include "clr/runtimes.h"
 #include "session/backends/eventpipe.h"
 
 #define BUFFER_BYTES (16 * MB)
-#define KEYWORD_METER_MESSAGES 0x1
-#define KEYWORD_METER_VALUES 0x2
-#define SHARED_SESSION "SHARED"
 
 /* A counter's first increase comes with the second interval. */
 #define SILENT_INTERVALS 3
@@ -22,83 +18,72 @@
 /* A program that was built without Meters never answers. */
 #define METERS_TIMEOUT (5 * SECOND)
 
-/* The process parses it in its own culture, where a point may separate thousands. */
-static struct human seconds_text(int64_t interval)
-{
-    struct human human;
+/* Each takes one of the 64 sessions that a runtime has. */
+enum {
+    MAX_FURTHER_SESSIONS = 16
+};
 
-    if (interval % SECOND == 0)
-        snprintf(human.text, sizeof(human.text), "%" PRId64, interval / SECOND);
-    else
-        snprintf(human.text, sizeof(human.text), "%" PRId64 "e-3", interval / MILLISECOND);
-    return human;
-}
-
-static struct error *enable_event_counters(struct counter_watch *watch, const char *provider)
-{
-    struct provider_list *providers = &watch->plan.providers;
-    const char *arguments = arena_printf(&providers->texts, "EventCounterIntervalSec=%s",
-                                         seconds_text(watch->settings->interval).text);
-
-    TRY_ALLOC(arguments);
-    if (provider_list_find(providers, provider))
-        return NULL;
-    return provider_list_add(
-        providers, (struct eventpipe_provider){provider, 0, LEVEL_INFORMATIONAL, arguments});
-}
-
-/* The session for Meters is not taken from other tools where it could bring nothing. */
-static bool may_be_meter(const struct counter_watch *watch, const struct counter_selector *selector)
-{
-    return !selector->skips_meter &&
-           (runtime_has(watch->client->runtime.major, RUNTIME_HAS_OWN_METER) ||
-            strcasecmp(selector->provider, RUNTIME_COUNTERS) != 0);
-}
-
-static struct error *enable_meters(struct counter_watch *watch)
+static struct error *enable_meters(struct counter_watch *watch, const struct meter_client *client,
+                                   uint64_t keywords, const struct buffer *names)
 {
     const struct watch_settings *settings = watch->settings;
-    struct provider_list *providers = &watch->plan.providers;
-    CLEANUP(buffer_deinit) struct buffer names = {0};
 
-    vec_for_each (selector, &watch->counters.selectors.all) {
-        if (may_be_meter(watch, selector))
-            buffer_printf(&names, "%s%s%s%s", names.size > 0 ? "," : "", selector->provider,
-                          selector->name ? "\\" : "", selector->name ?: "");
-    }
-    TRY(buffer_check(&names));
-    if (names.size == 0)
-        return NULL;
-    const char *arguments = arena_printf(
-        &providers->texts,
-        "SessionId=%s;ClientId=%s;Metrics=%s;RefreshInterval=%s;MaxHistograms=%" PRIu64
-        ";MaxTimeSeries=%" PRIu64,
-        watch->meters.session_id, watch->client_id, buffer_string(&names),
-        seconds_text(settings->interval).text, settings->max_histograms, settings->max_time_series);
-    TRY_ALLOC(arguments);
-    return provider_list_add(
-        providers,
-        (struct eventpipe_provider){METERS_PROVIDER, KEYWORD_METER_MESSAGES | KEYWORD_METER_VALUES,
-                                    LEVEL_INFORMATIONAL, arguments});
+    TRY(buffer_check(names));
+    return providers_add_meters(
+        &watch->plan.providers,
+        &(struct meter_request){watch->meters.session_id, client->id, buffer_string(names),
+                                keywords, settings->interval, settings->max_histograms,
+                                settings->max_time_series});
 }
 
-/* A runtime counts the clients of its Meters by their ids, so each session needs a new one. */
 static struct error *plan_meters(struct counter_watch *watch)
 {
-    bool is_shared = runtime_has(watch->client->runtime.major, RUNTIME_SHARES_METERS);
+    unsigned major = watch->client->runtime.major;
+    bool is_shared = runtime_has(major, RUNTIME_SHARES_METERS);
+    CLEANUP(buffer_deinit) struct buffer names = {0};
 
-    snprintf(watch->client_id, sizeof(watch->client_id), "clrlens-%d-%" PRIx64, getpid(),
-             (uint64_t)clock_utc());
-    watch->meters = (struct meters){&watch->counters, is_shared ? SHARED_SESSION : watch->client_id,
-                                    watch->client_id, watch->settings->interval};
-    return enable_meters(watch);
+    watch->meter_client = meter_client_create();
+    watch->meters =
+        (struct meters){&watch->counters, is_shared ? SHARED_METERS : watch->meter_client.id,
+                        watch->meter_client.id, watch->settings->interval};
+    meter_choice_deinit(&watch->meter_choice);
+    watch->meter_choice = (struct meter_choice){&watch->counters, major};
+    watch->further_sessions = 0;
+    if (watch->settings->only_lists)
+        return enable_meters(watch, &watch->meter_client, METER_MESSAGES | METER_INSTRUMENTS,
+                             &names);
+
+    bool discovers = meter_choice_needs_discovery(&watch->meter_choice);
+    if (discovers && !is_shared) {
+        discovers = false;
+        TRY(counters_warn(&watch->counters, "a glob finds Meters only from .NET %u on",
+                          first_runtime_with(RUNTIME_SHARES_METERS)));
+    }
+    meter_choice_append_known(&watch->meter_choice, &names);
+    if (names.size == 0 && !discovers)
+        return NULL;
+    return enable_meters(watch, &watch->meter_client,
+                         METER_MESSAGES | METER_VALUES | (discovers ? METER_INSTRUMENTS : 0),
+                         &names);
+}
+
+static struct error *enable_event_counters(struct counter_watch *watch, const char *glob)
+{
+    struct provider_list *providers = &watch->plan.providers;
+
+    if (!is_glob(glob))
+        return providers_add_event_counters(providers, glob, watch->settings->interval);
+    for (const char *const *source = known_counter_sources; *source; source++) {
+        if (glob_match(glob, *source))
+            TRY(providers_add_event_counters(providers, *source, watch->settings->interval));
+    }
+    return NULL;
 }
 
 static struct error *plan_event_counters(struct counter_watch *watch)
 {
-    bool has_vitals = !watch->counters.table;
-
-    if (has_vitals)
+    /* They are the screen's vitals, and tell a list that an interval has passed. */
+    if (!watch->counters.table)
         TRY(enable_event_counters(watch, RUNTIME_COUNTERS));
     vec_for_each (selector, &watch->counters.selectors.all)
         TRY(enable_event_counters(watch, selector->provider));
@@ -114,13 +99,26 @@ static struct error *start_planned(struct counter_watch *watch, bool resumes)
     if (plan_is_empty(&watch->plan))
         return NULL;
     TRY(live_add(watch->live, eventpipe_backend_create(&options)));
-    TRY(live_start(watch->live));
+    struct error *error = live_start(watch->live);
     watch->plan.providers.all.count = 0;
-    return NULL;
+    return error;
 }
 
-static struct error *parse_selectors(const struct words *lists, struct counter_selectors *selectors)
+/* A brief program may be gone by now, and the earlier sessions are of use without this one. */
+static struct error *start_if_possible(struct counter_watch *watch, const char *failure)
 {
+    struct error *error = start_planned(watch, false);
+
+    if (error && error->kind != ERROR_CANCELLED)
+        notify_error(watch->client->observer, error_context(TAKE(error), "%s", failure));
+    return error;
+}
+
+static struct error *parse_selectors(const struct watch_settings *settings,
+                                     struct counter_selectors *selectors)
+{
+    const struct words *lists = &settings->counters;
+
     for (size_t i = 0; i < lists->count; i++)
         TRY(error_context(counter_selectors_parse(selectors, lists->items[i]),
                           reword("the list of counters")));
@@ -129,7 +127,9 @@ static struct error *parse_selectors(const struct words *lists, struct counter_s
             return error_usage("%s takes the names of Meters, not " METERS_PROVIDER,
                                reword("the list of counters"));
     }
-    return lists->count > 0 ? NULL : counter_selectors_parse(selectors, RUNTIME_COUNTERS);
+    if (lists->count > 0)
+        return NULL;
+    return counter_selectors_parse(selectors, settings->only_lists ? "*" : RUNTIME_COUNTERS);
 }
 
 struct error *counter_watch_init(struct counter_watch *watch, const struct watch_settings *settings,
@@ -141,7 +141,7 @@ struct error *counter_watch_init(struct counter_watch *watch, const struct watch
         .plan = {.observer = caller->observer, BUFFER_BYTES, RUNDOWN_NEVER, .without_stacks = true},
         .event_counters = {&watch->counters, settings->interval},
     };
-    TRY(parse_selectors(&settings->counters, &watch->counters.selectors));
+    TRY(parse_selectors(settings, &watch->counters.selectors));
     TRY(event_counters_subscribe(&watch->event_counters, &watch->dispatcher));
     TRY(meters_subscribe(&watch->meters, &watch->dispatcher));
 
@@ -158,6 +158,7 @@ void counter_watch_deinit(struct counter_watch *watch)
     live_cleanup(&watch->live);
     plan_deinit(&watch->plan);
     dispatcher_deinit(&watch->dispatcher);
+    meter_choice_deinit(&watch->meter_choice);
     counters_deinit(&watch->counters);
     catalog_deinit(&watch->catalog);
 }
@@ -176,13 +177,7 @@ static struct error *start_after_resuming(struct counter_watch *watch)
             return NULL;
     }
     TRY(plan_event_counters(watch));
-
-    /* A brief program may be gone by now. */
-    struct error *error = start_planned(watch, false);
-    if (error && error->kind != ERROR_CANCELLED)
-        notify_error(watch->client->observer,
-                     error_context(TAKE(error), "cannot read EventCounters"));
-    return error;
+    return start_if_possible(watch, "cannot read EventCounters");
 }
 
 /* .NET 10 can deadlock if its first EventCounters fall due while it switches its Meters on. */
@@ -208,6 +203,28 @@ struct error *counter_watch_start(struct counter_watch *watch)
     return NULL;
 }
 
+/* A further session adds to the Meters that are shared, whose values still come in the first. */
+static struct error *ask_for_new_meters(struct counter_watch *watch)
+{
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    struct meter_client client = meter_client_create();
+
+    if (!watch->meters.has_listed || strcmp(watch->meters.session_id, SHARED_METERS) != 0 ||
+        watch->settings->only_lists || clock_monotonic() < watch->further_session_due ||
+        live_has_ended(watch->live) || live_context(watch->live)->mixer.is_stopping)
+        return NULL;
+    TRY(meter_choice_append_new(&watch->meter_choice, &names));
+    if (names.size == 0)
+        return NULL;
+    if (watch->further_sessions == MAX_FURTHER_SESSIONS)
+        return counters_warn(&watch->counters, "Meters that the process makes from now on are left "
+                                               "out, until it is watched anew");
+    watch->further_sessions++;
+    watch->further_session_due = deadline_after(watch->settings->interval);
+    TRY(enable_meters(watch, &client, METER_MESSAGES, &names));
+    return start_if_possible(watch, "cannot read further Meters");
+}
+
 struct error *counter_watch_read(struct counter_watch *watch)
 {
     uint64_t known = watch->counters.reading_count;
@@ -222,9 +239,9 @@ struct error *counter_watch_read(struct counter_watch *watch)
     }
     if (watch->counters.reading_count > known)
         watch->heard_at = clock_monotonic();
-    if (clock_monotonic() >= watch->silence_due)
+    if (clock_monotonic() >= watch->silence_due && !watch->settings->only_lists)
         counters_report_silence(&watch->counters);
-    return NULL;
+    return ask_for_new_meters(watch);
 }
 
 struct error *counter_watch_drain(struct counter_watch *watch)
@@ -235,6 +252,24 @@ struct error *counter_watch_drain(struct counter_watch *watch)
         TRY(counter_watch_read(watch));
     }
     return NULL;
+}
+
+struct error *counter_watch_list(struct counter_watch *watch, struct table *table)
+{
+    const struct live_settings *live = &watch->settings->live;
+    bool ends_by_itself = !watch->client->listener && live->duration == 0;
+
+    TRY(counter_watch_start(watch));
+    for (int64_t deadline = ends_by_itself ? watch->silence_due : NO_DEADLINE;
+         !live_has_ended(watch->live) && clock_monotonic() < deadline;) {
+        TRY(live_wait(watch->live, deadline));
+        TRY(counter_watch_read(watch));
+        if (ends_by_itself && watch->counters.reading_count > 0)
+            deadline = MIN(deadline, deadline_after(watch->settings->interval));
+    }
+    TRY(counter_watch_drain(watch));
+    live_finish(watch->live);
+    return instruments_write(&watch->counters.instruments, &watch->counters.selectors, table);
 }
 
 void counter_watch_finish(struct counter_watch *watch)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analysis/counters/event_counters.h"
+#include "analysis/counters/meter_choice.h"
 #include "analysis/counters/meters.h"
+#include "capture/record/counter_providers.h"
 #include "session/live.h"
 
 struct watch_settings {
@@ -11,6 +13,7 @@ struct watch_settings {
     int64_t interval;
     uint64_t max_histograms;
     uint64_t max_time_series;
+    bool only_lists; /* for counter_watch_list(); it then selects all by default */
 };
 
 /* Zero-initialised, it may be deinitialised. It must not be moved. */
@@ -26,7 +29,10 @@ struct counter_watch {
     struct dispatcher dispatcher;
     struct event_counters event_counters;
     struct meters meters;
-    char client_id[48];
+    struct meter_client meter_client;
+    struct meter_choice meter_choice;
+    unsigned further_sessions; /* for Meters that a glob has matched since the start */
+    int64_t further_session_due;
     int64_t silence_due;
 };
 
@@ -44,6 +50,12 @@ MUST_USE struct error *counter_watch_read(struct counter_watch *watch);
 
 /* Stops the session, and reads it to its end. */
 MUST_USE struct error *counter_watch_drain(struct counter_watch *watch);
+
+/*
+ * In place of all the others: writes the table of what the process offers. It watches a command to
+ * its end, and a running process for the duration or else for two intervals.
+ */
+MUST_USE struct error *counter_watch_list(struct counter_watch *watch, struct table *table);
 
 /* After the session has ended: says what was silent or lost, and ends a command. */
 void counter_watch_finish(struct counter_watch *watch);

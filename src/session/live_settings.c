@@ -18,7 +18,8 @@ static void warn_of_deadlock(const struct plan *plan)
 
     vec_for_each (provider, &plan->providers.all)
         has_counters |= strcasestr(provider->arguments ?: "", "EventCounterIntervalSec") != NULL;
-    if (has_counters && provider_list_find(&plan->providers, METERS_PROVIDER))
+    if (has_counters &&
+        (plan->keeps_counters || provider_list_find(&plan->providers, METERS_PROVIDER)))
         notify(plan->observer, NOTICE_WARNING,
                ".NET 10 can deadlock at its start if it is asked for both EventCounters and "
                "Meters. Attach once it runs, or use 'clrlens top', which starts them in turn.");

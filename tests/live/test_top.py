@@ -112,6 +112,46 @@ def test_the_tags_of_a_meter_come_before_those_of_its_series(clrlens, enter, run
         (ghent + "shift=day", 3), (paris + "shift=day", 5), ("town=Lille,shift=day", 1)}
 
 
+@pytest.mark.runtimes(since=8)
+@pytest.mark.parametrize("glob", ["bak*", "*ERY*[l*e*]"])
+def test_a_glob_finds_meters_that_are_made_later_too(clrlens, enter, runtime, glob):
+    target = enter(Target(meters_tool(runtime)))
+    with clrlens.start("top", "-p", target.pid, "--format=jsonl", *QUICKLY,
+                       "--counters", glob) as job:
+        job.wait_for_output('"loaves"')
+        target.send("Brewhouse")
+        target.send("Bakery.Annex")
+        job.wait_for_output('"late"')
+        rows = job.stop().rows
+    assert {row["provider"] for row in rows} == {"Bakery", "Bakery.Annex"}
+    assert bool(values(rows, "oven")) == (glob == "bak*")
+    assert len({row["time_ms"] for row in rows if row["counter"] == "loaves"}) == len(
+        values(rows, "loaves"))
+    wait_until(lambda: not collects_meters(target), "the process to let go of its Meters")
+
+
+@pytest.mark.runtimes(since=6)
+def test_what_a_process_offers_is_listed(clrlens, enter, runtime):
+    rows = clrlens.rows("top", "-p", enter(Target(meters_tool(runtime))).pid, "--list", *QUICKLY)
+    found = {(row["provider"], row["counter"]): row for row in rows}
+    assert [found["Bakery", name]["kind"] for name in ("loaves", "orders", "oven", "wait")] == [
+        "counter", "counter", "gauge", "histogram"]
+    assert found["Bakery", "yeast"]["description"] == "How fresh it is"
+    assert found["System.Runtime", "cpu-usage"]["source"] == "EventCounters"
+
+
+@pytest.mark.runtimes(since=8)
+def test_a_launched_recording_keeps_the_counters(clrlens, enter, runtime, tmp_path):
+    trace = tmp_path / "counters.nettrace"
+    provider = "System.Diagnostics.Metrics" if runtime.major >= 9 else "System.Runtime"
+    wanted = ('instrumentName == dotnet.assembly.count' if runtime.major >= 9
+              else 'Payload.Name == assembly-count')
+    result = clrlens.run("record", "--profile", "counters,gc-collect", "--stop-when", wanted,
+                         "-o", trace, *launch_of(runtime))
+    assert "met the condition" in result.stderr and "deadlock" not in result.stderr
+    assert clrlens.rows("events", trace, "--provider", provider, "--where", wanted)
+
+
 def test_the_default_is_the_runtimes_meter_where_it_has_one(clrlens, start_workload, runtime):
     names = ["assembly-count", "dotnet.assembly.count"]
     wanted = names.pop(runtime.major >= 9)
@@ -200,6 +240,16 @@ def test_a_slow_start_does_not_deadlock_the_process(clrlens, enter, runtime):
         job.wait_for_output(",working-set,")
     for job in jobs:
         job.stop()
+
+
+@pytest.mark.wide
+@pytest.mark.runtimes(since=9)
+def test_nor_does_a_recording_of_counters(clrlens, enter, runtime, tmp_path):
+    jobs = [enter(clrlens.start("record", "--profile=counters", "-o", tmp_path / str(number),
+                                "--stop-when", "instrumentName == dotnet.assembly.count && value",
+                                *launch_of(runtime))) for number in range(12)]
+    for job in jobs:
+        assert "met the condition" in job.wait().stderr
 
 
 def test_only_the_first_process_of_a_command_is_watched(clrlens, default_runtime):

@@ -93,7 +93,8 @@ struct error *instruments_write(const struct instruments *instruments,
         {"kind", COLUMN_TEXT},        {"unit", COLUMN_TEXT},    {"tags", COLUMN_TEXT},
         {"description", COLUMN_TEXT},
     };
-    static const struct table_spec spec = {"instruments", "counters", TABLE_COLUMNS(columns)};
+    static const struct table_spec spec = {"instruments", "counters", TABLE_COLUMNS(columns),
+                                           .top = MAX_COUNTERS};
     CLEANUP(vec_deinit) VEC(struct instrument) selected = {0};
 
     vec_for_each (each, &instruments->all) {

@@ -3,9 +3,8 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
+#include "clr/providers.h"
 #include "model/series.h"
-
-#define RUNTIME_COUNTERS "System.Runtime"
 
 /* One counter of a provider, or all of them. Either name may be a glob. */
 struct counter_selector {

@@ -44,7 +44,8 @@ static struct error *add_profile(struct plan *plan, const struct record_profile 
     plan->has_profile = true;
     plan->profiles_need_names |= !profile->needs_no_names;
     plan->samples_allocations |= profile->samples_allocations;
-    if (profile->samples_allocations)
+    plan->keeps_counters |= profile->keeps_counters;
+    if (!profile->main.name)
         return NULL;
     TRY(add_unless_given(plan, profile->main, profile->name));
     for (const struct eventpipe_provider *added = profile->additions; added && added->name;
@@ -122,12 +123,19 @@ static bool is_from_kernel(const struct event_type *type)
     return glob_match_any(providers, type->provider);
 }
 
+static bool is_of_counters(const struct event_type *type)
+{
+    return strcmp(type->provider, RUNTIME_COUNTERS) == 0 ||
+           strcmp(type->provider, METERS_PROVIDER) == 0;
+}
+
 bool plan_wants(const struct plan *plan, const struct event_type *type)
 {
     const struct eventpipe_provider *given = provider_list_find(&plan->providers, type->provider);
 
     if (strcmp(type->provider, CLR_RUNTIME) != 0)
-        return given || (plan->has_kernel_events && is_from_kernel(type));
+        return given || (plan->has_kernel_events && is_from_kernel(type)) ||
+               (plan->keeps_counters && is_of_counters(type));
     return (given && provider_enables(given, type->keywords, type->level)) ||
            clr_is_selected(&plan->picked, type->id) ||
            (plan->samples_allocations &&
@@ -142,7 +150,8 @@ bool plan_keeps(const struct plan *plan, const struct event_type *type)
         return plan_names_early(plan) && naming_event_of(type);
     if (strcmp(type->provider, CLR_RUNDOWN) == 0)
         return plan->picked.ids.count == 0 || plan->rundown == RUNDOWN_ALWAYS ||
-               naming_event_of(type) || naming_is_offset_map(type);
+               naming_event_of(type) || naming_is_offset_map(type) ||
+               strcmp(type->name, "ThreadDC") == 0;
     return true;
 }
 
@@ -153,7 +162,7 @@ bool plan_has_only_known_events(const struct plan *plan)
             strcmp(provider->name, CLR_SAMPLE_PROFILER) != 0)
             return false;
     }
-    return !plan->has_kernel_events;
+    return !plan->has_kernel_events && !plan->keeps_counters;
 }
 
 bool plan_needs_sifting(const struct plan *plan)

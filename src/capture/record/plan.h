@@ -21,6 +21,7 @@ struct plan {
     bool has_profile;
     bool profiles_need_names;
     bool samples_allocations;
+    bool keeps_counters;
     bool has_kernel_events; /* which another feed brings */
 
     struct observer *observer;

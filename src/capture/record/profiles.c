@@ -63,6 +63,7 @@ static const struct record_profile profiles[] = {
      {CLR_RUNTIME "Private", KEYWORD_GC, LEVEL_INFORMATIONAL},
      .needs_no_names = true},
     {"alloc", .samples_allocations = true},
+    {"counters", .needs_no_names = true, .keeps_counters = true},
     {"database",
      {DIAGNOSTIC_SOURCE, DIAGNOSTIC_MESSAGES_AND_EVENTS, LEVEL_VERBOSE,
       RULES_OPENING DATABASE_RULES "\""},

@@ -1,4 +1,4 @@
-/* Named sets of providers: those of dotnet-trace, past and present, "alloc" and "requests". */
+/* Named sets of providers: those of dotnet-trace, past and present, and ours. */
 #pragma once
 
 #include "capture/eventpipe/request.h"
@@ -11,6 +11,7 @@ struct record_profile {
     struct eventpipe_provider helper; /* if it has a name; that it stays silent means nothing */
     bool needs_no_names;              /* of methods, so its rundown has only the GC's settings */
     bool samples_allocations;         /* in the best way that the runtime has */
+    bool keeps_counters;              /* likewise */
     const struct eventpipe_provider *additions; /* helpers that add to what else is asked for */
 };
 

@@ -4,6 +4,7 @@
 #include "capture/agent/guard.h"
 #include "capture/eventpipe/unloading.h"
 #include "capture/precautions.h"
+#include "capture/record/counter_providers.h"
 #include "capture/record/naming.h"
 #include "clr/describe.h"
 #include "clr/runtimes.h"
@@ -56,6 +57,8 @@ static struct error *gather_providers(struct session_plan *session, const struct
         TRY(widen_runtime(session, plan->picked.keywords, plan->picked.level));
     if (plan->samples_allocations)
         TRY(provider_list_add(&session->providers, allocation_provider(runtime_major)));
+    if (plan->keeps_counters)
+        TRY(providers_add_usual_counters(&session->providers, runtime_major));
     if (plan_names_early(plan))
         TRY(widen_runtime(session, NAMING_KEYWORDS, LEVEL_INFORMATIONAL));
     return NULL;
@@ -111,6 +114,10 @@ struct error *session_plan_init(struct session_plan *session, const struct plan 
     struct eventpipe_provider *runtime = provider_list_find(&session->providers, CLR_RUNTIME);
     if (!runtime)
         return NULL;
+    /* Only the list of threads tells whose managed id a lock's owner is. */
+    if (session->request.rundown_keywords && (runtime->keywords & KEYWORD_CONTENTION) &&
+        runtime_has(runtime_major, RUNTIME_HAS_MANAGED_OWNERS))
+        session->request.rundown_keywords |= KEYWORD_THREADING;
     session->needs_verbose_peer = plan_names_early(plan) && runtime->level != LEVEL_VERBOSE;
     return list_unwanted(session, plan, runtime);
 }

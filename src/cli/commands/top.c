@@ -38,7 +38,9 @@ static struct error *flag_format(const struct flag *flag, const char *text, void
 static const struct flag flags[] = {
     {.group = target_flags, .offset = SETTING(watch.live.target)},
     {"counters", 0, "LIST", flag_words, SETTING(watch.counters),
-     "EventSources and Meters, each NAME or NAME[COUNTER,...] (default System.Runtime)"},
+     "EventSources and Meters, each NAME or NAME[COUNTER,...], or globs (default System.Runtime)"},
+    {"list", 0, NULL, flag_switch, SETTING(watch.only_lists),
+     "list the counters that the process offers, in place of their values"},
     {"refresh-interval", 0, "TIME", flag_interval, SETTING(watch.interval),
      "how often the process gives its values (default 1s)"},
     {"duration", 0, "TIME", flag_duration, SETTING(watch.live.duration), "stop after this long"},
@@ -70,12 +72,23 @@ static struct error *print_rows(struct counter_watch *watch, const struct print_
     return table_end(printer.table);
 }
 
+static struct error *print_list(struct counter_watch *watch, const struct print_settings *settings)
+{
+    CLEANUP(printer_deinit) struct printer printer = {0};
+
+    TRY(printer_init(&printer, settings));
+    return counter_watch_list(watch, printer.table);
+}
+
 static struct error *watch_target(struct counter_watch *watch, struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
-    bool has_screen = !settings->has_format && terminal_takes_escapes(STDOUT_FILENO);
+    bool has_screen = !settings->has_format && !settings->watch.only_lists &&
+                      terminal_takes_escapes(STDOUT_FILENO);
 
     TRY(counter_watch_init(watch, &settings->watch, has_screen, &invocation->caller));
+    if (settings->watch.only_lists)
+        return print_list(watch, &settings->print);
     TRY(has_screen ? top_screen_run(watch) : print_rows(watch, &settings->print));
     counter_watch_finish(watch);
     return NULL;
@@ -94,6 +107,7 @@ const struct command top_command = {
     .operands = "TARGET",
     .summary = "Watch a process's heap, GC, exceptions, thread pool, CPU and own counters",
     .examples = "clrlens top -p 1234\n"
+                "clrlens top -p 1234 --list\n"
                 "clrlens top -n Shop --counters 'Microsoft.AspNetCore.Hosting,MyCompany[orders]'\n"
                 "clrlens top -p 1234 --refresh-interval 5 --duration 10m --format csv",
     .details = "On a terminal, 'a' shows the types that are being allocated, 'v' hides the vitals, "
@@ -102,9 +116,8 @@ const struct command top_command = {
     .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),
-    /* Tools share a process's Meters only if these three agree, so they are dotnet-counters'. */
-    .defaults =
-        &(const struct settings){
-            .watch = {.interval = SECOND, .max_histograms = 10, .max_time_series = 1000}},
+    .defaults = &(const struct settings){.watch = {.interval = USUAL_COUNTER_INTERVAL,
+                                                   .max_histograms = USUAL_MAX_HISTOGRAMS,
+                                                   .max_time_series = USUAL_MAX_TIME_SERIES}},
     .run = run,
 };

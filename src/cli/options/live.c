@@ -35,7 +35,7 @@ const struct flag live_flags[] = {
      "its events"},
     {"profile", 0, "NAME,...", flag_words, SETTING(profiles),
      "dotnet-common, dotnet-sampled-thread-time, cpu-sampling, gc-verbose, gc-collect, alloc, "
-     "requests or database",
+     "requests, database or counters",
      .lister = profile_name_at},
     {"clrevents", 0, "KEYWORD+...", flag_string, SETTING(keywords),
      "the runtime's events by keyword, such as gc+exception", .lister = clr_keyword_name_at},
