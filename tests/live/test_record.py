@@ -123,7 +123,7 @@ def test_only_picked_events_and_names_are_recorded(clrlens, start_workload, reco
     assert set(found) <= {"MethodDCStartVerbose", "MethodLoadVerbose", "MethodUnloadVerbose",
                           "MethodDCEndILToNativeMap",
                           "R2RGetEntryPoint", "MethodDCEndVerbose", "ModuleDCStart", "ModuleLoad",
-                          "ModuleDCEnd", "ProcessInfo"}
+                          "ModuleDCEnd", "ModuleOwner", "ProcessInfo"}
     assert clrlens.rows("info", trace)[0]["complete"]
     assert trace.stat().st_mode & 0o777 == 0o600
 

@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.etree import ElementTree
 
 import pytest
@@ -172,19 +174,24 @@ def test_a_path_in_a_container_is_not_tried_on_the_host(clrlens, default_runtime
     assert spinning_stack(clrlens, trace)[0] == TURN and not has_lines(clrlens, trace)
 
 
-def test_a_stripped_library_is_named_later_by_its_debug_file(clrlens, default_runtime, tmp_path):
+def record_stripped(clrlens, runtime, tmp_path):
+    """The trace, the library's build id, and the contents of its debug file, which is gone."""
     library, debug = build_spinner(tmp_path), tmp_path / "kept"
     subprocess.run(["objcopy", "--only-keep-debug", library, debug], check=True)
     subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library], check=True)
     contents = debug.read_bytes()
     debug.unlink()
-    with Workload(default_runtime, "naming") as target:
+    with Workload(runtime, "naming") as target:
         target.ask(f"load library={library}")
         trace = record_spinning(clrlens, target, tmp_path / "t.nettrace")
     assert re.fullmatch(r"libspinner\.so\+0x[0-9a-f]+", spinning_stack(clrlens, trace)[0])
-
     notes = subprocess.check_output(["readelf", "-n", library], text=True)
-    build = notes.partition("Build ID: ")[2].split()[0]
+    return trace, notes.partition("Build ID: ")[2].split()[0], contents
+
+
+def test_a_stripped_library_is_named_later_by_its_debug_file(clrlens, default_runtime, tmp_path):
+    trace, build, contents = record_stripped(clrlens, default_runtime, tmp_path)
+    debug = tmp_path / "kept"
     for index, name in enumerate(["libspinner.so.dbg", f".build-id/{build[:2]}/{build[2:]}.debug",
                                   f"_.debug/elf-buildid-sym-{build}/_.debug"]):
         store = tmp_path / str(index)
@@ -195,6 +202,61 @@ def test_a_stripped_library_is_named_later_by_its_debug_file(clrlens, default_ru
     assert spinning_stack(clrlens, trace)[0] != TURN
     debug.write_bytes(contents)
     assert spinning_stack(clrlens, trace)[0] == TURN
+
+
+class SymbolServer(HTTPServer):
+    """Serves `files` by path on a free loopback port, and notes what it is `asked` for."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.asked.append(self.path)
+            body = self.server.files.get(self.path)
+            self.send_response(self.server.missing if body is None else 200)
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *_):
+            pass
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.files, self.asked, self.missing = {}, [], 404
+        self.url = f"http://127.0.0.1:{self.server_port}/a;b&c$(d)"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def server_close(self):
+        self.shutdown()
+        super().server_close()
+
+
+def test_debug_files_come_from_a_server_only_when_asked(clrlens, default_runtime, tmp_path, enter):
+    trace, build, contents = record_stripped(clrlens, default_runtime, tmp_path)
+    server = enter(SymbolServer())
+    microsofts = f"/a;b&c$(d)/_.debug/elf-buildid-sym-{build}/_.debug"
+    debuginfods = f"/a;b&c$(d)/buildid/{build}/debuginfo"
+
+    def read(cache):
+        server.asked.clear()
+        return clrlens.run("events", trace, "--event", "cpu", "--stacks", "--symbol-server",
+                           server.url, env={"XDG_CACHE_HOME": str(cache), "no_proxy": "*"})
+
+    assert not server.asked
+    missing = read(tmp_path / "cache")
+    assert TURN not in missing.stdout and not missing.stderr and microsofts in server.asked
+
+    server.files = {microsofts: contents.replace(bytes.fromhex(build), bytes(20))}
+    wrong = read(tmp_path / "cache")
+    assert TURN not in wrong.stdout and "not the build that ran" in wrong.stderr
+
+    for index, path in enumerate([microsofts, debuginfods]):
+        server.files = {path: contents}
+        assert TURN in read(tmp_path / f"cache{index}").stdout and path in server.asked
+        assert TURN in read(tmp_path / f"cache{index}").stdout and path not in server.asked
+    assert TURN in read(trace / "no folder").stdout
+
+    server.files, server.missing = {}, 503
+    assert "503" in read(tmp_path / "cache").stderr and len(server.asked) == 1
+    assert "http://" in clrlens.run("events", trace, "--symbol-server", "-o", code=2).stderr
 
 
 def assert_declared(clrlens, heap):
