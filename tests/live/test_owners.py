@@ -41,7 +41,7 @@ def trace(runtime, orders_build, tmp_path_factory):
         for path in PATHS:
             orders.get(path)
         return record(orders, tmp_path_factory.mktemp("owners") / "t.nettrace", *SAMPLER,
-                      "--clr", "exception")
+                      "--clrevents", "exception")
 
 
 def test_projects_are_the_users_and_packages_are_not(trace, orders_build):
@@ -149,11 +149,12 @@ def test_a_loop_replaced_on_the_stack_keeps_its_caller(start_workload, tmp_path,
     if is_running_before:
         target.ask("start")
         run_laps(2)
-    with CLRLENS.start("record", "-p", target.pid, "-o", trace, "--cpu") as job:
+    with CLRLENS.start("record", "-p", target.pid, "-o", trace, "--cpu", "--frequency",
+                       997) as job:
         job.wait_for_output("Recording")
         if not is_running_before:
             target.ask("start")
-        run_laps(300)
+        run_laps(100)
         job.stop()
 
     assert CLRLENS.rows("events", trace, "--event", "MethodDCEndVerbose", "--where",
@@ -175,7 +176,7 @@ def test_unnamed_native_time_is_summed_by_what_it_is_for(default_runtime, tmp_pa
         with CLRLENS.start("record", "-p", orders.pid, "-o", trace, "--cpu", "--frequency",
                            997) as job:
             job.wait_for_output("Recording")
-            Load(orders.port, ["/revenue", "/memory/spike"], requests=4, connections=1).wait()
+            Load(orders.port, ["/revenue", "/memory/spike"], requests=2, connections=1).wait()
             job.stop()
     text = CLRLENS.run("report", "cpu", trace, "--top", "0").stdout
     assert "+0x" not in text

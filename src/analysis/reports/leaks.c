@@ -120,7 +120,7 @@ static struct error *keep_own_frames(struct leaks *leaks, struct frame_stack sta
     CLEANUP(vec_deinit) VEC(uint32_t) own = {0};
 
     for (size_t i = 0; i < stack.depth; i++) {
-        if (is_own_frame(frame_get(leaks->report.trace->frames, stack.frames[i])))
+        if (frame_get(leaks->report.trace->frames, stack.frames[i])->owner == OWNER_USER)
             TRY(vec_push(&own, stack.frames[i]));
     }
     return own.count > 0 ? intern(&leaks->stacks, own.items, own.count * sizeof(*own.items), id)

@@ -6,11 +6,6 @@ static const struct frame *frame_at(const struct report *report, struct frame_st
     return frame_get(report->trace->frames, stack.frames[index]);
 }
 
-bool is_own_frame(const struct frame *frame)
-{
-    return frame->owner == OWNER_USER;
-}
-
 const char *report_managed_leaf(const struct report *report, struct frame_stack stack)
 {
     size_t leaf = stack_managed_leaf(report->trace->frames, stack);

@@ -3,12 +3,9 @@
 
 #include "analysis/reports/report.h"
 
-/* A stack as a cell, valid until the next call. People get only its first frames. */
+/* A stack as a cell, valid until the next call. People get it folded. */
 MUST_USE struct error *report_stack_cell(struct report *report, const struct table *table,
                                          struct frame_stack stack, struct value *cell);
-
-/* Whether it is a managed method of the application. */
-bool is_own_frame(const struct frame *frame);
 
 /* The name of the frame to blame, or a label that there is none; NULL for an empty stack. */
 const char *report_culprit(const struct report *report, struct frame_stack stack);

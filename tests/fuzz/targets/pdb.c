@@ -5,6 +5,7 @@
 #include "symbols/ecma/assembly.h"
 #include "symbols/ecma/pe.h"
 #include "symbols/native/precompiled.h"
+#include "symbols/precompiled_maps.h"
 
 enum {
     METHODS_ASKED = 32
@@ -44,6 +45,17 @@ static void name_declarations(int fd)
     }
 }
 
+static void map_precompiled(const struct pe_file *pe)
+{
+    CLEANUP(precompiled_maps_deinit) struct precompiled_maps maps = {0};
+    uint32_t il_offset;
+
+    if (!succeeds(precompiled_maps_read(&maps, pe)))
+        return;
+    for (uint32_t row = 0; row < METHODS_ASKED; row++)
+        precompiled_maps_find(&maps, MD_METHOD_DEF << 24 | row, row, &il_offset);
+}
+
 static void read_assembly(struct cursor input)
 {
     CLEANUP(close_fd) int fd = file_of(input);
@@ -56,6 +68,7 @@ static void read_assembly(struct cursor input)
     if (pe.embedded_pdb_size > 0 && succeeds(pe_read_embedded_pdb(&pe, &pdb.bytes)))
         find_lines(&pdb);
     name_declarations(fd);
+    map_precompiled(&pe);
     succeeds(symbol_table_add_precompiled(&table, fd));
 }
 
