@@ -35,7 +35,7 @@ struct job {
     void (*finish)(struct agent *agent);
     /* The events of the job's sessions: on any thread, and on several at once. */
     void (*deliver)(struct agent *agent, const struct delivered_event *event);
-    /* These likewise, for the wishes that `prepare` has made. The runtime waits for them. */
+    /* These likewise, for the events that `prepare` has asked for. The runtime waits for them. */
     void (*note_object)(struct agent *agent, uintptr_t object, uintptr_t class);
     void (*before_unloading)(struct agent *agent);
     void (*note_step)(struct agent *agent, enum runtime_step step, uintptr_t subject);

@@ -149,7 +149,7 @@ void allocations_add_object(struct allocations *allocations, uintptr_t object, u
     if (!enter(allocations))
         return;
 
-    /* The heap gives whole words. Another profiler's wishes may bring us small objects too. */
+    /* The heap gives whole words. Another profiler's event mask may bring us small objects too. */
     uint64_t size = runtime_object_size(allocations->runtime, object);
     struct tick tick = {
         .head = {.kind = size >= runtime_large_size(allocations->runtime), .class = class},

@@ -58,16 +58,16 @@ void runtime_release(struct runtime *runtime)
         METHOD(runtime, RELEASE)(runtime);
 }
 
-hresult runtime_watch(struct runtime *runtime, unsigned wishes)
+hresult runtime_watch(struct runtime *runtime, unsigned mask)
 {
     uint32_t low = ENABLE_STACK_SNAPSHOT | MONITOR_MODULE_LOADS;
     uint32_t high = HIGH_MONITOR_EVENT_PIPE;
 
-    low |= wishes & WATCH_ALL_OBJECTS ? MONITOR_OBJECT_ALLOCATED : 0;
-    low |= wishes & MAY_WATCH_ALL_OBJECTS ? ENABLE_OBJECT_ALLOCATED : 0;
-    low |= wishes & WATCH_UNLOADING ? MONITOR_ASSEMBLY_LOADS | MONITOR_SUSPENDS : 0;
-    low |= wishes & WATCH_EXCEPTIONS ? MONITOR_EXCEPTIONS : 0;
-    high |= wishes & WATCH_LARGE_OBJECTS ? HIGH_MONITOR_LARGE_OBJECT_ALLOCATED : 0;
+    low |= mask & WATCH_ALL_OBJECTS ? MONITOR_OBJECT_ALLOCATED : 0;
+    low |= mask & MAY_WATCH_ALL_OBJECTS ? ENABLE_OBJECT_ALLOCATED : 0;
+    low |= mask & WATCH_UNLOADING ? MONITOR_ASSEMBLY_LOADS | MONITOR_SUSPENDS : 0;
+    low |= mask & WATCH_EXCEPTIONS ? MONITOR_EXCEPTIONS : 0;
+    high |= mask & WATCH_LARGE_OBJECTS ? HIGH_MONITOR_LARGE_OBJECT_ALLOCATED : 0;
     return METHOD(runtime, SET_EVENT_MASK_2, uint32_t, uint32_t)(runtime, low, high);
 }
 

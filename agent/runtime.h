@@ -42,7 +42,7 @@ enum wanted_of_runtime {
     WATCH_EXCEPTIONS = 1 << 4,
 };
 
-/* What those two wishes bring, each with one number. */
+/* What those two bits of the mask bring, each with one number. */
 enum runtime_step {
     ASSEMBLY_UNLOADING,
     MODULE_UNLOADING,
@@ -58,10 +58,10 @@ enum runtime_step {
 };
 
 /*
- * Replaces the wishes. Whatever they are, the events of this profiler's sessions are delivered, and
+ * Replaces the mask. Whatever it is, the events of this profiler's sessions are delivered, and
  * so is the unloading of modules.
  */
-hresult runtime_watch(struct runtime *runtime, unsigned wishes);
+hresult runtime_watch(struct runtime *runtime, unsigned mask);
 
 /*
  * A main profiler that leaves, or declines to load, is wrongly taken off the count of the others.

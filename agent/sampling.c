@@ -38,7 +38,7 @@ static bool has_option(const struct agent *agent, enum agent_option option)
     return agent->request.options & option;
 }
 
-static unsigned wishes_of(const struct agent *agent)
+static unsigned watched_by(const struct agent *agent)
 {
     return has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0;
 }
@@ -59,10 +59,10 @@ static hresult prepare(struct agent *agent)
 
     hresult result = runtime_watch(
         agent->runtime,
-        wishes_of(agent) | (allocations->counts_all ? WATCH_ALL_OBJECTS : WATCH_LARGE_OBJECTS));
+        watched_by(agent) | (allocations->counts_all ? WATCH_ALL_OBJECTS : WATCH_LARGE_OBJECTS));
     allocations->counts_large = !has_failed(result);
     return has_failed(result) && !allocations->counts_all
-               ? runtime_watch(agent->runtime, wishes_of(agent))
+               ? runtime_watch(agent->runtime, watched_by(agent))
                : result;
 }
 
@@ -99,7 +99,7 @@ static void *sample_until_stopped(void *argument)
     uint64_t unfollowed = allocations->tracked.unfollowed;
     outbox_put(&agent->outbox,
                &(struct outgoing){&sampling_stopped, &unfollowed, sizeof(unfollowed)});
-    runtime_watch(agent->runtime, wishes_of(agent));
+    runtime_watch(agent->runtime, watched_by(agent));
     return NULL;
 }
 

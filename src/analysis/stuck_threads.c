@@ -27,11 +27,13 @@ static struct error *on_sample(void *context, const struct sample *sample)
 struct error *stuck_threads_init(struct stuck_threads *stuck, struct trace *trace)
 {
     *stuck = (struct stuck_threads){0};
+    pin_set(&stuck->pin);
     return sampler_create(&wall_metric, trace, on_sample, stuck, &stuck->sampler);
 }
 
 void stuck_threads_deinit(struct stuck_threads *stuck)
 {
+    pin_check(&stuck->pin);
     vec_deinit(&stuck->all);
     sampler_destroy(stuck->sampler);
     vec_deinit(&stuck->stalls);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/profile/lock_waits.h"
+#include "base/pin.h"
 
 enum stuck_kind {
     STUCK_AT_LOCK,
@@ -22,7 +23,7 @@ struct stuck_thread {
     uint32_t cycle; /* threads that wait for each other share a number from 1; else 0 */
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct stuck_threads {
     VEC(struct stuck_thread) all; /* the longest wait first */
     uint32_t cycles;
@@ -30,6 +31,7 @@ struct stuck_threads {
     VEC(struct stall) stalls;
     struct map threads;
     int64_t latest_sample;
+    struct pin pin;
 };
 
 /* Subscribes to the trace's events. */

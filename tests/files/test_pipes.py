@@ -12,8 +12,9 @@ HEAP_COMMANDS = ["heap types", "heap suspects", "heap dominators", "heap paths -
 TRACE_COMMANDS = ["info", "stats", "events", "events --stacks", "report", "merge -o -",
                   "merge cpu.nettrace -o -", "view -o -", "sql -o -", "export --to folded -o -",
                   "export --to pprof -o -",
-                  *(f"report {name}" for name in ["gc", "alloc", "cpu", "exceptions", "contention",
-                                                  "threads", "jit", "loader"])]
+                  *(f"report {name}" for name in ["findings", "gc", "alloc", "cpu", "exceptions",
+                                                  "contention", "threads", "jit", "loader",
+                                                  "startup", "requests", "files"])]
 CASES = [
     *((TRACE, command) for command in TRACE_COMMANDS),
     *((name, command) for name in (WALK, DUMP) for command in HEAP_COMMANDS),

@@ -34,6 +34,7 @@ WRITERS = [
     Writer("sql", ".db", None),
     Writer("merge", ".nettrace", None),
     Writer("heap collect", ".gcdump", "%Y%m%d_%H%M%S_PID", True),
+    Writer("dump", ".core", "%Y%m%d_%H%M%S_PID", True),
     Writer("record", ".nettrace", TRACE_NAME, True, True),
     Writer("record --ring 4MB", ".nettrace", TRACE_NAME, True, True),
     Writer("alloc", ".nettrace", TRACE_NAME, True, True, prints=True),
@@ -55,6 +56,7 @@ class Case:
     def __post_init__(self):
         self.input = self.folder / "in.nettrace"
         self.output = self.folder / f"out{self.writer.extension}"
+        self.dotnet_root = str(self.runtime.root)
         self.launch = ["--", *workload_tool(self.runtime).argv("leaky")]
 
     def start(self, *words, under=(), source=None, stdin=None):
@@ -82,6 +84,8 @@ class Case:
         elif path.suffix == ".db":
             with contextlib.closing(sqlite3.connect(path)) as database:
                 assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        elif path.suffix == ".core":
+            assert self.clrlens.rows("heap", "types", path, env={"DOTNET_ROOT": self.dotnet_root})
         else:
             assert self.clrlens.rows("info", path)[0]["complete"]
 
@@ -247,3 +251,10 @@ def test_no_file_is_spoilt(clrlens, trace, default_runtime, target, tmp_path, co
     case = Case(writer, clrlens, folder, default_runtime, target)
     shutil.copy(trace, case.input)
     condition(case)
+
+
+def test_a_core_on_a_pipe_gives_what_its_file_gives(clrlens, default_runtime, target, tmp_path):
+    clrlens.run("dump", "-p", target.pid, "-o", core := tmp_path / "core")
+    env = {"DOTNET_ROOT": str(default_runtime.root)}
+    piped = clrlens.under("sh", "-c", 'cat "$0" | "$@"', core)
+    assert piped.rows("heap", "types", "-", env=env) == clrlens.rows("heap", "types", core, env=env)

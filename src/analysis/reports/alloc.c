@@ -1,6 +1,6 @@
 /* What was allocated, and where. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/places.h"
-#include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define HIGH_RATE (200 * MB)
@@ -136,7 +136,7 @@ static struct error *conclude(struct report *report)
     {FIGURE_IS_APPROXIMATE, {"approximate", COLUMN_ID, COLUMN_HIDDEN}}
 /* clang-format on */
 
-static const struct view views[] = {
+static const struct breakdown_table layouts[] = {
     [BY_TYPE] = {"types", {{FIGURE_LABEL, {"type"}}, AMOUNTS}},
     [BY_METHOD] = {"methods", {{FIGURE_LEAF, {"method"}}, AMOUNTS}},
     [BY_STACK] = {"stacks", {{FIGURE_LABEL, {"type"}}, AMOUNTS, STACK_COLUMN}},
@@ -145,7 +145,7 @@ static const struct view views[] = {
 static struct error *write_table(struct report *report, struct table *table)
 {
     return breakdown_write(&alloc_of(report)->breakdown, report,
-                           &views[report->options.by ?: BY_TYPE], table);
+                           &layouts[report->options.by ?: BY_TYPE], table);
 }
 
 static struct error *elaborate(struct report *report, struct table *table)
@@ -154,7 +154,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 
     if (report->options.by != BY_STACK)
         TRY(breakdown_append(&alloc->breakdown, report, "The stacks that allocated most",
-                             &views[BY_STACK], 3, table));
+                             &layouts[BY_STACK], 3, table));
     TRY(report_remark_unfollowed(alloc->live.sampler->unfollowed, table));
     return table_remark(table, "\n%s", alloc->profile.sampler->caveat);
 }

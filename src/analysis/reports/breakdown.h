@@ -1,4 +1,4 @@
-/* Weighted stacks with a few names each, and their sums by any of those. For tables, see view.h. */
+/* Weighted stacks with a few names each, and their sums by any of those. See breakdown_table.h. */
 #pragma once
 
 #include "analysis/profile/profile.h"

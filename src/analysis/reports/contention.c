@@ -1,8 +1,8 @@
 /* Time spent waiting for locks. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/deadlocks.h"
 #include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
-#include "analysis/reports/view.h"
 #include "base/units.h"
 
 #define LONG_WAIT SECOND
@@ -94,9 +94,9 @@ static struct error *conclude(struct report *report)
 
 static struct error *write_table(struct report *report, struct table *table)
 {
-    static const struct view methods = {"methods", {{FIGURE_LEAF, {"method"}}, AMOUNTS}};
-    static const struct view stacks = {"stacks",
-                                       {{FIGURE_LEAF, {"method"}}, AMOUNTS, STACK_COLUMN}};
+    static const struct breakdown_table methods = {"methods", {{FIGURE_LEAF, {"method"}}, AMOUNTS}};
+    static const struct breakdown_table stacks = {
+        "stacks", {{FIGURE_LEAF, {"method"}}, AMOUNTS, STACK_COLUMN}};
 
     return breakdown_write(&contention_of(report)->breakdown, report,
                            report->options.by == BY_METHOD ? &methods : &stacks, table);

@@ -1,7 +1,7 @@
 /* Where threads ran, and apart from that where they waited. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/cpu_findings.h"
 #include "analysis/reports/methods.h"
-#include "analysis/reports/view.h"
 #include "base/units.h"
 #include "clr/os_events.h"
 
@@ -126,7 +126,7 @@ static struct error *conclude(struct report *report)
     {FIGURE_SAMPLES, {"samples", COLUMN_COUNT}}
 /* clang-format on */
 
-static const struct view stacks = {"stacks", {AMOUNTS, STACK_COLUMN}};
+static const struct breakdown_table stacks = {"stacks", {AMOUNTS, STACK_COLUMN}};
 
 static struct error *write_table(struct report *report, struct table *table)
 {
@@ -142,7 +142,7 @@ static struct error *write_table(struct report *report, struct table *table)
 
 static struct error *elaborate(struct report *report, struct table *table)
 {
-    static const struct view waits = {
+    static const struct breakdown_table waits = {
         "places",
         {
             {FIGURE_WEIGHT, {"wait_ms", COLUMN_DURATION, COLUMN_SUMMED}},

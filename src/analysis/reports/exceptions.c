@@ -1,7 +1,7 @@
 /* Exceptions: what was thrown, by whom, and who caught it. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/crashes.h"
 #include "analysis/reports/stacks.h"
-#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
@@ -295,7 +295,7 @@ static struct error *conclude(struct report *report)
 #define TYPE {FIGURE_LABEL, {"type"}}
 /* clang-format on */
 
-static const struct view views[] = {
+static const struct breakdown_table layouts[] = {
     [BY_DEFAULT] = {"kinds of exception",
                     {TIMES_COLUMN,
                      TYPE,
@@ -309,7 +309,7 @@ static const struct view views[] = {
 
 static struct error *write_table(struct report *report, struct table *table)
 {
-    return breakdown_write(&exceptions_of(report)->breakdown, report, &views[report->options.by],
+    return breakdown_write(&exceptions_of(report)->breakdown, report, &layouts[report->options.by],
                            table);
 }
 
@@ -318,7 +318,7 @@ static struct error *elaborate(struct report *report, struct table *table)
     if (report->options.by == BY_STACK)
         return NULL;
     return breakdown_append(&exceptions_of(report)->origins, report, "Where most of them start",
-                            &views[BY_STACK], 3, table);
+                            &layouts[BY_STACK], 3, table);
 }
 
 const struct report_kind exceptions_report = {

@@ -1,6 +1,6 @@
 /* The files that were opened, and those that could not be. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/places.h"
-#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/os_events.h"
@@ -158,7 +158,7 @@ static struct error *conclude(struct report *report)
 
 static struct error *write_table(struct report *report, struct table *table)
 {
-    static const struct view paths = {
+    static const struct breakdown_table paths = {
         "files",
         {
             {FIGURE_SAMPLES, {"count", COLUMN_COUNT, COLUMN_SUMMED}},
@@ -168,21 +168,21 @@ static struct error *write_table(struct report *report, struct table *table)
             {FIGURE_LABEL, {"path"}},
         },
     };
-    static const struct view_column method = {FIGURE_CULPRIT, {"method"}};
-    static const struct view_column stack = STACK_COLUMN;
-    struct view view = paths;
-    struct view_column *further = view.columns;
+    static const struct breakdown_column method = {FIGURE_CULPRIT, {"method"}};
+    static const struct breakdown_column stack = STACK_COLUMN;
+    struct breakdown_table layout = paths;
+    struct breakdown_column *further = layout.columns;
 
     while (further->column.name)
         further++;
     if (report->options.by != BY_DEFAULT)
         *further = report->options.by == BY_STACK ? stack : method;
-    return breakdown_write(&files_of(report)->all, report, &view, table);
+    return breakdown_write(&files_of(report)->all, report, &layout, table);
 }
 
 static struct error *elaborate(struct report *report, struct table *table)
 {
-    static const struct view failures = {
+    static const struct breakdown_table failures = {
         "failures",
         {
             TIMES_COLUMN,

@@ -2,8 +2,8 @@
 #include "analysis/collections.h"
 #include "analysis/durations.h"
 #include "analysis/gc_allocation.h"
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/gc_findings.h"
-#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 
@@ -221,7 +221,7 @@ static struct error *write_generations(const struct gc *gc, struct table *table)
     return table_end(table);
 }
 
-static const struct view triggers = {
+static const struct breakdown_table triggers = {
     "stacks",
     {
         {FIGURE_LABEL, {"reason"}},

@@ -1,6 +1,6 @@
 /* What the JIT compiled, and how long that took. */
 #include "analysis/compilations.h"
-#include "analysis/reports/view.h"
+#include "analysis/reports/breakdown_table.h"
 #include "base/units.h"
 
 #define MUCH_COMPILING_A_SECOND (100 * MILLISECOND)
@@ -130,8 +130,8 @@ static struct error *write_table(struct report *report, struct table *table)
 
 static struct error *elaborate(struct report *report, struct table *table)
 {
-    static const struct view untimed = {"tiers", {TIERS}};
-    static const struct view timed = {
+    static const struct breakdown_table untimed = {"tiers", {TIERS}};
+    static const struct breakdown_table timed = {
         "tiers",
         {
             TIERS,

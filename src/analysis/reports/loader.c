@@ -2,9 +2,9 @@
  * Assemblies: what asked for each, and which could not be found. The binder's events tell of each
  * search; the loader's, which come after, of those that were loaded, with or without one.
  */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
-#include "analysis/reports/view.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
@@ -373,7 +373,7 @@ static struct error *write_table(struct report *report, struct table *table)
 
 static struct error *elaborate(struct report *report, struct table *table)
 {
-    static const struct view failures = {
+    static const struct breakdown_table failures = {
         "failures",
         {
             TIMES_COLUMN,

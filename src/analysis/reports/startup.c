@@ -1,6 +1,6 @@
 /* From a process's start until it is ready to serve: what held it up. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/places.h"
-#include "analysis/reports/view.h"
 #include "clr/providers.h"
 
 #define LONGEST_START (5 * MINUTE)
@@ -262,14 +262,15 @@ static struct error *conclude(struct report *report)
 
 static struct error *write_table(struct report *report, struct table *table)
 {
-    static const struct view methods = {"methods", {AMOUNTS, {FIGURE_CULPRIT, {"method"}}}};
+    static const struct breakdown_table methods = {"methods",
+                                                   {AMOUNTS, {FIGURE_CULPRIT, {"method"}}}};
 
     return breakdown_write(&startup_of(report)->breakdown, report, &methods, table);
 }
 
 static struct error *elaborate(struct report *report, struct table *table)
 {
-    static const struct view stacks = {"stacks", {AMOUNTS, STACK_COLUMN}};
+    static const struct breakdown_table stacks = {"stacks", {AMOUNTS, STACK_COLUMN}};
 
     TRY(breakdown_append(&startup_of(report)->breakdown, report, "The heaviest stacks", &stacks, 3,
                          table));

@@ -1,7 +1,7 @@
 /* Threads that came and went, and how the thread pool chose its size. */
+#include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/places.h"
 #include "analysis/reports/stacks.h"
-#include "analysis/reports/view.h"
 #include "base/units.h"
 #include "clr/providers.h"
 
@@ -326,13 +326,13 @@ static struct error *write_table(struct report *report, struct table *table)
 
 static struct error *elaborate(struct report *report, struct table *table)
 {
-    static const struct view resizes = {
+    static const struct breakdown_table resizes = {
         "reasons",
         {{FIGURE_LABEL, {"reason"}},
          TIMES_COLUMN,
          {FIGURE_HEAVIEST, {"most_workers", COLUMN_COUNT}}},
     };
-    static const struct view creators = {
+    static const struct breakdown_table creators = {
         "stacks", {TIMES_COLUMN, {FIGURE_CULPRIT, {"creator"}}, STACK_COLUMN}};
     struct threads *threads = threads_of(report);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/match.h"
+#include "base/wording.h"
 #include "capture/process/assemblies.h"
 #include "capture/process/native_aot.h"
 #include "clr/providers.h"
@@ -186,7 +187,7 @@ static struct error *refuse(const struct ipc_client *client, bool is_forced)
                       client->label);
 
     if (!is_forced)
-        return error_hint(error, "Try again when it is quieter, or use --force.");
+        return error_hint(error, reword("Try again when it is quieter, or force it."));
     notify_error(client->observer, error);
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/match.h"
 #include "base/units.h"
+#include "base/wording.h"
 #include "capture/process/mounts.h"
 #include "capture/process/settings.h"
 
@@ -18,8 +19,7 @@
 
 #define GET_LIBRARY                                                                                \
     "Put " LTTNG_LIBRARY " of lttng-ust 2.12 on the program's LD_LIBRARY_PATH, with the "          \
-    "libraries that it needs; Debian 11 and Ubuntu 20.04 have it as liblttng-ust0. Or leave out "  \
-    "--via lttng: EventPipe has the same events."
+    "libraries that it needs; Debian 11 and Ubuntu 20.04 have it as liblttng-ust0. %s"
 
 /* The directories are separated by colons. */
 static bool is_in_any(const struct process *process, const char *directories, const char *library)
@@ -78,7 +78,7 @@ static struct error *diagnose_runtime(const struct process *process, struct live
     if (unread || memmem(buffer_string(&bytes), bytes.size, section, sizeof(section)))
         return NULL;
     return error_hint(error_new("its runtime was built without working tracepoints"),
-                      "Leave out --via lttng: EventPipe has the same events.");
+                      reword("Do without LTTng: EventPipe has the same events."));
 }
 
 static struct error *diagnose_libraries(const struct process *process,
@@ -95,16 +95,16 @@ static struct error *diagnose_libraries(const struct process *process,
                           "Start it again without that variable.");
     if (has_library)
         return error_hint(error_new("its runtime has not loaded " PROVIDER_LIBRARY),
-                          "Some builds of .NET lack it, as do single-file programs. Use one of "
-                          "Microsoft's, or leave out --via lttng.");
+                          reword("Some builds of .NET lack it, as do single-file programs. Use one "
+                                 "of Microsoft's, or do without LTTng."));
     if (find_mapping(&list, NEWER_LIBRARY) ||
         is_in_any(process, SYSTEM_DIRECTORIES, NEWER_LIBRARY) ||
         is_in_any(process, environment_find(environment, "LD_LIBRARY_PATH"), NEWER_LIBRARY))
         return error_hint(
             error_new("it has only lttng-ust 2.13 or later, and the runtime needs 2.12"),
-            GET_LIBRARY);
+            GET_LIBRARY, reword("Or do without LTTng: EventPipe has the same events."));
     return error_hint(error_new("it has no lttng-ust, of which the runtime needs 2.12"),
-                      GET_LIBRARY);
+                      GET_LIBRARY, reword("Or do without LTTng: EventPipe has the same events."));
 }
 
 static struct error *diagnose(const struct process *process)
@@ -117,12 +117,12 @@ static struct error *diagnose(const struct process *process)
         return error;
     /* Both faults are told at once, since each cure takes a restart. */
     CLEANUP(error_cleanup) struct error *other = error;
-    return error_hint(error_new("it was started without the event log enabled%s%s",
-                                other ? ", and " : "", other ? other->message : ""),
-                      "Start it again with DOTNET_EnableEventLog=1 (COMPlus_EnableEventLog=1 "
-                      "before .NET 6), or have clrlens launch it with -- COMMAND. %s",
-                      other && other->hint ? other->hint
-                                           : "Without --via lttng it needs no restart.");
+    return error_hint(
+        error_new("it was started without the event log enabled%s%s", other ? ", and " : "",
+                  other ? other->message : ""),
+        reword("Start it again with DOTNET_EnableEventLog=1 (COMPlus_EnableEventLog=1 before .NET "
+               "6), or have clrlens launch it. %s"),
+        other && other->hint ? other->hint : reword("Without LTTng it needs no restart."));
 }
 
 struct error *lttng_diagnose(const struct process *process)

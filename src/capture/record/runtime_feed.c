@@ -16,6 +16,7 @@
 #include "capture/record/runtime_feed.h"
 
 #include "base/clock.h"
+#include "base/wording.h"
 #include "capture/agent/guard.h"
 #include "capture/eventpipe/unloading.h"
 #include "capture/ipc/commands.h"
@@ -149,9 +150,9 @@ static struct error *begin_main(struct runtime_feed *runtime)
 
     if (options->plan->blocking &&
         (!runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) || client->listener))
-        return error_hint(
-            error_refused("%s cannot block instead of dropping", client->label),
-            "That takes .NET 11, and -p or -n. A larger --buffersize makes loss less likely.");
+        return error_hint(error_refused("%s cannot block instead of dropping", client->label),
+                          reword("That takes .NET 11, and a process that already runs. A larger "
+                                 "buffer makes loss less likely."));
     TRY(name_process(runtime));
     TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major,
                           assess_risk(runtime)));

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/wording.h"
+
 struct eventpipe_backend {
     struct backend backend;
     struct runtime_feed_options options;
@@ -63,7 +65,7 @@ static void explain(struct backend *backend, struct gaps *gaps)
                "events.",
                human_count(lost).text, lost == 1 ? " was" : "s were", human_bytes(size).text,
                size < wanted ? "It has no memory for a larger one: raise its limit"
-                             : "Raise --buffersize");
+                             : reword("Raise the buffer size"));
 }
 
 struct backend *eventpipe_backend_create(const struct runtime_feed_options *options)

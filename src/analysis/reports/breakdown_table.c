@@ -1,4 +1,4 @@
-#include "analysis/reports/view.h"
+#include "analysis/reports/breakdown_table.h"
 
 #include "analysis/reports/stacks.h"
 
@@ -15,8 +15,8 @@ static struct value weight_cell(const struct column *column, uint64_t weight)
                                            : value_uint(weight);
 }
 
-static struct value cell_of(const struct breakdown *breakdown, const struct view_column *column,
-                            const struct group *group)
+static struct value cell_of(const struct breakdown *breakdown,
+                            const struct breakdown_column *column, const struct group *group)
 {
     const struct tally *tally = &group->tally;
 
@@ -50,12 +50,12 @@ static struct value cell_of(const struct breakdown *breakdown, const struct view
     }
 }
 
-static unsigned figures_of(const struct view *view)
+static unsigned figures_of(const struct breakdown_table *layout)
 {
     unsigned figures = 0;
 
-    for (size_t i = 0; i < MAX_VIEW_COLUMNS && view->columns[i].column.name; i++)
-        figures |= FIGURE_BIT(view->columns[i].figure);
+    for (size_t i = 0; i < MAX_BREAKDOWN_COLUMNS && layout->columns[i].column.name; i++)
+        figures |= FIGURE_BIT(layout->columns[i].figure);
     return figures;
 }
 
@@ -81,7 +81,7 @@ static struct error *agree_on_lines(const struct breakdown *breakdown, const str
 }
 
 static struct error *stack_cell(const struct breakdown *breakdown, struct report *report,
-                                const struct view *view, const struct group *sum,
+                                const struct breakdown_table *layout, const struct group *sum,
                                 const struct table *table, struct value *cell)
 {
     CLEANUP(free_pointer) uint32_t *frames = NULL;
@@ -89,32 +89,33 @@ static struct error *stack_cell(const struct breakdown *breakdown, struct report
 
     if (table_is_for_people(table)) {
         TRY_ALLOC(stack.frames = frames = calloc(stack.depth + 1, sizeof(*frames)));
-        TRY(agree_on_lines(breakdown, report, figures_of(view), sum, frames));
+        TRY(agree_on_lines(breakdown, report, figures_of(layout), sum, frames));
     }
     return report_stack_cell(report, table, stack, cell);
 }
 
-static struct error *write_view(const struct breakdown *breakdown, struct report *report,
-                                const struct view *view, size_t top, struct table *table)
+static struct error *write_table(const struct breakdown *breakdown, struct report *report,
+                                 const struct breakdown_table *layout, size_t top,
+                                 struct table *table)
 {
     CLEANUP(vec_deinit) group_list sums = {0};
-    struct column columns[MAX_VIEW_COLUMNS];
-    struct table_spec spec = {report->kind->name, view->rows, columns, .top = top};
+    struct column columns[MAX_BREAKDOWN_COLUMNS];
+    struct table_spec spec = {report->kind->name, layout->rows, columns, .top = top};
 
-    for (size_t i = 0; i < MAX_VIEW_COLUMNS && view->columns[i].column.name; i++) {
-        enum figure figure = view->columns[i].figure;
-        columns[spec.column_count++] = view->columns[i].column;
+    for (size_t i = 0; i < MAX_BREAKDOWN_COLUMNS && layout->columns[i].column.name; i++) {
+        enum figure figure = layout->columns[i].figure;
+        columns[spec.column_count++] = layout->columns[i].column;
         if (!breakdown->knows_live && (figure == FIGURE_LIVE_WEIGHT || figure == FIGURE_LIVE_AGE))
             columns[i].flags |= COLUMN_HIDDEN;
     }
-    TRY(breakdown_sum(breakdown, figures_of(view), &sums));
+    TRY(breakdown_sum(breakdown, figures_of(layout), &sums));
     TRY(table_begin(table, &spec));
     vec_for_each (sum, &sums) {
-        struct value cells[MAX_VIEW_COLUMNS];
+        struct value cells[MAX_BREAKDOWN_COLUMNS];
         for (size_t i = 0; i < spec.column_count; i++) {
-            cells[i] = cell_of(breakdown, &view->columns[i], sum);
-            if (view->columns[i].figure == FIGURE_STACK && table_shows_next(table))
-                TRY(stack_cell(breakdown, report, view, sum, table, &cells[i]));
+            cells[i] = cell_of(breakdown, &layout->columns[i], sum);
+            if (layout->columns[i].figure == FIGURE_STACK && table_shows_next(table))
+                TRY(stack_cell(breakdown, report, layout, sum, table, &cells[i]));
         }
         TRY(table_row(table, cells));
     }
@@ -122,19 +123,20 @@ static struct error *write_view(const struct breakdown *breakdown, struct report
 }
 
 struct error *breakdown_write(const struct breakdown *breakdown, struct report *report,
-                              const struct view *view, struct table *table)
+                              const struct breakdown_table *layout, struct table *table)
 {
-    return write_view(breakdown, report, view,
-                      figures_of(view) & FIGURE_BIT(FIGURE_STACK) ? STACKS_FOR_PEOPLE : 0, table);
+    return write_table(breakdown, report, layout,
+                       figures_of(layout) & FIGURE_BIT(FIGURE_STACK) ? STACKS_FOR_PEOPLE : 0,
+                       table);
 }
 
 struct error *breakdown_append(const struct breakdown *breakdown, struct report *report,
-                               const char *title, const struct view *view, size_t top,
+                               const char *title, const struct breakdown_table *layout, size_t top,
                                struct table *table)
 {
     if (breakdown->groups.count == 0 ||
-        (figures_of(view) & FROM_STACKS && interner_count(&breakdown->stacks) == 0))
+        (figures_of(layout) & FROM_STACKS && interner_count(&breakdown->stacks) == 0))
         return NULL;
     TRY(table_remark(table, "\n%s:", title));
-    return write_view(breakdown, report, view, top, table);
+    return write_table(breakdown, report, layout, top, table);
 }

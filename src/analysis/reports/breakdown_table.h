@@ -7,15 +7,15 @@
 #include "analysis/reports/breakdown.h"
 
 enum {
-    MAX_VIEW_COLUMNS = 10
+    MAX_BREAKDOWN_COLUMNS = 10
 };
 
-struct view {
+struct breakdown_table {
     const char *rows; /* what a row is, in the plural */
-    struct view_column {
+    struct breakdown_column {
         enum figure figure;
         struct column column;
-    } columns[MAX_VIEW_COLUMNS]; /* up to the first without a name */
+    } columns[MAX_BREAKDOWN_COLUMNS]; /* up to the first without a name */
 };
 
 /* clang-format off */
@@ -25,9 +25,9 @@ struct view {
 
 /* Writes the report's table, with the heaviest rows first. */
 MUST_USE struct error *breakdown_write(const struct breakdown *breakdown, struct report *report,
-                                       const struct view *view, struct table *table);
+                                       const struct breakdown_table *layout, struct table *table);
 
 /* Writes a further one for people, of `top` rows. One of stacks is left out if there are none. */
 MUST_USE struct error *breakdown_append(const struct breakdown *breakdown, struct report *report,
-                                        const char *title, const struct view *view, size_t top,
-                                        struct table *table);
+                                        const char *title, const struct breakdown_table *layout,
+                                        size_t top, struct table *table);
