@@ -20,7 +20,8 @@ def universal(number, name, *fields):
 
 def test_a_wait_is_stamped_when_it_begins(clrlens, tmp_path):
     (trace := tmp_path / "waits.nettrace").write_bytes(Nettrace.file(
-        universal(1, "cswitch", ("Value", NUMBER)), Nettrace.processes(1), Nettrace.stacks([0x1234]),
+        universal(1, "cswitch", ("Value", NUMBER)), Nettrace.processes(1),
+        Nettrace.stacks([0x1234]),
         Nettrace.events([Nettrace.row(varuint(9 * SECOND), stack=1, delay=SECOND)])))
 
     def waited(*flags):

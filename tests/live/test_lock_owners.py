@@ -1,4 +1,4 @@
-"""Who holds the lock that a thread waits for. .NET 11 gives a managed id, where others the system's."""
+"""Who holds the lock that a thread waits for. .NET 11 gives a managed id, not the system's."""
 
 import pytest
 

@@ -220,13 +220,11 @@ static struct error *parse_declarator(struct tsdl_parser *parser, struct ctf_fie
     struct tsdl_lexer *lexer = &parser->lexer;
     unsigned line = lexer->line;
     size_t parentheses = 0;
-    const char *name;
+    const char *name = "";
 
     for (; tsdl_is(lexer, "("); parentheses++)
         TRY(tsdl_advance(lexer));
-    if (lexer->token != TSDL_WORD)
-        return tsdl_unexpected(lexer, "a name");
-    TRY(take_text(parser, &name));
+    TRY(lexer->token == TSDL_WORD ? take_text(parser, &name) : tsdl_unexpected(lexer, "a name"));
     TRY(parse_dimensions(parser, field, &parentheses, 0));
     field->name = name;
     field->line = line;

@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include <stdio.h>
-
 #include "base/file.h"
 #include "base/match.h"
 #include "symbols/ecma/pe.h"

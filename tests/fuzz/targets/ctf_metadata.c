@@ -4,7 +4,7 @@
 
 void fuzz(struct cursor input)
 {
-    CLEANUP(data_file_deinit) struct data_file file = {.name = "the trace", .kind = FILE_CTF};
+    CLEANUP(data_file_deinit) struct data_file file = {.name = "the trace", .format = FILE_CTF};
 
     file.folder = (struct folder){.is_open = true, .is_unpacked = true, .fd = file_of(input)};
     struct cursor metadata = take_until(&input, "STREAM");
