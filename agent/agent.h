@@ -61,6 +61,8 @@ struct agent {
     atomic_bool is_exiting;
     atomic_bool holds_modules; /* while it is set, none is unloaded */
     atomic_uint unloaded_count;
+    atomic_bool holds_loading; /* of collectible modules */
+    atomic_uint loaded_count;  /* of those */
 
     /* The rest is not for jobs. */
     int channel;

@@ -42,10 +42,12 @@ hresult heap_walk_now(struct agent *agent)
 
     if (!has_failed(result))
         result = runtime_start_session(agent->runtime, &walk, &session);
-    if (has_failed(result))
-        return result;
-    if (agent_is_wanted(agent))
+    bool has_started = !has_failed(result);
+    if (has_started && agent_is_wanted(agent))
         result = runtime_force_gc(agent->runtime);
+    agent->holds_loading = false;
+    if (!has_started)
+        return result;
     runtime_stop_session(agent->runtime, session);
     runtime_reset_keywords(agent->runtime);
     return result;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent.h"
+#include "unloading.h"
 
 /* Places in the tables of IUnknown, IClassFactory and ICorProfilerCallback11. */
 enum slot {
@@ -17,6 +18,7 @@ enum slot {
     INITIALIZE = 3,
     SHUTDOWN = 4,
     ASSEMBLY_UNLOAD_STARTED = 11,
+    MODULE_LOAD_FINISHED = 14,
     MODULE_UNLOAD_STARTED = 15,
     RUNTIME_SUSPEND_STARTED = 42,
     RUNTIME_RESUME_FINISHED = 46,
@@ -165,6 +167,13 @@ static hresult object_allocated(struct profiler *profiler, uintptr_t object, uin
     return RESULT_OK;
 }
 
+static hresult module_load_finished(struct profiler *profiler, uintptr_t module, hresult outcome)
+{
+    if (!has_failed(outcome))
+        unloading_note_load(&profiler->agent, module);
+    return RESULT_OK;
+}
+
 static hresult module_unload_started(struct profiler *profiler)
 {
     agent_delay_unloading(&profiler->agent);
@@ -238,6 +247,7 @@ static com_method *const profiler_methods[CALLBACK_SLOTS] = {
     [INITIALIZE] = (com_method *)initialize_at_launch,
     [SHUTDOWN] = (com_method *)shut_down,
     [ASSEMBLY_UNLOAD_STARTED] = (com_method *)assembly_unload_started,
+    [MODULE_LOAD_FINISHED] = (com_method *)module_load_finished,
     [MODULE_UNLOAD_STARTED] = (com_method *)module_unload_started,
     [RUNTIME_SUSPEND_STARTED] = (com_method *)suspend_started,
     [RUNTIME_RESUME_FINISHED] = (com_method *)resume_finished,

@@ -5,6 +5,10 @@
 #include "clr/unloading.h"
 #include "metadata.h"
 
+enum {
+    LONGEST_HOLD_MS = 2000
+};
+
 struct search {
     struct agent *agent;
     bool has_found;
@@ -35,21 +39,38 @@ static void *search_modules(void *argument)
 
 hresult unloading_await_end(struct agent *agent)
 {
-    for (int collections = 0, quiet = 0; quiet < QUIET_COLLECTIONS; collections++) {
-        struct search search = {agent};
-        unsigned before = agent->unloaded_count;
+    const unsigned unloaded_at_first = agent->unloaded_count;
 
-        if (!agent_run_apart(search_modules, &search))
-            return AGENT_NO_RESOURCES;
-        if (!search.has_found || !agent_is_wanted(agent))
-            break;
-        if (collections == MOST_COLLECTIONS)
-            return AGENT_UNLOADING;
+    for (int collections = 0, quiet = 0;; collections++) {
+        struct search search = {agent};
+        unsigned unloaded = agent->unloaded_count, loaded = agent->loaded_count;
+
+        agent->holds_loading = true;
+        bool has_searched = agent_run_apart(search_modules, &search);
+        if (has_searched &&
+            (!search.has_found || quiet == QUIET_COLLECTIONS || !agent_is_wanted(agent)))
+            return RESULT_OK;
+        agent->holds_loading = false;
+        if (!has_searched || collections == MOST_COLLECTIONS)
+            return has_searched ? AGENT_UNLOADING : AGENT_NO_RESOURCES;
         hresult result = runtime_force_gc(agent->runtime);
         if (has_failed(result))
             return result;
         poll(NULL, 0, FINALIZING_TIME / MILLISECOND);
-        quiet = agent->unloaded_count == before ? quiet + 1 : 0;
+
+        /* In a process that unloads assemblies, one that is new may be about to go too. */
+        bool is_quiet = agent->unloaded_count == unloaded &&
+                        (agent->loaded_count == loaded || unloaded == unloaded_at_first);
+        quiet = is_quiet ? quiet + 1 : 0;
     }
-    return RESULT_OK;
+}
+
+void unloading_note_load(struct agent *agent, uintptr_t module)
+{
+    if (!runtime_is_collectible(agent->runtime, module))
+        return;
+    agent->loaded_count++;
+    /* The thread may have a lock that the start of the walk needs. */
+    for (int waited = 0; agent->holds_loading && waited < LONGEST_HOLD_MS; waited++)
+        poll(NULL, 0, 1);
 }

@@ -110,7 +110,8 @@ def run_lane(clrlens, runtime, folder, seed, cycles):
                     code = run_cycle(clrlens, target, idle_connections, folder, command,
                                      disturbance, chance)
                 except Exception as error:
-                    raise AssertionError(f"{command}, {disturbance}: {error}") from error
+                    raise AssertionError(f"{command}, {disturbance}: {error}; the target's exit "
+                                         f"code is {target.process.poll()}") from error
                 counts.update([disturbance, f"exit code {code}"])
     return counts
 

@@ -167,7 +167,8 @@ static struct error *find_collectibles(struct ipc_client *client, bool *has_foun
 }
 
 /* Two sessions, since before .NET 10 the end of the one that collects does so again. */
-static struct error *collect(struct ipc_client *client, bool *has_unloaded)
+static struct error *collect(struct ipc_client *client, const struct subscription *signs,
+                             bool *has_unloaded)
 {
     static const struct eventpipe_provider collector = {CLR_RUNTIME, KEYWORD_GC_HEAP_COLLECT,
                                                         LEVEL_INFORMATIONAL};
@@ -177,7 +178,7 @@ static struct error *collect(struct ipc_client *client, bool *has_unloaded)
     TRY(eventpipe_start(&watching, client, &loader_events));
     TRY(eventpipe_start(&collecting, client, &(struct eventpipe_request){&collector, 1, MB}));
     TRY(eventpipe_finish(&collecting));
-    return read_signs(&watching, FINALIZING_TIME, unloads, has_unloaded);
+    return read_signs(&watching, FINALIZING_TIME, signs, has_unloaded);
 }
 
 static struct error *refuse(const struct ipc_client *client, bool is_forced)
@@ -209,7 +210,8 @@ struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_force
 
         if (collections == MOST_COLLECTIONS)
             return refuse(client, is_forced);
-        TRY(collect(client, &has_unloaded));
+        /* In a process that unloads assemblies, one that is new may be about to go too. */
+        TRY(collect(client, *is_unloading ? any_sign : unloads, &has_unloaded));
         *is_unloading |= has_unloaded;
         quiet = has_unloaded ? 0 : quiet + 1;
     }
