@@ -24,13 +24,22 @@ static inline uint64_t packed_get(const struct packed *array, size_t index)
     return load_u64(array->bytes + index * array->width) & array->largest;
 }
 
-/* The value must fit, as one does that is no larger than any in the array. */
+/*
+ * The value must fit, as one does that is no larger than any in the array. The usual widths get a
+ * store of their own, since one that overlaps the next item stalls a loop that reads that next.
+ */
 static inline void packed_set(struct packed *array, size_t index, uint64_t value)
 {
     uint8_t *item = array->bytes + index * array->width;
-    uint64_t word = (load_u64(item) & ~array->largest) | value;
 
-    memcpy(item, &word, sizeof(word));
+    if (array->width == 4)
+        memcpy(item, &value, 4);
+    else if (array->width == 2)
+        memcpy(item, &value, 2);
+    else if (array->width == 3)
+        memcpy(item, &value, 3);
+    else
+        memcpy(item, &(uint64_t){(load_u64(item) & ~array->largest) | value}, sizeof(value));
 }
 
 static inline void packed_move(struct packed *array, size_t to, size_t from)
