@@ -10,6 +10,7 @@ enum {
     METADATA_TYPE = 12,
     METADATA_ENUM_FIELDS = 20,
     METADATA_FIELD = 57,
+    METADATA_ATTRIBUTE = 60,
 };
 
 enum {
@@ -109,8 +110,7 @@ bool define_field(uint64_t module, uint32_t token, struct field_definition *fiel
     return true;
 }
 
-void visit_field_definitions(const struct sos_type *data,
-                             void (*visit)(const struct field_definition *field))
+void send_constants(const struct sos_type *data)
 {
     struct com_object *metadata = metadata_of(data->module);
     struct field_definition field;
@@ -119,10 +119,16 @@ void visit_field_definitions(const struct sos_type *data,
 
     if (!metadata)
         return;
+
+    const void *attribute = NULL;
+    bool is_flags = CALL(metadata, METADATA_ATTRIBUTE, data->token, u"System.FlagsAttribute",
+                         &attribute, &count) &&
+                    attribute;
     while (CALL(metadata, METADATA_ENUM_FIELDS, &position, data->token, &token, 1, &count) &&
            count > 0) {
-        if (define_field(data->module, token, &field))
-            visit(&field);
+        if (define_field(data->module, token, &field) && field.is_constant)
+            send_record((struct dac_record){DAC_CONSTANT, .constant = {field.constant, is_flags}},
+                        field.name);
     }
     (void)CALL(metadata, METADATA_CLOSE_ENUM, position);
 }

@@ -18,5 +18,5 @@ struct field_definition {
 
 bool define_field(uint64_t module, uint32_t token, struct field_definition *field);
 
-void visit_field_definitions(const struct sos_type *data,
-                             void (*visit)(const struct field_definition *field));
+/* Sends a DAC_CONSTANT for each of an enum's. */
+void send_constants(const struct sos_type *data);

@@ -39,8 +39,10 @@ static void send_static(struct class *class, const struct sos_field *field, stru
         send_record((struct dac_record){DAC_CLASS}, type_name(class->type, &class->data));
     class->is_named = true;
     if (define_field(class->data.module, field->token, &definition) && !definition.is_in_image)
-        send_record((struct dac_record){DAC_STATIC, .field = {base + field->offset, field->type,
-                                                              field->element_type, bases.tid}},
+        send_record((struct dac_record){DAC_STATIC,
+                                        .field = {base + field->offset, field->type,
+                                                  is_in_heap ? ELEMENT_CLASS : field->element_type,
+                                                  bases.tid}},
                     definition.name);
 }
 

@@ -53,12 +53,6 @@ static void send_references(uint64_t type, const struct sos_type *data)
         send_series(type, (uint64_t)count, data->base_size);
 }
 
-static void send_constant(const struct field_definition *field)
-{
-    if (field->is_constant)
-        send_record((struct dac_record){DAC_CONSTANT, .constant = field->constant}, field->name);
-}
-
 static void send_fields(uint64_t type, const struct sos_type *data, bool is_struct)
 {
     static const char16_t field_of_enum[] = u"value__";
@@ -73,7 +67,7 @@ static void send_fields(uint64_t type, const struct sos_type *data, bool is_stru
                     has_name ? definition.name : NULL);
         if (is_struct && has_name &&
             memcmp(definition.name, field_of_enum, sizeof(field_of_enum)) == 0)
-            visit_field_definitions(data, send_constant);
+            send_constants(data);
     }
 }
 

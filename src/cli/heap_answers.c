@@ -3,6 +3,7 @@
 #include "analysis/heap/suspects_findings.h"
 #include "base/outfile.h"
 #include "base/units.h"
+#include "jobs/suspect_samples.h"
 #include "output/escape.h"
 
 const struct flag full_path_flags[] = {
@@ -109,6 +110,8 @@ struct error *print_suspects(const struct root_set *roots, struct suspects_view 
     CLEANUP(findings_deinit) struct findings findings = {0};
 
     TRY(suspects_init(&suspects, roots, view.style));
+    if (view.contents)
+        TRY(suspects_take_samples(&suspects, view.contents));
     TRY(suspects_add_findings(&suspects, &findings));
     if (table_is_for_people(table))
         return remark_findings(&suspects, &findings, view, table);

@@ -21,6 +21,7 @@ struct suspects_view {
     const char *file; /* for the commands that it suggests; may be NULL */
     size_t top;       /* how many people are told of; 0 for all */
     enum path_style style;
+    struct snapshot *contents; /* if set, samples of each suspect's are shown */
 };
 
 /* Rows for programs, and findings for people. */

@@ -1,6 +1,7 @@
 #include "cli/heap_operand.h"
 
 #include "cli/console.h"
+#include "jobs/live_snapshot.h"
 
 struct error *heap_operand_connect(struct live **live, const struct heap_settings *settings,
                                    struct invocation *invocation)
@@ -20,8 +21,9 @@ static struct error *load_process(const struct heap_settings *settings,
     return NULL;
 }
 
-struct error *heap_load(struct invocation *invocation, const struct heap_settings *settings,
-                        struct heap_graph *graph)
+/* Gives the path of the file, or NULL for a process. */
+static struct error *choose_source(const struct invocation *invocation,
+                                   const struct heap_settings *settings, const char **path)
 {
     const struct words *operands = &invocation->arguments.operands;
     const struct target_settings *target = &settings->capture.live.target;
@@ -34,12 +36,22 @@ struct error *heap_load(struct invocation *invocation, const struct heap_setting
     if (is_live == (operands->count > 0))
         return error_hint(
             error_usage(is_live ? "a file and a process are both given" : "no heap is given"),
-            "Name either a .gcdump or .nettrace file, or a process with -p PID.");
-    if (is_live)
-        return load_process(settings, invocation, graph);
-    if (settings->capture.live.duration)
+            "Name either a .gcdump, core or .nettrace file, or a process with -p PID.");
+    if (!is_live && settings->capture.live.duration)
         return error_usage("--duration needs a command after '--'");
-    return heap_load_file(operands->items[0], heap_picked_pid(settings), &settings->capture.symbols,
+    *path = is_live ? NULL : operands->items[0];
+    return NULL;
+}
+
+struct error *heap_load(struct invocation *invocation, const struct heap_settings *settings,
+                        struct heap_graph *graph)
+{
+    const char *path;
+
+    TRY(choose_source(invocation, settings, &path));
+    if (!path)
+        return load_process(settings, invocation, graph);
+    return heap_load_file(path, heap_picked_pid(settings), &settings->capture.symbols,
                           invocation->observer, graph);
 }
 
@@ -48,4 +60,34 @@ struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invo
 {
     TRY(heap_load(invocation, settings, &heap->graph));
     return rooted_heap_find_roots(heap, invocation->observer);
+}
+
+static struct error *work_on_process(struct invocation *invocation,
+                                     const struct heap_settings *settings, contents_work *work)
+{
+    CLEANUP(live_cleanup) struct live *live = NULL;
+    struct snapshot_input input = {0};
+
+    TRY(heap_operand_connect(&live, settings, invocation));
+    TRY(heap_await_moment(&settings->capture, live));
+    struct error *error = live_snapshot_open(&settings->capture, live_target(live), &input)
+                              ?: work(invocation, &input);
+    snapshot_input_deinit(&input);
+    return heap_conclude(live, error);
+}
+
+struct error *heap_with_contents(struct invocation *invocation,
+                                 const struct heap_settings *settings, contents_work *work)
+{
+    CLEANUP(data_file_deinit) struct data_file file = {0};
+    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
+    const char *path;
+
+    TRY(choose_source(invocation, settings, &path));
+    if (!path)
+        return work_on_process(invocation, settings, work);
+    console_set_verbose(settings->is_verbose);
+    TRY(data_file_open(&file, path, READ_ONCE));
+    TRY(snapshot_input_open_core(&input, &file, &settings->capture.symbols, invocation->observer));
+    return work(invocation, &input);
 }

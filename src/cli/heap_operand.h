@@ -1,4 +1,4 @@
-/* The HEAP operand: a .gcdump, a trace that holds a heap walk, or a live process. */
+/* The HEAP operand: a .gcdump, a core, a trace that holds a heap walk, or a live process. */
 #pragma once
 
 #include "cli/command.h"
@@ -39,3 +39,10 @@ MUST_USE struct error *heap_load(struct invocation *invocation,
 /* That, and then rooted_heap_find_roots(). */
 MUST_USE struct error *rooted_heap_load(struct rooted_heap *heap, struct invocation *invocation,
                                         const struct heap_settings *settings);
+
+typedef struct error *contents_work(struct invocation *invocation, struct snapshot_input *input);
+
+/* Opens the core, or takes a snapshot of the process, for as long as the work takes. */
+MUST_USE struct error *heap_with_contents(struct invocation *invocation,
+                                          const struct heap_settings *settings,
+                                          contents_work *work);

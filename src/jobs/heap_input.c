@@ -7,10 +7,10 @@
 #include "analysis/heap/type_names.h"
 #include "base/units.h"
 #include "base/wording.h"
+#include "capture/process/resident.h"
 #include "clr/providers.h"
 #include "formats/gcdump/gcdump.h"
 #include "jobs/aot_heap.h"
-#include "jobs/snapshot_input.h"
 #include "symbols/native/aot_heap.h"
 #include "symbols/owners/heap_owners.h"
 
@@ -163,6 +163,15 @@ struct error *heap_read(struct data_file *file, uint32_t pid, const struct symbo
         return error_new("%s is the heap of process %u, not of %u", file->name, graph->origin.pid,
                          pid);
     heap_warn_of_limits(file->name, graph, observer);
+    return NULL;
+}
+
+struct error *heap_read_contents(struct snapshot_input *input, struct heap_graph *graph)
+{
+    TRY(snapshot_input_graph(input, KEEP_HEAP, graph));
+    if (input->memory->is_live)
+        process_divide_resident(input->memory->pid, graph);
+    heap_warn_of_limits(input->name, graph, input->snapshot->observer);
     return NULL;
 }
 

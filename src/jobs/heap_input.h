@@ -3,7 +3,7 @@
 
 #include "analysis/heap/roots.h"
 #include "base/words.h"
-#include "formats/open.h"
+#include "jobs/snapshot_input.h"
 #include "symbols/settings.h"
 
 enum {
@@ -20,6 +20,9 @@ MUST_USE struct error *heap_load_file(const char *path, uint32_t pid,
 MUST_USE struct error *heap_read(struct data_file *file, uint32_t pid,
                                  const struct symbol_settings *symbols, struct observer *observer,
                                  struct heap_graph *graph);
+
+/* The same for a core or snapshot whose contents stay at hand. */
+MUST_USE struct error *heap_read_contents(struct snapshot_input *input, struct heap_graph *graph);
 
 /* That warning alone, for a graph that was built another way. */
 void heap_warn_of_limits(const char *name, const struct heap_graph *graph,

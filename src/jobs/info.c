@@ -7,6 +7,8 @@
 #include "formats/gcdump/gcdump.h"
 #include "jobs/heap_input.h"
 
+#define SHARED_RUNTIME "/Microsoft.NETCore.App/"
+
 enum fact {
     FORMAT,
     VERSION,
@@ -32,6 +34,8 @@ enum fact {
     RESIDENT_BYTES,
     PAUSE,
     TOOL,
+    THREADS,
+    SIGNAL,
     FACT_COUNT
 };
 
@@ -60,6 +64,8 @@ static const struct column columns[FACT_COUNT] = {
     [RESIDENT_BYTES] = {"resident_bytes", COLUMN_BYTES},
     [PAUSE] = {"pause_ms", COLUMN_DURATION},
     [TOOL] = {"tool", COLUMN_TEXT},
+    [THREADS] = {"threads", COLUMN_COUNT},
+    [SIGNAL] = {"signal", COLUMN_TEXT},
 };
 
 static const struct table_spec spec = {"info", "files", TABLE_COLUMNS(columns), TABLE_RECORD};
@@ -71,6 +77,7 @@ struct facts {
     struct catalog catalog;
     struct overview overview;
     struct heap_graph graph;
+    struct snapshot_input core;
 };
 
 static void facts_deinit(struct facts *facts)
@@ -78,6 +85,7 @@ static void facts_deinit(struct facts *facts)
     catalog_deinit(&facts->catalog);
     overview_deinit(&facts->overview);
     heap_graph_deinit(&facts->graph);
+    snapshot_input_deinit(&facts->core);
 }
 
 static struct value unless_zero(uint64_t number)
@@ -115,7 +123,7 @@ static struct error *describe_dump(struct data_file *file, struct observer *obse
     struct value *cells = facts->cells;
 
     TRY(heap_read(file, ANY_PID, NULL, observer, &facts->graph));
-    cells[FORMAT] = value_text(file->format == FILE_CORE ? "core" : "gcdump");
+    cells[FORMAT] = value_text("gcdump");
     cells[COMPLETE] = value_bool(!facts->graph.why_incomplete);
     cells[PID] = unless_zero(origin->pid);
     cells[COMMAND_LINE] = unless_empty(origin->process_name);
@@ -125,6 +133,48 @@ static struct error *describe_dump(struct data_file *file, struct observer *obse
     cells[TOOL] = unless_empty(origin->tool);
     set_start(facts, origin->time_utc);
     set_heap_totals(facts);
+    return NULL;
+}
+
+/* A shared runtime's folder is named for its version. */
+static struct value runtime_version(struct memory *memory)
+{
+    struct runtime_image image;
+    CLEANUP(error_cleanup) struct error *error = runtime_image_find(memory, &image);
+    const char *folder = error ? NULL : strstr(image.path, SHARED_RUNTIME);
+
+    if (!folder)
+        return value_null();
+    folder += strlen(SHARED_RUNTIME);
+    return value_text(arena_copy(&memory->texts, folder, strcspn(folder, "/")));
+}
+
+/* What the notes tell is worth showing even if the heap cannot be read. */
+static struct error *describe_core(struct data_file *file, const struct symbol_settings *symbols,
+                                   struct observer *observer, struct facts *facts)
+{
+    struct value *cells = facts->cells;
+
+    TRY(snapshot_input_open_memory(&facts->core, file, symbols));
+
+    struct memory *memory = facts->core.memory;
+    struct error *error = snapshot_input_open_runtime(&facts->core, observer)
+                              ?: heap_read_contents(&facts->core, &facts->graph);
+    if (error_is(error, ERROR_CANCELLED) || error_is(error, ERROR_NO_MEMORY))
+        return error;
+    cells[FORMAT] = value_text("core");
+    /* Without the means to read the heap, it is not known whether that is whole. */
+    cells[COMPLETE] = value_if(memory->why_incomplete || !error_is(error, ERROR_REFUSED),
+                               value_bool(!error && !facts->graph.why_incomplete));
+    cells[CUT_SHORT] = value_bool(memory->why_incomplete);
+    cells[PID] = unless_zero((uint32_t)memory->pid);
+    cells[COMMAND_LINE] = unless_empty(memory->process_name);
+    cells[RUNTIME] = runtime_version(memory);
+    cells[THREADS] = unless_zero(memory->threads.count);
+    cells[SIGNAL] = value_text(memory->signal ? sigdescr_np(memory->signal) : NULL);
+    if (!error)
+        set_heap_totals(facts);
+    notify_error(observer, error);
     return NULL;
 }
 
@@ -182,15 +232,17 @@ static struct error *describe_trace(struct trace_files *files, struct observer *
 }
 
 struct error *describe_files(const struct words *paths, const struct file_settings *settings,
-                             struct table *table, struct observer *observer)
+                             const struct symbol_settings *symbols, struct table *table,
+                             struct observer *observer)
 {
     CLEANUP(trace_files_deinit) struct trace_files files = {0};
     CLEANUP(facts_deinit) struct facts facts = {0};
     struct trace_files_request request = {paths, settings, READ_ONCE, &facts.catalog, observer};
 
     TRY(trace_files_open(&files, &request));
-    TRY(data_file_has_events(files.files) ? describe_trace(&files, observer, &facts)
-                                          : describe_dump(files.files, observer, &facts));
+    TRY(data_file_has_events(files.files)  ? describe_trace(&files, observer, &facts)
+        : files.files->format == FILE_CORE ? describe_core(files.files, symbols, observer, &facts)
+                                           : describe_dump(files.files, observer, &facts));
     facts.cells[ARCHIVE] = value_text(files.count == 1 ? files.files->archive : NULL);
     TRY(table_begin(table, &spec));
     TRY(table_row(table, facts.cells));

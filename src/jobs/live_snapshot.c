@@ -41,8 +41,8 @@ static struct forked_memory *forked_of(const struct snapshot_input *input)
 struct error *live_snapshot_open(const struct heap_capture_settings *settings,
                                  struct ipc_client *client, struct snapshot_input *input)
 {
-    const struct snapshot_options options = {.timeout = settings->live.target.timeout,
-                                             .observer = client->observer};
+    const struct snapshot_options options = {settings->symbols.dac, settings->live.target.timeout,
+                                             client->observer};
     struct forked_memory *forked;
 
     TRY(take(settings, client, &forked));

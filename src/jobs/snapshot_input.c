@@ -5,24 +5,42 @@
 #include "snapshot/core.h"
 #include "symbols/owners/heap_owners.h"
 
+struct error *snapshot_input_open_memory(struct snapshot_input *input, struct data_file *file,
+                                         const struct symbol_settings *symbols)
+{
+    static const struct symbol_settings none;
+
+    if (file->format != FILE_CORE)
+        return error_hint(
+            error_new("%s holds no contents of objects: only a core does", file->name),
+            "Name a running process, or take a core with 'clrlens dump'.");
+    *input =
+        (struct snapshot_input){file->name, symbols ?: &none, .stream = TAKE(file->input.stream)};
+    return error_context(core_open(input->stream, &input->symbols->directories, &input->memory),
+                         "%s", input->name);
+}
+
+struct error *snapshot_input_open_runtime(struct snapshot_input *input, struct observer *observer)
+{
+    struct snapshot_options options = {input->symbols->dac, .observer = observer};
+
+    return error_context(snapshot_open(input->memory, &options, &input->snapshot), "%s",
+                         input->name);
+}
+
 struct error *snapshot_input_open_core(struct snapshot_input *input, struct data_file *file,
                                        const struct symbol_settings *symbols,
                                        struct observer *observer)
 {
-    struct snapshot_options options = {.observer = observer};
-
-    *input = (struct snapshot_input){file->name, symbols};
-    TRY(error_context(
-        core_open(file->input.stream, symbols ? &symbols->directories : NULL, &input->memory), "%s",
-        file->name));
-    return error_context(snapshot_open(input->memory, &options, &input->snapshot), "%s",
-                         file->name);
+    TRY(snapshot_input_open_memory(input, file, symbols));
+    return snapshot_input_open_runtime(input, observer);
 }
 
 void snapshot_input_deinit(struct snapshot_input *input)
 {
     snapshot_destroy(TAKE(input->snapshot));
     memory_destroy(TAKE(input->memory));
+    stream_destroy(TAKE(input->stream));
 }
 
 static struct error *assign_owners(const struct snapshot_input *input, struct heap_graph *graph)

@@ -1,7 +1,6 @@
 /* A heap whose contents are at hand: that of a core, or of a snapshot of a live process. */
 #pragma once
 
-#include "base/words.h"
 #include "formats/open.h"
 #include "snapshot/graph.h"
 #include "symbols/settings.h"
@@ -12,13 +11,22 @@ struct snapshot_input {
     const struct symbol_settings *symbols;
     struct memory *memory;
     struct snapshot *snapshot;
+    struct stream *stream; /* of a core */
 };
 
-/* Borrows the file, which is a core, and the settings. Errors name the file. */
+/* Takes over the stream of the file, and borrows the settings. Errors name the file. */
 MUST_USE struct error *snapshot_input_open_core(struct snapshot_input *input,
                                                 struct data_file *file,
                                                 const struct symbol_settings *symbols,
                                                 struct observer *observer);
+
+/* The first half of that, which needs no DAC and leaves `snapshot` NULL; and the second. */
+MUST_USE struct error *snapshot_input_open_memory(struct snapshot_input *input,
+                                                  struct data_file *file,
+                                                  const struct symbol_settings *symbols);
+MUST_USE struct error *snapshot_input_open_runtime(struct snapshot_input *input,
+                                                   struct observer *observer);
+
 void snapshot_input_deinit(struct snapshot_input *input);
 
 /* As snapshot_build_graph(), and says whose each type is. */

@@ -153,15 +153,20 @@ static struct error *fill_from_traces(struct trace_tables *tables, struct observ
     return write_the_rest(tables);
 }
 
-static struct error *fill_from_heap(struct database *database, struct data_file *file,
-                                    const struct symbol_settings *symbols,
+static struct error *fill_from_heap(struct database *database, struct sql_fields *fields,
+                                    struct data_file *file, const struct symbol_settings *symbols,
                                     struct numbered_heap *next, struct observer *observer)
 {
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     struct numbered_heap rows = {&heap.graph, NULL, next->number, next->first_id};
+    struct snapshot_input *core;
 
-    TRY(heap_read(file, ANY_PID, symbols, observer, &heap.graph));
+    TRY(sql_fields_add_heap(fields, file, symbols, observer, &core));
+    if (!uses_heaps(database))
+        return NULL;
+    TRY(core ? heap_read_contents(core, &heap.graph)
+             : heap_read(file, ANY_PID, symbols, observer, &heap.graph));
     if (database_uses(database, "objects", "retained_bytes") ||
         database_uses(database, "objects", "dominator") ||
         database_uses(database, "types", "retained_bytes")) {
@@ -181,19 +186,21 @@ static struct error *fill_from_heap(struct database *database, struct data_file 
     return NULL;
 }
 
-static struct error *fill_from_heaps(struct database *database, struct data_file *files,
-                                     size_t count, const struct symbol_settings *symbols,
+static struct error *fill_from_heaps(struct database *database, struct sql_fields *fields,
+                                     struct data_file *files, size_t count,
+                                     const struct symbol_settings *symbols,
                                      struct observer *observer)
 {
     struct numbered_heap next = {.number = 1, .first_id = 1};
 
-    for (size_t i = 0; uses_heaps(database) && i < count; i++)
-        TRY(fill_from_heap(database, &files[i], symbols, &next, observer));
+    for (size_t i = 0; i < count; i++)
+        TRY(fill_from_heap(database, fields, &files[i], symbols, &next, observer));
     return NULL;
 }
 
-struct error *sql_fill_tables(struct database *database, const struct words *paths,
-                              const struct trace_settings *filters, struct observer *observer)
+struct error *sql_fill_tables(struct database *database, struct sql_fields *fields,
+                              const struct words *paths, const struct trace_settings *filters,
+                              struct observer *observer)
 {
     CLEANUP(trace_tables_deinit) struct trace_tables tables = {database};
     struct trace_files *files = &tables.input.files;
@@ -213,11 +220,12 @@ struct error *sql_fill_tables(struct database *database, const struct words *pat
     if (uses_traces && files->count > 0)
         TRY(fill_from_traces(&tables, observer));
     if (files->dump_count > 0 || (database->saved && !tables.has_heap_walk))
-        return fill_from_heaps(database, files->dumps, files->dump_count, symbols, observer);
+        return fill_from_heaps(database, fields, files->dumps, files->dump_count, symbols,
+                               observer);
     if (database->saved && files->count > 1) {
         notify(observer, NOTICE_WARNING,
                "a heap walk is left out: it is saved only from a lone trace");
         return NULL;
     }
-    return fill_from_heaps(database, files->files, files->count, symbols, observer);
+    return fill_from_heaps(database, fields, files->files, files->count, symbols, observer);
 }

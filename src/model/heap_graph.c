@@ -43,14 +43,18 @@ static int compare_address_to_range(const void *key, const void *item)
     return address < range->start ? -1 : address >= range->end;
 }
 
+const struct heap_range *heap_find_range(const struct heap_range *ranges, size_t count,
+                                         uint64_t address)
+{
+    return count > 0 ? bsearch(&address, ranges, count, sizeof(*ranges), compare_address_to_range)
+                     : NULL;
+}
+
 enum heap_generation heap_object_generation(const struct heap_graph *graph, uint32_t object)
 {
-    if (graph->ranges.count == 0)
-        return GENERATION_UNKNOWN;
+    const struct heap_range *range = heap_find_range(graph->ranges.items, graph->ranges.count,
+                                                     heap_object_address(graph, object));
 
-    uint64_t address = heap_object_address(graph, object);
-    const struct heap_range *range = bsearch(&address, graph->ranges.items, graph->ranges.count,
-                                             sizeof(*range), compare_address_to_range);
     return range ? range->generation : GENERATION_UNKNOWN;
 }
 

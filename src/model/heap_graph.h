@@ -242,6 +242,10 @@ static inline const char *heap_field_name(const struct heap_graph *graph, uint32
 /* The first field through which the holder refers to the object. */
 uint32_t heap_field_between(const struct heap_graph *graph, uint32_t holder, uint32_t object);
 
+/* Among ranges that are by address; NULL if none holds it. */
+const struct heap_range *heap_find_range(const struct heap_range *ranges, size_t count,
+                                         uint64_t address);
+
 enum heap_generation heap_object_generation(const struct heap_graph *graph, uint32_t object);
 
 /* The object that starts at the address, or NO_OBJECT. It looks at each; see heap_index.h. */

@@ -187,6 +187,9 @@ struct error *dac_file_find(struct dac_file *file, const struct memory *memory,
         memory->is_live && !image->is_single_file && !ends_with(image->path, DELETED_FILE);
     if (file->is_targets)
         return put_beside(&file->path, image->path, DAC_NAME);
+    if (!*image->build_id && memory->why_incomplete)
+        return error_of_kind(ERROR_TRUNCATED, "%s, and its runtime is not in what is left",
+                             memory->why_incomplete);
     TRY(find_installed(file, image->build_id));
     if (file->path.size > 0)
         return NULL;

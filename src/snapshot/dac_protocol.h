@@ -154,6 +154,9 @@ struct dac_record {
         } slots; /* adjacent references */
         struct dac_type type;
         struct dac_field field;
-        uint64_t constant;
+        struct {
+            uint64_t bits;
+            uint32_t is_flag; /* the enum has the attribute Flags */
+        } constant;
     };
 };

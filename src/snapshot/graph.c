@@ -71,7 +71,7 @@ static struct error *on_static(void *context, const struct snapshot_field *field
     struct roots *roots = context;
     struct found_root root = {.kind = tid ? ROOT_THREAD_STATIC : ROOT_STATIC};
 
-    if (field->element_type == ELEMENT_CLASS || field->element_type == ELEMENT_STRUCT)
+    if (field->element_type == ELEMENT_CLASS)
         root.address = window_number(&roots->window, field->place, sizeof(root.address));
     if (!root.address)
         return window_check(&roots->window);

@@ -87,6 +87,11 @@ static void drop_impossible_regions(struct snapshot *snapshot)
     snapshot->regions.count = kept;
 }
 
+const struct heap_range *snapshot_find_region(const struct snapshot *snapshot, uint64_t address)
+{
+    return heap_find_range(snapshot->regions.items, snapshot->regions.count, address);
+}
+
 struct error *snapshot_open_with(struct memory *memory, struct dac *dac, uint64_t runtime_base,
                                  struct observer *observer, struct snapshot **snapshot)
 {

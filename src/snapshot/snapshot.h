@@ -50,6 +50,9 @@ static inline void snapshot_cleanup(struct snapshot **snapshot)
     snapshot_destroy(*snapshot);
 }
 
+/* NULL if the address is not on the heap. */
+const struct heap_range *snapshot_find_region(const struct snapshot *snapshot, uint64_t address);
+
 /* Asks the DAC. Defects go to `defect`, and not to the visitor. */
 MUST_USE struct error *snapshot_ask(struct snapshot *snapshot, struct dac_question question,
                                     dac_visitor *visit, void *context);

@@ -85,8 +85,9 @@ static struct error *on_type(void *context, const struct dac_record *record, con
                         (struct snapshot_field){name, record->field.place, record->field.type,
                                                 record->field.element_type});
     case DAC_CONSTANT:
+        type->is_flags = record->constant.is_flag;
         TRY_ALLOC(name = arena_string(arena, text));
-        return vec_push(&type->constants, (struct snapshot_constant){name, record->constant});
+        return vec_push(&type->constants, (struct snapshot_constant){name, record->constant.bits});
     default:
         return NULL;
     }

@@ -42,6 +42,7 @@ struct snapshot_type {
     uint32_t base_size;
     uint32_t element_size; /* 0 unless it is an array or a string */
     bool is_struct;
+    bool is_flags;                     /* an enum whose constants combine */
     VEC(struct snapshot_slots) slots;  /* where its references lie; all within its size */
     VEC(struct snapshot_field) fields; /* without those of its parent */
     VEC(struct snapshot_constant) constants;
@@ -69,8 +70,8 @@ MUST_USE struct error *snapshot_name_slot(struct snapshot *snapshot,
                                           struct buffer *name);
 
 /*
- * The field's name is "Shop.Cache.sessions", and is borrowed for the call. The place of a struct
- * holds a reference to its box. `tid` is 0 unless it is a thread static, which comes once for each
+ * The field's name is "Shop.Cache.sessions", and is borrowed for the call. A struct comes as
+ * a reference to its box. `tid` is 0 unless it is a thread static, which comes once for each
  * thread that has it. A visitor must ask the snapshot nothing.
  */
 typedef struct error *static_visitor(void *context, const struct snapshot_field *field,

@@ -14,5 +14,6 @@ struct symbol_settings {
     struct words directories; /* more places to look for files */
     struct words mine;        /* lists of globs; see owner_by_choice() */
     const char *server;       /* the URL from which debug files may be fetched */
+    const char *dac;          /* the user's choice of the library that reads a core or snapshot */
     enum name_style names;
 };

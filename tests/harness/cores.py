@@ -3,14 +3,21 @@
 import platform
 import struct
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
+from .commands import Tool
 from .runtimes import Runtime
 
 _PT_LOAD, _PT_NOTE, _PN_XNUM = 1, 4, 0xffff
 _HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _SECTION_SIZE = 64
+
+
+def with_runtime(clrlens: Tool, runtime: Runtime) -> Tool:
+    """clrlens on a machine where that runtime is installed."""
+    return replace(clrlens, env={**clrlens.env, "DOTNET_ROOT": str(runtime.root)})
 
 
 def createdump(runtime: Runtime, pid: int, core: Path, kind: str = "--withheap") -> Path:

@@ -9,7 +9,7 @@ from .paths import BINARY
 from .programs import oracle_dll
 from .runtimes import get_runtime
 
-PEERS = ("dotnet-gcdump", "dotnet-trace", "dotnet-counters")
+PEERS = ("dotnet-gcdump", "dotnet-trace", "dotnet-counters", "dotnet-dump")
 PEER_VERSION = "10.0.750501"
 
 # A sanitiser's own exit code is 1, which a test of a failure would take for the right answer.

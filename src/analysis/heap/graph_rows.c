@@ -18,6 +18,7 @@ static const struct column reference_columns[] = {
     {"source", COLUMN_ID, COLUMN_INDEXED},
     {"target", COLUMN_ID, COLUMN_INDEXED},
     {"heap", COLUMN_ID},
+    {"field", COLUMN_TEXT},
 };
 
 static const struct column type_columns[] = {
@@ -82,10 +83,13 @@ static struct error *add_references(const struct numbered_heap *heap, struct tab
     for (uint32_t object = 0; object < heap_object_count(heap->graph); object++) {
         struct heap_references references = heap_object_references(heap->graph, object);
         for (size_t i = 0; i < references.count; i++) {
+            const char *field = heap_field_name(
+                heap->graph, heap_reference_field(heap->graph, &references.objects[i]));
             const struct value cells[ARRAY_SIZE(reference_columns)] = {
                 value_uint(heap->first_id + object),
                 value_uint(heap->first_id + references.objects[i]),
                 value_uint(heap->number),
+                value_if(*field, value_text(field)),
             };
             TRY(table_row(table, cells));
         }

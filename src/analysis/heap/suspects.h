@@ -63,6 +63,9 @@ struct suspect {
     struct owner_path owner_path;
     struct value other_path; /* to a second holder, if most of them have one; else empty */
     struct owner_path other_owner_path;
+
+    struct value samples; /* null, unless its contents were read: a few keys or items, as texts */
+    bool has_keys;
 };
 
 /* Zero-initialised, it may be deinitialised. */

@@ -47,6 +47,14 @@ static struct error *gather_evidence(struct evidence *evidence, const struct sus
     const struct value *other = &suspect->other_owner_path.steps;
 
     TRY(add_path(evidence, path, 0));
+    for (size_t i = 0; i < suspect->samples.count; i++) {
+        const char *line;
+        if (i == 0)
+            TRY(vec_push(&evidence->lines, value_text(suspect->has_keys ? "Some of its keys:"
+                                                                        : "Some of its items:")));
+        TRY_ALLOC(line = arena_printf(&evidence->texts, "  %s", suspect->samples.items[i].text));
+        TRY(vec_push(&evidence->lines, value_text(line)));
+    }
     if (other->count == 0)
         return NULL;
     TRY(vec_push(&evidence->lines, value_text("This refers to them too, and must also let go:")));

@@ -237,6 +237,7 @@ static const struct column columns[] = {
     {"advice", COLUMN_TEXT},      {"mechanism", COLUMN_TEXT},
     {"severity", COLUMN_TEXT},    {"culprit", COLUMN_TEXT},
     {"owner_path", COLUMN_PATH},  {"other_owner_path", COLUMN_PATH},
+    {"values", COLUMN_PATH},
 };
 
 static const struct table_spec spec = {"suspects", "suspects", TABLE_COLUMNS(columns)};
@@ -269,6 +270,7 @@ static struct error *add_row(const struct heap_graph *graph, const struct suspec
         value_if(culprit.size > 0, value_text(buffer_string(&culprit))),
         suspect->owner_path.steps,
         value_list(suspect->other_owner_path.steps.items, suspect->other_owner_path.steps.count),
+ suspect->samples,
     };
     return table_row(table, cells);
 }

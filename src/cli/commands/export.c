@@ -55,6 +55,7 @@ static const struct flag flags[] = {
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),
      "where to write, or - for standard output; by default beside FILE"},
     {.group = trace_flags, .offset = offsetof(struct settings, export.trace)},
+    {.group = dac_flags, .offset = offsetof(struct settings, export.trace.symbols)},
     {0},
 };
 

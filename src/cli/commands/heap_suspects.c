@@ -3,29 +3,56 @@
 
 struct settings {
     bool is_full;
+    bool shows_values;
     struct heap_settings heap;
     struct print_settings print;
 };
 
 static const struct flag flags[] = {
     {.group = full_path_flags, .offset = offsetof(struct settings, is_full)},
+    {"values", 0, NULL, flag_switch, offsetof(struct settings, shows_values),
+     "show a few keys or items of each collection, which may be secret; it needs a core or a "
+     "process"},
     {.group = heap_flags, .offset = offsetof(struct settings, heap)},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {0},
 };
 
+static struct error *print(struct invocation *invocation, const struct rooted_heap *heap,
+                           struct snapshot *contents)
+{
+    const struct settings *settings = invocation->settings;
+    const struct words *operands = &invocation->arguments.operands;
+    CLEANUP(printer_deinit) struct printer printer = {0};
+    struct suspects_view view = {operands->count > 0 ? operands->items[0] : NULL,
+                                 settings->print.top, settings->is_full ? PATH_FULL : PATH_SHORT,
+                                 contents};
+
+    TRY(printer_init(&printer, &settings->print));
+    return print_suspects(&heap->roots, view, invocation->observer, printer.table);
+}
+
+static struct error *print_with_values(struct invocation *invocation, struct snapshot_input *input)
+{
+    CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
+
+    TRY(heap_read_contents(input, &heap.graph));
+    TRY(rooted_heap_find_roots(&heap, invocation->observer));
+    return print(invocation, &heap, input->snapshot);
+}
+
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    const struct settings *settings = invocation->settings;
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
-    CLEANUP(printer_deinit) struct printer printer = {0};
-    const struct words *operands = &invocation->arguments.operands;
+    enum heap_route route = settings->heap.capture.route;
 
+    if (settings->shows_values && route != ROUTE_AUTO && route != ROUTE_SNAPSHOT)
+        return error_usage("--values needs --via snapshot: a walk has no contents");
+    if (settings->shows_values)
+        return heap_with_contents(invocation, &settings->heap, print_with_values);
     TRY(rooted_heap_load(&heap, invocation, &settings->heap));
-    TRY(printer_init(&printer, &settings->print));
-    struct suspects_view view = {operands->count > 0 ? operands->items[0] : NULL,
-                                 settings->print.top, settings->is_full ? PATH_FULL : PATH_SHORT};
-    return print_suspects(&heap.roots, view, invocation->observer, printer.table);
+    return print(invocation, &heap, NULL);
 }
 
 const struct command heap_suspects_command = {

@@ -58,7 +58,7 @@ const struct command heap_types_command = {
     .examples = "clrlens heap types app.gcdump\n"
                 "clrlens heap types app.gcdump --retained\n"
                 "clrlens heap types -p 1234 --type 'Shop.*'",
-    .details = "HEAP is a .gcdump, a trace that holds a heap walk, or a running process.\n"
+    .details = "HEAP is a .gcdump, a core, a trace that holds a heap walk, or a running process.\n"
                "The row " ROOTS_ROW " counts the nodes in which a .gcdump lists its roots. They "
                "have no size, but every tool counts them among the objects.",
     .max_operands = 1,

@@ -4,11 +4,13 @@
 
 struct settings {
     struct file_settings files;
+    struct symbol_settings symbols;
     struct print_settings print;
 };
 
 static const struct flag flags[] = {
     {.group = file_flags, .offset = offsetof(struct settings, files)},
+    {.group = assembly_flags, .offset = offsetof(struct settings, symbols)},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {0},
 };
@@ -19,14 +21,14 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(printer_deinit) struct printer printer = {0};
 
     TRY(printer_init(&printer, &settings->print));
-    return describe_files(&invocation->arguments.operands, &settings->files, printer.table,
-                          invocation->observer);
+    return describe_files(&invocation->arguments.operands, &settings->files, &settings->symbols,
+                          printer.table, invocation->observer);
 }
 
 const struct command info_command = {
     .name = "info",
     .operands = "FILE...",
-    .summary = "Say what a trace or heap dump holds, and whether it is complete",
+    .summary = "Say what a trace, heap dump or core holds, and whether it is complete",
     .examples = "clrlens info trace.nettrace\n"
                 "clrlens info heap.gcdump --format jsonl",
     .details = "Several traces are described as one merged trace. "

@@ -20,6 +20,7 @@ static const struct flag flags[] = {
      "list the tables and their columns"},
     {.group = print_flags, .offset = offsetof(struct settings, print)},
     {.group = trace_flags, .offset = offsetof(struct settings, trace)},
+    {.group = dac_flags, .offset = offsetof(struct settings, trace.symbols)},
     {0},
 };
 
@@ -81,6 +82,7 @@ static struct error *run(struct invocation *invocation)
     struct words *paths = &invocation->arguments.operands;
     CLEANUP(printer_deinit) struct printer printer = {0};
     CLEANUP(outfile_deinit) struct outfile file = {0};
+    CLEANUP(sql_fields_deinit) struct sql_fields fields = {0};
     CLEANUP(database_deinit) struct database database = {0};
     CLEANUP(statement_cleanup) struct sqlite3_stmt *query = NULL;
     bool saves = settings->output && !settings->shows_schema;
@@ -94,12 +96,13 @@ static struct error *run(struct invocation *invocation)
     TRY(printer_init(&printer, &settings->print));
     TRY(database_init(&database, saves ? &file : NULL));
     TRY(sql_declare_tables(&database));
+    TRY(sql_fields_define(&fields, &database));
     if (settings->shows_schema)
         return print_schema(&database, printer.table);
 
     if (sql)
         TRY(query_prepare(&database, sql, &query));
-    TRY(sql_fill_tables(&database, paths, &settings->trace, invocation->observer));
+    TRY(sql_fill_tables(&database, &fields, paths, &settings->trace, invocation->observer));
 
     /* A query that fails leaves an earlier file alone. A reader that has left is no failure. */
     CLEANUP(error_cleanup)
@@ -121,9 +124,12 @@ const struct command sql_command = {
         "clrlens sql app.nettrace \"SELECT time_ms, fields->>'ExceptionMessage' FROM events\" "
         "--event ExceptionThrown\n"
         "clrlens sql app.gcdump 'SELECT * FROM objects ORDER BY retained_bytes DESC LIMIT 10'\n"
+        "clrlens sql app.core \"SELECT fields(address)->>'User' FROM objects WHERE type = "
+        "'Shop.Session'\"\n"
         "clrlens sql app.nettrace app.gcdump -o app.db",
     .details = "The language is SQLite's. A trace has the tables events and frames, and one for "
-               "each report; a heap has objects, refs, types and roots. Only what the query uses "
+               "each report; a heap has objects, refs, types and roots. With a core, "
+               "fields(address) gives what an object holds, as JSON. Only what the query uses "
                "is built. On a large trace, the filters are far quicker than WHERE.",
     .max_operands = MAX_WORDS,
     .flags = flags,

@@ -19,6 +19,7 @@ static const struct flag flags[] = {
     {"no-open", 0, NULL, flag_switch, offsetof(struct settings, stays_closed),
      "do not open the page in a browser"},
     {.group = trace_flags, .offset = offsetof(struct settings, trace)},
+    {.group = dac_flags, .offset = offsetof(struct settings, trace.symbols)},
     {0},
 };
 

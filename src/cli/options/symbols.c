@@ -36,7 +36,7 @@ static struct error *flag_name_style(const struct flag *flag, const char *text, 
     return NULL;
 }
 
-const struct flag assembly_flags[] = {
+static const struct flag shared_flags[] = {
     {"symbols", 0, "DIR", flag_directories, SETTING(directories),
      "also look here for assemblies, PDBs, libraries and debug files; may be repeated"},
     {"mine", 0, "GLOB,...", flag_words, SETTING(mine),
@@ -44,8 +44,17 @@ const struct flag assembly_flags[] = {
     {0},
 };
 
+const struct flag dac_flags[] = {
+    {"dac", 0, "PATH", flag_string, SETTING(dac),
+     "read a core or snapshot by running this libmscordaccore.so, or the one in this folder "
+     "(default: that of the process's runtime, if it is installed here)"},
+    {0},
+};
+
+const struct flag assembly_flags[] = {{.group = shared_flags}, {.group = dac_flags}, {0}};
+
 const struct flag symbol_flags[] = {
-    {.group = assembly_flags},
+    {.group = shared_flags},
     {"symbol-server", 0, "URL", flag_url, SETTING(server),
      "fetch the debug files of native libraries from here, with curl"},
     {"names", 0, "STYLE", flag_name_style, SETTING(names),

@@ -1,0 +1,116 @@
+#include "jobs/suspect_samples.h"
+
+#include "base/unicode.h"
+#include "output/outline.h"
+#include "snapshot/collections.h"
+#include "snapshot/values.h"
+
+enum {
+    SAMPLES = 5,
+    MOST_ENTRIES_PASSED = 1 << 20,
+    MOST_OBJECTS_SEARCHED = 256,
+    INNER_ITEMS = 3,
+    LONGEST_SAMPLE = 200,
+};
+
+struct sampling {
+    struct entry entries[SAMPLES];
+    size_t count;
+    uint64_t passed;
+    uint64_t span; /* the first so many entries, over which the samples are spread */
+};
+
+/* The first and the last are among them, which in most collections are the oldest and the newest.
+ */
+static bool on_entry(void *context, struct entry entry)
+{
+    struct sampling *sampling = context;
+
+    if (sampling->passed++ >= (sampling->span - 1) * sampling->count / (SAMPLES - 1))
+        sampling->entries[sampling->count++] = entry;
+    return sampling->count < SAMPLES;
+}
+
+/* An array with as many items is mostly just the storage of a collection, which comes before it. */
+static bool is_better(struct object_reader *reader, struct object object, struct object best)
+{
+    if (!is_collection(reader, object) ||
+        (object.type->element_size && object.type->slots.count == 0))
+        return false;
+    if (best.type && !best.type->element_size != !object.type->element_size &&
+        collection_count(reader, object.type->element_size ? best : object) > SAMPLES)
+        return !object.type->element_size;
+    return collection_count(reader, object) > collection_count(reader, best);
+}
+
+/* A cache or a channel keeps its collection a few references down. The search ends at each. */
+static struct object find_collection(struct object_reader *reader, const struct heap_graph *graph,
+                                     uint32_t holder)
+{
+    uint32_t queue[MOST_OBJECTS_SEARCHED] = {holder};
+    struct object best = {0};
+
+    for (size_t next = 0, end = 1; next < end; next++) {
+        struct object object = object_at(reader, heap_object_address(graph, queue[next]));
+        struct heap_references held = heap_object_references(graph, queue[next]);
+        if (is_better(reader, object, best))
+            best = object;
+        for (size_t i = 0;
+             !is_collection(reader, object) && i < held.count && end < ARRAY_SIZE(queue); i++)
+            queue[end++] = held.objects[i];
+    }
+    return best;
+}
+
+static struct error *word_sample(struct object_reader *reader, struct entry entry,
+                                 struct arena *arena, struct value *sample)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    struct value value;
+    const char *copy;
+
+    TRY(read_value(reader, entry.key.address ? entry.key : entry.value,
+                   (struct value_limits){1, INNER_ITEMS}, arena, &value));
+    outline_inline(&text, &value);
+    if (text.size > LONGEST_SAMPLE) {
+        for (text.size = LONGEST_SAMPLE; utf8_continues(text.data[text.size]);)
+            text.size--;
+        buffer_puts(&text, "…");
+    }
+    TRY(arena_take_text(arena, &text, &copy));
+    *sample = value_text(copy);
+    return NULL;
+}
+
+static struct error *take_samples(struct object_reader *reader, struct suspects *suspects,
+                                  struct suspect *suspect)
+{
+    struct object collection = find_collection(reader, suspects->graph, suspect->object);
+    struct sampling sampling = {.span =
+                                    MIN(collection_count(reader, collection), MOST_ENTRIES_PASSED)};
+    struct value *samples;
+
+    /* A small one that happens to be near is not what has grown. */
+    if (sampling.span < MIN(suspect->held.count, MOST_ENTRIES_PASSED) / SAMPLES)
+        return NULL;
+    collection_visit(reader, collection, on_entry, &sampling);
+    if (sampling.count == 0)
+        return NULL;
+    TRY_ALLOC(samples = arena_array(&suspects->texts, sampling.count, sizeof(*samples)));
+    for (size_t i = 0; i < sampling.count; i++)
+        TRY(word_sample(reader, sampling.entries[i], &suspects->texts, &samples[i]));
+    suspect->samples = value_list(samples, sampling.count);
+    suspect->has_keys = sampling.entries[0].key.address;
+    return NULL;
+}
+
+struct error *suspects_take_samples(struct suspects *suspects, struct snapshot *snapshot)
+{
+    CLEANUP(object_reader_deinit) struct object_reader reader = {snapshot};
+
+    vec_for_each (suspect, &suspects->found) {
+        if (suspect->object != NO_OBJECT && suspect->holder.type)
+            TRY(take_samples(&reader, suspects, suspect));
+    }
+    return object_reader_check(&reader);
+}
