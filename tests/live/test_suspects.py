@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLRLENS, Load, Orders
+from harness import CLRLENS, Load, Orders, orders_place
 from harness.sampling import start_sampling
 
 pytestmark = pytest.mark.runtimes(since=8)
 
-CALLS = 1500
+CALLS = 2000
 ORDINARY = ["/orders/1", "/export", "/health"]
 
 # The request, its mechanism, the held type, words of the sentence, and the path without fields.
@@ -109,9 +109,13 @@ def test_leaks_gives_the_line_of_each(clrlens, incident):
     warnings = [line for line in verdicts(clrlens.run("leaks", incident.trace).stdout)
                 if line.startswith("warning")]
     assert len(warnings) == len(LEAKS)
-    for _, _, held, words, _ in LEAKS:
+    for name, _, held, words, _ in LEAKS:
         [line] = [line for line in warnings if f" {held} objects " in line]
+        place = orders_place("LeaksController.cs", f"new {held}()")
         assert words in line
+        # An action of several lines has none once the JIT has inlined it into its stub.
+        assert (f"Orders.LeaksController.{name.title()} in {place}. " in line
+                or name == "token" and "Orders.LeaksController.Token. " in line)
 
 
 @pytest.mark.runtimes(10)

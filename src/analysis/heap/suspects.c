@@ -241,6 +241,8 @@ static uint64_t bytes_for_warning(const struct suspect *suspect)
         return MUCH;
     if (suspect->held.count < MANY_OBJECTS || is_plain_array(suspect))
         return MUCH_FOR_ARRAYS;
+    if (suspect->has_grown)
+        return LEAST_BYTES;
     return kind <= SUSPECT_CACHE || kind == SUSPECT_TREE ? MUCH_FOR_COLLECTIONS
                                                          : MUCH_FOR_CALLBACKS;
 }
@@ -303,6 +305,8 @@ struct error *suspects_init_sampled(struct suspects *suspects, const struct shor
     TRY(accumulations_init(&accumulations, &tree, weights, least_of(whole)));
     for (size_t i = 0; i < accumulations.count; i++)
         TRY(add_suspect(suspects, &tree, &accumulations.items[i], PATH_SHORT));
+    vec_for_each (suspect, &suspects->found)
+        suspect->has_grown = true;
     for (struct weighed_object *sample = samples; sample < samples + count; sample++) {
         sample->number = accumulations.members[tree.object_steps[sample->object]].number;
         if (sample->number > 0)

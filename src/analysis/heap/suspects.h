@@ -50,6 +50,7 @@ struct suspect {
     const char *start;             /* the type at which `owner_path` starts, if not at a root */
     uint32_t object;               /* a holder, or failing that a held object; or NO_OBJECT */
     bool is_in_root;               /* the root refers straight to the holder */
+    bool has_grown;                /* it was found among objects that are new */
     bool is_of_runtime;            /* neither the user nor a package has a part in it */
 
     /*

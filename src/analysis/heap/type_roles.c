@@ -1,8 +1,10 @@
 #include "analysis/heap/type_roles.h"
 
+#include <string.h>
+
 #include "base/match.h"
 
-/* The first match counts. Some dumps name a nested type without its outer one. */
+/* The first match counts. Some dumps name a nested type without its outer one: see namesakes.h. */
 static const struct {
     const char *pattern;
     enum heap_role role;
@@ -16,6 +18,7 @@ static const struct {
     {"System.Collections.Hashtable.Bucket[]", ROLE_NODE},
     {"Entry[]", ROLE_NODE},
     {"Slot[]", ROLE_NODE},
+    {"Bucket[]", ROLE_NODE},
     {"*]", ROLE_ARRAY},
     {"System.Collections.*Node", ROLE_NODE},
     {"System.Collections.*.Tables", ROLE_STORAGE},
@@ -61,6 +64,9 @@ static const struct {
 
 enum heap_role type_role_of(const char *definition)
 {
+    const char *inner = starts_with(definition, "Type(System.") ? strstr(definition, ").") : NULL;
+
+    definition = inner ? inner + strlen(").") : definition;
     for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
         if (glob_match(roles[i].pattern, definition))
             return roles[i].role;
