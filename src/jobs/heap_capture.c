@@ -158,6 +158,7 @@ static struct error *finish_graph(struct capture *capture, const struct process 
         .context = &loaded,
         .assemblies = loaded.paths.items,
         .assembly_count = loaded.paths.count,
+        .executable = loaded.executable,
     };
     return heap_builder_finish(capture->builder, &capture->sink.catalog, &capture->sink.info,
                                graph);

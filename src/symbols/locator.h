@@ -15,6 +15,7 @@ struct locator {
     void *context;
     const char *const *assemblies; /* that it has loaded, where its events may not list them all */
     size_t assembly_count;
+    const char *executable; /* its own, where its events may not tell; or NULL */
     struct observer *observer;
     VEC(struct known_bundle) bundles;
 };

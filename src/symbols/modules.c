@@ -1,6 +1,8 @@
 #include "symbols/modules.h"
 
+#include "base/file.h"
 #include "base/limits.h"
+#include "base/match.h"
 #include "clr/providers.h"
 
 enum {
@@ -71,13 +73,40 @@ struct error *module_list_add(struct module_list *list, uint32_t process, const 
     return enter_module(list, (struct module_key){.process = process}, path, &number);
 }
 
+/* The agent knows an assembly of a single-file program by its name alone. */
+static bool is_known_better(const struct module_list *list, struct module_key key, const char *path)
+{
+    const char *known = module_list_latest(list, key.process, key.id)->path;
+
+    return strchr(known, '/') && strcmp(path_base_name(known), path) == 0;
+}
+
+struct error *module_list_place_beside(struct module_list *list, uint32_t process,
+                                       const char *executable)
+{
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+    int folder_length = (int)(path_base_name(executable) - executable);
+
+    vec_for_each (module, &list->all) {
+        if (module->process != process || strchr(module->path, '/') ||
+            !ends_with(module->path, ".dll"))
+            continue;
+        buffer_clear(&path);
+        buffer_printf(&path, "%.*s%s", folder_length, executable, module->path);
+        TRY(buffer_check(&path));
+        TRY(intern_text(&list->paths, buffer_string(&path), &module->path));
+    }
+    return module_list_set_command(list, process, executable, executable);
+}
+
 static struct error *on_module(void *context, const struct event *event, const struct value *fields)
 {
     struct module_list *list = context;
     struct module_key key = {fields[MODULE_ID].uint, event->process};
     struct sighting sighting = sighting_in(event);
 
-    if (fields[MODULE_PATH].kind != VALUE_TEXT)
+    if (fields[MODULE_PATH].kind != VALUE_TEXT ||
+        is_known_better(list, key, fields[MODULE_PATH].text))
         return NULL;
     TRY(check_limit(MAX_PATH_SIZE, MAX(fields[MODULE_PATH].count, fields[MODULE_PDB_PATH].count)));
     TRY(enter_module(list, key, fields[MODULE_PATH].text, &sighting.occupant));

@@ -45,6 +45,10 @@ MUST_USE struct error *module_list_add(struct module_list *list, uint32_t proces
 MUST_USE struct error *module_list_set_command(struct module_list *list, uint32_t process,
                                                const char *executable, const char *entry_assembly);
 
+/* For a single-file program: gives each module that has only a name the path that it would have. */
+MUST_USE struct error *module_list_place_beside(struct module_list *list, uint32_t process,
+                                                const char *executable);
+
 struct process_command module_list_command(const struct module_list *list, uint32_t process);
 
 /* Valid until the next event. An unknown module has "" for every text. */

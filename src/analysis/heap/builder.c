@@ -287,6 +287,16 @@ static struct error *qualify_statics(struct walk *walk, const struct static_name
     return NULL;
 }
 
+static struct error *find_bundle(struct heap_builder *builder, uint32_t process)
+{
+    struct locator *locator = &builder->locator;
+
+    if (!locator->executable || !locator_add_bundle(locator, process, locator->executable) ||
+        locator->bundles.count == 0)
+        return NULL;
+    return module_list_place_beside(&builder->types.modules, process, locator->executable);
+}
+
 struct error *heap_builder_finish(struct heap_builder *builder, const struct catalog *catalog,
                                   const struct source_info *source, struct heap_graph *graph)
 {
@@ -307,6 +317,7 @@ struct error *heap_builder_finish(struct heap_builder *builder, const struct cat
                                  human_count(lost).text, plural(lost), lost == 1 ? "was" : "were"));
     TRY(aot_images_assign(&builder->images, walk->process, &walk->graph));
     TRY(qualify_statics(walk, &builder->statics));
+    TRY(find_bundle(builder, walk->process));
     TRY(ownership_update(&ownership));
     TRY(find_declarations(&builder->types, &builder->locator, walk->process));
     TRY(walk_resolve(walk, &builder->types));

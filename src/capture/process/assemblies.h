@@ -1,6 +1,8 @@
 /* The assemblies that a running process has mapped. */
 #pragma once
 
+#include <limits.h>
+
 #include "capture/process/mappings.h"
 
 /* Zero-initialised, it is empty. */
@@ -8,6 +10,7 @@ struct loaded_assemblies {
     struct process process;
     struct mapping_list list;
     VEC(const char *) paths;
+    char executable[PATH_MAX]; /* "" if it is not known */
     int missing_file;
 };
 
