@@ -199,21 +199,30 @@ def an_earlier_file_and_a_command_that_fails(case):
     case.assert_earlier_file_stays(result.stderr, True)
 
 
-def a_disk_that_fills_before_the_first_sample(case):
-    result = case.run("-o", case.output, under=["prlimit", "--fsize=4096"], code=None)
-    assert result.code in (1, 3) and "File too large" in result.stderr
-    assert "too little" not in result.stderr
+def run_on_a_disk(case, size, code):
+    """The disk exists only for the run, and what it holds is then copied to the folder."""
+    (disk := case.folder.parent / "disk").mkdir()
+    script = f"""mount -t tmpfs -o size={size} none "$0" || exit
+                 printf '{EARLIER.decode()}' >"$0/$1"
+                 shift; "$@"; code=$?; cp -a "$0/." . && exit $code"""
+    result = case.run("-o", disk / case.output.name, code=code,
+                      under=["unshare", "--mount", "sh", "-c", script, disk, case.output.name])
+    assert "disk is full" in result.stderr and "too little" not in result.stderr
+    return result
 
 
 def an_earlier_file_and_a_full_disk(case):
-    """The disk exists only for the run, after which its files are copied to the folder."""
-    (disk := case.folder.parent / "disk").mkdir()
-    script = f"""mount -t tmpfs -o size=4k none "$0" && printf '{EARLIER.decode()}' >"$0/$1" || exit
-                 shift; "$@"; code=$?; cp -a "$0/." . && exit $code"""
-    result = case.run("-o", disk / case.output.name, code=1,
-                      under=["unshare", "--mount", "sh", "-c", script, disk, case.output.name])
-    assert "disk is full" in result.stderr and "too little" not in result.stderr
-    case.assert_earlier_file_stays(result.stderr)
+    case.assert_earlier_file_stays(run_on_a_disk(case, "4k", 1).stderr)
+
+
+def an_earlier_file_and_a_disk_that_fills(case):
+    """How much gets onto it first depends on timing."""
+    result = run_on_a_disk(case, "64k", None)
+    if result.code == 3:
+        [info] = case.clrlens.rows("info", case.output)
+        assert info["events"] > 0 and not info["complete"]
+    else:
+        assert result.code == 1 and case.output.read_bytes() == EARLIER
 
 
 CONDITIONS = {
@@ -227,7 +236,7 @@ CONDITIONS = {
     an_earlier_file_and_a_failure: WRITERS,
     an_earlier_file_and_a_command_that_fails: RECORDERS,
     an_earlier_file_and_a_full_disk: WRITERS,
-    a_disk_that_fills_before_the_first_sample: RECORDERS,
+    an_earlier_file_and_a_disk_that_fills: RECORDERS,
 }
 
 
@@ -244,7 +253,7 @@ def target(default_runtime):
 
 @pytest.mark.parametrize("condition, writer", [
     pytest.param(condition, writer, id=f"{condition.__name__}-{writer.words}",
-                 marks=[pytest.mark.root] * (condition is an_earlier_file_and_a_full_disk))
+                 marks=[pytest.mark.root] * ("disk" in condition.__name__))
     for condition, writers in CONDITIONS.items() for writer in writers])
 def test_no_file_is_spoilt(clrlens, trace, default_runtime, target, tmp_path, condition, writer):
     (folder := tmp_path / "folder").mkdir()
