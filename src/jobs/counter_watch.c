@@ -141,6 +141,7 @@ struct error *counter_watch_init(struct counter_watch *watch, const struct watch
         .plan = {.observer = caller->observer, BUFFER_BYTES, RUNDOWN_NEVER, .without_stacks = true},
         .event_counters = {&watch->counters, settings->interval},
     };
+    pin_set(&watch->pin);
     TRY(parse_selectors(settings, &watch->counters.selectors));
     TRY(event_counters_subscribe(&watch->event_counters, &watch->dispatcher));
     TRY(meters_subscribe(&watch->meters, &watch->dispatcher));
@@ -155,6 +156,7 @@ struct error *counter_watch_init(struct counter_watch *watch, const struct watch
 
 void counter_watch_deinit(struct counter_watch *watch)
 {
+    pin_check(&watch->pin);
     live_cleanup(&watch->live);
     plan_deinit(&watch->plan);
     dispatcher_deinit(&watch->dispatcher);

@@ -4,6 +4,7 @@
 #include "analysis/counters/event_counters.h"
 #include "analysis/counters/meter_choice.h"
 #include "analysis/counters/meters.h"
+#include "base/pin.h"
 #include "capture/record/counter_providers.h"
 #include "session/live.h"
 
@@ -16,7 +17,7 @@ struct watch_settings {
     bool only_lists; /* for counter_watch_list(); it then selects all by default */
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct counter_watch {
     struct live *live;
     struct counters counters;
@@ -34,6 +35,7 @@ struct counter_watch {
     unsigned further_sessions; /* for Meters that a glob has matched since the start */
     int64_t further_session_due;
     int64_t silence_due;
+    struct pin pin;
 };
 
 /* Finds or launches the process. A screen needs the vitals too, and hides a command's output. */
