@@ -3,49 +3,16 @@
 import argparse
 import socket
 import struct
-import threading
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from harness import CLRLENS, Target, Workload, get_runtime, planted_types
 from harness.agent import build_profiler, wait_for_detach
 from harness.planted import LEAF, NODE, types_in
-from support import MB, Cost, Report, Usage, interleave, measure, median_cost, scratch
+from support import MB, Cost, Report, interleave, measure, median_cost, scratch
+from support.effect import observe
 
 PROFILER_DECLINED = 0x80131375
-
-
-@dataclass(frozen=True)
-class Effect:
-    """What an action did to the target."""
-
-    pause: float
-    growth: int
-
-
-def observe(target: Target, action: Callable[[], None]) -> Effect:
-    """The pause is the longest that the target took to answer meanwhile."""
-    done = threading.Event()
-    delays = []
-
-    def keep_asking() -> None:
-        while not done.wait(0.01):
-            asked = time.perf_counter()
-            target.ask("ping")
-            delays.append(time.perf_counter() - asked)
-
-    usage = Usage(target.pid)
-    asker = threading.Thread(target=keep_asking)
-    asker.start()
-    try:
-        action()
-    finally:
-        done.set()
-        asker.join()
-    return Effect(max(delays), usage.growth())
 
 
 def walk_and_discard(target: Target, profiler: Path) -> None:
