@@ -221,29 +221,35 @@ static struct error *read_snapshot(const struct heap_capture_settings *settings,
     return NULL;
 }
 
-/* A graph that does not fit beside a copy may still be built on disk from a walk. */
+/* A walk may do even after a DAC that hangs, and for a graph that fits only on disk. */
 static bool may_walk_instead(const struct error *error)
 {
-    return may_do_without_agent(error) || error->kind == ERROR_NO_MEMORY;
+    return error->kind != ERROR_CANCELLED && error->kind != ERROR_BUSY && error->kind != ERROR_GONE;
+}
+
+static struct error *take_best_route(const struct heap_capture_settings *settings,
+                                     struct ipc_client *client, struct heap_graph *graph)
+{
+    struct error *error = read_snapshot(settings, client, graph);
+
+    if (!error || !may_walk_instead(error))
+        return error;
+    notify(client->observer, NOTICE_INFO, "No snapshot can be used: %s", error->message);
+    error_destroy(error);
+    heap_graph_deinit(graph);
+    return walk_and_build(settings, client, graph);
 }
 
 static struct error *dump(const struct heap_capture_settings *settings, struct ipc_client *client,
                           struct heap_graph *graph)
 {
-    bool walks = settings->route != ROUTE_SNAPSHOT;
-
     TRY(greet(client));
-    if (settings->route == ROUTE_SNAPSHOT) {
-        CLEANUP(error_cleanup) struct error *error = read_snapshot(settings, client, graph);
-        if (error && !(walks && may_walk_instead(error)))
-            return TAKE(error);
-        walks = error;
-        if (error) {
-            notify(client->observer, NOTICE_INFO, "No snapshot can be used: %s", error->message);
-            heap_graph_deinit(graph);
-        }
-    }
-    TRY(walks ? walk_and_build(settings, client, graph) : NULL);
+    if (settings->route == ROUTE_SNAPSHOT)
+        TRY(read_snapshot(settings, client, graph));
+    else if (settings->route == ROUTE_AUTO && !client->is_native_aot)
+        TRY(take_best_route(settings, client, graph));
+    else
+        TRY(walk_and_build(settings, client, graph));
     process_divide_resident(client->process.pid, graph);
     return NULL;
 }

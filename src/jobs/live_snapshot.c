@@ -50,13 +50,37 @@ struct error *live_snapshot_open(const struct heap_capture_settings *settings,
     return explain(client, forked, snapshot_open(input->memory, &options, &input->snapshot));
 }
 
+/* `is_worth_repeating` is set if the runtime may have been caught halfway through a change. */
+static struct error *read_graph(const struct heap_capture_settings *settings,
+                                struct ipc_client *client, struct heap_graph *graph,
+                                bool *is_worth_repeating)
+{
+    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
+    struct error *error = live_snapshot_open(settings, client, &input)
+                              ?: explain(client, forked_of(&input),
+                                         snapshot_input_graph(&input, RELEASE_HEAP, graph));
+    CLEANUP(error_cleanup)
+    struct error *loss = input.memory ? forked_memory_check(forked_of(&input)) : NULL;
+
+    *is_worth_repeating = input.memory && !loss &&
+                          (error ? error->kind == ERROR_FAILED : graph->why_incomplete != NULL);
+    return error;
+}
+
+/* A suspension stops managed code, but not a thread that is loading or unloading an assembly. */
 struct error *live_snapshot_graph(const struct heap_capture_settings *settings,
                                   struct ipc_client *client, struct heap_graph *graph)
 {
-    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
+    bool is_worth_repeating;
+    struct error *error = read_graph(settings, client, graph, &is_worth_repeating);
 
-    TRY(live_snapshot_open(settings, client, &input));
-    return explain(client, forked_of(&input), snapshot_input_graph(&input, RELEASE_HEAP, graph));
+    if (!is_worth_repeating)
+        return error;
+    notify(client->observer, NOTICE_DETAIL, "Taking another snapshot: %s",
+           error ? error->message : graph->why_incomplete);
+    error_destroy(error);
+    heap_graph_deinit(graph);
+    return read_graph(settings, client, graph, &is_worth_repeating);
 }
 
 static struct error *check_disk(const struct ipc_client *client, const struct outfile *file)

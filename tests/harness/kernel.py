@@ -1,4 +1,4 @@
-"""What the kernel allows of perf events here, and a way to forbid them for one program."""
+"""What the kernel allows of perf events here, and ways to confine one program."""
 
 import os
 import platform
@@ -11,6 +11,7 @@ import pytest
 from .commands import Tool
 
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+_CLONE = {"x86_64": 56, "aarch64": 220}[platform.machine()]
 
 # A counter of CPU time for the caller: with the kernel's side if argv[1] is 1.
 _PROBE = f"""
@@ -19,16 +20,10 @@ attributes = struct.pack("II32xQ", 1, 64, 0 if sys.argv[1] == "1" else 1 << 5).l
 sys.exit(ctypes.CDLL(None).syscall({_PERF_EVENT_OPEN}, attributes, 0, -1, -1, ctypes.c_long(0)) < 0)
 """
 
-# The filter loads the call's number, and answers EPERM to perf_event_open, as Docker's does. If
-# argv[1] is 1 it answers EACCES, and lets the kernel reject unknown flags first, as paranoia does.
-_FORBID = f"""
-import ctypes, os, struct, sys
-LOAD, IF_EQUAL, RETURN, FLAGS, CLOEXEC = 0x20, 0x15, 6, 48, 8
-rest = [(RETURN, 0, 0, 0x50001)]
-if sys.argv[1] == "1":
-    rest = [(LOAD, 0, 0, FLAGS), (IF_EQUAL, 0, 1, CLOEXEC), (RETURN, 0, 0, 0x5000d)]
-steps = [(LOAD, 0, 0, 0), (IF_EQUAL, 0, len(rest), {_PERF_EVENT_OPEN}), *rest,
-         (RETURN, 0, 0, 0x7fff0000)]
+# Installs the steps of a classic BPF program that argv[1] lists, and runs the rest.
+_FILTER = """
+import ast, ctypes, os, struct, sys
+steps = ast.literal_eval(sys.argv[1])
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
 prctl, NO_NEW_PRIVS, SET_SECCOMP, zero = ctypes.CDLL(None).prctl, 38, 22, ctypes.c_long(0)
 assert prctl(NO_NEW_PRIVS, ctypes.c_long(1), zero, zero, zero) == 0
@@ -36,6 +31,17 @@ program = struct.pack("HP", len(steps), ctypes.addressof(code))
 assert prctl(SET_SECCOMP, ctypes.c_long(2), program) == 0
 os.execvp(sys.argv[2], sys.argv[2:])
 """
+_LOAD, _IF_EQUAL, _RETURN = 0x20, 0x15, 6
+_ALLOW, _KILL, _EPERM, _EACCES = 0x7fff0000, 0x80000000, 0x50001, 0x5000d
+
+
+def _seccomp(call: int, answer: int, argument: tuple[int, int] | None = None) -> list[str]:
+    """A wrapper whose filter answers the call so, or only if an argument (index, value) fits."""
+    rest = [(_RETURN, 0, 0, answer)]
+    if argument:
+        rest = [(_LOAD, 0, 0, 16 + 8 * argument[0]), (_IF_EQUAL, 0, 1, argument[1]), *rest]
+    steps = [(_LOAD, 0, 0, 0), (_IF_EQUAL, 0, len(rest), call), *rest, (_RETURN, 0, 0, _ALLOW)]
+    return [sys.executable, "-c", _FILTER, repr(steps)]
 
 
 def paranoia() -> int:
@@ -67,7 +73,15 @@ def need_file_opens() -> None:
 
 
 def without_perf_events(tool: Tool, as_the_kernel: bool = False) -> Tool:
-    return tool.under(sys.executable, "-c", _FORBID, str(int(as_the_kernel)))
+    """EPERM, as in Docker; or EACCES, once the kernel has had its chance to reject odd flags."""
+    flags, close_on_exec = 4, 8
+    return tool.under(*(_seccomp(_PERF_EVENT_OPEN, _EACCES, (flags, close_on_exec))
+                        if as_the_kernel else _seccomp(_PERF_EVENT_OPEN, _EPERM)))
+
+
+def under_seccomp(kills_fork: bool = False) -> list[str]:
+    """A wrapper with a filter like Docker's, or else one that kills for a clone with no flags."""
+    return _seccomp(_CLONE, _KILL, (0, 0)) if kills_fork else _seccomp(_PERF_EVENT_OPEN, _EPERM)
 
 
 def in_own_root(script: str = ":") -> list[str]:

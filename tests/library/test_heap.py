@@ -12,7 +12,7 @@ from harness.planted import CHAINS, NODE, has_planted
 
 from .embedding import CANCELLED, FAILED, INVALID, PROGRESS, VIA, Probe, Said
 
-COUNT = 20_000
+COUNT = 50_000
 LARGE = 1_000_000
 RETAINED = 1
 
@@ -113,7 +113,7 @@ def test_wrong_requests_are_refused(probe, planted, dump):
         return probe.attempt("heap", source, **settings).error["code"]
 
     collections = planted.ask("collections generation=2")
-    assert code(planted.pid, via=3) == code(planted.pid, flags=2) == INVALID
+    assert code(planted.pid, via=4) == code(planted.pid, flags=2) == INVALID
     assert code(planted.pid, buffersize=256) == code("self") == INVALID
     assert code(planted.pid, cancelled=1) == code(dump, cancelled=1) == CANCELLED
     assert planted.ask("collections generation=2") == collections

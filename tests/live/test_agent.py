@@ -16,7 +16,8 @@ has_agent = pytest.mark.runtimes(since=6)
 
 
 def collect(clrlens, target, path, *flags, **options):
-    return clrlens.run("heap", "collect", "-p", target.pid, "-o", path, *flags, **options)
+    return clrlens.run("heap", "collect", "-p", target.pid, "-o", path,
+                       *(flags or ["--via=agent"]), **options)
 
 
 def roots_in(clrlens, path):
@@ -93,7 +94,7 @@ def test_a_main_profiler_goes_on_working(clrlens, start_workload, main_profiler,
 def test_the_agent_stays_out_after_a_main_profiler_has_declined(
         clrlens, start_workload, main_profiler, tmp_path):
     target = start_workload("planted", f"count={COUNT}", env=main_profiler)
-    dump = collect(clrlens, target, tmp_path / "dump")
+    dump = collect(clrlens, target, tmp_path / "dump", "--via=auto")
     assert "declined to load" in dump.stderr and "through EventPipe" in dump.stderr
     assert has_planted(clrlens, tmp_path / "dump", COUNT)
     assert agent_remains(target.pid) == []
@@ -116,7 +117,7 @@ def test_the_eventpipe_route_loads_no_code(clrlens, start_workload, tmp_path):
 def test_auto_says_why_it_falls_back(clrlens, start_workload, tmp_path):
     target = start_workload("planted", f"count={COUNT}",
                             env={"DOTNET_EnableDiagnostics_Profiler": "00"})
-    dump = collect(clrlens, target, tmp_path / "dump")
+    dump = collect(clrlens, target, tmp_path / "dump", "--via=auto")
     assert "DOTNET_EnableDiagnostics_Profiler" in dump.stderr
     assert "through EventPipe" in dump.stderr
     assert has_planted(clrlens, tmp_path / "dump", COUNT)
@@ -128,7 +129,7 @@ def test_auto_says_why_it_falls_back(clrlens, start_workload, tmp_path):
 
 @pytest.mark.runtimes(3)
 def test_an_old_runtime_gets_eventpipe(clrlens, start_workload, tmp_path):
-    dump = collect(clrlens, start_workload("idle"), tmp_path / "dump")
+    dump = collect(clrlens, start_workload("idle"), tmp_path / "dump", "--via=auto")
     assert "needs .NET 6" in dump.stderr and "through EventPipe" in dump.stderr
 
 
@@ -144,5 +145,5 @@ def test_types_that_another_trace_keeps_unnamed_are_reported(clrlens, start_work
 @pytest.mark.runtimes(10)
 def test_a_long_pause_is_announced(clrlens, start_workload, tmp_path):
     target = start_workload("planted", "count=12000000")
-    with clrlens.start("heap", "collect", "-p", target.pid, "-o", tmp_path / "dump") as job:
+    with clrlens.start("heap", "types", "--via=agent", "-p", target.pid) as job:
         job.wait_for_output("may be paused for about")

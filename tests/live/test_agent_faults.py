@@ -26,7 +26,7 @@ def target(runtime):
 
 
 def command(target, dump):
-    return "heap", "collect", "-p", target.pid, "-o", dump
+    return "heap", "collect", "--via=agent", "-p", target.pid, "-o", dump
 
 
 def stop_in_the_walk(clrlens, target, dump, enter):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import Runtime, Tool, Workload, wait_until, workload_tool
+from harness.cores import with_runtime
 from harness.released import releases, unpack_files
 
 EARLIER = b"an earlier file"
@@ -87,7 +88,7 @@ class Case:
         elif path.suffix == ".core":
             assert self.clrlens.rows("heap", "types", path, env={"DOTNET_ROOT": self.dotnet_root})
         else:
-            assert self.clrlens.rows("info", path)[0]["complete"]
+            assert with_runtime(self.clrlens, self.runtime).rows("info", path)[0]["complete"]
 
     def assert_earlier_file_stays(self, said, has_saved=False):
         assert self.output.read_bytes() == EARLIER

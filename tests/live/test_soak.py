@@ -9,6 +9,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from harness import Workload, wait_until
 from harness.remains import connections, wait_until_clean
@@ -21,7 +22,7 @@ COMMANDS = [
     f"top {BRIEFLY} --refresh-interval 100ms", f"alloc {BRIEFLY} -o out",
     f"alloc {BRIEFLY} -o out --via eventpipe", f"leaks {BRIEFLY} -o out",
     "heap collect -o out", "heap collect -o out --via agent", "heap collect -o out --via eventpipe",
-    "heap suspects",
+    "heap suspects", "heap collect -o out --via snapshot", "dump -o out",
 ]
 LANES = 4
 
@@ -39,6 +40,16 @@ def exit_while_stopped(job, target):
     job.process.send_signal(signal.SIGCONT)
 
 
+def kill_child(job, parent):
+    """Of the target, that is its forked copy. Of clrlens, it is the process that runs the DAC."""
+    while job.process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(parent).children():
+                if "cleanup" not in child.name():
+                    return child.kill()
+        time.sleep(0.002)
+
+
 # What is done, and the codes with which the target may then end; none if it must go on.
 DISTURBANCES = {
     "nothing": (lambda job, target, chance: None, ()),
@@ -46,6 +57,8 @@ DISTURBANCES = {
         chance.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP])), ()),
     "clrlens killed": (lambda job, target, chance: job.process.kill(), ()),
     "clrlens paused": (lambda job, target, chance: pause(job.pid, chance), ()),
+    "copy killed": (lambda job, target, chance: kill_child(job, target.pid), ()),
+    "DAC killed": (lambda job, target, chance: kill_child(job, job.pid), ()),
     "target paused": (lambda job, target, chance: pause(target.pid, chance), ()),
     "target returns": (lambda job, target, chance: target.finish(), (0,)),
     "target returns, clrlens stopped": (
@@ -54,7 +67,7 @@ DISTURBANCES = {
                           (-signal.SIGTERM, 128 + signal.SIGTERM)),
     "target killed": (lambda job, target, chance: target.process.kill(), (-signal.SIGKILL,)),
 }
-WEIGHTS = [1, 3, 6, 1, 1, 2, 1, 1, 0.5]
+WEIGHTS = [1, 3, 6, 1, 2, 2, 1, 2, 1, 1, 0.5]
 
 
 def assert_goes_on(target):

@@ -156,7 +156,8 @@ def test_files_are_read_in_a_container_even_when_deleted(clrlens, default_runtim
         target.ask(f"load library={inside / library.name}")
         library.unlink()
         trace = record_spinning(clrlens, target, tmp_path / "t.nettrace")
-        clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "heap.gcdump")
+        clrlens.run("heap", "collect", "--via=agent", "-p", target.pid, "-o",
+                    tmp_path / "heap.gcdump")
     assert spinning_stack(clrlens, trace)[0] == TURN
     assert has_lines(clrlens, trace)
     assert_declared(clrlens, tmp_path / "heap.gcdump")

@@ -1,7 +1,5 @@
 #include "analysis/heap/statics_arrays.h"
 
-#include "base/large_array.h"
-
 enum object_mark {
     IS_NAMED_STATIC = 1 << 0,
     IS_EXAMINED_ARRAY = 1 << 1,
@@ -36,7 +34,8 @@ struct error *visit_unnamed_statics(const struct heap_graph *graph, struct map *
 {
     CLEANUP(free_pointer) uint8_t *marks = NULL;
 
-    TRY_ALLOC(marks = large_array((size_t)heap_object_count(graph) + 1, 1));
+    /* Only the pages of a few marks are ever touched. */
+    TRY_ALLOC(marks = calloc((size_t)heap_object_count(graph) + 1, 1));
     vec_for_each (root, &graph->roots) {
         if (is_named_static(root))
             marks[root->object] |= IS_NAMED_STATIC;
