@@ -41,6 +41,8 @@ void agent_init(struct agent *agent)
 void agent_deinit(struct agent *agent)
 {
     outbox_deinit(&agent->outbox);
+    if (agent->state && agent->job->deinit)
+        agent->job->deinit(agent);
     free(agent->state);
     close_fd(&agent->stop_fd);
     close_fd(&agent->wake_fd);

@@ -33,6 +33,8 @@ struct job {
     void (*serve)(struct agent *agent, struct channel *channel);
     /* Undoes `prepare`, whether the agent leaves or fails to load. */
     void (*finish)(struct agent *agent);
+    /* Before `state` is freed, when the runtime calls no more. */
+    void (*deinit)(struct agent *agent);
     /* The events of the job's sessions: on any thread, and on several at once. */
     void (*deliver)(struct agent *agent, const struct delivered_event *event);
     /* These likewise, for the events that `prepare` has asked for. The runtime waits for them. */

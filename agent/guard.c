@@ -17,10 +17,10 @@ enum {
     UNHANDLED_EXCEPTION = 107,
     RESERVED_SESSIONS = 4, /* more than a recording has */
     DYING_CHECKS = 5000,   /* a millisecond apart */
-    QUIET_CHECKS = 20,
+    ORPHAN_CHECKS = 20,
 };
 
-#define QUIET_CHECK_INTERVAL (100 * MILLISECOND)
+#define ORPHAN_CHECK_INTERVAL (100 * MILLISECOND)
 
 struct guard {
     uint64_t session;
@@ -58,7 +58,8 @@ static hresult prepare(struct agent *agent)
 
     if (!guard)
         return AGENT_NO_RESOURCES;
-    guard->lock.runtime = guard->throws.runtime = agent->runtime;
+    guard->throws.runtime = agent->runtime;
+    rundown_lock_init(&guard->lock, agent->runtime);
 
     hresult result = runtime_watch(agent->runtime, WATCH_UNLOADING | WATCH_EXCEPTIONS);
     return has_failed(result) ? result : start_session(agent, &guard->session);
@@ -94,20 +95,17 @@ static bool attend(struct agent *agent, struct channel *channel)
 
 /*
  * The sessions of a clrlens that has died end, with a rundown, when they next have something to
- * send. The end of one more gives them all a ProcessInfo.
+ * send. The end of one more gives them all a ProcessInfo. The time of a rundown does not count.
  */
 static void outlast_orphans(struct agent *agent)
 {
-    struct guard *guard = agent->state;
     uint64_t session;
 
     if (!has_failed(runtime_start_session(agent->runtime, &endings, &session)))
         runtime_stop_session(agent->runtime, session);
-    for (unsigned quiet = 0; quiet < QUIET_CHECKS && !agent->is_exiting;) {
-        unsigned before = guard->lock.endings;
-        agent_should_stop(agent, QUIET_CHECK_INTERVAL);
+    for (int checks = 0; checks < ORPHAN_CHECKS && !agent->is_exiting; checks++) {
+        agent_should_stop(agent, ORPHAN_CHECK_INTERVAL);
         runtime_await_sessions(agent->runtime);
-        quiet = guard->lock.endings == before ? quiet + 1 : 0;
     }
 }
 
@@ -126,6 +124,13 @@ static void finish(struct agent *agent)
     struct guard *guard = agent->state;
 
     runtime_stop_session(agent->runtime, guard->session);
+}
+
+static void deinit(struct agent *agent)
+{
+    struct guard *guard = agent->state;
+
+    rundown_lock_deinit(&guard->lock);
 }
 
 static void deliver(struct agent *agent, const struct delivered_event *event)
@@ -186,5 +191,6 @@ const struct job guard_job = {.prepare = prepare,
                               .catch_up = catch_up,
                               .serve = serve,
                               .finish = finish,
+                              .deinit = deinit,
                               .deliver = deliver,
                               .note_step = note_step};

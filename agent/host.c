@@ -114,3 +114,21 @@ bool host_finalizer_is_running(void)
     }
     return false;
 }
+
+/* It is a lock on a directory that a process can always open, and other users cannot. */
+int host_open_flag(void)
+{
+    return open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+void host_set_flag(int flag, bool is_raised)
+{
+    fcntl(flag, F_OFD_SETLK, &(struct flock){.l_type = is_raised ? F_RDLCK : F_UNLCK});
+}
+
+bool host_flag_is_raised(int flag)
+{
+    struct flock obstacle = {.l_type = F_WRLCK};
+
+    return fcntl(flag, F_OFD_GETLK, &obstacle) == 0 && obstacle.l_type != F_UNLCK;
+}

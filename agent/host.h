@@ -25,3 +25,11 @@ bool host_thread_is(const char *prefix);
 
 /* Whether the runtime's finalizer thread has a processor, or waits for one or for the disk. */
 bool host_finalizer_is_running(void);
+
+/*
+ * One flag that all agents in the process share, and nobody else. Each has a descriptor for it, and
+ * sees it raised only by the others. With -1 it is never raised.
+ */
+int host_open_flag(void);
+void host_set_flag(int flag, bool is_raised);
+bool host_flag_is_raised(int flag);

@@ -11,6 +11,16 @@ enum {
     CHECK_MS = 1,
 };
 
+void rundown_lock_init(struct rundown_lock *lock, struct runtime *runtime)
+{
+    *lock = (struct rundown_lock){runtime, host_open_flag()};
+}
+
+void rundown_lock_deinit(struct rundown_lock *lock)
+{
+    close_fd(&lock->waiting_flag);
+}
+
 /* It is over when the thread rests, or announces the next. */
 void rundown_lock_catch_up(struct rundown_lock *lock)
 {
@@ -22,13 +32,13 @@ void rundown_lock_catch_up(struct rundown_lock *lock)
 }
 
 /*
- * An unloading takes this long only if another agent has made it wait before it has freed anything,
- * perhaps for this very thread. Giving up is then safe, and ends the deadlock.
+ * An unloading takes too long only if a heap walk's agent has made it wait before it has freed
+ * anything, perhaps for this very thread. Giving up is then safe, and ends the deadlock.
  */
 void rundown_lock_note_ending(struct rundown_lock *lock)
 {
     lock->endings++;
-    for (int checks = 0; lock->is_unloading; checks++) {
+    for (int checks = 0; lock->is_unloading && !host_flag_is_raised(lock->waiting_flag); checks++) {
         if (checks == UNLOADING_CHECKS)
             lock->is_unloading = false;
         poll(NULL, 0, CHECK_MS);
@@ -46,7 +56,9 @@ static void begin_unloading(struct rundown_lock *lock)
         if (endings == lock->past_endings)
             return;
         lock->is_unloading = false;
+        host_set_flag(lock->waiting_flag, true);
         runtime_await_sessions(lock->runtime);
+        host_set_flag(lock->waiting_flag, false);
         lock->past_endings = endings;
     }
 }
