@@ -97,6 +97,7 @@ struct heap_origin {
     uint64_t resident_bytes;
     uint64_t gc_resident_bytes;   /* the part of those that is in the GC's address ranges */
     uint64_t file_resident_bytes; /* and the part that is mapped files and compiled code */
+    uint32_t gc_heaps;            /* of the server GC, where those parts are known */
     uint64_t lost_events;
     bool has_garbage;        /* the walk followed a young GC, which leaves dead old objects be */
     double count_multiplier; /* above 1 in a sampled dump: what an object and a byte stand for */

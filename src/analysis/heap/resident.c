@@ -8,14 +8,16 @@
 
 /*
  * A healthy service has tens of megabytes of native memory, and the GC keeps as much free as the
- * processor's cache holds for its youngest generation.
+ * processor's cache holds for its youngest generation: the server GC, for each of its heaps.
  */
 #define MUCH_NATIVE (128 * MB)
 #define MUCH_FREE (200 * MB)
+#define MUCH_FREE_FOR_A_HEAP (100 * MB)
 #define MUCH_UNEXPLAINED (300 * MB)
 
 enum {
-    MANY_OWNERS = 100
+    MANY_OWNERS = 100,
+    FEW_HEAPS = 2,
 };
 
 struct breakdown {
@@ -95,7 +97,8 @@ static struct finding judge(const struct heap_graph *graph, struct buffer *text)
     bool is_known = graph->origin.gc_resident_bytes > 0;
     bool is_native =
         parts.native >= (is_known ? MUCH_NATIVE : MUCH_UNEXPLAINED) && parts.native > graph->bytes;
-    bool is_free = parts.free >= MUCH_FREE && parts.free > graph->bytes;
+    bool is_free = parts.free >= MAX(MUCH_FREE, graph->origin.gc_heaps * MUCH_FREE_FOR_A_HEAP) &&
+                   parts.free > graph->bytes;
     struct finding finding = {
         parts.free > parts.native && (is_free || !is_native) ? FINDING_GC_COMMITTED
                                                              : FINDING_NATIVE_LEAK,
@@ -128,6 +131,11 @@ struct error *resident_add_finding(const struct heap_graph *graph, struct findin
     else if (finding.severity > SEVERITY_NOTE)
         buffer_puts(&text, " That is no leak: the GC keeps what a peak of allocation took, and "
                            "gives it back slowly. Lower the peak, or set DOTNET_GCConserveMemory.");
+    if (finding.kind == FINDING_GC_COMMITTED && graph->origin.gc_heaps > FEW_HEAPS)
+        buffer_printf(&text,
+                      " The server GC keeps room in each of its %u heaps; DOTNET_GCHeapCount "
+                      "limits their number.",
+                      graph->origin.gc_heaps);
     TRY(buffer_check(&text));
     return findings_add(findings, &finding, "%s", buffer_string(&text));
 }

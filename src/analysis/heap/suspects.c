@@ -239,7 +239,8 @@ static uint64_t bytes_for_warning(const struct suspect *suspect)
         return UINT64_MAX;
     if (kind == SUSPECT_LARGE_OBJECT || !(has_part_of_user(suspect) || is_filled_by_user(kind)))
         return MUCH;
-    if (suspect->held.count < MANY_OBJECTS || is_plain_array(suspect))
+    if (suspect->held.count < MANY_OBJECTS || is_plain_array(suspect) ||
+        kind == SUSPECT_FINALIZER_QUEUE)
         return MUCH_FOR_ARRAYS;
     if (suspect->has_grown)
         return LEAST_BYTES;

@@ -74,10 +74,10 @@ static const struct {
     [SUSPECT_WEAK_TABLE] = {"weak-table",
                             "Each lives as long as its key, which this dump does not record. One "
                             "from 'clrlens heap collect' shows the keys, and what holds them."},
-    [SUSPECT_FINALIZER_QUEUE] = {"finalizer-queue",
-                                 "These are dead, and wait for the one finalizer thread. If they "
-                                 "are still there in a later dump, a finalizer is blocked or slow. "
-                                 "Dispose them, so that they need no finalizing."},
+    [SUSPECT_FINALIZER_QUEUE] =
+        {"finalizer-queue",
+         "These are dead, and wait for the one finalizer thread. If each later dump has more, a "
+         "finalizer is blocked or slow. Dispose them, so that they need no finalizing."},
     [SUSPECT_HANDLES] = {"handles", "A handle keeps its object until it is freed. Match each "
                                     "GCHandle.Alloc with a Free, in native code too."},
     [SUSPECT_UNREACHABLE] = {"unreachable", "They are garbage, or the dump lacks the references "

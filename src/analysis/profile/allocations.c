@@ -2,12 +2,15 @@
  * Bytes allocated, from random samples where the runtime gives them, and otherwise from ticks; and
  * the bytes that are still alive, from those samples whose objects the agent has followed.
  */
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "analysis/profile/metric.h"
 #include "base/units.h"
 #include "base/wording.h"
 #include "clr/providers.h"
+#include "model/heap_graph.h"
 
 /* The mean distance between random samples, and the least between ticks. */
 #define SAMPLING_DISTANCE (100 * KB)
@@ -21,6 +24,7 @@ enum {
 enum {
     KIND,
     TYPE_NAME,
+    TYPE_ID,
     OBJECT_SIZE,
     AMOUNT,
     AMOUNT_32
@@ -87,9 +91,18 @@ static const char *caveat_of(const struct allocation_sampler *allocations)
 static struct error *describe(struct sampler *sampler, const struct event *event,
                               const struct value *fields, struct sample *sample)
 {
+    const char *type = value_as_text(&fields[TYPE_NAME]);
+    char unnamed[32];
+
+    /* Native AOT gives every type this name. */
+    if (strcmp(type, "NULL") == 0) {
+        snprintf(unnamed, sizeof(unnamed), UNNAMED_TYPE_PREFIX "%" PRIx64 ")",
+                 fields[TYPE_ID].uint);
+        type = unnamed;
+    }
     TRY(sample_of_event(sampler, event, sample));
     sample->traits = fields[KIND].uint == KIND_LARGE ? SAMPLE_LARGE : 0;
-    return sampler_type_label(sampler, value_as_text(&fields[TYPE_NAME]), &sample->label);
+    return sampler_type_label(sampler, type, &sample->label);
 }
 
 static struct error *take(struct allocation_sampler *allocations, const struct sample *sample)
@@ -231,11 +244,12 @@ static const struct subscription subscriptions[] = {
     {CLR_RUNTIME,
      "AllocationSampled",
      on_random_sample,
-     {"AllocationKind", "TypeName", "ObjectSize"}},
+     {"AllocationKind", "TypeName", "TypeID", "ObjectSize"}},
     {CLR_RUNTIME,
      "GCAllocationTick",
      on_tick,
-     {"AllocationKind", "TypeName", "ObjectSize", "AllocationAmount64", "AllocationAmount"}},
+     {"AllocationKind", "TypeName", "TypeID", "ObjectSize", "AllocationAmount64",
+      "AllocationAmount"}},
     {0},
 };
 

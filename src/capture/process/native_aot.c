@@ -49,5 +49,5 @@ bool process_is_native_aot(const struct process *process)
 
 bool process_has_server_gc(const struct process *process)
 {
-    return process_find_thread(process->pid, ".NET Server GC") != 0;
+    return process_find_thread(process->pid, SERVER_GC_THREAD) != 0;
 }

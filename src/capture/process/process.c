@@ -110,19 +110,29 @@ bool process_refresh(struct process *process)
     return true;
 }
 
-pid_t process_find_thread(pid_t pid, const char *name)
+unsigned process_count_threads(pid_t pid, const char *name, pid_t *first)
 {
     CLEANUP(close_directory) DIR *threads = opendir(proc_path(pid, "task").text);
     CLEANUP(buffer_deinit) struct buffer text = {0};
+    unsigned count = 0;
 
     for (const struct dirent *entry; threads && (entry = readdir(threads));) {
         pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
         buffer_clear(&text);
         error_destroy(process_read_file(thread, "comm", &text));
-        if (text.size == strlen(name) + 1 && starts_with(buffer_string(&text), name))
-            return thread;
+        if (text.size == strlen(name) + 1 && starts_with(buffer_string(&text), name) &&
+            count++ == 0)
+            *first = thread;
     }
-    return 0;
+    return count;
+}
+
+pid_t process_find_thread(pid_t pid, const char *name)
+{
+    pid_t thread = 0;
+
+    process_count_threads(pid, name, &thread);
+    return thread;
 }
 
 int64_t process_clock_offset(pid_t pid)

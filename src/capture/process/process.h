@@ -50,6 +50,10 @@ MUST_USE struct error *process_read_file(pid_t pid, const char *name, struct buf
 
 /* The id of one of its threads that has this name, or 0. */
 pid_t process_find_thread(pid_t pid, const char *name);
+unsigned process_count_threads(pid_t pid, const char *name, pid_t *first);
+
+/* The server GC has one such thread for each of its heaps. */
+#define SERVER_GC_THREAD ".NET Server GC"
 
 /* How far its monotonic clock is ahead of the host's, which perf uses. 0 if that is unknown. */
 int64_t process_clock_offset(pid_t pid);

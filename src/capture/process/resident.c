@@ -92,6 +92,8 @@ void process_divide_resident(pid_t pid, struct heap_graph *graph)
 {
     CLEANUP(buffer_deinit) struct buffer smaps = {0};
 
-    if (graph->origin.resident_bytes / 2 > graph->bytes)
-        error_destroy(process_read_file(pid, "smaps", &smaps) ?: divide_resident(&smaps, graph));
+    if (graph->origin.resident_bytes / 2 <= graph->bytes)
+        return;
+    graph->origin.gc_heaps = process_count_threads(pid, SERVER_GC_THREAD, &(pid_t){0});
+    error_destroy(process_read_file(pid, "smaps", &smaps) ?: divide_resident(&smaps, graph));
 }

@@ -107,7 +107,8 @@ void extras_encode(const struct heap_graph *graph, struct buffer *out)
     if (graph->why_incomplete)
         put_text(out, RECORD_INCOMPLETE, graph->why_incomplete);
     if (origin->gc_resident_bytes > 0)
-        PUT_NUMBERS(out, RECORD_RESIDENT, origin->gc_resident_bytes, origin->file_resident_bytes);
+        PUT_NUMBERS(out, RECORD_RESIDENT, origin->gc_resident_bytes, origin->file_resident_bytes,
+                    origin->gc_heaps);
     if (origin->image.base)
         put_image(&origin->image, out);
     PUT_NUMBERS(out, RECORD_WALK, origin->gc_number, (uint64_t)origin->pause, origin->lost_events);
@@ -169,6 +170,7 @@ static struct error *decode_resident(struct cursor *record, struct heap_origin *
 {
     origin->gc_resident_bytes = cursor_varuint(record);
     origin->file_resident_bytes = cursor_varuint(record);
+    origin->gc_heaps = cursor_left(record) > 0 ? (uint32_t)cursor_varuint(record) : 0;
     return NULL;
 }
 

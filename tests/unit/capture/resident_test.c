@@ -52,5 +52,17 @@ TEST(only_much_more_than_a_healthy_process_has_is_a_warning)
     assert_verdict(4, 0, 0, "");
 }
 
-RUN_TESTS(cmocka_unit_test(the_range_of_the_gc_is_told_from_native_memory),
+TEST(the_server_gc_may_keep_room_in_each_heap)
+{
+    CLEANUP(findings_deinit) struct findings findings = {0};
+    struct heap_graph graph = {
+        10 * MB, .origin = {.resident_bytes = GB, .gc_resident_bytes = 900 * MB, .gc_heaps = 16}};
+
+    assert_ok(resident_add_finding(&graph, &findings));
+    assert_int_equal(findings.all.items->severity, SEVERITY_NOTE);
+    assert_non_null(strstr(findings.all.items->summary, "its 16 heaps"));
+}
+
+RUN_TESTS(cmocka_unit_test(the_server_gc_may_keep_room_in_each_heap),
+          cmocka_unit_test(the_range_of_the_gc_is_told_from_native_memory),
           cmocka_unit_test(only_much_more_than_a_healthy_process_has_is_a_warning))
