@@ -97,7 +97,7 @@ def test_mine_replaces_the_rule(trace, mine):
 
 
 def test_the_peer_reads_a_copy_with_annotations(trace, oracle):
-    counts = {row["event"]: row["count"] for row in oracle.rows("counts", trace)}
+    counts = {row["name"]: row["count"] for row in oracle.rows("counts", trace)}
     assert counts["ModuleOwner"] == len(owners(trace)) and counts["StubTarget"] > 0
 
 
