@@ -10,7 +10,8 @@
 #include "base/substring.h"
 
 enum {
-    DEEPEST_NESTING = 32
+    DEEPEST_NESTING = 32,
+    LONGEST_ARGUMENTS = 48, /* in the name of a method, where they matter little */
 };
 
 struct level {
@@ -158,6 +159,7 @@ static void append_arguments(struct writer writer, struct substring list)
 
     writer.nesting++;
     buffer_putc(writer.out, '<');
+    size_t first = writer.out->size;
     for (unsigned place = 1; list.at < list.end; place++) {
         struct substring argument = {list.at, find_outside(list, ",")};
         list.at = argument.end + (argument.end < list.end);
@@ -174,6 +176,10 @@ static void append_arguments(struct writer writer, struct substring list)
         }
         if (list.at == list.end && argument.end < list.end)
             buffer_putc(writer.out, ',');
+    }
+    if (writer.is_method && writer.out->size - first > LONGEST_ARGUMENTS) {
+        writer.out->size = first;
+        buffer_puts(writer.out, "…");
     }
     buffer_putc(writer.out, '>');
 }

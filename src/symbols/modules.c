@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/match.h"
+#include "clr/os_events.h"
 #include "clr/providers.h"
 
 enum {
@@ -156,9 +157,7 @@ struct process_command module_list_command(const struct module_list *list, uint3
     return is_known ? list->commands.items[process] : (struct process_command){"", ""};
 }
 
-/* Paths may hold spaces. On Linux the runtime gives the host and the assembly in full; under AOT,
- * the program.
- */
+/* It is the host and the assembly, or an AOT program; both in full, and perhaps with spaces. */
 static struct error *on_process(void *context, const struct event *event,
                                 const struct value *fields)
 {
@@ -183,6 +182,45 @@ struct error *module_list_subscribe(struct module_list *list, struct dispatcher 
          {"ModuleID", "ModuleILPath", "ManagedPdbSignature", "ManagedPdbBuildPath"}},
         {OWN_PROVIDER, "ModuleOwner", on_owner, {"ModuleID", "Path", "Owner"}},
         {CLR_EVENTPIPE, "ProcessInfo", on_process, {"CommandLine"}},
+        {0},
+    };
+    return dispatcher_subscribe(dispatcher, subscriptions, list);
+}
+
+static struct error *on_mapping(void *context, const struct event *event,
+                                const struct value *fields)
+{
+    struct module_list *list = context;
+    const char *path = value_as_text(&fields[0]);
+    bool has_events = event->process < list->processes.count &&
+                      list->processes.items[event->process].ranges.count > 0;
+
+    if (has_events || !ends_with(path, ".dll") || *path != '/')
+        return NULL;
+    TRY(check_limit(MAX_PATH_SIZE, fields[0].count));
+    TRY(module_list_add(list, event->process, path));
+    vec_last(&list->all)->is_only_mapped |= vec_last(&list->all)->id == 0;
+    list->revision++;
+    return NULL;
+}
+
+static struct error *on_process_name(void *context, const struct event *event,
+                                     const struct value *fields)
+{
+    const char *name = value_as_text(&fields[0]);
+
+    if (*module_list_command(context, event->process).entry_assembly ||
+        strcmp(name, "dotnet") == 0 || fields[0].count > MAX_NAME_SIZE)
+        return NULL;
+    return module_list_set_command(context, event->process, "", name);
+}
+
+struct error *module_list_subscribe_mappings(struct module_list *list,
+                                             struct dispatcher *dispatcher)
+{
+    static const struct subscription subscriptions[] = {
+        {OS_SYSTEM, "ProcessMapping", on_mapping, {"FileName"}},
+        {OS_SYSTEM, "ExistingProcess", on_process_name, {"Name"}},
         {0},
     };
     return dispatcher_subscribe(dispatcher, subscriptions, list);

@@ -15,6 +15,7 @@ struct managed_module {
     const char *pdb_path; /* where it was built */
     struct pdb_id pdb_id;
     bool has_several_builds; /* that were loaded in turn; then it has no pdb_id */
+    bool is_only_mapped;     /* then its place in the list means nothing */
     enum owner owner;        /* if the trace says; ask owners/ownership.h */
 };
 
@@ -38,6 +39,10 @@ void module_list_deinit(struct module_list *list);
 
 MUST_USE struct error *module_list_subscribe(struct module_list *list,
                                              struct dispatcher *dispatcher);
+
+/* Adds the assemblies that a process has mapped, for a trace that has no events of the runtime. */
+MUST_USE struct error *module_list_subscribe_mappings(struct module_list *list,
+                                                      struct dispatcher *dispatcher);
 
 /* These two fill a list that no events come to. A path that is there already changes nothing. */
 MUST_USE struct error *module_list_add(struct module_list *list, uint32_t process,

@@ -34,6 +34,7 @@ struct error *resolver_subscribe(struct resolver *resolver, struct dispatcher *d
 {
     pin_set(&resolver->pin);
     TRY(resolver_subscribe_modules(resolver, dispatcher));
+    TRY(module_list_subscribe_mappings(&resolver->managed.modules, dispatcher));
     TRY(managed_code_subscribe(&resolver->managed, dispatcher));
     TRY(source_lines_subscribe(&resolver->lines, dispatcher));
     TRY(stub_targets_subscribe(&resolver->stubs, dispatcher));

@@ -277,6 +277,20 @@ static struct error *name_frames(struct symbolizer *symbolizer, const struct sit
     return NULL;
 }
 
+/* Every thread starts in the runtime, which would otherwise seem to have a part in all time. */
+static void drop_native_root(struct symbolizer *symbolizer)
+{
+    for (size_t depth = symbolizer->stack.count; depth > 0; depth--) {
+        enum frame_kind kind =
+            frame_get(symbolizer->frames, symbolizer->stack.items[depth - 1])->kind;
+        if (kind == FRAME_NATIVE)
+            continue;
+        if (kind == FRAME_MANAGED)
+            symbolizer->stack.count = depth;
+        return;
+    }
+}
+
 static struct error *name_site(struct symbolizer *symbolizer, const struct site *site,
                                struct naming *naming)
 {
@@ -286,6 +300,8 @@ static struct error *name_site(struct symbolizer *symbolizer, const struct site 
     naming->unnamed = 0;
     symbolizer->stack.count = 0;
     TRY(name_frames(symbolizer, site, stack, naming));
+    if (is_summed(symbolizer, site->type))
+        drop_native_root(symbolizer);
     if (stack.depth == EVENTPIPE_STACK_LIMIT && may_be_cut(symbolizer, site)) {
         TRY(frame_label(symbolizer->frames, "[stack cut at 100 frames]", &cut));
         TRY(vec_push(&symbolizer->stack, cut));
@@ -362,14 +378,14 @@ void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
 
     vec_for_each (site, &symbolizer->sites) {
         const struct naming *naming = site->plain.frames ? &site->plain : &site->with_lines;
-        frames += naming->depth;
+        frames += naming->frames ? catalog_stack(symbolizer->catalog, site->stack).depth : 0;
         unnamed += naming->unnamed;
         if (managed_code_has_rundown(&resolver->managed, site->process))
             has_rundown = true;
         else
             lacks_rundown |= naming->unnamed > 0;
     }
-    if (unnamed == 0 || (!lacks_rundown && 100 * unnamed < NOTABLE_UNNAMED_PERCENT * frames))
+    if (unnamed == 0 || 100 * unnamed < NOTABLE_UNNAMED_PERCENT * frames)
         return;
     notify(resolver->locator.observer, NOTICE_WARNING,
            "no name for %s of the %s frames in distinct stacks; they show as addresses\n%s",

@@ -3,6 +3,7 @@
 #include "base/match.h"
 #include "base/wording.h"
 #include "clr/names.h"
+#include "clr/source_names.h"
 
 const struct metric *const metrics[] = {
     &cpu_metric,        &wall_metric,       &alloc_metric, &live_metric,
@@ -108,9 +109,14 @@ struct error *sampler_type_label(struct sampler *sampler, const char *name, uint
     TRY(intern_string(&sampler->type_names, name, &id));
     if (id == sampler->type_labels.count) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
+        CLEANUP(buffer_deinit) struct buffer source = {0};
         clr_append_type_name(&text, *name ? name : "[unknown type]");
-        TRY(buffer_check(&text));
-        TRY(frame_label(sampler->trace->frames, buffer_string(&text), label));
+        clr_append_source_type(&source, buffer_string(&text));
+        TRY(buffer_check(&text) ?: buffer_check(&source));
+        TRY(frame_intern(sampler->trace->frames,
+                         (struct frame){buffer_string(&text), .kind = FRAME_LABEL,
+                                        .source_name = buffer_string(&source)},
+                         label));
         TRY(vec_push(&sampler->type_labels, *label));
     }
     *label = sampler->type_labels.items[id];

@@ -96,7 +96,7 @@ static struct error *follow_chain(const struct unwinder *unwinder, const struct 
     uint64_t frame = stack->registers.frame;
 
     for (size_t i = 1; i < stack->chain.depth; i++) {
-        TRY(vec_push(addresses, stack->chain.addresses[i]));
+        TRY(vec_push(addresses, load_u64(&stack->chain.addresses[i])));
         TRY(offer_caller(unwinder, stack, frame, addresses));
         read_word(stack, frame, &frame);
     }

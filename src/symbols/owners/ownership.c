@@ -21,6 +21,9 @@ struct application {
     struct owner_table listed; /* by a deps.json */
     struct interner assembly_names;
     VEC(uint32_t) named_modules; /* by those names */
+    struct interner
+        first_words;         /* of the names of assemblies that a folder or a deps.json settles */
+    VEC(bool) is_users_word; /* whether they are all the user's */
     struct interner users_types; /* those not nested, and without arity */
     size_t modules_read;         /* for those types */
 };
@@ -31,6 +34,8 @@ void ownership_deinit(struct ownership *ownership)
         owner_table_deinit(&application->listed);
         interner_deinit(&application->assembly_names);
         vec_deinit(&application->named_modules);
+        interner_deinit(&application->first_words);
+        vec_deinit(&application->is_users_word);
         interner_deinit(&application->users_types);
     }
     vec_deinit(&ownership->applications);
@@ -93,7 +98,7 @@ static void note_role(struct ownership *ownership, const struct managed_module *
     } else if (!application->is_entry_certain && name != module->path &&
                !is_in_framework(module->path)) {
         application->is_entry_certain = is_same_assembly(path_base_name(entry), name);
-        if (application->is_entry_certain || !application->entry)
+        if (application->is_entry_certain || (!application->entry && !module->is_only_mapped))
             application->entry = module->number + 1;
     }
 }
@@ -109,6 +114,38 @@ static struct error *note_name(struct application *application, const struct man
     return NULL;
 }
 
+static enum owner find_settled(const struct application *application, const char *path)
+{
+    const char *name = path_base_name(path);
+
+    return is_core_library(name) || is_in_framework(path)
+               ? OWNER_RUNTIME
+               : owner_table_find(&application->listed, name);
+}
+
+static struct error *note_first_word(struct application *application, const char *path)
+{
+    enum owner owner = find_settled(application, path);
+    const char *name = path_base_name(path);
+    uint32_t word;
+
+    if (owner == OWNER_UNKNOWN)
+        return NULL;
+    TRY(intern(&application->first_words, name, strcspn(name, "."), &word));
+    if (word == application->is_users_word.count)
+        TRY(vec_push(&application->is_users_word, true));
+    application->is_users_word.items[word] &= owner == OWNER_USER;
+    return NULL;
+}
+
+static bool has_users_word(const struct application *application, const char *name)
+{
+    uint32_t word;
+
+    return interner_find(&application->first_words, name, strcspn(name, "."), &word) &&
+           application->is_users_word.items[word];
+}
+
 /* A plug-in or a test has a deps.json of its own. That of a package would call it a project. */
 static struct error *examine(struct ownership *ownership, const struct managed_module *module)
 {
@@ -117,9 +154,8 @@ static struct error *examine(struct ownership *ownership, const struct managed_m
     struct file_search deps = {ownership->locator, module->process, accept_deps,
                                &application->listed};
     struct file_search pdb = {ownership->locator, module->process, accept_any};
-    bool is_open =
-        ownership->files_read < MOST_FILES_READ && !is_in_framework(module->path) &&
-        owner_table_find(&application->listed, path_base_name(module->path)) == OWNER_UNKNOWN;
+    bool is_open = ownership->files_read < MOST_FILES_READ &&
+                   find_settled(application, module->path) == OWNER_UNKNOWN;
 
     note_role(ownership, module);
     TRY(note_name(application, module));
@@ -127,6 +163,7 @@ static struct error *examine(struct ownership *ownership, const struct managed_m
         find_bundle(ownership, module);
         ownership->files_read += find_companion(deps, module->path, ".deps.json");
     }
+    TRY(note_first_word(application, module->path));
     return vec_push(&ownership->has_pdb, is_open && find_companion(pdb, module->path, ".pdb"));
 }
 
@@ -152,16 +189,16 @@ enum owner ownership_of_module(const struct ownership *ownership,
     const struct application *application = &ownership->applications.items[module->process];
     const struct managed_module *entry = module_in_role(ownership, application->entry);
     const struct managed_module *core = module_in_role(ownership, application->core_library);
-    const char *name = path_base_name(module->path);
-    enum owner listed = owner_table_find(&application->listed, name);
+    enum owner settled = find_settled(application, module->path);
 
-    if (is_core_library(name) || is_in_framework(module->path))
-        return OWNER_RUNTIME;
-    if (listed != OWNER_UNKNOWN)
-        return listed;
+    if (settled != OWNER_UNKNOWN)
+        return settled;
     if (module == entry || ownership->has_pdb.items[module->number] ||
-        (entry && is_built_with(module, entry)))
+        (entry && is_built_with(module, entry)) ||
+        has_users_word(application, path_base_name(module->path)))
         return OWNER_USER;
+    if (!entry && module->is_only_mapped)
+        return OWNER_UNKNOWN;
     return core && shares_output_folder(module, core) ? OWNER_RUNTIME : OWNER_PACKAGE;
 }
 

@@ -5,7 +5,8 @@
  *  2. What lies in a shared framework's folder is the runtime's.
  *  3. A deps.json lists it as a project, a package or a part of the runtime.
  *  4. The entry assembly is the user's, and so is one that has its PDB beside it.
- *  5. So is one that was built in the same source tree as the entry assembly.
+ *  5. So is one that was built in the same source tree as the entry assembly, or whose name
+ *     starts with a word that only projects have.
  *  6. What was built with the runtime's core library is the runtime's, and the rest are packages.
  */
 #pragma once

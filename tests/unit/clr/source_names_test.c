@@ -38,6 +38,7 @@ TEST(methods_read_as_in_the_source)
         {"Shop.Map<,>.Add", "Shop.Map<,>.Add"},
         {"Box<Shop.Pair<System.__Canon[], Shop.Api.<Run>d__1>>.Go",
          "Box<Pair<T1[], Api.Run (state machine)>>.Go"},
+        {"Store<Functions<KeyComparer, RecordTriggers>, Allocator<Int32>>.Read", "Store<…>.Read"},
         {"dynamicClass.lambda_method79", "dynamicClass.lambda_method79"},
     };
 

@@ -83,6 +83,7 @@ TEST(deps_json_decides_whatever_the_names_are)
                               {"/nowhere/System.Mine.dll", "", OWNER_USER},
                               {"/nowhere/Acme.Log.dll", "", OWNER_PACKAGE},
                               {"/nowhere/Linq.dll", "", OWNER_RUNTIME},
+                              {"/nowhere/System.Extra.dll", "", OWNER_PACKAGE},
                               {"/nowhere/plugins/Mail.dll", "", OWNER_USER},
                               {"/nowhere/plugins/Fax.dll", "", OWNER_PACKAGE},
                               {"Anonymously Hosted DynamicMethods Assembly", "", OWNER_PACKAGE},
@@ -101,6 +102,7 @@ TEST(a_test_host_is_a_package_of_the_tests)
     expect("/nowhere/testhost.dll", files,
            (struct verdict[]){{"/nowhere/testhost.dll", "", OWNER_PACKAGE},
                               {"/nowhere/Tests.dll", "", OWNER_USER},
+                              {"/nowhere/Tests.Unlisted.dll", "", OWNER_USER},
                               {0}});
 }
 
