@@ -221,6 +221,7 @@ static struct error *stack_cell(struct leaks *leaks, const struct table *table,
         buffer_printf(&text, "%s in %s:%" PRIu32, frame->name, frame->file, frame->line);
         TRY(arena_take_text(&leaks->arena, &text, &copy));
         leaks->report.stack_cell.items.items[i] = value_text(copy);
+        leaks->report.stack_cell.items.items[i].frame = frame;
     }
     return NULL;
 }
