@@ -169,7 +169,9 @@ static uint32_t sole_heir(const struct outline *outline, uint32_t place)
     }
     uint64_t others =
         dominator_retained_bytes(tree, place) - dominator_own_bytes(tree, place) - most;
-    return others < outline->notable_bytes && !has_peer(tree, place, heir) ? heir : WHOLE_HEAP;
+    return others < outline->notable_bytes && heir != WHOLE_HEAP && !has_peer(tree, place, heir)
+               ? heir
+               : WHOLE_HEAP;
 }
 
 /* The run from that place in which every `period`th object has the same type. */

@@ -383,21 +383,22 @@ struct error *path_tree_describe(const struct path_tree *tree, uint32_t step, st
     return NULL;
 }
 
-void path_tree_trace(const struct path_tree *tree, uint32_t index, struct whole_path *whole)
+void path_tree_trace(const struct path_tree *tree, uint32_t step, struct whole_path *whole)
 {
-    const struct path_step *step = &tree->steps.items[index];
+    const struct path_step *at = &tree->steps.items[step];
     uint32_t field = NO_FIELD;
 
     whole->paths = tree->paths;
-    whole->root = &tree->paths->roots->groups.items[path_step_root(tree, index)];
-    whole->count = step->depth;
+    whole->root = &tree->paths->roots->groups.items[path_step_root(tree, step)];
+    whole->count = at->depth;
     whole->ends_at_holder = false;
-    for (; step->kind != STEP_ROOT; step = &tree->steps.items[step->parent]) {
-        whole->hops[step->depth - 1] =
-            step->kind == STEP_GAP ? (struct hop){NO_OBJECT}
-                                   : (struct hop){step->example, field, step->objects > step->runs,
-                                                  is_weak_value(tree, step)};
-        field = step->field;
+    for (; at->kind != STEP_ROOT; at = &tree->steps.items[at->parent]) {
+        struct hop *hop = &whole->hops[at->depth - 1];
+        *hop = (struct hop){NO_OBJECT};
+        if (at->kind == STEP_OBJECTS)
+            *hop =
+                (struct hop){at->example, field, at->objects > at->runs, is_weak_value(tree, at)};
+        field = at->field;
     }
 }
 

@@ -40,8 +40,7 @@ static struct objects_of_type objects_at(const struct path_tree *tree, uint32_t 
                                     path_step_traits(tree, index)->is_own};
 }
 
-/* The nearest of the user's objects from the holder up, or else the nearest that is no mere link.
- */
+/* From the holder up: the first of the user's objects, or else the first that is no mere link. */
 static void find_owner(struct suspect *suspect, const struct whole_path *whole, size_t holder_end)
 {
     const struct heap_graph *graph = whole->paths->roots->graph;
@@ -261,13 +260,15 @@ static int compare_suspects(const void *left, const void *right)
     return COMPARE(b->retained_bytes, a->retained_bytes) ?: COMPARE(a->object, b->object);
 }
 
-static void keep_large(struct suspects *suspects, uint64_t least)
+/* Not every dump tells whose a static is, so what is most of the whole is never left alone. */
+static void keep_large(struct suspects *suspects, uint64_t whole)
 {
     size_t kept = 0;
 
     vec_for_each (suspect, &suspects->found) {
         bool is_runtimes = suspect->is_of_runtime && !is_filled_by_user(suspect->kind);
-        if (suspect->retained_bytes >= MAX(least, is_runtimes ? LEAST_BYTES_OF_RUNTIME : 0))
+        if (suspect->retained_bytes >=
+            MAX(least_of(whole), is_runtimes ? MIN(LEAST_BYTES_OF_RUNTIME, whole / 4 * 3) : 0))
             suspects->found.items[kept++] = *suspect;
     }
     suspects->found.count = kept;
@@ -284,7 +285,7 @@ struct error *suspects_init(struct suspects *suspects, const struct root_set *ro
     TRY(locate(suspects, roots, style, claims));
     if (suspects->found.count > 0)
         TRY(measure(suspects, roots, claims));
-    keep_large(suspects, least_of(roots->graph->bytes));
+    keep_large(suspects, roots->graph->bytes);
     return NULL;
 }
 
@@ -313,7 +314,7 @@ struct error *suspects_init_sampled(struct suspects *suspects, const struct shor
         if (sample->number > 0)
             suspects->found.items[sample->number - 1].retained_bytes += sample->weight;
     }
-    keep_large(suspects, least_of(whole));
+    keep_large(suspects, whole);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/heap/holders.h"
 #include "support/heap_sketch.h"
 #include "support/test.h"
 
@@ -336,15 +337,32 @@ TEST(a_list_with_two_ends_is_one_suspect)
     assert_int_equal(analyse(&subject, 1)->held.count, ITEMS - 1); /* the last has its own root */
 }
 
+static struct error *do_nothing(__attribute__((unused)) struct table *table)
+{
+    return NULL;
+}
+
+static struct error *refuse_chains(struct table *table, const struct value *cells)
+{
+    assert_null(strstr(cells[table->spec->column_count - 1].text, "chain"));
+    return NULL;
+}
+
 TEST(a_balanced_tree_is_no_chain)
 {
     CLEANUP(subject_deinit) struct subject subject = {0};
 
-    for (uint32_t node = 0; node < 255; node++)
+    for (uint32_t node = 0; node < 4095; node++)
         sketch_object_with(&subject.graph, "App.Node", ITEM,
-                           (uint32_t[]){2 * node + 1, 2 * node + 2}, node < 127 ? 2 : 0);
+                           (uint32_t[]){2 * node + 1, 2 * node + 2}, node < 2047 ? 2 : 0);
     sketch_root(&subject.graph, 0, ROOT_STATIC, "App.index");
     assert_int_equal(analyse(&subject, 1)->kind, SUSPECT_TREE);
+
+    CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
+    assert_ok(dominator_tree_init(&tree, &subject.roots));
+    assert_ok(holders_outline(&tree, &subject.roots,
+                              (struct holders_options){.levels = 20, .breadth = 10},
+                              &(struct table){do_nothing, refuse_chains, do_nothing}));
 }
 
 TEST(a_work_item_owns_only_what_nothing_else_does)
@@ -392,6 +410,7 @@ TEST(small_things_and_those_of_the_runtime_are_left_alone)
 
     sketch_root(graph, sketch_object(graph, "App.Item[]", 900000), ROOT_STATIC, "App.small");
     sketch_root(graph, sketch_object(graph, "System.Byte[]", BUFFER), ROOT_STATIC, "System.pool");
+    sketch_root(graph, sketch_object(graph, "System.Char[]", BUFFER), ROOT_STACK, "");
     analyse(&subject, 0);
 }
 
