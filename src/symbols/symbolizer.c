@@ -169,6 +169,13 @@ uint32_t symbolizer_process(const struct symbolizer *symbolizer, uint32_t site)
     return symbolizer->sites.items[site].process;
 }
 
+uint64_t symbolizer_leaf_address(const struct symbolizer *symbolizer, uint32_t site)
+{
+    struct stack stack = catalog_stack(symbolizer->catalog, symbolizer->sites.items[site].stack);
+
+    return stack.depth > 0 ? stack.addresses[0] : 0;
+}
+
 /* Windows reports its kernel and drivers once, as those of pid 0. */
 static struct error *resolve_anywhere(struct symbolizer *symbolizer, struct code_address at,
                                       bool wants_line, struct resolution *found)

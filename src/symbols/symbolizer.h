@@ -40,6 +40,7 @@ MUST_USE struct error *symbolizer_subscribe(struct symbolizer *symbolizer,
 MUST_USE struct error *symbolizer_site(struct symbolizer *symbolizer, const struct event *event,
                                        uint32_t *site);
 uint32_t symbolizer_process(const struct symbolizer *symbolizer, uint32_t site);
+uint64_t symbolizer_leaf_address(const struct symbolizer *symbolizer, uint32_t site); /* or 0 */
 
 /*
  * The site's frames by all that is known so far, valid until the next call. A stack that the

@@ -6,18 +6,23 @@
 #define BUSY_A_SECOND (100 * MILLISECOND)
 
 enum {
-    FEW_SAMPLES = 20
+    FEW_SAMPLES = 20,
+    ENOUGH_SAMPLES = 50, /* to see how they spread over a method */
 };
 
 /* The running time, without the spinning that comes before a wait. */
 struct work {
-    uint64_t idle; /* of workers of the pool */
+    uint64_t idle;                 /* of workers of the pool */
+    struct map samples_by_address; /* these two are of leaves that are the user's */
+    struct map samples_by_method;
     struct breakdown placed;
     uint64_t unplaced; /* its samples were taken at the next safe point, wherever that was */
 };
 
 static void work_deinit(struct work *work)
 {
+    map_deinit(&work->samples_by_address);
+    map_deinit(&work->samples_by_method);
     breakdown_deinit(&work->placed);
 }
 
@@ -26,11 +31,43 @@ static uint64_t work_time(const struct work *work)
     return work->placed.total.weight + work->unplaced;
 }
 
+static struct error *count_leaves(const struct breakdown *running, const struct trace *trace,
+                                  struct work *work)
+{
+    vec_for_each (group, &running->groups) {
+        const char *leaf = group->key.names[FIGURE_LEAF];
+        uint64_t *count;
+        if (!running->is_approximate || !leaf || leaf != group->key.names[FIGURE_CULPRIT])
+            continue;
+        TRY_ALLOC(count = map_entry(&work->samples_by_method, (uintptr_t)leaf));
+        *count += group->tally.samples;
+        TRY_ALLOC(count = map_entry(&work->samples_by_address,
+                                    symbolizer_leaf_address(trace->symbolizer, group->site)));
+        *count += group->tally.samples;
+    }
+    return NULL;
+}
+
+/*
+ * Only .NET 10 gives a poll a frame. Elsewhere it shows as a method whose samples are all at one
+ * address, where even the tightest loop spreads a tenth of them over others.
+ */
+static bool is_at_lone_address(const struct work *work, const struct trace *trace,
+                               const struct group *group)
+{
+    uint64_t all = map_get(&work->samples_by_method, (uintptr_t)group->key.names[FIGURE_LEAF], 0);
+    uint64_t address = symbolizer_leaf_address(trace->symbolizer, group->site);
+
+    return all >= ENOUGH_SAMPLES &&
+           map_get(&work->samples_by_address, address, 0) >= all - all / 20;
+}
+
 static struct error *find_work(const struct breakdown *running, const struct sampler *sampler,
                                struct work *work)
 {
     const struct frame_table *frames = sampler->trace->frames;
 
+    TRY(count_leaves(running, sampler->trace, work));
     vec_for_each (group, &running->groups) {
         bool is_idle = stack_is_idle_worker(frames, group->key.stack), is_at_poll;
         work->idle += is_idle ? group->tally.weight : 0;
@@ -38,7 +75,7 @@ static struct error *find_work(const struct breakdown *running, const struct sam
             (running->is_approximate && stack_wait_kind(frames, group->key.stack) != WAIT_UNKNOWN))
             continue;
         TRY(sample_is_at_poll(sampler, group->site, &is_at_poll));
-        if (is_at_poll)
+        if (is_at_poll || is_at_lone_address(work, sampler->trace, group))
             work->unplaced += group->tally.weight;
         else
             TRY(breakdown_borrow(&work->placed, group));
@@ -85,10 +122,10 @@ static struct error *judge_culprit(struct report *report, const struct work *wor
                             NO_USER_CODE " No one method stands out there.",
                             human_share(weight, total).text);
     if (!culprit)
-        return findings_add(
-            &report->findings, &finding, NO_USER_CODE " The hottest method there is %s, with %s.",
-            human_share(weight, total).text, hottest.key.names[FIGURE_LEAF] ?: NO_STACK_LABEL,
-            human_share(hottest.tally.weight, total).text);
+        return findings_add(&report->findings, &finding,
+                            NO_USER_CODE " The hottest method there is %s, with %s.",
+                            human_share(weight, total).text, place.leaf ?: NO_STACK_LABEL,
+                            human_share(hottest.tally.weight, total).text);
     return findings_add(&report->findings, &finding,
                         "%s takes %s of the working time, with the library code that it calls%s%s.",
                         place.method, human_share(weight, total).text,
@@ -112,13 +149,13 @@ static struct error *judge_polls(struct report *report, const struct work *work,
     struct finding finding = finding_of_bias(
         report, warning_if(do_dominate && report_rate(report, total) >= SECOND / 2));
 
-    return findings_add(&report->findings, &finding,
-                        "%s The runtime's sampler stops a thread only at a safe point, and %s of "
-                        "the working time was sampled in PollGC, to which threads ran on from "
-                        "wherever they were. In the tables its callers have that time. The "
-                        "kernel's samples have no such bias.",
-                        do_dominate ? "No culprit can be named." : "Some time has no culprit.",
-                        human_share(work->unplaced, total).text);
+    return findings_add(
+        &report->findings, &finding,
+        "%s The runtime's sampler stops a thread only at a safe point, and %s of the working time "
+        "was sampled at a few such as PollGC, to which threads ran on from wherever they were. In "
+        "the tables, the methods there have that time. The kernel's samples have no such bias.",
+        do_dominate ? "No culprit can be named." : "Some time has no culprit.",
+        human_share(work->unplaced, total).text);
 }
 
 struct error *judge_faulty_sampler(struct report *report, const struct sampler *sampler)

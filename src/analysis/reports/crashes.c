@@ -11,6 +11,12 @@ static size_t index_of(const struct crash_watch *watch, uint64_t age)
     return (watch->count - 1 - age) % REMEMBERED_THROWS;
 }
 
+/* The runtime has a word for an exception without one, such as a preallocated one. */
+static const char *message_of(const struct value *field)
+{
+    return strcmp(value_as_text(field), "NULL") == 0 ? "" : value_as_text(field);
+}
+
 static struct error *on_throw(void *context, const struct event *event, const struct value *fields)
 {
     struct crash_watch *watch = context;
@@ -22,7 +28,7 @@ static struct error *on_throw(void *context, const struct event *event, const st
     struct throw *throw = &watch->latest[index_of(watch, 0)];
     *throw = (struct throw){thread_key(event), event->time};
     snprintf(throw->type, sizeof(throw->type), "%s", value_as_text(&fields[0]));
-    snprintf(throw->message, sizeof(throw->message), "%s", value_as_text(&fields[1]));
+    snprintf(throw->message, sizeof(throw->message), "%s", message_of(&fields[1]));
     watch->is_last_fatal = strcmp(event->type->provider, OWN_PROVIDER) == 0;
     return symbolizer_site(watch->trace->symbolizer, event, &throw->site);
 }

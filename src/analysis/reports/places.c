@@ -28,11 +28,15 @@ static const char *frame_text(struct report *report, const struct frame *frame)
     return report_with_line(report, frame->source_name, frame);
 }
 
+/* The innermost managed method, since stubs and the runtime's own code tell little. */
 static const char *leaf_name(const struct frame_table *frames, struct frame_stack stack)
 {
-    return stack.depth > 0
-               ? frame_get(frames, stack.frames[stack_managed_leaf(frames, stack)])->source_name
-               : NULL;
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_get(frames, stack.frames[i]);
+        if (frame->kind == FRAME_MANAGED)
+            return frame->source_name;
+    }
+    return stack.depth > 0 ? frame_get(frames, stack.frames[0])->source_name : NULL;
 }
 
 /* The library's method that is under way, and then the user's frames. */
@@ -80,9 +84,7 @@ struct error *place_of_stack(struct report *report, struct frame_stack stack, st
                   frame ? frame_text(report, frame) : describe_library_code(report, stack));
     if (frame && frame->line > 0)
         TRY_ALLOC(place->line = line_text(report, frame));
-    size_t beyond = stack_blame_beyond(frames, stack, blamed);
-    place->caller =
-        beyond < stack.depth ? frame_get(frames, stack.frames[beyond])->source_name : NULL;
+    place->leaf = leaf_name(frames, stack);
     return gather_evidence(report, stack, &place->evidence);
 }
 

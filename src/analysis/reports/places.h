@@ -8,7 +8,7 @@ struct place {
     const char *method; /* NULL if no frame of the user's is to blame */
     const char *text;   /* follows "in": the method with its line, or that there is none */
     const char *line;   /* "File.cs:12", or NULL */
-    const char *caller; /* the user's next method, or NULL */
+    const char *leaf;   /* the innermost method, whoever's it is; NULL without a stack */
     struct value evidence;
     enum wait_kind wait;
 };

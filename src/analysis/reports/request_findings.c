@@ -32,6 +32,7 @@ struct explanation {
     struct line line;
     double share;
     struct place place;
+    const char *awaiter;  /* the user's method that awaits the place's, or NULL */
     const char *sentence; /* with a space before it, or "" */
 };
 
@@ -66,9 +67,10 @@ static struct error *find_heaviest_line(const struct inquiry *inquiry, unsigned 
 
 /* Every method that awaits another has that one's time too. The innermost is the culprit. */
 static struct error *place_innermost(const struct inquiry *inquiry, const struct cause *cause,
-                                     struct place *place)
+                                     struct explanation *why)
 {
     struct report *report = inquiry->report;
+    struct place *place = &why->place;
     double least = cause->time / 2;
     struct value *chain;
     size_t count = 0;
@@ -78,6 +80,7 @@ static struct error *place_innermost(const struct inquiry *inquiry, const struct
         struct placement at;
         TRY(place_cause(report->trace, inquiry->causes, cause, &at));
         if (at.is_cause) {
+            why->awaiter = place->method;
             TRY(place_of_stack(report, at.stack, place));
             chain[MAX_AWAIT_DEPTH - ++count] = value_text(place->text);
         }
@@ -104,14 +107,14 @@ static struct error *explain(const struct inquiry *inquiry, unsigned classes,
     if (line->time_at_polls >= line->time / 2)
         why->place.text = "code that the runtime's sampler cannot place, for its safe points";
     else
-        TRY(place_innermost(inquiry, line->heaviest, &why->place));
+        TRY(place_innermost(inquiry, line->heaviest, why));
     bool may_be_native = line->state == REQUEST_BLOCKED && why->place.wait == WAIT_UNKNOWN &&
                          inquiry->sampler->is_approximate;
     TRY_ALLOC(why->sentence = arena_printf(
-                  &inquiry->report->texts, " For %.0f%% of that time it is %s in %s.",
+                  &inquiry->report->texts, " For %.0f%% of that time it is %s in %s%s%s.",
                   100 * why->share,
                   may_be_native ? "blocked, or in native code," : request_state_name(line->state),
-                  why->place.text));
+                  why->place.text, why->awaiter ? ", for " : "", why->awaiter ?: ""));
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* From a process's start until it is ready to serve: what held it up. */
 #include "analysis/reports/breakdown_table.h"
 #include "analysis/reports/places.h"
+#include "base/match.h"
 #include "clr/providers.h"
 
 #define LONGEST_START (5 * MINUTE)
@@ -11,7 +12,7 @@
 
 enum {
     MAX_RUNS = 1 << 20,
-    NAMED_CAUSES = 4,
+    NAMED_CAUSES = 2, /* that run, and as many that wait */
 };
 
 static const char running[] = "running", blocked[] = "blocked", awaiting[] = "awaiting";
@@ -127,6 +128,18 @@ static struct error *find_end(struct startup *startup)
     return NULL;
 }
 
+/* It leaves a stack that has no async method of the user's as it is. */
+static void begin_at_async_method(const struct frame_table *frames, struct frame_stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = frame_get(frames, stack->frames[i]);
+        if (frame->owner == OWNER_USER && ends_with(frame->runtime_name, ".MoveNext")) {
+            *stack = (struct frame_stack){stack->frames + i, stack->depth - i};
+            return;
+        }
+    }
+}
+
 /* `run` is NULL for time of which no sample tells. */
 static struct error *charge(struct startup *startup, const struct run *run, const char *state,
                             int64_t time)
@@ -137,6 +150,8 @@ static struct error *charge(struct startup *startup, const struct run *run, cons
         return NULL;
     if (run)
         TRY(metric_frames(&wall_metric, startup->report.trace, run->site, &group.key.stack));
+    if (state == awaiting)
+        begin_at_async_method(startup->report.trace->frames, &group.key.stack);
     group.key.names[FIGURE_LABEL] = state;
     return breakdown_add(&startup->breakdown, &startup->report, group);
 }
@@ -198,16 +213,6 @@ static struct error *divide_time(struct startup *startup)
     return charge(startup, NULL, running, elapsed(covered, startup->period.end));
 }
 
-static void append_cause(struct buffer *text, const struct group *sum, const struct place *place)
-{
-    const char *state = sum->key.names[FIGURE_LABEL];
-
-    buffer_printf(text, "%s %s %s %s", human_duration((int64_t)sum->tally.weight).text, state,
-                  state == awaiting ? "after" : "in", place->text);
-    if (state == awaiting && place->caller)
-        buffer_printf(text, ", called by %s", place->caller);
-}
-
 /* Every service spends some seconds on the JIT. It is a fault if it waits, or takes very long. */
 static struct error *judge(struct startup *startup)
 {
@@ -216,19 +221,23 @@ static struct error *judge(struct startup *startup)
     int64_t duration = period_length(startup->period);
     struct finding finding = {FINDING_SLOW_START};
     uint64_t waited = 0;
-    size_t named = 0;
+    size_t named = 0, named_waits = 0;
 
     TRY(breakdown_sum(&startup->breakdown, FIGURE_BIT(FIGURE_LABEL) | FIGURE_BIT(FIGURE_CULPRIT),
                       &sums));
     vec_for_each (sum, &sums) {
         struct place place;
-        waited += sum->key.names[FIGURE_LABEL] != running ? sum->tally.weight : 0;
-        if (!sum->key.names[FIGURE_CULPRIT] || named == NAMED_CAUSES ||
+        bool is_wait = sum->key.names[FIGURE_LABEL] != running;
+        waited += is_wait ? sum->tally.weight : 0;
+        if (!sum->key.names[FIGURE_CULPRIT] ||
+            (is_wait ? named_waits : named - named_waits) == NAMED_CAUSES ||
             sum->tally.weight < (uint64_t)MIN(duration / 10, MUCH_WAITING / 2))
             continue;
+        named_waits += is_wait;
         TRY(place_of_sum(&startup->report, &startup->breakdown, sum, &place));
-        buffer_puts(&causes, named > 0 ? "; " : " Of that it spent ");
-        append_cause(&causes, sum, &place);
+        buffer_printf(&causes, "%s %s %s in %s", named > 0 ? ";" : " Of that it spent",
+                      human_duration((int64_t)sum->tally.weight).text, sum->key.names[FIGURE_LABEL],
+                      place.text);
         if (named++ == 0)
             finding = finding_at(FINDING_SLOW_START, SEVERITY_NOTE, &place);
     }

@@ -227,13 +227,16 @@ static struct error *judge_starvation(struct threads *threads)
     double workers = (double)report_rate(report, share.weight) / SECOND;
     bool has_starved = threads->starved > 0 || threads->blocked >= MANY_RESIZES;
     bool is_on_tasks = place.wait == WAIT_FOR_TASK, are_many = workers >= MANY_BLOCKED_WORKERS;
+    /* The runtime's sampler takes native code for waiting, but only so many threads can run. */
+    bool may_be_running = place.wait == WAIT_UNKNOWN && threads->wall.sampler->is_approximate &&
+                          workers <= report->trace->info->processors;
     if (!has_starved && !(is_on_tasks && are_many))
         return NULL;
     append_pool_trouble(threads, &text);
     if (threads->wall.total.samples == 0) {
         finding.severity = SEVERITY_WARNING;
         add_sentence(&text, "Without samples of threads, it is not known where they wait.");
-    } else if (share.samples == 0 || share.weight < working / 3) {
+    } else if (share.weight <= working / 3 || may_be_running) {
         add_sentence(&text, "Its workers were busy, and not blocked in any one place.");
     } else {
         finding =
