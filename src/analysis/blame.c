@@ -37,19 +37,19 @@ static bool runs_continuations(const struct frame *frame)
     return glob_match_any(runners, frame->runtime_name);
 }
 
-/*
- * A handler of HttpClient calls the next handler, and a middleware the compiled stub of an endpoint
- * if all between them was inlined.
- */
+/* With the pipeline inlined into it, a middleware calls an endpoint's delegate itself. */
+static bool calls_endpoint(const struct frame *frame, const struct frame *callee)
+{
+    if (starts_with(callee->runtime_name, "dynamicClass.lambda_method"))
+        return strstr(frame->runtime_name, "Middleware.");
+    return callee->owner != OWNER_USER &&
+           glob_match("Microsoft.AspNetCore.*>b__*", callee->runtime_name);
+}
+
+/* A handler of HttpClient that calls the next. */
 static bool only_forwards(const struct frame *frame, const struct frame *callee)
 {
-    const char *name = frame->runtime_name;
-
-    if (callee->owner == OWNER_USER)
-        return false;
-    if (starts_with(callee->runtime_name, "dynamicClass.lambda_method"))
-        return strstr(name, "Middleware.");
-    return strstr(callee->runtime_name, "Handler.Send") && strstr(name, "Send");
+    return strstr(callee->runtime_name, "Handler.Send") && strstr(frame->runtime_name, "Send");
 }
 
 /* The compiler's stub, which starts an async method that is on the stack already. */
@@ -69,6 +69,8 @@ static size_t blame_from(const struct frame_table *frames, struct frame_stack st
         if (frame->owner != OWNER_USER || frame->kind != FRAME_MANAGED) {
             if (frame_is_pipeline(frame) || runs_continuations(frame))
                 break;
+        } else if (callee && calls_endpoint(frame, callee)) {
+            break;
         } else if (callee &&
                    (only_forwards(frame, callee) || (has_passed_user && only_starts(callee)))) {
             has_passed_user = true;
@@ -87,16 +89,6 @@ size_t stack_blame(const struct frame_table *frames, struct frame_stack stack)
 size_t stack_blame_beyond(const struct frame_table *frames, struct frame_stack stack, size_t index)
 {
     return blame_from(frames, stack, index + 1);
-}
-
-size_t stack_managed_leaf(const struct frame_table *frames, struct frame_stack stack)
-{
-    for (size_t i = 0; i < stack.depth; i++) {
-        enum frame_kind kind = frame_at(frames, stack, i)->kind;
-        if (kind != FRAME_NATIVE && kind != FRAME_KERNEL)
-            return i;
-    }
-    return 0;
 }
 
 size_t stack_find(const struct frame_table *frames, struct frame_stack stack,
@@ -144,8 +136,10 @@ enum wait_kind stack_wait_kind(const struct frame_table *frames, struct frame_st
     static const char *const tasks[] = {"System.Threading.Tasks.Task.SpinThenBlockingWait",
                                         "System.Threading.Tasks.Task.InternalWait*",
                                         "System.Threading.Tasks.Task.WaitA??Core", NULL};
-    static const char *const others[] = {"System.Threading.*.*Wait*", "System.Threading.*.Sleep*",
-                                         "System.Threading.Thread.Join*", NULL};
+    static const char *const others[] = {
+        "System.Threading.*.*Wait*",     "System.Threading.*.Sleep*",
+        "System.Threading.Thread.Join*", "System.Net.Sockets.SocketAsyncEngine.EventLoop",
+        "Interop.Sys.WaitFor*",          NULL};
 
     stack.depth = stack_blame(frames, stack);
     if (stack_find(frames, stack, locks) < stack.depth)

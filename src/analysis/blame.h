@@ -17,9 +17,6 @@ size_t stack_blame(const struct frame_table *frames, struct frame_stack stack);
 /* The next such frame beyond the one at `index`, or else the depth. */
 size_t stack_blame_beyond(const struct frame_table *frames, struct frame_stack stack, size_t index);
 
-/* The innermost frame that is not native, since the runtime raises events from its own; else 0. */
-size_t stack_managed_leaf(const struct frame_table *frames, struct frame_stack stack);
-
 /* Whether it hands a request to the next middleware or to an endpoint. */
 bool frame_is_pipeline(const struct frame *frame);
 

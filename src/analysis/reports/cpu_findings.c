@@ -113,7 +113,9 @@ static struct error *judge_culprit(struct report *report, const struct work *wor
     TRY(place_of_culprit(report, &work->placed, culprit, &place));
     TRY(find_hottest(work, culprit, &hottest));
 
-    bool is_hot_spot = weight >= total / 2 && hottest.tally.weight >= total / (culprit ? 4 : 2) &&
+    /* The GC and the JIT have reports of their own. */
+    bool is_hot_spot = place.is_managed && weight >= total / 2 &&
+                       hottest.tally.weight >= total / (culprit ? 4 : 2) &&
                        sum->tally.samples >= FEW_SAMPLES;
     struct finding finding = finding_at(FINDING_CPU, warning_if(is_hot_spot), &place);
     finding.weight = (double)weight;

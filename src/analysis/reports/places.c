@@ -28,15 +28,15 @@ static const char *frame_text(struct report *report, const struct frame *frame)
     return report_with_line(report, frame->source_name, frame);
 }
 
-/* The innermost managed method, since stubs and the runtime's own code tell little. */
-static const char *leaf_name(const struct frame_table *frames, struct frame_stack stack)
+/* The innermost managed frame, since stubs and the runtime's own code tell little; or the leaf. */
+static const struct frame *leaf_of(const struct frame_table *frames, struct frame_stack stack)
 {
     for (size_t i = 0; i < stack.depth; i++) {
         const struct frame *frame = frame_get(frames, stack.frames[i]);
         if (frame->kind == FRAME_MANAGED)
-            return frame->source_name;
+            return frame;
     }
-    return stack.depth > 0 ? frame_get(frames, stack.frames[0])->source_name : NULL;
+    return stack.depth > 0 ? frame_get(frames, stack.frames[0]) : NULL;
 }
 
 /* The library's method that is under way, and then the user's frames. */
@@ -45,13 +45,13 @@ static struct error *gather_evidence(struct report *report, struct frame_stack s
 {
     const struct frame_table *frames = report->trace->frames;
     size_t index = stack_blame(frames, stack);
-    const char *leaf = leaf_name(frames, (struct frame_stack){stack.frames, index});
+    const struct frame *leaf = leaf_of(frames, (struct frame_stack){stack.frames, index});
     struct value *lines;
     size_t count = 0;
 
     TRY_ALLOC(lines = arena_array(&report->texts, MAX_EVIDENCE, sizeof(*lines)));
     if (leaf)
-        lines[count++] = value_text(leaf);
+        lines[count++] = value_text(leaf->source_name);
     for (; index < stack.depth && count < MAX_EVIDENCE;
          index = stack_blame_beyond(frames, stack, index)) {
         const char *text;
@@ -68,7 +68,7 @@ static const char *describe_library_code(struct report *report, struct frame_sta
     if (stack.depth == 0)
         return "code whose stack was not recorded";
     return arena_printf(&report->texts, "%s (no code of yours is on its stack)",
-                        leaf_name(report->trace->frames, stack));
+                        leaf_of(report->trace->frames, stack)->source_name);
 }
 
 struct error *place_of_stack(struct report *report, struct frame_stack stack, struct place *place)
@@ -84,7 +84,10 @@ struct error *place_of_stack(struct report *report, struct frame_stack stack, st
                   frame ? frame_text(report, frame) : describe_library_code(report, stack));
     if (frame && frame->line > 0)
         TRY_ALLOC(place->line = line_text(report, frame));
-    place->leaf = leaf_name(frames, stack);
+    if (stack.depth > 0) {
+        place->leaf = leaf_of(frames, stack)->source_name;
+        place->is_managed = leaf_of(frames, stack)->kind == FRAME_MANAGED;
+    }
     return gather_evidence(report, stack, &place->evidence);
 }
 

@@ -9,6 +9,7 @@ struct place {
     const char *text;   /* follows "in": the method with its line, or that there is none */
     const char *line;   /* "File.cs:12", or NULL */
     const char *leaf;   /* the innermost method, whoever's it is; NULL without a stack */
+    bool is_managed;    /* the stack has a managed frame */
     struct value evidence;
     enum wait_kind wait;
 };

@@ -8,9 +8,12 @@ static const struct frame *frame_at(const struct report *report, struct frame_st
 
 const char *report_managed_leaf(const struct report *report, struct frame_stack stack)
 {
-    size_t leaf = stack_managed_leaf(report->trace->frames, stack);
-
-    return stack.depth > 0 ? frame_at(report, stack, leaf)->name : NULL;
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_at(report, stack, i);
+        if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL)
+            return frame->name;
+    }
+    return stack.depth > 0 ? frame_at(report, stack, 0)->name : NULL;
 }
 
 const char *report_culprit(const struct report *report, struct frame_stack stack)

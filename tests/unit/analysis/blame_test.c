@@ -64,6 +64,9 @@ TEST(what_only_wraps_is_not_blamed)
     assert_string_equal(
         ASK(blamed, "Json.Write", "dynamicClass.lambda_method3", "My.TenantMiddleware.Invoke"),
         "nobody");
+    assert_string_equal(ASK(blamed, "Microsoft.AspNetCore.Mvc.Routing.Factory.<>c.<Create>b__0",
+                            "My.Inner.Invoke", "My.Outer.Invoke"),
+                        "nobody");
     assert_string_equal(ASK(blamed, "System.Net.Http.SocketsHttpHandler.SendAsync",
                             "My.Retry.<SendAsync>d__1.MoveNext", START, "My.Retry.SendAsync",
                             "System.Net.Http.HttpClient.SendAsync", "My.Client.SendAsync"),
