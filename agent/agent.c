@@ -15,7 +15,9 @@
 
 enum {
     ACTIVATION_CHECKS = 200,
-    ACTIVATION_CHECK_MS = 10
+    ACTIVATION_CHECK_MS = 10,
+    TURN_CHECKS = 1000,
+    TURN_CHECK_MS = 10,
 };
 
 static const struct job *const jobs[] = {
@@ -30,6 +32,7 @@ void agent_init(struct agent *agent)
     *agent = (struct agent){
         .channel = -1,
         .claim = -1,
+        .turn = -1,
         .stop_fd = -1,
         .wake_fd = -1,
         .passed_fds = {-1, -1},
@@ -49,6 +52,8 @@ void agent_deinit(struct agent *agent)
     for (size_t i = 0; i < ARRAY_SIZE(agent->passed_fds); i++)
         close_fd(&agent->passed_fds[i]);
     close_fd(&agent->claim);
+    host_end_turn(agent->turn);
+    close_fd(&agent->turn);
     close_fd(&agent->channel);
     runtime_release(agent->runtime);
 }
@@ -145,6 +150,33 @@ static void finish_job(struct agent *agent)
         agent->job->finish(agent);
 }
 
+/* Of several requests that are waiting at once, the runtime may forget some. */
+static void await_turn(struct agent *agent)
+{
+    agent->turn = host_open_shared();
+    for (int checks = 0; checks < TURN_CHECKS && !agent->is_exiting; checks++) {
+        if (host_take_turn(agent->turn))
+            return;
+        poll(NULL, 0, TURN_CHECK_MS);
+    }
+}
+
+/*
+ * A detach that the runtime cannot place would crash it. The library then stays, idle, as it does
+ * in a process that is exiting and should not wait.
+ */
+static void detach(struct agent *agent)
+{
+    await_turn(agent);
+    if (agent->is_exiting)
+        return;
+    if (!agent->is_active || runtime_overlooks_agent(agent->runtime))
+        agent->result = AGENT_OVERLOOKED;
+    else if (!has_failed(runtime_request_detach(agent->runtime)))
+        return;
+    host_end_turn(agent->turn);
+}
+
 static void *supervise(void *argument)
 {
     struct agent *agent = argument;
@@ -159,12 +191,7 @@ static void *supervise(void *argument)
         agent->job->serve(agent, &channel);
     finish_job(agent);
     agent_release_runtime(agent);
-
-    /* A detach that the runtime cannot place would crash it. The library then stays, idle. */
-    if (agent->is_active && !runtime_overlooks_agent(agent->runtime))
-        runtime_request_detach(agent->runtime);
-    else
-        agent->result = AGENT_OVERLOOKED;
+    detach(agent);
 
     /* In this order, so that a clrlens that has seen the end can attach again at once. */
     close_fd(&agent->claim);

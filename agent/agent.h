@@ -69,6 +69,7 @@ struct agent {
     /* The rest is not for jobs. */
     int channel;
     int claim;   /* keeps out a second job that is not passive */
+    int turn;    /* to detach, which lasts until the agent is freed */
     int stop_fd; /* readable once the job should end */
     bool is_running;
     atomic_flag is_awaited;

@@ -124,6 +124,7 @@ static void finish(struct agent *agent)
     struct guard *guard = agent->state;
 
     runtime_stop_session(agent->runtime, guard->session);
+    runtime_watch(agent->runtime, 0); /* a thread that is in a call delays the detach */
 }
 
 static void deinit(struct agent *agent)

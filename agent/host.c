@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -115,20 +116,31 @@ bool host_finalizer_is_running(void)
     return false;
 }
 
-/* It is a lock on a directory that a process can always open, and other users cannot. */
-int host_open_flag(void)
+/* They are two kinds of lock on a directory that a process can always open, and other users cannot.
+ */
+int host_open_shared(void)
 {
     return open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-void host_set_flag(int flag, bool is_raised)
+bool host_take_turn(int shared)
 {
-    fcntl(flag, F_OFD_SETLK, &(struct flock){.l_type = is_raised ? F_RDLCK : F_UNLCK});
+    return flock(shared, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-bool host_flag_is_raised(int flag)
+void host_end_turn(int shared)
+{
+    flock(shared, LOCK_UN);
+}
+
+void host_set_flag(int shared, bool is_raised)
+{
+    fcntl(shared, F_OFD_SETLK, &(struct flock){.l_type = is_raised ? F_RDLCK : F_UNLCK});
+}
+
+bool host_flag_is_raised(int shared)
 {
     struct flock obstacle = {.l_type = F_WRLCK};
 
-    return fcntl(flag, F_OFD_GETLK, &obstacle) == 0 && obstacle.l_type != F_UNLCK;
+    return fcntl(shared, F_OFD_GETLK, &obstacle) == 0 && obstacle.l_type != F_UNLCK;
 }

@@ -26,10 +26,13 @@ bool host_thread_is(const char *prefix);
 /* Whether the runtime's finalizer thread has a processor, or waits for one or for the disk. */
 bool host_finalizer_is_running(void);
 
-/*
- * One flag that all agents in the process share, and nobody else. Each has a descriptor for it, and
- * sees it raised only by the others. With -1 it is never raised.
- */
-int host_open_flag(void);
-void host_set_flag(int flag, bool is_raised);
-bool host_flag_is_raised(int flag);
+/* What all agents in the process share, and nobody else: a flag and a turn. It may give -1. */
+int host_open_shared(void);
+
+/* False if another has the turn. */
+bool host_take_turn(int shared);
+void host_end_turn(int shared);
+
+/* A descriptor sees the flag raised only by the others. */
+void host_set_flag(int shared, bool is_raised);
+bool host_flag_is_raised(int shared);

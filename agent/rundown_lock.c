@@ -13,7 +13,7 @@ enum {
 
 void rundown_lock_init(struct rundown_lock *lock, struct runtime *runtime)
 {
-    *lock = (struct rundown_lock){runtime, host_open_flag()};
+    *lock = (struct rundown_lock){runtime, host_open_shared()};
 }
 
 void rundown_lock_deinit(struct rundown_lock *lock)

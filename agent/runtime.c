@@ -32,7 +32,7 @@ enum {
     HIGH_MONITOR_LARGE_OBJECT_ALLOCATED = 0x40,
     HIGH_MONITOR_EVENT_PIPE = 0x80,
     SNAPSHOT_WITH_REGISTERS = 1,
-    DETACH_ESTIMATE_MS = 100,
+    DETACH_ESTIMATE_MS = 300, /* the runtime sleeps for 5 s if it gets to it twice as late */
     LONGEST_PROVIDER_NAME = 64,
     TYPE_CODE_STRING = 18,
 };

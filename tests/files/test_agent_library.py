@@ -12,8 +12,8 @@ from harness.agent import AGENT_LIBRARY
 # writes without MSG_NOSIGNAL, or hands out memory from the process's own heap.
 MAY_IMPORT = set("""
     __errno_location __stack_chk_fail __stack_chk_guard bind clock_gettime close connect
-    dl_iterate_phdr eventfd eventfd_read eventfd_write fcntl getauxval geteuid getpid getsockopt
-    ioctl memchr memcmp memcpy memmove memset mmap mremap munmap open poll prctl
+    dl_iterate_phdr eventfd eventfd_read eventfd_write fcntl flock getauxval geteuid getpid
+    getsockopt ioctl memchr memcmp memcpy memmove memset mmap mremap munmap open poll prctl
     pthread_attr_destroy pthread_attr_init pthread_attr_setstacksize pthread_create
     pthread_getcpuclockid pthread_join pthread_mutex_lock pthread_mutex_unlock pthread_self
     pthread_timedjoin_np read readlink recv recvmsg send setsockopt shutdown snprintf socket

@@ -7,6 +7,7 @@
 
 #include "agent/agent.h"
 #include "agent/events.h"
+#include "base/large_array.h"
 #include "clr/providers.h"
 #include "support/test.h"
 
@@ -41,6 +42,13 @@ static struct process {
     unsigned freed_modules, removed_code;
     atomic_uint unloadings, rundowns, crashes;
 } process;
+
+/* It comes with the agent's allocator, which the sanitisers replace. */
+void *large_array_grow(void *array, size_t kept_size, size_t count, size_t item_size)
+{
+    (void)kept_size;
+    return reallocarray(array, count, item_size);
+}
 
 static void deliver(uint32_t id, const void *payload, uint32_t size)
 {
@@ -316,7 +324,7 @@ TEST(sampling_does_so_too_when_the_process_exits)
     start_sampling();
     shutdown(process.peer, SHUT_RD);
     notify(4, 0);
-    assert_true(process.wants_detach);
+    assert_false(TAKE_AND_RESET(process.wants_detach, true));
     detach();
 }
 
