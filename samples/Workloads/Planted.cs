@@ -1,4 +1,5 @@
 using System;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Workloads;
@@ -15,9 +16,10 @@ sealed class PlantedNode
 sealed class PlantedLeaf { }
 
 /// <summary>
-/// <c>planted [count=N] [collecting]</c>: N objects, half of them nodes and half leaves, in chains
-/// that the static <c>chains</c> holds. Every second node also points into another chain, which
-/// makes 1.25 references an object. With <c>collecting</c>, the program collects without end.
+/// <c>planted [count=N] [collecting] [ballast=MB]</c>: N objects, half nodes and half leaves, in
+/// chains that the static <c>chains</c> holds. Every second node also points into another chain,
+/// which makes 1.25 references an object. With <c>collecting</c>, the program collects without end.
+/// The ballast is resident memory outside the heap.
 /// </summary>
 sealed class Planted : Scenario
 {
@@ -29,6 +31,7 @@ sealed class Planted : Scenario
     public override void Start(Arguments arguments)
     {
         Plant(arguments.Number("count", 100_000));
+        AddBallast((int)arguments.Number("ballast", 0) << 20);
         if (arguments.Flag("collecting"))
             InBackground(CollectForever);
     }
@@ -39,6 +42,9 @@ sealed class Planted : Scenario
         "plant" => Plant(arguments.Number("count", 0)).ToString(),
         _ => base.Obey(command, arguments),
     };
+
+    static unsafe void AddBallast(int size) =>
+        new Span<byte>((void*)Marshal.AllocHGlobal(size), size).Fill(1);
 
     static long Plant(long count)
     {

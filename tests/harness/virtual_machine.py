@@ -1,4 +1,4 @@
-"""Debian's kernel under qemu, without a network, for what this machine's kernel is not set up for."""
+"""Debian's kernel under qemu, without a network, for what this machine's is not set up for."""
 
 import platform
 import re

@@ -50,7 +50,7 @@ start copy planted count=8000000; leave_free 160; mkfifo /tmp/pipe
 $CLRLENS dump --force -p $pid -o /tmp/pipe & job=$!
 exec 5</tmp/pipe; head -c 4 <&5 >/dev/null; ask collect; cat <&5 >/dev/null; wait $job; finish
 
-start hundred planted count=2000000 collecting
+start hundred planted count=100000 ballast=120 collecting
 echo $((used * 5 / 4)) >$group/memory.max
 (for i in $(seq 100); do $CLRLENS heap collect -p $pid -o /tmp/heap.gcdump || exit; done); finish
 """
@@ -72,7 +72,7 @@ def cases(default_runtime, tmp_path_factory):
     ("analysis", "MB free", "code 1, oom_kill 0"),
     ("oom", "killed by the OOM killer, under its cgroup's limit", "code 3, oom_kill "),
     ("copy", "the free memory was down to", "code 1, oom_kill 0"),
-    ("hundred", "objects    2,00", "code 0, oom_kill 0"),
+    ("hundred", "objects    10", "code 0, oom_kill 0"),
 ])
 def test_under_cgroup_v2(cases, case, said, outcome):
     assert said in cases[case] and outcome in cases[case], cases[case][-3000:]

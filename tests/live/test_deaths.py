@@ -47,7 +47,7 @@ def test_an_exit_code_is_named_unless_it_is_zero(begin):
 
 @pytest.fixture
 def start_aot(enter):
-    return lambda server_gc: enter(Target(Tool([aot_program()]), env={"DOTNET_gcServer": server_gc}))
+    return lambda server: enter(Target(Tool([aot_program()]), env={"DOTNET_gcServer": server}))
 
 
 def test_native_aot_is_listed_and_walked_without_the_agent(clrlens, start_aot):
