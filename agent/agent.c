@@ -183,7 +183,7 @@ static void *supervise(void *argument)
     struct channel channel = channel_over(agent->channel);
 
     prctl(PR_SET_NAME, agent->job->serve ? "clrlens-guard" : "clrlens-agent");
-    if (agent->job == &snapshot_job)
+    if (agent->job == &snapshot_job || agent->request.options & AGENT_MAY_FORK)
         channel.passed_fds = agent->passed_fds;
     if (!agent->job->serve)
         serve(agent, &channel);

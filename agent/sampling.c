@@ -6,6 +6,7 @@
 #include "clr/providers.h"
 #include "events.h"
 #include "fields.h"
+#include "snapshot.h"
 #include "statics.h"
 #include "unloading.h"
 
@@ -109,15 +110,36 @@ static void *conclude(void *argument)
     struct sampling *sampling = agent->state;
 
     if (atomic_exchange(&sampling->stage, DONE) != WALKED)
-        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, false);
+        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, NO_ADDRESSES);
     tracked_objects_release(&sampling->allocations.tracked);
+    return NULL;
+}
+
+static void note_addresses(struct agent *agent)
+{
+    tracked_objects_note_addresses(&((struct sampling *)agent->state)->allocations.tracked);
+}
+
+static void *offer_snapshot(void *argument)
+{
+    struct agent *agent = argument;
+    struct sampling *sampling = agent->state;
+
+    if (snapshot_serve(agent, note_addresses)) {
+        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, NOTED_ADDRESSES);
+        sampling->stage = WALKED;
+    }
     return NULL;
 }
 
 static hresult walk_heap(struct agent *agent, struct sampling *sampling)
 {
-    hresult result = unloading_await_end(agent);
+    if (agent->passed_fds[SNAPSHOT_AGENT_SOCKET] >= 0)
+        agent_run_apart(offer_snapshot, agent);
+    if (sampling->stage == WALKED || !agent_is_wanted(agent))
+        return RESULT_OK;
 
+    hresult result = unloading_await_end(agent);
     if (has_failed(result))
         return result;
     sampling->stage = AWAITING_WALK;
@@ -190,7 +212,7 @@ static void follow_walk(struct agent *agent, const struct delivered_event *event
     } else if (event->id == GC_END && TAKE_AND_RESET(sampling->has_objects, false) &&
                is_of_full_collection(event)) {
         fields_flush(&sampling->fields);
-        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, true);
+        tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, PRESENT_ADDRESSES);
         sampling->stage = WALKED;
     }
 }

@@ -1,4 +1,4 @@
-/* The job that forks the suspended process, and keeps watch for as long as the copy lives. */
+#include "snapshot.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "agent.h"
 #include "base/clock.h"
 #include "snapshot_copy.h"
 
@@ -21,7 +20,8 @@ enum {
 struct snapshot {
     struct agent *agent;
     int socket; /* to clrlens */
-    uint64_t fault_limit;
+    void (*while_suspended)(struct agent *agent);
+    struct snapshot_limit limit;
     pid_t copy;
     int copy_link; /* each side sees it close if the other ends */
 };
@@ -32,7 +32,8 @@ static bool take_limit(struct snapshot *snapshot)
 
     if (recv(snapshot->socket, &limit, sizeof(limit), MSG_DONTWAIT) != sizeof(limit))
         return false;
-    snapshot->fault_limit = limit.page_faults;
+    limit.was_read |= snapshot->limit.was_read;
+    snapshot->limit = limit;
     return true;
 }
 
@@ -82,6 +83,8 @@ static struct snapshot_report take(struct snapshot *snapshot)
     if (has_failed(result))
         return (struct snapshot_report){SNAPSHOT_NOT_SUSPENDED, result};
     int errnum = fork_copy(snapshot);
+    if (snapshot->while_suspended)
+        snapshot->while_suspended(snapshot->agent);
     runtime_resume(snapshot->agent->runtime);
     return (struct snapshot_report){errnum ? SNAPSHOT_NOT_FORKED : SNAPSHOT_TAKEN, (uint32_t)errnum,
                                     clock_monotonic() - since};
@@ -92,22 +95,25 @@ static bool is_over_limit(const struct snapshot *snapshot)
     struct rusage usage;
 
     return syscall(SYS_getrusage, RUSAGE_SELF, &usage) != 0 ||
-           (uint64_t)usage.ru_minflt > snapshot->fault_limit;
+           (uint64_t)usage.ru_minflt > snapshot->limit.page_faults;
 }
 
-/* Returns when the copy is no longer wanted, or no longer safe. */
+/* False once clrlens has closed the socket or is gone, or the process is exiting. */
+static bool take_limits(struct snapshot *snapshot)
+{
+    struct pollfd socket = {snapshot->socket, POLLIN};
+
+    poll(&socket, 1, WATCH_INTERVAL_MS);
+    while (take_limit(snapshot))
+        continue;
+    return !(socket.revents & ~POLLIN) && agent_is_wanted(snapshot->agent);
+}
+
+/* Returns when the copy has ended, is no longer wanted, or is no longer safe. */
 static void keep_watch(struct snapshot *snapshot)
 {
-    struct pollfd watched[] = {{snapshot->socket, POLLIN},
-                               {snapshot->copy_link, POLLIN},
-                               {snapshot->agent->stop_fd, POLLIN}};
-
-    for (;;) {
-        poll(watched, ARRAY_SIZE(watched), WATCH_INTERVAL_MS);
-        if (watched[1].revents || watched[2].revents || watched[0].revents & ~POLLIN)
-            return;
-        while (take_limit(snapshot))
-            continue;
+    while (take_limits(snapshot) &&
+           poll(&(struct pollfd){snapshot->copy_link, POLLIN}, 1, 0) <= 0) {
         if (is_over_limit(snapshot)) {
             send_report(snapshot, (struct snapshot_report){SNAPSHOT_OVER_LIMIT});
             return;
@@ -116,25 +122,23 @@ static void keep_watch(struct snapshot *snapshot)
 }
 
 /* Nobody else waits for a child without an exit signal, so its pid is still its own. */
-static void snapshot_deinit(struct snapshot *snapshot)
+static void end_copy(struct snapshot *snapshot)
 {
     if (snapshot->copy > 0) {
         syscall(SYS_kill, snapshot->copy, SIGKILL);
         syscall(SYS_wait4, snapshot->copy, NULL, __WALL, NULL);
     }
     close_fd(&snapshot->copy_link);
-    close_fd(&snapshot->socket);
 }
 
-static hresult run(struct agent *agent)
+bool snapshot_serve(struct agent *agent, void (*while_suspended)(struct agent *agent))
 {
     const uint64_t all_signals = UINT64_MAX;
-    CLEANUP(snapshot_deinit)
-    struct snapshot snapshot = {agent, TAKE_FD(agent->passed_fds[SNAPSHOT_AGENT_SOCKET]),
-                                .copy_link = -1};
+    CLEANUP(close_fd) int socket = TAKE_FD(agent->passed_fds[SNAPSHOT_AGENT_SOCKET]);
+    struct snapshot snapshot = {agent, socket, while_suspended, .copy_link = -1};
 
     if (!take_limit(&snapshot))
-        return AGENT_BAD_REQUEST;
+        return false;
     /* The copy inherits the runtime's handlers, and must never run one. */
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, NULL, sizeof(all_signals));
     struct snapshot_report report = take(&snapshot);
@@ -142,6 +146,17 @@ static hresult run(struct agent *agent)
     send_report(&snapshot, report);
     if (report.state == SNAPSHOT_TAKEN)
         keep_watch(&snapshot);
+    end_copy(&snapshot);
+
+    /* clrlens may already have all that it needs, and is in no state to receive a walk yet. */
+    while (take_limits(&snapshot))
+        continue;
+    return snapshot.limit.was_read;
+}
+
+static hresult run(struct agent *agent)
+{
+    snapshot_serve(agent, NULL);
     return RESULT_OK;
 }
 

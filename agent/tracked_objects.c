@@ -95,15 +95,27 @@ void tracked_objects_sweep(struct tracked_objects *tracked)
         free_handles(tracked, true);
 }
 
+static uintptr_t address_of(const struct tracked_objects *tracked,
+                            const struct tracked_object *entry)
+{
+    return entry->is_settled ? runtime_object_of(tracked->runtime, entry->handle) : 0;
+}
+
+void tracked_objects_note_addresses(struct tracked_objects *tracked)
+{
+    for (uint32_t slot = 0, used = slots_in_use(tracked); slot < used; slot++)
+        tracked->slots[slot].noted_address = address_of(tracked, &tracked->slots[slot]);
+}
+
 void tracked_objects_report(struct tracked_objects *tracked, struct outbox *outbox,
-                            bool with_addresses)
+                            enum survivor_addresses addresses)
 {
     uint32_t used = slots_in_use(tracked);
 
     for (uint32_t slot = 0; slot < used; slot++) {
         const struct tracked_object *entry = &tracked->slots[slot];
         uintptr_t object =
-            entry->is_settled ? runtime_object_of(tracked->runtime, entry->handle) : 0;
+            addresses == NOTED_ADDRESSES ? entry->noted_address : address_of(tracked, entry);
         if (!object)
             continue;
 
@@ -112,9 +124,9 @@ void tracked_objects_report(struct tracked_objects *tracked, struct outbox *outb
         const struct survived_payload payload = {
             .slot = slot,
             .age = tracked->collections - entry->born,
-            .was_examined = examined > entry->born,
+            .was_examined = examined > entry->born || addresses == NOTED_ADDRESSES,
             .scale = entry->scale,
-            .address = with_addresses ? object : 0,
+            .address = addresses == NO_ADDRESSES ? 0 : object,
         };
         outbox_put(outbox, &(struct outgoing){&object_survived, &payload, sizeof(payload)});
     }

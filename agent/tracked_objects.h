@@ -29,8 +29,9 @@ struct tracked_objects {
 
     struct tracked_object {
         uintptr_t handle;
-        uint32_t born; /* after that many collections */
-        float scale;   /* for the weight of its sample */
+        uintptr_t noted_address; /* only for the reader of a snapshot */
+        uint32_t born;           /* after that many collections */
+        float scale;             /* for the weight of its sample */
         atomic_bool is_settled;
         bool is_large;
     } slots[MOST_FOLLOWED];
@@ -48,9 +49,18 @@ void tracked_objects_note_collection(struct tracked_objects *tracked, bool is_fu
 /* The rest is for one thread at a time. This one frees the handles of objects that have died. */
 void tracked_objects_sweep(struct tracked_objects *tracked);
 
-/* Writes an event for each survivor. Addresses are asked for only in the pause of a heap walk. */
+/* While the runtime is suspended. */
+void tracked_objects_note_addresses(struct tracked_objects *tracked);
+
+enum survivor_addresses {
+    NO_ADDRESSES,
+    PRESENT_ADDRESSES, /* only in the pause of a heap walk */
+    NOTED_ADDRESSES,   /* of all that were not yet collected then */
+};
+
+/* Writes an event for each survivor. */
 void tracked_objects_report(struct tracked_objects *tracked, struct outbox *outbox,
-                            bool with_addresses);
+                            enum survivor_addresses addresses);
 
 /* Frees every handle. All must have been settled. */
 void tracked_objects_release(struct tracked_objects *tracked);

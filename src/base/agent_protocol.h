@@ -45,6 +45,7 @@ enum agent_option {
     AGENT_NATIVE_FRAMES = 1 << 1,
     AGENT_COUNTS_ALL = 1 << 2, /* only for an agent that is loaded at the runtime's start */
     AGENT_WALKS_HEAP = 1 << 3, /* when it is told to stop */
+    AGENT_MAY_FORK = 1 << 4, /* instead, if it is then passed the sockets of snapshot_protocol.h */
 };
 
 /* The client data of the attach request. */

@@ -1,6 +1,7 @@
 /*
  * What clrlens, the agent and a forked copy of the target say to each other. clrlens passes two
- * SOCK_SEQPACKET sockets with AGENT_START, and the copy ends when either of them is closed.
+ * SOCK_SEQPACKET sockets with AGENT_START, or with the AGENT_STOP of a job with AGENT_MAY_FORK. The
+ * copy ends when either of them is closed.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ enum snapshot_socket {
  */
 struct snapshot_limit {
     uint64_t page_faults;
+    uint64_t was_read; /* not 0 in a last one, if no walk of the heap need follow */
 };
 
 enum snapshot_state {

@@ -63,6 +63,7 @@ struct error *alloc_capture(const struct alloc_settings *settings, const struct 
     struct recorder_settings recorder = settings->recorder;
 
     recorder.sampling.is_asked_for = true;
+    recorder.sampling.dac = settings->reading.symbols.dac;
     recorder.needs_stdout = settings->print.format != FORMAT_TEXT;
     struct error *result = record_target(&recorder, &invocation->caller, &outcome);
     bool lacks_walk = settings->recorder.sampling.walks_heap && outcome.has_ended_early;

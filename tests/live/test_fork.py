@@ -164,20 +164,20 @@ def test_the_copy_is_killed_before_the_limit_even_if_clrlens_is_stopped(enter, s
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("count, dumps", [
-    (3_000_000, 2), pytest.param(3_000_000, 100, marks=pytest.mark.wide),
-    pytest.param(50_000_000, 100, marks=[pytest.mark.wide, pytest.mark.timeout(3600)])])
-def test_a_target_at_four_fifths_of_its_limit_survives(clrlens, enter, start, tmp_path, count,
+@pytest.mark.parametrize("count, ballast, dumps", [
+    (400_000, 200, 3), pytest.param(400_000, 200, 100, marks=pytest.mark.wide),
+    pytest.param(10_000_000, 1400, 100, marks=[pytest.mark.wide, pytest.mark.timeout(3600)])])
+def test_a_target_at_four_fifths_of_its_limit_survives(clrlens, enter, start, count, ballast,
                                                        dumps):
     """The small one has no room for a fork. The large one has, until its next full collection."""
     cgroup = enter(MemoryCgroup())
-    target = start("collecting", count=count, prefix=cgroup.prefix)
+    target = start("collecting", f"ballast={ballast}", count=count, prefix=cgroup.prefix)
     cgroup.limit(cgroup.used * 5 // 4)
     for _ in range(dumps):
         result = clrlens.run("heap", "types", "-p", target.pid, "--format=jsonl", timeout=600)
         assert {"type": "Workloads.PlantedLeaf", "count": count // 2}.items() <= next(
             row for row in result.rows if row["type"].endswith("Leaf")).items()
-    assert count > 3_000_000 or re.search("No snapshot.* limit of .* leaves only", result.stderr)
+    assert ballast > 200 or re.search("No snapshot.* limit of .* leaves only", result.stderr)
     assert (target.ask("ping"), cgroup.oom_kills) == ("pong", 0)
 
 

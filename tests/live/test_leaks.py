@@ -1,5 +1,6 @@
 """`leaks` names the line that made a leak and the field that holds it."""
 
+import os
 import re
 
 import pytest
@@ -18,18 +19,22 @@ def line_of(path, text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-@pytest.fixture(scope="module", params=[{}, SERVER_GC], ids=["workstation", "server"])
+@pytest.fixture(scope="module", params=[("auto", {}), ("agent", {}), ("auto", SERVER_GC),
+                                        ("agent", SERVER_GC)],
+                ids=["snapshot", "walk", "snapshot-server", "walk-server"])
 def leak(request, runtime, tmp_path_factory):
     """The trace, the rows that were printed, and how many parcels Keep has kept."""
     trace = tmp_path_factory.mktemp("leaks") / "trace"
-    with Workload(runtime, "leaky", env=request.param) as target:
+    route, env = request.param
+    with Workload(runtime, "leaky", env=env) as target:
         result, [kept] = sample(CLRLENS, "leaks", target, trace, f"leak count={COUNT}",
-                                flags=["--format", "jsonl"])
+                                flags=["--format", "jsonl", "--via", route])
     assert "warning" not in result.stderr
+    assert ("Walking the heap" in result.stderr) == (route == "agent")
     return trace, result.rows, int(kept)
 
 
-def test_the_supervisor_comes_first_with_its_line_and_field(leak):
+def test_the_leak_comes_first_with_its_line_and_field(leak):
     _, rows, kept = leak
     line = line_of("Workloads/Leaky.cs", "// the leak")
     assert rows[0]["type"] == PARCEL
@@ -73,6 +78,11 @@ def test_the_rate_is_that_of_the_time_sampled(clrlens, leak):
 
 def test_a_file_that_is_cut_in_the_walk_calls_nothing_dead(clrlens, leak, tmp_path):
     whole, cut = leak[0].read_bytes(), tmp_path / "cut"
+    if b"SnapshotEnd" in whole:  # its survivors come first, and have been checked against it
+        cut.write_bytes(whole[:whole.index(b"SnapshotEnd") - 200_000])
+        result = clrlens.run("leaks", cut)
+        assert "incomplete" in result.stderr and "None of the" not in result.stdout
+        return
     cut.write_bytes(whole[:whole.index(b"ObjectSurvived") - 200_000])
     assert "what is still alive is not known" in clrlens.run("leaks", cut).stdout
     assert {row.get("live_bytes") for row in clrlens.rows("report", "alloc", cut)} == {None}
@@ -116,13 +126,31 @@ def test_a_command_that_ends_first_is_explained(clrlens, runtime, tmp_path):
 @pytest.mark.runtimes(10)
 def test_a_refused_walk_gives_its_one_reason(clrlens, start_workload, tmp_path):
     target = start_workload("churn")
-    with start_sampling(clrlens, "leaks", target, tmp_path / "trace") as job:
+    with start_sampling(clrlens, "leaks", target, tmp_path / "trace", ["--via=agent"]) as job:
         for order in "relay statics=1", "finalize", "finalize", "finalize":
             target.ask(order)
         errors = job.stop(code=3).stderr
     assert "keeps unloading assemblies" in errors and errors.count("warning") == 1
     assert "outlives" not in errors and "--duration" not in errors
     assert target.finish() == 0
+
+
+@pytest.mark.runtimes(10)
+def test_the_heap_is_walked_if_its_snapshot_cannot_be_read(clrlens, start_workload, tmp_path):
+    result, _ = sample(clrlens, "leaks", start_workload("leaky"), tmp_path / "trace",
+                       f"leak count={COUNT}", flags=["--dac", os.devnull])
+    assert "No snapshot can be used" in result.stderr and "Walking the heap" in result.stderr
+    assert "Post.kept" in result.stdout
+
+
+def test_the_file_holds_the_heap_of_the_snapshot(clrlens, start_workload, tmp_path):
+    target, trace = start_workload("root-kinds"), tmp_path / "trace"
+    sample(clrlens, "leaks", target, trace, "ping")
+    for question in (["types", "--retained", "--type", "Workloads.*"],
+                     ["paths", "--type", "Workloads.*"]):
+        assert (clrlens.rows("heap", *question, trace)
+                == clrlens.rows("heap", *question, "-p", target.pid, "--via=snapshot"))
+    assert target.ask("collections generation=2") == "0"
 
 
 def test_one_line_of_code_is_one_row(leak):

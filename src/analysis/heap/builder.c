@@ -175,6 +175,13 @@ static struct error *on_gc_end(void *context, const struct event *event, const s
     return NULL;
 }
 
+static struct error *on_snapshot_end(void *context, const struct event *event,
+                                     const struct value *fields)
+{
+    (void)fields;
+    return on_gc_end(context, event, (struct value[]){value_uint(0), value_uint(GENERATION_2)});
+}
+
 static const struct subscription subscriptions[] = {
     {CLR_RUNTIME, "GCBulkNode", on_nodes},
     {CLR_RUNTIME, "GCBulkEdge", on_edges},
@@ -184,6 +191,7 @@ static const struct subscription subscriptions[] = {
     {CLR_RUNTIME, "GCGenerationRange", on_range, {"Generation", "RangeStart", "RangeUsedLength"}},
     {CLR_RUNTIME, "GCStart", on_gc_start},
     {CLR_RUNTIME, "GCEnd", on_gc_end, {"Count", "Depth"}},
+    {OWN_PROVIDER, "SnapshotEnd", on_snapshot_end},
     {0},
 };
 

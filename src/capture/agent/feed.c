@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "capture/agent/heap_walk.h"
 #include "capture/backlog.h"
+#include "capture/precautions.h"
+#include "capture/snapshot/sampled_heap.h"
+#include "capture/snapshot/walk_events.h"
 #include "formats/nettrace/reader.h"
 
 /* The agent sends every 100 ms, if it has anything. */
@@ -23,7 +26,12 @@ struct agent_feed {
     int64_t complete_until; /* of what has been received */
     struct error *failure;  /* told when all that came before it has been given */
 
-    /* What is parsed: the backlog, and then any heap walk from its spool. */
+    bool may_fork;
+    bool owes_snapshot; /* which takes too long for `stop` */
+    const char *dac;
+    struct sampled_heap heap;
+
+    /* What is parsed: the backlog, any heap walk from its spool, and then any snapshot's graph. */
     struct stream stream;
     struct backlog backlog;
     struct stream *replay;
@@ -101,6 +109,25 @@ static void take_turn(struct watcher *watcher)
                       deadline_after(CHECK_INTERVAL));
 }
 
+static void stop_job(struct agent_feed *agent)
+{
+    struct ipc_client *client = agent->client;
+    bool walks = is_spooling(agent) && !agent->heap.is_taken;
+    /* The process may have grown since the check at the start. */
+    struct error *error =
+        walks && process_refresh(&client->process) ? check_room_to_walk(client) : NULL;
+
+    if (error) {
+        watcher_stop(&agent->watcher);
+        hang_up(agent, error);
+        return;
+    }
+    /* If that cannot be sent, the agent has left, and may have sent all first. */
+    error_destroy(agent_session_command(&agent->walk.session, AGENT_STOP));
+    if (walks)
+        notify(client->observer, NOTICE_INFO, "Walking the heap, which pauses %s.", client->label);
+}
+
 static void stop(struct feed *feed)
 {
     struct agent_feed *agent = agent_of(feed);
@@ -108,26 +135,62 @@ static void stop(struct feed *feed)
     if (feed->state != FEED_RUNNING)
         return;
     feed->state = FEED_STOPPING;
-    /* If that cannot be sent, the agent has left, and may have sent all first. */
-    error_destroy(agent_session_command(&agent->walk.session, AGENT_STOP));
-    if (is_spooling(agent))
-        notify(agent->client->observer, NOTICE_INFO, "Walking the heap, which pauses %s.",
-               agent->client->label);
+    agent->owes_snapshot = agent->may_fork;
+    if (!agent->owes_snapshot)
+        stop_job(agent);
+}
+
+static void take_snapshot(struct agent_feed *agent)
+{
+    CLEANUP(error_cleanup)
+    struct error *error = sampled_heap_take(&agent->heap, &agent->walk.session, agent->dac);
+
+    if (agent->feed.state != FEED_STOPPING)
+        return;
+    if (error)
+        notify(agent->client->observer, NOTICE_INFO, "No snapshot can be used: %s", error->message);
+    stop_job(agent);
+}
+
+/* In place of the agent's trace, which has ended. */
+static struct error *open_graph(struct agent_feed *agent)
+{
+    uint32_t pid = (uint32_t)agent->client->process.inner_pid;
+
+    agent->heap.is_taken = false;
+    source_destroy(TAKE(agent->source));
+    input_deinit(&agent->input);
+    agent->input = (struct input){0};
+    agent->time_zero = clock_monotonic();
+    TRY(walk_events_create(&agent->heap.graph, pid, &agent->input.stream));
+    return nettrace_open(&agent->input, &agent->options, &agent->source);
+}
+
+static struct error *read_event(struct agent_feed *agent, const struct event **event)
+{
+    do
+        TRY(source_next(agent->source, event));
+    while (*event && sampled_heap_refutes(&agent->heap, *event));
+    if (*event || !agent->heap.is_taken || agent->source->info.is_cut)
+        return NULL;
+    return open_graph(agent) ?: source_next(agent->source, event);
 }
 
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct agent_feed *agent = agent_of(feed);
-    const struct event *found;
-    struct error *error = source_next(agent->source, &found);
+    const struct event *found = NULL;
 
+    if (TAKE_AND_RESET(agent->owes_snapshot, false) && feed->state == FEED_STOPPING)
+        take_snapshot(agent);
+    struct error *error = read_event(agent, &found);
     if (error == AGAIN) {
         feed->complete_until = MAX(feed->complete_until, agent->complete_until);
         return AGAIN;
     }
     if (error || !found) {
         feed->state = FEED_ENDED;
-        feed->is_cut = agent->source->info.is_cut;
+        feed->is_cut = !agent->source || agent->source->info.is_cut;
         return error ?: TAKE(agent->failure);
     }
     *event = *found;
@@ -145,6 +208,7 @@ static void destroy(struct feed *feed)
     source_destroy(agent->source);
     input_deinit(&agent->input);
     stream_destroy(agent->replay);
+    sampled_heap_deinit(&agent->heap);
     backlog_deinit(&agent->backlog);
     error_destroy(agent->failure);
     free(agent);
@@ -174,7 +238,7 @@ static struct error *start(struct agent_feed *agent, int channel, bool walks, co
 
 struct error *agent_feed_create(struct ipc_client *client, int channel,
                                 const struct agent_request *request, const char *directory,
-                                struct catalog *catalog, struct feed **feed)
+                                const char *dac, struct catalog *catalog, struct feed **feed)
 {
     struct agent_feed *agent = malloc(sizeof(*agent));
 
@@ -186,6 +250,8 @@ struct error *agent_feed_create(struct ipc_client *client, int channel,
         .feed = {next, stop, destroy, "the agent", FEED_RUNNING, .stops_first = true},
         .client = client,
         .watcher = {take_turn},
+        .may_fork = request->options & AGENT_MAY_FORK,
+        .dac = dac,
         .stream.read = read_backlog,
         .input.stream = &agent->stream,
         .options = {.catalog = catalog, .any_order = true},

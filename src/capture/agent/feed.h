@@ -13,8 +13,9 @@
 /*
  * Takes over the channel to an agent that has been loaded with this request, even if it fails, and
  * returns when the job is sampling. `directory` is one more place to keep a heap walk for a while,
- * or NULL.
+ * and `dac` the user's choice for reading a snapshot; either may be NULL.
  */
 MUST_USE struct error *agent_feed_create(struct ipc_client *client, int channel,
                                          const struct agent_request *request, const char *directory,
-                                         struct catalog *catalog, struct feed **feed);
+                                         const char *dac, struct catalog *catalog,
+                                         struct feed **feed);

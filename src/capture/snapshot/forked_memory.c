@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -9,7 +10,6 @@
 
 #include "base/clock.h"
 #include "base/descriptor_message.h"
-#include "capture/agent/session.h"
 #include "capture/precautions.h"
 #include "capture/snapshot/fork_check.h"
 #include "capture/snapshot/layout.h"
@@ -122,7 +122,7 @@ static void release_pages(struct memory *memory, uint64_t start, uint64_t end)
 static void destroy(struct memory *memory)
 {
     struct forked_memory *forked = forked_of(memory);
-    bool has_started = forked->watch.is_running;
+    bool awaits_agent = forked->watch.is_running && forked->owns_agent;
 
     copy_watch_deinit(&forked->watch);
     for (size_t i = 0; i < SNAPSHOT_FILES; i++)
@@ -131,22 +131,34 @@ static void destroy(struct memory *memory)
         close_fd(&forked->sockets[i]);
     /* Until the agent hangs up, the copy may hold memory, and another agent would be turned away.
      */
-    if (has_started)
+    if (awaits_agent)
         poll(&(struct pollfd){forked->channel, POLLRDHUP}, 1, LONGEST_LEAVING_MS);
     close_fd(&forked->channel);
     free(forked);
 }
 
-static struct error *start_job(struct forked_memory *forked, struct ipc_client *client)
+/* `running` is the session of a job that is to fork, or NULL for an agent of our own. */
+static struct error *open_channel(struct forked_memory *forked, struct ipc_client *client,
+                                  const struct agent_session *running)
 {
-    CLEANUP(agent_session_deinit) struct agent_session session = {0};
+    CLEANUP(agent_session_deinit) struct agent_session own = {0};
+
+    forked->owns_agent = !running;
+    if (!running)
+        TRY(agent_session_open(&own, client, (struct agent_request){.job = AGENT_JOB_SNAPSHOT}));
+    forked->channel = fcntl(running ? running->channel : own.channel, F_DUPFD_CLOEXEC, 0);
+    forked->watch.channel = forked->channel;
+    return forked->channel < 0 ? error_os(errno, "cannot keep the channel to the agent") : NULL;
+}
+
+static struct error *ask_for_fork(struct forked_memory *forked, struct ipc_client *client)
+{
+    char command = forked->owns_agent ? AGENT_START : AGENT_STOP;
     CLEANUP(close_fd) int for_agent = -1, for_copy = -1;
     int *const passed[] = {
         [SNAPSHOT_AGENT_SOCKET] = &for_agent, [SNAPSHOT_COPY_SOCKET] = &for_copy};
     struct descriptor_message start;
 
-    TRY(agent_session_open(&session, client, (struct agent_request){.job = AGENT_JOB_SNAPSHOT}));
-    forked->watch.channel = forked->channel = TAKE_FD(session.channel);
     for (size_t i = 0; i < SNAPSHOT_SOCKETS; i++) {
         int pair[2];
         if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
@@ -157,8 +169,7 @@ static struct error *start_job(struct forked_memory *forked, struct ipc_client *
     forked->watch.socket = forked->sockets[SNAPSHOT_AGENT_SOCKET];
     TRY(copy_watch_start(&forked->watch));
 
-    descriptor_message_init(&start, &(char){AGENT_START}, 1, (int[]){*passed[0], *passed[1]},
-                            SNAPSHOT_SOCKETS);
+    descriptor_message_init(&start, &command, 1, (int[]){*passed[0], *passed[1]}, SNAPSHOT_SOCKETS);
     if (sendmsg(forked->channel, &start.header, MSG_NOSIGNAL) < 0)
         return ipc_hung_up(client, "before its snapshot");
     return NULL;
@@ -206,7 +217,8 @@ static struct error *check_files(const struct forked_memory *forked)
     return NULL;
 }
 
-static struct error *take(struct forked_memory *forked, struct ipc_client *client, bool is_forced)
+static struct error *take(struct forked_memory *forked, struct ipc_client *client,
+                          const struct agent_session *running, bool is_forced)
 {
     struct memory *memory = &forked->memory;
     struct copy_watch *watch = &forked->watch;
@@ -221,7 +233,8 @@ static struct error *take(struct forked_memory *forked, struct ipc_client *clien
 
     /* Threads come and go, so they are listed on both sides of the fork. */
     TRY(layout_add_threads(memory, client->process.pid));
-    TRY(start_job(forked, client));
+    TRY(open_channel(forked, client, running));
+    TRY(ask_for_fork(forked, client));
     TRY(await_report(forked, client, SNAPSHOT_AGENT_SOCKET, &report));
     memory->time_utc = clock_utc();
     memory->pause = report.pause;
@@ -234,8 +247,8 @@ static struct error *take(struct forked_memory *forked, struct ipc_client *clien
     return forked_memory_check(forked) ?: TAKE(error);
 }
 
-struct error *forked_memory_create(struct ipc_client *client, bool is_forced,
-                                   struct forked_memory **forked)
+static struct error *create(struct ipc_client *client, const struct agent_session *running,
+                            bool is_forced, struct forked_memory **forked)
 {
     static const struct memory_operations operations = {read_copy, release_pages, destroy};
     CLEANUP(forked_memory_cleanup) struct forked_memory *made = malloc(sizeof(*made));
@@ -249,7 +262,27 @@ struct error *forked_memory_create(struct ipc_client *client, bool is_forced,
         .sockets = {[0 ... SNAPSHOT_SOCKETS - 1] = -1},
     };
     snprintf(made->label, sizeof(made->label), "%s", client->label);
-    TRY(take(made, client, is_forced));
+    TRY(take(made, client, running, is_forced));
     *forked = TAKE(made);
     return NULL;
+}
+
+struct error *forked_memory_create(struct ipc_client *client, bool is_forced,
+                                   struct forked_memory **forked)
+{
+    return create(client, NULL, is_forced, forked);
+}
+
+struct error *forked_memory_create_at_stop(struct agent_session *session,
+                                           struct forked_memory **forked)
+{
+    return create(session->client, session, false, forked);
+}
+
+bool forked_memory_confirm(const struct forked_memory *forked)
+{
+    const struct snapshot_limit last = {.was_read = true};
+
+    return send(forked->sockets[SNAPSHOT_AGENT_SOCKET], &last, sizeof(last),
+                MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof(last);
 }

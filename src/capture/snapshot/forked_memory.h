@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/snapshot_protocol.h"
-#include "capture/ipc/client.h"
+#include "capture/agent/session.h"
 #include "capture/snapshot/copy_watch.h"
 #include "snapshot/memory.h"
 
@@ -15,6 +15,7 @@ struct forked_memory {
     char label[32];
 
     int channel;
+    bool owns_agent;
     int sockets[SNAPSHOT_SOCKETS];
     struct copy_watch watch;
     bool was_over_limit;
@@ -26,6 +27,13 @@ struct forked_memory {
  */
 MUST_USE struct error *forked_memory_create(struct ipc_client *client, bool is_forced,
                                             struct forked_memory **forked);
+
+/* The same in place of the AGENT_STOP of a job with AGENT_MAY_FORK, which goes on afterwards. */
+MUST_USE struct error *forked_memory_create_at_stop(struct agent_session *session,
+                                                    struct forked_memory **forked);
+
+/* Tells such a job that it need not walk the heap. False if it has given up on us. */
+bool forked_memory_confirm(const struct forked_memory *forked);
 
 /* The error for a copy that has ended, or NULL. */
 MUST_USE struct error *forked_memory_check(struct forked_memory *forked);

@@ -1,5 +1,14 @@
 #include "cli/alloc_capture.h"
 
+static const struct flag flags[] = {
+    {.group = alloc_capture_flags},
+    {"via", 0, "ROUTE", flag_choice, offsetof(struct alloc_settings, recorder.sampling.via),
+     "auto (the default) ends with a snapshot if it can; agent always walks the heap",
+     (const char *const[]){"auto", "agent", NULL}},
+    {.group = dac_flags, .offset = offsetof(struct alloc_settings, reading.symbols)},
+    {0},
+};
+
 static struct error *run(struct invocation *invocation)
 {
     const struct alloc_settings *settings = invocation->settings;
@@ -22,12 +31,13 @@ const struct command leaks_command = {
                "them",
     .examples = "clrlens leaks -p 1234 --duration 60s -o shop.nettrace\n"
                 "clrlens leaks shop.nettrace --frames 0",
-    .details = "It samples allocations until the duration or Ctrl-C, and then pauses the process "
-               "for one heap walk. It sees only objects that were made meanwhile, so let it run "
-               "while memory grows. The 'heap' commands and 'report alloc' read its file too.",
+    .details =
+        "It samples allocations until the duration or Ctrl-C, and then takes a snapshot "
+        "of the heap, or walks it. It sees only objects that were made meanwhile, so let it run "
+        "while memory grows. The 'heap' commands and 'report alloc' read its file too.",
     .max_operands = 1,
     .can_launch = true,
-    .flags = alloc_capture_flags,
+    .flags = flags,
     .settings_size = sizeof(struct alloc_settings),
     .defaults = &(const struct alloc_settings){.recorder.sampling.walks_heap = true},
     .run = run,

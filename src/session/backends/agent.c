@@ -5,6 +5,7 @@
 #include "capture/ipc/commands.h"
 #include "capture/precautions.h"
 #include "capture/record/runtime_feed.h"
+#include "capture/snapshot/seccomp.h"
 #include "clr/runtimes.h"
 
 struct agent_backend {
@@ -22,14 +23,30 @@ static struct agent_backend *agent_of(struct backend *backend)
     return CONTAINER_OF(backend, struct agent_backend, backend);
 }
 
-static struct agent_request request_for(const struct sampling_settings *settings, unsigned major)
+/* Even to be ready for a fork, the agent makes a system call that a filter might not allow. */
+static bool may_fork(const struct sampling_settings *settings, const struct ipc_client *client)
 {
+    if (!settings->walks_heap || settings->via != SAMPLE_VIA_ANY || !client->process.pid ||
+        !runtime_has(client->runtime.major, RUNTIME_IS_READ_FROM_MEMORY))
+        return false;
+    CLEANUP(error_cleanup) struct error *refusal = seccomp_check_fork(&client->process);
+    if (refusal)
+        notify(client->observer, NOTICE_INFO, "No snapshot can be used: %s", refusal->message);
+    return !refusal;
+}
+
+static struct agent_request request_for(const struct sampling_settings *settings,
+                                        const struct ipc_client *client)
+{
+    unsigned major = client->runtime.major;
+
     return (struct agent_request){
         .job = AGENT_JOB_SAMPLING,
         .options = (runtime_has(major, RUNTIME_SAMPLES_ALLOCATIONS) ? AGENT_SAMPLES_RANDOMLY : 0) |
                    (settings->wants_native ? AGENT_NATIVE_FRAMES : 0) |
                    (settings->is_exact ? AGENT_COUNTS_ALL : 0) |
-                   (settings->walks_heap ? AGENT_WALKS_HEAP : 0),
+                   (settings->walks_heap ? AGENT_WALKS_HEAP : 0) |
+                   (may_fork(settings, client) ? AGENT_MAY_FORK : 0),
     };
 }
 
@@ -81,7 +98,7 @@ static struct error *attach(struct backend *backend)
     agent->plan->without_guard |= agent->plan->samples_allocations;
     if (agent->plan->samples_allocations || !backend->context->launch.command)
         return NULL;
-    agent_begin_offer(&agent->loader, client, request_for(agent->settings, client->runtime.major),
+    agent_begin_offer(&agent->loader, client, request_for(agent->settings, client),
                       NO_CONTINUATION);
     struct error *failure = agent_loader_await(&agent->loader);
     agent->plan->samples_allocations = failure;
@@ -91,18 +108,18 @@ static struct error *attach(struct backend *backend)
 static struct error *add_agent(struct agent_backend *agent, struct ipc_client *client)
 {
     struct agent_loader *loader = &agent->loader;
-    struct agent_request request = request_for(agent->settings, client->runtime.major);
     struct feed *feed;
 
     if (agent->backend.context->launch.command)
         agent_begin_accept(loader, NO_CONTINUATION);
     else
-        agent_begin_attach(loader, client, request, NO_CONTINUATION);
+        agent_begin_attach(loader, client, request_for(agent->settings, client), NO_CONTINUATION);
     TRY(agent_loader_await(loader));
     int channel = TAKE_FD(loader->channel);
+    struct agent_request request = loader->request;
     agent_loader_deinit(loader);
-    TRY(agent_feed_create(client, channel, &request, agent->directory, agent->source.catalog,
-                          &feed));
+    TRY(agent_feed_create(client, channel, &request, agent->directory, agent->settings->dac,
+                          agent->source.catalog, &feed));
     return mixer_add(&agent->backend.context->mixer, feed);
 }
 

@@ -17,7 +17,8 @@ struct sampling_settings {
     enum sampling_route via;
     bool wants_native;
     bool is_exact;
-    bool walks_heap; /* which takes the agent */
+    bool walks_heap; /* which takes the agent; by any route, from a snapshot if it can */
+    const char *dac; /* for that; may be NULL */
 };
 
 /*
