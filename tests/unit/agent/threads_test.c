@@ -319,15 +319,6 @@ TEST(sampling_does_so_too_when_clrlens_dies)
     detach();
 }
 
-TEST(sampling_does_so_too_when_the_process_exits)
-{
-    start_sampling();
-    shutdown(process.peer, SHUT_RD);
-    notify(4, 0);
-    assert_false(TAKE_AND_RESET(process.wants_detach, true));
-    detach();
-}
-
 TEST(the_guard_keeps_rundowns_and_unloading_apart)
 {
     attach(AGENT_JOB_GUARD);
@@ -343,7 +334,17 @@ TEST(the_guard_keeps_rundowns_and_unloading_apart)
     assert_int_equal(process.crashes, 0);
 }
 
+/* It comes last, since the agent is then never freed. */
+TEST(sampling_does_so_too_when_the_process_exits)
+{
+    start_sampling();
+    shutdown(process.peer, SHUT_RD);
+    notify(4, 0);
+    assert_false(TAKE_AND_RESET(process.wants_detach, true));
+    detach();
+}
+
 RUN_TESTS(cmocka_unit_test(sampling_stops_and_frees_its_handles),
           cmocka_unit_test(sampling_does_so_too_when_clrlens_dies),
-          cmocka_unit_test(sampling_does_so_too_when_the_process_exits),
-          cmocka_unit_test(the_guard_keeps_rundowns_and_unloading_apart))
+          cmocka_unit_test(the_guard_keeps_rundowns_and_unloading_apart),
+          cmocka_unit_test(sampling_does_so_too_when_the_process_exits))
