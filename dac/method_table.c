@@ -1,5 +1,14 @@
 #include "method_table.h"
 
+bool is_collectible(uint64_t type, uint64_t *loader)
+{
+    struct sos_collectible data;
+    bool is = CALL(sos6, SOS6_COLLECTIBLE, type, &data) && data.is_collectible;
+
+    *loader = is ? read_word(data.loader_handle) : 0;
+    return is;
+}
+
 struct field_iterator fields_of(uint64_t type, const struct sos_type *data)
 {
     struct field_iterator fields = {0};

@@ -26,6 +26,9 @@ enum {
     TYPE_IS_INSTANTIATION = 0x10, /* and neither a definition nor shared code */
 };
 
+/* Whether it can be unloaded. `loader` is the object that prevents that, or 0 once that is dead. */
+bool is_collectible(uint64_t type, uint64_t *loader);
+
 /* The fields that a type itself declares: first those of its instances, and then its statics. */
 struct field_iterator {
     struct sos_field field;

@@ -17,6 +17,7 @@ struct class
     uint64_t type;
     struct method_table table;
     struct sos_type data;
+    uint64_t loader;
     bool is_named;
 };
 
@@ -36,7 +37,8 @@ static void send_static(struct class *class, const struct sos_field *field, stru
     if (!base)
         return;
     if (!class->is_named)
-        send_record((struct dac_record){DAC_CLASS}, type_name(class->type, &class->data));
+        send_record((struct dac_record){DAC_CLASS, .type.loader = class->loader},
+                    type_name(class->type, &class->data));
     class->is_named = true;
     if (define_field(class->data.module, field->token, &definition) && !definition.is_in_image)
         send_record((struct dac_record){DAC_STATIC,
@@ -119,6 +121,9 @@ static void send_class(uint64_t type)
 
     if (!CALL(sos, SOS_TYPE_FIELDS, type, &counts) || counts.statics == 0 ||
         !CALL(sos, SOS_TYPE, type, &class.data))
+        return;
+    /* The runtime still lists a type whose statics have been collected, until it unloads that. */
+    if (is_collectible(type, &class.loader) && !class.loader)
         return;
     read_memory(type, &class.table, sizeof(class.table));
     if (counts.statics > counts.thread_statics)

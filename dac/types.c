@@ -74,7 +74,6 @@ static void send_fields(uint64_t type, const struct sos_type *data, bool is_stru
 hresult answer_type(uint64_t type)
 {
     struct method_table table;
-    struct sos_collectible collectible;
     struct sos_type data;
 
     if (read_memory(type, &table, sizeof(table)) < sizeof(table) ||
@@ -88,8 +87,7 @@ hresult answer_type(uint64_t type)
     if ((table.flags & TYPE_CATEGORY) == TYPE_IS_ARRAY &&
         !(table.element & TYPE_IS_NO_METHOD_TABLE))
         facts.element = table.element;
-    if (CALL(sos6, SOS6_COLLECTIBLE, type, &collectible) && collectible.is_collectible)
-        facts.loader = read_word(collectible.loader_handle);
+    is_collectible(type, &facts.loader);
 
     send_record((struct dac_record){DAC_TYPE, .type = facts}, type_name(type, &data));
     send_record((struct dac_record){DAC_MODULE}, module_name(data.module));

@@ -34,18 +34,13 @@ static const struct column columns[CELL_COUNT] = {
 
 static const struct table_spec spec = {"objects", "objects", TABLE_COLUMNS(columns)};
 
-struct found_static {
-    struct snapshot_field field;
-    uint32_t tid;
-};
-
 struct show {
     const struct show_request *request;
     struct table *table;
     struct object_reader reader;
     struct arena values; /* of one row */
     uint64_t row_count;
-    VEC(struct found_static) statics;
+    VEC(struct snapshot_static) statics;
     struct interner static_names; /* of all, to suggest from */
 };
 
@@ -85,7 +80,7 @@ static struct error *remark_row(const struct show *show, const struct value *cel
 
 /* An object, or else the number or null that a static holds. */
 static struct error *add_row(struct show *show, struct object object,
-                             const struct found_static *found)
+                             const struct snapshot_static *found)
 {
     struct value cells[CELL_COUNT] = {
         [ADDRESS] = value_if(object.address, value_uint(object.address)),
@@ -159,14 +154,15 @@ static bool matches_static(const char *pattern, const char *name)
     return name;
 }
 
-static struct error *on_static(void *context, const struct snapshot_field *field, uint32_t tid)
+static struct error *on_static(void *context, const struct snapshot_static *found)
 {
     struct show *show = context;
-    struct found_static found = {*field, tid};
+    struct snapshot_static kept = *found;
 
-    TRY(intern_text(&show->static_names, field->name, &found.field.name));
-    return matches_static(show->request->static_name, field->name) ? vec_push(&show->statics, found)
-                                                                   : NULL;
+    TRY(intern_text(&show->static_names, found->field.name, &kept.field.name));
+    return matches_static(show->request->static_name, kept.field.name)
+               ? vec_push(&show->statics, kept)
+               : NULL;
 }
 
 static struct error *no_such_static(const struct show *show)

@@ -47,8 +47,8 @@ enum dac_record_kind {
     DAC_GAP, /* the unused end of an allocation context */
     DAC_ROOT,
     DAC_WEAK_PAIR,
-    DAC_CLASS,  /* its text is the name */
-    DAC_STATIC, /* the same */
+    DAC_CLASS,  /* its text is the name; of `type` it has only the loader */
+    DAC_STATIC, /* its text is the name */
     DAC_TYPE,   /* the same */
     DAC_MODULE, /* its text is the path */
     DAC_SLOTS,

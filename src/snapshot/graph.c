@@ -16,6 +16,7 @@ struct found_root {
     uint64_t address;
     enum heap_root_kind kind;
     const char *name;
+    uint64_t loader; /* of a collectible class's static, which keeps nothing alive by itself */
 };
 
 struct found_pair {
@@ -66,10 +67,12 @@ static struct error *on_root(void *context, const struct dac_record *record, con
                     (struct found_root){record->root.object, kinds[record->root.kind], ""});
 }
 
-static struct error *on_static(void *context, const struct snapshot_field *field, uint32_t tid)
+static struct error *on_static(void *context, const struct snapshot_static *found)
 {
+    const struct snapshot_field *field = &found->field;
     struct roots *roots = context;
-    struct found_root root = {.kind = tid ? ROOT_THREAD_STATIC : ROOT_STATIC};
+    struct found_root root = {.kind = found->tid ? ROOT_THREAD_STATIC : ROOT_STATIC,
+                              .loader = found->loader};
 
     if (field->element_type == ELEMENT_CLASS)
         root.address = window_number(&roots->window, field->place, sizeof(root.address));
@@ -103,6 +106,8 @@ static struct error *add_roots(struct roots *roots)
     struct heap_graph *graph = roots->graph;
 
     vec_for_each (root, &roots->found) {
+        if (root->loader)
+            continue;
         uint32_t object = object_around(graph, root->address);
         if (object != NO_OBJECT)
             TRY(heap_add_root(graph, object, root->kind, root->name));
@@ -143,6 +148,21 @@ static struct error *mark_live(const struct roots *roots, struct liveness *liven
             TRY(heap_add_root(roots->graph, object, ROOT_FINALIZER_QUEUE, ""));
     }
     return liveness_mark(liveness);
+}
+
+/* Those that their loaders hold are given names, as in a walk. */
+static struct error *name_collectible_statics(const struct roots *roots,
+                                              const struct liveness *liveness)
+{
+    vec_for_each (root, &roots->found) {
+        uint32_t loader = root->loader ? object_around(roots->graph, root->loader) : NO_OBJECT;
+        uint32_t object = loader != NO_OBJECT && is_live(liveness, loader)
+                              ? object_around(roots->graph, root->address)
+                              : NO_OBJECT;
+        if (object != NO_OBJECT && is_live(liveness, object))
+            TRY(heap_add_root(roots->graph, object, root->kind, root->name));
+    }
+    return NULL;
 }
 
 /* A small dump has only those few objects that the stacks point to. */
@@ -207,6 +227,7 @@ struct error *snapshot_build_graph(struct snapshot *snapshot, enum heap_fate fat
 
     TRY(liveness_init(&liveness, graph));
     TRY(mark_live(&roots, &liveness));
+    TRY(name_collectible_statics(&roots, &liveness));
     uint64_t dangling = roots.dangling + liveness.dangling;
     if (dangling > 0)
         TRY(heap_mark_incomplete(graph, "%s reference%s to no object", human_count(dangling).text,

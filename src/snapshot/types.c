@@ -186,6 +186,7 @@ struct static_search {
     void *context;
     struct buffer name;
     size_t class_size;
+    uint64_t loader;
 };
 
 static struct error *on_static(void *context, const struct dac_record *record, const char *text)
@@ -198,16 +199,18 @@ static struct error *on_static(void *context, const struct dac_record *record, c
         clr_append_type_name(&search->name, text);
         buffer_puts(&search->name, *text ? "." : "");
         search->class_size = search->name.size;
+        search->loader = record->type.loader;
     }
     if (record->kind != DAC_STATIC)
         return NULL;
     search->name.size = search->class_size;
     field_append_source_name(&search->name, text);
     TRY(buffer_check(&search->name));
-    return search->visit(search->context,
-                         &(struct snapshot_field){buffer_string(&search->name), field->place,
-                                                  field->type, field->element_type},
-                         field->tid);
+    struct snapshot_static found = {
+        {buffer_string(&search->name), field->place, field->type, field->element_type},
+        field->tid,
+        search->loader};
+    return search->visit(search->context, &found);
 }
 
 struct error *snapshot_visit_statics(struct snapshot *snapshot, static_visitor *visit,

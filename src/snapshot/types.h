@@ -69,13 +69,15 @@ MUST_USE struct error *snapshot_name_slot(struct snapshot *snapshot,
                                           const struct snapshot_type *type, uint32_t offset,
                                           struct buffer *name);
 
-/*
- * The field's name is "Shop.Cache.sessions", and is borrowed for the call. A struct comes as
- * a reference to its box. `tid` is 0 unless it is a thread static, which comes once for each
- * thread that has it. A visitor must ask the snapshot nothing.
- */
-typedef struct error *static_visitor(void *context, const struct snapshot_field *field,
-                                     uint32_t tid);
+struct snapshot_static {
+    struct snapshot_field
+        field;       /* named "Shop.Cache.sessions"; a struct is a reference to its box */
+    uint32_t tid;    /* of a thread static, which comes once for each thread */
+    uint64_t loader; /* of a collectible class; the field lives as long as this does */
+};
+
+/* The name is borrowed for the call. A visitor must ask the snapshot nothing. */
+typedef struct error *static_visitor(void *context, const struct snapshot_static *found);
 
 MUST_USE struct error *snapshot_visit_statics(struct snapshot *snapshot, static_visitor *visit,
                                               void *context);
