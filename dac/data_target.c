@@ -32,6 +32,7 @@ static const uint8_t context_registers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  
 #endif
 
 static uint64_t base;
+static void (*number_filter)(uint64_t address, uint32_t *number);
 
 static hresult query_interface(void *self, const struct com_id *id, void **object);
 
@@ -76,6 +77,8 @@ static hresult read_virtual(void *self, uint64_t address, void *into, uint32_t s
 {
     (void)self;
     *got = (uint32_t)read_memory(address, into, size);
+    if (number_filter && size == sizeof(uint32_t) && *got == size)
+        number_filter(address, into);
     return *got > 0 || size == 0 ? RESULT_OK : RESULT_FAILED;
 }
 
@@ -131,4 +134,9 @@ void *data_target(uint64_t runtime_base)
 {
     base = runtime_base;
     return &target;
+}
+
+void filter_numbers(void (*filter)(uint64_t address, uint32_t *number))
+{
+    number_filter = filter;
 }

@@ -1,8 +1,18 @@
 #include "heaps.h"
 
-enum {
-    MOST_HEAPS = 1024
-};
+#include "retired_heaps.h"
+
+static uint32_t heaps_in_use;
+
+bool heaps_init(struct sos_gc *gc)
+{
+    if (!CALL(sos, SOS_GC, gc))
+        return false;
+    heaps_in_use = gc->heap_count;
+    if (gc->is_server && !reveal_retired_heaps(heaps_in_use))
+        send_defect(DEFECT_HANDLES);
+    return true;
+}
 
 static bool read_server_heap(uint64_t address, struct heap *heap)
 {
@@ -33,7 +43,7 @@ bool visit_heaps(void (*visit)(const struct heap *heap))
     if (!CALL(sos, SOS_GC, &gc) || gc.heap_count > MOST_HEAPS ||
         (gc.is_server && !CALL(sos, SOS_HEAP_LIST, gc.heap_count, addresses, &count)))
         return false;
-    for (uint32_t i = 0; i < gc.heap_count; i++) {
+    for (uint32_t i = 0; i < MIN(heaps_in_use, gc.heap_count); i++) {
         struct heap heap = {0};
         if (gc.is_server ? read_server_heap(addresses[i], &heap) : read_workstation_heap(&heap))
             visit(&heap);

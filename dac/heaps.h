@@ -4,7 +4,8 @@
 #include "sos.h"
 
 enum {
-    GENERATIONS = 5
+    GENERATIONS = 5,
+    MOST_HEAPS = 1024,
 };
 
 /* The finalization queue is one array, which these ends divide. */
@@ -21,5 +22,8 @@ struct heap {
     uint64_t queue_ends[MOST_QUEUE_PARTS];
 };
 
-/* False if a heap could not be read. It goes on with the others. */
+/* Once, before anything else is asked of the DAC. */
+bool heaps_init(struct sos_gc *gc);
+
+/* Those in use. False if a heap could not be read. It goes on with the others. */
 bool visit_heaps(void (*visit)(const struct heap *heap));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "guard.h"
 #include "method_table.h"
 
 enum {
@@ -19,7 +20,8 @@ struct block {
 };
 
 /* The DAC's callbacks take no context. */
-static void (*visitor)(uint64_t type);
+static bool (*visitor)(uint64_t type);
+static uint64_t assemblies[MOST_ASSEMBLIES];
 static struct block blocks[MOST_BLOCKS];
 static size_t block_count;
 
@@ -27,24 +29,32 @@ static void on_definition(uint32_t row, uint64_t type, void *context)
 {
     (void)row, (void)context;
     if (type && !(read_u32(type) & TYPE_GENERICS))
-        visitor(type);
+        guarded(visitor, type);
 }
 
+static bool visit_assembly(uint64_t assembly)
+{
+    uint64_t module;
+    uint32_t count;
+
+    return CALL(sos, SOS_ASSEMBLY_MODULES, assembly, 1, &module, &count) &&
+           CALL(sos, SOS_VISIT_MODULE_MAP, MAP_OF_TYPE_DEFINITIONS, module, on_definition, NULL);
+}
+
+static bool list_assemblies(uint64_t domain)
+{
+    uint32_t count;
+
+    return CALL(sos, SOS_ASSEMBLY_LIST, domain, MOST_ASSEMBLIES, assemblies, &count);
+}
+
+/* The DAC fills the list as it goes, so those before a fault are there. */
 static bool visit_definitions(uint64_t domain)
 {
-    static uint64_t assemblies[MOST_ASSEMBLIES];
-    uint64_t module;
-    uint32_t count, modules;
-    bool has_all = true;
-
-    if (!CALL(sos, SOS_ASSEMBLY_LIST, domain, MOST_ASSEMBLIES, assemblies, &count))
-        return false;
-    for (uint32_t i = 0; i < MIN(count, MOST_ASSEMBLIES); i++) {
-        has_all &=
-            CALL(sos, SOS_ASSEMBLY_MODULES, assemblies[i], 1, &module, &modules) &&
-            CALL(sos, SOS_VISIT_MODULE_MAP, MAP_OF_TYPE_DEFINITIONS, module, on_definition, NULL);
-    }
-    return has_all;
+    guarded(list_assemblies, domain);
+    for (size_t i = 0; i < MOST_ASSEMBLIES && assemblies[i]; i++)
+        guarded(visit_assembly, assemblies[i]);
+    return assemblies[0];
 }
 
 static void on_block(uint64_t start, size_t size, int is_current)
@@ -106,11 +116,11 @@ static void visit_instantiations(struct block block)
         if (got == 0)
             at += PAGE - at % PAGE - sizeof(uint64_t);
         else if (got == sizeof(table) && seems_an_instantiation(at, &table))
-            visitor(at);
+            guarded(visitor, at);
     }
 }
 
-bool visit_loaded_types(void (*visit)(uint64_t type))
+bool visit_loaded_types(bool (*visit)(uint64_t type))
 {
     uint64_t domain;
     uint32_t count;

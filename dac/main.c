@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "answers.h"
+#include "guard.h"
 
 enum {
     NOBODY = 65534
@@ -32,6 +33,7 @@ static hresult answer(struct dac_question question, void *library)
     switch (question.kind) {
     case ASK_RUNTIME:
         result = sos_open(library, question.address);
+        guard_init();
         return has_failed(result) ? result : answer_runtime();
     case ASK_ROOTS:
         return answer_roots();

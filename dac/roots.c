@@ -1,5 +1,6 @@
 /* What the GC would start from: handles, stacks, thread statics and the finalization queue. */
 #include "answers.h"
+#include "guard.h"
 #include "heaps.h"
 #include "threads.h"
 
@@ -62,13 +63,13 @@ static bool send_handles(void)
     return true;
 }
 
-static bool send_stack(uint32_t tid)
+static bool send_stack(uint64_t tid)
 {
     CLEANUP(com_release) struct com_object *enumerator = NULL;
     struct sos_stack_reference references[BATCH];
     uint32_t count;
 
-    if (!CALL(sos, SOS_STACK_REFERENCES, tid, &enumerator))
+    if (!CALL(sos, SOS_STACK_REFERENCES, (uint32_t)tid, &enumerator))
         return false;
     do {
         if (!CALL(enumerator, ENUMERATOR_NEXT, BATCH, references, &count))
@@ -126,7 +127,7 @@ hresult answer_roots(void)
     while (threads_next(&threads)) {
         if (!thread_runs(&threads.thread))
             continue;
-        if (!send_stack(threads.thread.tid))
+        if (!guarded(send_stack, threads.thread.tid))
             send_defect(DEFECT_STACK);
         if (sos14)
             send_thread_statics(threads.address, globals.object_array_type);

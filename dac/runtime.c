@@ -82,7 +82,7 @@ hresult answer_runtime(void)
     struct sos_gc gc;
     uint64_t pointer, limit;
 
-    if (!CALL(sos, SOS_GLOBALS, &globals) || !CALL(sos, SOS_GC, &gc))
+    if (!heaps_init(&gc) || !CALL(sos, SOS_GLOBALS, &globals))
         return RESULT_FAILED;
     send_record(
         (struct dac_record){DAC_RUNTIME, .runtime = {globals.free_type, globals.string_type}},

@@ -113,7 +113,7 @@ static struct bases find_thread_bases(const struct class *class, uint64_t thread
     return bases;
 }
 
-static void send_class(uint64_t type)
+static bool send_class(uint64_t type)
 {
     struct class class = {type};
     struct thread_iterator threads = {0};
@@ -121,10 +121,10 @@ static void send_class(uint64_t type)
 
     if (!CALL(sos, SOS_TYPE_FIELDS, type, &counts) || counts.statics == 0 ||
         !CALL(sos, SOS_TYPE, type, &class.data))
-        return;
+        return false;
     /* The runtime still lists a type whose statics have been collected, until it unloads that. */
     if (is_collectible(type, &class.loader) && !class.loader)
-        return;
+        return false;
     read_memory(type, &class.table, sizeof(class.table));
     if (counts.statics > counts.thread_statics)
         send_statics(&class, find_bases(&class));
@@ -132,6 +132,7 @@ static void send_class(uint64_t type)
         if (thread_runs(&threads.thread))
             send_statics(&class, find_thread_bases(&class, threads.address, threads.thread.tid));
     }
+    return true;
 }
 
 hresult answer_statics(void)

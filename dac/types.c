@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "answers.h"
+#include "guard.h"
 #include "method_table.h"
 #include "names.h"
 
@@ -71,14 +72,15 @@ static void send_fields(uint64_t type, const struct sos_type *data, bool is_stru
     }
 }
 
-hresult answer_type(uint64_t type)
+/* What the walk needs comes first, should the DAC fail later. */
+static bool send_type(uint64_t type)
 {
     struct method_table table;
     struct sos_type data;
 
     if (read_memory(type, &table, sizeof(table)) < sizeof(table) ||
         !CALL(sos, SOS_TYPE, type, &data) || data.is_free)
-        return RESULT_OK;
+        return false;
 
     /* The DAC leaves a string's NUL out of the base size. The GC does not. */
     struct dac_type facts = {data.parent, .base_size = table.base_size,
@@ -90,9 +92,15 @@ hresult answer_type(uint64_t type)
     is_collectible(type, &facts.loader);
 
     send_record((struct dac_record){DAC_TYPE, .type = facts}, type_name(type, &data));
-    send_record((struct dac_record){DAC_MODULE}, module_name(data.module));
     if (data.has_references)
         send_references(type, &data);
+    send_record((struct dac_record){DAC_MODULE}, module_name(data.module));
     send_fields(type, &data, facts.is_struct);
+    return true;
+}
+
+hresult answer_type(uint64_t type)
+{
+    guarded(send_type, type);
     return RESULT_OK;
 }

@@ -100,6 +100,21 @@ def test_snapshots_amid_background_collections_are_exact(tool, start_workload, g
         assert has_planted(tool, "-p", target.pid, "--via", "snapshot")
 
 
+@pytest.mark.wide
+def test_handles_on_heaps_that_the_gc_has_retired_are_roots(tool, start_workload):
+    target = start_workload("surge", env={**SERVER_GC, "DOTNET_GCDynamicAdaptationMode": "1"})
+    types = heap_types(tool, "-p", target.pid, "--via", "snapshot")
+    assert types["Workloads.HeldSinceSurge"][0] == 1000
+
+
+@pytest.mark.wide
+def test_assemblies_that_come_and_go_are_no_damage(tool, start_workload, core):
+    target = start_workload("restless")
+    for _ in range(40):
+        tool.run("dump", "-p", target.pid, "-o", core)
+        assert tool.rows("info", core)[0]["complete"]
+
+
 def test_dead_objects_are_left_out(tool, start_workload):
     target = start_workload("planted", "count=2000", env={"DOTNET_GCgen0size": "4000000"})
     target.ask("plant count=10")
