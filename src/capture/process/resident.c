@@ -69,7 +69,10 @@ static void mark_free_areas(area_list *areas)
     }
 }
 
-/* The GC may have given memory back since `resident_bytes` was taken, so it gets what is left. */
+/*
+ * Since `resident_bytes` was taken, the GC may have given memory back, and the dump has paged code
+ * in. So those two get what is left.
+ */
 struct error *divide_resident(struct buffer *smaps, struct heap_graph *graph)
 {
     CLEANUP(vec_deinit) area_list areas = {0};
@@ -82,9 +85,9 @@ struct error *divide_resident(struct buffer *smaps, struct heap_graph *graph)
     mark_free_areas(&areas);
     vec_for_each (area, &areas)
         *(area->is_file ? &files : &native) += area->is_heap ? 0 : area->resident;
-    origin->file_resident_bytes = files;
-    origin->gc_resident_bytes =
-        MAX(origin->resident_bytes, graph->bytes + files + native) - files - native;
+    uint64_t rest = MAX(origin->resident_bytes, graph->bytes + native) - native;
+    origin->file_resident_bytes = MIN(files, rest - graph->bytes);
+    origin->gc_resident_bytes = rest - origin->file_resident_bytes;
     return NULL;
 }
 
