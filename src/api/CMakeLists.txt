@@ -14,7 +14,7 @@ add_library(shared_library SHARED $<TARGET_OBJECTS:api>)
 add_dependencies(shared_library core)
 target_link_libraries(shared_library PRIVATE $<TARGET_FILE:core> PkgConfig::API_LIBRARIES
                                              Threads::Threads iberty m)
-# It cannot be unloaded, since a thread of its own may still be waiting for a deputy.
+# It cannot be unloaded, since a thread of its own may be waiting for a cleanup helper.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(shared_library PRIVATE $<TARGET_PROPERTY:core,INTERFACE_LINK_OPTIONS>
                     LINKER:--version-script=${exports},--no-undefined-version,--as-needed

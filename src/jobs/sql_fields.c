@@ -30,11 +30,13 @@ static struct error *call(struct sql_function *function, const int64_t *argument
 struct error *sql_fields_define(struct sql_fields *fields, struct database *database)
 {
     fields->function = (struct sql_function){"fields", 3, call};
+    pin_set(&fields->pin);
     return database_define(database, &fields->function);
 }
 
 void sql_fields_deinit(struct sql_fields *fields)
 {
+    pin_check(&fields->pin);
     vec_for_each (heap, &fields->heaps) {
         if (!*heap)
             continue;

@@ -1,6 +1,7 @@
 /* fields(ADDRESS [, DEPTH [, HEAP]]): what an object of a core holds, read when a query asks. */
 #pragma once
 
+#include "base/pin.h"
 #include "jobs/snapshot_input.h"
 #include "output/sql/function.h"
 #include "snapshot/objects.h"
@@ -10,11 +11,12 @@ struct queried_core {
     struct object_reader reader;
 };
 
-/* Zero-initialised, it may be deinitialised. It must not be moved once it is defined. */
+/* Zero-initialised, it may be deinitialised. */
 struct sql_fields {
     struct sql_function function;
     VEC(struct queried_core *) heaps; /* in the order of their numbers; NULL for what is no core */
     struct arena values;
+    struct pin pin;
 };
 
 MUST_USE struct error *sql_fields_define(struct sql_fields *fields, struct database *database);

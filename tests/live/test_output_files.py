@@ -267,4 +267,12 @@ def test_a_core_on_a_pipe_gives_what_its_file_gives(clrlens, default_runtime, ta
     clrlens.run("dump", "-p", target.pid, "-o", core := tmp_path / "core")
     env = {"DOTNET_ROOT": str(default_runtime.root)}
     piped = clrlens.under("sh", "-c", 'cat "$0" | "$@"', core)
-    assert piped.rows("heap", "types", "-", env=env) == clrlens.rows("heap", "types", core, env=env)
+    for words in ["types"], ["strings"], ["show", "--type", "Workloads.Leaky"]:
+        rows = clrlens.rows("heap", *words, core, env=env)
+        assert rows and piped.rows("heap", *words, "-", env=env) == rows
+
+
+def test_a_recording_starts_where_the_agent_cannot_be_written(clrlens, target):
+    cramped = clrlens.under("bash", "-o", "pipefail", "-c", 'prlimit --fsize=4096 "$@" | cat', "-")
+    result = cramped.run("record", "-p", target.pid, "--duration", "100ms", "-o", "-")
+    assert clrlens.rows("info", "-", stdin=result.output)[0]["complete"]

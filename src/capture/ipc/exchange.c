@@ -192,6 +192,9 @@ void ipc_advance(struct ipc_exchange *exchange)
         error = take_step(exchange);
     if (error == AGAIN)
         return;
+    /* The runtime answers nobody else while it waits for the request on a connection. */
+    if (error && !exchange->was_sent)
+        close_fd(&exchange->connection);
     exchange->state = IPC_DONE;
     if (exchange->then.call)
         exchange->then.call(exchange->then.context, error);

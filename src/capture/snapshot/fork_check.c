@@ -47,7 +47,7 @@ static struct error *check_room(const struct process *process, const struct buff
                          human_bytes(needed).text, describe_room(room).text);
 }
 
-/* The copy would use up what the kernel is willing to promise, and the process's next wish fail. */
+/* The copy would use up what the kernel is willing to promise, and the process's next mmap fail. */
 static struct error *check_overcommit(const struct process *process, const struct buffer *status)
 {
     CLEANUP(buffer_deinit) struct buffer mode = {0}, totals = {0};
