@@ -40,7 +40,7 @@ def _write_manifest(manifest: Path, library: str) -> None:
     manifest.write_text(json.dumps({
         "runtimeTarget": {"name": PLATFORM},
         "targets": {PLATFORM: {library: {"runtime": {name: {} for name in assemblies - native},
-                                          "native": {name: {} for name in native}}}},
+                                         "native": {name: {} for name in native}}}},
         "libraries": {library: {"type": "package", "serviceable": False, "sha512": ""}},
     }))
 

@@ -113,7 +113,7 @@ static struct error *blame_last(struct report *report, const struct throw *last,
 struct error *judge_crash(struct report *report, const struct crash_watch *watch)
 {
     const struct throw *last = &watch->latest[index_of(watch, 0)];
-    struct place place;
+    struct place place = {0};
     size_t count = 0;
 
     if (!crash_has_happened(watch))

@@ -36,7 +36,7 @@ static const struct frame *leaf_of(const struct frame_table *frames, struct fram
         if (frame->kind == FRAME_MANAGED)
             return frame;
     }
-    return stack.depth > 0 ? frame_get(frames, stack.frames[0]) : NULL;
+    return frame_get(frames, stack.frames[0]);
 }
 
 /* The library's method that is under way, and then the user's frames. */
@@ -45,13 +45,13 @@ static struct error *gather_evidence(struct report *report, struct frame_stack s
 {
     const struct frame_table *frames = report->trace->frames;
     size_t index = stack_blame(frames, stack);
-    const struct frame *leaf = leaf_of(frames, (struct frame_stack){stack.frames, index});
     struct value *lines;
     size_t count = 0;
 
     TRY_ALLOC(lines = arena_array(&report->texts, MAX_EVIDENCE, sizeof(*lines)));
-    if (leaf)
-        lines[count++] = value_text(leaf->source_name);
+    if (index > 0 && index < stack.depth)
+        lines[count++] =
+            value_text(leaf_of(frames, (struct frame_stack){stack.frames, index})->source_name);
     for (; index < stack.depth && count < MAX_EVIDENCE;
          index = stack_blame_beyond(frames, stack, index)) {
         const char *text;

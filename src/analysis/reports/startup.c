@@ -66,10 +66,8 @@ static struct error *on_sample(void *context, const struct sample *sample)
         startup->runs.count == MAX_RUNS)
         return NULL;
     TRY_ALLOC(latest = map_entry(&startup->latest_runs, sample->tid));
-
-    struct run *run = *latest ? &startup->runs.items[*latest - 1] : NULL;
-    if (run && run->site == sample->site) {
-        run->period.end = sample->time;
+    if (*latest > 0 && startup->runs.items[*latest - 1].site == sample->site) {
+        startup->runs.items[*latest - 1].period.end = sample->time;
         return NULL;
     }
     int64_t age = elapsed(startup->period.start, sample->time);
