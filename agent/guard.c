@@ -8,7 +8,6 @@
 
 #include "agent.h"
 #include "clr/providers.h"
-#include "host.h"
 #include "metadata.h"
 #include "rundown_lock.h"
 #include "throws.h"
@@ -173,7 +172,6 @@ static void await_end_of_recording(struct agent *agent)
     }
 }
 
-/* The JIT's background thread may call the program's code to load an assembly, and forgives it. */
 static void note_step(struct agent *agent, enum runtime_step step, uintptr_t subject)
 {
     struct guard *guard = agent->state;
@@ -182,7 +180,7 @@ static void note_step(struct agent *agent, enum runtime_step step, uintptr_t sub
     if (step < EXCEPTION_THROWN) {
         rundown_lock_note_step(&guard->lock, step, subject);
     } else if (throws_note_step(&guard->throws, step, subject, &exception) &&
-               !host_thread_is(".NET Tiered") && !guard->has_recording_ended) {
+               !guard->has_recording_ended) {
         raise_unhandled(agent->runtime, &exception);
         await_end_of_recording(agent);
     }

@@ -14,6 +14,8 @@
 
 #include "base/agent_protocol.h"
 
+#define FINALIZER_THREAD ".NET Finalizer"
+
 enum {
     USUAL_DESCRIPTOR_LIMIT = 65536
 };
@@ -86,12 +88,12 @@ uint64_t host_this_thread(void)
     return (uint64_t)syscall(SYS_gettid);
 }
 
-bool host_thread_is(const char *prefix)
+bool host_is_finalizer_thread(void)
 {
     char name[16] = {0};
 
     prctl(PR_GET_NAME, name);
-    return strstr(name, prefix) == name;
+    return memcmp(name, FINALIZER_THREAD, sizeof(FINALIZER_THREAD)) == 0;
 }
 
 /* It is among the oldest threads, which are listed first. opendir() would allocate. */

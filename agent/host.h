@@ -18,10 +18,7 @@ int host_descriptor_limit(void);
 
 uint64_t host_this_thread(void);
 
-#define FINALIZER_THREAD ".NET Finalizer"
-
-/* Whether this thread's name begins so. */
-bool host_thread_is(const char *prefix);
+bool host_is_finalizer_thread(void);
 
 /* Whether the runtime's finalizer thread has a processor, or waits for one or for the disk. */
 bool host_finalizer_is_running(void);

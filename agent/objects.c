@@ -154,18 +154,22 @@ uint32_t runtime_struct_size(struct runtime *runtime, uintptr_t class)
     return size;
 }
 
-uintptr_t runtime_loaded_class(struct runtime *runtime, uintptr_t module, uint32_t method)
+uintptr_t runtime_class_of_function(struct runtime *runtime, uintptr_t function)
 {
-    uintptr_t function = 0;
     uintptr_t class = 0;
 
-    METHOD(runtime, GET_FUNCTION_FROM_TOKEN, uintptr_t, uint32_t, uintptr_t *)
-    (runtime, module, method, &function);
-    if (!function)
-        return 0;
     METHOD(runtime, GET_FUNCTION_INFO, uintptr_t, uintptr_t *, void *, void *)
     (runtime, function, &class, NULL, NULL);
     return class;
+}
+
+uintptr_t runtime_loaded_class(struct runtime *runtime, uintptr_t module, uint32_t method)
+{
+    uintptr_t function = 0;
+
+    METHOD(runtime, GET_FUNCTION_FROM_TOKEN, uintptr_t, uint32_t, uintptr_t *)
+    (runtime, module, method, &function);
+    return function ? runtime_class_of_function(runtime, function) : 0;
 }
 
 uintptr_t runtime_static_address(struct runtime *runtime, uintptr_t class, uint32_t field)

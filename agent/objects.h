@@ -53,6 +53,8 @@ uint32_t runtime_class_fields(struct runtime *runtime, uintptr_t class, struct f
 uint32_t runtime_box_header_size(struct runtime *runtime, uintptr_t class);
 uint32_t runtime_struct_size(struct runtime *runtime, uintptr_t class);
 
+uintptr_t runtime_class_of_function(struct runtime *runtime, uintptr_t function);
+
 /* The class of the method with this token, if it has been loaded. */
 uintptr_t runtime_loaded_class(struct runtime *runtime, uintptr_t module, uint32_t method);
 

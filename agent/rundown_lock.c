@@ -69,8 +69,7 @@ static void begin_unloading(struct rundown_lock *lock)
  */
 void rundown_lock_note_step(struct rundown_lock *lock, enum runtime_step step, uintptr_t subject)
 {
-    if (step == ASSEMBLY_UNLOADING ||
-        (step == MODULE_UNLOADING && host_thread_is(FINALIZER_THREAD)))
+    if (step == ASSEMBLY_UNLOADING || (step == MODULE_UNLOADING && host_is_finalizer_thread()))
         lock->unloader = host_this_thread();
     else if (!lock->unloader || lock->unloader != host_this_thread())
         return;

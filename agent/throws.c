@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "host.h"
-#include "objects.h"
+#include "metadata.h"
 
 /* A thread's outermost function seldom changes, and finding it costs as much as a throw. */
 #define REFRESH_INTERVAL (10 * MILLISECOND)
@@ -109,6 +109,16 @@ static bool follow_search(struct thrower *thrower, enum runtime_step step, uintp
     }
 }
 
+/* The JIT's own threads call the program's code to load an assembly, and catch what that throws. */
+static bool is_forgiven(struct runtime *runtime, uintptr_t outermost)
+{
+    static const char16_t loader[] = u"System.Runtime.Loader.AssemblyLoadContext";
+    struct name class = {0};
+
+    name_add_class(&class, runtime, runtime_class_of_function(runtime, outermost));
+    return memcmp(class.units, loader, sizeof(loader)) == 0;
+}
+
 /* Filters, and the handlers of AppDomain.UnhandledException, may have exceptions of their own. */
 static bool follow(struct throws *throws, struct thrower *thrower, enum runtime_step step,
                    uintptr_t subject)
@@ -121,7 +131,8 @@ static bool follow(struct throws *throws, struct thrower *thrower, enum runtime_
         return false;
     if (step == EXCEPTION_THROWN && !thrower->is_escaping)
         note_throw(throws, thrower, subject);
-    return follow_search(thrower, step, subject) && refresh_outermost(throws->runtime, thrower);
+    return follow_search(thrower, step, subject) && refresh_outermost(throws->runtime, thrower) &&
+           !is_forgiven(throws->runtime, thrower->outermost);
 }
 
 bool throws_note_step(struct throws *throws, enum runtime_step step, uintptr_t subject,

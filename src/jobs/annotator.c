@@ -93,8 +93,9 @@ static int open_memory(void *annotator, uint32_t process)
 static struct error *on_closing_rundown(void *closed, const struct event *event,
                                         const struct value *fields)
 {
-    (void)fields;
-    return map_put(closed, event->process, true);
+    const uint64_t was_compiled_now = 0x8; /* a rundown may have only precompiled methods */
+
+    return fields[0].uint & was_compiled_now ? map_put(closed, event->process, true) : NULL;
 }
 
 /* The closing rundown lists every method, so whatever else the runtime generated is a stub. */
@@ -112,7 +113,7 @@ struct error *annotator_create(struct catalog *catalog, enum annotation extent, 
                                struct annotator **annotator)
 {
     static const struct subscription subscriptions[] = {
-        {CLR_RUNDOWN, "MethodDCEndVerbose", on_closing_rundown}, {0}};
+        {CLR_RUNDOWN, "MethodDCEndVerbose", on_closing_rundown, {"MethodFlags"}}, {0}};
     struct annotator *new;
 
     TRY_ALLOC(*annotator = new = malloc(sizeof(*new)));
