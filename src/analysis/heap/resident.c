@@ -71,7 +71,8 @@ static struct error *explain_native(const struct heap_graph *graph, struct findi
         return NULL;
     buffer_printf(options, "%s ", reword("for the type"));
     type_append_bare_name(options, heap_type_name(graph, owner.type));
-    buffer_printf(text, " Some may belong to the %s ", human_count(owner.count).text);
+    buffer_printf(text, " Some of the native memory may belong to the %s ",
+                  human_count(owner.count).text);
     type_append_bare_name(text, heap_type_name(graph, owner.type));
     buffer_puts(text, " objects that are alive.");
     finding->next = (struct next_step){"heap paths", buffer_string(options)};

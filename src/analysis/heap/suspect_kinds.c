@@ -101,11 +101,12 @@ enum suspect_kind suspect_kind_of(const struct path_tree *tree,
     const struct path_step *held = &tree->steps.items[accumulation->held];
     enum heap_role role = role_at(tree, accumulation->holder);
     enum suspect_kind kind = kind_of_root(root) ?: kind_of_steps(tree, accumulation);
-    bool is_one = accumulation->held != accumulation->holder && held->objects == 1;
+    bool is_large = accumulation->held == accumulation->top &&
+                    accumulation->top != accumulation->holder && held->objects <= FEW_OBJECTS;
 
     if (kind != SUSPECT_OTHER)
         return kind;
-    if (is_one && role == ROLE_ARRAY)
+    if (is_large && role == ROLE_ARRAY)
         return SUSPECT_LARGE_OBJECT;
     if (role_is_container(role) || role == ROLE_STORAGE || role == ROLE_NODE)
         return is_list_of_scope(tree, accumulation->holder) ? SUSPECT_DISPOSABLES
@@ -115,8 +116,5 @@ enum suspect_kind suspect_kind_of(const struct path_tree *tree,
     if (tree->steps.items[accumulation->holder].kind == STEP_ROOT &&
         root->kind >= ROOT_STRONG_HANDLE && root->kind <= ROOT_COUNTED_HANDLE)
         return SUSPECT_HANDLES;
-    return accumulation->held == accumulation->top && accumulation->top != accumulation->holder &&
-                   held->objects <= FEW_OBJECTS
-               ? SUSPECT_LARGE_OBJECT
-               : SUSPECT_OTHER;
+    return is_large ? SUSPECT_LARGE_OBJECT : SUSPECT_OTHER;
 }
