@@ -106,8 +106,8 @@ def test_the_guard_waits_for_a_stopped_clrlens(start_workload, start_recording, 
     assert target.finish() == 0
 
 
-def test_without_the_agent_a_process_that_unloads_gets_none(clrlens, start_workload, start_recording,
-                                                            slow_unloading, trace):
+def test_without_the_agent_one_that_unloads_gets_none(clrlens, start_workload, start_recording,
+                                                      slow_unloading, trace):
     target = start_workload("plugins", "unload", env=slow_unloading)
     job = start_recording(target, *THROWS, "--agent=false")
     assert agent_remains(target.pid) == []

@@ -14,6 +14,7 @@ FAIL = "Workloads.Dying.Fail"
 UNHANDLED = ("--event", "UnhandledException", "--stacks")
 NO_CORE = ("prlimit", "--core=0")
 ABORTED = -signal.SIGABRT
+INCOMPLETE = 3
 
 
 def unhandled(clrlens, trace):
@@ -22,13 +23,13 @@ def unhandled(clrlens, trace):
 
 @pytest.fixture
 def record_death(clrlens, start_workload, tmp_path):
-    def record(how, *flags, env=None, code=0):
+    def record(how, *flags, env=None):
         target = start_workload("dying", prefix=NO_CORE, env=env)
         with clrlens.start("record", "-p", target.pid, "-o", tmp_path / "trace", *flags) as job:
             job.wait_for_output("Recording")
             target.ask("survive")
             target.send(f"die how={how}")
-            result = job.wait(code)
+            result = job.wait(INCOMPLETE)
         assert target.process.wait(target.timeout) == ABORTED
         return result, tmp_path / "trace", target
 
@@ -45,7 +46,7 @@ def test_it_is_there_with_its_stack_and_lines(clrlens, record_death, how):
     [row] = unhandled(clrlens, trace)
     assert row["fields"] == FAILURE
     assert f"at {FAIL} in Dying.cs:" in clrlens.run("events", trace, *UNHANDLED).stdout
-    assert "an unhandled exception is ending" in result.stderr
+    assert "an unhandled exception is ending" in result.stderr and "cut short" not in result.stderr
     assert "System.FormatException: no rates for today" in target.stderr
 
 
@@ -68,13 +69,14 @@ def test_running_out_of_memory_though_no_exceptions_are_recorded(clrlens, record
 
 def test_a_launched_program_that_dies_at_once(clrlens, runtime, tmp_path):
     clrlens.under(*NO_CORE).run("record", "-o", tmp_path / "trace", "--",
-                                *workload_tool(runtime).argv("dying", "how=main"), code=None)
+                                *workload_tool(runtime).argv("dying", "how=main"),
+                                code=128 + signal.SIGABRT)
     assert [row["fields"] for row in unhandled(clrlens, tmp_path / "trace")] == [FAILURE]
 
 
 @pytest.mark.runtimes(10)
 def test_without_the_agent_it_says_what_is_lost(record_death):
-    result, _, _ = record_death("main", env={"DOTNET_EnableDiagnostics_Profiler": "0"}, code=3)
+    result, _, _ = record_death("main", env={"DOTNET_EnableDiagnostics_Profiler": "0"})
     assert "a dying process loses its last events" in result.stderr
 
 

@@ -4,7 +4,6 @@
 #include "base/match.h"
 #include "base/wording.h"
 #include "capture/process/assemblies.h"
-#include "capture/process/native_aot.h"
 #include "clr/providers.h"
 #include "clr/runtimes.h"
 #include "clr/unloading.h"
@@ -22,19 +21,19 @@ static const struct eventpipe_provider loader = {CLR_RUNTIME, KEYWORD_LOADER, LE
 static const struct eventpipe_request loader_events = {&loader, 1, BUFFER_BYTES};
 
 /* Code reaches AssemblyLoadContext and AssemblyBuilder through these two. */
-static struct error *may_have_collectibles(const struct process *process, bool *may)
+static struct error *may_have_collectibles(const struct ipc_client *client, bool *may)
 {
     CLEANUP(loaded_assemblies_deinit) struct loaded_assemblies loaded = {0};
     bool shows_framework = false;
 
     *may = false;
-    TRY(loaded_assemblies_init(&loaded, process));
+    TRY(loaded_assemblies_init(&loaded, &client->process));
     vec_for_each (path, &loaded.paths) {
         shows_framework |= ends_with(*path, "/System.Private.CoreLib.dll");
         *may |= ends_with(*path, "/System.Runtime.Loader.dll") ||
                 ends_with(*path, "/System.Reflection.Emit.dll");
     }
-    *may |= !shows_framework && !process_is_native_aot(process);
+    *may |= !shows_framework && !client->is_native_aot;
     return NULL;
 }
 
@@ -117,7 +116,7 @@ struct error *unloading_watch_begin(struct unloading_watch *watch, struct ipc_cl
 {
     bool may;
 
-    TRY(may_have_collectibles(&client->process, &may));
+    TRY(may_have_collectibles(client, &may));
     if (!may)
         return NULL;
     *watch = (struct unloading_watch){.timer = {stop_watching}, .then = then};
@@ -157,7 +156,7 @@ static struct error *find_collectibles(struct ipc_client *client, bool *has_foun
     static const struct eventpipe_request listing = {&quiet, 1, BUFFER_BYTES,
                                                      KEYWORD_LOADER | RUNDOWN_AT_END};
 
-    TRY(may_have_collectibles(&client->process, has_found));
+    TRY(may_have_collectibles(client, has_found));
     if (!*has_found)
         return NULL;
     notify(client->observer, NOTICE_DETAIL, "Looking for collectible assemblies");

@@ -21,7 +21,6 @@
 #include "capture/eventpipe/unloading.h"
 #include "capture/ipc/commands.h"
 #include "capture/ipc/listener.h"
-#include "capture/process/native_aot.h"
 #include "capture/process/program.h"
 #include "capture/record/naming.h"
 #include "capture/record/session_plan.h"
@@ -108,7 +107,7 @@ static struct error *begin_guard(struct runtime_feed *runtime)
     const struct runtime_feed_options *options = &runtime->options;
 
     if (!plan_needs_names(options->plan) || options->plan->without_guard ||
-        process_is_native_aot(&runtime->client->process))
+        runtime->client->is_native_aot)
         return NULL;
     guard_begin(&runtime->guard, runtime->client, options->is_launched && options->resumes,
                 then_advance(runtime));

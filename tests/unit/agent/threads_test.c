@@ -340,7 +340,7 @@ TEST(sampling_does_so_too_when_the_process_exits)
     start_sampling();
     shutdown(process.peer, SHUT_RD);
     notify(4, 0);
-    assert_false(TAKE_AND_RESET(process.wants_detach, true));
+    assert_false(atomic_exchange(&process.wants_detach, true));
     detach();
 }
 
