@@ -115,6 +115,7 @@ def test_exceptions_as_control_flow(orders, recording, headline):
              orders_place("SalesController.cs", "int.Parse"))
 
 
+@pytest.mark.wide
 def test_assemblies_that_keep_loading(orders, recording, headline):
     with recording(orders):
         send(orders, "/memory/invoice", requests=25)
@@ -216,6 +217,7 @@ def test_running_out_of_memory(start_orders, recording, headline):
     assert worst["severity"] == "critical"
 
 
+@pytest.mark.wide
 def test_an_unhandled_exception(start_orders, recording, headline):
     orders = start_orders()
     with recording(orders, dies=True):
