@@ -37,6 +37,8 @@ def stacks(trace, *flags):
 @pytest.fixture(scope="module")
 def trace(runtime, orders_build, tmp_path_factory):
     """Of a service whose actions were all compiled before the recording began."""
+    if runtime.major == 9:
+        pytest.skip("the sampler of .NET 9 marks running threads as waiting")
     with Orders(runtime, "--regression=true", build=orders_build) as orders:
         for path in PATHS:
             orders.get(path)
