@@ -1,6 +1,7 @@
 #include "analysis/blame.h"
 
 #include "base/match.h"
+#include "symbols/stubs/targets.h"
 
 static const struct frame *frame_at(const struct frame_table *frames, struct frame_stack stack,
                                     size_t index)
@@ -40,7 +41,7 @@ static bool runs_continuations(const struct frame *frame)
 /* With the pipeline inlined into it, a middleware calls an endpoint's delegate itself. */
 static bool calls_endpoint(const struct frame *frame, const struct frame *callee)
 {
-    if (starts_with(callee->runtime_name, "dynamicClass.lambda_method"))
+    if (starts_with(callee->runtime_name, DYNAMIC_TYPE "." STUB_NAME))
         return strstr(frame->runtime_name, "Middleware.");
     return callee->owner != OWNER_USER &&
            glob_match("Microsoft.AspNetCore.*>b__*", callee->runtime_name);
@@ -89,6 +90,20 @@ size_t stack_blame(const struct frame_table *frames, struct frame_stack stack)
 size_t stack_blame_beyond(const struct frame_table *frames, struct frame_stack stack, size_t index)
 {
     return blame_from(frames, stack, index + 1);
+}
+
+bool stack_may_hide_user(const struct frame_table *frames, struct frame_stack stack)
+{
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct frame *frame = frame_at(frames, stack, i);
+        if (frame_is_pipeline(frame))
+            return i > 0 && starts_with(frame_at(frames, stack, i - 1)->runtime_name,
+                                        DYNAMIC_TYPE "." STUB_NAME);
+        if (frame->kind == FRAME_UNNAMED ||
+            (frame->kind == FRAME_MANAGED && frame->owner == OWNER_UNKNOWN))
+            return true;
+    }
+    return false;
 }
 
 size_t stack_find(const struct frame_table *frames, struct frame_stack stack,

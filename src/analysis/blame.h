@@ -17,6 +17,12 @@ size_t stack_blame(const struct frame_table *frames, struct frame_stack stack);
 /* The next such frame beyond the one at `index`, or else the depth. */
 size_t stack_blame_beyond(const struct frame_table *frames, struct frame_stack stack, size_t index);
 
+/*
+ * Of a stack with nobody to blame: whether that may only seem so. A frame lacks its name or its
+ * owner, or is the stub of an endpoint whose method was inlined and is not known.
+ */
+bool stack_may_hide_user(const struct frame_table *frames, struct frame_stack stack);
+
 /* Whether it hands a request to the next middleware or to an endpoint. */
 bool frame_is_pipeline(const struct frame *frame);
 

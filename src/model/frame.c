@@ -28,17 +28,6 @@ size_t frame_stack_find_user(const struct frame_table *table, struct frame_stack
     return place;
 }
 
-bool frame_stack_may_hide_user(const struct frame_table *table, struct frame_stack stack)
-{
-    for (size_t i = 0; i < stack.depth; i++) {
-        const struct frame *frame = frame_get(table, stack.frames[i]);
-        if (frame->kind == FRAME_UNNAMED ||
-            (frame->kind == FRAME_MANAGED && frame->owner == OWNER_UNKNOWN))
-            return true;
-    }
-    return false;
-}
-
 const char *frame_kind_name(enum frame_kind kind)
 {
     static const char *const names[] = {

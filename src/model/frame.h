@@ -71,9 +71,6 @@ static inline uint32_t frame_count(const struct frame_table *table)
 /* The place of the innermost frame of the user's; the stack's depth if it has none. */
 size_t frame_stack_find_user(const struct frame_table *table, struct frame_stack stack);
 
-/* Whether a frame has no name, or is of a method whose owner is not known. */
-bool frame_stack_may_hide_user(const struct frame_table *table, struct frame_stack stack);
-
 /* "managed", "label". */
 const char *frame_kind_name(enum frame_kind kind);
 

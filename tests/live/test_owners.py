@@ -48,8 +48,7 @@ def trace(runtime, orders_build, tmp_path_factory):
 
 def test_projects_are_the_users_and_packages_are_not(trace, orders_build):
     found = owners(trace)
-    assert {name for name, owner in found.items() if owner == "user"} == {"Orders.dll",
-                                                                         "Documents.dll"}
+    assert {name for name in found if found[name] == "user"} == {"Orders.dll", "Documents.dll"}
     assert found["Serilog.dll"] == found["Microsoft.EntityFrameworkCore.dll"] == "package"
     if orders_build == "single-file":
         assert found["Microsoft.AspNetCore.Mvc.Core.dll"] == found["System.Linq.dll"] == "runtime"
@@ -117,7 +116,7 @@ def test_recordings_and_dumps_read_the_same_without_the_files(default_runtime, t
     text = stacks(trace)
     assert f"at {ACTION} in {ACTION_PLACE}\n" in text
     assert "at Documents.PriceList.Concatenate\n" in text
-    for flags, price, logger in [([], "user", "package"), (["--mine", "Serilog"], "package", "user")]:
+    for flags, price, logger in [([], "user", "package"), (["--mine=Serilog"], "package", "user")]:
         CLRLENS.run("view", dump, "-o", tmp_path / "page.html", "--no-open", *flags)
         types = {row["name"]: row["owner"]
                  for row in page_tables(tmp_path / "page.html")["retention_frames"]}
@@ -126,16 +125,18 @@ def test_recordings_and_dumps_read_the_same_without_the_files(default_runtime, t
 
 
 def test_the_jits_events_name_an_action_too(default_runtime, dotnet_trace, tmp_path):
-    """Another tool's trace has nothing of ours."""
-    trace = tmp_path / "t.nettrace"
+    """Another tool's trace has nothing of ours, so it tells only of stubs that it saw compiled."""
+    first, later = tmp_path / "first.nettrace", tmp_path / "later.nettrace"
     providers = "Microsoft-Windows-DotNETRuntime:0x9018:5,Microsoft-DotNETCore-SampleProfiler"
-    with Orders(default_runtime) as orders, dotnet_trace.start(
-            "collect", "-p", orders.pid, "-o", trace, "--providers", providers,
-            env=orders.peer_env) as job:
-        wait_until(lambda: trace.exists() and trace.stat().st_size > 0, "the session")
-        Load(orders.port, ["/address"], requests=5, connections=1).wait()
-        job.stop()
-    assert f"at {ACTION}\n" in stacks(trace)
+    with Orders(default_runtime) as orders:
+        for trace in (first, later):
+            with dotnet_trace.start("collect", "-p", orders.pid, "-o", trace, "--providers",
+                                    providers, env=orders.peer_env) as job:
+                wait_until(lambda: trace.exists() and trace.stat().st_size > 0, "the session")
+                Load(orders.port, ["/address"], requests=10, connections=1).wait()
+                job.stop()
+    assert f"at {ACTION}\n" in stacks(first)
+    assert ACTION not in stacks(later) and "no code of yours" not in stacks(later)
 
 
 @pytest.mark.runtimes(since=8)

@@ -17,6 +17,7 @@ struct work {
     struct map samples_by_method;
     struct breakdown placed;
     uint64_t unplaced; /* its samples were taken at the next safe point, wherever that was */
+    uint64_t hidden;   /* has no culprit, but might with better names */
 };
 
 static void work_deinit(struct work *work)
@@ -28,7 +29,7 @@ static void work_deinit(struct work *work)
 
 static uint64_t work_time(const struct work *work)
 {
-    return work->placed.total.weight + work->unplaced;
+    return work->placed.total.weight + work->unplaced + work->hidden;
 }
 
 static struct error *count_leaves(const struct breakdown *running, const struct trace *trace,
@@ -77,6 +78,8 @@ static struct error *find_work(const struct breakdown *running, const struct sam
         TRY(sample_is_at_poll(sampler, group->site, &is_at_poll));
         if (is_at_poll || is_at_lone_address(work, sampler->trace, group))
             work->unplaced += group->tally.weight;
+        else if (!group->key.names[FIGURE_CULPRIT] && stack_may_hide_user(frames, group->key.stack))
+            work->hidden += group->tally.weight;
         else
             TRY(breakdown_borrow(&work->placed, group));
     }
@@ -160,6 +163,19 @@ static struct error *judge_polls(struct report *report, const struct work *work,
         human_share(work->unplaced, total).text);
 }
 
+static struct error *judge_hidden(struct report *report, const struct work *work)
+{
+    uint64_t total = work_time(work);
+    struct finding finding = {FINDING_CPU, warning_if(work->hidden >= total / 2 &&
+                                                      report_rate(report, total) >= SECOND / 2)};
+
+    return findings_add(&report->findings, &finding,
+                        "No culprit can be named for %s of the working time. Its stacks have "
+                        "frames without a name or a known owner, or an action that was inlined "
+                        "into its stub and could not be looked up.",
+                        human_share(work->hidden, total).text);
+}
+
 struct error *judge_faulty_sampler(struct report *report, const struct sampler *sampler)
 {
     struct finding finding = finding_of_bias(report, SEVERITY_WARNING);
@@ -187,6 +203,8 @@ struct error *judge_running_time(struct report *report, const struct breakdown *
         if (sum->tally.weight >= total / (sum->key.names[FIGURE_CULPRIT] ? 5 : 2))
             TRY(judge_culprit(report, &work, sum));
     }
+    if (work.hidden >= total / 4)
+        TRY(judge_hidden(report, &work));
     if (report->findings.all.count == 0)
         add_sentence(&report->summary, "No one method of yours has a fifth of the work.");
     return work.unplaced >= total / 4 ? judge_polls(report, &work, false) : NULL;

@@ -67,8 +67,11 @@ static const char *describe_library_code(struct report *report, struct frame_sta
 {
     if (stack.depth == 0)
         return "code whose stack was not recorded";
-    return arena_printf(&report->texts, "%s (no code of yours is on its stack)",
-                        leaf_of(report->trace->frames, stack)->source_name);
+    return arena_printf(&report->texts, "%s (%s)",
+                        leaf_of(report->trace->frames, stack)->source_name,
+                        stack_may_hide_user(report->trace->frames, stack)
+                            ? "its stack does not show whether code of yours called it"
+                            : "no code of yours is on its stack");
 }
 
 struct error *place_of_stack(struct report *report, struct frame_stack stack, struct place *place)

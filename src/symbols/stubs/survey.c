@@ -73,6 +73,7 @@ static struct error *load_assembly(struct inquiry *inquiry, uint64_t module_id)
     size_t count = survey->assemblies.count;
 
     inquiry->module = find_module(inquiry, module_id);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): too deep for it to see the error */
     TRY(vec_entry(&survey->assemblies, &survey->assembly_places, inquiry->module->number,
                   &inquiry->assembly));
     if (survey->assemblies.count > count)

@@ -69,13 +69,24 @@ export function weightUnder(tree: Tree, self: Weights, isMatch: boolean[]) {
   return sum;
 }
 
+/** The nodes of other people's methods that have some of the user's code below them. */
+function findWrappers(tree: Tree) {
+  const leadsToUser = new Uint8Array(tree.parent.length);
+  const kindOf = (node: number) => tree.frames[tree.frame[node]].kind;
+  for (let node = leadsToUser.length - 1; node > ROOT; node--)
+    if (leadsToUser[node] || kindOf(node) === "managed") leadsToUser[tree.parent[node]] = 1;
+  return (node: number) => leadsToUser[node] === 1 && /library|package/.test(kindOf(node));
+}
+
 /**
  * The tree with only the first of each run of frames in one library, and where each node went.
+ * On the way to the user's code, all libraries count as one.
  * Frames that are `isKept` stay. The nodes that took others in are `swollen`.
  */
 export function foldLibraries(tree: Tree, isKept?: boolean[]) {
   const folded: Tree = { frames: tree.frames, parent: [ROOT], frame: [0] };
   const places = new Uint32Array(tree.parent.length);
+  const isWrapper = findWrappers(tree);
   const swollen = new Set<number>();
   const known = new Map<number, number>();
   const libraries = tree.frames.map(({ kind, module }) =>
@@ -84,7 +95,10 @@ export function foldLibraries(tree: Tree, isKept?: boolean[]) {
 
   for (let node = ROOT + 1; node < places.length; node++) {
     const [caller, frame] = [tree.parent[node], tree.frame[node]];
-    const isInRun = caller !== ROOT && libraries[frame] === libraries[tree.frame[caller]];
+    const isInRun =
+      caller !== ROOT &&
+      (libraries[frame] === libraries[tree.frame[caller]] ||
+        (isWrapper(node) && isWrapper(caller)));
     if (isInRun && libraries[frame] && !isKept?.[frame]) {
       swollen.add((places[node] = places[caller]));
       continue;
