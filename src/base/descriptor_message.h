@@ -1,6 +1,7 @@
 /* A message on a Unix socket that carries descriptors. It calls nothing, so any code can use it. */
 #pragma once
 
+#include <assert.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -10,7 +11,7 @@ enum {
     MOST_PASSED_DESCRIPTORS = 8
 };
 
-/* It must not be moved. Give `header` to sendmsg() or recvmsg(). */
+/* Give `header` to sendmsg() or recvmsg(). */
 struct descriptor_message {
     struct msghdr header;
     struct iovec data;
@@ -40,6 +41,7 @@ static inline void descriptor_message_take(const struct descriptor_message *mess
 {
     const struct cmsghdr *rights = CMSG_FIRSTHDR(&message->header);
 
+    assert(message->header.msg_control == message->control); /* it has not been moved */
     if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS)
         memcpy(fds, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
 }

@@ -53,11 +53,13 @@ struct error *crash_watch_init(struct crash_watch *watch, struct trace *trace)
     };
 
     watch->trace = trace;
+    pin_set(&watch->pin);
     return dispatcher_subscribe(trace->events, subscriptions, watch);
 }
 
 bool crash_has_happened(const struct crash_watch *watch)
 {
+    pin_check(&watch->pin);
     return watch->is_last_fatal || marks_show_death(watch->trace->catalog);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/reports/places.h"
+#include "base/pin.h"
 
 #define OUT_OF_MEMORY "System.OutOfMemoryException"
 
@@ -20,12 +21,13 @@ struct throw
     char message[THROW_TEXT_SIZE];
 };
 
-/* Zero-initialised, it has seen nothing. It owns nothing, and must not be moved. */
+/* Zero-initialised, it has seen nothing. It owns nothing. */
 struct crash_watch {
     struct trace *trace;
     struct throw latest[REMEMBERED_THROWS]; /* a ring, which stands still after a fatal one */
     uint64_t count;
     bool is_last_fatal;
+    struct pin pin;
 };
 
 /* Subscribes to the trace's events. */

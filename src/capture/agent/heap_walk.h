@@ -5,7 +5,7 @@
 #include "capture/agent/spool.h"
 #include "capture/heap_sink.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct agent_walk {
     struct agent_session session;
     struct spool spool;

@@ -28,6 +28,7 @@ static void *follow(void *argument)
 
 void write_behind_follow(struct write_behind *behind, uint64_t size)
 {
+    pin_set(&behind->pin);
     behind->size = size;
     if (size > LEFT_IN_CACHE && !behind->is_running)
         behind->is_running = thread_start(&behind->thread, follow, behind) == 0;
@@ -35,6 +36,7 @@ void write_behind_follow(struct write_behind *behind, uint64_t size)
 
 void write_behind_deinit(struct write_behind *behind)
 {
+    pin_check(&behind->pin);
     behind->should_stop = true;
     if (TAKE_AND_RESET(behind->is_running, false))
         pthread_join(behind->thread, NULL);

@@ -11,14 +11,16 @@
 #include <stdatomic.h>
 
 #include "base/common.h"
+#include "base/pin.h"
 
-/* Set `fd`, and leave the rest zero. It must not be moved. */
+/* Set `fd`, and leave the rest zero. */
 struct write_behind {
     int fd;
     _Atomic uint64_t size;
     atomic_bool should_stop;
     bool is_running;
     pthread_t thread;
+    struct pin pin;
 };
 
 /* Tells it the file's size. A small file is left alone, as is any if no thread can be had. */

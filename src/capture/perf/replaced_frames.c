@@ -48,11 +48,13 @@ struct error *replaced_frames_init(struct replaced_frames *frames)
          {"MethodStartAddress", "MethodSize", "MethodFlags"}},
         {0},
     };
+    pin_set(&frames->pin);
     return dispatcher_subscribe(&frames->dispatcher, subscriptions, frames);
 }
 
 void replaced_frames_deinit(struct replaced_frames *frames)
 {
+    pin_check(&frames->pin);
     dispatcher_deinit(&frames->dispatcher);
     vec_deinit(&frames->ranges);
     vec_deinit(&frames->addresses);

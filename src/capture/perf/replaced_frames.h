@@ -8,16 +8,18 @@
  */
 #pragma once
 
+#include "base/pin.h"
 #include "capture/perf/unwinder.h"
 #include "model/dispatch.h"
 
-/* Zero-initialised, it may be deinitialised. It must not be moved. */
+/* Zero-initialised, it may be deinitialised. */
 struct replaced_frames {
     struct dispatcher dispatcher;
     VEC(struct replacement) ranges;
     address_list addresses;
     struct stack stack;
     struct event event;
+    struct pin pin;
 };
 
 MUST_USE struct error *replaced_frames_init(struct replaced_frames *frames);

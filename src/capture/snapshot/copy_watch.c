@@ -45,6 +45,7 @@ static void *keep_watch(void *argument)
 
 struct error *copy_watch_start(struct copy_watch *watch)
 {
+    pin_set(&watch->pin);
     send_limit(watch);
     int errnum = thread_start(&watch->thread, keep_watch, watch);
     watch->is_running = errnum == 0;
@@ -53,6 +54,7 @@ struct error *copy_watch_start(struct copy_watch *watch)
 
 void copy_watch_deinit(struct copy_watch *watch)
 {
+    pin_check(&watch->pin);
     if (TAKE_AND_RESET(watch->is_running, false)) {
         shutdown(watch->socket, SHUT_RDWR);
         pthread_join(watch->thread, NULL);

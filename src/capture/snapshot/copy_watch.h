@@ -6,9 +6,10 @@
 
 #include <pthread.h>
 
+#include "base/pin.h"
 #include "capture/process/memory.h"
 
-/* Set the first five, of which it owns the gauge, and leave the rest zero. It must not be moved. */
+/* Set the first five, of which it owns the gauge, and leave the rest zero. */
 struct copy_watch {
     struct process process;
     struct memory_gauge gauge;
@@ -18,6 +19,7 @@ struct copy_watch {
 
     bool is_running;
     pthread_t thread;
+    struct pin pin;
 };
 
 /* The first limit has been sent when it returns. */

@@ -21,6 +21,7 @@ struct error *sampled_heap_take(struct sampled_heap *heap, struct agent_session 
     CLEANUP(forked_memory_cleanup) struct forked_memory *forked = NULL;
 
     TRY(forked_memory_create_at_stop(session, &forked));
+    pin_set(&heap->pin);
     struct error *error =
         read_graph(forked, &options, &heap->graph) ?: heap_index_init(&heap->index, &heap->graph);
     if (error)
@@ -32,6 +33,7 @@ struct error *sampled_heap_take(struct sampled_heap *heap, struct agent_session 
 
 void sampled_heap_deinit(struct sampled_heap *heap)
 {
+    pin_check(&heap->pin);
     heap_index_deinit(&heap->index);
     heap_graph_deinit(&heap->graph);
     *heap = (struct sampled_heap){0};

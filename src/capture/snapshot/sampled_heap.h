@@ -1,14 +1,16 @@
 /* The heap at the end of the agent's sampling job, from a snapshot in place of its walk. */
 #pragma once
 
+#include "base/pin.h"
 #include "capture/agent/session.h"
 #include "model/heap_index.h"
 
-/* Zero-initialised, there is none. It must not be moved. */
+/* Zero-initialised, there is none. */
 struct sampled_heap {
     bool is_taken;
     struct heap_graph graph;
     struct heap_index index;
+    struct pin pin;
 };
 
 /*
