@@ -3,8 +3,8 @@
 #include "base/wording.h"
 #include "capture/process/native_aot.h"
 
-/* For the agent or a session, with its threads, and for the start of clrlens's own work. */
-#define SMALLEST_ROOM (8 * MB)
+/* For the agent or a session, with its threads, and for the start of clrlens's own work: 11 MB. */
+#define SMALLEST_ROOM (12 * MB)
 
 /*
  * The GC's mark stack grows, and the runtime lists all references of one object at a time. That

@@ -35,10 +35,10 @@ finish() {
     echo "code $code, $(grep 'oom_kill ' $group/memory.events)"
 }
 
-start spill planted count=2000000; leave_free 28
+start spill planted count=2000000; leave_free 32
 inside $CLRLENS heap collect -p $pid -o /tmp/heap.gcdump; finish
 
-start analysis planted count=2000000; leave_free 28
+start analysis planted count=2000000; leave_free 32
 inside $CLRLENS heap dominators -p $pid; finish
 
 start oom planted; leave_free 30
@@ -50,7 +50,7 @@ start copy planted count=8000000; leave_free 160; mkfifo /tmp/pipe
 $CLRLENS dump --force -p $pid -o /tmp/pipe & job=$!
 exec 5</tmp/pipe; head -c 4 <&5 >/dev/null; ask collect; cat <&5 >/dev/null; wait $job; finish
 
-start hundred planted count=100000 ballast=120 collecting
+start hundred planted count=100000 ballast=300 collecting
 echo $((used * 5 / 4)) >$group/memory.max
 (for i in $(seq 100); do $CLRLENS heap collect -p $pid -o /tmp/heap.gcdump || exit; done); finish
 """

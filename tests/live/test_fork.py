@@ -165,7 +165,7 @@ def test_the_copy_is_killed_before_the_limit_even_if_clrlens_is_stopped(enter, s
 
 @pytest.mark.root
 @pytest.mark.parametrize("count, ballast, dumps", [
-    (400_000, 200, 3), pytest.param(400_000, 200, 100, marks=pytest.mark.wide),
+    (400_000, 300, 3), pytest.param(400_000, 300, 100, marks=pytest.mark.wide),
     pytest.param(10_000_000, 1400, 100, marks=[pytest.mark.wide, pytest.mark.timeout(3600)])])
 def test_a_target_at_four_fifths_of_its_limit_survives(clrlens, enter, start, count, ballast,
                                                        dumps):
@@ -177,7 +177,7 @@ def test_a_target_at_four_fifths_of_its_limit_survives(clrlens, enter, start, co
         result = clrlens.run("heap", "types", "-p", target.pid, "--format=jsonl", timeout=600)
         assert {"type": "Workloads.PlantedLeaf", "count": count // 2}.items() <= next(
             row for row in result.rows if row["type"].endswith("Leaf")).items()
-    assert ballast > 200 or re.search("No snapshot.* limit of .* leaves only", result.stderr)
+    assert ballast > 300 or re.search("No snapshot.* limit of .* leaves only", result.stderr)
     assert (target.ask("ping"), cgroup.oom_kills) == ("pong", 0)
 
 

@@ -56,7 +56,7 @@ def test_a_graph_that_does_not_fit_goes_to_disk(clrlens, large, tmp_path):
 
 
 def test_a_dump_that_would_fill_tmpfs_is_refused(large, tmpfs):
-    refusal = large.run(28, "heap", "collect", "-o", tmpfs / "heap.gcdump", code=1).stderr
+    refusal = large.run(32, "heap", "collect", "-o", tmpfs / "heap.gcdump", code=1).stderr
     assert "tmpfs" in refusal and NUMBERS.search(refusal)
     assert not list(tmpfs.iterdir())
 
