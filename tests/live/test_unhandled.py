@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from harness import workload_tool
-from harness.agent import wait_for_detach
+from harness import wait_until, workload_tool
+from harness.agent import thread_names, wait_for_detach
 
 pytestmark = pytest.mark.runtimes(since=6)
 
@@ -53,10 +53,10 @@ def test_it_is_there_with_its_stack_and_lines(clrlens, record_death, how):
 @pytest.mark.parametrize("how", ["timer", *wide("thread", "rethrow", "filter", "async")])
 def test_one_that_was_thrown_again_has_its_origin_before_it(clrlens, record_death, how):
     _, trace, _ = record_death(how)
-    [row] = unhandled(clrlens, trace)
-    assert row["fields"] == FAILURE
+    assert [row["fields"] for row in unhandled(clrlens, trace)] == [FAILURE]
     throws = clrlens.rows("events", trace, "--event", "ExceptionThrown", "--stacks")
-    assert any(FAIL in throw["stack"] for throw in throws if throw["tid"] == row["tid"])
+    *_, origin = (throw["stack"] for throw in throws if FAIL in throw["stack"])
+    assert "Workloads.Dying.EscapeFilter" not in origin, "that is the last one that it survived"
 
 
 def test_running_out_of_memory_though_no_exceptions_are_recorded(clrlens, record_death):
@@ -71,6 +71,18 @@ def test_a_launched_program_that_dies_at_once(clrlens, runtime, tmp_path):
     clrlens.under(*NO_CORE).run("record", "-o", tmp_path / "trace", "--",
                                 *workload_tool(runtime).argv("dying", "how=main"),
                                 code=128 + signal.SIGABRT)
+    assert [row["fields"] for row in unhandled(clrlens, tmp_path / "trace")] == [FAILURE]
+
+
+@pytest.mark.runtimes(10)
+def test_a_process_that_comes_to_our_port(clrlens, start_workload, tmp_path):
+    port = tmp_path / "port"
+    with clrlens.start("record", "--diagnostic-port", port, "-o", tmp_path / "trace") as job:
+        wait_until(port.exists, "the port")
+        target = start_workload("dying", prefix=NO_CORE, env={"DOTNET_DiagnosticPorts": str(port)})
+        wait_until(lambda: "clrlens-guard" in thread_names(target.pid), "the guard")
+        target.send("die")
+        job.wait(INCOMPLETE)
     assert [row["fields"] for row in unhandled(clrlens, tmp_path / "trace")] == [FAILURE]
 
 
