@@ -6,10 +6,13 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "answers.h"
 #include "guard.h"
+
+#define MOST_DATA (UINT64_C(4) << 30) /* a damaged list may have the DAC allocate without end */
 
 enum {
     NOBODY = 65534
@@ -48,8 +51,10 @@ static hresult answer(struct dac_question question, void *library)
 
 int main(int count, char **arguments)
 {
-    void *library = dlopen(arguments[count - 1], RTLD_NOW);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_DATA, MOST_DATA});
 
+    void *library = dlopen(arguments[count - 1], RTLD_NOW);
     if (!library) {
         const char *reason = dlerror();
         return write(STDERR_FILENO, reason, strlen(reason)), EXIT_FAILURE;

@@ -42,9 +42,11 @@ static inline void packed_set(struct packed *array, size_t index, uint64_t value
         memcpy(item, &(uint64_t){(load_u64(item) & ~array->largest) | value}, sizeof(value));
 }
 
-static inline void packed_move(struct packed *array, size_t to, size_t from)
+/* The two runs of items may overlap. */
+static inline void packed_move(struct packed *array, size_t to, size_t from, size_t count)
 {
-    packed_set(array, to, packed_get(array, from));
+    memmove(array->bytes + to * array->width, array->bytes + from * array->width,
+            count * array->width);
 }
 
 static inline MUST_USE struct error *packed_push(struct packed *array, uint64_t value)

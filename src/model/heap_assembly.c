@@ -68,6 +68,27 @@ struct error *heap_mark_incomplete(struct heap_graph *graph, const char *format,
     return heap_keep_string(graph, buffer_string(&reason), &graph->why_incomplete);
 }
 
+void heap_drop_missing_references(struct heap_graph *graph)
+{
+    uint32_t *references = graph->references.items;
+    size_t next = 0;
+    size_t kept = 0;
+
+    for (size_t bound = 1; bound < graph->reference_bounds.count; bound++) {
+        uint64_t announced = packed_get(&graph->reference_bounds, bound);
+        for (size_t end = MIN(announced, graph->references.count); next < end; next++) {
+            references[kept] = references[next];
+            if (heap_has_fields(graph))
+                packed_move(&graph->reference_fields, kept, next, 1);
+            kept += references[next] != NO_OBJECT;
+        }
+        if (kept != announced)
+            packed_set(&graph->reference_bounds, bound, kept);
+    }
+    graph->references.count = kept;
+    graph->reference_fields.count = MIN(graph->reference_fields.count, kept);
+}
+
 /* Moves the references from `start` until `end` up by `gap`, and puts a new one below them. */
 static void insert_reference(struct heap_graph *graph, size_t start, size_t end, size_t gap,
                              uint32_t object)
@@ -79,8 +100,7 @@ static void insert_reference(struct heap_graph *graph, size_t start, size_t end,
     references[start + gap - 1] = object;
     if (!heap_has_fields(graph))
         return;
-    memmove(fields->bytes + (start + gap) * fields->width, fields->bytes + start * fields->width,
-            (end - start) * fields->width);
+    packed_move(fields, start + gap, start, end - start);
     packed_set(fields, start + gap - 1, NO_FIELD);
 }
 

@@ -52,6 +52,9 @@ MUST_USE struct error *heap_add_root(struct heap_graph *graph, uint32_t object,
 MUST_USE PRINTF_LIKE(2) struct error *heap_mark_incomplete(struct heap_graph *graph,
                                                            const char *format, ...);
 
+/* Leaves out the references that are NO_OBJECT, and those that were counted but never pushed. */
+void heap_drop_missing_references(struct heap_graph *graph);
+
 /* Adds the value of each weak pair to the references of its key. */
 MUST_USE struct error *heap_link_weak_pairs(struct heap_graph *graph);
 

@@ -9,13 +9,11 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/match.h"
-#include "base/units.h"
 #include "snapshot/rights.h"
 
 /* The assembler reads the file, so a compiler cache cannot know when it has changed. */
@@ -54,8 +52,6 @@ enum {
     EXIT_BY_SIGNAL = 128,
     LONGEST_COMPLAINT = 1024
 };
-
-#define MOST_DATA (4 * GB)
 
 /* Paths are relative to the root directory that the helper is started in. */
 struct plan {
@@ -184,8 +180,6 @@ static _Noreturn void become_helper(struct plan *plan)
     if (rights_need_fork(&plan->rights))
         fork_again(plan);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_DATA, MOST_DATA});
     arrange_descriptors(plan);
     execve(loader, (char **)arguments, (char **)environment);
     give_up(plan, "run the dynamic loader ", loader + 1);

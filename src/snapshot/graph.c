@@ -122,8 +122,8 @@ static struct error *add_roots(struct roots *roots)
     return heap_link_weak_pairs(graph);
 }
 
-/* Nothing frozen is ever freed, and it refers to nothing that could be. */
-static void keep_frozen(struct liveness *liveness)
+/* Nothing frozen is ever freed. */
+static struct error *keep_frozen(struct liveness *liveness)
 {
     const struct heap_graph *graph = liveness->graph;
 
@@ -133,14 +133,15 @@ static void keep_frozen(struct liveness *liveness)
         for (uint32_t object = object_around(graph, range->start);
              object < heap_object_count(graph) && heap_object_address(graph, object) < range->end;
              object++)
-            liveness_keep(liveness, object);
+            TRY(liveness_keep(liveness, object));
     }
+    return NULL;
 }
 
 /* A collection would keep the dead objects that have finalizers to run, and all that they hold. */
 static struct error *mark_live(const struct roots *roots, struct liveness *liveness)
 {
-    keep_frozen(liveness);
+    TRY(keep_frozen(liveness));
     TRY(liveness_mark(liveness));
     vec_for_each (address, &roots->finalizable) {
         uint32_t object = object_around(roots->graph, *address);

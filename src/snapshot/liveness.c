@@ -1,6 +1,7 @@
 #include "snapshot/liveness.h"
 
 #include "base/large_array.h"
+#include "model/heap_assembly.h"
 
 static size_t word_count(const struct liveness *liveness)
 {
@@ -28,8 +29,13 @@ static inline struct error *reach(struct liveness *liveness, uint32_t object)
     }
     if (is_live(liveness, object))
         return NULL;
-    liveness_keep(liveness, object);
+    liveness->marks[object / MARKS_IN_WORD] |= UINT64_C(1) << object % MARKS_IN_WORD;
     return vec_push(&liveness->pending, object);
+}
+
+struct error *liveness_keep(struct liveness *liveness, uint32_t object)
+{
+    return reach(liveness, object);
 }
 
 struct error *liveness_mark(struct liveness *liveness)
@@ -52,6 +58,7 @@ struct error *liveness_mark(struct liveness *liveness)
 void liveness_keep_all(struct liveness *liveness)
 {
     memset(liveness->marks, UINT8_MAX, word_count(liveness) * sizeof(*liveness->marks));
+    heap_drop_missing_references(liveness->graph);
 }
 
 struct numbering {
@@ -71,35 +78,55 @@ static inline uint32_t renumber(struct numbering numbering, uint32_t object)
                : NO_OBJECT;
 }
 
-static void sweep_objects(const struct liveness *liveness, struct numbering numbering)
+/* The first object from `object` on whose mark is as wanted, or else `count`. */
+static uint32_t find_mark(const uint64_t *marks, uint32_t object, uint32_t count,
+                          bool is_wanted_live)
 {
-    struct heap_graph graph = *liveness->graph;
-    uint32_t *references = graph.references.items;
-    uint32_t objects = 0;
-    uint64_t next = 0, kept = 0;
-
-    graph.bytes = 0;
-    for (uint32_t object = 0; object < heap_object_count(&graph); object++) {
-        uint64_t end = packed_get(&graph.reference_bounds, (size_t)object + 1);
-        if (!is_live(liveness, object)) {
-            next = end;
-            continue;
-        }
-        for (; next < end; next++) {
-            if (UNLIKELY(references[next] == NO_OBJECT))
-                continue;
-            packed_move(&graph.reference_fields, kept, next);
-            references[kept++] = renumber(numbering, references[next]);
-        }
-        graph.bytes += heap_object_size(&graph, object);
-        packed_move(&graph.object_addresses, objects, object);
-        packed_move(&graph.object_shapes, objects, object);
-        packed_set(&graph.reference_bounds, ++objects, kept);
+    for (; object < count; object += MARKS_IN_WORD - object % MARKS_IN_WORD) {
+        uint64_t word =
+            is_wanted_live ? marks[object / MARKS_IN_WORD] : ~marks[object / MARKS_IN_WORD];
+        if (word >>= object % MARKS_IN_WORD)
+            return MIN(object + __builtin_ctzll(word), count);
     }
-    graph.object_addresses.count = graph.object_shapes.count = objects;
-    graph.reference_bounds.count = MIN(graph.reference_bounds.count, (size_t)objects + 1);
-    graph.references.count = graph.reference_fields.count = kept;
-    *liveness->graph = graph;
+    return count;
+}
+
+/* Moves a run of live objects down, to follow the objects that the graph counts so far. */
+static void keep_run(struct heap_graph *graph, uint32_t first, uint32_t end,
+                     struct numbering numbering)
+{
+    uint32_t object = heap_object_count(graph);
+    uint32_t *references = graph->references.items;
+    uint64_t from = packed_get(&graph->reference_bounds, first);
+    uint64_t to = graph->references.count;
+    uint64_t count = packed_get(&graph->reference_bounds, end) - from;
+
+    packed_move(&graph->object_addresses, object, first, end - first);
+    packed_move(&graph->object_shapes, object, first, end - first);
+    packed_move(&graph->reference_fields, to, from, count);
+    for (uint64_t i = 0; i < count; i++)
+        references[to + i] = renumber(numbering, references[from + i]);
+    for (uint32_t old = first; old < end; old++, object++) {
+        graph->bytes += heap_object_size(graph, object);
+        packed_set(&graph->reference_bounds, object + 1,
+                   packed_get(&graph->reference_bounds, old + 1) - (from - to));
+    }
+    graph->object_addresses.count = graph->object_shapes.count = object;
+    graph->references.count = graph->reference_fields.count = to + count;
+}
+
+static void sweep_objects(struct heap_graph *graph, struct numbering numbering)
+{
+    uint32_t count = heap_object_count(graph);
+
+    graph->bytes = graph->object_addresses.count = graph->object_shapes.count = 0;
+    graph->references.count = graph->reference_fields.count = 0;
+    for (uint32_t first, end = 0; (first = find_mark(numbering.marks, end, count, true)) < count;) {
+        end = find_mark(numbering.marks, first, count, false);
+        keep_run(graph, first, end, numbering);
+    }
+    graph->reference_bounds.count =
+        MIN(graph->reference_bounds.count, graph->object_shapes.count + 1);
 }
 
 static void sweep_roots(struct heap_graph *graph, struct numbering numbering)
@@ -129,7 +156,7 @@ struct error *liveness_sweep(struct liveness *liveness)
     TRY_ALLOC(before = large_array(word_count(liveness), sizeof(*before)));
     for (size_t word = 1; word < word_count(liveness); word++)
         before[word] = before[word - 1] + __builtin_popcountll(liveness->marks[word - 1]);
-    sweep_objects(liveness, (struct numbering){liveness->marks, before});
+    sweep_objects(liveness->graph, (struct numbering){liveness->marks, before});
     sweep_roots(liveness->graph, (struct numbering){liveness->marks, before});
     return NULL;
 }

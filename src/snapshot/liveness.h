@@ -21,19 +21,17 @@ void liveness_deinit(struct liveness *liveness);
 /* Marks all that the graph's roots retain. It may be called again once there are more. */
 MUST_USE struct error *liveness_mark(struct liveness *liveness);
 
-/* These two mark without following references. */
+/* Marks every object, and drops the references that lead to none. */
 void liveness_keep_all(struct liveness *liveness);
 
-static inline void liveness_keep(struct liveness *liveness, uint32_t object)
-{
-    liveness->marks[object / MARKS_IN_WORD] |= UINT64_C(1) << object % MARKS_IN_WORD;
-}
+/* Takes the object as a root in the next liveness_mark(). */
+MUST_USE struct error *liveness_keep(struct liveness *liveness, uint32_t object);
 
 static inline bool is_live(const struct liveness *liveness, uint32_t object)
 {
     return liveness->marks[object / MARKS_IN_WORD] >> object % MARKS_IN_WORD & 1;
 }
 
-/* Leaves only the marked objects, numbered afresh, and the references and roots that lead to one.
+/* Leaves only the marked objects, numbered afresh, and their roots. They must refer to no others.
  */
 MUST_USE struct error *liveness_sweep(struct liveness *liveness);

@@ -99,6 +99,7 @@ static bool is_possible(const struct description *description)
     const struct snapshot_type *type = description->type;
 
     return type->name && !description->is_impossible &&
+           (type->element_size || type->base_size % sizeof(uint64_t) == 0) &&
            type->base_size > SMALLEST_OBJECT - sizeof(uint64_t) &&
            description->slots_end <= (type->element_size ?: type->base_size - OBJECT_HEADER);
 }

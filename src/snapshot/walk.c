@@ -11,7 +11,7 @@ enum {
     WINDOW_SIZE = 256 * KB, /* stays in the processor's cache */
     STRETCH_SIZE = 4 * MB,  /* between releases, and checks for cancellation */
     PROGRESS_STEP = 256 * MB,
-    RECENT_LAYOUTS = 4096,
+    RECENT_LAYOUTS = 2048,
     MOST_SLOTS = 1 << 22,    /* of all types together; further ones count as damage */
     MOST_NAMED_SLOTS = 4096, /* of one type */
 };
@@ -30,7 +30,7 @@ struct layout {
     uint32_t class;
     uint32_t shape; /* if all of its objects have one size */
     uint32_t slot_count;
-    struct slot slots[];
+    struct slot *slots;
 };
 
 struct walker {
@@ -43,8 +43,9 @@ struct walker {
     bool is_lost; /* it has met damage, and no object since */
     uint64_t slot_count;
     struct arena arena;
-    struct map layouts; /* by type */
-    const struct layout *recent[RECENT_LAYOUTS];
+    VEC(struct layout) layouts;
+    struct map layout_numbers;            /* by type */
+    struct layout recent[RECENT_LAYOUTS]; /* copies: each object's size must be known soon */
 };
 
 static void walker_deinit(struct walker *walker)
@@ -52,7 +53,8 @@ static void walker_deinit(struct walker *walker)
     window_deinit(&walker->window);
     packed_deinit(&walker->targets);
     arena_deinit(&walker->arena);
-    map_deinit(&walker->layouts);
+    vec_deinit(&walker->layouts);
+    map_deinit(&walker->layout_numbers);
 }
 
 static struct error *list_slots(struct walker *walker, const struct snapshot_type *type,
@@ -75,10 +77,9 @@ static struct error *list_slots(struct walker *walker, const struct snapshot_typ
     return NULL;
 }
 
-static struct error *make_layout(struct walker *walker, const struct snapshot_type *type,
-                                 const struct layout **made)
+static struct error *add_layout(struct walker *walker, const struct snapshot_type *type)
 {
-    struct layout *layout;
+    struct layout layout = {type->address, type->loader, type->base_size, type->element_size};
     uint64_t count = 0;
 
     vec_for_each (series, &type->slots)
@@ -86,40 +87,35 @@ static struct error *make_layout(struct walker *walker, const struct snapshot_ty
     if (count > MOST_SLOTS - walker->slot_count)
         return NULL;
     walker->slot_count += count;
-    TRY_ALLOC(layout =
-                  arena_array(&walker->arena, 1, sizeof(*layout) + count * sizeof(struct slot)));
-    *layout = (struct layout){type->address, type->loader, type->base_size, type->element_size};
-    TRY(heap_add_class(walker->graph, &layout->class));
-    TRY(heap_name_class(walker->graph, layout->class, type->name, type->module));
+    TRY_ALLOC(layout.slots = arena_array(&walker->arena, count + 1, sizeof(*layout.slots)));
+    TRY(heap_add_class(walker->graph, &layout.class));
+    TRY(heap_name_class(walker->graph, layout.class, type->name, type->module));
     if (!type->element_size)
-        TRY(heap_intern_shape(walker->graph, layout->class, type->base_size, &layout->shape));
-    TRY(list_slots(walker, type, layout));
-    *made = layout;
-    return map_put(&walker->layouts, type->address, (uintptr_t)layout);
+        TRY(heap_intern_shape(walker->graph, layout.class, type->base_size, &layout.shape));
+    TRY(list_slots(walker, type, &layout));
+    TRY(map_put(&walker->layout_numbers, type->address, walker->layouts.count));
+    return vec_push(&walker->layouts, layout);
 }
 
-/* Among damage most words are no type, so the DAC is not asked about each. */
-static struct error *look_up_layout(struct walker *walker, uint64_t address,
-                                    const struct layout **layout)
+static inline struct layout *recent_layout(struct walker *walker, uint64_t type)
 {
-    const struct snapshot_type *type;
-
-    *layout = (const struct layout *)(uintptr_t)map_get(&walker->layouts, address, 0);
-    if (*layout || walker->is_lost)
-        return NULL;
-    TRY(snapshot_find_type(walker->snapshot, address, &type));
-    return type ? make_layout(walker, type, layout) : NULL;
+    return &walker->recent[type / WORD % RECENT_LAYOUTS];
 }
 
-/* Gives NULL for what is no type. */
-static inline struct error *find_layout(struct walker *walker, uint64_t address,
-                                        const struct layout **layout)
+/* Leaves `recent` alone for what is no type. Among damage most words are none, so none is asked of.
+ */
+static struct error *look_up_layout(struct walker *walker, uint64_t address, struct layout *recent)
 {
-    const struct layout **recent = &walker->recent[address / WORD % RECENT_LAYOUTS];
+    const struct snapshot_type *type = NULL;
 
-    if (UNLIKELY(!*recent || (*recent)->type != address))
-        TRY(look_up_layout(walker, address, recent));
-    *layout = *recent;
+    if (!map_find(&walker->layout_numbers, address) && !walker->is_lost)
+        TRY(snapshot_find_type(walker->snapshot, address, &type));
+    if (type)
+        TRY(add_layout(walker, type));
+
+    const uint64_t *number = map_find(&walker->layout_numbers, address);
+    if (number)
+        *recent = walker->layouts.items[*number];
     return NULL;
 }
 
@@ -134,39 +130,41 @@ static inline struct error *add_reference(struct walker *walker, uint64_t target
     return packed_push(&walker->graph->reference_fields, field);
 }
 
-/* Of an object, or of `count` elements. `is_whole` turns false if the memory lacks some. */
-static inline struct error *add_references(struct walker *walker, const struct layout *layout,
-                                           uint64_t start, uint64_t count, bool *is_whole)
+/* Of an object, or of one element. `is_whole` turns false if the memory lacks some. */
+static ALWAYS_INLINE struct error *
+add_references(struct walker *walker, const struct layout *layout, uint64_t start, bool *is_whole)
 {
-    for (; count > 0; count--, start += layout->element_size) {
-        for (const struct slot *slot = layout->slots; slot < layout->slots + layout->slot_count;
-             slot++) {
-            const uint8_t *bytes = window_at(&walker->window, start + slot->offset, WORD);
-            if (UNLIKELY(!bytes)) {
-                *is_whole = false;
-                return NULL;
-            }
-            TRY(add_reference(walker, load_u64(bytes), slot->field));
+    for (const struct slot *slot = layout->slots, *end = slot + layout->slot_count; slot < end;
+         slot++) {
+        const uint8_t *bytes = window_at(&walker->window, start + slot->offset, WORD);
+        if (UNLIKELY(!bytes)) {
+            *is_whole = false;
+            break;
         }
+        TRY(add_reference(walker, load_u64(bytes), slot->field));
     }
     return NULL;
 }
 
 static inline struct error *add_object(struct walker *walker, const struct layout *layout,
-                                       uint64_t address, uint32_t length, bool *is_whole)
+                                       uint64_t address, uint32_t shape)
 {
-    uint32_t shape = layout->shape;
-
-    if (layout->element_size)
-        TRY(heap_intern_shape(walker->graph, layout->class,
-                              layout->base_size + (uint64_t)length * layout->element_size, &shape));
-    if (layout->slot_count > 0 && layout->element_size)
-        TRY(add_references(walker, layout, address + layout->base_size - OBJECT_HEADER, length,
-                           is_whole));
-    else if (layout->slot_count > 0)
-        TRY(add_references(walker, layout, address, 1, is_whole));
     TRY(add_reference(walker, layout->loader, NO_FIELD));
     return heap_add_object(walker->graph, address, shape, walker->targets.count);
+}
+
+static struct error *add_array(struct walker *walker, const struct layout *layout, uint64_t address,
+                               uint32_t length, bool *is_whole)
+{
+    uint64_t size = layout->base_size + (uint64_t)length * layout->element_size;
+    uint64_t element = address + layout->base_size - OBJECT_HEADER;
+    uint32_t shape;
+
+    for (; layout->slot_count > 0 && length > 0 && *is_whole;
+         length--, element += layout->element_size)
+        TRY(add_references(walker, layout, element, is_whole));
+    TRY(heap_intern_shape(walker->graph, layout->class, size, &shape));
+    return add_object(walker, layout, address, shape);
 }
 
 /*
@@ -181,37 +179,53 @@ static void note_stray_word(struct walker *walker, uint64_t address, uint64_t wo
     walker->outcome->first_damage = walker->outcome->first_damage ?: address;
 }
 
+/* For all but an object of a fixed size and a recent type. Gives how far to move on, which is 0
+ * once it is such an object. */
+static struct error *pass_other(struct walker *walker, uint64_t address, uint64_t room,
+                                const uint8_t *head, uint64_t *step, bool *is_whole)
+{
+    uint64_t type = load_u64(head) & ~MARK_BITS;
+    uint32_t length = load_u32(head + OBJECT_LENGTH);
+    struct layout *layout = recent_layout(walker, type);
+    bool is_free = type == walker->snapshot->free_type;
+
+    if (layout->type != type && !is_free && type > INT32_MAX)
+        TRY(look_up_layout(walker, type, layout));
+
+    uint64_t size = is_free ? SMALLEST_OBJECT + (uint64_t)length
+                            : layout->base_size + (uint64_t)length * layout->element_size;
+    if (!type || (!is_free && layout->type != type) || size > room) {
+        note_stray_word(walker, address, type);
+        *step = WORD;
+        return NULL;
+    }
+    walker->is_lost = false;
+    *step = is_free || layout->element_size ? (size + WORD - 1) / WORD * WORD : 0;
+    return *step && !is_free ? add_array(walker, layout, address, length, is_whole) : NULL;
+}
+
 /* Moves `at` over the objects that start before `stop`; to the region's end if memory is missing.
  */
 static struct error *walk_stretch(struct walker *walker, uint64_t *at, uint64_t stop, uint64_t end)
 {
-    const uint64_t free_type = walker->snapshot->free_type;
     uint64_t address = *at;
     bool is_whole = true;
 
-    while (address < stop && is_whole) {
+    for (uint64_t step = 0; is_whole && (address += step) < stop;) {
         const uint8_t *head = window_at(&walker->window, address, OBJECT_LENGTH + sizeof(uint32_t));
-        const struct layout *layout = NULL;
         if (UNLIKELY(!(is_whole = head)))
             break;
 
         uint64_t type = load_u64(head) & ~MARK_BITS;
-        uint32_t length = load_u32(head + OBJECT_LENGTH);
-        if (LIKELY(type != free_type && type > INT32_MAX))
-            TRY(find_layout(walker, type, &layout));
-
-        uint64_t size = layout ? layout->base_size + (uint64_t)length * layout->element_size
-                               : SMALLEST_OBJECT + (uint64_t)length;
-        if (UNLIKELY((!layout && type != free_type) || size > end - address)) {
-            note_stray_word(walker, address, type);
-            address += WORD;
+        const struct layout *layout = recent_layout(walker, type);
+        step = layout->base_size;
+        if (UNLIKELY(layout->type != type || !type || layout->element_size ||
+                     step > end - address || walker->is_lost)) {
+            TRY(pass_other(walker, address, end - address, head, &step, &is_whole));
             continue;
         }
-        walker->is_lost = false;
-        if (LIKELY(layout))
-            TRY(add_object(walker, layout, address, length, &is_whole));
-        if (LIKELY(is_whole))
-            address += (size + WORD - 1) / WORD * WORD;
+        TRY(add_references(walker, layout, address, &is_whole));
+        TRY(add_object(walker, layout, address, layout->shape));
     }
     if (!is_whole && end - address >= SMALLEST_OBJECT)
         walker->outcome->missing_bytes += end - address;

@@ -18,25 +18,6 @@ static struct error *check_completeness(struct walk *walk)
     return NULL;
 }
 
-/* Leaves out the references that were announced but never came, and those to no known object. */
-static void drop_missing_references(struct heap_graph *graph)
-{
-    uint32_t *references = graph->references.items;
-    size_t next = 0;
-    size_t kept = 0;
-
-    for (size_t bound = 1; bound < graph->reference_bounds.count; bound++) {
-        uint64_t announced = packed_get(&graph->reference_bounds, bound);
-        for (size_t end = MIN(announced, graph->references.count); next < end; next++) {
-            references[kept] = references[next];
-            kept += references[next] != NO_OBJECT;
-        }
-        if (kept != announced)
-            packed_set(&graph->reference_bounds, bound, kept);
-    }
-    graph->references.count = kept;
-}
-
 struct error *walk_resolve_references(struct walk *walk)
 {
     struct heap_graph *graph = &walk->graph;
@@ -54,7 +35,7 @@ struct error *walk_resolve_references(struct walk *walk)
     for (size_t i = 0; i < targets.count; i++)
         is_any_missing |= graph->references.items[i] == NO_OBJECT;
     if (is_any_missing)
-        drop_missing_references(graph);
+        heap_drop_missing_references(graph);
     return NULL;
 }
 
