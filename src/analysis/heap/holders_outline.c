@@ -253,6 +253,21 @@ static void append_origin(struct outline *outline, uint32_t place)
     }
 }
 
+/* Of the object above it, where that refers straight to it. */
+static void append_field(struct outline *outline, uint32_t place)
+{
+    const struct dominator_tree *tree = outline->tree;
+    uint32_t parent = heap_has_fields(tree->graph) ? dominator_parent_of(tree, place) : WHOLE_HEAP;
+    uint32_t field = parent == WHOLE_HEAP ? NO_FIELD
+                                          : heap_field_between(tree->graph, tree->objects[parent],
+                                                               tree->objects[place]);
+
+    if (field == NO_FIELD)
+        return;
+    buffer_puts(&outline->text, "  ← ");
+    field_append_source_name(&outline->text, heap_field_name(tree->graph, field));
+}
+
 static void describe(struct outline *outline, const struct line *line)
 {
     struct buffer *out = &outline->text;
@@ -269,6 +284,8 @@ static void describe(struct outline *outline, const struct line *line)
         buffer_printf(out, " (a chain of %s objects)", human_count(line->count).text);
     if (line->level == (outline->options.top == WHOLE_HEAP))
         append_origin(outline, line->place);
+    else if (line->kind == LINE_RUN || line->count == 1)
+        append_field(outline, line->place);
 }
 
 static struct error *add_row(struct outline *outline, const struct line *line, struct table *table)
