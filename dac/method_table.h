@@ -11,8 +11,8 @@ struct method_table {
     uint64_t parent;
     uint64_t module;
     uint64_t auxiliary;
-    uint64_t class; /* or, with a low bit set, the method table that it shares code with */
-    uint64_t element;
+    uint64_t class;   /* or, with a low bit set, the method table that it shares code with */
+    uint64_t element; /* of an array; a generic type has its dictionaries here */
 };
 
 #define TYPE_HAS_ELEMENTS UINT32_C(0x80000000) /* the low half of the flags is then their size */

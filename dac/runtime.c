@@ -6,7 +6,6 @@
 enum {
     SEGMENT_IS_FROZEN = 1,
     OLDEST_GENERATION = 2,
-    SMALLEST_OBJECT = 24,
     MOST_SEGMENTS = 1 << 20, /* ends a damaged list that is a ring */
 };
 

@@ -1,9 +1,10 @@
 /* Where each static field lies. */
 #include "answers.h"
 #include "loaded_types.h"
+#include "metadata.h"
 #include "method_table.h"
-#include "names.h"
 #include "threads.h"
+#include "type_name.h"
 
 /* A class's static references and boxed structs lie apart from its numbers. 0 is none. */
 struct bases {
@@ -38,7 +39,7 @@ static void send_static(struct class *class, const struct sos_field *field, stru
         return;
     if (!class->is_named)
         send_record((struct dac_record){DAC_CLASS, .type.loader = class->loader},
-                    type_name(class->type, &class->data));
+                    type_name(class->type));
     class->is_named = true;
     if (define_field(class->data.module, field->token, &definition) && !definition.is_in_image)
         send_record((struct dac_record){DAC_STATIC,

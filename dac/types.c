@@ -3,8 +3,9 @@
 
 #include "answers.h"
 #include "guard.h"
+#include "metadata.h"
 #include "method_table.h"
-#include "names.h"
+#include "type_name.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -91,7 +92,7 @@ static bool send_type(uint64_t type)
         facts.element = table.element;
     is_collectible(type, &facts.loader);
 
-    send_record((struct dac_record){DAC_TYPE, .type = facts}, type_name(type, &data));
+    send_record((struct dac_record){DAC_TYPE, .type = facts}, type_name(type));
     if (data.has_references)
         send_references(type, &data);
     send_record((struct dac_record){DAC_MODULE}, module_name(data.module));

@@ -130,14 +130,16 @@ sealed class Contents : Scenario
         (PerType<Visit>.Name, PerType<Visit>.Uses) = ("of Visit", 2);
     }
 
-    /// <summary><c>plug</c> keeps one object of a type that could otherwise be unloaded.</summary>
+    /// <summary><c>plug</c> keeps an object, an array and a list of a type that could otherwise be unloaded.</summary>
     public override string Obey(string command, Arguments arguments)
     {
         if (command != "plug")
             return base.Obey(command, arguments);
-        plugin = Activator.CreateInstance(AssemblyBuilder
+        Type type = AssemblyBuilder
             .DefineDynamicAssembly(new AssemblyName("Plugins"), AssemblyBuilderAccess.RunAndCollect)
-            .DefineDynamicModule("Plugins").DefineType("Plugin", TypeAttributes.Public).CreateType()!);
+            .DefineDynamicModule("Plugins").DefineType("Plugin", TypeAttributes.Public).CreateType()!;
+        plugin = new[] { Activator.CreateInstance(type), Array.CreateInstance(type, 2, 3),
+                         Activator.CreateInstance(typeof(List<>).MakeGenericType(type)) };
         return Done;
     }
 }

@@ -2,6 +2,10 @@
 
 #include <ctype.h>
 
+#include "base/match.h"
+
+#define BACKING_FIELD ">k__BackingField"
+
 enum {
     MAX_NESTING = 64,
     MAX_ARITY = 99,
@@ -184,4 +188,16 @@ void clr_append_method_name(struct buffer *out, const char *type, const char *me
     if (*type && *method)
         buffer_putc(out, '.');
     buffer_puts(out, method);
+}
+
+void clr_append_field_name(struct buffer *out, const char *name)
+{
+    const char *opening = strrchr(name, '<');
+
+    if (!opening || !ends_with(opening, BACKING_FIELD)) {
+        buffer_puts(out, name);
+        return;
+    }
+    buffer_append(out, name, (size_t)(opening - name));
+    buffer_append(out, opening + 1, strlen(opening + 1) - strlen(BACKING_FIELD));
 }

@@ -17,3 +17,6 @@ void clr_append_method_name(struct buffer *out, const char *type, const char *me
 
 /* The type of a method that was emitted at run time, or is a stub of the runtime's. */
 #define DYNAMIC_TYPE "dynamicClass"
+
+/* A property stands for the compiler's field: "Cache.Items" for "Cache.<Items>k__BackingField". */
+void clr_append_field_name(struct buffer *out, const char *name);

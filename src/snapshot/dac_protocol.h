@@ -79,6 +79,10 @@ enum dac_root_kind {
     DAC_ROOT_KIND_COUNT
 };
 
+enum {
+    SMALLEST_OBJECT = 24
+};
+
 /* Generations are numbered as the runtime does, and this comes after them. */
 #define DAC_GENERATION_FROZEN 5
 

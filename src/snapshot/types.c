@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/heap/type_names.h"
 #include "base/limits.h"
 #include "clr/names.h"
 
@@ -79,7 +78,7 @@ static struct error *on_type(void *context, const struct dac_record *record, con
     case DAC_SLOTS:
         return take_slots(description, record->slots.offset, record->slots.count);
     case DAC_FIELD:
-        field_append_source_name(&description->text, *text ? text : "?");
+        clr_append_field_name(&description->text, *text ? text : "?");
         TRY(arena_take_text(arena, &description->text, &name));
         return vec_push(&type->fields,
                         (struct snapshot_field){name, record->field.place, record->field.type,
@@ -205,7 +204,7 @@ static struct error *on_static(void *context, const struct dac_record *record, c
     if (record->kind != DAC_STATIC)
         return NULL;
     search->name.size = search->class_size;
-    field_append_source_name(&search->name, text);
+    clr_append_field_name(&search->name, text);
     TRY(buffer_check(&search->name));
     struct snapshot_static found = {
         {buffer_string(&search->name), field->place, field->type, field->element_type},

@@ -9,7 +9,6 @@ enum {
     OBJECT_LENGTH = 8,
     STRING_CHARACTERS = 12,
     OBJECT_HEADER = 8, /* lies before the object, but counts in its size */
-    SMALLEST_OBJECT = 24,
 };
 
 /* The GC marks objects in these bits of the pointer to their method table. */

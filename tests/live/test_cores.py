@@ -13,6 +13,7 @@ from harness import (NOBODY, SERVER_GC, WORKSTATION_GC, Workload, get_peer, get_
                      need_program, planted_types, wait_until)
 from harness.cores import createdump, file_offset, with_runtime
 from harness.dumps import heap_types
+from harness.paths import CACHE
 from harness.planted import NODE
 
 pytestmark = pytest.mark.runtimes(since=8)
@@ -157,15 +158,14 @@ def test_the_cores_of_gcore_and_dotnet_dump_are_read(tool, start_workload, core)
     assert has_planted(tool, core)
 
 
-def test_orders_is_read_however_it_was_published(tool, runtime, start_orders, core):
+def test_orders_is_read_however_it_was_published(tool, start_orders, core):
     orders = start_orders()
     for _ in range(50):
         assert orders.get("/leaks/cache")[0] == 200
     tool.run("dump", "-p", orders.pid, "-o", core)
-    flags = ["--dac", runtime.libraries] if tool.rows("info", core)[0]["complete"] is None else []
-    assert tool.rows("info", core, *flags)[0]["complete"]
-    assert any(row["name"] and row["name"].startswith("Orders.") for row in tool.rows(
-        "sql", core, "SELECT DISTINCT name FROM roots", *flags))
+    packages = {"NUGET_PACKAGES": str(CACHE / "nuget")}  # has the runtime of a single file
+    assert tool.rows("info", core, env=packages)[0]["complete"]
+    assert tool.rows("sql", core, "SELECT 1 FROM roots WHERE name LIKE 'Orders.%'", env=packages)
 
 
 def test_paths_have_fields_and_a_dump_keeps_them(tool, planted, planted_core, tmp_path):

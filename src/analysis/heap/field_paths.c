@@ -3,6 +3,7 @@
 #include "analysis/heap/type_names.h"
 #include "base/large_array.h"
 #include "base/match.h"
+#include "clr/names.h"
 
 #define NO_LINK UINT32_MAX
 #define GAP UINT32_MAX /* as a type: the links left out of a path that is too long */
@@ -154,7 +155,7 @@ static void append_field(struct buffer *out, const char *field)
     if (!*field || (strcmp(field, "value") == 0 && strcmp(buffer_string(out), "Entry[]") == 0))
         return;
     buffer_putc(out, *field == '(' ? ' ' : '.');
-    field_append_source_name(out, field);
+    clr_append_field_name(out, field);
 }
 
 static void describe_link(const struct field_paths *found, const struct link *link,

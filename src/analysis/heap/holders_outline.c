@@ -4,6 +4,7 @@
 
 #include "analysis/heap/type_names.h"
 #include "base/units.h"
+#include "clr/names.h"
 
 enum {
     NOTABLE_DIVISOR = 100, /* of what the opened object retains */
@@ -265,7 +266,7 @@ static void append_field(struct outline *outline, uint32_t place)
     if (field == NO_FIELD)
         return;
     buffer_puts(&outline->text, "  ← ");
-    field_append_source_name(&outline->text, heap_field_name(tree->graph, field));
+    clr_append_field_name(&outline->text, heap_field_name(tree->graph, field));
 }
 
 static void describe(struct outline *outline, const struct line *line)

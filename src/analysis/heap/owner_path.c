@@ -1,6 +1,7 @@
 #include "analysis/heap/owner_path.h"
 
 #include "analysis/heap/type_names.h"
+#include "clr/names.h"
 
 enum {
     NEARBY_STEPS = 3,    /* so many are quicker to read than to leave out */
@@ -213,7 +214,7 @@ static void append_field(const struct outline *outline, size_t step, struct buff
     if (*field &&
         (outline->is_full || role == ROLE_DATA || role == ROLE_CLOSURE || role == ROLE_ARRAY)) {
         buffer_putc(out, '.');
-        field_append_source_name(out, field);
+        clr_append_field_name(out, field);
     }
 }
 

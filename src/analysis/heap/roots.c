@@ -1,8 +1,8 @@
 #include "analysis/heap/roots.h"
 
 #include "analysis/heap/statics_arrays.h"
-#include "analysis/heap/type_names.h"
 #include "base/large_array.h"
+#include "clr/names.h"
 
 enum object_mark {
     IS_REACHED = 1 << 0,
@@ -27,7 +27,7 @@ static struct error *start_group(struct root_set *roots, struct root_group group
     CLEANUP(buffer_deinit) struct buffer name = {0};
     const char *kind = heap_root_kind_name(group.kind);
 
-    field_append_source_name(&name, group.name);
+    clr_append_field_name(&name, group.name);
     TRY(arena_take_text(&roots->labels, &name, &group.name));
     if (*group.name)
         TRY_ALLOC(group.label = arena_printf(&roots->labels, "%s %s", kind, group.name));

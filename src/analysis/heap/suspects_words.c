@@ -3,6 +3,7 @@
 
 #include "analysis/heap/type_names.h"
 #include "base/units.h"
+#include "clr/names.h"
 
 static const struct {
     const char *name;
@@ -120,7 +121,7 @@ static void append_owner(struct buffer *out, const struct suspect *suspect, bool
     type_append_source_name(out, suspect->owner.type, is_qualified);
     if (*suspect->field) {
         buffer_putc(out, '.');
-        field_append_source_name(out, suspect->field);
+        clr_append_field_name(out, suspect->field);
     }
 }
 

@@ -7,7 +7,6 @@
 
 #define ASYNC_BUILDER "System.Runtime.CompilerServices.AsyncTaskMethodBuilder<"
 #define ASYNC_BOX ">.AsyncStateMachineBox<"
-#define BACKING_FIELD ">k__BackingField"
 
 enum {
     LONG_NAME = 64
@@ -100,18 +99,6 @@ void type_append_source_name(struct buffer *out, const char *name, bool is_quali
     }
     clr_append_source_type(out, buffer_string(&shortened));
     out->failed |= text.failed || shortened.failed;
-}
-
-void field_append_source_name(struct buffer *out, const char *name)
-{
-    const char *opening = strrchr(name, '<');
-
-    if (!opening || !ends_with(opening, BACKING_FIELD)) {
-        buffer_puts(out, name);
-        return;
-    }
-    buffer_append(out, name, (size_t)(opening - name));
-    buffer_append(out, opening + 1, strlen(opening + 1) - strlen(BACKING_FIELD));
 }
 
 static bool matches_without_namespace(const char *pattern, const char *name)

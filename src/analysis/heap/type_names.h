@@ -19,9 +19,6 @@ void type_append_definition_name(struct buffer *out, const char *name);
  */
 void type_append_source_name(struct buffer *out, const char *name, bool is_qualified);
 
-/* A property stands for the compiler's field: "Cache.Items" for "Cache.<Items>k__BackingField". */
-void field_append_source_name(struct buffer *out, const char *name);
-
 /*
  * Says of each type whether it has objects and the glob matches its name, or, if that leaves none,
  * its name without the namespace. No match is an error that suggests names. The caller frees the

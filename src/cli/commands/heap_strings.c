@@ -1,7 +1,7 @@
+#include "jobs/heap_strings.h"
 #include "cli/heap_operand.h"
 #include "cli/options/options.h"
 #include "cli/printer.h"
-#include "snapshot/duplicates.h"
 
 struct settings {
     struct heap_settings heap;
@@ -22,7 +22,7 @@ static struct error *print_strings(struct invocation *invocation, struct snapsho
 
     TRY(heap_read_contents(input, &graph));
     TRY(printer_init(&printer, &settings->print));
-    return duplicate_strings_tabulate(input->snapshot, &graph, printer.table);
+    return heap_strings(input->snapshot, &graph, printer.table);
 }
 
 static struct error *run(struct invocation *invocation)

@@ -4,8 +4,8 @@
  * kind and address, or with any other kind the memory at that address. The graph must be sound
  * whatever they are, and every object is then shown.
  */
+#include "jobs/heap_strings.h"
 #include "output/outline.h"
-#include "snapshot/duplicates.h"
 #include "snapshot/graph.h"
 #include "snapshot/values.h"
 #include "support/fuzz.h"
@@ -120,6 +120,5 @@ void fuzz(struct cursor input)
         return;
     require_sound(&graph);
     show_objects(snapshot, &graph);
-    succeeds(
-        duplicate_strings_tabulate(snapshot, &graph, &(struct table){ignore, ignore_row, ignore}));
+    succeeds(heap_strings(snapshot, &graph, &(struct table){ignore, ignore_row, ignore}));
 }

@@ -1,10 +1,20 @@
-/* The names of types, modules and fields. Each text is valid until the next call. */
+/* What a module says of itself and its fields. Each text is valid until the next call. */
 #pragma once
 
 #include "sos.h"
 
-/* As the runtime writes it, with its arguments. NULL if it cannot be read. */
-const char16_t *type_name(uint64_t type, const struct sos_type *data);
+/* Places in the table of IMetaDataImport. */
+enum {
+    METADATA_CLOSE_ENUM = 3,
+    METADATA_TYPE = 12,
+    METADATA_ENUM_FIELDS = 20,
+    METADATA_FIELD = 57,
+    METADATA_ATTRIBUTE = 60,
+    METADATA_OUTER_TYPE = 62,
+};
+
+/* Borrowed until the next call; NULL if it cannot be read. */
+struct com_object *metadata_of(uint64_t module);
 
 /* The path of its file, or else its own name, or else NULL. */
 const char16_t *module_name(uint64_t module);

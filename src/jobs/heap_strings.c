@@ -1,4 +1,4 @@
-#include "snapshot/duplicates.h"
+#include "jobs/heap_strings.h"
 
 #include <xxhash.h>
 
@@ -188,8 +188,8 @@ static struct error *add_row(struct object_reader *reader, const struct heap_gra
     return table_row(table, cells);
 }
 
-struct error *duplicate_strings_tabulate(struct snapshot *snapshot, const struct heap_graph *graph,
-                                         struct table *table)
+struct error *heap_strings(struct snapshot *snapshot, const struct heap_graph *graph,
+                           struct table *table)
 {
     CLEANUP(survey_deinit) struct survey survey = {graph, {snapshot->memory, WINDOW_SIZE}};
     CLEANUP(object_reader_deinit) struct object_reader reader = {snapshot};

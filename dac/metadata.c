@@ -1,19 +1,9 @@
-#include "names.h"
+#include "metadata.h"
 
 #include <string.h>
 
-/* Places in the tables of IXCLRDataModule and IMetaDataImport. */
 enum {
-    MODULE_NAME = 29,
-
-    METADATA_CLOSE_ENUM = 3,
-    METADATA_TYPE = 12,
-    METADATA_ENUM_FIELDS = 20,
-    METADATA_FIELD = 57,
-    METADATA_ATTRIBUTE = 60,
-};
-
-enum {
+    MODULE_NAME = 29, /* in the table of IXCLRDataModule */
     FIELD_IS_CONSTANT = 0x40,
     FIELD_IS_IN_IMAGE = 0x100,
     CACHED_MODULES = 1021,
@@ -24,8 +14,7 @@ static const struct com_id metadata_id = {
 
 static char16_t text[DAC_LONGEST_TEXT];
 
-/* Borrowed until the next call; NULL if the metadata cannot be read. */
-static struct com_object *metadata_of(uint64_t module)
+struct com_object *metadata_of(uint64_t module)
 {
     static struct {
         uint64_t module;
@@ -41,30 +30,6 @@ static struct com_object *metadata_of(uint64_t module)
             cache[place].metadata = com_query(object, &metadata_id);
     }
     return cache[place].metadata;
-}
-
-/* The DAC calls a type that was emitted at run time so, although its metadata has a name. */
-static bool is_called_unloaded(void)
-{
-    static const char16_t unloaded[] = u"<Unloaded Type>";
-
-    return memcmp(text, unloaded, sizeof(unloaded)) == 0;
-}
-
-const char16_t *type_name(uint64_t type, const struct sos_type *data)
-{
-    uint32_t length;
-
-    *text = 0;
-    if (CALL(sos, SOS_TYPE_NAME, type, DAC_LONGEST_TEXT, text, &length) && *text &&
-        !is_called_unloaded())
-        return text;
-
-    struct com_object *metadata = metadata_of(data->module);
-    return metadata && CALL(metadata, METADATA_TYPE, data->token, text, DAC_LONGEST_TEXT, &length,
-                            NULL, NULL)
-               ? text
-               : NULL;
 }
 
 const char16_t *module_name(uint64_t module)
