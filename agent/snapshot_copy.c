@@ -63,7 +63,7 @@ static bool unshare_mapping(const char *line, bool is_writable)
     uintptr_t start = take_address(&line);
     size_t size = take_address(&line) - start;
 
-    if (line[0] != 'r' || (line[1] == 'w') != is_writable || line[3] != 's' ||
+    if (!start || line[0] != 'r' || (line[1] == 'w') != is_writable || line[3] != 's' ||
         !strstr(line, "/memfd:doublemapper"))
         return true;
     long copy = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,

@@ -50,6 +50,7 @@ def test_a_snapshot_is_exact_during_collections(clrlens, start_workload, tmp_pat
 
 def test_auto_takes_a_snapshot_and_so_collects_nothing(clrlens, start, tmp_path):
     target = start()
+    assert target.ask("collections generation=2") == "0"  # which also loads what answering takes
     before = descriptors(target.pid)
     clrlens.run("heap", "collect", "-p", target.pid, "-o", tmp_path / "dump")
     assert target.ask("collections generation=2") == "0"
