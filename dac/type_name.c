@@ -14,8 +14,7 @@ enum {
     HIGHEST_RANK = 32,
 };
 
-/* It lies before a generic type's list of dictionaries, the last of which starts with its
- * arguments. */
+/* It lies before a generic type's dictionaries. The last one starts with the arguments. */
 struct dictionary_counts {
     uint16_t dictionaries;
     uint16_t arguments;

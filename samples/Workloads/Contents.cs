@@ -91,7 +91,7 @@ sealed class Containers
 sealed class Visit
 {
     public readonly string Country;
-    public readonly byte[] Page = new byte[200];
+    public byte[] Page = new byte[200];
 
     public Visit(int number) => Country = new string(number % 4 == 0 ? 'b' : 'a', 21);
 }
@@ -130,16 +130,24 @@ sealed class Contents : Scenario
         (PerType<Visit>.Name, PerType<Visit>.Uses) = ("of Visit", 2);
     }
 
-    /// <summary><c>plug</c> keeps an object, an array and a list of a type that could otherwise be unloaded.</summary>
     public override string Obey(string command, Arguments arguments)
     {
-        if (command != "plug")
+        if (command == "plug")
+            Plug();
+        else if (command == "swell")
+            visits!["/visit/77"].Page = new byte[4 << 20];
+        else
             return base.Obey(command, arguments);
+        return Done;
+    }
+
+    /// <summary>Keeps an object, an array and a list of a type that could be unloaded.</summary>
+    static void Plug()
+    {
         Type type = AssemblyBuilder
             .DefineDynamicAssembly(new AssemblyName("Plugins"), AssemblyBuilderAccess.RunAndCollect)
             .DefineDynamicModule("Plugins").DefineType("Plugin", TypeAttributes.Public).CreateType()!;
         plugin = new[] { Activator.CreateInstance(type), Array.CreateInstance(type, 2, 3),
                          Activator.CreateInstance(typeof(List<>).MakeGenericType(type)) };
-        return Done;
     }
 }

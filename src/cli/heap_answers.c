@@ -111,7 +111,7 @@ struct error *print_suspects(const struct root_set *roots, struct suspects_view 
 
     TRY(suspects_init(&suspects, roots, view.style));
     if (view.contents)
-        TRY(suspects_take_samples(&suspects, view.contents));
+        TRY(suspects_take_samples(&suspects, roots, view.contents));
     TRY(suspects_add_findings(&suspects, &findings));
     if (table_is_for_people(table))
         return remark_findings(&suspects, &findings, view, table);

@@ -5,4 +5,6 @@
 #include "snapshot/snapshot.h"
 
 /* Fills in `samples`. The suspects are of the snapshot's graph, and its heap has been kept. */
-MUST_USE struct error *suspects_take_samples(struct suspects *suspects, struct snapshot *snapshot);
+MUST_USE struct error *suspects_take_samples(struct suspects *suspects,
+                                             const struct root_set *roots,
+                                             struct snapshot *snapshot);

@@ -176,8 +176,7 @@ static uint64_t count_by_lock(struct object_reader *reader, struct object object
     return sum;
 }
 
-/* A ring of slots. When it is full, its tail is moved on by twice its size so that none is added.
- */
+/* A ring of slots. Closing it to further items moves its tail on by twice its size. */
 struct segment {
     struct object slots;
     uint32_t head;
@@ -245,8 +244,7 @@ static const struct collection_kind kinds[] = {
     {"System.Collections.Hashtable", visit_hashtable, "_count", "_buckets"},
 };
 
-/* The types that are nested in a collection have its name at their start too, but not its fields.
- */
+/* The name of a type that is nested in a collection starts the same, so a field is checked too. */
 static const struct collection_kind *kind_of(struct object_reader *reader, struct object object)
 {
     if (object.type && object.type->element_size)

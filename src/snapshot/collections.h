@@ -1,5 +1,4 @@
-/* The entries of arrays and of the usual collections, found by the names of their private fields.
- */
+/* The entries of arrays, and of the usual collections by the names of their private fields. */
 #pragma once
 
 #include "snapshot/objects.h"

@@ -141,8 +141,7 @@ static _Noreturn void give_up(const struct plan *plan, const char *action, const
     _exit(EXIT_FAILURE);
 }
 
-/* Only a child enters a namespace of pids. This process stays between, and ends as that one does.
- */
+/* Only a child enters a namespace of pids. This process stays, and ends as that one does. */
 static void fork_again(const struct plan *plan)
 {
     pid_t child = fork();

@@ -32,6 +32,5 @@ static inline bool is_live(const struct liveness *liveness, uint32_t object)
     return liveness->marks[object / MARKS_IN_WORD] >> object % MARKS_IN_WORD & 1;
 }
 
-/* Leaves only the marked objects, numbered afresh, and their roots. They must refer to no others.
- */
+/* Leaves only the marked objects, numbered afresh, and their roots. None may dangle. */
 MUST_USE struct error *liveness_sweep(struct liveness *liveness);

@@ -126,7 +126,8 @@ static bool drop_capabilities(void)
 
 bool rights_adopt(const struct rights *rights)
 {
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+    /* Until it runs another program, it has our memory and descriptors to protect. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return false;
     if (!rights->pid)
         return chdir("/") == 0;

@@ -102,8 +102,7 @@ static inline struct layout *recent_layout(struct walker *walker, uint64_t type)
     return &walker->recent[type / WORD % RECENT_LAYOUTS];
 }
 
-/* Leaves `recent` alone for what is no type. Among damage most words are none, so none is asked of.
- */
+/* Leaves `recent` alone for what is no type. Amid damage, only known types are looked for. */
 static struct error *look_up_layout(struct walker *walker, uint64_t address, struct layout *recent)
 {
     const struct snapshot_type *type = NULL;
@@ -179,8 +178,10 @@ static void note_stray_word(struct walker *walker, uint64_t address, uint64_t wo
     walker->outcome->first_damage = walker->outcome->first_damage ?: address;
 }
 
-/* For all but an object of a fixed size and a recent type. Gives how far to move on, which is 0
- * once it is such an object. */
+/*
+ * For all but an object of a fixed size and a recent type. `step` is how far to move on, and is 0
+ * if it has now become such an object.
+ */
 static struct error *pass_other(struct walker *walker, uint64_t address, uint64_t room,
                                 const uint8_t *head, uint64_t *step, bool *is_whole)
 {
@@ -204,8 +205,7 @@ static struct error *pass_other(struct walker *walker, uint64_t address, uint64_
     return *step && !is_free ? add_array(walker, layout, address, length, is_whole) : NULL;
 }
 
-/* Moves `at` over the objects that start before `stop`; to the region's end if memory is missing.
- */
+/* Moves `at` over the objects that start before `stop`, or to `end` if memory is missing. */
 static struct error *walk_stretch(struct walker *walker, uint64_t *at, uint64_t stop, uint64_t end)
 {
     uint64_t address = *at;

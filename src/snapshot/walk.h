@@ -1,5 +1,4 @@
-/* Goes through the regions of a snapshot, and adds every object in them, live or dead, to a graph.
- */
+/* Adds every object in the regions of a snapshot, live or dead, to a graph. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -20,8 +20,7 @@ void window_deinit(struct window *window);
 /* For window_at(). */
 const uint8_t *window_slide(struct window *window, uint64_t address, size_t size);
 
-/* Valid until the next call; NULL if the memory lacks any of them. `size` is at most the capacity.
- */
+/* At most the capacity, and valid until the next call. NULL if the memory lacks any of them. */
 static inline const uint8_t *window_at(struct window *window, uint64_t address, size_t size)
 {
     uint64_t offset = address - window->start;

@@ -1,10 +1,11 @@
-"""Cores and snapshots give what a walk does; and what happens when they or the DAC are not whole."""
+"""Cores and snapshots: they give what a walk does, and say so when they or the DAC are faulty."""
 
 import gzip
 import os
 import shutil
 import signal
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -20,11 +21,12 @@ pytestmark = pytest.mark.runtimes(since=8)
 
 COUNT = 200_000
 SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
-SMALL_RESERVATION = {"DOTNET_GCHeapHardLimit": "4000000"}  # some cores hold all that is reserved
+SMALL_HEAP = {"DOTNET_GCHeapHardLimit": "4000000"}  # some cores hold all that is reserved
 COLLECTORS = {"workstation": {**WORKSTATION_GC, "DOTNET_gcConcurrent": "0"},
               "server": SERVER_GC, "background": WORKSTATION_GC, "segments": SEGMENTS}
-WORKLOADS = ["root-kinds", "holders count=5000 links=100 large=1", "planted", "contents", "large-arrays",
-             "blocked-finalizer", "hard-shapes shape=indexed-ring", "hard-shapes shape=handles"]
+WORKLOADS = ["root-kinds", "holders count=5000 links=100 large=1", "planted", "contents",
+             "large-arrays", "blocked-finalizer", "hard-shapes shape=indexed-ring",
+             "hard-shapes shape=handles"]
 USUAL_PAIRS = {("root-kinds", "workstation"), (WORKLOADS[1], "server")}
 
 
@@ -126,8 +128,9 @@ def test_dotnet_dump_counts_the_same_live_objects(tool, planted, core):
     tool.run("dump", "-p", planted.pid, "-o", core)
     listing = get_peer("dotnet-dump").run("analyze", core, "-c", "dumpheap -stat -live", "-c",
                                           "exit").stdout
+    listing = listing.replace(",", "").replace("+", ".")
     theirs = {words[3]: (int(words[1]), int(words[2]))
-              for words in (line.replace(",", "").replace("+", ".").split() for line in listing.splitlines())
+              for words in map(str.split, listing.splitlines())
               if len(words) == 4 and words[3].startswith("Workloads.")}
     ours = {name: size for name, size in heap_types(tool, core).items()
             if name.startswith("Workloads.")}
@@ -138,18 +141,20 @@ def test_a_kernels_core_is_read_with_its_mapped_files(tool, start_workload):
     with open("/proc/sys/kernel/core_pattern") as pattern:
         if not pattern.read().startswith("core"):
             pytest.skip("this kernel writes cores elsewhere than beside the process")
-    target = start_workload("planted", f"count={COUNT}", prefix=["prlimit", "--core=unlimited"], env=SMALL_RESERVATION)
+    target = start_workload("planted", f"count={COUNT}", env=SMALL_HEAP,
+                            prefix=["prlimit", "--core=unlimited"])
     os.kill(target.pid, signal.SIGSYS)
     target.process.wait(target.timeout)
     [core] = target.tmpdir.glob("core*")
     assert has_planted(tool, core)
     [facts] = tool.rows("info", core)
-    assert (facts["complete"], facts["signal"], facts["pid"]) == (True, "Bad system call", target.pid)
+    assert (facts["complete"], facts["signal"]) == (True, "Bad system call")
+    assert facts["pid"] == target.pid
 
 
 @pytest.mark.wide
 def test_the_cores_of_gcore_and_dotnet_dump_are_read(tool, start_workload, core):
-    target = start_workload("planted", f"count={COUNT}", env=SMALL_RESERVATION)
+    target = start_workload("planted", f"count={COUNT}", env=SMALL_HEAP)
     get_peer("dotnet-dump").run("collect", "-p", target.pid, "-o", core, env=target.peer_env)
     assert has_planted(tool, core)
     need_program("gdb")
@@ -264,7 +269,8 @@ def test_a_dac_that_crashes_or_hangs_is_a_clear_error(clrlens, planted, planted_
 @pytest.mark.runtimes(10)
 def test_the_helper_has_the_targets_rights_and_ends_with_clrlens(clrlens, start_workload, tmp_path):
     target = start_workload("idle", user=NOBODY)
-    contained = start_workload("idle", prefix=["unshare", "--pid", "--fork", "--mount-proc", "--net"])
+    contained = start_workload("idle",
+                               prefix=["unshare", "--pid", "--fork", "--mount-proc", "--net"])
     dac = faulty_dac(tmp_path, "pause()")
     for each in target, contained:
         with clrlens.start("heap", "strings", "-p", each.pid, "--dac", dac) as job:
@@ -281,3 +287,15 @@ def test_the_helper_has_the_targets_rights_and_ends_with_clrlens(clrlens, start_
             wait_until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE,
                        "its end")
         assert "System.String" in heap_types(clrlens, "-p", each.pid, "--via", "snapshot")
+
+
+@pytest.mark.root
+@pytest.mark.runtimes(10)
+@pytest.mark.parametrize("lacking", ["-sys_module", "-sys_admin,-sys_chroot"],
+                         ids=["host", "sidecar"])
+def test_a_runtime_that_only_the_target_sees_is_read(clrlens, enter, runtime, tmp_path, lacking):
+    mount = f'mount --bind {runtime.root} {tmp_path} && exec "$@"'
+    target = enter(Workload(replace(runtime, root=tmp_path), "planted", "count=10",
+                            prefix=["unshare", "--mount", "sh", "-c", mount, "sh"]))
+    assert has_planted(clrlens.under("setpriv", f"--bounding-set={lacking}"), "-p", target.pid,
+                       "--via", "snapshot", count=10)

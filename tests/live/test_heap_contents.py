@@ -126,6 +126,15 @@ def test_suspects_show_keys_only_when_asked(tool, heap):
     assert "/visit/" not in tool.run("heap", "suspects", *heap, "--format", "jsonl").stdout
 
 
+@pytest.mark.runtimes(10)
+def test_the_entry_that_retains_the_most_is_the_first_sample(clrlens, start_workload):
+    target = start_workload("contents")
+    target.ask("swell")
+    samples = [row["values"][0] for row in clrlens.rows("heap", "suspects", "-p", target.pid,
+                                                        "--values") if row["values"]]
+    assert '"/visit/77" (4.0 MB)' in samples
+
+
 def test_sql_reads_fields(tool, core):
     assert tool.rows("sql", core, """
         SELECT fields(address)->>'Country' AS country, count(*) AS visits FROM objects
