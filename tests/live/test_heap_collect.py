@@ -134,10 +134,10 @@ def test_a_blocked_process_outlives_its_reader(clrlens, start_workload, enter, d
     job = enter(clrlens.start("heap", "collect", "--via=eventpipe", "--buffersize=2",
                               "-p", target.pid, "-o", dump))
     wait_until(lambda: psutil.Process(job.pid).io_counters().read_chars > 4e6, "the walk")
-    [stand_in] = psutil.Process(job.pid).children()
+    [helper] = psutil.Process(job.pid).children()
     job.stop(how, code=None)
     assert target.ask("collect") == "done"
-    wait_until(lambda: not Path(f"/proc/{stand_in.pid}/exe").exists(), "the stand-in to end")
+    wait_until(lambda: not Path(f"/proc/{helper.pid}/exe").exists(), "the cleanup helper to end")
     collect(clrlens, dump, "-p", target.pid)
     assert_planted(clrlens, dump, 1_000_000)
 

@@ -72,7 +72,7 @@ static struct memory_room read_room(void)
 }
 
 /* These two are what is left to others, of what would be free without clrlens. */
-static uint64_t wished_reserve(uint64_t available)
+static uint64_t preferred_reserve(uint64_t available)
 {
     return MAX(MIN(available / 2, AMPLE_RESERVE), available / 8);
 }
@@ -165,7 +165,7 @@ static bool place_array(size_t size, int *file)
     pthread_mutex_lock(&budget.lock);
     struct claim claim = make_claim(size);
     bool is_allowed =
-        fits(claim, wished_reserve) || (*file = open_on_disk(size)) >= 0 || decide(claim);
+        fits(claim, preferred_reserve) || (*file = open_on_disk(size)) >= 0 || decide(claim);
     pthread_mutex_unlock(&budget.lock);
     return is_allowed;
 }

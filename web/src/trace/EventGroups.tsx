@@ -3,7 +3,7 @@ import { sumOf } from "../data/basics";
 import { count, share } from "../data/format";
 import { Meter } from "../parts/controls";
 import { type Column, Grid } from "../parts/Grid";
-import type { EventRow, Property, Tally } from "./eventRows";
+import type { EventCount, EventRow, Property } from "./eventRows";
 
 interface Group {
   value: string;
@@ -16,12 +16,12 @@ interface Props {
   by: Property;
   rows: EventRow[];
   /** The same events, all counted, if the filters allow that. */
-  tallies?: Tally[];
+  counts?: EventCount[];
   onOpen: (value: string) => void;
 }
 
 /** An event without the property is in no group. */
-function group({ by: { of, ofTally }, rows, tallies }: Props) {
+function group({ by: { of, ofCount }, rows, counts }: Props) {
   const groups = new Map<string, Group>();
   const find = (value: string) => {
     const found = groups.get(value) ?? { value, events: 0, listed: 0, isEstimate: false };
@@ -29,13 +29,13 @@ function group({ by: { of, ofTally }, rows, tallies }: Props) {
     return found;
   };
 
-  if (tallies && ofTally) for (const tally of tallies) find(ofTally(tally)).events += tally.weight;
+  if (counts && ofCount) for (const each of counts) find(ofCount(each)).events += each.weight;
   for (const row of rows) {
     const value = of(row);
     if (value === undefined) continue;
     const found = find(value);
     found.listed++;
-    if (tallies && ofTally) continue;
+    if (counts && ofCount) continue;
     found.events += row.weight;
     found.isEstimate ||= row.kind.kept < row.kind.count;
   }
@@ -43,7 +43,7 @@ function group({ by: { of, ofTally }, rows, tallies }: Props) {
 }
 
 export function EventGroups(props: Props) {
-  const groups = useMemo(() => group(props), [props.by, props.rows, props.tallies]);
+  const groups = useMemo(() => group(props), [props.by, props.rows, props.counts]);
   const [chosen, setChosen] = useState<Group>();
   const whole = sumOf(groups, (each) => each.events);
   const number = { isNumber: true, width: 110 };

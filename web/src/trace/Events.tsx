@@ -12,8 +12,8 @@ import {
   type Property,
   readEvents,
   rowsIn,
-  talliesIn,
-  type Tally,
+  countsIn,
+  type EventCount,
 } from "./eventRows";
 import { EventTable } from "./EventTable";
 import { parseQuery } from "./query";
@@ -50,10 +50,10 @@ function KindOptions({ kinds }: { kinds: Kind[] }) {
   );
 }
 
-function describeCount(rows: EventRow[], tallies?: Tally[]) {
-  const total = sumOf(tallies ?? rows, (each) => each.weight);
+function describeCount(rows: EventRow[], counts?: EventCount[]) {
+  const total = sumOf(counts ?? rows, (each) => each.weight);
   if (Math.round(total) === rows.length) return counted(rows.length, "event");
-  return `${count(rows.length)} listed of ${tallies ? "" : "≈ "}${counted(total, "event")}`;
+  return `${count(rows.length)} listed of ${counts ? "" : "≈ "}${counted(total, "event")}`;
 }
 
 function Browser({ trace, scope, list }: Props & { list: EventList }) {
@@ -76,11 +76,11 @@ function Browser({ trace, scope, list }: Props & { list: EventList }) {
       .filter((row) => conditions.every(({ property, value }) => property.of(row) === value))
       .filter(passes);
   }, [scope, kind, conditions, query]);
-  const tallies = useMemo(() => {
-    if (query.trim() || conditions.some(({ property }) => !property.ofTally)) return undefined;
-    return talliesIn(trace, scope)
-      .filter((tally) => !kind || tally.kind === kind)
-      .filter((tally) => conditions.every((it) => it.property.ofTally?.(tally) === it.value));
+  const counts = useMemo(() => {
+    if (query.trim() || conditions.some(({ property }) => !property.ofCount)) return undefined;
+    return countsIn(trace, scope)
+      .filter((each) => !kind || each.kind === kind)
+      .filter((each) => conditions.every((it) => it.property.ofCount?.(each) === it.value));
   }, [scope, kind, conditions, query]);
 
   const chooseKind = (index: string) => {
@@ -91,7 +91,7 @@ function Browser({ trace, scope, list }: Props & { list: EventList }) {
     setConditions([...conditions.filter((it) => it.property !== property), { property, value }]);
     setBy(undefined);
   };
-  const isPartial = !tallies && (kind ? [kind] : trace.kinds).some((it) => it.kept < it.count);
+  const isPartial = !counts && (kind ? [kind] : trace.kinds).some((it) => it.kept < it.count);
 
   return (
     <div class="pane">
@@ -123,12 +123,12 @@ function Browser({ trace, scope, list }: Props & { list: EventList }) {
           />
         ))}
         <p role="status" class="total">
-          <b>{describeCount(rows, tallies)}</b>
+          <b>{describeCount(rows, counts)}</b>
           {isPartial && " · only the listed events were searched"}
         </p>
       </div>
       {by ? (
-        <EventGroups by={by} rows={rows} tallies={tallies} onOpen={(value) => open(by, value)} />
+        <EventGroups by={by} rows={rows} counts={counts} onOpen={(value) => open(by, value)} />
       ) : (
         <EventTable rows={rows} stacks={list.stacks} hasProcesses={trace.processes.length > 1} />
       )}

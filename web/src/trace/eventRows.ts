@@ -6,14 +6,14 @@ import { includes } from "./range";
 import { isWithin, type Kind, type Scope, type Thread, type Trace, tracksOf } from "./trace";
 
 /** So many events of one kind, in one lane. */
-export interface Tally {
+export interface EventCount {
   kind: Kind;
   thread: Thread;
   weight: number;
 }
 
 /** An event, which stands for `weight` of them if its kind is sampled. */
-export interface EventRow extends Tally {
+export interface EventRow extends EventCount {
   time: number;
   tid: number;
   stack: number;
@@ -27,11 +27,11 @@ export interface EventList {
   stacks: Tree;
 }
 
-/** What events can be filtered and grouped by. The page counts all events by those with `ofTally`. */
+/** What events can be filtered and grouped by. The page counts all events by those with `ofCount`. */
 export interface Property {
   name: string;
   of: (row: EventRow) => string | undefined;
-  ofTally?: (tally: Tally) => string;
+  ofCount?: (each: EventCount) => string;
 }
 
 export function readEvents(trace: Trace): EventList {
@@ -52,25 +52,25 @@ export function readEvents(trace: Trace): EventList {
 export const rowsIn = (trace: Trace, { rows }: EventList, { range, owner }: Scope) =>
   rows.filter((row) => includes(trace.axis, range, row.time) && isWithin(row.thread, owner));
 
-export const talliesIn = (trace: Trace, { range, owner }: Scope): Tally[] =>
+export const countsIn = (trace: Trace, { range, owner }: Scope): EventCount[] =>
   tracksOf(owner ?? trace.everything, "events")
     .map((track) => ({
       kind: trace.kinds[track.member],
       thread: trace.threads[track.lane],
       weight: trace.tracks.weight(track, range),
     }))
-    .filter((tally) => tally.weight > 0);
+    .filter((each) => each.weight > 0);
 
 export const fieldOf = ({ fields }: EventRow, name: string) =>
   Object.hasOwn(fields, name) ? plain(fields[name]) : undefined;
 
-const tallied = (name: string, of: (tally: Tally) => string) => ({ name, of, ofTally: of });
+const countable = (name: string, of: (each: EventCount) => string) => ({ name, of, ofCount: of });
 
 export const commonProperties = (stacks: Tree): Property[] => [
-  tallied("Event", ({ kind }) => visible(kind.event)),
-  tallied("Provider", ({ kind }) => visible(kind.provider)),
-  tallied("Process", ({ thread }) => thread.process.title),
-  tallied("Thread", ({ thread }) => String(thread.tid ?? thread.title)),
+  countable("Event", ({ kind }) => visible(kind.event)),
+  countable("Provider", ({ kind }) => visible(kind.provider)),
+  countable("Process", ({ thread }) => thread.process.title),
+  countable("Thread", ({ thread }) => String(thread.tid ?? thread.title)),
   { name: "Second", of: (row) => String(Math.floor(row.time / 1000)) },
   {
     name: "Method",
