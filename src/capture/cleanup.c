@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/queue.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/descriptor_message.h"
 #include "base/thread.h"
 
 #define CHECK_INTERVAL (100 * MILLISECOND)
@@ -33,16 +33,11 @@ struct message {
     struct cleanup_order order;
 };
 
-union rights {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(CLEANUP_FDS * sizeof(int))];
-};
-
-/* In the helper. */
+/* What is sent of it is the message, and as much of the data as is used. */
 struct task {
-    LIST_ENTRY(task) link;
     struct message message;
-    _Alignas(max_align_t) char data[];
+    _Alignas(max_align_t) char data[CLEANUP_DATA_SIZE];
+    LIST_ENTRY(task) link;
 };
 
 LIST_HEAD(task_list, task);
@@ -112,26 +107,16 @@ static void start_performing(struct task *task)
 /* NULL once the lifeline has closed. */
 static struct task *receive(int lifeline)
 {
-    struct message message;
-    char data[CLEANUP_DATA_SIZE];
-    union rights rights;
-    struct msghdr header = {
-        .msg_iov = (struct iovec[]){{&message, sizeof(message)}, {data, sizeof(data)}},
-        .msg_iovlen = 2,
-        .msg_control = &rights,
-        .msg_controllen = sizeof(rights),
-    };
-    struct task *task;
+    CLEANUP(free_pointer) struct task *task = malloc(sizeof(*task));
+    struct descriptor_message received;
 
-    if (recvmsg(lifeline, &header, MSG_CMSG_CLOEXEC) < (ssize_t)sizeof(message) ||
-        !(task = malloc(sizeof(*task) + message.order.size)))
+    descriptor_message_init(&received, task, offsetof(struct task, link), NULL, CLEANUP_FDS);
+    if (!task || recvmsg(lifeline, &received.header, MSG_CMSG_CLOEXEC) <= 0)
         return NULL;
-    message.order.data = memcpy(task->data, data, message.order.size);
-    memset(message.order.fds, -1, sizeof(message.order.fds));
-    if (header.msg_controllen > 0)
-        memcpy(message.order.fds, CMSG_DATA(&rights.header), rights.header.cmsg_len - CMSG_LEN(0));
-    task->message = message;
-    return task;
+    task->message.order.data = task->data;
+    memset(task->message.order.fds, -1, sizeof(task->message.order.fds));
+    descriptor_message_take(&received, task->message.order.fds);
+    return TAKE(task);
 }
 
 static void obey(struct task_list *tasks, struct task *new, int lifeline)
@@ -240,19 +225,15 @@ void cleanup_deinit(struct cleanup *cleanup)
 /* Returns 0, or an errno. */
 static int tell(const struct cleanup_task *task, enum verb verb, const struct cleanup_order *order)
 {
-    struct message message = {verb, task->id, *order};
-    size_t fds_size = order->fd_count * sizeof(int);
-    union rights rights = {{CMSG_LEN(fds_size), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr header = {
-        .msg_iov = (struct iovec[]){{&message, sizeof(message)}, {order->data, order->size}},
-        .msg_iovlen = 2,
-        .msg_control = &rights,
-        .msg_controllen = fds_size > 0 ? CMSG_SPACE(fds_size) : 0,
-    };
+    struct task copy = {{verb, task->id, *order}};
+    struct descriptor_message sent;
 
     assert(order->fd_count <= CLEANUP_FDS && order->size <= CLEANUP_DATA_SIZE);
-    memcpy(CMSG_DATA(&rights.header), order->fds, fds_size);
-    if (TEMP_FAILURE_RETRY(sendmsg(task->cleanup->lifeline, &header, MSG_NOSIGNAL)) < 0)
+    if (order->size > 0)
+        memcpy(copy.data, order->data, order->size);
+    descriptor_message_init(&sent, &copy, offsetof(struct task, data) + order->size, order->fds,
+                            order->fd_count);
+    if (TEMP_FAILURE_RETRY(sendmsg(task->cleanup->lifeline, &sent.header, MSG_NOSIGNAL)) < 0)
         return errno;
     return 0;
 }
