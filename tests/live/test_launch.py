@@ -63,9 +63,11 @@ def test_children_run_after_clrlens_is_killed(clrlens, ticks, trace, tmp_path):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, env={**os.environ, "TMPDIR": tmp_path}) as job:
         assert job.stdout.readline() == b"ready\n"
-        [supervisor] = (child for child in psutil.Process(job.pid).children()
-                        if child.name() == "clrlens-launch")
-        job.kill()
+        helpers = psutil.Process(job.pid).children()
+        [supervisor] = (child for child in helpers if child.children())
+        # As `pkill -9 clrlens` would.
+        for process in [job, *(child for child in helpers if "clrlens" in child.name())]:
+            process.kill()
         assert job.communicate(b"spawn\nspawn\n", timeout=120)[0] == b"done\ndone\n"
     wait_until(lambda: not supervisor.is_running() or supervisor.status() == psutil.STATUS_ZOMBIE,
                "the supervisor to leave")

@@ -169,7 +169,8 @@ void supervisor_run(const struct launch_request *request, const struct launch_po
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    prctl(PR_SET_NAME, "clrlens-launch");
+    /* If `pkill -9 clrlens` matched it, each later runtime would wait at the port for ever. */
+    prctl(PR_SET_NAME, "launch-helper");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     int errnum = start_command(&supervisor, request, port->path);
