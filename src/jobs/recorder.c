@@ -297,17 +297,26 @@ static void show_status(const struct recorder *recorder, int64_t now)
                                                 : "");
 }
 
-/* A runtime that shuts down ends its events properly. A feed that failed may have only lost touch.
+/*
+ * A runtime that shuts down ends its events properly. But a feed that failed may have only lost
+ * touch, and the cleanup helper cuts the sessions of a clrlens that has stalled.
  */
 static bool has_died(const struct recorder *recorder)
 {
-    const struct mixer *mixer = recorder->mixer;
-    struct process process = live_target(recorder->live)->process;
+    const struct backend_context *context = live_context(recorder->live);
+    bool is_sure = !context->mixer.has_failed;
 
-    if (!mixer->info.is_cut || mixer->was_abandoned)
+    if (!context->mixer.info.is_cut || context->mixer.was_abandoned)
         return false;
-    return !mixer->has_failed ||
-           (process.pid != 0 && (!process_refresh(&process) || process.is_exiting));
+    vec_for_each (target, &context->targets) {
+        struct process_end end;
+        if (!(*target)->process.pid && is_sure)
+            return true;
+        if (exit_watch_check(&(*target)->exit, &end) &&
+            (end.is_known ? end.is_failure : is_sure || context->targets.count == 1))
+            return true;
+    }
+    return false;
 }
 
 static struct error *record_to_end(struct recorder *recorder)
@@ -344,9 +353,10 @@ static bool explain_gaps(const struct recorder *recorder)
 
     if (mixer->info.is_cut && !mixer->has_failed)
         notify(observer, NOTICE_WARNING, "the trace is cut short: %s",
-               mixer->was_abandoned
-                   ? "it was given up, so the last events may be missing"
-                   : "a process died or fell silent, and a dying process loses its last events");
+               mixer->was_abandoned ? "it was given up, so the last events may be missing"
+               : marks_show_death(&recorder->catalog)
+                   ? "a process died or fell silent, and a dying process loses its last events"
+                   : "a process left without shutting down, or clrlens had stalled and let it go");
     type_filter_warn_silent(&recorder->type_filter, observer);
     if (recorder->stop_condition && !recorder->has_met_condition) {
         struct error *misspelling = filter_review(recorder->stop_condition, NULL);

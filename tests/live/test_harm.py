@@ -128,6 +128,40 @@ def test_a_killed_clrlens_leaves_no_session(clrlens, start_workload, tmp_path, c
     wait_until_clean(target, idle, scratch)
 
 
+def test_a_recording_that_was_cut_for_a_stall_claims_no_death(clrlens, default_runtime, enter,
+                                                              trace):
+    """A busy runtime looks like one that exits, to the helper of a clrlens that does not read."""
+    target = enter(Workload(default_runtime, "ticks"))
+    job = enter(clrlens.start("record", "-p", target.pid, "-o", trace, *TICKS))
+    job.wait_for_output("Recording")
+    job.process.send_signal(signal.SIGSTOP)
+    with silent_request(target):
+        target.ask("tick count=100000")
+        wait_until(lambda: target.ask("enabled") == "False", "the helper to cut the session")
+    assert "had stalled" in job.stop(signal.SIGCONT, code=3).stderr
+    assert not [row for row in clrlens.rows("report", "findings", trace) if row["kind"] == "crash"]
+
+
+@pytest.mark.wide
+def test_a_slow_start_does_not_cut_a_flood_of_events(clrlens, default_runtime, enter, trace):
+    target = enter(Workload(default_runtime, "ticks"))
+    idle, holding = connections(target.pid), silent_request(target)
+    job = enter(clrlens.start("record", "-p", target.pid, "-o", trace, *TICKS, "--timeout", "1h"))
+    # Each round lets one request pass, until the guard and the session are there beside our own.
+    while connections(target.pid) < idle + 3:
+        with holding:
+            holding = silent_request(target)
+        time.sleep(0.2)
+    with holding:
+        for _ in range(16):
+            target.ask("tick count=250000")
+        time.sleep(3)
+    job.wait_for_output("Recording")
+    job.stop()
+    assert trace.stat().st_size > 40 << 20
+    assert ticks_by_pid(clrlens, trace) == {target.pid: 16 * 250000}
+
+
 def open_session(target):
     """Gives the connection, and whether the runtime has started a session on it."""
     name = "Nobody\0".encode("utf-16-le")

@@ -105,14 +105,14 @@ static void fill_backlog(struct watcher *watcher)
 {
     struct eventpipe_session *session = CONTAINER_OF(watcher, struct eventpipe_session, watcher);
     bool is_idle = session->discards && !session->is_stopping;
-    size_t size;
+    size_t size, held = backlog_size(&session->backlog);
     void *room;
 
     if (session->is_awaited)
         return;
-    if (backlog_size(&session->backlog) >= MAX_WHOLE_BACKLOG) {
+    if (session->is_read_late && held >= MAX_WHOLE_BACKLOG) {
         end(session, error_of_kind(ERROR_LIMIT, "its rundown is larger than 1 GB"));
-    } else if (backlog_size(&session->backlog) >= MAX_BACKLOG && !session->is_read_late) {
+    } else if (!session->is_read_late && held >= MAX(MAX_BACKLOG, session->backlog_limit)) {
         session->heard_at = clock_monotonic();
         pause_for(session, PAUSE);
     } else if (!(room = backlog_room(&session->backlog, RECEIVE_SIZE))) {

@@ -22,6 +22,7 @@ struct eventpipe_session {
     bool never_waits;          /* the stream gives AGAIN instead */
     bool discards;             /* all that it receives */
     bool is_read_late;         /* only after its end, so the backlog must take it all */
+    uint64_t backlog_limit;    /* otherwise, if it is to take more than the usual 32 MB */
     int64_t stop_at;           /* a stream that waits stops the session at this time */
     struct continuation ended; /* is told, with no error, when nothing more will be received */
 

@@ -1,6 +1,7 @@
 /*
  * One live supply of events, such as a runtime's EventPipe session. It receives by itself, on the
- * loop, and none of these functions waits.
+ * loop, and none of these functions waits for events. Only `next` may turn the loop, as the agent's
+ * does once to take a snapshot, and only after `stop`.
  */
 #pragma once
 

@@ -160,6 +160,8 @@ static struct error *begin_main(struct runtime_feed *runtime)
     session_reader_begin(&runtime->main, client, &runtime->plan.request, &options->source,
                          then_advance(runtime));
     runtime->main.tap = options->copier ? &options->copier->tap : NULL;
+    /* The helper would cut a session that stays unread during a long opening rundown. */
+    runtime->main.session.backlog_limit = runtime->plan.request.buffer_bytes;
     return AGAIN;
 }
 
@@ -296,6 +298,7 @@ static struct error *begin_step(struct runtime_feed *runtime)
         return begin_resume(runtime);
     default:
         runtime->feed.state = FEED_RUNNING;
+        runtime->main.session.backlog_limit = 0;
         guard_note_resumed(&runtime->guard);
         if (runtime->is_stop_due)
             stop(&runtime->feed);
