@@ -122,9 +122,8 @@ static void cut_if_awaited(struct cleanup_order *order)
     if (!is_stalled || is_readable(fds[COMMAND], 0) || is_stopped(known->process.pid)) {
         close_fd(&fds[COMMAND]);
         known->stalled_checks = 0;
-    } else if (fds[COMMAND] < 0) {
-        ask_to_stop(order, NO_SESSION);
-    } else if (++known->stalled_checks == STALLED_CHECKS) {
+    } else if ((fds[COMMAND] >= 0 || ask_to_stop(order, NO_SESSION) == ECONNREFUSED) &&
+               ++known->stalled_checks == STALLED_CHECKS) {
         shutdown(fds[CONNECTION], SHUT_RDWR);
     }
 }
@@ -140,7 +139,7 @@ struct error *session_cleanup_update(struct eventpipe_session *session)
         .fd_count = client->has_socket ? 2 : 1,
         .data = &known,
         .size = sizeof(known),
-        .check = session->id && !session->blocks ? cut_if_awaited : NULL,
+        .check = session->blocks ? NULL : cut_if_awaited,
     };
 
     return cleanup_set(client->cleanup, &session->cleanup, &order);
