@@ -113,6 +113,24 @@ def test_a_target_that_is_stopped_later_costs_the_others_nothing(clrlens, defaul
     wait_until_clean(stuck, idle, scratch)
 
 
+@pytest.mark.wide
+def test_a_recording_ends_although_a_busy_target_never_reads_the_stop(clrlens, default_runtime,
+                                                                      enter, trace, tmp_path):
+    """Its samples keep coming, so it is neither idle nor silent."""
+    stuck, sound = (enter(Workload(default_runtime, "ticks")) for _ in range(2))
+    idle, scratch = connections(stuck.pid), tmp_path / "tmp"
+    scratch.mkdir()
+    job = enter(clrlens.start("record", "-p", stuck.pid, "-p", sound.pid, "-o", trace, *TICKS,
+                              "--profile", "dotnet-sampled-thread-time", "--timeout", "10s",
+                              env={"TMPDIR": str(scratch)}))
+    job.wait_for_output("Recording")
+    with silent_request(stuck):
+        sound.ask("tick count=1000")
+        assert f"process {stuck.pid} did not answer" in job.stop(code=3).stderr
+    assert ticks_by_pid(clrlens, trace) == {sound.pid: 1000}
+    wait_until_clean(stuck, idle, scratch)
+
+
 @pytest.mark.runtimes(since=8)
 @pytest.mark.parametrize("command", ["events --event ExceptionThrown", "record -o out", "top"])
 def test_a_killed_clrlens_leaves_no_session(clrlens, start_workload, tmp_path, command):

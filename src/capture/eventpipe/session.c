@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "capture/eventpipe/session_cleanup.h"
@@ -48,6 +49,7 @@ static void begin_stop(struct eventpipe_session *session)
 {
     int64_t delay = first_collection_delay(session->first_collection);
 
+    session->stop_asked_at = deadline_after(delay);
     ipc_exchange_deinit(&session->stop);
     ipc_begin(&session->stop, session->client,
               (struct ipc_request){IPC_STOP_TRACING, IPC_WHILE_WORKING, write_stop},
@@ -58,10 +60,25 @@ static void begin_stop(struct eventpipe_session *session)
         ipc_advance(&session->stop);
 }
 
+/*
+ * A runtime that is held by another tool's request is neither idle nor silent, since its events
+ * keep coming. Only a stream that waits is for a heap walk, which itself keeps the stop waiting.
+ */
+static bool is_stop_ignored(const struct eventpipe_session *session)
+{
+    int unread = 0;
+
+    return session->never_waits && session->stop.was_sent &&
+           clock_monotonic() - session->stop_asked_at >= session->client->timeout &&
+           ioctl(session->stop.connection, TIOCOUTQ, &unread) == 0 && unread > 0;
+}
+
 static struct error *check_stopping(struct eventpipe_session *session)
 {
     struct ipc_exchange *stop = &session->stop;
 
+    if (is_stop_ignored(session))
+        return ipc_timed_out(session->client);
     if (!stop->outcome || stop->was_sent)
         return ipc_check_silence(session->client, IPC_WHILE_WORKING, &session->heard_at);
     if (clock_monotonic() - session->heard_at > EXIT_TIMEOUT)

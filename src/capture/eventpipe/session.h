@@ -38,6 +38,7 @@ struct eventpipe_session {
     struct first_collection first_collection; /* of its Meters, which a stop keeps clear of */
     uint64_t bytes_read;
     int64_t heard_at;
+    int64_t stop_asked_at;
     int64_t pressed_until; /* the socket was full lately, so until then it makes no pause */
     bool blocks;
     bool is_awaited; /* by a read of the stream, which takes the bytes itself */
