@@ -76,6 +76,18 @@ def test_leaks_keeps_its_trace_when_the_analysis_does_not_fit(clrlens, large, tm
     assert_planted(clrlens, trace, COUNT)
 
 
+def test_leaks_walks_no_heap_that_has_come_near_its_limit(clrlens, enter, default_runtime,
+                                                          tmp_path):
+    container = Container(enter, clrlens, default_runtime, "idle")
+    container.cgroup.leave_free(100 * MB)
+    job = enter(clrlens.start("leaks", "--via=agent", "-p", container.target.pid, cwd=tmp_path))
+    job.wait_for_output("Recording")
+    container.cgroup.leave_free(11 * MB)
+    stderr = job.stop(code=3).stderr
+    assert NUMBERS.search(stderr) and "The heap was not walked" in stderr and "Saved" in stderr
+    container.assert_unharmed()
+
+
 def test_nothing_is_asked_of_a_process_at_its_limit(clrlens, enter, default_runtime, tmp_path):
     container = Container(enter, clrlens, default_runtime, "idle")
     container.clrlens = clrlens

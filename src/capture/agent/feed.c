@@ -119,7 +119,7 @@ static void stop_job(struct agent_feed *agent)
 
     if (error) {
         watcher_stop(&agent->watcher);
-        hang_up(agent, error);
+        hang_up(agent, error_hint(error, "The heap was not walked. Raise the limit."));
         return;
     }
     /* If that cannot be sent, the agent has left, and may have sent all first. */
