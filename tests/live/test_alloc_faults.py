@@ -81,7 +81,8 @@ def test_a_killed_process_leaves_a_trace_with_names_and_lines(clrlens, start_wor
             "a sample to be saved")
         target.kill()
         assert "cut short" in job.wait(code=3).stderr
-    text = clrlens.run("events", trace, "--event", "AllocationSampled", "--stacks").stdout
+    text = clrlens.run("events", trace, "--event", "AllocationSampled", "--stacks",
+                       "--frames=0").stdout
     assert "Workloads.Program.Main in Program.cs:" in text and "!coreclr_execute_assembly" in text
 
 
