@@ -21,14 +21,14 @@ static void read_around(struct memory *memory, uint64_t address)
     succeeds(memory_read(memory, address + got - 1, &last, sizeof(last), &again));
 }
 
-void fuzz(struct cursor bytes)
+void fuzz(struct cursor input)
 {
-    CLEANUP(input_deinit) struct input input = {0};
+    CLEANUP(input_deinit) struct input file = {0};
     CLEANUP(memory_cleanup) struct memory *memory = NULL;
     struct runtime_image image;
 
-    must(stream_from_memory(bytes.at, cursor_left(&bytes), &input.stream));
-    if (!succeeds(core_open(input.stream, NULL, &memory)))
+    must(stream_from_memory(input.at, cursor_left(&input), &file.stream));
+    if (!succeeds(core_open(file.stream, NULL, &memory)))
         return;
     for (size_t i = 0; i < MIN(memory->mappings.count, MOST_MAPPINGS_READ); i++) {
         const struct memory_mapping *mapping = &memory->mappings.items[i];
