@@ -9,16 +9,29 @@ set_target_properties(agent PROPERTIES OUTPUT_NAME clrlens-agent C_VISIBILITY_PR
                                        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(agent PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-# It is linked with no C library, and so asks for no version of any symbol: it takes them from the
+# The stand-ins for malloc, which stay in the process. hooks_library.c embeds them.
+add_library(hooks MODULE hooks/hooks.c)
+set_target_properties(hooks PROPERTIES OUTPUT_NAME clrlens-malloc C_VISIBILITY_PRESET hidden)
+target_include_directories(hooks PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(hooks PRIVATE -fno-builtin -fno-plt)
+target_link_options(hooks PRIVATE LINKER:-z,nodelete)
+set(hooks_image ${CMAKE_CURRENT_BINARY_DIR}/libclrlens-malloc.so)
+set_source_files_properties(hooks_library.c PROPERTIES OBJECT_DEPENDS ${hooks_image}
+                            COMPILE_DEFINITIONS HOOKS_FILE="${hooks_image}")
+add_dependencies(agent hooks)
+
+# Both are linked with no C library, and so ask for no version of any symbol: they take them from the
 # library that the target has, an old glibc or musl. The two macros would select newer symbols.
-target_compile_options(agent PRIVATE -O2 -fno-sanitize=all -ffunction-sections -fdata-sections
-                                     -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  target_compile_options(agent PRIVATE -mno-outline-atomics)
-endif()
-target_link_options(agent PRIVATE -nostdlib -fno-sanitize=all
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:--gc-sections,--strip-debug,--build-id,-z,now,-z,relro,-z,noexecstack)
+foreach(library agent hooks)
+  target_compile_options(${library} PRIVATE -O2 -fno-sanitize=all -ffunction-sections
+                         -fdata-sections -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    target_compile_options(${library} PRIVATE -mno-outline-atomics)
+  endif()
+  target_link_options(${library} PRIVATE -nostdlib -fno-sanitize=all
+                      LINKER:--gc-sections,--strip-debug,--build-id,-z,now,-z,relro,-z,noexecstack)
+endforeach()
+target_link_options(agent PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # src/capture/agent/image.c embeds it.
 set(image ${CMAKE_CURRENT_BINARY_DIR}/libclrlens-agent.so)
@@ -32,4 +45,5 @@ list(FILTER sources EXCLUDE REGEX "/memory\\.c$")
 add_library(agent_parts STATIC EXCLUDE_FROM_ALL ${sources})
 target_include_directories(agent_parts INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(agent_parts PUBLIC core)
+add_dependencies(agent_parts hooks)
 set(agent_sources ${sources} ${shared} PARENT_SCOPE)

@@ -25,6 +25,7 @@ static const struct job *const jobs[] = {
     [AGENT_JOB_SAMPLING] = &sampling_job,
     [AGENT_JOB_GUARD] = &guard_job,
     [AGENT_JOB_SNAPSHOT] = &snapshot_job,
+    [AGENT_JOB_NATIVE_SAMPLING] = &native_sampling_job,
 };
 
 void agent_init(struct agent *agent)
@@ -278,7 +279,7 @@ void agent_activate(struct agent *agent)
 
 void agent_deliver(struct agent *agent, const struct delivered_event *event)
 {
-    if (outbox_is_open(&agent->outbox) || agent->job->serve)
+    if (agent->job->deliver && (outbox_is_open(&agent->outbox) || agent->job->serve))
         agent->job->deliver(agent, event);
 }
 

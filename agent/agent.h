@@ -21,7 +21,7 @@
 
 struct agent;
 
-/* Only `deliver` is required, and either `run` or `serve`. */
+/* It needs either `run` or `serve`, and `deliver` if it starts a session. */
 struct job {
     /* While the agent is being loaded. It may set `state`, and call runtime_watch(). */
     hresult (*prepare)(struct agent *agent);
@@ -45,7 +45,7 @@ struct job {
     bool is_continuous;
 };
 
-extern const struct job heap_walk_job, sampling_job, guard_job, snapshot_job;
+extern const struct job heap_walk_job, sampling_job, guard_job, snapshot_job, native_sampling_job;
 
 /* The walk itself, for a job that passes its events to heap_walk_job. */
 hresult heap_walk_now(struct agent *agent);

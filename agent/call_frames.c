@@ -1,8 +1,8 @@
 /* The format is DWARF's call frame information, with the Linux Standard Base's changes. */
 #include "call_frames.h"
 
-#include "base/cursor.h"
 #include "machine.h"
+#include "segments.h"
 
 enum encoding {
     ENCODING_POINTER = 0x00,
@@ -110,28 +110,7 @@ static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
     }
 }
 
-static const ElfW(Phdr) * segment_with(const struct dl_phdr_info *library, uintptr_t address)
-{
-    for (size_t i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD &&
-            address - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
-            return segment;
-    }
-    return NULL;
-}
-
-/* The rest of the segment. The loader never looks at these sections, so they may say anything. */
-static struct cursor memory_from(const struct dl_phdr_info *library, uintptr_t address)
-{
-    const ElfW(Phdr) *segment = segment_with(library, address);
-
-    if (!segment || !(segment->p_flags & PF_R))
-        return cursor_over(NULL, 0);
-    return cursor_over((const void *)address, /* NOLINT(*-no-int-to-ptr) */
-                       library->dlpi_addr + segment->p_vaddr + segment->p_memsz - address);
-}
-
+/* The loader never looks at these sections, so they may say anything. */
 static struct cursor open_record(const struct dl_phdr_info *library, uintptr_t address)
 {
     struct cursor memory = memory_from(library, address);
@@ -347,12 +326,9 @@ struct frame_rule call_frames_in(const struct dl_phdr_info *library, uintptr_t a
 {
     if (!segment_with(library, address))
         return (struct frame_rule){.base = BASE_NOT_NATIVE};
-    for (size_t i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            return look_up(library, library->dlpi_addr + segment->p_vaddr, address);
-    }
-    return unknown;
+
+    const ElfW(Phdr) *index = segment_of_type(library, PT_GNU_EH_FRAME);
+    return index ? look_up(library, library->dlpi_addr + index->p_vaddr, address) : unknown;
 }
 
 static int search_library(struct dl_phdr_info *library, size_t size, void *argument)

@@ -35,6 +35,15 @@ const struct event_type field_named =
 const struct event_type static_named =
     OWN_EVENT(106, "StaticNamed", {"GCRootID", FIELD_U64}, {"Name", FIELD_STRING16});
 
+const struct event_type native_sampling_started =
+    OWN_EVENT(120, "NativeSamplingStarted", {"Distance", FIELD_U32});
+
+const struct event_type native_allocated =
+    OWN_EVENT(121, "NativeAllocated", {"Address", FIELD_U64}, {"Size", FIELD_U64},
+              {"Weight", FIELD_U64}, {"Function", FIELD_STRING16});
+
+const struct event_type native_freed = OWN_EVENT(122, "NativeFreed", {"Address", FIELD_U64});
+
 const struct event_type allocation_tick = {
     .provider = runtime_provider, .id = ALLOCATION_TICK, .version = 4};
 

@@ -5,7 +5,8 @@
 #include "outbox.h"
 
 extern const struct event_type sampling_started, sampling_stopped, object_followed, object_survived,
-    reference_fields, field_named, static_named;
+    reference_fields, field_named, static_named, native_sampling_started, native_allocated,
+    native_freed;
 
 #define PACKED __attribute__((packed))
 
@@ -21,6 +22,17 @@ struct PACKED survived_payload {
     uint8_t was_examined;
     float scale;
     uint64_t address;
+};
+
+enum {
+    LONGEST_FUNCTION_NAME = 23
+};
+
+struct allocated_payload {
+    uint64_t address;
+    uint64_t size;
+    uint64_t weight;
+    char16_t function[LONGEST_FUNCTION_NAME + 1]; /* it ends with the NUL */
 };
 
 enum allocation_kind {

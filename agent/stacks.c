@@ -11,13 +11,20 @@
  */
 #include "stacks.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 
+#include "base/units.h"
 #include "call_frames.h"
 #include "hash.h"
 #include "machine.h"
+#include "segments.h"
+
+#define ROOM_TO_WALK (48 * KB)
+#define LARGEST_CHECKED_STACK (2 * MB)
 
 #define LOAD(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define STORE(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
@@ -34,6 +41,7 @@ struct walk {
     struct call_stack *stack;
     uintptr_t top;
     bool is_cut;
+    bool has_met_runtime;
 
     struct registers managed; /* the last managed frame, if no native one has come since */
     bool is_unlisted;         /* we found that one, and the snapshot has yet to pass it */
@@ -128,6 +136,8 @@ static void cross_native_frames(struct walk *walk, struct registers frame)
     walk->managed = (struct registers){0};
     walk->is_unlisted = false;
     while ((rule = find_rule(walk->stacks, frame.ip)).base != BASE_NOT_NATIVE) {
+        walk->has_met_runtime |=
+            frame.ip >= walk->stacks->runtime_start && frame.ip < walk->stacks->runtime_end;
         if (walk->stacks->wants_native && !rule.is_agent)
             add_frame(walk, frame);
         if (walk->is_cut || !apply_rule(rule, &frame, walk->top))
@@ -222,30 +232,113 @@ static void remember(const struct walk *walk, struct memo *memo)
     STORE(memo->check, walk->check);
 }
 
+/* Goes on from the innermost native frames. */
+static void ask_runtime(struct walk *walk)
+{
+    struct memo *memo = NULL;
+
+    if (walk->is_unlisted && machine_return_slot(walk->managed)) {
+        walk->can_be_remembered = true;
+        walk->last_slot = machine_return_slot(walk->managed);
+        walk->check = hash_frame_pointers(walk->managed, walk->top);
+        memo = &walk->stacks->memos[walk->check % MEMO_SLOTS];
+        if (recall(walk, memo))
+            return;
+    }
+
+    walk->is_cut |= has_failed(runtime_walk_stack(walk->stacks->runtime, visit_frame, walk));
+    if (walk->is_unlisted)
+        add_frame(walk, walk->managed);
+    if (memo && !walk->is_cut && walk->can_be_remembered)
+        remember(walk, memo);
+}
+
+/* The same without its help. The caller of a method that has no frame pointer is missed. */
+static void follow_frame_pointers(struct walk *walk)
+{
+    while (walk->is_unlisted && !walk->is_cut) {
+        struct registers frame = walk->managed;
+        add_frame(walk, frame);
+        if (machine_follow_frame_pointer(&frame, walk->top))
+            cross_native_frames(walk, frame);
+        else
+            walk->is_cut = true;
+    }
+}
+
+static void mark_if_cut(struct walk *walk)
+{
+    if (walk->is_cut && walk->stack->depth > 0)
+        walk->stack->addresses[walk->stack->depth++] = STACK_CUT;
+}
+
 void stacks_take(struct stacks *stacks, struct call_stack *stack)
 {
     struct registers here = machine_caller();
     struct walk walk = {stacks, stack, stack_top(here.sp)};
-    struct memo *memo = NULL;
 
     stack->depth = 0;
     cross_native_frames(&walk, here);
-    if (walk.is_unlisted && machine_return_slot(walk.managed)) {
-        walk.can_be_remembered = true;
-        walk.last_slot = machine_return_slot(walk.managed);
-        walk.check = hash_frame_pointers(walk.managed, walk.top);
-        memo = &stacks->memos[walk.check % MEMO_SLOTS];
-        if (recall(&walk, memo))
-            return;
-    }
+    ask_runtime(&walk);
+    mark_if_cut(&walk);
+}
 
-    walk.is_cut |= has_failed(runtime_walk_stack(stacks->runtime, visit_frame, &walk));
-    if (walk.is_unlisted)
-        add_frame(&walk, walk.managed);
-    if (walk.is_cut && stack->depth > 0)
-        stack->addresses[stack->depth++] = STACK_CUT;
-    else if (memo && !walk.is_cut && walk.can_be_remembered)
-        remember(&walk, memo);
+/* The runtime is asked only when it is known not to be at work on this thread, with its locks. */
+void stacks_take_in_native_code(struct stacks *stacks, struct call_stack *stack)
+{
+    struct registers here = machine_caller();
+    struct walk walk = {stacks, stack, stack_top(here.sp)};
+
+    stack->depth = 0;
+    cross_native_frames(&walk, here);
+    if (walk.is_unlisted && !walk.has_met_runtime)
+        ask_runtime(&walk);
+    else
+        follow_frame_pointers(&walk);
+    mark_if_cut(&walk);
+}
+
+static int find_runtime(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    struct stacks *stacks = argument;
+    const ElfW(Phdr) *code = segment_with(library, (uintptr_t)stacks->runtime->methods[0]);
+
+    (void)size;
+    if (code) {
+        stacks->runtime_start = library->dlpi_addr + code->p_vaddr;
+        stacks->runtime_end = stacks->runtime_start + code->p_memsz;
+    }
+    return code != NULL;
+}
+
+void stacks_locate_runtime(struct stacks *stacks)
+{
+    dl_iterate_phdr(find_runtime, stacks);
+}
+
+/* The kernel reads the set of signals before it finds that the request makes no sense. */
+static bool is_readable(uintptr_t address)
+{
+    const long no_request = -1;
+
+    return syscall(SYS_rt_sigprocmask, no_request, address, NULL, sizeof(uint64_t)) < 0 &&
+           errno == EINVAL;
+}
+
+/* A thread's stack ends in a guard page, so one would lie between any other stack and its top. */
+bool stack_is_fit_to_walk(void)
+{
+    uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t top = stack_top(sp);
+    size_t page_size = getauxval(AT_PAGESZ);
+
+    if (top == sp || top - sp > LARGEST_CHECKED_STACK)
+        return false;
+    for (uintptr_t page = (sp - ROOM_TO_WALK) & -page_size; page < top; page += page_size) {
+        if (!is_readable(page))
+            return false;
+    }
+    return true;
 }
 
 void stacks_refresh(struct stacks *stacks)

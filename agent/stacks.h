@@ -26,7 +26,8 @@ struct call_stack {
 struct stacks {
     struct runtime *runtime;
     bool wants_native;
-    atomic_uint_fast64_t revision; /* of the libraries */
+    uintptr_t runtime_start, runtime_end; /* of its library's code */
+    atomic_uint_fast64_t revision;        /* of the libraries */
 
     struct cached_rule {
         atomic_uint_fast64_t rule;
@@ -42,6 +43,16 @@ struct stacks {
 };
 
 void stacks_take(struct stacks *stacks, struct call_stack *stack);
+
+/*
+ * For a thread that the runtime has not called, and that may be doing anything: first
+ * stacks_locate_runtime(), once, and each time stack_is_fit_to_walk().
+ */
+void stacks_take_in_native_code(struct stacks *stacks, struct call_stack *stack);
+void stacks_locate_runtime(struct stacks *stacks);
+
+/* Whether this thread runs on its own stack, unlike a coroutine, and has room left there. */
+bool stack_is_fit_to_walk(void);
 
 /* Call it now and then, so that no rule outlives its library for long. */
 void stacks_refresh(struct stacks *stacks);

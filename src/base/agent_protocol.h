@@ -37,6 +37,7 @@ enum agent_job {
     AGENT_JOB_SAMPLING,
     AGENT_JOB_GUARD,
     AGENT_JOB_SNAPSHOT, /* see snapshot_protocol.h */
+    AGENT_JOB_NATIVE_SAMPLING,
 };
 
 /* For AGENT_JOB_SAMPLING. */
@@ -63,6 +64,7 @@ struct agent_request {
 #define AGENT_NO_RESOURCES UINT32_C(0xa0c10005)
 #define AGENT_OVERLOOKED UINT32_C(0xa0c10006)
 #define AGENT_UNLOADING UINT32_C(0xa0c10007)
+#define AGENT_NO_HOOKS UINT32_C(0xa0c10008)
 #define AGENT_NO_SESSION UINT32_C(0xa0c10040) /* it only ends a job */
 
 enum agent_command {

@@ -13,6 +13,8 @@ const struct flag alloc_capture_flags[] = {
     {"duration", 0, "TIME", flag_duration, SETTING(recorder.live.duration), "stop after this long"},
     {"native", 0, NULL, flag_switch, SETTING(recorder.sampling.wants_native),
      "take native frames too, from the runtime's allocator down to the host"},
+    {"malloc", 0, NULL, flag_switch, SETTING(recorder.sampling.samples_malloc),
+     "sample native memory instead: malloc, its family and anonymous mmap"},
     {"frames", 0, "N", flag_limit, SETTING(report.frames),
      "how many frames of a stack text shows; 0 for all"},
     {.group = symbol_flags, .offset = SETTING(reading.symbols)},
@@ -63,10 +65,11 @@ struct error *alloc_capture(const struct alloc_settings *settings, const struct 
     struct recorder_settings recorder = settings->recorder;
 
     recorder.sampling.is_asked_for = true;
+    recorder.sampling.walks_heap &= !recorder.sampling.samples_malloc;
     recorder.sampling.dac = settings->reading.symbols.dac;
     recorder.needs_stdout = settings->print.format != FORMAT_TEXT;
     struct error *result = record_target(&recorder, &invocation->caller, &outcome);
-    bool lacks_walk = settings->recorder.sampling.walks_heap && outcome.has_ended_early;
+    bool lacks_walk = recorder.sampling.walks_heap && outcome.has_ended_early;
     if (!result && !lacks_walk && !is_stream(outcome.path))
         result =
             alloc_print(settings, kind, &(struct words){{outcome.path}, 1}, invocation->observer);

@@ -91,8 +91,8 @@ static struct error *on_agent(void *agents, const struct event *event, const str
 
 struct error *symbolizer_subscribe(struct symbolizer *symbolizer, struct dispatcher *dispatcher)
 {
-    static const struct subscription subscriptions[] = {{OWN_PROVIDER, "SamplingStarted", on_agent},
-                                                        {0}};
+    static const struct subscription subscriptions[] = {
+        {OWN_PROVIDER, "*SamplingStarted", on_agent}, {0}};
 
     TRY(dispatcher_subscribe(dispatcher, subscriptions, &symbolizer->agents));
     TRY(work_log_subscribe(&symbolizer->work, dispatcher));

@@ -12,17 +12,21 @@ from harness.agent import AGENT_LIBRARY
 # writes without MSG_NOSIGNAL, or hands out memory from the process's own heap.
 MAY_IMPORT = set("""
     __errno_location __stack_chk_fail __stack_chk_guard bind clock_gettime close connect
-    dl_iterate_phdr eventfd eventfd_read eventfd_write fcntl flock getauxval geteuid getpid
-    getsockopt ioctl memchr memcmp memcpy memmove memset mmap mremap munmap open poll prctl
-    pthread_attr_destroy pthread_attr_init pthread_attr_setstacksize pthread_create
-    pthread_getcpuclockid pthread_join pthread_mutex_lock pthread_mutex_unlock pthread_self
-    pthread_timedjoin_np read readlink recv recvmsg send setsockopt shutdown snprintf socket
-    socketpair strlen strnlen strspn strstr syscall
+    dl_iterate_phdr dlopen dlsym eventfd eventfd_read eventfd_write fcntl flock getauxval geteuid
+    getpid getrlimit getsockopt ioctl memchr memcmp memcpy memmove memset mmap mprotect mremap
+    munmap open poll prctl pthread_attr_destroy pthread_attr_init pthread_attr_setstacksize
+    pthread_create pthread_getcpuclockid pthread_join pthread_mutex_lock pthread_mutex_unlock
+    pthread_self pthread_timedjoin_np read readlink recv recvmsg send setsockopt shutdown snprintf
+    socket socketpair strlen strnlen strspn strstr syscall
 """.split())
 
+both_libraries = pytest.mark.parametrize(
+    "library", [AGENT_LIBRARY, AGENT_LIBRARY.with_name("libclrlens-malloc.so")],
+    ids=["agent", "hooks"])
 
-def output(*command):
-    return subprocess.check_output([*command, AGENT_LIBRARY], text=True)
+
+def output(*command, library=AGENT_LIBRARY):
+    return subprocess.check_output([*command, library], text=True)
 
 
 def symbols(which):
@@ -43,19 +47,23 @@ def test_it_imports_only_old_and_harmless_functions():
     assert imported - MAY_IMPORT == set()
 
 
-def test_it_needs_no_library_and_no_version_and_runs_nothing_when_loaded():
-    dynamic = output("readelf", "--dynamic")
+@both_libraries
+def test_it_needs_no_library_and_no_version_and_runs_nothing_when_loaded(library):
+    dynamic = output("readelf", "--dynamic", library=library)
     assert "BIND_NOW" in dynamic
     assert not [tag for tag in ("NEEDED", "VERNEED", "INIT", "FINI", "TEXTREL") if tag in dynamic]
 
 
-def test_it_needs_no_executable_stack_and_no_thread_local_storage():
-    headers = [line.split() for line in output("readelf", "--segments", "--wide").splitlines()]
+@both_libraries
+def test_it_needs_no_executable_stack_and_no_thread_local_storage(library):
+    segments = output("readelf", "--segments", "--wide", library=library)
+    headers = [line.split() for line in segments.splitlines()]
     assert [line[6] for line in headers if line[:1] == ["GNU_STACK"]] == ["RW"]
     assert not [line for line in headers if line[:1] == ["TLS"]]
 
 
-def test_a_musl_program_can_load_it(tmp_path):
+@both_libraries
+def test_a_musl_program_can_load_it(library, tmp_path):
     if not shutil.which("musl-gcc"):
         pytest.skip("musl-gcc is not installed")
     compiler = ["musl-gcc", "-xc", "-", "-o", tmp_path / "load"]
@@ -66,4 +74,4 @@ def test_a_musl_program_can_load_it(tmp_path):
         {
             return puts(dlopen(words[count - 1], RTLD_NOW) ? "loaded" : dlerror()) < 0;
         }""")
-    assert output(tmp_path / "load") == "loaded\n"
+    assert output(tmp_path / "load", library=library) == "loaded\n"

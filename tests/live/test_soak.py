@@ -23,6 +23,7 @@ COMMANDS = [
     f"alloc {BRIEFLY} -o out --via eventpipe", f"leaks {BRIEFLY} -o out",
     "heap collect -o out", "heap collect -o out --via agent", "heap collect -o out --via eventpipe",
     "heap suspects", "heap collect -o out --via snapshot", "dump -o out",
+    f"alloc {BRIEFLY} -o out --malloc", f"leaks {BRIEFLY} -o out --malloc",
 ]
 LANES = 4
 

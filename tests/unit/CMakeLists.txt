@@ -25,6 +25,8 @@ endforeach()
 # The agent's threads need so little else that every build can have them under ThreadSanitizer.
 add_executable(agent_races_test agent/threads_test.c ${agent_sources})
 target_include_directories(agent_races_test PRIVATE . ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(agent_races_test PRIVATE HOOKS_FILE="$<TARGET_FILE:hooks>")
+add_dependencies(agent_races_test hooks)
 target_compile_options(agent_races_test PRIVATE -fsanitize=thread)
 target_link_libraries(agent_races_test PRIVATE PkgConfig::CMOCKA -fsanitize=thread)
 add_test(NAME agent_races_test COMMAND setarch --addr-no-randomize $<TARGET_FILE:agent_races_test>)

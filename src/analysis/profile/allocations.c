@@ -1,12 +1,13 @@
 /*
  * Bytes allocated, from random samples where the runtime gives them, and otherwise from ticks; and
  * the bytes that are still alive, from those samples whose objects the agent has followed.
+ * Or both for native memory, from the agent's samples of malloc.
  */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "analysis/profile/metric.h"
+#include "analysis/profile/native_blocks.h"
 #include "base/units.h"
 #include "base/wording.h"
 #include "clr/providers.h"
@@ -16,6 +17,7 @@
 #define SAMPLING_DISTANCE (100 * KB)
 
 #define LARGEST_SCALE 1e6
+#define LARGEST_BLOCK (UINT64_C(1) << 48)
 
 enum {
     KIND_LARGE = 1
@@ -38,6 +40,13 @@ enum {
     ADDRESS
 };
 
+enum {
+    BLOCK_ADDRESS,
+    BLOCK_SIZE,
+    BLOCK_WEIGHT,
+    BLOCK_FUNCTION
+};
+
 /* What is known of how a process was sampled. */
 enum manner {
     IS_SAMPLED_RANDOMLY = 1 << 0, /* the runtime's ticks would count its bytes twice */
@@ -58,6 +67,8 @@ struct allocation_sampler {
     int64_t started_at;
     VEC(struct sample) followed;
     struct map slots; /* by process and the agent's slot */
+    struct native_blocks blocks;
+    int64_t last_native_time;
 };
 
 static void deinit(struct sampler *sampler)
@@ -68,10 +79,14 @@ static void deinit(struct sampler *sampler)
     map_deinit(&allocations->manners);
     vec_deinit(&allocations->followed);
     map_deinit(&allocations->slots);
+    native_blocks_deinit(&allocations->blocks);
 }
 
 static const char *caveat_of(const struct allocation_sampler *allocations)
 {
+    if (allocations->sampler.is_of_malloc)
+        return "Estimated from random samples, one for every 128 KB on average: a row with 100 "
+               "samples is good to about 10%. Every larger block and every mapping is counted.";
     if (allocations->sampler.is_approximate)
         return "Approximate: the runtime names only the object that completes each 100 KB. The "
                "total is right, and so are objects above that size, but a program that repeats "
@@ -181,6 +196,65 @@ static struct error *on_start(void *context, const struct event *event, const st
                       (fields[0].uint ? COUNTS_ALL : 0) | (fields[1].uint ? COUNTS_LARGE : 0));
 }
 
+static struct error *on_native_start(void *context, const struct event *event,
+                                     const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+
+    (void)fields;
+    allocations->sampler.is_of_malloc = allocations->follows_objects = true;
+    allocations->sampler.caveat = caveat_of(allocations);
+    allocations->started_at = allocations->started_at ?: event->time;
+    allocations->last_native_time = event->time;
+    return NULL;
+}
+
+static struct error *on_native_block(void *context, const struct event *event,
+                                     const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+    struct sampler *sampler = &allocations->sampler;
+    struct sample sample;
+
+    allocations->last_native_time = event->time;
+    if (!sampler->trace->is_picked || !sampler->is_of_malloc)
+        return NULL;
+    TRY(sample_of_event(sampler, event, &sample));
+    TRY(sampler_type_label(sampler, value_as_text(&fields[BLOCK_FUNCTION]), &sample.label));
+    sample.weight = MIN(fields[BLOCK_WEIGHT].uint, LARGEST_BLOCK);
+    sample.count = (double)sample.weight / (double)MAX(fields[BLOCK_SIZE].uint, 1);
+    if (sampler->metric == &alloc_metric)
+        return sampler->handle(sampler->context, &sample);
+    sample.address = fields[BLOCK_ADDRESS].uint;
+    return sample.address ? native_blocks_add(&allocations->blocks, &sample) : NULL;
+}
+
+static struct error *on_native_free(void *context, const struct event *event,
+                                    const struct value *fields)
+{
+    struct allocation_sampler *allocations = context;
+
+    native_blocks_remove(&allocations->blocks, event->process, fields[BLOCK_ADDRESS].uint);
+    return NULL;
+}
+
+struct error *sampler_finish_native(struct sampler *sampler)
+{
+    struct allocation_sampler *allocations =
+        CONTAINER_OF(sampler, struct allocation_sampler, sampler);
+    CLEANUP(native_blocks_deinit)
+    struct native_blocks left = TAKE_AND_RESET(allocations->blocks, (struct native_blocks){0});
+
+    sampler->followed_time =
+        MAX(elapsed(allocations->started_at, allocations->last_native_time), 1);
+    sampler->has_survivors = true;
+    vec_for_each (sample, &left.all) {
+        sample->time = allocations->last_native_time;
+        TRY(sampler->handle(sampler->context, sample));
+    }
+    return NULL;
+}
+
 static struct error *on_stop(void *context, const struct event *event, const struct value *fields)
 {
     struct allocation_sampler *allocations = context;
@@ -189,7 +263,8 @@ static struct error *on_stop(void *context, const struct event *event, const str
     if (allocations->follows_objects)
         sampler->followed_time = MAX(elapsed(allocations->started_at, event->time), 1);
     sampler->unfollowed += fields[0].uint;
-    return NULL;
+    allocations->last_native_time = event->time;
+    return sampler->is_of_malloc ? sampler_finish_native(sampler) : NULL;
 }
 
 /* It comes straight after its sample. A slot is used again when its object has died. */
@@ -240,6 +315,9 @@ static const struct subscription subscriptions[] = {
      on_survived,
      {"Slot", "Age", "WasExamined", "Scale", "Address"}},
     {OWN_PROVIDER, "SamplingStopped", on_stop, {"Unfollowed"}},
+    {OWN_PROVIDER, "NativeFreed", on_native_free, {"Address"}},
+    {OWN_PROVIDER, "NativeSamplingStarted", on_native_start},
+    {OWN_PROVIDER, "NativeAllocated", on_native_block, {"Address", "Size", "Weight", "Function"}},
     {OWN_PROVIDER, "SamplingStarted", on_start, {"CountsAll", "CountsLarge", "FollowsObjects"}},
     {CLR_RUNTIME,
      "AllocationSampled",
@@ -254,7 +332,7 @@ static const struct subscription subscriptions[] = {
 };
 
 enum {
-    ONLY_FOR_LIVE = 3
+    ONLY_FOR_LIVE = 4
 };
 
 /* From .NET 10 on, these helpers of the JIT's code are managed methods. */

@@ -46,6 +46,7 @@ struct sampler {
     const char *caveat;   /* sentences on how far the samples so far can be trusted, or NULL */
     const char *fault;    /* the same, where they are known to be wrong */
     bool is_approximate;
+    bool is_of_malloc;          /* its bytes are native memory, and no heap walk has them */
     int64_t followed_time;      /* for how long objects were followed, or 0 */
     bool has_survivors;         /* the agent has told of some, which it does last of all */
     uint64_t unfollowed;        /* samples for which the agent had no room */
@@ -105,6 +106,9 @@ const struct frame *metric_managed_leaf(const struct metric *metric, const struc
 /* For cpu and wall: whether the runtime's sampler let the thread run on to a GC poll. */
 MUST_USE struct error *sample_is_at_poll(const struct sampler *sampler, uint32_t site,
                                          bool *is_at_poll);
+
+/* For live: gives the native blocks that are left, if the trace ends before the sampling did. */
+MUST_USE struct error *sampler_finish_native(struct sampler *sampler);
 
 /* For exceptions: whether an await, a timer or a thread only passes one on. */
 MUST_USE struct error *throw_is_rethrow(struct trace *trace, uint32_t site, bool *is_rethrow);

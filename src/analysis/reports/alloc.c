@@ -103,6 +103,18 @@ static struct error *judge_large_objects(struct alloc *alloc, uint64_t bytes)
                         human_bytes(rate).text, human_share(share.weight, bytes).text, place.text);
 }
 
+static void summarise_native(struct alloc *alloc, uint64_t total)
+{
+    struct buffer *summary = &alloc->report.summary;
+    uint64_t left = alloc->live.total.weight;
+
+    add_sentence(summary, "About %s of native memory allocated in %s, or %s a second.",
+                 human_bytes(total).text, human_duration(sampled_time(alloc)).text,
+                 human_bytes(rate_of(alloc, total)).text);
+    if (alloc->breakdown.knows_live)
+        add_sentence(summary, "Not freed: %s.", left > 0 ? human_bytes(left).text : "none");
+}
+
 static struct error *conclude(struct report *report)
 {
     struct alloc *alloc = alloc_of(report);
@@ -112,6 +124,10 @@ static struct error *conclude(struct report *report)
 
     TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->profile, traits));
     TRY(breakdown_add_profile(&alloc->breakdown, report, &alloc->live, traits));
+    if (alloc->profile.sampler->is_of_malloc) {
+        summarise_native(alloc, total);
+        return NULL;
+    }
     add_sentence(
         &report->summary, "About %s allocated in %s, or %s a second; %s of it in large objects.",
         human_bytes(total).text, human_duration(sampled_time(alloc)).text,

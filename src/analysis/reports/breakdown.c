@@ -50,6 +50,7 @@ struct error *breakdown_add_profile(struct breakdown *breakdown, const struct re
     const struct metric *metric = profile->sampler->metric;
 
     breakdown->is_approximate |= profile->sampler->is_approximate;
+    breakdown->is_of_malloc |= profile->sampler->is_of_malloc;
     breakdown->knows_live |= sampler_knows_fates(profile->sampler);
     vec_for_each (entry, &profile->entries) {
         struct group group = {.tally = entry->tally, .site = entry->site};

@@ -48,6 +48,7 @@ struct breakdown {
     struct tally total;
     bool is_approximate;
     bool knows_live;
+    bool is_of_malloc; /* whose blocks have no age */
 };
 
 void breakdown_deinit(struct breakdown *breakdown);

@@ -40,7 +40,8 @@ static struct value cell_of(const struct breakdown *breakdown,
     case FIGURE_LIVE_WEIGHT:
         return value_if(breakdown->knows_live, value_uint(MIN(group->live.weight, tally->weight)));
     case FIGURE_LIVE_AGE:
-        return value_if(group->live.weight > 0, value_uint(tally_age(&group->live)));
+        return value_if(group->live.weight > 0 && !breakdown->is_of_malloc,
+                        value_uint(tally_age(&group->live)));
     case FIGURE_LEAF:
         return value_text(group->key.names[FIGURE_LEAF] ?: NO_STACK_LABEL);
     case FIGURE_CULPRIT:
@@ -105,7 +106,9 @@ static struct error *write_table(const struct breakdown *breakdown, struct repor
     for (size_t i = 0; i < MAX_BREAKDOWN_COLUMNS && layout->columns[i].column.name; i++) {
         enum figure figure = layout->columns[i].figure;
         columns[spec.column_count++] = layout->columns[i].column;
-        if (!breakdown->knows_live && (figure == FIGURE_LIVE_WEIGHT || figure == FIGURE_LIVE_AGE))
+        if ((!breakdown->knows_live &&
+             (figure == FIGURE_LIVE_WEIGHT || figure == FIGURE_LIVE_AGE)) ||
+            (breakdown->is_of_malloc && figure == FIGURE_LIVE_AGE))
             columns[i].flags |= COLUMN_HIDDEN;
     }
     TRY(breakdown_sum(breakdown, figures_of(layout), &sums));

@@ -6,6 +6,9 @@
 #include "base/match.h"
 #include "base/units.h"
 
+#define NOTABLE_NATIVE_BYTES (2 * MB)
+#define HARMFUL_NATIVE_BYTES (16 * MB)
+
 /* A line of the user's is named if it made this part of a suspect, even where a library made more.
  */
 enum {
@@ -98,5 +101,47 @@ struct error *add_leak_findings(struct report *report, const struct shortest_pat
         TRY(find_line(report, suspect, survivors, samples, count, &line));
         TRY(add_finding(report, suspect, &line));
     }
+    return NULL;
+}
+
+/* Without a frame of the user's, that is the managed method which called, or else the leaf. */
+static uint64_t key_of_native_line(const struct report *report, const struct line *line)
+{
+    const struct frame_table *frames = report->trace->frames;
+
+    for (size_t i = 0; i < line->stack.depth; i++) {
+        if (frame_get(frames, line->stack.frames[i])->kind == FRAME_MANAGED)
+            return line->stack.frames[i];
+    }
+    return line->stack.depth > 0 ? line->stack.frames[0] : UINT64_MAX;
+}
+
+static struct error *add_native_finding(struct report *report, const struct line *line)
+{
+    struct place place;
+
+    TRY(place_of_stack(report, line->stack, &place));
+    struct finding finding =
+        finding_at(FINDING_NATIVE_LEAK, warning_if(line->weight >= HARMFUL_NATIVE_BYTES), &place);
+    finding.weight = (double)line->weight;
+    return findings_add(&report->findings, &finding,
+                        "About %s of native memory was allocated in %s, and not freed.",
+                        human_bytes(line->weight).text, place.text);
+}
+
+struct error *add_native_leak_findings(struct report *report, const struct survivor *survivors,
+                                       size_t count)
+{
+    CLEANUP(vec_deinit) VEC(struct line) lines = {0};
+    CLEANUP(map_deinit) struct map index = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        struct line found = line_of(report->trace->frames, survivors[i].stack), *line;
+        TRY(vec_entry(&lines, &index, key_of_native_line(report, &found), &line));
+        found.weight = line->weight + survivors[i].weight;
+        *line = found;
+    }
+    vec_for_each (line, &lines)
+        TRY(line->weight >= NOTABLE_NATIVE_BYTES ? add_native_finding(report, line) : NULL);
     return NULL;
 }

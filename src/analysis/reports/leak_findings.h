@@ -12,3 +12,7 @@ struct survivor {
 
 MUST_USE struct error *add_leak_findings(struct report *report, const struct shortest_paths *paths,
                                          const struct survivor *survivors, size_t count);
+
+/* For blocks of native memory, which have no object: each line that has left much. */
+MUST_USE struct error *add_native_leak_findings(struct report *report,
+                                                const struct survivor *survivors, size_t count);

@@ -1,4 +1,7 @@
-/* The sampled objects that a heap walk found alive, by where they were made and what holds them. */
+/*
+ * The sampled objects that a heap walk found alive, by where they were made and what holds them. Or
+ * the sampled blocks of native memory that were not freed, which have no object and no path.
+ */
 #include <inttypes.h>
 
 #include "analysis/heap/builder.h"
@@ -90,6 +93,8 @@ static bool is_empty(const struct report *report)
 {
     const struct leaks *leaks = leaks_of(report);
 
+    if (leaks->sampler->is_of_malloc)
+        return false;
     return !leaks_has_samples(report) ||
            (!report->is_concluded && heap_builder_progress(leaks->builder).objects == 0);
 }
@@ -127,16 +132,14 @@ static struct error *keep_own_frames(struct leaks *leaks, struct frame_stack sta
                          : NULL;
 }
 
-static struct error *add_survivor(struct leaks *leaks, const struct sample *sample, uint32_t object)
+static struct error *add_to_row(struct leaks *leaks, const struct sample *sample, uint32_t object,
+                                uint32_t path)
 {
-    const struct root_group *root = field_path_root(&leaks->paths, object);
-    struct leak_key key = {sample->label, .path = field_path_of(&leaks->paths, object)};
+    struct leak_key key = {sample->label, .path = path};
     struct tally tally = tally_of(sample);
     struct frame_stack stack;
     uint32_t row;
 
-    if (root->is_unreachable && !leaks->graph.why_incomplete)
-        return NULL;
     TRY(metric_lines(&live_metric, leaks->report.trace, sample->site, &stack));
     TRY(frame_stack_intern(&leaks->stacks, &stack, &key.origin));
     TRY(keep_own_frames(leaks, stack, &key.origin));
@@ -148,11 +151,18 @@ static struct error *add_survivor(struct leaks *leaks, const struct sample *samp
     return vec_push(&leaks->alive, (struct survivor){object, tally.weight, stack});
 }
 
+static struct error *add_survivor(struct leaks *leaks, const struct sample *sample, uint32_t object)
+{
+    if (field_path_root(&leaks->paths, object)->is_unreachable && !leaks->graph.why_incomplete)
+        return NULL;
+    return add_to_row(leaks, sample, object, field_path_of(&leaks->paths, object));
+}
+
 static int by_weight(const void *left, const void *right)
 {
     const struct leak *a = left, *b = right;
 
-    return COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->example, b->example);
+    return COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->example, b->example) ?: COMPARE(a->key.origin, b->key.origin);
 }
 
 static void summarise(struct leaks *leaks)
@@ -174,10 +184,33 @@ static void summarise(struct leaks *leaks)
                      "'clrlens heap suspects TARGET' tells what is outside its heap.");
 }
 
+static struct error *conclude_native(struct leaks *leaks)
+{
+    struct report *report = &leaks->report;
+
+    TRY(sampler_finish_native(leaks->sampler));
+    vec_for_each (block, &leaks->survivors)
+        TRY(add_to_row(leaks, block, NO_OBJECT, 0));
+    vec_sort(&leaks->rows, by_weight);
+    TRY(add_native_leak_findings(report, leaks->alive.items, leaks->alive.count));
+    if (leaks->rows.count == 0)
+        add_sentence(&report->summary, "No sampled block of native memory is left.");
+    else
+        add_sentence(&report->summary,
+                     "About %s of native memory that was allocated in %s has not been freed.",
+                     human_bytes(leaks->total.weight).text,
+                     human_duration(leaks->sampler->followed_time).text);
+    if (report->findings.all.count == 0)
+        add_sentence(&report->summary, "No one place has gained much.");
+    return NULL;
+}
+
 static struct error *conclude(struct report *report)
 {
     struct leaks *leaks = leaks_of(report);
 
+    if (leaks->sampler->is_of_malloc)
+        return conclude_native(leaks);
     TRY(heap_builder_finish(leaks->builder, report->trace->catalog, report->trace->info,
                             &leaks->graph));
     TRY(find_survivors(leaks));
@@ -194,15 +227,20 @@ static struct error *conclude(struct report *report)
     return NULL;
 }
 
+enum {
+    AGE_COLUMN = 3,
+    OWNER_PATH_COLUMN = 7,
+};
+
 static const struct column columns[] = {
     {"type"},
     {"live_bytes", COLUMN_BYTES, COLUMN_SUMMED},
     {"count", COLUMN_COUNT, COLUMN_SUMMED},
-    {"age", COLUMN_COUNT},
+    [AGE_COLUMN] = {"age", COLUMN_COUNT},
     {"samples", COLUMN_COUNT},
     {"stack", COLUMN_STACK},
     {"path", COLUMN_PATH, COLUMN_HIDDEN},
-    {"owner_path", COLUMN_PATH},
+    [OWNER_PATH_COLUMN] = {"owner_path", COLUMN_PATH},
 };
 
 /* The line is the point of this table, so programs get it too. */
@@ -228,16 +266,20 @@ static struct error *stack_cell(struct leaks *leaks, const struct table *table,
 
 static struct error *write_table(struct report *report, struct table *table)
 {
-    static const struct table_spec spec = {"leaks", "rows", TABLE_COLUMNS(columns),
-                                           .top = ROWS_FOR_PEOPLE};
     struct leaks *leaks = leaks_of(report);
+    bool has_objects = !leaks->sampler->is_of_malloc;
+    struct column shown[ARRAY_SIZE(columns)];
+    const struct table_spec spec = {"leaks", "rows", TABLE_COLUMNS(shown), .top = ROWS_FOR_PEOPLE};
 
+    memcpy(shown, columns, sizeof(shown));
+    shown[AGE_COLUMN].flags = shown[OWNER_PATH_COLUMN].flags = has_objects ? 0 : COLUMN_HIDDEN;
     TRY(table_begin(table, &spec));
     vec_for_each (leak, &leaks->rows) {
         struct value stack = value_null(), path = value_null();
         struct owner_path owner_path = {0};
-        if (table_shows_next(table)) {
+        if (table_shows_next(table))
             TRY(stack_cell(leaks, table, leak->stack, &stack));
+        if (table_shows_next(table) && has_objects) {
             TRY(field_path_describe(&leaks->paths, leak->example, &leaks->arena, &path));
             TRY(field_path_describe_owner(&leaks->paths, leak->example, &leaks->arena,
                                           &owner_path));
@@ -247,7 +289,7 @@ static struct error *write_table(struct report *report, struct table *table)
                           value_text(frame_get(report->trace->frames, leak->key.label)->name),
                           value_uint(leak->tally.weight),
                           value_uint(tally_count(&leak->tally)),
-                          value_uint(tally_age(&leak->tally)),
+                          value_if(has_objects, value_uint(tally_age(&leak->tally))),
                           value_uint(leak->tally.samples),
                           stack,
                           path,
@@ -266,6 +308,12 @@ static struct error *elaborate(struct report *report, struct table *table)
     TRY(report_remark_unfollowed(leaks->sampler->unfollowed, table));
     if (leaks->rows.count == 0)
         return NULL;
+    if (leaks->sampler->is_of_malloc)
+        return table_remark(
+            table,
+            "\nBlocks that are in use, or that wait for a finalizer, are listed too: "
+            "a leak is what grows with the duration. %s",
+            leaks->sampler->caveat);
     return table_remark(table, "\nAge counts the collections survived. %s", leaks->sampler->caveat);
 }
 

@@ -46,6 +46,9 @@ struct error *agent_explain(const struct ipc_client *client, uint32_t result)
     case AGENT_NO_RESOURCES:
         return error_refused("%s could not spare the agent a thread, a descriptor or memory",
                              client->label);
+    case AGENT_NO_HOOKS:
+        return error_hint(error_refused("%s could not load the hooks for malloc", client->label),
+                          "It must be allowed to make a file in memory, and to run code from it.");
     case AGENT_UNLOADING:
         return error_hint(
             error_refused("%s keeps unloading assemblies that have static fields", client->label),

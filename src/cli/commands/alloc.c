@@ -19,6 +19,10 @@ static struct error *run(struct invocation *invocation)
     const struct alloc_settings *settings = invocation->settings;
     const struct sampling_settings *sampling = &settings->recorder.sampling;
 
+    if (sampling->samples_malloc && sampling->is_exact)
+        return error_usage("--exact is for the managed heap, not for --malloc");
+    if (sampling->samples_malloc && sampling->via == SAMPLE_VIA_EVENTPIPE)
+        return error_usage("--malloc needs the agent");
     if (sampling->is_exact && !invocation->arguments.launch)
         return error_hint(error_usage("--exact needs a command after '--'"),
                           "A runtime reports every allocation only if it is asked at its start.");

@@ -21,6 +21,8 @@ static struct error *run(struct invocation *invocation)
         return error_usage("give either a file or a process, not both");
     if (recorder->output || recorder->live.duration || settings->recorder.sampling.wants_native)
         return error_usage("--output, --duration and --native are for a process, not for a file");
+    if (recorder->sampling.samples_malloc)
+        return error_usage("--malloc is for a process; a file says itself what was sampled");
     return alloc_print(settings, &leaks_report, files, invocation->observer);
 }
 
@@ -30,6 +32,7 @@ const struct command leaks_command = {
     .summary = "Trace objects that stay alive to the line that made them and the field that holds "
                "them",
     .examples = "clrlens leaks -p 1234 --duration 60s -o shop.nettrace\n"
+                "clrlens leaks -p 1234 --duration 60s --malloc\n"
                 "clrlens leaks shop.nettrace --frames 0",
     .details =
         "It samples allocations until the duration or Ctrl-C, and then takes a snapshot "

@@ -40,6 +40,8 @@ static struct agent_request request_for(const struct sampling_settings *settings
 {
     unsigned major = client->runtime.major;
 
+    if (settings->samples_malloc)
+        return (struct agent_request){.job = AGENT_JOB_NATIVE_SAMPLING};
     return (struct agent_request){
         .job = AGENT_JOB_SAMPLING,
         .options = (runtime_has(major, RUNTIME_SAMPLES_ALLOCATIONS) ? AGENT_SAMPLES_RANDOMLY : 0) |
@@ -59,7 +61,8 @@ static struct error *do_without_agent(struct agent_backend *agent, struct error 
     agent_loader_deinit(&agent->loader);
     if (!may_do_without_agent(reason))
         return reason;
-    if (settings->via == SAMPLE_VIA_AGENT || settings->is_exact || settings->walks_heap)
+    if (settings->via == SAMPLE_VIA_AGENT || settings->is_exact || settings->walks_heap ||
+        settings->samples_malloc)
         return error_context(reason, "cannot load the agent");
     notify_error(observer, error_context(reason, "cannot load the agent"));
     notify(
@@ -154,8 +157,9 @@ static void explain(struct backend *backend, struct gaps *gaps)
 
     if (lost > 0)
         notify(backend->context->observer, NOTICE_WARNING,
-               "%s event%s lost, since clrlens could not keep up, so the figures are too low",
-               human_count(lost).text, lost == 1 ? " was" : "s were");
+               "%s event%s lost, since clrlens could not keep up, so the figures are %s",
+               human_count(lost).text, lost == 1 ? " was" : "s were",
+               agent_of(backend)->settings->samples_malloc ? "unreliable" : "too low");
 }
 
 static void destroy(struct backend *backend)

@@ -17,8 +17,9 @@ struct sampling_settings {
     enum sampling_route via;
     bool wants_native;
     bool is_exact;
-    bool walks_heap; /* which takes the agent; by any route, from a snapshot if it can */
-    const char *dac; /* for that; may be NULL */
+    bool samples_malloc; /* in place of the managed heap; it takes the agent, and walks nothing */
+    bool walks_heap;     /* which takes the agent; by any route, from a snapshot if it can */
+    const char *dac;     /* for that; may be NULL */
 };
 
 /*
