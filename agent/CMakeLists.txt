@@ -20,8 +20,8 @@ set_source_files_properties(hooks_library.c PROPERTIES OBJECT_DEPENDS ${hooks_im
                             COMPILE_DEFINITIONS HOOKS_FILE="${hooks_image}")
 add_dependencies(agent hooks)
 
-# Both are linked with no C library, and so ask for no version of any symbol: they take them from the
-# library that the target has, an old glibc or musl. The two macros would select newer symbols.
+# Both are linked with no C library, and so ask for no version of any symbol: they take them from
+# the library that the target has, an old glibc or musl. The two macros would select newer symbols.
 foreach(library agent hooks)
   target_compile_options(${library} PRIVATE -O2 -fno-sanitize=all -ffunction-sections
                          -fdata-sections -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE)

@@ -2,8 +2,7 @@
  * The stand-ins for malloc and its family. They are a library of their own, which is never
  * unloaded: anybody may have copied a pointer to one. Without a listener they only pass calls on.
  *
- * An agent of another release may find it in a process, so any change here needs a new
- * HOOKS_SYMBOL.
+ * An agent of another release may find it in a process, so a change needs a new HOOKS_SYMBOL.
  */
 #pragma once
 

@@ -7,9 +7,9 @@ using System.Runtime.InteropServices;
 namespace Workloads;
 
 /// <summary>
-/// "leak blocks=N" leaves N blocks of 1,000 bytes, and frees ten times as many; "churn rounds=N" only
-/// does the latter. "compress" leaves streams open. "call path=P name=F" loads a native library, and
-/// answers what its function does.
+/// "leak blocks=N" leaves N blocks of 1,000 bytes, and frees ten times as many; "churn rounds=N"
+/// only does the latter. "compress" leaves streams open. "call path=P name=F" loads a native
+/// library, and answers what its function does.
 /// </summary>
 sealed class NativeBlocks : Scenario
 {

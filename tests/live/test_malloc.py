@@ -115,6 +115,6 @@ def test_hazards_go_on_and_the_hooks_are_undone_and_used_again(clrlens, target, 
     assert sum("clrlens-malloc" in name for name in descriptors(target.pid)) == 1
 
 
-def test_what_it_cannot_be_combined_with(clrlens):
-    assert "needs the agent" in clrlens.run("alloc", "-p", os.getpid(), "--malloc", "--via", "eventpipe",
-                                            code=2).stderr
+def test_it_needs_the_agent(clrlens):
+    result = clrlens.run("alloc", "-p", os.getpid(), "--malloc", "--via", "eventpipe", code=2)
+    assert "needs the agent" in result.stderr

@@ -86,7 +86,8 @@ static const char *caveat_of(const struct allocation_sampler *allocations)
 {
     if (allocations->sampler.is_of_malloc)
         return "Estimated from random samples, one for every 128 KB on average: a row with 100 "
-               "samples is good to about 10%. Every larger block and every mapping is counted.";
+               "samples is good to about 10%. Every larger block and every mapping is counted. "
+               "Bytes that were never touched count too.";
     if (allocations->sampler.is_approximate)
         return "Approximate: the runtime names only the object that completes each 100 KB. The "
                "total is right, and so are objects above that size, but a program that repeats "
