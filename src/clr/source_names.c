@@ -57,6 +57,14 @@ static struct substring take_brackets(struct substring *text)
     return inside;
 }
 
+/* Other languages, and types that are emitted, may have any name. */
+static bool is_made_up(struct substring level)
+{
+    return substring_size(level) > 1 && *level.at == '<' &&
+           (isalpha((unsigned char)level.at[1]) || !isascii(level.at[1]) ||
+            strchr("<>._", level.at[1]));
+}
+
 /* The dot of ".ctor" is its own. */
 static struct level take_level(struct substring *path)
 {
@@ -66,7 +74,7 @@ static struct level take_level(struct substring *path)
     if (text.end == text.at && text.at < path->end)
         text.end = find_outside((struct substring){text.at + 1, path->end}, ".");
     path->at = text.end + (text.end < path->end);
-    level.origin = take_brackets(&text);
+    level.origin = is_made_up(text) ? take_brackets(&text) : (struct substring){0};
     level.name = (struct substring){text.at, find_outside(text, "<[")};
     text.at = level.name.end;
     level.arguments = take_brackets(&text);

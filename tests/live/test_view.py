@@ -35,7 +35,7 @@ def shop(clrlens, default_runtime, tmp_path_factory):
             paths = ["/products", "/checkout", "/products", "/login"]
             Load(target.port, paths, requests=800).wait()
             target.get("/recommendations")
-            clrlens.run("heap", "collect", "-p", target.pid, "-o", files.after)  # for its GC
+            clrlens.run("heap", "collect", "-p", target.pid, "--via=agent", "-o", files.after)  # a GC
 
         clrlens.run("heap", "collect", "-p", target.pid, "-o", files.before)
         record(clrlens, target, "record", files.trace, visit, "--providers", PROVIDERS)
@@ -194,7 +194,7 @@ def test_markup_is_shown_and_never_run(browser, clrlens, default_runtime, tmp_pa
     with Workload(default_runtime, "markup") as target:
         record(clrlens, target, "record", trace, lambda: target.ask("throw"),
                "--clrevents", "exception")
-        clrlens.run("heap", "collect", "-p", target.pid, "-o", dump)
+        clrlens.run("heap", "collect", "-p", target.pid, "--via=agent", "-o", dump)
     browser.open(write_page(clrlens, trace, dump))
 
     def assert_shown(selector):

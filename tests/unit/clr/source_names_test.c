@@ -58,6 +58,7 @@ TEST(types_keep_the_namespaces_of_their_arguments)
         {"Box<Shop.Api.<Run>d__1>", "Box<Shop.Api.Run (state machine)>"},
         {"<>f__AnonymousType0<System.Int32>[]", "AnonymousType0<System.Int32>[]"},
         {"Shop.Cache.<Items>k__BackingField", "Shop.Cache.Items"},
+        {"</b><i>[]", "</b><i>[]"},
         {"[unknown type]", "[unknown type]"},
     };
 
