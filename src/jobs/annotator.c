@@ -1,5 +1,8 @@
 #include "jobs/annotator.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "analysis/heap/declarations.h"
 #include "capture/process/tracker.h"
 #include "clr/providers.h"
@@ -190,6 +193,20 @@ struct error *annotator_survey(struct annotator *annotator, uint32_t pid)
     return track(annotator, &start);
 }
 
+/* The command line of a launched program comes only at its end, and it may be a bundle. */
+static struct error *update_owners(struct annotator *annotator, uint32_t process)
+{
+    struct module_list *modules = &annotator->resolver.managed.modules;
+    char executable[PATH_MAX] = "";
+    struct tracker *tracker;
+
+    TRY(find_tracker(annotator, process, &tracker));
+    if (!*module_list_command(modules, process).executable &&
+        readlink(proc_path(tracker->process.pid, "exe").text, executable, PATH_MAX - 1) > 0)
+        TRY(module_list_set_command(modules, process, executable, ""));
+    return ownership_update(&annotator->resolver.ownership);
+}
+
 struct error *annotator_note(struct annotator *annotator, const struct event *event)
 {
     size_t static_count = annotator->types.statics.count;
@@ -199,7 +216,7 @@ struct error *annotator_note(struct annotator *annotator, const struct event *ev
     /* The files are read while the process is there, but only once a rundown has listed them. */
     if (UNLIKELY(!ownership_is_current(&annotator->resolver.ownership)) &&
         strcmp(event->type->provider, CLR_RUNDOWN) != 0)
-        TRY(ownership_update(&annotator->resolver.ownership));
+        TRY(update_owners(annotator, event->process));
     if (annotator->extent == ANNOTATE_MODULES)
         return NULL;
     /* A heap walk has no stacks, and needs the process's files too. */

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "symbols/ecma/pdb.h"
+#include "symbols/owners/paths.h"
 #include "symbols/precompiled_maps.h"
 
 struct place_key {
@@ -126,6 +127,32 @@ static struct error *accept_precompiled(void *context, int fd)
     return precompiled_maps_read(&files->maps, &pe);
 }
 
+struct component {
+    struct precompiled_maps *maps;
+    const char *name;
+};
+
+static struct error *accept_composite(void *context, int fd)
+{
+    const struct component *component = context;
+
+    return precompiled_maps_read_composite(component->maps, fd, component->name);
+}
+
+/* Nothing tells its build, so it counts only beside the assembly, whose build is known. */
+static void load_composite(struct precompiled_maps *maps, const struct locator *locator,
+                           const struct managed_module *module)
+{
+    const char *file = path_base_name(module->path);
+    CLEANUP(free_pointer) char *name = strndup(file, assembly_name_length(file));
+    struct component component = {maps, name ?: ""};
+    struct file_search search = {locator, module->process, accept_composite, &component};
+
+    search_at(&search, "%.*s%s", (int)(file - module->path), module->path,
+              path_base_name(buffer_string(&maps->composite)));
+    error_destroy(search.refusal);
+}
+
 static const struct precompiled_maps *load_maps(struct build_files *files,
                                                 const struct locator *locator,
                                                 const struct managed_module *module)
@@ -134,6 +161,8 @@ static const struct precompiled_maps *load_maps(struct build_files *files,
 
     if (!TAKE_AND_RESET(files->has_sought_maps, true) && files->pdb.bytes.size > 0) {
         search_at(&search, "%s", module->path);
+        if (search.is_found && files->maps.composite.size > 0)
+            load_composite(&files->maps, locator, module);
         search_in_directories(&search, "%s", path_base_name(module->path));
         error_destroy(search.refusal);
     }

@@ -167,10 +167,14 @@ static struct error *on_process(void *context, const struct event *event,
     char *ending = strcasestr(line, ".dll") ?: strcasestr(line, ".exe");
     if (ending)
         ending[strlen(".dll")] = '\0';
-    char *gap = (ending ? strstr(line, " /") : NULL) ?: strchr(line, ' ');
+
+    char *executable = line + (*line == '"');
+    char *gap = executable > line ? strchr(executable, '"')
+                                  : (ending ? strstr(line, " /") : NULL) ?: strchr(line, ' ');
     if (gap)
         *gap = '\0';
-    return module_list_set_command(context, event->process, line, gap && ending ? gap + 1 : line);
+    return module_list_set_command(context, event->process, executable,
+                                   gap && ending && gap < ending ? gap + 1 : executable);
 }
 
 struct error *module_list_subscribe(struct module_list *list, struct dispatcher *dispatcher)

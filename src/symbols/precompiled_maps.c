@@ -48,12 +48,24 @@ void precompiled_maps_deinit(struct precompiled_maps *maps)
 {
     buffer_deinit(&maps->entry_points);
     buffer_deinit(&maps->debug_info);
+    buffer_deinit(&maps->composite);
 }
 
 struct error *precompiled_maps_read(struct precompiled_maps *maps, const struct pe_file *pe)
 {
+    TRY(r2r_read_section(pe, R2R_COMPOSITE_NAME, &maps->composite, &maps->version));
     TRY(r2r_read_section(pe, R2R_ENTRY_POINTS, &maps->entry_points, &maps->version));
     return r2r_read_section(pe, R2R_DEBUG_INFO, &maps->debug_info, &maps->version);
+}
+
+struct error *precompiled_maps_read_composite(struct precompiled_maps *maps, int fd,
+                                              const char *assembly)
+{
+    struct pe_file pe;
+
+    TRY(pe_open_composite(&pe, fd));
+    TRY(r2r_read_component_section(&pe, assembly, R2R_ENTRY_POINTS, &maps->entry_points));
+    return r2r_read_section(&pe, R2R_DEBUG_INFO, &maps->debug_info, &maps->version);
 }
 
 /* Equal entries are stored once, and a later one says how far back. The bounds come first. */

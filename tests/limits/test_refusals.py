@@ -29,7 +29,7 @@ def read_limits():
 
 LIMITS = read_limits()
 CASES = []
-IN_UNIT_TESTS = {"MAX_HEAP_OBJECTS", "MAX_ENVIRONMENT_SIZE"}
+IN_UNIT_TESTS = {"MAX_HEAP_OBJECTS", "MAX_ENVIRONMENT_SIZE", "MAX_DEPS_SIZE"}
 
 
 def case(limit, code=1, is_exact=True):

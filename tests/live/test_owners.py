@@ -4,11 +4,12 @@ import re
 import shutil
 
 import pytest
-from harness import CLRLENS, Load, Orders, Target, Tool, orders_place, wait_until
+from harness import CLRLENS, ROOT, Load, Orders, Target, Tool, orders_place, wait_until
 from harness.browser import page_tables
 from harness.kernel import need_perf_events
 from harness.orders import Partners, publish_orders
-from harness.programs import aot_program
+from harness.programs import aot_program, publish
+from harness.runtimes import PLATFORM
 from harness.targets import Service
 
 ACTION = "Orders.SalesController.CheckAddress"
@@ -186,6 +187,24 @@ def test_unnamed_native_time_is_summed_by_what_it_is_for(default_runtime, tmp_pa
     assert all(f"  [{work}]\n" in text for work in ("GC", "JIT", "runtime"))
     assert any(row["method"].startswith("libclrjit.so+0x")
                for row in CLRLENS.rows("report", "cpu", trace))
+
+
+@pytest.mark.wide
+def test_a_renamed_bundle_of_compressed_composite_code_has_lines(tmp_path):
+    """Publishing as a single file and as ReadyToRun puts all the code into one image."""
+    need_perf_events()
+    folder = publish(ROOT / "samples/Aot", "composite", "-r", PLATFORM, "--self-contained",
+                     "-p:PublishAot=false", "-p:PublishSingleFile=true", "-p:DebugType=embedded",
+                     "-p:PublishReadyToRun=true", "-p:EnableCompressionInSingleFile=true")
+    program, trace = tmp_path / "another name", tmp_path / "t.nettrace"
+    shutil.copy(folder / "Aot", program)
+    with Target(Tool([program])) as target:
+        target.ask("spin")
+        CLRLENS.run("record", "-p", target.pid, "-o", trace, "--cpu", "--duration", "1s")
+    source = (ROOT / "samples/Aot/Program.cs").read_text().splitlines()
+    lines = re.findall(r"at Aot\.Program\.Spin in Program\.cs:(\d+)",
+                       CLRLENS.run("events", trace, "--event", "cpu", "--stacks").stdout)
+    assert lines and all("seed" in source[int(line) - 1] for line in lines)
 
 
 def test_native_aot_has_names_and_running_threads(tmp_path):

@@ -10,6 +10,9 @@ enum {
     HEADERS_SIZE = 4096,
     PE_OFFSET_AT = 0x3c,
     MAGIC_64_BIT = 0x20b,
+    DIRECTORY_EXPORTS = 0,
+    EXPORT_ADDRESSES_AT = 28,
+    LARGEST_NATIVE_HEADER = 512,
     DIRECTORY_DEBUG = 6,
     DIRECTORY_CLI = 14,
     CLI_HEADER_SIZE = 72,
@@ -126,14 +129,13 @@ static void read_sections(struct pe_file *pe, struct cursor *cursor, size_t coun
     }
 }
 
-struct error *pe_open(struct pe_file *pe, int fd)
+static struct error *read_headers(struct pe_file *pe, int fd, uint8_t headers[static HEADERS_SIZE],
+                                  struct cursor *optional_header)
 {
-    CLEANUP(buffer_deinit) struct buffer cli_header = {0};
-    uint8_t headers[HEADERS_SIZE] = {0};
-    struct cursor cursor = cursor_over(headers, sizeof(headers));
+    struct cursor cursor = cursor_over(headers, HEADERS_SIZE);
 
     *pe = (struct pe_file){.fd = fd};
-    if (pread(fd, headers, sizeof(headers), 0) < 0)
+    if (pread(fd, headers, HEADERS_SIZE, 0) < 0)
         return error_os(errno, "cannot read it");
     cursor_take(&cursor, load_u32(headers + PE_OFFSET_AT));
     if (memcmp(headers, "MZ", 2) != 0 || !take_magic(&cursor, "PE\0"))
@@ -144,15 +146,38 @@ struct error *pe_open(struct pe_file *pe, int fd)
     cursor_take(&cursor, 4 + 4 + 4); /* time, symbols */
     uint16_t optional_size = cursor_u16(&cursor);
     cursor_u16(&cursor); /* flags */
-    struct cursor optional_header = cursor_slice(&cursor, optional_size);
+    *optional_header = cursor_slice(&cursor, optional_size);
     read_sections(pe, &cursor, section_count);
-    TRY(cursor_check(&cursor, "the PE header"));
+    return cursor_check(&cursor, "the PE header");
+}
 
+/* Its one export is its ReadyToRun header. */
+struct error *pe_open_composite(struct pe_file *pe, int fd)
+{
+    CLEANUP(buffer_deinit) struct buffer part = {0};
+    uint8_t headers[HEADERS_SIZE] = {0};
+    struct cursor optional_header;
+
+    TRY(read_headers(pe, fd, headers, &optional_header));
+    uint32_t exports = find_directory(optional_header, DIRECTORY_EXPORTS).address;
+    TRY(pe_read(pe, (struct pe_range){exports + EXPORT_ADDRESSES_AT, sizeof(uint32_t)}, &part));
+    TRY(pe_read(pe, (struct pe_range){load_u32(part.data), sizeof(uint32_t)}, &part));
+    pe->native_header = (struct pe_range){load_u32(part.data), LARGEST_NATIVE_HEADER};
+    return NULL;
+}
+
+struct error *pe_open(struct pe_file *pe, int fd)
+{
+    CLEANUP(buffer_deinit) struct buffer cli_header = {0};
+    uint8_t headers[HEADERS_SIZE] = {0};
+    struct cursor optional_header;
+
+    TRY(read_headers(pe, fd, headers, &optional_header));
     struct pe_range cli = find_directory(optional_header, DIRECTORY_CLI);
     if (cli.size == 0)
         return error_new("not an assembly");
     TRY(pe_read(pe, (struct pe_range){cli.address, CLI_HEADER_SIZE}, &cli_header));
-    cursor = cursor_in(&cli_header);
+    struct cursor cursor = cursor_in(&cli_header);
     cursor_take(&cursor, 4 + 2 + 2); /* size, version */
     pe->metadata = take_range(&cursor);
     cursor_take(&cursor, cursor_left(&cursor) - sizeof(struct pe_range));

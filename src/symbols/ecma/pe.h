@@ -31,6 +31,9 @@ struct pe_file {
 
 MUST_USE struct error *pe_open(struct pe_file *pe, int fd);
 
+/* For the ReadyToRun code of several assemblies. It has only sections and `native_header`. */
+MUST_USE struct error *pe_open_composite(struct pe_file *pe, int fd);
+
 /* Where in the file the range lies. False if no section holds it. */
 bool pe_find(const struct pe_file *pe, struct pe_range range, uint64_t *offset);
 

@@ -1,7 +1,10 @@
 #include "symbols/ecma/ready_to_run.h"
 
+#include "symbols/ecma/metadata.h"
+
 enum {
-    BLOCK_SIZE = 16 /* of a sparse array */
+    ASSEMBLY_REF_NAME = 6,
+    BLOCK_SIZE = 16, /* of a sparse array */
 };
 
 struct cursor r2r_cursor_at(const struct buffer *section, uint64_t offset)
@@ -10,6 +13,21 @@ struct cursor r2r_cursor_at(const struct buffer *section, uint64_t offset)
 
     cursor_take(&cursor, offset);
     return cursor;
+}
+
+/* `list` begins at a header's flags. */
+static struct error *read_listed(const struct pe_file *pe, struct cursor list,
+                                 enum r2r_section type, struct buffer *section)
+{
+    cursor_u32(&list);
+    for (uint32_t count = cursor_u32(&list); count > 0 && !list.overrun; count--) {
+        bool is_wanted = cursor_u32(&list) == type;
+        struct pe_range range;
+        cursor_copy(&list, &range, sizeof(range));
+        if (is_wanted)
+            return pe_read(pe, range, section);
+    }
+    return NULL;
 }
 
 struct error *r2r_read_section(const struct pe_file *pe, enum r2r_section type,
@@ -23,15 +41,43 @@ struct error *r2r_read_section(const struct pe_file *pe, enum r2r_section type,
     if (cursor_u32(&header) != load_u32("RTR"))
         return NULL;
     *major_version = cursor_u16(&header);
-    cursor_take(&header, 2 + 4); /* the minor version, flags */
-    for (uint32_t count = cursor_u32(&header); count > 0 && !header.overrun; count--) {
-        bool is_wanted = cursor_u32(&header) == type;
-        struct pe_range range;
-        cursor_copy(&header, &range, sizeof(range));
-        if (is_wanted)
-            return pe_read(pe, range, section);
+    cursor_u16(&header); /* the minor version */
+    return read_listed(pe, header, type, section);
+}
+
+/* The manifest refers to the components first, in their order. */
+static struct error *find_component(const struct pe_file *pe, const char *assembly, uint32_t *place)
+{
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    struct ecma_metadata manifest;
+    unsigned version;
+
+    TRY(r2r_read_section(pe, R2R_MANIFEST, &bytes, &version));
+    TRY(ecma_parse(&manifest, buffer_string(&bytes), bytes.size));
+    for (*place = 0; *place < manifest.tables[MD_ASSEMBLY_REF].count; ++*place) {
+        uint32_t name = ecma_cell(&manifest, MD_ASSEMBLY_REF, *place + 1, ASSEMBLY_REF_NAME);
+        if (strcmp(ecma_string(&manifest, name), assembly) == 0)
+            return NULL;
     }
-    return NULL;
+    return error_new("it has no code of %s", assembly);
+}
+
+struct error *r2r_read_component_section(const struct pe_file *pe, const char *assembly,
+                                         enum r2r_section type, struct buffer *section)
+{
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    struct pe_range headers[2]; /* that of its metadata, and its list of sections */
+    uint32_t place = 0;
+    unsigned version;
+
+    buffer_clear(section);
+    TRY(find_component(pe, assembly, &place));
+    TRY(r2r_read_section(pe, R2R_COMPONENTS, &bytes, &version));
+    struct cursor entry = r2r_cursor_at(&bytes, place * sizeof(headers));
+    cursor_copy(&entry, headers, sizeof(headers));
+    TRY(cursor_check(&entry, "the list of components"));
+    TRY(pe_read(pe, headers[1], &bytes));
+    return read_listed(pe, r2r_cursor_at(&bytes, 0), type, section);
 }
 
 /* The ones at the low end of the first byte count the bytes that follow. */

@@ -8,11 +8,18 @@ enum r2r_section {
     R2R_FUNCTIONS = 102,
     R2R_ENTRY_POINTS = 103,
     R2R_DEBUG_INFO = 105,
+    R2R_MANIFEST = 112,
+    R2R_COMPONENTS = 115,
+    R2R_COMPOSITE_NAME = 116, /* of the file that has this assembly's code */
 };
 
 /* Replaces the buffer's contents. They are empty if the assembly has no such section. */
 MUST_USE struct error *r2r_read_section(const struct pe_file *pe, enum r2r_section type,
                                         struct buffer *section, unsigned *major_version);
+
+/* The same for one of the assemblies in a composite image. */
+MUST_USE struct error *r2r_read_component_section(const struct pe_file *pe, const char *assembly,
+                                                  enum r2r_section type, struct buffer *section);
 
 struct cursor r2r_cursor_at(const struct buffer *section, uint64_t offset);
 uint32_t r2r_take_number(struct cursor *cursor);

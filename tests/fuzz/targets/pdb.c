@@ -50,6 +50,7 @@ static void map_precompiled(const struct pe_file *pe)
     CLEANUP(precompiled_maps_deinit) struct precompiled_maps maps = {0};
     uint32_t il_offset;
 
+    succeeds(precompiled_maps_read_composite(&maps, pe->fd, "App"));
     if (!succeeds(precompiled_maps_read(&maps, pe)))
         return;
     for (uint32_t row = 0; row < METHODS_ASKED; row++)

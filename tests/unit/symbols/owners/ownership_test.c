@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "support/test.h"
 #include "symbols/bundle.h"
 
@@ -88,6 +89,21 @@ TEST(deps_json_decides_whatever_the_names_are)
                               {"/nowhere/plugins/Fax.dll", "", OWNER_PACKAGE},
                               {"Anonymously Hosted DynamicMethods Assembly", "", OWNER_PACKAGE},
                               {0}});
+}
+
+TEST(a_deps_json_past_the_limit_is_left_out)
+{
+    CLEANUP(buffer_deinit) struct buffer padded = {0};
+
+    buffer_puts(&padded, deps);
+    buffer_repeat(&padded, ' ', MAX_DEPS_SIZE + 1 - padded.size);
+    for (size_t size = MAX_DEPS_SIZE; size <= padded.size; size++)
+        expect("/nowhere/App.dll",
+               (struct file[]){{"/nowhere/App.deps.json", padded.data, size}, {0}},
+               (struct verdict[]){
+                   {"/nowhere/App.dll", "", OWNER_USER},
+                   {"/nowhere/Linq.dll", "", size > MAX_DEPS_SIZE ? OWNER_PACKAGE : OWNER_RUNTIME},
+                   {0}});
 }
 
 TEST(a_test_host_is_a_package_of_the_tests)
@@ -186,6 +202,7 @@ TEST(the_users_word_replaces_the_verdict)
 }
 
 RUN_TESTS(cmocka_unit_test(deps_json_decides_whatever_the_names_are),
+          cmocka_unit_test(a_deps_json_past_the_limit_is_left_out),
           cmocka_unit_test(a_test_host_is_a_package_of_the_tests),
           cmocka_unit_test(without_files_the_paths_of_pdbs_decide),
           cmocka_unit_test(a_bundle_holds_its_deps_json_and_any_damage_is_safe),
