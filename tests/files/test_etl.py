@@ -68,7 +68,9 @@ def test_an_undescribed_event_is_bytes(clrlens, orders):
     MANIFEST.encode(), MANIFEST.encode("utf-8-sig"), MANIFEST.encode("utf-16"),
     MANIFEST.encode("utf-16-le"), ("\ufeff" + MANIFEST).encode("utf-16-be"),
     MANIFEST.replace("utf-8", "utf-16").encode(), MANIFEST.replace("\n", "\r\n").encode(),
-], ids=range(7))
+    MANIFEST.encode("cp1252"), MANIFEST.replace("utf-8", "iso-8859-1").encode("latin-1"),
+    *(("\r\n" + MANIFEST + "\0").encode(name) for name in ["utf-8-sig", "utf-16", "cp1252"]),
+], ids=range(12))
 def test_a_manifest_works_however_it_was_saved(clrlens, orders, tmp_path, saved):
     (tmp_path / "shop.man").write_bytes(saved)
     [row] = clrlens.rows("events", orders, "--manifest", tmp_path / "shop.man",
@@ -76,10 +78,10 @@ def test_a_manifest_works_however_it_was_saved(clrlens, orders, tmp_path, saved)
     assert (row["provider"], row["fields"]) == ("Café", ORDER)
 
 
-def test_a_manifest_in_a_code_page_is_refused_with_the_remedy(clrlens, orders, tmp_path):
-    (tmp_path / "shop.man").write_bytes(MANIFEST.encode("cp1252"))
+def test_an_error_has_its_line_however_the_manifest_was_saved(clrlens, orders, tmp_path):
+    (tmp_path / "shop.man").write_bytes(b'\n\n<?xml version="1.0"?>\n<caf\xe9>\n</tea>')
     result = clrlens.run("events", orders, "--manifest", tmp_path / "shop.man", code=1)
-    assert "shop.man: line " in result.stderr and "save the file as UTF-8" in result.stderr
+    assert "shop.man: line 5: it is not well-formed XML: mismatched tag" in result.stderr
 
 
 def test_info_takes_the_manifest_too(clrlens, orders, tmp_path):

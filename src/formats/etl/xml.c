@@ -8,6 +8,8 @@ struct tree {
     XML_Parser parser;
     struct arena *arena;
     struct error *error;
+    unsigned long skipped_lines;
+    struct element *root;
     size_t depth;
     struct element **links[MAX_XML_DEPTH + 1]; /* where the next element of each depth goes */
 };
@@ -37,6 +39,11 @@ const struct element *xml_child(const struct element *parent, const char *name)
     return NULL;
 }
 
+static unsigned long current_line(const struct tree *tree)
+{
+    return tree->skipped_lines + XML_GetCurrentLineNumber(tree->parser);
+}
+
 static struct error *add_element(struct tree *tree, const char *name, const char **attributes)
 {
     size_t count = (size_t)XML_GetSpecifiedAttributeCount(tree->parser);
@@ -48,7 +55,7 @@ static struct error *add_element(struct tree *tree, const char *name, const char
     TRY_ALLOC(element->attributes = arena_array(tree->arena, count + 1, sizeof(char *)));
     for (size_t i = 0; i < count; i++)
         TRY_ALLOC(element->attributes[i] = arena_string(tree->arena, attributes[i]));
-    element->line = XML_GetCurrentLineNumber(tree->parser);
+    element->line = current_line(tree);
     *tree->links[tree->depth] = element;
     tree->links[tree->depth] = &element->next;
     tree->links[++tree->depth] = &element->first_child;
@@ -59,7 +66,7 @@ static void stop_if(struct tree *tree, struct error *error)
 {
     if (!error)
         return;
-    tree->error = error_context(error, "line %lu", XML_GetCurrentLineNumber(tree->parser));
+    tree->error = error_context(error, "line %lu", current_line(tree));
     XML_StopParser(tree->parser, XML_FALSE);
 }
 
@@ -80,30 +87,42 @@ static void on_doctype(void *tree, const char *name, const char *system, const c
     stop_if(tree, error_new("a DOCTYPE is not allowed"));
 }
 
-static struct error *explain_syntax(XML_Parser parser)
+/* Starts afresh, and leaves the parser to be asked where it stopped. */
+static enum XML_Error parse_as(struct tree *tree, struct cursor bytes, const char *encoding)
 {
-    enum XML_Error code = XML_GetErrorCode(parser);
-    struct error *error = error_new("line %lu: it is not well-formed XML: %s",
-                                    XML_GetCurrentLineNumber(parser), XML_ErrorString(code));
+    tree->root = NULL;
+    tree->depth = 0;
+    tree->links[0] = &tree->root;
+    XML_ParserReset(tree->parser, encoding);
+    XML_SetUserData(tree->parser, tree);
+    XML_SetElementHandler(tree->parser, on_start, on_end);
+    XML_SetStartDoctypeDeclHandler(tree->parser, on_doctype);
+    XML_Parse(tree->parser, (const char *)bytes.at, (int)cursor_left(&bytes), XML_TRUE);
 
-    if (code == XML_ERROR_INVALID_TOKEN)
-        return error_hint(error, "If that line looks right, save the file as UTF-8.");
-    return error;
+    /* A resource ends in a NUL. */
+    enum XML_Error code = XML_GetErrorCode(tree->parser);
+    bool is_whole = tree->root && tree->depth == 0;
+    return is_whole && code == XML_ERROR_INVALID_TOKEN ? XML_ERROR_NONE : code;
 }
 
 struct error *xml_parse(struct cursor bytes, struct arena *arena, const struct element **root)
 {
-    struct element *first = NULL;
-    struct tree tree = {.arena = arena, .links = {&first}};
+    struct tree tree = {.arena = arena};
 
-    TRY_ALLOC(tree.parser = XML_ParserCreate("UTF-8"));
-    XML_SetUserData(tree.parser, &tree);
-    XML_SetElementHandler(tree.parser, on_start, on_end);
-    XML_SetStartDoctypeDeclHandler(tree.parser, on_doctype);
-    if (!XML_Parse(tree.parser, (const char *)bytes.at, (int)cursor_left(&bytes), XML_TRUE) &&
-        !tree.error)
-        tree.error = explain_syntax(tree.parser);
+    TRY_ALLOC(tree.parser = XML_ParserCreate(NULL));
+    enum XML_Error code = parse_as(&tree, bytes, "UTF-8");
+    /* XML allows nothing before its declaration, but a pasted one often has a blank line there. */
+    if (code == XML_ERROR_MISPLACED_XML_PI && !tree.root) {
+        tree.skipped_lines = current_line(&tree) - 1;
+        cursor_take(&bytes, (size_t)XML_GetCurrentByteIndex(tree.parser));
+        code = parse_as(&tree, bytes, "UTF-8");
+    }
+    if (code == XML_ERROR_INVALID_TOKEN)
+        code = parse_as(&tree, bytes, "ISO-8859-1");
+    if (code != XML_ERROR_NONE && !tree.error)
+        tree.error = error_new("line %lu: it is not well-formed XML: %s", current_line(&tree),
+                               XML_ErrorString(code));
     XML_ParserFree(tree.parser);
-    *root = first;
+    *root = tree.root;
     return tree.error;
 }

@@ -19,8 +19,9 @@ struct element {
          (child) = (child)->next)
 
 /*
- * Reads UTF-8 or UTF-16, whatever the document declares, since editors leave the declaration as it
- * was. A DOCTYPE is refused, and with it all entities. Errors start with their line.
+ * Reads UTF-8, UTF-16 or else Latin-1, whatever the document declares, since editors leave the
+ * declaration as it was. A DOCTYPE is refused, and with it all entities. Errors start with their
+ * line.
  */
 MUST_USE struct error *xml_parse(struct cursor bytes, struct arena *arena,
                                  const struct element **root);
