@@ -55,14 +55,18 @@ static struct error *write_events(struct merge *merge, struct observer *observer
     }
 }
 
-/* A plain trace may take in others, since it loses nothing by that. No other input may be replaced.
- */
+/* Only a plain trace that can be read in full loses nothing by taking in others. */
 static struct error *check_output(const struct trace_files *files, const struct outfile *output)
 {
-    for (const struct data_file *file = files->files; file < files->files + files->count; file++) {
+    for (size_t i = 0; i < files->count; i++) {
+        const struct data_file *file = &files->files[i];
+        const struct words path = {{file->path}, 1};
         bool may_grow = files->count > 1 && file->format == FILE_NETTRACE && !file->archive;
         if (!may_grow || !output->target)
-            TRY(outfile_check_apart(output, &(struct words){{file->path}, 1}));
+            TRY(outfile_check_apart(output, &path));
+        else if (files->surveys[i].info.damaged_parts > 0)
+            TRY(error_hint(outfile_check_apart(output, &path),
+                           "It has damaged parts, which would be lost. Write to another file."));
     }
     return outfile_check_apart(output, &files->request.settings->manifests);
 }
@@ -74,9 +78,9 @@ struct error *merge_files(const struct words *paths, const struct file_settings 
     struct trace_files_request request = {paths, settings, READ_ONCE, &merge.catalog, observer};
 
     TRY(trace_files_open(&merge.files, &request));
-    TRY(check_output(&merge.files, file));
     TRY(trace_files_events(&merge.files, &(struct source_options){&merge.catalog, observer},
                            &merge.source));
+    TRY(check_output(&merge.files, file));
     TRY(write_events(&merge, observer));
     TRY(outfile_publish(file));
 

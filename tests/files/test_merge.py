@@ -107,6 +107,14 @@ def test_the_output_may_be_an_input_which_no_failure_damages(clrlens, write, tmp
         assert timeline(clrlens, first) == [(0, 2), (1, 1), (2, 2)]
 
 
+def test_a_damaged_input_is_not_replaced(clrlens, write):
+    first, second = write("a", [1]), write("b", [0, 2], pid=2)
+    first.write_bytes(joined := first.read_bytes() + write("c", [3], pid=3).read_bytes())
+    assert "would be lost" in clrlens.run("merge", first, second, "-o", first, code=2).stderr
+    assert first.read_bytes() == joined
+    clrlens.run("merge", first, second, "-o", second)
+
+
 def test_hundreds_of_machines_with_one_pid(clrlens, write, tmp_path):
     files = [write(f"{i}", [i, 1000 + i], clock=i * 10**9) for i in range(300)]
     clrlens.under("prlimit", "--nofile=64:").run("merge", *files, "-o", tmp_path / "out")
