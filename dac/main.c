@@ -44,6 +44,16 @@ static hresult answer(struct dac_question question, void *library)
         return answer_statics();
     case ASK_TYPE:
         return answer_type(question.address);
+    case ASK_STACK:
+        return answer_stack(question.address);
+    case ASK_METHOD:
+        return answer_method(question.address);
+    case ASK_CODE:
+        return answer_code(question.address);
+    case ASK_STATE_MACHINE:
+        return answer_state_machine(question.address);
+    case ASK_MONITOR:
+        return answer_monitor(question.address);
     default:
         return RESULT_NOT_IMPLEMENTED;
     }

@@ -63,21 +63,14 @@ static bool send_handles(void)
     return true;
 }
 
+static void send_stack_root(const struct sos_stack_reference *reference)
+{
+    send_root(reference->object, DAC_ROOT_STACK);
+}
+
 static bool send_stack(uint64_t tid)
 {
-    CLEANUP(com_release) struct com_object *enumerator = NULL;
-    struct sos_stack_reference references[BATCH];
-    uint32_t count;
-
-    if (!CALL(sos, SOS_STACK_REFERENCES, (uint32_t)tid, &enumerator))
-        return false;
-    do {
-        if (!CALL(enumerator, ENUMERATOR_NEXT, BATCH, references, &count))
-            return false;
-        for (uint32_t i = 0; i < count; i++)
-            send_root(references[i].object, DAC_ROOT_STACK);
-    } while (count > 0);
-    return true;
+    return visit_stack_references((uint32_t)tid, send_stack_root);
 }
 
 /*

@@ -10,7 +10,7 @@ enum {
     DLL_PROCESS_ATTACH = 1,
 };
 
-struct com_object *sos, *sos6, *sos8, *sos12, *sos13, *sos14;
+struct com_object *process, *sos, *sos6, *sos8, *sos12, *sos13, *sos14;
 
 static const struct com_id process_id = {
     0x5c552ab6, 0xfc09, 0x4cb3, {0x8e, 0x36, 0x22, 0xfa, 0x03, 0xc7, 0x98, 0xb7}};
@@ -46,7 +46,6 @@ hresult sos_open(void *library, uint64_t runtime_base)
     int (*initialise)(void *, uint32_t, void *) = dlsym(library, "DllMain");
     hresult (*create)(const struct com_id *, void *, struct com_object **) =
         dlsym(library, "CLRDataCreateInstance");
-    struct com_object *process;
 
     if (!initialise || !create || !initialise(library, DLL_PROCESS_ATTACH, NULL))
         return RESULT_NO_CLASS;

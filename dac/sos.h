@@ -14,8 +14,8 @@ struct com_object {
  * On both processors the arguments of a variadic call lie where those of any other do. But nothing
  * widens them, so an address must be a uint64_t. It yields whether the call succeeded.
  */
-#define CALL(object, slot, ...)                                                                    \
-    (!has_failed(((hresult(*)(void *, ...))(object)->methods[slot])(object, ##__VA_ARGS__)))
+#define CALL(object, slot, ...) (!has_failed(CALL_FOR_RESULT(object, slot, ##__VA_ARGS__)))
+#define CALL_FOR_RESULT(object, slot, ...) ((hresult(*)(void *, ...))(object)->methods[slot])(object, ##__VA_ARGS__)
 
 /* NULL if the object lacks the interface. */
 struct com_object *com_query(struct com_object *object, const struct com_id *id);
@@ -24,6 +24,7 @@ struct com_object *com_query(struct com_object *object, const struct com_id *id)
 void com_release(struct com_object **object);
 
 extern struct com_object *sos, *sos6, *sos8, *sos12, *sos13;
+extern struct com_object *process; /* IXCLRDataProcess */
 extern struct com_object *sos14; /* NULL before .NET 9, which gave each class its own statics */
 
 /* Starts the DAC that dlopen() has loaded, and finds those interfaces. */
@@ -38,10 +39,15 @@ enum {
     SOS_VISIT_MODULE_MAP = 14,
     SOS_ASSEMBLY_MODULES = 15,
     SOS_THREAD = 17,
+    SOS_METHOD = 20,
+    SOS_METHOD_AT = 21,
+    SOS_METHOD_NAME = 22,
+    SOS_METHOD_OF_FRAME = 23,
     SOS_TYPE_NAME = 36,
     SOS_TYPE = 37,
     SOS_TYPE_FIELDS = 39,
     SOS_FIELD = 42,
+    SOS_FRAME_NAME = 43,
     SOS_FILE_NAME = 45,
     SOS_GC = 46,
     SOS_HEAP_LIST = 47,
@@ -50,6 +56,7 @@ enum {
     SOS_SEGMENT = 50,
     SOS_MODULE_STATICS = 57,
     SOS_MODULE_THREAD_STATICS = 58,
+    SOS_SYNC_BLOCK = 59,
     SOS_HANDLES = 61,
     SOS_GLOBALS = 70,
     SOS_STACK_REFERENCES = 79,
@@ -166,4 +173,24 @@ struct sos_field {
 struct sos_collectible {
     uint64_t loader_handle;
     uint32_t is_collectible;
+};
+
+struct sos_method {
+    uint32_t has_code, is_dynamic;
+    uint16_t slot;
+    uint64_t code, code_slot, address, type, module;
+    uint32_t token;
+    uint64_t gc_info, stress_copy, dynamic_object, requested_address, versions[6];
+    uint32_t version_count;
+};
+
+struct sos_sync_block {
+    uint64_t object;
+    uint32_t is_free;
+    uint64_t address;
+    uint32_t com_flags, monitor_state, recursion;
+    uint64_t owner;
+    uint32_t waiters;
+    uint64_t domain;
+    uint32_t count;
 };

@@ -15,3 +15,6 @@ bool threads_next(struct thread_iterator *threads);
 
 /* Whether it has begun and not yet ended. */
 bool thread_runs(const struct sos_thread *thread);
+
+/* What the GC would find on its stack. False if that cannot be read. */
+bool visit_stack_references(uint32_t tid, void (*visit)(const struct sos_stack_reference *));

@@ -7,6 +7,7 @@
 enum {
     LEAF_FRAMES = 3,
     USUAL_LINES = 8,
+    MOST_LINES = 1000,
     SHORTEST_FOLD = 2, /* a line for one frame saves nothing */
     NAMED_MODULES = 2,
 };
@@ -102,14 +103,14 @@ static struct error *fold_run(struct filler *filler)
 }
 
 /* It goes on until the user's own code, and a little further. */
-static struct error *fold(struct filler *filler)
+static struct error *fold(struct filler *filler, size_t lines)
 {
     size_t depth = filler->stack.depth;
     size_t user = frame_stack_find_user(filler->frames, filler->stack);
 
     while (filler->done < depth) {
         bool is_due = user < depth && filler->done <= user;
-        if (!is_due && filler->cell->items.count >= USUAL_LINES && filler->done + 1 < depth)
+        if (!is_due && filler->cell->items.count >= lines && filler->done + 1 < depth)
             break;
         TRY(is_library(frame_at(filler, filler->done)) ? fold_run(filler)
                                                        : show_until(filler, filler->done + 1));
@@ -125,7 +126,10 @@ struct error *stack_cell_fill(struct stack_cell *cell, const struct frame_table 
 
     cell->items.count = 0;
     arena_reset(&cell->labels);
-    TRY(limit ? show_until(&filler, limit) : fold(&filler));
+    if (limit == 0 || limit == FOLDED_FRAMES)
+        TRY(fold(&filler, limit ? MOST_LINES : USUAL_LINES));
+    else
+        TRY(show_until(&filler, limit));
     if (filler.done < stack.depth) {
         buffer_printf(&text, reword("[%zu more]"), stack.depth - filler.done);
         TRY(add_label(cell, &text));

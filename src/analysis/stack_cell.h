@@ -4,6 +4,7 @@
 #include "model/frame.h"
 
 #define ALL_FRAMES SIZE_MAX
+#define FOLDED_FRAMES (SIZE_MAX - 1) /* as a limit of 0, but it goes on to the root */
 
 /* Holds the latest cell. Zero-initialised, it is ready. */
 struct stack_cell {

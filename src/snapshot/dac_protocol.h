@@ -12,6 +12,11 @@ enum dac_question_kind {
     ASK_ROOTS,   /* DAC_ROOT and DAC_WEAK_PAIR; static fields only through the runtime's arrays */
     ASK_STATICS, /* for each class a DAC_CLASS, and then DAC_STATIC */
     ASK_TYPE,    /* with a method table: DAC_TYPE and what follows it below, or nothing */
+    ASK_STACK,   /* with a thread: DAC_THREAD_STATE, DAC_FRAME from the leaf on, and DAC_LOCAL */
+    ASK_METHOD,  /* with its descriptor: DAC_CLASS, DAC_METHOD, DAC_MODULE, DAC_PDB; or nothing */
+    ASK_CODE,    /* the same for an instruction, and DAC_IL_OFFSET */
+    ASK_STATE_MACHINE, /* the same for the MoveNext of a method table */
+    ASK_MONITOR,       /* with an object: DAC_MONITOR, if a thread has entered it */
     DAC_QUESTION_COUNT
 };
 
@@ -54,6 +59,13 @@ enum dac_record_kind {
     DAC_SLOTS,
     DAC_FIELD,    /* its text is the name; a parent's fields are not repeated */
     DAC_CONSTANT, /* of an enum; its text is the name */
+    DAC_THREAD_STATE,
+    DAC_FRAME,
+    DAC_LOCAL,  /* a reference that a frame holds */
+    DAC_METHOD, /* its text is the name */
+    DAC_PDB,    /* its text is the path at which it was built */
+    DAC_IL_OFFSET,
+    DAC_MONITOR,
 };
 
 enum dac_defect {
@@ -124,6 +136,14 @@ struct dac_type {
     uint16_t is_struct;
 };
 
+/* It has code, or else it is a mark that the runtime has left, perhaps for a method of its own. */
+struct dac_frame {
+    uint64_t position; /* on the stack */
+    uint64_t code;     /* an address within the instruction that is under way */
+    uint64_t method;
+    uint32_t calls_native_code;
+};
+
 /* `text_units` of UTF-16 follow it. */
 struct dac_record {
     uint32_t kind;
@@ -162,5 +182,21 @@ struct dac_record {
             uint64_t bits;
             uint32_t is_flag; /* the enum has the attribute Flags */
         } constant;
+        struct {
+            uint64_t exception; /* that has been thrown, and whose handling has not ended */
+            uint32_t is_finalizer;
+        } thread_state;
+        struct dac_frame frame;
+        struct {
+            uint64_t position; /* of its frame */
+            uint64_t object;
+        } local;
+        struct {
+            uint32_t token; /* 0 for a dynamic method */
+            uint32_t returns_bool;
+        } method;
+        uint8_t pdb_id[16];
+        uint32_t il_offset;
+        uint32_t monitor_owner; /* a managed id; 0 if that thread has ended */
     };
 };

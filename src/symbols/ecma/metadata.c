@@ -19,6 +19,7 @@ enum column_type {
     IMPLEMENTATION,
     ATTRIBUTE_TYPE,
     RESOLUTION_SCOPE,
+    HAS_DEBUG_INFO,
     COLUMN_TYPES
 };
 
@@ -68,9 +69,16 @@ static const uint8_t columns[MD_TABLES][MOST_COLUMNS] = {
     [MD_NESTED_CLASS] = {MD_TYPE_DEF, MD_TYPE_DEF},
     [MD_DOCUMENT] = {BLOB, GUID, BLOB, GUID},
     [MD_METHOD_DEBUG] = {MD_DOCUMENT, BLOB},
+    [MD_LOCAL_SCOPE] = {MD_METHOD_DEF, MD_IMPORT_SCOPE, MD_LOCAL_VARIABLE, MD_LOCAL_CONSTANT, U32, U32},
+    [MD_LOCAL_VARIABLE] = {U16, U16, STRING},
+    [MD_LOCAL_CONSTANT] = {STRING, BLOB},
+    [MD_IMPORT_SCOPE] = {MD_IMPORT_SCOPE, BLOB},
+    [MD_STATE_MACHINE] = {MD_METHOD_DEF, MD_METHOD_DEF},
+    [MD_CUSTOM_DEBUG] = {HAS_DEBUG_INFO, GUID, BLOB},
 };
 
 #define OF(table) (UINT64_C(1) << MD_##table)
+#define WITH_ATTRIBUTES (OF(METHOD_DEF) | OF(FIELD) | OF(TYPE_REF) | OF(TYPE_DEF) | OF(PARAM) | OF(INTERFACE_IMPL) | OF(MEMBER_REF) | OF(MODULE) | OF(DECL_SECURITY) | OF(PROPERTY) | OF(EVENT) | OF(SIGNATURE) | OF(MODULE_REF) | OF(TYPE_SPEC) | OF(ASSEMBLY) | OF(ASSEMBLY_REF) | OF(FILE) | OF(EXPORTED_TYPE) | OF(RESOURCE) | OF(GENERIC_PARAM) | OF(GENERIC_CONSTRAINT) | OF(METHOD_SPEC))
 
 static const struct {
     unsigned tag_bits;
@@ -78,12 +86,7 @@ static const struct {
 } choices[COLUMN_TYPES] = {
     [TYPE_DEF_OR_REF] = {2, OF(TYPE_DEF) | OF(TYPE_REF) | OF(TYPE_SPEC)},
     [HAS_CONSTANT] = {2, OF(FIELD) | OF(PARAM) | OF(PROPERTY)},
-    [HAS_ATTRIBUTE] = {5, OF(METHOD_DEF) | OF(FIELD) | OF(TYPE_REF) | OF(TYPE_DEF) | OF(PARAM) |
-                              OF(INTERFACE_IMPL) | OF(MEMBER_REF) | OF(MODULE) | OF(DECL_SECURITY) |
-                              OF(PROPERTY) | OF(EVENT) | OF(SIGNATURE) | OF(MODULE_REF) |
-                              OF(TYPE_SPEC) | OF(ASSEMBLY) | OF(ASSEMBLY_REF) | OF(FILE) |
-                              OF(EXPORTED_TYPE) | OF(RESOURCE) | OF(GENERIC_PARAM) |
-                              OF(GENERIC_CONSTRAINT) | OF(METHOD_SPEC)},
+    [HAS_ATTRIBUTE] = {5, WITH_ATTRIBUTES},
     [HAS_MARSHAL] = {1, OF(FIELD) | OF(PARAM)},
     [HAS_SECURITY] = {2, OF(TYPE_DEF) | OF(METHOD_DEF) | OF(ASSEMBLY)},
     [MEMBER_PARENT] = {3, OF(TYPE_DEF) | OF(TYPE_REF) | OF(MODULE_REF) | OF(METHOD_DEF) |
@@ -94,6 +97,7 @@ static const struct {
     [IMPLEMENTATION] = {2, OF(FILE) | OF(ASSEMBLY_REF) | OF(EXPORTED_TYPE)},
     [ATTRIBUTE_TYPE] = {3, OF(METHOD_DEF) | OF(MEMBER_REF)},
     [RESOLUTION_SCOPE] = {2, OF(MODULE) | OF(MODULE_REF) | OF(ASSEMBLY_REF) | OF(TYPE_REF)},
+    [HAS_DEBUG_INFO] = {5, WITH_ATTRIBUTES | OF(DOCUMENT) | OF(LOCAL_SCOPE) | OF(LOCAL_VARIABLE) | OF(LOCAL_CONSTANT) | OF(IMPORT_SCOPE)},
 };
 
 enum {
@@ -114,6 +118,19 @@ static bool is_wide(const struct ecma_metadata *metadata, uint8_t wide_heaps, un
     return false;
 }
 
+/* A PDB refers to rows of its assembly, so it says how many there are. */
+static void count_assembly_rows(struct ecma_metadata *metadata)
+{
+    struct cursor stream = metadata->pdb;
+
+    cursor_take(&stream, 20 + 4); /* id, entry point */
+    uint64_t present = cursor_u64(&stream);
+    for (unsigned id = 0; id < MD_DOCUMENT; id++) {
+        if (present >> id & 1)
+            metadata->tables[id].count = cursor_u32(&stream);
+    }
+}
+
 static struct error *parse_tables(struct ecma_metadata *metadata, struct cursor stream)
 {
     cursor_take(&stream, 4 + 1 + 1); /* reserved, version */
@@ -124,10 +141,13 @@ static struct error *parse_tables(struct ecma_metadata *metadata, struct cursor 
     for (unsigned id = 0; id < MD_TABLES; id++)
         metadata->tables[id].count = present >> id & 1 ? cursor_u32(&stream) : 0;
     cursor_take(&stream, wide_heaps & HAS_EXTRA_WORD ? 4 : 0);
+    count_assembly_rows(metadata);
 
     bool is_lost = false;
     for (unsigned id = 0; id < MD_TABLES; id++) {
         struct ecma_table *table = &metadata->tables[id];
+        if (!(present >> id & 1))
+            continue;
         is_lost |= table->count > 0 && !columns[id][0];
         for (unsigned i = 0; i < MOST_COLUMNS && columns[id][i]; i++) {
             table->row_size += is_wide(metadata, wide_heaps, columns[id][i]) ? 4 : 2;
@@ -147,7 +167,7 @@ struct error *ecma_parse(struct ecma_metadata *metadata, const void *bytes, size
     struct cursor header = cursor_over(bytes, size);
     struct cursor tables = none;
 
-    *metadata = (struct ecma_metadata){.strings = none, .blobs = none, .pdb = none};
+    *metadata = (struct ecma_metadata){.strings = none, .blobs = none, .guids = none, .pdb = none};
     if (cursor_u32(&header) != load_u32(ECMA_MAGIC))
         return error_new("it has no ECMA-335 metadata");
     cursor_take(&header, 2 + 2 + 4);           /* version, reserved */
@@ -167,6 +187,8 @@ struct error *ecma_parse(struct ecma_metadata *metadata, const void *bytes, size
             metadata->strings = stream;
         else if (strcmp(name, "#Blob") == 0)
             metadata->blobs = stream;
+        else if (strcmp(name, "#GUID") == 0)
+            metadata->guids = stream;
         else if (strcmp(name, "#Pdb") == 0)
             metadata->pdb = stream;
     }

@@ -56,6 +56,12 @@ enum table_id {
     MD_GENERIC_CONSTRAINT,
     MD_DOCUMENT = 0x30,
     MD_METHOD_DEBUG,
+    MD_LOCAL_SCOPE,
+    MD_LOCAL_VARIABLE,
+    MD_LOCAL_CONSTANT,
+    MD_IMPORT_SCOPE,
+    MD_STATE_MACHINE,
+    MD_CUSTOM_DEBUG,
     MD_TABLES = 64
 };
 
@@ -75,6 +81,7 @@ struct ecma_metadata {
     struct ecma_table tables[MD_TABLES];
     struct cursor strings; /* its last byte is a NUL */
     struct cursor blobs;
+    struct cursor guids;
     struct cursor pdb; /* the #Pdb stream */
 };
 

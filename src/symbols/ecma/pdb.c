@@ -9,6 +9,11 @@ enum {
     DOCUMENT_NAME = 0,
     METHOD_DOCUMENT = 0,
     METHOD_SEQUENCE_POINTS = 1,
+    CUSTOM_PARENT = 0,
+    CUSTOM_KIND = 1,
+    CUSTOM_VALUE = 2,
+    PARENT_TAG_BITS = 5, /* a method has the tag 0 */
+    GUID_SIZE = 16,
     TELLING_SIZE = 32,
 };
 
@@ -117,4 +122,41 @@ uint32_t pdb_find_line(const struct pdb *pdb, uint32_t method_token, uint32_t il
         return 0;
     append_document_name(file, metadata, found.document);
     return found.line;
+}
+
+static bool lists_awaits(const struct ecma_metadata *metadata, uint32_t row)
+{
+    static const struct pdb_id async_stepping = {"54fd2ac5e925401a9c2af94f171072f8"};
+    struct cursor guids = metadata->guids;
+    uint64_t index = ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_KIND) - 1;
+
+    cursor_take(&guids, index * GUID_SIZE);
+    struct pdb_id kind = pdb_id_take(&guids);
+    return pdb_id_equals(&kind, &async_stepping);
+}
+
+/* The compiler lists the awaits in the order in which it has numbered their states. */
+static uint32_t find_yield(struct cursor awaits, uint32_t state)
+{
+    cursor_u32(&awaits); /* the catch handler */
+    for (; cursor_left(&awaits) > 0; state--) {
+        uint32_t yield = cursor_u32(&awaits);
+        cursor_u32(&awaits); /* where it resumes, and in which method */
+        cursor_compressed(&awaits);
+        if (state == 0 && !awaits.overrun)
+            return yield;
+    }
+    return ANY_IL_OFFSET;
+}
+
+uint32_t pdb_find_await(const struct pdb *pdb, uint32_t method_token, uint32_t state)
+{
+    const struct ecma_metadata *metadata = &pdb->metadata;
+    uint32_t parent = token_row(method_token, MD_METHOD_DEF) << PARENT_TAG_BITS;
+
+    for (uint32_t row = 1; row <= metadata->tables[MD_CUSTOM_DEBUG].count; row++) {
+        if (ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_PARENT) == parent && lists_awaits(metadata, row))
+            return find_yield(ecma_blob(metadata, ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_VALUE)), state);
+    }
+    return ANY_IL_OFFSET;
 }

@@ -28,3 +28,6 @@ MUST_USE struct error *pdb_read(struct pdb *pdb, int fd, const struct pdb_id *id
  */
 uint32_t pdb_find_line(const struct pdb *pdb, uint32_t method_token, uint32_t il_offset,
                        struct buffer *file);
+
+/* The IL offset of the `await` at which a MoveNext of that state is suspended, or ANY_IL_OFFSET. */
+uint32_t pdb_find_await(const struct pdb *pdb, uint32_t method_token, uint32_t state);

@@ -1,0 +1,262 @@
+/*
+ * The chains of async methods. At its first await that does not end at once, a method moves into
+ * a box on the heap, which is also its task. That box has its caller's as a continuation.
+ */
+#include "base/match.h"
+#include "snapshot/collections.h"
+#include "snapshot/state/reader.h"
+
+#define TASK "System.Threading.Tasks.Task"
+#define NO_CALL UINT32_MAX
+
+enum {
+    TASK_HAS_ENDED = 0x1600000, /* well, with a fault, or cancelled */
+    STATE_RUNNING = -1,         /* lower ones have ended, or are iterators between two items */
+    DEEPEST_CONTINUATION = 16,
+    MOST_CONTINUATIONS = 64, /* objects that are looked at for one caller */
+};
+
+struct call {
+    struct object box;
+    struct place machine;
+    const struct snapshot_type *type; /* of the machine */
+    uint32_t frame;
+    uint32_t caller;
+    uint32_t chain; /* the latest to pass it, from 1 */
+    bool is_running;
+    bool has_callee;
+};
+
+struct awaits {
+    struct state_reader *reader;
+    VEC(struct call) calls;
+    struct map indices; /* of the calls, by box */
+    struct interner groups; /* of the state's chains */
+    VEC(uint32_t) frames;
+    uint32_t chain_count;
+    unsigned budget;
+};
+
+static void awaits_deinit(struct awaits *awaits)
+{
+    vec_deinit(&awaits->calls);
+    map_deinit(&awaits->indices);
+    interner_deinit(&awaits->groups);
+    vec_deinit(&awaits->frames);
+}
+
+/* A pooled box is no task. It is emptied when its method ends. */
+static bool is_pending(struct state_reader *reader, struct object box)
+{
+    return object_is(box, TASK) ? !(follow_number(reader, box, "m_stateFlags") & TASK_HAS_ENDED)
+                                : follow_number(reader, box, "StateMachine.<>t__builder.m_task");
+}
+
+/* The machine is a struct, but a class in an iterator and in a debug build. */
+static struct error *add_call(struct awaits *awaits, struct object box)
+{
+    struct state_reader *reader = awaits->reader;
+    struct call call = {box, object_field(box, "StateMachine"), .caller = NO_CALL};
+    int32_t state = (int32_t)follow_number(reader, box, "StateMachine.<>1__state");
+
+    call.type = call.machine.element_type == ELEMENT_STRUCT ? read_type(&reader->objects, call.machine.type)
+                    : read_object(&reader->objects, call.machine).type;
+    if (!call.type || state < STATE_RUNNING || !is_pending(reader, box))
+        return NULL;
+    call.is_running = state == STATE_RUNNING;
+    TRY(name_await(reader, call.type->address, state, &call.frame));
+    if (call.frame == NO_METHOD)
+        return NULL;
+    TRY(map_put(&awaits->indices, box.address, awaits->calls.count));
+    return vec_push(&awaits->calls, call);
+}
+
+static uint32_t find_call(struct awaits *awaits, struct object continuation, unsigned depth);
+
+struct list_search {
+    struct awaits *awaits;
+    unsigned depth;
+    uint32_t found;
+};
+
+static bool search_entry(void *context, struct entry entry)
+{
+    struct list_search *search = context;
+
+    search->found = find_call(search->awaits, read_object(&search->awaits->reader->objects, entry.value), search->depth);
+    return search->found == NO_CALL && search->awaits->budget > 0;
+}
+
+/* The way leads through delegates, lists of continuations, and tasks such as that of WhenAll. */
+static uint32_t find_call(struct awaits *awaits, struct object continuation, unsigned depth)
+{
+    static const char *const links[] = {"m_continuationObject", "m_action", "_continuation", "_target", "m_task"};
+    struct state_reader *reader = awaits->reader;
+    struct list_search search = {awaits, depth + 1, (uint32_t)map_get(&awaits->indices, continuation.address, NO_CALL)};
+
+    awaits->budget -= awaits->budget > 0;
+    if (search.found != NO_CALL || !continuation.type || depth > DEEPEST_CONTINUATION ||
+        awaits->budget == 0 || !starts_with(continuation.type->name, "System."))
+        return search.found;
+    collection_visit(&reader->objects, continuation, search_entry, &search);
+    for (size_t i = 0; search.found == NO_CALL && i < ARRAY_SIZE(links); i++) {
+        if (object_field(continuation, links[i]).address)
+            return find_call(awaits, follow_object(reader, continuation, links[i]), depth + 1);
+    }
+    return search.found;
+}
+
+static void link_caller(struct awaits *awaits, struct call *call)
+{
+    static const char *const paths[] = {
+        "m_continuationObject",
+        "_valueTaskSource._continuationState",
+        "StateMachine.<>v__promiseOfValueOrEnd._continuationState",
+    };
+
+    awaits->budget = MOST_CONTINUATIONS;
+    for (size_t i = 0; call->caller == NO_CALL && i < ARRAY_SIZE(paths); i++)
+        call->caller = find_call(awaits, follow_object(awaits->reader, call->box, paths[i]), 0);
+    if (call->caller != NO_CALL)
+        awaits->calls.items[call->caller].has_callee = true;
+}
+
+/* An awaiter is a struct around what it waits for, and is emptied when the wait is over. */
+static struct object object_in_awaiter(struct object_reader *objects, struct place awaiter)
+{
+    const struct snapshot_type *type = awaiter.element_type == ELEMENT_STRUCT ? read_type(objects, awaiter.type) : NULL;
+
+    if (type && type->slots.count > 0)
+        awaiter = (struct place){awaiter.address + type->slots.items[0].offset - OBJECT_FIELDS, ELEMENT_CLASS};
+    return read_object(objects, awaiter);
+}
+
+/* Its arguments and variables may have fields that give the object a name. */
+static struct error *find_awaited(struct state_reader *reader, const struct call *call, struct object *awaited)
+{
+    vec_for_each (field, &call->type->fields) {
+        struct place place = place_field(&reader->objects, call->machine, field->name);
+        if (starts_with(field->name, "<>u__") && !awaited->type)
+            *awaited = object_in_awaiter(&reader->objects, place);
+        else if (place.element_type == ELEMENT_CLASS)
+            TRY(note_holder(reader, read_number(&reader->objects, place)));
+    }
+    return NULL;
+}
+
+static struct error *describe_awaited(struct state_reader *reader, struct object awaited, struct await_chain *chain)
+{
+    static const struct {
+        const char *type; /* a glob */
+        const char *kind;
+        bool ends_by_itself;
+    } kinds[] = {
+        {"System.Threading.SemaphoreSlim.TaskNode", "SemaphoreSlim"},
+        {TASK ".DelayPromise*", "Task.Delay", true},
+        {TASK ".WhenAll*", "Task.WhenAll"},
+        {"System.Threading.Tasks.TaskFactory.CompleteOnInvokePromise*", "Task.WhenAny"},
+        {TASK ".TwoTaskWhenAnyPromise*", "Task.WhenAny"},
+        {TASK ".CancellationPromise*", "Task.WaitAsync", true},
+        {"System.Threading.PeriodicTimer.*", "PeriodicTimer", true},
+        {"System.Threading.Channels.*", "Channel", true},
+        {"System.IO.Pipelines.*", "Pipe", true},
+        {"*Socket*EventArgs", "Socket", true},
+        {"*.Sockets.Internal.*", "Socket", true},
+    };
+    const char *type = awaited.type->name;
+
+    chain->target.object = awaited.address;
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (glob_match(kinds[i].type, type)) {
+            chain->target.kind = kinds[i].kind;
+            chain->ends_by_itself = kinds[i].ends_by_itself;
+            return NULL;
+        }
+    }
+    /* A plain task without a delegate is one that some code has promised to complete. */
+    bool is_plain = strcmp(type, TASK) == 0 || starts_with(type, TASK "<");
+    chain->ends_by_itself = !is_plain || follow_number(reader, awaited, "m_action");
+    return intern_text(&reader->state->texts, !chain->ends_by_itself ? "TaskCompletionSource" : object_is(awaited, TASK) ? "Task" : type, &chain->target.kind);
+}
+
+static struct error *describe_innermost(struct state_reader *reader, const struct call *call, struct await_chain *chain)
+{
+    struct object awaited = {0};
+
+    if (call->is_running)
+        return NULL;
+    TRY(find_awaited(reader, call, &awaited));
+    if (!awaited.type) {
+        chain->target.kind = "turn to run";
+        return NULL;
+    }
+    chain->ends_by_itself = false;
+    TRY(describe_awaited(reader, awaited, chain));
+    return name_target(reader, &chain->target);
+}
+
+static struct error *count_chain(struct awaits *awaits, const struct await_chain *chain)
+{
+    struct process_state *state = awaits->reader->state;
+    const void *key[] = {chain->stack.frames, chain->target.kind, chain->target.name};
+    uint32_t group;
+
+    TRY(intern(&awaits->groups, key, sizeof(key), &group));
+    if (group == state->chains.count)
+        TRY(vec_push(&state->chains, *chain));
+    state->chains.items[group].count++;
+    return NULL;
+}
+
+/* NULL unless the call is the loop in which Kestrel serves a connection's requests. */
+static struct request_state *request_of(struct state_reader *reader, const struct call *call)
+{
+    const uint64_t *index = strstr(call->type->name, ".<ProcessRequests>")
+            ? map_find(&reader->connections, follow_number(reader, call->box, "StateMachine.<>4__this")) : NULL;
+
+    return index ? &reader->state->requests.items[*index] : NULL;
+}
+
+static struct error *add_chain(struct awaits *awaits, struct call *innermost)
+{
+    struct state_reader *reader = awaits->reader;
+    struct await_chain chain = {.ends_by_itself = true};
+    struct request_state *request = NULL;
+    uint32_t id;
+
+    awaits->frames.count = 0;
+    awaits->chain_count++;
+    for (struct call *call = innermost; call && call->chain != awaits->chain_count;
+         call = call->caller == NO_CALL ? NULL : &awaits->calls.items[call->caller]) {
+        call->chain = awaits->chain_count;
+        request = request ?: request_of(reader, call);
+        TRY(vec_push(&awaits->frames, call->frame));
+    }
+    chain.stack = (struct frame_stack){awaits->frames.items, awaits->frames.count};
+    TRY(frame_stack_intern(&reader->state->stacks, &chain.stack, &id));
+    TRY(describe_innermost(reader, innermost, &chain));
+    if (request) {
+        request->stack = chain.stack;
+        request->target = chain.target;
+        request->thread = innermost->is_running ? thread_with_local(reader, innermost->box.address) : NO_THREAD;
+    }
+    return count_chain(awaits, &chain);
+}
+
+struct error *read_awaits(struct state_reader *reader, const uint64_t *boxes, size_t count)
+{
+    CLEANUP(awaits_deinit) struct awaits awaits = {reader};
+
+    for (size_t i = 0; i < count; i++)
+        TRY(add_call(&awaits, object_at(&reader->objects, boxes[i])));
+    vec_for_each (call, &awaits.calls)
+        link_caller(&awaits, call);
+    vec_for_each (call, &awaits.calls) {
+        TRY(observer_check(reader->objects.snapshot->observer));
+        TRY(call->has_callee ? NULL : add_chain(&awaits, call));
+    }
+    /* What is left are methods that await each other. */
+    vec_for_each (call, &awaits.calls)
+        TRY(call->chain ? NULL : add_chain(&awaits, call));
+    return NULL;
+}

@@ -1,0 +1,112 @@
+/* The frames of each thread, and the objects that they refer to. */
+#include "snapshot/state/reader.h"
+
+struct found_local {
+    uint64_t position;
+    uint64_t object;
+};
+
+struct walk {
+    struct thread_state thread;
+    uint64_t exception;
+    VEC(struct dac_frame) found;
+    VEC(struct found_local) locals;
+    VEC(uint32_t) frames;
+    struct map depths; /* by position */
+};
+
+static void walk_deinit(struct walk *walk)
+{
+    vec_deinit(&walk->found);
+    vec_deinit(&walk->locals);
+    vec_deinit(&walk->frames);
+    map_deinit(&walk->depths);
+}
+
+static struct error *on_stack(void *context, const struct dac_record *record, const char *text)
+{
+    struct walk *walk = context;
+
+    (void)text;
+    if (record->kind == DAC_FRAME)
+        return vec_push(&walk->found, record->frame);
+    if (record->kind == DAC_LOCAL)
+        return vec_push(&walk->locals, (struct found_local){record->local.position, record->local.object});
+    if (record->kind == DAC_THREAD_STATE) {
+        walk->exception = record->thread_state.exception;
+        walk->thread.is_finalizer = record->thread_state.is_finalizer;
+    }
+    return NULL;
+}
+
+/* The runtime may mark a method that has a frame as well, or mark it twice. */
+static bool repeats_mark(const struct state_reader *reader, const struct walk *walk, uint32_t frame)
+{
+    const struct frame_table *frames = &reader->state->frames;
+
+    return frame_get(frames, *vec_last(&walk->frames))->runtime_name == frame_get(frames, frame)->runtime_name;
+}
+
+static struct error *name_frames(struct state_reader *reader, struct walk *walk)
+{
+    bool follows_mark = false;
+
+    vec_for_each (found, &walk->found) {
+        uint32_t frame = NO_METHOD;
+        if (found->code || found->method)
+            TRY(name_code(reader, found->code ? ASK_CODE : ASK_METHOD, found->code ?: found->method, &frame));
+        if (frame != NO_METHOD && follows_mark && repeats_mark(reader, walk, frame))
+            walk->frames.count--;
+        TRY(map_put(&walk->depths, found->position, walk->frames.count));
+        if (frame == NO_METHOD)
+            continue;
+        TRY(vec_push(&walk->frames, frame));
+        follows_mark = !found->code;
+    }
+    return NULL;
+}
+
+/* What native code protects has no frame, and counts to the leaf. */
+static struct error *add_locals(struct state_reader *reader, const struct walk *walk)
+{
+    size_t first = reader->locals.count;
+
+    vec_for_each (local, &walk->locals)
+        TRY(vec_push(&reader->locals, (struct local){local->object, (uint32_t)reader->threads.count,
+                                                     (uint32_t)map_get(&walk->depths, local->position, 0)}));
+    return vec_push(&reader->threads, (struct thread_locals){first, reader->locals.count, walk->exception});
+}
+
+static struct error *read_stack(struct state_reader *reader, const struct snapshot_thread *thread)
+{
+    CLEANUP(walk_deinit) struct walk walk = {{thread->tid, thread->managed_id, .owner = NO_THREAD}};
+    uint32_t id;
+
+    TRY(snapshot_ask(reader->objects.snapshot, (struct dac_question){ASK_STACK, thread->address}, on_stack, &walk));
+    TRY(name_frames(reader, &walk));
+    TRY(add_locals(reader, &walk));
+    if (walk.frames.count == 0 || walk.found.items[0].calls_native_code)
+        walk.thread.activity = THREAD_NATIVE;
+    walk.thread.name = walk.thread.is_finalizer ? ".NET Finalizer" : NULL;
+    walk.thread.stack = (struct frame_stack){walk.frames.items, walk.frames.count};
+    TRY(frame_stack_intern(&reader->state->stacks, &walk.thread.stack, &id));
+    return vec_push(&reader->state->threads, walk.thread);
+}
+
+struct error *read_stacks(struct state_reader *reader)
+{
+    vec_for_each (thread, &reader->objects.snapshot->threads) {
+        TRY(observer_check(reader->objects.snapshot->observer));
+        TRY(read_stack(reader, thread));
+    }
+    return NULL;
+}
+
+uint32_t thread_with_local(const struct state_reader *reader, uint64_t object)
+{
+    vec_for_each (local, &reader->locals) {
+        if (local->object == object)
+            return local->thread;
+    }
+    return NO_THREAD;
+}
