@@ -70,7 +70,8 @@ static bool send_code_view(uint64_t address)
 static bool search_entries(uint64_t image, uint32_t start, uint32_t size, bool is_flat)
 {
     struct debug_entry entries[MOST_ENTRIES];
-    size_t count = read_memory(image + start, entries, MIN(size, sizeof(entries))) / sizeof(*entries);
+    size_t count =
+        read_memory(image + start, entries, MIN(size, sizeof(entries))) / sizeof(*entries);
 
     for (const struct debug_entry *entry = entries; entry < entries + count; entry++) {
         if (entry->kind == CODE_VIEW &&
@@ -89,7 +90,8 @@ void send_pdb(uint64_t module)
 
     uint64_t header = data.image + read_u32(data.image + PE_SIGNATURE_PLACE);
     bool is_wide = (uint16_t)read_u32(header + PE_OPTIONAL_HEADER) == MAGIC_OF_64_BITS;
-    uint64_t directory = header + PE_OPTIONAL_HEADER + (is_wide ? DEBUG_DIRECTORY_64 : DEBUG_DIRECTORY_32);
+    uint64_t directory =
+        header + PE_OPTIONAL_HEADER + (is_wide ? DEBUG_DIRECTORY_64 : DEBUG_DIRECTORY_32);
     uint32_t address = read_u32(directory), size = read_u32(directory + sizeof(address));
 
     if (!search_entries(data.image, address, size, false))

@@ -36,7 +36,8 @@ static void send_defined_method(uint64_t type, uint32_t token)
     if ((metadata = metadata_of(data.module)) &&
         CALL(metadata, METADATA_METHOD, token, NULL, name, DAC_LONGEST_TEXT, &length, NULL,
              &signature, &size, NULL, NULL)) {
-        bool returns_bool = size > SIGNATURE_RESULT && signature[SIGNATURE_RESULT] == ELEMENT_BOOLEAN;
+        bool returns_bool =
+            size > SIGNATURE_RESULT && signature[SIGNATURE_RESULT] == ELEMENT_BOOLEAN;
         send_record((struct dac_record){DAC_METHOD, .method = {token, returns_bool}}, name);
     }
     send_record((struct dac_record){DAC_MODULE}, module_name(data.module));

@@ -15,7 +15,8 @@ struct com_object {
  * widens them, so an address must be a uint64_t. It yields whether the call succeeded.
  */
 #define CALL(object, slot, ...) (!has_failed(CALL_FOR_RESULT(object, slot, ##__VA_ARGS__)))
-#define CALL_FOR_RESULT(object, slot, ...) ((hresult(*)(void *, ...))(object)->methods[slot])(object, ##__VA_ARGS__)
+#define CALL_FOR_RESULT(object, slot, ...)                                                         \
+    ((hresult(*)(void *, ...))(object)->methods[slot])(object, ##__VA_ARGS__)
 
 /* NULL if the object lacks the interface. */
 struct com_object *com_query(struct com_object *object, const struct com_id *id);
@@ -25,7 +26,7 @@ void com_release(struct com_object **object);
 
 extern struct com_object *sos, *sos6, *sos8, *sos12, *sos13;
 extern struct com_object *process; /* IXCLRDataProcess */
-extern struct com_object *sos14; /* NULL before .NET 9, which gave each class its own statics */
+extern struct com_object *sos14;   /* NULL before .NET 9, which gave each class its own statics */
 
 /* Starts the DAC that dlopen() has loaded, and finds those interfaces. */
 hresult sos_open(void *library, uint64_t runtime_base);

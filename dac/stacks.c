@@ -121,8 +121,9 @@ hresult answer_stack(uint64_t address)
         return RESULT_OK;
     }
     send_record(
-        (struct dac_record){DAC_THREAD_STATE, .thread_state = {exception_in_flight(task, &thread),
-                                                               address == store.finalizer}},
+        (struct dac_record){DAC_THREAD_STATE,
+                            .thread_state = {exception_in_flight(task, &thread),
+                                             address == store.finalizer, thread.is_cooperative}},
         NULL);
     if (!send_frames(task) || !visit_stack_references(thread.tid, send_local))
         send_defect(DEFECT_STACK);

@@ -10,6 +10,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_DEADLOCK] = "deadlock",
         [FINDING_STARVATION] = "starvation",
         [FINDING_STUCK_AWAIT] = "stuck-await",
+        [FINDING_BLOCKED_FINALIZER] = "blocked-finalizer",
         [FINDING_ASSEMBLY_LEAK] = "assembly-leak",
         [FINDING_NATIVE_LEAK] = "native-leak",
         [FINDING_GC_COMMITTED] = "gc-committed",

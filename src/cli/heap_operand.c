@@ -21,9 +21,8 @@ static struct error *load_process(const struct heap_settings *settings,
     return NULL;
 }
 
-/* Gives the path of the file, or NULL for a process. */
-static struct error *choose_source(const struct invocation *invocation,
-                                   const struct heap_settings *settings, const char **path)
+struct error *heap_choose_source(const struct invocation *invocation,
+                                 const struct heap_settings *settings, const char **path)
 {
     const struct words *operands = &invocation->arguments.operands;
     const struct target_settings *target = &settings->capture.live.target;
@@ -48,7 +47,7 @@ struct error *heap_load(struct invocation *invocation, const struct heap_setting
 {
     const char *path;
 
-    TRY(choose_source(invocation, settings, &path));
+    TRY(heap_choose_source(invocation, settings, &path));
     if (!path)
         return load_process(settings, invocation, graph);
     return heap_load_file(path, heap_picked_pid(settings), &settings->capture.symbols,
@@ -76,18 +75,26 @@ static struct error *work_on_process(struct invocation *invocation,
     return heap_conclude(live, error);
 }
 
+struct error *heap_operand_open_core(struct snapshot_input *input, const char *path,
+                                     const struct heap_settings *settings,
+                                     struct invocation *invocation)
+{
+    CLEANUP(data_file_deinit) struct data_file file = {0};
+
+    console_set_verbose(settings->is_verbose);
+    TRY(data_file_open(&file, path, READ_ONCE));
+    return snapshot_input_open_core(input, &file, &settings->capture.symbols, invocation->observer);
+}
+
 struct error *heap_with_contents(struct invocation *invocation,
                                  const struct heap_settings *settings, contents_work *work)
 {
-    CLEANUP(data_file_deinit) struct data_file file = {0};
     CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
     const char *path;
 
-    TRY(choose_source(invocation, settings, &path));
+    TRY(heap_choose_source(invocation, settings, &path));
     if (!path)
         return work_on_process(invocation, settings, work);
-    console_set_verbose(settings->is_verbose);
-    TRY(data_file_open(&file, path, READ_ONCE));
-    TRY(snapshot_input_open_core(&input, &file, &settings->capture.symbols, invocation->observer));
+    TRY(heap_operand_open_core(&input, path, settings, invocation));
     return work(invocation, &input);
 }

@@ -24,6 +24,14 @@ static inline uint32_t heap_picked_pid(const struct heap_settings *settings)
     return pids->count > 0 ? (uint32_t)pids->items[0] : ANY_PID;
 }
 
+/* Gives the path of the file, or NULL for a process. */
+MUST_USE struct error *heap_choose_source(const struct invocation *invocation,
+                                          const struct heap_settings *settings, const char **path);
+
+MUST_USE struct error *heap_operand_open_core(struct snapshot_input *input, const char *path,
+                                              const struct heap_settings *settings,
+                                              struct invocation *invocation);
+
 /* heap_connect(), for a command that takes the heap itself. */
 MUST_USE struct error *heap_operand_connect(struct live **live,
                                             const struct heap_settings *settings,

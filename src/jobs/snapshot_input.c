@@ -1,7 +1,6 @@
 #include "jobs/snapshot_input.h"
 
 #include "base/match.h"
-#include "capture/process/assemblies.h"
 #include "snapshot/core.h"
 #include "symbols/owners/heap_owners.h"
 
@@ -43,23 +42,36 @@ void snapshot_input_deinit(struct snapshot_input *input)
     stream_destroy(TAKE(input->stream));
 }
 
-static struct error *assign_owners(const struct snapshot_input *input, struct heap_graph *graph)
+struct error *snapshot_files_init(struct snapshot_files *files, const struct snapshot_input *input,
+                                  struct locator *locator)
 {
-    CLEANUP(vec_deinit) VEC(const char *) assemblies = {0};
-    CLEANUP(locator_deinit) struct locator locator = {input->symbols};
-    CLEANUP(loaded_assemblies_deinit) struct loaded_assemblies loaded = {0};
-
+    locator->settings = input->symbols;
     if (input->memory->is_live) {
-        TRY(loaded_assemblies_init(&loaded, &(struct process){.pid = input->memory->pid}));
-        locator.open_live = loaded_assemblies_open;
-        locator.context = &loaded;
+        TRY(loaded_assemblies_init(&files->loaded, &(struct process){.pid = input->memory->pid}));
+        locator->open_live = loaded_assemblies_open;
+        locator->context = &files->loaded;
     }
     vec_for_each (mapping, &input->memory->mappings) {
         if (mapping->file_offset == 0 && ends_with(mapping->path, ".dll"))
-            TRY(vec_push(&assemblies, mapping->path));
+            TRY(vec_push(&files->assemblies, mapping->path));
     }
-    locator.assemblies = assemblies.items;
-    locator.assembly_count = assemblies.count;
+    locator->assemblies = files->assemblies.items;
+    locator->assembly_count = files->assemblies.count;
+    return NULL;
+}
+
+void snapshot_files_deinit(struct snapshot_files *files)
+{
+    loaded_assemblies_deinit(&files->loaded);
+    vec_deinit(&files->assemblies);
+}
+
+static struct error *assign_owners(const struct snapshot_input *input, struct heap_graph *graph)
+{
+    CLEANUP(snapshot_files_deinit) struct snapshot_files files = {0};
+    CLEANUP(locator_deinit) struct locator locator = {0};
+
+    TRY(snapshot_files_init(&files, input, &locator));
     return heap_assign_owners(graph, &locator);
 }
 

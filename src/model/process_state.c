@@ -39,13 +39,3 @@ struct error *process_state_find_cycles(struct process_state *state)
     }
     return NULL;
 }
-
-void append_wait_target(struct buffer *out, const struct wait_target *target)
-{
-    if (target->name)
-        buffer_printf(out, "%s (%s)", target->name, target->kind);
-    else if (target->type)
-        buffer_printf(out, "the %s of a %s", target->kind, target->type);
-    else if (target->kind)
-        buffer_printf(out, "%s %s", strchr("AEIOaeio", *target->kind) ? "an" : "a", target->kind);
-}

@@ -7,11 +7,11 @@
 
 enum thread_activity {
     THREAD_RUNNING,
-    THREAD_NATIVE, /* in a call of native code, which may be waiting or not */
-    THREAD_IDLE,   /* a worker of the pool without work */
-    THREAD_SLEEPING,
-    THREAD_WAITING, /* for a task, a semaphore, an event or another thread's end */
-    THREAD_BLOCKED, /* at a lock */
+    THREAD_NATIVE,   /* in a call of native code, which may be waiting or not */
+    THREAD_IDLE,     /* a worker of the pool without work */
+    THREAD_SLEEPING, /* from here on it is known to do nothing */
+    THREAD_WAITING,  /* for a task, a semaphore, an event or another thread's end */
+    THREAD_BLOCKED,  /* at a lock */
 };
 
 /* What a thread or an async method waits for. Its texts are interned. */
@@ -33,6 +33,7 @@ struct thread_state {
     uint32_t owner; /* the index of the thread that holds or runs the target, or NO_THREAD */
     uint32_t cycle; /* threads that wait for each other share a number from 1; else 0 */
     bool has_owner_ended;
+    bool is_joining;
     bool is_finalizer;
 };
 
@@ -47,10 +48,10 @@ struct await_chain {
 struct request_state {
     const char *endpoint; /* "GET /orders/{id}"; interned */
     const char *path;
-    int64_t age;               /* negative if it is unknown */
-    struct frame_stack stack;  /* of its thread, or else of its async methods */
+    int64_t age;              /* negative if it is unknown */
+    struct frame_stack stack; /* of its thread, or else of its async methods */
     struct wait_target target;
-    uint32_t thread; /* an index, or NO_THREAD */
+    uint32_t thread;  /* an index, or NO_THREAD */
     bool is_upgraded; /* to a WebSocket, which is meant to last */
 };
 
@@ -71,10 +72,11 @@ struct process_state {
     VEC(struct await_chain) chains; /* these two come from the heap, if that was read */
     VEC(struct request_state) requests;
 
-    int signal; /* that ended the process, or 0 */
+    int signal;                              /* that ended the process, or 0 */
     uint32_t crashed_thread;                 /* with a signal: an index, or NO_THREAD */
     VEC(struct thrown_exception) exceptions; /* that thread's, and then each inner one */
 
+    const char *why_incomplete; /* a clause, or NULL */
     struct frame_table frames;
     struct interner stacks;
     struct interner texts;
@@ -87,6 +89,3 @@ const char *thread_activity_name(enum thread_activity activity);
 
 /* Numbers the cycles, once the threads have their owners. */
 MUST_USE struct error *process_state_find_cycles(struct process_state *state);
-
-/* "Shop.Cache.gate (Monitor)", or "a Task". */
-void append_wait_target(struct buffer *out, const struct wait_target *target);

@@ -185,6 +185,7 @@ struct dac_record {
         struct {
             uint64_t exception; /* that has been thrown, and whose handling has not ended */
             uint32_t is_finalizer;
+            uint32_t is_cooperative; /* a collection would have to wait for it */
         } thread_state;
         struct dac_frame frame;
         struct {

@@ -228,7 +228,9 @@ struct error *source_lines_of_method(struct source_lines *lines, const struct lo
     return read_line(lines, files, token, ANY_IL_OFFSET, line);
 }
 
-struct error *source_lines_of_il(struct source_lines *lines, const struct locator *locator, const struct managed_method *method, uint32_t il_offset, struct source_line *line)
+struct error *source_lines_of_il(struct source_lines *lines, const struct locator *locator,
+                                 const struct managed_method *method, uint32_t il_offset,
+                                 struct source_line *line)
 {
     struct build_files *files;
 
@@ -236,10 +238,14 @@ struct error *source_lines_of_il(struct source_lines *lines, const struct locato
     return read_line(lines, files, method->token, il_offset, line);
 }
 
-struct error *source_lines_of_await(struct source_lines *lines, const struct locator *locator, const struct managed_method *method, uint32_t state, struct source_line *line)
+struct error *source_lines_of_await(struct source_lines *lines, const struct locator *locator,
+                                    const struct managed_method *method, uint32_t state,
+                                    struct source_line *line)
 {
     struct build_files *files;
 
     TRY(find_files(lines, locator, method->module, &files));
-    return read_line(lines, files, method->token, files ? pdb_find_await(&files->pdb, method->token, state) : ANY_IL_OFFSET, line);
+    return read_line(lines, files, method->token,
+                     files ? pdb_find_await(&files->pdb, method->token, state) : ANY_IL_OFFSET,
+                     line);
 }

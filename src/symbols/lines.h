@@ -40,7 +40,12 @@ MUST_USE struct error *source_lines_of_method(struct source_lines *lines,
                                               struct source_line *line);
 
 /* The same for a place in its IL, which may be ANY_IL_OFFSET. */
-MUST_USE struct error *source_lines_of_il(struct source_lines *lines, const struct locator *locator, const struct managed_method *method, uint32_t il_offset, struct source_line *line);
+MUST_USE struct error *source_lines_of_il(struct source_lines *lines, const struct locator *locator,
+                                          const struct managed_method *method, uint32_t il_offset,
+                                          struct source_line *line);
 
 /* The same for the `await` at which an async method's MoveNext of that state is suspended. */
-MUST_USE struct error *source_lines_of_await(struct source_lines *lines, const struct locator *locator, const struct managed_method *method, uint32_t state, struct source_line *line);
+MUST_USE struct error *source_lines_of_await(struct source_lines *lines,
+                                             const struct locator *locator,
+                                             const struct managed_method *method, uint32_t state,
+                                             struct source_line *line);

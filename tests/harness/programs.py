@@ -96,6 +96,13 @@ def shop_dll() -> Path:
 
 
 @functools.cache
+def hangs_dll(has_lock: bool) -> Path:
+    """samples/Hangs. With System.Threading.Lock it needs .NET 9."""
+    return compile_program("Hangs", ROOT / "samples/Hangs", "9.0.0" if has_lock else "8.0.0",
+                           options=["-langversion:13", "-d:HAS_LOCK"] if has_lock else [])
+
+
+@functools.cache
 def oracle_dll() -> Path:
     packages = [sdk.package("Microsoft.Diagnostics.Tracing.TraceEvent", "4.0.0"),
                 sdk.package("Microsoft.Diagnostics.NETCore.Client", "0.2.661903")]

@@ -24,6 +24,7 @@ COMMANDS = [
     "heap collect -o out", "heap collect -o out --via agent", "heap collect -o out --via eventpipe",
     "heap suspects", "heap collect -o out --via snapshot", "dump -o out",
     f"alloc {BRIEFLY} -o out --malloc", f"leaks {BRIEFLY} -o out --malloc",
+    "stacks", "stacks --async", "stacks --via stop",
 ]
 LANES = 4
 

@@ -189,8 +189,8 @@ struct error *ipc_check_silence(struct ipc_client *client, enum ipc_timeout_kind
 {
     int64_t silence = clock_monotonic() - *heard_at;
 
-    if (kind == IPC_WHILE_WORKING && silence >= MIN(IPC_CHECK_INTERVAL, client->timeout) &&
-        has_worked(client))
+    if (kind == IPC_WHILE_WORKING && !client->is_timeout_strict &&
+        silence >= MIN(IPC_CHECK_INTERVAL, client->timeout) && has_worked(client))
         *heard_at += silence;
     else if (silence >= client->timeout)
         return ipc_timed_out(client);

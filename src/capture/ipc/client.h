@@ -40,6 +40,7 @@ struct ipc_client {
     bool has_told_death;
     uint64_t buffer_bytes; /* of its main EventPipe session, once that has been asked for */
 
+    bool is_timeout_strict; /* it then holds for IPC_WHILE_WORKING too */
     bool has_socket;
     int socket_file;               /* O_PATH */
     struct ipc_listener *listener; /* borrowed; without a socket */

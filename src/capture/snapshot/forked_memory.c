@@ -77,25 +77,13 @@ struct error *forked_memory_explain(const struct forked_memory *forked, struct i
     return is_alive ? loss : end;
 }
 
-/* The kernel would also read what is merely reserved, and build page tables for it. */
-static size_t readable_size(const struct memory *memory, uint64_t address, size_t wanted)
-{
-    uint64_t end = address;
-
-    for (const struct memory_mapping *mapping; end - address < wanted &&
-                                               (mapping = memory_find_mapping(memory, end)) &&
-                                               mapping->access & PF_R;)
-        end = mapping->end;
-    return MIN(end - address, wanted);
-}
-
 /* Unlike process_vm_readv(), this leaves the pages shared with the process. */
 static struct error *read_copy(struct memory *memory, uint64_t address, void *into, size_t size,
                                size_t *got)
 {
     struct forked_memory *forked = forked_of(memory);
 
-    size = address <= INT64_MAX ? readable_size(memory, address, size) : 0;
+    size = layout_readable_size(memory, address, size);
     while (*got < size) {
         ssize_t added = TEMP_FAILURE_RETRY(pread(forked->files[SNAPSHOT_MEM], (char *)into + *got,
                                                  size - *got, (off_t)(address + *got)));

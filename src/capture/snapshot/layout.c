@@ -69,21 +69,36 @@ struct error *layout_read(struct memory *memory, const struct process *process, 
     return NULL;
 }
 
+uint32_t layout_inner_tid(pid_t outer)
+{
+    CLEANUP(buffer_deinit) struct buffer status = {0};
+
+    error_destroy(process_read_file(outer, "status", &status));
+    return status.size > 0 ? (uint32_t)innermost_pid(lines_find(&status, "NSpid:"), outer) : 0;
+}
+
 struct error *layout_add_threads(struct memory *memory, pid_t pid)
 {
     CLEANUP(close_directory) DIR *threads = opendir(proc_path(pid, "task").text);
-    CLEANUP(buffer_deinit) struct buffer status = {0};
     CLEANUP(map_deinit) struct map known = {0};
 
     vec_for_each (thread, &memory->threads)
         TRY(map_put(&known, thread->tid, true));
     for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        pid_t outer = (pid_t)strtol(entry->d_name, NULL, 10);
-        buffer_clear(&status);
-        error_destroy(process_read_file(outer, "status", &status));
-        uint32_t tid = (uint32_t)innermost_pid(lines_find(&status, "NSpid:"), outer);
-        if (status.size > 0 && !map_find(&known, tid))
+        uint32_t tid = layout_inner_tid((pid_t)strtol(entry->d_name, NULL, 10));
+        if (tid && !map_find(&known, tid))
             TRY(vec_push(&memory->threads, (struct memory_thread){tid}));
     }
     return NULL;
+}
+
+size_t layout_readable_size(const struct memory *memory, uint64_t address, size_t wanted)
+{
+    uint64_t end = address;
+
+    for (const struct memory_mapping *mapping; end - address < wanted &&
+                                               (mapping = memory_find_mapping(memory, end)) &&
+                                               mapping->access & PF_R;)
+        end = mapping->end;
+    return address <= INT64_MAX ? MIN(end - address, wanted) : 0;
 }

@@ -30,7 +30,7 @@ struct call {
 struct awaits {
     struct state_reader *reader;
     VEC(struct call) calls;
-    struct map indices; /* of the calls, by box */
+    struct map indices;     /* of the calls, by box */
     struct interner groups; /* of the state's chains */
     VEC(uint32_t) frames;
     uint32_t chain_count;
@@ -59,7 +59,8 @@ static struct error *add_call(struct awaits *awaits, struct object box)
     struct call call = {box, object_field(box, "StateMachine"), .caller = NO_CALL};
     int32_t state = (int32_t)follow_number(reader, box, "StateMachine.<>1__state");
 
-    call.type = call.machine.element_type == ELEMENT_STRUCT ? read_type(&reader->objects, call.machine.type)
+    call.type = call.machine.element_type == ELEMENT_STRUCT
+                    ? read_type(&reader->objects, call.machine.type)
                     : read_object(&reader->objects, call.machine).type;
     if (!call.type || state < STATE_RUNNING || !is_pending(reader, box))
         return NULL;
@@ -83,16 +84,19 @@ static bool search_entry(void *context, struct entry entry)
 {
     struct list_search *search = context;
 
-    search->found = find_call(search->awaits, read_object(&search->awaits->reader->objects, entry.value), search->depth);
+    search->found = find_call(
+        search->awaits, read_object(&search->awaits->reader->objects, entry.value), search->depth);
     return search->found == NO_CALL && search->awaits->budget > 0;
 }
 
 /* The way leads through delegates, lists of continuations, and tasks such as that of WhenAll. */
 static uint32_t find_call(struct awaits *awaits, struct object continuation, unsigned depth)
 {
-    static const char *const links[] = {"m_continuationObject", "m_action", "_continuation", "_target", "m_task"};
+    static const char *const links[] = {"m_continuationObject", "m_action", "_continuation",
+                                        "_target", "m_task"};
     struct state_reader *reader = awaits->reader;
-    struct list_search search = {awaits, depth + 1, (uint32_t)map_get(&awaits->indices, continuation.address, NO_CALL)};
+    struct list_search search = {
+        awaits, depth + 1, (uint32_t)map_get(&awaits->indices, continuation.address, NO_CALL)};
 
     awaits->budget -= awaits->budget > 0;
     if (search.found != NO_CALL || !continuation.type || depth > DEEPEST_CONTINUATION ||
@@ -124,15 +128,18 @@ static void link_caller(struct awaits *awaits, struct call *call)
 /* An awaiter is a struct around what it waits for, and is emptied when the wait is over. */
 static struct object object_in_awaiter(struct object_reader *objects, struct place awaiter)
 {
-    const struct snapshot_type *type = awaiter.element_type == ELEMENT_STRUCT ? read_type(objects, awaiter.type) : NULL;
+    const struct snapshot_type *type =
+        awaiter.element_type == ELEMENT_STRUCT ? read_type(objects, awaiter.type) : NULL;
 
     if (type && type->slots.count > 0)
-        awaiter = (struct place){awaiter.address + type->slots.items[0].offset - OBJECT_FIELDS, ELEMENT_CLASS};
+        awaiter = (struct place){awaiter.address + type->slots.items[0].offset - OBJECT_FIELDS,
+                                 ELEMENT_CLASS};
     return read_object(objects, awaiter);
 }
 
 /* Its arguments and variables may have fields that give the object a name. */
-static struct error *find_awaited(struct state_reader *reader, const struct call *call, struct object *awaited)
+static struct error *find_awaited(struct state_reader *reader, const struct call *call,
+                                  struct object *awaited)
 {
     vec_for_each (field, &call->type->fields) {
         struct place place = place_field(&reader->objects, call->machine, field->name);
@@ -144,7 +151,8 @@ static struct error *find_awaited(struct state_reader *reader, const struct call
     return NULL;
 }
 
-static struct error *describe_awaited(struct state_reader *reader, struct object awaited, struct await_chain *chain)
+static struct error *describe_awaited(struct state_reader *reader, struct object awaited,
+                                      struct await_chain *chain)
 {
     static const struct {
         const char *type; /* a glob */
@@ -176,10 +184,15 @@ static struct error *describe_awaited(struct state_reader *reader, struct object
     /* A plain task without a delegate is one that some code has promised to complete. */
     bool is_plain = strcmp(type, TASK) == 0 || starts_with(type, TASK "<");
     chain->ends_by_itself = !is_plain || follow_number(reader, awaited, "m_action");
-    return intern_text(&reader->state->texts, !chain->ends_by_itself ? "TaskCompletionSource" : object_is(awaited, TASK) ? "Task" : type, &chain->target.kind);
+    return intern_text(&reader->state->texts,
+                       !chain->ends_by_itself     ? "TaskCompletionSource"
+                       : object_is(awaited, TASK) ? "Task"
+                                                  : type,
+                       &chain->target.kind);
 }
 
-static struct error *describe_innermost(struct state_reader *reader, const struct call *call, struct await_chain *chain)
+static struct error *describe_innermost(struct state_reader *reader, const struct call *call,
+                                        struct await_chain *chain)
 {
     struct object awaited = {0};
 
@@ -190,7 +203,6 @@ static struct error *describe_innermost(struct state_reader *reader, const struc
         chain->target.kind = "turn to run";
         return NULL;
     }
-    chain->ends_by_itself = false;
     TRY(describe_awaited(reader, awaited, chain));
     return name_target(reader, &chain->target);
 }
@@ -211,8 +223,11 @@ static struct error *count_chain(struct awaits *awaits, const struct await_chain
 /* NULL unless the call is the loop in which Kestrel serves a connection's requests. */
 static struct request_state *request_of(struct state_reader *reader, const struct call *call)
 {
-    const uint64_t *index = strstr(call->type->name, ".<ProcessRequests>")
-            ? map_find(&reader->connections, follow_number(reader, call->box, "StateMachine.<>4__this")) : NULL;
+    const uint64_t *index =
+        strstr(call->type->name, ".<ProcessRequests>")
+            ? map_find(&reader->connections,
+                       follow_number(reader, call->box, "StateMachine.<>4__this"))
+            : NULL;
 
     return index ? &reader->state->requests.items[*index] : NULL;
 }
@@ -238,7 +253,8 @@ static struct error *add_chain(struct awaits *awaits, struct call *innermost)
     if (request) {
         request->stack = chain.stack;
         request->target = chain.target;
-        request->thread = innermost->is_running ? thread_with_local(reader, innermost->box.address) : NO_THREAD;
+        request->thread =
+            innermost->is_running ? thread_with_local(reader, innermost->box.address) : NO_THREAD;
     }
     return count_chain(awaits, &chain);
 }

@@ -21,10 +21,12 @@ static struct object find_trace(struct state_reader *reader, struct object excep
     struct object trace = follow_object(reader, exception, "_stackTrace");
 
     return trace.type && trace.type->element_size > 1
-               ? read_object(&reader->objects, object_element(&reader->objects, trace, 0)) : trace;
+               ? read_object(&reader->objects, object_element(&reader->objects, trace, 0))
+               : trace;
 }
 
-static struct error *read_trace(struct state_reader *reader, struct object trace, struct frame_stack *stack)
+static struct error *read_trace(struct state_reader *reader, struct object trace,
+                                struct frame_stack *stack)
 {
     CLEANUP(vec_deinit) VEC(uint32_t) frames = {0};
     uint64_t start = object_element(&reader->objects, trace, 0).address;
@@ -34,7 +36,8 @@ static struct error *read_trace(struct state_reader *reader, struct object trace
     uint32_t id;
 
     for (uint64_t at = start + TRACE_HEADER;
-         count > 0 && read_bytes(&reader->objects, at, &entry, sizeof(entry)); count--, at += sizeof(entry)) {
+         count > 0 && read_bytes(&reader->objects, at, &entry, sizeof(entry));
+         count--, at += sizeof(entry)) {
         TRY(name_code(reader, entry.code ? ASK_CODE : ASK_METHOD, entry.code ?: entry.method, &id));
         if (id != NO_METHOD)
             TRY(vec_push(&frames, id));
@@ -61,7 +64,8 @@ static struct error *read_exceptions(struct state_reader *reader, struct object 
 /* A debugger's core has the signal with which it stopped the process. */
 static bool is_fatal(int signal)
 {
-    return signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+    return signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
+           signal == SIGFPE;
 }
 
 /* A core lists the thread that had the signal first. */
@@ -77,7 +81,8 @@ struct error *read_crash(struct state_reader *reader)
     for (uint32_t i = 0; i < state->threads.count; i++) {
         if (state->threads.items[i].tid == memory->threads.items[0].tid) {
             state->crashed_thread = i;
-            return read_exceptions(reader, object_at(&reader->objects, reader->threads.items[i].exception));
+            return read_exceptions(reader,
+                                   object_at(&reader->objects, reader->threads.items[i].exception));
         }
     }
     return NULL;

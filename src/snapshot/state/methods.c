@@ -34,8 +34,9 @@ static struct error *take_method(struct description *description, const struct d
     description->place.returns_bool = record->method.returns_bool;
     buffer_clear(&description->name);
     if (!starts_with(name, "IL_STUB_"))
-        clr_append_method_name(&description->name,
-                               record->method.token ? buffer_string(&description->type) : DYNAMIC_TYPE, name);
+        clr_append_method_name(
+            &description->name,
+            record->method.token ? buffer_string(&description->type) : DYNAMIC_TYPE, name);
     return buffer_check(&description->name);
 }
 
@@ -92,7 +93,8 @@ struct error *name_code(struct state_reader *reader, enum dac_question_kind kind
 struct error *name_await(struct state_reader *reader, uint64_t state_machine, int32_t state,
                          uint32_t *frame)
 {
-    return name_place(reader, (struct dac_question){ASK_STATE_MACHINE, state_machine},
-                      (struct method_place){.how = state < 0 ? ANYWHERE : AT_AWAIT, (uint32_t)state},
-                      state_machine ^ (uint64_t)state << 48, frame);
+    return name_place(
+        reader, (struct dac_question){ASK_STATE_MACHINE, state_machine},
+        (struct method_place){.how = state < 0 ? ANYWHERE : AT_AWAIT, (uint32_t)state},
+        state_machine ^ (uint64_t)state << 48, frame);
 }

@@ -15,7 +15,9 @@ static bool is_of_framework(const char *name)
 /* The first name stays. */
 static struct error *give_name(struct state_reader *reader, uint64_t object, const char *name)
 {
-    return object && !map_find(&reader->names, object) ? map_put(&reader->names, object, (uintptr_t)name) : NULL;
+    return object && !map_find(&reader->names, object)
+               ? map_put(&reader->names, object, (uintptr_t)name)
+               : NULL;
 }
 
 static const char *name_of(const struct state_reader *reader, uint64_t object)
@@ -48,7 +50,9 @@ static struct error *name_fields(struct state_reader *reader, struct object hold
 {
     vec_for_each (field, &type->fields) {
         uint64_t object = field->element_type == ELEMENT_CLASS
-                ? read_number(&reader->objects, place_of_field(holder.address + OBJECT_FIELDS, field)) : 0;
+                              ? read_number(&reader->objects,
+                                            place_of_field(holder.address + OBJECT_FIELDS, field))
+                              : 0;
         const char *name;
         if (object && !strstr(type->name, ".<") && !name_of(reader, object)) {
             buffer_printf(&reader->text, "%s.%s", type->name, field->name);

@@ -13,7 +13,8 @@ struct place follow(struct state_reader *reader, struct object object, const cha
         char field[LONGEST_FIELD] = "";
         size_t length = strcspn(at, ".");
         memcpy(field, at, MIN(length, sizeof(field) - 1));
-        place = at == path ? object_field(object, field) : place_field(&reader->objects, place, field);
+        place =
+            at == path ? object_field(object, field) : place_field(&reader->objects, place, field);
         at += length + (at[length] == '.');
     }
     return place;

@@ -31,6 +31,7 @@ struct state_reader {
     struct map holders;                /* whose fields have given names */
     VEC(uint64_t) static_holders;      /* whose fields have yet to */
     struct map connections;            /* the indices of their requests */
+    uint32_t thread_handle_place;      /* where the last thread had that of its object */
     struct buffer text;
 };
 

@@ -23,14 +23,22 @@ static int64_t find_now(struct state_reader *reader, const char *date)
 }
 
 /* ASP.NET Core starts an activity for a request unless all logging and tracing is off. */
-static struct error *find_age(struct state_reader *reader, struct object context, struct object connection, int64_t *age)
+static struct error *find_age(struct state_reader *reader, struct object context,
+                              struct object connection, int64_t *age)
 {
-    uint64_t ticks = follow_number(reader, context, "Activity.StartTimeUtc._dateData") & TICKS_OF_DATE;
+    uint64_t ticks =
+        follow_number(reader, context, "Activity.StartTimeUtc._dateData") & TICKS_OF_DATE;
     const char *date;
 
-    TRY(keep_string(reader, follow_object(reader, connection, "_context.ServiceContext.DateHeaderValueManager._dateValues.String"), &date));
+    TRY(keep_string(
+        reader,
+        follow_object(reader, connection,
+                      "_context.ServiceContext.DateHeaderValueManager._dateValues.String"),
+        &date));
     int64_t now = find_now(reader, date);
-    *age = now && ticks > TICKS_UNTIL_1970 ? elapsed((int64_t)((ticks - TICKS_UNTIL_1970) * TICK), now) : -1;
+    *age = now && ticks > TICKS_UNTIL_1970
+               ? elapsed((int64_t)((ticks - TICKS_UNTIL_1970) * TICK), now)
+               : -1;
     return NULL;
 }
 
@@ -42,17 +50,20 @@ static void append_method(struct state_reader *reader, struct object connection)
     uint64_t bits = read_number(&reader->objects, method);
 
     for (size_t i = 0; type && i < type->constants.count; i++) {
-        for (const char *at = type->constants.items[i].name; *at && type->constants.items[i].bits == bits; at++)
+        for (const char *at = type->constants.items[i].name;
+             *at && type->constants.items[i].bits == bits; at++)
             buffer_putc(&reader->text, (char)toupper((unsigned char)*at));
     }
 }
 
-static struct error *name_endpoint(struct state_reader *reader, struct object connection, struct request_state *request)
+static struct error *name_endpoint(struct state_reader *reader, struct object connection,
+                                   struct request_state *request)
 {
     const char *route;
 
     TRY(keep_string(reader, follow_object(reader, connection, "Path"), &request->path));
-    TRY(keep_string(reader, follow_object(reader, connection, "_endpoint.RoutePattern.RawText"), &route));
+    TRY(keep_string(reader, follow_object(reader, connection, "_endpoint.RoutePattern.RawText"),
+                    &route));
     route = route ?: request->path ?: "";
     append_method(reader, connection);
     buffer_printf(&reader->text, " %s%s", *route == '/' ? "" : "/", route);
@@ -65,9 +76,11 @@ struct error *read_request(struct state_reader *reader, struct object context)
     struct object connection = follow_object(reader, context, "HttpContext._features.Collection");
     struct request_state request = {.thread = thread_with_local(reader, connection.address)};
 
-    if (!object_is(connection, "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpProtocol"))
+    if (!object_is(connection,
+                   "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpProtocol"))
         return NULL;
-    request.is_upgraded = follow_number(reader, connection, "IsUpgraded") || follow_number(reader, connection, "IsExtendedConnectAccepted");
+    request.is_upgraded = follow_number(reader, connection, "IsUpgraded") ||
+                          follow_number(reader, connection, "IsExtendedConnectAccepted");
     TRY(name_endpoint(reader, connection, &request));
     TRY(find_age(reader, context, connection, &request.age));
     TRY(map_put(&reader->connections, connection.address, reader->state->requests.count));

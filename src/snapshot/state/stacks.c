@@ -1,6 +1,10 @@
 /* The frames of each thread, and the objects that they refer to. */
 #include "snapshot/state/reader.h"
 
+enum {
+    LONGEST_THREAD = 2048
+};
+
 struct found_local {
     uint64_t position;
     uint64_t object;
@@ -9,6 +13,7 @@ struct found_local {
 struct walk {
     struct thread_state thread;
     uint64_t exception;
+    bool is_cooperative;
     VEC(struct dac_frame) found;
     VEC(struct found_local) locals;
     VEC(uint32_t) frames;
@@ -31,9 +36,11 @@ static struct error *on_stack(void *context, const struct dac_record *record, co
     if (record->kind == DAC_FRAME)
         return vec_push(&walk->found, record->frame);
     if (record->kind == DAC_LOCAL)
-        return vec_push(&walk->locals, (struct found_local){record->local.position, record->local.object});
+        return vec_push(&walk->locals,
+                        (struct found_local){record->local.position, record->local.object});
     if (record->kind == DAC_THREAD_STATE) {
         walk->exception = record->thread_state.exception;
+        walk->is_cooperative = record->thread_state.is_cooperative;
         walk->thread.is_finalizer = record->thread_state.is_finalizer;
     }
     return NULL;
@@ -44,7 +51,8 @@ static bool repeats_mark(const struct state_reader *reader, const struct walk *w
 {
     const struct frame_table *frames = &reader->state->frames;
 
-    return frame_get(frames, *vec_last(&walk->frames))->runtime_name == frame_get(frames, frame)->runtime_name;
+    return frame_get(frames, *vec_last(&walk->frames))->runtime_name ==
+           frame_get(frames, frame)->runtime_name;
 }
 
 static struct error *name_frames(struct state_reader *reader, struct walk *walk)
@@ -54,7 +62,8 @@ static struct error *name_frames(struct state_reader *reader, struct walk *walk)
     vec_for_each (found, &walk->found) {
         uint32_t frame = NO_METHOD;
         if (found->code || found->method)
-            TRY(name_code(reader, found->code ? ASK_CODE : ASK_METHOD, found->code ?: found->method, &frame));
+            TRY(name_code(reader, found->code ? ASK_CODE : ASK_METHOD, found->code ?: found->method,
+                          &frame));
         if (frame != NO_METHOD && follows_mark && repeats_mark(reader, walk, frame))
             walk->frames.count--;
         TRY(map_put(&walk->depths, found->position, walk->frames.count));
@@ -72,9 +81,27 @@ static struct error *add_locals(struct state_reader *reader, const struct walk *
     size_t first = reader->locals.count;
 
     vec_for_each (local, &walk->locals)
-        TRY(vec_push(&reader->locals, (struct local){local->object, (uint32_t)reader->threads.count,
-                                                     (uint32_t)map_get(&walk->depths, local->position, 0)}));
-    return vec_push(&reader->threads, (struct thread_locals){first, reader->locals.count, walk->exception});
+        TRY(vec_push(&reader->locals,
+                     (struct local){local->object, (uint32_t)reader->threads.count,
+                                    (uint32_t)map_get(&walk->depths, local->position, 0)}));
+    return vec_push(&reader->threads,
+                    (struct thread_locals){first, reader->locals.count, walk->exception});
+}
+
+/* Its place in the runtime's thread differs by version, but the object points back at that. */
+static struct object find_thread_object(struct state_reader *reader, uint64_t thread)
+{
+    for (size_t tries = LONGEST_THREAD / sizeof(uint64_t); tries > 0; tries--) {
+        uint64_t handle =
+            read_number(&reader->objects,
+                        (struct place){thread + reader->thread_handle_place, ELEMENT_POINTER});
+        struct object object = read_object(&reader->objects, (struct place){handle, ELEMENT_CLASS});
+        if (follow_number(reader, object, "_DONT_USE_InternalThread") == thread)
+            return object;
+        reader->thread_handle_place =
+            (reader->thread_handle_place + sizeof(uint64_t)) % LONGEST_THREAD;
+    }
+    return (struct object){0};
 }
 
 static struct error *read_stack(struct state_reader *reader, const struct snapshot_thread *thread)
@@ -82,12 +109,16 @@ static struct error *read_stack(struct state_reader *reader, const struct snapsh
     CLEANUP(walk_deinit) struct walk walk = {{thread->tid, thread->managed_id, .owner = NO_THREAD}};
     uint32_t id;
 
-    TRY(snapshot_ask(reader->objects.snapshot, (struct dac_question){ASK_STACK, thread->address}, on_stack, &walk));
+    TRY(snapshot_ask(reader->objects.snapshot, (struct dac_question){ASK_STACK, thread->address},
+                     on_stack, &walk));
     TRY(name_frames(reader, &walk));
     TRY(add_locals(reader, &walk));
-    if (walk.frames.count == 0 || walk.found.items[0].calls_native_code)
+    if (!walk.is_cooperative && (walk.frames.count == 0 || walk.found.items[0].calls_native_code))
         walk.thread.activity = THREAD_NATIVE;
-    walk.thread.name = walk.thread.is_finalizer ? ".NET Finalizer" : NULL;
+    TRY(keep_string(reader,
+                    follow_object(reader, find_thread_object(reader, thread->address), "_name"),
+                    &walk.thread.name));
+    walk.thread.name = walk.thread.name ?: walk.thread.is_finalizer ? ".NET Finalizer" : NULL;
     walk.thread.stack = (struct frame_stack){walk.frames.items, walk.frames.count};
     TRY(frame_stack_intern(&reader->state->stacks, &walk.thread.stack, &id));
     return vec_push(&reader->state->threads, walk.thread);

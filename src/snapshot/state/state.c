@@ -28,7 +28,8 @@ static struct error *on_root(void *context, const struct dac_record *record, con
     struct process_state *state = context;
 
     (void)text;
-    state->queued_finalizers += record->kind == DAC_ROOT && record->root.kind == DAC_ROOT_FINALIZING;
+    state->queued_finalizers +=
+        record->kind == DAC_ROOT && record->root.kind == DAC_ROOT_FINALIZING;
     return NULL;
 }
 
@@ -45,7 +46,9 @@ static enum role role_of(const char *type)
 {
     if (glob_match("System.Runtime.CompilerServices.*MethodBuilder<*StateMachineBox<*>", type))
         return ROLE_BOX;
-    return strcmp(type, "Microsoft.AspNetCore.Hosting.HostingApplication.Context") == 0 ? ROLE_REQUEST : ROLE_NONE;
+    return strcmp(type, "Microsoft.AspNetCore.Hosting.HostingApplication.Context") == 0
+               ? ROLE_REQUEST
+               : ROLE_NONE;
 }
 
 /* Garbage counts too: a method that awaits what nobody can complete any more is garbage. */
@@ -67,7 +70,8 @@ static struct error *read_heap(struct state_reader *reader)
         if (role == ROLE_BOX)
             TRY(vec_push(&boxes, heap_object_address(&graph, object)));
         else if (role == ROLE_REQUEST)
-            TRY(read_request(reader, object_at(&reader->objects, heap_object_address(&graph, object))));
+            TRY(read_request(reader,
+                             object_at(&reader->objects, heap_object_address(&graph, object))));
     }
     return read_awaits(reader, boxes.items, boxes.count);
 }

@@ -23,9 +23,12 @@ struct wait_rule {
     struct error *(*find_owner)(struct wait *wait);
 };
 
-static const char *frame_name(const struct state_reader *reader, struct frame_stack stack, size_t depth)
+static const char *frame_name(const struct state_reader *reader, struct frame_stack stack,
+                              size_t depth)
 {
-    return depth < stack.depth ? frame_get(&reader->state->frames, stack.frames[depth])->runtime_name : "";
+    return depth < stack.depth
+               ? frame_get(&reader->state->frames, stack.frames[depth])->runtime_name
+               : "";
 }
 
 enum thread_id_kind {
@@ -64,7 +67,8 @@ static struct error *on_monitor(void *context, const struct dac_record *record, 
 
 static struct error *find_monitor_owner(struct wait *wait)
 {
-    return snapshot_ask(wait->reader->objects.snapshot, (struct dac_question){ASK_MONITOR, wait->object.address}, on_monitor, wait);
+    return snapshot_ask(wait->reader->objects.snapshot,
+                        (struct dac_question){ASK_MONITOR, wait->object.address}, on_monitor, wait);
 }
 
 /* The system's id is unsigned. Since .NET 11 it is the managed one, which is signed. */
@@ -99,6 +103,7 @@ static struct error *find_writer_or_upgrader(struct wait *wait)
 
 static struct error *find_joined(struct wait *wait)
 {
+    wait->thread->is_joining = true;
     set_owner(wait, MANAGED_ID, follow_number(wait->reader, wait->object, "_managedThreadId"));
     return NULL;
 }
@@ -109,7 +114,9 @@ static struct error *find_task_runner(struct wait *wait)
 
     vec_for_each (local, &reader->locals) {
         if (local->object == wait->object.address &&
-            strcmp(frame_name(reader, reader->state->threads.items[local->thread].stack, local->depth), TASK ".ExecuteWithThreadLocal") == 0)
+            strcmp(
+                frame_name(reader, reader->state->threads.items[local->thread].stack, local->depth),
+                TASK ".ExecuteWithThreadLocal") == 0)
             wait->thread->owner = local->thread;
     }
     return NULL;
@@ -119,8 +126,10 @@ static struct error *find_task_runner(struct wait *wait)
 static const struct wait_rule rules[] = {
     {THREADING "Lock.*Enter*", THREAD_BLOCKED, "Lock", THREADING "Lock", find_lock_owner},
     {THREADING "Monitor.*Enter*", THREAD_BLOCKED, "Monitor", "", find_monitor_owner},
-    {THREADING "ReaderWriterLockSlim.*EnterRead*", THREAD_BLOCKED, "ReaderWriterLockSlim", THREADING "ReaderWriterLockSlim", find_writer},
-    {THREADING "ReaderWriterLockSlim.*Enter*", THREAD_BLOCKED, "ReaderWriterLockSlim", THREADING "ReaderWriterLockSlim", find_writer_or_upgrader},
+    {THREADING "ReaderWriterLockSlim.*EnterRead*", THREAD_BLOCKED, "ReaderWriterLockSlim",
+     THREADING "ReaderWriterLockSlim", find_writer},
+    {THREADING "ReaderWriterLockSlim.*Enter*", THREAD_BLOCKED, "ReaderWriterLockSlim",
+     THREADING "ReaderWriterLockSlim", find_writer_or_upgrader},
     {THREADING "ReaderWriterLock.Acquire*", THREAD_BLOCKED, "ReaderWriterLock"},
     {THREADING "SpinLock.*Enter*", THREAD_BLOCKED, "SpinLock"},
     {THREADING "LowLevelLifoSemaphore.Wait*", THREAD_IDLE},
@@ -130,8 +139,10 @@ static const struct wait_rule rules[] = {
     {THREADING "Thread.Join*", THREAD_WAITING, "Thread.Join", THREADING "Thread", find_joined},
     {THREADING "SemaphoreSlim.Wait*", THREAD_WAITING, "SemaphoreSlim", THREADING "SemaphoreSlim"},
     {THREADING "Barrier.*Wait*", THREAD_WAITING, "Barrier", THREADING "Barrier"},
-    {THREADING "CountdownEvent.Wait*", THREAD_WAITING, "CountdownEvent", THREADING "CountdownEvent"},
-    {THREADING "ManualResetEventSlim.Wait*", THREAD_WAITING, "ManualResetEventSlim", THREADING "ManualResetEventSlim"},
+    {THREADING "CountdownEvent.Wait*", THREAD_WAITING, "CountdownEvent",
+     THREADING "CountdownEvent"},
+    {THREADING "ManualResetEventSlim.Wait*", THREAD_WAITING, "ManualResetEventSlim",
+     THREADING "ManualResetEventSlim"},
     {THREADING "Monitor.*Wait*", THREAD_WAITING, "Monitor.Wait"},
     {THREADING "WaitHandle.*Wait*", THREAD_WAITING, "WaitHandle", THREADING "WaitHandle"},
     {THREADING "Thread.Sleep*", THREAD_SLEEPING},
@@ -152,7 +163,8 @@ static size_t count_waiting_frames(const struct state_reader *reader, struct fra
 /* The depth of the outermost frame that fits, plus one; or 0. */
 static size_t fit_rule(const struct wait *wait, const struct wait_rule *rule, size_t depth)
 {
-    while (depth > 0 && !glob_match(rule->frame, frame_name(wait->reader, wait->thread->stack, depth - 1)))
+    while (depth > 0 &&
+           !glob_match(rule->frame, frame_name(wait->reader, wait->thread->stack, depth - 1)))
         depth--;
     return depth;
 }
@@ -208,6 +220,7 @@ static struct error *read_wait(struct wait *wait)
 struct error *read_waits(struct state_reader *reader)
 {
     for (size_t i = 0; i < reader->threads.count; i++)
-        TRY(read_wait(&(struct wait){reader, &reader->state->threads.items[i], &reader->threads.items[i]}));
+        TRY(read_wait(
+            &(struct wait){reader, &reader->state->threads.items[i], &reader->threads.items[i]}));
     return process_state_find_cycles(reader->state);
 }

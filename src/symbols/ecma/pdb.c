@@ -155,8 +155,11 @@ uint32_t pdb_find_await(const struct pdb *pdb, uint32_t method_token, uint32_t s
     uint32_t parent = token_row(method_token, MD_METHOD_DEF) << PARENT_TAG_BITS;
 
     for (uint32_t row = 1; row <= metadata->tables[MD_CUSTOM_DEBUG].count; row++) {
-        if (ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_PARENT) == parent && lists_awaits(metadata, row))
-            return find_yield(ecma_blob(metadata, ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_VALUE)), state);
+        if (ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_PARENT) == parent &&
+            lists_awaits(metadata, row))
+            return find_yield(
+                ecma_blob(metadata, ecma_cell(metadata, MD_CUSTOM_DEBUG, row, CUSTOM_VALUE)),
+                state);
     }
     return ANY_IL_OFFSET;
 }

@@ -1,0 +1,103 @@
+#include "jobs/stacks.h"
+
+#include "base/clock.h"
+#include "capture/snapshot/stopped_memory.h"
+#include "clr/runtimes.h"
+#include "jobs/live_snapshot.h"
+#include "jobs/snapshot_frames.h"
+
+/* A runtime that waits for one of its threads spins, so its use of CPU is no sign of progress. */
+#define LONGEST_SUSPENDING (5 * SECOND)
+
+static struct error *read_state(const struct snapshot_input *input, enum state_extent extent,
+                                struct process_state *state)
+{
+    CLEANUP(snapshot_frames_deinit) struct snapshot_frames frames = {0};
+
+    TRY(snapshot_frames_init(&frames, input, &state->frames));
+    TRY(snapshot_read_state(input->snapshot, &frames.namer, extent, state));
+    const char *why = input->memory->why_incomplete ?: input->snapshot->defect;
+    return why ? intern_text(&state->texts, why, &state->why_incomplete) : NULL;
+}
+
+struct error *stacks_read(const struct snapshot_input *input, enum state_extent extent,
+                          struct process_state *state)
+{
+    return error_context(read_state(input, extent, state), "%s", input->name);
+}
+
+static struct error *read_copy(const struct heap_capture_settings *settings,
+                               struct ipc_client *client, enum state_extent extent,
+                               struct process_state *state)
+{
+    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
+
+    TRY(live_snapshot_open(settings, client, &input));
+    return stacks_read(&input, extent, state);
+}
+
+static struct error *read_stopped(const struct heap_capture_settings *settings,
+                                  struct ipc_client *client, enum state_extent extent,
+                                  struct process_state *state)
+{
+    CLEANUP(snapshot_input_deinit)
+    struct snapshot_input input = {client->label, &settings->symbols};
+
+    if (!client->process.pid)
+        return error_refused("%s cannot be stopped from outside its pid namespace", client->label);
+    TRY(stopped_memory_create(&client->process, client->observer, &input.memory));
+    TRY(snapshot_input_open_runtime(&input, client->observer));
+    return stacks_read(&input, extent, state);
+}
+
+static struct error *stop_and_tell(const struct heap_capture_settings *settings,
+                                   struct ipc_client *client, enum state_extent extent,
+                                   struct process_state *state)
+{
+    int64_t start = clock_monotonic();
+
+    TRY(read_stopped(settings, client, extent, state));
+    notify(client->observer, NOTICE_INFO, "Stopped %s for %s to read its stacks.", client->label,
+           human_duration(clock_monotonic() - start).text);
+    return NULL;
+}
+
+static struct error *try_copy(const struct heap_capture_settings *settings,
+                              struct ipc_client *client, enum state_extent extent,
+                              struct process_state *state)
+{
+    int64_t timeout = TAKE_AND_RESET(client->timeout, MIN(client->timeout, LONGEST_SUSPENDING));
+
+    client->is_timeout_strict = true;
+    struct error *error = read_copy(settings, client, extent, state);
+    client->is_timeout_strict = false;
+    client->timeout = timeout;
+    return error;
+}
+
+/* A stop cannot help with a runtime that the DAC does not read. */
+static bool may_stop_instead(const struct ipc_client *client, const struct error *error)
+{
+    return error->kind != ERROR_CANCELLED && error->kind != ERROR_GONE && !client->is_native_aot &&
+           (!client->runtime.major ||
+            runtime_has(client->runtime.major, RUNTIME_IS_READ_FROM_MEMORY));
+}
+
+struct error *stacks_capture(const struct heap_capture_settings *settings,
+                             struct ipc_client *client, enum stacks_route route,
+                             enum state_extent extent, struct process_state *state)
+{
+    if (route != STACKS_AUTO)
+        return (route == STACKS_BY_STOP ? stop_and_tell : read_copy)(settings, client, extent,
+                                                                     state);
+
+    struct error *error = try_copy(settings, client, extent, state);
+    if (!error || !may_stop_instead(client, error))
+        return error;
+    notify(client->observer, NOTICE_INFO, "No snapshot can be used: %s", error->message);
+    error_destroy(error);
+    bool has_source_names = state->frames.has_source_names;
+    process_state_deinit(state);
+    *state = (struct process_state){.frames.has_source_names = has_source_names};
+    return stop_and_tell(settings, client, extent, state);
+}
