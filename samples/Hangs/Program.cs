@@ -46,9 +46,8 @@ static class Program
 
     static int Fetch(out Thread worker)
     {
-        Task<int> reply = new TaskCompletionSource<int>().Task;
         worker = Thread.CurrentThread;
-        return reply.Result; // sync over async
+        return new TaskCompletionSource<int>().Task.Result; // sync over async
     }
 
     /// <summary>A collection waits for good for a thread that never lets itself be suspended.</summary>

@@ -129,8 +129,12 @@ static class Threads
     {
         index.EnterWriteLock();
         MeetOthers();
-        lock (third) // two wants the third
-            holders++;
+#if HAS_LOCK
+        third.Enter(); // two wants the third (Lock)
+#else
+        Monitor.Enter(third); // two wants the third (Monitor)
+#endif
+        holders++;
     }
 
     static void Three()

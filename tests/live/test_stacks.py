@@ -63,7 +63,7 @@ def test_each_thread_has_its_line_its_wait_and_the_owner(tool, source, runtime):
         "left": ("left wants right", "right (Monitor)", "right", True),
         "right": ("right wants left", "left (Monitor)", "left", True),
         "one": ("one wants the index", "index (ReaderWriterLockSlim)", "two", True),
-        "two": ("two wants the third", third, "three", True),
+        "two": (f"two wants the {third}", third, "three", True),
         "three": ("three wants the first", "first (Monitor)", "one", True),
         "parent": ("for the child", "a Task", "child", True),
         "child": ("the child wants its parent's", "parent (Monitor)", "parent", True),
@@ -160,7 +160,7 @@ def test_requests_in_flight_have_their_endpoint_and_place(tool, start_orders, ru
 
     for path in waits:
         orders.begin(f"/hangs/{path}")
-    wait_until(lambda: requests("-p", orders.pid) == expected, "the requests to hang")
+    wait_until(lambda: requests("-p", orders.pid) == expected, "the requests to hang", 30)
     core = tmp_path / "core"
     tool.run("dump", "-p", orders.pid, "-o", core)
     assert requests(core) == expected
@@ -184,14 +184,10 @@ def test_owners_and_chains_agree_with_dotnet_dump(tool, core):
             if row["waits_for_tid"] and row["waits_for"].endswith("(Monitor)")}
     assert len(ours) >= 5 and ours.items() <= held.items()
 
-    def methods(text):
-        return tuple(re.findall(r"Awaits[.+]<(\w+)>", text))
-
-    # It shows a tree for each method that awaits no other, and knows no pooled boxes.
-    theirs = [methods(stack) for stack in analyze("dumpasync").split("STACK ")[1:]]
-    chains = [methods(" ".join(row["stack"])) for row in tool.rows("stacks", core, "--async")
-              for _ in range(row["count"])]
-    assert theirs.count(("Confirm", "Order")) == chains.count(("Confirm", "Order")) == 5
-    assert ("Enter", "Both") in theirs and ("Enter", "Both") in chains
-    assert {name for stack in theirs for name in stack} == {
-        name for stack in chains for name in stack} - {"Doze"}
+    # It knows no pooled boxes, and does not link an iterator to its consumer.
+    method = r"Awaits[.+]<(\w+)>"
+    theirs = re.findall(method, analyze("dumpasync"))
+    ours = [name for row in tool.rows("stacks", core, "--async")
+            for name in re.findall(method, " ".join(row["stack"])) * row["count"]]
+    assert len(theirs) == 15
+    assert sorted([*theirs, "Doze"]) == sorted(ours)

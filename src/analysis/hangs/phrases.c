@@ -56,7 +56,7 @@ void append_wait_target(struct buffer *out, const struct wait_target *target)
     else if (target->type)
         buffer_printf(out, "the %s of a %s", target->kind, target->type);
     else if (target->kind)
-        buffer_printf(out, "%s %s", strchr("AEIO", *target->kind) ? "an" : "a", target->kind);
+        buffer_printf(out, "%s %s", strchr("AEIOa", *target->kind) ? "an" : "a", target->kind);
 }
 
 void append_wait(struct buffer *out, const struct process_state *state,

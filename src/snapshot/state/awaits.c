@@ -125,16 +125,24 @@ static void link_caller(struct awaits *awaits, struct call *call)
         awaits->calls.items[call->caller].has_callee = true;
 }
 
-/* An awaiter is a struct around what it waits for, and is emptied when the wait is over. */
-static struct object object_in_awaiter(struct object_reader *objects, struct place awaiter)
+/*
+ * An awaiter is a struct around what it waits for, and is emptied when the wait is over. The DAC
+ * may not find its type, so this takes the machine's first reference that lies within the field.
+ */
+static struct object object_in_awaiter(struct object_reader *objects, const struct call *call,
+                                       const struct snapshot_field *awaiter)
 {
-    const struct snapshot_type *type =
-        awaiter.element_type == ELEMENT_STRUCT ? read_type(objects, awaiter.type) : NULL;
+    uint64_t start = place_field(objects, call->machine, awaiter->name).address - awaiter->place;
+    uint64_t first = UINT64_MAX, end = UINT64_MAX;
 
-    if (type && type->slots.count > 0)
-        awaiter = (struct place){awaiter.address + type->slots.items[0].offset - OBJECT_FIELDS,
-                                 ELEMENT_CLASS};
-    return read_object(objects, awaiter);
+    vec_for_each (field, &call->type->fields)
+        end = field->place > awaiter->place ? MIN(end, field->place) : end;
+    vec_for_each (slots, &call->type->slots) {
+        uint64_t from = slots->offset - OBJECT_FIELDS;
+        if (from + slots->count * sizeof(uint64_t) > awaiter->place)
+            first = MIN(first, MAX(from, awaiter->place));
+    }
+    return read_object(objects, (struct place){first < end ? start + first : 0, ELEMENT_CLASS});
 }
 
 /* Its arguments and variables may have fields that give the object a name. */
@@ -144,7 +152,7 @@ static struct error *find_awaited(struct state_reader *reader, const struct call
     vec_for_each (field, &call->type->fields) {
         struct place place = place_field(&reader->objects, call->machine, field->name);
         if (starts_with(field->name, "<>u__") && !awaited->type)
-            *awaited = object_in_awaiter(&reader->objects, place);
+            *awaited = object_in_awaiter(&reader->objects, call, field);
         else if (place.element_type == ELEMENT_CLASS)
             TRY(note_holder(reader, read_number(&reader->objects, place)));
     }
@@ -200,7 +208,7 @@ static struct error *describe_innermost(struct state_reader *reader, const struc
         return NULL;
     TRY(find_awaited(reader, call, &awaited));
     if (!awaited.type) {
-        chain->target.kind = "turn to run";
+        chain->target.kind = "awaiter without an object, such as Task.Yield's";
         return NULL;
     }
     TRY(describe_awaited(reader, awaited, chain));

@@ -27,7 +27,8 @@ static struct error *find_age(struct state_reader *reader, struct object context
                               struct object connection, int64_t *age)
 {
     uint64_t ticks =
-        follow_number(reader, context, "Activity.StartTimeUtc._dateData") & TICKS_OF_DATE;
+        follow_number(reader, context, "HttpActivityFeature.Activity.StartTimeUtc._dateData") &
+        TICKS_OF_DATE;
     const char *date;
 
     TRY(keep_string(
