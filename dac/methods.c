@@ -1,18 +1,16 @@
 /* One method: its name, its module, and where in its IL an instruction came from. */
 #include "answers.h"
 #include "debug_directory.h"
-#include "names.h"
+#include "metadata.h"
+#include "type_name.h"
 
-/* Places in the tables of IXCLRDataProcess, IXCLRDataMethodInstance and IMetaDataImport. */
+/* Places in the tables of IXCLRDataProcess and IXCLRDataMethodInstance. */
 enum {
     PROCESS_START_INSTANCES = 27,
     PROCESS_NEXT_INSTANCE = 28,
     PROCESS_END_INSTANCES = 29,
 
     INSTANCE_IL_OFFSETS = 12,
-
-    METADATA_FIND_METHOD = 27,
-    METADATA_METHOD = 30,
 };
 
 enum {
@@ -32,7 +30,7 @@ static void send_defined_method(uint64_t type, uint32_t token)
 
     if (!CALL(sos, SOS_TYPE, type, &data))
         return;
-    send_record((struct dac_record){DAC_CLASS}, type_name(type, &data));
+    send_record((struct dac_record){DAC_CLASS}, type_name(type));
     if ((metadata = metadata_of(data.module)) &&
         CALL(metadata, METADATA_METHOD, token, NULL, name, DAC_LONGEST_TEXT, &length, NULL,
              &signature, &size, NULL, NULL)) {

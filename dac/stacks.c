@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "answers.h"
+#include "guard.h"
 #include "threads.h"
 
 /* Places in the tables of IXCLRDataProcess, IXCLRDataTask and IXCLRDataStackWalk. */
@@ -78,10 +79,13 @@ static bool send_frame(struct com_object *walk, bool *was_interrupted)
     return true;
 }
 
-static bool send_frames(struct com_object *task)
+static bool send_frames(uint64_t tid)
 {
+    CLEANUP(com_release) struct com_object *task = NULL;
     CLEANUP(com_release) struct com_object *walk = NULL;
-    hresult result = CALL_FOR_RESULT(task, TASK_STACK_WALK, ALL_KINDS_OF_FRAME, &walk);
+    hresult result = CALL(process, PROCESS_TASK, (uint32_t)tid, &task)
+                         ? CALL_FOR_RESULT(task, TASK_STACK_WALK, ALL_KINDS_OF_FRAME, &walk)
+                         : RESULT_FAILED;
     bool was_interrupted = true;
 
     for (size_t left = MOST_FRAMES; left > 0 && result == RESULT_OK; left--) {
@@ -101,31 +105,38 @@ static void send_local(const struct sos_stack_reference *reference)
         send_record((struct dac_record){DAC_LOCAL, .local = {position, reference->object}}, NULL);
 }
 
-/* The runtime remembers the last exception long after it has been handled. */
-static uint64_t exception_in_flight(struct com_object *task, const struct sos_thread *thread)
+static bool send_locals(uint64_t tid)
 {
+    return visit_stack_references((uint32_t)tid, send_local);
+}
+
+/* The runtime remembers the last exception long after it has been handled. */
+static bool has_exception_in_flight(uint64_t tid)
+{
+    CLEANUP(com_release) struct com_object *task = NULL;
     CLEANUP(com_release) struct com_object *state = NULL;
 
-    return CALL(task, TASK_EXCEPTION, &state) && state ? read_word(thread->last_thrown) : 0;
+    return CALL(process, PROCESS_TASK, (uint32_t)tid, &task) &&
+           CALL(task, TASK_EXCEPTION, &state) && state;
 }
 
 hresult answer_stack(uint64_t address)
 {
-    CLEANUP(com_release) struct com_object *task = NULL;
     struct sos_thread_store store;
     struct sos_thread thread;
 
-    if (!CALL(sos, SOS_THREAD_STORE, &store) || !CALL(sos, SOS_THREAD, address, &thread) ||
-        !CALL(process, PROCESS_TASK, thread.tid, &task)) {
+    if (!CALL(sos, SOS_THREAD_STORE, &store) || !CALL(sos, SOS_THREAD, address, &thread)) {
         send_defect(DEFECT_STACK);
         return RESULT_OK;
     }
-    send_record(
-        (struct dac_record){DAC_THREAD_STATE,
-                            .thread_state = {exception_in_flight(task, &thread),
-                                             address == store.finalizer, thread.is_cooperative}},
-        NULL);
-    if (!send_frames(task) || !visit_stack_references(thread.tid, send_local))
+
+    uint64_t exception =
+        guarded(has_exception_in_flight, thread.tid) ? read_word(thread.last_thrown) : 0;
+    send_record((struct dac_record){DAC_THREAD_STATE,
+                                    .thread_state = {exception, address == store.finalizer,
+                                                     thread.is_cooperative}},
+                NULL);
+    if (!guarded(send_frames, thread.tid) || !guarded(send_locals, thread.tid))
         send_defect(DEFECT_STACK);
     return RESULT_OK;
 }
