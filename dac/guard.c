@@ -3,16 +3,24 @@
 #include <setjmp.h>
 #include <signal.h>
 
+#include "channel.h"
+
 enum {
     NULL_PAGES_END = 1 << 16,
 };
 
 static jmp_buf *innermost;
 
+/* The DAC of .NET 10 follows a pointer of the target's as its own, below a `catch` that throws. */
+static bool is_harmless(uintptr_t address)
+{
+    return address < NULL_PAGES_END || read_memory(address, &(char){0}, 1) == 1;
+}
+
 static void on_fault(int number, siginfo_t *fault, void *context)
 {
     (void)context;
-    if (innermost && fault->si_code == SEGV_MAPERR && (uintptr_t)fault->si_addr < NULL_PAGES_END)
+    if (innermost && fault->si_code == SEGV_MAPERR && is_harmless((uintptr_t)fault->si_addr))
         _longjmp(*innermost, 1);
     signal(number, SIG_DFL);
     raise(number);

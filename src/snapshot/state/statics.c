@@ -10,14 +10,15 @@ struct statics {
     uint64_t pool;
 };
 
-static struct error *on_static(void *context, const struct snapshot_field *field, uint32_t tid)
+static struct error *on_static(void *context, const struct snapshot_static *found)
 {
     struct statics *statics = context;
+    const struct snapshot_field *field = &found->field;
     uint64_t object = field->element_type == ELEMENT_CLASS
                           ? read_number(&statics->reader->objects, place_of_field(0, field))
                           : 0;
 
-    if (!object || tid)
+    if (!object || found->tid)
         return NULL;
     if (strcmp(field->name, "System.Threading.ThreadPool.s_workQueue") == 0)
         statics->work_queue = object;
