@@ -35,7 +35,8 @@ def shop(clrlens, default_runtime, tmp_path_factory):
             paths = ["/products", "/checkout", "/products", "/login"]
             Load(target.port, paths, requests=800).wait()
             target.get("/recommendations")
-            clrlens.run("heap", "collect", "-p", target.pid, "--via=agent", "-o", files.after)  # a GC
+            # This route makes a GC.
+            clrlens.run("heap", "collect", "-p", target.pid, "--via=agent", "-o", files.after)
 
         clrlens.run("heap", "collect", "-p", target.pid, "-o", files.before)
         record(clrlens, target, "record", files.trace, visit, "--providers", PROVIDERS)
