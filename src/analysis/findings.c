@@ -27,6 +27,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_FAILED_LOAD] = "failed-load",
         [FINDING_FILE_OPENS] = "file-opens",
         [FINDING_JIT] = "jit",
+        [FINDING_UNTRACED] = "untraced",
     };
 
     assert(kind < FINDING_KIND_COUNT && names[kind]);

@@ -29,6 +29,7 @@ enum finding_kind {
     FINDING_FAILED_LOAD,
     FINDING_FILE_OPENS,
     FINDING_JIT,
+    FINDING_UNTRACED,
     FINDING_KIND_COUNT
 };
 

@@ -340,6 +340,8 @@ static struct error *record_to_end(struct recorder *recorder)
     TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
     if (has_died(recorder))
         TRY(mark_death(&recorder->catalog));
+    if (live_has_left_untraced(live))
+        TRY(mark_untraced(&recorder->catalog));
     return recording_finish(&recorder->recording);
 }
 

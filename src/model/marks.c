@@ -6,6 +6,7 @@
 #define ENABLED "Enabled:"
 #define OTHER_CHOICES "EnabledOthers"
 #define DEATH "ProcessDied"
+#define UNTRACED "ProcessUntraced"
 
 enum {
     MAX_MARKS = 256
@@ -15,7 +16,7 @@ static bool is_mark(const struct event_type *type)
 {
     return strcmp(type->provider, OWN_PROVIDER) == 0 &&
            (starts_with(type->name, ENABLED) || strcmp(type->name, OTHER_CHOICES) == 0 ||
-            strcmp(type->name, DEATH) == 0);
+            strcmp(type->name, DEATH) == 0 || strcmp(type->name, UNTRACED) == 0);
 }
 
 static bool has_mark(const struct catalog *catalog, const struct event_type *wanted)
@@ -61,6 +62,11 @@ struct error *mark_death(struct catalog *catalog)
     return add_mark(catalog, (struct event_type){.name = DEATH});
 }
 
+struct error *mark_untraced(struct catalog *catalog)
+{
+    return add_mark(catalog, (struct event_type){.name = UNTRACED});
+}
+
 /* A session of level 0 gets every level. */
 static bool covers(const struct event_type *mark, const struct event_range *range)
 {
@@ -90,4 +96,9 @@ enum coverage marks_cover(const struct catalog *catalog, const struct event_rang
 bool marks_show_death(const struct catalog *catalog)
 {
     return has_mark(catalog, &(struct event_type){.name = DEATH});
+}
+
+bool marks_show_untraced(const struct catalog *catalog)
+{
+    return has_mark(catalog, &(struct event_type){.name = UNTRACED});
 }

@@ -1,5 +1,6 @@
 /*
- * What a recording says of itself: what was enabled, and whether a process died under it.
+ * What a recording says of itself: what was enabled, whether a process died under it, and whether
+ * it left one out.
  *
  * A mark is a type of OWN_PROVIDER that has no events. So it is in the catalog of whoever reads the
  * trace, passes through a merger, and means nothing to other readers.
@@ -31,9 +32,13 @@ MUST_USE struct error *mark_enabled(struct catalog *catalog, struct event_range 
 MUST_USE struct error *mark_other_choices(struct catalog *catalog);
 MUST_USE struct error *mark_death(struct catalog *catalog);
 
+/* Says that the command started .NET processes that are not in the trace. */
+MUST_USE struct error *mark_untraced(struct catalog *catalog);
+
 /* Whether any of the ranges was enabled. They end with one that has no provider. */
 enum coverage marks_cover(const struct catalog *catalog, const struct event_range *ranges);
 bool marks_show_death(const struct catalog *catalog);
+bool marks_show_untraced(const struct catalog *catalog);
 
 /* For the catalog: keeps a type if it is a mark that it lacks. */
 MUST_USE struct error *marks_note(struct catalog *catalog, const struct event_type *type);

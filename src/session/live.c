@@ -421,6 +421,11 @@ bool live_has_ended(const struct live *live)
     return mixer_has_ended(mixer) && (mixer->is_stopping || !expects_more);
 }
 
+bool live_has_left_untraced(const struct live *live)
+{
+    return live->untraced_count > 0 && !live->context.settings->follows;
+}
+
 bool live_was_interrupted(const struct live *live)
 {
     return live->interrupted_at;
@@ -513,7 +518,7 @@ void live_finish(struct live *live)
     for (size_t i = 0; i < context->targets.count; i++)
         tell_of_death(live, context->targets.items[i], deadline);
     live->caller->is_incomplete |= live->memory.has_tripped;
-    if (live->untraced_count > 0 && !context->settings->follows)
+    if (live_has_left_untraced(live))
         notify(context->observer, NOTICE_INFO, "%s more .NET process%s ran untraced. %s",
                human_count(live->untraced_count).text, live->untraced_count == 1 ? "" : "es",
                live->caller->can_follow

@@ -74,6 +74,9 @@ bool live_reopen(struct live *live);
 bool live_has_ended(const struct live *live);
 bool live_was_interrupted(const struct live *live);
 
+/* Whether more runtimes have come than the one that is traced, and were not followed. */
+bool live_has_left_untraced(const struct live *live);
+
 /* The back ends' view of it: the loop, the targets and the mixer. */
 const struct backend_context *live_context(const struct live *live);
 

@@ -39,6 +39,8 @@ def test_a_command_is_traced_from_its_start(clrlens, runtime, trace):
     assert result.stdout == "ready\npong\ndone\n"
     assert "1 more .NET process ran untraced" in result.stderr
     assert ticks_by_process(clrlens, trace) == [list(range(5))]
+    [gap] = [row for row in clrlens.rows("report", "findings", trace) if row["kind"] == "untraced"]
+    assert (gap["severity"], gap["next"]) == ("warning", "clrlens record --follow -- COMMAND")
     modules = clrlens.rows("events", trace, "--event", "ModuleLoad")
     assert modules[0]["fields"]["ModuleILPath"].endswith("System.Private.CoreLib.dll")
     assert clrlens.rows("info", trace)[0]["complete"]

@@ -47,6 +47,19 @@ static struct error *judge_cut(struct highlights *highlights)
         "the exception that ends it.");
 }
 
+/* A launcher, a build or a test host leaves the work to its children. */
+static struct error *judge_untraced(struct highlights *highlights)
+{
+    if (!marks_show_untraced(highlights->reports.items[0]->trace->catalog))
+        return NULL;
+    return findings_add(
+        &highlights->findings,
+        &(struct finding){FINDING_UNTRACED, SEVERITY_WARNING,
+                          .next = {"record", .input = reword("a command with its children")}},
+        "The trace has only the first of several .NET processes that started. Whatever the "
+        "others did is missing from it.");
+}
+
 static struct error *gather_findings(struct highlights *highlights)
 {
     vec_for_each (report, &highlights->reports) {
@@ -58,7 +71,7 @@ static struct error *gather_findings(struct highlights *highlights)
             TRY(findings_add(&highlights->findings, &copy, "%s", copy.summary));
         }
     }
-    return judge_cut(highlights);
+    return judge_cut(highlights) ?: judge_untraced(highlights);
 }
 
 static struct error *write_row(const struct report *report, const char *input, struct table *table)
