@@ -376,6 +376,14 @@ struct error *symbolizer_aot_state(struct symbolizer *symbolizer, const struct e
                                  stack.depth > 0 ? stack.addresses[0] : 0, state);
 }
 
+struct error *symbolizer_aot_type(struct symbolizer *symbolizer, uint32_t process, uint64_t type_id,
+                                  const char **name)
+{
+    struct resolver *resolver = &symbolizer->resolver;
+
+    return native_code_aot_type(&resolver->native, &resolver->locator, process, type_id, name);
+}
+
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer)
 {
     const struct resolver *resolver = &symbolizer->resolver;

@@ -63,5 +63,9 @@ bool symbolizer_is_aot(const struct symbolizer *symbolizer, uint32_t process);
 MUST_USE struct error *symbolizer_aot_state(struct symbolizer *symbolizer,
                                             const struct event *event, enum aot_state *state);
 
+/* Takes the same. The name is valid until the next call, and NULL if it cannot be had. */
+MUST_USE struct error *symbolizer_aot_type(struct symbolizer *symbolizer, uint32_t process,
+                                           uint64_t type_id, const char **name);
+
 /* Warns, with the likely cause, if more than a few frames that were asked for have no name. */
 void symbolizer_warn_unnamed(const struct symbolizer *symbolizer);

@@ -30,6 +30,12 @@ def test_types_and_statics_are_named_while_it_runs(clrlens, enter, tmp_path):
     assert crates(clrlens.rows("heap", "types", dump)) == CRATES
 
 
+def test_allocated_types_are_named(clrlens, tmp_path):
+    trace = tmp_path / "t.nettrace"
+    clrlens.run("alloc", "-o", trace, "--", aot_program(), stdin=b"")
+    assert clrlens.rows("report", "alloc", trace)[0]["type"] == "System.Byte[]"
+
+
 def test_without_symbols_it_says_so_and_takes_them_later(clrlens, stripped, tmp_path):
     dump = tmp_path / "heap.gcdump"
     errors = clrlens.run("heap", "collect", "-p", stripped.pid, "-o", dump).stderr

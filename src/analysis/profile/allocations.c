@@ -111,7 +111,10 @@ static struct error *describe(struct sampler *sampler, const struct event *event
     char unnamed[32];
 
     /* Native AOT gives every type this name. */
-    if (strcmp(type, "NULL") == 0) {
+    if (strcmp(type, "NULL") == 0)
+        TRY(symbolizer_aot_type(sampler->trace->symbolizer, event->process, fields[TYPE_ID].uint,
+                                &type));
+    if (!type) {
         snprintf(unnamed, sizeof(unnamed), UNNAMED_TYPE_PREFIX "%" PRIx64 ")",
                  fields[TYPE_ID].uint);
         type = unnamed;

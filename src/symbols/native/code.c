@@ -48,6 +48,7 @@ void native_code_deinit(struct native_code *code)
     vec_deinit(&code->identities);
     map_deinit(&code->identity_by_id);
     libraries_deinit(&code->libraries);
+    libraries_deinit(&code->aot_data);
     arena_deinit(&code->arena);
     buffer_deinit(&code->name);
 }
@@ -266,6 +267,32 @@ struct error *native_code_aot_state(struct native_code *code, const struct locat
         *state =
             map_find(calls, leaf - image->mapping.start) ? AOT_IN_NATIVE_CODE : AOT_IN_MANAGED_CODE;
     return NULL;
+}
+
+/* A type's id is the address of its symbol. */
+struct error *native_code_aot_type(struct native_code *code, const struct locator *locator,
+                                   uint32_t process, uint64_t type_id, const char **name)
+{
+    const struct known_mapping *image =
+        mapping_if_at(code, find_process(code, process)->aot_image, type_id);
+    CLEANUP(buffer_deinit) struct buffer assembly = {0};
+    uint32_t table;
+
+    *name = NULL;
+    if (!image)
+        return NULL;
+    code->aot_data.is_for_aot_data = true;
+    TRY(libraries_load(&code->aot_data, locator, process, &image->mapping, &table));
+
+    uint64_t offset = type_id - image->mapping.start;
+    const struct native_symbol *symbol =
+        symbol_table_find(&code->aot_data.tables.items[table], offset);
+    buffer_clear(&code->name);
+    if (symbol && symbol->start == offset &&
+        clr_append_aot_type(&code->name, &assembly, symbol->name,
+                            path_base_name(image->mapping.path)))
+        *name = buffer_string(&code->name);
+    return buffer_check(&code->name);
 }
 
 /* A single-file application maps its assemblies from its executable. Only it can vouch for that. */

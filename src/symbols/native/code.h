@@ -14,6 +14,7 @@ struct native_code {
     VEC(struct elf_identity) identities;
     struct map identity_by_id; /* the latest of any process, as an index plus one */
     struct libraries libraries;
+    struct libraries aot_data; /* the types of Native AOT programs */
     struct arena arena;
     struct buffer name;
     uint64_t revision; /* grows with all that it learns */
@@ -41,6 +42,10 @@ bool native_code_is_aot(const struct native_code *code, uint32_t process);
 MUST_USE struct error *native_code_aot_state(struct native_code *code,
                                              const struct locator *locator, uint32_t process,
                                              uint64_t leaf, enum aot_state *state);
+
+/* The name of a Native AOT program's type, valid until the next call; NULL without its symbols. */
+MUST_USE struct error *native_code_aot_type(struct native_code *code, const struct locator *locator,
+                                            uint32_t process, uint64_t type_id, const char **name);
 
 /* Takes the symbol from the trace, or else from a file of the same build. */
 MUST_USE struct error *native_code_find(struct native_code *code, const struct locator *locator,
