@@ -172,11 +172,18 @@ def test_events_are_filtered_grouped_and_opened(browser, shop):
 def test_reports_say_what_the_terminal_says(browser, clrlens, shop):
     browser.open(shop.trace_page)
     browser.tab("Reports")
-    for index, finding in enumerate(clrlens.rows("report", shop.trace)):
-        button = browser(f".findings button >> nth={index}")
-        button.click()
-        assert finding["summary"] in button.innerText()
+    texts = browser(".findings button").allInnerTexts()
+    places = {}
+    for report in clrlens.rows("report", shop.trace):
+        [place] = [index for index, text in enumerate(texts) if report["summary"] in text]
+        browser(f".findings button >> nth={place}").click()
         browser.wait_for(".grid")
+        if report["concern"]:
+            places[report["concern"]] = place
+
+    ranked = [place for finding in clrlens.rows("report", "findings", shop.trace)
+              for concern, place in places.items() if concern.startswith(finding["summary"])]
+    assert ranked and ranked == list(range(len(places)))
 
 
 def test_leaks_show_stack_beside_path(browser, clrlens, shop):

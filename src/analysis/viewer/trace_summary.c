@@ -157,8 +157,24 @@ static struct error *write_metrics(const struct trace_summary *summary, struct t
     return table_end(table);
 }
 
+static bool is_worse(const struct report *a, const struct report *b)
+{
+    return a->concern.size > 0 &&
+           (b->concern.size == 0 ||
+            finding_compare(a->findings.all.items, b->findings.all.items) < 0);
+}
+
+/* It is stable, so those without a concern stay in their usual order. */
+static void rank_reports(struct report **reports, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        for (size_t place = i; place > 0 && is_worse(reports[place], reports[place - 1]); place--)
+            reports[place] = TAKE_AND_RESET(reports[place - 1], reports[place]);
+    }
+}
+
 /* The table `findings` has a row for each report with events, and names that report's table. */
-static struct error *write_reports(const struct highlights *reports, struct table *table)
+static struct error *write_reports(struct highlights *reports, struct table *table)
 {
     static const struct column columns[] = {
         {"report", COLUMN_TEXT},
@@ -174,6 +190,7 @@ static struct error *write_reports(const struct highlights *reports, struct tabl
             TRY(report_write(*report, table));
     }
     table->row_cap = 0;
+    rank_reports(reports->reports.items, reports->reports.count);
 
     TRY(table_begin(table, &spec));
     vec_for_each (report, &reports->reports) {
