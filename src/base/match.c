@@ -25,6 +25,9 @@ bool glob_match(const char *pattern, const char *name)
     const char *after_star = NULL;
     const char *star_end = NULL;
 
+    /* Most patterns begin with a long name, which most names soon leave. */
+    while (*pattern == *name && *pattern > '*' && (uint8_t)*pattern < 0x80)
+        pattern++, name++;
     while (*name) {
         uint32_t wanted = *pattern ? next_folded(&pattern) : 0;
         if (wanted == '*') {

@@ -53,6 +53,16 @@ void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units)
 {
     struct cursor cursor = cursor_over(utf16, 2 * units);
 
+    /* Most text is ASCII to its end. */
+    if (units > 0 && buffer_reserve(out, units)) {
+        const uint8_t *from = utf16;
+        char *into = out->data + out->size;
+        size_t count = 0;
+        for (; count < units && load_u16(from + 2 * count) < 0x80; count++)
+            into[count] = (char)from[2 * count];
+        out->size += count;
+        cursor_take(&cursor, 2 * count);
+    }
     while (cursor_left(&cursor) > 0) {
         uint32_t code = cursor_u16(&cursor);
         if (LIKELY(code < 0x80)) {

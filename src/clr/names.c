@@ -55,7 +55,7 @@ static const char *end_of_path(const char *at)
     size_t open_angles = 0;
     bool has_arity = false;
 
-    for (; *at; at++) {
+    for (; *(at += strcspn(at, "[]<>,*&\\`")); at++) {
         bool opens_list = *at == '<' && has_arity && !is_one_of(at[-1], "+.");
         if (is_mangled_prefix(at) || (*at == '\\' && at[1]))
             at++;
@@ -136,9 +136,13 @@ static bool append_path(struct buffer *out, const char *at, const char *end,
         } else if (*at == ',') {
             at += 1 + strspn(at + 1, " ");
             buffer_puts(out, is_one_of(*at, ",]>") ? "," : ", ");
-        } else {
-            buffer_append(out, *at == '+' ? "." : at, 1);
+        } else if (*at == '+') {
+            buffer_putc(out, '.');
             at++;
+        } else {
+            size_t plain = 1 + MIN(strcspn(at + 1, "`\\[,+<]>"), (size_t)(end - at - 1));
+            buffer_append(out, at, plain);
+            at += plain;
         }
     }
     return at && (!arguments->has_more || append_arguments(out, arguments, ALL_ARGUMENTS));

@@ -30,11 +30,19 @@ struct sampled_process {
     bool has_aot_states;
 };
 
+enum wait {
+    WAIT_BLOCKED,
+    WAIT_PREEMPTED,
+    WAIT_OR_NATIVE,
+    WAIT_COUNT
+};
+
 struct thread_sampler {
     struct sampler sampler;
     VEC(struct sampled_process) processes;
     struct map last_rounds; /* by thread, the number of the round that last saw it */
     struct map last_waits;  /* by thread, the site at which a round saw it since it last woke */
+    uint32_t wait_labels[WAIT_COUNT]; /* each plus one, once it has been needed */
 };
 
 static void deinit(struct sampler *sampler)
@@ -81,10 +89,22 @@ static struct error *join_round(struct thread_sampler *threads, const struct eve
     return NULL;
 }
 
-static struct error *mark_waiting(struct sampler *sampler, const char *how, struct sample *sample)
+static struct error *mark_waiting(struct thread_sampler *threads, enum wait wait,
+                                  struct sample *sample)
 {
-    sample->traits = SAMPLE_WAITING;
-    return frame_label(sampler->trace->frames, how, &sample->label);
+    static const char *const names[WAIT_COUNT] = {
+        [WAIT_BLOCKED] = "[blocked]",
+        [WAIT_PREEMPTED] = "[waiting for a CPU]",
+        [WAIT_OR_NATIVE] = "[waiting or in native code]",
+    };
+
+    if (threads->wait_labels[wait] == 0) {
+        TRY(frame_label(threads->sampler.trace->frames, names[wait], &sample->label));
+        threads->wait_labels[wait] = sample->label + 1;
+    }
+    sample->label = threads->wait_labels[wait] - 1;
+    sample->traits = SAMPLE_WAITING | (wait == WAIT_PREEMPTED ? SAMPLE_PREEMPTED : 0);
+    return NULL;
 }
 
 static struct error *on_kernel_sample(void *context, const struct event *event,
@@ -138,8 +158,7 @@ static struct error *on_switch(void *context, const struct event *event, const s
         sample.site = (uint32_t)map_get(&threads->last_waits, thread_key(event), sample.site);
     map_remove(&threads->last_waits, thread_key(event));
     measure_wait(sampler->trace, fields[0].uint, fields[1].kind == VALUE_NULL, &sample);
-    TRY(mark_waiting(sampler, fields[1].uint ? "[waiting for a CPU]" : "[blocked]", &sample));
-    sample.traits |= fields[1].uint ? SAMPLE_PREEMPTED : 0;
+    TRY(mark_waiting(threads, fields[1].uint ? WAIT_PREEMPTED : WAIT_BLOCKED, &sample));
     return sampler->handle(sampler->context, &sample);
 }
 
@@ -175,7 +194,7 @@ static struct error *on_sample(void *context, const struct event *event, const s
     sample.time = process->round.time;
     sample.weight = (uint64_t)process->round.weight;
     if (!is_running)
-        TRY(mark_waiting(sampler, "[waiting or in native code]", &sample));
+        TRY(mark_waiting(threads, WAIT_OR_NATIVE, &sample));
     sampler->is_approximate = true;
     sampler->caveat = "The runtime's sampler stops threads only at safe points, so the time of a "
                       "short method may go to its caller. It cannot tell native code from waiting, "
