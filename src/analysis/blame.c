@@ -20,9 +20,14 @@ bool frame_is_pipeline(const struct frame *frame)
     };
     const char *name = frame->runtime_name;
 
-    return frame->owner != OWNER_USER &&
-           (strstr(name, "Middleware.Invoke") || strstr(name, "Middleware.<Invoke") ||
-            glob_match_any(dispatchers, name));
+    if (frame->owner == OWNER_USER || frame->kind != FRAME_MANAGED)
+        return false;
+    for (const char *at = name; (at = strchr(at, 'M')); at++) {
+        if (at[1] == 'i' &&
+            (starts_with(at, "Middleware.Invoke") || starts_with(at, "Middleware.<Invoke")))
+            return true;
+    }
+    return starts_with(name, "Microsoft.AspNetCore.") && glob_match_any(dispatchers, name);
 }
 
 /* A continuation runs on the stack of whoever completed its task. */
@@ -35,14 +40,44 @@ static bool runs_continuations(const struct frame *frame)
         NULL,
     };
 
-    return glob_match_any(runners, frame->runtime_name);
+    return starts_with(frame->runtime_name, "System.Threading.Tasks.") &&
+           glob_match_any(runners, frame->runtime_name);
+}
+
+static bool is_stub(const struct frame *frame)
+{
+    return starts_with(frame->runtime_name, DYNAMIC_TYPE "." STUB_NAME);
+}
+
+/* Whatever its name, it is one if ASP.NET Core calls it on the way to an endpoint. */
+static bool is_middleware(const struct frame_table *frames, struct frame_stack stack, size_t index)
+{
+    static const char *const endpoints[] = {"*.EndpointMiddleware.*",
+                                            "*.RequestDelegateFactory.*",
+                                            "*.Mvc.*",
+                                            "*.SignalR.*",
+                                            "*.Components.*",
+                                            NULL};
+
+    if (strstr(frame_at(frames, stack, index)->runtime_name, "Middleware."))
+        return true;
+    while (++index < stack.depth) {
+        const struct frame *caller = frame_at(frames, stack, index);
+        if (caller->owner != OWNER_USER &&
+            !starts_with(caller->runtime_name, "System.Runtime.CompilerServices."))
+            return starts_with(caller->runtime_name, "Microsoft.AspNetCore.") &&
+                   !glob_match_any(endpoints, caller->runtime_name);
+    }
+    return false;
 }
 
 /* With the pipeline inlined into it, a middleware calls an endpoint's delegate itself. */
-static bool calls_endpoint(const struct frame *frame, const struct frame *callee)
+static bool calls_endpoint(const struct frame_table *frames, struct frame_stack stack, size_t index)
 {
-    if (starts_with(callee->runtime_name, DYNAMIC_TYPE "." STUB_NAME))
-        return strstr(frame->runtime_name, "Middleware.");
+    const struct frame *callee = frame_at(frames, stack, index - 1);
+
+    if (is_stub(callee))
+        return is_middleware(frames, stack, index);
     return callee->owner != OWNER_USER &&
            glob_match("Microsoft.AspNetCore.*>b__*", callee->runtime_name);
 }
@@ -70,7 +105,7 @@ static size_t blame_from(const struct frame_table *frames, struct frame_stack st
         if (frame->owner != OWNER_USER || frame->kind != FRAME_MANAGED) {
             if (frame_is_pipeline(frame) || runs_continuations(frame))
                 break;
-        } else if (callee && calls_endpoint(frame, callee)) {
+        } else if (callee && calls_endpoint(frames, stack, i)) {
             break;
         } else if (callee &&
                    (only_forwards(frame, callee) || (has_passed_user && only_starts(callee)))) {
@@ -96,9 +131,9 @@ bool stack_may_hide_user(const struct frame_table *frames, struct frame_stack st
 {
     for (size_t i = 0; i < stack.depth; i++) {
         const struct frame *frame = frame_at(frames, stack, i);
-        if (frame_is_pipeline(frame))
-            return i > 0 && starts_with(frame_at(frames, stack, i - 1)->runtime_name,
-                                        DYNAMIC_TYPE "." STUB_NAME);
+        bool calls_stub = i > 0 && is_stub(frame_at(frames, stack, i - 1));
+        if (frame_is_pipeline(frame) || (frame->owner == OWNER_USER && calls_stub))
+            return calls_stub;
         if (frame->kind == FRAME_UNNAMED ||
             (frame->kind == FRAME_MANAGED && frame->owner == OWNER_UNKNOWN))
             return true;
@@ -134,6 +169,13 @@ bool stack_is_idle_worker(const struct frame_table *frames, struct frame_stack s
             return false;
     }
     return is_worker(frames, stack);
+}
+
+bool stack_writes_event(const struct frame_table *frames, struct frame_stack stack)
+{
+    static const char *const writers[] = {"System.Diagnostics.Tracing.EventPipe*", NULL};
+
+    return stack_find(frames, stack, writers) < stack.depth;
 }
 
 bool stack_is_pool_work(const struct frame_table *frames, struct frame_stack stack)

@@ -36,6 +36,9 @@ bool stack_is_idle_worker(const struct frame_table *frames, struct frame_stack s
 /* One that has work. A stack that was cut short may be one, and counts. */
 bool stack_is_pool_work(const struct frame_table *frames, struct frame_stack stack);
 
+/* Whether it is busy handing an event to a recording. */
+bool stack_writes_event(const struct frame_table *frames, struct frame_stack stack);
+
 enum wait_kind {
     WAIT_UNKNOWN, /* it may as well be running native code, or the JIT */
     WAIT_FOR_LOCK,

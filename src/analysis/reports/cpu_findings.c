@@ -10,9 +10,10 @@ enum {
     ENOUGH_SAMPLES = 50, /* to see how they spread over a method */
 };
 
-/* The running time, without the spinning that comes before a wait. */
+/* The running time, without the spinning that comes before a wait or the writing of events. */
 struct work {
     uint64_t idle;                 /* of workers of the pool */
+    uint64_t tracing;              /* which there would not be without the recording */
     struct map samples_by_address; /* these two are of leaves that are the user's */
     struct map samples_by_method;
     struct breakdown placed;
@@ -71,8 +72,10 @@ static struct error *find_work(const struct breakdown *running, const struct sam
     TRY(count_leaves(running, sampler->trace, work));
     vec_for_each (group, &running->groups) {
         bool is_idle = stack_is_idle_worker(frames, group->key.stack), is_at_poll;
+        bool is_tracing = stack_writes_event(frames, group->key.stack);
         work->idle += is_idle ? group->tally.weight : 0;
-        if (is_idle ||
+        work->tracing += is_tracing ? group->tally.weight : 0;
+        if (is_idle || is_tracing ||
             (running->is_approximate && stack_wait_kind(frames, group->key.stack) != WAIT_UNKNOWN))
             continue;
         TRY(sample_is_at_poll(sampler, group->site, &is_at_poll));
@@ -194,6 +197,9 @@ struct error *judge_running_time(struct report *report, const struct breakdown *
     if (work.idle > total / 10)
         add_sentence(&report->summary, "Idle workers of the pool spun for %s of the running time.",
                      human_share(work.idle, running->total.weight).text);
+    if (work.tracing > total / 10)
+        add_sentence(&report->summary, "Writing the recorded events took %s of the running time.",
+                     human_share(work.tracing, running->total.weight).text);
     if (report_rate(report, total) < BUSY_A_SECOND || running->total.samples < FEW_SAMPLES)
         return NULL;
     if (work.unplaced >= total / 2)

@@ -110,11 +110,12 @@ static struct error *explain(const struct inquiry *inquiry, unsigned classes,
         TRY(place_innermost(inquiry, line->heaviest, why));
     bool may_be_native = line->state == REQUEST_BLOCKED && why->place.wait == WAIT_UNKNOWN &&
                          inquiry->sampler->is_approximate;
-    TRY_ALLOC(why->sentence = arena_printf(
-                  &inquiry->report->texts, " For %.0f%% of that time it is %s in %s%s%s.",
-                  100 * why->share,
-                  may_be_native ? "blocked, or in native code," : request_state_name(line->state),
-                  why->place.text, why->awaiter ? ", for " : "", why->awaiter ?: ""));
+    TRY_ALLOC(why->sentence =
+                  arena_printf(&inquiry->report->texts,
+                               " For %.0f%% of that time it is %s in %s%s%s.", 100 * why->share,
+                               may_be_native ? "blocked, in native code or in the GC,"
+                                             : request_state_name(line->state),
+                               why->place.text, why->awaiter ? ", for " : "", why->awaiter ?: ""));
     return NULL;
 }
 

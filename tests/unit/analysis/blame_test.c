@@ -73,6 +73,34 @@ TEST(what_only_wraps_is_not_blamed)
                         "My.Client.SendAsync");
 }
 
+TEST(a_middleware_is_known_by_its_caller)
+{
+    CLEANUP(sketch_deinit) struct sketch sketch = {0};
+    const char *stub = "dynamicClass.lambda_method3", *lambda = "My.Program.<Main>b__0";
+    const char *server = "Microsoft.AspNetCore.Server.Kestrel.HttpProtocol.ProcessRequests";
+
+    assert_string_equal(ASK(blamed, "Json.Write", stub, "My.Use.MoveNext", START, lambda, server),
+                        "nobody");
+    assert_true(ASK(stack_may_hide_user, "Json.Write", stub, lambda, server));
+
+    /* An endpoint may call a compiled expression too. */
+    assert_string_equal(ASK(blamed, stub, lambda, "dynamicClass.lambda_method1", server), lambda);
+    assert_string_equal(
+        ASK(blamed, stub, lambda, "Microsoft.AspNetCore.Routing.EndpointMiddleware.Invoke"),
+        lambda);
+}
+
+TEST(the_cost_of_the_recording_is_known)
+{
+    CLEANUP(sketch_deinit) struct sketch sketch = {0};
+
+    assert_true(ASK(stack_writes_event,
+                    "System.Diagnostics.Tracing.EventPipeEventProvider.EventWriteTransfer",
+                    "System.Diagnostics.Tracing.EventSource.WriteEvent", "My.Job"));
+    assert_false(ASK(stack_writes_event, "My.Listener.OnEventWritten",
+                     "System.Diagnostics.Tracing.EventSource.WriteEvent", "My.Job"));
+}
+
 TEST(whoever_completes_a_task_does_not_answer_for_its_continuations)
 {
     CLEANUP(sketch_deinit) struct sketch sketch = {0};
@@ -112,6 +140,8 @@ TEST(a_wait_is_known_by_the_frames_inside_the_users)
 
 RUN_TESTS(cmocka_unit_test(the_innermost_frame_of_the_user_answers_for_its_libraries),
           cmocka_unit_test(what_only_wraps_is_not_blamed),
+          cmocka_unit_test(a_middleware_is_known_by_its_caller),
+          cmocka_unit_test(the_cost_of_the_recording_is_known),
           cmocka_unit_test(whoever_completes_a_task_does_not_answer_for_its_continuations),
           cmocka_unit_test(a_worker_is_idle_until_it_runs_something),
           cmocka_unit_test(a_wait_is_known_by_the_frames_inside_the_users))
