@@ -224,7 +224,11 @@ static struct error *judge_caught_out_of_memory(struct exceptions *exceptions)
     TRY(place_of_heaviest(report, &thrown, &place, &share));
 
     struct finding finding = finding_of_exception(OUT_OF_MEMORY, &place);
-    return findings_add(&report->findings, &finding, "%s was thrown %s time%s, %sin %s.",
+    if (!marks_show_death(report->trace->catalog))
+        finding.next.command = "heap suspects"; /* a full heap has no growth for `leaks` to see */
+    return findings_add(&report->findings, &finding,
+                        "%s was thrown %s time%s, %sin %s. That may only be the last code to ask "
+                        "for memory: a trace does not show what holds it.",
                         OUT_OF_MEMORY, human_count(thrown.total.weight).text,
                         plural(thrown.total.weight),
                         share.weight < thrown.total.weight ? "mostly " : "", place.text);

@@ -63,7 +63,8 @@ static struct error *judge_growth(const struct gc_facts *gc)
                 ? "That is its limit: a full collection freed next to nothing. It was triggered in "
                 : "Then the process died, probably of that. The last collection was triggered in ";
     }
-    finding.next = (struct next_step){"leaks", .input = "TARGET"};
+    bool is_full_now = growth.is_exhausted && !marks_show_death(gc->report->trace->catalog);
+    finding.next = (struct next_step){is_full_now ? "heap suspects" : "leaks", .input = "TARGET"};
     return findings_add(&gc->report->findings, &finding, "The heap went from %s to %s. %s%s%s",
                         human_bytes(before).text, human_bytes(after).text, outcome, place.text,
                         *place.text ? "." : "");
