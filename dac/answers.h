@@ -7,7 +7,7 @@ hresult answer_runtime(void);
 hresult answer_roots(void);
 hresult answer_statics(void);
 hresult answer_type(uint64_t type);
-hresult answer_stack(uint64_t thread);
+hresult answer_stack(uint64_t address);
 hresult answer_method(uint64_t method);
 hresult answer_code(uint64_t address);
 hresult answer_state_machine(uint64_t type);

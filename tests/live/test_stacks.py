@@ -122,6 +122,7 @@ def test_a_starved_pool_is_named_to_the_line(tool, runtime, enter, tmp_path):
         assert line("sync over async") in finding["summary"]
 
 
+@pytest.mark.wide
 def test_a_runtime_that_cannot_be_suspended_is_stopped_briefly(tool, runtime, enter):
     target = enter(start_hangs(runtime))
     target.ask("freeze")
@@ -169,6 +170,19 @@ def test_requests_in_flight_have_their_endpoint_and_place(tool, start_orders, ru
         "Orders.HangsController.Approve (async)",
         "Orders.HangsController.ReceiveReceiptAsync (async)"}
     assert len(by_kind(findings, "deadlock")) == 1
+
+
+@pytest.mark.wide
+def test_a_blocking_action_is_named_although_it_is_inlined(tool, start_orders):
+    orders = start_orders()
+
+    def places():
+        orders.begin("/hangs/credit")
+        return {row["place"] for row in tool.rows("stacks", "-p", orders.pid)
+                if row["waits_for"] == "a Task" and row["tid"] != orders.pid}
+
+    assert wait_until(places, "a request to block", 30) == {
+        f"Orders.HangsController.CheckCredit in {orders_place('HangsController.cs', '.Result')}"}
 
 
 @pytest.mark.wide

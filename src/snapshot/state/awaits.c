@@ -249,8 +249,10 @@ static struct error *add_chain(struct awaits *awaits, struct call *innermost)
 
     awaits->frames.count = 0;
     awaits->chain_count++;
-    for (struct call *call = innermost; call && call->chain != awaits->chain_count;
-         call = call->caller == NO_CALL ? NULL : &awaits->calls.items[call->caller]) {
+    for (uint32_t at = (uint32_t)(innermost - awaits->calls.items);
+         at != NO_CALL && awaits->calls.items[at].chain != awaits->chain_count;
+         at = awaits->calls.items[at].caller) {
+        struct call *call = &awaits->calls.items[at];
         call->chain = awaits->chain_count;
         request = request ?: request_of(reader, call);
         TRY(vec_push(&awaits->frames, call->frame));

@@ -1,4 +1,6 @@
 /* The frames of each thread, and the objects that they refer to. */
+#include "base/match.h"
+#include "clr/names.h"
 #include "snapshot/state/reader.h"
 
 enum {
@@ -46,13 +48,51 @@ static struct error *on_stack(void *context, const struct dac_record *record, co
     return NULL;
 }
 
-/* The runtime may mark a method that has a frame as well, or mark it twice. */
-static bool repeats_mark(const struct state_reader *reader, const struct walk *walk, uint32_t frame)
+static const char *name_of(const struct state_reader *reader, uint32_t frame)
 {
-    const struct frame_table *frames = &reader->state->frames;
+    return frame == NO_METHOD ? "" : frame_get(&reader->state->frames, frame)->runtime_name;
+}
 
-    return frame_get(frames, *vec_last(&walk->frames))->runtime_name ==
-           frame_get(frames, frame)->runtime_name;
+static bool repeats_last(const struct state_reader *reader, const struct walk *walk, uint32_t frame)
+{
+    return name_of(reader, *vec_last(&walk->frames)) == name_of(reader, frame);
+}
+
+/* The descriptor of the action that MVC's nearest invoker beyond the position runs, or 0. */
+static uint64_t find_action(struct state_reader *reader, const struct walk *walk, uint64_t position)
+{
+    vec_for_each (local, &walk->locals) {
+        struct object invoker =
+            object_at(&reader->objects, local->position > position ? local->object : 0);
+        uint64_t method =
+            follow_number(reader, invoker, "_cacheEntry.ObjectMethodExecutor.MethodInfo.m_handle");
+        if (method)
+            return method;
+    }
+    return 0;
+}
+
+/* MVC calls an action through a compiled stub, into which the JIT inlines a short one. */
+static struct error *add_inlined_action(struct state_reader *reader, struct walk *walk,
+                                        const struct dac_frame *stub)
+{
+    static const char *const executors[] = {
+        "Microsoft.*.ActionMethodExecutor.*", "Microsoft.*.ObjectMethodExecutor.Execute*",
+        "Microsoft.*.ControllerActionInvoker.*InvokeActionMethodAsync*", NULL};
+    uint32_t caller, action;
+
+    if (stub == vec_last(&walk->found) || walk->frames.count == 0)
+        return NULL;
+    TRY(name_code(reader, ASK_CODE, stub[1].code, &caller));
+    uint64_t method = glob_match_any(executors, name_of(reader, caller))
+                          ? find_action(reader, walk, stub->position)
+                          : 0;
+    if (!method)
+        return NULL;
+    TRY(name_code(reader, ASK_METHOD, method, &action));
+    return action == NO_METHOD || repeats_last(reader, walk, action)
+               ? NULL
+               : vec_push(&walk->frames, action);
 }
 
 static struct error *name_frames(struct state_reader *reader, struct walk *walk)
@@ -64,8 +104,11 @@ static struct error *name_frames(struct state_reader *reader, struct walk *walk)
         if (found->code || found->method)
             TRY(name_code(reader, found->code ? ASK_CODE : ASK_METHOD, found->code ?: found->method,
                           &frame));
-        if (frame != NO_METHOD && follows_mark && repeats_mark(reader, walk, frame))
+        /* The runtime may mark a method that has a frame as well, or mark it twice. */
+        if (frame != NO_METHOD && follows_mark && repeats_last(reader, walk, frame))
             walk->frames.count--;
+        if (starts_with(name_of(reader, frame), DYNAMIC_TYPE ".lambda_method"))
+            TRY(add_inlined_action(reader, walk, found));
         TRY(map_put(&walk->depths, found->position, walk->frames.count));
         if (frame == NO_METHOD)
             continue;

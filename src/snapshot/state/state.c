@@ -66,7 +66,8 @@ static struct error *read_heap(struct state_reader *reader)
     for (uint32_t type = 0; type < heap_type_count(&graph); type++)
         TRY(vec_push(&roles, role_of(heap_type_name(&graph, type))));
     for (uint32_t object = 0; object < heap_object_count(&graph); object++) {
-        enum role role = roles.items[heap_object_type(&graph, object)];
+        uint32_t type = heap_object_type(&graph, object);
+        enum role role = type < roles.count ? roles.items[type] : ROLE_NONE;
         if (role == ROLE_BOX)
             TRY(vec_push(&boxes, heap_object_address(&graph, object)));
         else if (role == ROLE_REQUEST)
