@@ -2,6 +2,11 @@
 
 #include "retired_heaps.h"
 
+enum {
+    OLDEST_GENERATION = 2,
+    MOST_SEGMENTS = 1 << 20, /* ends a damaged list that is a ring */
+};
+
 static uint32_t heaps_in_use;
 
 bool heaps_init(struct sos_gc *gc)
@@ -51,4 +56,19 @@ bool visit_heaps(void (*visit)(const struct heap *heap))
             has_all = false;
     }
     return has_all;
+}
+
+void visit_segments(const struct heap *heap, segment_visitor *visit)
+{
+    struct sos_segment segment;
+
+    for (uint32_t generation = has_regions(heap) ? 0 : OLDEST_GENERATION; generation < GENERATIONS;
+         generation++) {
+        uint64_t at = heap->generations[generation].first_segment;
+        for (size_t left = MOST_SEGMENTS; at && left > 0 && CALL(sos, SOS_SEGMENT, at, &segment);
+             at = segment.next, left--)
+            visit(heap, &segment, generation);
+        if (at)
+            send_defect(DEFECT_REGIONS);
+    }
 }

@@ -27,3 +27,15 @@ bool heaps_init(struct sos_gc *gc);
 
 /* Those in use. False if a heap could not be read. It goes on with the others. */
 bool visit_heaps(void (*visit)(const struct heap *heap));
+
+/* Without regions, the young generations lie at the end of one segment of the oldest. */
+static inline bool has_regions(const struct heap *heap)
+{
+    return heap->generations[0].first_segment != heap->generations[1].first_segment;
+}
+
+typedef void segment_visitor(const struct heap *heap, const struct sos_segment *segment,
+                             uint32_t generation);
+
+/* It reports a list that cannot be read as a defect. */
+void visit_segments(const struct heap *heap, segment_visitor *visit);

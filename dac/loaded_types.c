@@ -1,14 +1,11 @@
 #include "loaded_types.h"
 
-#include <string.h>
-
 #include "guard.h"
+#include "loader.h"
 #include "method_table.h"
 
 enum {
     MAP_OF_TYPE_DEFINITIONS = 0,
-    MOST_ASSEMBLIES = 1 << 18,
-    MOST_LOADER_HEAPS = 32,
     MOST_BLOCKS = 1 << 16,
     ADDRESS_BITS = 48,
     LARGEST_INSTANCE = 1 << 27,
@@ -21,7 +18,6 @@ struct block {
 
 /* The DAC's callbacks take no context. */
 static bool (*visitor)(uint64_t type);
-static uint64_t assemblies[MOST_ASSEMBLIES];
 static struct block blocks[MOST_BLOCKS];
 static size_t block_count;
 
@@ -41,22 +37,6 @@ static bool visit_assembly(uint64_t assembly)
            CALL(sos, SOS_VISIT_MODULE_MAP, MAP_OF_TYPE_DEFINITIONS, module, on_definition, NULL);
 }
 
-static bool list_assemblies(uint64_t domain)
-{
-    uint32_t count;
-
-    return CALL(sos, SOS_ASSEMBLY_LIST, domain, MOST_ASSEMBLIES, assemblies, &count);
-}
-
-/* The DAC fills the list as it goes, so those before a fault are there. */
-static bool visit_definitions(uint64_t domain)
-{
-    guarded(list_assemblies, domain);
-    for (size_t i = 0; i < MOST_ASSEMBLIES && assemblies[i]; i++)
-        guarded(visit_assembly, assemblies[i]);
-    return assemblies[0];
-}
-
 static void on_block(uint64_t start, size_t size, int is_current)
 {
     (void)is_current;
@@ -67,20 +47,11 @@ static void on_block(uint64_t start, size_t size, int is_current)
 /* Finds the blocks of the loader heap that holds method tables. */
 static bool find_blocks(uint64_t domain)
 {
-    const char *names[MOST_LOADER_HEAPS];
-    uint64_t allocator, heaps[MOST_LOADER_HEAPS];
-    uint32_t count, kinds[MOST_LOADER_HEAPS];
+    uint64_t allocator;
 
     block_count = 0;
-    if (!CALL(sos13, SOS13_DOMAIN_ALLOCATOR, domain, &allocator) ||
-        !CALL(sos13, SOS13_LOADER_HEAP_NAMES, MOST_LOADER_HEAPS, names, &count) ||
-        !CALL(sos13, SOS13_LOADER_HEAPS, allocator, MOST_LOADER_HEAPS, heaps, kinds, &count))
-        return false;
-    for (uint32_t i = 0; i < MIN(count, MOST_LOADER_HEAPS); i++) {
-        if (strcmp(names[i], "HighFrequencyHeap") == 0)
-            return CALL(sos13, SOS13_VISIT_LOADER_HEAP, heaps[i], kinds[i], on_block);
-    }
-    return false;
+    return CALL(sos13, SOS13_DOMAIN_ALLOCATOR, domain, &allocator) &&
+           visit_loader_heaps(allocator, "HighFrequencyHeap", on_block);
 }
 
 static bool seems_a_pointer(uint64_t word)
@@ -129,7 +100,7 @@ bool visit_loaded_types(bool (*visit)(uint64_t type))
     if (!CALL(sos, SOS_DOMAIN_LIST, 1, &domain, &count))
         return false;
 
-    bool has_all = visit_definitions(domain);
+    bool has_all = visit_assemblies(domain, visit_assembly);
     has_all &= find_blocks(domain);
     for (size_t i = 0; i < block_count; i++)
         visit_instantiations(blocks[i]);

@@ -5,8 +5,6 @@
 
 enum {
     SEGMENT_IS_FROZEN = 1,
-    OLDEST_GENERATION = 2,
-    MOST_SEGMENTS = 1 << 20, /* ends a damaged list that is a ring */
 };
 
 static void send_region(uint64_t start, uint64_t end, uint32_t generation)
@@ -21,12 +19,6 @@ static void send_gap(uint64_t pointer, uint64_t limit)
     if (pointer)
         send_record((struct dac_record){DAC_GAP, .range = {pointer, limit + SMALLEST_OBJECT}},
                     NULL);
-}
-
-/* Without regions, the young generations lie at the end of one segment of the oldest. */
-static bool has_regions(const struct heap *heap)
-{
-    return heap->generations[0].first_segment != heap->generations[1].first_segment;
 }
 
 static void send_segment(const struct heap *heap, const struct sos_segment *segment,
@@ -45,18 +37,8 @@ static void send_segment(const struct heap *heap, const struct sos_segment *segm
 
 static void send_heap(const struct heap *heap)
 {
-    struct sos_segment segment;
-
     send_gap(heap->generations[0].allocation_pointer, heap->generations[0].allocation_limit);
-    for (uint32_t generation = has_regions(heap) ? 0 : OLDEST_GENERATION; generation < GENERATIONS;
-         generation++) {
-        uint64_t at = heap->generations[generation].first_segment;
-        for (size_t left = MOST_SEGMENTS; at && left > 0 && CALL(sos, SOS_SEGMENT, at, &segment);
-             at = segment.next, left--)
-            send_segment(heap, &segment, generation);
-        if (at)
-            send_defect(DEFECT_REGIONS);
-    }
+    visit_segments(heap, send_segment);
 }
 
 static void send_threads(void)

@@ -1,8 +1,6 @@
 #include "capture/process/resident.h"
 
-#include "base/match.h"
-#include "base/units.h"
-#include "capture/process/lines.h"
+#include "capture/process/smaps.h"
 
 struct area {
     uint64_t start;
@@ -15,19 +13,15 @@ struct area {
 
 typedef VEC(struct area) area_list;
 
-/* Each begins with a line "START-END rw-p OFFSET DEVICE INODE PATH". */
 static struct error *parse_areas(struct buffer *smaps, area_list *areas)
 {
-    for_each_line (line, smaps) {
-        char *rest;
-        uint64_t start = strtoull(line, &rest, 16);
-        if (*rest == '-' && rest > line)
-            TRY(vec_push(areas,
-                         (struct area){start, strtoull(rest + 1, NULL, 16),
-                                       .is_file = *skip_words(line, 5) == '/',
-                                       .is_reserved = starts_with(skip_words(line, 1), "---")}));
-        else if (areas->count > 0 && starts_with(line, "Rss:"))
-            vec_last(areas)->resident = strtoull(skip_words(line, 1), NULL, 10) * KB;
+    CLEANUP(vec_deinit) smaps_list entries = {0};
+
+    TRY(smaps_parse(smaps, &entries));
+    vec_for_each (entry, &entries) {
+        const struct memory_mapping *mapping = &entry->mapping;
+        TRY(vec_push(areas, (struct area){mapping->start, mapping->end, entry->resident_bytes,
+                                          *mapping->path == '/', mapping->access == 0}));
     }
     return NULL;
 }

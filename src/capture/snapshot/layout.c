@@ -9,25 +9,18 @@
 #include "capture/process/lines.h"
 #include "capture/process/mappings.h"
 #include "capture/process/program.h"
+#include "capture/process/smaps.h"
 
 struct error *read_passed_file(int fd, struct buffer *contents)
 {
     return read_descriptor(fd, "a file of the copy", MAX_PROC_FILE, contents);
 }
 
-static unsigned access_of(const char *rights)
-{
-    if (strnlen(rights, 3) < 3)
-        return 0;
-    return (rights[0] == 'r' ? PF_R : 0) | (rights[1] == 'w' ? PF_W : 0) |
-           (rights[2] == 'x' ? PF_X : 0);
-}
-
 static struct error *add_mapping(struct memory *memory, char *line)
 {
     struct native_mapping parsed = mapping_parse_line(line).mapping;
     struct memory_mapping mapping = {parsed.start, parsed.end, parsed.file_offset, "",
-                                     access_of(skip_words(line, 1))};
+                                     access_of_rights(skip_words(line, 1))};
     uint64_t taken = memory->mappings.count > 0 ? vec_last(&memory->mappings)->end : 0;
 
     if (mapping.start < taken || mapping.end <= mapping.start)
