@@ -4,6 +4,7 @@
 #include "sos.h"
 
 hresult answer_runtime(void);
+hresult answer_areas(void);
 hresult answer_roots(void);
 hresult answer_statics(void);
 hresult answer_type(uint64_t type);

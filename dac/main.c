@@ -38,6 +38,8 @@ static hresult answer(struct dac_question question, void *library)
         result = sos_open(library, question.address);
         guard_init();
         return has_failed(result) ? result : answer_runtime();
+    case ASK_AREAS:
+        return answer_areas();
     case ASK_ROOTS:
         return answer_roots();
     case ASK_STATICS:

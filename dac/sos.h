@@ -44,6 +44,7 @@ enum {
     SOS_METHOD_AT = 21,
     SOS_METHOD_NAME = 22,
     SOS_METHOD_OF_FRAME = 23,
+    SOS_JIT_MANAGERS = 27,
     SOS_TYPE_NAME = 36,
     SOS_TYPE = 37,
     SOS_TYPE_FIELDS = 39,
@@ -59,6 +60,7 @@ enum {
     SOS_MODULE_THREAD_STATICS = 58,
     SOS_SYNC_BLOCK = 59,
     SOS_HANDLES = 61,
+    SOS_CODE_HEAPS = 68,
     SOS_GLOBALS = 70,
     SOS_STACK_REFERENCES = 79,
 
@@ -75,6 +77,9 @@ enum {
     SOS13_DOMAIN_ALLOCATOR = 4,
     SOS13_LOADER_HEAP_NAMES = 5,
     SOS13_LOADER_HEAPS = 6,
+    SOS13_HANDLE_TABLES = 7,
+    SOS13_GC_TABLES = 8,
+    SOS13_FREE_REGIONS = 9,
     SOS13_FORGET = 10,
 
     SOS14_STATICS = 3,
@@ -120,6 +125,22 @@ struct sos_heap {
 struct sos_segment {
     uint64_t address, allocated, committed, reserved, used, start, next, heap, high_mark, flags;
     uint64_t background_allocated;
+};
+
+struct sos_jit_manager {
+    uint64_t address;
+    uint32_t kind;
+    uint64_t heaps;
+};
+
+struct sos_code_heap {
+    uint32_t kind;
+    uint64_t start, end; /* or a loader heap, and nothing */
+};
+
+struct sos_memory_range {
+    uint64_t start, size, extra;
+    uint32_t heap;
 };
 
 struct sos_handle {

@@ -13,6 +13,8 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_BLOCKED_FINALIZER] = "blocked-finalizer",
         [FINDING_ASSEMBLY_LEAK] = "assembly-leak",
         [FINDING_NATIVE_LEAK] = "native-leak",
+        [FINDING_THREAD_LEAK] = "thread-leak",
+        [FINDING_MALLOC_FREE] = "malloc-free",
         [FINDING_GC_COMMITTED] = "gc-committed",
         [FINDING_MANAGED_LEAK] = "managed-leak",
         [FINDING_SLOW_START] = "slow-start",

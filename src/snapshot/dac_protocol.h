@@ -9,6 +9,7 @@
 
 enum dac_question_kind {
     ASK_RUNTIME, /* first, with the runtime's base: DAC_RUNTIME, DAC_THREAD, DAC_REGION, DAC_GAP */
+    ASK_AREAS,   /* DAC_SERVER_GC, DAC_AREA and DAC_ASSEMBLY */
     ASK_ROOTS,   /* DAC_ROOT and DAC_WEAK_PAIR; static fields only through the runtime's arrays */
     ASK_STATICS, /* for each class a DAC_CLASS, and then DAC_STATIC */
     ASK_TYPE,    /* with a method table: DAC_TYPE and what follows it below, or nothing */
@@ -50,6 +51,9 @@ enum dac_record_kind {
     DAC_THREAD,
     DAC_REGION,
     DAC_GAP, /* the unused end of an allocation context */
+    DAC_SERVER_GC,
+    DAC_AREA, /* of two that overlap, the first counts */
+    DAC_ASSEMBLY,
     DAC_ROOT,
     DAC_WEAK_PAIR,
     DAC_CLASS,  /* its text is the name; of `type` it has only the loader */
@@ -93,6 +97,22 @@ enum dac_root_kind {
 
 enum {
     SMALLEST_OBJECT = 24
+};
+
+enum dac_area_kind {
+    AREA_REGION, /* up to the end of what is committed */
+    AREA_GC_TABLES,
+    AREA_FREE_REGIONS,
+    AREA_CODE,
+    AREA_LOADER_HEAP,
+    AREA_KIND_COUNT
+};
+
+struct dac_area {
+    uint64_t start;
+    uint64_t end;
+    uint32_t kind;
+    uint32_t generation; /* of a region */
 };
 
 /* Generations are numbered as the runtime does, and this comes after them. */
@@ -164,6 +184,12 @@ struct dac_record {
             uint64_t end;
             uint32_t generation;
         } range;
+        uint32_t heap_count;
+        struct dac_area area;
+        struct {
+            uint64_t image;      /* 0 if it was emitted */
+            uint32_t is_dynamic; /* emitted or collectible */
+        } assembly;
         struct {
             uint64_t object;
             uint32_t kind;

@@ -91,6 +91,11 @@ def workloads_dll() -> Path:
 
 
 @functools.cache
+def footprint_dll() -> Path:
+    return compile_program("Footprint", ROOT / "samples/Footprint")
+
+
+@functools.cache
 def shop_dll() -> Path:
     return compile_program("Shop", ROOT / "samples/Shop", web=True)
 

@@ -22,6 +22,7 @@ COMMANDS = [
     f"top {BRIEFLY} --refresh-interval 100ms", f"alloc {BRIEFLY} -o out",
     f"alloc {BRIEFLY} -o out --via eventpipe", f"leaks {BRIEFLY} -o out",
     "heap collect -o out", "heap collect -o out --via agent", "heap collect -o out --via eventpipe",
+    "memory", f"memory {BRIEFLY}",
     "heap suspects", "heap collect -o out --via snapshot", "dump -o out",
     f"alloc {BRIEFLY} -o out --malloc", f"leaks {BRIEFLY} -o out --malloc",
     "stacks", "stacks --async", "stacks --via stop",

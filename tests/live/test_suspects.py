@@ -130,5 +130,6 @@ def test_memory_outside_the_heap_comes_first(clrlens, start_orders, tmp_path, pa
     [first, *others] = verdicts(collect(service, dump))
     assert first.startswith("warning: Most of the process's memory is outside the live heap")
     assert re.search(words, first)
+    assert "clrlens memory" in " ".join(clrlens.run("heap", "suspects", dump).stdout.split())
     assert all("MemoryController.archives" in line for line in others if "warning" in line)
     assert first in clrlens.run("heap", "suspects", dump, "--format", "jsonl").stderr

@@ -1,5 +1,6 @@
 #include "analysis/heap/resident.h"
 
+#include "analysis/footprint/verdicts.h"
 #include "analysis/heap/type_names.h"
 #include "analysis/heap/type_totals.h"
 #include "base/match.h"
@@ -16,8 +17,7 @@
 #define MUCH_UNEXPLAINED (300 * MB)
 
 enum {
-    MANY_OWNERS = 100,
-    FEW_HEAPS = 2,
+    MANY_OWNERS = 100
 };
 
 struct breakdown {
@@ -74,7 +74,7 @@ static struct error *explain_native(const struct heap_graph *graph, struct findi
     buffer_printf(text, " Some of the native memory may belong to the %s ",
                   human_count(owner.count).text);
     type_append_bare_name(text, heap_type_name(graph, owner.type));
-    buffer_puts(text, " objects that are alive.");
+    buffer_puts(text, " objects that are alive; 'clrlens memory' tells of what kind it is.");
     finding->next = (struct next_step){"heap paths", buffer_string(options)};
     return buffer_check(options);
 }
@@ -127,16 +127,12 @@ struct error *resident_add_finding(const struct heap_graph *graph, struct findin
         return NULL;
 
     struct finding finding = judge(graph, &text);
+    if (finding.severity > SEVERITY_NOTE)
+        finding.next = (struct next_step){"memory", .input = reword("on the process")};
     if (finding.kind == FINDING_NATIVE_LEAK)
         TRY(explain_native(graph, &finding, &text, &options));
     else if (finding.severity > SEVERITY_NOTE)
-        buffer_puts(&text, " That is no leak: the GC keeps what a peak of allocation took, and "
-                           "gives it back slowly. Lower the peak, or set DOTNET_GCConserveMemory.");
-    if (finding.kind == FINDING_GC_COMMITTED && graph->origin.gc_heaps > FEW_HEAPS)
-        buffer_printf(&text,
-                      " The server GC keeps room in each of its %u heaps; DOTNET_GCHeapCount "
-                      "limits their number.",
-                      graph->origin.gc_heaps);
+        append_gc_advice(&text, graph->origin.gc_heaps);
     TRY(buffer_check(&text));
     return findings_add(findings, &finding, "%s", buffer_string(&text));
 }

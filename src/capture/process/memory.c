@@ -17,17 +17,20 @@ static const struct dialect {
     const char *events;
     const char *cache[2]; /* in memory.stat; neither counts tmpfs, which cannot be dropped */
     const char *dirty[2];
+    const char *shared;
 } dialects[] = {
     {"memory.max",
      "memory.current",
      "memory.events",
      {"inactive_file", "active_file"},
-     {"file_dirty", "file_writeback"}},
+     {"file_dirty", "file_writeback"},
+     "shmem"},
     {"memory.limit_in_bytes",
      "memory.usage_in_bytes",
      "memory.oom_control",
      {"total_inactive_file", "total_active_file"},
-     {"total_dirty", "total_writeback"}},
+     {"total_dirty", "total_writeback"},
+     "total_shmem"},
 };
 
 struct cgroup_level {
@@ -143,7 +146,9 @@ static uint64_t sum_of(const struct buffer *statistics, const char *const keys[2
     return lines_number(statistics, keys[0]) + lines_number(statistics, keys[1]);
 }
 
-static void narrow_by_level(const struct cgroup_level *level, struct memory_room *room)
+/* Leaves `charge` alone unless this level has less room. */
+static void narrow_by_level(const struct cgroup_level *level, struct memory_room *room,
+                            struct memory_charge *charge)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     const struct descriptor_path directory = descriptor_path(level->directory);
@@ -158,9 +163,11 @@ static void narrow_by_level(const struct cgroup_level *level, struct memory_room
         return;
     read_text(directory.text, "memory.stat", &text);
 
-    uint64_t left = excess(limit, excess(used, sum_of(&text, dialect->cache)));
-    if (left < room->bytes)
-        *room = (struct memory_room){left, limit, sum_of(&text, dialect->dirty)};
+    uint64_t cache = sum_of(&text, dialect->cache), left = excess(limit, excess(used, cache));
+    if (left >= room->bytes)
+        return;
+    *room = (struct memory_room){left, limit, sum_of(&text, dialect->dirty)};
+    *charge = (struct memory_charge){limit, used, cache, lines_number(&text, dialect->shared)};
 }
 
 struct memory_room memory_gauge_read(const struct memory_gauge *gauge)
@@ -173,7 +180,7 @@ struct memory_room memory_gauge_read(const struct memory_gauge *gauge)
         room = (struct memory_room){.bytes = lines_number(&text, "MemAvailable:") * KB,
                                     .swap_bytes = lines_number(&text, "SwapFree:") * KB};
     vec_for_each (level, &gauge->levels)
-        narrow_by_level(level, &room);
+        narrow_by_level(level, &room, &(struct memory_charge){0});
     return room;
 }
 
@@ -183,6 +190,18 @@ struct memory_room process_memory_room(const struct process *process)
 
     memory_gauge_init(&gauge, process->pid);
     return memory_gauge_read(&gauge);
+}
+
+struct memory_charge process_memory_charge(pid_t pid)
+{
+    CLEANUP(memory_gauge_deinit) struct memory_gauge gauge;
+    struct memory_room room = {.bytes = INT64_MAX / 2}; /* version 1 has more for "no limit" */
+    struct memory_charge charge = {0};
+
+    memory_gauge_init(&gauge, pid);
+    vec_for_each (level, &gauge.levels)
+        narrow_by_level(level, &room, &charge);
+    return charge;
 }
 
 struct oom_kills memory_gauge_count_kills(const struct memory_gauge *gauge)

@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "capture/process/process.h"
+#include "model/footprint.h"
 
 struct memory_room {
     uint64_t bytes;        /* UINT64_MAX if nothing is known */
@@ -28,6 +29,9 @@ struct memory_room memory_gauge_read(const struct memory_gauge *gauge);
 
 /* The same, once. */
 struct memory_room process_memory_room(const struct process *process);
+
+/* That of the cgroup whose limit leaves the least. It does not fill in `own`. */
+struct memory_charge process_memory_charge(pid_t pid);
 
 /* How many processes the kernel has killed for want of memory. */
 struct oom_kills {
