@@ -21,8 +21,9 @@ static struct error *load_process(const struct heap_settings *settings,
     return NULL;
 }
 
-struct error *heap_choose_source(const struct invocation *invocation,
-                                 const struct heap_settings *settings, const char **path)
+/* Gives the path of the file, or NULL for a process. */
+static struct error *choose_source(const struct invocation *invocation,
+                                   const struct heap_settings *settings, const char **path)
 {
     const struct words *operands = &invocation->arguments.operands;
     const struct target_settings *target = &settings->capture.live.target;
@@ -42,12 +43,21 @@ struct error *heap_choose_source(const struct invocation *invocation,
     return NULL;
 }
 
+struct error *choose_core_or_process(const struct invocation *invocation,
+                                     const struct heap_settings *settings, const char **path)
+{
+    if (invocation->arguments.operands.count == 0 && !heap_target_is_given(settings, invocation))
+        return error_hint(error_usage("no process or core is given"),
+                          "Name a core, or a process with -p PID.");
+    return choose_source(invocation, settings, path);
+}
+
 struct error *heap_load(struct invocation *invocation, const struct heap_settings *settings,
                         struct heap_graph *graph)
 {
     const char *path;
 
-    TRY(heap_choose_source(invocation, settings, &path));
+    TRY(choose_source(invocation, settings, &path));
     if (!path)
         return load_process(settings, invocation, graph);
     return heap_load_file(path, heap_picked_pid(settings), &settings->capture.symbols,
@@ -92,7 +102,7 @@ struct error *heap_with_contents(struct invocation *invocation,
     CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
     const char *path;
 
-    TRY(heap_choose_source(invocation, settings, &path));
+    TRY(choose_source(invocation, settings, &path));
     if (!path)
         return work_on_process(invocation, settings, work);
     TRY(heap_operand_open_core(&input, path, settings, invocation));

@@ -25,8 +25,9 @@ static inline uint32_t heap_picked_pid(const struct heap_settings *settings)
 }
 
 /* Gives the path of the file, or NULL for a process. */
-MUST_USE struct error *heap_choose_source(const struct invocation *invocation,
-                                          const struct heap_settings *settings, const char **path);
+MUST_USE struct error *choose_core_or_process(const struct invocation *invocation,
+                                              const struct heap_settings *settings,
+                                              const char **path);
 
 MUST_USE struct error *heap_operand_open_core(struct snapshot_input *input, const char *path,
                                               const struct heap_settings *settings,

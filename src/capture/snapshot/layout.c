@@ -95,3 +95,14 @@ size_t layout_readable_size(const struct memory *memory, uint64_t address, size_
         end = mapping->end;
     return address <= INT64_MAX ? MIN(end - address, wanted) : 0;
 }
+
+struct error *layout_read_process(const struct memory *memory, int file, uint64_t address,
+                                  void *into, size_t size, size_t *got)
+{
+    size = layout_readable_size(memory, address, size);
+
+    ssize_t count = size > 0 ? pread(file, into, size, (off_t)address) : -1;
+    *got = (size_t)MAX(count, 0);
+    return count == 0 ? error_of_kind(ERROR_GONE, "process %d ended while it was read", memory->pid)
+                      : NULL;
+}

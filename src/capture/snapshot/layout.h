@@ -16,5 +16,9 @@ uint32_t layout_inner_tid(pid_t outer);
 /* The kernel would also read what is merely reserved, and build page tables for it. */
 size_t layout_readable_size(const struct memory *memory, uint64_t address, size_t wanted);
 
+/* The operation `read` for a process itself, whose /proc/PID/mem is `file`. */
+MUST_USE struct error *layout_read_process(const struct memory *memory, int file, uint64_t address,
+                                           void *into, size_t size, size_t *got);
+
 /* Appends a file of /proc that another process has opened for us. */
 MUST_USE struct error *read_passed_file(int fd, struct buffer *contents);

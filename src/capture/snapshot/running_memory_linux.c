@@ -19,12 +19,7 @@ static struct running_memory *running_of(struct memory *memory)
 static struct error *read_process(struct memory *memory, uint64_t address, void *into, size_t size,
                                   size_t *got)
 {
-    size = layout_readable_size(memory, address, size);
-
-    ssize_t count = size > 0 ? pread(running_of(memory)->file, into, size, (off_t)address) : -1;
-    *got = (size_t)MAX(count, 0);
-    return count == 0 ? error_of_kind(ERROR_GONE, "process %d ended while it was read", memory->pid)
-                      : NULL;
+    return layout_read_process(memory, running_of(memory)->file, address, into, size, got);
 }
 
 static void destroy(struct memory *memory)

@@ -104,13 +104,7 @@ static struct error *read_registers(struct stopped_memory *stopped)
 static struct error *read_process(struct memory *memory, uint64_t address, void *into, size_t size,
                                   size_t *got)
 {
-    size = layout_readable_size(memory, address, size);
-
-    ssize_t count = size > 0 ? pread(stopped_of(memory)->file, into, size, (off_t)address) : -1;
-    *got = (size_t)MAX(count, 0);
-    return count == 0 ? error_of_kind(ERROR_GONE, "process %d was killed while it was stopped",
-                                      memory->pid)
-                      : NULL;
+    return layout_read_process(memory, stopped_of(memory)->file, address, into, size, got);
 }
 
 static void destroy(struct memory *memory)

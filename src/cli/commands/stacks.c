@@ -137,11 +137,7 @@ static struct error *run(struct invocation *invocation)
 
     if (settings->wants_requests && settings->wants_findings)
         return error_usage("--requests and --findings exclude each other");
-    if (invocation->arguments.operands.count == 0 &&
-        !heap_target_is_given(&settings->heap, invocation))
-        return error_hint(error_usage("no process or core is given"),
-                          "Name a core, or a process with -p PID.");
-    TRY(heap_choose_source(invocation, &settings->heap, &path));
+    TRY(choose_core_or_process(invocation, &settings->heap, &path));
     buffer_puts(&input, path ? file_to_paste(path) : "");
     TRY(path ? read_core(invocation, path, &state) : read_process(invocation, &state, &input));
     if (state.why_incomplete)
