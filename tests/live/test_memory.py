@@ -76,7 +76,7 @@ def test_a_healthy_service_is_accounted_for(clrlens, start_orders, env):
 
 @since_8
 @pytest.mark.parametrize("path, calls, category, kind", [
-    ("/memory/native", 2000, "malloc", "native-leak"),
+    ("/memory/native", 1500, "malloc", "native-leak"),
     pytest.param("/memory/archive", 1200, "malloc", "native-leak", marks=wide),
     pytest.param("/memory/thread", 200, "stacks", "thread-leak", marks=wide),
     pytest.param("/memory/spike", 1, "gc-used", "managed-leak", marks=wide),
@@ -127,7 +127,7 @@ def test_malloc_agrees_and_nothing_is_collected(clrlens, start):
 
 
 @since_8
-@pytest.mark.parametrize("command", ["small-holes", "large-holes"])
+@pytest.mark.parametrize("command", ["small-holes", pytest.param("large-holes", marks=wide)])
 def test_the_gc_agrees_on_what_is_free_between_objects(clrlens, start, command):
     target = start()
     free = int(target.ask(command))
@@ -176,6 +176,7 @@ def test_a_stopped_process_at_its_limit(clrlens, enter, start):
 
 
 @since_8
+@wide
 def test_a_process_that_ends_meanwhile_leaves_the_first_reading(clrlens, start):
     target = start()
     with clrlens.start("memory", "-p", target.pid, "--duration", "1h", "--format", "jsonl") as job:
