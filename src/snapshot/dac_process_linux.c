@@ -165,6 +165,14 @@ static void arrange_descriptors(struct plan *plan)
     closefrom(FD_COUNT);
 }
 
+/* It may share the target's cgroup, and a torn list can have the DAC allocate without end. */
+static void become_first_to_die(void)
+{
+    CLEANUP(close_fd) int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+
+    (void)!write(score, "1000", strlen("1000"));
+}
+
 static _Noreturn void become_helper(struct plan *plan)
 {
     const char *loader = buffer_string(&plan->loader);
@@ -173,6 +181,7 @@ static _Noreturn void become_helper(struct plan *plan)
 
     signal(SIGCHLD, SIG_DFL);
     setsid();
+    become_first_to_die();
     if (!rights_adopt(&plan->rights))
         give_up(plan, "take the process's user and namespaces", "");
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -279,6 +279,7 @@ def test_the_helper_has_the_targets_rights_and_ends_with_clrlens(clrlens, start_
                 if child.name() == "clrlens-dac"], "the helper")
             status = Path(f"/proc/{helper.pid}/status").read_text()
             assert "CapPrm:\t0000000000000000" in status and "NoNewPrivs:\t1" in status
+            assert Path(f"/proc/{helper.pid}/oom_score_adj").read_text() == "1000\n"
             assert helper.uids() == psutil.Process(each.pid).uids()
             for kind in "pid", "mnt", "net":
                 assert (os.readlink(f"/proc/{helper.pid}/ns/{kind}")
