@@ -1,6 +1,8 @@
 #include "capture/snapshot/fork_check.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -66,6 +68,35 @@ static struct error *check_overcommit(const struct process *process, const struc
                          process->pid, human_bytes(needed).text, human_bytes(left).text);
 }
 
+/* Most descriptors of a service are sockets, whose links do not start with a slash. */
+static bool reads_directly(pid_t pid, int directory, const char *fd)
+{
+    CLEANUP(buffer_deinit) struct buffer info = {0};
+    char first, name[32];
+
+    if (readlinkat(directory, fd, &first, 1) != 1 || first != '/')
+        return false;
+    snprintf(name, sizeof(name), "fdinfo/%.10s", fd);
+    error_destroy(process_read_file(pid, name, &info));
+    unsigned long flags = strtoul(lines_find(&info, "flags:") ?: "", NULL, 8);
+    return flags & O_DIRECT && (flags & O_ACCMODE) != O_WRONLY;
+}
+
+/* A read that is under way may end in the copy's page, and the process never get it. See open(2).
+ */
+static struct error *check_direct_io(pid_t pid)
+{
+    CLEANUP(close_directory) DIR *fds = opendir(proc_path(pid, "fd").text);
+
+    for (const struct dirent *entry; fds && (entry = readdir(fds));) {
+        if (reads_directly(pid, dirfd(fds), entry->d_name))
+            return error_refused("process %d reads a file with O_DIRECT (descriptor %s), and a "
+                                 "fork could corrupt what it reads",
+                                 pid, entry->d_name);
+    }
+    return NULL;
+}
+
 struct error *fork_check(const struct process *process, struct memory_room room)
 {
     CLEANUP(buffer_deinit) struct buffer status = {0};
@@ -80,5 +111,6 @@ struct error *fork_check(const struct process *process, struct memory_room room)
                              process->pid);
     TRY(check_room(process, &status, room));
     TRY(check_overcommit(process, &status));
+    TRY(check_direct_io(process->pid));
     return seccomp_check_fork(process);
 }
