@@ -1,6 +1,7 @@
 #include "jobs/stacks.h"
 
 #include "base/clock.h"
+#include "base/wording.h"
 #include "capture/snapshot/stopped_memory.h"
 #include "clr/runtimes.h"
 #include "jobs/live_snapshot.h"
@@ -8,6 +9,10 @@
 
 /* A runtime that waits for one of its threads spins, so its use of CPU is no sign of progress. */
 #define LONGEST_SUSPENDING (5 * SECOND)
+
+/* A process that is stopped waits for the DAC, and for the walk. That takes a second for this. */
+#define LONGEST_SILENCE_IN_STOP (5 * SECOND)
+#define LARGEST_HEAP_IN_STOP (256 * MB)
 
 static struct error *read_state(const struct snapshot_input *input, enum state_extent extent,
                                 struct process_state *state)
@@ -36,27 +41,45 @@ static struct error *read_copy(const struct heap_capture_settings *settings,
     return stacks_read(&input, extent, state);
 }
 
-static struct error *read_stopped(const struct heap_capture_settings *settings,
-                                  struct ipc_client *client, enum state_extent extent,
-                                  struct process_state *state)
+static struct error *check_stop_is_brief(const struct snapshot_input *input)
 {
+    uint64_t bytes = 0;
+
+    vec_for_each (region, &input->snapshot->regions)
+        bytes += region->end - region->start;
+    if (bytes <= LARGEST_HEAP_IN_STOP)
+        return NULL;
+    return error_hint(
+        error_refused("%s would stay stopped while its heap of %s is read, perhaps for seconds",
+                      input->name, human_bytes(bytes).text),
+        "%s", reword("Ask for the threads alone, or choose the stop as the route."));
+}
+
+static struct error *read_stopped(const struct heap_capture_settings *settings,
+                                  struct ipc_client *client, enum stacks_route route,
+                                  enum state_extent extent, struct process_state *state)
+{
+    const struct snapshot_options options = {settings->symbols.dac, LONGEST_SILENCE_IN_STOP,
+                                             client->observer};
     CLEANUP(snapshot_input_deinit)
     struct snapshot_input input = {client->label, &settings->symbols};
 
     if (!client->process.pid)
         return error_refused("%s cannot be stopped from outside its pid namespace", client->label);
     TRY(stopped_memory_create(&client->process, client->observer, &input.memory));
-    TRY(snapshot_input_open_runtime(&input, client->observer));
+    TRY(error_context(snapshot_open(input.memory, &options, &input.snapshot), "%s", input.name));
+    if (route == STACKS_AUTO && extent == WITH_ASYNC)
+        TRY(check_stop_is_brief(&input));
     return stacks_read(&input, extent, state);
 }
 
 static struct error *stop_and_tell(const struct heap_capture_settings *settings,
-                                   struct ipc_client *client, enum state_extent extent,
-                                   struct process_state *state)
+                                   struct ipc_client *client, enum stacks_route route,
+                                   enum state_extent extent, struct process_state *state)
 {
     int64_t start = clock_monotonic();
 
-    TRY(read_stopped(settings, client, extent, state));
+    TRY(read_stopped(settings, client, route, extent, state));
     notify(client->observer, NOTICE_INFO, "Stopped %s for %s to read its stacks.", client->label,
            human_duration(clock_monotonic() - start).text);
     return NULL;
@@ -87,9 +110,10 @@ struct error *stacks_capture(const struct heap_capture_settings *settings,
                              struct ipc_client *client, enum stacks_route route,
                              enum state_extent extent, struct process_state *state)
 {
-    if (route != STACKS_AUTO)
-        return (route == STACKS_BY_STOP ? stop_and_tell : read_copy)(settings, client, extent,
-                                                                     state);
+    if (route == STACKS_BY_SNAPSHOT)
+        return read_copy(settings, client, extent, state);
+    if (route == STACKS_BY_STOP)
+        return stop_and_tell(settings, client, route, extent, state);
 
     struct error *error = try_copy(settings, client, extent, state);
     if (!error || !may_stop_instead(client, error))
@@ -99,5 +123,5 @@ struct error *stacks_capture(const struct heap_capture_settings *settings,
     bool has_source_names = state->frames.has_source_names;
     process_state_deinit(state);
     *state = (struct process_state){.frames.has_source_names = has_source_names};
-    return stop_and_tell(settings, client, extent, state);
+    return stop_and_tell(settings, client, route, extent, state);
 }

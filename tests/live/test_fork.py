@@ -5,6 +5,7 @@ import re
 import signal
 import stat
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -200,3 +201,29 @@ def test_a_filter_is_tried_out_where_it_can_be_had(clrlens, start, tmp_path):
     refusal = snapshot(weak, target, tmp_path / "dump", code=1).stderr
     assert "might kill it for a fork" in refusal and "--force" in refusal
     snapshot(weak, target, tmp_path / "dump", "--force")
+
+
+def with_direct_file(path):
+    """A prefix under which a program inherits a file that is open with O_DIRECT."""
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR | os.O_DIRECT))
+    except OSError:
+        pytest.skip("this file system has no O_DIRECT")
+    return [sys.executable, "-c", "import os, sys\n"
+            "os.set_inheritable(os.open(sys.argv[1], os.O_RDWR | os.O_DIRECT), True)\n"
+            "os.execvp(sys.argv[2], sys.argv[2:])", path]
+
+
+def test_no_fork_amid_direct_io(clrlens, start, tmp_path):
+    target = start(prefix=with_direct_file(tmp_path / "log"))
+    refusal = snapshot(clrlens, target, tmp_path / "dump", code=1).stderr
+    assert "O_DIRECT" in refusal and "--force" in refusal
+    snapshot(clrlens, target, tmp_path / "dump", "--force")
+
+
+def test_without_a_fork_only_consent_stops_a_large_heap(clrlens, start, tmp_path):
+    target = start(count=9_000_000, prefix=with_direct_file(tmp_path / "log"))
+    assert "--via stop" in clrlens.run("stacks", "-p", target.pid, "--async", code=1).stderr
+    for words in [], ["--async", "--via=stop"]:
+        assert "Stopped process" in clrlens.run("stacks", "-p", target.pid, *words).stderr
+    assert_left_alone(target)
