@@ -190,6 +190,7 @@ def test_unnamed_native_time_is_summed_by_what_it_is_for(default_runtime, tmp_pa
 
 
 @pytest.mark.wide
+@pytest.mark.timeout(1200)  # publishing compiles the whole framework
 def test_a_renamed_bundle_of_compressed_composite_code_has_lines(tmp_path):
     """Publishing as a single file and as ReadyToRun puts all the code into one image."""
     need_perf_events()
