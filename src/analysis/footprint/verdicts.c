@@ -132,10 +132,12 @@ static struct error *judge_objects(const struct judge *judge)
         in_words(judge, old, human_bytes).text);
 }
 
-void append_gc_advice(struct buffer *text, uint32_t server_heaps)
+void append_gc_advice(struct buffer *text, enum severity severity, uint32_t server_heaps)
 {
-    buffer_puts(text, " That is no leak: the GC keeps what a peak of allocation took, and gives it "
-                      "back slowly. Lower the peak, or set DOTNET_GCConserveMemory.");
+    if (severity > SEVERITY_NOTE)
+        buffer_puts(text,
+                    " That is no leak: the GC keeps what a peak of allocation took, and gives it "
+                    "back slowly. Lower the peak, or set DOTNET_GCConserveMemory.");
     if (server_heaps > FEW_HEAPS)
         buffer_printf(text,
                       " The server GC keeps room in each of its %u heaps; DOTNET_GCHeapCount "
@@ -153,7 +155,7 @@ static struct error *judge_gc_free(const struct judge *judge)
     if (judge->footprint->defect ||
         !is_large(judge, free, MAX(MUCH_GC_FREE, heaps * MUCH_GC_FREE_FOR_A_HEAP)))
         return NULL;
-    append_gc_advice(&advice, heaps);
+    append_gc_advice(&advice, SEVERITY_WARNING, heaps);
     TRY(buffer_check(&advice));
     return findings_add(judge->findings,
                         &(struct finding){FINDING_GC_COMMITTED, SEVERITY_WARNING,

@@ -9,4 +9,4 @@ MUST_USE struct error *judge_footprint(const struct footprint *footprint,
                                        struct findings *findings);
 
 /* Sentences, each after a blank, on memory that the GC keeps free. */
-void append_gc_advice(struct buffer *text, uint32_t server_heaps);
+void append_gc_advice(struct buffer *text, enum severity severity, uint32_t server_heaps);

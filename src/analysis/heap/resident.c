@@ -131,8 +131,8 @@ struct error *resident_add_finding(const struct heap_graph *graph, struct findin
         finding.next = (struct next_step){"memory", .input = reword("on the process")};
     if (finding.kind == FINDING_NATIVE_LEAK)
         TRY(explain_native(graph, &finding, &text, &options));
-    else if (finding.severity > SEVERITY_NOTE)
-        append_gc_advice(&text, graph->origin.gc_heaps);
+    else
+        append_gc_advice(&text, finding.severity, graph->origin.gc_heaps);
     TRY(buffer_check(&text));
     return findings_add(findings, &finding, "%s", buffer_string(&text));
 }
