@@ -16,7 +16,8 @@ const uint8_t *window_slide(struct window *window, uint64_t address, size_t size
     assert(size <= window->capacity);
     window->start = address;
     window->size = 0;
-    if (!window->bytes && !window->error && !(window->bytes = malloc(window->capacity)))
+    /* On some processors the kernel copies far slower to just past a page's start. */
+    if (!window->bytes && !window->error && !(window->bytes = valloc(window->capacity)))
         window->error = error_no_memory();
     if (!window->error)
         window->error =
