@@ -10,6 +10,9 @@
 #define HUGE_PAGE (2 * MB)
 #define SMALLEST_BUDGETED MB
 
+/* A growing array's last huge page is partly empty, which a smaller one would feel. */
+#define SMALLEST_IN_HUGE_PAGES (4 * HUGE_PAGE)
+
 /* From this size on, malloc() makes a mapping for the block alone, which free() unmaps. */
 #define OWN_MAPPING_SIZE (32 * MB)
 
@@ -53,16 +56,32 @@ void *large_array(size_t count, size_t item_size)
     return array;
 }
 
+/*
+ * Huge pages stay whole when realloc() moves them only if the block's mapping is a multiple of them
+ * in size. The advice covers all of it, since realloc() must copy a mapping that is split.
+ */
+static void *grow_in_huge_pages(void *array, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    size_t mapped = (size + page + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    char *grown = realloc(array, mapped - page / 2);
+
+    if (grown)
+        madvise(grown - (uintptr_t)grown % page, mapped, MADV_HUGEPAGE);
+    return grown;
+}
+
 void *large_array_grow(void *array, size_t kept_size, size_t count, size_t item_size)
 {
     CLEANUP(close_fd) int file = -1;
     size_t size;
 
-    if (__builtin_mul_overflow(count, item_size, &size) ||
+    if (__builtin_mul_overflow(count, item_size, &size) || size > PTRDIFF_MAX ||
         (is_budgeted(size) && !memory_budget->place_array(size, &file)))
         return NULL;
     if (!is_budgeted(size) || (file < 0 && !is_any_in_a_file))
-        return realloc(array, MAX(size, 1));
+        return size < SMALLEST_IN_HUGE_PAGES ? realloc(array, MAX(size, 1))
+                                             : grow_in_huge_pages(array, size);
 
     void *grown = file >= 0 ? array_in_file(file, size) : malloc(size);
     if (grown && array) {

@@ -11,6 +11,7 @@ void *large_array(size_t count, size_t item_size);
 
 /*
  * As reallocarray(), for an array that is filled in order. Its first `kept_size` bytes are kept. It
- * may come to lie in a file, of which the kernel keeps in memory what there is room for.
+ * may come to lie in huge pages too, or in a file, of which the kernel keeps in memory what there
+ * is room for.
  */
 void *large_array_grow(void *array, size_t kept_size, size_t count, size_t item_size);
