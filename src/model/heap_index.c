@@ -5,23 +5,36 @@ enum {
     LOOK_AHEAD = 8
 };
 
+/* How many objects from `first` on lie in its page, each above the one before. */
+static uint32_t count_in_order(const struct packed *codes, uint32_t first)
+{
+    uint64_t previous = packed_get(codes, first);
+    uint64_t last = previous | (PAGE_WORDS - 1);
+    uint32_t object = first + 1;
+
+    for (; object < codes->count; object++) {
+        uint64_t code = packed_get(codes, object);
+        if (code <= previous || code > last)
+            break;
+        previous = code;
+    }
+    return object - first;
+}
+
 struct error *heap_index_init(struct heap_index *index, const struct heap_graph *graph)
 {
-    uint64_t previous = 0;
-
     *index = (struct heap_index){graph};
     TRY(vec_extend_to(&index->pages, graph->address_book.pages.count));
-    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
+    for (uint32_t object = 0; object < heap_object_count(graph);) {
         uint64_t code = packed_get(&graph->object_addresses, object);
         struct page_objects *page = &index->pages.items[code >> PAGE_WORD_BITS];
 
-        if (LIKELY(page->first + page->count == object && code > previous))
-            page->count++;
-        else if (page->count == 0)
-            *page = (struct page_objects){object, 1};
-        else
-            TRY(map_put(&index->strays, code, object));
-        previous = code;
+        if (page->count == 0) {
+            *page = (struct page_objects){object, count_in_order(&graph->object_addresses, object)};
+            object += page->count;
+        } else {
+            TRY(map_put(&index->strays, code, object++));
+        }
     }
     return NULL;
 }
