@@ -97,29 +97,38 @@ static void keep_run(struct heap_graph *graph, uint32_t first, uint32_t end,
 {
     uint32_t object = heap_object_count(graph);
     uint32_t *references = graph->references.items;
-    uint64_t from = packed_get(&graph->reference_bounds, first);
+    struct packed bounds = graph->reference_bounds; /* a copy, which no store can change */
+    uint64_t from = packed_get(&bounds, first);
     uint64_t to = graph->references.count;
-    uint64_t count = packed_get(&graph->reference_bounds, end) - from;
+    uint64_t count = packed_get(&bounds, end) - from;
 
     packed_move(&graph->object_addresses, object, first, end - first);
     packed_move(&graph->object_shapes, object, first, end - first);
     packed_move(&graph->reference_fields, to, from, count);
     for (uint64_t i = 0; i < count; i++)
         references[to + i] = renumber(numbering, references[from + i]);
-    for (uint32_t old = first; old < end; old++, object++) {
-        graph->bytes += heap_object_size(graph, object);
-        packed_set(&graph->reference_bounds, object + 1,
-                   packed_get(&graph->reference_bounds, old + 1) - (from - to));
-    }
+    for (uint32_t old = first; old < end; old++, object++)
+        packed_set(&bounds, object + 1, packed_get(&bounds, old + 1) - (from - to));
     graph->object_addresses.count = graph->object_shapes.count = object;
     graph->references.count = graph->reference_fields.count = to + count;
+}
+
+static uint64_t count_dead_bytes(const struct heap_graph *graph, const uint64_t *marks)
+{
+    uint32_t count = heap_object_count(graph);
+    uint64_t bytes = 0;
+
+    for (uint32_t object = 0; (object = find_mark(marks, object, count, false)) < count; object++)
+        bytes += heap_object_size(graph, object);
+    return bytes;
 }
 
 static void sweep_objects(struct heap_graph *graph, struct numbering numbering)
 {
     uint32_t count = heap_object_count(graph);
 
-    graph->bytes = graph->object_addresses.count = graph->object_shapes.count = 0;
+    graph->bytes -= count_dead_bytes(graph, numbering.marks);
+    graph->object_addresses.count = graph->object_shapes.count = 0;
     graph->references.count = graph->reference_fields.count = 0;
     for (uint32_t first, end = 0; (first = find_mark(numbering.marks, end, count, true)) < count;) {
         end = find_mark(numbering.marks, first, count, false);
