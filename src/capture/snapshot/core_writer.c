@@ -25,8 +25,8 @@ struct core_writer {
     struct outfile *file;
     size_t page;
     VEC(Elf64_Phdr) segments; /* the notes, and then one for each mapping that can be read */
-    struct buffer piece;
-    uint64_t offset; /* in the file, with the hole that is still to be made */
+    char *piece;              /* starts on a page, to which the kernel copies fastest */
+    uint64_t offset;          /* in the file, with the hole that is still to be made */
     uint64_t hole;
     int64_t next_progress;
 };
@@ -34,7 +34,7 @@ struct core_writer {
 static void core_writer_deinit(struct core_writer *writer)
 {
     vec_deinit(&writer->segments);
-    buffer_deinit(&writer->piece);
+    free(writer->piece);
 }
 
 static bool is_code(const struct memory *memory, const char *path)
@@ -145,10 +145,10 @@ static bool is_zero(const char *page, size_t size)
 /* What cannot be read, as beyond the end of a mapped file, is left zero. */
 static struct error *copy_pages(struct core_writer *writer, uint64_t address, size_t size)
 {
-    const char *bytes = writer->piece.data;
+    const char *bytes = writer->piece;
     size_t got;
 
-    TRY(memory_read(&writer->forked->memory, address, writer->piece.data, size, &got));
+    TRY(memory_read(&writer->forked->memory, address, writer->piece, size, &got));
     got -= got % writer->page;
     for (size_t start = 0, end = 0; start < got; start = end) {
         bool is_hole = is_zero(bytes + start, writer->page);
@@ -229,7 +229,7 @@ struct error *core_write(struct forked_memory *forked, struct observer *observer
     struct core_writer writer = {forked, observer, file, (size_t)getpagesize()};
     CLEANUP(buffer_deinit) struct buffer auxv = {0}, notes = {0};
 
-    TRY_ALLOC(buffer_reserve(&writer.piece, PIECE_SIZE));
+    TRY_ALLOC(writer.piece = valloc(PIECE_SIZE));
     TRY(choose_segments(&writer));
     TRY(read_passed_file(forked->files[SNAPSHOT_AUXV], &auxv));
     core_notes_append(&forked->memory, forked->inner_pid, &auxv, &notes);
