@@ -62,19 +62,19 @@ static void put_text(struct buffer *out, enum record_kind kind, const char *text
 }
 
 /* All the records share 2 GB, and a dump without its fields is better than none. */
-static void put_fields(const struct heap_graph *graph, struct buffer *out)
+static struct cursor begin_fields(const struct heap_graph *graph, struct buffer *out)
 {
     const struct packed *fields = &graph->reference_fields;
     size_t size = fields->count * fields->width;
 
     if (size == 0 || size > INT32_MAX / 4 * 3)
-        return;
+        return cursor_over(NULL, 0);
     for (uint32_t field = NO_FIELD + 1; field < interner_count(&graph->field_names); field++)
         put_text(out, RECORD_FIELD_NAME, heap_field_name(graph, field));
     buffer_u8(out, RECORD_REFERENCE_FIELDS);
     buffer_varuint(out, 1 + size);
     buffer_u8(out, (uint8_t)fields->width);
-    buffer_append(out, fields->bytes, size);
+    return cursor_over(fields->bytes, size);
 }
 
 static void put_owners(const struct owner_table *table, struct buffer *out)
@@ -99,7 +99,7 @@ static void put_image(const struct aot_image *image, struct buffer *out)
     buffer_append(out, build_id, strlen(build_id) + 1);
 }
 
-void extras_encode(const struct heap_graph *graph, struct buffer *out)
+struct cursor extras_encode(const struct heap_graph *graph, struct buffer *out)
 {
     const struct heap_origin *origin = &graph->origin;
 
@@ -124,7 +124,7 @@ void extras_encode(const struct heap_graph *graph, struct buffer *out)
     }
     put_true_sizes(graph, out);
     put_owners(&graph->owners, out);
-    put_fields(graph, out);
+    return begin_fields(graph, out);
 }
 
 bool extras_are_ours(struct cursor field)

@@ -18,7 +18,8 @@ struct extras {
 
 void extras_deinit(struct extras *extras);
 
-void extras_encode(const struct heap_graph *graph, struct buffer *out);
+/* Gives the bytes that must follow those in `out`. They are the graph's, and too many to copy. */
+struct cursor extras_encode(const struct heap_graph *graph, struct buffer *out);
 
 bool extras_are_ours(struct cursor field);
 

@@ -67,20 +67,22 @@ static void write_process(const struct heap_origin *origin, struct buffer *out)
     buffer_u64(out, origin->resident_bytes);
 }
 
-static struct error *write_extras(const struct heap_graph *graph, struct buffer *out)
+static struct error *write_extras(const struct heap_graph *graph, struct outfile *file)
 {
+    struct buffer *out = &file->pending;
+
     buffer_u8(out, TAG_BLOB);
     buffer_u32(out, 0);
 
     size_t start = out->size;
-    extras_encode(graph, out);
+    struct cursor rest = extras_encode(graph, out);
     TRY(buffer_check(out));
-    if (out->size - start > INT32_MAX)
-        return error_new("the heap has more weak references than a .gcdump can hold");
 
-    uint32_t size = (uint32_t)(out->size - start);
-    memcpy(out->data + start - sizeof(size), &size, sizeof(size));
-    return NULL;
+    size_t size = out->size - start + cursor_left(&rest);
+    if (size > INT32_MAX)
+        return error_new("the heap has more weak references than a .gcdump can hold");
+    memcpy(out->data + start - sizeof(uint32_t), &size, sizeof(uint32_t));
+    return outfile_write(file, rest.at, cursor_left(&rest));
 }
 
 static uint32_t offset_now(const struct outfile *file)
@@ -100,7 +102,7 @@ static struct error *write_tail(const struct heap_graph *graph, struct outfile *
     uint32_t region_end = offset_now(file);
     buffer_u8(out, TAG_STRING);
     encode_string(out, "clrlens");
-    TRY(write_extras(graph, out));
+    TRY(write_extras(graph, file));
     encode_end(out); /* of the dump */
     encode_end(out); /* of all objects */
 
