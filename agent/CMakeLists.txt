@@ -25,6 +25,8 @@ add_dependencies(agent hooks)
 foreach(library agent hooks)
   target_compile_options(${library} PRIVATE -O2 -fno-sanitize=all -ffunction-sections
                          -fdata-sections -U_FILE_OFFSET_BITS -U_FORTIFY_SOURCE)
+  # An assertion in a shared header must never abort the target.
+  target_compile_definitions(${library} PRIVATE NDEBUG)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
     target_compile_options(${library} PRIVATE -mno-outline-atomics)
   endif()

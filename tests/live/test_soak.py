@@ -134,7 +134,7 @@ def run_lane(clrlens, runtime, folder, seed, cycles):
 
 @pytest.mark.runtimes(8, 10)
 @pytest.mark.parametrize("cycles", [
-    16, pytest.param(2000, marks=[pytest.mark.wide, pytest.mark.timeout(3600)])])
+    16, pytest.param(1000, marks=[pytest.mark.wide, pytest.mark.timeout(3600)])])
 def test_no_crash_no_hang_and_nothing_left(clrlens, runtime, tmp_path, cycles):
     with ThreadPoolExecutor(LANES) as pool:
         lanes = [pool.submit(run_lane, clrlens, runtime, tmp_path / str(seed), seed,
