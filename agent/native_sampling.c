@@ -35,17 +35,14 @@ static void send_block(struct native_sampling *sampling, const struct native_blo
     outbox_offer(sampling->outbox, &(struct outgoing){&native_allocated, &payload, size, stack}, 1);
 }
 
-/* It is apart because of its large frame. The frames before the caller's are the hooks'. */
+/* It is apart because of its large frame. */
 static __attribute__((noinline)) void send_with_stack(struct native_sampling *sampling,
                                                       const struct native_block *block)
 {
     struct call_stack stack;
-    size_t first = 0;
 
-    stacks_take_in_native_code(&sampling->stacks, &stack);
-    while (first < stack.depth && stack.addresses[first] != block->caller)
-        first++;
-    send_block(sampling, block, (struct stack){stack.addresses + first, stack.depth - first});
+    stacks_take_in_native_code(&sampling->stacks, block->caller, &stack);
+    send_block(sampling, block, (struct stack){stack.addresses, stack.depth});
 }
 
 static void allocated(struct listener *listener, const struct native_block *block)

@@ -283,14 +283,28 @@ void stacks_take(struct stacks *stacks, struct call_stack *stack)
     mark_if_cut(&walk);
 }
 
-/* The runtime is asked only when it is known not to be at work on this thread, with its locks. */
-void stacks_take_in_native_code(struct stacks *stacks, struct call_stack *stack)
+static void drop_frames_before(struct call_stack *stack, uintptr_t address)
+{
+    size_t first = 0;
+
+    while (first < stack->depth && stack->addresses[first] != address)
+        first++;
+    stack->depth -= first;
+    memmove(stack->addresses, stack->addresses + first, stack->depth * sizeof(*stack->addresses));
+}
+
+/*
+ * The runtime is asked only when it is known not to be at work on this thread, with its locks. It
+ * may give a managed caller another address in the same method, so the frames are dropped first.
+ */
+void stacks_take_in_native_code(struct stacks *stacks, uintptr_t caller, struct call_stack *stack)
 {
     struct registers here = machine_caller();
     struct walk walk = {stacks, stack, stack_top(here.sp)};
 
     stack->depth = 0;
     cross_native_frames(&walk, here);
+    drop_frames_before(stack, caller);
     if (walk.is_unlisted && !walk.has_met_runtime)
         ask_runtime(&walk);
     else

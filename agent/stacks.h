@@ -46,9 +46,10 @@ void stacks_take(struct stacks *stacks, struct call_stack *stack);
 
 /*
  * For a thread that the runtime has not called, and that may be doing anything: first
- * stacks_locate_runtime(), once, and each time stack_is_fit_to_walk().
+ * stacks_locate_runtime(), once, and each time stack_is_fit_to_walk(). The stack begins in the
+ * function that the return address `caller` leads to.
  */
-void stacks_take_in_native_code(struct stacks *stacks, struct call_stack *stack);
+void stacks_take_in_native_code(struct stacks *stacks, uintptr_t caller, struct call_stack *stack);
 void stacks_locate_runtime(struct stacks *stacks);
 
 /* Whether this thread runs on its own stack, unlike a coroutine, and has room left there. */

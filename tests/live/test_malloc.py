@@ -61,6 +61,7 @@ def test_a_leak_among_ten_times_as_much_is_estimated_with_its_line(clrlens, targ
                      " ".join(result.stdout.split()))
 
     rows = clrlens.rows("leaks", trace)
+    assert all(row["stack"] for row in rows)  # the first calls come from precompiled code
     assert left_by(rows, place_of("never freed")) == pytest.approx(400e6, rel=0.1)
     assert left_by(rows, place_of("FreeHGlobal")) == 0
     assert left_by(rows_with(rows, "Compression.Native"), place_of("new GZipStream")) > 200 * 200e3
