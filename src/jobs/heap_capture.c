@@ -215,9 +215,12 @@ static struct error *read_snapshot(const struct heap_capture_settings *settings,
     if (graph->why_incomplete)
         notify(client->observer, NOTICE_WARNING, "the dump is incomplete: %s.",
                graph->why_incomplete);
+    struct heap_progress progress = {
+        .objects = heap_object_count(graph), .bytes = graph->bytes, .has_ended = true};
     if (settings->progress)
-        *settings->progress = (struct heap_progress){
-            .objects = heap_object_count(graph), .bytes = graph->bytes, .has_ended = true};
+        *settings->progress = progress;
+    notify(client->observer, NOTICE_PROGRESS, "Read %s objects, %s",
+           human_count(progress.objects).text, human_bytes(progress.bytes).text);
     return NULL;
 }
 
