@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Threading;
 using System.Threading.Tasks;
@@ -69,6 +70,7 @@ static class Threads
         all.RemoveAt(all.Count - 1);
         GC.Collect();
         SpinWait.SpinUntil(() => Waits(Handle.Finalizer));
+        SpinWait.SpinUntil(() => BlockedOn(Permits) == 4);
         Settle();
     }
 
@@ -80,6 +82,10 @@ static class Threads
     }
 
     static void Settle() => SpinWait.SpinUntil(() => holders == 6 && all.All(Waits));
+
+    /// <summary>A thread that still spins in Wait() already has the state of one that blocks.</summary>
+    static int BlockedOn(SemaphoreSlim semaphore) => (int)typeof(SemaphoreSlim)
+        .GetField("m_waitCount", BindingFlags.NonPublic | BindingFlags.Instance)!.GetValue(semaphore)!;
 
     /// <summary>It spins, so that a thread that waits is one that has come to its end.</summary>
     static void MeetOthers()

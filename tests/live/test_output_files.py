@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import Runtime, Tool, Workload, wait_until, workload_tool
+from harness.agent import wait_for_detach
 from harness.cores import with_runtime
 from harness.released import releases, unpack_files
 
@@ -260,10 +261,12 @@ def test_no_file_is_spoilt(clrlens, trace, default_runtime, target, tmp_path, co
     (folder := tmp_path / "folder").mkdir()
     case = Case(writer, clrlens, folder, default_runtime, target)
     shutil.copy(trace, case.input)
+    wait_for_detach(target.pid)  # an earlier case may have killed clrlens
     condition(case)
 
 
 def test_a_core_on_a_pipe_gives_what_its_file_gives(clrlens, default_runtime, target, tmp_path):
+    wait_for_detach(target.pid)
     clrlens.run("dump", "-p", target.pid, "-o", core := tmp_path / "core")
     env = {"DOTNET_ROOT": str(default_runtime.root)}
     piped = clrlens.under("sh", "-c", 'cat "$0" | "$@"', core)

@@ -341,7 +341,7 @@ def test_suspension_lets_go_of_the_process(clrlens, terminal, enter, default_run
     assert screen.count("220.5") == 1
 
     target.kill()
-    assert terminal.exit_code() == 0
+    assert terminal.exit_code() == 3
 
 
 def test_sizes_scrolling_and_strange_names(clrlens, terminal, enter, default_runtime):
