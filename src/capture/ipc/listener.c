@@ -117,8 +117,10 @@ static int accept_one(struct ipc_listener *listener)
     if (!set_events(listener, EPOLL_CTL_ADD, fd, EPOLLIN))
         return errno;
     CLEANUP(error_cleanup) struct error *no_memory = vec_push(&listener->connections, new);
-    fd = no_memory ? fd : -1;
-    return no_memory ? ENOMEM : 0;
+    if (no_memory)
+        return ENOMEM;
+    (void)TAKE_FD(fd);
+    return 0;
 }
 
 /* Without descriptors or memory it pauses, and whoever connects waits in the backlog. */

@@ -239,9 +239,11 @@ static struct error *check_silent_child(bool works)
     int64_t heard_at = 0;
     pid_t child = fork();
 
-    while (child == 0) {
-        if (!works)
-            pause();
+    if (child == 0) {
+        for (;;) {
+            if (!works)
+                pause();
+        }
     }
     assert_ok(process_read(child, &client.process));
     while (works && client.process.cpu_ticks == 0)
