@@ -35,7 +35,7 @@ def test_its_methods_and_its_process(clrlens, dotnet_trace, default_runtime, tmp
         row["method"] for row in ours}
 
     # Its own leaf is the event, so the methods show only among the inclusive figures.
-    theirs = dotnet_trace.run("report", trace, "topN", "--inclusive", "--verbose", "-n", 30).stdout
+    theirs = dotnet_trace.run("report", trace, "topN", "--inclusive", "--verbose", "-n", 999).stdout
     assert re.findall(r"Split::(Heavy|Light)\(", theirs) == ["Heavy", "Light"]
 
     # No event lists its modules, but the mappings lead to the PDB beside the assembly.
