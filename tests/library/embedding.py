@@ -24,6 +24,7 @@ class Installation:
                                re.MULTILINE)
         self._sanitisers = {"ON": "address,undefined", "thread": "thread"}.get(setting)
         self.is_sanitised = bool(self._sanitisers)
+        self.has_address_sanitiser = setting == "ON"
         self._pkg_config = Tool([need_program("pkg-config")],
                                 {"PKG_CONFIG_PATH": str(description.parent)})
 

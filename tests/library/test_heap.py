@@ -142,7 +142,9 @@ def test_a_daemon_without_standard_input_that_ignores_its_children(probe, plante
     assert planted_types(COUNT).items() <= types_of(said).items()
 
 
-def test_threads_that_want_one_heap_get_it_whole_or_are_told(probe, planted):
+def test_threads_that_want_one_heap_get_it_whole_or_are_told(installed, probe, planted):
+    if installed.has_address_sanitiser:
+        pytest.skip("AddressSanitizer's malloc stays locked in a child that one thread forks")
     said = probe.attempt("heap", planted.pid, threads=3, ask="types", type=NODE)
     counts = [each["count"] for each in said["types"]]
     assert counts == [COUNT // 2] * (3 - len(said["error"])) != []
