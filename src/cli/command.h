@@ -31,6 +31,7 @@ struct command {
     const struct flag *flags;
     size_t settings_size;
     const void *defaults; /* NULL for zeroes */
+    const void *variant;  /* tells apart the commands that share a `run` */
     struct error *(*run)(struct invocation *invocation);
 };
 

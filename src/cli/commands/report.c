@@ -7,8 +7,7 @@
 #include "jobs/trace_input.h"
 
 struct settings {
-    const struct report_kind *kind;
-    enum highlights_part part; /* without a kind */
+    enum highlights_part part; /* of a command that runs every report */
     struct report_options options;
     struct trace_settings trace;
     struct print_settings print;
@@ -99,7 +98,7 @@ static struct error *run_report(struct invocation *invocation)
     if (settings->print.format == FORMAT_TEXT)
         trace_input_address_people(&input);
     TRY(trace_input_open(&input, &invocation->arguments.operands));
-    TRY(report_create(settings->kind, &input.trace, &settings->options, &report));
+    TRY(report_create(invocation->command->variant, &input.trace, &settings->options, &report));
     TRY(trace_input_read(&input));
     TRY(report_conclude(report));
     if (report_is_empty(report)) {
@@ -179,8 +178,8 @@ static struct error *run_highlights(struct invocation *invocation)
     .settings_size = sizeof(struct settings)
 
 #define REPORT_COMMAND(kind, its_flags)                                                            \
-    .name = "report " #kind, READS_TRACES, .flags = (its_flags),                                   \
-    .defaults = &(const struct settings){&kind##_report}, .run = run_report
+    .name = "report " #kind, READS_TRACES, .flags = (its_flags), .variant = &kind##_report,        \
+    .run = run_report
 
 const struct command report_command = {
     .name = "report",
