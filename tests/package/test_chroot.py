@@ -13,7 +13,7 @@ from harness.programs import workloads_dll
 
 pytestmark = [pytest.mark.root, pytest.mark.timeout(BUILD_TIMEOUT)]
 
-COUNT = 2000
+COUNT = 50000  # enough to be a suspect
 
 
 @pytest.fixture(scope="module")

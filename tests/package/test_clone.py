@@ -43,12 +43,12 @@ def files_in(folder):
     return {str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()}
 
 
-def test_it_dumps_a_live_heap_through_the_agent(outcome, default_runtime, tmp_path):
+@pytest.mark.parametrize("route", ["agent", "snapshot"])
+def test_it_dumps_a_live_heap(outcome, default_runtime, tmp_path, route):
     clrlens = Tool([outcome / "prefix/bin/clrlens"])
     with Workload(default_runtime, "planted", f"count={COUNT}") as target:
-        dump = clrlens.run("heap", "collect", "-p", target.pid, "-o", "heap", cwd=tmp_path)
+        clrlens.run("heap", "collect", "-p", target.pid, "--via", route, "-o", "heap", cwd=tmp_path)
         assert target.finish() == 0
-    assert "through the agent" in dump.stderr
     assert has_planted(clrlens, tmp_path / "heap", COUNT)
     clrlens.run("view", "heap", "--no-open", "-o", "page.html", cwd=tmp_path)
     assert "<title>clrlens</title>" in (tmp_path / "page.html").read_text()
