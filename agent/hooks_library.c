@@ -8,20 +8,13 @@
 #include <sys/syscall.h>
 
 #include "base/common.h"
+#include "base/embed.h"
 
 #define QUOTED(word) #word
 #define NAME_OF(macro) QUOTED(macro)
 
-/* The assembler reads the file, so a compiler cache cannot know when it has changed. */
 /* ccache:disable */
-__asm__(".pushsection .rodata\n"
-        "hooks_image:\n"
-        ".incbin \"" HOOKS_FILE "\"\n"
-        "hooks_image_end:\n"
-        ".popsection");
-
-extern const char hooks_image[] __attribute__((visibility("hidden")));
-extern const char hooks_image_end[] __attribute__((visibility("hidden")));
+EMBED_FILE(hooks_image, HOOKS_FILE);
 
 static const struct hooks *find_hooks(void)
 {
@@ -31,7 +24,7 @@ static const struct hooks *find_hooks(void)
 /* Beyond the limit on the size of files, a write would kill the process. */
 static bool write_image(int fd)
 {
-    long size = (long)((uintptr_t)hooks_image_end - (uintptr_t)hooks_image);
+    long size = (long)EMBEDDED_SIZE(hooks_image);
     struct rlimit limit;
 
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= (rlim_t)size &&

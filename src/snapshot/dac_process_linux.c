@@ -12,20 +12,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/embed.h"
 #include "base/file.h"
 #include "base/match.h"
 #include "snapshot/rights.h"
 
-/* The assembler reads the file, so a compiler cache cannot know when it has changed. */
 /* ccache:disable */
-__asm__(".pushsection .rodata\n"
-        "helper_image:\n"
-        ".incbin \"" HELPER_FILE "\"\n"
-        "helper_image_end:\n"
-        ".popsection");
-
-extern const char helper_image[] __attribute__((visibility("hidden")));
-extern const char helper_image_end[] __attribute__((visibility("hidden")));
+EMBED_FILE(helper_image, HELPER_FILE);
 
 #if defined(__aarch64__)
 #define GLIBC_LOADER "/lib/ld-linux-aarch64.so.1"
@@ -130,8 +123,7 @@ static struct error *open_descriptors(struct plan *plan, const struct dac_file *
         (fds[IMAGE_FD] = memfd_create("clrlens-dac", MFD_CLOEXEC)) < 0)
         return error_os(errno, "cannot create a file in memory");
 
-    int errnum = write_all(fds[IMAGE_FD], helper_image,
-                           (uintptr_t)helper_image_end - (uintptr_t)helper_image);
+    int errnum = write_all(fds[IMAGE_FD], helper_image, EMBEDDED_SIZE(helper_image));
     return errnum ? error_os(errnum, "cannot write the helper to memory") : NULL;
 }
 

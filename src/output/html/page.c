@@ -6,19 +6,13 @@
 
 #include <zlib.h>
 
+#include "base/embed.h"
 #include "base/vec.h"
 #include "output/html/cell.h"
 #include "output/json.h"
 
-/* The assembler reads the file, so a compiler cache cannot know when it has changed. */
 /* ccache:disable */
-__asm__(".pushsection .rodata\n"
-        "viewer_html:\n"
-        ".incbin \"" VIEWER_FILE "\"\n"
-        ".byte 0\n"
-        ".popsection");
-
-extern const char viewer_html[] __attribute__((visibility("hidden")));
+EMBED_FILE(viewer_html, VIEWER_FILE);
 
 struct page {
     struct table table;
