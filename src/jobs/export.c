@@ -57,19 +57,6 @@ struct error *explain_no_samples(const struct sampler *sampler)
     return sampler->fault ? error_hint(error, "%s", sampler->fault) : error;
 }
 
-static struct error *label_stackless(struct call_tree *tree)
-{
-    struct call_node root = tree->nodes.items[CALL_TREE_ROOT];
-    uint32_t node = CALL_TREE_ROOT;
-
-    if (root.count == 0)
-        return NULL;
-    tree->nodes.items[CALL_TREE_ROOT].self = tree->nodes.items[CALL_TREE_ROOT].count = 0;
-    TRY(call_tree_descend_label(tree, &node, NO_STACK_LABEL));
-    call_tree_weigh(tree, node, root.self, root.count);
-    return NULL;
-}
-
 /* Without a metric it sums them all, so that one pass finds the first that has samples. */
 static struct error *build_profile(struct exporter *exporter, const struct metric *metric)
 {
@@ -86,8 +73,7 @@ static struct error *build_profile(struct exporter *exporter, const struct metri
         if (profile->total.samples > 0) {
             exporter_describe(exporter, profile->sampler);
             exporter->subject.period = profile->total.weight / profile->total.samples;
-            TRY(profile_tree(profile, &exporter->tree));
-            return label_stackless(&exporter->tree);
+            return profile_tree(profile, &exporter->tree);
         }
     }
     if (metric)

@@ -37,11 +37,7 @@ static struct error *place_sample(struct timeline *timeline, const struct sample
     if (node == CALL_TREE_ROOT) {
         struct frame_stack stack;
         TRY(metric_frames(sampler->metric, sampler->trace, sample->site, &stack));
-        TRY(call_tree_follow(tree, &node, stack));
-        if (sample->label != NO_LABEL)
-            TRY(call_tree_descend(tree, &node, sample->label));
-        if (node == CALL_TREE_ROOT)
-            TRY(call_tree_descend_label(tree, &node, NO_STACK_LABEL));
+        TRY(call_tree_place(tree, stack, sample->label, &node));
         TRY(map_put(&timeline->nodes, key, node));
     }
     call_tree_weigh(tree, node, sample->weight, 1);

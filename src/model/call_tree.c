@@ -39,6 +39,16 @@ struct error *call_tree_follow(struct call_tree *tree, uint32_t *node, struct fr
     return NULL;
 }
 
+struct error *call_tree_place(struct call_tree *tree, struct frame_stack stack, uint32_t label,
+                              uint32_t *node)
+{
+    *node = CALL_TREE_ROOT;
+    TRY(call_tree_follow(tree, node, stack));
+    if (label != NO_LABEL)
+        return call_tree_descend(tree, node, label);
+    return stack.depth > 0 ? NULL : call_tree_descend_label(tree, node, NO_STACK_LABEL);
+}
+
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node)
 {
     const struct call_node *nodes = tree->nodes.items;

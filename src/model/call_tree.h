@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/frame.h"
+#include "model/stack_sums.h"
 
 #define NO_STACK_LABEL "[no stack]"
 #define SMALL_LABEL "(smaller)"
@@ -48,6 +49,10 @@ MUST_USE struct error *call_tree_descend(struct call_tree *tree, uint32_t *node,
 /* Moves `node` down along a whole stack, from its outermost frame to its leaf. */
 MUST_USE struct error *call_tree_follow(struct call_tree *tree, uint32_t *node,
                                         struct frame_stack stack);
+
+/* The node of a stack with its label, or NO_LABEL. With neither, it is NO_STACK_LABEL's. */
+MUST_USE struct error *call_tree_place(struct call_tree *tree, struct frame_stack stack,
+                                       uint32_t label, uint32_t *node);
 
 static inline void call_tree_weigh(struct call_tree *tree, uint32_t node, uint64_t weight,
                                    uint64_t count)

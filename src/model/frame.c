@@ -4,6 +4,7 @@ void frame_table_deinit(struct frame_table *table)
 {
     interner_deinit(&table->strings);
     interner_deinit(&table->frames);
+    interner_deinit(&table->stacks);
 }
 
 struct error *frame_intern(struct frame_table *table, struct frame frame, uint32_t *id)
@@ -43,4 +44,17 @@ struct error *frame_stack_intern(struct interner *stacks, struct frame_stack *st
     TRY(intern(stacks, stack->frames, stack->depth * sizeof(*stack->frames), id));
     stack->frames = interner_get(stacks, *id);
     return NULL;
+}
+
+struct error *frame_table_add_stack(struct frame_table *table, struct frame_stack *stack,
+                                    uint32_t *id)
+{
+    return frame_stack_intern(&table->stacks, stack, id);
+}
+
+struct frame_stack frame_table_stack(const struct frame_table *table, uint32_t id)
+{
+    const struct interned *stack = &table->stacks.entries.items[id];
+
+    return (struct frame_stack){stack->bytes, stack->size / sizeof(uint32_t)};
 }

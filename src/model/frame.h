@@ -34,6 +34,7 @@ struct frame_stack {
 struct frame_table {
     struct interner strings;
     struct interner frames;
+    struct interner stacks;
     bool has_source_names; /* set it before the first frame comes */
 };
 
@@ -73,6 +74,11 @@ size_t frame_stack_find_user(const struct frame_table *table, struct frame_stack
 
 /* "managed", "label". */
 const char *frame_kind_name(enum frame_kind kind);
+
+/* Numbers the stack in the table, and points it at the table's copy. */
+MUST_USE struct error *frame_table_add_stack(struct frame_table *table, struct frame_stack *stack,
+                                             uint32_t *id);
+struct frame_stack frame_table_stack(const struct frame_table *table, uint32_t id);
 
 /* Numbers the stack among `stacks`, and points it at their copy. */
 MUST_USE struct error *frame_stack_intern(struct interner *stacks, struct frame_stack *stack,

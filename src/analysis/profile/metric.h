@@ -8,14 +8,11 @@
 #include "clr/providers.h"
 #include "model/call_tree.h"
 
-#define NO_LABEL UINT32_MAX
-
 enum sample_trait {
     SAMPLE_LARGE = 1 << 0,     /* on the large object heap */
     SAMPLE_WAITING = 1 << 1,   /* blocked, or in native code */
     SAMPLE_UNSIZED = 1 << 2,   /* of objects whose size, and so whose count, is unknown */
     SAMPLE_PREEMPTED = 1 << 3, /* waiting, but only for a CPU */
-    SAMPLE_TRAIT_BITS = 4
 };
 
 struct sample {

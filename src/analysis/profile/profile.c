@@ -1,38 +1,13 @@
 #include "analysis/profile/profile.h"
 
-void tally_add(struct tally *tally, const struct tally *added)
-{
-    tally->weight += added->weight;
-    tally->heaviest = MAX(tally->heaviest, added->heaviest);
-    tally->samples += added->samples;
-    tally->count += added->count;
-    tally->traits |= added->traits;
-    tally->aged_weight += added->aged_weight;
-}
-
-uint64_t tally_count(const struct tally *tally)
-{
-    return tally->count < 0x1p63 ? (uint64_t)(tally->count + 0.5) : INT64_MAX;
-}
-
-uint64_t tally_age(const struct tally *tally)
-{
-    return (uint64_t)MIN(tally->aged_weight / (double)MAX(tally->weight, 1) + 0.5, UINT32_MAX);
-}
-
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     struct profile *profile = context;
     struct tally tally = tally_of(sample);
-    uint64_t key = map_pair(sample->site, sample->label << SAMPLE_TRAIT_BITS | sample->traits);
-    struct profile_entry *entry;
+    struct stack_key key = {sample->site, sample->label, {sample->traits}};
 
-    TRY(vec_entry(&profile->entries, &profile->index, key, &entry));
-    entry->site = sample->site;
-    entry->label = sample->label;
-    tally_add(&entry->tally, &tally);
     tally_add(&profile->total, &tally);
-    return NULL;
+    return stack_sums_add(&profile->sums, key, &tally, NULL);
 }
 
 struct error *profile_init(struct profile *profile, const struct metric *metric,
@@ -47,27 +22,24 @@ void profile_deinit(struct profile *profile)
 {
     pin_check(&profile->pin);
     sampler_destroy(profile->sampler);
-    vec_deinit(&profile->entries);
-    map_deinit(&profile->index);
+    stack_sums_deinit(&profile->sums);
 }
 
-struct error *profile_frames(const struct profile *profile, const struct profile_entry *entry,
+struct error *profile_frames(const struct profile *profile, const struct stack_sum *sum,
                              struct frame_stack *stack)
 {
-    return metric_frames(profile->sampler->metric, profile->sampler->trace, entry->site, stack);
+    return metric_frames(profile->sampler->metric, profile->sampler->trace, sum->key.stack, stack);
 }
 
 struct error *profile_tree(const struct profile *profile, struct call_tree *tree)
 {
     TRY(call_tree_init(tree, profile->sampler->trace->frames, profile->sampler->metric->unit));
-    vec_for_each (entry, &profile->entries) {
-        uint32_t node = CALL_TREE_ROOT;
+    vec_for_each (sum, &profile->sums.all) {
         struct frame_stack stack;
-        TRY(profile_frames(profile, entry, &stack));
-        TRY(call_tree_follow(tree, &node, stack));
-        if (entry->label != NO_LABEL)
-            TRY(call_tree_descend(tree, &node, entry->label));
-        call_tree_weigh(tree, node, entry->tally.weight, tally_count(&entry->tally));
+        uint32_t node;
+        TRY(profile_frames(profile, sum, &stack));
+        TRY(call_tree_place(tree, stack, sum->key.label, &node));
+        call_tree_weigh(tree, node, sum->tally.weight, tally_count(&sum->tally));
     }
     return NULL;
 }

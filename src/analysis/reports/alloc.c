@@ -53,7 +53,7 @@ static uint64_t large_bytes(const struct profile *profile)
 {
     uint64_t bytes = 0;
 
-    vec_for_each (entry, &profile->entries)
+    vec_for_each (entry, &profile->sums.all)
         bytes += entry->tally.traits & SAMPLE_LARGE ? entry->tally.weight : 0;
     return bytes;
 }

@@ -5,7 +5,6 @@
 void breakdown_deinit(struct breakdown *breakdown)
 {
     vec_deinit(&breakdown->groups);
-    interner_deinit(&breakdown->stacks);
 }
 
 struct error *breakdown_add(struct breakdown *breakdown, const struct report *report,
@@ -15,7 +14,9 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
     uint32_t id;
 
     if (stack->depth > 0) {
-        TRY(frame_stack_intern(&breakdown->stacks, stack, &id));
+        TRY(frame_table_add_stack(report->trace->frames, stack, &id));
+        group.key.stack_number = (size_t)id + 1;
+        breakdown->has_stacks = true;
         if (!group.key.names[FIGURE_LEAF])
             group.key.names[FIGURE_LEAF] = report_managed_leaf(report, *stack);
         size_t blamed = stack_blame(report->trace->frames, *stack);
@@ -24,6 +25,7 @@ struct error *breakdown_add(struct breakdown *breakdown, const struct report *re
                 frame_get(report->trace->frames, stack->frames[blamed])->name;
     } else {
         stack->frames = NULL;
+        group.key.stack_number = 0;
     }
     return breakdown_borrow(breakdown, &group);
 }
@@ -52,12 +54,13 @@ struct error *breakdown_add_profile(struct breakdown *breakdown, const struct re
     breakdown->is_approximate |= profile->sampler->is_approximate;
     breakdown->is_of_malloc |= profile->sampler->is_of_malloc;
     breakdown->knows_live |= sampler_knows_fates(profile->sampler);
-    vec_for_each (entry, &profile->entries) {
-        struct group group = {.tally = entry->tally, .site = entry->site};
+    vec_for_each (entry, &profile->sums.all) {
+        struct group group = {.tally = entry->tally, .site = entry->key.stack};
         if ((entry->tally.traits & traits) != traits)
             continue;
-        if (entry->label != NO_LABEL)
-            group.key.names[FIGURE_LABEL] = frame_get(report->trace->frames, entry->label)->name;
+        if (entry->key.label != NO_LABEL)
+            group.key.names[FIGURE_LABEL] =
+                frame_get(report->trace->frames, entry->key.label)->name;
         TRY(profile_frames(profile, entry, &group.key.stack));
         if (metric == &live_metric)
             group.live = TAKE_AND_RESET(group.tally, group.live);
@@ -95,23 +98,28 @@ struct group_key group_key_by(const struct group *group, unsigned figures)
 
     for (size_t i = 0; i < FIGURE_STACK; i++)
         key.names[i] = figures & FIGURE_BIT(i) ? group->key.names[i] : NULL;
-    if (figures & FIGURE_BIT(FIGURE_STACK))
+    if (figures & FIGURE_BIT(FIGURE_STACK)) {
         key.stack = group->key.stack;
+        key.stack_number = group->key.stack_number;
+    }
     return key;
 }
 
 struct error *breakdown_sum(const struct breakdown *breakdown, unsigned figures, group_list *sums)
 {
-    CLEANUP(interner_deinit) struct interner keys = {0};
+    CLEANUP(interner_deinit) struct interner names = {0};
+    CLEANUP(stack_sums_deinit) struct stack_sums tallies = {0};
 
     vec_for_each (group, &breakdown->groups) {
         struct group_key key = group_key_by(group, figures);
-        uint32_t id;
-        TRY(intern(&keys, &key, sizeof(key), &id));
-        TRY(vec_extend_to(sums, (size_t)id + 1));
-        sums->items[id].key = key;
-        tally_add(&sums->items[id].tally, &group->tally);
-        tally_add(&sums->items[id].live, &group->live);
+        struct stack_key by = {(uint32_t)key.stack_number, NO_LABEL};
+        uint32_t row;
+        TRY(intern(&names, key.names, sizeof(key.names), &by.groups[0]));
+        TRY(stack_sums_add(&tallies, by, &group->tally, &row));
+        TRY(vec_extend_to(sums, (size_t)row + 1));
+        sums->items[row].key = key;
+        sums->items[row].tally = tallies.all.items[row].tally;
+        tally_add(&sums->items[row].live, &group->live);
     }
     vec_sort(sums, by_weight);
     return NULL;

@@ -1,4 +1,4 @@
-/* Weighted stacks with a few names each, and their sums by any of those. See breakdown_table.h. */
+/* Named stacks with a few names each, to be summed by any of those. See breakdown_table.h. */
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -30,6 +30,7 @@ struct group {
     struct group_key {
         const char *names[FIGURE_STACK]; /* equal names must be the same pointer; NULL for none */
         struct frame_stack stack;
+        size_t stack_number; /* its id in the frame table, plus one; 0 for none */
     } key;
     struct tally tally;
     struct tally live; /* what is left of it */
@@ -44,8 +45,8 @@ struct group_key group_key_by(const struct group *group, unsigned figures);
 /* Zero-initialised, it is empty. */
 struct breakdown {
     group_list groups;
-    struct interner stacks;
     struct tally total;
+    bool has_stacks;
     bool is_approximate;
     bool knows_live;
     bool is_of_malloc; /* whose blocks have no age */

@@ -138,7 +138,7 @@ struct error *breakdown_append(const struct breakdown *breakdown, struct report 
                                struct table *table)
 {
     if (breakdown->groups.count == 0 ||
-        (figures_of(layout) & FROM_STACKS && interner_count(&breakdown->stacks) == 0))
+        (figures_of(layout) & FROM_STACKS && !breakdown->has_stacks))
         return NULL;
     TRY(table_remark(table, "\n%s:", title));
     return write_table(breakdown, report, layout, top, table);

@@ -48,7 +48,7 @@ static void sum_up_waiting(const struct cpu *cpu, struct buffer *summary)
     struct human waited = human_duration((int64_t)cpu->waiting.total.weight);
     uint64_t preempted = 0;
 
-    vec_for_each (entry, &cpu->wall.entries)
+    vec_for_each (entry, &cpu->wall.sums.all)
         preempted += entry->tally.traits & SAMPLE_PREEMPTED ? entry->tally.weight : 0;
     if (preempted > 0)
         add_sentence(summary, "Threads were off the CPU for %s, and ready to run for %s of that.",
@@ -77,8 +77,8 @@ static struct error *name_busiest_processes(const struct cpu *cpu, struct table 
     CLEANUP(buffer_deinit) struct buffer list = {0};
     const struct trace *trace = cpu->report.trace;
 
-    vec_for_each (entry, &cpu->cpu.entries) {
-        uint32_t process = symbolizer_process(trace->symbolizer, entry->site);
+    vec_for_each (entry, &cpu->cpu.sums.all) {
+        uint32_t process = symbolizer_process(trace->symbolizer, entry->key.stack);
         TRY(vec_extend_to(&shares, (size_t)process + 1));
         shares.items[process].process = process;
         shares.items[process].time += entry->tally.weight;

@@ -188,8 +188,8 @@ static struct error *find_blocking(struct threads *threads, struct breakdown *bl
                                    uint64_t *working)
 {
     *working = 0;
-    vec_for_each (entry, &threads->wall.entries) {
-        struct group group = {.tally = entry->tally, .site = entry->site};
+    vec_for_each (entry, &threads->wall.sums.all) {
+        struct group group = {.tally = entry->tally, .site = entry->key.stack};
         TRY(profile_frames(&threads->wall, entry, &group.key.stack));
         if (!stack_is_pool_work(threads->report.trace->frames, group.key.stack))
             continue;

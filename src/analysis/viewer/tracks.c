@@ -15,6 +15,7 @@ enum {
 
 /* From here on, a track's `site` is a node of this tree, and it has no label. */
 struct stacks {
+    struct trace *trace;
     struct call_tree tree;
     size_t max_nodes; /* 0 until any were folded */
 };
@@ -26,20 +27,26 @@ static void stacks_deinit(struct stacks *stacks)
 
 void tracks_deinit(struct tracks *tracks)
 {
-    interner_deinit(&tracks->all);
+    stack_sums_deinit(&tracks->sums);
     time_grid_deinit(&tracks->grid);
 }
 
-static struct track track_at(const struct tracks *tracks, uint32_t row)
+static struct stack_key key_of(struct track track)
 {
-    return *(const struct track *)interner_get(&tracks->all, row);
+    return (struct stack_key){track.site, track.label, {track.family, track.member, track.lane}};
+}
+
+static struct track track_of(struct stack_key key)
+{
+    return (struct track){key.groups[0], key.groups[1], key.groups[2], key.stack, key.label};
 }
 
 struct error *tracks_add(struct tracks *tracks, struct track track, int64_t time, uint64_t weight)
 {
+    struct tally tally = tally_of_weight(weight);
     uint32_t row;
 
-    TRY(intern(&tracks->all, &track, sizeof(track), &row));
+    TRY(stack_sums_add(&tracks->sums, key_of(track), &tally, &row));
     return time_grid_add(&tracks->grid, row, time, weight);
 }
 
@@ -60,61 +67,61 @@ struct error *tracks_spread(struct tracks *tracks, struct track track, struct pe
     }
 }
 
-/* Gives each track of a metric the node that `nodes` has for it, and merges those now alike. */
-static struct error *move_tracks(struct tracks *tracks, const uint32_t *nodes)
+/* Gives each track a new key, and merges those that are then alike. */
+static struct error *move_tracks(struct tracks *tracks, stack_rekeyer *rekey, void *context)
 {
-    CLEANUP(interner_deinit)
-    struct interner old = TAKE_AND_RESET(tracks->all, (struct interner){0});
+    CLEANUP(stack_sums_deinit)
+    struct stack_sums old = TAKE_AND_RESET(tracks->sums, (struct stack_sums){0});
     CLEANUP(free_pointer) uint32_t *rows = NULL;
 
-    TRY_ALLOC(rows = calloc((size_t)interner_count(&old) + 1, sizeof(*rows)));
-    for (uint32_t row = 0; row < interner_count(&old); row++) {
-        struct track track = *(const struct track *)interner_get(&old, row);
-        track.site = nodes[row];
-        track.label = NO_LABEL;
-        TRY(intern(&tracks->all, &track, sizeof(track), &rows[row]));
-    }
+    TRY_ALLOC(rows = calloc(old.all.count + 1, sizeof(*rows)));
+    TRY(stack_sums_regroup(&old, rekey, context, &tracks->sums, rows));
     time_grid_renumber(&tracks->grid, rows);
     return NULL;
 }
 
-static struct error *name_stacks(struct tracks *tracks, struct trace *trace, struct call_tree *tree)
+static struct error *name_stack(void *context, struct stack_key *key)
 {
-    CLEANUP(free_pointer) uint32_t *nodes = NULL;
+    struct stacks *stacks = context;
+    struct track track = track_of(*key);
+    struct frame_stack stack;
 
-    TRY_ALLOC(nodes = calloc((size_t)interner_count(&tracks->all) + 1, sizeof(*nodes)));
-    for (uint32_t row = 0; row < interner_count(&tracks->all); row++) {
-        struct track track = track_at(tracks, row);
-        struct frame_stack stack;
-        if (track.family != SERIES_METRIC)
-            continue;
-        TRY(metric_frames(metrics[track.member], trace, track.site, &stack));
-        TRY(stack.depth > 0 ? call_tree_follow(tree, &nodes[row], stack)
-                            : call_tree_descend_label(tree, &nodes[row], NO_STACK_LABEL));
-        if (track.label != NO_LABEL)
-            TRY(call_tree_descend(tree, &nodes[row], track.label));
-    }
-    return move_tracks(tracks, nodes);
+    key->stack = CALL_TREE_ROOT;
+    key->label = NO_LABEL;
+    if (track.family != SERIES_METRIC)
+        return NULL;
+    TRY(metric_frames(metrics[track.member], stacks->trace, track.site, &stack));
+    TRY(call_tree_place(&stacks->tree, stack, NO_LABEL, &key->stack));
+    return track.label == NO_LABEL ? NULL
+                                   : call_tree_descend(&stacks->tree, &key->stack, track.label);
 }
 
 static struct error *weigh_stacks(const struct tracks *tracks, struct call_tree *tree)
 {
     CLEANUP(vec_deinit) VEC(double) totals = {0}; /* by metric */
 
-    vec_for_each (cell, &tracks->grid.cells) {
-        struct track track = track_at(tracks, cell->row);
+    vec_for_each (sum, &tracks->sums.all) {
+        struct track track = track_of(sum->key);
         if (track.family != SERIES_METRIC)
             continue;
         TRY(vec_extend_to(&totals, (size_t)track.member + 1));
-        totals.items[track.member] += (double)cell->weight;
+        totals.items[track.member] += (double)sum->tally.weight;
     }
-    vec_for_each (cell, &tracks->grid.cells) {
-        struct track track = track_at(tracks, cell->row);
-        if (track.family == SERIES_METRIC && track.member < totals.count && cell->weight > 0) {
-            double share = (double)cell->weight / totals.items[track.member];
+    vec_for_each (sum, &tracks->sums.all) {
+        struct track track = track_of(sum->key);
+        if (track.family == SERIES_METRIC && track.member < totals.count && sum->tally.weight > 0) {
+            double share = (double)sum->tally.weight / totals.items[track.member];
             call_tree_weigh(tree, track.site, (uint64_t)(share * WHOLE_METRIC), 0);
         }
     }
+    return NULL;
+}
+
+static struct error *move_to_place(void *context, struct stack_key *key)
+{
+    const uint32_t *places = context;
+
+    key->stack = places[key->stack];
     return NULL;
 }
 
@@ -123,15 +130,11 @@ static struct error *fold_stacks(struct tracks *tracks, struct stacks *stacks, s
     CLEANUP(call_tree_deinit)
     struct call_tree whole = TAKE_AND_RESET(stacks->tree, (struct call_tree){0});
     CLEANUP(free_pointer) uint32_t *places = NULL;
-    CLEANUP(free_pointer) uint32_t *nodes = NULL;
 
     stacks->max_nodes = max_nodes;
     TRY(call_tree_init(&stacks->tree, whole.frames, whole.unit));
     TRY(call_tree_copy_heaviest(&whole, max_nodes, &stacks->tree, &places));
-    TRY_ALLOC(nodes = calloc((size_t)interner_count(&tracks->all) + 1, sizeof(*nodes)));
-    for (uint32_t row = 0; row < interner_count(&tracks->all); row++)
-        nodes[row] = places[track_at(tracks, row).site];
-    return move_tracks(tracks, nodes);
+    return move_tracks(tracks, move_to_place, places);
 }
 
 static struct error *shrink(struct tracks *tracks, struct stacks *stacks, size_t max_cells)
@@ -169,7 +172,7 @@ static struct error *write_tracks(const struct tracks *tracks, struct table *tab
         uint32_t row = grid->cells.items[first].row;
         while (end < grid->cells.count && grid->cells.items[end].row == row)
             end++;
-        struct track track = track_at(tracks, row);
+        struct track track = track_of(tracks->sums.all.items[row].key);
         struct value cells[] = {value_text(families[track.family]), value_uint(track.member),
                                 value_uint(track.lane), value_uint(track.site),
                                 value_uint(end - first)};
@@ -200,10 +203,10 @@ static struct error *write_cells(const struct time_grid *grid, struct table *tab
 struct error *tracks_write(struct tracks *tracks, struct trace *trace, size_t max_cells,
                            struct observer *observer, struct table *table)
 {
-    CLEANUP(stacks_deinit) struct stacks stacks = {0};
+    CLEANUP(stacks_deinit) struct stacks stacks = {trace};
 
     TRY(call_tree_init(&stacks.tree, trace->frames, WEIGHT_COUNT));
-    TRY(name_stacks(tracks, trace, &stacks.tree));
+    TRY(move_tracks(tracks, name_stack, &stacks));
     TRY(shrink(tracks, &stacks, max_cells));
     if (stacks.max_nodes > 0)
         notify(observer, NOTICE_INFO,

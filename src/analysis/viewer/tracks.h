@@ -7,6 +7,7 @@
 #include "analysis/trace.h"
 #include "analysis/viewer/time_grid.h"
 #include "base/observer.h"
+#include "model/stack_sums.h"
 #include "model/table.h"
 
 enum series_family {
@@ -27,8 +28,8 @@ struct track {
 
 /* Zero-initialised, it is empty. */
 struct tracks {
-    struct interner all;
-    struct time_grid grid; /* its rows are tracks */
+    struct stack_sums sums;
+    struct time_grid grid; /* its rows are theirs */
 };
 
 void tracks_deinit(struct tracks *tracks);
