@@ -99,9 +99,11 @@ static struct error *build_heap(struct exporter *exporter)
     TRY(heap_read(exporter->input.files.files, (uint32_t)pid, &filters->symbols, observer,
                   &heap.graph));
     TRY(rooted_heap_find_roots(&heap, observer));
+    CLEANUP(dominator_tree_deinit) struct dominator_tree dominators = {0};
+    TRY(dominator_tree_init(&dominators, &heap.roots));
     exporter->subject.metric = HEAP_METRIC;
     exporter->subject.start_utc = heap.graph.origin.time_utc;
-    return retention_tree(&heap.roots, MAX_RETENTION_PATHS, &exporter->input.frames,
+    return retention_tree(&dominators, &heap.roots, MAX_RETENTION_PATHS, &exporter->input.frames,
                           &exporter->tree);
 }
 

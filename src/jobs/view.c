@@ -1,15 +1,13 @@
 #include "jobs/view.h"
 
-#include "analysis/viewer/heap_summary.h"
+#include <assert.h>
+
 #include "analysis/viewer/trace_summary.h"
 #include "base/file.h"
-#include "formats/gcdump/gcdump.h"
-#include "jobs/heap_input.h"
+#include "jobs/live_snapshot.h"
+#include "jobs/view_heaps.h"
+#include "jobs/view_process.h"
 #include "output/html/page.h"
-
-enum {
-    MAX_HEAPS = 2
-};
 
 struct note {
     bool is_warning;
@@ -24,16 +22,15 @@ struct view {
     struct arena texts;
     bool has_lost_note;
     struct table *page;
-    const struct symbol_settings *symbols;
-    struct rooted_heap heaps[MAX_HEAPS];
-    struct named_heap named[MAX_HEAPS];
-    size_t heap_count;
+    const struct view_request *request;
+    struct view_heaps heaps;
+    struct snapshot_input snapshot; /* of the last core or the target, while it is needed */
 };
 
 static void view_deinit(struct view *view)
 {
-    for (size_t i = 0; i < MAX_HEAPS; i++)
-        rooted_heap_deinit(&view->heaps[i]);
+    snapshot_input_deinit(&view->snapshot);
+    view_heaps_deinit(&view->heaps);
     table_cleanup(&view->page);
     vec_deinit(&view->notes);
     arena_deinit(&view->texts);
@@ -78,29 +75,33 @@ static struct error *write_notes(const struct view *view)
     return table_end(view->page);
 }
 
-/* Only reading a trace shows whether it holds a heap walk, which takes a second pass. */
-static struct error *open_files(struct trace_input *input, const struct words *paths)
+static struct data_file *find_last_core(const struct trace_files *files)
 {
-    struct trace_files *files = &input->files;
-
-    TRY(trace_input_identify(input, paths, READ_AGAIN));
-    TRY(trace_files_set_dumps_aside(files));
-    if (files->dump_count > MAX_HEAPS)
-        return error_hint(error_usage("%zu heap dumps are given", files->dump_count),
-                          "A page shows one, or the growth from one to a later one.");
-    if (files->count == 0 && input->is_filtered)
-        return error_usage("filters are for traces; a heap is shown whole");
+    for (size_t i = files->dump_count; i-- > 0;) {
+        if (files->dumps[i].format == FILE_CORE)
+            return &files->dumps[i];
+    }
     return NULL;
 }
 
-static struct error *add_heap(struct view *view, struct data_file *file, uint32_t pid)
+/* Only reading a trace shows whether it holds a heap walk, which takes a second pass. */
+static struct error *open_files(struct trace_input *input, const struct view_request *request)
 {
-    struct rooted_heap *heap = &view->heaps[view->heap_count];
+    struct trace_files *files = &input->files;
 
-    TRY(heap_read(file, pid, view->symbols, &view->observer, &heap->graph));
-    TRY(rooted_heap_find_roots(heap, &view->observer));
-    view->named[view->heap_count++] = (struct named_heap){path_base_name(file->name), &heap->roots,
-                                                          gcdump_totals(&heap->graph).objects};
+    TRY(trace_input_identify(input, request->paths, READ_AGAIN));
+    TRY(trace_files_set_dumps_aside(files));
+    if (files->dump_count + request->has_live_heap > MAX_VIEWED_HEAPS)
+        return error_hint(
+            error_usage("%zu heap dumps are given", files->dump_count + request->has_live_heap),
+            "A page shows one, or the growth from one to a later one.");
+    if (files->count == 0 && input->is_filtered)
+        return error_usage("filters are for traces; a heap is shown whole");
+    if (request->has_values && !request->live &&
+        (files->dump_count == 0 || files->dumps[files->dump_count - 1].format != FILE_CORE))
+        return error_hint(
+            error_usage("only a core or a process has contents of objects"),
+            "Name a running process, or as the last heap a core from 'clrlens dump'.");
     return NULL;
 }
 
@@ -110,7 +111,8 @@ static void add_heap_walk(struct view *view, struct trace_files *files, uint32_t
     if (files->count > 1)
         notify(&view->observer, NOTICE_INFO, "To see a trace's heap walk, view its file alone.");
     else
-        notify_error(&view->observer, add_heap(view, files->files, pid));
+        notify_error(&view->observer, view_heaps_read(&view->heaps, files->files, pid,
+                                                      &view->request->trace->symbols));
 }
 
 static struct error *write_traces(struct view *view, struct trace_input *input)
@@ -125,7 +127,8 @@ static struct error *write_traces(struct view *view, struct trace_input *input)
     if (input->is_filtered)
         notify(input->observer, NOTICE_INFO,
                "The page has only the events that the filters picked.");
-    if (input->files.dump_count == 0 && trace_summary_has_heap_walk(summary, &pid))
+    if (input->files.dump_count == 0 && !view->request->has_live_heap &&
+        trace_summary_has_heap_walk(summary, &pid))
         add_heap_walk(view, &input->files, pid);
 
     for (size_t i = 0; i < input->files.count; i++)
@@ -134,46 +137,75 @@ static struct error *write_traces(struct view *view, struct trace_input *input)
     return trace_summary_write(summary, buffer_string(&name), input->observer, view->page);
 }
 
-static struct error *read_files(struct view *view, const struct words *paths,
-                                const struct trace_settings *settings)
+static struct error *read_core(struct view *view, struct data_file *file)
 {
+    const struct view_request *request = view->request;
+
+    TRY(snapshot_input_open_core(&view->snapshot, file, &request->trace->symbols, &view->observer));
+    TRY(view_core(&view->snapshot, request->has_values, view->page));
+    return view_heaps_read_snapshot(&view->heaps, &view->snapshot);
+}
+
+static struct error *read_files(struct view *view)
+{
+    const struct view_request *request = view->request;
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
 
-    TRY(trace_input_init(&input, settings, TRACE_STACKS, &view->observer));
+    TRY(trace_input_init(&input, request->trace, TRACE_STACKS, &view->observer));
     trace_input_address_people(&input);
-    TRY(open_files(&input, paths));
+    TRY(open_files(&input, request));
     if (input.files.count > 0)
         TRY(write_traces(view, &input));
-    for (size_t i = 0; i < input.files.dump_count; i++)
-        TRY(add_heap(view, &input.files.dumps[i], ANY_PID));
+
+    const struct data_file *core = request->live ? NULL : find_last_core(&input.files);
+    for (size_t i = 0; i < input.files.dump_count; i++) {
+        struct data_file *file = &input.files.dumps[i];
+        TRY(file == core ? read_core(view, file)
+                         : view_heaps_read(&view->heaps, file, ANY_PID, &request->trace->symbols));
+    }
     return NULL;
 }
 
-static struct error *write_heaps(struct view *view)
+static struct error *read_target(struct view *view, struct ipc_client *client)
 {
-    struct observer *observer = &view->observer;
+    const struct view_request *request = view->request;
 
-    if (view->heap_count == 0)
+    TRY(view_target(request->capture, request->live, request->live_input, request->has_values,
+                    view->page));
+    if (!request->has_live_heap)
         return NULL;
-
-    int64_t later = view->heaps[1].graph.origin.time_utc;
-    if (later != 0 && later < view->heaps[0].graph.origin.time_utc)
-        notify(observer, NOTICE_WARNING, "%s was taken before %s, so growth is shown backwards.",
-               view->named[1].name, view->named[0].name);
-    return heap_summary_write(view->named, view->heap_count, observer, view->page);
+    TRY(live_snapshot_open(request->capture, client, &view->snapshot));
+    return view_heaps_read_snapshot(&view->heaps, &view->snapshot);
 }
 
-struct error *view_files(const struct words *paths, const struct trace_settings *settings,
-                         struct outfile *file, struct observer *observer)
+/* What the target's capture warns of belongs in the page too. */
+static struct error *observe_target(struct view *view)
+{
+    struct ipc_client *client = live_target(view->request->live);
+    struct observer *own = TAKE_AND_RESET(client->observer, &view->observer);
+    struct error *error = read_target(view, client);
+
+    client->observer = own;
+    return error;
+}
+
+struct error *view_write(const struct view_request *request, struct outfile *file,
+                         struct observer *observer)
 {
     CLEANUP(view_deinit)
-    struct view view = {observer_follow(observer, on_notice), observer,
-                        .symbols = &settings->symbols};
+    struct view view = {observer_follow(observer, on_notice), observer, .request = request,
+                        .heaps.observer = &view.observer};
 
-    TRY(check_output_apart(file, paths, &settings->files));
+    assert(!request->live || request->has_live_heap || !request->has_values);
+    TRY(check_output_apart(file, request->paths, &request->trace->files));
     TRY(page_create(file, &view.page));
-    TRY(read_files(&view, paths, settings));
-    TRY(write_heaps(&view));
+    if (request->paths->count > 0)
+        TRY(read_files(&view));
+    if (request->live)
+        TRY(observe_target(&view));
+    if (!request->has_values)
+        snapshot_input_deinit(&view.snapshot);
+    TRY(view_heaps_write(&view.heaps, view.snapshot.snapshot, view.page));
     TRY(write_notes(&view));
     TRY(page_finish(view.page));
     return outfile_publish(file);

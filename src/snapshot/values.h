@@ -20,6 +20,8 @@ struct value_limits {
     size_t items; /* of each collection */
 };
 
+#define USUAL_VALUE_LIMITS ((struct value_limits){.depth = 2, .items = 20})
+
 /*
  * A record of its fields by name. That of a collection has `count` and `items`, and that of a
  * string or box has `value`. Inside another object, a collection is just the list of its items.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/hangs/phrases.h"
+#include "analysis/hangs/verdicts.h"
 #include "analysis/stack_cell.h"
 #include "base/units.h"
 
@@ -24,6 +25,7 @@ struct cells {
     size_t frames;
     struct stack_cell stack;
     VEC(struct value) lines;
+    VEC(struct value) members;
     VEC(struct rank) ranks;
     struct buffer text;
     struct arena texts;
@@ -34,6 +36,7 @@ static void cells_deinit(struct cells *cells)
 {
     stack_cell_deinit(&cells->stack);
     vec_deinit(&cells->lines);
+    vec_deinit(&cells->members);
     vec_deinit(&cells->ranks);
     buffer_deinit(&cells->text);
     arena_deinit(&cells->texts);
@@ -68,6 +71,11 @@ static struct value place_cell(struct cells *cells, struct frame_stack stack)
     if (stack.depth > 0)
         append_place(&cells->text, cells->state, stack);
     return take_text(cells);
+}
+
+static struct value tid_cell(const struct process_state *state, uint32_t thread)
+{
+    return thread == NO_THREAD ? value_null() : value_uint(state->threads.items[thread].tid);
 }
 
 static struct value address_cell(struct cells *cells, uint64_t address)
@@ -132,9 +140,7 @@ static struct error *list_threads(struct cells *cells, struct table *table)
                         value_text(thread_activity_name(thread->activity)),
                         stack[0],
                         stack[1],
-                        thread->owner == NO_THREAD
-                            ? value_null()
-                            : value_uint(state->threads.items[thread->owner].tid),
+                        tid_cell(state, thread->owner),
                         value_bool(thread->cycle),
                         target_cell(cells, &thread->target),
                         address_cell(cells, thread->target.object),
@@ -203,6 +209,23 @@ static struct value members_cell(struct cells *cells, const struct thread_state 
     return take_text(cells);
 }
 
+/* For a page, which finds any thread's group by these. */
+static struct error *list_members(struct cells *cells, const struct thread_state *first,
+                                  struct value *list)
+{
+    cells->members.count = 0;
+    vec_for_each (thread, &cells->state->threads) {
+        if (!are_alike(first, thread))
+            continue;
+        buffer_printf(&cells->text, "%" PRIu32, thread->tid);
+        if (thread->name)
+            buffer_printf(&cells->text, " (%s)", thread->name);
+        TRY(vec_push(&cells->members, take_text(cells)));
+    }
+    *list = value_list(cells->members.items, cells->members.count);
+    return NULL;
+}
+
 static struct error *group_threads(struct cells *cells, struct table *table)
 {
     static const struct column columns[] = {
@@ -211,6 +234,9 @@ static struct error *group_threads(struct cells *cells, struct table *table)
         {"threads"},
         {"waits_for"},
         STACK_COLUMNS,
+        {"place", .flags = COLUMN_HIDDEN},
+        {"waits_for_tid", COLUMN_ID, COLUMN_HIDDEN},
+        {"members", COLUMN_PATH, COLUMN_HIDDEN},
     };
     static const struct table_spec spec = {"stacks", "stacks", TABLE_COLUMNS(columns),
                                            .top = SIZE_MAX};
@@ -227,9 +253,23 @@ static struct error *group_threads(struct cells *cells, struct table *table)
         append_wait(&cells->text, cells->state, thread);
         row[3] = take_text(cells);
         TRY(fill_stack(cells, thread->stack, &row[4]));
+        row[6] = place_cell(cells, thread->stack);
+        row[7] = tid_cell(cells->state, thread->owner);
+        TRY(list_members(cells, thread, &row[8]));
         TRY(add_row(cells, row, table));
     }
     return table_end(table);
+}
+
+struct error *remark_on_pool(const struct process_state *state, struct table *table)
+{
+    struct pool_workers workers = count_pool_workers(state);
+
+    return table_remark(
+        table, "%s thread%s. The thread pool has %s, of which %s busy, and %s work item%s queued.",
+        human_count(state->threads.count).text, plural(state->threads.count),
+        human_count(workers.all).text, human_count(workers.busy).text,
+        human_count(state->queued_work).text, plural(state->queued_work));
 }
 
 struct error *tabulate_threads(const struct process_state *state, size_t frames,
@@ -294,9 +334,7 @@ struct error *tabulate_requests(const struct process_state *state, struct table 
                         value_if(request->age >= 0, value_milliseconds(request->age)),
                         value_text(request->endpoint),
                         value_text(request->path),
-                        request->thread == NO_THREAD
-                            ? value_null()
-                            : value_uint(state->threads.items[request->thread].tid),
+                        tid_cell(state, request->thread),
                         place_cell(&cells, request->stack),
                         target_cell(&cells, &request->target),
                     },

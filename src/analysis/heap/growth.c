@@ -11,6 +11,54 @@ enum {
     NOISE_DIVISOR = 100
 };
 
+/* Whether the heap has types of the user's, and the other heap none of those. */
+static bool shares_no_own_type(const struct heap_graph *graph, const struct heap_graph *other)
+{
+    bool has_any = false;
+    uint32_t same;
+
+    for (uint32_t type = 0; type < heap_type_count(graph); type++) {
+        if (heap_type_owner(graph, type) != OWNER_USER)
+            continue;
+        if (heap_find_type(other, heap_type_name(graph, type), &same))
+            return false;
+        has_any = true;
+    }
+    return has_any;
+}
+
+static uint32_t count_shared_types(const struct heap_graph *a, const struct heap_graph *b)
+{
+    uint32_t count = 0, same;
+
+    for (uint32_t type = 0; type < heap_type_count(a); type++)
+        count += heap_find_type(b, heap_type_name(a, type), &same);
+    return count;
+}
+
+/* Names of processes do not tell: many are "dotnet", and each tool spells them in its own way. */
+static bool are_of_two_programs(const struct heap_graph *a, const struct heap_graph *b)
+{
+    return (shares_no_own_type(a, b) && shares_no_own_type(b, a)) ||
+           count_shared_types(a, b) < MIN(heap_type_count(a), heap_type_count(b)) / 2;
+}
+
+void heap_warn_if_unrelated(const struct heap_graph *old, const struct heap_graph *new,
+                            struct observer *observer)
+{
+    const struct heap_origin *first = &old->origin, *second = &new->origin;
+
+    if (are_of_two_programs(old, new))
+        notify(observer, NOTICE_WARNING,
+               "the heaps seem to be of different programs, so their difference is not growth");
+    else if (second->time_utc > 0 && second->time_utc < first->time_utc)
+        notify(observer, NOTICE_WARNING,
+               "the second heap is the earlier one, so what grew is shown as shrinking");
+    else if (first->pid != 0 && second->pid != 0 && first->pid != second->pid)
+        notify(observer, NOTICE_INFO, "The heaps are of two processes, %u and %u.", first->pid,
+               second->pid);
+}
+
 static int compare_growth(const void *left, const void *right)
 {
     const struct type_growth *a = left;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/heap/owner_path.h"
+#include "base/observer.h"
 #include "model/table.h"
 
 enum {
@@ -26,6 +27,10 @@ struct heap_growth {
     VEC(struct type_growth) types; /* those that changed, from most grown to most shrunk */
     struct arena texts;
 };
+
+/* Warns if the two are not an earlier and a later heap of one process. */
+void heap_warn_if_unrelated(const struct heap_graph *old, const struct heap_graph *new,
+                            struct observer *observer);
 
 /* It borrows the names of both graphs. */
 MUST_USE struct error *heap_growth_init(struct heap_growth *growth, const struct root_set *old,

@@ -238,13 +238,23 @@ static void describe_step(const struct outline *outline, size_t step, bool is_st
     buffer_puts(out, remark_on(outline, step));
 }
 
+static const char *shown_type(const struct outline *outline, size_t step)
+{
+    const struct step *hops = &outline->steps[step];
+
+    return hops->is_left_out || outline->whole->hops[hops->first].object == NO_OBJECT
+               ? NULL
+               : hop_type_name(outline->whole, hops->first);
+}
+
 static struct error *add_text(struct owner_path *path, struct value *texts, struct arena *arena,
-                              struct buffer *text)
+                              struct buffer *text, const char *type)
 {
     const char *copy;
 
     TRY(arena_take_text(arena, text, &copy));
-    texts[path->steps.count++] = value_text(copy);
+    texts[path->steps.count] = value_text(copy);
+    texts[path->steps.count++].name = type;
     return NULL;
 }
 
@@ -259,7 +269,7 @@ static struct error *describe(struct owner_path *path, const struct outline *out
     path->steps = value_list(texts, 0);
     if (start == START_ROOT || start == START_ONLY_OBJECT) {
         buffer_puts(&text, start == START_ROOT ? outline->whole->root->label : "…");
-        TRY(add_text(path, texts, arena, &text));
+        TRY(add_text(path, texts, arena, &text, NULL));
     }
     for (size_t step = first; step < outline->count; step++) {
         if (!outline->steps[step].is_left_out)
@@ -267,7 +277,7 @@ static struct error *describe(struct owner_path *path, const struct outline *out
         else if (!outline->steps[step - 1].is_left_out)
             buffer_puts(&text, "…");
         if (text.size > 0)
-            TRY(add_text(path, texts, arena, &text));
+            TRY(add_text(path, texts, arena, &text, shown_type(outline, step)));
     }
     return buffer_check(&text);
 }

@@ -39,7 +39,7 @@ enum path_start {
 struct owner_path {
     enum path_start start;
     size_t first;       /* the hop at which it starts */
-    struct value steps; /* a list of texts */
+    struct value steps; /* texts; each has the full `name` of its type, if it has a type */
 };
 
 enum path_style {

@@ -29,6 +29,8 @@ struct transition {
 
 struct builder {
     struct path_tree *tree;
+    const uint32_t *objects;
+    size_t count;
     const bool *is_wanted;
     size_t max_steps;
     struct map labels;      /* by type and field, for those that have a field */
@@ -253,8 +255,8 @@ static struct error *read_paths(struct builder *builder)
     memset(builder->recent, 0, sizeof(builder->recent));
     vec_for_each (step, &tree->steps)
         step->bytes = step->objects = step->runs = step->count = 0;
-    for (uint32_t i = 0; i < heap_object_count(tree->paths->roots->graph); i++) {
-        uint32_t object = tree->paths->order[i];
+    for (size_t i = 0; i < builder->count; i++) {
+        uint32_t object = builder->objects[i];
         if (tree->object_steps[object] != NO_STEP)
             TRY(place_object(builder, object));
     }
@@ -275,25 +277,56 @@ static void mark_paths(struct path_tree *tree, const bool *is_wanted)
     }
 }
 
-struct error *path_tree_init(struct path_tree *tree, const struct shortest_paths *paths,
+struct error *path_tree_read(struct path_tree *tree, const uint32_t *objects, size_t count,
                              const bool *is_wanted)
 {
-    size_t count = heap_object_count(paths->roots->graph);
-    CLEANUP(builder_deinit) struct builder builder = {tree, is_wanted};
+    const struct root_set *roots = tree->paths->roots;
+    CLEANUP(builder_deinit) struct builder builder = {tree, objects, count, is_wanted};
 
-    *tree = (struct path_tree){.paths = paths};
     builder.max_steps =
-        paths->roots->groups.count + MAX(count / OBJECTS_FOR_A_STEP, STEPS_FOR_ANY_HEAP);
-    TRY_ALLOC(tree->object_steps = large_array(count, sizeof(*tree->object_steps)));
-    if (is_wanted)
-        mark_paths(tree, is_wanted);
-    for (size_t i = 0; i < paths->roots->groups.count; i++)
+        roots->groups.count +
+        MAX(heap_object_count(roots->graph) / OBJECTS_FOR_A_STEP, STEPS_FOR_ANY_HEAP);
+    tree->steps.count = MIN(tree->steps.count, roots->groups.count);
+    while (tree->steps.count < roots->groups.count)
         TRY(add_step(tree, STEP_ROOT, NO_STEP, NO_TYPE));
     for (unsigned reading = 0; reading < MAX_READINGS; reading++) {
         TRY(read_paths(&builder));
         if (!builder.has_learnt || tree->steps.count > 2 * builder.max_steps)
             break;
     }
+    return NULL;
+}
+
+struct error *path_tree_init(struct path_tree *tree, const struct shortest_paths *paths,
+                             const bool *is_wanted)
+{
+    size_t count = heap_object_count(paths->roots->graph);
+
+    *tree = (struct path_tree){.paths = paths};
+    TRY_ALLOC(tree->object_steps = large_array(count, sizeof(*tree->object_steps)));
+    if (is_wanted)
+        mark_paths(tree, is_wanted);
+    return path_tree_read(tree, paths->order, count, is_wanted);
+}
+
+static int compare_endings(const void *left, const void *right, void *context)
+{
+    const struct path_step *steps = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+    return COMPARE(steps[b].bytes, steps[a].bytes) ?: COMPARE(a, b);
+}
+
+struct error *path_tree_endings(const struct path_tree *tree, path_endings *endings)
+{
+    endings->count = 0;
+    for (size_t step = tree->paths->roots->groups.count; step < tree->steps.count; step++) {
+        if (tree->steps.items[step].count > 0)
+            TRY(vec_push(endings, (uint32_t)step));
+    }
+    if (endings->count > 1)
+        qsort_r(endings->items, endings->count, sizeof(*endings->items), compare_endings,
+                tree->steps.items);
     return NULL;
 }
 

@@ -49,6 +49,17 @@ MUST_USE struct error *path_tree_init(struct path_tree *tree, const struct short
                                       const bool *is_wanted);
 void path_tree_deinit(struct path_tree *tree);
 
+/*
+ * Replaces the steps with those of other paths. `objects` has all that are on these, in the order
+ * of the shortest paths. The caller has set `object_steps` to NO_STEP for any others among them.
+ */
+MUST_USE struct error *path_tree_read(struct path_tree *tree, const uint32_t *objects, size_t count,
+                                      const bool *is_wanted);
+
+/* The steps that have wanted objects, by their bytes, most first. */
+typedef VEC(uint32_t) path_endings;
+MUST_USE struct error *path_tree_endings(const struct path_tree *tree, path_endings *endings);
+
 /* The root's label or the type's name, without what path_tree_describe() adds to it. */
 const char *path_step_name(const struct path_tree *tree, uint32_t step);
 

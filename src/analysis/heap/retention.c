@@ -1,7 +1,5 @@
 #include "analysis/heap/retention.h"
 
-#include "analysis/heap/dominators.h"
-
 /* The objects before the place `end` lie under this node. */
 struct scope {
     uint32_t end;
@@ -9,7 +7,7 @@ struct scope {
 };
 
 struct folder {
-    struct dominator_tree dominators;
+    const struct dominator_tree *dominators;
     struct root_index roots;
     struct call_tree tree;
     struct map steps; /* where a node and a type lead */
@@ -18,7 +16,6 @@ struct folder {
 
 static void folder_deinit(struct folder *folder)
 {
-    dominator_tree_deinit(&folder->dominators);
     root_index_deinit(&folder->roots);
     call_tree_deinit(&folder->tree);
     map_deinit(&folder->steps);
@@ -51,7 +48,7 @@ static struct error *descend(struct call_tree *tree, uint32_t *node, struct fram
 
 static struct error *find_node(struct folder *folder, uint32_t place, uint32_t *node)
 {
-    const struct dominator_tree *dominators = &folder->dominators;
+    const struct dominator_tree *dominators = folder->dominators;
     uint32_t type = dominator_type(dominators, place);
     uint64_t *step;
 
@@ -79,7 +76,7 @@ static void leave_scopes(struct folder *folder, uint32_t place)
 
 static struct error *fold(struct folder *folder)
 {
-    const struct dominator_tree *dominators = &folder->dominators;
+    const struct dominator_tree *dominators = folder->dominators;
 
     for (uint32_t place = WHOLE_HEAP + 1; place < dominator_tree_end(dominators); place++) {
         uint32_t node;
@@ -93,15 +90,14 @@ static struct error *fold(struct folder *folder)
     return NULL;
 }
 
-struct error *retention_tree(const struct root_set *roots, size_t max_paths,
-                             struct frame_table *frames, struct call_tree *tree)
+struct error *retention_tree(const struct dominator_tree *dominators, const struct root_set *roots,
+                             size_t max_paths, struct frame_table *frames, struct call_tree *tree)
 {
-    CLEANUP(folder_deinit) struct folder folder = {0};
+    CLEANUP(folder_deinit) struct folder folder = {dominators};
     CLEANUP(free_pointer) uint32_t *copies = NULL;
 
     TRY(call_tree_init(tree, frames, WEIGHT_BYTES));
     TRY(call_tree_init(&folder.tree, frames, WEIGHT_BYTES));
-    TRY(dominator_tree_init(&folder.dominators, roots));
     TRY(root_index_init(&folder.roots, roots));
     TRY(fold(&folder));
     return call_tree_copy_heaviest(&folder.tree, max_paths, tree, &copies);

@@ -1,7 +1,7 @@
 /* The dominator tree as a profile: what each path of types from a root keeps alive. */
 #pragma once
 
-#include "analysis/heap/roots.h"
+#include "analysis/heap/dominators.h"
 #include "model/call_tree.h"
 
 #define SHARED_LABEL "(several roots)"
@@ -16,5 +16,6 @@ enum {
  * Initialises the tree, whose weight is exactly that of the heap. Chains and recursion are folded,
  * and beyond the heaviest `max_paths` paths, the rest are summed under their parents.
  */
-MUST_USE struct error *retention_tree(const struct root_set *roots, size_t max_paths,
+MUST_USE struct error *retention_tree(const struct dominator_tree *dominators,
+                                      const struct root_set *roots, size_t max_paths,
                                       struct frame_table *frames, struct call_tree *tree);

@@ -11,10 +11,12 @@
 #include "analysis/reports/leaks.h"
 #include "analysis/reports/stacks.h"
 #include "base/units.h"
+#include "clr/providers.h"
 #include "model/heap_index.h"
 
 enum {
-    ROWS_FOR_PEOPLE = 5
+    ROWS_FOR_PEOPLE = 5,
+    MAX_SAMPLINGS = 256
 };
 
 struct leak {
@@ -28,11 +30,22 @@ struct leak {
     struct tally tally;
 };
 
+/* One run of the agent's sampler. Merged traces have several. */
+struct sampling {
+    uint32_t process;
+    bool is_native;
+    int64_t start;
+    int64_t stop;
+    int64_t next_start; /* in the same process */
+};
+
 struct leaks {
     struct report report;
     struct sampler *sampler;
     VEC(struct sample) survivors;
     struct heap_builder *builder;
+    VEC(struct sampling) samplings;
+    int64_t duration;
 
     struct heap_graph graph;
     struct root_set roots;
@@ -57,6 +70,48 @@ static struct error *keep_survivor(void *context, const struct sample *sample)
     return vec_push(&((struct leaks *)context)->survivors, *sample);
 }
 
+static struct error *add_sampling(struct leaks *leaks, const struct event *event, bool is_native)
+{
+    vec_for_each (sampling, &leaks->samplings) {
+        if (sampling->process == event->process)
+            sampling->next_start = MIN(sampling->next_start, event->time);
+    }
+    return leaks->samplings.count == MAX_SAMPLINGS
+               ? NULL
+               : vec_push(&leaks->samplings,
+                          (struct sampling){event->process, is_native, event->time, event->time,
+                                            INT64_MAX});
+}
+
+static struct error *on_start(void *context, const struct event *event, const struct value *fields)
+{
+    return fields[0].uint ? add_sampling(leaks_of(context), event, false) : NULL;
+}
+
+static struct error *on_native_start(void *context, const struct event *event,
+                                     const struct value *fields)
+{
+    (void)fields;
+    return add_sampling(leaks_of(context), event, true);
+}
+
+static struct error *on_stop(void *context, const struct event *event, const struct value *fields)
+{
+    (void)fields;
+    vec_for_each (sampling, &leaks_of(context)->samplings) {
+        if (sampling->process == event->process && sampling->stop == sampling->start)
+            sampling->stop = event->time;
+    }
+    return NULL;
+}
+
+static const struct subscription subscriptions[] = {
+    {OWN_PROVIDER, "SamplingStarted", on_start, {"FollowsObjects"}},
+    {OWN_PROVIDER, "NativeSamplingStarted", on_native_start},
+    {OWN_PROVIDER, "SamplingStopped", on_stop},
+    {0},
+};
+
 static struct error *subscribe(struct report *report)
 {
     struct leaks *leaks = leaks_of(report);
@@ -72,6 +127,7 @@ static void deinit(struct report *report)
     sampler_destroy(leaks->sampler);
     vec_deinit(&leaks->survivors);
     heap_builder_destroy(leaks->builder);
+    vec_deinit(&leaks->samplings);
     field_paths_deinit(&leaks->paths);
     shortest_paths_deinit(&leaks->shortest);
     root_set_deinit(&leaks->roots);
@@ -97,6 +153,40 @@ static bool is_empty(const struct report *report)
         return false;
     return !leaks_has_samples(report) ||
            (!report->is_concluded && heap_builder_progress(leaks->builder).objects == 0);
+}
+
+/* The first of native memory, or else the first of the process whose heap was walked. */
+static const struct sampling *find_sampling(const struct leaks *leaks)
+{
+    vec_for_each (sampling, &leaks->samplings) {
+        uint32_t pid = catalog_pid(leaks->report.trace->catalog, sampling->process);
+        if (sampling->is_native == leaks->sampler->is_of_malloc &&
+            (sampling->is_native || pid == leaks->graph.origin.pid))
+            return sampling;
+    }
+    return NULL;
+}
+
+/* An address means something only in the heap walk of its own recording, and one walk is read. */
+static void keep_one_sampling(struct leaks *leaks)
+{
+    const struct sampling *kept = find_sampling(leaks);
+    size_t count = 0;
+
+    leaks->duration = leaks->sampler->followed_time;
+    if (!kept || leaks->samplings.count == 1)
+        return;
+    leaks->duration = elapsed(kept->start, kept->stop);
+    vec_for_each (survivor, &leaks->survivors) {
+        if (survivor->process == kept->process && survivor->time >= kept->start &&
+            survivor->time < kept->next_start)
+            leaks->survivors.items[count++] = *survivor;
+    }
+    leaks->survivors.count = count;
+    add_sentence(&leaks->report.summary,
+                 "Of %zu recordings of leaks, this is only the first of process %u; open each file "
+                 "alone to see the others.",
+                 leaks->samplings.count, catalog_pid(leaks->report.trace->catalog, kept->process));
 }
 
 /* Leaves just the survivors that are in the graph, each with its object. */
@@ -176,8 +266,7 @@ static void summarise(struct leaks *leaks)
                          : "None of the sampled objects is still alive.");
     else
         add_sentence(&report->summary, "About %s that was allocated in %s is still alive.",
-                     human_bytes(leaks->total.weight).text,
-                     human_duration(leaks->sampler->followed_time).text);
+                     human_bytes(leaks->total.weight).text, human_duration(leaks->duration).text);
     if (report->findings.all.count == 0 && !leaks->graph.why_incomplete)
         add_sentence(&report->summary,
                      "No one place has gained much. If the process grew by more, "
@@ -189,6 +278,7 @@ static struct error *conclude_native(struct leaks *leaks)
     struct report *report = &leaks->report;
 
     TRY(sampler_finish_native(leaks->sampler));
+    keep_one_sampling(leaks);
     vec_for_each (block, &leaks->survivors)
         TRY(add_to_row(leaks, block, NO_OBJECT, 0));
     vec_sort(&leaks->rows, by_weight);
@@ -198,8 +288,7 @@ static struct error *conclude_native(struct leaks *leaks)
     else
         add_sentence(&report->summary,
                      "About %s of native memory that was allocated in %s has not been freed.",
-                     human_bytes(leaks->total.weight).text,
-                     human_duration(leaks->sampler->followed_time).text);
+                     human_bytes(leaks->total.weight).text, human_duration(leaks->duration).text);
     if (report->findings.all.count == 0)
         add_sentence(&report->summary, "No one place has gained much.");
     return NULL;
@@ -213,6 +302,7 @@ static struct error *conclude(struct report *report)
         return conclude_native(leaks);
     TRY(heap_builder_finish(leaks->builder, report->trace->catalog, report->trace->info,
                             &leaks->graph));
+    keep_one_sampling(leaks);
     TRY(find_survivors(leaks));
     TRY(root_set_init(&leaks->roots, &leaks->graph));
     TRY(shortest_paths_init(&leaks->shortest, &leaks->roots));
@@ -322,6 +412,7 @@ const struct report_kind leaks_report = {
     .events = "sampled objects with a heap walk",
     .size = sizeof(struct leaks),
     .subscribe = subscribe,
+    .subscriptions = subscriptions,
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,

@@ -3,12 +3,13 @@
 #include "analysis/heap/dominators.h"
 #include "analysis/heap/generations.h"
 #include "analysis/heap/growth.h"
-#include "analysis/heap/resident.h"
 #include "analysis/heap/retention.h"
-#include "analysis/heap/suspects.h"
+#include "analysis/heap/suspects_findings.h"
 #include "analysis/heap/type_totals.h"
+#include "analysis/viewer/section.h"
 #include "analysis/viewer/tree_tables.h"
 #include "analysis/viewer/type_paths.h"
+#include "analysis/viewer/type_references.h"
 #include "base/file.h"
 #include "base/units.h"
 
@@ -42,43 +43,30 @@ static struct error *write_origins(const struct named_heap *heaps, size_t count,
     return table_end(table);
 }
 
-static struct error *write_suspects(const struct root_set *roots, struct table *table)
+static struct error *write_suspects(const struct suspects *suspects, const char *file,
+                                    struct table *table)
 {
-    CLEANUP(suspects_deinit) struct suspects suspects = {0};
-
-    TRY(suspects_init(&suspects, roots, PATH_SHORT));
-    return suspects_tabulate(&suspects, table);
-}
-
-static struct error *write_resident(const struct heap_graph *graph, struct table *table)
-{
-    static const struct column columns[] = {{"severity", COLUMN_TEXT}, {"summary", COLUMN_TEXT}};
-    static const struct table_spec spec = {"resident", "findings", TABLE_COLUMNS(columns)};
     CLEANUP(findings_deinit) struct findings findings = {0};
+    CLEANUP(section_deinit) struct section section;
 
-    TRY(resident_add_finding(graph, &findings));
-    TRY(table_begin(table, &spec));
-    vec_for_each (finding, &findings.all)
-        TRY(table_row(table, (struct value[]){value_text(severity_name(finding->severity)),
-                                              value_text(finding->summary)}));
-    return table_end(table);
+    section_init(&section, "heap", table);
+    TRY(suspects_add_findings(suspects, &findings));
+    TRY(findings_write(&findings, file, &section.rows));
+    return suspects_tabulate(suspects, table);
 }
 
-static struct error *write_retention(const struct root_set *roots, struct table *table)
+/* Both come from one dominator tree, which is the costliest thing on the page. */
+static struct error *write_retention(const struct root_set *roots, uint64_t **retained_by_type,
+                                     struct table *table)
 {
+    CLEANUP(dominator_tree_deinit) struct dominator_tree dominators = {0};
     CLEANUP(frame_table_deinit) struct frame_table frames = {0};
     CLEANUP(call_tree_deinit) struct call_tree tree = {0};
 
-    TRY(retention_tree(roots, MAX_RETENTION_PATHS, &frames, &tree));
+    TRY(dominator_tree_init(&dominators, roots));
+    TRY(dominator_retained_by_type(&dominators, retained_by_type));
+    TRY(retention_tree(&dominators, roots, MAX_RETENTION_PATHS, &frames, &tree));
     return call_tree_tabulate(&tree, "retention", table);
-}
-
-static struct error *find_retained(const struct root_set *roots, uint64_t **bytes)
-{
-    CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
-
-    TRY(dominator_tree_init(&tree, roots));
-    return dominator_retained_by_type(&tree, bytes);
 }
 
 static int most_retained_first(const void *left, const void *right, void *context)
@@ -95,14 +83,14 @@ static struct error *write_types(const struct root_set *roots, struct observer *
 {
     static const struct column columns[] = {
         {"type", COLUMN_TEXT},   {"module", COLUMN_TEXT},          {"count", COLUMN_COUNT},
-        {"bytes", COLUMN_BYTES}, {"retained_bytes", COLUMN_BYTES},
+        {"bytes", COLUMN_BYTES}, {"retained_bytes", COLUMN_BYTES}, {"owner", COLUMN_TEXT},
     };
     static const struct table_spec spec = {"types", "types", TABLE_COLUMNS(columns)};
     CLEANUP(free_pointer) struct type_total *totals = NULL;
     CLEANUP(free_pointer) uint64_t *retained = NULL;
     size_t count = heap_type_count(roots->graph);
 
-    TRY(find_retained(roots, &retained));
+    TRY(write_retention(roots, &retained, table));
     TRY(heap_type_totals(roots->graph, &totals));
     qsort_r(totals, count, sizeof(*totals), most_retained_first, retained);
 
@@ -115,6 +103,7 @@ static struct error *write_types(const struct root_set *roots, struct observer *
             value_uint(total->count),
             value_uint(total->bytes),
             value_uint(retained[total->type]),
+            value_text(owner_name(heap_type_owner(roots->graph, total->type))),
         };
         TRY(table_row(table, cells));
     }
@@ -123,7 +112,9 @@ static struct error *write_types(const struct root_set *roots, struct observer *
     if (count > MAX_TYPES)
         notify(observer, NOTICE_INFO, "Of %s types, the page lists the %s that retain most.",
                human_count(count).text, human_count(MAX_TYPES).text);
-    return type_paths_write(roots, totals, MIN(count, MAX_TYPES), table);
+    count = MIN(count, MAX_TYPES);
+    TRY(type_references_write(roots, totals, count, observer, table));
+    return type_paths_write(roots, totals, count, table);
 }
 
 static struct error *write_growth(const struct root_set *old, const struct root_set *new,
@@ -136,15 +127,14 @@ static struct error *write_growth(const struct root_set *old, const struct root_
 }
 
 struct error *heap_summary_write(const struct named_heap *heaps, size_t count,
-                                 struct observer *observer, struct table *table)
+                                 const struct suspects *suspects, struct observer *observer,
+                                 struct table *table)
 {
     const struct root_set *roots = heaps[count - 1].roots;
 
     TRY(write_origins(heaps, count, table));
     TRY(heap_generations_tabulate(roots->graph, NULL, table));
-    TRY(write_suspects(roots, table));
-    TRY(write_resident(roots->graph, table));
+    TRY(write_suspects(suspects, heaps[count - 1].name, table));
     TRY(write_types(roots, observer, table));
-    TRY(write_retention(roots, table));
     return count > 1 ? write_growth(heaps[0].roots, roots, table) : NULL;
 }

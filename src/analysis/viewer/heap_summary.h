@@ -1,7 +1,7 @@
 /* All that the viewer shows of a heap, in tables whose size does not follow the heap's. */
 #pragma once
 
-#include "analysis/heap/roots.h"
+#include "analysis/heap/suspects.h"
 #include "base/observer.h"
 #include "model/table.h"
 
@@ -11,7 +11,10 @@ struct named_heap {
     uint64_t objects; /* as every tool counts them, with the entries of a dump's roots */
 };
 
-/* Summarises the last of one or two heaps, and the growth since the first. It tells what it omits.
+/*
+ * Summarises the last of one or two heaps, whose suspects are given, and the growth since the
+ * first. It tells what it omits.
  */
 MUST_USE struct error *heap_summary_write(const struct named_heap *heaps, size_t count,
+                                          const struct suspects *suspects,
                                           struct observer *observer, struct table *table);

@@ -1,4 +1,4 @@
-/* The heaviest root paths of many types, from one reading of the heap. */
+/* The heaviest root paths of many types, each as `heap paths` gives them for that type. */
 #pragma once
 
 #include "analysis/heap/roots.h"
@@ -6,8 +6,8 @@
 #include "model/table.h"
 
 /*
- * The table `paths` refers to a type by its place in `types`, and to a path by its last node in the
- * tree `steps`. Once that tree is full, the later types get none.
+ * The table `paths` refers to a type by its place in `types`, and to a path, short and full, by its
+ * last row in `steps`. Once that is full, or the work grows too much, later types get none.
  */
 MUST_USE struct error *type_paths_write(const struct root_set *roots,
                                         const struct type_total *types, size_t count,

@@ -58,9 +58,7 @@ static struct error *run(struct invocation *invocation)
     /* What is left of the operands is an ordinary HEAP. */
     operands->items[0] = operands->items[--operands->count];
     TRY(rooted_heap_load(&new, invocation, &settings->heap));
-    if (new.graph.origin.time_utc > 0 && new.graph.origin.time_utc < old.graph.origin.time_utc)
-        notify(invocation->observer, NOTICE_WARNING,
-               "the second heap is the earlier one, so what grew is shown as shrinking");
+    heap_warn_if_unrelated(&old.graph, &new.graph, invocation->observer);
     TRY(heap_growth_init(&growth, &old.roots, &new.roots));
 
     TRY(printer_init(&printer, &settings->print));

@@ -3,11 +3,6 @@
 #include "cli/options/options.h"
 #include "cli/printer.h"
 
-enum {
-    USUAL_DEPTH = 2,
-    USUAL_ITEMS = 20
-};
-
 struct settings {
     struct show_request request;
     struct heap_settings heap;
@@ -36,8 +31,8 @@ static struct error *print_objects(struct invocation *invocation, struct snapsho
     CLEANUP(printer_deinit) struct printer printer = {0};
     struct show_request request = settings->request;
 
-    request.limits.depth = request.limits.depth ?: USUAL_DEPTH;
-    request.limits.items = request.limits.items ?: USUAL_ITEMS;
+    request.limits.depth = request.limits.depth ?: USUAL_VALUE_LIMITS.depth;
+    request.limits.items = request.limits.items ?: USUAL_VALUE_LIMITS.items;
     request.top = settings->print.top;
     TRY(printer_init(&printer, &settings->print));
     return heap_show(input, &request, printer.table);

@@ -65,17 +65,6 @@ static struct error *read_core(struct invocation *invocation, const char *path,
     return stacks_read(&input, extent_of(settings), state);
 }
 
-static struct error *remark_on_pool(const struct process_state *state, struct table *table)
-{
-    struct pool_workers workers = count_pool_workers(state);
-
-    return table_remark(
-        table, "%s thread%s. The thread pool has %s, of which %s busy, and %s work item%s queued.",
-        human_count(state->threads.count).text, plural(state->threads.count),
-        human_count(workers.all).text, human_count(workers.busy).text,
-        human_count(state->queued_work).text, plural(state->queued_work));
-}
-
 static struct error *print_for_people(const struct settings *settings,
                                       const struct process_state *state, const char *input,
                                       struct table *table)

@@ -99,12 +99,27 @@ static void append_stack(struct buffer *out, const struct value *stack)
     buffer_putc(out, ']');
 }
 
+/* A step that names its type is a pair of its text and that name. */
+static void append_path(struct buffer *out, const struct value *path)
+{
+    buffer_putc(out, '[');
+    for (uint32_t i = 0; i < path->count; i++) {
+        const struct value *step = &path->items[i];
+        struct value pair = value_list((struct value[]){*step, value_text(step->name)}, 2);
+        buffer_puts(out, i > 0 ? "," : "");
+        append_value(out, step->name ? &pair : step, false);
+    }
+    buffer_putc(out, ']');
+}
+
 void page_cell(struct buffer *out, enum column_kind kind, const struct value *value)
 {
     if (kind == COLUMN_ADDRESS && value_is_number(value))
         append_value(out, &(struct value){VALUE_HEX, .uint = value->uint}, false);
     else if (kind == COLUMN_STACK && value->kind == VALUE_LIST)
         append_stack(out, value);
+    else if (kind == COLUMN_PATH && value->kind == VALUE_LIST)
+        append_path(out, value);
     else
         append_value(out, value, false);
 }

@@ -4,7 +4,7 @@ import { bytes, count, signed } from "../data/format";
 import { rowsOf } from "../data/tables";
 import { Path, TypeName } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
-import type { Heap } from "./heap";
+import { type Heap, type Step, textOf } from "./heap";
 import { RootPaths } from "./RootPaths";
 import { numberColumn, typeColumn, useTypeSearch } from "./columns";
 
@@ -14,7 +14,7 @@ interface Change {
   bytes: number;
   count_delta: number;
   bytes_delta: number;
-  owner_path: string[];
+  owner_path: Step[];
   path_count_delta: number;
   path_bytes_delta: number;
 }
@@ -41,7 +41,7 @@ function Details({ heap, change }: { heap: Heap; change: Change }) {
               <b>{moreBytes(change.path_bytes_delta)}</b> {moreObjects(change.path_count_delta)}{" "}
               objects
             </p>
-            <Path steps={change.owner_path} />
+            <Path steps={change.owner_path.map(textOf)} />
           </section>
         </>
       )}

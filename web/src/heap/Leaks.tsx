@@ -9,6 +9,7 @@ import { Note } from "../parts/Notes";
 import { readMetrics } from "../trace/metrics";
 import type { Finding } from "../trace/Reports";
 import { numberColumn, typeColumn, useTypeSearch } from "./columns";
+import { type Step, textOf } from "./heap";
 
 interface Leak {
   type: string;
@@ -16,7 +17,7 @@ interface Leak {
   count: number | null;
   samples: number;
   stack: Frame[];
-  owner_path: string[] | null;
+  owner_path: Step[] | null;
 }
 
 /** Sorts below every count. */
@@ -41,7 +42,10 @@ export function Leaks() {
   const columns: Column<Leak>[] = [
     typeColumn,
     { title: "Allocated in", key: culprit },
-    { title: "Held by", key: (leak) => leak.owner_path?.find((step) => step !== "…") ?? "" },
+    {
+      title: "Held by",
+      key: (leak) => leak.owner_path?.map(textOf).find((step) => step !== "…") ?? "",
+    },
     numberColumn("Samples", (leak) => leak.samples, count),
     numberColumn(
       "Objects",
@@ -78,7 +82,7 @@ export function Leaks() {
         <section class="details" aria-label="Holding path" tabIndex={0}>
           <h3>What keeps it alive</h3>
           {chosen.owner_path?.length ? (
-            <Path steps={chosen.owner_path} />
+            <Path steps={chosen.owner_path.map(textOf)} />
           ) : (
             <p class="quiet">Not known.</p>
           )}

@@ -3,14 +3,14 @@ import { shortType } from "../data/names";
 import { rowsOf } from "../data/tables";
 import { Path } from "../parts/chains";
 import { Meter } from "../parts/controls";
-import type { Heap } from "./heap";
+import { type Heap, type Step, textOf } from "./heap";
 
 interface Suspect {
   type: string | null;
   held_type: string | null;
   retained_bytes: number;
-  owner_path: string[];
-  other_owner_path: string[];
+  owner_path: Step[];
+  other_owner_path: Step[];
   severity: string;
   summary: string;
   advice: string;
@@ -18,6 +18,7 @@ interface Suspect {
 
 /** The finding on the memory that is outside the live heap. */
 interface Resident {
+  kind: string;
   severity: string;
   summary: string;
 }
@@ -38,11 +39,11 @@ function Card({ suspect, heap, onType }: Props & { suspect: Suspect }) {
       </div>
       <div>
         <p class="summary">{visible(suspect.summary)}</p>
-        <Path steps={suspect.owner_path} />
+        <Path steps={suspect.owner_path.map(textOf)} />
         {suspect.other_owner_path.length > 0 && (
           <>
             <p>This refers to them too, and must also let go:</p>
-            <Path steps={suspect.other_owner_path} />
+            <Path steps={suspect.other_owner_path.map(textOf)} />
           </>
         )}
         <p class="advice">{suspect.advice}</p>
@@ -98,7 +99,7 @@ function Makeup({ heap, onType }: Props) {
 
 export function Suspects(props: Props) {
   const suspects = rowsOf<Suspect>("suspects");
-  const resident = rowsOf<Resident>("resident").at(0);
+  const resident = rowsOf<Resident>("heap_findings").find(({ kind }) => kind !== "managed-leak");
   const isResidentFirst =
     resident?.severity !== "note" || suspects.every(({ severity }) => severity === "note");
   const outside = resident && (

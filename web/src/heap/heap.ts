@@ -1,6 +1,5 @@
 /** What the page knows of a heap: see src/analysis/viewer/heap_summary.c. */
-import { rowsOf } from "../data/tables";
-import { readTree, stackOf } from "../data/tree";
+import { columnsOf, rowsOf } from "../data/tables";
 
 interface Dump {
   file: string;
@@ -19,13 +18,31 @@ export interface HeapType {
   retained_bytes: number;
 }
 
+/** One step of a path: its text, and the full name of the type that it stands for, if any. */
+export type Step = string | [text: string, type: string];
+
+export const textOf = (step: Step) => (typeof step === "string" ? step : step[0]);
+
+function readSteps() {
+  const steps = columnsOf<{ parent: number | null; text: number; type: number | null }>("steps");
+  const texts = columnsOf<{ text: string }>("step_texts").text;
+  return (last: number) => {
+    const path: Step[] = [];
+    for (let at: number | null = last; at !== null; at = steps.parent[at]) {
+      const [text, type] = [texts[steps.text[at]], steps.type[at]];
+      path.unshift(type === null ? text : [text, texts[type]]);
+    }
+    return path;
+  };
+}
+
 export type Heap = ReturnType<typeof readHeap>;
 
 export function readHeap() {
   const dumps = rowsOf<Dump>("heaps");
   const types = rowsOf<HeapType>("types");
   const paths = rowsOf<Record<"type" | "count" | "bytes" | "step", number>>("paths");
-  const steps = readTree("steps");
+  const pathTo = readSteps();
 
   return {
     dumps,
@@ -37,9 +54,7 @@ export function readHeap() {
         .filter((path) => types[path.type] === type)
         .map((path) => ({
           ...path,
-          steps: stackOf(steps, path.step)
-            .map((step) => step.name)
-            .reverse(),
+          steps: pathTo(path.step).map(textOf),
         })),
   };
 }

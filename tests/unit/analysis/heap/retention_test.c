@@ -28,12 +28,15 @@ static void folding_deinit(struct folding *folding)
 static const char *fold(struct folding *folding, size_t max_paths)
 {
     CLEANUP(vec_deinit) call_path path = {0};
+    CLEANUP(dominator_tree_deinit) struct dominator_tree dominators = {0};
     uint64_t bytes = 0, objects = 0;
 
     sketch_root(&folding->graph, 0, ROOT_STATIC, "all");
     sketch_finish(&folding->graph);
     assert_ok(root_set_init(&folding->roots, &folding->graph));
-    assert_ok(retention_tree(&folding->roots, max_paths, &folding->frames, &folding->tree));
+    assert_ok(dominator_tree_init(&dominators, &folding->roots));
+    assert_ok(
+        retention_tree(&dominators, &folding->roots, max_paths, &folding->frames, &folding->tree));
     for (uint32_t at = 0; (at = call_tree_next(&folding->tree, at)) != CALL_TREE_ROOT;) {
         const struct call_node *node = &folding->tree.nodes.items[at];
         assert_ok(call_tree_path(&folding->tree, at, &path));
