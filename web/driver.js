@@ -17,7 +17,8 @@ const driver = {
     page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
     page.on("dialog", (dialog) => (faults.push(`dialog: ${dialog.message()}`), dialog.dismiss()));
     page.on("request", (request) => {
-      if (request.url() !== url.split("#")[0]) faults.push(`request: ${request.url()}`);
+      if (request.url().split("#")[0] !== url.split("#")[0])
+        faults.push(`request: ${request.url()}`);
     });
     await page.goto(url);
   },

@@ -17,6 +17,8 @@ from .paths import ROOT
 from .tools import CLRLENS
 
 WEB = ROOT / "web"
+ROWS = """[...document.querySelectorAll(".grid .row")].filter((row) => !row.closest("[inert]"))
+              .map((row) => [...row.children].map((cell) => cell.textContent))"""
 
 
 class Remote:
@@ -97,7 +99,7 @@ class Browser:
     def rows(self) -> list[list[str]]:
         """The rows that the table in sight has drawn."""
         self.wait_for(".grid .row")
-        return [text.split("\n") for text in self(".grid .row").allInnerTexts()]
+        return list(self.page.evaluate(ROWS))
 
 
 def page_tables(path: Path) -> dict[str, list[Row]]:

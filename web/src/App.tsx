@@ -1,53 +1,42 @@
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { hasTable } from "./data/tables";
 import { Header } from "./Header";
-import { Dominators } from "./heap/Dominators";
-import { Growth } from "./heap/Growth";
 import { readHeap } from "./heap/heap";
-import { Leaks } from "./heap/Leaks";
-import { Suspects } from "./heap/Suspects";
-import { Types } from "./heap/Types";
+import { useParam } from "./parts/address";
+import { focusContent, focusWithin } from "./parts/focus";
 import { useShortcuts } from "./parts/hooks";
 import { Notes } from "./parts/Notes";
-import { Panels, type Tab, Tabs } from "./parts/Tabs";
-import { Explorer } from "./trace/Explorer";
-import { Reports } from "./trace/Reports";
+import { Panels, Tabs } from "./parts/Tabs";
+import { screensOf } from "./screens";
 import { readTrace } from "./trace/trace";
 
+function readPage() {
+  const heap = hasTable("heaps") ? readHeap() : undefined;
+  const trace = hasTable("trace") ? readTrace() : undefined;
+  const tabs = screensOf(heap, trace).map((screen) => ({
+    ...screen,
+    id: screen.title.toLowerCase().replaceAll(" ", "-"),
+  }));
+  return { heap, trace, tabs };
+}
+
 export function App() {
-  const heap = useMemo(() => (hasTable("heaps") ? readHeap() : undefined), []);
-  const trace = useMemo(() => (hasTable("trace") ? readTrace() : undefined), []);
-  const [wanted, setWanted] = useState(location.hash.slice(1));
-  const [type, setType] = useState(heap?.types[0]?.type);
-
-  const show = (id: string) => {
-    setWanted(id);
-    history.replaceState(null, "", `#${id}`);
-  };
-  const showType = (name: string) => {
-    setType(name);
-    show("types");
-  };
-
-  const tabs: Tab[] = [];
-  const add = (title: string, content: Tab["content"]) =>
-    tabs.push({ id: title.toLowerCase(), title, content });
-  if (hasTable("leaks")) add("Leaks", <Leaks />);
-  if (heap) {
-    add("Suspects", <Suspects heap={heap} onType={showType} />);
-    if (hasTable("growth")) add("Growth", <Growth heap={heap} />);
-    add("Types", <Types heap={heap} chosen={type} onChoose={setType} />);
-    add("Dominators", <Dominators />);
-  }
-  if (trace) {
-    add("Timeline", <Explorer trace={trace} />);
-    add("Reports", <Reports />);
-  }
+  const { heap, trace, tabs } = useMemo(readPage, []);
+  const [wanted, show] = useParam("screen");
   const current = (tabs.find((tab) => tab.id === wanted) ?? tabs[0]).id;
+  const main = useRef<HTMLElement>(null);
+  const first = useRef<string | undefined>(current);
 
+  // The keys go on working in the screen that a digit, a link or Back has led to.
+  useLayoutEffect(() => {
+    if (current === first.current) return;
+    first.current = undefined;
+    if (main.current && !document.activeElement?.matches("header [role=tab]"))
+      focusContent(main.current);
+  }, [current]);
   useShortcuts({
     ...Object.fromEntries(tabs.map((tab, index) => [index + 1, () => show(tab.id)])),
-    "/": focusSearch,
+    "/": () => focusWithin(document.body, "input[type=search]"),
   });
 
   return (
@@ -56,14 +45,9 @@ export function App() {
         <Tabs label="Views" tabs={tabs} current={current} onChange={show} />
       </Header>
       <Notes />
-      <main>
+      <main ref={main}>
         <Panels tabs={tabs} current={current} />
       </main>
     </>
   );
-}
-
-function focusSearch() {
-  const boxes = document.querySelectorAll<HTMLElement>("input[type=search]");
-  [...boxes].find((box) => !box.closest("[inert]"))?.focus();
 }

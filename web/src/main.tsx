@@ -1,6 +1,7 @@
 import { render } from "preact";
 import { App } from "./App";
 import { loadTables } from "./data/tables";
+import { keepFocus } from "./parts/focus";
 
 const root = document.getElementById("app") as HTMLElement;
 
@@ -8,6 +9,7 @@ loadTables().then(
   () => {
     root.replaceChildren();
     render(<App />, root);
+    keepFocus(root);
   },
   (error: unknown) => {
     root.replaceChildren();

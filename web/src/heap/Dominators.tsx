@@ -26,7 +26,7 @@ function readRetention() {
 
 export function Dominators() {
   const { tree, root, objects } = useMemo(readRetention, []);
-  const search = useFrameSearch(tree, tree.self);
+  const search = useFrameSearch(tree, tree.self, "dominators");
   const amount = (weight: number) => `${bytes(weight)} · ${share(weight, root.weight)}`;
   const describe = (box: Box) =>
     `${amount(box.weight)} · ${counted(objects[box.node ?? ROOT], "object")}`;
@@ -47,7 +47,7 @@ export function Dominators() {
   return (
     <div class="pane dominators">
       <div class="toolbar">
-        <Search label="Search types" value={search.text} onChange={search.setText} />
+        <Search label="Search types" {...search.box} />
         <p role="status">
           {search.weight === undefined
             ? "Each box keeps those below it alive: its width is what would be freed if it went."
@@ -59,6 +59,7 @@ export function Dominators() {
       )}
       <FlameGraph
         label="Dominator tree"
+        name="dominators"
         root={root}
         rootName="Whole heap"
         frames={tree.frames}

@@ -1,12 +1,15 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Box, follow, NO_FRAME, pathTo } from "../data/flame";
 import type { Frame, FrameKind } from "../data/tree";
+import { go, useParam } from "./address";
 import { drawFlame, type Look } from "./drawFlame";
 import { actOnKey, useWidth } from "./hooks";
 
 interface Props extends Omit<Look, "frameOf"> {
   label: string;
+  /** The address has its zoom as NAME.zoom. */
+  name: string;
   root: Box;
   rootName: string;
   frames: Frame[];
@@ -18,19 +21,35 @@ interface Props extends Omit<Look, "frameOf"> {
   below?: (focus: Box, zoomTo: (box: Box) => void) => ComponentChildren;
 }
 
+/** For a link that zooms a graph to a box. */
+export const toBox = (name: string, box: Box) => ({ [`${name}.zoom`]: pathTo(box).join("-") });
+
+/** The frames down to the box that a graph is zoomed to. */
+export function useZoom(name: string) {
+  const [text] = useParam(`${name}.zoom`);
+  return useMemo(() => (text.match(/\d+/g) ?? []).map(Number), [text]);
+}
+
 function sibling(box: Box, by: number) {
   const siblings = box.parent?.children() ?? [];
   return siblings[siblings.indexOf(box) + by];
+}
+
+/** Puts a box near the top if it is low or out of sight, since what it calls is below it. */
+function scrollToBox(canvas: Element, element?: Element) {
+  const { top, height } = canvas.getBoundingClientRect();
+  const offset = (element?.getBoundingClientRect().top ?? top) - top;
+  if (offset < 0 || offset > 0.6 * height) canvas.scrollTop += offset - 0.25 * height;
 }
 
 export function FlameGraph(props: Props) {
   const { label, root, rootName, frames, isMatch, describe, legend } = props;
   const canvas = useRef<HTMLDivElement>(null);
   const width = useWidth(canvas);
-  const [zoom, setZoom] = useState<number[]>([]);
+  const zoom = useZoom(props.name);
   const [elements, setElements] = useState(new Map<Box, Element>());
   const [pointed, setPointed] = useState<Box>();
-  const focus = follow(root, zoom);
+  const focus = useMemo(() => follow(root, zoom), [root, zoom]);
   const current = pointed && elements.has(pointed) ? pointed : focus;
   const frameOf = (box: Box): Frame =>
     box.frame === NO_FRAME ? { name: rootName, kind: "root" } : frames[box.frame];
@@ -42,6 +61,9 @@ export function FlameGraph(props: Props) {
   useLayoutEffect(() => {
     for (const [box, element] of elements)
       element.classList.toggle("match", !!isMatch?.[box.frame]);
+    const matches = [...elements.keys()].filter((box) => isMatch?.[box.frame]);
+    const shown = matches.sort((a, b) => b.weight - a.weight).at(0) ?? focus;
+    if (canvas.current) scrollToBox(canvas.current, elements.get(shown));
   }, [elements, isMatch]);
   useLayoutEffect(() => {
     const element = pointed && elements.get(pointed);
@@ -50,7 +72,7 @@ export function FlameGraph(props: Props) {
   }, [elements, pointed]);
 
   const zoomTo = (box?: Box) => {
-    if (box) setZoom(pathTo(box));
+    if (box) go(toBox(props.name, box));
   };
   const boxAt = ({ target }: MouseEvent) =>
     [...elements].find(([, element]) => element === (target as Element).closest("g"))?.[0];
@@ -66,6 +88,7 @@ export function FlameGraph(props: Props) {
     ArrowRight: () => moveTo(sibling(current, 1)),
     Enter: () => zoomTo(current),
     Escape: () => zoomTo(root),
+    Backspace: () => zoomTo(focus.parent),
   };
   const kinds = new Set([...elements.keys()].map((box) => frameOf(box).kind));
 
@@ -83,7 +106,14 @@ export function FlameGraph(props: Props) {
         onMouseLeave={() => setPointed(undefined)}
         onKeyDown={(event) => actOnKey(event, keys)}
       />
-      {props.below?.(focus, zoomTo)}
+      {props.below && (
+        <div
+          class="beneath"
+          onKeyDown={(event) => actOnKey(event, { Escape: keys.Escape, Backspace: keys.Backspace })}
+        >
+          {props.below(focus, zoomTo)}
+        </div>
+      )}
       <footer>
         <p class="pointed" role="status">
           <b>{describe(current)}</b>

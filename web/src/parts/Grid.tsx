@@ -1,16 +1,17 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useMemo, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { clamp, sumOf } from "../data/basics";
-import { actOnKey } from "./hooks";
+import type { Searchable } from "../filter/records";
+import { type Pace, useParam } from "./address";
+import { actOnKey, useWidth } from "./hooks";
 import { useVirtual } from "./virtual";
 
-export interface Column<Row> {
-  title: string;
+export interface Column<Row> extends Searchable<Row> {
   /** In pixels. Columns without one share what is left, by their `stretch`. */
   width?: number;
   stretch?: number;
+  minWidth?: number;
   isNumber?: boolean;
-  key: (row: Row) => number | string;
   show?: (row: Row) => ComponentChildren;
 }
 
@@ -21,17 +22,21 @@ interface Order {
 
 interface Props<Row> {
   label: string;
+  /** The address has its order as NAME.sort. The default is the label. */
+  name?: string;
   columns: Column<Row>[];
   rows: Row[];
   /** The order that the rows come in. */
   order?: Order;
   chosen: Row | undefined;
-  onChoose: (row: Row) => void;
+  onChoose: (row: Row, pace?: Pace) => void;
   onOpen?: (row: Row) => void;
+  onEscape?: () => void;
 }
 
 const ROW_HEIGHT = 28;
 const HEAD_HEIGHT = 32;
+const WHOLE_HEIGHT = 48;
 const NARROWEST_COLUMN = 120;
 const PAGE = 15;
 
@@ -70,24 +75,51 @@ function Heading<Row>(props: { column: Column<Row>; order?: Order; onSort: (by: 
   );
 }
 
+/** A column's title, after a minus if the order is descending. */
+function useOrder(name: string) {
+  const [text, setText] = useParam(`${name}.sort`);
+  const order = { title: text.replace(/^-/, ""), isDescending: text.startsWith("-") };
+  return [order, (to: Order) => setText((to.isDescending ? "-" : "") + to.title)] as const;
+}
+
+/** The whole of each of the chosen row's cells that is too long for its column. */
+function findCutTexts(scroller: Element | null) {
+  const isCut = (element: Element) => element.scrollWidth > element.clientWidth;
+  return [...(scroller?.querySelectorAll("[aria-selected=true] > div") ?? [])]
+    .filter((cell) => [cell, ...cell.querySelectorAll(".name > *")].some(isCut))
+    .map((cell) => cell.textContent)
+    .join("\n");
+}
+
 /** A sortable table of any length, with one chosen row. */
 export function Grid<Row>(props: Props<Row>) {
   const { columns, chosen, onChoose, onOpen } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
-  const [order, setOrder] = useState<Order>();
-  const by = columns.find((column) => column.title === order?.title);
-  const rows = useMemo(() => sorted(props.rows, by, order?.isDescending), [props.rows, order]);
-  const virtual = useVirtual(scroller, rows, () => ROW_HEIGHT, HEAD_HEIGHT);
+  const [order, setOrder] = useOrder(props.name ?? props.label.toLowerCase());
+  const by = columns.find((column) => column.title === order.title);
+  const rows = useMemo(
+    () => sorted(props.rows, by, order.isDescending),
+    [props.rows, by?.title, order.isDescending],
+  );
+  const virtual = useVirtual(scroller, rows, () => ROW_HEIGHT, HEAD_HEIGHT, WHOLE_HEIGHT);
   const at = useMemo(() => (chosen === undefined ? -1 : rows.indexOf(chosen)), [rows, chosen]);
 
-  useEffect(() => virtual.scrollToOffset(0), [rows]);
-  useEffect(() => {
+  const [cutTexts, setCutTexts] = useState("");
+  const isLaidOut = useWidth(scroller) > 0;
+
+  // The chosen row stays in sight when the rows change, but a new order is read from its top.
+  useLayoutEffect(() => virtual.scrollToOffset(0), [by?.title, order.isDescending]);
+  useLayoutEffect(() => {
     if (at >= 0) virtual.scrollToIndex(at);
-  }, [chosen]);
+  }, [props.rows, chosen, isLaidOut]);
+  useLayoutEffect(() => {
+    if (at < 0) virtual.scrollToOffset(0);
+  }, [props.rows]);
+  useLayoutEffect(() => setCutTexts(findCutTexts(scroller.current)));
 
   const move = (index: number) => () => {
-    if (rows.length > 0) onChoose(rows[clamp(index, 0, rows.length - 1)]);
+    if (rows.length > 0) onChoose(rows[clamp(index, 0, rows.length - 1)], "gradual");
   };
   const keys = {
     ArrowDown: move(at + 1),
@@ -99,11 +131,12 @@ export function Grid<Row>(props: Props<Row>) {
     Enter: () => {
       if (at >= 0) onOpen?.(rows[at]);
     },
+    Escape: props.onEscape,
   };
-  const tracks = columns.map(({ width, stretch = 1 }) =>
-    width ? `${width}px` : `minmax(${NARROWEST_COLUMN}px, ${stretch}fr)`,
+  const tracks = columns.map(({ width, stretch = 1, minWidth = NARROWEST_COLUMN }) =>
+    width ? `${width}px` : `minmax(${minWidth}px, ${stretch}fr)`,
   );
-  const minWidth = sumOf(columns, (column) => column.width ?? NARROWEST_COLUMN);
+  const minWidth = sumOf(columns, (column) => column.width ?? column.minWidth ?? NARROWEST_COLUMN);
 
   return (
     <div
@@ -144,7 +177,7 @@ export function Grid<Row>(props: Props<Row>) {
             style={{ top: `${start}px` }}
             onClick={() => (onOpen ?? onChoose)(rows[index])}
           >
-            {columns.map(({ isNumber, key, show = key }, place) => (
+            {columns.map(({ isNumber, key, text = key, show = text }, place) => (
               <div key={place} role="gridcell" class={isNumber ? "number" : ""}>
                 {show(rows[index])}
               </div>
@@ -152,6 +185,7 @@ export function Grid<Row>(props: Props<Row>) {
           </div>
         ))}
       </div>
+      {cutTexts && <p class="whole">{cutTexts}</p>}
       {rows.length === 0 && <p class="empty">Nothing matches.</p>}
     </div>
   );

@@ -1,5 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Pace } from "./address";
+import { focusWithin } from "./focus";
 import { actOnKey } from "./hooks";
 
 export interface Tab {
@@ -13,13 +15,21 @@ interface Props {
   current: string;
 }
 
-export function Tabs(props: Props & { label: string; onChange: (id: string) => void }) {
+export function Tabs(
+  props: Props & { label: string; onChange: (id: string, pace?: Pace) => void },
+) {
   const { tabs, current, label, onChange } = props;
   const list = useRef<HTMLDivElement>(null);
+
+  // The focus follows the choice, whatever made that.
+  useLayoutEffect(() => {
+    if (list.current?.contains(document.activeElement))
+      focusWithin(list.current, "[aria-selected=true]");
+  }, [current]);
+
   const step = (by: number) => () => {
     const index = (tabs.findIndex((tab) => tab.id === current) + by + tabs.length) % tabs.length;
-    onChange(tabs[index].id);
-    list.current?.querySelectorAll("button")[index].focus();
+    onChange(tabs[index].id, "gradual");
   };
 
   return (
@@ -53,7 +63,7 @@ export function Panels({ tabs, current }: Props) {
       {tabs
         .filter(({ id }) => seen.has(id))
         .map(({ id, title, content }) => (
-          <section key={id} role="tabpanel" aria-label={title} inert={id !== current}>
+          <section key={id} role="tabpanel" aria-label={title} tabIndex={-1} inert={id !== current}>
             {content}
           </section>
         ))}

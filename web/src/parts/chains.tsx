@@ -8,7 +8,9 @@ export function TypeName({ name }: { name: string }) {
   const text = visible(name);
   return (
     <span class="name" title={text}>
-      {splitQualifiers(text).map((part, index) => (index % 2 ? <i key={index}>{part}</i> : part))}
+      {splitQualifiers(text).map((part, index) =>
+        index % 2 ? <i key={index}>{part}</i> : part && <span key={index}>{part}</span>,
+      )}
     </span>
   );
 }

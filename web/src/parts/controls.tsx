@@ -1,4 +1,8 @@
 import type { ComponentChildren } from "preact";
+import { useId } from "preact/hooks";
+import { visible } from "../data/format";
+import { focusContent } from "./focus";
+import { actOnKey } from "./hooks";
 import { Icon } from "./Icon";
 
 interface Field<Value> {
@@ -7,16 +11,39 @@ interface Field<Value> {
   onChange: (value: Value) => void;
 }
 
-export function Search({ label, value, onChange, hint }: Field<string> & { hint?: string }) {
+/** Enter or ↓ goes on to what was found. */
+export function Search(props: Field<string> & { hint?: string; problem?: string }) {
+  const { label, value, onChange, hint, problem } = props;
+  const id = useId();
+  const onKeyDown = (event: KeyboardEvent) => {
+    const pane = (event.target as Element).closest(".pane");
+    const leave = () => pane && focusContent(pane);
+    actOnKey(event, { Enter: leave, ArrowDown: leave, Escape: value ? () => onChange("") : leave });
+  };
   return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={hint ?? label}
-      spellcheck={false}
-      value={value}
-      onInput={(event) => onChange(event.currentTarget.value)}
-    />
+    <div class="search">
+      <input
+        type="search"
+        aria-label={label}
+        aria-invalid={problem !== undefined}
+        aria-describedby={problem && id}
+        placeholder={hint ?? label}
+        spellcheck={false}
+        value={value}
+        onInput={(event) => onChange(event.currentTarget.value)}
+        onKeyDown={onKeyDown}
+      />
+      {problem && <Problem id={id} text={problem} />}
+    </div>
+  );
+}
+
+/** What is wrong with the text of the field above it. */
+export function Problem({ id, text }: { id?: string; text: string }) {
+  return (
+    <p id={id} class="problem" role="alert">
+      {visible(text)}
+    </p>
   );
 }
 

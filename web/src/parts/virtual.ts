@@ -7,12 +7,13 @@ import {
 import { useCallback, useLayoutEffect, useState } from "preact/hooks";
 import type { ElementRef } from "./hooks";
 
-/** Which rows of a long list are in sight, below a sticky header of `headerHeight`. */
+/** Which rows of a long list are in sight, between a sticky header and a sticky footer. */
 export function useVirtual<Row>(
   scroller: ElementRef,
   rows: Row[],
   heightOf: (row: Row) => number,
   headerHeight: number,
+  footerHeight = 0,
 ) {
   const [, setVersion] = useState(0);
   const options = {
@@ -23,6 +24,7 @@ export function useVirtual<Row>(
     getItemKey: useCallback((index: number) => index, [rows]),
     paddingStart: headerHeight,
     scrollPaddingStart: headerHeight,
+    scrollPaddingEnd: footerHeight,
     overscan: 6,
     onChange: () => setVersion((version) => version + 1),
     scrollToFn: elementScroll,

@@ -36,7 +36,7 @@ export function Profile({ trace, metric, scope }: Props) {
       weights[track.stack] += trace.tracks.weight(track, scope.range);
     return weights;
   }, [metric, scope]);
-  const search = useFrameSearch(stacks, self);
+  const search = useFrameSearch(stacks, self, "flame");
   const folded = useMemo(
     () => (isFolded && !isInverted ? foldLibraries(stacks, search.isMatch) : undefined),
     [isFolded, isInverted, search.isMatch],
@@ -52,7 +52,7 @@ export function Profile({ trace, metric, scope }: Props) {
   return (
     <div class="pane">
       <div class="toolbar">
-        <Search label="Search frames" value={search.text} onChange={search.setText} />
+        <Search label="Search frames" {...search.box} />
         <Check label="Invert" value={isInverted} onChange={setInverted} />
         {!isInverted && <Check label="Fold libraries" value={isFolded} onChange={setFolded} />}
         <p role="status" class="total" data-total={root.weight}>
@@ -68,6 +68,7 @@ export function Profile({ trace, metric, scope }: Props) {
         <FlameGraph
           key={`${metric.name} ${String(isInverted)}`}
           label={`Flame graph: ${metric.title}`}
+          name="flame"
           root={root}
           rootName={scope.owner?.title ?? "All threads"}
           frames={stacks.frames}

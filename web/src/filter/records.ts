@@ -1,0 +1,52 @@
+/** Rows of a table as the subject of a filter. */
+import type { Value } from "../data/tables";
+import { type Field, timeUnitOf } from "./compare";
+import type { Subject } from "./filter";
+
+/** What a filter needs of a column that is shown. */
+export interface Searchable<Row> {
+  title: string;
+  key: (row: Row) => number | string;
+  /** What the cell reads, if that is not its key. */
+  text?: (row: Row) => string;
+  /** Its key is in milliseconds, so that a filter may say 5ms or 2s. */
+  isTime?: boolean;
+}
+
+/** "Δ Size" is typed DeltaSize, and "Held by" HeldBy or held_by. */
+const typedTitle = (title: string) =>
+  title
+    .replace("Δ", "delta")
+    .replace("%", "percent")
+    .replace(/(?:^|\W+)(\w?)/g, (_, letter: string) => letter.toUpperCase());
+
+const folded = (name: string) => name.toLowerCase().replace(/[\s_]/g, "");
+
+/** A field is a column by its title, or a member of the row by the name that its command has. */
+export function recordSubject<Row>(rows: Row[], columns: Searchable<Row>[]): Subject<Row> {
+  const fields = new Map<string, Field<Row>>();
+  const texts = new Map<Row, string>();
+  const members = Object.entries(rows.at(0) ?? {})
+    .filter(([, value]) => value === null || !/object|function/.test(typeof value))
+    .map(([name]) => name);
+
+  for (const { title, key, isTime } of columns)
+    fields.set(folded(typedTitle(title)), { of: key, unit: isTime ? 1e6 : undefined });
+  for (const name of members) {
+    const of = (row: Row) => (row as Record<string, Value>)[name];
+    if (!fields.has(folded(name))) fields.set(folded(name), { of, unit: timeUnitOf(name) });
+  }
+  const lines = (row: Row) =>
+    columns.flatMap(({ key, text }) => (text ? [text(row), key(row)] : [key(row)]));
+
+  return {
+    rows,
+    field: (name) => fields.get(folded(name)),
+    names: columns.map(({ title }) => typedTitle(title)),
+    textOf(row) {
+      const text = texts.get(row) ?? lines(row).join("\n").toLowerCase();
+      texts.set(row, text);
+      return text;
+    },
+  };
+}
