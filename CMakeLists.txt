@@ -35,7 +35,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 # Everything but the command line and the C API. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli)/")
+list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli|watch)/")
 add_library(core STATIC ${core_sources})
 # The program and the shared library are made of the same objects.
 set_target_properties(core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -71,6 +71,7 @@ endif()
 
 add_subdirectory(agent)
 add_subdirectory(dac)
+add_subdirectory(src/watch)
 
 set(viewer ${PROJECT_SOURCE_DIR}/web/dist/viewer.html)
 set_source_files_properties(src/output/html/page.c PROPERTIES OBJECT_DEPENDS ${viewer}
@@ -79,7 +80,7 @@ set_source_files_properties(src/output/html/page.c PROPERTIES OBJECT_DEPENDS ${v
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(cli STATIC ${cli_sources})
-target_link_libraries(cli PUBLIC core)
+target_link_libraries(cli PUBLIC watch core)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)

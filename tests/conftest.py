@@ -14,6 +14,7 @@ from harness.browser import Browser  # noqa: E402
 from harness.orders import BUILDS  # noqa: E402
 from harness.paths import CORPUS  # noqa: E402
 from harness.runtimes import USUAL_MAJORS, VERSIONS  # noqa: E402
+from harness.watch import Node  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -159,3 +160,11 @@ def browser(chromium):
     """Fails the test on any console message, error, dialog or request."""
     yield chromium
     assert chromium.faults() == []
+
+
+@pytest.fixture
+def node(enter, tmp_path):
+    """A pid namespace for `clrlens watch`. Start targets with `prefix=node.prefix`."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    return enter(Node(tmp_path))

@@ -169,6 +169,8 @@ struct error *counters_add(struct counters *counters, const struct reading *read
     struct counter *counter = NULL;
     double value = reading->value;
 
+    if (counters->sink)
+        return counters->sink(counters, reading);
     /* Instruments may share a name, and their ids do not outlast a session; their order does. */
     for (unsigned duplicate = 0; !counter || has_had_turn(counter, reading); duplicate++) {
         counter = NULL;

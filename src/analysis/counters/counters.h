@@ -28,6 +28,10 @@ struct counters {
     struct counter_selectors selectors;
     struct observer *observer;
     struct table *table; /* may be NULL */
+
+    /* If set, it gets every reading, and none is kept. */
+    struct error *(*sink)(struct counters *counters, const struct reading *reading);
+
     uint64_t reading_count;
     VEC(struct counter *) all; /* by the id of their key */
     struct instruments instruments;

@@ -39,7 +39,8 @@ static struct error *check_interval(struct event_counters *reader, const char *p
 /* The first is the mean since anyone last asked, or since the machine started. */
 static void forget_first_cpu_usage(struct counters *counters, const struct reading *reading)
 {
-    if (strcmp(reading->name, "cpu-usage") != 0 || strcmp(reading->provider, RUNTIME_COUNTERS) != 0)
+    if (counters->all.count == 0 || strcmp(reading->name, "cpu-usage") != 0 ||
+        strcmp(reading->provider, RUNTIME_COUNTERS) != 0)
         return;
     struct series *newest = &(*vec_last(&counters->all))->series;
     if (newest->count == 1 && strcmp(newest->name, reading->name) == 0)
@@ -73,7 +74,8 @@ static struct error *on_counter(void *context, const struct event *event,
     const struct instrument instrument = {
         reading.provider, reading.name, reading.tags, reading.unit, text_of(payload, "DisplayName"),
         reading.kind};
-    TRY(instruments_add(&reader->counters->instruments, &instrument, 0));
+    if (!reader->counters->sink)
+        TRY(instruments_add(&reader->counters->instruments, &instrument, 0));
     TRY(check_interval(reader, reading.provider, text_of(payload, "Series")));
     TRY(counters_add(reader->counters, &reading));
     forget_first_cpu_usage(reader->counters, &reading);

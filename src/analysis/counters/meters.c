@@ -19,7 +19,8 @@ enum {
     ID,
     TAGS,
     VALUE,
-    TOTAL
+    TOTAL,
+    SUM
 };
 
 enum {
@@ -202,6 +203,7 @@ static struct error *on_histogram(void *context, const struct event *event,
     reading.unit = "";
     reading.kind = SERIES_COUNTER;
     reading.value = value_as_real(&fields[TOTAL]);
+    reading.sum = value_as_real(&fields[SUM]);
     reading.is_empty = false;
     return add_reading(meters, fields, reading);
 }
@@ -236,7 +238,7 @@ static struct error *on_limit(void *context, const struct event *event, const st
     struct meters *meters = context;
     bool is_of_histograms = strcmp(event->type->name, "HistogramLimitReached") == 0;
 
-    if (!is_ours(meters, fields))
+    if (!is_ours(meters, fields) || meters->is_limit_expected)
         return NULL;
     return counters_warn(meters->counters,
                          "some %s are missing; %s allows more, which take memory in the process",
@@ -310,7 +312,7 @@ static const struct subscription subscriptions[] = {
     {METERS_PROVIDER,
      "HistogramValuePublished",
      on_histogram,
-     {INSTRUMENT_FIELDS, "quantiles", "count"}},
+     {INSTRUMENT_FIELDS, "quantiles", "count", "sum"}},
     {METERS_PROVIDER, "CollectionStart", on_collection_start, {"sessionId"}},
     {METERS_PROVIDER, "CollectionStop", on_collection_stop, {"sessionId"}},
     {METERS_PROVIDER, "*LimitReached", on_limit, {"sessionId"}},

@@ -19,6 +19,7 @@ struct reading {
     int64_t interval;
     double value; /* of a counter, the increase in the interval; NAN if it is empty */
     double total; /* of a counter, if it is known; or else NAN */
+    double sum;   /* beside the count of a histogram: that of its measurements */
 };
 
 const char *series_kind_name(enum series_kind kind);

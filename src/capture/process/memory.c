@@ -192,16 +192,22 @@ struct memory_room process_memory_room(const struct process *process)
     return memory_gauge_read(&gauge);
 }
 
-struct memory_charge process_memory_charge(pid_t pid)
+struct memory_charge memory_gauge_charge(const struct memory_gauge *gauge)
 {
-    CLEANUP(memory_gauge_deinit) struct memory_gauge gauge;
     struct memory_room room = {.bytes = INT64_MAX / 2}; /* version 1 has more for "no limit" */
     struct memory_charge charge = {0};
 
-    memory_gauge_init(&gauge, pid);
-    vec_for_each (level, &gauge.levels)
+    vec_for_each (level, &gauge->levels)
         narrow_by_level(level, &room, &charge);
     return charge;
+}
+
+struct memory_charge process_memory_charge(pid_t pid)
+{
+    CLEANUP(memory_gauge_deinit) struct memory_gauge gauge;
+
+    memory_gauge_init(&gauge, pid);
+    return memory_gauge_charge(&gauge);
 }
 
 struct oom_kills memory_gauge_count_kills(const struct memory_gauge *gauge)

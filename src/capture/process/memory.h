@@ -31,6 +31,7 @@ struct memory_room memory_gauge_read(const struct memory_gauge *gauge);
 struct memory_room process_memory_room(const struct process *process);
 
 /* That of the cgroup whose limit leaves the least. It does not fill in `own`. */
+struct memory_charge memory_gauge_charge(const struct memory_gauge *gauge);
 struct memory_charge process_memory_charge(pid_t pid);
 
 /* How many processes the kernel has killed for want of memory. */

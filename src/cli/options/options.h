@@ -20,3 +20,7 @@ extern const struct flag dac_flags[]; /* among the latter, and not the former */
 
 /* enum grouping. Its choices are those of "type", "method" and "stack" that the report has. */
 flag_parser flag_grouping;
+
+flag_parser flag_pid;          /* struct pid_list: the flag may be repeated */
+flag_parser flag_interval;     /* int64_t: how often counters are given */
+flag_parser flag_series_limit; /* uint64_t */

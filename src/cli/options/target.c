@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "cli/options/options.h"
 
-static struct error *flag_pid(const struct flag *flag, const char *text, void *setting)
+struct error *flag_pid(const struct flag *flag, const char *text, void *setting)
 {
     struct pid_list *pids = setting;
     pid_t pid;
