@@ -21,10 +21,10 @@ struct watched {
 };
 
 /* To every part of its tracer. It is an error if none runs just now. */
-MUST_USE struct error *watched_send(struct watched *target, const struct message *message);
+MUST_USE struct error *watched_send(struct watched *watched, const struct message *message);
 
 /* Ends its tracer, and starts another if a feature wants one: for settings that have changed. */
-void watched_restart_tracer(struct watched *target);
+void watched_restart_tracer(struct watched *watched);
 
 struct exposition;
 struct feature;
