@@ -41,7 +41,7 @@ def compare(report: Report, what: str, trace: Path, repeats: int) -> None:
     report.costs(f"{what}: {events:,} events, {size / MB:.0f} MB", costs)
     report.exactly(f"{what}, as babeltrace2 counts them", events,
                    int(re.findall(r"(\d+) Event messages", costs[PEER].stdout)[-1]))
-    report.at_least(f"{what}: times as fast", costs[PEER].wall / costs[OURS].wall, 5)
+    report.at_least(f"{what}: times as fast", costs[PEER].wall / costs[OURS].wall, 10)
 
 
 def main() -> None:

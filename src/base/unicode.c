@@ -78,6 +78,20 @@ void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units)
     }
 }
 
+/* Eight bytes at once, if all are ASCII. */
+static bool widen_ascii(char *into, const char *from)
+{
+    uint8_t narrow __attribute__((vector_size(8)));
+    typedef uint16_t units __attribute__((vector_size(16)));
+    uint64_t word;
+
+    memcpy(&word, from, sizeof(word));
+    memcpy(&narrow, from, sizeof(narrow));
+    units wide = __builtin_convertvector(narrow, units);
+    memcpy(into, &wide, sizeof(wide));
+    return !(word & UINT64_C(0x8080808080808080));
+}
+
 void utf16_from_utf8(struct buffer *out, const char *utf8)
 {
     size_t size = strlen(utf8);
@@ -86,6 +100,8 @@ void utf16_from_utf8(struct buffer *out, const char *utf8)
     /* Most text is ASCII to its end. */
     if (buffer_reserve(out, 2 * (size + 1))) {
         char *into = out->data + out->size;
+        for (; end - utf8 >= 8 && widen_ascii(into, utf8); utf8 += 8)
+            into += 16;
         for (; utf8 < end && (uint8_t)*utf8 < 0x80; utf8++, into += 2)
             memcpy(into, &(uint16_t){(uint8_t)*utf8}, 2);
         out->size = (size_t)(into - out->data);

@@ -33,7 +33,14 @@ static void replace_first(time_queue *queue, struct queued replacement)
 
 void time_queue_move_first(time_queue *queue, int64_t time)
 {
-    replace_first(queue, (struct queued){time, queue->items[0].rank, queue->items[0].item});
+    struct queued *items = queue->items;
+
+    items[0].time = time;
+    /* Mostly it is still the first. */
+    for (size_t child = 1; child <= 2 && child < queue->count; child++) {
+        if (precedes(&items[child], &items[0]))
+            return replace_first(queue, (struct queued){time, items[0].rank, items[0].item});
+    }
 }
 
 void time_queue_remove_first(time_queue *queue)

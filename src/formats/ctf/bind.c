@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/match.h"
+#include "formats/ctf/compile.h"
 #include "formats/ctf/lexer.h"
 
 _Static_assert((int)MAX_CTF_DEPTH < MAX_LAYOUT_DEPTH, "every type must make a layout");
@@ -243,6 +244,25 @@ static struct error *index_class(struct map *indices, const struct ctf_class *cl
     return map_put(indices, key, index);
 }
 
+static struct error *compile_scopes(struct ctf_metadata *metadata, struct ctf_class *class,
+                                    enum ctf_scope first)
+{
+    for (unsigned scope = first; scope < SCOPE_COUNT; scope++)
+        TRY(ctf_compile(metadata, class->scopes[scope]));
+    return NULL;
+}
+
+/* It comes last, since a class may give slots to the fields of those that enclose it. */
+static struct error *compile_classes(struct ctf_metadata *metadata)
+{
+    TRY(compile_scopes(metadata, &metadata->trace, SCOPE_PACKET_HEADER));
+    vec_for_each (stream, &metadata->streams)
+        TRY(compile_scopes(metadata, stream, SCOPE_PACKET_CONTEXT));
+    vec_for_each (event, &metadata->events)
+        TRY(compile_scopes(metadata, event, SCOPE_EVENT_CONTEXT));
+    return NULL;
+}
+
 struct error *ctf_bind(struct ctf_metadata *metadata)
 {
     struct binder binder = {metadata};
@@ -266,5 +286,5 @@ struct error *ctf_bind(struct ctf_metadata *metadata)
         TRY(index_class(&metadata->event_indices, event, i));
         TRY(bind_class(&binder, event, &metadata->streams.items[*stream], SCOPE_EVENT_CONTEXT));
     }
-    return NULL;
+    return compile_classes(metadata);
 }

@@ -1,6 +1,7 @@
 #include "formats/ctf/decoder.h"
 
 #include "base/unicode.h"
+#include "formats/ctf/compile.h"
 
 enum {
     MOST_EMPTY_ELEMENTS = 256
@@ -118,35 +119,51 @@ static void decode_array(struct ctf_decoder *decoder, const struct ctf_field *ar
     }
 }
 
-static void decode_variant(struct ctf_decoder *decoder, const struct ctf_field *variant,
-                           struct buffer *payload)
+/* As differences, signed and unsigned ranges compare alike. */
+static ALWAYS_INLINE const struct ctf_label *find_label(const struct ctf_decoder *decoder,
+                                                        const struct ctf_field *variant)
 {
     uint64_t tag = decoder->slots[variant->deciding_slot];
 
     for (size_t i = 0; i < variant->label_count; i++) {
         const struct ctf_label *label = &variant->labels[i];
-        /* As differences, signed and unsigned ranges compare alike. */
-        if (tag - label->first > label->last - label->first)
-            continue;
-        if (payload) {
-            buffer_repeat(payload, 0, sizeof(uint16_t) * label->option);
-            buffer_u16(payload, 1);
-        }
-        decode_field(decoder, &variant->members[label->option], payload);
-        if (payload)
-            buffer_repeat(payload, 0, sizeof(uint16_t) * (variant->count - 1 - label->option));
-        return;
+        if (tag - label->first <= label->last - label->first)
+            return label;
     }
+    return NULL;
+}
+
+static void decode_variant(struct ctf_decoder *decoder, const struct ctf_field *variant,
+                           struct buffer *payload)
+{
+    const struct ctf_label *label = find_label(decoder, variant);
+
+    if (!label)
+        return fail(decoder);
+    if (payload) {
+        buffer_repeat(payload, 0, sizeof(uint16_t) * label->option);
+        buffer_u16(payload, 1);
+    }
+    decode_field(decoder, &variant->members[label->option], payload);
+    if (payload)
+        buffer_repeat(payload, 0, sizeof(uint16_t) * (variant->count - 1 - label->option));
+}
+
+static ALWAYS_INLINE bool enter(struct ctf_decoder *decoder, const struct ctf_field *compound)
+{
+    decoder->at = aligned(decoder->at, compound);
+    if (LIKELY(decoder->at <= decoder->end &&
+               ctf_spend(decoder, 1 + compound->count + compound->label_count)))
+        return true;
     fail(decoder);
+    return false;
 }
 
 static void decode_compound(struct ctf_decoder *restrict decoder, const struct ctf_field *field,
                             struct buffer *payload)
 {
-    decoder->at = aligned(decoder->at, field);
-    if (UNLIKELY(decoder->at > decoder->end ||
-                 !ctf_spend(decoder, 1 + field->count + field->label_count)))
-        return fail(decoder);
+    if (!enter(decoder, field))
+        return;
     if (field->kind == CTF_ARRAY)
         return decode_array(decoder, field, payload);
     if (field->kind == CTF_VARIANT)
@@ -154,6 +171,60 @@ static void decode_compound(struct ctf_decoder *restrict decoder, const struct c
     for (const struct ctf_field *member = field->members, *end = member + field->count;
          member < end; member++)
         decode_field(decoder, member, payload);
+}
+
+static ALWAYS_INLINE uint64_t number_at(const uint8_t *run, const struct ctf_step *step)
+{
+    return ((load_u64(run + step->offset) & step->mask) ^ step->sign) - step->sign;
+}
+
+static ALWAYS_INLINE const struct ctf_field *choose_option(struct ctf_decoder *decoder,
+                                                           const struct ctf_field *variant)
+{
+    const struct ctf_label *label = find_label(decoder, variant);
+
+    if (LIKELY(label && ctf_spend(decoder, variant->label_count)))
+        return &variant->members[label->option];
+    fail(decoder);
+    return NULL;
+}
+
+/* Gives the struct that follows on, if any. */
+static ALWAYS_INLINE const struct ctf_field *take_steps(struct ctf_decoder *restrict decoder,
+                                                        const struct ctf_step *step)
+{
+    const uint8_t *run = decoder->packet;
+
+    for (; step->kind != STEP_END; step++) {
+        if (step->kind == STEP_RUN) {
+            run = decoder->packet + (decoder->at + 7) / 8;
+            decoder->at = 8 * ((decoder->at + 7) / 8 + step->size);
+            if (UNLIKELY(decoder->at > decoder->end)) {
+                fail(decoder);
+                break;
+            }
+        } else if (step->kind == STEP_NUMBER) {
+            decoder->slots[step->slot] = number_at(run, step);
+        } else if (step->kind == STEP_STRING) {
+            decode_string(decoder, step->field, NULL);
+        } else if (step->kind == STEP_CLOCK) {
+            decoder->slots[step->slot] = number_at(run, step);
+            ctf_set_clock(decoder, number_at(run, step), step->field->bits);
+        } else if (step->kind == STEP_POSITION) {
+            decoder->slots[step->slot] = (uint64_t)(run - decoder->packet) + step->offset;
+        } else if (step->kind == STEP_VARIANT) {
+            return choose_option(decoder, step->field);
+        } else {
+            decode_field(decoder, step->field, NULL);
+        }
+    }
+    return NULL;
+}
+
+void ctf_skip_struct(struct ctf_decoder *restrict decoder, const struct ctf_field *field)
+{
+    while (field && enter(decoder, field))
+        field = take_steps(decoder, field->steps);
 }
 
 void ctf_decode(struct ctf_decoder *decoder, const struct ctf_field *scope, struct buffer *payload)

@@ -20,7 +20,7 @@ struct ctf_decoder {
 };
 
 /*
- * Steps over a scope, which may be NULL. If `payload` is not, the fields are appended to it:
+ * Steps over a scope, which may be NULL, and appends its fields to `payload`:
  *
  *   numbers      little-endian, in `width` bytes
  *   strings      with a NUL, as UTF-8 or, with a `width` of 2, as UTF-16
@@ -29,6 +29,15 @@ struct ctf_decoder {
  *   variants     each option as a sequence of one element or none
  */
 void ctf_decode(struct ctf_decoder *decoder, const struct ctf_field *scope, struct buffer *payload);
+
+void ctf_skip_struct(struct ctf_decoder *decoder, const struct ctf_field *field);
+
+/* The same, but it only fills in the slots, and so can take a run of fields in one step. */
+static inline void ctf_skip(struct ctf_decoder *decoder, const struct ctf_field *scope)
+{
+    if (scope)
+        ctf_skip_struct(decoder, scope);
+}
 
 /* Says whether there were that many steps left. If not, none are. */
 static inline bool ctf_spend(struct ctf_decoder *decoder, uint64_t steps)

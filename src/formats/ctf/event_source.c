@@ -24,7 +24,7 @@ enum {
 void event_source_unpacker_deinit(struct event_source_unpacker *unpacker)
 {
     interner_deinit(&unpacker->signatures);
-    vec_deinit(&unpacker->types);
+    vec_deinit(&unpacker->kinds);
     buffer_deinit(&unpacker->signature);
     buffer_deinit(&unpacker->payload);
 }
@@ -41,6 +41,13 @@ static ALWAYS_INLINE bool skip(const char **at, const char *literal)
     }
     *at += size;
     return true;
+}
+
+static ALWAYS_INLINE bool skip_name(const char **at, const char *name)
+{
+    for (; *name && **at == *name; name++)
+        ++*at;
+    return !*name;
 }
 
 static ALWAYS_INLINE size_t plain_span(const char *text)
@@ -140,6 +147,23 @@ static enum field_type convert_word(const char *at, const char *end, struct buff
     return FIELD_STRING8;
 }
 
+/* The commonest word, in one pass: up to 18 digits, which cannot overflow. */
+static ALWAYS_INLINE bool read_count(const char **at, const char *last, struct buffer *payload)
+{
+    const char *end = *at;
+    uint64_t count = 0;
+
+    for (; *end >= '0' && *end <= '9'; end++)
+        count = 10 * count + (uint64_t)(*end - '0');
+    const char *next = end;
+    if (end == *at || end - *at > 18 || (**at == '0' && end - *at > 1) ||
+        (end != last && !skip(&next, SEPARATOR)))
+        return false;
+    buffer_u64(payload, count);
+    *at = end;
+    return true;
+}
+
 /* `last` is the closing brace. */
 static bool read_value(const char **at, const char *last, struct buffer *payload,
                        enum field_type *type)
@@ -230,29 +254,43 @@ static struct error *add_type(struct catalog *catalog, const struct buffer *sign
     return catalog_add_type(catalog, &type, added);
 }
 
-/* An event's signature is nearly always the one that it had before, which spares the hashing. */
-static struct error *number_signature(struct event_source_unpacker *unpacker, uint32_t *number)
+/* An event nearly always has the names and types that it had before, which need only be checked. */
+static bool read_like_last(struct event_source_unpacker *unpacker, const struct event *event,
+                           uint32_t number)
 {
-    const struct buffer *signature = &unpacker->signature;
-    struct interner *known = &unpacker->signatures;
-    uint32_t *latest = &unpacker->latest[(uint8_t)signature->data[0]];
+    if (number >= unpacker->kinds.count)
+        return false;
+    const struct event_source_kind *kind = &unpacker->kinds.items[number];
+    if (!kind->type || event->size <= kind->head_size ||
+        memcmp(event->payload, interner_get(&unpacker->signatures, number), kind->head_size) != 0)
+        return false;
 
-    if (*latest >= interner_count(known) || known->entries.items[*latest].size != signature->size ||
-        memcmp(interner_get(known, *latest), signature->data, signature->size) != 0)
-        TRY(intern(known, signature->data, signature->size, latest));
-    *number = *latest;
-    TRY(check_limit(MAX_EVENT_TYPES, *number + 1));
-    return vec_extend_to(&unpacker->types, (size_t)*number + 1);
+    const struct layout *layout = &kind->type->layout;
+    const char *at = (const char *)event->payload + kind->head_size;
+    const char *last = (const char *)event->payload + event->size - 2;
+    enum field_type type;
+    if (layout->count == 0 || *last != '}')
+        return layout->count == 0 && !*at;
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct field *field = &layout->fields[i];
+        if (!(i == 0 ? skip(&at, "{" QUOTE) : skip(&at, SEPARATOR)) ||
+            !skip_name(&at, field->name) || !skip(&at, QUOTE ":"))
+            return false;
+        if (field->type == FIELD_I64 && read_count(&at, last, &unpacker->payload))
+            continue;
+        if (!read_value(&at, last, &unpacker->payload, &type) || type != field->type)
+            return false;
+    }
+    return at == last;
 }
 
-struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct catalog *catalog,
-                                  struct event *event)
+static struct error *read_afresh(struct event_source_unpacker *unpacker, struct catalog *catalog,
+                                 const struct event *event, uint32_t *number)
 {
     struct buffer *signature = &unpacker->signature, *payload = &unpacker->payload;
     const char *head = (const char *)event->payload, *end = head + event->size - 1;
     const char *text = (const char *)memrchr(head, '\0', event->size - 1) + 1;
     size_t head_size = (size_t)(text - head);
-    uint32_t number;
 
     buffer_clear(payload);
     buffer_clear(signature);
@@ -265,11 +303,26 @@ struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct
         sign_field(signature, FIELD_STRING8, (struct name){"Payload", strlen("Payload")});
     }
     TRY(buffer_check(signature));
+    TRY(intern(&unpacker->signatures, signature->data, signature->size, number));
+    TRY(check_limit(MAX_EVENT_TYPES, *number + 1));
+    TRY(vec_extend_to(&unpacker->kinds, (size_t)*number + 1));
+
+    struct event_source_kind *kind = &unpacker->kinds.items[*number];
+    kind->head_size = head_size;
+    return kind->type ? NULL : add_type(catalog, signature, &kind->type);
+}
+
+struct error *event_source_unpack(struct event_source_unpacker *unpacker, struct catalog *catalog,
+                                  struct event *event)
+{
+    uint32_t *number = &unpacker->latest[event->payload[0]];
+    struct buffer *payload = &unpacker->payload;
+
+    buffer_clear(payload);
+    if (!read_like_last(unpacker, event, *number))
+        TRY(read_afresh(unpacker, catalog, event, number));
     TRY(buffer_check(payload));
-    TRY(number_signature(unpacker, &number));
-    if (!unpacker->types.items[number])
-        TRY(add_type(catalog, signature, &unpacker->types.items[number]));
-    event->type = unpacker->types.items[number];
+    event->type = unpacker->kinds.items[*number].type;
     event->payload = (const uint8_t *)payload->data;
     event->size = (uint32_t)payload->size;
     return NULL;

@@ -7,10 +7,15 @@
 #include "base/buffer.h"
 #include "model/catalog.h"
 
+struct event_source_kind {
+    const struct event_type *type;
+    size_t head_size; /* of the id and the two names, with which its signature begins */
+};
+
 /* Zero-initialised, it is ready. */
 struct event_source_unpacker {
     struct interner signatures;
-    VEC(const struct event_type *) types; /* by signature */
+    VEC(struct event_source_kind) kinds; /* by signature */
     uint32_t latest[256]; /* by the low byte of an event's id, the signature that it last had */
     struct buffer signature;
     struct buffer payload;

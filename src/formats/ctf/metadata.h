@@ -72,6 +72,7 @@ struct ctf_field {
     struct ctf_field *members; /* an array's one member is its element */
     uint64_t length; /* of an array; see also `is_beside_length`, which makes it an index */
     struct ctf_label *labels;
+    const struct ctf_step *steps; /* of a scope; see compile.h */
     size_t label_count;
     const char *name;
     const char *path; /* to its length or its tag */

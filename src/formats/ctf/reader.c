@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/wording.h"
+#include "formats/ctf/compile.h"
 #include "formats/ctf/event_types.h"
 #include "model/time_queue.h"
 
@@ -15,6 +16,7 @@ enum {
 struct kind {
     const struct event_type *type;
     bool is_event_source;
+    bool is_verbatim;
 };
 
 /* A directory with a metadata file. */
@@ -36,6 +38,7 @@ struct reader {
     struct buffer payload;
     struct event event;
     bool has_given_event;
+    bool is_first_read; /* the queue's first stream, which stays until its event has been used */
 };
 
 bool ctf_is_metadata(const struct folder_file *file)
@@ -129,40 +132,52 @@ static struct error *read_event(struct reader *reader, struct ctf_stream *stream
     buffer_clear(&reader->payload);
     if (LIKELY(stream->event)) {
         struct kind *known = &directory->kinds[stream->event - directory->metadata.events.items];
-        if (UNLIKELY(!known->type && !known->is_event_source))
+        if (UNLIKELY(!known->type && !known->is_event_source)) {
             TRY(learn_kind(reader, stream, known));
-        bool is_whole = ctf_stream_read_event(stream, &reader->payload);
-        TRY(check_limit(MAX_CTF_EVENT_SIZE, reader->payload.size));
+            known->is_verbatim = ctf_is_verbatim(stream->event->scopes[SCOPE_PAYLOAD]);
+        }
+        bool is_whole =
+            ctf_stream_read_event(stream, known->is_verbatim ? NULL : &reader->payload, event);
+        TRY(check_limit(MAX_CTF_EVENT_SIZE, is_whole ? event->size : reader->payload.size));
         if (!is_whole)
             return NULL;
         kind = known;
     } else {
-        buffer_u64(&reader->payload, stream->lost);
+        event->payload = (const uint8_t *)&stream->lost;
+        event->size = sizeof(stream->lost);
         reader->source.info.lost_events += stream->lost;
     }
     TRY(buffer_check(&reader->payload));
     event->type = kind->type;
-    event->payload = (const uint8_t *)reader->payload.data;
-    event->size = (uint32_t)reader->payload.size;
     event->pointer_size = directory->pointer_size;
     if (kind->is_event_source)
         TRY(event_source_unpack(&reader->history->unpacker, catalog, event));
     return locate(reader, stream);
 }
 
+static struct error *advance_first(time_queue *queue)
+{
+    struct ctf_stream *stream = time_queue_first(queue);
+
+    TRY(ctf_stream_advance(stream));
+    if (ctf_stream_has_ended(stream))
+        time_queue_remove_first(queue);
+    else
+        time_queue_move_first(queue, stream->time);
+    return NULL;
+}
+
 static struct error *next_event(struct source *source, const struct event **event)
 {
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
 
-    for (reader->event.type = NULL; !reader->event.type && reader->queue.count > 0;) {
-        struct ctf_stream *stream = time_queue_first(&reader->queue);
+    for (reader->event.type = NULL; !reader->event.type;) {
         TRY(observer_check(reader->options.observer));
-        TRY(read_event(reader, stream));
-        TRY(ctf_stream_advance(stream));
-        if (ctf_stream_has_ended(stream))
-            time_queue_remove_first(&reader->queue);
-        else
-            time_queue_move_first(&reader->queue, stream->time);
+        TRY(reader->is_first_read ? advance_first(&reader->queue) : NULL);
+        reader->is_first_read = reader->queue.count > 0;
+        if (!reader->is_first_read)
+            break;
+        TRY(read_event(reader, time_queue_first(&reader->queue)));
     }
     *event = reader->event.type ? &reader->event : NULL;
     return NULL;

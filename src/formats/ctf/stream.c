@@ -61,7 +61,7 @@ static bool has_own_header(struct ctf_stream *stream)
     struct ctf_decoder *decoder = &stream->decoder;
 
     stream->class = &metadata->trace;
-    ctf_decode(decoder, stream->class->scopes[SCOPE_PACKET_HEADER], NULL);
+    ctf_skip(decoder, stream->class->scopes[SCOPE_PACKET_HEADER]);
     if (decoder->overrun || known(stream, SLOT_MAGIC, PACKET_MAGIC) != PACKET_MAGIC)
         return false;
     const struct ctf_field *uuid = stream->class->known[SLOT_UUID];
@@ -84,7 +84,7 @@ static bool read_preamble(struct ctf_stream *stream, uint64_t *content_bits, uin
     if (!index)
         return false;
     stream->class = &metadata->streams.items[*index];
-    ctf_decode(decoder, stream->class->scopes[SCOPE_PACKET_CONTEXT], NULL);
+    ctf_skip(decoder, stream->class->scopes[SCOPE_PACKET_CONTEXT]);
 
     uint64_t rest = 8 * (stream->file->size - stream->next_offset);
     *content_bits = known(stream, SLOT_CONTENT_SIZE, known(stream, SLOT_PACKET_SIZE, rest));
@@ -232,23 +232,33 @@ static void abandon_packet(struct ctf_stream *stream)
     decoder->at = decoder->end;
 }
 
-static void read_event_header(struct ctf_stream *stream)
+static const struct ctf_class *find_event_class(const struct ctf_stream *stream, uint64_t id)
 {
     const struct ctf_metadata *metadata = stream->metadata;
+    const struct ctf_class *events = metadata->events.items;
+
+    /* Tracers number their events in the order of the metadata. */
+    if (id < metadata->events.count && events[id].id == id &&
+        events[id].stream_id == stream->class->id)
+        return &events[id];
+    const uint64_t *index =
+        map_find(&metadata->event_indices, map_pair((uint32_t)stream->class->id, (uint32_t)id));
+    return index && id <= UINT32_MAX ? &events[*index] : NULL;
+}
+
+static void read_event_header(struct ctf_stream *stream)
+{
     struct ctf_decoder *decoder = &stream->decoder;
     uint64_t clock = decoder->clock;
 
     stream->event_start = decoder->at;
-    ctf_decode(decoder, stream->class->scopes[SCOPE_EVENT_HEADER], NULL);
-    uint64_t id = known(stream, SLOT_EVENT_ID, 0);
-    const uint64_t *index =
-        map_find(&metadata->event_indices, map_pair((uint32_t)stream->class->id, (uint32_t)id));
-    if (UNLIKELY(decoder->overrun || !index || id > UINT32_MAX ||
-                 decoder->clock > stream->latest_clock)) {
+    ctf_skip(decoder, stream->class->scopes[SCOPE_EVENT_HEADER]);
+    const struct ctf_class *event = find_event_class(stream, known(stream, SLOT_EVENT_ID, 0));
+    if (UNLIKELY(decoder->overrun || !event || decoder->clock > stream->latest_clock)) {
         decoder->clock = clock;
         return abandon_packet(stream);
     }
-    stream->event = &metadata->events.items[*index];
+    stream->event = event;
     stream->time = time_of_clock(stream);
 }
 
@@ -281,14 +291,23 @@ struct error *ctf_stream_advance(struct ctf_stream *stream)
     return NULL;
 }
 
-bool ctf_stream_read_event(struct ctf_stream *stream, struct buffer *payload)
+bool ctf_stream_read_event(struct ctf_stream *stream, struct buffer *scratch, struct event *event)
 {
     struct ctf_field *const *scopes = stream->event->scopes;
     struct ctf_decoder *decoder = &stream->decoder;
 
-    ctf_decode(decoder, scopes[SCOPE_STREAM_CONTEXT], NULL);
-    ctf_decode(decoder, scopes[SCOPE_EVENT_CONTEXT], NULL);
-    ctf_decode(decoder, scopes[SCOPE_PAYLOAD], payload);
+    ctf_skip(decoder, scopes[SCOPE_STREAM_CONTEXT]);
+    ctf_skip(decoder, scopes[SCOPE_EVENT_CONTEXT]);
+    if (scratch) {
+        ctf_decode(decoder, scopes[SCOPE_PAYLOAD], scratch);
+        event->payload = (const uint8_t *)scratch->data;
+        event->size = (uint32_t)scratch->size;
+    } else {
+        size_t start = MIN(decoder->at + 7, decoder->end) / 8;
+        ctf_skip(decoder, scopes[SCOPE_PAYLOAD]);
+        event->payload = decoder->packet + start;
+        event->size = (uint32_t)MIN(decoder->at / 8 - start, UINT32_MAX);
+    }
     if (LIKELY(!decoder->overrun && decoder->at > stream->event_start))
         return true;
     abandon_packet(stream);

@@ -56,5 +56,8 @@ static inline bool ctf_stream_has_ended(const struct ctf_stream *stream)
     return !stream->event && stream->lost == 0;
 }
 
-/* Reads the rest of the event that it stands at, and says whether that was whole. */
-bool ctf_stream_read_event(struct ctf_stream *stream, struct buffer *payload);
+/*
+ * Reads the rest of the event that it stands at, and says whether that was whole. The payload is
+ * written to `scratch`. For one that is verbatim that may be NULL, and it then lies in the packet.
+ */
+bool ctf_stream_read_event(struct ctf_stream *stream, struct buffer *scratch, struct event *event);
