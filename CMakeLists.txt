@@ -28,36 +28,19 @@ if(CLRLENS_WERROR)
   add_compile_options(-Werror)
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  expat jansson libdw libelf libutf8proc libxxhash minizip sqlite3 zlib)
+# Sets `libraries`, and `other_systems_files` to a pattern for the sources that are left out.
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+include(cmake/${system}.cmake)
 
 # Everything but the command line and the C API. It never prints and never exits.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli|watch)/")
+list(FILTER core_sources EXCLUDE REGEX "/src/(api|cli|watch)/|${other_systems_files}")
 add_library(core STATIC ${core_sources})
 # The program and the shared library are made of the same objects.
 set_target_properties(core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(core PUBLIC src)
 target_compile_definitions(core PUBLIC CLRLENS_VERSION="${PROJECT_VERSION}")
-
-# A static program can be copied into any container. Sanitisers need a dynamic one.
-set(libraries PkgConfig::LIBRARIES)
-if(CLRLENS_STATIC AND NOT CLRLENS_SANITIZE)
-  include(CheckCSourceCompiles)
-  set(CMAKE_REQUIRED_LIBRARIES -static ${LIBRARIES_STATIC_LDFLAGS})
-  check_c_source_compiles("int main(void) { return 0; }" HAVE_STATIC_LIBRARIES)
-  if(HAVE_STATIC_LIBRARIES)
-    # SQLite's extensions are off, but its mention of dlopen would draw a warning from glibc.
-    set(libraries ${CMAKE_REQUIRED_LIBRARIES} -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort)
-    target_include_directories(core SYSTEM PUBLIC ${LIBRARIES_INCLUDE_DIRS})
-  else()
-    message(WARNING "A static library is missing, so clrlens will need shared ones to run.")
-  endif()
-  unset(CMAKE_REQUIRED_LIBRARIES)
-endif()
-target_link_libraries(core PUBLIC ${libraries} Threads::Threads iberty m)
+target_link_libraries(core PUBLIC ${libraries})
 if(CLRLENS_SANITIZE)
   if(CLRLENS_SANITIZE STREQUAL thread)
     set(sanitizers -fsanitize=thread)
@@ -69,25 +52,27 @@ if(CLRLENS_SANITIZE)
   target_link_options(core PUBLIC ${sanitizers})
 endif()
 
-add_subdirectory(agent)
-add_subdirectory(dac)
-add_subdirectory(src/watch)
-
 set(viewer ${PROJECT_SOURCE_DIR}/web/dist/viewer.html)
 set_source_files_properties(src/output/html/page.c PROPERTIES OBJECT_DEPENDS ${viewer}
                             COMPILE_DEFINITIONS VIEWER_FILE="${viewer}")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main\\.c$|${other_systems_files}")
 add_library(cli STATIC ${cli_sources})
-target_link_libraries(cli PUBLIC watch core)
+target_link_libraries(cli PUBLIC $<TARGET_NAME_IF_EXISTS:watch> core)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)
 # The map tells scripts/package whose licences apply.
 target_link_options(clrlens PRIVATE $<$<CONFIG:Release>:LINKER:-Map=clrlens.map>)
-include(cmake/install.cmake)
+if(WIN32)
+  return()
+endif()
 
+include(cmake/install.cmake)
+add_subdirectory(agent)
+add_subdirectory(dac)
+add_subdirectory(src/watch)
 add_subdirectory(src/api)
 
 add_executable(drain EXCLUDE_FROM_ALL bench/drain.c)

@@ -8,7 +8,7 @@ target_include_directories(api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(api PUBLIC core)
 
 # The core may be set to link statically, so it is named here as a file.
-set(library_modules expat jansson libelf libutf8proc libxxhash minizip zlib)
+set(library_modules expat libutf8proc libxxhash zlib)
 pkg_check_modules(API_LIBRARIES REQUIRED IMPORTED_TARGET ${library_modules})
 add_library(shared_library SHARED $<TARGET_OBJECTS:api>)
 add_dependencies(shared_library core)

@@ -26,7 +26,7 @@ static inline void close_directory(DIR **directory)
         closedir(*directory);
 }
 
-/* A short path to whatever a descriptor stands for, even one opened with O_PATH. */
+/* On Linux: a short path to whatever a descriptor stands for, even one opened with O_PATH. */
 struct descriptor_path {
     char text[32];
 };
@@ -40,6 +40,9 @@ MUST_USE struct error *check_proc(void);
 /* Writes every byte. Returns 0, or the errno that stopped it, and raises no signal. */
 int write_all(int fd, const void *bytes, size_t size);
 
+/* The same, but it leaves signals to the caller. */
+int write_every_byte(int fd, const void *bytes, size_t size);
+
 /* Appends the file, which may be one of /proc. One longer than `limit` is an error. */
 MUST_USE struct error *read_file(const char *path, size_t limit, struct buffer *contents);
 
@@ -47,8 +50,20 @@ MUST_USE struct error *read_file(const char *path, size_t limit, struct buffer *
 MUST_USE struct error *read_descriptor(int fd, const char *name, size_t limit,
                                        struct buffer *contents);
 
-/* $TMPDIR, or /tmp. */
+/* $TMPDIR, or the system's. The second prefers one that does not lie in memory. */
 const char *temporary_directory(void);
+const char *roomy_temporary_directory(void);
+
+/* Appends where the user's programs keep what they can fetch again. */
+void append_cache_directory(struct buffer *path);
+
+/* These three give a descriptor, or -1. Not every file system can have the second kind. */
+int create_unique_file(const char *directory, struct buffer *path);
+int create_nameless_file(const char *directory);
+int create_memory_file(void);
+
+/* Gives a nameless file a name that no other has. Returns 0, or -1 and errno. */
+int give_file_name(int fd, const char *path);
 
 /* A new private file in the directory. `path`, which must be empty, gets its name. */
 MUST_USE struct error *create_scratch_file(const char *directory, struct buffer *path, int *fd);
@@ -56,11 +71,16 @@ MUST_USE struct error *create_scratch_file(const char *directory, struct buffer 
 /* A private file in the directory that has no name, and so vanishes however the program ends. */
 MUST_USE struct error *open_scratch_file(const char *directory, int *fd);
 
-/* Removes as much of a directory as it can, and follows no link. */
+/* On Linux: removes as much of a directory as it can, and follows no link. */
 void remove_tree(const char *path);
 
 /* What follows the last slash or backslash: paths in a trace may come from Windows. */
 const char *path_base_name(const char *path);
+
+/* Whether a path from a trace is an absolute one on this machine, and so may be looked at. */
+bool is_local_path(const char *path);
+
+bool is_regular_and_filled(int fd);
 
 /*
  * These two open a file for reading only if it is a regular one that is not empty, and otherwise

@@ -1,7 +1,6 @@
 #include "base/match.h"
 
 #include <string.h>
-#include <utf8proc.h>
 
 #include "base/unicode.h"
 
@@ -16,7 +15,7 @@ static inline uint32_t next_folded(const char **text)
     }
     const char *start = *text;
     uint32_t character = utf8_next(text, start + strnlen(start, 4));
-    return *text == start + 1 ? ~(uint32_t)first : (uint32_t)utf8proc_tolower((int32_t)character);
+    return *text == start + 1 ? ~(uint32_t)first : character_lower(character);
 }
 
 bool glob_match(const char *pattern, const char *name)

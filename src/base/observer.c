@@ -1,17 +1,17 @@
 #include "base/observer.h"
 
 #include <errno.h>
-#include <sys/eventfd.h>
 
 #include "base/buffer.h"
+#include "base/wakeup.h"
 
 struct error *observer_init(struct observer *observer, notice_handler *handler)
 {
     *observer = (struct observer){
         .handler = handler,
-        .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .cancel_fd = wakeup_create(),
     };
-    return observer->cancel_fd < 0 ? error_os(errno, "cannot create an eventfd") : NULL;
+    return observer->cancel_fd < 0 ? error_os(errno, "cannot create a descriptor") : NULL;
 }
 
 void observer_deinit(struct observer *observer)
@@ -56,16 +56,14 @@ void observer_cancel(struct observer *observer)
         return;
     int saved_errno = errno;
     observer->cancelled = true;
-    eventfd_write(observer->cancel_fd, 1);
+    wakeup_signal(observer->cancel_fd);
     errno = saved_errno;
 }
 
 void observer_resume(struct observer *observer)
 {
-    eventfd_t cancellations;
-
     if (!observer || observer->shared_cancelled)
         return;
     observer->cancelled = false;
-    eventfd_read(observer->cancel_fd, &cancellations);
+    wakeup_clear(observer->cancel_fd);
 }

@@ -45,9 +45,7 @@ static struct error *create_draft(struct outfile *file, char *target)
     TRY_ALLOC(copy = strdup(file->target));
     TRY_ALLOC(file->directory = strdup(dirname(copy)));
 
-    /* A nameless file gets its name through /proc. */
-    if (has_proc())
-        file->fd = open(file->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    file->fd = create_nameless_file(file->directory);
     if (file->fd >= 0)
         return NULL;
     TRY(name_draft(file));
@@ -183,9 +181,8 @@ struct error *outfile_publish(struct outfile *file)
 
     /* A link cannot replace a file, so it goes by way of a draft name. */
     if (!file->draft) {
-        struct descriptor_path self = descriptor_path(file->fd);
         TRY(name_draft(file));
-        if (linkat(AT_FDCWD, self.text, AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) < 0)
+        if (give_file_name(file->fd, file->draft) < 0)
             return write_error(file, errno);
     }
     if (rename(file->draft, file->target) < 0)

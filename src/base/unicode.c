@@ -1,7 +1,6 @@
 #include "base/unicode.h"
 
 #include <assert.h>
-#include <utf8proc.h>
 
 #include "base/cursor.h"
 
@@ -10,6 +9,7 @@ enum {
     LOW_SURROGATES = 0xdc00,
     SURROGATE_BITS = 10,
     FIRST_SUPPLEMENTARY = 0x10000,
+    LAST_CHARACTER = 0x10ffff,
 };
 
 static bool is_surrogate(uint32_t unit, uint32_t kind)
@@ -17,24 +17,45 @@ static bool is_surrogate(uint32_t unit, uint32_t kind)
     return unit >> SURROGATE_BITS == kind >> SURROGATE_BITS;
 }
 
+bool is_character(uint32_t code)
+{
+    return code <= LAST_CHARACTER && !is_surrogate(code, HIGH_SURROGATES) &&
+           !is_surrogate(code, LOW_SURROGATES);
+}
+
+static unsigned utf8_size(uint32_t character)
+{
+    return character < 0x80 ? 1 : character < 0x800 ? 2 : character < FIRST_SUPPLEMENTARY ? 3 : 4;
+}
+
 uint32_t utf8_next(const char **at, const char *end)
 {
-    utf8proc_int32_t character;
-    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*at, end - *at, &character);
-
     assert(*at < end);
-    *at += MAX(size, 1);
-    return size > 0 ? (uint32_t)character : REPLACEMENT_CHARACTER;
+    const char *start = (*at)++;
+    uint8_t first = (uint8_t)*start;
+    if (first < 0x80)
+        return first;
+
+    unsigned size = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2, taken = 1;
+    uint32_t code = first & 0xffu >> size;
+    for (; taken < size && start + taken < end && utf8_continues(start[taken]); taken++)
+        code = code << 6 | (start[taken] & 0x3f);
+    if (utf8_continues(*start) || taken < size || utf8_size(code) != size || !is_character(code))
+        return REPLACEMENT_CHARACTER;
+    *at = start + size;
+    return code;
 }
 
 void utf8_append(struct buffer *out, uint32_t character)
 {
-    utf8proc_int32_t code = (utf8proc_int32_t)character;
+    uint32_t code = is_character(character) ? character : REPLACEMENT_CHARACTER;
+    unsigned size = utf8_size(code);
     uint8_t bytes[4];
 
-    if (!utf8proc_codepoint_valid(code))
-        code = REPLACEMENT_CHARACTER;
-    buffer_append(out, bytes, (size_t)utf8proc_encode_char(code, bytes));
+    for (unsigned i = size - 1; i > 0; i--, code >>= 6)
+        bytes[i] = 0x80 | (code & 0x3f);
+    bytes[0] = (uint8_t)(size > 1 ? 0xff00u >> size | code : code);
+    buffer_append(out, bytes, size);
 }
 
 void utf8_append_valid(struct buffer *out, const char *text, size_t size)
@@ -116,10 +137,4 @@ void utf16_from_utf8(struct buffer *out, const char *utf8)
         buffer_u16(out, (uint16_t)code);
     }
     buffer_u16(out, 0);
-}
-
-/* wcwidth() needs a UTF-8 locale, which containers often lack. */
-unsigned character_width(uint32_t character)
-{
-    return character < 0x80 ? 1 : (unsigned)utf8proc_charwidth((utf8proc_int32_t)character);
 }

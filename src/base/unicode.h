@@ -2,10 +2,13 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/characters.h"
 
 enum {
     REPLACEMENT_CHARACTER = 0xfffd
 };
+
+bool is_character(uint32_t code);
 
 /* Whether the byte is one of a character's, but not its first. */
 static inline bool utf8_continues(char byte)
@@ -24,6 +27,3 @@ void utf8_from_utf16(struct buffer *out, const void *utf16, size_t units);
 
 /* Appends the string as little-endian UTF-16, with its NUL. */
 void utf16_from_utf8(struct buffer *out, const char *utf8);
-
-/* How many terminal columns the character takes: 0, 1 or 2. */
-unsigned character_width(uint32_t character);

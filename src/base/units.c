@@ -78,7 +78,8 @@ struct human human_date(int64_t utc)
     struct human human;
     struct tm parts;
 
-    size_t size = strftime(human.text, sizeof(human.text), "%FT%T", gmtime_r(&seconds, &parts));
+    size_t size =
+        strftime(human.text, sizeof(human.text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     snprintf(human.text + size, sizeof(human.text) - size, ".%03dZ", (int)(fraction / MILLISECOND));
     return human;
 }

@@ -1,6 +1,5 @@
 #include "base/write_thread.h"
 
-#include <sched.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -40,10 +39,8 @@ static void *work(void *argument)
 static bool can_pay(int fd)
 {
     struct stat status;
-    cpu_set_t cpus;
 
-    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-           sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) > 1;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && has_several_processors();
 }
 
 struct write_thread *write_thread_create(int fd)

@@ -36,9 +36,14 @@ struct command {
 };
 
 #define COMMAND(name) extern const struct command name##_command;
+#define LINUX_COMMAND COMMAND
 #include "cli/commands.def"
 #include "cli/options/options.h"
+#undef LINUX_COMMAND
 #undef COMMAND
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];
+
+/* Those that this system lacks, as commands.def spells them, and then NULL. */
+extern const char *const absent_commands[];

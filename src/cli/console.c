@@ -1,18 +1,11 @@
 #include "cli/console.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/ioctl.h>
 
 #include "base/file.h"
 #include "base/wording.h"
 #include "output/escape.h"
 #include "output/text_layout.h"
-
-enum {
-    USUAL_WIDTH = 80
-};
 
 #define ERASE_LINE "\r\033[K"
 #define RED "\033[1;31m"
@@ -24,26 +17,12 @@ static const struct wording wordings[] = {
     {0},
 };
 
-/* There is one standard error, and a signal handler must find the observer. */
+/* There is one standard error. */
 static struct {
     struct observer observer;
     bool is_verbose;
     atomic_bool shows_progress;
 } console;
-
-size_t terminal_width(int fd)
-{
-    struct winsize size;
-
-    if (ioctl(fd, TIOCGWINSZ, &size) < 0)
-        return 0;
-    return size.ws_col ?: USUAL_WIDTH;
-}
-
-bool terminal_takes_escapes(int fd)
-{
-    return isatty(fd) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
-}
 
 bool terminal_has_color(int fd)
 {
@@ -91,26 +70,9 @@ static void on_notice(struct observer *observer, enum notice_kind kind, const ch
         show(NULL, "", text);
 }
 
-/*
- * A file that took the number of a closed stream would get what is meant for the stream. What takes
- * its place here is open the wrong way, so that using it fails as before.
- */
-static struct error *reserve_standard_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0 &&
-            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
-            return error_os(errno, "cannot take the place of a closed standard stream");
-    }
-    return NULL;
-}
-
 struct error *console_init(struct observer **observer)
 {
-    TRY(reserve_standard_streams());
-    /* A closed pipe or a limit on file size should come back as an error, not end the program. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    TRY(console_prepare(&console.observer));
     use_wordings(wordings);
     *observer = &console.observer;
     return observer_init(&console.observer, on_notice);
@@ -119,30 +81,6 @@ struct error *console_init(struct observer **observer)
 void console_set_verbose(bool is_verbose)
 {
     console.is_verbose = is_verbose;
-}
-
-static void on_interrupt(int signal_number)
-{
-    (void)signal_number;
-    observer_cancel(&console.observer);
-}
-
-void console_catch_interrupts(void)
-{
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
-    struct sigaction hangup;
-
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* Under nohup, a capture outlives its terminal. */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
-}
-
-void console_release_interrupts(void)
-{
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
 }
 
 struct error *console_print(int fd, const struct buffer *text)

@@ -7,13 +7,21 @@
 /* The one observer of the program. */
 MUST_USE struct error *console_init(struct observer **observer);
 
+/* The part of that which depends on the system. Interrupts will cancel this observer. */
+MUST_USE struct error *console_prepare(struct observer *observer);
+
+/* Given those of main(), the words after the program's name, in UTF-8; NULL without memory. */
+char **console_arguments(char **arguments);
+
+void allow_many_files(void);
+
 /* Shows NOTICE_DETAIL too. */
 void console_set_verbose(bool is_verbose);
 
-/* From now on SIGINT, SIGTERM and SIGHUP cancel the observer instead of ending the program. */
+/* From now on Ctrl-C, a request to end and a closed terminal only cancel the observer. */
 void console_catch_interrupts(void);
 
-/* From now on SIGINT and SIGTERM end it again. */
+/* From now on the first two end the program again. */
 void console_release_interrupts(void);
 
 /* Writes a whole text to standard output or standard error. */

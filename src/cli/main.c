@@ -1,7 +1,6 @@
 /* Finds the command, runs it, and turns the outcome into an exit code. */
 #include <errno.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/match.h"
@@ -39,6 +38,19 @@ static const struct command *find_command(char ***words)
     return found;
 }
 
+static struct error *check_is_not_absent(char **words)
+{
+    for (const char *const *identifier = absent_commands; *identifier; identifier++) {
+        CLEANUP(free_pointer) char *name = strdup(*identifier);
+        TRY_ALLOC(name);
+        for (char *at = name; (at = strchr(at, '_'));)
+            *at = ' ';
+        if (words_matched(name, words))
+            return error_usage("'%s' works only on Linux", name);
+    }
+    return NULL;
+}
+
 /* Whether the word only begins the names of commands, as "heap" does. */
 static bool is_family(const char *word)
 {
@@ -58,15 +70,6 @@ static struct error *check_operands(const struct command *command, const struct 
     if (given->operands.count <= command->max_operands)
         return NULL;
     return unexpected_operand(command, given->operands.items[command->max_operands]);
-}
-
-/* If this fails, so may a file, with a message that says why. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static struct error *run_command(const struct command *command, char **words,
@@ -123,6 +126,7 @@ static struct error *run_without_command(char **words, struct invocation *invoca
 
 static struct error *run(char **words, struct invocation *invocation)
 {
+    TRY_ALLOC(words);
     budget_enable();
     TRY(console_init(&invocation->observer));
     if (asks_for_help(words[0])) {
@@ -130,6 +134,8 @@ static struct error *run(char **words, struct invocation *invocation)
         words++;
     }
     const struct command *command = words[0] ? find_command(&words) : NULL;
+    if (!command && words[0])
+        TRY(check_is_not_absent(words));
     if (!command)
         return run_without_command(words, invocation);
     return explain_failure(run_command(command, words, invocation), command, words);
@@ -152,11 +158,11 @@ static int own_exit_code(const struct invocation *invocation)
     return caller->is_incomplete ? EXIT_INCOMPLETE : invocation->exit_code;
 }
 
-int main(int argc, char **argv)
+int main(__attribute__((unused)) int argc, char **argv)
 {
     struct invocation invocation = {0};
     CLEANUP(error_cleanup)
-    struct error *error = budget_explain(run(argv + (argc > 0), &invocation));
+    struct error *error = budget_explain(run(console_arguments(argv), &invocation));
 
     notify(invocation.observer, NOTICE_PROGRESS, "%s", "");
     if (!error || reader_has_left(error))

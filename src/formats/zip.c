@@ -1,73 +1,90 @@
 #include "formats/zip.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unzip.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "base/match.h"
 #include "formats/archive.h"
+#include "formats/zip_directory.h"
 
 enum {
-    IS_ENCRYPTED = 1, /* among a member's flags */
+    METHOD_STORED = 0,
     START_SIZE = 256,
     MAX_LISTED = 4,
 };
 
 struct zip_stream {
     struct stream stream;
-    unzFile archive;
+    struct zip_directory directory;
+    struct zip_member member;
     uint64_t left; /* of the member */
+    uint64_t stored_left;
+    uint32_t checksum; /* so far */
+    z_stream inflater;
     struct growth growth;
 };
 
-/* Gives minizip the file that is already open, and leaves the rest to its use of stdio. */
-static void *adopt_file(void *file, const void *name, int mode)
-{
-    (void)name, (void)mode;
-    return file;
-}
-
-static struct error *zip_error(void)
-{
-    return error_hint(error_new("the zip archive is damaged"), "Copy or download it again.");
-}
-
 static struct error *open_member(struct zip_stream *zip)
 {
-    unz_file_info64 member;
+    const struct zip_member *member = &zip->member;
 
-    if (unzGetCurrentFileInfo64(zip->archive, &member, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
-        return zip_error();
-    if (member.flag & IS_ENCRYPTED)
+    if (member->is_encrypted)
         return error_hint(error_new("the zip archive is encrypted"),
                           "Unpack it with its password, and name the file inside.");
-    if (member.compression_method != 0 && member.compression_method != Z_DEFLATED)
-        return error_hint(error_new("the zip archive uses compression method %lu, not deflate",
-                                    member.compression_method),
-                          "Unpack it with unzip or 7z, and name the file inside.");
-    zip->left = member.uncompressed_size;
-    return unzOpenCurrentFile(zip->archive) == UNZ_OK ? NULL : zip_error();
+    if (member->method != METHOD_STORED && member->method != Z_DEFLATED)
+        return error_hint(
+            error_new("the zip archive uses compression method %u, not deflate", member->method),
+            "Unpack it with unzip or 7z, and name the file inside.");
+    zip->left = member->size;
+    zip->stored_left = member->stored_size;
+    zip->checksum = 0;
+    inflateReset(&zip->inflater);
+    return zip_directory_seek(&zip->directory, member);
+}
+
+/* Unpacks from what is at hand, which may give nothing yet. */
+static struct error *unpack_some(struct zip_stream *zip, void *into, unsigned capacity,
+                                 size_t *size)
+{
+    struct input *input = &zip->directory.input;
+    z_stream *inflater = &zip->inflater;
+    struct cursor stored;
+
+    TRY(input_peek(input, 1, &stored));
+    size_t offered = MIN(cursor_left(&stored), zip->stored_left), taken = MIN(offered, capacity);
+    if (zip->member.method == METHOD_STORED) {
+        cursor_copy(&stored, into, *size = taken);
+    } else {
+        inflater->next_in = (Bytef *)stored.at;
+        inflater->avail_in = (unsigned)offered;
+        inflater->next_out = into;
+        inflater->avail_out = capacity;
+        int status = inflate(inflater, Z_NO_FLUSH);
+        if (status != Z_OK && status != Z_STREAM_END)
+            return status == Z_MEM_ERROR ? error_no_memory() : zip_damaged();
+        taken = offered - inflater->avail_in;
+        *size = capacity - inflater->avail_out;
+    }
+    input_consume(input, taken);
+    zip->stored_left -= taken;
+    return taken > 0 || *size > 0 ? NULL : zip_damaged();
 }
 
 static struct error *zip_read(struct stream *stream, void *into, size_t capacity, size_t *size)
 {
     struct zip_stream *zip = CONTAINER_OF(stream, struct zip_stream, stream);
+    unsigned wanted = (unsigned)MIN(MIN(capacity, zip->left), INT_MAX);
 
     *size = 0;
     if (zip->left == 0)
         return NULL;
-    int result = unzReadCurrentFile(zip->archive, into, (unsigned)MIN(capacity, INT_MAX));
-    if (result <= 0)
-        return zip_error();
-    *size = (size_t)result;
+    while (*size == 0)
+        TRY(unpack_some(zip, into, wanted, size));
+    zip->checksum = (uint32_t)crc32_z(zip->checksum, into, *size);
     zip->left -= *size;
-    /* Closing checks the sum. A reader that knows its format's end would never come back for it. */
-    return zip->left > 0 || unzCloseCurrentFile(zip->archive) == UNZ_OK ? NULL : zip_error();
+    /* A reader that knows its format's end would never come back to have the sum checked. */
+    return zip->left > 0 || zip->checksum == zip->member.checksum ? NULL : zip_damaged();
 }
 
 static struct error *zip_seek(struct stream *stream, uint64_t offset)
@@ -80,8 +97,8 @@ static void zip_destroy(struct stream *stream)
 {
     struct zip_stream *zip = CONTAINER_OF(stream, struct zip_stream, stream);
 
-    if (zip->archive)
-        unzClose(zip->archive);
+    inflateEnd(&zip->inflater);
+    zip_directory_deinit(&zip->directory);
     free(zip);
 }
 
@@ -102,17 +119,6 @@ static void listing_add(struct listing *listing, const char *name)
         buffer_printf(&listing->text, "%s%s", listing->count > 0 ? ", " : "",
                       listing->count < MAX_LISTED ? name : "...");
     listing->count++;
-}
-
-static struct error *read_member_name(unzFile archive, char name[PATH_MAX])
-{
-    name[PATH_MAX - 1] = '\0';
-    if (unzGetCurrentFileInfo64(archive, NULL, name, PATH_MAX - 1, NULL, 0, NULL, 0) != UNZ_OK)
-        return zip_error();
-    /* Windows PowerShell writes its own separator. */
-    for (char *at = name; (at = strchr(at, '\\'));)
-        *at = '/';
-    return NULL;
 }
 
 /* Folders, and what file managers add unasked. */
@@ -140,75 +146,42 @@ static struct error *choose_member(struct zip_stream *zip, member_test *is_wante
 {
     CLEANUP(listing_deinit) struct listing wanted = {0};
     CLEANUP(listing_deinit) struct listing others = {0};
-    unz64_file_pos chosen;
-    int status = unzGoToFirstFile(zip->archive);
+    struct zip_member chosen = {0};
 
-    for (; status == UNZ_OK; status = unzGoToNextFile(zip->archive)) {
-        char name[PATH_MAX];
+    for (uint64_t i = 0; i < zip->directory.count; i++) {
         uint8_t start[START_SIZE];
-        size_t size;
-        TRY(read_member_name(zip->archive, name));
+        size_t size = 0;
+        TRY(zip_directory_read(&zip->directory, &zip->member));
+        const char *name = buffer_string(&zip->directory.name);
         if (is_clutter(name))
             continue;
         TRY(open_member(zip));
-        TRY(zip_read(&zip->stream, start, sizeof(start), &size));
+        for (size_t added = 1; added > 0 && size < sizeof(start); size += added)
+            TRY(zip_read(&zip->stream, start + size, sizeof(start) - size, &added));
         bool is_chosen = is_wanted(cursor_over(start, size));
         listing_add(is_chosen ? &wanted : &others, name);
         if (is_chosen)
-            unzGetFilePos64(zip->archive, &chosen);
+            chosen = zip->member;
     }
-    if (status != UNZ_END_OF_LIST_OF_FILE)
-        return zip_error();
     if (wanted.count != 1)
         return refuse_choice(&wanted, &others);
-    TRY(unzGoToFilePos64(zip->archive, &chosen) == UNZ_OK ? open_member(zip) : zip_error());
+    zip->member = chosen;
+    TRY(open_member(zip));
     return count_unpacked(&zip->growth, zip->left);
-}
-
-/* Members that share their bytes would make a small archive stand for any amount of work. */
-static struct error *check_members(const struct zip_stream *zip)
-{
-    uint64_t room = zip->growth.stored;
-    unz_global_info64 whole = {0};
-    unz_file_info64 member;
-    int status = unzGoToFirstFile(zip->archive);
-
-    unzGetGlobalInfo64(zip->archive, &whole);
-    TRY(check_limit(MAX_FOLDER_FILES, whole.number_entry));
-    for (; status == UNZ_OK; status = unzGoToNextFile(zip->archive)) {
-        if (unzGetCurrentFileInfo64(zip->archive, &member, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
-            return zip_error();
-        if (__builtin_sub_overflow(room, member.compressed_size, &room))
-            return error_new("the zip archive is damaged: its files claim more bytes than it has");
-    }
-    return NULL;
 }
 
 /* The caller destroys the stream after an error too. */
 static struct error *open_archive(int fd, struct stream **stream)
 {
-    zlib_filefunc64_def access;
     struct zip_stream *zip;
-    struct stat status;
 
-    assert(lseek(fd, 0, SEEK_CUR) >= 0);
-    if (fstat(fd, &status) < 0)
-        return error_os(errno, "cannot read the zip archive");
     TRY_ALLOC(zip = malloc(sizeof(*zip)));
-    *zip = (struct zip_stream){{zip_read, zip_seek, zip_destroy},
-                               .growth = {(uint64_t)status.st_size}};
+    *zip = (struct zip_stream){{zip_read, zip_seek, zip_destroy}};
     *stream = &zip->stream;
-
-    fill_fopen64_filefunc(&access);
-    access.zopen64_file = adopt_file;
-    access.opaque = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "rb");
-    if (!access.opaque)
-        return error_os(errno, "cannot read the zip archive");
-    zip->archive = unzOpen2_64("", &access);
-    if (!zip->archive)
-        return error_hint(error_new("the zip archive is cut short: its list of files is missing"),
-                          "Copy or download it again.");
-    return check_members(zip);
+    TRY_ALLOC(inflateInit2(&zip->inflater, -MAX_WBITS) == Z_OK);
+    TRY(zip_directory_init(&zip->directory, fd));
+    zip->growth.stored = zip->directory.archive_size;
+    return NULL;
 }
 
 struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)
@@ -219,23 +192,22 @@ struct error *unpack_zip(int fd, member_test *is_wanted, struct stream **stream)
 
 struct error *list_zip(int fd, struct folder *folder)
 {
-    CLEANUP(input_deinit) struct input owner = {0};
+    CLEANUP(zip_directory_deinit) struct zip_directory directory = {0};
+    struct zip_member member;
 
-    TRY(open_archive(fd, &owner.stream));
-    const struct zip_stream *zip = CONTAINER_OF(owner.stream, struct zip_stream, stream);
-    unzFile archive = zip->archive;
-    int status = unzGoToFirstFile(archive);
-    for (; status == UNZ_OK; status = unzGoToNextFile(archive)) {
-        char name[PATH_MAX];
-        TRY(read_member_name(archive, name));
+    TRY(zip_directory_init(&directory, fd));
+    for (uint64_t i = 0; i < directory.count; i++) {
+        uint64_t entry = directory.next;
+        TRY(zip_directory_read(&directory, &member));
+        const char *name = buffer_string(&directory.name);
         if (is_clutter(name) || *path_base_name(name) == '.')
             continue;
         TRY(folder_add(folder, name, 0));
-        vec_last(&folder->files)->offset = unzGetOffset64(archive);
+        vec_last(&folder->files)->offset = entry;
     }
     folder_sort(folder);
-    folder->stored_size = zip->growth.stored;
-    return status == UNZ_END_OF_LIST_OF_FILE ? NULL : zip_error();
+    folder->stored_size = directory.archive_size;
+    return NULL;
 }
 
 /* Appends the member to the scratch file, which is `*size` long. */
@@ -244,8 +216,8 @@ static struct error *unpack_file(struct zip_stream *zip, struct folder_file *fil
 {
     char bytes[64 << 10];
 
-    if (unzSetOffset64(zip->archive, file->offset) != UNZ_OK)
-        return zip_error();
+    zip->directory.next = file->offset;
+    TRY(zip_directory_read(&zip->directory, &zip->member));
     TRY(open_member(zip));
     TRY(count_unpacked(&zip->growth, zip->left));
     file->offset = *size;

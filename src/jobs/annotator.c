@@ -201,8 +201,9 @@ static struct error *update_owners(struct annotator *annotator, uint32_t process
     struct tracker *tracker;
 
     TRY(find_tracker(annotator, process, &tracker));
-    if (!*module_list_command(modules, process).executable &&
-        readlink(proc_path(tracker->process.pid, "exe").text, executable, PATH_MAX - 1) > 0)
+    if (!*module_list_command(modules, process).executable)
+        process_find_executable(tracker->process.pid, executable);
+    if (*executable)
         TRY(module_list_set_command(modules, process, executable, ""));
     return ownership_update(&annotator->resolver.ownership);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/wording.h"
 #include "capture/agent/heap_walk.h"
+#include "capture/agent/image.h"
 #include "capture/agent/load.h"
 #include "capture/ipc/commands.h"
 #include "capture/precautions.h"
@@ -103,6 +104,11 @@ static struct error *check_walk(const struct heap_capture_settings *settings,
     return offer_force(check_walk_is_survived(client) ?: check_room_to_walk(client));
 }
 
+static bool may_have_agent(const struct ipc_client *client)
+{
+    return system_has_agent && !client->is_native_aot;
+}
+
 /*
  * The agent comes first on .NET 11 too. The blocking buffer loses nothing either, but it would keep
  * the process paused for as long as clrlens is stopped.
@@ -111,7 +117,7 @@ static struct error *walk(const struct heap_capture_settings *settings, struct i
                           struct heap_sink *sink)
 {
     if (settings->route != ROUTE_EVENTPIPE &&
-        !(settings->route == ROUTE_AUTO && client->is_native_aot)) {
+        (settings->route != ROUTE_AUTO || may_have_agent(client))) {
         CLEANUP(agent_walk_deinit) struct agent_walk agent = {0};
         struct error *error = agent_walk_prepare(&agent, client, settings->output_directory);
         if (!error) {
@@ -249,7 +255,7 @@ static struct error *dump(const struct heap_capture_settings *settings, struct i
     TRY(greet(client));
     if (settings->route == ROUTE_SNAPSHOT)
         TRY(read_snapshot(settings, client, graph));
-    else if (settings->route == ROUTE_AUTO && !client->is_native_aot)
+    else if (settings->route == ROUTE_AUTO && may_have_agent(client))
         TRY(take_best_route(settings, client, graph));
     else
         TRY(walk_and_build(settings, client, graph));

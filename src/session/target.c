@@ -2,17 +2,8 @@
 
 #include <strings.h>
 
-#include "base/file.h"
-#include "base/match.h"
 #include "base/wording.h"
-#include "capture/ipc/unix_socket.h"
 #include "capture/process/program.h"
-
-/* A bare path is one to listen on, as for the dotnet tools, unless it is plainly a runtime's. */
-static bool is_runtime_socket(const char *path)
-{
-    return glob_match("dotnet-diagnostic-*-socket", path_base_name(path)) || unix_probe(path) == 0;
-}
 
 static struct error *open_port(const struct target_settings *settings, struct ipc_client *client,
                                char **port)
@@ -28,7 +19,9 @@ static struct error *open_port(const struct target_settings *settings, struct ip
         return error_usage(
             reword("the diagnostic port: '%s' is not PATH, PATH,connect or PATH,listen"),
             settings->port);
-    if (mode ? strcasecmp(mode, "connect") == 0 : is_runtime_socket(path))
+    /* A bare path is one to listen on, as for the dotnet tools, unless it is plainly a runtime's.
+     */
+    if (mode ? strcasecmp(mode, "connect") == 0 : ipc_is_runtimes_path(path))
         return ipc_client_open_path(client, path);
     *port = TAKE(path);
     return NULL;

@@ -5,7 +5,6 @@
 #include "symbols/bundle.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -119,7 +118,7 @@ int bundle_open_file(const struct bundle *bundle, const char *name)
         return -1;
     CLEANUP(error_cleanup)
     struct error *unread = read_contents(bundle->fd, &bundle->files.items[number], &contents);
-    int copy = unread ? -1 : memfd_create("bundled", MFD_CLOEXEC);
+    int copy = unread ? -1 : create_memory_file();
     if (copy >= 0 && write_all(copy, contents.data, contents.size) != 0)
         close_fd(&copy);
     return copy;

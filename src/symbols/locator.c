@@ -93,7 +93,7 @@ void search_at(struct file_search *search, const char *format, ...)
 
 void search_here(struct file_search *search, const char *path)
 {
-    if (!search->is_found && *path == '/')
+    if (!search->is_found && is_local_path(path))
         try_file(search, path, open_regular_file(path));
 }
 

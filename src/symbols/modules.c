@@ -79,7 +79,7 @@ static bool is_known_better(const struct module_list *list, struct module_key ke
 {
     const char *known = module_list_latest(list, key.process, key.id)->path;
 
-    return strchr(known, '/') && strcmp(path_base_name(known), path) == 0;
+    return path_base_name(known) != known && strcmp(path_base_name(known), path) == 0;
 }
 
 struct error *module_list_place_beside(struct module_list *list, uint32_t process,
@@ -89,7 +89,7 @@ struct error *module_list_place_beside(struct module_list *list, uint32_t proces
     int folder_length = (int)(path_base_name(executable) - executable);
 
     vec_for_each (module, &list->all) {
-        if (module->process != process || strchr(module->path, '/') ||
+        if (module->process != process || path_base_name(module->path) != module->path ||
             !ends_with(module->path, ".dll"))
             continue;
         buffer_clear(&path);

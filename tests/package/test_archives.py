@@ -46,7 +46,7 @@ def test_it_has_the_notice_of_every_dependency(prefix):
             "zlib"} < set(sources)
     assert any(source.startswith("gcc") for source in sources)
     for text in ("To relink", "Version 2.1, February 1999", "GCC RUNTIME LIBRARY EXCEPTION",
-                 "GNU LESSER GENERAL PUBLIC LICENSE Version 3", "Gilles Vollant"):
+                 "GNU LESSER GENERAL PUBLIC LICENSE Version 3"):
         assert text in " ".join(notices.split())
 
     locked = json.loads((ROOT / "web/package-lock.json").read_text())["packages"]

@@ -187,9 +187,9 @@ static struct error *look_up(struct lookup *lookup, const struct managed_module 
     if (number < count && lookup->types.count == 0)
         return NULL;
     /* One that is no file and has no objects is likely that of the runtime's dynamic methods. */
-    if (*module->path != '/' || !read_assembly(lookup)) {
+    if (!is_local_path(module->path) || !read_assembly(lookup)) {
         lookup->candidates.has_unread_assembly |=
-            lookup->types.count > 0 || strchr(module->path, '/');
+            lookup->types.count > 0 || strpbrk(module->path, "/\\");
         return NULL;
     }
     vec_for_each (type, &lookup->types) {

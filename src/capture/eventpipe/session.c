@@ -2,10 +2,10 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "capture/eventpipe/session_cleanup.h"
+#include "capture/ipc/connection.h"
 
 /* A runtime sends each block in a dozen pieces, and waking for each costs more than reading it. */
 #define PAUSE (3 * MILLISECOND)
@@ -16,7 +16,6 @@
 
 enum {
     RECEIVE_SIZE = 256 << 10,
-    FULL_SOCKET = 192 << 10,
     MAX_BACKLOG = 32 << 20, /* beyond it, the target's own buffer takes the strain */
     MAX_WHOLE_BACKLOG = 1 << 30,
 };
@@ -66,11 +65,9 @@ static void begin_stop(struct eventpipe_session *session)
  */
 static bool is_stop_ignored(const struct eventpipe_session *session)
 {
-    int unread = 0;
-
     return session->never_waits && session->stop.was_sent &&
            clock_monotonic() - session->stop_asked_at >= session->client->timeout &&
-           ioctl(session->stop.connection, TIOCOUTQ, &unread) == 0 && unread > 0;
+           connection_is_unread(session->stop.connection);
 }
 
 static struct error *check_stopping(struct eventpipe_session *session)
@@ -136,7 +133,7 @@ static void fill_backlog(struct watcher *watcher)
         end(session, error_no_memory());
     } else if ((size = receive(session, room, RECEIVE_SIZE)) > 0) {
         session->backlog.bytes.size += session->discards ? 0 : size;
-        if (size >= FULL_SOCKET)
+        if (size >= connection_full_size)
             session->pressed_until = session->heard_at + MILLISECOND;
         if (session->heard_at < session->pressed_until || (session->discards && !is_idle))
             await_bytes(session);

@@ -1,7 +1,7 @@
 #include "capture/eventpipe/unloading.h"
 
 #include "base/clock.h"
-#include "base/match.h"
+#include "base/file.h"
 #include "base/wording.h"
 #include "capture/process/assemblies.h"
 #include "clr/providers.h"
@@ -29,9 +29,10 @@ static struct error *may_have_collectibles(const struct ipc_client *client, bool
     *may = false;
     TRY(loaded_assemblies_init(&loaded, &client->process));
     vec_for_each (path, &loaded.paths) {
-        shows_framework |= ends_with(*path, "/System.Private.CoreLib.dll");
-        *may |= ends_with(*path, "/System.Runtime.Loader.dll") ||
-                ends_with(*path, "/System.Reflection.Emit.dll");
+        const char *name = path_base_name(*path);
+        shows_framework |= strcmp(name, "System.Private.CoreLib.dll") == 0;
+        *may |= strcmp(name, "System.Runtime.Loader.dll") == 0 ||
+                strcmp(name, "System.Reflection.Emit.dll") == 0;
     }
     *may |= !shows_framework && !client->is_native_aot;
     return NULL;

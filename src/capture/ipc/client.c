@@ -1,63 +1,21 @@
 #include "capture/ipc/client.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/wording.h"
 #include "capture/ipc/listener.h"
-#include "capture/ipc/unix_socket.h"
 #include "capture/process/native_aot.h"
-#include "capture/process/socket.h"
 
 #define RETRY_INTERVAL (20 * MILLISECOND)
 #define TIME_TO_DIE SECOND
 
-static void set_label(struct ipc_client *client)
+void ipc_client_label(struct ipc_client *client)
 {
     if (client->process.pid)
         snprintf(client->label, sizeof(client->label), "process %d", client->process.pid);
     else
         snprintf(client->label, sizeof(client->label), "the process");
-}
-
-void ipc_client_identify(struct ipc_client *client, int connection)
-{
-    struct process peer;
-    CLEANUP(error_cleanup) struct error *unseen = process_read(unix_peer(connection), &peer);
-
-    client->process = unseen ? (struct process){0} : peer;
-    set_label(client);
-}
-
-struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
-{
-    TRY(process_read(pid, &client->process));
-    set_label(client);
-    TRY(process_find_socket(&client->process, &client->socket_file));
-    client->has_socket = true;
-    return NULL;
-}
-
-struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
-{
-    CLEANUP(close_fd) int connection = -1;
-
-    set_label(client);
-    TRY(check_proc());
-    client->socket_file = open(path, O_PATH | O_CLOEXEC);
-    client->has_socket = client->socket_file >= 0;
-    int errnum = client->has_socket ? unix_connect(client->socket_file, &connection) : errno;
-    if (errnum)
-        return error_hint(
-            error_os(errnum, "cannot connect to %s", path), "%s",
-            is_denied(errnum)
-                ? "Run clrlens as the user who owns the socket, or with sudo."
-                : reword("No runtime listens there. To wait for one to connect, use PATH,listen."));
-    ipc_client_identify(client, connection);
-    return NULL;
 }
 
 void ipc_client_examine(struct ipc_client *client)
@@ -142,8 +100,6 @@ struct error *ipc_await_death(struct ipc_client *client, struct error *error)
 
 struct error *ipc_connect(struct ipc_client *client, int *connection)
 {
-    CLEANUP(close_fd) int fd = -1;
-
     /* A command left with a stopped process would run whenever it continues, for nobody. */
     if (ipc_is_stopped(client))
         return ipc_timed_out(client);
@@ -153,21 +109,7 @@ struct error *ipc_connect(struct ipc_client *client, int *connection)
         return has_died(client) ? ipc_hung_up(client, "before it could be asked") : AGAIN;
     }
 
-    int errnum = unix_connect(client->socket_file, &fd);
-    if (errnum == EAGAIN)
-        return AGAIN;
-    if (is_denied(errnum))
-        return process_denied(&client->process);
-    if (errnum == ECONNREFUSED)
-        return ipc_hung_up(client, "before it could be asked");
-    if (errnum)
-        return error_os(errnum, "cannot connect to %s", client->label);
-    if (client->process.pid && unix_peer(fd) != client->process.pid)
-        return error_hint(
-            error_new("the diagnostics socket of %s is served by another process", client->label),
-            "Two containers may share a temporary directory. Restart it with its own TMPDIR.");
-    *connection = TAKE_FD(fd);
-    return NULL;
+    return ipc_connect_directly(client, connection);
 }
 
 /* The full backlog of a runtime's own socket cannot be polled for. */

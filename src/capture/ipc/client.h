@@ -40,10 +40,11 @@ struct ipc_client {
     bool has_told_death;
     uint64_t buffer_bytes; /* of its main EventPipe session, once that has been asked for */
 
-    bool is_timeout_strict; /* it then holds for IPC_WHILE_WORKING too */
-    bool has_socket;
+    bool is_timeout_strict;        /* it then holds for IPC_WHILE_WORKING too */
+    bool has_socket;               /* on Linux; the cleanup helper can then reach the runtime too */
     int socket_file;               /* O_PATH */
-    struct ipc_listener *listener; /* borrowed; without a socket */
+    char pipe[256];                /* on Windows, in place of those two */
+    struct ipc_listener *listener; /* borrowed; without a socket or a pipe */
     struct guid cookie;            /* by which the listener knows this runtime */
     unsigned newest_collect;       /* the CollectTracing that it last accepted, or 0 */
     uint64_t seen_ticks;           /* of CPU, at the last look for a sign of work */
@@ -54,6 +55,12 @@ MUST_USE struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
 MUST_USE struct error *ipc_client_open_path(struct ipc_client *client, const char *path);
 void ipc_client_deinit(struct ipc_client *client);
 
+/* Whether the path is plainly one on which a runtime listens. */
+bool ipc_is_runtimes_path(const char *path);
+
+/* Sets `label` from `process`. */
+void ipc_client_label(struct ipc_client *client);
+
 /* For a client that is kept, before its first command: learns what /proc has to say. */
 void ipc_client_examine(struct ipc_client *client);
 
@@ -62,6 +69,9 @@ void ipc_client_identify(struct ipc_client *client, int connection);
 
 /* A new non-blocking connection, which is known to lead to the right process; or AGAIN. */
 MUST_USE struct error *ipc_connect(struct ipc_client *client, int *connection);
+
+/* The part of that for a client without a listener. */
+MUST_USE struct error *ipc_connect_directly(struct ipc_client *client, int *connection);
 
 /* After AGAIN: it becomes readable when another try is worth it. Negative if only time tells. */
 int ipc_connect_fd(const struct ipc_client *client);

@@ -2,11 +2,11 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/unicode.h"
 #include "base/wording.h"
+#include "capture/ipc/connection.h"
 
 #define MAGIC "DOTNET_IPC_V1"
 #define RETRY_INTERVAL (20 * MILLISECOND)
@@ -34,12 +34,13 @@ static struct header header_of(enum ipc_command command, size_t payload_size)
 bool ipc_send_now(int connection, enum ipc_command command, const void *payload, size_t size)
 {
     struct header header = header_of(command, size);
-    struct msghdr message = {
-        .msg_iov = (struct iovec[]){{&header, sizeof(header)}, {(void *)payload, size}},
-        .msg_iovlen = 2,
-    };
+    char message[sizeof(header) + sizeof(uint64_t)];
 
-    return sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT) == header.size;
+    assert(header.size <= sizeof(message));
+    memcpy(message, &header, sizeof(header));
+    if (size > 0)
+        memcpy(message + sizeof(header), payload, size);
+    return connection_send(connection, message, header.size) == header.size;
 }
 
 void ipc_exchange_deinit(struct ipc_exchange *exchange)
@@ -98,8 +99,8 @@ static struct error *send_request(struct ipc_exchange *exchange)
     struct buffer *message = &exchange->message;
 
     while (exchange->progress < message->size) {
-        ssize_t sent = send(exchange->connection, message->data + exchange->progress,
-                            message->size - exchange->progress, MSG_NOSIGNAL);
+        ssize_t sent = connection_send(exchange->connection, message->data + exchange->progress,
+                                       message->size - exchange->progress);
         if (sent < 0 && errno == EAGAIN)
             return wait_for(exchange, exchange->connection, POLLOUT, IPC_CHECK_INTERVAL);
         if (sent < 0)
@@ -122,7 +123,7 @@ static struct error *receive(struct ipc_exchange *exchange, size_t size)
         size_t start = peeks ? 0 : message->size, wanted = MIN(size - start, 64 * KB);
         TRY_ALLOC(buffer_reserve(message, wanted));
         ssize_t received =
-            recv(exchange->connection, message->data + start, wanted, peeks ? MSG_PEEK : 0);
+            (peeks ? connection_peek : read)(exchange->connection, message->data + start, wanted);
         if (received < 0 && errno == EAGAIN)
             return wait_for(exchange, exchange->connection, POLLIN, IPC_CHECK_INTERVAL);
         if (received <= 0)

@@ -95,7 +95,7 @@ MUST_USE struct error *ipc_receive_more(struct ipc_exchange *exchange, size_t si
 /* Makes an error of a refusal to do `what`; NULL if there was none. */
 MUST_USE struct error *ipc_check(const struct ipc_exchange *exchange, const char *what);
 
-/* Sends a short request on a new connection, at once or not at all. */
+/* Sends a request of up to 8 bytes on a new connection, at once or not at all. */
 bool ipc_send_now(int connection, enum ipc_command command, const void *payload, size_t size);
 
 /* Strings are counted UTF-16. NULL is written as the empty one; what is read is appended. */

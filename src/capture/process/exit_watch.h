@@ -1,4 +1,4 @@
-/* Tells whether a process that is not our child has ended, and as far as Linux allows, how. */
+/* Tells whether a process that is not our child has ended, and as far as the system allows, how. */
 #pragma once
 
 #include "capture/process/memory.h"
@@ -6,7 +6,7 @@
 /* Zero-initialised, it watches nothing. */
 struct exit_watch {
     struct process process;
-    int pidfd; /* may be -1 */
+    int pidfd; /* on Windows, its handle; may be -1 */
     bool may_see_status;
     struct memory_gauge gauge;
     struct oom_kills kills_before;

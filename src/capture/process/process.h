@@ -1,4 +1,4 @@
-/* A running process, as /proc shows it. Nothing here disturbs it or waits for it. */
+/* A running process, as the system shows it. Nothing here disturbs it or waits for it. */
 #pragma once
 
 #include <sys/types.h>
@@ -34,6 +34,17 @@ MUST_USE struct error *process_read_any(pid_t pid, struct process *process);
 /* Takes a new snapshot. False, and no change, if the process has ended or cannot be seen. */
 bool process_refresh(struct process *process);
 
+/* Sets `path`, of PATH_MAX bytes, to that of its program, or to "". */
+void process_find_executable(pid_t pid, char *path);
+
+/* How far its monotonic clock is ahead of the host's, which perf uses. 0 if that is unknown. */
+int64_t process_clock_offset(pid_t pid);
+
+/* A descriptor, or -1 and errno. */
+int process_open_memory(pid_t pid);
+
+/* The rest is Linux's alone. */
+
 /* The path /proc/PID/`name`, returned by value. */
 struct proc_path {
     char text[96];
@@ -41,9 +52,8 @@ struct proc_path {
 
 struct proc_path proc_path(pid_t pid, const char *name);
 
-/* These two give a descriptor, or -1 and errno. That of the root is O_PATH. */
+/* An O_PATH descriptor, or -1 and errno. */
 int process_open_root(pid_t pid);
-int process_open_memory(pid_t pid);
 
 /* Appends /proc/PID/`name`. */
 MUST_USE struct error *process_read_file(pid_t pid, const char *name, struct buffer *contents);
@@ -54,9 +64,6 @@ unsigned process_count_threads(pid_t pid, const char *name, pid_t *first);
 
 /* The server GC has one such thread for each of its heaps. */
 #define SERVER_GC_THREAD ".NET Server GC"
-
-/* How far its monotonic clock is ahead of the host's, which perf uses. 0 if that is unknown. */
-int64_t process_clock_offset(pid_t pid);
 
 /* The value in a block of "NAME=value" strings, such as the file "environ", or NULL. */
 const char *environment_find(const struct buffer *environment, const char *name);

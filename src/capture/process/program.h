@@ -1,4 +1,4 @@
-/* Which processes are .NET programs, and what people call them. It all comes from /proc. */
+/* Which processes are .NET programs, and what people call them. It asks them nothing. */
 #pragma once
 
 #include "base/arena.h"
@@ -21,10 +21,17 @@ MUST_USE struct error *program_describe(const struct process *process, struct ar
 /* What `dotnet [OPTIONS] FILE.dll` or any other command runs. `words` each end with a NUL. */
 const char *program_name(const struct buffer *words, struct arena *arena);
 
+/* Sets the name, the executable and the command from such words, which it runs together. */
+MUST_USE struct error *program_set_command(struct program *program, struct buffer *words,
+                                           struct arena *arena);
+
+/* The version that an application which carries its own runtime has in its runtimeconfig.json. */
+const char *runtime_version_in_config(int fd, struct arena *arena);
+
 /* Zero-initialised, it is empty. */
 struct programs {
     VEC(struct program) found; /* by pid */
-    size_t unreadable;         /* processes of other users, which may be .NET too */
+    const char *shown_only_to; /* such as "root", if other users' processes are hidden from us */
     struct arena arena;
 };
 

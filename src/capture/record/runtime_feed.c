@@ -18,6 +18,7 @@
 #include "base/clock.h"
 #include "base/wording.h"
 #include "capture/agent/guard.h"
+#include "capture/agent/image.h"
 #include "capture/eventpipe/unloading.h"
 #include "capture/ipc/commands.h"
 #include "capture/ipc/listener.h"
@@ -106,7 +107,7 @@ static struct error *begin_guard(struct runtime_feed *runtime)
 {
     const struct runtime_feed_options *options = &runtime->options;
 
-    if (!plan_needs_names(options->plan) || options->plan->without_guard ||
+    if (!plan_needs_names(options->plan) || options->plan->without_guard || !system_has_agent ||
         runtime->client->is_native_aot)
         return NULL;
     guard_begin(&runtime->guard, runtime->client, options->is_launched && options->resumes,
@@ -148,7 +149,7 @@ static struct error *begin_main(struct runtime_feed *runtime)
     struct ipc_client *client = runtime->client;
 
     if (options->plan->blocking &&
-        (!runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) || client->listener))
+        (!runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) || !client->has_socket))
         return error_hint(error_refused("%s cannot block instead of dropping", client->label),
                           reword("That takes .NET 11, and a process that already runs. A larger "
                                  "buffer makes loss less likely."));

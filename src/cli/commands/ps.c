@@ -48,8 +48,9 @@ static struct error *run(struct invocation *invocation)
         TRY(table_row(printer.table, cells));
     }
     TRY(table_end(printer.table));
-    if (programs.found.count == 0 && programs.unreadable > 0 && geteuid() != 0)
-        notify(invocation->observer, NOTICE_INFO, "Processes of other users show only to root.");
+    if (programs.found.count == 0 && programs.shown_only_to)
+        notify(invocation->observer, NOTICE_INFO, "Processes of other users show only to %s.",
+               programs.shown_only_to);
     tell_of_sockets(&programs, invocation->observer);
     return NULL;
 }
@@ -60,7 +61,7 @@ const struct command ps_command = {
     .summary = "List the .NET processes, those in containers too",
     .examples = "clrlens ps\n"
                 "sudo clrlens ps --format jsonl",
-    .details = "It reads /proc and talks to no process, so it disturbs none and waits for none.",
+    .details = "It talks to no process, so it disturbs none and waits for none.",
     .flags = print_flags,
     .settings_size = sizeof(struct print_settings),
     .run = run,

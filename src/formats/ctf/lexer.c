@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <utf8proc.h>
 
 #include "base/limits.h"
+#include "base/unicode.h"
 
 enum {
     LAST_CODE_POINT = 0x10ffff
@@ -84,13 +84,12 @@ static bool is_at_universal_name(const struct tsdl_lexer *lexer)
 static struct error *read_universal_name(struct tsdl_lexer *lexer)
 {
     unsigned digits = cursor_u16(&lexer->rest) >> 8 == 'u' ? 4 : 8;
-    utf8proc_uint8_t utf8[4];
     uint32_t point;
 
     if (take_digits(lexer, 16, digits, LAST_CODE_POINT, &point) < digits || point == 0 ||
-        !utf8proc_codepoint_valid((int32_t)point))
+        !is_character(point))
         return tsdl_error(lexer->line, "a universal character name stands for no character");
-    buffer_append(&lexer->text, utf8, (size_t)utf8proc_encode_char((int32_t)point, utf8));
+    utf8_append(&lexer->text, point);
     return NULL;
 }
 

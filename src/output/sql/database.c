@@ -181,7 +181,8 @@ static struct error *open_in_scratch_file(struct database *database)
 
     TRY(create_scratch_file(database->directory, &path, &database->fd));
     struct error *error = open_connection(database, buffer_string(&path));
-    unlink(buffer_string(&path));
+    if (unlink(buffer_string(&path)) < 0)
+        database->path = TAKE(path.data);
     return error;
 }
 
@@ -191,7 +192,7 @@ struct error *database_init(struct database *database, struct outfile *saved)
         .table = {begin_table, add_row, end_table},
         .saved = saved,
         .fd = -1,
-        .directory = saved ? saved->directory : getenv("TMPDIR") ?: "/var/tmp",
+        .directory = saved ? saved->directory : roomy_temporary_directory(),
     };
     pin_set(&database->pin);
     return saved ? open_in_scratch_file(database) : open_connection(database, "");
@@ -204,6 +205,9 @@ void database_deinit(struct database *database)
     sqlite3_close(database->connection);
     if (database->saved)
         close_fd(&database->fd);
+    if (database->path)
+        unlink(database->path);
+    free(database->path);
     interner_deinit(&database->used);
     vec_deinit(&database->bound_columns);
     buffer_deinit(&database->text);

@@ -20,6 +20,7 @@ struct database {
     struct outfile *saved; /* NULL unless it is to be saved */
     int fd;                /* of its file, if so */
     const char *directory; /* where its file is */
+    char *path;            /* of that, on a system that cannot remove an open file */
     struct interner used;  /* "table" and "table.column" */
     struct sqlite3_stmt *insert;
     VEC(uint32_t) bound_columns;

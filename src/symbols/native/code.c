@@ -1,10 +1,10 @@
 #include "symbols/native/code.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/json_tree.h"
 #include "base/limits.h"
 #include "clr/aot_names.h"
 #include "clr/providers.h"
@@ -62,34 +62,32 @@ static struct error *enter_process(struct native_code *code, const struct event 
     return NULL;
 }
 
-static const char *text_member(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 /* For an assembly it is that of its precompiled code, and all zeroes if it has none. */
-static const char *find_build_id(const json_t *json)
+static const char *find_build_id(const struct json_node *json)
 {
-    const char *id = text_member(json, "perfmap_signature");
+    const char *id = json_member_text(json, "perfmap_signature");
 
-    return isxdigit((uint8_t)id[strspn(id, "0")]) ? id : text_member(json, "build_id");
+    return isxdigit((uint8_t)id[strspn(id, "0")]) ? id : json_member_text(json, "build_id");
 }
 
 static struct error *on_metadata(void *context, const struct event *event,
                                  const struct value *fields)
 {
-    json_auto_t *json = json_loads(value_as_text(&fields[1]), 0, NULL);
-    const char *build_id = find_build_id(json);
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    const char *text = value_as_text(&fields[1]);
+    const struct json_node *json;
     struct native_code *code = context;
     struct native_process *process;
     struct elf_identity *identity;
 
+    error_destroy(json_tree_parse(&arena, text, strlen(text), &json));
+    const char *build_id = find_build_id(json);
     TRY(enter_process(code, event, &process));
     TRY(vec_entry(&code->identities, &process->identity_by_id, fields[0].uint, &identity));
     snprintf(identity->build_id, sizeof(identity->build_id), "%.*s",
              (int)strspn(build_id, "0123456789abcdef"), build_id);
-    identity->segment_address = strtoull(text_member(json, "p_vaddr"), NULL, 0);
-    identity->segment_offset = strtoull(text_member(json, "p_offset"), NULL, 0);
+    identity->segment_address = strtoull(json_member_text(json, "p_vaddr"), NULL, 0);
+    identity->segment_offset = strtoull(json_member_text(json, "p_offset"), NULL, 0);
     return map_put(&code->identity_by_id, fields[0].uint,
                    (size_t)(identity - code->identities.items) + 1);
 }

@@ -1,8 +1,8 @@
 #include "symbols/native/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#include "symbols/native/demangler.h"
 #include "symbols/native/symbol_table.h"
 
 struct demangling {
@@ -25,7 +25,7 @@ void append_demangled(struct buffer *out, const char *name)
     struct demangling demangling = {out, out->size + LONGEST_SYMBOL};
 
     if (setjmp(demangling.give_up) == 0) {
-        if (cplus_demangle_v3_callback(name, DMGL_NO_OPTS, take_piece, &demangling))
+        if (demangler_run(name, out, take_piece, &demangling))
             return;
     }
     out->size = demangling.limit - LONGEST_SYMBOL;

@@ -1,13 +1,11 @@
 #include "symbols/native/server.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/match.h"
 #include "base/outfile.h"
+#include "base/spawn.h"
 #include "base/units.h"
 
 enum {
@@ -18,7 +16,7 @@ enum {
 #define LARGEST_DOWNLOAD "2147483648"
 
 /* The server's answer goes to `body`, and curl's own words to `complaints`. */
-static struct error *run_curl(const char *url, int body, int complaints, int *status)
+static struct error *run_curl(const char *url, int body, int complaints, int *exit_code)
 {
     /* clang-format off */
     const char *const words[] = {
@@ -28,18 +26,8 @@ static struct error *run_curl(const char *url, int body, int complaints, int *st
         "--url", url, NULL,
     };
     /* clang-format on */
-    posix_spawn_file_actions_t actions;
-    pid_t pid;
 
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, body, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int errnum = posix_spawnp(&pid, words[0], &actions, NULL, (char *const *)words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (errnum)
-        return error_os(errnum, "cannot run curl");
-    return TEMP_FAILURE_RETRY(waitpid(pid, status, 0)) < 0 ? error_os(errno, "lost curl") : NULL;
+    return spawn_and_wait(words, body, complaints, exit_code);
 }
 
 /* A server that lacks the file has not failed. */
@@ -47,28 +35,18 @@ static struct error *download(const char *url, int body, bool *is_there)
 {
     CLEANUP(buffer_deinit) struct buffer said = {0};
     CLEANUP(close_fd) int complaints = -1;
-    int status = 0;
+    int exit_code = 0;
 
     TRY(open_scratch_file(temporary_directory(), &complaints));
-    TRY(run_curl(url, body, complaints, &status));
-    *is_there = status == 0;
-    TRY(read_file(descriptor_path(complaints).text, MB, &said));
+    TRY(run_curl(url, body, complaints, &exit_code));
+    *is_there = exit_code == 0;
+    lseek(complaints, 0, SEEK_SET);
+    TRY(read_descriptor(complaints, "what curl said", MB, &said));
 
     const char *words = buffer_string(&said);
-    if (*is_there || (WEXITSTATUS(status) == CURL_HTTP_FAILURE && strstr(words, "404")))
+    if (*is_there || (exit_code == CURL_HTTP_FAILURE && strstr(words, "404")))
         return NULL;
     return error_new("%.*s", (int)strcspn(words, "\n"), *words ? words : "curl was ended");
-}
-
-static void append_cache_path(struct buffer *path, const char *key)
-{
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-
-    if (cache && *cache == '/')
-        buffer_puts(path, cache);
-    else
-        buffer_printf(path, "%s/.cache", home ?: "");
-    buffer_printf(path, "/clrlens/symbols/%s", key);
 }
 
 static void make_parents(char *path)
@@ -111,7 +89,8 @@ void search_server(struct file_search *search, struct symbol_server *server, con
 
     if (!settings || !settings->server || search->is_found)
         return;
-    append_cache_path(&cached, key);
+    append_cache_directory(&cached);
+    buffer_printf(&cached, "/clrlens/symbols/%s", key);
     buffer_printf(&url, "%s%s%s", settings->server, ends_with(settings->server, "/") ? "" : "/",
                   key);
     search_at(search, "%s", buffer_string(&cached));

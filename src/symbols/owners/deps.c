@@ -1,13 +1,12 @@
 #include "symbols/owners/deps.h"
 
-#include <jansson.h>
-
 #include "base/file.h"
+#include "base/json_tree.h"
 
 /* A "reference" is a file that the project names directly, which may be anybody's. */
-static enum owner owner_of_library(const json_t *library)
+static enum owner owner_of_library(const struct json_node *library)
 {
-    const char *type = json_string_value(json_object_get(library, "type")) ?: "";
+    const char *type = json_member_text(library, "type");
 
     return strcmp(type, "project") == 0       ? OWNER_USER
            : strcmp(type, "package") == 0     ? OWNER_PACKAGE
@@ -15,34 +14,34 @@ static enum owner owner_of_library(const json_t *library)
                                               : OWNER_UNKNOWN;
 }
 
-static struct error *add_files(struct owner_table *table, json_t *files, enum owner owner)
+static struct error *add_files(struct owner_table *table, const struct json_node *files,
+                               enum owner owner)
 {
-    for (void *file = json_object_iter(files); file; file = json_object_iter_next(files, file))
-        TRY(owner_table_add(table, path_base_name(json_object_iter_key(file)), owner));
+    json_for_each (file, files)
+        TRY(owner_table_add(table, path_base_name(file->key), owner));
     return NULL;
 }
 
-static struct error *add_target(struct owner_table *files, const json_t *root)
+static struct error *add_target(struct owner_table *files, const struct json_node *root)
 {
-    const json_t *name = json_object_get(json_object_get(root, "runtimeTarget"), "name");
-    json_t *target =
-        json_object_get(json_object_get(root, "targets"), json_string_value(name) ?: "");
-    const json_t *libraries = json_object_get(root, "libraries");
+    CLEANUP(owner_table_deinit) struct owner_table libraries = {0};
+    const char *name = json_member_text(json_member(root, "runtimeTarget"), "name");
 
-    for (void *at = json_object_iter(target); at; at = json_object_iter_next(target, at)) {
-        enum owner owner = owner_of_library(json_object_get(libraries, json_object_iter_key(at)));
-        const json_t *assets = json_object_iter_value(at);
-        TRY(add_files(files, json_object_get(assets, "runtime"), owner));
-        TRY(add_files(files, json_object_get(assets, "runtimeTargets"), owner));
+    json_for_each (library, json_member(root, "libraries"))
+        TRY(owner_table_add(&libraries, library->key, owner_of_library(library)));
+    json_for_each (library, json_member(json_member(root, "targets"), name)) {
+        enum owner owner = owner_table_find(&libraries, library->key);
+        TRY(add_files(files, json_member(library, "runtime"), owner));
+        TRY(add_files(files, json_member(library, "runtimeTargets"), owner));
     }
     return NULL;
 }
 
 struct error *deps_parse(struct owner_table *files, const char *json, size_t size)
 {
-    size_t mark = size >= 3 && memcmp(json, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    json_error_t fault;
-    json_auto_t *root = json_loadb(json + mark, size - mark, 0, &fault);
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    const struct json_node *root;
 
-    return root ? add_target(files, root) : error_new("line %d: %s", fault.line, fault.text);
+    TRY(json_tree_parse(&arena, json, size, &root));
+    return add_target(files, root);
 }

@@ -224,16 +224,3 @@ struct oom_kills memory_gauge_count_kills(const struct memory_gauge *gauge)
         kills.in_cgroup = (int64_t)lines_number(&text, "oom_kill");
     return kills;
 }
-
-struct room_text describe_room(struct memory_room room)
-{
-    struct room_text words;
-
-    if (room.cgroup_limit)
-        snprintf(words.text, sizeof(words.text), "its cgroup's limit of %s leaves only %s free",
-                 human_bytes(room.cgroup_limit).text, human_bytes(room.bytes).text);
-    else
-        snprintf(words.text, sizeof(words.text), "the machine has only %s free",
-                 human_bytes(room.bytes).text);
-    return words;
-}

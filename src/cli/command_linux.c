@@ -2,7 +2,9 @@
 
 const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
+#define LINUX_COMMAND COMMAND
 #include "cli/commands.def"
-#undef COMMAND
     NULL,
 };
+
+const char *const absent_commands[] = {NULL};

@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 
 #include "base/c_locale.h"
@@ -34,4 +35,11 @@ int thread_start(pthread_t *thread, void *(*work)(void *), void *argument)
     if (errnum)
         free(task);
     return errnum;
+}
+
+bool has_several_processors(void)
+{
+    cpu_set_t cpus;
+
+    return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) > 1;
 }

@@ -10,8 +10,7 @@ struct error *loaded_assemblies_init(struct loaded_assemblies *loaded,
 {
     *loaded =
         (struct loaded_assemblies){*process, .missing_file = process_missing_file(process->pid)};
-    if (readlink(proc_path(process->pid, "exe").text, loaded->executable, PATH_MAX - 1) < 0)
-        *loaded->executable = '\0';
+    process_find_executable(process->pid, loaded->executable);
     error_destroy(mapping_list_read(&loaded->list, process->pid));
     vec_for_each (assembly, &loaded->list.assemblies)
         TRY(vec_push(&loaded->paths, assembly->mapping.path));

@@ -1,0 +1,4 @@
+# Cross-compiles for Windows. configure_windows in scripts/packaging/windows.sh uses it.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-win32)

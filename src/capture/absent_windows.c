@@ -1,0 +1,112 @@
+/* Windows has no agent, and none of the helper processes that take fork(). */
+#include "capture/agent/guard.h"
+#include "capture/agent/heap_walk.h"
+#include "capture/agent/image.h"
+#include "capture/eventpipe/session_cleanup.h"
+#include "capture/launch/launch.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+const bool system_has_agent = false;
+
+struct error *agent_walk_prepare(struct agent_walk *walk, struct ipc_client *client,
+                                 const char *directory)
+{
+    return error_usage("the agent works only on Linux");
+}
+
+struct error *agent_walk_run(struct agent_walk *walk, struct heap_sink *sink)
+{
+    abort();
+}
+
+void agent_walk_deinit(struct agent_walk *walk)
+{
+}
+
+void guard_begin(struct guard *guard, struct ipc_client *client, bool is_launched,
+                 struct continuation then)
+{
+    abort();
+}
+
+void guard_note_resumed(struct guard *guard)
+{
+}
+
+void guard_dismiss(struct guard *guard)
+{
+}
+
+void guard_deinit(struct guard *guard)
+{
+}
+
+/* No session blocks here, so one whose reader was killed ends when it next has an event to send. */
+
+struct error *cleanup_init(struct cleanup *cleanup)
+{
+    return NULL;
+}
+
+void cleanup_deinit(struct cleanup *cleanup)
+{
+}
+
+void cleanup_hand_over(struct cleanup_task *task)
+{
+    *task = (struct cleanup_task){0};
+}
+
+void cleanup_cancel(struct cleanup_task *task)
+{
+    *task = (struct cleanup_task){0};
+}
+
+/* The task only notes that the session is still to be stopped. */
+struct error *session_cleanup_update(struct eventpipe_session *session)
+{
+    session->cleanup.cleanup = session->client->cleanup;
+    return NULL;
+}
+
+/* Without a supervisor, what a command started after our end would wait for us for ever. */
+
+struct error *launch_init(struct launch *launch, const struct launch_request *request,
+                          const struct ipc_listener_options *options)
+{
+    return error_usage("launching a command works only on Linux: start it, and attach to it");
+}
+
+void launch_deinit(struct launch *launch)
+{
+}
+
+void launch_signal(struct launch *launch, int signal_number)
+{
+}
+
+struct error *ipc_listener_create(const char *path, const struct ipc_listener_options *options,
+                                  struct ipc_listener **listener)
+{
+    return error_usage("listening on a diagnostic port works only on Linux");
+}
+
+void ipc_listener_cleanup(struct ipc_listener **variable)
+{
+}
+
+void ipc_listener_resume(const struct ipc_client *client)
+{
+    abort();
+}
+
+bool ipc_listener_take(const struct ipc_client *client, int *connection)
+{
+    abort();
+}
+
+int ipc_listener_fd(const struct ipc_listener *listener)
+{
+    abort();
+}

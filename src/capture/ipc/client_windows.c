@@ -1,0 +1,68 @@
+#include "capture/ipc/client.h"
+
+#include "base/file.h"
+#include "base/match.h"
+#include "capture/process/pipe.h"
+#include "capture/process/socket.h"
+
+void ipc_client_identify(struct ipc_client *client, int connection)
+{
+    struct process peer;
+    CLEANUP(error_cleanup) struct error *unseen = process_read(pipe_peer(connection), &peer);
+
+    client->process = unseen ? (struct process){0} : peer;
+    ipc_client_label(client);
+}
+
+struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
+{
+    TRY(process_read(pid, &client->process));
+    ipc_client_label(client);
+    snprintf(client->pipe, sizeof(client->pipe), RUNTIME_PIPE, pid);
+    if (pipe_exists(client->pipe))
+        return NULL;
+    struct error *error = error_hint(
+        error_refused("%s has no diagnostics pipe", client->label),
+        "Only .NET Core 3.1 and later have one, and not with DOTNET_EnableDiagnostics=0. "
+        "'clrlens ps' lists the .NET processes.");
+    if (error->kind == ERROR_REFUSED)
+        error->errnum = ENOENT;
+    return error;
+}
+
+/* As in DOTNET_DiagnosticPorts, a pipe may be given by its bare name. */
+struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
+{
+    snprintf(client->pipe, sizeof(client->pipe), "%s%s", glob_match(PIPES "*", path) ? "" : PIPES,
+             path);
+    CLEANUP(close_fd) int connection = pipe_connect(client->pipe);
+    if (connection < 0 && errno != EBUSY)
+        return error_os(errno, "cannot connect to %s", client->pipe);
+    ipc_client_identify(client, connection);
+    return NULL;
+}
+
+bool ipc_is_runtimes_path(const char *path)
+{
+    return starts_with(path_base_name(path), "dotnet-diagnostic-");
+}
+
+struct error *ipc_connect_directly(struct ipc_client *client, int *connection)
+{
+    CLEANUP(close_fd) int fd = pipe_connect(client->pipe);
+    int errnum = fd < 0 ? errno : 0;
+
+    /* Between two connections, a runtime may have no pipe for a moment. */
+    if (errnum == EBUSY || (errnum == ENOENT && process_refresh(&client->process)))
+        return AGAIN;
+    if (is_denied(errnum))
+        return process_denied(&client->process);
+    if (errnum == ENOENT)
+        return ipc_hung_up(client, "before it could be asked");
+    if (errnum)
+        return error_os(errnum, "cannot connect to %s", client->label);
+    if (client->process.pid && pipe_peer(fd) != client->process.pid)
+        return error_new("the diagnostics pipe of %s is served by another process", client->label);
+    *connection = TAKE_FD(fd);
+    return NULL;
+}

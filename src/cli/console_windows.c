@@ -1,0 +1,89 @@
+#include "cli/console.h"
+
+#include "base/windows/command_line.h"
+#include "base/windows/win32.h"
+
+static struct observer *interrupted;
+static atomic_bool catches_interrupts;
+static DWORD modes_before[STDERR_FILENO + 1];
+
+size_t terminal_width(int fd)
+{
+    CONSOLE_SCREEN_BUFFER_INFO screen;
+
+    if (!GetConsoleScreenBufferInfo(handle_of(fd), &screen))
+        return 0;
+    return (size_t)(screen.srWindow.Right - screen.srWindow.Left + 1);
+}
+
+bool terminal_takes_escapes(int fd)
+{
+    DWORD mode;
+
+    return GetConsoleMode(handle_of(fd), &mode) && mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING;
+}
+
+/* Both streams may be one console, so the first one's mode is the last to be put back. */
+static void restore_modes(void)
+{
+    for (int fd = STDERR_FILENO; fd >= STDOUT_FILENO; fd--) {
+        if (modes_before[fd])
+            SetConsoleMode(handle_of(fd), modes_before[fd]);
+    }
+}
+
+/* On a thread of its own. */
+static BOOL WINAPI on_control(DWORD event)
+{
+    if (!catches_interrupts) {
+        restore_modes();
+        return FALSE;
+    }
+    observer_cancel(interrupted);
+    /* After any other event, Windows ends the program when this returns, or after five seconds. */
+    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT)
+        Sleep(INFINITE);
+    return TRUE;
+}
+
+struct error *console_prepare(struct observer *observer)
+{
+    interrupted = observer;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (GetConsoleMode(handle_of(fd), &modes_before[fd]))
+            SetConsoleMode(handle_of(fd), modes_before[fd] | ENABLE_PROCESSED_OUTPUT |
+                                              ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    }
+    atexit(restore_modes);
+    /* A path from a trace may name a drive that has no disk in it. */
+    SetErrorMode(SEM_FAILCRITICALERRORS);
+    SetConsoleCtrlHandler(on_control, TRUE);
+    return NULL;
+}
+
+void console_catch_interrupts(void)
+{
+    catches_interrupts = true;
+}
+
+void console_release_interrupts(void)
+{
+    catches_interrupts = false;
+}
+
+/* Windows has no limit to raise. */
+void allow_many_files(void)
+{
+}
+
+/* Those of main() have lost what the code page lacks. These last as long as the program. */
+char **console_arguments(char **arguments)
+{
+    static struct buffer text;
+
+    command_line_split(GetCommandLineW(), &text);
+    arguments = text.failed ? NULL : calloc(text.size + 2, sizeof(*arguments));
+    for (size_t at = 0, i = 0; arguments && at < text.size; at += strlen(text.data + at) + 1)
+        arguments[i++] = text.data + at;
+    return arguments ? arguments + 1 : NULL;
+}

@@ -1,0 +1,46 @@
+/* The back ends that only Linux has. Each refuses before the process is asked for anything. */
+#include "session/backends/agent.h"
+#include "session/backends/lttng.h"
+#include "session/backends/perf.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct absent_backend {
+    struct backend backend;
+    const char *name;
+};
+
+static struct error *refuse(struct backend *backend)
+{
+    return error_usage("%s works only on Linux",
+                       CONTAINER_OF(backend, struct absent_backend, backend)->name);
+}
+
+static struct backend *absent(const char *name)
+{
+    static const struct backend_operations operations = {.attach = refuse, .destroy = backend_free};
+    struct absent_backend *absent = malloc(sizeof(*absent));
+
+    if (!absent)
+        return NULL;
+    *absent = (struct absent_backend){{&operations}, name};
+    return &absent->backend;
+}
+
+struct backend *agent_backend_create(const struct sampling_settings *settings, struct plan *plan,
+                                     const struct source_options *source, const char *directory)
+{
+    return absent("the agent");
+}
+
+struct backend *lttng_backend_create(const struct lttng_settings *settings, const struct plan *plan,
+                                     struct catalog *catalog)
+{
+    return absent("LTTng");
+}
+
+struct backend *perf_backend_create(const struct kernel_settings *settings, struct plan *plan,
+                                    struct catalog *catalog)
+{
+    return absent("recording the kernel's events without ETW");
+}
