@@ -31,13 +31,16 @@ static class Program
         {
             words = line.Split(' ');
             arguments = new Arguments(words[1..]);
-            string answer = scenario.Obey(words[0], arguments);
+            string answer = words[0] == "pid" ? OwnId() : scenario.Obey(words[0], arguments);
             arguments.RejectUnread();
             Console.WriteLine(answer);
         }
         GC.KeepAlive(scenario);
         return 0;
     }
+
+    /// <summary>Under Wine, this is not the id that Linux gave.</summary>
+    static string OwnId() => System.Diagnostics.Process.GetCurrentProcess().Id.ToString();
 
     /// <summary>The class <c>LargeArrays</c> is the scenario <c>large-arrays</c>.</summary>
     static string NameOf(Type type) => string.Concat(type.Name.Select(

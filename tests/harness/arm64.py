@@ -1,12 +1,11 @@
 """Microsoft's runtime for arm64, run by qemu-user, which emulates no perf events or ptrace."""
 
-import hashlib
 import shutil
 from pathlib import Path
 
 from . import sdk
 from .commands import Tool, need_program
-from .programs import workloads_dll
+from .programs import launcher_for, workloads_dll
 from .runtimes import DEFAULT_MAJOR, VERSIONS
 
 _PLATFORM = "linux-arm64"
@@ -14,9 +13,6 @@ _VERSION = VERSIONS[DEFAULT_MAJOR]
 
 # The C and C++ libraries that come with Debian's cross-compiler.
 _LIBRARIES = "/usr/aarch64-linux-gnu"
-
-# An application's launcher is made by writing the name of its assembly over this.
-_PLACEHOLDER = hashlib.sha256(b"foobar").hexdigest().encode()
 
 
 def emulator() -> str:
@@ -42,9 +38,8 @@ def install_workloads(root: Path) -> Tool:
 
     shutil.copytree(workloads_dll().parent, root / "app")
     launcher = root / "app/Workloads"
-    template = (_files("Microsoft.NETCore.App.Host") / "native/apphost").read_bytes()
-    name = workloads_dll().name.encode().ljust(len(_PLACEHOLDER), b"\0")
-    launcher.write_bytes(template.replace(_PLACEHOLDER, name))
+    template = _files("Microsoft.NETCore.App.Host") / "native/apphost"
+    launcher.write_bytes(launcher_for(workloads_dll(), template))
     launcher.chmod(0o755)
     # With W^X, a long loop crashes the runtime under qemu, whether or not it is traced.
     return Tool([emulator(), "-L", _LIBRARIES, "-E", f"DOTNET_ROOT={root}", launcher],

@@ -59,6 +59,13 @@ def compile_program(name: str, folder: Path, version: str = "8.0.0", *, web: boo
     return cached(f"programs/{name}-{digest.hexdigest()[:16]}", build) / f"{name}.dll"
 
 
+def launcher_for(assembly: Path, apphost: Path) -> bytes:
+    """An application's launcher is made by writing the name of its assembly over a placeholder."""
+    placeholder = hashlib.sha256(b"foobar").hexdigest().encode()
+    name = assembly.name.encode().ljust(len(placeholder), b"\0")
+    return apphost.read_bytes().replace(placeholder, name)
+
+
 def publish(project: Path, build: str, *options: str) -> Path:
     """The folder that `dotnet publish` makes of the project. `build` is a name for the options."""
     digest = hashlib.sha256(repr(list(options)).encode())

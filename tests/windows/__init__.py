@@ -1,0 +1,1 @@
+"""clrlens.exe under Wine. See docs/windows.md."""
