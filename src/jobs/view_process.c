@@ -82,7 +82,7 @@ struct error *view_target(const struct heap_capture_settings *settings, struct l
     CLEANUP(parts_deinit)
     struct parts parts = {client->observer, .state.frames.has_source_names = true};
     struct process_origin origin = {input,
-                                    *client->runtime.assembly ? client->runtime.assembly : NULL,
+                                    client->process.name,
                                     (uint32_t)client->process.pid, clock_utc()};
 
     TRY(survive(&parts, footprint_capture(settings, live, 0, &parts.footprint),

@@ -1,5 +1,9 @@
 #include "symbols/owners/heap_owners.h"
 
+#include "base/file.h"
+#include "base/match.h"
+#include "symbols/owners/paths.h"
+
 static bool is_static(const struct heap_root *root)
 {
     return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
@@ -25,6 +29,19 @@ struct error *heap_learn_owners(struct heap_graph *graph, struct ownership *owne
     return NULL;
 }
 
+/*
+ * Without the name of the process, the first assembly is taken for the entry assembly, but a dump
+ * does not keep the order of loading. The lower this is, the sooner a module is listed.
+ */
+static unsigned entry_rank(const char *path)
+{
+    const char *name = path_base_name(path);
+
+    if (starts_with(name, "System.") || starts_with(name, "Microsoft."))
+        return 2;
+    return is_named_as_a_folder(path) ? 0 : 1;
+}
+
 static struct error *learn_from_paths(struct heap_graph *graph, struct locator *locator)
 {
     CLEANUP(module_list_deinit) struct module_list modules = {0};
@@ -33,8 +50,12 @@ static struct error *learn_from_paths(struct heap_graph *graph, struct locator *
     TRY(module_list_set_command(&modules, 0, "", graph->origin.process_name ?: ""));
     for (size_t i = 0; i < locator->assembly_count; i++)
         TRY(module_list_add(&modules, 0, locator->assemblies[i]));
-    vec_for_each (class, &graph->classes)
-        TRY(module_list_add(&modules, 0, class->module));
+    for (unsigned rank = 0; rank <= 2; rank++) {
+        vec_for_each (class, &graph->classes) {
+            if (entry_rank(class->module) == rank)
+                TRY(module_list_add(&modules, 0, class->module));
+        }
+    }
     return heap_learn_owners(graph, &ownership, 0);
 }
 

@@ -51,6 +51,19 @@ bool is_in_framework(const char *path)
            glob_match("*\\Windows\\assembly\\*", path);
 }
 
+bool is_named_as_a_folder(const char *path)
+{
+    const char *name = path_base_name(path);
+    size_t length = assembly_name_length(name);
+
+    for (const char *at = path; length > 0 && at + length < name; at++) {
+        if (is_separator(*at) && strncmp(at + 1, name, length) == 0 &&
+            (is_separator(at[length + 1]) || at[length + 1] == '.'))
+            return true;
+    }
+    return false;
+}
+
 /* A PDB is written to PROJECT/obj/..., and this is the length of PROJECT, or 0. */
 static size_t project_length(const char *pdb_path)
 {

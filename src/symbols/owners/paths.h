@@ -21,3 +21,6 @@ bool is_built_with(const struct managed_module *module, const struct managed_mod
 
 /* Whether they were compiled into the same "obj" folder. */
 bool shares_output_folder(const struct managed_module *one, const struct managed_module *other);
+
+/* As Shop/bin/Shop.dll and Shop.app/Shop.dll are, and the packages beside them are not. */
+bool is_named_as_a_folder(const char *path);
