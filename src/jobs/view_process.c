@@ -3,6 +3,7 @@
 #include "analysis/viewer/process_summary.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/process/program.h"
 #include "jobs/footprint.h"
 #include "jobs/stacks.h"
 #include "snapshot/footprint/measure.h"
@@ -81,9 +82,12 @@ struct error *view_target(const struct heap_capture_settings *settings, struct l
     struct ipc_client *client = live_target(live);
     CLEANUP(parts_deinit)
     struct parts parts = {client->observer, .state.frames.has_source_names = true};
-    struct process_origin origin = {input,
-                                    client->process.name,
-                                    (uint32_t)client->process.pid, clock_utc()};
+    CLEANUP(arena_deinit) struct arena texts = {0};
+    struct program program = {0};
+
+    error_destroy(program_describe(&client->process, &texts, &program));
+    struct process_origin origin = {input, program.name, (uint32_t)client->process.pid,
+                                    clock_utc()};
 
     TRY(survive(&parts, footprint_capture(settings, live, 0, &parts.footprint),
                 "the owners of memory", &parts.has_footprint));

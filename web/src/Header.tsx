@@ -6,6 +6,7 @@ import { Help } from "./parts/Help";
 import { useShortcuts } from "./parts/hooks";
 import { Icon } from "./parts/Icon";
 import { toggleTheme, useTheme } from "./parts/theme";
+import { readOrigin } from "./process/process";
 import type { Trace } from "./trace/trace";
 
 interface Props {
@@ -34,10 +35,15 @@ function heapFacts({ latest }: Heap) {
   ];
 }
 
+function processFacts() {
+  const origin = readOrigin();
+  return [origin?.name && visible(origin.name), origin?.date && date(origin.date)];
+}
+
 export function Header({ heap, trace, children }: Props) {
   const files = [trace?.facts.file, heap?.dumps.map((dump) => dump.file).join(" → ")];
-  const title = [...new Set(files.filter(Boolean))].join(", ");
-  const facts = trace ? traceFacts(trace) : heap ? heapFacts(heap) : [];
+  const title = [...new Set(files.filter(Boolean))].join(", ") || `process ${readOrigin()?.pid}`;
+  const facts = trace ? traceFacts(trace) : heap ? heapFacts(heap) : processFacts();
   const other = useTheme() === "dark" ? "light" : "dark";
 
   useEffect(() => {

@@ -2,13 +2,17 @@
 import type { ComponentChildren } from "preact";
 import { hasTable } from "./data/tables";
 import type { Finding } from "./findings/finding";
+import { Strings } from "./heap/Contents";
 import { Dominators } from "./heap/Dominators";
+import { heapFindings } from "./heap/findings";
 import { Growth } from "./heap/Growth";
 import type { Heap } from "./heap/heap";
 import { Leaks } from "./heap/Leaks";
 import { Suspects } from "./heap/Suspects";
 import { Types } from "./heap/Types";
-import { go, useParam } from "./parts/address";
+import { Memory, memoryFindings } from "./process/Memory";
+import { threadFindings } from "./process/stacks";
+import { Threads } from "./process/Threads";
 import { Explorer } from "./trace/Explorer";
 import { Reports } from "./trace/Reports";
 import type { Trace } from "./trace/trace";
@@ -21,20 +25,16 @@ export interface Screen {
   findings?: () => Finding[];
 }
 
-function ChosenTypes({ heap }: { heap: Heap }) {
-  const [type, setType] = useParam("type");
-  return <Types heap={heap} chosen={type || heap.types[0]?.type} onChoose={setType} />;
-}
-
-const showType = (type: string) => go({ screen: "types", type });
-
 export function screensOf(heap?: Heap, trace?: Trace): Screen[] {
   const screens: (Screen | false | undefined)[] = [
-    hasTable("leaks") && { title: "Leaks", content: <Leaks /> },
-    heap && { title: "Suspects", content: <Suspects heap={heap} onType={showType} /> },
+    hasTable("leaks") && { title: "Leaks", content: <Leaks heap={heap} /> },
+    heap && { title: "Suspects", content: <Suspects heap={heap} />, findings: () => heapFindings(heap) },
     heap && hasTable("growth") && { title: "Growth", content: <Growth heap={heap} /> },
-    heap && { title: "Types", content: <ChosenTypes heap={heap} /> },
-    heap && { title: "Dominators", content: <Dominators /> },
+    heap && { title: "Types", content: <Types heap={heap} /> },
+    heap && { title: "Dominators", content: <Dominators heap={heap} /> },
+    hasTable("strings") && { title: "Strings", content: <Strings /> },
+    hasTable("threads_stacks") && { title: "Threads", content: <Threads />, findings: threadFindings },
+    hasTable("memory_memory") && { title: "Memory", content: <Memory />, findings: memoryFindings },
 
     trace && { title: "Timeline", content: <Explorer trace={trace} /> },
     trace && { title: "Reports", content: <Reports /> },

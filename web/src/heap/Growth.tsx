@@ -1,12 +1,15 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { largestOf } from "../data/basics";
 import { bytes, count, signed } from "../data/format";
 import { rowsOf } from "../data/tables";
-import { Path, TypeName } from "../parts/chains";
+import { TypeName } from "../parts/chains";
+import { Search } from "../parts/controls";
 import { type Column, Grid } from "../parts/Grid";
-import { type Heap, type Step, textOf } from "./heap";
+import { useListing } from "../parts/listing";
+import { numberColumn } from "../parts/numberColumn";
+import type { Heap, Step } from "./heap";
+import { Elsewhere, LinkedPath, typeColumn } from "./links";
 import { RootPaths } from "./RootPaths";
-import { numberColumn, typeColumn, useTypeSearch } from "./columns";
 
 interface Change {
   type: string;
@@ -25,7 +28,7 @@ const moreObjects = (delta: number) => signed(delta, count);
 function Details({ heap, change }: { heap: Heap; change: Change }) {
   const type = heap.typeNamed(change.type);
   return (
-    <aside class="details" aria-label="Chosen type" tabIndex={0}>
+    <aside class="details wide" aria-label="Chosen type" tabIndex={0}>
       <h2>
         <TypeName name={change.type} />
       </h2>
@@ -33,6 +36,7 @@ function Details({ heap, change }: { heap: Heap; change: Change }) {
         From {count(change.count - change.count_delta)} objects to {count(change.count)}, and from{" "}
         {bytes(change.bytes - change.bytes_delta)} to {bytes(change.bytes)}
       </p>
+      <Elsewhere heap={heap} type={change.type} from="Growth" />
       {change.owner_path.length > 0 && (
         <>
           <h3>Where it grew most</h3>
@@ -41,10 +45,11 @@ function Details({ heap, change }: { heap: Heap; change: Change }) {
               <b>{moreBytes(change.path_bytes_delta)}</b> {moreObjects(change.path_count_delta)}{" "}
               objects
             </p>
-            <Path steps={change.owner_path.map(textOf)} />
+            <LinkedPath heap={heap} steps={change.owner_path} />
           </section>
         </>
       )}
+      {type && <h3>Paths in the later heap</h3>}
       {type && <RootPaths heap={heap} type={type} />}
     </aside>
   );
@@ -52,8 +57,6 @@ function Details({ heap, change }: { heap: Heap; change: Change }) {
 
 export function Growth({ heap }: { heap: Heap }) {
   const changes = useMemo(() => rowsOf<Change>("growth"), []);
-  const { rows, box } = useTypeSearch(changes);
-  const [chosen, setChosen] = useState(changes.at(0));
   const [before, after] = heap.dumps;
   const largest = largestOf(changes, (row) => Math.abs(row.bytes_delta));
   const columns: Column<Change>[] = [
@@ -62,13 +65,14 @@ export function Growth({ heap }: { heap: Heap }) {
     numberColumn("Δ Objects", (row) => row.count_delta, moreObjects),
     numberColumn("Δ Size", (row) => row.bytes_delta, moreBytes, largest),
   ];
+  const { chosen, search, grid } = useListing("growth", changes, columns, (row) => row.type);
 
-  if (!chosen) return <p class="empty">No type changed from one dump to the other.</p>;
+  if (changes.length === 0) return <p class="empty">No type changed from one dump to the other.</p>;
   return (
     <div class="split">
       <div class="pane">
-        <div class="toolbar">
-          {box}
+        <div class="toolbar wrapping">
+          <Search label="Search types" {...search} />
           <p role="status">
             The heap went from {bytes(before.bytes)} to {bytes(after.bytes)}:{" "}
             <b>{moreBytes(after.bytes - before.bytes)}</b>,{" "}
@@ -77,14 +81,10 @@ export function Growth({ heap }: { heap: Heap }) {
         </div>
         <Grid
           label="Growth"
-          columns={columns}
-          rows={rows}
-          order={{ title: "Δ Size", isDescending: true }}
-          chosen={chosen}
-          onChoose={setChosen}
+{...grid} order={{ title: "Δ Size", isDescending: true }}
         />
       </div>
-      <Details key={chosen.type} heap={heap} change={chosen} />
+      {chosen && <Details key={chosen.type} heap={heap} change={chosen} />}
     </div>
   );
 }

@@ -1,20 +1,13 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { bytes, capitalised, counted, share, visible } from "../data/format";
 import { shortType } from "../data/names";
-import { rowsOf } from "../data/tables";
-import { Path } from "../parts/chains";
+import { hasTable, rowsOf } from "../data/tables";
+import { useParam } from "../parts/address";
 import { Meter } from "../parts/controls";
-import { type Heap, type Step, textOf } from "./heap";
-
-interface Suspect {
-  type: string | null;
-  held_type: string | null;
-  retained_bytes: number;
-  owner_path: Step[];
-  other_owner_path: Step[];
-  severity: string;
-  summary: string;
-  advice: string;
-}
+import { Link } from "../parts/Link";
+import type { Heap } from "./heap";
+import { findBox, LinkedPath, toDominator, toType } from "./links";
+import { readSuspects, type Suspect } from "./suspect";
 
 /** The finding on the memory that is outside the live heap. */
 interface Resident {
@@ -23,15 +16,25 @@ interface Resident {
   summary: string;
 }
 
-interface Props {
-  heap: Heap;
-  onType: (name: string) => void;
+function Links({ heap, suspect }: { heap: Heap; suspect: Suspect }) {
+  const held = heap.typeNamed(suspect.held_type ?? suspect.type);
+  const box = findBox(heap, suspect.type ?? "", suspect.path.at(0));
+  return (
+    <nav class="elsewhere">
+      {held && <Link to={toType(held.type)}>All paths to {visible(shortType(held.type))}</Link>}
+      {box && <Link to={toDominator(box)}>What it retains</Link>}
+    </nav>
+  );
 }
 
-function Card({ suspect, heap, onType }: Props & { suspect: Suspect }) {
-  const held = heap.typeNamed(suspect.held_type ?? suspect.type);
+function Card({ heap, suspect, isChosen }: { heap: Heap; suspect: Suspect; isChosen: boolean }) {
+  const card = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    if (isChosen) card.current?.scrollIntoView({ block: "nearest" });
+  }, [isChosen]);
+
   return (
-    <article class="card suspect">
+    <article ref={card} class="card suspect" aria-current={isChosen}>
       <div class="amount">
         <strong>{bytes(suspect.retained_bytes)}</strong>
         <span>{share(suspect.retained_bytes, heap.latest.bytes)} of the heap</span>
@@ -39,19 +42,20 @@ function Card({ suspect, heap, onType }: Props & { suspect: Suspect }) {
       </div>
       <div>
         <p class="summary">{visible(suspect.summary)}</p>
-        <Path steps={suspect.owner_path.map(textOf)} />
+        <LinkedPath heap={heap} steps={suspect.owner_path} />
+        {suspect.values && (
+          <ul class="values" aria-label="Some of what it holds">
+            {suspect.values.map((value, index) => <li key={index}>{visible(value)}</li>)}
+          </ul>
+        )}
         {suspect.other_owner_path.length > 0 && (
           <>
             <p>This refers to them too, and must also let go:</p>
-            <Path steps={suspect.other_owner_path.map(textOf)} />
+            <LinkedPath heap={heap} steps={suspect.other_owner_path} />
           </>
         )}
         <p class="advice">{suspect.advice}</p>
-        {held && (
-          <button onClick={() => onType(held.type)}>
-            All paths to {visible(shortType(held.type))}
-          </button>
-        )}
+        <Links heap={heap} suspect={suspect} />
       </div>
     </article>
   );
@@ -67,7 +71,7 @@ function Share({ name, size, whole }: { name: string; size: number; whole: numbe
   );
 }
 
-function Makeup({ heap, onType }: Props) {
+function Makeup({ heap }: { heap: Heap }) {
   const whole = heap.latest.bytes;
   const largest = [...heap.types].sort((a, b) => b.bytes - a.bytes).slice(0, 8);
   const generations = rowsOf<{ generation: string; bytes: number }>("generations").filter(
@@ -78,9 +82,9 @@ function Makeup({ heap, onType }: Props) {
       <section class="card">
         <h3>Largest types</h3>
         {largest.map(({ type, bytes: size }) => (
-          <button key={type} class="share" title={visible(type)} onClick={() => onType(type)}>
+          <Link key={type} class="share" title={visible(type)} to={toType(type)}>
             <Share name={visible(shortType(type))} size={size} whole={whole} />
-          </button>
+          </Link>
         ))}
       </section>
       {generations.length > 0 && (
@@ -97,14 +101,16 @@ function Makeup({ heap, onType }: Props) {
   );
 }
 
-export function Suspects(props: Props) {
-  const suspects = rowsOf<Suspect>("suspects");
+export function Suspects({ heap }: { heap: Heap }) {
+  const suspects = readSuspects();
+  const [chosen] = useParam("suspect");
   const resident = rowsOf<Resident>("heap_findings").find(({ kind }) => kind !== "managed-leak");
   const isResidentFirst =
     resident?.severity !== "note" || suspects.every(({ severity }) => severity === "note");
   const outside = resident && (
     <article class="card resident">
       <p class="summary">{resident.summary}</p>
+{hasTable("memory_memory") && <Link to={{ screen: "memory" }}>Memory by owner</Link>}
     </article>
   );
   return (
@@ -123,11 +129,11 @@ export function Suspects(props: Props) {
         <div>
           {isResidentFirst && outside}
           {suspects.map((suspect, index) => (
-            <Card key={index} suspect={suspect} {...props} />
+            <Card key={index} heap={heap} suspect={suspect} isChosen={chosen === String(index + 1)} />
           ))}
           {!isResidentFirst && outside}
         </div>
-        <Makeup {...props} />
+        <Makeup heap={heap} />
       </div>
     </div>
   );

@@ -1,0 +1,222 @@
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { sumOf } from "../data/basics";
+import { count, counted, duration, visible } from "../data/format";
+import { table } from "../data/tables";
+import { type Frame, readFrame } from "../data/tree";
+import { useParam } from "../parts/address";
+import { Stack, TypeName } from "../parts/chains";
+import { Search } from "../parts/controls";
+import { type Column, Grid } from "../parts/Grid";
+import { Link } from "../parts/Link";
+import { useListing } from "../parts/listing";
+import { Note } from "../parts/Notes";
+import { numberColumn } from "../parts/numberColumn";
+import { Panels, Tabs } from "../parts/Tabs";
+import { remarksOf } from "./process";
+import {
+  type Chain,
+  type Group,
+  idOf,
+  type OpenRequest,
+  readStacks,
+  type Stacks,
+  toGroup,
+} from "./stacks";
+
+function nameColumn<Row>(title: string, valueOf: (row: Row) => string | null): Column<Row> {
+  const key = (row: Row) => valueOf(row) ?? "";
+  return { title, key, show: (row) => <TypeName name={key(row)} />, stretch: 2 };
+}
+
+/** A search also finds a row by any frame of its stack. */
+function placeColumn<Row extends { place: string | null; stack?: Frame[] }>(): Column<Row> {
+  const column = nameColumn<Row>("Place", (row) => row.place);
+  return { ...column, text: (row) => row.stack?.map(({ name }) => name).join("\n") ?? "" };
+}
+
+interface ListProps<Row> {
+  label: string;
+  name: string;
+  source: string;
+  all: Row[];
+  columns: Column<Row>[];
+  idOf?: (row: Row) => string;
+  status: string;
+  details: (row: Row) => ComponentChildren;
+}
+
+function List<Row>(props: ListProps<Row>) {
+  const { label, all } = props;
+  const { chosen, search, grid } = useListing(props.name, all, props.columns, props.idOf);
+  const { total, noun } = table(props.source);
+
+  return (
+    <div class="pane threads">
+      <div class="toolbar">
+        <Search label={`Search ${label.toLowerCase()}`} {...search} />
+        <p role="status">{props.status}</p>
+      </div>
+      {total > all.length && (
+        <Note text={`The page has the first ${count(all.length)} of ${count(total)} ${noun}.`} />
+      )}
+      <Grid label={label} {...grid} />
+      {chosen && <div class="pair">{props.details(chosen)}</div>}
+    </div>
+  );
+}
+
+function Panel({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <section class="details" aria-label={title} tabIndex={0}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}
+
+const GroupLink = ({ group }: { group: Group }) => (
+  <p>
+    <Link to={toGroup(group)}>{visible(group.threads)}</Link> in {visible(group.place ?? "")}
+  </p>
+);
+
+function GroupDetails({ stacks, group }: { stacks: Stacks; group: Group }) {
+  const holder = stacks.groupOf(group.waits_for_tid);
+  const waiters = stacks.groups.filter((other) => stacks.groupOf(other.waits_for_tid) === group);
+  return (
+    <>
+      <Panel title="Stack">
+        <Stack frames={group.stack.map(readFrame)} />
+      </Panel>
+      <Panel title={counted(group.count, "thread")}>
+        <p class="members">{visible(group.members.join(", "))}</p>
+        {group.waits_for && <h3>Waits for</h3>}
+        {group.waits_for && <p>{visible(group.waits_for)}</p>}
+        {holder && <GroupLink group={holder} />}
+        {waiters.length > 0 && <h3>Holds up</h3>}
+        {waiters.map((waiter) => (
+          <GroupLink key={idOf(waiter)} group={waiter} />
+        ))}
+      </Panel>
+    </>
+  );
+}
+
+function Groups({ stacks }: { stacks: Stacks }) {
+  const columns: Column<Group>[] = [
+    numberColumn("Count", (group) => group.count, count),
+    {
+      title: "State",
+      key: (group) => group.state,
+      show: ({ state }) => <span class={`state ${state}`}>{state}</span>,
+      width: 110,
+    },
+    {
+      title: "Threads",
+      key: (group) => group.members.join(", "),
+      show: (group) => visible(group.threads),
+    },
+    placeColumn(),
+    nameColumn("Waits for", (group) => group.waits_for),
+  ];
+  return (
+    <List
+      label="Threads"
+      name="threads"
+      source="threads_stacks"
+      all={stacks.groups}
+      {...{ columns, idOf }}
+      status={remarksOf("threads").join(" ")}
+      details={(group) => <GroupDetails stacks={stacks} group={group} />}
+    />
+  );
+}
+
+function Chains({ stacks }: { stacks: Stacks }) {
+  const columns: Column<Chain>[] = [
+    numberColumn("Count", (chain) => chain.count, count),
+    placeColumn(),
+    nameColumn("Waits for", (chain) => chain.waits_for),
+  ];
+  return (
+    <List
+      label="Async methods"
+      name="chain"
+      source="threads_awaits"
+      all={stacks.chains}
+      columns={columns}
+      status="A method that awaits has no thread. Calls that wait in the same way are one row."
+      details={(chain) => (
+        <Panel title="Each is awaited by the next">
+          <Stack frames={chain.stack.map(readFrame)} />
+        </Panel>
+      )}
+    />
+  );
+}
+
+function RequestDetails({ stacks, request }: { stacks: Stacks; request: OpenRequest }) {
+  const group = stacks.groupOf(request.tid);
+  const chain = stacks.chains.find(
+    ({ place, waits_for }) => place === request.place && waits_for === request.waits_for,
+  );
+  return (
+    <Panel title="Request">
+      <p>{visible(request.path ?? request.endpoint)}</p>
+      {group && <GroupLink group={group} />}
+      {!group && chain && (
+        <p>
+          <Link to={stacks.toChain(chain)}>The async methods</Link> that wait in{" "}
+          {visible(chain.place ?? "")}
+        </p>
+      )}
+    </Panel>
+  );
+}
+
+function OpenRequests({ stacks }: { stacks: Stacks }) {
+  const columns: Column<OpenRequest>[] = [
+    { ...numberColumn<OpenRequest>("Age", (request) => request.age_ms, duration), isTime: true },
+    { title: "Endpoint", key: (request) => visible(request.endpoint), stretch: 2 },
+    placeColumn(),
+    nameColumn("Waits for", (request) => request.waits_for),
+  ];
+  return (
+    <List
+      label="Requests in flight"
+      name="inflight"
+      source="threads_requests"
+      all={stacks.requests}
+      columns={columns}
+      status="The oldest first."
+      details={(request) => <RequestDetails stacks={stacks} request={request} />}
+    />
+  );
+}
+
+/** What `clrlens stacks` shows, with and without --async. */
+export function Threads() {
+  const stacks = useMemo(readStacks, []);
+  const [wanted, show] = useParam("threads.show");
+  const sum = (rows: { count: number }[]) => sumOf(rows, (row) => row.count);
+  const tabs = [
+    { id: "threads", title: "Threads", size: sum(stacks.groups), Content: Groups },
+    { id: "async", title: "Async methods", size: sum(stacks.chains), Content: Chains },
+    { id: "requests", title: "Requests in flight", size: stacks.requests.length, Content: OpenRequests },
+  ]
+    .filter(({ id, size }) => size > 0 || id === "threads")
+    .map(({ id, title, size, Content }) => ({
+      id,
+      title: `${title} (${count(size)})`,
+      content: <Content stacks={stacks} />,
+    }));
+  const current = (tabs.find((tab) => tab.id === wanted) ?? tabs[0]).id;
+
+  return (
+    <div class="pane parted">
+      <Tabs label="What waits" tabs={tabs} current={current} onChange={show} />
+      <Panels tabs={tabs} current={current} />
+    </div>
+  );
+}
