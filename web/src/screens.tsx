@@ -28,12 +28,20 @@ export interface Screen {
 export function screensOf(heap?: Heap, trace?: Trace): Screen[] {
   const screens: (Screen | false | undefined)[] = [
     hasTable("leaks") && { title: "Leaks", content: <Leaks heap={heap} /> },
-    heap && { title: "Suspects", content: <Suspects heap={heap} />, findings: () => heapFindings(heap) },
+    heap && {
+      title: "Suspects",
+      content: <Suspects heap={heap} />,
+      findings: () => heapFindings(heap),
+    },
     heap && hasTable("growth") && { title: "Growth", content: <Growth heap={heap} /> },
     heap && { title: "Types", content: <Types heap={heap} /> },
     heap && { title: "Dominators", content: <Dominators heap={heap} /> },
     hasTable("strings") && { title: "Strings", content: <Strings /> },
-    hasTable("threads_stacks") && { title: "Threads", content: <Threads />, findings: threadFindings },
+    hasTable("threads_stacks") && {
+      title: "Threads",
+      content: <Threads />,
+      findings: threadFindings,
+    },
     hasTable("memory_memory") && { title: "Memory", content: <Memory />, findings: memoryFindings },
 
     trace && { title: "Timeline", content: <Explorer trace={trace} /> },

@@ -30,12 +30,3 @@ export function shortMethod(name: string) {
   const parts = bare.split(/\.(?![^<]*>|c?ctor$)/);
   return parts.slice(/^<.*>d__/.test(parts.at(-2) ?? "") ? -3 : -2).join(".");
 }
-
-/** Whether a text has every word of a search, in any case. */
-export function matcher(search: string) {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  return (text: string) => {
-    const lower = text.toLowerCase();
-    return words.every((word) => lower.includes(word));
-  };
-}

@@ -4,7 +4,6 @@ import { bytes, count, counted, share } from "../data/format";
 import { shortType } from "../data/names";
 import { ROOT } from "../data/tree";
 import { go } from "../parts/address";
-import { TypeName } from "../parts/chains";
 import { Search } from "../parts/controls";
 import { FlameGraph, toBox, useZoom } from "../parts/FlameGraph";
 import { useFrameSearch } from "../parts/frameSearch";
@@ -13,6 +12,7 @@ import { Link } from "../parts/Link";
 import { useChoice } from "../parts/listing";
 import { Note } from "../parts/Notes";
 import { numberColumn } from "../parts/numberColumn";
+import { FittedName } from "./FittedName";
 import type { Heap } from "./heap";
 import { Elsewhere } from "./links";
 import { type Retention, topOf } from "./retention";
@@ -31,7 +31,7 @@ const legend = {
 function columnsOfBoxes(retention: Retention, title: string, whole: number): Column<Box>[] {
   const { nameOf, ownCount, retainedCount } = retention;
   return [
-    { title, key: nameOf, show: (box) => <TypeName name={nameOf(box)} /> },
+    { title, key: nameOf, show: (box) => <FittedName name={nameOf(box)} /> },
     numberColumn("Objects", ownCount, count),
     numberColumn("Retained objects", retainedCount, count),
     numberColumn("Retained", (box) => box.weight, bytes, whole),
@@ -63,7 +63,9 @@ function Matches(props: { retention: Retention; focus: Box; isMatch: boolean[] }
   const [name, ...numbers] = columnsOfBoxes(retention, "Match", rows.at(0)?.weight ?? 0);
   const placeOf = (box: Box) =>
     [...new Set([topOf(box), box.parent])]
-      .flatMap((above) => (above?.parent && above !== box ? shortType(retention.nameOf(above)) : []))
+      .flatMap((above) =>
+        above?.parent && above !== box ? shortType(retention.nameOf(above)) : [],
+      )
       .join(box.parent?.parent === topOf(box) ? " → " : " → … → ");
 
   return (

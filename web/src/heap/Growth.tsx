@@ -79,10 +79,7 @@ export function Growth({ heap }: { heap: Heap }) {
             {moreObjects(after.objects - before.objects)} objects
           </p>
         </div>
-        <Grid
-          label="Growth"
-{...grid} order={{ title: "Δ Size", isDescending: true }}
-        />
+        <Grid label="Growth" {...grid} order={{ title: "Δ Size", isDescending: true }} />
       </div>
       {chosen && <Details key={chosen.type} heap={heap} change={chosen} />}
     </div>

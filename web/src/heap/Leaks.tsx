@@ -35,8 +35,12 @@ function culprit({ stack }: Leak) {
 
 const holder = (leak: Leak) => leak.owner_path?.map(textOf).find((step) => step !== "…") ?? "";
 
-const libraryOf = ({ stack }: Leak) =>
-  stack.find(({ kind }) => kind === "native")?.name.replace(/[!+].*/s, "") ?? "";
+/** The native code that the innermost managed frame called, or that ran on a thread of its own. */
+function libraryOf({ stack }: Leak) {
+  const managed = stack.findIndex(({ kind }) => kind === "managed");
+  const frame = managed < 0 ? stack.at(0) : stack[managed - 1];
+  return visible(frame?.name.replace(/(!|\+0x).*/s, "") ?? "");
+}
 
 function columnsOfLeaks(isNative: boolean, whole: number): Column<Leak>[] {
   return [

@@ -45,7 +45,9 @@ function Card({ heap, suspect, isChosen }: { heap: Heap; suspect: Suspect; isCho
         <LinkedPath heap={heap} steps={suspect.owner_path} />
         {suspect.values && (
           <ul class="values" aria-label="Some of what it holds">
-            {suspect.values.map((value, index) => <li key={index}>{visible(value)}</li>)}
+            {suspect.values.map((value, index) => (
+              <li key={index}>{visible(value)}</li>
+            ))}
           </ul>
         )}
         {suspect.other_owner_path.length > 0 && (
@@ -110,7 +112,7 @@ export function Suspects({ heap }: { heap: Heap }) {
   const outside = resident && (
     <article class="card resident">
       <p class="summary">{resident.summary}</p>
-{hasTable("memory_memory") && <Link to={{ screen: "memory" }}>Memory by owner</Link>}
+      {hasTable("memory_memory") && <Link to={{ screen: "memory" }}>Memory by owner</Link>}
     </article>
   );
   return (
@@ -129,7 +131,12 @@ export function Suspects({ heap }: { heap: Heap }) {
         <div>
           {isResidentFirst && outside}
           {suspects.map((suspect, index) => (
-            <Card key={index} heap={heap} suspect={suspect} isChosen={chosen === String(index + 1)} />
+            <Card
+              key={index}
+              heap={heap}
+              suspect={suspect}
+              isChosen={chosen === String(index + 1)}
+            />
           ))}
           {!isResidentFirst && outside}
         </div>

@@ -1,5 +1,6 @@
 import { sumOf } from "../data/basics";
 import { bytes, count, counted, visible } from "../data/format";
+import { table } from "../data/tables";
 import { useParam } from "../parts/address";
 import { TypeName } from "../parts/chains";
 import { Search } from "../parts/controls";
@@ -60,15 +61,18 @@ export function Types({ heap }: { heap: Heap }) {
   ];
   const { rows, chosen, search, grid } = useListing("type", heap.types, columns, (row) => row.type);
   const sum = (name: "count" | "bytes") => sumOf(rows, (row) => row[name]);
+  // Every tool counts these among a dump's objects.
+  const others = table("types").total > rows.length ? 0 : heap.latest.objects - sum("count");
 
   return (
     <div class="split">
       <div class="pane">
-        <div class="toolbar">
+        <div class="toolbar wrapping">
           <Search label="Search types" {...search} />
           <p role="status">
             {counted(rows.length, "type")} · {counted(sum("count"), "object")} ·{" "}
             {bytes(sum("bytes"))}
+            {rows === heap.types && others > 0 && `, besides ${count(others)} entries for roots`}
           </p>
         </div>
         <Grid label="Types" {...grid} order={{ title: "Retained", isDescending: true }} />

@@ -9,6 +9,7 @@ import { toBox } from "../parts/FlameGraph";
 import type { Column } from "../parts/Grid";
 import { Link } from "../parts/Link";
 import { toRow } from "../parts/listing";
+import { FittedName } from "./FittedName";
 import type { Heap, Step } from "./heap";
 import { topOf } from "./retention";
 import { readSuspects } from "./suspect";
@@ -31,7 +32,7 @@ export function findBox(heap: Heap, name: string, root?: string) {
 export const typeColumn: Column<{ type: string }> = {
   title: "Type",
   key: (row) => row.type,
-  show: (row) => <TypeName name={row.type} />,
+  show: (row) => <FittedName name={row.type} />,
 };
 
 /** A type leads to its paths and referrers, and a root to all that it retains. */

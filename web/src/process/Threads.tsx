@@ -12,6 +12,7 @@ import { Link } from "../parts/Link";
 import { useListing } from "../parts/listing";
 import { Note } from "../parts/Notes";
 import { numberColumn } from "../parts/numberColumn";
+import { Place } from "../parts/Place";
 import { Panels, Tabs } from "../parts/Tabs";
 import { remarksOf } from "./process";
 import {
@@ -24,16 +25,21 @@ import {
   toGroup,
 } from "./stacks";
 
-function nameColumn<Row>(title: string, valueOf: (row: Row) => string | null): Column<Row> {
-  const key = (row: Row) => valueOf(row) ?? "";
-  return { title, key, show: (row) => <TypeName name={key(row)} />, stretch: 2 };
-}
-
 /** A search also finds a row by any frame of its stack. */
-function placeColumn<Row extends { place: string | null; stack?: Frame[] }>(): Column<Row> {
-  const column = nameColumn<Row>("Place", (row) => row.place);
-  return { ...column, text: (row) => row.stack?.map(({ name }) => name).join("\n") ?? "" };
-}
+const placeColumn: Column<{ place: string | null; stack?: Frame[] }> = {
+  title: "Place",
+  key: (row) => row.place ?? "",
+  text: (row) => row.stack?.map(({ name }) => name).join("\n") ?? "",
+  show: (row) => <Place text={row.place ?? ""} />,
+  stretch: 2,
+};
+
+const waitColumn: Column<{ waits_for: string | null }> = {
+  title: "Waits for",
+  key: (row) => row.waits_for ?? "",
+  show: (row) => <TypeName name={row.waits_for ?? ""} />,
+  stretch: 2,
+};
 
 interface ListProps<Row> {
   label: string;
@@ -117,8 +123,8 @@ function Groups({ stacks }: { stacks: Stacks }) {
       key: (group) => group.members.join(", "),
       show: (group) => visible(group.threads),
     },
-    placeColumn(),
-    nameColumn("Waits for", (group) => group.waits_for),
+    placeColumn,
+    waitColumn,
   ];
   return (
     <List
@@ -136,8 +142,8 @@ function Groups({ stacks }: { stacks: Stacks }) {
 function Chains({ stacks }: { stacks: Stacks }) {
   const columns: Column<Chain>[] = [
     numberColumn("Count", (chain) => chain.count, count),
-    placeColumn(),
-    nameColumn("Waits for", (chain) => chain.waits_for),
+    placeColumn,
+    waitColumn,
   ];
   return (
     <List
@@ -179,8 +185,8 @@ function OpenRequests({ stacks }: { stacks: Stacks }) {
   const columns: Column<OpenRequest>[] = [
     { ...numberColumn<OpenRequest>("Age", (request) => request.age_ms, duration), isTime: true },
     { title: "Endpoint", key: (request) => visible(request.endpoint), stretch: 2 },
-    placeColumn(),
-    nameColumn("Waits for", (request) => request.waits_for),
+    placeColumn,
+    waitColumn,
   ];
   return (
     <List
@@ -203,7 +209,12 @@ export function Threads() {
   const tabs = [
     { id: "threads", title: "Threads", size: sum(stacks.groups), Content: Groups },
     { id: "async", title: "Async methods", size: sum(stacks.chains), Content: Chains },
-    { id: "requests", title: "Requests in flight", size: stacks.requests.length, Content: OpenRequests },
+    {
+      id: "requests",
+      title: "Requests in flight",
+      size: stacks.requests.length,
+      Content: OpenRequests,
+    },
   ]
     .filter(({ id, size }) => size > 0 || id === "threads")
     .map(({ id, title, size, Content }) => ({

@@ -1,0 +1,54 @@
+import { useRef } from "preact/hooks";
+import { visible } from "../data/format";
+import { shortType } from "../data/names";
+import { columnsOf, hasTable } from "../data/tables";
+import { TypeName } from "../parts/chains";
+import { useWidth } from "../parts/hooks";
+
+const LETTER_WIDTH = 7.3;
+const WORD = /([\p{L}_][\p{L}\p{N}_]*)/u;
+
+let frequencies: Map<string, number> | undefined;
+
+/** How many of the heap's types have the word in their names. */
+function frequencyOf(word: string) {
+  if (!frequencies) {
+    frequencies = new Map();
+    for (const name of hasTable("types") ? columnsOf<{ type: string }>("types").type : [])
+      for (const each of new Set(name.split(WORD)))
+        frequencies.set(each, (frequencies.get(each) ?? 0) + 1);
+  }
+  return frequencies.get(word) ?? 0;
+}
+
+/** Leaves out the commonest words first, so that what tells a type from its like is the last to go. */
+function abridge(name: string, letters: number) {
+  const parts = name.split(WORD);
+  const joined = () => parts.join("").replace(/…(?:(?:, |\.)…|<…>)+/g, "…");
+  const words = parts
+    .map((word, at) => ({ at, frequency: frequencyOf(word) }))
+    .filter(({ at }) => at % 2 === 1 && parts[at].length > 2)
+    .sort((a, b) => b.frequency - a.frequency);
+
+  for (const { at } of words.slice(0, -1)) {
+    if (joined().length <= letters) break;
+    parts[at] = "…";
+  }
+  return joined();
+}
+
+/** A type's name in a table's cell: whole if it fits, else without namespaces, else abridged. */
+export function FittedName({ name }: { name: string }) {
+  const cell = useRef<HTMLSpanElement>(null);
+  const letters = useWidth(cell) / LETTER_WIDTH || Infinity;
+  const isRoot = /^(thread )?static /.test(name);
+  return (
+    <span ref={cell} class="fitted" title={visible(name)}>
+      {name.length <= letters || isRoot ? (
+        <TypeName name={name} />
+      ) : (
+        visible(abridge(shortType(name.slice(0, 1000)), letters))
+      )}
+    </span>
+  );
+}

@@ -1,0 +1,13 @@
+import { visible } from "../data/format";
+import { TypeName } from "./chains";
+
+/** "Shop.Cart.Add in Cart.cs:12", in a table's cell. The line is the last part to be cut. */
+export function Place({ text }: { text: string }) {
+  const [, method = text, line = ""] = /^(.*)( in \S+:\d+)$/s.exec(text) ?? [];
+  return (
+    <span class="place">
+      <TypeName name={method} />
+      {line && <i>{visible(line)}</i>}
+    </span>
+  );
+}
