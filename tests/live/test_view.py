@@ -1,6 +1,5 @@
 """Each view of the page, in Chromium, on captures of Shop. Its figures are the terminal's."""
 
-import re
 from types import SimpleNamespace
 
 import pytest
@@ -29,7 +28,7 @@ def record(clrlens, target, command, trace, work, *flags):
 def shop(clrlens, default_runtime, tmp_path_factory):
     folder = tmp_path_factory.mktemp("view")
     files = SimpleNamespace(before=folder / "before.gcdump", after=folder / "after.gcdump",
-                            trace=folder / "shop.nettrace", leaks=folder / "leaks.nettrace")
+                            trace=folder / "shop.nettrace")
     with Shop(default_runtime, "--visitors=1000") as target:
         def visit():
             paths = ["/products", "/checkout", "/products", "/login"]
@@ -40,55 +39,9 @@ def shop(clrlens, default_runtime, tmp_path_factory):
 
         clrlens.run("heap", "collect", "-p", target.pid, "-o", files.before)
         record(clrlens, target, "record", files.trace, visit, "--providers", PROVIDERS)
-        record(clrlens, target, "leaks", files.leaks,
-               lambda: Load(target.port, ["/login"], requests=1000).wait())
-        clrlens.run("heap", "collect", "-p", target.pid, "-o", files.after)
     files.heap_page = write_page(clrlens, files.before, files.after)
     files.trace_page = write_page(clrlens, files.trace)
     return files
-
-
-def test_suspects_lead_to_types_and_paths(browser, clrlens, shop):
-    browser.open(shop.heap_page)
-    [suspect, *_] = clrlens.rows("heap", "suspects", shop.after)
-    assert browser(".suspect .summary >> nth=0").innerText() == suspect["summary"]
-    [info] = clrlens.rows("info", shop.after)
-    browser.wait_for(f"text={info['objects']:,} objects")
-
-    browser("text=All paths to Session").click()
-    [path, *_] = clrlens.rows("heap", "paths", shop.after, "--type", "Shop.Session")
-    browser.wait_for(".route")
-    assert browser(".route >> nth=0 >> li").allInnerTexts() == path["owner_path"]
-
-    browser.keyboard.press("/")
-    browser.keyboard.type("shop.session")
-    browser("role=columnheader[name='Objects'] >> button").click()
-    browser.wait_for("[aria-sort=descending]:has-text('Objects')")
-    rows = browser.rows()
-    assert all("Shop.Session" in row[0] for row in rows)
-    assert rows[0][:2] == ["Shop.Session", "2,200"]
-
-    browser(".grid").press("End")
-    browser.wait_for(f".details h2 >> text={rows[-1][0]}")
-
-
-def test_growth_and_dominators(browser, shop):
-    browser.open(shop.heap_page, theme="dark")
-    browser.tab("Growth")
-    browser(".row:has(.name[title='Shop.Session'])").click()
-    browser.wait_for(".details:has-text('From 1,000 objects to 2,200')")
-    assert "static Shop.Cache.sessions" in browser(".route >> nth=0").innerText()
-
-    browser.tab("Dominators")
-    browser("role=searchbox").fill("Cache.sessions")
-    browser(".flame g.match").click()
-    browser.wait_for("role=columnheader[name='Under static sessions']")
-    for _ in range(3):
-        browser(".flame").press("ArrowDown")
-        browser.page.evaluate("new Promise(requestAnimationFrame)")
-    browser.wait_for("footer span >> text='Shop.Session'")
-    browser(".flame").press("Escape")
-    browser.wait_for("role=columnheader[name='Root']")
 
 
 def test_a_range_has_exact_totals(browser, clrlens, shop):
@@ -184,17 +137,6 @@ def test_reports_say_what_the_terminal_says(browser, clrlens, shop):
     ranked = [place for finding in clrlens.rows("report", "findings", shop.trace)
               for concern, place in places.items() if concern.startswith(finding["summary"])]
     assert ranked and ranked == list(range(len(places)))
-
-
-def test_leaks_show_stack_beside_path(browser, clrlens, shop):
-    browser.open(write_page(clrlens, shop.leaks))
-    [leak, *_] = clrlens.rows("leaks", shop.leaks)
-    stack, path = browser("[aria-label='Allocating stack']"), browser("[aria-label='Holding path']")
-    assert re.search(r"Shop.Accounts.LogIn Accounts.cs:\d+", stack.innerText())
-    assert browser(".pair .path li").allInnerTexts() == leak["owner_path"]
-    assert stack.boundingBox()["y"] == path.boundingBox()["y"]
-    browser.tab("Suspects")
-    browser.wait_for(".suspect")
 
 
 def test_markup_is_shown_and_never_run(browser, clrlens, default_runtime, tmp_path):

@@ -28,7 +28,8 @@ const isNested = (value: Value) => typeof value === "object" && value !== null;
 
 function Fields({ value }: { value: Value }) {
   if (typeof value !== "object" || value === null) return <>{plain(value ?? "null")}</>;
-  if (Object.keys(value).length === 0 || Array.isArray(value) && !value.some(isNested)) return <>{plain(value)}</>;
+  if (Object.keys(value).length === 0 || (Array.isArray(value) && !value.some(isNested)))
+    return <>{plain(value)}</>;
   return (
     <ul class="fields">
       {Object.entries(value).map(([name, field]) => (

@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import { visible } from "../data/format";
-import { shortType } from "../data/names";
+import { shortType, withoutArguments } from "../data/names";
 import { columnsOf, hasTable } from "../data/tables";
 import { TypeName } from "../parts/chains";
 import { useWidth } from "../parts/hooks";
@@ -21,16 +21,21 @@ function frequencyOf(word: string) {
   return frequencies.get(word) ?? 0;
 }
 
-/** Leaves out the commonest words first, so that what tells a type from its like is the last to go. */
+/**
+ * Leaves out the commonest words first, since the rarest is what tells a type from its like. The
+ * type's own name, without its arguments and outer types, is the last of the others to go.
+ */
 function abridge(name: string, letters: number) {
   const parts = name.split(WORD);
   const joined = () => parts.join("").replace(/…(?:(?:, |\.)…|<…>)+/g, "…");
-  const words = parts
-    .map((word, at) => ({ at, frequency: frequencyOf(word) }))
-    .filter(({ at }) => at % 2 === 1 && parts[at].length > 2)
-    .sort((a, b) => b.frequency - a.frequency);
+  const own = withoutArguments(name).split(WORD).at(-2);
+  const commonest = [...parts.keys()]
+    .filter((at) => at % 2 === 1 && parts[at].length > 2)
+    .sort((a, b) => frequencyOf(parts[b]) - frequencyOf(parts[a]))
+    .slice(0, -1)
+    .sort((a, b) => Number(parts[a] === own) - Number(parts[b] === own));
 
-  for (const { at } of words.slice(0, -1)) {
+  for (const at of commonest) {
     if (joined().length <= letters) break;
     parts[at] = "…";
   }
