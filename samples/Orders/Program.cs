@@ -10,6 +10,7 @@ namespace Orders;
 /// loopback port, prints "ready URL", and keeps its database and its log in the current folder.
 /// <code>
 /// --partners=URL      the server that stands for other companies' services
+/// --postgres=STRING   a connection string; without it the database is SQLite's
 /// --slow-start=true   takes seconds to get ready
 /// --regression=true   makes /export slow
 /// --until-eof=true    exits when standard input ends
@@ -57,7 +58,9 @@ static class Program
             .WriteTo.File("orders.log"));
         builder.Services.AddControllers();
         builder.Services.AddMemoryCache();
-        builder.Services.AddDbContext<Store>(store => store.UseSqlite("Data Source=orders.db"));
+        builder.Services.AddDbContext<Store>(builder.Configuration["postgres"] is string connection
+            ? store => store.UseNpgsql(connection)
+            : store => store.UseSqlite("Data Source=orders.db"));
         builder.Services.AddHttpClient<Partners>(client => client.BaseAddress = partners)
             .ConfigurePrimaryHttpMessageHandler(() => new SocketsHttpHandler { UseProxy = false });
         builder.Services.AddSingleton<ExchangeRates>();

@@ -23,10 +23,10 @@ public class Store(DbContextOptions<Store> options) : DbContext(options)
             return;
         database.ExecuteSql($"""
             WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < {OrderCount})
-            INSERT INTO Orders (Id, Buyer) SELECT i, 'buyer ' || i FROM n;
-            INSERT INTO Items (OrderId, Article, Cents)
-            SELECT o.Id, 'article ' || a.Id, 100 * a.Id FROM Orders o, Orders a
-            WHERE a.Id <= {ItemsPerOrder};
+            INSERT INTO "Orders" ("Id", "Buyer") SELECT i, 'buyer ' || i FROM n;
+            INSERT INTO "Items" ("OrderId", "Article", "Cents")
+            SELECT o."Id", 'article ' || a."Id", 100 * a."Id" FROM "Orders" o, "Orders" a
+            WHERE a."Id" <= {ItemsPerOrder};
             """);
     }
 }

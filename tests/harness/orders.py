@@ -49,7 +49,7 @@ class _PartnerHandler(BaseHTTPRequestHandler):
     server: "Partners"
 
     def do_GET(self) -> None:
-        self.server.closing.wait(Partners.SECONDS[self.path])
+        self.server.closing.wait(Partners.SECONDS[self.path.partition("?")[0]])
         self.send_response(200)
         self.send_header("Content-Length", "0")
         self.end_headers()
