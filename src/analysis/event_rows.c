@@ -1,14 +1,22 @@
 #include "analysis/event_rows.h"
 
-static const struct column columns[] = {
-    {"time_ms", COLUMN_TIME},  {"pid", COLUMN_ID},      {"tid", COLUMN_ID},
-    {"provider", COLUMN_TEXT}, {"event", COLUMN_TEXT},  {"id", COLUMN_ID},
-    {"fields", COLUMN_FIELDS}, {"stack", COLUMN_STACK}, {"stack_id", COLUMN_ID},
-};
+#include "model/guid_text.h"
 
-static const struct table_spec events_table = {"events", "events", columns, ARRAY_SIZE(columns) - 1,
-                                               TABLE_LOG};
-static const struct table_spec indexed_table = {"events", "events", TABLE_COLUMNS(columns),
+/* clang-format off */
+#define EVENT_COLUMNS \
+    {"time_ms", COLUMN_TIME}, {"pid", COLUMN_ID}, {"tid", COLUMN_ID}, {"provider"}, {"event"}, \
+    {"id", COLUMN_ID}, {"fields", COLUMN_FIELDS}, {"stack", COLUMN_STACK}
+#define ACTIVITY_COLUMNS \
+    {"activity_id", COLUMN_TEXT, COLUMN_HIDDEN}, {"related_activity_id", COLUMN_TEXT, COLUMN_HIDDEN}
+/* clang-format on */
+
+static const struct column columns[] = {EVENT_COLUMNS, ACTIVITY_COLUMNS};
+static const struct column indexed_columns[] = {
+    EVENT_COLUMNS, {"stack_id", COLUMN_ID}, ACTIVITY_COLUMNS};
+
+static const struct table_spec events_table = {"events", "events", TABLE_COLUMNS(columns),
+                                               .shape = TABLE_LOG};
+static const struct table_spec indexed_table = {"events", "events", TABLE_COLUMNS(indexed_columns),
                                                 .shape = TABLE_LOG};
 
 void event_rows_deinit(struct event_rows *rows)
@@ -39,6 +47,7 @@ struct error *event_rows_add(struct event_rows *rows, const struct event *event)
     struct value fields = value_null();
     struct value stack = value_null();
     struct value stack_id = value_null();
+    struct guid_text texts[2];
 
     if (table_shows_next(rows->table)) {
         TRY(payload_decode(&rows->decoder, event, &fields));
@@ -47,7 +56,7 @@ struct error *event_rows_add(struct event_rows *rows, const struct event *event)
         if (rows->index)
             TRY(stack_index_number(rows->index, event, &stack_id));
     }
-    const struct value cells[ARRAY_SIZE(columns)] = {
+    struct value cells[ARRAY_SIZE(indexed_columns)] = {
         value_milliseconds(event->time),
         value_uint(catalog_pid(rows->catalog, event->process)),
         value_uint(event->tid),
@@ -58,5 +67,8 @@ struct error *event_rows_add(struct event_rows *rows, const struct event *event)
         stack,
         stack_id,
     };
+    struct value *activities = &cells[rows->table->spec->column_count - ARRAY_SIZE(texts)];
+    activities[0] = value_activity(event->activity, &texts[0]);
+    activities[1] = value_activity(event->related_activity, &texts[1]);
     return table_row(rows->table, cells);
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/unicode.h"
+#include "model/guid_text.h"
 
 /* Moves what has been written in the decoder's text into a value. */
 static struct error *finish_text(struct payload_decoder *decoder, struct value *value)
@@ -69,11 +70,10 @@ static struct error *name_number(struct payload_decoder *decoder, const struct f
 
 static void write_guid(struct buffer *text, struct cursor *bytes)
 {
-    buffer_printf(text, "%08" PRIx32, cursor_u32(bytes));
-    buffer_printf(text, "-%04x", cursor_u16(bytes));
-    buffer_printf(text, "-%04x", cursor_u16(bytes));
-    for (int i = 0; i < 8; i++)
-        buffer_printf(text, "%s%02x", i == 0 || i == 2 ? "-" : "", cursor_u8(bytes));
+    struct guid guid;
+
+    cursor_copy(bytes, &guid, sizeof(guid));
+    buffer_puts(text, guid_text(&guid).text);
 }
 
 static void write_filetime(struct buffer *text, uint64_t filetime)

@@ -142,9 +142,13 @@ bool probe_test_fields(const struct probe *probe, const struct value *record)
 }
 
 struct value probe_column(const struct probe *probe, const struct catalog *catalog,
-                          const struct event *event)
+                          const struct event *event, struct guid_text *storage)
 {
     switch (probe->subject) {
+    case SUBJECT_ACTIVITY:
+        return value_activity(event->activity, storage);
+    case SUBJECT_RELATED_ACTIVITY:
+        return value_activity(event->related_activity, storage);
     case SUBJECT_TIME:
         return value_milliseconds(event->time);
     case SUBJECT_PID:
@@ -163,6 +167,8 @@ struct value probe_column(const struct probe *probe, const struct catalog *catal
 bool probe_test_column(const struct probe *probe, const struct catalog *catalog,
                        const struct event *event)
 {
-    struct value column = probe_column(probe, catalog, event);
+    struct guid_text storage;
+    struct value column = probe_column(probe, catalog, event, &storage);
+
     return test_value(probe, &column) != probe->comparison->is_negated;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/filter/expression.h"
 #include "model/catalog.h"
+#include "model/guid_text.h"
 #include "model/payload.h"
 
 enum subject {
@@ -15,6 +16,8 @@ enum subject {
     SUBJECT_PROVIDER,
     SUBJECT_EVENT,
     SUBJECT_ID,
+    SUBJECT_ACTIVITY,
+    SUBJECT_RELATED_ACTIVITY,
     SUBJECT_COUNT
 };
 
@@ -55,9 +58,9 @@ static inline MUST_USE struct error *decode_needed_fields(struct payload_decoder
     return needed > 0 ? payload_decode_first(decoder, event, needed, record) : NULL;
 }
 
-/* The value of a subject that is a column. */
+/* The value of a subject that is a column. An activity id has its text in `storage`. */
 struct value probe_column(const struct probe *probe, const struct catalog *catalog,
-                          const struct event *event);
+                          const struct event *event, struct guid_text *storage);
 
 /* The payload's field that is or holds any other subject, or NULL if this payload lacks it. */
 const struct value *probe_outer_field(const struct probe *probe, const struct value *record);

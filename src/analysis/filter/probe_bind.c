@@ -11,8 +11,14 @@
 #define COLUMN_PREFIX "event."
 
 const char *const subject_columns[SUBJECT_COUNT] = {
-    [SUBJECT_TIME] = "time_ms",      [SUBJECT_PID] = "pid",     [SUBJECT_TID] = "tid",
-    [SUBJECT_PROVIDER] = "provider", [SUBJECT_EVENT] = "event", [SUBJECT_ID] = "id",
+    [SUBJECT_TIME] = "time_ms",
+    [SUBJECT_PID] = "pid",
+    [SUBJECT_TID] = "tid",
+    [SUBJECT_PROVIDER] = "provider",
+    [SUBJECT_EVENT] = "event",
+    [SUBJECT_ID] = "id",
+    [SUBJECT_ACTIVITY] = "activity_id",
+    [SUBJECT_RELATED_ACTIVITY] = "related_activity_id",
 };
 
 typedef int text_comparer(const char *a, const char *b, size_t length);
@@ -159,7 +165,7 @@ static bool is_numeric(const struct probe *probe)
 {
     if (!probe->field)
         return probe->subject != SUBJECT_PROVIDER && probe->subject != SUBJECT_EVENT &&
-               probe->subject != SUBJECT_RAW_BYTES;
+               probe->subject != SUBJECT_RAW_BYTES && probe->subject < SUBJECT_ACTIVITY;
     return probe->field->type <= FIELD_VARUINT || probe->field->type == FIELD_PORT;
 }
 

@@ -92,7 +92,8 @@ struct error *project(struct projection *projection, const struct event *event, 
         struct value *value = &projection->names.items[i].value;
         const struct value *field;
         if (probe->subject >= SUBJECT_TIME)
-            *value = probe_column(probe, projection->catalog, event);
+            *value =
+                probe_column(probe, projection->catalog, event, &projection->names.items[i].text);
         else if (probe->subject != SUBJECT_ABSENT && (field = probe_outer_field(probe, &record)))
             TRY(follow(&decoder->arena, probe, 1, field, value));
         else

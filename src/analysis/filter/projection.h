@@ -7,8 +7,9 @@
 struct projected {
     struct comparison comparison; /* of which only the name counts */
     bool is_column;
-    bool was_found;     /* in some event */
-    struct value value; /* of the latest event; null if it has none */
+    bool was_found;        /* in some event */
+    struct value value;    /* of the latest event; null if it has none */
+    struct guid_text text; /* of that, if it is an activity id */
 };
 
 /* Set `catalog`, and leave the rest zero. */
