@@ -14,6 +14,7 @@ enum runtime_trait {
     RUNTIME_TAKES_RUNDOWN_KEYWORDS,
     RUNTIME_SAMPLES_ALLOCATIONS, /* at random, where earlier ones only have ticks */
     RUNTIME_FORGETS_TYPES,       /* those that it has described, at the end of any session */
+    RUNTIME_CHOOSES_EVENTS,      /* for a session, by their ids */
     RUNTIME_CAN_BLOCK,           /* at a full buffer, instead of dropping events */
     RUNTIME_HAS_MANAGED_OWNERS,  /* it gives a lock's owner by its managed id, not the system's */
 };

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file_name.h"
 #include "base/wording.h"
+#include "capture/masking/masker.h"
 #include "capture/process/program.h"
 #include "capture/record/profiles.h"
 #include "capture/record/recording.h"
@@ -96,7 +97,8 @@ static struct source_options source_options_of(struct recorder *recorder)
     return (struct source_options){
         .catalog = &recorder->catalog,
         .any_order = copies,
-        .without_stacks = copies,
+        .without_stacks =
+            copies || !(has_other_feeds(recorder->settings) || plan_takes_stacks(&recorder->plan)),
         .lends_stacks = !keeps_stacks(recorder->settings),
         .ignored = copies && !recorder->stop_condition ? &recorder->recording.ignored : NULL,
     };
@@ -276,7 +278,8 @@ static struct error *take_event(struct recorder *recorder, const struct event *e
         return NULL;
     TRY(annotator_note(recorder->annotator, event));
     if (recorder->recording.options.is_copy &&
-        !annotator_has_use_for(recorder->annotator, event->type))
+        !annotator_has_use_for(recorder->annotator, event->type) &&
+        !type_may_hold_secrets(event->type))
         TRY(ignore_type(&recorder->recording.ignored, event->type));
     return recording_add(&recorder->recording, event);
 }

@@ -32,6 +32,7 @@ struct error *live_settings_plan(const struct live_settings *settings, struct ob
     plan->buffer_bytes = settings->buffer_bytes ?: DEFAULT_BUFFER;
     plan->blocking = settings->buffering == BUFFER_BLOCKS;
     plan->without_guard = settings->without_agent;
+    plan->is_unmasked = settings->is_unmasked;
     for (size_t i = 0; i < settings->providers.count; i++)
         TRY(error_context(provider_list_parse(&plan->providers, settings->providers.items[i]),
                           reword("the list of providers")));

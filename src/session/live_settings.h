@@ -23,6 +23,7 @@ struct live_settings {
     bool follows;
     bool leaves_suspended;
     bool without_agent;
+    bool is_unmasked;
 };
 
 /* Whether any of them is given that only makes sense with a TARGET. */

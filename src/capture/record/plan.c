@@ -15,13 +15,11 @@ void plan_deinit(struct plan *plan)
     vec_deinit(&plan->helpers);
 }
 
-static bool is_helper(const struct plan *plan, const char *provider)
+bool plan_was_given(const struct plan *plan, const char *provider)
 {
-    vec_for_each (helper, &plan->helpers) {
-        if (strcmp(*helper, provider) == 0)
-            return true;
-    }
-    return false;
+    const struct eventpipe_provider *found = provider_list_find(&plan->providers, provider);
+
+    return found && (!plan->has_profile || found < plan->providers.all.items + plan->given_count);
 }
 
 static struct error *add_unless_given(struct plan *plan, struct eventpipe_provider provider,
@@ -29,7 +27,7 @@ static struct error *add_unless_given(struct plan *plan, struct eventpipe_provid
 {
     const struct eventpipe_provider *given = provider_list_find(&plan->providers, provider.name);
 
-    if (!given || (provider.arguments && is_helper(plan, provider.name)))
+    if (!given || (provider.arguments && !plan_was_given(plan, provider.name)))
         return provider_list_add(&plan->providers, provider);
     if ((provider.keywords & ~given->keywords) || !provider_enables(given, 0, provider.level))
         notify(plan->observer, NOTICE_WARNING,
@@ -41,8 +39,12 @@ static struct error *add_unless_given(struct plan *plan, struct eventpipe_provid
 
 static struct error *add_profile(struct plan *plan, const struct record_profile *profile)
 {
-    plan->has_profile = true;
-    plan->profiles_need_names |= !profile->needs_no_names;
+    if (!TAKE_AND_RESET(plan->has_profile, true))
+        plan->given_count = plan->providers.all.count;
+    plan->follows_requests |= profile->follows_requests;
+    plan->follows_calls |= profile->follows_calls;
+    plan->profiles_need_names |=
+        !profile->needs_no_names || (profile->follows_requests && plan->given_count > 0);
     plan->samples_allocations |= profile->samples_allocations;
     plan->keeps_counters |= profile->keeps_counters;
     if (!profile->main.name)
@@ -169,7 +171,7 @@ bool plan_needs_sifting(const struct plan *plan)
 {
     const struct eventpipe_provider *given = given_runtime(plan);
 
-    return plan->picked.ids.count > 0 ||
+    return plan->picked.ids.count > 0 || plan->follows_calls ||
            (given && plan_names_early(plan) && !provider_enables(given, 0, LEVEL_INFORMATIONAL));
 }
 
@@ -179,6 +181,11 @@ bool plan_needs_names(const struct plan *plan)
         return plan->rundown != RUNDOWN_NEVER;
     return !plan->has_profile || plan->profiles_need_names || plan->has_kernel_events ||
            plan->picked.ids.count > 0;
+}
+
+bool plan_takes_stacks(const struct plan *plan)
+{
+    return !plan->without_stacks && (!plan->follows_requests || plan_needs_names(plan));
 }
 
 bool plan_names_early(const struct plan *plan)

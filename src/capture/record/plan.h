@@ -18,10 +18,13 @@ struct plan {
     struct provider_list providers;
     struct clr_selection picked; /* events of the runtime, by name */
     VEC(const char *) helpers;   /* providers that may well stay silent */
+    size_t given_count;          /* of the providers that came before the first profile */
     bool has_profile;
     bool profiles_need_names;
     bool samples_allocations;
     bool keeps_counters;
+    bool follows_requests;
+    bool follows_calls;
     bool has_kernel_events; /* which another feed brings */
 
     struct observer *observer;
@@ -31,6 +34,7 @@ struct plan {
     bool without_stacks;
     bool has_agent;     /* whose events are kept, and whose frames are to have lines */
     bool without_guard; /* nothing is to be loaded into the process */
+    bool is_unmasked;
 };
 
 void plan_deinit(struct plan *plan);
@@ -50,6 +54,9 @@ static inline bool plan_is_empty(const struct plan *plan)
     return plan->providers.all.count == 0 && plan->picked.ids.count == 0 && !plan->has_profile;
 }
 
+/* Whether the user named the provider, and no profile brought it. */
+bool plan_was_given(const struct plan *plan, const char *provider);
+
 /* Notes it in the catalog, so that the trace remembers it. */
 MUST_USE struct error *plan_mark(const struct plan *plan, struct catalog *catalog);
 
@@ -60,9 +67,12 @@ bool plan_keeps(const struct plan *plan, const struct event_type *type);
 /* Whether the names of all its events and fields can be checked before any has come. */
 bool plan_has_only_known_events(const struct plan *plan);
 
-/* Whether a runtime may send much that plan_keeps() does not. */
+/* Whether a runtime may send much that plan_keeps() does not, or that must be rewritten. */
 bool plan_needs_sifting(const struct plan *plan);
 
 /* Whether frames are to have names; and whether even without the rundown at the end. */
 bool plan_needs_names(const struct plan *plan);
 bool plan_names_early(const struct plan *plan);
+
+/* Whether events are to have stacks. */
+bool plan_takes_stacks(const struct plan *plan);

@@ -13,26 +13,64 @@
 /* TraceEvent's default set, which dotnet-trace recorded until version 9. */
 #define FORMER_DEFAULT_KEYWORDS UINT64_C(0x14C14FCCBD)
 
-/* DiagnosticSource turns an object into an event only by a rule that lists its properties. */
-#define COMMAND_PROPERTIES                                                                         \
-    "Command;Command.CommandText;Command.CommandType;Command.CommandTimeout;ConnectionId;"         \
-    "Command.Connection.ServerVersion;Command.Connection.ConnectionString;"                        \
-    "Command.Connection.Database;Command.Connection.DataSource;Command.Connection.PacketSize;"
-#define SQL_CLIENT "SqlClientDiagnosticListener/System.Data.SqlClient."
+/*
+ * DiagnosticSource turns an object into an event only by a rule that lists its properties. The "-"
+ * keeps it from adding all others, such as a command's result. Only the arguments that
+ * capture/masking knows get through. A rule of `database` extends that of `requests`, and so
+ * replaces it.
+ */
+#define RULE(event, as, properties) event "@" as ":-" properties "\r\n"
+#define STATEMENT "Command;Command.CommandText"
+#define COMMAND_DETAILS                                                                            \
+    ";Command.CommandType;Command.CommandTimeout;ConnectionId;Command.Connection.ServerVersion;"   \
+    "Command.Connection.Database;Command.Connection.DataSource;Command.Connection.PacketSize"
+
 #define EF_CORE "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
+#define EF_CORE_RULES(start, stop)                                                                 \
+    RULE(EF_CORE "CommandExecuting", "Activity2Start", STATEMENT start)                            \
+    RULE(EF_CORE "CommandExecuted", "Activity2Stop", stop)                                         \
+    RULE(EF_CORE "CommandError", "Activity2Stop", stop)                                            \
+    RULE(EF_CORE "CommandCanceled", "Activity2Stop", stop)
 
-#define SQL_START SQL_CLIENT "WriteCommandBefore@Activity1Start:-" COMMAND_PROPERTIES "Operation"
-#define SQL_STOP SQL_CLIENT "WriteCommandAfter@Activity1Stop:"
-#define EF_START                                                                                   \
-    EF_CORE "CommandExecuting@Activity2Start:-" COMMAND_PROPERTIES                                 \
-            "Command.Connection.ClientConnectionId;IsAsync"
-#define EF_STOP EF_CORE "CommandExecuted@Activity2Stop:"
-#define DATABASE_RULES SQL_START "\r\n" SQL_STOP "\r\n" EF_START "\r\n" EF_STOP
+#define SQL_CLIENT(owner) "SqlClientDiagnosticListener/" owner ".Data.SqlClient.WriteCommand"
+#define SQL_CLIENT_RULES(owner, start)                                                             \
+    RULE(SQL_CLIENT(owner) "Before", "Activity1Start", "Id=OperationId;" STATEMENT start)          \
+    RULE(SQL_CLIENT(owner) "After", "Activity1Stop", "Id=OperationId")                             \
+    RULE(SQL_CLIENT(owner) "Error", "Activity1Stop", "Id=OperationId")
 
+/* "Record" gives an activity its tags, but does not have the service's own exporter send it. */
+#define DRIVER_RULE(source)                                                                        \
+    "[AS]" source "/-Record:-Id=SpanId;CommandTags=TagObjects.*Enumerate\r\n"
+#define DRIVER_RULES                                                                               \
+    DRIVER_RULE("Npgsql")                                                                          \
+    DRIVER_RULE("MySqlConnector")                                                                  \
+    DRIVER_RULE("connector-net") DRIVER_RULE("Oracle.ManagedDataAccess.Core")
+
+#define SQL_RULES(ef_start, ef_stop, client_start)                                                 \
+    EF_CORE_RULES(ef_start, ef_stop)                                                               \
+    SQL_CLIENT_RULES("System", client_start)                                                       \
+    SQL_CLIENT_RULES("Microsoft", client_start) DRIVER_RULES
+#define DATABASE_RULES                                                                             \
+    SQL_RULES(COMMAND_DETAILS ";Command.Connection.ClientConnectionId;IsAsync",                    \
+              "CommandId;ConnectionId;Duration;IsAsync", COMMAND_DETAILS ";Operation")
+
+/* Unlike HttpRequestOut's, these events come also where the service has no Activity. */
+#define HTTP_CLIENT "HttpHandlerDiagnosticListener/System.Net.Http."
+#define CALL_RULES                                                                                 \
+    SQL_RULES("", "", "")                                                                          \
+    RULE(HTTP_CLIENT "Request", "RecursiveActivity1Start",                                         \
+         "Request.Method;Host=Request.RequestUri.Authority;Path=Request.RequestUri.AbsolutePath")  \
+    RULE(HTTP_CLIENT "Response", "RecursiveActivity1Stop", "Status=Response.StatusCode")
+
+/* The light level saves an event by learning the route only at the end. */
 #define ASPNET "Microsoft.AspNetCore/Microsoft.AspNetCore."
+#define STATUS_RULE ASPNET "Hosting.EndRequest:-StatusCode=httpContext.Response.StatusCode"
+#define LAST_ROUTE "RouteValues=httpContext.Request.RouteValues.*Enumerate"
+#define LIGHT_RULES                                                                                \
+    CALL_RULES ASPNET "Hosting.UnhandledException:-" LAST_ROUTE "\r\n" STATUS_RULE ";" LAST_ROUTE
 #define REQUEST_RULES                                                                              \
-    ASPNET "Routing.EndpointMatched:-RouteValues=Request.RouteValues.*Enumerate\r\n" ASPNET        \
-           "Hosting.EndRequest:-StatusCode=httpContext.Response.StatusCode"
+    CALL_RULES ASPNET                                                                              \
+        "Routing.EndpointMatched:-RouteValues=Request.RouteValues.*Enumerate\r\n" STATUS_RULE
 
 enum {
     DIAGNOSTIC_EVENTS = 0x2,
@@ -47,6 +85,13 @@ static const struct eventpipe_provider request_details[] = {
     {TASK_EVENTS, TASKS_WAITS | TASKS_FLOW_ACTIVITY_IDS | TASKS_TELL_ACTIVITY_IDS, LEVEL_VERBOSE},
     {CLR_RUNTIME, COMMON_KEYWORDS | KEYWORD_CONTENTION, LEVEL_INFORMATIONAL},
     {CLR_SAMPLE_PROFILER, 0, LEVEL_INFORMATIONAL},
+    {0},
+};
+
+static const struct eventpipe_provider light_request_details[] = {
+    {DIAGNOSTIC_SOURCE, DIAGNOSTIC_EVENTS, LEVEL_INFORMATIONAL, RULES_OPENING LIGHT_RULES "\""},
+    {TASK_EVENTS, TASKS_FLOW_ACTIVITY_IDS, LEVEL_INFORMATIONAL},
+    {CLR_RUNTIME, KEYWORD_GC, LEVEL_INFORMATIONAL},
     {0},
 };
 
@@ -67,8 +112,19 @@ static const struct record_profile profiles[] = {
     {"database",
      {DIAGNOSTIC_SOURCE, DIAGNOSTIC_MESSAGES_AND_EVENTS, LEVEL_VERBOSE,
       RULES_OPENING DATABASE_RULES "\""},
-     {TASK_EVENTS, TASKS_FLOW_ACTIVITY_IDS, LEVEL_INFORMATIONAL}},
-    {"requests", {ASPNET_HOSTING, UINT64_MAX, LEVEL_INFORMATIONAL}, .additions = request_details},
+     {TASK_EVENTS, TASKS_FLOW_ACTIVITY_IDS, LEVEL_INFORMATIONAL},
+     .follows_calls = true},
+    {"requests",
+     {ASPNET_HOSTING, UINT64_MAX, LEVEL_INFORMATIONAL},
+     .follows_requests = true,
+     .follows_calls = true,
+     .additions = request_details},
+    {"requests-light",
+     {ASPNET_HOSTING, UINT64_MAX, LEVEL_INFORMATIONAL},
+     .follows_requests = true,
+     .follows_calls = true,
+     .needs_no_names = true,
+     .additions = light_request_details},
 };
 
 struct error *profile_find(const char *name, const struct record_profile **profile)

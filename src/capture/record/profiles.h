@@ -12,6 +12,8 @@ struct record_profile {
     bool needs_no_names;              /* of methods, so its rundown has only the GC's settings */
     bool samples_allocations;         /* in the best way that the runtime has */
     bool keeps_counters;              /* likewise */
+    bool follows_requests;
+    bool follows_calls; /* by rules of DiagnosticSource, whose events are to be masked */
     const struct eventpipe_provider *additions; /* helpers that add to what else is asked for */
 };
 

@@ -8,6 +8,7 @@
 #include "base/wording.h"
 #include "clr/keywords.h"
 
+#define LINE_BREAK "\r\n"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 enum {
@@ -29,6 +30,30 @@ struct eventpipe_provider *provider_list_find(const struct provider_list *list, 
     return NULL;
 }
 
+/* Whether one of the rules is the same, or only lists more properties. */
+static bool is_covered(const char *rule, size_t size, const char *rules, bool by_same)
+{
+    for (; *rules && *rules != '"'; rules += strspn(rules, LINE_BREAK)) {
+        size_t other = strcspn(rules, LINE_BREAK "\"");
+        if (other >= size + !by_same && memcmp(rules, rule, size) == 0 &&
+            memmem(rule, size, ":-", 2))
+            return true;
+        rules += other;
+    }
+    return false;
+}
+
+static void append_rules(struct buffer *out, const char *rules, const char *others, bool by_same)
+{
+    for (; *rules && *rules != '"'; rules += strspn(rules, LINE_BREAK)) {
+        size_t size = strcspn(rules, LINE_BREAK "\"");
+        if (size > 0 && !is_covered(rules, size, others, by_same))
+            buffer_printf(out, "%.*s" LINE_BREAK, (int)size, rules);
+        rules += size;
+    }
+}
+
+/* Two rules for one event would give it twice. */
 static struct error *join_rules(struct provider_list *list, struct eventpipe_provider *known,
                                 const char *added)
 {
@@ -36,11 +61,15 @@ static struct error *join_rules(struct provider_list *list, struct eventpipe_pro
 
     if (!starts_with(known->arguments, RULES_OPENING) || !starts_with(added, RULES_OPENING))
         return error_usage("%s is given arguments twice", known->name);
-    const char *rules = added + strlen(RULES_OPENING);
     if (strcmp(known->arguments, added) == 0)
         return NULL;
-    buffer_printf(&joined, RULES_OPENING "%.*s\r\n%s", (int)strcspn(rules, "\""), rules,
-                  known->arguments + strlen(RULES_OPENING));
+
+    const char *first = added + strlen(RULES_OPENING);
+    const char *second = known->arguments + strlen(RULES_OPENING);
+    buffer_puts(&joined, RULES_OPENING);
+    append_rules(&joined, first, second, true);
+    append_rules(&joined, second, first, false);
+    buffer_puts(&joined, strchr(second, '"') ?: "\"");
     return arena_take_text(&list->texts, &joined, &known->arguments);
 }
 

@@ -10,10 +10,15 @@
  * every session, only while some session is verbose; and making the main one so would bring it
  * the verbose events of all its other keywords.
  *
+ * A plan that follows requests may have one more, for the events that need no stack: see
+ * stackless.h.
+ *
  * Before any of them comes the guard, which makes rundowns safe. Where it cannot load, the process
  * is watched for a moment instead, since a rundown that has been asked for cannot be called off.
  */
 #include "capture/record/runtime_feed.h"
+
+#include <assert.h>
 
 #include "base/clock.h"
 #include "base/wording.h"
@@ -22,15 +27,12 @@
 #include "capture/eventpipe/unloading.h"
 #include "capture/ipc/commands.h"
 #include "capture/ipc/listener.h"
+#include "capture/masking/masker.h"
 #include "capture/process/program.h"
 #include "capture/record/naming.h"
+#include "capture/record/session_pair.h"
 #include "capture/record/session_plan.h"
-#include "capture/record/session_reader.h"
 #include "clr/runtimes.h"
-
-/* The runtime sends every 100 ms. After a longer silence it is taken to be at most this late. */
-#define QUIET_TIME (300 * MILLISECOND)
-#define GREATEST_DELAY SECOND
 
 /* While it starts, other processes wait for one that has been silent for less than this. */
 #define STUCK_TIME (3 * SECOND)
@@ -44,6 +46,7 @@ enum step {
     STEP_GUARD,
     STEP_UNLOADING_WATCH,
     STEP_MAIN_SESSION,
+    STEP_STACKLESS_SESSION,
     STEP_VERBOSE_PEER,
     STEP_HEADER,
     STEP_OPENING_SESSION,
@@ -63,6 +66,9 @@ struct runtime_feed {
     struct unloading_watch unloading;
     struct session_plan plan;
     struct session_reader main;
+    struct session_reader stackless;
+    struct session_pair pair; /* of those two */
+    struct masker masker;
     struct session_reader opening;
     struct eventpipe_session verbose_peer;
     struct opening_types opening_types;
@@ -166,6 +172,19 @@ static struct error *begin_main(struct runtime_feed *runtime)
     return AGAIN;
 }
 
+static struct error *begin_stackless(struct runtime_feed *runtime)
+{
+    const struct eventpipe_request *request = &runtime->plan.stackless_request;
+
+    if (request->provider_count == 0 || runtime->client->newest_collect < COLLECT_EVENT_FILTER)
+        return NULL;
+    session_reader_begin(&runtime->stackless, runtime->client, request, &runtime->options.source,
+                         then_advance(runtime));
+    runtime->stackless.session.backlog_limit = request->buffer_bytes;
+    runtime->pair = (struct session_pair){{{&runtime->main}, {&runtime->stackless}}};
+    return AGAIN;
+}
+
 /* Any keyword would do. */
 static struct error *begin_verbose_peer(struct runtime_feed *runtime)
 {
@@ -245,6 +264,16 @@ static void after_closing_rundown(void *context, struct error *outcome)
         guard_dismiss(&runtime->guard);
 }
 
+/* A runtime heeds no command during a rundown, so the main session ends last. */
+static void stop_main(void *context, struct error *outcome)
+{
+    struct runtime_feed *runtime = context;
+
+    (void)outcome;
+    runtime->main.session.ended = (struct continuation){after_closing_rundown, runtime};
+    eventpipe_stop(&runtime->main.session);
+}
+
 static void stop(struct feed *feed)
 {
     struct runtime_feed *runtime = runtime_of(feed);
@@ -258,8 +287,12 @@ static void stop(struct feed *feed)
         return;
     }
     feed->state = FEED_STOPPING;
-    runtime->main.session.ended = (struct continuation){after_closing_rundown, runtime};
-    eventpipe_stop(&runtime->main.session);
+    if (!runtime->stackless.session.id || runtime->stackless.session.has_ended) {
+        stop_main(runtime, NULL);
+        return;
+    }
+    runtime->stackless.session.ended = (struct continuation){stop_main, runtime};
+    eventpipe_stop(&runtime->stackless.session);
 }
 
 static void on_dying(void *context, struct error *outcome)
@@ -287,6 +320,8 @@ static struct error *begin_step(struct runtime_feed *runtime)
         return begin_unloading_watch(runtime);
     case STEP_MAIN_SESSION:
         return begin_main(runtime);
+    case STEP_STACKLESS_SESSION:
+        return begin_stackless(runtime);
     case STEP_VERBOSE_PEER:
         return begin_verbose_peer(runtime);
     case STEP_HEADER:
@@ -299,7 +334,7 @@ static struct error *begin_step(struct runtime_feed *runtime)
         return begin_resume(runtime);
     default:
         runtime->feed.state = FEED_RUNNING;
-        runtime->main.session.backlog_limit = 0;
+        runtime->main.session.backlog_limit = runtime->stackless.session.backlog_limit = 0;
         guard_note_resumed(&runtime->guard);
         if (runtime->is_stop_due)
             stop(&runtime->feed);
@@ -334,6 +369,9 @@ static void advance(void *context, struct error *outcome)
             session_reader_deinit(&runtime->opening);
         if (runtime->step == STEP_RESUME && !error_is(outcome, ERROR_GONE))
             notify_error(runtime->client->observer, outcome);
+        else if (runtime->step == STEP_STACKLESS_SESSION && !error_is(outcome, ERROR_GONE))
+            notify_error(runtime->client->observer,
+                         error_context(outcome, "the trace will have no requests"));
         else
             warn_of_names(runtime, outcome);
     }
@@ -341,9 +379,11 @@ static void advance(void *context, struct error *outcome)
 
 static int64_t heard_at(const struct runtime_feed *runtime)
 {
+    int64_t latest = MAX(runtime->main.session.heard_at, runtime->stackless.session.heard_at);
+
     return MAX(runtime->answered_at, runtime->opening.session.bytes_read > 0
                                          ? runtime->opening.session.heard_at
-                                         : runtime->main.session.heard_at);
+                                         : latest);
 }
 
 static void check_start(struct watcher *timer)
@@ -427,6 +467,23 @@ static struct error *next_early(struct runtime_feed *runtime, struct event *even
     return NULL;
 }
 
+static struct error *next_recorded(struct runtime_feed *runtime, const struct event **found)
+{
+    if (runtime->stackless.session.id && runtime->main.source)
+        return session_pair_next(&runtime->pair, runtime->time_zero, found);
+    return session_reader_next(&runtime->main, found);
+}
+
+static struct error *mask(struct runtime_feed *runtime, struct event *event)
+{
+    const uint8_t *original = event->payload;
+
+    TRY(masker_apply(&runtime->masker, event));
+    if (UNLIKELY(event->payload != original) && runtime->options.copier)
+        nettrace_copier_amend(runtime->options.copier, original, event->payload, event->size);
+    return NULL;
+}
+
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct runtime_feed *runtime = runtime_of(feed);
@@ -437,18 +494,22 @@ static struct error *next(struct feed *feed, struct event *event)
         if (feed->state == FEED_ENDED || (!(error = next_early(runtime, event)) && event->type))
             return NULL;
     }
-    error = error ?: session_reader_next(&runtime->main, &found);
+    error = error ?: next_recorded(runtime, &found);
     if (UNLIKELY(error))
         return error == AGAIN ? nothing_yet(runtime) : error;
     if (LIKELY(found)) {
         *event = *found;
         runtime->latest = event->time += runtime->time_zero;
-        return NULL;
+        return mask(runtime, event);
     }
     const struct source *source = runtime->main.source;
     feed->state = FEED_ENDED;
     feed->is_cut = !source || source->info.is_cut;
     feed->damaged_parts = source ? source->info.damaged_parts : 0;
+    if (runtime->stackless.source) {
+        feed->is_cut |= runtime->stackless.source->info.is_cut;
+        feed->damaged_parts += runtime->stackless.source->info.damaged_parts;
+    }
     return NULL;
 }
 
@@ -464,7 +525,9 @@ static void destroy(struct feed *feed)
     watcher_stop(&runtime->timer);
     ipc_exchange_deinit(&runtime->exchange);
     session_reader_deinit(&runtime->opening);
+    session_reader_deinit(&runtime->stackless);
     session_reader_deinit(&runtime->main);
+    masker_deinit(&runtime->masker);
     eventpipe_session_deinit(&runtime->verbose_peer);
     unloading_watch_deinit(&runtime->unloading);
     guard_deinit(&runtime->guard);
@@ -480,11 +543,14 @@ struct error *runtime_feed_create(struct ipc_client *client,
     struct runtime_feed *runtime;
     int64_t now = clock_monotonic();
 
+    assert(!options->copier || !options->plan->follows_calls);
     TRY_ALLOC(runtime = malloc(sizeof(*runtime)));
     *runtime = (struct runtime_feed){
         .feed = {next, stop, destroy, client->label, FEED_CONNECTING, .start = now},
         .options = *options,
         .client = client,
+        .masker = {options->plan->follows_calls, plan_was_given(options->plan, DIAGNOSTIC_SOURCE),
+                   options->plan->is_unmasked},
         .timer = {check_start},
         .guard.dying = {on_dying, runtime},
         .opening_types = {.catalog = options->source.catalog},

@@ -6,6 +6,7 @@
 #include "capture/precautions.h"
 #include "capture/record/counter_providers.h"
 #include "capture/record/naming.h"
+#include "capture/record/stackless.h"
 #include "clr/describe.h"
 #include "clr/runtimes.h"
 
@@ -101,14 +102,23 @@ struct error *session_plan_init(struct session_plan *session, const struct plan 
     TRY(gather_providers(session, plan, runtime_major));
     if (risk == RISK_GUARDED)
         TRY(provider_list_add(&session->providers, GUARD_PROVIDER));
+    if (plan->follows_requests && plan_takes_stacks(plan) &&
+        runtime_has(runtime_major, RUNTIME_CHOOSES_EVENTS))
+        TRY(stackless_split(plan, &session->providers, &session->stackless_providers));
     session->request = (struct eventpipe_request){
         .providers = session->providers.all.items,
         .provider_count = session->providers.all.count,
         .buffer_bytes = plan->buffer_bytes,
         .rundown_keywords = safe_part(rundown_keywords(plan, runtime_major), runtime_major, risk),
-        .with_stacks = !plan->without_stacks,
+        .with_stacks = plan_takes_stacks(plan),
         .blocking = plan->blocking,
         .oldest_version = plan->blocking ? COLLECT_BLOCKING : 0,
+    };
+    session->stackless_request = (struct eventpipe_request){
+        .providers = session->stackless_providers.all.items,
+        .provider_count = session->stackless_providers.all.count,
+        .blocking = plan->blocking,
+        .oldest_version = MAX(session->request.oldest_version, COLLECT_EVENT_FILTER),
     };
 
     struct eventpipe_provider *runtime = provider_list_find(&session->providers, CLR_RUNTIME);
@@ -128,12 +138,15 @@ struct error *session_plan_check(struct session_plan *session, struct ipc_client
     const uint64_t walks = KEYWORD_GC_HEAP_DUMP | KEYWORD_GC_HEAP_COLLECT;
 
     client->buffer_bytes = affordable_buffer(client, session->request.buffer_bytes);
-    session->request.buffer_bytes = client->buffer_bytes;
+    session->stackless_request.buffer_bytes =
+        session->stackless_request.provider_count > 0 ? client->buffer_bytes / 2 : 0;
+    session->request.buffer_bytes = client->buffer_bytes - session->stackless_request.buffer_bytes;
     return runtime && (runtime->keywords & walks) == walks ? check_walk_is_survived(client) : NULL;
 }
 
 void session_plan_deinit(struct session_plan *session)
 {
     provider_list_deinit(&session->providers);
+    provider_list_deinit(&session->stackless_providers);
     vec_deinit(&session->unwanted_ids);
 }

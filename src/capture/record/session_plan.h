@@ -13,9 +13,11 @@ enum rundown_risk {
 /* Zero-initialised, it may be deinitialised. */
 struct session_plan {
     struct eventpipe_request request;
+    struct eventpipe_request stackless_request; /* without providers if there is none to make */
     bool needs_verbose_peer;  /* a second session, without which no method's load is reported */
     uint64_t opening_rundown; /* the keywords of a rundown at the start, or 0 */
     struct provider_list providers;
+    struct provider_list stackless_providers;
     VEC(uint32_t) unwanted_ids;
 };
 

@@ -4,6 +4,10 @@
 #include "capture/eventpipe/session.h"
 #include "formats/nettrace/reader.h"
 
+/* The runtime sends every 100 ms. After a longer silence it is taken to be at most this late. */
+#define QUIET_TIME (300 * MILLISECOND)
+#define GREATEST_DELAY SECOND
+
 /* Zero-initialised, it may be deinitialised. */
 struct session_reader {
     struct eventpipe_session session;

@@ -35,12 +35,15 @@ const struct flag live_flags[] = {
      "its events"},
     {"profile", 0, "NAME,...", flag_words, SETTING(profiles),
      "dotnet-common, dotnet-sampled-thread-time, cpu-sampling, gc-verbose, gc-collect, alloc, "
-     "requests, database or counters",
+     "requests, requests-light, database or counters",
      .lister = profile_name_at},
     {"clrevents", 0, "KEYWORD+...", flag_string, SETTING(keywords),
      "the runtime's events by keyword, such as gc+exception", .lister = clr_keyword_name_at},
     {"clreventlevel", 0, "LEVEL", flag_string, SETTING(level),
      "the level for --clrevents (default informational)", .lister = clr_level_name_at},
+    {"unmasked", 0, NULL, flag_switch, SETTING(is_unmasked),
+     "keep the literals of SQL, the ids in the paths of calls, and passwords in command lines and "
+     "messages"},
     {"duration", 0, "TIME", flag_duration, SETTING(duration), "stop after this long"},
     {"buffersize", 0, "MB", flag_buffer, SETTING(buffer_bytes),
      "the most that the process may hold of events not yet sent (default 256)"},

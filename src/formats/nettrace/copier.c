@@ -146,6 +146,20 @@ struct error *nettrace_copier_insert(struct nettrace_copier *copier, const struc
     return buffer_check(&copier->inserted);
 }
 
+/* Events come as they are stored, so the search goes on where the last one ended. */
+void nettrace_copier_amend(struct nettrace_copier *copier, const void *payload,
+                           const void *replacement, size_t size)
+{
+    struct buffer *out = copier->out;
+    size_t unseen = MIN(copier->size - copier->amended_until, out->size);
+    char *found = unseen > 0 ? memmem(out->data + out->size - unseen, unseen, payload, size) : NULL;
+
+    if (!found) /* a block that was cut short is read, but not copied */
+        return;
+    memcpy(found, replacement, size);
+    copier->amended_until = copier->size - (uint64_t)(out->data + out->size - found) + size;
+}
+
 void nettrace_copier_flush(struct nettrace_copier *copier)
 {
     struct buffer *rows = &copier->inserted;

@@ -12,6 +12,7 @@ struct nettrace_copier {
     uint64_t size;        /* of the copy so far */
     uint64_t start_ticks;
     uint64_t latest_ticks;
+    uint64_t amended_until;
     struct buffer inserted; /* rows that wait for their block */
     uint32_t inserted_count;
     struct map inserted_types; /* their ids in the copy, by index */
@@ -27,6 +28,13 @@ void nettrace_copier_deinit(struct nettrace_copier *copier);
  */
 MUST_USE struct error *nettrace_copier_insert(struct nettrace_copier *copier,
                                               const struct event *event);
+
+/*
+ * Replaces the payload of the event that was read last with one of its size. The buffer must not be
+ * drained between the reading of a block and that of its events.
+ */
+void nettrace_copier_amend(struct nettrace_copier *copier, const void *payload,
+                           const void *replacement, size_t size);
 
 /* Moves the events that were inserted into the buffer. */
 void nettrace_copier_flush(struct nettrace_copier *copier);
