@@ -18,6 +18,8 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_GC_COMMITTED] = "gc-committed",
         [FINDING_MANAGED_LEAK] = "managed-leak",
         [FINDING_SLOW_START] = "slow-start",
+        [FINDING_N_PLUS_ONE] = "n-plus-one",
+        [FINDING_SLOW_DEPENDENCY] = "slow-dependency",
         [FINDING_SLOW_ENDPOINT] = "slow-endpoint",
         [FINDING_OUTLIERS] = "outliers",
         [FINDING_CONTENTION] = "contention",

@@ -13,7 +13,7 @@
 /* Whoever reads the events owns it, and keeps it up to date. */
 struct trace {
     struct dispatcher *events;
-    const struct catalog *catalog;
+    struct catalog *catalog;
     struct symbolizer *symbolizer;
     struct frame_table *frames;
     const struct source_info *info;
@@ -23,6 +23,7 @@ struct trace {
     int64_t earliest;    /* and of the first */
     int64_t start;       /* these two are for trace_duration() */
     struct period rundown;
+    struct filter *filter; /* for what no single event describes; NULL if all is picked */
 };
 
 /* Call it once, before any analysis subscribes. */

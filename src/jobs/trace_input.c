@@ -51,6 +51,7 @@ struct error *trace_input_init(struct trace_input *input, const struct trace_set
     input->frames.has_source_names = settings->symbols.names == NAMES_SOURCE;
     input->trace = (struct trace){&input->all, &input->catalog, input->symbolizer, &input->frames};
     TRY(set_period(input, settings));
+    input->trace.filter = input->is_filtered ? input->filter : NULL;
     if (need >= TRACE_STACKS) {
         TRY(trace_subscribe(&input->trace));
         TRY(os_learn_process_names(&input->catalog, &input->all));

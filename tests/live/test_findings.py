@@ -139,8 +139,8 @@ def test_a_slow_endpoint_has_its_line(clrlens, orders, recording, trace, path, c
 def test_a_slow_dependency(orders, recording, headline):
     with recording(orders, *REQUESTS):
         send(orders, "/checkout/1", requests=6)
-    headline("slow-endpoint", "Checkout", "GET /checkout/{id}", "awaiting",
-             orders_place("SalesController.cs", "WhenAll"))
+    headline("slow-dependency", "Checkout", "GET /checkout/{id}", "/tax",
+             orders_place("SalesController.cs", '"/tax"'))
 
 
 @pytest.mark.wide

@@ -11,7 +11,9 @@ enum grouping {
     BY_DEFAULT,
     BY_TYPE,
     BY_METHOD,
-    BY_STACK
+    BY_STACK,
+    BY_CALL,
+    BY_REQUEST,
 };
 
 /* Zero-initialised, they give each report's usual table. A report ignores those of others. */
@@ -52,7 +54,7 @@ struct report_kind {
     bool (*is_empty)(const struct report *report);
     /* Called once, before `write`, unless it is empty. It does the sums, and judges them. */
     struct error *(*conclude)(struct report *report);
-    bool always_concludes; /* since only the names of its frames tell whether it is empty */
+    bool always_concludes; /* since only then is it known whether it is empty */
     struct error *(*write)(struct report *report, struct table *table);
     /* Further tables and remarks, for people, unless it is empty. It may be NULL. */
     struct error *(*elaborate)(struct report *report, struct table *table);

@@ -1,157 +1,128 @@
 #include "analysis/reports/request_findings.h"
 
-#include "analysis/reports/places.h"
-#include "analysis/requests/placement.h"
+#include "base/match.h"
 
-#define VERY_SLOW_REQUEST (500 * MILLISECOND)
 #define HOPELESS_REQUEST (5 * SECOND)
+#define COSTLY_REPETITION (10 * MILLISECOND)
 
 enum {
     FEW_REQUESTS = 3, /* the first ones pay for the JIT */
-    OUTLIER_FACTOR = 5,
-    MAX_AWAITS_SHOWN = 6,
+    VERY_MANY_CALLS = 50,
+    JUDGED_REPETITIONS = 3, /* of an endpoint */
+    FINISHED = 1U << CLASS_USUAL | 1U << CLASS_SLOW,
 };
 
-struct inquiry {
-    struct report *report;
-    const struct endpoint *endpoint;
-    const struct causes *causes;
-    const struct sampler *sampler;
-};
-
-/* The time of one state at one line. */
-struct line {
-    enum request_state state;
-    double time;
-    double time_at_polls;
-    const struct cause *heaviest;
-};
-
-/* What most of some requests' time goes to. */
-struct explanation {
-    struct line line;
-    double share;
-    struct place place;
-    const char *awaiter;  /* the user's method that awaits the place's, or NULL */
-    const char *sentence; /* with a space before it, or "" */
-};
-
-static struct error *find_heaviest_line(const struct inquiry *inquiry, unsigned classes,
-                                        struct line *best)
+const char *describe_caller(struct report *report, const struct place *place)
 {
-    CLEANUP(vec_deinit) VEC(struct line) lines = {0};
-    CLEANUP(map_deinit) struct map index = {0};
-
-    vec_for_each (cause, &inquiry->causes->all) {
-        struct placement at;
-        struct line *line;
-        bool is_at_poll;
-        if (cause->key.endpoint != inquiry->endpoint->id || !(classes & 1U << cause->key.class))
-            continue;
-        TRY(sample_is_at_poll(inquiry->sampler, cause->key.place, &is_at_poll));
-        TRY(place_cause(inquiry->report->trace, inquiry->causes, cause, &at));
-        if (!at.is_cause)
-            continue;
-        uint32_t frame = at.blamed < at.stack.depth ? at.stack.frames[at.blamed] : UINT32_MAX;
-        TRY(vec_entry(&lines, &index, map_pair(at.state, frame), &line));
-        line->state = at.state;
-        line->time += cause->time;
-        line->time_at_polls += is_at_poll ? cause->time : 0;
-        if (!line->heaviest || cause->time > line->heaviest->time)
-            line->heaviest = cause;
-        if (line->time >= best->time)
-            *best = *line;
-    }
-    return NULL;
+    return place->method ? arena_printf(&report->texts, ", from %s", place->text) : "";
 }
 
-/* Every method that awaits another has that one's time too. The innermost is the culprit. */
-static struct error *place_innermost(const struct inquiry *inquiry, const struct cause *cause,
-                                     struct explanation *why)
+/* The sentence has a space before it, or is "". */
+static struct error *explain(const struct inquiry *inquiry, struct cause_choice choice,
+                             struct line_cause *cause, const char **sentence)
 {
-    struct report *report = inquiry->report;
-    struct place *place = &why->place;
-    double least = cause->time / 2;
-    struct value *chain;
-    size_t count = 0;
+    const char *doing;
 
-    TRY_ALLOC(chain = arena_array(&report->texts, MAX_AWAIT_DEPTH, sizeof(*chain)));
-    for (size_t depth = 0; cause && cause->time >= least && depth < MAX_AWAIT_DEPTH; depth++) {
-        struct placement at;
-        TRY(place_cause(report->trace, inquiry->causes, cause, &at));
-        if (at.is_cause) {
-            why->awaiter = place->method;
-            TRY(place_of_stack(report, at.stack, place));
-            chain[MAX_AWAIT_DEPTH - ++count] = value_text(place->text);
-        }
-        cause = cause_inner(inquiry->causes, cause);
-    }
-    if (count > 1)
-        place->evidence = value_list(chain + MAX_AWAIT_DEPTH - count, MIN(count, MAX_AWAITS_SHOWN));
-    return NULL;
-}
-
-static struct error *explain(const struct inquiry *inquiry, unsigned classes,
-                             struct explanation *why)
-{
-    const struct line *line = &why->line;
-    double time = 0;
-
-    *why = (struct explanation){.sentence = ""};
-    for (size_t i = 0; i < CLASS_COUNT; i++)
-        time += classes & 1U << i ? inquiry->endpoint->classes[i].time : 0;
-    TRY(find_heaviest_line(inquiry, classes, &why->line));
-    if (!line->heaviest || line->time < time / 5)
+    *sentence = "";
+    TRY(find_line_cause(inquiry, choice, cause));
+    if (cause->time == 0)
         return NULL;
-    why->share = MIN(line->time / time, 1.0);
-    if (line->time_at_polls >= line->time / 2)
-        why->place.text = "code that the runtime's sampler cannot place, for its safe points";
-    else
-        TRY(place_innermost(inquiry, line->heaviest, why));
-    bool may_be_native = line->state == REQUEST_BLOCKED && why->place.wait == WAIT_UNKNOWN &&
-                         inquiry->sampler->is_approximate;
-    TRY_ALLOC(why->sentence =
-                  arena_printf(&inquiry->report->texts,
-                               " For %.0f%% of that time it is %s in %s%s%s.", 100 * why->share,
-                               may_be_native ? "blocked, in native code or in the GC,"
-                                             : request_state_name(line->state),
-                               why->place.text, why->awaiter ? ", for " : "", why->awaiter ?: ""));
+    TRY_ALLOC(doing = describe_line_cause(inquiry->report, cause));
+    TRY_ALLOC(*sentence =
+                  arena_printf(&inquiry->report->texts, " For %.0f%% of that time it is %s.",
+                               100 * cause->time / choice.time, doing));
+    return NULL;
+}
+
+/* The endpoint's dependency with the greatest figure below `bound`, or NULL if that is 0. */
+static const struct dependency *find_greatest(const struct inquiry *inquiry,
+                                              const struct endpoint *endpoint,
+                                              double (*figure)(const struct dependency *),
+                                              const struct dependency *bound)
+{
+    const struct dependency *greatest = NULL;
+
+    vec_for_each (dependency, &inquiry->endpoints->dependencies) {
+        if (dependency->endpoint == endpoint->id &&
+            figure(dependency) > (greatest ? figure(greatest) : 0) &&
+            (!bound || figure(dependency) < figure(bound)))
+            greatest = dependency;
+    }
+    return greatest;
+}
+
+static double stuck_time(const struct dependency *dependency)
+{
+    return dependency->stuck_time;
+}
+
+static double busy_time(const struct dependency *dependency)
+{
+    return dependency->busy_time;
+}
+
+/* Beyond the limit on targets, unlike calls count as one. */
+static double repeating_time(const struct dependency *dependency)
+{
+    return starts_with(dependency->target, OTHER_TARGETS) ? 0 : dependency->repeating_time;
+}
+
+/* A call that a library makes after an await has no frame of the user's, but that await has. */
+static struct error *place_calls(const struct inquiry *inquiry, const struct endpoint *endpoint,
+                                 const struct dependency *dependency, struct place *place)
+{
+    struct line_cause cause;
+
+    TRY(place_dependency(inquiry, dependency, place));
+    if (place->method)
+        return NULL;
+    TRY(find_line_cause(inquiry, choose_causes(inquiry, endpoint, FINISHED), &cause));
+    if (cause.state == REQUEST_AWAITING && cause.time < 2 * dependency->busy_time)
+        *place = cause.place;
     return NULL;
 }
 
 /* A WebSocket, or a connection of SignalR, is one request for as long as it lasts. */
-static struct error *is_connection(const struct inquiry *inquiry, bool *answer)
+static struct error *is_connection(const struct inquiry *inquiry, const struct endpoint *endpoint,
+                                   bool *answer)
 {
     static const char *const transports[] = {"System.Net.WebSockets.*",
                                              "Microsoft.AspNetCore.Http.Connections.*", NULL};
     struct trace *trace = inquiry->report->trace;
 
     *answer = false;
-    vec_for_each (cause, &inquiry->causes->all) {
+    vec_for_each (cause, &inquiry->endpoints->causes.sums.all) {
+        const uint32_t *groups = cause->key.groups;
         struct frame_stack stack;
-        if (cause->key.endpoint != inquiry->endpoint->id || cause->key.class != CLASS_STUCK ||
-            cause->key.state != REQUEST_AWAITING)
+        if (groups[CAUSE_ENDPOINT] != endpoint->id || groups[CAUSE_CLASS] != CLASS_STUCK ||
+            groups[CAUSE_STATE] != REQUEST_AWAITING)
             continue;
-        TRY(symbolizer_frames(trace->symbolizer, cause->key.place, &stack));
+        TRY(symbolizer_frames(trace->symbolizer, cause->key.stack, &stack));
         *answer |= stack_find(trace->frames, stack, transports) < stack.depth;
     }
     return NULL;
 }
 
-static struct error *judge_stuck(const struct inquiry *inquiry)
+static struct error *judge_stuck(const struct inquiry *inquiry, const struct endpoint *endpoint)
 {
-    const struct endpoint *endpoint = inquiry->endpoint;
     const struct class_total *stuck = &endpoint->classes[CLASS_STUCK];
-    struct explanation why;
+    const struct dependency *awaited = find_greatest(inquiry, endpoint, stuck_time, NULL);
+    const char *sentence, *call = NULL;
+    struct line_cause why;
     bool is_expected;
 
     /* Otherwise they may be slow ones that the end of the recording cut off. */
     if (stuck->count == 0 || stuck->longest / 2 < endpoint_percentile(endpoint, 100))
         return NULL;
-    TRY(is_connection(inquiry, &is_expected));
-    TRY(explain(inquiry, 1U << CLASS_STUCK, &why));
+    TRY(is_connection(inquiry, endpoint, &is_expected));
+    TRY(explain(inquiry, choose_causes(inquiry, endpoint, 1U << CLASS_STUCK), &why, &sentence));
+    if (awaited && awaited->stuck_time >= stuck->time / 2) {
+        TRY_ALLOC(call = describe_target(inquiry->report, awaited));
+        if (!why.place.method)
+            TRY(place_dependency(inquiry, awaited, &why.place));
+    }
 
-    bool holds_thread = why.line.heaviest && why.line.state != REQUEST_AWAITING;
+    bool holds_thread = why.time > 0 && why.state != REQUEST_AWAITING;
     struct finding finding = finding_at(holds_thread ? FINDING_SLOW_ENDPOINT : FINDING_STUCK_AWAIT,
                                         is_expected                          ? SEVERITY_NOTE
                                         : stuck->longest >= HOPELESS_REQUEST ? SEVERITY_CRITICAL
@@ -160,66 +131,144 @@ static struct error *judge_stuck(const struct inquiry *inquiry)
     finding.weight = stuck->time;
     return findings_add(&inquiry->report->findings, &finding,
                         "%s request%s to %s never finished%s; the oldest had taken %s when the "
-                        "trace ended.%s",
+                        "trace ended.%s%s%s%s",
                         human_count(stuck->count).text, plural(stuck->count), endpoint->name,
                         is_expected ? ", as is usual for a connection" : "",
-                        human_duration(stuck->longest).text, why.sentence);
+                        human_duration(stuck->longest).text, sentence,
+                        call ? " There was no answer to " : "", call ?: "", call ? "." : "");
 }
 
-static struct error *judge_slow(const struct inquiry *inquiry)
+static struct error *judge_repetition(const struct inquiry *inquiry,
+                                      const struct endpoint *endpoint,
+                                      const struct dependency *repeated)
 {
-    const struct endpoint *endpoint = inquiry->endpoint;
-    int64_t median = endpoint_percentile(endpoint, 50);
-    size_t count = endpoint->durations.count;
-    struct explanation why;
+    CLEANUP(buffer_deinit) struct buffer times = {0};
+    struct report *report = inquiry->report;
+    const int64_t *least = repeated->counts.items, *most = vec_last(&repeated->counts);
+    const char *target, *caller;
+    struct place place;
 
-    TRY(explain(inquiry, 1U << CLASS_USUAL | 1U << CLASS_SLOW, &why));
-    struct finding finding = finding_at(
-        FINDING_SLOW_ENDPOINT, warning_if(count >= FEW_REQUESTS || median >= SECOND), &why.place);
+    while (*least < MANY_CALLS)
+        least++;
+    size_t requests = (size_t)(most - least) + 1;
+    if (*least < *most)
+        buffer_printf(&times, "%s to ", human_count((uint64_t)*least).text);
+    buffer_printf(&times, "%s times in ", human_count((uint64_t)*most).text);
+    if (requests < endpoint->durations.count)
+        buffer_printf(&times, "%s of its %s requests", human_count(requests).text,
+                      human_count(endpoint->durations.count).text);
+    else
+        buffer_puts(&times, "each request");
+    TRY(buffer_check(&times));
+    TRY(place_calls(inquiry, endpoint, repeated, &place));
+    TRY_ALLOC(target = describe_target(report, repeated));
+    TRY_ALLOC(caller = describe_caller(report, &place));
+
+    int64_t time = (int64_t)(repeated->repeating_time / (double)requests);
+    struct finding finding =
+        finding_at(FINDING_N_PLUS_ONE,
+                   warning_if(*most >= VERY_MANY_CALLS || time >= COSTLY_REPETITION), &place);
+    finding.weight = repeated->repeating_time;
+    finding.next.options = reword("the grouping by call");
+    return findings_add(&report->findings, &finding,
+                        "%s repeats %s %s%s. From the first to the last that takes %s, or %.0f%% "
+                        "of the request.",
+                        endpoint->name, target, buffer_string(&times), caller,
+                        human_duration(time).text,
+                        100 * repeated->repeating_time / MAX(repeated->repeating_request_time, 1));
+}
+
+/* Gives the time of the costliest. */
+static struct error *judge_repetitions(const struct inquiry *inquiry,
+                                       const struct endpoint *endpoint, double *time)
+{
+    const struct dependency *repeated = NULL;
+
+    *time = 0;
+    for (size_t i = 0; i < JUDGED_REPETITIONS; i++) {
+        if (!(repeated = find_greatest(inquiry, endpoint, repeating_time, repeated)))
+            break;
+        *time = MAX(*time, repeated->repeating_time);
+        TRY(judge_repetition(inquiry, endpoint, repeated));
+    }
+    return NULL;
+}
+
+static enum severity severity_of_slowness(const struct endpoint *endpoint)
+{
+    return warning_if(endpoint->durations.count >= FEW_REQUESTS ||
+                      endpoint_percentile(endpoint, 50) >= SECOND);
+}
+
+/* Whether the usual request spends half of its time there, which a few long calls do not show. */
+static bool dominates(const struct dependency *dependency, const struct endpoint *endpoint)
+{
+    const duration_list *times = &dependency->busy_times;
+    size_t half = (endpoint->durations.count + 1) / 2;
+
+    return times->count >= half &&
+           times->items[times->count - half] >= endpoint_percentile(endpoint, 50) / 2;
+}
+
+static struct error *judge_dependency(const struct inquiry *inquiry,
+                                      const struct endpoint *endpoint,
+                                      const struct dependency *slow)
+{
+    const struct dependency *next = find_greatest(inquiry, endpoint, busy_time, slow);
+    size_t count = endpoint->durations.count;
+    struct report *report = inquiry->report;
+    const char *target, *caller, *others = "";
+    struct place place;
+
+    TRY(place_calls(inquiry, endpoint, slow, &place));
+    TRY_ALLOC(target = describe_target(report, slow));
+    TRY_ALLOC(caller = describe_caller(report, &place));
+    if (next)
+        TRY_ALLOC(others = arena_printf(
+                      &report->texts, " The next slowest of its calls takes %s.",
+                      human_duration(durations_percentile(&next->busy_times, 50)).text));
+
+    struct finding finding =
+        finding_at(FINDING_SLOW_DEPENDENCY, severity_of_slowness(endpoint), &place);
+    finding.weight = slow->busy_time;
+    finding.next.options = reword("the grouping by call");
+    return findings_add(&report->findings, &finding,
+                        "%s is slow: the median of %s request%s is %s, and it waits %s for %s%s.%s",
+                        endpoint->name, human_count(count).text, plural(count),
+                        human_duration(endpoint_percentile(endpoint, 50)).text,
+                        human_duration(durations_percentile(&slow->busy_times, 50)).text, target,
+                        caller, others);
+}
+
+static struct error *judge_slow(const struct inquiry *inquiry, const struct endpoint *endpoint)
+{
+    const struct dependency *slowest = find_greatest(inquiry, endpoint, busy_time, NULL);
+    size_t count = endpoint->durations.count;
+    struct line_cause why;
+    const char *sentence;
+
+    if (slowest && dominates(slowest, endpoint))
+        return judge_dependency(inquiry, endpoint, slowest);
+    TRY(explain(inquiry, choose_causes(inquiry, endpoint, FINISHED), &why, &sentence));
+
+    struct finding finding =
+        finding_at(FINDING_SLOW_ENDPOINT, severity_of_slowness(endpoint), &why.place);
     finding.weight = endpoint->classes[CLASS_SLOW].time;
     return findings_add(&inquiry->report->findings, &finding,
                         "%s is slow: the median of %s request%s is %s, and the longest took %s.%s",
                         endpoint->name, human_count(count).text, plural(count),
-                        human_duration(median).text,
-                        human_duration(endpoint_percentile(endpoint, 100)).text, why.sentence);
+                        human_duration(endpoint_percentile(endpoint, 50)).text,
+                        human_duration(endpoint_percentile(endpoint, 100)).text, sentence);
 }
 
-/* Any request may meet a collection or a busy machine. It is a fault if they wait at one line. */
-static struct error *judge_outliers(const struct inquiry *inquiry)
+struct error *judge_endpoint(const struct inquiry *inquiry, const struct endpoint *endpoint)
 {
-    const struct endpoint *endpoint = inquiry->endpoint;
-    const struct class_total *slow = &endpoint->classes[CLASS_SLOW];
-    int64_t median = endpoint_percentile(endpoint, 50);
-    bool are_common = endpoint_percentile(endpoint, 95) >= SLOW_REQUEST;
-    struct explanation why;
+    double repetition;
 
-    if (slow->longest / OUTLIER_FACTOR < median ||
-        (!are_common && slow->longest < VERY_SLOW_REQUEST))
-        return NULL;
-    TRY(explain(inquiry, 1U << CLASS_SLOW, &why));
-
-    bool has_one_cause = why.place.method && why.share >= 0.5 &&
-                         why.line.state != REQUEST_RUNNING &&
-                         (why.line.state != REQUEST_BLOCKED || why.place.wait != WAIT_UNKNOWN);
-    struct finding finding =
-        finding_at(FINDING_OUTLIERS, warning_if(has_one_cause && slow->count > 1), &why.place);
-    finding.weight = slow->time;
-    return findings_add(
-        &inquiry->report->findings, &finding,
-        "%s of the %s requests to %s took from %s to %s, where the median is %s.%s",
-        human_count(slow->count).text, human_count(endpoint->durations.count).text, endpoint->name,
-        human_duration(endpoint->durations.items[endpoint->durations.count - slow->count]).text,
-        human_duration(slow->longest).text, human_duration(median).text, why.sentence);
-}
-
-struct error *judge_endpoint(struct report *report, const struct endpoint *endpoint,
-                             const struct causes *causes, const struct sampler *sampler)
-{
-    const struct inquiry inquiry = {report, endpoint, causes, sampler};
-
-    TRY(judge_stuck(&inquiry));
-    if (endpoint->classes[CLASS_SLOW].count == 0)
-        return NULL;
-    return endpoint_percentile(endpoint, 50) >= SLOW_REQUEST ? judge_slow(&inquiry)
-                                                             : judge_outliers(&inquiry);
+    TRY(judge_stuck(inquiry, endpoint));
+    TRY(judge_repetitions(inquiry, endpoint, &repetition));
+    if (endpoint_percentile(endpoint, 50) >= SLOW_REQUEST &&
+        repetition < choose_causes(inquiry, endpoint, FINISHED).time / 2)
+        TRY(judge_slow(inquiry, endpoint));
+    return judge_outliers(inquiry, endpoint);
 }

@@ -1,9 +1,13 @@
 /* The findings on endpoints: requests that never finish, that are slow, or that sometimes are. */
 #pragma once
 
-#include "analysis/reports/report.h"
-#include "analysis/requests/endpoints.h"
+#include "analysis/reports/request_causes.h"
 
-/* The endpoint's durations are to be sorted. `sampler` is that of the requests' tracker. */
-MUST_USE struct error *judge_endpoint(struct report *report, const struct endpoint *endpoint,
-                                      const struct causes *causes, const struct sampler *sampler);
+/* These need the endpoints sorted. The first includes the second. */
+MUST_USE struct error *judge_endpoint(const struct inquiry *inquiry,
+                                      const struct endpoint *endpoint);
+MUST_USE struct error *judge_outliers(const struct inquiry *inquiry,
+                                      const struct endpoint *endpoint);
+
+/* ", from PLACE", or "" if it is not the user's. NULL means no memory. */
+const char *describe_caller(struct report *report, const struct place *place);

@@ -1,14 +1,15 @@
 /* ASP.NET Core's requests: how long each endpoint takes, and what that time goes to. */
-#include "analysis/reports/places.h"
 #include "analysis/reports/request_findings.h"
+#include "analysis/reports/request_tables.h"
 #include "analysis/reports/stacks.h"
 #include "analysis/requests/placement.h"
 #include "base/units.h"
 
 enum {
-    JUDGED_ENDPOINTS = 10,
+    JUDGED_ENDPOINTS = 50,
     EXPLAINED_ENDPOINTS = 5,
     CAUSES_FOR_PEOPLE = 3,
+    CALLS_FOR_PEOPLE = 5,
     SMALLEST_SHARE = 20, /* people are not shown a cause below this part of its endpoint's time */
 };
 
@@ -17,8 +18,8 @@ struct requests {
     struct request_tracker *tracker;
     struct endpoints endpoints;
     VEC(const struct endpoint *) ranking;
-    struct causes by_place;
-    struct interner places; /* stacks: whole ones, or else the one frame that is to blame */
+    struct inquiry inquiry;
+    struct stack_sums by_place; /* whole stacks, or else the one frame that is to blame */
 };
 
 static struct requests *requests_of(const struct report *report)
@@ -28,8 +29,14 @@ static struct requests *requests_of(const struct report *report)
 
 static struct error *subscribe(struct report *report)
 {
-    return request_tracker_create(report->trace, endpoints_add_request,
-                                  &requests_of(report)->endpoints, &requests_of(report)->tracker);
+    struct requests *requests = requests_of(report);
+
+    requests->endpoints.keeps_all = report->options.by == BY_REQUEST;
+    TRY(request_tracker_create(report->trace, endpoints_add_request, &requests->endpoints,
+                               &requests->tracker));
+    requests->inquiry =
+        (struct inquiry){report, &requests->endpoints, request_tracker_sampler(requests->tracker)};
+    return collections_init(&requests->inquiry.collections, report->trace);
 }
 
 static void deinit(struct report *report)
@@ -39,18 +46,18 @@ static void deinit(struct report *report)
     request_tracker_destroy(requests->tracker);
     endpoints_deinit(&requests->endpoints);
     vec_deinit(&requests->ranking);
-    causes_deinit(&requests->by_place);
-    interner_deinit(&requests->places);
+    inquiry_deinit(&requests->inquiry);
+    stack_sums_deinit(&requests->by_place);
 }
 
 static bool is_empty(const struct report *report)
 {
-    return request_tracker_is_empty(requests_of(report)->tracker);
+    return requests_of(report)->endpoints.all.count == 0;
 }
 
-static struct error *add_place(struct requests *requests, const struct cause *cause)
+static struct error *add_place(struct requests *requests, const struct stack_sum *cause)
 {
-    struct cause sum = {{cause->key.endpoint}, cause->time, NO_SITE};
+    struct stack_key key = {.label = NO_LABEL, .groups = {cause->key.groups[CAUSE_ENDPOINT]}};
     struct placement at;
 
     TRY(place_cause(requests->report.trace, &requests->endpoints.causes, cause, &at));
@@ -58,20 +65,18 @@ static struct error *add_place(struct requests *requests, const struct cause *ca
         return NULL;
     if (requests->report.options.by != BY_STACK && at.stack.depth > 0)
         at.stack = (struct frame_stack){at.stack.frames + at.blamed, at.blamed < at.stack.depth};
-    sum.key.state = at.state;
-    TRY(frame_stack_intern(&requests->places, &at.stack, &sum.key.place));
-    return causes_add(&requests->by_place, sum);
+    key.groups[CAUSE_STATE] = at.state;
+    TRY(frame_table_add_stack(requests->report.trace->frames, &at.stack, &key.stack));
+    return stack_sums_add(&requests->by_place, key, &cause->tally, NULL);
 }
 
-static struct frame_stack stack_of(const struct requests *requests, const struct cause *cause)
+static struct frame_stack stack_of(const struct requests *requests, const struct stack_sum *cause)
 {
-    const struct interned *place = &requests->places.entries.items[cause->key.place];
-
-    return (struct frame_stack){place->bytes, place->size / sizeof(uint32_t)};
+    return frame_table_stack(requests->report.trace->frames, cause->key.stack);
 }
 
 /* NULL means no memory. */
-static const char *describe_place(struct requests *requests, const struct cause *cause)
+static const char *describe_place(struct requests *requests, const struct stack_sum *cause)
 {
     const struct frame_table *frames = requests->report.trace->frames;
     struct frame_stack stack = stack_of(requests, cause);
@@ -94,9 +99,9 @@ static int busiest_first(const void *left, const void *right)
 
 static int heaviest_first(const void *left, const void *right)
 {
-    const struct cause *a = left, *b = right;
+    const struct stack_sum *a = left, *b = right;
 
-    return COMPARE(b->time, a->time) ?: memcmp(&a->key, &b->key, sizeof(a->key));
+    return COMPARE(b->tally.weight, a->tally.weight) ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
 static double percent_of(double part, double whole)
@@ -128,18 +133,19 @@ static struct error *conclude(struct report *report)
     struct requests *requests = requests_of(report);
 
     TRY(request_tracker_finish(requests->tracker));
-    vec_for_each (endpoint, &requests->endpoints.all) {
-        durations_sort(&endpoint->durations);
+    if (is_empty(report))
+        return NULL;
+    endpoints_sort(&requests->endpoints);
+    TRY(inquiry_prepare(&requests->inquiry));
+    vec_for_each (endpoint, &requests->endpoints.all)
         TRY(vec_push(&requests->ranking, endpoint));
-    }
     vec_sort(&requests->ranking, busiest_first);
-    vec_for_each (cause, &requests->endpoints.causes.all)
+    vec_for_each (cause, &requests->endpoints.causes.sums.all)
         TRY(add_place(requests, cause));
     vec_sort(&requests->by_place.all, heaviest_first);
     sum_up(requests);
     for (size_t i = 0; i < MIN(requests->ranking.count, JUDGED_ENDPOINTS); i++)
-        TRY(judge_endpoint(report, requests->ranking.items[i], &requests->endpoints.causes,
-                           request_tracker_sampler(requests->tracker)));
+        TRY(judge_endpoint(&requests->inquiry, requests->ranking.items[i]));
     return NULL;
 }
 
@@ -165,6 +171,7 @@ static struct error *write_endpoint(const struct endpoint *endpoint, struct tabl
                    value_if(is_sampled, value_real(running)),
                    value_if(is_sampled, value_real(MAX(100 - awaiting - running, 0.0))),
                    value_if(endpoint->followed_time > 0, value_real(awaiting)),
+                   value_if(has_finished, value_milliseconds(endpoint_percentile(endpoint, 99))),
                });
 }
 
@@ -182,6 +189,7 @@ static struct error *write_endpoints(const struct requests *requests, struct tab
         {"running", COLUMN_PERCENT},
         {"blocked", COLUMN_PERCENT},
         {"awaiting", COLUMN_PERCENT},
+        {"p99_ms", COLUMN_DURATION},
     };
     static const struct table_spec spec = {"requests", "endpoints", TABLE_COLUMNS(columns)};
 
@@ -205,15 +213,16 @@ static struct error *begin_causes(const struct requests *requests, struct table 
     return table_begin(table, requests->report.options.by == BY_STACK ? &with_stacks : &without);
 }
 
-static struct error *write_cause(struct requests *requests, const struct cause *cause,
+static struct error *write_cause(struct requests *requests, const struct stack_sum *cause,
                                  struct table *table)
 {
-    const struct endpoint *endpoint = &requests->endpoints.all.items[cause->key.endpoint];
+    const struct endpoint *endpoint =
+        &requests->endpoints.all.items[cause->key.groups[CAUSE_ENDPOINT]];
     struct value cells[] = {
         value_text(endpoint->name),
-        value_real(cause->time / MILLISECOND),
-        value_real(percent_of(cause->time, endpoint->time)),
-        value_text(request_state_name(cause->key.state)),
+        value_real((double)cause->tally.weight / MILLISECOND),
+        value_real(percent_of((double)cause->tally.weight, endpoint->time)),
+        value_text(request_state_name(cause->key.groups[CAUSE_STATE])),
         value_text(describe_place(requests, cause)),
         value_null(),
     };
@@ -230,6 +239,10 @@ static struct error *write_table(struct report *report, struct table *table)
 
     if (report->options.by == BY_DEFAULT)
         return write_endpoints(requests, table);
+    if (report->options.by == BY_CALL)
+        return write_calls(&requests->inquiry, 0, table);
+    if (report->options.by == BY_REQUEST)
+        return write_requests(&requests->inquiry, table);
     TRY(begin_causes(requests, table));
     vec_for_each (cause, &requests->by_place.all)
         TRY(write_cause(requests, cause, table));
@@ -242,7 +255,8 @@ static struct error *explain(struct requests *requests, const struct endpoint *e
     size_t shown = 0;
 
     vec_for_each (cause, &requests->by_place.all) {
-        if (cause->key.endpoint == endpoint->id && cause->time >= endpoint->time / SMALLEST_SHARE &&
+        if (cause->key.groups[CAUSE_ENDPOINT] == endpoint->id &&
+            (double)cause->tally.weight >= endpoint->time / SMALLEST_SHARE &&
             shown++ < CAUSES_FOR_PEOPLE)
             TRY(write_cause(requests, cause, table));
     }
@@ -262,6 +276,19 @@ static struct error *elaborate(struct report *report, struct table *table)
             TRY(explain(requests, requests->ranking.items[i], table));
         TRY(table_end(table));
     }
+    if (report->options.by == BY_DEFAULT && requests->endpoints.dependencies.count > 0) {
+        TRY(table_remark(table, "\nThe costliest calls, which %s shows in full:",
+                         reword("the grouping by call")));
+        TRY(write_calls(&requests->inquiry, CALLS_FOR_PEOPLE, table));
+    }
+    if (report->options.by == BY_CALL)
+        return table_remark(table, "\nA call of HttpClient ends with the headers of its response, "
+                                   "and a command of EF Core with its first row.");
+    if (requests->ranking.items[0]->followed_time == 0)
+        return table_remark(table,
+                            "\nOf a request's time, this trace shows only calls and GC "
+                            "pauses. A recording with %s shows the rest.",
+                            reword("the profile requests"));
     TRY(table_remark(table, "\nA request that is blocked holds a thread, and one that is awaiting "
                             "does not. An await counts again in each method that awaits it."));
     if (sampler->fault || sampler->caveat)
@@ -279,6 +306,7 @@ const struct report_kind requests_report = {
     .deinit = deinit,
     .is_empty = is_empty,
     .conclude = conclude,
+    .always_concludes = true,
     .write = write_table,
     .elaborate = elaborate,
 };

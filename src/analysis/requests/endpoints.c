@@ -1,6 +1,5 @@
 #include "analysis/requests/endpoints.h"
 
-#include "analysis/requests/route.h"
 #include "base/units.h"
 
 #define LONG_SILENCE SECOND
@@ -9,53 +8,63 @@ enum {
     MAX_ENDPOINTS = 1000, /* paths that match no route may be as many as the requests */
 };
 
-struct error *causes_add(struct causes *causes, struct cause added)
+struct error *causes_add(struct causes *causes, uint32_t endpoint, enum request_class class,
+                         const charge_list *charges)
 {
-    uint32_t id;
-
-    TRY(intern(&causes->keys, &added.key, sizeof(added.key), &id));
-    if (id == causes->all.count)
-        return vec_push(&causes->all, added);
-    causes->all.items[id].time += added.time;
-    if (added.inner != NO_SITE)
-        causes->all.items[id].inner = added.inner;
+    vec_for_each (charge, charges) {
+        const struct stack_key key = {charge->site, NO_LABEL, {endpoint, class, charge->state}};
+        const struct tally tally = tally_of_weight((uint64_t)charge->time);
+        uint32_t row;
+        TRY(stack_sums_add(&causes->sums, key, &tally, &row));
+        if (row == causes->inner_sites.count)
+            TRY(vec_push(&causes->inner_sites, charge->inner));
+        else if (charge->inner != NO_SITE)
+            causes->inner_sites.items[row] = charge->inner;
+    }
     return NULL;
-}
-
-const struct cause *causes_find(const struct causes *causes, struct cause_key key)
-{
-    uint32_t id;
-
-    return interner_find(&causes->keys, &key, sizeof(key), &id) ? &causes->all.items[id] : NULL;
 }
 
 void causes_deinit(struct causes *causes)
 {
-    interner_deinit(&causes->keys);
-    vec_deinit(&causes->all);
+    stack_sums_deinit(&causes->sums);
+    vec_deinit(&causes->inner_sites);
+}
+
+static void keep_only(struct endpoint *endpoint, size_t count)
+{
+    for (; endpoint->kept.count > count; endpoint->kept.count--) {
+        struct kept_request *last = vec_last(&endpoint->kept);
+        free(last->path);
+        vec_deinit(&last->charges);
+        vec_deinit(&last->calls);
+    }
 }
 
 void endpoints_deinit(struct endpoints *endpoints)
 {
-    vec_for_each (endpoint, &endpoints->all)
+    vec_for_each (endpoint, &endpoints->all) {
+        keep_only(endpoint, 0);
+        vec_deinit(&endpoint->kept);
         vec_deinit(&endpoint->durations);
+    }
+    vec_for_each (dependency, &endpoints->dependencies) {
+        vec_deinit(&dependency->busy_times);
+        vec_deinit(&dependency->counts);
+    }
     vec_deinit(&endpoints->all);
     causes_deinit(&endpoints->causes);
+    vec_deinit(&endpoints->dependencies);
+    stack_sums_deinit(&endpoints->call_sites);
     interner_deinit(&endpoints->names);
-    buffer_deinit(&endpoints->text);
+    interner_deinit(&endpoints->dependency_keys);
+    vec_deinit(&endpoints->tallies);
 }
 
-static struct error *find_endpoint(struct endpoints *endpoints, const struct request *request,
-                                   struct endpoint **endpoint)
+struct error *endpoints_find(struct endpoints *endpoints, const struct request *request,
+                             struct endpoint **endpoint)
 {
-    struct buffer *text = &endpoints->text;
+    const struct buffer *text = &request->endpoint;
     uint32_t id;
-
-    buffer_clear(text);
-    buffer_printf(text, "%s ", buffer_string(&request->method));
-    append_route(text, buffer_string(&request->path),
-                 request->is_routed ? buffer_string(&request->route_values) : NULL);
-    TRY(buffer_check(text));
 
     /* Whoever scans a server for files must not crowd out its real endpoints. */
     size_t room = request->is_routed ? 2 * MAX_ENDPOINTS : MAX_ENDPOINTS;
@@ -79,6 +88,75 @@ static enum request_class class_of(const struct request *request, int64_t durati
     return silence >= MAX(LONG_SILENCE, duration / 2) ? CLASS_STUCK : CLASS_USUAL;
 }
 
+int kept_slowest_first(const void *left, const void *right)
+{
+    const struct kept_request *a = left, *b = right;
+
+    return COMPARE(period_length(b->period), period_length(a->period))
+               ?: COMPARE(a->period.start, b->period.start);
+}
+
+static struct error *keep(const struct endpoints *endpoints, struct endpoint *endpoint,
+                          const struct request *request)
+{
+    if (!endpoints->keeps_all && endpoint->kept.count / 2 == KEPT_REQUESTS) {
+        vec_sort(&endpoint->kept, kept_slowest_first);
+        keep_only(endpoint, KEPT_REQUESTS);
+    }
+    TRY(vec_push(&endpoint->kept, (struct kept_request){.period = {request->start, request->end},
+                                                        .activity = request->activity,
+                                                        .endpoint = endpoint->id,
+                                                        .process = request->process,
+                                                        .status = request->status,
+                                                        .is_finished = request->is_finished}));
+
+    struct kept_request *kept = vec_last(&endpoint->kept);
+    TRY_ALLOC(kept->path = strdup(buffer_string(&request->path)));
+    if (request->charges.count > 0)
+        TRY(vec_append(&kept->charges, request->charges.items, request->charges.count));
+    if (endpoints->tallies.count > 0)
+        TRY(vec_append(&kept->calls, endpoints->tallies.items, endpoints->tallies.count));
+    return NULL;
+}
+
+static struct error *add_finished_calls(struct dependency *dependency,
+                                        const struct call_tally *calls, int64_t request_duration)
+{
+    dependency->finished_count += calls->count;
+    dependency->busy_time += (double)calls->busy_time;
+    if (calls->count >= MANY_CALLS) {
+        dependency->repeating_time += (double)period_length(calls->span);
+        dependency->repeating_request_time += (double)request_duration;
+    }
+    TRY(vec_push(&dependency->busy_times, calls->busy_time));
+    return vec_push(&dependency->counts, (int64_t)calls->count);
+}
+
+static struct error *add_calls(struct endpoints *endpoints, uint32_t endpoint,
+                               const struct request *request, const struct call_tally *calls)
+{
+    const uint64_t key[] = {endpoint, (uintptr_t)calls->target};
+    const struct tally tally = tally_of_weight((uint64_t)calls->busy_time);
+    int64_t duration = elapsed(request->start, request->end);
+    uint32_t id;
+
+    TRY(intern(&endpoints->dependency_keys, key, sizeof(key), &id));
+    if (id == endpoints->dependencies.count)
+        TRY(vec_push(&endpoints->dependencies,
+                     (struct dependency){endpoint, calls->kind, calls->target}));
+    TRY(stack_sums_add(&endpoints->call_sites, (struct stack_key){calls->site, NO_LABEL, {id}},
+                       &tally, NULL));
+
+    struct dependency *dependency = &endpoints->dependencies.items[id];
+    dependency->count += calls->count;
+    dependency->failed += calls->failed;
+    dependency->time += calls->time;
+    dependency->longest = MAX(dependency->longest, calls->longest);
+    if (calls->is_under_way && class_of(request, duration) == CLASS_STUCK)
+        dependency->stuck_time += (double)calls->busy_time;
+    return request->is_finished ? add_finished_calls(dependency, calls, duration) : NULL;
+}
+
 struct error *endpoints_add_request(void *context, const struct request *request)
 {
     struct endpoints *endpoints = context;
@@ -86,7 +164,7 @@ struct error *endpoints_add_request(void *context, const struct request *request
     enum request_class class = class_of(request, duration);
     struct endpoint *endpoint;
 
-    TRY(find_endpoint(endpoints, request, &endpoint));
+    TRY(endpoints_find(endpoints, request, &endpoint));
     struct class_total *total = &endpoint->classes[class];
     *total = (struct class_total){total->count + 1, total->time + (double)duration,
                                   MAX(total->longest, duration)};
@@ -100,10 +178,35 @@ struct error *endpoints_add_request(void *context, const struct request *request
         double time = (double)charge->time;
         endpoint->sampled_time += charge->state != REQUEST_AWAITING ? time : 0;
         endpoint->running_time += charge->state == REQUEST_RUNNING ? time : 0;
-        TRY(causes_add(&endpoints->causes,
-                       (struct cause){{endpoint->id, class, charge->state, charge->site},
-                                      time,
-                                      charge->inner}));
     }
+    TRY(causes_add(&endpoints->causes, endpoint->id, class, &request->charges));
+    TRY(calls_tally(&request->calls, &endpoints->tallies));
+    vec_for_each (calls, &endpoints->tallies)
+        TRY(add_calls(endpoints, endpoint->id, request, calls));
+    if (endpoints->keeps_all || class == CLASS_SLOW)
+        TRY(keep(endpoints, endpoint, request));
     return request->is_finished ? vec_push(&endpoint->durations, duration) : NULL;
+}
+
+void endpoints_sort(struct endpoints *endpoints)
+{
+    vec_for_each (endpoint, &endpoints->all) {
+        durations_sort(&endpoint->durations);
+        vec_sort(&endpoint->kept, kept_slowest_first);
+    }
+    vec_for_each (dependency, &endpoints->dependencies) {
+        durations_sort(&dependency->busy_times);
+        durations_sort(&dependency->counts);
+    }
+}
+
+const struct dependency *endpoints_dependency(const struct endpoints *endpoints, uint32_t endpoint,
+                                              const char *target)
+{
+    const uint64_t key[] = {endpoint, (uintptr_t)target};
+    uint32_t id;
+
+    return interner_find(&endpoints->dependency_keys, key, sizeof(key), &id)
+               ? &endpoints->dependencies.items[id]
+               : NULL;
 }

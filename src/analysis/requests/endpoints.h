@@ -1,11 +1,16 @@
-/* Sums requests by their endpoint, and their time by what they were doing, and where. */
+/* Sums requests by their endpoint, their time by what they were doing, and their calls. */
 #pragma once
 
 #include "analysis/durations.h"
 #include "analysis/requests/tracker.h"
-#include "base/intern.h"
+#include "model/stack_sums.h"
 
 #define SLOW_REQUEST (100 * MILLISECOND)
+
+enum {
+    MANY_CALLS = 10,      /* to one target, in one request */
+    KEPT_REQUESTS = 1000, /* an endpoint keeps at least this many of its slowest */
+};
 
 enum request_class {
     CLASS_USUAL,
@@ -18,6 +23,19 @@ struct class_total {
     uint64_t count;
     double time;
     int64_t longest;
+};
+
+/* What is kept of one request. */
+struct kept_request {
+    struct period period;
+    struct guid activity;
+    char *path;
+    uint32_t endpoint;
+    uint32_t process;
+    uint32_t status;
+    bool is_finished;
+    charge_list charges;
+    call_tallies calls;
 };
 
 /* Times are summed as doubles, which no trace can overflow. */
@@ -33,41 +51,77 @@ struct endpoint {
     double followed_time;
     double idle_time;
     double sampled_time;
-    double running_time; /* of that */
+    double running_time;           /* of that */
+    VEC(struct kept_request) kept; /* see struct endpoints */
 };
 
-struct cause {
-    struct cause_key {
-        uint32_t endpoint;
-        uint32_t class;
-        uint32_t state;
-        uint32_t place; /* a site, or whatever else the owner of the causes groups by */
-    } key;
+/* The calls of one endpoint to one target. */
+struct dependency {
+    uint32_t endpoint;
+    enum call_kind kind;
+    const char *target;
+    uint64_t count;
+    uint64_t failed;
     double time;
-    uint32_t inner; /* as in a charge */
+    int64_t longest;
+    double stuck_time; /* in the stuck requests that still wait for it */
+
+    /* The rest is of the finished requests that call it. */
+    uint64_t finished_count;
+    double busy_time;
+    duration_list busy_times; /* one for each request, like the next */
+    duration_list counts;
+    double repeating_time;         /* from the first call to the last, where they are MANY_CALLS */
+    double repeating_request_time; /* all the time of those requests */
 };
 
+/* What a cause's key is grouped by. Its stack is a site. */
+enum {
+    CAUSE_ENDPOINT,
+    CAUSE_CLASS,
+    CAUSE_STATE,
+};
+
+/* Zero-initialised, it is empty. */
 struct causes {
-    struct interner keys;
-    VEC(struct cause) all;
+    struct stack_sums sums;
+    VEC(uint32_t) inner_sites; /* by row; as in a charge */
 };
 
-MUST_USE struct error *causes_add(struct causes *causes, struct cause added);
-const struct cause *causes_find(const struct causes *causes, struct cause_key key);
+MUST_USE struct error *causes_add(struct causes *causes, uint32_t endpoint,
+                                  enum request_class class, const charge_list *charges);
 void causes_deinit(struct causes *causes);
 
 /* Zero-initialised, it is empty. */
 struct endpoints {
+    bool keeps_all;           /* requests; or else only the slowest of each endpoint's CLASS_SLOW */
     VEC(struct endpoint) all; /* by id */
-    struct causes causes;     /* by site */
+    struct causes causes;
+    VEC(struct dependency) dependencies;
+    struct stack_sums call_sites; /* busy time; the first group is the place of the dependency */
     struct interner names;
-    struct buffer text;
+    struct interner dependency_keys;
+    call_tallies tallies;
 };
 
 void endpoints_deinit(struct endpoints *endpoints);
 
+/* Adds it if it is new, until there are too many. It is valid until the next is added. */
+MUST_USE struct error *endpoints_find(struct endpoints *endpoints, const struct request *request,
+                                      struct endpoint **endpoint);
+
 /* For request_tracker_create(). */
 MUST_USE struct error *endpoints_add_request(void *context, const struct request *request);
+
+/* After the last request: sorts every list of durations, and kept requests from the slowest. */
+void endpoints_sort(struct endpoints *endpoints);
+
+/* NULL if the endpoint never calls it. */
+const struct dependency *endpoints_dependency(const struct endpoints *endpoints, uint32_t endpoint,
+                                              const char *target);
+
+/* For qsort(). */
+int kept_slowest_first(const void *left, const void *right);
 
 /* It needs the durations sorted. */
 static inline int64_t endpoint_percentile(const struct endpoint *endpoint, size_t percent)

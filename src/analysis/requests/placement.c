@@ -17,12 +17,12 @@ const char *request_state_name(enum request_state state)
     return names[state];
 }
 
-const struct cause *cause_inner(const struct causes *causes, const struct cause *cause)
+const struct stack_sum *cause_inner(const struct causes *causes, const struct stack_sum *cause)
 {
-    struct cause_key key = cause->key;
+    struct stack_key key = cause->key;
 
-    key.place = cause->inner;
-    return causes_find(causes, key);
+    key.stack = causes->inner_sites.items[cause - causes->sums.all.items];
+    return stack_sums_find(&causes->sums, key);
 }
 
 /* The stack from the method that awaits, without what lies between that and its event. */
@@ -59,42 +59,42 @@ static bool is_in_pipeline(const struct trace *trace, struct frame_stack stack, 
 
 /* A middleware's `await next()` has no callee on its stack, so what it awaits has to tell. */
 static struct error *awaits_pipeline(struct trace *trace, const struct causes *causes,
-                                     const struct cause *cause, const char *method, bool *does)
+                                     const struct stack_sum *cause, const char *method, bool *does)
 {
     *does = false;
     for (size_t depth = 0; !*does && depth < MAX_AWAIT_DEPTH; depth++) {
         struct frame_stack stack;
         if (!(cause = cause_inner(causes, cause)))
             break;
-        TRY(await_stack(trace, cause->key.place, &stack));
+        TRY(await_stack(trace, cause->key.stack, &stack));
         *does = is_in_pipeline(trace, stack, method);
     }
     return NULL;
 }
 
 static struct error *place_await(struct trace *trace, const struct causes *causes,
-                                 const struct cause *cause, struct placement *placement)
+                                 const struct stack_sum *cause, struct placement *placement)
 {
     struct frame_stack *stack = &placement->stack;
     bool only_wraps;
 
-    TRY(await_stack(trace, cause->key.place, stack));
+    TRY(await_stack(trace, cause->key.stack, stack));
     if (stack->depth == 0 || stack_blame(trace->frames, (struct frame_stack){stack->frames, 1}) > 0)
         return NULL;
     TRY(awaits_pipeline(trace, causes, cause,
                         frame_get(trace->frames, stack->frames[0])->runtime_name, &only_wraps));
     placement->is_cause = !only_wraps;
-    return await_stack(trace, cause->key.place, stack);
+    return await_stack(trace, cause->key.stack, stack);
 }
 
 struct error *place_cause(struct trace *trace, const struct causes *causes,
-                          const struct cause *cause, struct placement *placement)
+                          const struct stack_sum *cause, struct placement *placement)
 {
-    *placement = (struct placement){.state = cause->key.state};
-    if (cause->key.state == REQUEST_AWAITING)
+    *placement = (struct placement){.state = cause->key.groups[CAUSE_STATE]};
+    if (cause->key.groups[CAUSE_STATE] == REQUEST_AWAITING)
         return place_await(trace, causes, cause, placement);
 
-    TRY(metric_lines(&wall_metric, trace, cause->key.place, &placement->stack));
+    TRY(metric_lines(&wall_metric, trace, cause->key.stack, &placement->stack));
     placement->is_cause = true;
     placement->blamed = stack_blame(trace->frames, placement->stack);
     /* A thread that still spins for a lock has sent no event of its wait. */

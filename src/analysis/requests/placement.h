@@ -10,15 +10,15 @@ struct placement {
     size_t blamed;            /* in that, or else its depth */
 };
 
-/* `cause` is one of the endpoints' own, whose places are sites. */
+/* `cause` is one of the `causes`. */
 MUST_USE struct error *place_cause(struct trace *trace, const struct causes *causes,
-                                   const struct cause *cause, struct placement *placement);
+                                   const struct stack_sum *cause, struct placement *placement);
 
 enum {
     MAX_AWAIT_DEPTH = 64 /* a recursive method awaits itself */
 };
 
 /* The await that this one waits for, or NULL. */
-const struct cause *cause_inner(const struct causes *causes, const struct cause *cause);
+const struct stack_sum *cause_inner(const struct causes *causes, const struct stack_sum *cause);
 
 const char *request_state_name(enum request_state state);

@@ -89,17 +89,17 @@ static bool looks_like_id(const char *segment, size_t size)
             (size >= SHORTEST_HEX_ID && strspn(segment, "0123456789abcdefABCDEF-") == size));
 }
 
-void append_route(struct buffer *out, const char *path, const char *values)
+void append_route(struct buffer *out, const char *path, const char *values, bool guesses_ids)
 {
     struct route_value parsed[MAX_ROUTE_VALUES];
-    size_t count = values ? parse_values(values, parsed) : 0;
+    size_t count = parse_values(values, parsed);
 
     while (*path) {
         struct route_value *found = take_value(&path, parsed, count);
         size_t size = strcspn(path, "/");
         if (found) {
             buffer_printf(out, "{%.*s}", (int)found->name.size, found->name.text);
-        } else if (!values && looks_like_id(path, size)) {
+        } else if (guesses_ids && looks_like_id(path, size)) {
             buffer_puts(out, "{id}");
             path += TAKE_AND_RESET(size, 0);
         }

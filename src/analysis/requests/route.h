@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 /*
- * `values` are what routing took from the path, as .NET prints them: "[id, 17],[action, Get]". If
- * they are NULL, segments that look like numbers or GUIDs count as ids.
+ * `values` are what routing took from the path, as .NET prints them: "[id, 17],[action, Get]". With
+ * `guesses_ids`, other segments that look like numbers or GUIDs count as ids.
  */
-void append_route(struct buffer *out, const char *path, const char *values);
+void append_route(struct buffer *out, const char *path, const char *values, bool guesses_ids);

@@ -2,14 +2,21 @@
 
 #include <xxhash.h>
 
+#include "analysis/requests/request_filter.h"
+#include "analysis/requests/route.h"
 #include "base/match.h"
 #include "base/units.h"
 #include "clr/providers.h"
+
+/* clang-format off */
+#define DIAGNOSTIC_FIELDS {"SourceName", "EventName", "Arguments"}
+/* clang-format on */
 
 enum {
     MAX_AWAITS = 64,
     MAX_CHARGES_SEARCHED = 128,
     WAIT_SYNCHRONOUS = 1,
+    FIRST_CLIENT_ERROR = 400,
     FIRST_SERVER_ERROR = 500,
 };
 
@@ -25,6 +32,8 @@ struct slot {
     uint32_t serial; /* 0 if it is free */
     uint32_t thread_count;
     int64_t idle_since;
+    struct buffer route_values;
+    bool has_route_values;
     VEC(struct await) awaits;
     VEC(uint64_t) activities; /* its keys in `handles` */
 };
@@ -47,6 +56,9 @@ struct request_tracker {
     VEC(struct worker) workers;
     struct map threads;
     struct map awaited_tasks;
+    struct map open_calls; /* by key: the place among its request's calls */
+    struct call_targets targets;
+    struct request_filter filter;
     bool follows_threads;
     int64_t latest_loss;
 };
@@ -55,8 +67,10 @@ static void slot_deinit(struct slot *slot)
 {
     buffer_deinit(&slot->request.method);
     buffer_deinit(&slot->request.path);
-    buffer_deinit(&slot->request.route_values);
+    buffer_deinit(&slot->request.endpoint);
     vec_deinit(&slot->request.charges);
+    vec_deinit(&slot->request.calls);
+    buffer_deinit(&slot->route_values);
     vec_deinit(&slot->awaits);
     vec_deinit(&slot->activities);
     *slot = (struct slot){0};
@@ -186,7 +200,7 @@ static struct error *on_request_start(void *context, const struct event *event,
 {
     struct request_tracker *tracker = context;
 
-    if (!tracker->trace->is_picked || !event_has_activity(event))
+    if (!event_has_activity(event))
         return NULL;
     uint32_t index = tracker->free_slots.count > 0
                          ? tracker->free_slots.items[--tracker->free_slots.count]
@@ -196,6 +210,9 @@ static struct error *on_request_start(void *context, const struct event *event,
     struct slot *slot = &tracker->slots.items[index];
     slot->serial = tracker->serial = tracker->serial + 1 ?: 1;
     slot->idle_since = slot->request.start = event->time;
+    slot->request.activity = *event->activity;
+    slot->request.tid = event->tid;
+    slot->request.process = event->process;
     slot->request.is_followed = tracker->follows_threads;
     buffer_puts(&slot->request.method, value_as_text(&fields[0]));
     buffer_puts(&slot->request.path, value_as_text(&fields[1]));
@@ -203,15 +220,48 @@ static struct error *on_request_start(void *context, const struct event *event,
     return adopt_activity(tracker, event, map_pair(slot->serial, index));
 }
 
+static struct error *name_endpoint(struct slot *slot)
+{
+    struct request *request = &slot->request;
+
+    buffer_printf(&request->endpoint, "%s ", buffer_string(&request->method));
+    append_route(&request->endpoint, buffer_string(&request->path),
+                 buffer_string(&slot->route_values), !request->is_routed);
+    return buffer_check(&request->endpoint);
+}
+
+/* A driver names its statement only at the end. An activity that names none is no command. */
+static void close_calls(struct request_tracker *tracker, struct request *request)
+{
+    size_t kept = 0;
+
+    vec_for_each (call, &request->calls) {
+        if (!call->is_finished) {
+            map_remove(&tracker->open_calls, call->key);
+            call->period.end = request->end;
+            call->target = call->target ?: "[a statement that is not known yet]";
+        }
+        if (call->target)
+            request->calls.items[kept++] = *call;
+    }
+    request->calls.count = kept;
+}
+
 static struct error *hand_over(struct request_tracker *tracker, struct slot *slot, int64_t end)
 {
+    bool is_picked;
+
     slot->request.end = end;
     slot->request.last_idle_time = -1;
     if (slot->thread_count == 0 && slot->request.is_followed) {
         slot->request.last_idle_time = elapsed(slot->idle_since, end);
         TRY(end_idling(slot, end));
     }
-    TRY(tracker->handle(tracker->context, &slot->request));
+    close_calls(tracker, &slot->request);
+    TRY(name_endpoint(slot));
+    TRY(request_filter_test(&tracker->filter, &slot->request, &is_picked));
+    if (is_picked)
+        TRY(tracker->handle(tracker->context, &slot->request));
     vec_for_each (key, &slot->activities)
         map_remove(&tracker->handles, *key);
     slot_deinit(slot);
@@ -249,40 +299,99 @@ static struct error *on_unhandled(void *context, const struct event *event,
     struct slot *slot = slot_of_event(context, event);
 
     (void)fields;
-    if (slot)
+    if (slot) {
         slot->request.has_failed = true;
+        slot->request.status = FIRST_SERVER_ERROR;
+    }
     return NULL;
 }
 
-/* The arguments are a list of records, each of a key and a value. */
-static const char *argument(const struct value *arguments, const char *key)
+static struct diagnostic diagnostic_of(const struct value *fields)
 {
-    for (size_t i = 0; arguments->kind == VALUE_LIST && i < arguments->count; i++) {
-        const struct value *pair = &arguments->items[i];
-        if (pair->kind == VALUE_RECORD && pair->count == 2 &&
-            strcmp(value_as_text(&pair->items[0]), key) == 0)
-            return value_as_text(&pair->items[1]);
-    }
-    return NULL;
+    return (struct diagnostic){value_as_text(&fields[0]), value_as_text(&fields[1]), &fields[2]};
 }
 
 static struct error *on_diagnostic(void *context, const struct event *event,
                                    const struct value *fields)
 {
     struct slot *slot = slot_of_event(context, event);
-    const char *values = argument(&fields[0], "RouteValues");
-    const char *status = argument(&fields[0], "StatusCode");
+    const struct diagnostic diagnostic = diagnostic_of(fields);
+    const char *values = diagnostic_argument(&diagnostic, "RouteValues");
+    const char *status = diagnostic_argument(&diagnostic, "StatusCode");
 
     if (!slot)
         return NULL;
-    if (status && strtol(status, NULL, 10) >= FIRST_SERVER_ERROR)
-        slot->request.has_failed = true;
+    struct request *request = &slot->request;
+    if (status) {
+        request->status = (uint32_t)strtoul(status, NULL, 10);
+        request->has_failed |= request->status >= FIRST_SERVER_ERROR;
+    }
     /* A handler of errors routes the request once more, to a page of its own. */
-    if (!values || slot->request.is_routed)
+    if (!values || TAKE_AND_RESET(slot->has_route_values, true))
         return NULL;
-    slot->request.is_routed = true;
-    buffer_puts(&slot->request.route_values, values);
-    return buffer_check(&slot->request.route_values);
+    request->is_routed = request->status < FIRST_CLIENT_ERROR;
+    buffer_puts(&slot->route_values, values);
+    return buffer_check(&slot->route_values);
+}
+
+/* A driver may end a command where the activity id of its start does not reach. It gives an Id. */
+static uint64_t call_key(const struct slot *slot, const struct diagnostic *diagnostic,
+                         const struct guid *activity)
+{
+    const char *id = diagnostic ? diagnostic_argument(diagnostic, "Id") : NULL;
+
+    return id ? XXH64(id, strlen(id), slot->serial)
+              : XXH64(activity ?: &(struct guid){0}, sizeof(*activity), slot->serial);
+}
+
+static struct call *find_open_call(const struct request_tracker *tracker, const struct slot *slot,
+                                   uint64_t key)
+{
+    uint64_t place = map_get(&tracker->open_calls, key, UINT64_MAX);
+
+    return place < slot->request.calls.count ? &slot->request.calls.items[place] : NULL;
+}
+
+static struct error *on_call_start(void *context, const struct event *event,
+                                   const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+    struct slot *slot = slot_of_event(tracker, event);
+    const struct diagnostic start = diagnostic_of(fields);
+
+    if (!slot)
+        return NULL;
+    struct call call = {diagnostic_call_kind(&start), .period = {event->time},
+                        .key = call_key(slot, &start, event->activity)};
+    const struct call *outer =
+        find_open_call(tracker, slot, call_key(slot, NULL, event->related_activity));
+    /* The driver tells of EF Core's command a second time. */
+    if (outer && outer->kind == call.kind)
+        return NULL;
+    TRY(call_targets_read(&tracker->targets, &start, &call.target));
+    if (!call.target && !diagnostic_argument(&start, "Id"))
+        return NULL;
+    TRY(symbolizer_site(tracker->trace->symbolizer, event, &call.site));
+    TRY(map_put(&tracker->open_calls, call.key, slot->request.calls.count));
+    return vec_push(&slot->request.calls, call);
+}
+
+static struct error *on_call_stop(void *context, const struct event *event,
+                                  const struct value *fields)
+{
+    struct request_tracker *tracker = context;
+    struct slot *slot = slot_of_event(tracker, event);
+    const struct diagnostic stop = diagnostic_of(fields);
+    struct call *call =
+        slot ? find_open_call(tracker, slot, call_key(slot, &stop, event->activity)) : NULL;
+
+    if (!call)
+        return NULL;
+    map_remove(&tracker->open_calls, call->key);
+    call->period.end = event->time;
+    call->is_finished = true;
+    call->has_failed = diagnostic_tells_failure(&stop);
+    return call_targets_read(&tracker->targets, &stop, &call->target);
 }
 
 static struct error *on_task_wait(void *context, const struct event *event,
@@ -371,19 +480,21 @@ struct error *request_tracker_create(struct trace *trace, request_handler *handl
         {ASPNET_HOSTING, "RequestStart", on_request_start, {"method", "path"}},
         {ASPNET_HOSTING, "RequestStop", on_request_stop},
         {ASPNET_HOSTING, "UnhandledException", on_unhandled},
-        {DIAGNOSTIC_SOURCE, "Event", on_diagnostic, {"Arguments"}},
+        {DIAGNOSTIC_SOURCE, "Event", on_diagnostic, DIAGNOSTIC_FIELDS},
         {TASK_EVENTS, "SetActivityId", on_activity_change},
         {TASK_EVENTS, "TaskWaitBegin", on_task_wait, {"TaskID", "Behavior", "ContinueWithTaskID"}},
         {TASK_EVENTS, "TaskWaitEnd", on_task_done, {"TaskID"}},
         {CLR_RUNTIME, "ContentionSt*", on_contention},
         {"*", "*Start", on_inner_start},
+        {DIAGNOSTIC_SOURCE, "*Activity*Start", on_call_start, DIAGNOSTIC_FIELDS},
+        {DIAGNOSTIC_SOURCE, "*Activity*Stop", on_call_stop, DIAGNOSTIC_FIELDS},
         {OWN_PROVIDER, LOSS_EVENT, on_loss},
         {0},
     };
     struct request_tracker *made;
 
     TRY_ALLOC(*tracker = made = calloc(1, sizeof(*made)));
-    *made = (struct request_tracker){trace, .handle = handle, .context = context,
+    *made = (struct request_tracker){trace, .handle = handle, .context = context, .filter = {trace},
                                      .latest_loss = INT64_MIN};
     TRY(sampler_create(&wall_metric, trace, on_sample, made, &made->sampler));
     made->sampler->ignores_filters = true;
@@ -403,6 +514,9 @@ void request_tracker_destroy(struct request_tracker *tracker)
     vec_deinit(&tracker->workers);
     map_deinit(&tracker->threads);
     map_deinit(&tracker->awaited_tasks);
+    map_deinit(&tracker->open_calls);
+    call_targets_deinit(&tracker->targets);
+    request_filter_deinit(&tracker->filter);
     free(tracker);
 }
 

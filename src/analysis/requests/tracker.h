@@ -3,11 +3,13 @@
  *
  * A request has an activity id, which flows with its awaits, and a thread tells whenever its id
  * changes. While a thread has the id, that thread's samples are the request's. While none has, the
- * time goes to every await that the request has under way.
+ * time goes to every await that the request has under way. Its calls have ids that descend from
+ * its.
  */
 #pragma once
 
 #include "analysis/profile/metric.h"
+#include "analysis/requests/calls.h"
 
 enum request_state {
     REQUEST_RUNNING,
@@ -29,10 +31,16 @@ struct charge {
     uint32_t inner; /* of an await: the site at which the awaited method awaits in turn */
 };
 
+typedef VEC(struct charge) charge_list;
+
 struct request {
     struct buffer method;
     struct buffer path;
-    struct buffer route_values;
+    struct buffer endpoint; /* "GET /orders/{id}" */
+    struct guid activity;
+    uint64_t tid; /* on which it began */
+    uint32_t process;
+    uint32_t status; /* 0 if unknown */
     bool is_routed;
     bool has_failed; /* with an exception, or a status of 500 or more */
     bool is_finished;
@@ -41,10 +49,11 @@ struct request {
     bool is_followed;       /* from thread to thread; otherwise the rest is unknown */
     int64_t idle_time;      /* for which no thread worked for it */
     int64_t last_idle_time; /* up to its end; -1 if a thread had it then */
-    VEC(struct charge) charges;
+    charge_list charges;
+    call_list calls; /* in the order of their starts; their targets last as long as the tracker */
 };
 
-/* Gets the requests whose start the filters pick, borrowed for the call. */
+/* Gets the requests that the filters pick, each as it ends, borrowed for the call. */
 typedef struct error *request_handler(void *context, const struct request *request);
 
 struct request_tracker;
@@ -54,7 +63,7 @@ MUST_USE struct error *request_tracker_create(struct trace *trace, request_handl
                                               void *context, struct request_tracker **tracker);
 void request_tracker_destroy(struct request_tracker *tracker);
 
-/* Whether no request has been picked. */
+/* Whether the trace has had no request, picked or not. */
 bool request_tracker_is_empty(const struct request_tracker *tracker);
 
 /* For what it says of its samples. */

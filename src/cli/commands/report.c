@@ -49,8 +49,9 @@ static const struct flag alloc_flags[] = {
 };
 
 static const struct flag requests_flags[] = {
-    BY_FLAG("method or stack: a row for each place where an endpoint spends time", "method",
-            "stack"),
+    BY_FLAG("call: a row for each statement or URL that an endpoint calls; request: for each "
+            "request; method or stack: for each place where an endpoint spends time",
+            "call", "request", "method", "stack"),
     {.group = stack_flags},
     {0},
 };
@@ -226,10 +227,12 @@ const struct command report_requests_command = {
     REPORT_COMMAND(requests, requests_flags),
     .summary = "Show how long each endpoint of ASP.NET Core takes, and where that time goes",
     .examples = "clrlens report requests trace.nettrace\n"
+                "clrlens report requests trace.nettrace --by call\n"
+                "clrlens report requests trace.nettrace --by request --where 'duration_ms > 500'\n"
                 "clrlens report requests trace.nettrace --by stack --where 'path ~ /orders*'",
     .details = "It reads a trace from 'clrlens record --profile requests'. Running, blocked and "
-               "awaiting are percentages of an endpoint's time. Filters pick a request by its "
-               "RequestStart event.",
+               "awaiting are percentages of an endpoint's time. Filters pick whole requests, "
+               "which have the fields method, path, endpoint, duration_ms, status and calls.",
 };
 
 const struct command report_cpu_command = {

@@ -4,12 +4,17 @@
 
 struct error *flag_grouping(const struct flag *flag, const char *text, void *setting)
 {
+    static const char *const names[] = {[BY_TYPE] = "type",
+                                        [BY_METHOD] = "method",
+                                        [BY_STACK] = "stack",
+                                        [BY_CALL] = "call",
+                                        [BY_REQUEST] = "request"};
     int index;
 
     TRY(flag_choice(flag, text, &index));
-    const char *choice = flag->choices[index];
-    *(enum grouping *)setting = strcmp(choice, "type") == 0     ? BY_TYPE
-                                : strcmp(choice, "method") == 0 ? BY_METHOD
-                                                                : BY_STACK;
+    for (enum grouping by = BY_TYPE; by < ARRAY_SIZE(names); by++) {
+        if (strcmp(names[by], flag->choices[index]) == 0)
+            *(enum grouping *)setting = by;
+    }
     return NULL;
 }

@@ -6,7 +6,7 @@ static void assert_route(const char *path, const char *values, const char *expec
 {
     CLEANUP(buffer_deinit) struct buffer route = {0};
 
-    append_route(&route, path, values);
+    append_route(&route, path, values ?: "", !values);
     assert_string_equal(buffer_string(&route), expected);
 }
 
