@@ -281,7 +281,7 @@ struct error *find_request_cause(const struct inquiry *inquiry, const struct kep
     }
 
     double call_time = cause->calls ? (double)cause->calls->busy_time : 0;
-    if (call_time > duration / LEAST_SHARE && call_time >= cause->line.time / 2) {
+    if (cause->calls && call_time > duration / LEAST_SHARE && call_time >= cause->line.time / 2) {
         cause->reason = REASON_CALL;
         cause->time = call_time;
         TRY(place_call(inquiry, cause->calls->site, &cause->place));

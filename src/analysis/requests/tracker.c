@@ -344,12 +344,10 @@ static uint64_t call_key(const struct slot *slot, const struct diagnostic *diagn
               : XXH64(activity ?: &(struct guid){0}, sizeof(*activity), slot->serial);
 }
 
-static struct call *find_open_call(const struct request_tracker *tracker, const struct slot *slot,
-                                   uint64_t key)
+/* Its place among the request's calls. It is not below their count if there is none. */
+static size_t find_open_call(const struct request_tracker *tracker, uint64_t key)
 {
-    uint64_t place = map_get(&tracker->open_calls, key, UINT64_MAX);
-
-    return place < slot->request.calls.count ? &slot->request.calls.items[place] : NULL;
+    return map_get(&tracker->open_calls, key, SIZE_MAX);
 }
 
 static struct error *on_call_start(void *context, const struct event *event,
@@ -363,10 +361,9 @@ static struct error *on_call_start(void *context, const struct event *event,
         return NULL;
     struct call call = {diagnostic_call_kind(&start), .period = {event->time},
                         .key = call_key(slot, &start, event->activity)};
-    const struct call *outer =
-        find_open_call(tracker, slot, call_key(slot, NULL, event->related_activity));
+    size_t outer = find_open_call(tracker, call_key(slot, NULL, event->related_activity));
     /* The driver tells of EF Core's command a second time. */
-    if (outer && outer->kind == call.kind)
+    if (outer < slot->request.calls.count && slot->request.calls.items[outer].kind == call.kind)
         return NULL;
     TRY(call_targets_read(&tracker->targets, &start, &call.target));
     if (!call.target && !diagnostic_argument(&start, "Id"))
@@ -382,11 +379,11 @@ static struct error *on_call_stop(void *context, const struct event *event,
     struct request_tracker *tracker = context;
     struct slot *slot = slot_of_event(tracker, event);
     const struct diagnostic stop = diagnostic_of(fields);
-    struct call *call =
-        slot ? find_open_call(tracker, slot, call_key(slot, &stop, event->activity)) : NULL;
+    size_t place = slot ? find_open_call(tracker, call_key(slot, &stop, event->activity)) : 0;
 
-    if (!call)
+    if (!slot || place >= slot->request.calls.count)
         return NULL;
+    struct call *call = &slot->request.calls.items[place];
     map_remove(&tracker->open_calls, call->key);
     call->period.end = event->time;
     call->is_finished = true;
