@@ -41,7 +41,8 @@ def _assert_paths_agree(clrlens: Tool, tables: Tables, heap: Path, most: int) ->
               if spellings[name.lower()] == 1 and not set(name) & set("*?")]
     light = places[most // 2:]
     for place in places[:most // 2] + random.Random(1).sample(light, min(most // 2, len(light))):
-        for column, flags in ("step", []), ("full_step", ["--full"]):
+        for column in "step", "full_step":
+            flags = ["--full"] if column == "full_step" else []
             rows = clrlens.rows("heap", "paths", heap, f"--type={names[place]}", *flags)[:10]
             expected = [{name: row[name] for name in ("count", "bytes", "owner_path")}
                         for row in rows]

@@ -57,11 +57,12 @@ def on_sqlite(runtime):
 @pytest.fixture(scope="module")
 def trace(clrlens, on_postgres, tmp_path_factory):
     path = tmp_path_factory.mktemp("calls") / "postgres.nettrace"
-    send(on_postgres, SIGN_IN)
+    send(on_postgres, SIGN_IN, "/products/1")
     with recording(clrlens, on_postgres, path, "--profile", "requests"):
         assert not send(on_postgres, "/revenue", "/ledger", SIGN_IN, times=2).failures
         assert not send(on_postgres, "/checkout/1", "/audit", times=3, connections=6).failures
         assert send(on_postgres, PIN).failures
+        on_postgres.get("/health")  # a request ends a moment after its answer
     return path
 
 
@@ -126,7 +127,7 @@ def test_filters_pick_whole_requests(clrlens, trace):
 
     everything = requests()
     durations = [row["duration_ms"] for row in everything]
-    assert len(everything) == 13 and durations == sorted(durations, reverse=True)
+    assert len(everything) == 14 and durations == sorted(durations, reverse=True)
     assert requests("--where", "duration_ms > 0.25s") == [
         row for row in everything if row["duration_ms"] > 250]
     assert [row["path"] for row in requests("--where", "status >= 500")] == ["/pin"]
@@ -228,7 +229,8 @@ def test_a_launched_service_is_followed(clrlens, runtime, tmp_path):
             *orders_tool(runtime).argv(partners.argument), cwd=tmp_path) as job:
         job.wait_for_output("ready http")
         port = int(job.stdout.rpartition(":")[2])
-        assert not Load(port, ["/checkout/1", "/revenue"], requests=2).wait().failures
+        assert not Load(port, ["/checkout/1", "/revenue", "/checkout/2"], requests=3,
+                        connections=1).wait().failures
         job.stop(code=None)
     calls = clrlens.rows("report", "requests", path, "--by", "call")
     assert TAX in one(calls, target="/tax")["place"] and one(calls, target=SUM)["count"] == 200

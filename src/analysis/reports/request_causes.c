@@ -20,14 +20,16 @@ struct line {
 
 typedef VEC(struct line) line_list;
 
+/* Says whether the site has a frame of the user's. */
 static struct error *count_targets(struct inquiry *inquiry, const struct stack_sum *calls,
-                                   struct interner *seen)
+                                   struct interner *seen, bool *is_placed)
 {
     const struct trace *trace = inquiry->report->trace;
     const char *target = inquiry->endpoints->dependencies.items[calls->key.groups[0]].target;
     struct frame_stack stack;
 
     TRY(symbolizer_lines(trace->symbolizer, calls->key.stack, &stack));
+    *is_placed = stack_blame(trace->frames, stack) < stack.depth;
     for (size_t i = stack_blame(trace->frames, stack); i < stack.depth;
          i = stack_blame_beyond(trace->frames, stack, i)) {
         const uint64_t pair[] = {stack.frames[i], (uintptr_t)target};
@@ -55,9 +57,10 @@ struct error *inquiry_prepare(struct inquiry *inquiry)
     TRY(vec_extend_to(&inquiry->usual_sites, inquiry->endpoints->dependencies.count));
     vec_for_each (calls, &inquiry->endpoints->call_sites.all) {
         const struct stack_sum **usual = &inquiry->usual_sites.items[calls->key.groups[0]];
-        if (!*usual || calls->tally.samples > (*usual)->tally.samples)
+        bool is_placed;
+        TRY(count_targets(inquiry, calls, &seen, &is_placed));
+        if (is_placed && (!*usual || calls->tally.samples > (*usual)->tally.samples))
             *usual = calls;
-        TRY(count_targets(inquiry, calls, &seen));
     }
     return NULL;
 }
@@ -209,8 +212,10 @@ struct error *place_dependency(const struct inquiry *inquiry, const struct depen
                                struct place *place)
 {
     size_t index = (size_t)(dependency - inquiry->endpoints->dependencies.items);
+    const struct stack_sum *usual = inquiry->usual_sites.items[index];
 
-    return place_call(inquiry, inquiry->usual_sites.items[index]->key.stack, place);
+    *place = (struct place){0};
+    return usual ? place_call(inquiry, usual->key.stack, place) : NULL;
 }
 
 /* A long statement begins with its columns, and has its tables and conditions at the end. */

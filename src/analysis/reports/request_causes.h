@@ -12,7 +12,7 @@ struct inquiry {
     const struct sampler *sampler;  /* the tracker's */
     struct collections collections; /* the owner has it subscribe */
     struct map target_counts;       /* by frame: of the targets that are called from it */
-    VEC(const struct stack_sum *) usual_sites; /* by dependency */
+    VEC(const struct stack_sum *) usual_sites; /* by dependency; NULL if none is the user's */
 };
 
 /* Once all is read, and before any other function. */
