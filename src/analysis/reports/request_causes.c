@@ -236,19 +236,26 @@ const char *describe_target(struct report *report, const struct dependency *depe
                         text + tail);
 }
 
-static void find_pauses(const struct collections *collections, const struct kept_request *request,
-                        struct request_cause *cause)
+size_t first_pause_after(const struct collections *collections, int64_t time)
 {
     size_t first = 0, end = collections->pauses.count;
-    int64_t longest = 0;
 
     while (first < end) {
         size_t middle = first + (end - first) / 2;
-        if (collections->pauses.items[middle].period.end <= request->period.start)
+        if (collections->pauses.items[middle].period.end <= time)
             first = middle + 1;
         else
             end = middle;
     }
+    return first;
+}
+
+static void find_pauses(const struct collections *collections, const struct kept_request *request,
+                        struct request_cause *cause)
+{
+    size_t first = first_pause_after(collections, request->period.start);
+    int64_t longest = 0;
+
     for (size_t i = first; i < MIN(collections->pauses.count, first + MAX_PAUSES_MET); i++) {
         const struct pause *pause = &collections->pauses.items[i];
         if (collections->all.items[pause->collection].process != request->process)

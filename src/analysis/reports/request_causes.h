@@ -56,6 +56,9 @@ MUST_USE struct error *place_dependency(const struct inquiry *inquiry,
 /* "the call GET host/tax", or a statement that is cut short. NULL means no memory. */
 const char *describe_target(struct report *report, const struct dependency *dependency);
 
+/* The place among the pauses of the first that ends after that time. */
+size_t first_pause_after(const struct collections *collections, int64_t time);
+
 /* What most of one request's time goes to. */
 struct request_cause {
     enum {

@@ -126,7 +126,8 @@ static int slowest_first(const void *left, const void *right)
                               *(const struct kept_request *const *)right);
 }
 
-struct error *write_requests(const struct inquiry *inquiry, struct table *table)
+struct error *write_request_list(const struct inquiry *inquiry, const kept_request_list *requests,
+                                 struct table *table)
 {
     const struct column columns[] = {
         {"endpoint"},
@@ -145,15 +146,21 @@ struct error *write_requests(const struct inquiry *inquiry, struct table *table)
         {"activity_id", COLUMN_TEXT, COLUMN_HIDDEN},
     };
     const struct table_spec spec = {"requests", "requests", TABLE_COLUMNS(columns)};
-    CLEANUP(vec_deinit) VEC(const struct kept_request *) ranking = {0};
+
+    TRY(table_begin(table, &spec));
+    vec_for_each (request, requests)
+        TRY(write_request(inquiry, *request, table));
+    return table_end(table);
+}
+
+struct error *write_requests(const struct inquiry *inquiry, struct table *table)
+{
+    CLEANUP(vec_deinit) kept_request_list ranking = {0};
 
     vec_for_each (endpoint, &inquiry->endpoints->all) {
         vec_for_each (request, &endpoint->kept)
             TRY(vec_push(&ranking, request));
     }
     vec_sort(&ranking, slowest_first);
-    TRY(table_begin(table, &spec));
-    vec_for_each (request, &ranking)
-        TRY(write_request(inquiry, *request, table));
-    return table_end(table);
+    return write_request_list(inquiry, &ranking, table);
 }

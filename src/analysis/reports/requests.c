@@ -1,4 +1,6 @@
 /* ASP.NET Core's requests: how long each endpoint takes, and what that time goes to. */
+#include "analysis/reports/requests.h"
+
 #include "analysis/reports/request_findings.h"
 #include "analysis/reports/request_tables.h"
 #include "analysis/reports/stacks.h"
@@ -19,6 +21,8 @@ struct requests {
     struct endpoints endpoints;
     VEC(const struct endpoint *) ranking;
     struct inquiry inquiry;
+    request_follower *follow;
+    void *follower;
     struct stack_sums by_place; /* whole stacks, or else the one frame that is to blame */
 };
 
@@ -27,13 +31,32 @@ static struct requests *requests_of(const struct report *report)
     return CONTAINER_OF(report, struct requests, report);
 }
 
+void requests_report_follow(struct report *report, request_follower *follow, void *context)
+{
+    requests_of(report)->follow = follow;
+    requests_of(report)->follower = context;
+}
+
+const struct inquiry *requests_report_inquiry(const struct report *report)
+{
+    return &requests_of(report)->inquiry;
+}
+
+static struct error *on_request(void *context, const struct request *request)
+{
+    struct requests *requests = context;
+
+    TRY(endpoints_add_request(&requests->endpoints, request));
+    return requests->follow ? requests->follow(requests->follower, &requests->endpoints, request)
+                            : NULL;
+}
+
 static struct error *subscribe(struct report *report)
 {
     struct requests *requests = requests_of(report);
 
     requests->endpoints.keeps_all = report->options.by == BY_REQUEST;
-    TRY(request_tracker_create(report->trace, endpoints_add_request, &requests->endpoints,
-                               &requests->tracker));
+    TRY(request_tracker_create(report->trace, on_request, requests, &requests->tracker));
     requests->inquiry =
         (struct inquiry){report, &requests->endpoints, request_tracker_sampler(requests->tracker)};
     return collections_init(&requests->inquiry.collections, report->trace);

@@ -30,14 +30,17 @@ void causes_deinit(struct causes *causes)
     vec_deinit(&causes->inner_sites);
 }
 
+void kept_request_deinit(struct kept_request *kept)
+{
+    free(kept->path);
+    vec_deinit(&kept->charges);
+    vec_deinit(&kept->calls);
+}
+
 static void keep_only(struct endpoint *endpoint, size_t count)
 {
-    for (; endpoint->kept.count > count; endpoint->kept.count--) {
-        struct kept_request *last = vec_last(&endpoint->kept);
-        free(last->path);
-        vec_deinit(&last->charges);
-        vec_deinit(&last->calls);
-    }
+    for (; endpoint->kept.count > count; endpoint->kept.count--)
+        kept_request_deinit(vec_last(&endpoint->kept));
 }
 
 void endpoints_deinit(struct endpoints *endpoints)
@@ -96,27 +99,35 @@ int kept_slowest_first(const void *left, const void *right)
                ?: COMPARE(a->period.start, b->period.start);
 }
 
-static struct error *keep(const struct endpoints *endpoints, struct endpoint *endpoint,
-                          const struct request *request)
+struct error *kept_request_init(struct kept_request *kept, struct endpoints *endpoints,
+                                const struct request *request)
 {
-    if (!endpoints->keeps_all && endpoint->kept.count / 2 == KEPT_REQUESTS) {
-        vec_sort(&endpoint->kept, kept_slowest_first);
-        keep_only(endpoint, KEPT_REQUESTS);
-    }
-    TRY(vec_push(&endpoint->kept, (struct kept_request){.period = {request->start, request->end},
-                                                        .activity = request->activity,
-                                                        .endpoint = endpoint->id,
-                                                        .process = request->process,
-                                                        .status = request->status,
-                                                        .is_finished = request->is_finished}));
+    struct endpoint *endpoint;
 
-    struct kept_request *kept = vec_last(&endpoint->kept);
+    *kept = (struct kept_request){.period = {request->start, request->end},
+                                  .activity = request->activity,
+                                  .process = request->process,
+                                  .status = request->status,
+                                  .is_finished = request->is_finished};
+    TRY(endpoints_find(endpoints, request, &endpoint));
+    kept->endpoint = endpoint->id;
     TRY_ALLOC(kept->path = strdup(buffer_string(&request->path)));
     if (request->charges.count > 0)
         TRY(vec_append(&kept->charges, request->charges.items, request->charges.count));
     if (endpoints->tallies.count > 0)
         TRY(vec_append(&kept->calls, endpoints->tallies.items, endpoints->tallies.count));
     return NULL;
+}
+
+static struct error *keep(struct endpoints *endpoints, struct endpoint *endpoint,
+                          const struct request *request)
+{
+    if (!endpoints->keeps_all && endpoint->kept.count / 2 == KEPT_REQUESTS) {
+        vec_sort(&endpoint->kept, kept_slowest_first);
+        keep_only(endpoint, KEPT_REQUESTS);
+    }
+    TRY(vec_extend_to(&endpoint->kept, endpoint->kept.count + 1));
+    return kept_request_init(vec_last(&endpoint->kept), endpoints, request);
 }
 
 static struct error *add_finished_calls(struct dependency *dependency,

@@ -113,6 +113,11 @@ MUST_USE struct error *endpoints_find(struct endpoints *endpoints, const struct 
 /* For request_tracker_create(). */
 MUST_USE struct error *endpoints_add_request(void *context, const struct request *request);
 
+/* Copies the request that was last added. The caller deinitialises it even if this fails. */
+MUST_USE struct error *kept_request_init(struct kept_request *kept, struct endpoints *endpoints,
+                                         const struct request *request);
+void kept_request_deinit(struct kept_request *kept);
+
 /* After the last request: sorts every list of durations, and kept requests from the slowest. */
 void endpoints_sort(struct endpoints *endpoints);
 

@@ -4,6 +4,7 @@
 #include "analysis/profile/metric.h"
 #include "analysis/reports/highlights.h"
 #include "analysis/viewer/event_summary.h"
+#include "analysis/viewer/request_summary.h"
 #include "analysis/viewer/span_summary.h"
 #include "clr/providers.h"
 
@@ -27,6 +28,7 @@ struct trace_summary {
     struct tracks tracks;
     struct event_summary events;
     struct span_summary spans;
+    struct request_summary requests;
     bool has_heap_walk;
     uint32_t walked_pid;
     size_t gauge_count;
@@ -78,6 +80,7 @@ struct error *trace_summary_create(struct trace *trace, struct trace_summary **c
     }
     TRY(overview_subscribe(&summary->overview, trace->events));
     TRY(highlights_init(&summary->reports, trace));
+    request_summary_init(&summary->requests, &summary->reports);
     TRY(lanes_subscribe(&summary->lanes, trace->events));
     TRY(event_summary_subscribe(&summary->events));
     TRY(span_summary_subscribe(&summary->spans));
@@ -90,6 +93,7 @@ void trace_summary_destroy(struct trace_summary *summary)
         return;
     for (size_t i = 0; i < summary->gauge_count; i++)
         sampler_destroy(summary->gauges[i].sampler);
+    request_summary_deinit(&summary->requests);
     span_summary_deinit(&summary->spans);
     event_summary_deinit(&summary->events);
     tracks_deinit(&summary->tracks);
@@ -209,6 +213,7 @@ struct error *trace_summary_write(struct trace_summary *summary, const char *nam
                                   struct observer *observer, struct table *table)
 {
     TRY(write_reports(&summary->reports, table));
+    TRY(request_summary_write(&summary->requests, table));
     TRY(write_metrics(summary, table));
     TRY(span_summary_write(&summary->spans, observer, table));
     TRY(event_summary_write(&summary->events, observer, table));
