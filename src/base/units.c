@@ -84,6 +84,13 @@ struct human human_date(int64_t utc)
     return human;
 }
 
+struct human human_fraction(double count)
+{
+    if (count < 99.95)
+        return human_printf("%.3g", count);
+    return human_count(count < 0x1p63 ? (uint64_t)(count + 0.5) : 0);
+}
+
 struct human human_percent(double fraction)
 {
     return human_printf("%.1f%%", 100 * fraction);

@@ -45,6 +45,7 @@ struct human {
 };
 
 struct human human_count(uint64_t count);      /* 1,234,567 */
+struct human human_fraction(double count);     /* 0.025, 12.5, 1,234; it is not negative */
 struct human human_bytes(uint64_t bytes);      /* 512 B, 1.2 MB */
 struct human human_duration(int64_t duration); /* 850 us, 12.3 ms, 4.50 s, 2m 05s */
 struct human human_percent(double fraction);   /* 12.5% */

@@ -39,7 +39,6 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
     CLEANUP(report_cleanup) struct report *report = NULL;
-    CLEANUP(printer_deinit) struct printer printer = {0};
 
     TRY(trace_input_init(&input, &settings->reading, TRACE_STACKS, observer));
     if (settings->print.format == FORMAT_TEXT)
@@ -54,8 +53,7 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
                source_is_complete(input.trace.info)
                    ? "the process allocated too little for a single sample"
                    : "the recording is incomplete, and no sample reached it");
-    TRY(printer_init(&printer, &settings->print));
-    return report_write(report, printer.table);
+    return print_report(report, &settings->print);
 }
 
 struct error *alloc_capture(const struct alloc_settings *settings, const struct report_kind *kind,

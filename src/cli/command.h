@@ -6,7 +6,8 @@
 
 enum {
     EXIT_USAGE = 2,
-    EXIT_INCOMPLETE = 3
+    EXIT_INCOMPLETE = 3,
+    EXIT_CONDITION_MET = 4
 };
 
 struct invocation {

@@ -44,6 +44,15 @@ struct error *flag_words(const struct flag *flag, const char *text, void *settin
     return add_word(setting, text);
 }
 
+struct error *flag_listed(const struct flag *flag, const char *text, void *setting)
+{
+    unsigned choice;
+
+    TRY(flag_choice(flag, text, &choice));
+    *(const char **)setting = flag_value_at(flag, choice);
+    return NULL;
+}
+
 struct error *flag_number(const struct flag *flag, const char *text, void *setting)
 {
     (void)flag;

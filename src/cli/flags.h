@@ -47,6 +47,7 @@ flag_parser flag_size_mb;           /* the same, where a bare number is megabyte
 flag_parser flag_duration;          /* int64_t, in nanoseconds */
 flag_parser flag_positive_duration; /* the same, but not 0 */
 flag_parser flag_choice;            /* an enum: the index of the choice */
+flag_parser flag_listed;            /* const char *: the choice itself */
 
 /* The known values, from `choices` or `lister`, until it gives NULL. */
 const char *flag_value_at(const struct flag *flag, size_t index);

@@ -1,8 +1,10 @@
 #include "cli/heap_answers.h"
 
+#include "analysis/heap/growth.h"
 #include "analysis/heap/suspects_findings.h"
 #include "base/outfile.h"
 #include "base/units.h"
+#include "formats/gcdump/gcdump.h"
 #include "jobs/suspect_samples.h"
 #include "output/escape.h"
 
@@ -121,4 +123,52 @@ struct error *print_suspects(const struct root_set *roots, struct suspects_view 
     if (worst && worst->kind != FINDING_MANAGED_LEAK && worst->severity > SEVERITY_NOTE)
         notify(observer, NOTICE_WARNING, "%s", worst->summary);
     return suspects_tabulate(&suspects, table);
+}
+
+static struct error *remark_totals(const struct heap_graph *old, const struct heap_graph *new,
+                                   struct table *table)
+{
+    return table_remark(table, "The heap went from %s in %s objects to %s in %s.\n",
+                        human_bytes(old->bytes).text, human_count(gcdump_totals(old).objects).text,
+                        human_bytes(new->bytes).text, human_count(gcdump_totals(new).objects).text);
+}
+
+static struct error *remark_paths(const struct heap_growth *growth, struct table *table)
+{
+    vec_for_each (row, &growth->types) {
+        if (row->path.count == 0)
+            continue;
+        TRY(table_remark(
+            table, "\n+%s (%s%s object%s) under", human_bytes(row->path_bytes_delta).text,
+            row->path_count_delta < 0 ? "-" : "+", human_count(llabs(row->path_count_delta)).text,
+            plural(llabs(row->path_count_delta))));
+        TRY(remark_path(table, &row->owner_path.steps));
+    }
+    return NULL;
+}
+
+struct heap_pair {
+    const struct heap_graph *old;
+    const struct heap_graph *new;
+    const struct heap_growth *growth;
+};
+
+static struct error *write_growth(void *context, struct table *table)
+{
+    const struct heap_pair *pair = context;
+
+    TRY(remark_totals(pair->old, pair->new, table));
+    TRY(heap_growth_tabulate(pair->growth, table));
+    return remark_paths(pair->growth, table);
+}
+
+struct error *print_heap_growth(const struct rooted_heap *old, const struct rooted_heap *new,
+                                const struct print_settings *settings, struct observer *observer)
+{
+    CLEANUP(heap_growth_deinit) struct heap_growth growth = {0};
+
+    heap_warn_if_unrelated(&old->graph, &new->graph, observer);
+    TRY(heap_growth_init(&growth, &old->roots, &new->roots));
+    return printer_write(settings, write_growth,
+                         &(struct heap_pair){&old->graph, &new->graph, &growth});
 }

@@ -3,7 +3,7 @@
 
 #include "analysis/heap/owner_path.h"
 #include "cli/heap_operand.h"
-#include "model/table.h"
+#include "cli/printer.h"
 
 /* An address as people type it: hexadecimal, with or without 0x. */
 flag_parser flag_address; /* uint64_t, never 0 */
@@ -27,3 +27,9 @@ struct suspects_view {
 /* Rows for programs, and findings for people. */
 MUST_USE struct error *print_suspects(const struct root_set *roots, struct suspects_view view,
                                       struct observer *observer, struct table *table);
+
+/* What grew from one heap to the other, and under which paths. */
+MUST_USE struct error *print_heap_growth(const struct rooted_heap *old,
+                                         const struct rooted_heap *new,
+                                         const struct print_settings *settings,
+                                         struct observer *observer);

@@ -6,6 +6,7 @@
 #include "base/match.h"
 #include "capture/process/budget.h"
 #include "cli/console.h"
+#include "cli/gate.h"
 #include "cli/help/help.h"
 #include "cli/misuse.h"
 
@@ -141,11 +142,12 @@ static struct error *run(char **words, struct invocation *invocation)
     return explain_failure(run_command(command, words, invocation), command, words);
 }
 
-/* As after `| head`: whoever read our output has all that they wanted. */
+/* As after `| head`: whoever read our output has all that they wanted. A gate has not. */
 static bool reader_has_left(const struct error *error)
 {
     struct pollfd output = {.fd = STDOUT_FILENO};
-    return error->errnum == EPIPE && poll(&output, 1, 0) > 0;
+
+    return error->errnum == EPIPE && poll(&output, 1, 0) > 0 && !gates_are_undecided();
 }
 
 /* If it is not 0, it holds even for a run that ends with an error. */
@@ -155,7 +157,9 @@ static int own_exit_code(const struct invocation *invocation)
 
     if (caller->command_exit_code)
         return caller->command_exit_code;
-    return caller->is_incomplete ? EXIT_INCOMPLETE : invocation->exit_code;
+    if (caller->is_incomplete)
+        return EXIT_INCOMPLETE;
+    return gates_have_failed() ? EXIT_CONDITION_MET : invocation->exit_code;
 }
 
 int main(__attribute__((unused)) int argc, char **argv)

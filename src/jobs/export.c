@@ -161,6 +161,15 @@ static void tell_written(const struct exporter *exporter, struct observer *obser
                exporter->subject.caveat);
 }
 
+const char *export_metric_at(size_t index)
+{
+    size_t count = 0;
+
+    while (metrics[count])
+        count++;
+    return index < count ? metrics[index]->name : index == count ? HEAP_METRIC : NULL;
+}
+
 const char *export_extension(enum export_format format)
 {
     return formats[format].extension;

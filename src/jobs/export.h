@@ -22,6 +22,9 @@ struct export_settings {
     struct trace_settings trace;
 };
 
+/* The names of the metrics, and then NULL. */
+const char *export_metric_at(size_t index);
+
 /* With its dot. */
 const char *export_extension(enum export_format format);
 

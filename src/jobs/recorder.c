@@ -345,6 +345,9 @@ static struct error *record_to_end(struct recorder *recorder)
         TRY(mark_death(&recorder->catalog));
     if (live_has_left_untraced(live))
         TRY(mark_untraced(&recorder->catalog));
+    if (live_has_run_to_exit(live) && !recorder->has_met_condition &&
+        !recorder->recording.has_wrapped)
+        TRY(mark_whole_run(&recorder->catalog));
     return recording_finish(&recorder->recording);
 }
 

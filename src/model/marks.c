@@ -7,6 +7,7 @@
 #define OTHER_CHOICES "EnabledOthers"
 #define DEATH "ProcessDied"
 #define UNTRACED "ProcessUntraced"
+#define WHOLE_RUN "WholeRun"
 
 enum {
     MAX_MARKS = 256
@@ -16,7 +17,8 @@ static bool is_mark(const struct event_type *type)
 {
     return strcmp(type->provider, OWN_PROVIDER) == 0 &&
            (starts_with(type->name, ENABLED) || strcmp(type->name, OTHER_CHOICES) == 0 ||
-            strcmp(type->name, DEATH) == 0 || strcmp(type->name, UNTRACED) == 0);
+            strcmp(type->name, DEATH) == 0 || strcmp(type->name, UNTRACED) == 0 ||
+            strcmp(type->name, WHOLE_RUN) == 0);
 }
 
 static bool has_mark(const struct catalog *catalog, const struct event_type *wanted)
@@ -67,6 +69,11 @@ struct error *mark_untraced(struct catalog *catalog)
     return add_mark(catalog, (struct event_type){.name = UNTRACED});
 }
 
+struct error *mark_whole_run(struct catalog *catalog)
+{
+    return add_mark(catalog, (struct event_type){.name = WHOLE_RUN});
+}
+
 /* A session of level 0 gets every level. */
 static bool covers(const struct event_type *mark, const struct event_range *range)
 {
@@ -101,4 +108,9 @@ bool marks_show_death(const struct catalog *catalog)
 bool marks_show_untraced(const struct catalog *catalog)
 {
     return has_mark(catalog, &(struct event_type){.name = UNTRACED});
+}
+
+bool marks_show_whole_run(const struct catalog *catalog)
+{
+    return has_mark(catalog, &(struct event_type){.name = WHOLE_RUN});
 }

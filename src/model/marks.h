@@ -1,6 +1,6 @@
 /*
- * What a recording says of itself: what was enabled, whether a process died under it, and whether
- * it left one out.
+ * What a recording says of itself: what was enabled, whether a process died under it, whether it
+ * left one out, and whether it has a whole run.
  *
  * A mark is a type of OWN_PROVIDER that has no events. So it is in the catalog of whoever reads the
  * trace, passes through a merger, and means nothing to other readers.
@@ -35,10 +35,14 @@ MUST_USE struct error *mark_death(struct catalog *catalog);
 /* Says that the command started .NET processes that are not in the trace. */
 MUST_USE struct error *mark_untraced(struct catalog *catalog);
 
+/* Says that a command was recorded from its start until it ended by itself. */
+MUST_USE struct error *mark_whole_run(struct catalog *catalog);
+
 /* Whether any of the ranges was enabled. They end with one that has no provider. */
 enum coverage marks_cover(const struct catalog *catalog, const struct event_range *ranges);
 bool marks_show_death(const struct catalog *catalog);
 bool marks_show_untraced(const struct catalog *catalog);
+bool marks_show_whole_run(const struct catalog *catalog);
 
 /* For the catalog: keeps a type if it is a mark that it lacks. */
 MUST_USE struct error *marks_note(struct catalog *catalog, const struct event_type *type);

@@ -11,6 +11,8 @@ void tally_add(struct tally *tally, const struct tally *added)
     tally->count += added->count;
     tally->traits |= added->traits;
     tally->aged_weight += added->aged_weight;
+    tally->sampling_variance += added->sampling_variance;
+    tally->arrival_variance += added->arrival_variance;
 }
 
 uint64_t tally_count(const struct tally *tally)

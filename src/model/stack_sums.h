@@ -18,6 +18,10 @@ struct tally {
     double count;
     unsigned traits;    /* that any of them has */
     double aged_weight; /* the sum of each weight times its age */
+
+    /* Of the weight: from sampling the events, and from their coming by chance. */
+    double sampling_variance;
+    double arrival_variance;
 };
 
 /* One sample. */

@@ -23,6 +23,8 @@ enum column_kind {
     COLUMN_PATH,    /* a list of texts, root first, shown below the row */
     COLUMN_STACK,   /* the same, leaf first */
     COLUMN_FIELDS,  /* a record */
+    COLUMN_DURATION_DELTA,
+    COLUMN_PERCENT_DELTA, /* infinite for what is new */
 };
 
 enum column_flags {

@@ -66,18 +66,40 @@ static void append_amount(struct buffer *out, const struct value *value,
     buffer_puts(out, humanize(is_negative ? -amount : amount).text);
 }
 
+/* A mean or a rate may be a fraction. */
+static void append_count(struct buffer *out, const struct value *value, bool is_delta)
+{
+    if (value->kind != VALUE_REAL) {
+        append_amount(out, value, human_count, is_delta);
+        return;
+    }
+    buffer_puts(out, value->real < 0 ? "-" : is_delta && value->real > 0 ? "+" : "");
+    buffer_puts(out, human_fraction(fabs(value->real)).text);
+}
+
+static void append_change(struct buffer *out, double percent)
+{
+    if (isfinite(percent))
+        buffer_printf(out, "%s%s%%", percent < 0 ? "-" : "+",
+                      human_count((uint64_t)whole(fabs(percent))).text);
+    else
+        buffer_puts(out, "new");
+}
+
 void text_cell(struct buffer *out, enum column_kind kind, const struct value *value)
 {
     switch (value_is_number(value) ? kind : COLUMN_TEXT) {
     case COLUMN_COUNT:
     case COLUMN_COUNT_DELTA:
-        append_amount(out, value, human_count, kind == COLUMN_COUNT_DELTA);
+        append_count(out, value, kind == COLUMN_COUNT_DELTA);
         break;
     case COLUMN_BYTES:
     case COLUMN_BYTES_DELTA:
         append_amount(out, value, human_bytes, kind == COLUMN_BYTES_DELTA);
         break;
     case COLUMN_DURATION:
+    case COLUMN_DURATION_DELTA:
+        buffer_repeat(out, '+', kind == COLUMN_DURATION_DELTA && value_as_real(value) > 0);
         buffer_puts(out, human_duration(whole(value_as_real(value) * MILLISECOND)).text);
         break;
     case COLUMN_TIME:
@@ -85,6 +107,9 @@ void text_cell(struct buffer *out, enum column_kind kind, const struct value *va
         break;
     case COLUMN_PERCENT:
         buffer_puts(out, human_percent(value_as_real(value) / 100).text);
+        break;
+    case COLUMN_PERCENT_DELTA:
+        append_change(out, value_as_real(value));
         break;
     case COLUMN_ADDRESS:
         buffer_printf(out, "0x%" PRIx64, value->uint);

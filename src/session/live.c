@@ -426,6 +426,11 @@ bool live_has_left_untraced(const struct live *live)
     return live->untraced_count > 0 && !live->context.settings->follows;
 }
 
+bool live_has_run_to_exit(const struct live *live)
+{
+    return live->launch.has_started && !is_due_to_stop(live);
+}
+
 bool live_was_interrupted(const struct live *live)
 {
     return live->interrupted_at;

@@ -77,6 +77,9 @@ bool live_was_interrupted(const struct live *live);
 /* Whether more runtimes have come than the one that is traced, and were not followed. */
 bool live_has_left_untraced(const struct live *live);
 
+/* Once it has ended: whether that was because a launched command did. */
+bool live_has_run_to_exit(const struct live *live);
+
 /* The back ends' view of it: the loop, the targets and the mixer. */
 const struct backend_context *live_context(const struct live *live);
 

@@ -11,7 +11,7 @@ HEAP_COMMANDS = ["heap types", "heap suspects", "heap dominators", "heap paths -
                  "sql @ SELECT(count(*))FROM(objects)", "info", "view -o -", "sql -o -"]
 TRACE_COMMANDS = ["info", "stats", "events", "events --stacks", "report", "merge -o -",
                   "merge cpu.nettrace -o -", "view -o -", "sql -o -", "export --to folded -o -",
-                  "export --to pprof -o -",
+                  "export --to pprof -o -", f"diff {TRACE}", f"diff @ {TRACE} -o -",
                   *(f"report {name}" for name in ["findings", "gc", "alloc", "cpu", "exceptions",
                                                   "contention", "threads", "jit", "loader",
                                                   "startup", "requests", "files"])]
@@ -23,6 +23,7 @@ CASES = [
     (WALK, "leaks"),
     (WALK, "sql @ SELECT(count(*))FROM(gc),(types)"),
     (DUMP, "export --to folded -o -"),
+    (DUMP, f"diff {DUMP}"),
     (DUMP, f"view {TRACE} -o -"),
     (DUMP, f"sql {TRACE} @ SELECT(count(*))FROM(gc),(types)"),
 ]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from .cache import Unavailable
 from .commands import Tool
 from .orders import orders_tool, publish_orders
-from .programs import aot_program, oracle_dll, shop_dll, workloads_dll
+from .programs import aot_program, oracle_dll, revisions_dll, shop_dll, workloads_dll
 from .runtimes import DEFAULT_MAJOR, USUAL_MAJORS, VERSIONS, Runtime, get_runtime
 from .targets import shop_tool, workload_tool
 from .tools import PEERS, get_oracle, get_peer
@@ -18,6 +18,7 @@ SAMPLES: dict[str, Callable[[Runtime], Tool]] = {
 
 
 def compile_all() -> None:
+    revisions_dll(is_revised=True)
     for build in (workloads_dll, shop_dll, oracle_dll, publish_orders, aot_program):
         build()
 

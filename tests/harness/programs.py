@@ -103,6 +103,12 @@ def footprint_dll() -> Path:
 
 
 @functools.cache
+def revisions_dll(is_revised: bool) -> Path:
+    return compile_program("Revisions", ROOT / "samples/Revisions",
+                           options=["-define:REVISED"] if is_revised else [])
+
+
+@functools.cache
 def shop_dll() -> Path:
     return compile_program("Shop", ROOT / "samples/Shop", web=True)
 

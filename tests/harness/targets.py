@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import psutil
 
 from .commands import TIMEOUT, Argument, Environment, Tool, kill_family, read_all
-from .programs import shop_dll, workloads_dll
+from .programs import revisions_dll, shop_dll, workloads_dll
 from .runtimes import Runtime
 from .users import as_user
 
@@ -28,6 +28,10 @@ WORKSTATION_GC = {"COMPlus_gcServer": "0"}
 def workload_tool(runtime: Runtime) -> Tool:
     """Workloads.dll. Its `argv(SCENARIO, ...)` is what follows `--` when clrlens launches it."""
     return Tool([runtime.dotnet, workloads_dll()])
+
+
+def revisions_tool(runtime: Runtime, is_revised: bool) -> Tool:
+    return Tool([runtime.dotnet, revisions_dll(is_revised)])
 
 
 def shop_tool(runtime: Runtime) -> Tool:

@@ -33,6 +33,7 @@ TRACE_NAME = "Workloads_%Y%m%d_%H%M%S"
 WRITERS = [
     Writer("export --to speedscope", ".speedscope.json", "in"),
     Writer("view --no-open", ".html", "in"),
+    Writer("diff in.nettrace", ".folded", None),
     Writer("sql", ".db", None),
     Writer("merge", ".nettrace", None),
     Writer("heap collect", ".gcdump", "%Y%m%d_%H%M%S_PID", True),
@@ -83,6 +84,8 @@ class Case:
             assert json.loads(content)["profiles"]
         elif path.suffix == ".html":
             assert content.lower().startswith(b"<!doctype") and content.endswith(b"</html>\n")
+        elif path.suffix == ".folded":
+            assert content.endswith(b"\n") and content.split()[-1] == content.split()[-2]
         elif path.suffix == ".db":
             with contextlib.closing(sqlite3.connect(path)) as database:
                 assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -169,27 +169,15 @@ struct evaluation {
     struct value record;
 };
 
-static bool comparison_holds(const struct evaluation *evaluation, const struct probe *probe)
+static bool comparison_holds(const void *context, size_t comparison)
 {
+    const struct evaluation *evaluation = context;
+    const struct probe *probe = &evaluation->probes[comparison];
+
     if (probe->subject == SUBJECT_FIELD || probe->subject == SUBJECT_RAW_BYTES)
         return probe_test_fields(probe, &evaluation->record);
     return probe->subject != SUBJECT_ABSENT &&
            probe_test_column(probe, evaluation->catalog, evaluation->event);
-}
-
-static bool term_holds(const struct evaluation *evaluation, const struct term *term)
-{
-    bool deciding = term->kind == TERM_ANY;
-
-    if (term->kind == TERM_COMPARISON)
-        return comparison_holds(evaluation, &evaluation->probes[term->comparison]);
-    if (term->kind == TERM_NOT)
-        return !term_holds(evaluation, term->first_operand);
-    for (const struct term *operand = term->first_operand; operand; operand = operand->next) {
-        if (term_holds(evaluation, operand) == deciding)
-            return deciding;
-    }
-    return !deciding;
 }
 
 static __attribute__((noinline)) struct error *test_condition(struct filter *filter,
@@ -201,7 +189,7 @@ static __attribute__((noinline)) struct error *test_condition(struct filter *fil
                                     &filter->probes.items[plan->first_probe]};
 
     TRY(decode_needed_fields(&filter->decoder, event, plan->fields_needed, &evaluation.record));
-    *holds = term_holds(&evaluation, &filter->condition.root);
+    *holds = term_holds(&filter->condition.root, comparison_holds, &evaluation);
     return NULL;
 }
 

@@ -141,6 +141,11 @@ bool probe_test_fields(const struct probe *probe, const struct value *record)
     return field && test_any(probe, MIN(probe->depth, 1), field) != probe->comparison->is_negated;
 }
 
+bool probe_test_value(const struct probe *probe, const struct value *value)
+{
+    return test_any(probe, 0, value) != probe->comparison->is_negated;
+}
+
 struct value probe_column(const struct probe *probe, const struct catalog *catalog,
                           const struct event *event, struct guid_text *storage)
 {

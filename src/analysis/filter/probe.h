@@ -70,5 +70,12 @@ bool probe_test_column(const struct probe *probe, const struct catalog *catalog,
                        const struct event *event);
 bool probe_test_fields(const struct probe *probe, const struct value *record);
 
+/* The same for a value that is at hand, for a probe without a path. */
+bool probe_test_value(const struct probe *probe, const struct value *value);
+
+/* 12, -0.5, 1e6, 0x1f, 64KB; or 5ms, if `unit` is that of a subject that counts time, and not 0. */
+bool probe_read_number(const char *text, int64_t unit, long double *number);
+bool probe_read_truth(const char *text, long double *number);
+
 /* Steps into the nameless structs that only wrap an array's element. */
 const struct field *field_unwrapped(const struct field *field);

@@ -95,8 +95,7 @@ static int64_t time_unit(const char *name)
     return 0;
 }
 
-/* 12, -0.5, 1e6, 0x1f, 64KB; for a subject that counts time, 5ms. */
-static bool read_number(const char *text, int64_t unit, long double *number)
+bool probe_read_number(const char *text, int64_t unit, long double *number)
 {
     int64_t duration = 0;
     uint64_t bytes = 0;
@@ -142,7 +141,7 @@ static bool read_enumerators(const struct enumeration *enumeration, const char *
     return true;
 }
 
-static bool read_truth(const char *text, long double *number)
+bool probe_read_truth(const char *text, long double *number)
 {
     *number = strcasecmp(text, "true") == 0;
     return *number != 0 || strcasecmp(text, "false") == 0;
@@ -155,10 +154,10 @@ static bool read_value(struct probe *probe)
 
     if (field && field->enumeration && read_enumerators(field->enumeration, text, &probe->number))
         return true;
-    if (read_truth(text, &probe->number))
+    if (probe_read_truth(text, &probe->number))
         return true;
-    return read_number(text, time_unit(field ? field->name : probe->comparison->name.text),
-                       &probe->number);
+    return probe_read_number(text, time_unit(field ? field->name : probe->comparison->name.text),
+                             &probe->number);
 }
 
 static bool is_numeric(const struct probe *probe)

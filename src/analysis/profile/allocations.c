@@ -184,6 +184,7 @@ static struct error *on_tick(void *context, const struct event *event, const str
         sample.count = fmax((double)sample.weight / (double)size, 1);
     else if (size == 0 && !(sample.traits & SAMPLE_LARGE))
         sample.traits |= SAMPLE_UNSIZED;
+    sample.is_counted = is_count;
     sampler->is_approximate |= !is_count;
     allocations->has_all_counts |= manner & COUNTS_ALL;
     return take(allocations, &sample);
@@ -306,6 +307,7 @@ static struct error *on_survived(void *context, const struct event *event,
     sample.time = event->time;
     sample.weight = (uint64_t)fmin(round((double)sample.weight * scale), 0x1p62);
     sample.count *= scale;
+    sample.is_counted = false;
     sample.age = (uint32_t)fields[AGE].uint;
     sample.address = fields[ADDRESS].uint;
     return sample.weight > 0 ? sampler->handle(sampler->context, &sample) : NULL;

@@ -23,7 +23,8 @@ struct sample {
     uint32_t label; /* a frame to show below the leaf, such as a type; or NO_LABEL */
     unsigned traits;
     uint64_t weight;
-    double count; /* of the objects, throws or waits that it stands for */
+    double count;    /* of the objects, throws or waits that it stands for */
+    bool is_counted; /* each of those was seen, so it is no estimate */
 
     /* Of a live object. */
     uint32_t age;     /* in collections */

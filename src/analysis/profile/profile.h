@@ -4,10 +4,22 @@
 #include "analysis/profile/metric.h"
 #include "base/pin.h"
 
+/* A sample that stands for n events was taken with a chance of 1 in n, unless all were counted. */
 static inline struct tally tally_of(const struct sample *sample)
 {
-    return (struct tally){sample->weight, sample->weight, 1,
-                          sample->count,  sample->traits, (double)sample->weight * sample->age};
+    double square = (double)sample->weight * (double)sample->weight;
+    double arrival = square / MAX(sample->count, 1.0);
+
+    return (struct tally){
+        .weight = sample->weight,
+        .heaviest = sample->weight,
+        .samples = 1,
+        .count = sample->count,
+        .traits = sample->traits,
+        .aged_weight = (double)sample->weight * sample->age,
+        .sampling_variance = sample->is_counted ? 0 : square - arrival,
+        .arrival_variance = arrival,
+    };
 }
 
 /* Zero-initialised, it may be deinitialised. */

@@ -26,30 +26,12 @@ static struct error *flag_to(const struct flag *flag, const char *text, void *se
     return flag_choice(flag, text, &settings->export.format);
 }
 
-static const char *metric_name_at(size_t index)
-{
-    size_t count = 0;
-
-    while (metrics[count])
-        count++;
-    return index < count ? metrics[index]->name : index == count ? HEAP_METRIC : NULL;
-}
-
-static struct error *flag_metric(const struct flag *flag, const char *text, void *setting)
-{
-    unsigned choice;
-
-    TRY(flag_choice(flag, text, &choice));
-    *(const char **)setting = metric_name_at(choice);
-    return NULL;
-}
-
 static const struct flag flags[] = {
     {"to", 0, "FORMAT", flag_to, 0,
      "folded, speedscope, chromium or pprof; --to TIME, below, may be given too",
      (const char *const[]){"folded", "speedscope", "chromium", "pprof", NULL}},
-    {"metric", 0, "METRIC", flag_metric, offsetof(struct settings, export.metric),
-     "cpu, wall, alloc, live, exceptions, contention or heap", .lister = metric_name_at},
+    {"metric", 0, "METRIC", flag_listed, offsetof(struct settings, export.metric),
+     "cpu, wall, alloc, live, exceptions, contention or heap", .lister = export_metric_at},
     {"by-thread", 0, NULL, flag_switch, offsetof(struct settings, export.by_thread),
      "for speedscope: a profile for each thread, in time order"},
     {"output", 'o', "FILE", flag_string, offsetof(struct settings, output),

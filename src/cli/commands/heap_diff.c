@@ -1,8 +1,5 @@
-#include "analysis/heap/growth.h"
-#include "base/units.h"
 #include "cli/heap_answers.h"
 #include "cli/printer.h"
-#include "formats/gcdump/gcdump.h"
 
 struct settings {
     struct heap_settings heap;
@@ -15,35 +12,11 @@ static const struct flag flags[] = {
     {0},
 };
 
-static struct error *remark_totals(const struct heap_graph *old, const struct heap_graph *new,
-                                   struct table *table)
-{
-    return table_remark(table, "The heap went from %s in %s objects to %s in %s.\n",
-                        human_bytes(old->bytes).text, human_count(gcdump_totals(old).objects).text,
-                        human_bytes(new->bytes).text, human_count(gcdump_totals(new).objects).text);
-}
-
-static struct error *remark_paths(const struct heap_growth *growth, struct table *table)
-{
-    vec_for_each (row, &growth->types) {
-        if (row->path.count == 0)
-            continue;
-        TRY(table_remark(
-            table, "\n+%s (%s%s object%s) under", human_bytes(row->path_bytes_delta).text,
-            row->path_count_delta < 0 ? "-" : "+", human_count(llabs(row->path_count_delta)).text,
-            plural(llabs(row->path_count_delta))));
-        TRY(remark_path(table, &row->owner_path.steps));
-    }
-    return NULL;
-}
-
 static struct error *run(struct invocation *invocation)
 {
     struct settings *settings = invocation->settings;
     CLEANUP(rooted_heap_deinit) struct rooted_heap old = {0};
     CLEANUP(rooted_heap_deinit) struct rooted_heap new = {0};
-    CLEANUP(heap_growth_deinit) struct heap_growth growth = {0};
-    CLEANUP(printer_deinit) struct printer printer = {0};
     struct words *operands = &invocation->arguments.operands;
 
     bool is_live = operands->count < 2 && heap_target_is_given(&settings->heap, invocation);
@@ -58,13 +31,7 @@ static struct error *run(struct invocation *invocation)
     /* What is left of the operands is an ordinary HEAP. */
     operands->items[0] = operands->items[--operands->count];
     TRY(rooted_heap_load(&new, invocation, &settings->heap));
-    heap_warn_if_unrelated(&old.graph, &new.graph, invocation->observer);
-    TRY(heap_growth_init(&growth, &old.roots, &new.roots));
-
-    TRY(printer_init(&printer, &settings->print));
-    TRY(remark_totals(&old.graph, &new.graph, printer.table));
-    TRY(heap_growth_tabulate(&growth, printer.table));
-    return remark_paths(&growth, printer.table);
+    return print_heap_growth(&old, &new, &settings->print, invocation->observer);
 }
 
 const struct command heap_diff_command = {

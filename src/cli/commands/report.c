@@ -90,7 +90,6 @@ static struct error *run_report(struct invocation *invocation)
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
     CLEANUP(report_cleanup) struct report *report = NULL;
-    CLEANUP(printer_deinit) struct printer printer = {0};
     const struct settings *settings = invocation->settings;
 
     if (settings->options.method && settings->options.by == BY_STACK)
@@ -107,8 +106,7 @@ static struct error *run_report(struct invocation *invocation)
         notify_error(invocation->observer,
                      input.is_filtered ? error_context(missing, "within the filters") : missing);
     }
-    TRY(printer_init(&printer, &settings->print));
-    return report_write(report, printer.table);
+    return print_report(report, &settings->print);
 }
 
 /* A first operand that is no file, and has a second after it, was meant as a report's name. */

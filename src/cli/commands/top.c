@@ -29,6 +29,7 @@ static const struct flag flags[] = {
     {"format", 0, "FORMAT", flag_format, SETTING(print.format),
      "print a row for each value, as text, jsonl or csv; off a terminal, text is the default",
      (const char *const[]){"text", "jsonl", "csv", NULL}},
+    {.group = gate_flags, .offset = SETTING(print.fail_if)},
     {"maxHistograms", 0, "N", flag_series_limit, SETTING(watch.max_histograms),
      "the most histograms that the process keeps, one for each set of tags (default 10)"},
     {"maxTimeSeries", 0, "N", flag_series_limit, SETTING(watch.max_time_series),
@@ -66,7 +67,7 @@ static struct error *watch_target(struct counter_watch *watch, struct invocation
 {
     const struct settings *settings = invocation->settings;
     bool has_screen = !settings->has_format && !settings->watch.only_lists &&
-                      terminal_takes_escapes(STDOUT_FILENO);
+                      settings->print.fail_if.count == 0 && terminal_takes_escapes(STDOUT_FILENO);
 
     TRY(counter_watch_init(watch, &settings->watch, has_screen, &invocation->caller));
     if (settings->watch.only_lists)

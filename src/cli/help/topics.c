@@ -38,6 +38,7 @@ static const struct definition exit_codes[] = {
     {"1", "Failed. Standard error names the cause."},
     {"2", "Wrong usage."},
     {"3", "A capture was saved, but is incomplete."},
+    {"4", "A row fits the condition of --fail-if."},
     {0},
 };
 

@@ -20,6 +20,11 @@ typedef struct error *tree_writer(const struct export_subject *subject, struct o
 
 MUST_USE tree_writer folded_write, speedscope_write, chromium_write, pprof_write;
 
+/* One line of folded stacks. With two weights, the old and the new, it is a differential one. */
+MUST_USE struct error *folded_write_line(const struct frame_table *frames, struct frame_stack stack,
+                                         const uint64_t *weights, size_t weight_count,
+                                         struct outfile *file);
+
 /* As call_tree_next(), but only to the nodes at which some weight ends. */
 static inline uint32_t next_weighted(const struct call_tree *tree, uint32_t node)
 {

@@ -133,6 +133,8 @@ const char *page_kind_name(enum column_kind kind)
         [COLUMN_COUNT_DELTA] = "countDelta",
         [COLUMN_BYTES_DELTA] = "bytesDelta",
         [COLUMN_DURATION] = "duration",
+        [COLUMN_DURATION_DELTA] = "duration",
+        [COLUMN_PERCENT_DELTA] = "percent",
         [COLUMN_TIME] = "time",
         [COLUMN_PERCENT] = "percent",
         [COLUMN_PATH] = "path",

@@ -43,6 +43,8 @@ static const char *declared_type(enum column_kind kind)
     case COLUMN_TEXT:
         return "TEXT";
     case COLUMN_DURATION:
+    case COLUMN_DURATION_DELTA:
+    case COLUMN_PERCENT_DELTA:
     case COLUMN_TIME:
     case COLUMN_PERCENT:
         return "REAL";
