@@ -62,7 +62,7 @@ void printer_deinit(struct printer *printer)
     outfile_deinit(&printer->file);
 }
 
-struct error *printer_write(const struct print_settings *settings, table_writer *write,
+struct error *printer_write(const struct print_settings *settings, table_writer *writer,
                             void *context)
 {
     CLEANUP(printer_deinit) struct printer printer = {0};
@@ -70,9 +70,9 @@ struct error *printer_write(const struct print_settings *settings, table_writer 
 
     TRY(printer_init(&printer, settings));
     if (!printer.gate || !table_is_for_people(printer.renderer))
-        return write(context, printer.table);
+        return writer(context, printer.table);
     TRY(gate_create(&settings->fail_if, NULL, &gate));
-    return write(context, printer.renderer) ?: write(context, gate);
+    return writer(context, printer.renderer) ?: writer(context, gate);
 }
 
 static struct error *write_report(void *report, struct table *table)

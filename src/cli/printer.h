@@ -41,7 +41,7 @@ typedef struct error *table_writer(void *context, struct table *table);
  * For an answer that can be written twice. With a gate, people still get their sentences, which
  * they do not from a printer's own table.
  */
-MUST_USE struct error *printer_write(const struct print_settings *settings, table_writer *write,
+MUST_USE struct error *printer_write(const struct print_settings *settings, table_writer *writer,
                                      void *context);
 
 struct report;
