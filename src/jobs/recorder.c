@@ -300,28 +300,6 @@ static void show_status(const struct recorder *recorder, int64_t now)
                                                 : "");
 }
 
-/*
- * A runtime that shuts down ends its events properly. But a feed that failed may have only lost
- * touch, and the cleanup helper cuts the sessions of a clrlens that has stalled.
- */
-static bool has_died(const struct recorder *recorder)
-{
-    const struct backend_context *context = live_context(recorder->live);
-    bool is_sure = !context->mixer.has_failed;
-
-    if (!context->mixer.info.is_cut || context->mixer.was_abandoned)
-        return false;
-    vec_for_each (target, &context->targets) {
-        struct process_end end;
-        if (!(*target)->process.pid && is_sure)
-            return true;
-        if (exit_watch_check(&(*target)->exit, &end) &&
-            (end.is_known ? end.is_failure : is_sure || context->targets.count == 1))
-            return true;
-    }
-    return false;
-}
-
 static struct error *record_to_end(struct recorder *recorder)
 {
     struct live *live = recorder->live;
@@ -341,7 +319,7 @@ static struct error *record_to_end(struct recorder *recorder)
         }
     }
     TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
-    if (has_died(recorder))
+    if (live_has_seen_death(live))
         TRY(mark_death(&recorder->catalog));
     if (live_has_left_untraced(live))
         TRY(mark_untraced(&recorder->catalog));

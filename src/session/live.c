@@ -421,6 +421,28 @@ bool live_has_ended(const struct live *live)
     return mixer_has_ended(mixer) && (mixer->is_stopping || !expects_more);
 }
 
+/*
+ * A runtime that shuts down ends its events properly. But a feed that failed may have only lost
+ * touch, and the cleanup helper cuts the sessions of a clrlens that has stalled.
+ */
+bool live_has_seen_death(const struct live *live)
+{
+    const struct backend_context *context = &live->context;
+    bool is_sure = !context->mixer.has_failed;
+
+    if (!context->mixer.info.is_cut || context->mixer.was_abandoned)
+        return false;
+    vec_for_each (target, &context->targets) {
+        struct process_end end;
+        if (!(*target)->process.pid && is_sure)
+            return true;
+        if (exit_watch_check(&(*target)->exit, &end) &&
+            (end.is_known ? end.is_failure : is_sure || context->targets.count == 1))
+            return true;
+    }
+    return false;
+}
+
 bool live_has_left_untraced(const struct live *live)
 {
     return live->untraced_count > 0 && !live->context.settings->follows;

@@ -74,6 +74,9 @@ bool live_reopen(struct live *live);
 bool live_has_ended(const struct live *live);
 bool live_was_interrupted(const struct live *live);
 
+/* Once it has ended: whether that is because a process crashed or was killed. */
+bool live_has_seen_death(const struct live *live);
+
 /* Whether more runtimes have come than the one that is traced, and were not followed. */
 bool live_has_left_untraced(const struct live *live);
 

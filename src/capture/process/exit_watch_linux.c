@@ -99,6 +99,7 @@ bool exit_watch_check(const struct exit_watch *watch, struct process_end *end)
     if (!end->is_oom_kill)
         describe_status(status, end);
     end->is_known = end->is_oom_kill || status != UNKNOWN_STATUS;
+    end->signal = status != UNKNOWN_STATUS && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     end->is_failure = end->is_oom_kill || status > 0;
     return true;
 }

@@ -1,5 +1,7 @@
 #include "capture/record/recording.h"
 
+#include <errno.h>
+
 #include "base/units.h"
 #include "base/wording.h"
 
@@ -122,6 +124,7 @@ static struct error *turn_ring(struct recording *recording, int64_t time)
     TRY(sealed_file_init(&free_volume->sealed, recording->options.path,
                          recording->options.is_own_name));
     recording->successor = free_volume;
+    free_volume->start = time;
     TRY(write_names(recording, time, true));
     TRY(write_names(recording, time, false));
     TRY(save(recording, free_volume));
@@ -130,13 +133,16 @@ static struct error *turn_ring(struct recording *recording, int64_t time)
 }
 
 /* Names stand at both ends of a file. If they outgrow the ring, they must not crowd out events. */
-static bool is_turn_due(const struct recording *recording)
+static bool is_turn_due(const struct recording *recording, int64_t time)
 {
     const struct volume *newest = recording->successor ?: recording->current;
     uint64_t size = recording->options.ring_size;
     uint64_t names = recording->code.bytes;
     uint64_t taken = MIN(2 * (names + RING_SLACK), size / 2);
+    int64_t duration = recording->options.ring_duration;
 
+    if (duration && elapsed(newest->start, time) >= duration)
+        return true;
     return sealed_file_size(&newest->sealed) - newest->names_size >=
            MAX((size - taken) / 2, names / 4);
 }
@@ -145,7 +151,7 @@ static struct error *add_to_ring(struct recording *recording, const struct event
 {
     const struct naming_event *naming = naming_event_of(event->type);
 
-    if (is_turn_due(recording) && strcmp(event->type->provider, CLR_RUNDOWN) != 0)
+    if (is_turn_due(recording, event->time) && strcmp(event->type->provider, CLR_RUNDOWN) != 0)
         TRY(turn_ring(recording, event->time));
     if (naming)
         TRY(loaded_code_note(&recording->code, naming, event));
@@ -178,6 +184,27 @@ struct error *recording_flush(struct recording *recording, bool is_urgent)
     if (!recording->options.is_copy)
         TRY(begin_transcript(recording, recording->current));
     return save(recording, recording->current);
+}
+
+struct error *recording_copy_ring(struct recording *recording, struct outfile *file)
+{
+    const struct outfile *ring = &recording->current->sealed.file;
+    struct buffer *pending = &file->pending;
+
+    assert(recording->options.ring_size);
+    TRY(recording_flush(recording, true));
+    for (uint64_t at = 0; at < ring->written;) {
+        size_t wanted = MIN(ring->written - at, WRITE_SIZE);
+        TRY_ALLOC(buffer_reserve(pending, wanted));
+        ssize_t size = pread(ring->fd, pending->data + pending->size, wanted, (off_t)at);
+        if (size <= 0)
+            return error_os(size < 0 ? errno : EIO, "cannot read %s", ring->path);
+        pending->size += (size_t)size;
+        at += (uint64_t)size;
+        TRY(outfile_flush(file));
+    }
+    nettrace_append_ending(pending);
+    return outfile_publish(file);
 }
 
 struct error *recording_finish(struct recording *recording)

@@ -2,9 +2,9 @@
  * The file that live events go to. It gets its name with its first bytes, and opens in any reader
  * from then on.
  *
- * A ring is two files that overlap. When the newer has grown to half the size, it takes the name
- * from the older, and another begins. So the file under the name is always whole, and no turn of
- * the ring has to stop and copy anything.
+ * A ring is two files that overlap. When the newer has grown to half the size, or has lasted for
+ * the duration, it takes the name from the older, and another begins. So the file under the name is
+ * always whole, and no turn of the ring has to stop and copy anything.
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct recording_options {
     const struct source_info *info; /* has its start by the first event, and the rest by the end */
     uint32_t pid;                   /* of the main process */
     uint64_t ring_size;             /* 0 keeps everything */
+    int64_t ring_duration;          /* a ring then keeps from this to twice this; may be 0 */
     bool is_copy;                   /* of one runtime's trace, whose feed fills `copier` */
 };
 
@@ -34,6 +35,7 @@ struct volume {
     struct sealed_file sealed;
     struct transcriber transcriber; /* without a writer until the first event */
     uint64_t names_size;            /* with which it began */
+    int64_t start;                  /* the time at which it began */
     struct recording_totals totals;
     struct recording_totals saved; /* what is on the disk */
 };
@@ -66,6 +68,9 @@ MUST_USE struct error *recording_add_own(struct recording *recording, const stru
 
 /* Writes what has been added; unless `is_urgent`, only if there is much. */
 MUST_USE struct error *recording_flush(struct recording *recording, bool is_urgent);
+
+/* Writes all that a ring holds now into another file, as a whole trace. The ring goes on. */
+MUST_USE struct error *recording_copy_ring(struct recording *recording, struct outfile *file);
 
 MUST_USE struct error *recording_finish(struct recording *recording);
 

@@ -417,11 +417,16 @@ void nettrace_write_damage(struct nettrace_writer *writer, bool is_cut, uint64_t
         nettrace_define_type(writer, &damaged);
 }
 
+void nettrace_append_ending(struct buffer *ending)
+{
+    end_block(ending, begin_block(ending), BLOCK_END);
+}
+
 void nettrace_append_cut_ending(const struct nettrace_writer *writer, struct buffer *ending)
 {
     write_type_block(ending, writer->type_count + 1,
                      &(struct event_type){.provider = OWN_PROVIDER, .name = TYPE_IS_CUT});
-    end_block(ending, begin_block(ending), BLOCK_END);
+    nettrace_append_ending(ending);
 }
 
 void nettrace_writer_flush(struct nettrace_writer *writer)
@@ -435,5 +440,5 @@ void nettrace_writer_flush(struct nettrace_writer *writer)
 void nettrace_writer_finish(struct nettrace_writer *writer)
 {
     end_era(writer);
-    end_block(writer->out, begin_block(writer->out), BLOCK_END);
+    nettrace_append_ending(writer->out);
 }

@@ -62,7 +62,8 @@ void nettrace_write_loss(struct nettrace_writer *writer, const struct nettrace_t
 /* Records that the events come from input that was cut short or damaged. */
 void nettrace_write_damage(struct nettrace_writer *writer, bool is_cut, uint64_t damaged_parts);
 
-/* What may follow any flush to end the trace in good form, while saying that it is cut short. */
+/* What may follow any flush to end the trace in good form. The second says that it is cut short. */
+void nettrace_append_ending(struct buffer *ending);
 void nettrace_append_cut_ending(const struct nettrace_writer *writer, struct buffer *ending);
 
 /* Moves all that has been written into the buffer, loss included. */
