@@ -122,6 +122,18 @@ struct error *findings_add(struct findings *findings, const struct finding *find
     return insert_by_harm(findings, &copy);
 }
 
+void findings_drop(struct findings *findings, bool (*test)(const struct finding *, const void *),
+                   const void *context)
+{
+    size_t kept = 0;
+
+    vec_for_each (finding, &findings->all) {
+        if (!test(finding, context))
+            findings->all.items[kept++] = *finding;
+    }
+    findings->all.count = kept;
+}
+
 void append_next_step(struct buffer *out, const struct next_step *next, const char *input)
 {
     if (!next->command)

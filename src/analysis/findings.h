@@ -73,6 +73,10 @@ MUST_USE PRINTF_LIKE(3) struct error *findings_add(struct findings *findings,
                                                    const struct finding *finding,
                                                    const char *format, ...);
 
+/* Removes those of which the test says so. */
+void findings_drop(struct findings *findings, bool (*test)(const struct finding *, const void *),
+                   const void *context);
+
 /* The table `findings`, or prose for people. `input` is what follows a command's name. */
 MUST_USE struct error *findings_write(const struct findings *findings, const char *input,
                                       struct table *table);

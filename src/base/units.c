@@ -146,8 +146,9 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t *r
 struct error *parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes)
 {
     const struct unit units[] = {
-        {"B", 1},    {"K", KB}, {"KB", KB}, {"KiB", KB}, {"M", MB},       {"MB", MB},
-        {"MiB", MB}, {"G", GB}, {"GB", GB}, {"GiB", GB}, {"TB", KB * GB}, {"", bare_unit},
+        {"B", 1},        {"K", KB},   {"KB", KB}, {"KiB", KB}, {"M", MB},
+        {"MB", MB},      {"MiB", MB}, {"G", GB},  {"GB", GB},  {"GiB", GB},
+        {"TB", KB * GB}, {"Ki", KB},  {"Mi", MB}, {"Gi", GB},  {"", bare_unit},
     };
 
     if (parse_scaled(text, units, bytes))

@@ -85,9 +85,14 @@ static struct error *name_origin(const struct process *process, const struct run
     return intern_text(&graph->strings, program.name, &graph->origin.process_name);
 }
 
+static int64_t pause_of_walk(uint64_t heap_bytes)
+{
+    return (int64_t)(heap_bytes / MB) * PAUSE_PER_MB;
+}
+
 static void announce_pause(const struct ipc_client *client, uint64_t heap_bytes)
 {
-    int64_t pause = (int64_t)(heap_bytes / MB) * PAUSE_PER_MB;
+    int64_t pause = pause_of_walk(heap_bytes);
 
     if (pause >= LONG_PAUSE)
         notify(client->observer, NOTICE_INFO,
@@ -206,10 +211,12 @@ static struct error *walk_and_build(const struct heap_capture_settings *settings
 
     /* Its size is taken now, since the walk's buffer will add to it. */
     struct process before = client->process;
+    int64_t estimate = pause_of_walk(before.private_bytes);
+    TRY(pause_budget_check(settings->pauses, "a heap walk", estimate));
     TRY(heap_builder_create(&capture.sink.dispatcher, &capture.builder));
-    TRY(walk(settings, client, &capture.sink));
-    TRY(build(&capture, client, graph));
-    return name_origin(&before, &client->runtime, graph);
+    struct error *error = walk(settings, client, &capture.sink) ?: build(&capture, client, graph);
+    pause_budget_spend(settings->pauses, graph->origin.pause ?: estimate);
+    return error ?: name_origin(&before, &client->runtime, graph);
 }
 
 static struct error *read_snapshot(const struct heap_capture_settings *settings,

@@ -3,6 +3,7 @@
 
 #include "analysis/heap/builder.h"
 #include "capture/eventpipe/heap_walk.h"
+#include "jobs/pause_budget.h"
 #include "model/heap_graph.h"
 #include "session/live.h"
 
@@ -20,6 +21,7 @@ struct heap_capture_settings {
     struct symbol_settings symbols;
     const char *output_directory;   /* a place to spool in besides the usual ones; may be NULL */
     struct heap_progress *progress; /* if set, it is kept up to date */
+    struct pause_budget *pauses;    /* may be NULL */
 };
 
 /* Finds the process or launches the command. From here on, interrupts cancel the observer. */

@@ -5,6 +5,12 @@
 #include "capture/snapshot/core_writer.h"
 #include "clr/runtimes.h"
 
+/* For the copy of its page tables, and a little for the suspension. */
+static int64_t pause_of_fork(const struct process *process)
+{
+    return (int64_t)(1 + process->resident_bytes / (50 * MB)) * MILLISECOND;
+}
+
 static struct error *take(const struct heap_capture_settings *settings, struct ipc_client *client,
                           struct forked_memory **forked)
 {
@@ -14,7 +20,9 @@ static struct error *take(const struct heap_capture_settings *settings, struct i
     if (!runtime_has(client->runtime.major, RUNTIME_IS_READ_FROM_MEMORY))
         return error_refused("a snapshot needs .NET %u or later, and %s runs on an older one",
                              first_runtime_with(RUNTIME_IS_READ_FROM_MEMORY), client->label);
+    TRY(pause_budget_check(settings->pauses, "a snapshot", pause_of_fork(&client->process)));
     TRY(ipc_await_death(client, forked_memory_create(client, settings->walk.is_forced, forked)));
+    pause_budget_spend(settings->pauses, (*forked)->memory.pause);
     notify(client->observer, NOTICE_DETAIL, "Forked %s, with a pause of %s", client->label,
            human_duration((*forked)->memory.pause).text);
     return NULL;

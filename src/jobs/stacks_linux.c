@@ -13,6 +13,7 @@
 /* A process that is stopped waits for the DAC, and for the walk. That takes a second for this. */
 #define LONGEST_SILENCE_IN_STOP (5 * SECOND)
 #define LARGEST_HEAP_IN_STOP (256 * MB)
+#define USUAL_STOP SECOND
 
 static struct error *read_state(const struct snapshot_input *input, enum state_extent extent,
                                 struct process_state *state)
@@ -79,9 +80,13 @@ static struct error *stop_and_tell(const struct heap_capture_settings *settings,
 {
     int64_t start = clock_monotonic();
 
-    TRY(read_stopped(settings, client, route, extent, state));
+    TRY(pause_budget_check(settings->pauses, "a stop", USUAL_STOP));
+    struct error *error = read_stopped(settings, client, route, extent, state);
+    int64_t pause = clock_monotonic() - start;
+    pause_budget_spend(settings->pauses, pause);
+    TRY(error);
     notify(client->observer, NOTICE_INFO, "Stopped %s for %s to read its stacks.", client->label,
-           human_duration(clock_monotonic() - start).text);
+           human_duration(pause).text);
     return NULL;
 }
 

@@ -342,3 +342,16 @@ struct error *tabulate_requests(const struct process_state *state, struct table 
     }
     return table_end(table);
 }
+
+struct error *tabulate_waiting(const struct process_state *state, size_t frames,
+                               struct table *table)
+{
+    if (state->requests.count > 0) {
+        TRY(table_remark(table, "\nRequests in flight:"));
+        TRY(tabulate_requests(state, table));
+    }
+    if (state->chains.count == 0)
+        return table_remark(table, "No async method is waiting.");
+    TRY(table_remark(table, "\nAsync methods, each awaited by the next:"));
+    return tabulate_chains(state, frames, table);
+}

@@ -13,3 +13,7 @@ MUST_USE struct error *tabulate_threads(const struct process_state *state, size_
 MUST_USE struct error *tabulate_chains(const struct process_state *state, size_t frames,
                                        struct table *table);
 MUST_USE struct error *tabulate_requests(const struct process_state *state, struct table *table);
+
+/* For people: the requests and the chains, each under a heading. */
+MUST_USE struct error *tabulate_waiting(const struct process_state *state, size_t frames,
+                                        struct table *table);

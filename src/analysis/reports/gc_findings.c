@@ -70,6 +70,15 @@ static struct error *judge_growth(const struct gc_facts *gc)
                         *place.text ? "." : "");
 }
 
+static bool is_longest_induced(const struct gc_facts *gc)
+{
+    vec_for_each (collection, gc->picked) {
+        if (collection->pause == gc->longest_pause)
+            return starts_with(collection->reason, "Induced");
+    }
+    return false;
+}
+
 /* Whoever allocates most triggers most collections. */
 static struct error *judge_pauses(const struct gc_facts *gc)
 {
@@ -94,7 +103,10 @@ static struct error *judge_pauses(const struct gc_facts *gc)
         return NULL;
     return findings_add(&report->findings,
                         &(struct finding){FINDING_GC_PAUSES, warning_if(longest >= HARMFUL_PAUSE)},
-                        "One collection paused the process for %s.", human_duration(longest).text);
+                        "One collection paused the process for %s.%s", human_duration(longest).text,
+                        is_longest_induced(gc)
+                            ? " It was induced, by GC.Collect or by a tool that took the heap."
+                            : "");
 }
 
 static struct error *blame_reason(const struct gc_facts *gc, const char *reason,

@@ -60,7 +60,7 @@ static struct error *judge_untraced(struct highlights *highlights)
         "others did is missing from it.");
 }
 
-static struct error *gather_findings(struct highlights *highlights)
+struct error *highlights_conclude(struct highlights *highlights)
 {
     vec_for_each (report, &highlights->reports) {
         struct command_name command = command_of(*report);
@@ -192,7 +192,7 @@ static struct error *write_prose(const struct highlights *highlights, const char
 struct error *highlights_write(struct highlights *highlights, const char *input,
                                enum highlights_part part, struct table *table)
 {
-    TRY(gather_findings(highlights));
+    TRY(highlights_conclude(highlights));
     if (table_is_for_people(table))
         return write_prose(highlights, input, part, table);
     if (part == HIGHLIGHTS_FINDINGS)

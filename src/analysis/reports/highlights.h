@@ -18,6 +18,9 @@ enum highlights_part {
 MUST_USE struct error *highlights_init(struct highlights *highlights, struct trace *trace);
 void highlights_deinit(struct highlights *highlights);
 
+/* When all is read, in place of highlights_write(): only fills in the findings. */
+MUST_USE struct error *highlights_conclude(struct highlights *highlights);
+
 /*
  * Call it once, when all is read. People get prose, which begins with the findings either way.
  * `input` follows the name of each command that it suggests.

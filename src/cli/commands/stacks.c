@@ -80,14 +80,7 @@ static struct error *print_for_people(const struct settings *settings,
                             "in flight:\n  clrlens stacks %s --async",
                             input);
     }
-    if (state->requests.count > 0) {
-        TRY(table_remark(table, "\nRequests in flight:"));
-        TRY(tabulate_requests(state, table));
-    }
-    if (state->chains.count == 0)
-        return table_remark(table, "No async method is waiting.");
-    TRY(table_remark(table, "\nAsync methods, each awaited by the next:"));
-    return tabulate_chains(state, frames, table);
+    return tabulate_waiting(state, frames, table);
 }
 
 static struct error *print(const struct settings *settings, const struct process_state *state,
