@@ -1,5 +1,5 @@
 # The daemon. It is no part of the C library, which therefore needs none of its libraries.
-pkg_check_modules(WATCH_LIBRARIES REQUIRED IMPORTED_TARGET libevent_extra libevent_core)
+pkg_check_modules(WATCH_LIBRARIES REQUIRED IMPORTED_TARGET libevent_extra libevent_core yaml-0.1)
 
 file(GLOB_RECURSE watch_sources CONFIGURE_DEPENDS *.c)
 add_library(watch STATIC ${watch_sources})

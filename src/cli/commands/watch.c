@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "watch/daemon.h"
+#include "watch/incidents/incidents.h"
 
 enum {
     DEFAULT_MAX_HISTOGRAMS = 100
@@ -10,6 +11,7 @@ enum {
 
 struct settings {
     struct daemon_settings daemon;
+    struct incident_settings incidents;
 };
 
 static volatile sig_atomic_t is_reload_due;
@@ -38,6 +40,7 @@ static const struct flag flags[] = {
      "the most histograms of a process, one for each set of tags (default 100)"},
     {"maxTimeSeries", 0, "N", flag_series_limit, SETTING(daemon.metrics.max_series),
      "the most series of a process's Meters (default 1000)"},
+    {.group = incident_flags, .offset = SETTING(incidents)},
     {0},
 };
 
@@ -49,8 +52,8 @@ static void on_hangup(int signal_number)
 
 static struct error *add_features(struct daemon *daemon, const struct settings *settings)
 {
-    (void)daemon;
-    (void)settings;
+    if (incident_settings_are_given(&settings->incidents))
+        TRY(incidents_add_to(daemon, &settings->incidents));
     return NULL;
 }
 
@@ -84,6 +87,7 @@ const struct command watch_command = {
     .summary = "Watch every .NET process of a machine: metrics, profiles and incidents",
     .examples = "clrlens watch\n"
                 "clrlens watch -n 'Shop*' --meters 'MyCompany.*'\n"
+                "clrlens watch --dir /var/lib/clrlens --when 'rss > 2GB' --then heap,trace\n"
                 "clrlens watch --cgroup 'kubepods*' --listen :9753 --token-file /etc/clrlens/token",
     .details = "It runs until it is interrupted, and serves /metrics for Prometheus. A process "
                "must fit each kind of choice that is given. SIGHUP has it read its files again.",

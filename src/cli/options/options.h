@@ -10,6 +10,7 @@ extern const struct flag kernel_flags[];   /* struct kernel_settings */
 extern const struct flag lttng_flags[];    /* struct lttng_settings */
 extern const struct flag heap_flags[];     /* struct heap_settings */
 extern const struct flag contents_flags[]; /* the same, for a core or snapshot only */
+extern const struct flag incident_flags[]; /* struct incident_settings */
 extern const struct flag trace_flags[];    /* struct trace_settings, with these: */
 extern const struct flag file_flags[];     /* struct file_settings */
 

@@ -1,0 +1,103 @@
+#include "watch/incidents/verdict.h"
+
+#include <signal.h>
+
+#include "base/units.h"
+
+enum {
+    WEIGHT_OF_FACT = 2, /* above that of any finding on a death in a trace */
+    LEAST_PART_OF_MEMORY = 5,
+};
+
+static bool names_exception(const struct finding *finding)
+{
+    return finding->kind <= FINDING_CRASH && finding->weight > 0;
+}
+
+/* What is known of a death, beyond its trace. */
+struct facts {
+    const struct process_end *end;
+    bool has_leak;
+};
+
+/* A trace sees only that the events end, and blames the last exception or the last allocation. */
+static bool is_outdated_guess(const struct finding *finding, const void *context)
+{
+    const struct facts *facts = context;
+    const struct process_end *end = facts->end;
+
+    if (finding->kind == FINDING_CRASH)
+        return end->is_oom_kill || !names_exception(finding);
+    if (finding->kind != FINDING_OUT_OF_MEMORY || names_exception(finding))
+        return false;
+    /* The runtime aborts when it runs out of memory. */
+    return end->is_oom_kill ? facts->has_leak : end->signal && end->signal != SIGABRT;
+}
+
+/* A suspect's weight is its bytes. One that is a small part of the process did not kill it. */
+static const struct finding *find_leak(const struct incident *incident,
+                                       const struct findings *findings)
+{
+    double least = incident->signals.values[SIGNAL_RSS] / LEAST_PART_OF_MEMORY;
+
+    vec_for_each (finding, &findings->all) {
+        if (finding->kind == FINDING_MANAGED_LEAK && finding->culprit && finding->weight >= least)
+            return finding;
+    }
+    return NULL;
+}
+
+static struct error *judge_lack_of_memory(const struct incident *incident, struct outcome *outcome)
+{
+    struct finding finding = {FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, .weight = WEIGHT_OF_FACT};
+    struct findings *findings = &outcome->findings;
+    const struct finding *leak = find_leak(incident, findings);
+    struct human age = human_duration(elapsed(outcome->earlier_heap_utc, incident->time_utc));
+
+    if (!outcome->earlier_heap_utc)
+        return findings_add(findings, &finding,
+                            "The process %s. No heap was taken before, so what held the memory is "
+                            "not known. A rule on memory_limit_percent can take one in time.",
+                            incident->reason);
+    if (!leak)
+        return findings_add(findings, &finding,
+                            "The process %s. In the heap from %s before, no one place held enough "
+                            "to explain that.",
+                            incident->reason, age.text);
+    finding.culprit = leak->culprit;
+    finding.evidence = leak->evidence;
+    finding.next = (struct next_step){"heap suspects", .input = EARLIER_HEAP_FILE};
+    return findings_add(findings, &finding, "The process %s. %s before, %s held %s.",
+                        incident->reason, age.text, leak->culprit,
+                        human_bytes((uint64_t)leak->weight).text);
+}
+
+static const struct finding *find_exception(const struct findings *findings)
+{
+    vec_for_each (finding, &findings->all) {
+        if (names_exception(finding))
+            return finding;
+    }
+    return NULL;
+}
+
+struct error *judge_death(const struct incident *incident, struct outcome *outcome)
+{
+    struct findings *findings = &outcome->findings;
+    const struct facts facts = {&incident->end, find_leak(incident, findings)};
+
+    findings_drop(findings, is_outdated_guess, &facts);
+    const struct finding *exception = find_exception(findings);
+    bool lacked_memory = exception && exception->kind == FINDING_OUT_OF_MEMORY;
+    if (incident->end.is_oom_kill || (lacked_memory && facts.has_leak))
+        return judge_lack_of_memory(incident, outcome);
+    if (exception)
+        return NULL;
+    return findings_add(
+        findings, &(struct finding){FINDING_CRASH, SEVERITY_CRITICAL}, "The process %s. %s",
+        incident->reason,
+        incident->end.signal == SIGKILL
+            ? "That came from outside, as when a liveness probe fails or a stop takes too long."
+            : "The cause is not in its events. Its standard error and the kernel's log may have "
+              "it.");
+}
