@@ -30,7 +30,7 @@ def compare_with_peer(report: Report, path: Path, objects: int, repeats: int) ->
     costs = {name: median_cost(each) for name, each in runs.items()}
     report.costs(f"{objects:,} objects", costs)
     ours, theirs = costs.values()
-    report.at_most("Bytes an object at the peak", ours.peak / objects, 64)
+    report.at_most("Bytes an object at the peak", ours.peak / objects, 28)
     report.at_most("CPU beside dotnet-gcdump report's", ours.cpu / theirs.cpu, 2)
 
 

@@ -26,23 +26,34 @@ MUST_USE struct error *heap_intern_shape(struct heap_graph *graph, uint32_t clas
 MUST_USE struct error *heap_intern_field(struct heap_graph *graph, const char *name,
                                          uint32_t *field);
 
-/* For heap_add_object(). */
+/* These three are heap_add_object() in parts, for a reader that gets all the addresses first. */
 MUST_USE struct error *heap_begin_objects(struct heap_graph *graph);
+
+static inline MUST_USE struct error *heap_add_address(struct heap_graph *graph, uint64_t address)
+{
+    uint64_t code;
+
+    TRY(address_encode(&graph->address_book, address, &code));
+    return packed_push(&graph->object_addresses, code);
+}
+
+static inline MUST_USE struct error *
+heap_add_object_at_address(struct heap_graph *graph, uint32_t shape, uint64_t references_end)
+{
+    TRY(check_limit(MAX_HEAP_OBJECTS, heap_object_count(graph) + 1));
+    TRY(packed_push(&graph->reference_bounds, references_end));
+    graph->bytes += graph->shapes.items[shape].size;
+    return packed_push(&graph->object_shapes, shape);
+}
 
 /* `references_end` counts the references of this object and of all before it. */
 static inline MUST_USE struct error *heap_add_object(struct heap_graph *graph, uint64_t address,
                                                      uint32_t shape, uint64_t references_end)
 {
-    uint64_t code;
-
     if (UNLIKELY(heap_object_count(graph) == 0))
         TRY(heap_begin_objects(graph));
-    TRY(check_limit(MAX_HEAP_OBJECTS, heap_object_count(graph) + 1));
-    TRY(address_encode(&graph->address_book, address, &code));
-    TRY(packed_push(&graph->object_addresses, code));
-    TRY(packed_push(&graph->reference_bounds, references_end));
-    graph->bytes += graph->shapes.items[shape].size;
-    return packed_push(&graph->object_shapes, shape);
+    TRY(heap_add_address(graph, address));
+    return heap_add_object_at_address(graph, shape, references_end);
 }
 
 MUST_USE struct error *heap_add_root(struct heap_graph *graph, uint32_t object,

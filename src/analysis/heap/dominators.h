@@ -19,7 +19,7 @@ struct dominator_tree {
     const struct heap_graph *graph; /* borrowed */
     uint32_t *objects;              /* by place */
     uint32_t *ends;                 /* by place: the first later place that it does not retain */
-    uint64_t *bytes_before;         /* by place, and one more: the size of all earlier objects */
+    struct packed bytes_before;     /* by place, and one more: the size of all earlier objects */
     uint32_t first_unreachable;     /* no root leads to this place, or to any later one */
 };
 
@@ -41,13 +41,14 @@ static inline uint32_t dominator_type(const struct dominator_tree *tree, uint32_
 
 static inline uint64_t dominator_own_bytes(const struct dominator_tree *tree, uint32_t place)
 {
-    return tree->bytes_before[place + 1] - tree->bytes_before[place];
+    return packed_get(&tree->bytes_before, place + 1) - packed_get(&tree->bytes_before, place);
 }
 
 /* Both of these count the object itself. */
 static inline uint64_t dominator_retained_bytes(const struct dominator_tree *tree, uint32_t place)
 {
-    return tree->bytes_before[tree->ends[place]] - tree->bytes_before[place];
+    return packed_get(&tree->bytes_before, tree->ends[place]) -
+           packed_get(&tree->bytes_before, place);
 }
 
 static inline uint32_t dominator_retained_count(const struct dominator_tree *tree, uint32_t place)

@@ -20,6 +20,7 @@ enum {
 enum {
     GRAPH_VERSION = 1,
     PDB_ID_SIZE = 20,
+    ADDRESSES_AT_ONCE = 8192,
 };
 
 bool gcdump_probe(struct cursor start)
@@ -35,7 +36,6 @@ static void stored_graph_deinit(struct stored_graph *stored)
     arena_deinit(&stored->names);
     vec_deinit(&stored->types);
     buffer_deinit(&stored->offsets);
-    buffer_deinit(&stored->addresses);
     buffer_deinit(&stored->node_data);
     extras_deinit(&stored->extras);
 }
@@ -106,6 +106,22 @@ static struct error *read_native_types(struct decoder *decoder, struct stored_gr
     return NULL;
 }
 
+/* They go straight into the graph, as codes of half their size. Labels have one for now too. */
+static struct error *read_addresses(struct decoder *decoder, uint32_t left,
+                                    struct heap_graph *graph)
+{
+    TRY(heap_begin_objects(graph));
+    while (left > 0 && !decoder->error) {
+        uint32_t count = MIN(left, ADDRESSES_AT_ONCE);
+        struct cursor addresses = decode_bytes(decoder, count * sizeof(uint64_t));
+        while (cursor_left(&addresses) > 0)
+            TRY(heap_add_address(graph, cursor_u64(&addresses)));
+        left -= count;
+        TRY(observer_check(decoder->observer));
+    }
+    return NULL;
+}
+
 static void read_graph(struct decoder *decoder, struct stored_graph *stored,
                        struct heap_graph *graph)
 {
@@ -128,7 +144,7 @@ static void read_graph(struct decoder *decoder, struct stored_graph *stored,
         decoder_fail(decoder, read_native_types(decoder, stored, graph));
     if (decode_count(decoder) != stored->node_count)
         decoder_reject(decoder, "not an address for each object");
-    decode_block(decoder, stored->node_count * sizeof(uint64_t), &stored->addresses);
+    decoder_fail(decoder, read_addresses(decoder, stored->node_count, graph));
     decode_end(decoder);
     graph->origin.pointer_size = decode_u8(decoder) ? 8 : 4;
 }

@@ -17,8 +17,7 @@ struct stored_graph {
     uint64_t file_size;
     uint32_t node_count;
     uint32_t root;
-    struct buffer offsets;   /* for each node, 32 bits: where it lies in `node_data` */
-    struct buffer addresses; /* for each node, 64 bits */
+    struct buffer offsets; /* for each node, 32 bits: where it lies in `node_data` */
     struct buffer node_data;
     struct extras extras;
     bool is_ours;

@@ -257,8 +257,8 @@ static struct error *find_shape(struct translation *translation, const struct no
 
 static struct error *translate_object(struct translation *translation, uint32_t index)
 {
-    const char *address = translation->stored->addresses.data + index * sizeof(uint64_t);
     struct heap_graph *graph = translation->graph;
+    struct packed *addresses = &graph->object_addresses;
     struct node node;
     uint32_t shape;
 
@@ -272,7 +272,8 @@ static struct error *translate_object(struct translation *translation, uint32_t 
         if (object != NO_OBJECT)
             TRY(vec_push(&graph->references, object));
     }
-    return heap_add_object(graph, load_u64(address), shape, graph->references.count);
+    packed_set(addresses, heap_object_count(graph), packed_get(addresses, index));
+    return heap_add_object_at_address(graph, shape, graph->references.count);
 }
 
 static struct error *find_extra_object(const struct translation *translation, uint32_t *node)
@@ -316,6 +317,7 @@ struct error *stored_graph_translate(const struct stored_graph *stored, struct o
         if (object_of_node(&translation, node) != NO_OBJECT)
             TRY(translate_object(&translation, node));
     }
+    graph->object_addresses.count = heap_object_count(graph);
     TRY(translate_extras(&translation));
     if (heap_has_fields(graph) && graph->reference_fields.count != heap_reference_count(graph))
         return error_new("the heap dump is damaged: its fields and references do not add up");
