@@ -62,9 +62,11 @@ class Browser:
         assert "error" not in answer, answer["error"]
         return answer.get("result")
 
-    def open(self, path: Path, theme: str = "light", width: int = 1440, height: int = 900) -> None:
+    def open(self, path: Path, address: str = "", theme: str = "light", width: int = 1280,
+             height: int = 720) -> None:
+        """In a browser that has never seen the page, as a colleague would."""
         options = {"colorScheme": theme, "viewport": {"width": width, "height": height}}
-        self.call("driver", "open", path.absolute().as_uri(), options)
+        self.call("driver", "open", path.absolute().as_uri() + address, options)
 
     def faults(self) -> list[str]:
         """Console messages, errors, dialogs and requests, since the last call."""

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { hasTable } from "./data/tables";
 import type { Finding } from "./findings/finding";
 import { Strings } from "./heap/Contents";
+import { Findings } from "./findings/Findings";
 import { Dominators } from "./heap/Dominators";
 import { heapFindings } from "./heap/findings";
 import { Growth } from "./heap/Growth";
@@ -13,8 +14,9 @@ import { Types } from "./heap/Types";
 import { Memory, memoryFindings } from "./process/Memory";
 import { threadFindings } from "./process/stacks";
 import { Threads } from "./process/Threads";
+import { traceFindings } from "./reports/links";
+import { Reports } from "./reports/Reports";
 import { Explorer } from "./trace/Explorer";
-import { Reports } from "./trace/Reports";
 import type { Trace } from "./trace/trace";
 
 export interface Screen {
@@ -45,7 +47,14 @@ export function screensOf(heap?: Heap, trace?: Trace): Screen[] {
     hasTable("memory_memory") && { title: "Memory", content: <Memory />, findings: memoryFindings },
 
     trace && { title: "Timeline", content: <Explorer trace={trace} /> },
-    trace && { title: "Reports", content: <Reports /> },
+    trace && {
+      title: "Reports",
+      content: <Reports trace={trace} />,
+      findings: () => traceFindings(trace),
+    },
   ];
-  return screens.filter((screen) => !!screen);
+  const present = screens.filter((screen) => !!screen);
+  const sources = present.flatMap(({ findings }) => findings ?? []);
+  if (sources.length === 0) return present;
+  return [{ title: "Findings", content: <Findings sources={sources} /> }, ...present];
 }

@@ -77,7 +77,7 @@ static struct error *write_kinds(const struct event_summary *summary, struct tab
 {
     static const struct column columns[] = {
         {"provider", COLUMN_TEXT}, {"event", COLUMN_TEXT},          {"count", COLUMN_COUNT},
-        {"kept", COLUMN_COUNT},    {"is_application", COLUMN_TEXT},
+        {"kept", COLUMN_COUNT},    {"is_application", COLUMN_TEXT}, {"id", COLUMN_ID},
     };
     static const struct table_spec spec = {"kinds", "kinds of event", TABLE_COLUMNS(columns)};
 
@@ -91,8 +91,59 @@ static struct error *write_kinds(const struct event_summary *summary, struct tab
             value_uint(stratum->offered),
             value_uint(stratum->kept.count),
             value_bool(is_of_application(provider)),
+            stratum->kept.count > 0 ? value_uint(stratum->kept.items->event.type->id)
+                                    : value_null(),
         };
         TRY(table_row(table, cells));
+    }
+    return table_end(table);
+}
+
+static struct error *write_enumeration(uint32_t kind, const struct field *field,
+                                       struct table *table)
+{
+    CLEANUP(vec_deinit) VEC(struct value) names = {0};
+    CLEANUP(vec_deinit) VEC(struct value) values = {0};
+
+    for (size_t i = 0; i < field->enumeration->count; i++) {
+        TRY(vec_push(&names, value_text(field->enumeration->items[i].name)));
+        TRY(vec_push(&values, value_uint(field->enumeration->items[i].value)));
+    }
+    return table_row(table, (struct value[]){
+                                value_uint(kind),
+                                value_text(field->name),
+                                value_bool(field->enumeration->is_flags),
+                                value_list(names.items, names.count),
+                                value_list(values.items, values.count),
+                            });
+}
+
+static struct error *write_layout(uint32_t kind, const struct layout *layout, struct table *table)
+{
+    for (size_t i = 0; i < layout->count; i++) {
+        if (layout->fields[i].enumeration)
+            TRY(write_enumeration(kind, &layout->fields[i], table));
+        TRY(write_layout(kind, &layout->fields[i].members, table));
+    }
+    return NULL;
+}
+
+/* Events have these values by name, and a filter may give a number, or order them. */
+static struct error *write_enumerations(const struct listing *listing, struct table *table)
+{
+    static const struct column columns[] = {
+        {"kind", COLUMN_ID}, {"field"}, {"is_flags"}, {"names"}, {"values"},
+    };
+    static const struct table_spec spec = {"enumerations", "fields", TABLE_COLUMNS(columns)};
+    CLEANUP(map_deinit) struct map written = {0}; /* by type */
+
+    TRY(table_begin(table, &spec));
+    vec_for_each (listed, &listing->events) {
+        const struct event_type *type = listed->kept->event.type;
+        if (map_find(&written, type->index))
+            continue;
+        TRY(map_put(&written, type->index, true));
+        TRY(write_layout(listed->kept->kind, &type->layout, table));
     }
     return table_end(table);
 }
@@ -188,6 +239,7 @@ struct error *event_summary_write(struct event_summary *summary, struct observer
     TRY(list_events(summary, observer, &listing));
     tell_sampled(&summary->sample, listing.events.count, observer);
     TRY(write_kinds(summary, table));
+    TRY(write_enumerations(&listing, table));
     TRY(call_tree_tabulate(&listing.stacks, "event_stacks", table));
     return write_events(summary, &listing, table);
 }

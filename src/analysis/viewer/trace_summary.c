@@ -2,15 +2,14 @@
 
 #include "analysis/overview.h"
 #include "analysis/profile/metric.h"
-#include "analysis/reports/highlights.h"
 #include "analysis/viewer/event_summary.h"
+#include "analysis/viewer/report_summary.h"
 #include "analysis/viewer/request_summary.h"
 #include "analysis/viewer/span_summary.h"
 #include "clr/providers.h"
 
 enum {
-    MAX_CELLS = 300000,
-    MAX_REPORT_ROWS = 300
+    MAX_CELLS = 300000
 };
 
 /* A metric at work. */
@@ -161,58 +160,10 @@ static struct error *write_metrics(const struct trace_summary *summary, struct t
     return table_end(table);
 }
 
-static bool is_worse(const struct report *a, const struct report *b)
-{
-    return a->concern.size > 0 &&
-           (b->concern.size == 0 ||
-            finding_compare(a->findings.all.items, b->findings.all.items) < 0);
-}
-
-/* It is stable, so those without a concern stay in their usual order. */
-static void rank_reports(struct report **reports, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        for (size_t place = i; place > 0 && is_worse(reports[place], reports[place - 1]); place--)
-            reports[place] = TAKE_AND_RESET(reports[place - 1], reports[place]);
-    }
-}
-
-/* The table `findings` has a row for each report with events, and names that report's table. */
-static struct error *write_reports(struct highlights *reports, struct table *table)
-{
-    static const struct column columns[] = {
-        {"report", COLUMN_TEXT},
-        {"summary", COLUMN_TEXT},
-        {"concern", COLUMN_TEXT},
-    };
-    static const struct table_spec spec = {"findings", "findings", TABLE_COLUMNS(columns)};
-
-    table->row_cap = MAX_REPORT_ROWS;
-    vec_for_each (report, &reports->reports) {
-        TRY(report_conclude(*report));
-        if (!report_is_empty(*report))
-            TRY(report_write(*report, table));
-    }
-    table->row_cap = 0;
-    rank_reports(reports->reports.items, reports->reports.count);
-
-    TRY(table_begin(table, &spec));
-    vec_for_each (report, &reports->reports) {
-        struct value cells[] = {
-            value_text((*report)->kind->name),
-            value_text(buffer_string(&(*report)->summary)),
-            value_text(buffer_string(&(*report)->concern)),
-        };
-        if (!report_is_empty(*report))
-            TRY(table_row(table, cells));
-    }
-    return table_end(table);
-}
-
 struct error *trace_summary_write(struct trace_summary *summary, const char *name,
                                   struct observer *observer, struct table *table)
 {
-    TRY(write_reports(&summary->reports, table));
+    TRY(report_summary_write(&summary->reports, table));
     TRY(request_summary_write(&summary->requests, table));
     TRY(write_metrics(summary, table));
     TRY(span_summary_write(&summary->spans, observer, table));

@@ -1,11 +1,14 @@
-/** Numbers as people read them, in the units of the command line. */
+/** Numbers as people read them, to the digit as src/base/units.c has them. */
 import type { ColumnKind, Value } from "./tables";
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const precise = new Intl.NumberFormat("en-US", {
-  minimumFractionDigits: 3,
-  maximumFractionDigits: 3,
-});
+
+/** Like printf, it takes an exact half to the even digit: 2.25 is "2.2". */
+export function fixed(number: number, places: number) {
+  const isHalf = Math.abs(number * 2 ** (places + 1)) % 2 === 1;
+  const even = (2 * Math.round((number * 10 ** places) / 2)) / 10 ** places;
+  return (isHalf ? even : number).toFixed(places);
+}
 
 export const count = (number: number) => grouped.format(number);
 
@@ -13,36 +16,41 @@ export const counted = (number: number, one: string, many = `${one}s`) =>
   `${count(number)} ${Math.round(number) === 1 ? one : many}`;
 
 export function bytes(size: number) {
-  const units = ["B", "KB", "MB", "GB", "TB", "PB"];
-  let unit = 0;
-  for (; size >= 1023.95 && unit < units.length - 1; unit++) size /= 1024;
-  return `${size.toFixed(unit === 0 ? 0 : 1)} ${units[unit]}`;
+  const units = ["KB", "MB", "GB", "TB", "PB", "EB"];
+  let [scaled, unit] = [Math.round(size) / 1024, 0];
+  if (scaled < 1) return `${Math.round(size)} B`;
+  for (; scaled >= 1023.95 && unit < units.length - 1; unit++) scaled /= 1024;
+  return `${fixed(scaled, 1)} ${units[unit]}`;
 }
 
-const threeDigits = (number: number) => number.toFixed(number < 9.995 ? 2 : number < 99.95 ? 1 : 0);
 const twoPlaces = (number: number) => String(Math.floor(number)).padStart(2, "0");
 
-export function duration(milliseconds: number) {
-  const seconds = milliseconds / 1000;
-  if (milliseconds === 0) return "0 ms";
-  if (milliseconds < 0.9995) return `${threeDigits(milliseconds * 1000)} µs`;
-  if (milliseconds < 999.5) return `${threeDigits(milliseconds)} ms`;
-  if (seconds < 60) return `${threeDigits(seconds)} s`;
+export function nanoseconds(amount: number): string {
+  const size = Math.round(Math.abs(amount));
+  const seconds = Math.max(size / 1e9, 60);
+  if (size === 0) return "0 ms";
+  if (amount < 0) return `−${nanoseconds(size)}`;
+  if (size < 1e3) return `${size} ns`;
+  if (size < 1e6) return `${Math.floor(size / 1e3)} µs`;
+  if (size < 999.95e6) return `${fixed(size / 1e6, 1)} ms`;
+  if (size < 59.995e9) return `${fixed(size / 1e9, 2)} s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${twoPlaces(seconds % 60)}s`;
   return `${Math.floor(seconds / 3600)}h ${twoPlaces((seconds / 60) % 60)}m`;
 }
 
-export const nanoseconds = (amount: number) => duration(amount / 1e6);
+export const duration = (milliseconds: number) => nanoseconds(milliseconds * 1e6);
 
 /** A moment of the trace, in milliseconds. */
-export const time = (milliseconds: number) => precise.format(milliseconds);
+export const time = (milliseconds: number) => fixed(milliseconds, 3);
 
 export const rate = (perSecond: number) =>
-  `${perSecond < 10 && perSecond > 0 ? perSecond.toFixed(1) : count(perSecond)}/s`;
+  `${perSecond < 10 && perSecond > 0 ? fixed(perSecond, 1) : count(perSecond)}/s`;
+
+const percent = (fraction: number) => `${fixed(100 * fraction, 1)}%`;
 
 export function share(part: number, whole: number) {
-  const percent = whole > 0 ? (100 * part) / whole : 0;
-  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+  const fraction = whole > 0 ? part / whole : 0;
+  return fraction > 0 && fraction < 0.0005 ? "<0.1%" : percent(fraction);
 }
 
 export const signed = (number: number, format: (size: number) => string) =>
@@ -70,8 +78,8 @@ const formats: Partial<Record<ColumnKind, (number: number) => string>> = {
   count,
   bytes,
   duration,
-  time: (milliseconds) => `${(milliseconds / 1000).toFixed(3)} s`,
-  percent: (percent) => share(percent, 100),
+  time,
+  percent: (amount) => percent(amount / 100),
   countDelta: (delta) => signed(delta, count),
   bytesDelta: (delta) => signed(delta, bytes),
 };

@@ -25,7 +25,7 @@ export interface Table {
 const tables = new Map<string, Table>();
 
 /** These are most of the page, and only one view needs them. */
-const isBulky = (name: string) => /^events$|^event_stacks/.test(name);
+const isBulky = (name: string) => /^events$|^event_stacks|^enumerations$/.test(name);
 
 async function inflate(base64: string): Promise<Table> {
   const text = atob(base64);

@@ -3,7 +3,15 @@ import { visible } from "./format";
 import { columnsOf, rowsOf } from "./tables";
 
 export type FrameKind =
-  "managed" | "package" | "library" | "native" | "kernel" | "unnamed" | "label" | "root";
+  | "managed"
+  | "package"
+  | "library"
+  | "unknown"
+  | "native"
+  | "kernel"
+  | "unnamed"
+  | "label"
+  | "root";
 
 export interface Frame {
   name: string;
@@ -26,9 +34,17 @@ export type Weights = ArrayLike<number>;
 
 export const ROOT = 0;
 
-/** Code is "managed" only if it may be the user's. */
-export const kindByOwner = ({ owner }: Frame): FrameKind =>
-  owner === "runtime" ? "library" : owner === "package" ? "package" : "managed";
+const kinds = {
+  user: "managed",
+  package: "package",
+  runtime: "library",
+  unknown: "unknown",
+} as const;
+
+/** Code is "managed" only if it is known to be the user's. */
+export const kindByOwner = ({ owner = "unknown" }: Pick<Frame, "owner">): FrameKind => kinds[owner];
+
+export const mayBeUsers = ({ kind }: Frame) => kind === "managed" || kind === "unknown";
 
 /** A frame as the page holds it, made ready to be shown. */
 export const readFrame = (frame: Frame): Frame => ({
@@ -74,7 +90,8 @@ function findWrappers(tree: Tree) {
   const leadsToUser = new Uint8Array(tree.parent.length);
   const kindOf = (node: number) => tree.frames[tree.frame[node]].kind;
   for (let node = leadsToUser.length - 1; node > ROOT; node--)
-    if (leadsToUser[node] || kindOf(node) === "managed") leadsToUser[tree.parent[node]] = 1;
+    if (leadsToUser[node] || mayBeUsers(tree.frames[tree.frame[node]]))
+      leadsToUser[tree.parent[node]] = 1;
   return (node: number) => leadsToUser[node] === 1 && /library|package/.test(kindOf(node));
 }
 
@@ -82,16 +99,18 @@ function findWrappers(tree: Tree) {
  * The tree with only the first of each run of frames in one library, and where each node went.
  * On the way to the user's code, all libraries count as one.
  * Frames that are `isKept` stay. The nodes that took others in are `swollen`.
+ * Down to the end of `path` just the frames of that stay, so a zoom outlives a change of `isKept`.
  */
-export function foldLibraries(tree: Tree, isKept?: boolean[]) {
+export function foldLibraries(tree: Tree, isKept: (frame: number) => boolean, path: number[] = []) {
   const folded: Tree = { frames: tree.frames, parent: [ROOT], frame: [0] };
   const places = new Uint32Array(tree.parent.length);
   const isWrapper = findWrappers(tree);
   const swollen = new Set<number>();
   const known = new Map<number, number>();
-  const libraries = tree.frames.map(({ kind, module }) =>
-    kind === "managed" || kind === "label" ? undefined : `${kind} ${module ?? ""}`,
+  const libraries = tree.frames.map((frame) =>
+    mayBeUsers(frame) || frame.kind === "label" ? undefined : `${frame.kind} ${frame.module ?? ""}`,
   );
+  const depthsOnPath = new Map([[ROOT, 0]]);
 
   for (let node = ROOT + 1; node < places.length; node++) {
     const [caller, frame] = [tree.parent[node], tree.frame[node]];
@@ -99,7 +118,9 @@ export function foldLibraries(tree: Tree, isKept?: boolean[]) {
       caller !== ROOT &&
       (libraries[frame] === libraries[tree.frame[caller]] ||
         (isWrapper(node) && isWrapper(caller)));
-    if (isInRun && libraries[frame] && !isKept?.[frame]) {
+    const depth = depthsOnPath.get(places[caller]) ?? path.length;
+    const isNextStep = frame === path[depth];
+    if (isInRun && libraries[frame] && !(depth < path.length ? isNextStep : isKept(frame))) {
       swollen.add((places[node] = places[caller]));
       continue;
     }
@@ -109,6 +130,7 @@ export function foldLibraries(tree: Tree, isKept?: boolean[]) {
       folded.frame.push(frame);
     }
     places[node] = known.get(key) ?? ROOT;
+    if (isNextStep) depthsOnPath.set(places[node], depth + 1);
   }
   return { tree: folded, places, swollen };
 }

@@ -2,7 +2,7 @@
 import { plain } from "../data/format";
 import { comparer, type Field, isSet, someItem } from "./compare";
 import { glob, hasWildcard } from "./glob";
-import { type Comparison, Mistake, parse, type Term } from "./syntax";
+import { type Comparison, Mistake, parse, quoted, type Term } from "./syntax";
 
 /** The kind of thing that is filtered. */
 export interface Subject<Row> {
@@ -107,7 +107,7 @@ function adviseOnParts<Row>(term: Term, subject: Subject<Row>): string | undefin
 
   const { text } = term.kind === "word" ? term.word : term.value;
   const part = `*${text}*`.replace(/\*+/g, "*");
-  const [fits, typed] = [glob(part), /\s/.test(part) ? JSON.stringify(part) : part];
+  const [fits, typed] = [glob(part), /\s/.test(part) ? quoted(part) : part];
   if (term.kind === "word") {
     const isPart = hasWildcard(text) && subject.rows.some(compileWord(part, subject));
     return isPart ? `A pattern must fit a whole name. Try ${typed}` : undefined;

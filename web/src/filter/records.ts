@@ -16,6 +16,7 @@ export interface Searchable<Row> {
 /** "Δ Size" is typed DeltaSize, and "Held by" HeldBy or held_by. */
 const typedTitle = (title: string) =>
   title
+    .replace(/ \(.*/, "")
     .replace("Δ", "delta")
     .replace("%", "percent")
     .replace(/(?:^|\W+)(\w?)/g, (_, letter: string) => letter.toUpperCase());

@@ -35,6 +35,9 @@ export class Mistake extends Error {
   }
 }
 
+/** A text as the value of a comparison, in which no character has a meaning. */
+export const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+
 const MAX_DEPTH = 64;
 const NAME = /[^\s=!<>~&|()"']+/y;
 const OPERATOR = /\s*(?:[=!][=~]|[<>]=?|[=~]|&(?!&))/y;
@@ -70,7 +73,7 @@ class Parser {
   }
 
   /** A backslash escapes only the quote and itself, so that paths can be typed as they are. */
-  private quoted(): Token | undefined {
+  private inQuotes(): Token | undefined {
     const offset = this.at;
     if (!this.peek(/["']/y)) return undefined;
     const text = this.take(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/sy);
@@ -98,22 +101,22 @@ class Parser {
     if (this.peek(/[=!<>~&|)]|$/y) !== undefined)
       throw new Mistake(`A value must follow ${operator}.`, offset);
 
-    const quoted = this.quoted();
-    const amount = quoted ? undefined : this.take(AMOUNT);
-    const value = quoted ?? (amount ? { text: amount, offset } : this.bare());
-    if (!quoted && relation === "==" && /[*?]/.test(value.text)) relation = "~";
+    const literal = this.inQuotes();
+    const amount = literal ? undefined : this.take(AMOUNT);
+    const value = literal ?? (amount ? { text: amount, offset } : this.bare());
+    if (!literal && relation === "==" && /[*?]/.test(value.text)) relation = "~";
     return { kind: "comparison", name, relation, value, isNegated: operator.startsWith("!") };
   }
 
   private wordOrComparison(): Term {
     const offset = this.at;
-    const quoted = this.quoted();
-    const name = quoted ?? { text: this.take(NAME) ?? "", offset };
+    const literal = this.inQuotes();
+    const name = literal ?? { text: this.take(NAME) ?? "", offset };
     const isGeneric = this.peek(/[<>](?![=\d]| +\d)/y) && !this.isField(name.text);
     const operator = name.text && !isGeneric ? this.take(OPERATOR) : undefined;
 
     if (operator) return this.comparison(name, operator.trim());
-    if (quoted) return { kind: "word", word: quoted };
+    if (literal) return { kind: "word", word: literal };
     this.at = offset;
     if (this.peek(/\|(?!\|)/y)) throw new Mistake("Write || between alternatives.", offset);
     if (this.peek(/[=~&|>)]|<[\s=\d]|$/y) !== undefined)

@@ -11,7 +11,7 @@ import { useListing } from "../parts/listing";
 import { Note } from "../parts/Notes";
 import { numberColumn } from "../parts/numberColumn";
 import { readMetrics } from "../trace/metrics";
-import type { Finding } from "../trace/Reports";
+import { reportSummary } from "../reports/summary";
 import { type Heap, type Step, textOf } from "./heap";
 import { Elsewhere, LinkedPath, typeColumn } from "./links";
 
@@ -81,7 +81,7 @@ export function Leaks({ heap }: { heap?: Heap }) {
     sumOf(leaks, (leak) => leak.live_bytes),
   );
   const { chosen, search, grid } = useListing("leak", leaks, columns);
-  const summary = rowsOf<Finding>("findings").find(({ report }) => report === "leaks")?.summary;
+  const summary = reportSummary("leaks");
   const caveat = readMetrics().find(({ name }) => name === "live")?.caveat;
   const { total } = table("leaks");
 

@@ -17,12 +17,15 @@ interface Props extends Omit<Look, "frameOf"> {
   isMatch?: boolean[];
   describe: (box: Box) => string;
   legend: Partial<Record<FrameKind, string>>;
+  beside?: ComponentChildren;
   /** What to show below the graph, of the box that it is zoomed to. */
   below?: (focus: Box, zoomTo: (box: Box) => void) => ComponentChildren;
 }
 
-/** For a link that zooms a graph to a box. */
-export const toBox = (name: string, box: Box) => ({ [`${name}.zoom`]: pathTo(box).join("-") });
+/** For a link that zooms a graph to the box at the end of some frames. */
+export const toPath = (name: string, path: number[]) => ({ [`${name}.zoom`]: path.join("-") });
+
+export const toBox = (name: string, box: Box) => toPath(name, pathTo(box));
 
 /** The frames down to the box that a graph is zoomed to. */
 export function useZoom(name: string) {
@@ -94,18 +97,21 @@ export function FlameGraph(props: Props) {
 
   return (
     <>
-      <div
-        ref={canvas}
-        class={isMatch ? "flame searching" : "flame"}
-        style={{ "--row": `${props.rowHeight}px` }}
-        role="application"
-        aria-label={label}
-        tabIndex={0}
-        onClick={(event) => zoomTo(boxAt(event))}
-        onMouseMove={(event) => setPointed(boxAt(event))}
-        onMouseLeave={() => setPointed(undefined)}
-        onKeyDown={(event) => actOnKey(event, keys)}
-      />
+      <div class="graph">
+        <div
+          ref={canvas}
+          class={isMatch ? "flame searching" : "flame"}
+          style={{ "--row": `${props.rowHeight}px` }}
+          role="application"
+          aria-label={label}
+          tabIndex={0}
+          onClick={(event) => zoomTo(boxAt(event))}
+          onMouseMove={(event) => setPointed(boxAt(event))}
+          onMouseLeave={() => setPointed(undefined)}
+          onKeyDown={(event) => actOnKey(event, keys)}
+        />
+        {props.beside}
+      </div>
       {props.below && (
         <div
           class="beneath"

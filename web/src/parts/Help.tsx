@@ -5,13 +5,14 @@ import { Icon } from "./Icon";
 const keys: Record<string, [string, string][]> = {
   Anywhere: [
     ["1…9", "go to a view"],
-    ["/", "search"],
+    ["/", "search; Enter goes on to the results, and Esc clears it"],
     ["t", "change the theme"],
     ["Tab", "go to the next control, graph or table"],
   ],
   Timeline: [
     ["Drag", "select a range"],
     ["← →", "move the range; with Shift, its end"],
+    ["↑ ↓", "select a thread or process; Space opens a process"],
     ["Enter", "zoom to the range"],
     ["+ −", "zoom; so does Ctrl with the wheel"],
     ["Esc", "select everything, then zoom out"],
@@ -19,7 +20,7 @@ const keys: Record<string, [string, string][]> = {
   "Flame graphs and tables": [
     ["← ↑ → ↓", "move"],
     ["Enter", "zoom to the frame, or open the group"],
-    ["Esc", "zoom out"],
+    ["Esc", "zoom out; Backspace does so by one frame"],
   ],
 };
 

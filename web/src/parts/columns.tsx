@@ -9,7 +9,7 @@ const LETTER_WIDTH = 7.4;
 const PADDING = 28;
 const WIDEST_MINIMUM = 260;
 
-const titleOf = (name: string) =>
+export const columnTitle = (name: string) =>
   capitalised(
     name
       .replace(/_(ms|bytes)$/, "")
@@ -22,9 +22,13 @@ export function tableColumns<Row = Record<string, Value>>({ columns }: Table) {
   const shown = columns.filter(({ hidden, kind }) => !hidden && !/stack|path/.test(kind));
   return shown.map(({ name, kind, cells }): Column<Row> => {
     const isAmbiguous = shown.some(
-      (other) => other.name !== name && titleOf(other.name) === titleOf(name),
+      (other) => other.name !== name && columnTitle(other.name) === columnTitle(name),
     );
-    const title = isAmbiguous ? capitalised(name.replaceAll("_", " ")) : titleOf(name);
+    const title = isAmbiguous
+      ? capitalised(name.replaceAll("_", " "))
+      : kind === "time"
+        ? `${columnTitle(name)} (ms)`
+        : columnTitle(name);
     const valueOf = (row: Row) => (row as Record<string, Value>)[name];
     const text = (row: Row) => cell(kind, valueOf(row));
     const letters = Math.max(
@@ -40,7 +44,7 @@ export function tableColumns<Row = Record<string, Value>>({ columns }: Table) {
     return {
       title,
       key: (row) => plain(valueOf(row)),
-      show: /type|method|place|culprit/.test(name)
+      show: /type|method|place|thrower|catcher|caller|creator|trigger/.test(name)
         ? (row) => <TypeName name={text(row)} />
         : undefined,
       minWidth: Math.min(width, WIDEST_MINIMUM),

@@ -1,6 +1,7 @@
-/** The theme follows the system's until the reader picks one. */
+/** The theme follows the system's until the reader picks one, which the browser then remembers. */
 import { useLayoutEffect, useState } from "preact/hooks";
 
+const KEY = "clrlens.theme";
 const system = matchMedia("(prefers-color-scheme: dark)");
 const listeners = new Set<(theme: string) => void>();
 const root = document.documentElement;
@@ -10,11 +11,25 @@ function setTheme(theme: string) {
   for (const listener of listeners) listener(theme);
 }
 
-const followSystem = () => setTheme(system.matches ? "dark" : "light");
-system.addEventListener("change", followSystem);
-followSystem();
+/** A browser may deny a page its storage. */
+function withStorage<Result>(use: (storage: Storage) => Result) {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
+  }
+}
 
-export const toggleTheme = () => setTheme(root.dataset.theme === "dark" ? "light" : "dark");
+let picked = withStorage((storage) => storage.getItem(KEY))?.match(/^(dark|light)$/)?.[0];
+const apply = () => setTheme(picked ?? (system.matches ? "dark" : "light"));
+system.addEventListener("change", apply);
+apply();
+
+export function toggleTheme() {
+  const theme = (picked = root.dataset.theme === "dark" ? "light" : "dark");
+  withStorage((storage) => storage.setItem(KEY, theme));
+  apply();
+}
 
 export function useTheme() {
   const [theme, listener] = useState(root.dataset.theme);

@@ -2,10 +2,10 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { largestOf } from "../data/basics";
 import { colour, useTheme } from "../parts/theme";
-import { type Chart, type Points, stepFor } from "./charts";
+import { type Chart, peakOf, type Points, stepFor } from "./charts";
 import { Readout, type Stage } from "./Lane";
 
-export const CHART_HEIGHT = 38;
+export const CHART_HEIGHT = 24;
 const PIXELS_OF_A_STEP = 8;
 
 function draw(parent: HTMLElement, chart: Chart, points: Points, top: number, stage: Stage) {
@@ -18,7 +18,7 @@ function draw(parent: HTMLElement, chart: Chart, points: Points, top: number, st
   const options: uPlot.Options = {
     width: stage.width,
     height: CHART_HEIGHT - 1,
-    padding: [4, 0, 0, 0],
+    padding: [2, 0, 0, 0],
     legend: { show: false },
     cursor: { show: false },
     axes: [{ show: false }, { show: false }],
@@ -47,6 +47,7 @@ export function ChartLane({ chart, stage }: { chart: Chart; stage: Stage }) {
   const step = stepFor(view, width, PIXELS_OF_A_STEP);
   const points = useMemo(() => chart.points(view, step), [chart, view, step]);
   const summary = useMemo(() => chart.summary(stage.range), [chart, stage.range]);
+  const peak = useMemo(() => peakOf(chart, stage.range, step), [chart, stage.range, step]);
   const top = largestOf(points.y, (y) => y);
   const at = pointer === undefined ? -1 : pointAt(chart, points, pointer, step);
 
@@ -58,10 +59,8 @@ export function ChartLane({ chart, stage }: { chart: Chart; stage: Stage }) {
   return (
     <>
       <div class="label chart" style={{ "--swatch": `var(--${chart.colour})` }}>
-        <span>
-          {chart.title}
-          <small>{top > 0 && `peak ${chart.format(top)}`}</small>
-        </span>
+        <span>{chart.title}</span>
+        <small>{peak > 0 && `peak ${chart.format(peak)}`}</small>
         <output aria-label={chart.title} aria-live="off">
           {summary}
         </output>

@@ -1,9 +1,13 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { sumOf } from "../data/basics";
 import { count, share } from "../data/format";
 import { Meter } from "../parts/controls";
 import { type Column, Grid } from "../parts/Grid";
+import { useChoice } from "../parts/listing";
 import type { EventCount, EventRow, Property } from "./eventRows";
+
+/** The address cannot hold an empty value. */
+export const EMPTY = "(empty)";
 
 interface Group {
   value: string;
@@ -44,7 +48,7 @@ function group({ by: { of, ofCount }, rows, counts }: Props) {
 
 export function EventGroups(props: Props) {
   const groups = useMemo(() => group(props), [props.by, props.rows, props.counts]);
-  const [chosen, setChosen] = useState<Group>();
+  const { chosen, onChoose } = useChoice("group", groups, (each) => each.value || EMPTY);
   const whole = sumOf(groups, (each) => each.events);
   const number = { isNumber: true, width: 110 };
   const columns: Column<Group>[] = [
@@ -70,18 +74,19 @@ export function EventGroups(props: Props) {
     {
       title: props.by.name,
       key: ({ value }) => (value === "" || isNaN(Number(value)) ? value : Number(value)),
-      show: ({ value }) => value || <i>(empty)</i>,
+      show: ({ value }) => value || <i>{EMPTY}</i>,
     },
   ];
   return (
     <Grid
       label="Groups"
+      name="group"
       columns={columns}
       rows={groups}
       order={{ title: "Count", isDescending: true }}
       chosen={chosen}
-      onChoose={setChosen}
-      onOpen={(each) => props.onOpen(each.value)}
+      onChoose={onChoose}
+      onOpen={(each) => props.onOpen(each.value || EMPTY)}
     />
   );
 }

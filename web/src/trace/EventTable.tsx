@@ -1,11 +1,12 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { count, plain, time, visible } from "../data/format";
 import { stackOf, type Tree } from "../data/tree";
 import { Stack } from "../parts/chains";
 import { type Column, Grid } from "../parts/Grid";
 import { Icon } from "../parts/Icon";
+import { useChoice } from "../parts/listing";
 import { Note } from "../parts/Notes";
-import { type EventRow, fieldOf, fieldProperties } from "./eventRows";
+import { type EventRow, fieldNamesOf, fieldOf } from "./eventRows";
 
 const MAX_FIELD_COLUMNS = 24;
 
@@ -33,7 +34,7 @@ function widthOf(title: string, rows: EventRow[], show: (row: EventRow) => strin
 /** Events of one kind get a column for each field. */
 function fieldColumns(rows: EventRow[]): Column<EventRow>[] {
   const isOneKind = rows.every((row) => row.kind === rows[0].kind);
-  const names = isOneKind ? fieldProperties(rows).map((field) => field.name) : [];
+  const names = isOneKind ? fieldNamesOf(rows) : [];
   if (names.length === 0 || names.length > MAX_FIELD_COLUMNS) {
     const show = (row: EventRow) => <Fields row={row} />;
     return [{ title: "Fields", key: (row) => plain(row.fields), show }];
@@ -70,51 +71,55 @@ function columnsFor(rows: EventRow[], hasProcesses: boolean): Column<EventRow>[]
 
 function Details({ row, stacks, onClose }: { row: EventRow; stacks: Tree; onClose: () => void }) {
   return (
-    <aside class="details" aria-label="Chosen event" tabIndex={0}>
+    <aside class="details event" aria-label="Chosen event">
       <button class="icon close" title="Close" onClick={onClose}>
         <Icon name="remove" />
       </button>
-      <h2>{visible(row.kind.event)}</h2>
-      <p class="quiet">
-        {visible(row.kind.provider)} · {time(row.time)} ms · {row.thread.process.title}, thread{" "}
-        {row.tid}
-      </p>
-      {row.kind.kept < row.kind.count && (
-        <Note
-          text={`The page lists ${count(row.kind.kept)} of ${count(row.kind.count)} of these.`}
-        />
-      )}
-      <dl>
-        {Object.entries(row.fields).map(([name, value]) => (
-          <>
-            <dt>{visible(name)}</dt>
-            <dd>{plain(value)}</dd>
-          </>
-        ))}
-      </dl>
-      <h3>Stack</h3>
-      <Stack frames={stackOf(stacks, row.stack)} />
+      <section tabIndex={0}>
+        <h2>{visible(row.kind.event)}</h2>
+        <p class="quiet">
+          {visible(row.kind.provider)} · {time(row.time)} ms · {row.thread.process.title}, thread{" "}
+          {row.tid}
+        </p>
+        {row.kind.kept < row.kind.count && (
+          <Note
+            text={`The page lists ${count(row.kind.kept)} of ${count(row.kind.count)} of these.`}
+          />
+        )}
+        <dl>
+          {Object.entries(row.fields).map(([name, value]) => (
+            <>
+              <dt>{visible(name)}</dt>
+              <dd>{plain(value)}</dd>
+            </>
+          ))}
+        </dl>
+      </section>
+      <section tabIndex={0}>
+        <h3>Stack</h3>
+        <Stack frames={stackOf(stacks, row.stack)} />
+      </section>
     </aside>
   );
 }
 
 export function EventTable(props: { rows: EventRow[]; stacks: Tree; hasProcesses: boolean }) {
   const { rows, stacks, hasProcesses } = props;
-  const [chosen, setChosen] = useState<EventRow>();
+  const { chosen, onChoose } = useChoice("event", rows, (row) => String(row.number));
   const columns = useMemo(() => columnsFor(rows, hasProcesses), [rows, hasProcesses]);
   return (
     <div class="split">
       <Grid
         label="Events"
+        name="event"
         columns={columns}
         rows={rows}
         order={{ title: "Time (ms)", isDescending: false }}
         chosen={chosen}
-        onChoose={setChosen}
+        onChoose={onChoose}
+        onEscape={() => onChoose(undefined)}
       />
-      {chosen && rows.includes(chosen) && (
-        <Details row={chosen} stacks={stacks} onClose={() => setChosen(undefined)} />
-      )}
+      {chosen && <Details row={chosen} stacks={stacks} onClose={() => onChoose(undefined)} />}
     </div>
   );
 }

@@ -2,21 +2,23 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { append, sumOf } from "../data/basics";
 import { count, counted, visible } from "../data/format";
 import { loadEventTables } from "../data/tables";
+import { go, param, useAddress, useParam } from "../parts/address";
 import { Chip, Choice, Search } from "../parts/controls";
-import { EventGroups } from "./EventGroups";
+import { useFilter } from "../parts/listing";
+import { EMPTY, EventGroups } from "./EventGroups";
 import {
-  commonProperties,
   type EventList,
   type EventRow,
-  fieldProperties,
+  fieldNamesOf,
+  propertiesOf,
   type Property,
   readEvents,
   rowsIn,
   countsIn,
   type EventCount,
 } from "./eventRows";
+import { eventSubject } from "./eventSubject";
 import { EventTable } from "./EventTable";
-import { parseQuery } from "./query";
 import type { Kind, Scope, Trace } from "./trace";
 
 interface Props {
@@ -24,10 +26,21 @@ interface Props {
   scope: Scope;
 }
 
-/** What opening a group leaves. */
-interface Condition {
-  property: Property;
-  value: string;
+const idOf = (kind: Kind) => `${kind.provider}/${kind.event}`;
+
+/** Opening a group leaves only its events. The address has that as only.PROPERTY=VALUE. */
+const paramOf = (property: Property) => `only.${property.name}`;
+
+function useConditions(properties: Property[]) {
+  const key = useAddress(() => JSON.stringify(properties.map((each) => param(paramOf(each)))));
+  return useMemo(
+    () =>
+      properties.flatMap((property) => {
+        const text = param(paramOf(property));
+        return text ? [{ property, value: text === EMPTY ? "" : text }] : [];
+      }),
+    [key],
+  );
 }
 
 function KindOptions({ kinds }: { kinds: Kind[] }) {
@@ -40,7 +53,7 @@ function KindOptions({ kinds }: { kinds: Kind[] }) {
       {[...providers.keys()].sort().map((provider) => (
         <optgroup key={provider} label={visible(provider)}>
           {providers.get(provider)?.map((kind) => (
-            <option key={kind.event} value={kinds.indexOf(kind)}>
+            <option key={kind.event} value={idOf(kind)}>
               {`${visible(kind.event)} (${count(kind.count)})`}
             </option>
           ))}
@@ -57,40 +70,37 @@ function describeCount(rows: EventRow[], counts?: EventCount[]) {
 }
 
 function Browser({ trace, scope, list }: Props & { list: EventList }) {
-  const [query, setQuery] = useState("");
-  const [kindIndex, setKindIndex] = useState("");
-  const [conditions, setConditions] = useState<Condition[]>([]);
-  const [by, setBy] = useState<Property>();
-  const kind = kindIndex ? trace.kinds[Number(kindIndex)] : undefined;
-
-  const common = useMemo(() => commonProperties(list.stacks), [list]);
+  const subject = useMemo(() => eventSubject(trace, list), [list]);
+  const { passes, search } = useFilter("event", subject);
+  const conditions = useConditions(useMemo(() => propertiesOf(list, list.fieldNames), [list]));
+  const [kindId, setKindId] = useParam("event.kind");
+  const kind = trace.kinds.find((each) => idOf(each) === kindId);
   const properties = useMemo(() => {
-    const fields = fieldProperties(list.rows.filter((row) => !kind || row.kind === kind));
-    return [...common, ...fields.sort((a, b) => a.name.localeCompare(b.name))];
+    const names = kind
+      ? fieldNamesOf(list.rows.filter((row) => row.kind === kind))
+      : list.fieldNames;
+    return propertiesOf(list, names);
   }, [list, kind]);
+  const [byName, setByName] = useParam("event.by");
+  const by = properties.find(({ name }) => name === byName);
 
-  const rows = useMemo(() => {
-    const passes = parseQuery(query, properties);
-    return rowsIn(trace, list, scope)
-      .filter((row) => !kind || row.kind === kind)
-      .filter((row) => conditions.every(({ property, value }) => property.of(row) === value))
-      .filter(passes);
-  }, [scope, kind, conditions, query]);
+  const rows = useMemo(
+    () =>
+      rowsIn(trace, list, scope)
+        .filter((row) => !kind || row.kind === kind)
+        .filter((row) => conditions.every(({ property, value }) => property.of(row) === value))
+        .filter((row) => !passes || passes(row)),
+    [scope, kind, conditions, passes],
+  );
   const counts = useMemo(() => {
-    if (query.trim() || conditions.some(({ property }) => !property.ofCount)) return undefined;
+    if (passes || conditions.some(({ property }) => !property.ofCount)) return undefined;
     return countsIn(trace, scope)
       .filter((each) => !kind || each.kind === kind)
       .filter((each) => conditions.every((it) => it.property.ofCount?.(each) === it.value));
-  }, [scope, kind, conditions, query]);
+  }, [scope, kind, conditions, passes]);
 
-  const chooseKind = (index: string) => {
-    setKindIndex(index);
-    if (by && !common.includes(by)) setBy(undefined);
-  };
-  const open = (property: Property, value: string) => {
-    setConditions([...conditions.filter((it) => it.property !== property), { property, value }]);
-    setBy(undefined);
-  };
+  const open = (property: Property, value: string) =>
+    go({ [paramOf(property)]: value, "event.by": undefined, group: undefined });
   const isPartial = !counts && (kind ? [kind] : trace.kinds).some((it) => it.kept < it.count);
 
   return (
@@ -98,28 +108,23 @@ function Browser({ trace, scope, list }: Props & { list: EventList }) {
       <div class="toolbar">
         <Search
           label="Filter events"
-          hint="Filter: word -word Field=value Size>1MB"
-          value={query}
-          onChange={setQuery}
+          hint="Filter: word -word Event=GC* ObjectSize > 1MB"
+          {...search}
         />
-        <Choice label="Kind of event" value={kindIndex} onChange={chooseKind}>
+        <Choice label="Kind of event" value={kind ? kindId : ""} onChange={setKindId}>
           <KindOptions kinds={trace.kinds} />
         </Choice>
-        <Choice
-          label="Group by"
-          value={String(by ? properties.indexOf(by) : -1)}
-          onChange={(index) => setBy(properties[Number(index)])}
-        >
-          <option value="-1">Not grouped</option>
-          {properties.map(({ name }, index) => (
-            <option key={index} value={index}>{`By ${visible(name)}`}</option>
+        <Choice label="Group by" value={by?.name ?? ""} onChange={setByName}>
+          <option value="">Not grouped</option>
+          {properties.map(({ name }) => (
+            <option key={name} value={name}>{`By ${visible(name)}`}</option>
           ))}
         </Choice>
         {conditions.map((condition, index) => (
           <Chip
             key={index}
-            text={`${visible(condition.property.name)} = ${condition.value}`}
-            onRemove={() => setConditions(conditions.filter((other) => other !== condition))}
+            text={`${visible(condition.property.name)} = ${visible(condition.value)}`}
+            onRemove={() => go({ [paramOf(condition.property)]: undefined })}
           />
         ))}
         <p role="status" class="total">

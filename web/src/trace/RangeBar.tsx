@@ -1,32 +1,78 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { duration } from "../data/format";
-import { Chip } from "../parts/controls";
+import { Chip, Problem } from "../parts/controls";
 import { Icon } from "../parts/Icon";
-import { between, length, sliceOf, timeOf } from "./range";
-import type { Controls } from "./viewport";
+import { type Axis, between, length } from "./range";
+import { parseEdge, secondsOf } from "./scope";
+import { chooseOwner, type Controls } from "./viewport";
 
-/** The selection in numbers, and the timeline's buttons. */
-export function RangeBar({ trace: { axis, recorded }, viewport, owner, onOwner }: Controls) {
-  const { selection, select } = viewport;
-  const range = selection ?? recorded;
+interface BoundProps {
+  label: string;
+  axis: Axis;
+  slice: number;
+  /** What an empty field means. */
+  usual: number;
+  onChange: (slice: number) => void;
+}
 
-  const bound = (label: string, slice: number, other: number) => (
+function Bound({ label, axis, slice, usual, onChange }: BoundProps) {
+  const [typed, setTyped] = useState<string>();
+  const [problem, setProblem] = useState<string>();
+  const accept = () => {
+    setTyped(undefined);
+    setProblem(undefined);
+  };
+  const finish = (text: string) => {
+    const edge = text ? parseEdge(axis, text.replace(",", ".").replace(/^\./, "0.")) : usual;
+    if (edge === undefined) {
+      setProblem(`'${text}' is not a time. Write it like 1.5, 500ms, 2m or 00:01:30.`);
+    } else if (edge > axis.slices && usual === 0) {
+      setProblem(`The trace ends at ${secondsOf(axis, axis.slices)} s.`);
+    } else {
+      accept();
+      onChange(edge);
+    }
+  };
+
+  useLayoutEffect(accept, [slice]);
+  return (
     <label class="bound">
       {label}
       <input
-        inputMode="decimal"
-        value={Number((timeOf(axis, slice) / 1000).toFixed(6))}
-        onChange={({ currentTarget }) => {
-          const time = 1000 * parseFloat(currentTarget.value.replace(",", "."));
-          select(between(axis, isNaN(time) ? slice : Math.round(sliceOf(axis, time)), other));
-        }}
+        aria-invalid={problem !== undefined}
+        value={typed ?? secondsOf(axis, slice)}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+        onChange={(event) => finish(event.currentTarget.value.trim())}
       />
+      {problem && <Problem text={problem} />}
     </label>
   );
+}
+
+/** The selection in numbers, and the timeline's buttons. */
+export function RangeBar(props: Controls & { children: ComponentChildren }) {
+  const { trace, viewport, owner } = props;
+  const { axis, whole } = trace;
+  const { selection, select } = viewport;
+  const { start, end } = selection ?? whole;
 
   return (
     <div class="toolbar">
-      {bound("From", range.start, range.end)}
-      {bound("to", range.end, range.start)}
+      <Bound
+        label="From"
+        axis={axis}
+        slice={start}
+        usual={whole.start}
+        onChange={(edge) => select(between(axis, edge, edge < end ? end : whole.end))}
+      />
+      <Bound
+        label="to"
+        axis={axis}
+        slice={end}
+        usual={whole.end}
+        onChange={(edge) => select(between(axis, edge > start ? start : whole.start, edge))}
+      />
       <span class="quiet">s</span>
       {selection && (
         <Chip
@@ -34,7 +80,7 @@ export function RangeBar({ trace: { axis, recorded }, viewport, owner, onOwner }
           onRemove={() => select(undefined)}
         />
       )}
-      {owner && <Chip text={owner.title} onRemove={() => onOwner(undefined)} />}
+      {owner && <Chip text={owner.title} onRemove={() => chooseOwner(undefined)} />}
       <p>
         {!selection &&
           !owner &&
@@ -43,6 +89,7 @@ export function RangeBar({ trace: { axis, recorded }, viewport, owner, onOwner }
       </p>
       {selection && <button onClick={viewport.zoomToSelection}>Zoom to selection</button>}
       {viewport.isZoomed && <button onClick={viewport.reset}>Reset zoom</button>}
+      {props.children}
       <button class="icon" title="Zoom the timeline out" onClick={() => viewport.zoom(2)}>
         <Icon name="minus" />
       </button>

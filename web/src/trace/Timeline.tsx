@@ -1,12 +1,12 @@
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { clamp } from "../data/basics";
 import { actOnKey, useWidth } from "../parts/hooks";
 import { useVirtual } from "../parts/virtual";
 import { pixelOf, type Stage } from "./Lane";
 import { between, length, type Range } from "./range";
-import { heightOf, RowLane, useRows } from "./rows";
+import { heightOf, ownerOf, RowLane, useRows } from "./rows";
 import { Ruler } from "./Ruler";
-import type { Controls, Viewport } from "./viewport";
+import { chooseOwner, type Controls, type Viewport } from "./viewport";
 
 const RULER_HEIGHT = 24;
 const SHORTEST_DRAG = 3;
@@ -34,7 +34,7 @@ function Veil({ stage, range }: { stage: Stage; range: Range }) {
   );
 }
 
-export function Timeline({ trace, viewport, owner, onOwner }: Controls) {
+export function Timeline({ trace, viewport, owner }: Controls) {
   const { view } = viewport;
   const scroller = useRef<HTMLDivElement>(null);
   const glass = useRef<HTMLDivElement>(null);
@@ -43,6 +43,24 @@ export function Timeline({ trace, viewport, owner, onOwner }: Controls) {
   const virtual = useVirtual(scroller, rows, heightOf, RULER_HEIGHT);
   const [pointer, setPointer] = useState<number>();
   const [anchor, setAnchor] = useState<number>();
+
+  const at = owner ? rows.findIndex((row) => ownerOf(row) === owner) : -1;
+  const laneKeys = {
+    ArrowDown: () =>
+      chooseOwner(
+        rows
+          .slice(at + 1)
+          .map(ownerOf)
+          .find(Boolean) ?? owner,
+        "gradual",
+      ),
+    ArrowUp: () =>
+      chooseOwner(rows.slice(0, Math.max(at, 0)).map(ownerOf).findLast(Boolean), "gradual"),
+    " ": () => {
+      if (at >= 0 && "toggle" in rows[at]) rows[at].toggle();
+    },
+  };
+  useLayoutEffect(() => virtual.scrollToIndex(Math.max(at, 0)), [owner, width > 0]);
 
   const sliceAt = ({ clientX }: MouseEvent) => {
     const x = clientX - (glass.current?.getBoundingClientRect().left ?? 0);
@@ -70,9 +88,8 @@ export function Timeline({ trace, viewport, owner, onOwner }: Controls) {
       role="application"
       aria-label="Timeline"
       tabIndex={0}
-      onKeyDown={(event) =>
-        event.target === scroller.current && actOnKey(event, keysOf(viewport, event.shiftKey))
-      }
+      onClick={() => scroller.current?.focus()}
+      onKeyDown={(event) => actOnKey(event, { ...keysOf(viewport, event.shiftKey), ...laneKeys })}
     >
       <div style={{ height: `${Math.max(virtual.getTotalSize(), RULER_HEIGHT)}px` }}>
         <div class="lane ruler">
@@ -81,7 +98,7 @@ export function Timeline({ trace, viewport, owner, onOwner }: Controls) {
         </div>
         {virtual.getVirtualItems().map(({ index, start, size }) => (
           <div key={index} class="lane" style={{ top: `${start}px`, height: `${size}px` }}>
-            {width > 0 && <RowLane {...{ trace, stage, owner, onOwner }} row={rows[index]} />}
+            {width > 0 && <RowLane {...{ trace, stage, owner }} row={rows[index]} />}
           </div>
         ))}
         <div

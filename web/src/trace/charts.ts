@@ -1,5 +1,6 @@
 /** The charts that a process can have on the timeline. */
-import { bytes, count, duration, nanoseconds, rate } from "../data/format";
+import { largestOf, sumOf } from "../data/basics";
+import { bytes, count, duration, fixed, nanoseconds, rate } from "../data/format";
 import { includes, length, type Range, sliceOf } from "./range";
 import { type Collection, type Process, type Trace, tracksOf } from "./trace";
 
@@ -36,7 +37,7 @@ const rateCharts: RateChart[] = [
     title: "CPU",
     series: "cpu",
     colour: "cpu",
-    format: (weight) => `${(weight / 1e9).toFixed(2)} cores`,
+    format: (weight) => `${fixed(weight / 1e9, 2)} cores`,
     total: nanoseconds,
   },
   { title: "Exceptions", series: "exceptions", colour: "throw", format: rate, total: count },
@@ -59,6 +60,9 @@ function rateChart(trace: Trace, process: Process, chart: RateChart): Chart[] {
 
   const points = (view: Range, step: number) => {
     const sums = [...trace.tracks.buckets(tracks, view, step)];
+    // A sliver at the end would pass for a spike.
+    if (sums.length > 1 && length(view) % step > 0 && length(view) % step < step / 2)
+      sums.push(sumOf(sums.splice(-2), (sum) => sum));
     const x = [...sums.map((_, index) => view.start + index * step), view.end];
     const y = sums.map((sum, i) => (1000 * sum) / ((x[i + 1] - x[i]) * trace.axis.width));
     return { x, y: [...y, y[y.length - 1]] };
@@ -126,6 +130,13 @@ export const chartsOf = (trace: Trace, process: Process) => [
   ...heapChart(trace, process),
   ...rateCharts.flatMap((chart) => rateChart(trace, process, chart)),
 ];
+
+/** The highest value within a range. */
+export function peakOf(chart: Chart, range: Range, step: number) {
+  const { x, y } = chart.points(range, step);
+  const within = y.filter((_, index) => x[index] >= range.start && x[index] <= range.end);
+  return largestOf(within, (value) => value);
+}
 
 /** How many slices to draw as one, so that each is about so many pixels wide. */
 export const stepFor = (view: Range, width: number, pixels: number) =>

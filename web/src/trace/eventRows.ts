@@ -16,6 +16,8 @@ export interface EventCount {
 export interface EventRow extends EventCount {
   time: number;
   tid: number;
+  /** Its place in the order of time, from 1. */
+  number: number;
   stack: number;
   fields: Record<string, Value>;
   /** All of it in lower case, once it has been searched. */
@@ -25,9 +27,11 @@ export interface EventRow extends EventCount {
 export interface EventList {
   rows: EventRow[];
   stacks: Tree;
+  common: Property[];
+  fieldNames: string[];
 }
 
-/** What events can be filtered and grouped by. The page counts all events by those with `ofCount`. */
+/** What events can be grouped by. The page counts all events by those with `ofCount`. */
 export interface Property {
   name: string;
   of: (row: EventRow) => string | undefined;
@@ -39,6 +43,7 @@ export function readEvents(trace: Trace): EventList {
   const events = columnsOf<Numbers & Pick<EventRow, "fields">>("events");
   const rows = events.time_ms.map((time, index) => ({
     time,
+    number: 0,
     kind: trace.kinds[events.kind[index]],
     thread: trace.threads[events.lane[index]],
     tid: events.tid[index],
@@ -46,7 +51,14 @@ export function readEvents(trace: Trace): EventList {
     stack: events.stack[index],
     fields: events.fields[index],
   }));
-  return { rows: rows.sort((a, b) => a.time - b.time), stacks: readTree("event_stacks") };
+  const stacks = readTree("event_stacks");
+  rows.sort((a, b) => a.time - b.time).forEach((row, index) => (row.number = index + 1));
+  return {
+    rows,
+    stacks,
+    common: commonProperties(stacks),
+    fieldNames: fieldNamesOf(rows).sort((a, b) => a.localeCompare(b)),
+  };
 }
 
 export const rowsIn = (trace: Trace, { rows }: EventList, { range, owner }: Scope) =>
@@ -66,7 +78,7 @@ export const fieldOf = ({ fields }: EventRow, name: string) =>
 
 const countable = (name: string, of: (each: EventCount) => string) => ({ name, of, ofCount: of });
 
-export const commonProperties = (stacks: Tree): Property[] => [
+const commonProperties = (stacks: Tree): Property[] => [
   countable("Event", ({ kind }) => visible(kind.event)),
   countable("Provider", ({ kind }) => visible(kind.provider)),
   countable("Process", ({ thread }) => thread.process.title),
@@ -79,8 +91,17 @@ export const commonProperties = (stacks: Tree): Property[] => [
 ];
 
 /** The fields that any of these events has. Events of one kind nearly always have the same. */
-export function fieldProperties(rows: EventRow[]): Property[] {
+export function fieldNamesOf(rows: EventRow[]) {
   const names = new Set<string>();
   for (const row of rows) for (const name in row.fields) names.add(name);
-  return [...names].map((name) => ({ name, of: (row) => fieldOf(row, name) }));
+  return [...names];
 }
+
+/** A field that is called like a common property is `fields.NAME`, as in a filter. */
+export const propertiesOf = ({ common }: EventList, fieldNames: string[]): Property[] => [
+  ...common,
+  ...fieldNames.map((name) => ({
+    name: common.some((each) => each.name === name) ? `fields.${name}` : name,
+    of: (row: EventRow) => fieldOf(row, name),
+  })),
+];

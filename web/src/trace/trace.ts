@@ -19,6 +19,7 @@ interface Facts {
 }
 
 export interface Kind {
+  id: number | null;
   provider: string;
   event: string;
   count: number;
@@ -47,6 +48,8 @@ interface Activity {
 
 /** A process or a thread. Tracks are listed by their series: a metric's name, or a family. */
 export interface Owner {
+  /** Its name in the address: the pid, or PID/TID. */
+  id: string;
   title: string;
   series: Map<string, Track[]>;
   activities: Activity[];
@@ -58,6 +61,7 @@ export interface Thread extends Owner {
 }
 
 export interface Process extends Owner {
+  pid: number;
   threads: Thread[];
   collections: Collection[];
 }
@@ -73,7 +77,8 @@ export const tracksOf = (owner: Owner, series: string) => owner.series.get(serie
 export const isWithin = (thread: Thread, owner?: Owner) =>
   !owner || owner === thread || owner === thread.process;
 
-const newOwner = (title: string): Owner => ({
+const newOwner = (id: string, title: string): Owner => ({
+  id,
   title: visible(title),
   series: new Map(),
   activities: [],
@@ -86,15 +91,20 @@ function threadTitle(tid: number | null, name: string | null) {
 
 function readOwners() {
   const processes = rowsOf<{ pid: number; name: string | null }>("processes").map(
-    ({ pid, name }): Process => ({
-      ...newOwner(name ? `${name} (${pid})` : `Process ${pid}`),
+    ({ pid, name }, index, all): Process => ({
+      pid,
+      // Processes of different containers may share a pid.
+      ...newOwner(
+        all.findIndex((each) => each.pid === pid) < index ? `${pid}.${index}` : `${pid}`,
+        name ? `${name} (${pid})` : `Process ${pid}`,
+      ),
       threads: [],
       collections: [],
     }),
   );
   const threads = rowsOf<{ process: number; tid: number | null; name: string | null }>("lanes").map(
     ({ process, tid, name }): Thread => ({
-      ...newOwner(threadTitle(tid, name)),
+      ...newOwner(`${processes[process].id}/${tid ?? "later"}`, threadTitle(tid, name)),
       tid,
       process: processes[process],
     }),
@@ -126,7 +136,7 @@ export function readTrace() {
   const axis: Axis = { origin: facts.start_ms, width: facts.slice_ms, slices: facts.slices };
   const whole = { start: 0, end: axis.slices };
   const { processes, threads } = readOwners();
-  const everything = newOwner("");
+  const everything = newOwner("", "");
   const metrics = readMetrics();
   const kinds = rowsOf<Kind>("kinds");
   const tracks = new Tracks();

@@ -1,7 +1,8 @@
 /** What the timeline shows and what is selected in it, and the ways to change both. */
-import { useState } from "preact/hooks";
+import { go, type Pace } from "../parts/address";
 import { length, placed, type Range, zoomed } from "./range";
-import type { Owner, Trace } from "./trace";
+import { toRange, useRange } from "./scope";
+import type { Owner, Scope, Trace } from "./trace";
 
 export type Viewport = ReturnType<typeof useViewport>;
 
@@ -10,30 +11,36 @@ export interface Controls {
   trace: Trace;
   viewport: Viewport;
   owner?: Owner;
-  onOwner: (owner?: Owner) => void;
 }
 
-export function useViewport({ axis, recorded }: Trace) {
-  const [view, setView] = useState(recorded);
-  const [selection, select] = useState<Range>();
-  const subject = selection ?? view;
+const VIEW = "zoom.";
 
+export const chooseOwner = (owner?: Owner, pace?: Pace) => go({ thread: owner?.id }, pace);
+
+export function useViewport({ axis, recorded, whole }: Trace, scope: Scope) {
+  const view = useRange(axis, VIEW, recorded);
+  const selection = scope.range === whole ? undefined : scope.range;
+  const subject = selection ?? view;
+  const toView = (range: Range) => toRange(axis, VIEW, range === recorded ? undefined : range);
+
+  /** Selects a range, and pans to it. */
   const show = (range: Range) => {
-    select(range);
-    if (range.start < view.start) setView(placed(axis, range.start, length(view)));
-    else if (range.end > view.end) setView(placed(axis, range.end - length(view), length(view)));
+    const start = range.start < view.start ? range.start : range.end - length(view);
+    const isInView = range.start >= view.start && range.end <= view.end;
+    const panned = isInView ? view : placed(axis, start, length(view));
+    go({ ...toRange(axis, "", range), ...toView(panned) }, "gradual");
   };
 
   return {
     view,
     selection,
-    select,
+    select: (range?: Range) => go(toRange(axis, "", range)),
     isZoomed: view !== recorded,
     zoom: (factor: number, about = (subject.start + subject.end) / 2) =>
-      setView((old) => zoomed(axis, old, factor, about)),
-    pan: (slices: number) => setView((old) => placed(axis, old.start + slices, length(old))),
-    zoomToSelection: () => setView(subject),
-    reset: () => setView(recorded),
+      go(toView(zoomed(axis, view, factor, about)), "gradual"),
+    pan: (slices: number) => go(toView(placed(axis, view.start + slices, length(view))), "gradual"),
+    zoomToSelection: () => go(toView(subject)),
+    reset: () => go(toView(recorded)),
     /** Moves the selection, or only its end. With none, it selects the first tenth of the view. */
     nudge(direction: number, onlyEnd: boolean) {
       const by = direction * Math.ceil(length(view) / 50);
