@@ -24,15 +24,15 @@ def test_every_view_opens(browser, clrlens, corpus, tmp_path, name):
 
     browser.open(page)
     browser.wait_for("role=tab")
-    for title in reversed(browser("role=tab").allInnerTexts()):
+    for title in reversed(browser("header >> role=tab").allInnerTexts()):
         browser.tab(title)
-        browser.wait_for(":is(.row, .flame g, .card, .empty, .lane)")
+        browser.wait_for(":is(.row, .flame g, .card, .empty, .lane, h2)")
 
 
 def test_a_trace_of_a_whole_windows_machine(browser, clrlens, corpus, tmp_path):
     page = tmp_path / "page.html"
     clrlens.run("view", corpus / ETL, "-o", page, "--no-open")
-    browser.open(page)
+    browser.open(page, "#timeline")
     browser.wait_for(".flame g[name='Test.Program.Main']")
     assert {"Application", "Native", "Kernel"} <= set(browser(".legend li").allInnerTexts())
 

@@ -17,6 +17,7 @@ from .paths import ROOT
 from .tools import CLRLENS
 
 WEB = ROOT / "web"
+SETTLED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 ROWS = """[...document.querySelectorAll(".grid .row")].filter((row) => !row.closest("[inert]"))
               .map((row) => [...row.children].map((cell) => cell.textContent))"""
 
@@ -71,6 +72,17 @@ class Browser:
     def faults(self) -> list[str]:
         """Console messages, errors, dialogs and requests, since the last call."""
         return list(self.call("driver", "faults"))
+
+    def settle(self) -> None:
+        """Waits until what has been done is drawn, with all that follows from its layout."""
+        self.page.evaluate(SETTLED)
+
+    def address(self) -> str:
+        return str(self.page.evaluate("location.hash"))
+
+    def back(self) -> None:
+        self.page.evaluate("new Promise((done) => { onpopstate = () => done(); history.back(); })")
+        self.settle()
 
     def tab(self, title: str) -> None:
         self(f'role=tab[name="{title}"]').click()

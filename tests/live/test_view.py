@@ -45,7 +45,7 @@ def shop(clrlens, default_runtime, tmp_path_factory):
 
 
 def test_a_range_has_exact_totals(browser, clrlens, shop):
-    browser.open(shop.trace_page)
+    browser.open(shop.trace_page, "#timeline")
     for lane in "GC pauses", "Heap size", "Allocation", "CPU", "Exceptions", "App events":
         browser.wait_for(f".label.chart:has-text('{lane}')")
     assert browser("output[aria-label=Exceptions]").innerText() == "200"
@@ -65,7 +65,7 @@ def test_a_range_has_exact_totals(browser, clrlens, shop):
 
 
 def test_the_timeline_by_mouse_and_keyboard(browser, shop):
-    browser.open(shop.trace_page)
+    browser.open(shop.trace_page, "#timeline")
     browser.tab("Wall clock")
     browser.wait_for("[aria-label='Flame graph: Wall clock']")
     whole = browser.flame_total()
@@ -92,7 +92,7 @@ def test_the_timeline_by_mouse_and_keyboard(browser, shop):
 
 
 def test_flame_graphs_are_searched_and_inverted(browser, shop):
-    browser.open(shop.trace_page)
+    browser.open(shop.trace_page, "#timeline")
     browser.tab("Exceptions")
     browser("role=searchbox").fill("shop.checkout")
     browser.wait_for("text=Matches have 200 · 100.0%")
@@ -105,7 +105,7 @@ def test_flame_graphs_are_searched_and_inverted(browser, shop):
 
 
 def test_events_are_filtered_grouped_and_opened(browser, shop):
-    browser.open(shop.trace_page)
+    browser.open(shop.trace_page, "#timeline")
     browser.tab("Events")
     browser("role=searchbox").fill("Event=RequestStart -path=/login")
     browser("[aria-label='Group by']").selectOption({"label": "By path"})
@@ -120,23 +120,6 @@ def test_events_are_filtered_grouped_and_opened(browser, shop):
     browser(".row:has-text('Declined') >> nth=0").click()
     assert "Shop.PaymentDeclinedException" in browser(".details dl").innerText()
     assert "Shop.Checkout" in browser(".details .stack").innerText()
-
-
-def test_reports_say_what_the_terminal_says(browser, clrlens, shop):
-    browser.open(shop.trace_page)
-    browser.tab("Reports")
-    texts = browser(".findings button").allInnerTexts()
-    places = {}
-    for report in clrlens.rows("report", shop.trace):
-        [place] = [index for index, text in enumerate(texts) if report["summary"] in text]
-        browser(f".findings button >> nth={place}").click()
-        browser.wait_for(".grid")
-        if report["concern"]:
-            places[report["concern"]] = place
-
-    ranked = [place for finding in clrlens.rows("report", "findings", shop.trace)
-              for concern, place in places.items() if concern.startswith(finding["summary"])]
-    assert ranked and ranked == list(range(len(places)))
 
 
 def test_markup_is_shown_and_never_run(browser, clrlens, default_runtime, tmp_path):

@@ -5,6 +5,12 @@ const QUALIFIER = /((?:[A-Za-z_]\w*\.)+)/;
 /** Splits a type's name so that every odd part is a namespace. */
 export const splitQualifiers = (name: string) => name.split(QUALIFIER);
 
+/** The same for a method's name, but the type that it is in stays with it. */
+export function splitNamespace(name: string) {
+  const [namespace = ""] = /^(?:[A-Za-z_]\w*\.)+(?=\w+(?:<.*>)?(?:\.|::))/.exec(name) ?? [];
+  return ["", namespace, name.slice(namespace.length)];
+}
+
 /** "Dictionary<String, Session>" */
 export const shortType = (name: string) =>
   splitQualifiers(name)

@@ -56,7 +56,16 @@ export function Matches(props: Props) {
   const nameOf = ({ frame }: Match) => tree.frames[frame].name;
   const amount = { isNumber: true, key: (match: Match) => match.weight };
   const columns: Column<Match>[] = [
-    { title: "Match", key: nameOf, show: (match) => <TypeName name={nameOf(match)} /> },
+    {
+      title: "Match",
+      key: nameOf,
+      show: (match) => (
+        <TypeName
+          name={nameOf(match)}
+          isMethod={tree.frames[match.frame].kind !== "label" && !tree.frames[match.frame].isType}
+        />
+      ),
+    },
     { title: "Total", width: 96, ...amount, text: ({ weight }) => format(weight) },
     { title: "Share", width: 76, ...amount, text: ({ weight }) => share(weight, whole) },
   ];

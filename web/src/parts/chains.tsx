@@ -1,14 +1,14 @@
 /** Names, and the two chains of them: a path from a root, and a stack. */
 import { counted, visible } from "../data/format";
-import { splitQualifiers } from "../data/names";
+import { splitNamespace, splitQualifiers } from "../data/names";
 import { type Frame, mayBeUsers } from "../data/tree";
 
-/** A type's full name, in which the namespaces recede. */
-export function TypeName({ name }: { name: string }) {
+/** A type's or a method's full name, in which the namespaces recede. */
+export function TypeName({ name, isMethod }: { name: string; isMethod?: boolean }) {
   const text = visible(name);
   return (
     <span class="name" title={text}>
-      {splitQualifiers(text).map((part, index) =>
+      {(isMethod ? splitNamespace(text) : splitQualifiers(text)).map((part, index) =>
         index % 2 ? <i key={index}>{part}</i> : part && <span key={index}>{part}</span>,
       )}
     </span>

@@ -45,7 +45,7 @@ export function tableColumns<Row = Record<string, Value>>({ columns }: Table) {
       title,
       key: (row) => plain(valueOf(row)),
       show: /type|method|place|thrower|catcher|caller|creator|trigger/.test(name)
-        ? (row) => <TypeName name={text(row)} />
+        ? (row) => <TypeName name={text(row)} isMethod={!name.includes("type")} />
         : undefined,
       minWidth: Math.min(width, WIDEST_MINIMUM),
       stretch: Math.min(letters, 80),

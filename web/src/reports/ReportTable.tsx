@@ -24,7 +24,7 @@ function placeOf(row: Row) {
 const placeColumn: Column<Row> = {
   title: "Stack",
   key: placeOf,
-  show: (row) => <TypeName name={placeOf(row)} />,
+  show: (row) => <TypeName name={placeOf(row)} isMethod />,
   minWidth: 200,
   stretch: 50,
 };
@@ -34,8 +34,8 @@ function describeCut(source: Table) {
   const all = `${count(source.total)} ${source.noun}`;
   if (kept === source.total) return all;
   if (!ranking) return `the first ${count(kept)} of ${all}`;
-  if (ranking.kind === "duration") return `the longest ${count(kept)} of ${all}`;
-  return `the ${count(kept)} of ${all} with the largest ${ranking.name.replaceAll("_", " ")}`;
+  if (ranking.name === "duration_ms") return `the longest ${count(kept)} of ${all}`;
+  return `the top ${count(kept)} of ${all}, by ${ranking.name.replace(/_ms$/, " time").replaceAll("_", " ")}`;
 }
 
 /** The first two amounts of a row. */

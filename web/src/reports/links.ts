@@ -1,11 +1,14 @@
 /** From the findings and the rows of reports to their evidence. */
-import { hasTable, rowsOf } from "../data/tables";
+import { plain } from "../data/format";
+import { hasTable, rowsOf, type Value } from "../data/tables";
+import { type Frame, ROOT } from "../data/tree";
 import type { Finding } from "../findings/finding";
 import type { Changes } from "../parts/address";
 import { toRow } from "../parts/listing";
+import type { Metric } from "../trace/metrics";
 import { toFrame } from "../trace/Profile";
 import { WHOLE_TRACE } from "../trace/scope";
-import type { Trace } from "../trace/trace";
+import { type Trace, tracksOf } from "../trace/trace";
 import { mentions, readReports, type Row, titleOf } from "./summary";
 
 /** The flame graph that has a report's samples. */
@@ -29,11 +32,30 @@ export const toReport = (report: string, row = 0): Changes => ({
   ...toRow("report.row", row > 0 ? String(row) : ""),
 });
 
+const framesByMetric = new Map<Metric, Map<string, Frame>>();
+
+/** By name. All metrics share one tree, in which each has only some of the nodes. */
+function framesOf({ stacks, everything }: Trace, metric: Metric) {
+  const frames = framesByMetric.get(metric) ?? new Map<string, Frame>();
+  if (frames.size > 0) return frames;
+
+  const seen = new Set([ROOT]);
+  for (const { stack } of tracksOf(everything, metric.name)) {
+    for (let node = stack; !seen.has(node); node = stacks.parent[node]) {
+      const frame = stacks.frames[stacks.frame[node]];
+      frames.set(frame.name, frame);
+      seen.add(node);
+    }
+  }
+  framesByMetric.set(metric, frames);
+  return frames;
+}
+
 /** There is none if the report's flame graph does not have that frame. */
-export function toFlameGraph(trace: Trace, report: string, frame: unknown) {
-  const metric = trace.metrics.find(({ name }) => name === metrics[report]);
-  const found = trace.stacks.frames.find(({ name }) => name === frame);
-  return metric && found && { ...toFrame(metric, found), ...WHOLE_TRACE };
+export function toFlameGraph(trace: Trace, report: string, name: Value) {
+  const metric = trace.metrics.find((each) => each.name === metrics[report]);
+  const frame = metric && framesOf(trace, metric).get(plain(name));
+  return frame && { ...toFrame(metric, frame), ...WHOLE_TRACE };
 }
 
 type FindingRow = Omit<Finding, "links"> & { culprit: string | null };
