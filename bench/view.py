@@ -49,7 +49,8 @@ def try_heap(report: Report, browser: Browser, folder: Path, count: int, repeats
         CLRLENS.run("heap", "collect", "-p", target.pid, "-o", dump, timeout=600)
     write_page(report, subject, dump, page)
     time_steps(report, subject, {
-        "open": step(browser, lambda: browser.open(page), ".suspect"),
+        "open": step(browser, lambda: browser.open(page), ".finding"),
+        "show the suspects": step(browser, lambda: browser.tab("Suspects"), ".suspect"),
         "show the types": step(browser, lambda: browser.tab("Types"), ".route"),
         "show the dominators": step(browser, lambda: browser.tab("Dominators"), ".flame g"),
     }, repeats)
