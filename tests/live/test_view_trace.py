@@ -104,7 +104,8 @@ def test_an_edited_address_is_followed_and_a_wrong_one_does_no_harm(browser, sho
     assert browser.flame_total() == 200
 
     names = ("from to zoom.from zoom.to thread processes flame.zoom flame.filter flame.invert "
-             "event event.kind event.by event.sort only.Event report report.table report.row").split()
+             "event event.kind event.by event.sort only.Event report report.table "
+             "report.row").split()
     for value in "__proto__", "99999999999999999999", "-1", "(%":
         for screen in "timeline?", "timeline?show=events&", "reports?":
             address = screen + urlencode(dict.fromkeys(names, value))
