@@ -204,7 +204,8 @@ static void *supervise(void *argument)
 static hresult acquire_resources(struct agent *agent)
 {
     bool is_passive = agent->job->serve;
-    hresult result = is_passive ? RESULT_OK : host_claim(&agent->claim);
+    bool shares = is_passive || agent->request.options & AGENT_IN_BACKGROUND;
+    hresult result = shares ? RESULT_OK : host_claim(&agent->claim);
 
     if (has_failed(result))
         return result;

@@ -6,7 +6,7 @@
  * detach, so it can give up on clrlens whatever state the runtime is in.
  *
  * A passive job writes no trace, and needs no worker. Any number of those can be in a process,
- * beside one of the others.
+ * beside one of the others. The same goes for sampling in the background.
  */
 #pragma once
 

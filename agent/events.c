@@ -35,6 +35,8 @@ const struct event_type field_named =
 const struct event_type static_named =
     OWN_EVENT(106, "StaticNamed", {"GCRootID", FIELD_U64}, {"Name", FIELD_STRING16});
 
+const struct event_type object_died = OWN_EVENT(107, "ObjectDied", {"Slot", FIELD_U32});
+
 const struct event_type native_sampling_started =
     OWN_EVENT(120, "NativeSamplingStarted", {"Distance", FIELD_U32});
 

@@ -5,8 +5,8 @@
 #include "outbox.h"
 
 extern const struct event_type sampling_started, sampling_stopped, object_followed, object_survived,
-    reference_fields, field_named, static_named, native_sampling_started, native_allocated,
-    native_freed;
+    object_died, reference_fields, field_named, static_named, native_sampling_started,
+    native_allocated, native_freed;
 
 #define PACKED __attribute__((packed))
 

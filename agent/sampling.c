@@ -56,6 +56,7 @@ static hresult prepare(struct agent *agent)
     sampling->fields.runtime = agent->runtime;
     sampling->fields.outbox = &agent->outbox;
     allocations->stacks.wants_native = has_option(agent, AGENT_NATIVE_FRAMES);
+    allocations->tracked.news = has_option(agent, AGENT_IN_BACKGROUND) ? &agent->outbox : NULL;
     allocations->counts_all = has_option(agent, AGENT_COUNTS_ALL);
 
     hresult result = runtime_watch(
@@ -109,7 +110,8 @@ static void *conclude(void *argument)
     struct agent *agent = argument;
     struct sampling *sampling = agent->state;
 
-    if (atomic_exchange(&sampling->stage, DONE) != WALKED)
+    if (atomic_exchange(&sampling->stage, DONE) != WALKED &&
+        !has_option(agent, AGENT_IN_BACKGROUND))
         tracked_objects_report(&sampling->allocations.tracked, &agent->outbox, NO_ADDRESSES);
     tracked_objects_release(&sampling->allocations.tracked);
     return NULL;

@@ -47,6 +47,7 @@ uint32_t tracked_objects_add(struct tracked_objects *tracked, uintptr_t object, 
     entry->born = tracked->collections;
     entry->scale = scale;
     entry->is_large = is_large;
+    entry->was_told = false;
     entry->handle = handle;
     return slot;
 }
@@ -69,30 +70,49 @@ void tracked_objects_settle(struct tracked_objects *tracked, uint32_t slot, bool
 void tracked_objects_note_collection(struct tracked_objects *tracked, bool is_full, bool has_ended)
 {
     tracked->collections += !has_ended;
+    if (has_ended)
+        tracked->finished = tracked->collections;
     if (is_full && has_ended)
         tracked->full_finished = tracked->full_started;
     else if (is_full)
         tracked->full_started = tracked->collections;
 }
 
-static void free_handles(struct tracked_objects *tracked, bool only_of_dead)
+static void tell_of_survivor(struct tracked_objects *tracked, struct outbox *outbox, uint32_t slot,
+                             bool was_examined, uintptr_t address)
 {
-    uint32_t used = slots_in_use(tracked);
+    const struct tracked_object *entry = &tracked->slots[slot];
+    const struct survived_payload payload = {slot, tracked->collections - entry->born, was_examined,
+                                             entry->scale, address};
 
-    for (uint32_t slot = 0; slot < used; slot++) {
-        const struct tracked_object *entry = &tracked->slots[slot];
-        if (entry->is_settled &&
-            !(only_of_dead && runtime_object_of(tracked->runtime, entry->handle)))
-            let_go(tracked, slot);
+    outbox_put(outbox, &(struct outgoing){&object_survived, &payload, sizeof(payload)});
+}
+
+/* Only a collection that had ended before the handle is read has examined the object. */
+static void sweep_slot(struct tracked_objects *tracked, uint32_t slot)
+{
+    struct tracked_object *entry = &tracked->slots[slot];
+    uint32_t examined = entry->is_large ? tracked->full_finished : tracked->finished;
+
+    if (!runtime_object_of(tracked->runtime, entry->handle)) {
+        if (entry->was_told)
+            outbox_put(tracked->news, &(struct outgoing){&object_died, &slot, sizeof(slot)});
+        let_go(tracked, slot);
+    } else if (tracked->news && examined > entry->born && !TAKE_AND_RESET(entry->was_told, true)) {
+        tell_of_survivor(tracked, tracked->news, slot, true, 0);
     }
 }
 
 void tracked_objects_sweep(struct tracked_objects *tracked)
 {
-    uint32_t now = tracked->collections + tracked->full_finished;
+    uint32_t now = tracked->collections + tracked->finished + tracked->full_finished;
 
-    if (TAKE_AND_RESET(tracked->swept_at, now) != now)
-        free_handles(tracked, true);
+    if (TAKE_AND_RESET(tracked->swept_at, now) == now)
+        return;
+    for (uint32_t slot = 0, used = slots_in_use(tracked); slot < used; slot++) {
+        if (tracked->slots[slot].is_settled)
+            sweep_slot(tracked, slot);
+    }
 }
 
 static uintptr_t address_of(const struct tracked_objects *tracked,
@@ -121,18 +141,16 @@ void tracked_objects_report(struct tracked_objects *tracked, struct outbox *outb
 
         /* Only a full collection looks at a large object. */
         uint32_t examined = entry->is_large ? tracked->full_finished : tracked->collections;
-        const struct survived_payload payload = {
-            .slot = slot,
-            .age = tracked->collections - entry->born,
-            .was_examined = examined > entry->born || addresses == NOTED_ADDRESSES,
-            .scale = entry->scale,
-            .address = addresses == NO_ADDRESSES ? 0 : object,
-        };
-        outbox_put(outbox, &(struct outgoing){&object_survived, &payload, sizeof(payload)});
+        tell_of_survivor(tracked, outbox, slot,
+                         examined > entry->born || addresses == NOTED_ADDRESSES,
+                         addresses == NO_ADDRESSES ? 0 : object);
     }
 }
 
 void tracked_objects_release(struct tracked_objects *tracked)
 {
-    free_handles(tracked, false);
+    for (uint32_t slot = 0, used = slots_in_use(tracked); slot < used; slot++) {
+        if (tracked->slots[slot].is_settled)
+            let_go(tracked, slot);
+    }
 }

@@ -16,10 +16,12 @@ enum {
 /* Set `runtime` and `lock`, and leave the rest zero. */
 struct tracked_objects {
     struct runtime *runtime;
+    struct outbox *news;       /* if set, a sweep tells it of new survivors, and of their deaths */
     atomic_uint collections;   /* that have started */
+    atomic_uint finished;      /* how many had, when one last ended */
     atomic_uint full_started;  /* the number of the latest full one */
     atomic_uint full_finished; /* and of the latest that has ended */
-    uint32_t swept_at;         /* what the first and the last of those came to */
+    uint32_t swept_at;         /* what those came to */
     atomic_uint_fast64_t unfollowed;
 
     pthread_mutex_t lock; /* for the next three; never held in a call to the runtime */
@@ -34,6 +36,7 @@ struct tracked_objects {
         float scale;             /* for the weight of its sample */
         atomic_bool is_settled;
         bool is_large;
+        bool was_told; /* of, as a survivor */
     } slots[MOST_FOLLOWED];
 };
 

@@ -47,6 +47,9 @@ enum agent_option {
     AGENT_COUNTS_ALL = 1 << 2, /* only for an agent that is loaded at the runtime's start */
     AGENT_WALKS_HEAP = 1 << 3, /* when it is told to stop */
     AGENT_MAY_FORK = 1 << 4, /* instead, if it is then passed the sockets of snapshot_protocol.h */
+
+    /* It tells of survivors and their deaths as it goes, never walks, and keeps no agent out. */
+    AGENT_IN_BACKGROUND = 1 << 5,
 };
 
 /* The client data of the attach request. */

@@ -468,6 +468,11 @@ struct loop *live_loop(struct live *live)
     return &live->context.loop;
 }
 
+struct mixer *live_mixer(struct live *live)
+{
+    return &live->context.mixer;
+}
+
 struct ipc_client *live_target(const struct live *live)
 {
     assert(live->context.targets.count > 0);

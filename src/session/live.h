@@ -89,6 +89,9 @@ const struct backend_context *live_context(const struct live *live);
 /* For what else is to be served while it is waited for. */
 struct loop *live_loop(struct live *live);
 
+/* For feeds that come and go while it runs. */
+struct mixer *live_mixer(struct live *live);
+
 /* The first target. */
 struct ipc_client *live_target(const struct live *live);
 

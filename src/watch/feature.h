@@ -37,7 +37,7 @@ struct feature_operations {
     /* Once a second, with new signals. */
     void (*measure)(struct feature *feature, struct watched *target);
 
-    /* Whether it needs the target's events. It is asked once a second until a tracer runs. */
+    /* Whether it needs the target's events. It is asked once a second. */
     bool (*wants_tracer)(struct feature *feature, const struct watched *target);
 
     /* Only this one is called in the tracer, on its copy of the daemon; see tracer_add(). */
@@ -72,4 +72,5 @@ struct feature {
     const struct feature_operations *operations;
     struct loop *loop; /* the daemon's, whose observer is the log; set by daemon_add() */
     size_t index;
+    bool joins_any_tracer; /* also one that it has not wanted, since it may later */
 };

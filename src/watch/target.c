@@ -50,7 +50,7 @@ static void on_tracer_message(struct worker *worker, const struct message *messa
     struct target *target = CONTAINER_OF(worker, struct target, tracer);
 
     if (message->kind == MESSAGE_TRACER_STARTED)
-        target->watched.is_traced = true;
+        target->watched.is_traced = target->tracer_due;
     for_each_feature (feature, target->context, receive)
         feature->operations->receive(feature, &target->watched, message);
 }
@@ -83,7 +83,8 @@ static struct error *join_features(void *context, struct tracer *tracer)
     struct target *target = context;
 
     for_each_feature (feature, target->context, wants_tracer) {
-        if (feature->operations->wants_tracer(feature, &target->watched))
+        if (feature->joins_any_tracer ||
+            feature->operations->wants_tracer(feature, &target->watched))
             TRY(feature->operations->join_tracer(feature, &target->watched, tracer));
     }
     return NULL;
@@ -103,12 +104,12 @@ static void tend_tracer(struct target *target)
     const struct collector *collector = &target->collector;
     bool is_wanted = false;
 
-    if (target->tracer.pid || clock_monotonic() < target->tracer_due ||
-        (collector->sessions == 0 && collector->failures == 0))
-        return;
     for_each_feature (feature, target->context, wants_tracer)
         is_wanted |= feature->operations->wants_tracer(feature, &target->watched);
-    if (!is_wanted)
+    if (!is_wanted && target->tracer.pid && target->tracer_due)
+        watched_restart_tracer(&target->watched);
+    if (!is_wanted || target->tracer.pid || clock_monotonic() < target->tracer_due ||
+        (collector->sessions == 0 && collector->failures == 0))
         return;
     target->tracer_due = clock_monotonic();
     target->tracers++;
@@ -127,6 +128,7 @@ void watched_restart_tracer(struct watched *watched)
     struct target *target = target_of(watched);
 
     target->tracer_due = 0;
+    watched->is_traced = false;
     worker_stop(&target->tracer, TRACER_GRACE);
 }
 
@@ -309,7 +311,7 @@ void target_expose(const struct target *target, struct exposition *exposition)
         {{"clrlens_target_traced", METRIC_GAUGE,
           "Whether the events for profiles and the flight recorder are coming."},
          target->watched.is_traced,
-         target->tracers == 0},
+         target->tracers == 0 || !target->tracer_due},
         {{"clrlens_target_memory_limit_bytes", METRIC_GAUGE,
           "The limit of the cgroup that leaves the process the least room."},
          (double)target->charge.limit,

@@ -33,7 +33,7 @@ struct target {
     int64_t charge_due;
 
     struct worker tracer;
-    int64_t tracer_due;
+    int64_t tracer_due;       /* or when it started; 0 once it has been told to stop */
     unsigned tracer_failures; /* in a row */
     uint64_t tracers;         /* that have been started */
 

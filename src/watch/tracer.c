@@ -47,7 +47,11 @@ static struct error *take_events(struct tracer *tracer)
         TRY(live_next(tracer->live, &event));
         if (!event)
             return NULL;
-        FOR_ALL_PARTS(tracer, take, event);
+        if (live_mixer(tracer->live)->giver == tracer->shared_feed) {
+            FOR_ALL_PARTS(tracer, take, event);
+        } else {
+            FOR_ALL_PARTS(tracer, take_other, event);
+        }
     }
 }
 
@@ -55,6 +59,9 @@ static struct error *follow(struct tracer *tracer)
 {
     CLEANUP(watcher_stop) struct watcher messages = {0};
 
+    struct mixer *mixer = live_mixer(tracer->live);
+
+    tracer->shared_feed = mixer_first_feed(mixer);
     FOR_ALL_PARTS(tracer, start);
     TRY(message_send(tracer->socket, &(struct message){MESSAGE_TRACER_STARTED}));
     while (!live_has_ended(tracer->live)) {
@@ -64,6 +71,9 @@ static struct error *follow(struct tracer *tracer)
         }
         TRY(live_wait(tracer->live, NO_DEADLINE));
         TRY(take_events(tracer));
+        /* Without it no new code would have a name. */
+        if (!mixer_has_feed(mixer, tracer->shared_feed))
+            live_stop(tracer->live);
         FOR_ALL_PARTS(tracer, tend);
     }
     FOR_ALL_PARTS(tracer, finish);

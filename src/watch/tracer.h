@@ -17,8 +17,11 @@ struct tracer_part_operations {
     /* The session has started, and no event has been given. */
     struct error *(*start)(struct tracer_part *part);
 
-    /* Every event of every part, in time order. Its stack is only lent: it has no id. */
+    /* Every event of the shared session, in time order. Its stack is only lent: it has no id. */
     struct error *(*take)(struct tracer_part *part, const struct event *event);
+
+    /* Likewise, and in one order with those, the events of feeds that parts have added. */
+    struct error *(*take_other)(struct tracer_part *part, const struct event *event);
 
     /* After each turn of the loop: ten times a second, or more often. */
     struct error *(*tend)(struct tracer_part *part);
@@ -44,6 +47,7 @@ struct tracer {
     struct observer *observer;
     int socket;        /* for message_send() to the daemon */
     struct live *live; /* connected, but not yet started while features join */
+    const struct feed *shared_feed;
     VEC(struct tracer_part *) parts;
 };
 

@@ -6,7 +6,7 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -96,6 +96,16 @@ class Daemon:
         """Until the counters of the process come. `pid` is the node's."""
         return self.wait_for_metrics(lambda now: now.sum("clrlens_target_up", pid=pid),
                                      f"the counters of {pid}")
+
+    def worker(self, name: str) -> psutil.Process:
+        def find() -> psutil.Process | None:
+            for child in self.process.children():
+                with suppress(psutil.NoSuchProcess):
+                    if child.name() == name:
+                        return child
+            return None
+
+        return wait_until(find, name)
 
     def reload(self) -> None:
         self.process.send_signal(signal.SIGHUP)

@@ -263,7 +263,7 @@ def test_http_only_reads_and_can_require_a_token(node, tmp_path):
     assert daemon.request("/metrics?seconds=301")[0] == 400
     assert daemon.request("/" + "x" * 9000)[0] in (400, 413)
 
-    [server] = [child for child in daemon.process.children() if child.name() == "clrlens-http"]
+    server = daemon.worker("clrlens-http")
     with open(f"/proc/{server.pid}/status") as status:
         assert "CapPrm:\t0000000000000000" in status.read()
     token.write_text("other")
@@ -276,7 +276,7 @@ def test_http_only_reads_and_can_require_a_token(node, tmp_path):
 
 def test_connections_are_bounded(node):
     daemon = node.watch()
-    [server] = [child for child in daemon.process.children() if child.name() == "clrlens-http"]
+    server = daemon.worker("clrlens-http")
     with ExitStack() as stack:
         held = [stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port)))
                 for _ in range(320)]

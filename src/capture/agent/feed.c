@@ -254,7 +254,9 @@ struct error *agent_feed_create(struct ipc_client *client, int channel,
         .dac = dac,
         .stream.read = read_backlog,
         .input.stream = &agent->stream,
-        .options = {.catalog = catalog, .any_order = true},
+        .options = {.catalog = catalog,
+                    .any_order = true,
+                    .lends_stacks = request->options & AGENT_IN_BACKGROUND},
     };
     struct error *error = start(agent, channel, request->options & AGENT_WALKS_HEAP, directory);
     if (error)

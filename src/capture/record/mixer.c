@@ -162,7 +162,36 @@ const struct event *mixer_next(struct mixer *mixer)
         event->time = mixer->latest;
     }
     mixer->latest = event->time;
+    mixer->giver = lane->feed;
     return event;
+}
+
+const struct feed *mixer_first_feed(const struct mixer *mixer)
+{
+    return mixer->lanes.count > 0 ? mixer->lanes.items->feed : NULL;
+}
+
+bool mixer_has_feed(const struct mixer *mixer, const struct feed *feed)
+{
+    vec_for_each (lane, &mixer->lanes) {
+        if (lane->feed == feed)
+            return true;
+    }
+    return false;
+}
+
+static void stop_lane(struct lane *lane)
+{
+    if (!lane->has_ended && !TAKE_AND_RESET(lane->was_stopped, true))
+        lane->feed->stop(lane->feed);
+}
+
+void mixer_stop_feed(struct mixer *mixer, const struct feed *feed)
+{
+    vec_for_each (lane, &mixer->lanes) {
+        if (lane->feed == feed)
+            stop_lane(lane);
+    }
 }
 
 void mixer_stop(struct mixer *mixer)
@@ -170,11 +199,8 @@ void mixer_stop(struct mixer *mixer)
     mixer->is_stopping = true;
     for (size_t i = mixer->lanes.count; i-- > 0;) {
         struct lane *lane = &mixer->lanes.items[i];
-        if (lane->has_ended)
-            continue;
-        if (!TAKE_AND_RESET(lane->was_stopped, true))
-            lane->feed->stop(lane->feed);
-        if (lane->feed->stops_first && lane->feed->state < FEED_STOPPED)
+        stop_lane(lane);
+        if (!lane->has_ended && lane->feed->stops_first && lane->feed->state < FEED_STOPPED)
             return;
     }
 }

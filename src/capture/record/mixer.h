@@ -15,11 +15,12 @@
 /* Set `loop`, and leave the rest zero. */
 struct mixer {
     struct loop *loop;
-    struct source_info info; /* time 0 is the start of the first feed */
-    VEC(struct lane) lanes;  /* the feeds that have not ended */
-    int64_t latest;          /* the time of the last event given */
-    uint64_t late_events;    /* came after later ones of another feed, and took their time */
-    bool any_order;          /* set it for a lone feed whose events come as they are stored */
+    struct source_info info;  /* time 0 is the start of the first feed */
+    VEC(struct lane) lanes;   /* the feeds that have not ended */
+    int64_t latest;           /* the time of the last event given */
+    const struct feed *giver; /* of that event */
+    uint64_t late_events;     /* came after later ones of another feed, and took their time */
+    bool any_order;           /* set it for a lone feed whose events come as they are stored */
     bool is_stopping;
     bool was_abandoned;
     bool has_failed; /* a feed has ended early, and the user has been told why */
@@ -44,6 +45,15 @@ const struct event *mixer_next(struct mixer *mixer);
 
 /* Asks the feeds to end, the last added first. Call it after each turn from then on. */
 void mixer_stop(struct mixer *mixer);
+
+/* The one that was added first, of those that have not ended; or NULL. */
+const struct feed *mixer_first_feed(const struct mixer *mixer);
+
+/* Whether it still has the feed, which it destroys as soon as that has ended. */
+bool mixer_has_feed(const struct mixer *mixer, const struct feed *feed);
+
+/* Asks one of its feeds to end, while the others go on. */
+void mixer_stop_feed(struct mixer *mixer, const struct feed *feed);
 
 /* Ends every feed now, without what is still on its way. */
 void mixer_abandon(struct mixer *mixer);

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "watch/daemon.h"
 #include "watch/incidents/incidents.h"
+#include "watch/profiles/profiles.h"
 
 enum {
     DEFAULT_MAX_HISTOGRAMS = 100
@@ -12,6 +13,7 @@ enum {
 struct settings {
     struct daemon_settings daemon;
     struct incident_settings incidents;
+    struct profile_settings profiles;
 };
 
 static volatile sig_atomic_t is_reload_due;
@@ -40,6 +42,11 @@ static const struct flag flags[] = {
      "the most histograms of a process, one for each set of tags (default 100)"},
     {"maxTimeSeries", 0, "N", flag_series_limit, SETTING(daemon.metrics.max_series),
      "the most series of a process's Meters (default 1000)"},
+    {"profiles", 0, "LIST", flag_words, SETTING(profiles.always),
+     "sample these from a process's start, and not only once they are asked for: allocs, heap, "
+     "exceptions, mutex"},
+    {"no-other-profiles", 0, NULL, flag_switch, SETTING(profiles.refuses_on_request),
+     "serve only those, among which cpu may then be named"},
     {.group = incident_flags, .offset = SETTING(incidents)},
     {0},
 };
@@ -52,6 +59,10 @@ static void on_hangup(int signal_number)
 
 static struct error *add_features(struct daemon *daemon, const struct settings *settings)
 {
+    struct feature *feature;
+
+    TRY(profiles_create(&settings->profiles, &feature));
+    daemon_add(daemon, feature);
     if (incident_settings_are_given(&settings->incidents))
         TRY(incidents_add_to(daemon, &settings->incidents));
     return NULL;
@@ -89,8 +100,9 @@ const struct command watch_command = {
                 "clrlens watch -n 'Shop*' --meters 'MyCompany.*'\n"
                 "clrlens watch --dir /var/lib/clrlens --when 'rss > 2GB' --then heap,trace\n"
                 "clrlens watch --cgroup 'kubepods*' --listen :9753 --token-file /etc/clrlens/token",
-    .details = "It runs until it is interrupted, and serves /metrics for Prometheus. A process "
-               "must fit each kind of choice that is given. SIGHUP has it read its files again.",
+    .details = "It runs until it is interrupted, and serves /metrics for Prometheus and "
+               "/debug/pprof/PID/ for profilers. A process must fit each kind of choice that is "
+               "given. SIGHUP has it read its files again.",
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -25,6 +25,19 @@ MUST_USE struct error *folded_write_line(const struct frame_table *frames, struc
                                          const uint64_t *weights, size_t weight_count,
                                          struct outfile *file);
 
+/* What is still alive of the allocations at one node. */
+struct alive {
+    uint64_t bytes;
+    uint64_t objects;
+};
+
+/*
+ * As Go's own endpoints give it, for collectors that scrape one again and again. `alive` is by
+ * node, for a tree of allocations, and otherwise NULL. The metric "live" opens on that.
+ */
+MUST_USE struct error *pprof_write_scraped(const struct export_subject *subject,
+                                           const struct alive *alive, struct outfile *file);
+
 /* As call_tree_next(), but only to the nodes at which some weight ends. */
 static inline uint32_t next_weighted(const struct call_tree *tree, uint32_t node)
 {

@@ -1,5 +1,6 @@
 /* pprof's profile.proto, gzipped. A frame is both a function and a location, of the same id. */
 #define ZLIB_CONST
+#include <xxhash.h>
 #include <zlib.h>
 
 #include "output/escape.h"
@@ -17,6 +18,7 @@ enum {
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_PERIOD = 12,
     PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_TYPE = 14,
 
     VALUE_TYPE_NAME = 1,
     VALUE_TYPE_UNIT = 2,
@@ -27,6 +29,7 @@ enum {
     MAPPING_HAS_FUNCTIONS = 7,
     LOCATION_ID = 1,
     LOCATION_MAPPING = 2,
+    LOCATION_ADDRESS = 3,
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
     LINE_NUMBER = 2,
@@ -65,6 +68,8 @@ struct encoder {
     struct interner strings;
     struct map written_frames;
     const struct go_names *go_names; /* NULL where ours are Go's too, or it has none */
+    bool is_scraped;
+    const struct alive *alive;
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -141,20 +146,46 @@ static struct error *put_value_type(struct encoder *encoder, unsigned field, con
     return NULL;
 }
 
+static const struct go_names *find_go_names(const char *metric)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(go_names); i++) {
+        if (strcmp(go_names[i].metric, metric) == 0)
+            return &go_names[i];
+    }
+    return NULL;
+}
+
+/* A collector would store every type, so it gets each value once. */
+static bool has_own_types(const struct encoder *encoder)
+{
+    return !encoder->is_scraped || !encoder->go_names;
+}
+
+static struct error *put_go_types(struct encoder *encoder, const struct go_names *go,
+                                  enum weight_unit unit)
+{
+    TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE, go->count, "count"));
+    return put_value_type(encoder, PROFILE_SAMPLE_TYPE, go->weight, weight_unit_name(unit));
+}
+
 /* Go's follow our own, with the same values, so that a type keeps both its name and its index. */
 static struct error *put_sample_types(struct encoder *encoder, const struct export_subject *subject)
 {
-    const struct go_names *go = encoder->go_names;
     enum weight_unit unit = subject->tree->unit;
+    uint32_t index;
 
-    if (unit != WEIGHT_COUNT)
+    if (has_own_types(encoder) && unit != WEIGHT_COUNT)
         TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE,
                            unit == WEIGHT_BYTES ? "objects" : "samples", "count"));
-    TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE, subject->metric, weight_unit_name(unit)));
-    if (!go)
-        return NULL;
-    TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE, go->count, "count"));
-    return put_value_type(encoder, PROFILE_SAMPLE_TYPE, go->weight, weight_unit_name(unit));
+    if (has_own_types(encoder))
+        TRY(put_value_type(encoder, PROFILE_SAMPLE_TYPE, subject->metric, weight_unit_name(unit)));
+    if (!encoder->alive)
+        return encoder->go_names ? put_go_types(encoder, encoder->go_names, unit) : NULL;
+    TRY(put_go_types(encoder, find_go_names("alloc"), unit));
+    TRY(put_go_types(encoder, find_go_names("live"), unit));
+    TRY(find_string(encoder, encoder->go_names->weight, &index));
+    put_number(&encoder->profile, PROFILE_DEFAULT_TYPE, index);
+    return NULL;
 }
 
 /* Where Go has no name for a period, it samples by count. */
@@ -204,56 +235,72 @@ static struct error *put_frame(struct encoder *encoder, uint64_t id, const struc
     put_number(&encoder->inner, LINE_NUMBER, frame->line);
     put_number(&encoder->message, LOCATION_ID, id);
     put_number(&encoder->message, LOCATION_MAPPING, ONLY_MAPPING);
+    /* Alloy subtracts one scrape from the next, and knows a stack again only by its addresses. */
+    if (encoder->is_scraped)
+        put_number(&encoder->message, LOCATION_ADDRESS,
+                   XXH3_64bits_withSeed(frame->name, strlen(frame->name),
+                                        XXH3_64bits(frame->module, strlen(frame->module))) >>
+                       1);
     put_sized(&encoder->message, LOCATION_LINE, &encoder->inner);
     put_sized(&encoder->profile, PROFILE_LOCATION, &encoder->message);
     return map_put(&encoder->written_frames, id, true);
 }
 
 static void put_sample(struct encoder *encoder, const call_path *path, const struct call_node *node,
-                       enum weight_unit unit)
+                       struct alive alive, enum weight_unit unit)
 {
     vec_for_each (frame, path)
         buffer_varuint(&encoder->inner, *frame + UINT64_C(1));
     put_sized(&encoder->message, SAMPLE_LOCATION, &encoder->inner);
-    for (int copies = encoder->go_names ? 2 : 1; copies > 0; copies--) {
+    for (int copies = encoder->go_names && has_own_types(encoder) ? 2 : 1; copies > 0; copies--) {
         if (unit != WEIGHT_COUNT)
             put_number(&encoder->message, SAMPLE_VALUE, node->count);
         put_number(&encoder->message, SAMPLE_VALUE, node->self);
     }
+    if (encoder->alive) {
+        put_number(&encoder->message, SAMPLE_VALUE, alive.objects);
+        put_number(&encoder->message, SAMPLE_VALUE, alive.bytes);
+    }
     put_sized(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }
 
-static const struct go_names *find_go_names(const char *metric)
+static struct error *encode(struct encoder *encoder, const struct export_subject *subject)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(go_names); i++) {
-        if (strcmp(go_names[i].metric, metric) == 0)
-            return &go_names[i];
+    const struct call_tree *tree = subject->tree;
+    CLEANUP(vec_deinit) call_path path = {0};
+
+    encoder->go_names = find_go_names(subject->metric);
+    if (deflateInit2(&encoder->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return error_no_memory();
+    TRY(put_header(encoder, subject));
+    for (uint32_t index = 0; (index = call_tree_next(tree, index)) != CALL_TREE_ROOT;) {
+        const struct call_node *node = &tree->nodes.items[index];
+        struct alive alive = encoder->alive ? encoder->alive[index] : (struct alive){0};
+        uint64_t id = node->frame + UINT64_C(1);
+        if (!map_find(&encoder->written_frames, id))
+            TRY(put_frame(encoder, id, call_tree_frame(tree, index)));
+        if (node->self > 0 || node->count > 0 || alive.bytes > 0) {
+            TRY(call_tree_path(tree, index, &path));
+            put_sample(encoder, &path, node, alive, tree->unit);
+        }
+        if (encoder->profile.size >= CHUNK_SIZE)
+            TRY(compress_profile(encoder, Z_NO_FLUSH));
     }
-    return NULL;
+    return compress_profile(encoder, Z_FINISH);
 }
 
 struct error *pprof_write(const struct export_subject *subject, struct outfile *file)
 {
-    const struct call_tree *tree = subject->tree;
-    CLEANUP(encoder_deinit)
-    struct encoder encoder = {file, .go_names = find_go_names(subject->metric)};
-    CLEANUP(vec_deinit) call_path path = {0};
+    CLEANUP(encoder_deinit) struct encoder encoder = {file};
 
-    if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        return error_no_memory();
-    TRY(put_header(&encoder, subject));
-    for (uint32_t index = 0; (index = call_tree_next(tree, index)) != CALL_TREE_ROOT;) {
-        const struct call_node *node = &tree->nodes.items[index];
-        uint64_t id = node->frame + UINT64_C(1);
-        if (!map_find(&encoder.written_frames, id))
-            TRY(put_frame(&encoder, id, call_tree_frame(tree, index)));
-        if (node->self > 0 || node->count > 0) {
-            TRY(call_tree_path(tree, index, &path));
-            put_sample(&encoder, &path, node, tree->unit);
-        }
-        if (encoder.profile.size >= CHUNK_SIZE)
-            TRY(compress_profile(&encoder, Z_NO_FLUSH));
-    }
-    return compress_profile(&encoder, Z_FINISH);
+    return encode(&encoder, subject);
+}
+
+struct error *pprof_write_scraped(const struct export_subject *subject, const struct alive *alive,
+                                  struct outfile *file)
+{
+    CLEANUP(encoder_deinit) struct encoder encoder = {file, .is_scraped = true, .alive = alive};
+
+    return encode(&encoder, subject);
 }
