@@ -182,7 +182,7 @@ static struct error *start_after_resuming(struct counter_watch *watch)
     return start_if_possible(watch, "cannot read EventCounters");
 }
 
-/* .NET 10 can deadlock if its first EventCounters fall due while it switches its Meters on. */
+/* A runtime can deadlock if its first EventCounters fall due while it switches its Meters on. */
 static struct error *start_sessions(struct counter_watch *watch)
 {
     TRY(plan_meters(watch));

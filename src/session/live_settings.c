@@ -21,7 +21,7 @@ static void warn_of_deadlock(const struct plan *plan)
     if (has_counters &&
         (plan->keeps_counters || provider_list_find(&plan->providers, METERS_PROVIDER)))
         notify(plan->observer, NOTICE_WARNING,
-               ".NET 10 can deadlock at its start if it is asked for both EventCounters and "
+               "a runtime can deadlock at its start if it is asked for both EventCounters and "
                "Meters. Attach once it runs, or use 'clrlens top', which starts them in turn.");
 }
 

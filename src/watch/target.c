@@ -201,7 +201,7 @@ struct error *target_create(struct watch_context *context, const struct identity
     }
     for_each_feature (feature, context, admit)
         notify_error(&target->observer, feature->operations->admit(feature, &target->watched));
-    collector_tend(&target->collector);
+    collector_tend(&target->collector, target->usage.age);
     *created = target;
     return NULL;
 }
@@ -263,7 +263,7 @@ void target_tend(struct target *target)
         check_end(target);
     if (!is_there || target->is_leaving)
         return;
-    collector_tend(&target->collector);
+    collector_tend(&target->collector, target->usage.age);
     measure(target, &usage);
     for_each_feature (feature, target->context, measure)
         feature->operations->measure(feature, &target->watched);

@@ -152,6 +152,13 @@ def test_a_launched_recording_keeps_the_counters(clrlens, enter, runtime, tmp_pa
     assert clrlens.rows("events", trace, "--provider", provider, "--where", wanted)
 
 
+@pytest.mark.runtimes(8)
+def test_a_recording_starts_event_counters_after_meters(clrlens, start_workload, tmp_path):
+    result = clrlens.run("record", "-p", start_workload("idle").pid, "--profile", "counters",
+                         "--stop-when", "Payload.Name == assembly-count", "-o", tmp_path / "trace")
+    assert "met the condition" in result.stderr and "warning" not in result.stderr
+
+
 def test_the_default_is_the_runtimes_meter_where_it_has_one(clrlens, start_workload, runtime):
     names = ["assembly-count", "dotnet.assembly.count"]
     wanted = names.pop(runtime.major >= 9)

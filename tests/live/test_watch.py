@@ -13,6 +13,7 @@ import psutil
 import pytest
 from harness import (NOBODY, ROOT, Shop, Target, Tool, Workload, compile_program, get_runtime,
                      need_program, wait_until)
+from harness.agent import thread_names
 from harness.cgroups import MemoryCgroup
 from harness.remains import connections, remains_in
 from harness.watch import Node
@@ -64,8 +65,12 @@ def scene(runtime, tmp_path_factory):
         yield Scene(stack, runtime, tmp_path_factory.mktemp("scene"))
 
 
-def test_every_version_has_the_same_metrics_and_counts_exactly(scene):
-    daemon, pid = scene.daemon, scene.up(scene.troubles)
+@pytest.mark.parametrize("is_chosen", [False, True], ids=["found", "chosen"])
+def test_every_version_has_the_same_metrics_and_counts_exactly(scene, is_chosen):
+    """A young process without a thread pool is spared its Meters, unless its pid is given."""
+    pid = scene.up(scene.troubles)
+    daemon = scene.node.watch(*QUICKLY, "-p", pid) if is_chosen else scene.daemon
+    assert is_chosen or "MetricsEventSou" not in thread_names(scene.troubles.pid)
 
     def collections(metrics, generation):
         return metrics.sum("dotnet_gc_collections_total", pid=pid, gc_heap_generation=generation)

@@ -82,7 +82,7 @@ struct error *providers_add_event_counters(struct provider_list *providers, cons
         arena_printf(&providers->texts, "EventCounterIntervalSec=%s", seconds_text(interval).text));
 }
 
-/* Where the runtime has a Meter, EventCounters are left out: with both, .NET 10 can deadlock. */
+/* Where the runtime has a Meter, EventCounters are left out: with both, it can deadlock. */
 struct error *providers_add_usual_counters(struct provider_list *providers, unsigned runtime_major)
 {
     struct meter_client client = meter_client_create();

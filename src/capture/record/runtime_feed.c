@@ -8,7 +8,8 @@
  *
  * The verbose peer stays, and its events are thrown away. The runtime reports a method's load, to
  * every session, only while some session is verbose; and making the main one so would bring it
- * the verbose events of all its other keywords.
+ * the verbose events of all its other keywords. It also starts EventCounters that must come after
+ * the Meters.
  *
  * A plan that follows requests may have one more, for the events that need no stack: see
  * stackless.h.
@@ -71,6 +72,7 @@ struct runtime_feed {
     struct masker masker;
     struct session_reader opening;
     struct eventpipe_session verbose_peer;
+    struct eventpipe_provider peer_providers[2];
     struct opening_types opening_types;
     int64_t answered_at; /* when a step last ended */
     int64_t asked_at;    /* for the main session */
@@ -188,11 +190,15 @@ static struct error *begin_stackless(struct runtime_feed *runtime)
 /* Any keyword would do. */
 static struct error *begin_verbose_peer(struct runtime_feed *runtime)
 {
-    static const struct eventpipe_provider provider = {CLR_RUNTIME, KEYWORD_JIT, LEVEL_VERBOSE};
-    static const struct eventpipe_request request = {&provider, 1, .buffer_bytes = MB};
+    struct eventpipe_request request = {runtime->peer_providers, .buffer_bytes = MB};
 
     runtime->feed.state = FEED_STARTING;
-    if (!runtime->plan.needs_verbose_peer)
+    if (runtime->plan.needs_verbose_peer)
+        runtime->peer_providers[request.provider_count++] =
+            (struct eventpipe_provider){CLR_RUNTIME, KEYWORD_JIT, LEVEL_VERBOSE};
+    if (runtime->plan.late_counters.name)
+        runtime->peer_providers[request.provider_count++] = runtime->plan.late_counters;
+    if (request.provider_count == 0)
         return NULL;
     eventpipe_begin(&runtime->verbose_peer, runtime->client, &request, then_advance(runtime));
     runtime->verbose_peer.discards = true;

@@ -132,11 +132,28 @@ struct error *session_plan_init(struct session_plan *session, const struct plan 
     return list_unwanted(session, plan, runtime);
 }
 
+/*
+ * A runtime deadlocks if its first EventCounters fall due while it switches its Meters on. They go
+ * to every session that has their provider, so a later one can set them going. In a runtime that
+ * has not started, the order of sessions decides nothing.
+ */
+static void put_off_counters(struct session_plan *session, const struct ipc_client *client)
+{
+    struct eventpipe_provider *counters = provider_list_find(&session->providers, RUNTIME_COUNTERS);
+
+    if (!counters || !counters->arguments || client->listener ||
+        !provider_list_find(&session->providers, METERS_PROVIDER))
+        return;
+    session->late_counters = *counters;
+    counters->arguments = NULL;
+}
+
 struct error *session_plan_check(struct session_plan *session, struct ipc_client *client)
 {
     const struct eventpipe_provider *runtime = provider_list_find(&session->providers, CLR_RUNTIME);
     const uint64_t walks = KEYWORD_GC_HEAP_DUMP | KEYWORD_GC_HEAP_COLLECT;
 
+    put_off_counters(session, client);
     client->buffer_bytes = affordable_buffer(client, session->request.buffer_bytes);
     session->stackless_request.buffer_bytes =
         session->stackless_request.provider_count > 0 ? client->buffer_bytes / 2 : 0;

@@ -14,8 +14,9 @@ enum rundown_risk {
 struct session_plan {
     struct eventpipe_request request;
     struct eventpipe_request stackless_request; /* without providers if there is none to make */
-    bool needs_verbose_peer;  /* a second session, without which no method's load is reported */
-    uint64_t opening_rundown; /* the keywords of a rundown at the start, or 0 */
+    bool needs_verbose_peer; /* a second session, without which no method's load is reported */
+    struct eventpipe_provider late_counters; /* for that session, if it has a name */
+    uint64_t opening_rundown;                /* the keywords of a rundown at the start, or 0 */
     struct provider_list providers;
     struct provider_list stackless_providers;
     VEC(uint32_t) unwanted_ids;

@@ -78,6 +78,7 @@ static struct error *run(struct invocation *invocation)
     metrics->interval = metrics->interval ?: USUAL_COUNTER_INTERVAL;
     metrics->max_histograms = metrics->max_histograms ?: DEFAULT_MAX_HISTOGRAMS;
     metrics->max_series = metrics->max_series ?: USUAL_MAX_TIME_SERIES;
+    metrics->starts_meters_at_once = settings->daemon.selection.pids.count > 0;
     console_catch_interrupts();
     sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hangup, .sa_flags = SA_RESTART}, NULL);
 

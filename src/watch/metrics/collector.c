@@ -15,8 +15,12 @@
 #define SILENCE_GRACE (5 * SECOND)
 #define LONGEST_REST (2 * MINUTE)
 
-/* The tool that had the Meters to itself may have left. */
-#define METER_RETRY_INTERVAL (10 * MINUTE)
+/*
+ * A process that has never run a task hangs for good if it exits just as its Meters are first
+ * collected. One that has no thread pool is spared them until it is unlikely to exit just then.
+ */
+#define POOL_THREAD ".NET TP Worker"
+#define AGE_FOR_METERS (100 * SECOND)
 
 enum {
     EVENTS_IN_A_TURN = 2000,
@@ -96,12 +100,6 @@ static void fail(struct collector *collector, struct error *error)
     collector->start_at = deadline_after(MIN(rest, LONGEST_REST));
 }
 
-static bool uses_runtime_meter(const struct collector *collector)
-{
-    return runtime_has(collector->client->runtime.major, RUNTIME_HAS_OWN_METER) &&
-           !collector->meter_missed_at;
-}
-
 static struct error *on_reading(struct counters *counters, const struct reading *reading)
 {
     struct collector *collector = CONTAINER_OF(counters, struct collector, session.counters);
@@ -111,7 +109,7 @@ static struct error *on_reading(struct counters *counters, const struct reading 
         return reading->is_from_meter
                    ? meter_metrics_add(&collector->meters, reading, &counters->instruments)
                    : NULL;
-    if (reading->is_from_meter != uses_runtime_meter(collector))
+    if (reading->is_from_meter == collector->uses_event_counters)
         return NULL;
     session->heard_at = clock_monotonic();
     collector->failures = 0;
@@ -173,7 +171,7 @@ static struct error *plan_meters(struct collector *collector)
     bool is_shared = runtime_has(major, RUNTIME_SHARES_METERS);
     CLEANUP(buffer_deinit) struct buffer names = {0};
 
-    if (uses_runtime_meter(collector))
+    if (!collector->uses_event_counters)
         TRY(counter_selectors_parse(&session->counters.selectors, RUNTIME_COUNTERS));
     if (is_shared)
         TRY(counter_selectors_parse(&session->counters.selectors, USUAL_METERS));
@@ -186,7 +184,7 @@ static struct error *plan_meters(struct collector *collector)
     meter_choice_append_known(&session->meter_choice, &names);
     buffer_puts(&names, buffer_string(&collector->discovered));
     TRY(buffer_check(&names));
-    if (names.size == 0)
+    if (names.size == 0 || !collector->may_use_meters)
         return NULL;
 
     bool discovers = is_shared && meter_choice_needs_discovery(&session->meter_choice);
@@ -207,7 +205,7 @@ static struct error *plan_event_counters(struct collector *collector)
 
     session->event_counters =
         (struct event_counters){&session->counters, collector->settings->interval};
-    if (uses_runtime_meter(collector))
+    if (!collector->uses_event_counters)
         return NULL;
     TRY(providers_add_event_counters(providers, RUNTIME_COUNTERS, collector->settings->interval));
     return provider_list_add(
@@ -243,6 +241,9 @@ static struct error *plan_session(struct collector *collector)
 
     session->counters =
         (struct counters){.observer = collector->client->observer, .sink = on_reading};
+    collector->uses_event_counters |=
+        !collector->may_use_meters ||
+        !runtime_has(collector->client->runtime.major, RUNTIME_HAS_OWN_METER);
     TRY(check_room_to_trace(collector->client));
     TRY(plan_meters(collector) ?: plan_event_counters(collector));
     TRY(dispatcher_subscribe(&session->dispatcher, subscriptions, collector));
@@ -350,7 +351,7 @@ static struct error *discover_meters(struct collector *collector)
 /* Another tool may have the Meters to itself, or the program may have been built without them. */
 static void give_up_runtime_meter(struct collector *collector)
 {
-    collector->meter_missed_at = clock_monotonic();
+    collector->uses_event_counters = true;
     collector->session.wants_more = true;
     notify(collector->client->observer, NOTICE_DETAIL,
            "The runtime's Meter gives nothing, so its EventCounters are read instead.");
@@ -362,10 +363,6 @@ static struct error *check_session(struct collector *collector)
     int64_t now = clock_monotonic();
 
     TRY(discover_meters(collector));
-    if (collector->meter_missed_at && now - collector->meter_missed_at > METER_RETRY_INTERVAL) {
-        collector->meter_missed_at = 0;
-        session->wants_more = true;
-    }
     if (now - MAX(session->started_at, session->heard_at) <= longest_silence(collector))
         return NULL;
     /* It goes on where it left off. */
@@ -373,17 +370,29 @@ static struct error *check_session(struct collector *collector)
         session->started_at = now;
         return NULL;
     }
-    if (session->heard_at || !uses_runtime_meter(collector))
+    if (session->heard_at || collector->uses_event_counters)
         return error_of_kind(ERROR_TIMEOUT, "its counters have been silent for %s",
                              human_duration(longest_silence(collector)).text);
     give_up_runtime_meter(collector);
     return NULL;
 }
 
-void collector_tend(struct collector *collector)
+static void consider_meters(struct collector *collector, int64_t age)
+{
+    if (collector->may_use_meters || collector->state == COLLECTOR_STARTING)
+        return;
+    collector->may_use_meters = collector->settings->starts_meters_at_once ||
+                                age >= AGE_FOR_METERS ||
+                                process_find_thread(collector->client->process.pid, POOL_THREAD);
+    collector->session.wants_more =
+        collector->may_use_meters && collector->state == COLLECTOR_RUNNING;
+}
+
+void collector_tend(struct collector *collector, int64_t age)
 {
     struct counter_session *session = &collector->session;
 
+    consider_meters(collector, age);
     if (collector->state == COLLECTOR_RUNNING && !session->failure) {
         struct error *error = check_session(collector);
         if (error)

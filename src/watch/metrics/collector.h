@@ -15,8 +15,9 @@
 struct metric_settings {
     struct words meters; /* lists of them, beside the usual ones */
     int64_t interval;
-    uint64_t max_series;     /* of one target's Meters, and again of its runtime */
-    uint64_t max_histograms; /* once a process has outgrown the usual limit */
+    uint64_t max_series;        /* of one target's Meters, and again of its runtime */
+    uint64_t max_histograms;    /* once a process has outgrown the usual limit */
+    bool starts_meters_at_once; /* also in a process that may be about to exit */
 };
 
 /* Finds the mistakes in them. */
@@ -73,8 +74,9 @@ struct collector {
     uint64_t lost_events;
 
     int64_t start_at;
-    unsigned failures;       /* since the runtime was last heard */
-    int64_t meter_missed_at; /* when the runtime's Meter was given up, or 0 */
+    unsigned failures; /* since the runtime was last heard */
+    bool may_use_meters;
+    bool uses_event_counters; /* for good, so that the counters need not begin anew */
     bool needs_histograms;
     struct buffer discovered; /* Meters that globs have matched */
     struct interner known_names;
@@ -91,8 +93,8 @@ bool collector_read(struct collector *collector);
 /* Whether the process has hung up on a session, as it does when it dies. */
 bool collector_is_cut_off(const struct collector *collector);
 
-/* Once a second. */
-void collector_tend(struct collector *collector);
+/* Once a second. `age` is that of the process. */
+void collector_tend(struct collector *collector, int64_t age);
 
 /* Whether the runtime's counters are coming. */
 bool collector_is_up(const struct collector *collector);

@@ -196,7 +196,7 @@ struct error *totals_write(const struct totals *totals, const struct followed_ob
 
     TRY(call_tree_init(&tree, table, sampling_metrics[totals->sampling]->unit));
     TRY(gather_rows(totals, followed, &rows));
-    TRY(vec_extend_to(&alive, tree.nodes.count));
+    TRY(vec_push(&alive, (struct alive){0})); /* the root */
     vec_for_each (row, &rows) {
         uint32_t node = CALL_TREE_ROOT;
         TRY(row < rows.items + MAX_SERVED_STACKS
