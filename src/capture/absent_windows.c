@@ -1,9 +1,8 @@
-/* Windows has no agent, and none of the helper processes that take fork(). */
+/* Windows has no agent, and no cleanup helper. */
 #include "capture/agent/guard.h"
 #include "capture/agent/heap_walk.h"
 #include "capture/agent/image.h"
 #include "capture/eventpipe/session_cleanup.h"
-#include "capture/launch/launch.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -68,45 +67,4 @@ struct error *session_cleanup_update(struct eventpipe_session *session)
 {
     session->cleanup.cleanup = session->client->cleanup;
     return NULL;
-}
-
-/* Without a supervisor, what a command started after our end would wait for us for ever. */
-
-struct error *launch_init(struct launch *launch, const struct launch_request *request,
-                          const struct ipc_listener_options *options)
-{
-    return error_usage("launching a command works only on Linux: start it, and attach to it");
-}
-
-void launch_deinit(struct launch *launch)
-{
-}
-
-void launch_signal(struct launch *launch, int signal_number)
-{
-}
-
-struct error *ipc_listener_create(const char *path, const struct ipc_listener_options *options,
-                                  struct ipc_listener **listener)
-{
-    return error_usage("listening on a diagnostic port works only on Linux");
-}
-
-void ipc_listener_cleanup(struct ipc_listener **variable)
-{
-}
-
-void ipc_listener_resume(const struct ipc_client *client)
-{
-    abort();
-}
-
-bool ipc_listener_take(const struct ipc_client *client, int *connection)
-{
-    abort();
-}
-
-int ipc_listener_fd(const struct ipc_listener *listener)
-{
-    abort();
 }

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -509,7 +508,7 @@ static void end_command(struct live *live)
 
     if (!live->context.mixer.is_stopping && !live->interrupted_at)
         await_exit(live, live->stop_at);
-    launch_signal(launch, SIGTERM);
+    launch_stop(launch);
     await_exit(live, deadline_after(TIME_TO_EXIT));
     if (!launch->has_exited)
         notify(live->context.observer, NOTICE_WARNING, "%s was asked to end, and still runs",

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/ipc/commands.h"
+#include "capture/ipc/connection.h"
 #include "capture/ipc/unix_socket.h"
 #include "capture/process/settings.h"
 #include "clr/runtimes.h"
@@ -323,7 +324,7 @@ static struct error *accept_agent(struct agent_loader *loader)
     int connection = accept4(loader->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     /* Anybody may connect to an abstract name. */
-    if (connection < 0 || unix_peer(connection) != client->process.pid)
+    if (connection < 0 || connection_peer(connection) != client->process.pid)
         return clock_monotonic() < loader->deadline && process_refresh(&client->process)
                    ? AGAIN
                    : error_new("%s did not load the agent at its start", client->label);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/wording.h"
+#include "capture/ipc/connection.h"
 #include "capture/ipc/listener.h"
 #include "capture/process/native_aot.h"
 
@@ -16,6 +17,15 @@ void ipc_client_label(struct ipc_client *client)
         snprintf(client->label, sizeof(client->label), "process %d", client->process.pid);
     else
         snprintf(client->label, sizeof(client->label), "the process");
+}
+
+void ipc_client_identify(struct ipc_client *client, int connection)
+{
+    struct process peer;
+    CLEANUP(error_cleanup) struct error *unseen = process_read(connection_peer(connection), &peer);
+
+    client->process = unseen ? (struct process){0} : peer;
+    ipc_client_label(client);
 }
 
 void ipc_client_examine(struct ipc_client *client)

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "capture/cleanup.h"
 #include "capture/process/exit_watch.h"
+#include "capture/process/pipe.h"
 #include "model/event.h"
 
 #define IPC_DEFAULT_TIMEOUT (30 * SECOND)
@@ -43,7 +44,7 @@ struct ipc_client {
     bool is_timeout_strict;        /* it then holds for IPC_WHILE_WORKING too */
     bool has_socket;               /* on Linux; the cleanup helper can then reach the runtime too */
     int socket_file;               /* O_PATH */
-    char pipe[256];                /* on Windows, in place of those two */
+    struct pipe_name pipe;         /* on Windows, in place of those two */
     struct ipc_listener *listener; /* borrowed; without a socket or a pipe */
     struct guid cookie;            /* by which the listener knows this runtime */
     unsigned newest_collect;       /* the CollectTracing that it last accepted, or 0 */

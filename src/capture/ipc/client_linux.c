@@ -5,17 +5,9 @@
 #include "base/file.h"
 #include "base/match.h"
 #include "base/wording.h"
+#include "capture/ipc/connection.h"
 #include "capture/ipc/unix_socket.h"
 #include "capture/process/socket.h"
-
-void ipc_client_identify(struct ipc_client *client, int connection)
-{
-    struct process peer;
-    CLEANUP(error_cleanup) struct error *unseen = process_read(unix_peer(connection), &peer);
-
-    client->process = unseen ? (struct process){0} : peer;
-    ipc_client_label(client);
-}
 
 struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
 {
@@ -63,7 +55,7 @@ struct error *ipc_connect_directly(struct ipc_client *client, int *connection)
         return ipc_hung_up(client, "before it could be asked");
     if (errnum)
         return error_os(errnum, "cannot connect to %s", client->label);
-    if (client->process.pid && unix_peer(fd) != client->process.pid)
+    if (client->process.pid && connection_peer(fd) != client->process.pid)
         return error_hint(
             error_new("the diagnostics socket of %s is served by another process", client->label),
             "Two containers may share a temporary directory. Restart it with its own TMPDIR.");

@@ -2,24 +2,15 @@
 
 #include "base/file.h"
 #include "base/match.h"
-#include "capture/process/pipe.h"
+#include "capture/ipc/connection.h"
 #include "capture/process/socket.h"
-
-void ipc_client_identify(struct ipc_client *client, int connection)
-{
-    struct process peer;
-    CLEANUP(error_cleanup) struct error *unseen = process_read(pipe_peer(connection), &peer);
-
-    client->process = unseen ? (struct process){0} : peer;
-    ipc_client_label(client);
-}
 
 struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
 {
     TRY(process_read(pid, &client->process));
     ipc_client_label(client);
-    snprintf(client->pipe, sizeof(client->pipe), RUNTIME_PIPE, pid);
-    if (pipe_exists(client->pipe))
+    client->pipe = runtime_pipe_name(pid);
+    if (pipe_exists(client->pipe.text))
         return NULL;
     struct error *error = error_hint(
         error_refused("%s has no diagnostics pipe", client->label),
@@ -30,14 +21,12 @@ struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
     return error;
 }
 
-/* As in DOTNET_DiagnosticPorts, a pipe may be given by its bare name. */
 struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
 {
-    snprintf(client->pipe, sizeof(client->pipe), "%s%s", glob_match(PIPES "*", path) ? "" : PIPES,
-             path);
-    CLEANUP(close_fd) int connection = pipe_connect(client->pipe);
+    client->pipe = pipe_name(path);
+    CLEANUP(close_fd) int connection = pipe_connect(client->pipe.text);
     if (connection < 0 && errno != EBUSY)
-        return error_os(errno, "cannot connect to %s", client->pipe);
+        return error_os(errno, "cannot connect to %s", client->pipe.text);
     ipc_client_identify(client, connection);
     return NULL;
 }
@@ -49,7 +38,7 @@ bool ipc_is_runtimes_path(const char *path)
 
 struct error *ipc_connect_directly(struct ipc_client *client, int *connection)
 {
-    CLEANUP(close_fd) int fd = pipe_connect(client->pipe);
+    CLEANUP(close_fd) int fd = pipe_connect(client->pipe.text);
     int errnum = fd < 0 ? errno : 0;
 
     /* Between two connections, a runtime may have no pipe for a moment. */
@@ -61,7 +50,7 @@ struct error *ipc_connect_directly(struct ipc_client *client, int *connection)
         return ipc_hung_up(client, "before it could be asked");
     if (errnum)
         return error_os(errnum, "cannot connect to %s", client->label);
-    if (client->process.pid && pipe_peer(fd) != client->process.pid)
+    if (client->process.pid && connection_peer(fd) != client->process.pid)
         return error_new("the diagnostics pipe of %s is served by another process", client->label);
     *connection = TAKE_FD(fd);
     return NULL;

@@ -21,3 +21,11 @@ bool connection_is_unread(int connection)
 
     return ioctl(connection, TIOCOUTQ, &unread) == 0 && unread > 0;
 }
+
+pid_t connection_peer(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+}

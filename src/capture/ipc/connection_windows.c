@@ -19,6 +19,15 @@ ssize_t connection_peek(int connection, void *into, size_t size)
     return peeked > 0 ? (ssize_t)peeked : (errno = EAGAIN, -1);
 }
 
+pid_t connection_peer(int connection)
+{
+    ULONG server = 0, client = 0;
+
+    GetNamedPipeServerProcessId(handle_of(connection), &server);
+    GetNamedPipeClientProcessId(handle_of(connection), &client);
+    return (pid_t)(server == GetCurrentProcessId() ? client : server);
+}
+
 /* Only the runtime's end of the pipe could tell. */
 bool connection_is_unread(int connection)
 {

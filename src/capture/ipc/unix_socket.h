@@ -1,8 +1,6 @@
 /* Non-blocking Unix sockets, at paths of any length. Functions return 0, or an errno. */
 #pragma once
 
-#include <sys/types.h>
-
 /* `file` is an O_PATH descriptor of the socket. */
 int unix_connect(int file, int *connection);
 
@@ -11,6 +9,3 @@ int unix_probe(const char *path);
 
 /* Only our user, and root, may connect to it. */
 int unix_listen(const char *path, int *listener);
-
-/* The pid of the other end; 0 if it lies outside our pid namespace. */
-pid_t unix_peer(int connection);

@@ -61,11 +61,3 @@ int unix_listen(const char *path, int *listener)
     *listener = TAKE_FD(fd);
     return 0;
 }
-
-pid_t unix_peer(int connection)
-{
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-
-    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
-}

@@ -12,7 +12,7 @@ enum launch_io {
 
 struct launch_request {
     char *const *command;
-    char *const *environment; /* more "NAME=value", ending with NULL; may be NULL */
+    char *const *environment; /* more "NAME=value", ending with NULL; may be NULL; for Linux */
     enum launch_io io;
     bool keeps_off_stdout; /* its output goes to standard error, since ours carries data */
 };
@@ -21,8 +21,9 @@ struct launch_request {
 struct launch {
     const char *name;
     struct ipc_listener *listener; /* each runtime comes here, and waits for ipc_resume() */
-    pid_t supervisor;
+    pid_t supervisor;              /* on Linux */
     int lifeline;
+    struct launch_job *job; /* on Windows, in place of those two */
     struct watcher watcher; /* keeps what follows up to date */
     struct loop *loop;
     bool has_started;
@@ -38,5 +39,8 @@ MUST_USE struct error *launch_init(struct launch *launch, const struct launch_re
 /* Whatever still runs goes on, and so do the .NET processes that it starts later. */
 void launch_deinit(struct launch *launch);
 
-/* Sends the signal unless the command has exited. */
-void launch_signal(struct launch *launch, int signal_number);
+/* Asks the command to end, unless it has exited. */
+void launch_stop(struct launch *launch);
+
+/* Without fork(), the supervisor is this program with words of its own. True once it is done. */
+bool launch_supervise_if_asked(char **words);

@@ -1,6 +1,7 @@
 #include "capture/launch/launch.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -96,11 +97,17 @@ void launch_deinit(struct launch *launch)
     waitpid(TAKE_AND_RESET(launch->supervisor, 0), NULL, WNOHANG);
 }
 
-void launch_signal(struct launch *launch, int signal_number)
+void launch_stop(struct launch *launch)
 {
     update(&launch->watcher);
     if (launch->has_exited)
         return;
     launch->was_signalled = true;
-    send(launch->lifeline, &signal_number, sizeof(signal_number), MSG_NOSIGNAL);
+    send(launch->lifeline, &(int){SIGTERM}, sizeof(int), MSG_NOSIGNAL);
+}
+
+bool launch_supervise_if_asked(char **words)
+{
+    (void)words;
+    return false;
 }

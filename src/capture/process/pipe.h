@@ -3,15 +3,16 @@
 
 #include "capture/process/process.h"
 
-#define PIPES "\\\\.\\pipe\\"
-#define RUNTIME_PIPE PIPES "dotnet-diagnostic-%d"
+struct pipe_name {
+    char text[256];
+};
+
+/* As in DOTNET_DiagnosticPorts, a pipe may be given by the last part of its name. */
+struct pipe_name pipe_name(const char *typed);
+struct pipe_name runtime_pipe_name(pid_t pid);
 
 /* It connects to nothing. */
 bool pipe_exists(const char *name);
-bool process_has_pipe(pid_t pid);
 
 /* A connection, or -1 and errno: EBUSY while the runtime serves another. */
 int pipe_connect(const char *name);
-
-/* The pid of the other end, or 0. */
-pid_t pipe_peer(int connection);

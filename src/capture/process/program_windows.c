@@ -76,7 +76,7 @@ struct error *program_describe(const struct process *process, struct arena *aren
     CLEANUP(buffer_deinit) struct buffer words = {0};
     char executable[PATH_MAX];
 
-    *program = (struct program){process->pid, process_has_pipe(process->pid)};
+    *program = (struct program){process->pid, pipe_exists(runtime_pipe_name(process->pid).text)};
     append_command(process->pid, &words);
     if (words.size == 0) {
         process_find_executable(process->pid, executable);

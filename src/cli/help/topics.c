@@ -59,6 +59,7 @@ static const struct definition variables[] = {
     {"DISPLAY, WAYLAND_DISPLAY", "If one is set, 'view' falls back on xdg-open."},
     {"XDG_CACHE_HOME",
      "'--symbol-server' keeps its files in clrlens/symbols there, or in ~/.cache."},
+    {"LOCALAPPDATA, SystemRoot", "On Windows: the place of that cache, and of its curl."},
     {"DOTNET_ROOT, NUGET_PACKAGES", "More places where the runtime of a core may be installed."},
     {"DOTNET_DiagnosticPorts", "A launched command keeps these ports, and gets one more."},
     {"LTTNG_HOME, HOME", "With '--via lttng': the folder in which LTTng's daemon has its sockets."},

@@ -1,5 +1,4 @@
 /* The back ends that only Linux has. Each refuses before the process is asked for anything. */
-#include "session/backends/agent.h"
 #include "session/backends/lttng.h"
 #include "session/backends/perf.h"
 
@@ -23,14 +22,8 @@ static struct backend *absent(const char *name)
 
     if (!absent)
         return NULL;
-    *absent = (struct absent_backend){{&operations}, name};
+    *absent = (struct absent_backend){{&operations, .is_needed_by_command = true}, name};
     return &absent->backend;
-}
-
-struct backend *agent_backend_create(const struct sampling_settings *settings, struct plan *plan,
-                                     const struct source_options *source, const char *directory)
-{
-    return absent("the agent");
 }
 
 struct backend *lttng_backend_create(const struct lttng_settings *settings, const struct plan *plan,

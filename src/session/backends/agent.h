@@ -28,3 +28,8 @@ struct sampling_settings {
  */
 struct backend *agent_backend_create(const struct sampling_settings *settings, struct plan *plan,
                                      const struct source_options *source, const char *directory);
+
+/* What the back ends of both systems share. */
+MUST_USE struct error *sampling_plan_names(struct plan *plan);
+void sampling_explain(const struct sampling_settings *settings, struct gaps *gaps,
+                      struct observer *observer);

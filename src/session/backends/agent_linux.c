@@ -73,22 +73,12 @@ static struct error *do_without_agent(struct agent_backend *agent, struct error 
     return NULL;
 }
 
-static struct error *plan_names(struct plan *plan)
-{
-    const struct eventpipe_provider names = {
-        CLR_RUNTIME, KEYWORD_JIT | KEYWORD_LOADER | KEYWORD_IL_TO_NATIVE_MAP, LEVEL_VERBOSE};
-
-    plan->has_agent = true;
-    TRY(vec_push(&plan->helpers, CLR_RUNTIME));
-    return provider_list_add(&plan->providers, names);
-}
-
 static struct error *attach(struct backend *backend)
 {
     struct agent_backend *agent = agent_of(backend);
     struct ipc_client *client = first_target(backend);
 
-    TRY(plan_names(agent->plan));
+    TRY(sampling_plan_names(agent->plan));
     TRY(agent->settings->walks_heap ? check_room_to_walk(client) : NULL);
     TRY(ipc_greet(client));
     if (agent->settings->walks_heap && !runtime_has(client->runtime.major, RUNTIME_GIVES_HANDLES))
@@ -153,13 +143,7 @@ static struct error *start(struct backend *backend)
 
 static void explain(struct backend *backend, struct gaps *gaps)
 {
-    uint64_t lost = TAKE_AND_RESET(gaps->lost_events, 0);
-
-    if (lost > 0)
-        notify(backend->context->observer, NOTICE_WARNING,
-               "%s event%s lost, since clrlens could not keep up, so the figures are %s",
-               human_count(lost).text, lost == 1 ? " was" : "s were",
-               agent_of(backend)->settings->samples_malloc ? "unreliable" : "too low");
+    sampling_explain(agent_of(backend)->settings, gaps, backend->context->observer);
 }
 
 static void destroy(struct backend *backend)

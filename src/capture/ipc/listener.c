@@ -1,13 +1,12 @@
 #include "capture/ipc/listener.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "capture/ipc/acceptor.h"
+#include "capture/ipc/connection.h"
 #include "capture/ipc/exchange.h"
-#include "capture/ipc/unix_socket.h"
 
 #define ADVERTISE_MAGIC "ADVR_V1"
 #define ACCEPT_PAUSE (100 * MILLISECOND)
@@ -39,9 +38,7 @@ struct connection {
 
 struct ipc_listener {
     struct ipc_listener_options options;
-    char *path; /* NULL until the file is ours */
-    int socket;
-    int epoll; /* over the socket and the connections */
+    struct acceptor *acceptor;
     struct watcher watcher;
     int64_t paused_until; /* 0 while it accepts */
     pid_t ancestor;
@@ -71,18 +68,13 @@ static bool descends_from(pid_t pid, pid_t ancestor)
     return false;
 }
 
-static bool set_events(const struct ipc_listener *listener, int operation, int fd, uint32_t events)
-{
-    return epoll_ctl(listener->epoll, operation, fd, &(struct epoll_event){events}) == 0;
-}
-
 /* Gives up the descriptor. */
 static int release(struct ipc_listener *listener, struct connection *connection)
 {
     size_t later = (size_t)(vec_last(&listener->connections) - connection);
     int fd = connection->fd;
 
-    set_events(listener, EPOLL_CTL_DEL, fd, 0);
+    acceptor_forget(listener->acceptor, fd);
     memmove(connection, connection + 1, later * sizeof(*connection));
     listener->connections.count--;
     return fd;
@@ -106,16 +98,15 @@ static int accept_one(struct ipc_listener *listener)
 {
     if (listener->connections.count >= MAX_CONNECTIONS)
         return EMFILE;
-    CLEANUP(close_fd) int fd = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    CLEANUP(close_fd) int fd = acceptor_take(listener->acceptor);
     if (fd < 0)
         return errno;
 
-    struct connection new = {fd, .is_stranger = listener->ancestor &&
-                                                !descends_from(unix_peer(fd), listener->ancestor)};
+    struct connection new = {fd, .is_stranger =
+                                     listener->ancestor &&
+                                     !descends_from(connection_peer(fd), listener->ancestor)};
     if (new.is_stranger)
         make_room_for_stranger(listener);
-    if (!set_events(listener, EPOLL_CTL_ADD, fd, EPOLLIN))
-        return errno;
     CLEANUP(error_cleanup) struct error *no_memory = vec_push(&listener->connections, new);
     if (no_memory)
         return ENOMEM;
@@ -134,7 +125,7 @@ static void accept_some(struct ipc_listener *listener)
         errnum = accept_one(listener);
     bool pauses = errnum && errnum != EAGAIN;
     if (pauses || listener->paused_until)
-        set_events(listener, EPOLL_CTL_MOD, listener->socket, pauses ? 0 : EPOLLIN);
+        acceptor_pause(listener->acceptor, pauses);
     listener->paused_until = pauses ? deadline_after(ACCEPT_PAUSE) : 0;
 }
 
@@ -205,8 +196,10 @@ static struct error *answer(struct ipc_listener *listener, struct connection *co
 
 static void wake_at(struct ipc_listener *listener, int64_t deadline)
 {
-    watcher_start(&listener->watcher, listener->options.client.loop, listener->epoll, POLLIN,
-                  deadline);
+    int64_t latest = acceptor_deadline();
+
+    watcher_start(&listener->watcher, listener->options.client.loop,
+                  acceptor_fd(listener->acceptor), POLLIN, MIN(deadline, latest));
 }
 
 static void serve(struct watcher *watcher)
@@ -227,19 +220,8 @@ struct error *ipc_listener_create(const char *path, const struct ipc_listener_op
     CLEANUP(ipc_listener_cleanup) struct ipc_listener *listener = malloc(sizeof(*listener));
 
     TRY_ALLOC(listener);
-    *listener = (struct ipc_listener){*options, .socket = -1, .epoll = -1, .watcher = {serve}};
-    if (unix_probe(path) == ECONNREFUSED)
-        unlink(path);
-    int errnum = unix_listen(path, &listener->socket);
-    if (errnum == EADDRINUSE)
-        return error_hint(error_new("cannot listen on %s: something is there already", path),
-                          "Choose another path. If a runtime listens there, use PATH,connect.");
-    if (errnum)
-        return error_os(errnum, "cannot listen on %s", path);
-    TRY_ALLOC(listener->path = strdup(path));
-    if ((listener->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        !set_events(listener, EPOLL_CTL_ADD, listener->socket, EPOLLIN))
-        return error_os(errno, "cannot watch %s", path);
+    *listener = (struct ipc_listener){*options, .watcher = {serve}};
+    TRY(acceptor_create(path, &listener->acceptor));
     wake_at(listener, NO_DEADLINE);
     *created = TAKE(listener);
     return NULL;
@@ -266,16 +248,12 @@ void ipc_listener_cleanup(struct ipc_listener **variable)
     if (!listener->ancestor)
         finish_resuming(listener);
     watcher_stop(&listener->watcher);
-    if (listener->path)
-        unlink(listener->path);
-    close_fd(&listener->socket);
-    close_fd(&listener->epoll);
+    acceptor_cleanup(&listener->acceptor);
     vec_for_each (connection, &listener->connections)
         close(connection->fd);
     vec_deinit(&listener->connections);
     vec_deinit(&listener->are_resumes_due);
     interner_deinit(&listener->cookies);
-    free(listener->path);
     free(listener);
 }
 
@@ -312,5 +290,5 @@ bool ipc_listener_take(const struct ipc_client *client, int *fd)
 
 int ipc_listener_fd(const struct ipc_listener *listener)
 {
-    return listener->epoll;
+    return acceptor_fd(listener->acceptor);
 }
