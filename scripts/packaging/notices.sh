@@ -5,6 +5,13 @@
 # query ROOT ARGUMENT...: dpkg-query, for this machine ("") or for a sysroot.
 query() { dpkg-query --admindir "$1/var/lib/dpkg" "${@:2}"; }
 
+# package_line ROOT PACKAGE
+package_line() {
+    # shellcheck disable=SC2016 # these variables are dpkg-query's
+    query "$1" --show --showformat '${source:Package} ${source:Version} ' "$2"
+    echo "$1/usr/share/doc/${2%%:*}/copyright"
+}
+
 # linked_packages MAP: "SOURCE VERSION COPYRIGHT-FILE" for each source package that gave code.
 # The map names an archive's member only if it was taken.
 linked_packages() {
@@ -16,19 +23,21 @@ linked_packages() {
             [[ -z ${sysroot:-} || $file != "$(realpath "$sysroot")"/* ]] || root=$(realpath "$sysroot")
             owner=$(query "$root" --search "${file#"$root"}") ||
                 die "$file is linked in, but belongs to no package, so its licence is not known."
-            # shellcheck disable=SC2016 # these variables are dpkg-query's
-            query "$root" --show --showformat '${source:Package} ${source:Version} ' "${owner%%: *}"
-            echo "$root/usr/share/doc/${owner%%:*}/copyright"
+            package_line "$root" "${owner%%: *}"
         done | sort --stable --unique --key 1,1
 }
 
 heading() { printf '\n\n%s\n%s\n\n' "$1" "${1//?/=}"; }
 
-# library_notices MAP: what the LGPL asks, each package's notice, and the licences that they cite.
+# library_notices MAP [PREFACE [PACKAGE...]]: what the LGPL asks, the notice of each package in the
+# map or the arguments, and the licences that they cite.
 library_notices() {
-    local packages source release copyright licence cited=
+    local packages package source release copyright licence cited=
     packages=$(linked_packages "$1") || exit
-    sed "s/@VERSION@/${version:?}/g" scripts/packaging/notices.txt
+    for package in "${@:3}"; do
+        packages+=$'\n'$(package_line "" "$package")
+    done
+    sed "s/@VERSION@/${version:?}/g" "${2:-scripts/packaging/notices.txt}"
     # shellcheck source=/dev/null
     heading "Source packages of $(source /etc/os-release && echo "$PRETTY_NAME")"
     cut -d' ' -f1,2 --output-delimiter = <<<"$packages"

@@ -36,3 +36,31 @@ configure_windows() {
         cmake -S . -B "$1" -G Ninja -DCMAKE_TOOLCHAIN_FILE=cmake/mingw.cmake \
             -DCLRLENS_DLLS="$dlls" --no-warn-unused-cli "${@:2}" >/dev/null
 }
+
+# What the link map cannot show: headers that hold code, and the source of our table of characters.
+header_packages=(libc6-dev libutf8proc-dev libxxhash-dev)
+
+windows_notices() {
+    local package
+    library_notices "$1" scripts/packaging/notices-windows.txt "${header_packages[@]}"
+    for package in "${conda_packages[@]}"; do
+        heading "$package $(conda_record "$dlls" "$package" version), from conda-forge"
+        echo "Licence: $(conda_record "$dlls" "$package" license)"$'\n'
+        cat "$dlls/$package.licence"
+    done
+    viewer_notices
+}
+
+# make_zip BUILD: into $work/dist, with everything under a folder of the zip's own name.
+make_zip() {
+    local name=clrlens-${version:?}-windows-amd64
+    local folder=${work:?}/$name
+    mkdir "$folder"
+    x86_64-w64-mingw32-strip -o "$folder/clrlens.exe" "$1/clrlens.exe"
+    cp -r "$1"/*.dll README.md docs "$folder"
+    cp LICENSE "$folder/LICENSE.txt"
+    windows_notices "$1/clrlens.map" >"$folder/NOTICES.txt"
+    chmod -R u=rwX,go=rX "$folder"
+    find "$folder" -exec touch --date "@$SOURCE_DATE_EPOCH" {} +
+    (cd "$work" && find "$name" -type f | sort | TZ=UTC zip -qX9 "dist/$name.zip" -@)
+}

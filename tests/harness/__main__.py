@@ -12,6 +12,7 @@ from .programs import aot_program, oracle_dll, revisions_dll, shop_dll, workload
 from .runtimes import DEFAULT_MAJOR, USUAL_MAJORS, VERSIONS, Runtime, get_runtime
 from .targets import shop_tool, workload_tool
 from .tools import PEERS, get_oracle, get_peer
+from .wine import prepare_wine
 
 SAMPLES: dict[str, Callable[[Runtime], Tool]] = {
     "workloads": workload_tool, "shop": shop_tool, "orders": orders_tool}
@@ -29,6 +30,7 @@ def prepare() -> None:
     for name in PEERS:
         get_peer(name)
     compile_all()
+    prepare_wine()
 
 
 def find_tool(name: str, major: int) -> Tool:

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import platform
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -64,7 +66,7 @@ def under_wine(wine: Tool, *command: Argument) -> Tool:
 
 def need_exe() -> Path:
     if not EXE.exists():
-        raise Unavailable(f"{EXE} is missing; run scripts/package --arch windows")
+        raise Unavailable(f"{EXE} is missing; scripts/test builds it")
     return EXE
 
 
@@ -96,14 +98,24 @@ def windows_workloads(major: int) -> Path:
     return cached(f"windows/{dll.parent.name}-{VERSIONS[major]}", install) / "Workloads.exe"
 
 
+def dotnet_env(major: int) -> Environment:
+    """What Workloads.exe needs to find its runtime."""
+    return {"DOTNET_ROOT": windows_path(windows_workloads(major).parent)}
+
+
+def prepare_wine() -> None:
+    if platform.machine() == "x86_64" and shutil.which("wine"):
+        wine_env()
+        for major in WINDOWS_MAJORS:
+            windows_workloads(major)
+
+
 class WindowsWorkload(Target):
     """A scenario of samples/Workloads. Its `pid` is the one that Windows programs know it by."""
 
     def __init__(self, wine: Tool, major: int, *arguments: Argument, **options: Any) -> None:
-        program = windows_workloads(major)
-        root = {"DOTNET_ROOT": windows_path(program.parent)}
-        super().__init__(Tool([*wine.command, program], {**wine.env, **root}), *arguments,
-                         **options)
+        tool = Tool([*wine.command, windows_workloads(major)], {**wine.env, **dotnet_env(major)})
+        super().__init__(tool, *arguments, **options)
 
     def read_line(self) -> str:
         return super().read_line().rstrip("\r")
