@@ -1,4 +1,4 @@
-"""What `record --profile requests` costs a service, beside dotnet-trace's default profile."""
+"""What following requests costs a service, beside dotnet-trace's default profile."""
 
 import argparse
 import contextlib
@@ -11,7 +11,7 @@ from harness import CLRLENS, Shop, get_peer, get_runtime, wait_until
 from support import Report, Usage, interleave, scratch
 from support.shop import NO_SPINNING, serve
 
-NOTHING, OURS, PEER = "nothing", "clrlens record --profile requests", "dotnet-trace collect"
+NOTHING, LIGHT, FULL, PEER = "nothing", "requests-light", "requests", "dotnet-trace collect"
 
 
 @contextlib.contextmanager
@@ -20,10 +20,10 @@ def recorded(name: str, shop: Shop, trace: Path) -> Iterator[None]:
     if name == NOTHING:
         yield
         return
-    tool, words = ((CLRLENS, ["record", "--profile", "requests"]) if name == OURS
-                   else (get_peer("dotnet-trace"), ["collect"]))
+    tool, words = ((get_peer("dotnet-trace"), ["collect"]) if name == PEER
+                   else (CLRLENS, ["record", "--profile", name]))
     with tool.start(*words, "-p", shop.pid, "-o", trace, env=shop.peer_env) as job:
-        wait_until(trace.exists, name)
+        wait_until(trace.exists if name == PEER else lambda: "Recording" in job.stderr, name)
         yield
         job.stop()
 
@@ -34,7 +34,11 @@ def run(name: str, shop: Shop, trace: Path, count: int) -> float:
         serve(shop, count // 2)
         usage = Usage(shop.pid)
         serve(shop, count)
-        return 1e6 * usage.cost().cpu / count
+        cpu = usage.cost().cpu
+    if name in (LIGHT, FULL):
+        [row] = CLRLENS.rows("report", "requests", trace)
+        assert row["count"] == count + count // 2, row
+    return 1e6 * cpu / count
 
 
 def main() -> None:
@@ -49,12 +53,14 @@ def main() -> None:
     with scratch() as folder, Shop(runtime, env=NO_SPINNING) as shop:
         serve(shop, 4 * options.requests)  # until the JIT has finished
         runs = interleave({name: partial(run, name, shop, folder / "trace.nettrace",
-                                         options.requests) for name in (NOTHING, OURS, PEER)},
+                                         options.requests) for name in (NOTHING, LIGHT, FULL, PEER)},
                           options.repeats)
+    added = {name: median(cpu - plain for cpu, plain in zip(each, runs[NOTHING]))
+             for name, each in runs.items()}
     report.table(["A request to /products", "Process's CPU (µs)", "Added (µs)"],
-                 [[name, median(each),
-                   median(cpu - plain for cpu, plain in zip(each, runs[NOTHING]))]
-                  for name, each in runs.items()])
+                 [[name, median(each), added[name]] for name, each in runs.items()])
+    if runtime.major >= 9:  # earlier ones take a stack for every event
+        report.at_most("Microseconds that the light profile adds", added[LIGHT], 15)
     report.finish()
 
 

@@ -67,7 +67,7 @@ static char *mask_url(char *authority, const char *end)
 
 static bool is_flag(const char *text, const char *word_end)
 {
-    while (word_end > text && word_end[-1] && word_end[-1] != ' ')
+    while (word_end > text && !strchr(" =;", word_end[-1]))
         word_end--;
     return *word_end == '-';
 }
