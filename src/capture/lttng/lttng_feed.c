@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/lttng/ctf_copy.h"
+#include "capture/masking/masker.h"
 #include "formats/ctf/reader.h"
 #include "model/sorter.h"
 
@@ -29,6 +30,7 @@ struct lttng_feed {
     struct ctf_history history;
     /* Each CPU's stream is cut at a moment of its own, so a part's end overlaps the next. */
     struct sorter overlap;
+    struct masker masker;
 };
 
 static struct lttng_feed *lttng_of(struct feed *feed)
@@ -144,12 +146,13 @@ static struct error *next(struct feed *feed, struct event *event)
     TRY(TAKE(lttng->failure));
     while (!(found = sorter_take(&lttng->overlap)) && lttng->part)
         TRY(read_on(lttng));
-    if (found)
+    if (found) {
         *event = *found;
-    else if (feed->complete_until == INT64_MAX)
-        feed->state = FEED_ENDED;
-    else
+        return masker_apply(&lttng->masker, event);
+    }
+    if (feed->complete_until != INT64_MAX)
         return AGAIN;
+    feed->state = FEED_ENDED;
     return NULL;
 }
 
@@ -163,6 +166,7 @@ static void destroy(struct feed *feed)
     folder_deinit(&lttng->folder);
     ctf_history_deinit(&lttng->history);
     sorter_deinit(&lttng->overlap);
+    masker_deinit(&lttng->masker);
     buffer_deinit(&lttng->path);
     free(lttng);
 }
@@ -177,6 +181,7 @@ struct error *lttng_feed_create(const struct lttng_feed_options *options, struct
         .feed = {next, stop, destroy, "LTTng", FEED_RUNNING, .stops_first = true, .start = now},
         .options = *options,
         .timer = {take_turn},
+        .masker = {.keeps_data = options->is_unmasked},
     };
     timer_start(&lttng->timer, options->session->loop, now);
     *feed = &lttng->feed;

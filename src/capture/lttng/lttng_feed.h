@@ -19,6 +19,7 @@ struct lttng_feed_options {
     struct process process;
     struct source_options source;
     const char *kept_directory; /* may be NULL */
+    bool is_unmasked;
 };
 
 MUST_USE struct error *lttng_feed_create(const struct lttng_feed_options *options,

@@ -10,6 +10,7 @@ enum role {
     ROLE_UNKNOWN,
     ROLE_HARMLESS,
     ROLE_TEXTS,
+    ROLE_TAGS,      /* of a Meter, whose series would be one without them */
     ROLE_EXCEPTION, /* its type, and then its message */
     ROLE_DIAGNOSTIC,
 };
@@ -36,10 +37,9 @@ static enum role role_of(const struct event_type *type)
                                                                                   : ROLE_TEXTS;
     if (strcmp(type->provider, OWN_PROVIDER) == 0)
         return strcmp(type->name, "UnhandledException") == 0 ? ROLE_EXCEPTION : ROLE_HARMLESS;
-    return strcmp(type->provider, CLR_EVENTPIPE) == 0 ||
-                   strcmp(type->provider, METERS_PROVIDER) == 0
-               ? ROLE_TEXTS
-               : ROLE_HARMLESS;
+    if (strcmp(type->provider, METERS_PROVIDER) == 0)
+        return ROLE_TAGS;
+    return strcmp(type->provider, CLR_EVENTPIPE) == 0 ? ROLE_TEXTS : ROLE_HARMLESS;
 }
 
 bool type_may_hold_secrets(const struct event_type *type)
@@ -55,6 +55,16 @@ static void mask_message(char *type, size_t size)
 
     if (start < size && glob_match_any(of_databases, type))
         mask_quoted_data(type + start, strlen(type + start), strstr(type, "Sqlite") ? "\"" : "\"'");
+}
+
+/* Numbers lie among the texts, so a semicolon alone says nothing. */
+static bool has_connection_string(const char *texts, size_t size)
+{
+    for (const char *text = texts; text < texts + size; text += strlen(text) + 1) {
+        if (strchr(strchr(text, '=') ?: "", ';'))
+            return true;
+    }
+    return false;
 }
 
 /* The payload is read as one text with a byte for each of its units, numbers and all. */
@@ -74,7 +84,9 @@ static struct error *mask_in_place(struct masker *masker, struct event *event, e
         count = first + 1 + strlen(text->data + first + 1);
     if (role == ROLE_EXCEPTION)
         mask_message(text->data, count);
-    mask_credentials(text->data, count);
+    /* A driver names its pool by the connection string. */
+    if (role != ROLE_TAGS || has_connection_string(text->data, count))
+        mask_credentials(text->data, count);
     if (!memchr(text->data, '*', count))
         return NULL;
 

@@ -40,7 +40,7 @@
 
 /* "Record" gives an activity its tags, but does not have the service's own exporter send it. */
 #define DRIVER_RULE(source)                                                                        \
-    "[AS]" source "/-Record:-Id=SpanId;CommandTags=TagObjects.*Enumerate\r\n"
+    "[AS]" source "/-Record:-Id=SpanId;CommandTags=TagObjects.*Enumerate;Status\r\n"
 #define DRIVER_RULES                                                                               \
     DRIVER_RULE("Npgsql")                                                                          \
     DRIVER_RULE("MySqlConnector")                                                                  \

@@ -209,6 +209,7 @@ static struct error *start(struct backend *backend)
         .process = first_target(backend)->process,
         .source = {lttng->stacks.catalog},
         .kept_directory = lttng->settings->kept_directory,
+        .is_unmasked = lttng->plan->is_unmasked,
     };
     struct feed *feed;
 

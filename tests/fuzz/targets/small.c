@@ -9,6 +9,7 @@
 #include "base/match.h"
 #include "base/units.h"
 #include "capture/lttng/probe_sites.h"
+#include "capture/masking/masker.h"
 #include "capture/perf/translator.h"
 #include "capture/process/mappings.h"
 #include "capture/process/memory.h"
@@ -90,6 +91,21 @@ static void read_providers(struct cursor input)
     eventpipe_encode(
         &(struct eventpipe_request){plan.providers.all.items, plan.providers.all.count},
         COLLECT_NEWEST, &request);
+}
+
+/* Text, which is masked as a message, and as the arguments of DiagnosticSource. */
+static void read_secrets(struct cursor input)
+{
+    static const struct event_type types[] = {{1, CLR_RUNTIME, "ExceptionThrown"},
+                                              {2, DIAGNOSTIC_SOURCE, "Event"}};
+    CLEANUP(masker_deinit) struct masker masker = {.rewrites_diagnostics = true};
+    CLEANUP(buffer_deinit) struct buffer payload = {0};
+
+    while (cursor_left(&input) > 0)
+        buffer_u16(&payload, cursor_u8(&input));
+    for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+        must(masker_apply(&masker, &(struct event){&types[i], .size = (uint32_t)payload.size,
+                                                   .payload = (uint8_t *)payload.data}));
 }
 
 static void read_stop_condition(struct cursor input)
@@ -287,7 +303,7 @@ void fuzz(struct cursor input)
         ['a'] = read_archive,        ['c'] = read_counters,   ['e'] = read_elf,
         ['f'] = read_flags,          ['k'] = read_kallsyms,   ['n'] = read_names,
         ['p'] = read_process,        ['q'] = read_quantities, ['r'] = read_perf_records,
-        ['s'] = read_stop_condition, ['v'] = read_providers,
+        ['s'] = read_stop_condition, ['v'] = read_providers,  ['m'] = read_secrets,
     };
     void (*read)(struct cursor) = readers[cursor_u8(&input)];
 

@@ -168,7 +168,28 @@ TEST(an_event_of_diagnostic_source_keeps_only_what_is_known)
     assert_memory_equal(event.payload, expected.data, expected.size);
 }
 
-RUN_TESTS(cmocka_unit_test(literals_go_and_names_stay),
+TEST(a_meters_tags_stay_unless_they_hold_a_connection_string)
+{
+    static const struct event_type type = {1, METERS_PROVIDER, "GaugeValuePublished"};
+    static const struct change changes[] = {
+        {"username=zoë,token=usd"},
+        {"pool=Host=h;Username=zoë,state=idle", "pool=Host=h;Username=***,state=idle"},
+    };
+    CLEANUP(masker_deinit) struct masker masker = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
+        CLEANUP(buffer_deinit) struct buffer payload = {0};
+        CLEANUP(buffer_deinit) struct buffer expected = {0};
+        utf16_from_utf8(&payload, changes[i].before);
+        utf16_from_utf8(&expected, changes[i].after ?: changes[i].before);
+        struct event event = {&type, .size = payload.size, .payload = (uint8_t *)payload.data};
+        assert_ok(masker_apply(&masker, &event));
+        assert_memory_equal(event.payload, expected.data, expected.size);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_meters_tags_stay_unless_they_hold_a_connection_string),
+          cmocka_unit_test(literals_go_and_names_stay),
           cmocka_unit_test(a_literal_whose_end_is_in_doubt_takes_the_rest_with_it),
           cmocka_unit_test(no_text_in_a_literal_gets_out),
           cmocka_unit_test(credentials_are_masked_in_place),

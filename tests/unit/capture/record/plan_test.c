@@ -130,7 +130,10 @@ TEST(requests_and_database_share_a_provider_in_either_order)
         assert_ok(plan_add_profiles(&plan, lists[i]));
         const char *rules = provider_list_find(&plan.providers, DIAGNOSTIC_SOURCE)->arguments;
         assert_non_null(strstr(rules, "EndpointMatched"));
-        assert_non_null(strstr(rules, "CommandExecuting"));
+        const char *command = strstr(rules, "CommandExecuting");
+        assert_true(command && !strstr(command + 1, "CommandExecuting"));
+        assert_non_null(strstr(rules, "DataSource"));
+        assert_true(plan_needs_sifting(&plan));
         assert_ptr_equal(strchr(rules + strlen(RULES_OPENING), '"'), rules + strlen(rules) - 1);
         assert_true(provider_list_find(&plan.providers, CLR_RUNTIME)->keywords &
                     KEYWORD_CONTENTION);
