@@ -61,5 +61,9 @@ public class AccountsController(Store store, Partners partners) : ControllerBase
 
     /// <summary>Pauses every request that is under way.</summary>
     [HttpGet("archive/tidy")]
-    public void TidyArchive() => GC.Collect(2, GCCollectionMode.Forced, true, compacting: true);
+    public int TidyArchive()
+    {
+        GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        return archive.Count;
+    }
 }

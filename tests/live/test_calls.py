@@ -146,7 +146,9 @@ def test_an_activity_id_leads_from_a_request_to_its_events(clrlens, trace):
 
 
 @pytest.mark.parametrize("profile", [
-    "requests-light", pytest.param("requests", marks=pytest.mark.wide),
+    pytest.param("requests-light", marks=pytest.mark.runtimes(10)),
+    pytest.param("requests-light", marks=[pytest.mark.wide, pytest.mark.runtimes(8, 9, 11)]),
+    pytest.param("requests", marks=pytest.mark.wide),
     pytest.param("database,requests-light,requests", marks=pytest.mark.wide)])
 def test_three_slow_requests_among_300_lead_the_report(clrlens, on_sqlite, tmp_path, profile):
     path, has_lines = tmp_path / "trace", profile != "requests-light"
@@ -171,6 +173,16 @@ def test_three_slow_requests_among_300_lead_the_report(clrlens, on_sqlite, tmp_p
     row = one(clrlens.rows("report", "requests", path, "--by", "call"), target=SUM)
     assert row["calls_per_request"] == 200 and (ITEMS in (row["place"] or "")) == has_lines
     assert not holds_secret(path)
+
+
+@pytest.mark.wide
+def test_requests_that_the_end_cuts_off_are_not_the_slowest(clrlens, on_sqlite, tmp_path):
+    path = tmp_path / "trace"
+    with Load(on_sqlite.port, [SIGN_IN], connections=8):
+        clrlens.run("record", "-p", on_sqlite.pid, "-o", path, "--profile", "requests",
+                    "--duration", "2s")
+    requests = clrlens.rows("report", "requests", path, "--by", "request")
+    assert requests[0]["finished"] and not all(row["finished"] for row in requests)
 
 
 @pytest.mark.wide

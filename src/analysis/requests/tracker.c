@@ -8,6 +8,9 @@
 #include "base/units.h"
 #include "clr/providers.h"
 
+/* From the last event that a runtime records to the first of its rundown. */
+#define STOPPING_TIME (300 * MILLISECOND)
+
 /* clang-format off */
 #define DIAGNOSTIC_FIELDS {"SourceName", "EventName", "Arguments"}
 /* clang-format on */
@@ -61,6 +64,7 @@ struct request_tracker {
     struct request_filter filter;
     bool follows_threads;
     int64_t latest_loss;
+    int64_t latest_progress; /* of any request */
 };
 
 static void slot_deinit(struct slot *slot)
@@ -181,6 +185,7 @@ static struct error *on_activity_change(void *context, const struct event *event
         return NULL;
     memcpy(&id, event->payload, sizeof(id));
     tracker->follows_threads = true;
+    tracker->latest_progress = event->time;
     return move_thread(tracker, event, handle_of(tracker, event, &id));
 }
 
@@ -209,7 +214,7 @@ static struct error *on_request_start(void *context, const struct event *event,
 
     struct slot *slot = &tracker->slots.items[index];
     slot->serial = tracker->serial = tracker->serial + 1 ?: 1;
-    slot->idle_since = slot->request.start = event->time;
+    tracker->latest_progress = slot->idle_since = slot->request.start = event->time;
     slot->request.activity = *event->activity;
     slot->request.tid = event->tid;
     slot->request.process = event->process;
@@ -277,6 +282,7 @@ static struct error *on_request_stop(void *context, const struct event *event,
     if (!slot)
         return NULL;
     slot->request.is_finished = true;
+    ((struct request_tracker *)context)->latest_progress = event->time;
     return hand_over(context, slot, event->time);
 }
 
@@ -527,12 +533,17 @@ const struct sampler *request_tracker_sampler(const struct request_tracker *trac
     return tracker->sampler;
 }
 
-/* One whose stop may have been lost would pass for a request that hangs. */
+/*
+ * One whose stop may have been lost would pass for a request that hangs. And with the time that the
+ * recording took to stop, those that were under way would pass for the slowest.
+ */
 struct error *request_tracker_finish(struct request_tracker *tracker)
 {
+    int64_t end = MAX(tracker->latest_progress, trace_end(tracker->trace) - STOPPING_TIME);
+
     vec_for_each (slot, &tracker->slots) {
         if (slot->serial && slot->request.start > tracker->latest_loss)
-            TRY(hand_over(tracker, slot, trace_end(tracker->trace)));
+            TRY(hand_over(tracker, slot, end));
     }
     return NULL;
 }
