@@ -53,8 +53,8 @@ def main() -> None:
     with scratch() as folder, Shop(runtime, env=NO_SPINNING) as shop:
         serve(shop, 4 * options.requests)  # until the JIT has finished
         runs = interleave({name: partial(run, name, shop, folder / "trace.nettrace",
-                                         options.requests) for name in (NOTHING, LIGHT, FULL, PEER)},
-                          options.repeats)
+                                         options.requests)
+                           for name in (NOTHING, LIGHT, FULL, PEER)}, options.repeats)
     added = {name: median(cpu - plain for cpu, plain in zip(each, runs[NOTHING]))
              for name, each in runs.items()}
     report.table(["A request to /products", "Process's CPU (µs)", "Added (µs)"],

@@ -234,6 +234,19 @@ def test_the_rules_of_another_tool_add_nothing(clrlens, on_sqlite, tmp_path):
 
 
 @pytest.mark.wide
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_a_service_that_dies_leaves_its_requests(clrlens, start_orders, tmp_path, is_killed):
+    orders, path = start_orders(), tmp_path / "trace"
+    with clrlens.start("record", "-p", orders.pid, "-o", path, "--profile", "requests") as job:
+        job.wait_for_output("Recording")
+        send(orders, "/checkout/1", times=8, connections=1)
+        orders.kill() if is_killed else orders.begin("/crash/unhandled")
+        job.wait(None)
+    assert clrlens.rows("report", "findings", path)[0]["kind"] == "crash"
+    assert one(clrlens.rows("report", "requests", path, "--by", "call"), target="/tax")["count"] > 4
+
+
+@pytest.mark.wide
 def test_a_launched_service_is_followed(clrlens, runtime, tmp_path):
     path = tmp_path / "trace"
     with Partners() as partners, clrlens.start(

@@ -171,24 +171,27 @@ static struct error *judge_repetition(const struct inquiry *inquiry,
     finding.weight = repeated->repeating_time;
     finding.next.options = reword("the grouping by call");
     return findings_add(&report->findings, &finding,
-                        "%s repeats %s %s%s. From the first to the last that takes %s, or %.0f%% "
-                        "of the request.",
+                        "%s repeats %s %s%s. The calls take %s, and with what lies between them "
+                        "%.0f%% of the request.",
                         endpoint->name, target, buffer_string(&times), caller,
                         human_duration(time).text,
-                        100 * repeated->repeating_time / MAX(repeated->repeating_request_time, 1));
+                        100 * repeated->repeating_span / MAX(repeated->repeating_request_time, 1));
 }
 
-/* Gives the time of the costliest. */
+/* Says whether one of them accounts for the endpoint's time. */
 static struct error *judge_repetitions(const struct inquiry *inquiry,
-                                       const struct endpoint *endpoint, double *time)
+                                       const struct endpoint *endpoint, bool *is_explained)
 {
+    double time = choose_causes(inquiry, endpoint, FINISHED).time;
     const struct dependency *repeated = NULL;
 
-    *time = 0;
+    *is_explained = false;
     for (size_t i = 0; i < JUDGED_REPETITIONS; i++) {
         if (!(repeated = find_greatest(inquiry, endpoint, repeating_time, repeated)))
             break;
-        *time = MAX(*time, repeated->repeating_time);
+        /* Much of what lies between them is the cost of making them, but not any amount. */
+        *is_explained |=
+            repeated->repeating_span >= time / 2 && repeated->repeating_time >= time / 4;
         TRY(judge_repetition(inquiry, endpoint, repeated));
     }
     return NULL;
@@ -263,12 +266,11 @@ static struct error *judge_slow(const struct inquiry *inquiry, const struct endp
 
 struct error *judge_endpoint(const struct inquiry *inquiry, const struct endpoint *endpoint)
 {
-    double repetition;
+    bool is_explained;
 
     TRY(judge_stuck(inquiry, endpoint));
-    TRY(judge_repetitions(inquiry, endpoint, &repetition));
-    if (endpoint_percentile(endpoint, 50) >= SLOW_REQUEST &&
-        repetition < choose_causes(inquiry, endpoint, FINISHED).time / 2)
+    TRY(judge_repetitions(inquiry, endpoint, &is_explained));
+    if (endpoint_percentile(endpoint, 50) >= SLOW_REQUEST && !is_explained)
         TRY(judge_slow(inquiry, endpoint));
     return judge_outliers(inquiry, endpoint);
 }

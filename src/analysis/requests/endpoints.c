@@ -5,7 +5,8 @@
 #define LONG_SILENCE SECOND
 
 enum {
-    MAX_ENDPOINTS = 1000, /* paths that match no route may be as many as the requests */
+    MAX_ENDPOINTS = 1000,      /* paths that match no route may be as many as the requests */
+    STATUS_OF_WEBSOCKET = 101, /* which is one request for all its messages */
 };
 
 struct error *causes_add(struct causes *causes, uint32_t endpoint, enum request_class class,
@@ -131,13 +132,15 @@ static struct error *keep(struct endpoints *endpoints, struct endpoint *endpoint
 }
 
 static struct error *add_finished_calls(struct dependency *dependency,
-                                        const struct call_tally *calls, int64_t request_duration)
+                                        const struct call_tally *calls,
+                                        const struct request *request)
 {
     dependency->finished_count += calls->count;
     dependency->busy_time += (double)calls->busy_time;
-    if (calls->count >= MANY_CALLS) {
-        dependency->repeating_time += (double)period_length(calls->span);
-        dependency->repeating_request_time += (double)request_duration;
+    if (calls->count >= MANY_CALLS && request->status != STATUS_OF_WEBSOCKET) {
+        dependency->repeating_time += (double)calls->busy_time;
+        dependency->repeating_span += (double)period_length(calls->span);
+        dependency->repeating_request_time += (double)elapsed(request->start, request->end);
     }
     TRY(vec_push(&dependency->busy_times, calls->busy_time));
     return vec_push(&dependency->counts, (int64_t)calls->count);
@@ -165,7 +168,7 @@ static struct error *add_calls(struct endpoints *endpoints, uint32_t endpoint,
     dependency->longest = MAX(dependency->longest, calls->longest);
     if (calls->is_under_way && class_of(request, duration) == CLASS_STUCK)
         dependency->stuck_time += (double)calls->busy_time;
-    return request->is_finished ? add_finished_calls(dependency, calls, duration) : NULL;
+    return request->is_finished ? add_finished_calls(dependency, calls, request) : NULL;
 }
 
 struct error *endpoints_add_request(void *context, const struct request *request)

@@ -71,8 +71,11 @@ struct dependency {
     double busy_time;
     duration_list busy_times; /* one for each request, like the next */
     duration_list counts;
-    double repeating_time;         /* from the first call to the last, where they are MANY_CALLS */
-    double repeating_request_time; /* all the time of those requests */
+
+    /* And these of those that make MANY_CALLS. */
+    double repeating_time;         /* in the calls */
+    double repeating_span;         /* from the first to the last */
+    double repeating_request_time; /* all of it */
 };
 
 /* What a cause's key is grouped by. Its stack is a site. */
