@@ -8,6 +8,9 @@
 #define CLR_SAMPLE_PROFILER "Microsoft-DotNETCore-SampleProfiler"
 #define CLR_EVENTPIPE "Microsoft-DotNETCore-EventPipe"
 
+/* .NET Native has a provider of its own for CLR_RUNTIME's events, which are read under that name. */
+#define CLR_NATIVE "Microsoft-Windows-DotNETNative"
+
 /* These two are for the runtime's own developers. Their events pass through as bytes. */
 #define CLR_PRIVATE "Microsoft-Windows-DotNETRuntimePrivate"
 #define RUNTIME_COUNTERS "System.Runtime"
@@ -87,5 +90,6 @@ enum clr_level {
     (KEYWORD_GC | KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_NGEN | RUNDOWN_AT_END |                   \
      KEYWORD_IL_TO_NATIVE_MAP | RUNDOWN_CODE_SYMBOLS)
 
-/* The name of the runtime's provider that ETW knows by this GUID, or NULL. */
+/* ETW knows the runtime's providers by GUIDs. Both of these give NULL for any other provider. */
 const char *clr_provider_with_guid(const struct guid *guid);
+const struct guid *clr_guid_of_provider(const char *name);

@@ -259,20 +259,10 @@ static struct error *read_event(const struct provider *provider, const struct el
 
 static struct error *read_guid(const struct element *element, struct guid *guid)
 {
-    static const uint8_t places[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
     const char *text;
-    size_t count = 0;
 
     TRY(require(element, "guid", &text));
-    const char *at = text + (*text == '{');
-    for (; count < sizeof(places) && isxdigit((uint8_t)at[0]) && isxdigit((uint8_t)at[1]);
-         count++) {
-        guid->bytes[places[count]] = (uint8_t)strtoul((char[]){at[0], at[1], 0}, NULL, 16);
-        at += 2 + (at[2] == '-');
-    }
-    if (count == sizeof(places) && strcmp(at, *text == '{' ? "}" : "") == 0)
-        return NULL;
-    return at_line(element, error_new("'%s' is no GUID", text));
+    return guid_parse(text, guid) ? NULL : at_line(element, error_new("'%s' is no GUID", text));
 }
 
 static struct error *read_provider(const struct element *element, const struct definitions *strings,

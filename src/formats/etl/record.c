@@ -1,5 +1,7 @@
 #include "formats/etl/record.h"
 
+#include <ctype.h>
+
 enum {
     MARK_EVENT = 0xc0, /* in the fourth byte */
     MARK_MESSAGE = 0x90,
@@ -39,6 +41,20 @@ static const struct header_form {
     [0x12] = {80, RECORD_MODERN, 4},  [0x13] = {80, RECORD_MODERN, 8},
 };
 
+bool guid_parse(const char *text, struct guid *guid)
+{
+    static const uint8_t places[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    const char *at = text + (*text == '{');
+    size_t count = 0;
+
+    for (; count < sizeof(places) && isxdigit((uint8_t)at[0]) && isxdigit((uint8_t)at[1]);
+         count++) {
+        guid->bytes[places[count]] = (uint8_t)strtoul((char[]){at[0], at[1], 0}, NULL, 16);
+        at += 2 + (at[2] == '-');
+    }
+    return count == sizeof(places) && strcmp(at, *text == '{' ? "}" : "") == 0;
+}
+
 bool etl_is_record_start(const uint8_t *bytes)
 {
     return bytes[3] == MARK_MESSAGE ||
@@ -74,17 +90,8 @@ static void read_classic(const uint8_t *header, struct etl_record *record)
     record->descriptor.version = header[6];
 }
 
-/* Returns whether another follows. */
-static bool read_extension(struct etl_record *record)
+void etl_record_extend(struct etl_record *record, unsigned type, struct cursor data)
 {
-    struct cursor *bytes = &record->payload;
-    uint16_t padded_size = cursor_u16(bytes);
-    uint16_t type = cursor_u16(bytes);
-    bool is_continued = cursor_u16(bytes) & 1;
-    uint16_t size = cursor_u16(bytes);
-    struct cursor data = cursor_slice(bytes, size);
-
-    cursor_take(bytes, (uint64_t)padded_size - size - 4 * sizeof(uint16_t));
     if (type == EXTENSION_RELATED_ACTIVITY) {
         record->related_activity = (const void *)cursor_take(&data, sizeof(struct guid));
     } else if (type == EXTENSION_STACK32 || type == EXTENSION_STACK64) {
@@ -96,6 +103,20 @@ static bool read_extension(struct etl_record *record)
     } else if (type == EXTENSION_TRAITS) {
         record->traits = data;
     }
+}
+
+/* Returns whether another follows. */
+static bool read_extension(struct etl_record *record)
+{
+    struct cursor *bytes = &record->payload;
+    uint16_t padded_size = cursor_u16(bytes);
+    uint16_t type = cursor_u16(bytes);
+    bool is_continued = cursor_u16(bytes) & 1;
+    uint16_t size = cursor_u16(bytes);
+    struct cursor data = cursor_slice(bytes, size);
+
+    cursor_take(bytes, (uint64_t)padded_size - size - 4 * sizeof(uint16_t));
+    etl_record_extend(record, type, data);
     return is_continued;
 }
 

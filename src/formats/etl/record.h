@@ -18,6 +18,9 @@ static inline bool guid_equals(const struct guid *a, const struct guid *b)
     return memcmp(a, b, sizeof(*a)) == 0;
 }
 
+/* False unless the text is a GUID, with or without braces. */
+bool guid_parse(const char *text, struct guid *guid);
+
 enum record_kind {
     RECORD_KERNEL,  /* it has no provider, and its id is a KERNEL_ID() */
     RECORD_CLASSIC, /* its id is its opcode */
@@ -55,6 +58,9 @@ struct etl_record {
     struct cursor schema; /* these two are TraceLogging's */
     struct cursor traits;
 };
+
+/* Notes an item of a modern record's extended data. One of no interest changes nothing. */
+void etl_record_extend(struct etl_record *record, unsigned type, struct cursor data);
 
 /* Whether these four bytes can begin a record. */
 bool etl_is_record_start(const uint8_t *bytes);

@@ -3,10 +3,6 @@
 #include <assert.h>
 
 #include "base/limits.h"
-#include "base/units.h"
-
-/* The user's half is walked only when the thread leaves the kernel, which may take a while. */
-#define LONGEST_WAIT (30 * SECOND)
 
 enum {
     CLAIMS = 1 << 19 /* more than the events that a sorter holds */
@@ -129,7 +125,7 @@ struct error *stack_joiner_add_event(struct stack_joiner *joiner, struct event e
     if (type->role != ROLE_IMAGE_NOTE)
         TRY(map_put(&joiner->by_moment, moment(event.time, event.tid), claim->ticket));
     TRY(sorter_add(&joiner->waiting, &event, false));
-    sorter_release_until(&joiner->waiting, event.time - LONGEST_WAIT);
+    stack_joiner_advance(joiner, event.time);
     return NULL;
 }
 

@@ -11,10 +11,11 @@
 #include "formats/etl/types.h"
 #include "model/sorter.h"
 
-/* Set the first two members, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct stack_joiner {
     struct catalog *catalog;
     const struct etl_session *session;
+    int64_t longest_wait;
     VEC(struct stack_definition) definitions;
     bool are_definitions_sorted;
     struct sorter waiting; /* each with its claim's ticket in place of a stack */
@@ -44,6 +45,12 @@ MUST_USE struct error *stack_joiner_add_stack(struct stack_joiner *joiner,
 
 /* The next event that has waited long enough, or NULL. Take them all before adding another. */
 MUST_USE struct error *stack_joiner_take(struct stack_joiner *joiner, const struct event **event);
+
+/* Says that all records up to this time have been added. */
+static inline void stack_joiner_advance(struct stack_joiner *joiner, int64_t time)
+{
+    sorter_release_until(&joiner->waiting, time - joiner->longest_wait);
+}
 
 static inline void stack_joiner_finish(struct stack_joiner *joiner)
 {

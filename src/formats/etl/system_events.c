@@ -118,6 +118,20 @@ static const struct {
     {ETL_KERNEL_FILE, KERNEL_FILE, GUID_OF(0xedd08927, 0x9cc4, 0x4e65, 0xb970, 0xc2560fb5c289)},
 };
 
+static const struct {
+    enum group group;
+    struct guid guid;
+} kernel_groups[] = {
+    {SESSION, GUID_OF(0x68fdd900, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3)},
+    {PROCESS, GUID_OF(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c)},
+    {FILE_IO, GUID_OF(0x90cbdc39, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3)},
+    {THREAD, GUID_OF(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c)},
+    {CONFIGURATION, GUID_OF(0x01853a65, 0x418f, 0x4f36, 0xaefc, 0xdc0f1d2fd235)},
+    {PROFILE, GUID_OF(0xce1dbfb4, 0x137e, 0x4da6, 0x87b0, 0x3f59aa102cbc)},
+    {IMAGE, GUID_OF(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518)},
+    {STACK, GUID_OF(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3)},
+};
+
 /* The last row that is not too new for an event describes it. */
 static const struct system_row {
     enum group group;
@@ -247,6 +261,24 @@ void describe_system_event(const struct etl_descriptor *descriptor, struct event
             type->id = KERNEL_ID(providers[i].group - IMAGE_NOTES, descriptor->opcode);
         describe_in_group(providers[i].group, descriptor->id, type, role);
     }
+}
+
+int kernel_group_of(const struct guid *guid)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(kernel_groups); i++) {
+        if (guid_equals(&kernel_groups[i].guid, guid))
+            return kernel_groups[i].group;
+    }
+    return -1;
+}
+
+struct guid kernel_group_guid(unsigned group)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(kernel_groups); i++) {
+        if (kernel_groups[i].group == group)
+            return kernel_groups[i].guid;
+    }
+    return (struct guid){0};
 }
 
 /* The idle thread is at work when it serves a deferred call or an interrupt. */
