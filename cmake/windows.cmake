@@ -33,4 +33,4 @@ list(TRANSFORM dlls PREPEND ${CLRLENS_DLLS}/Library/bin/)
 file(COPY ${dlls} DESTINATION ${PROJECT_BINARY_DIR})
 set(libraries -static -Wl,--stack,8388608,--no-insert-timestamp -L${PROJECT_BINARY_DIR}
               -Wl,-Bdynamic,-l:sqlite3.dll,-l:libexpat.dll,-Bstatic z pthread supc++
-              advapi32 ntdll shell32 ws2_32)
+              advapi32 bcrypt ntdll shell32 tdh ws2_32)

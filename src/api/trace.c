@@ -105,7 +105,7 @@ static struct error *attach(pid_t pid, const struct clrlens_attach_options *give
     trace->live.buffer_bytes = options.buffersize;
     trace->caller.observer = &trace->relay.observer;
     TRY(init_input(trace, options.flags, TRACE_STACKS));
-    TRY(live_events_init(&trace->session, &trace->input, &trace->filters, &trace->live,
+    TRY(live_events_init(&trace->session, &trace->input, &trace->filters, &trace->live, NULL,
                          &trace->caller));
     trace->session.never_waits = true;
     TRY(observer_check(&trace->relay.observer));

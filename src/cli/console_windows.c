@@ -2,6 +2,11 @@
 
 #include "base/windows/command_line.h"
 #include "base/windows/win32.h"
+#include "capture/etw/session.h"
+
+enum {
+    MILLISECONDS_TO_FINISH = 3500
+};
 
 static struct observer *interrupted;
 static atomic_bool catches_interrupts;
@@ -36,13 +41,17 @@ static void restore_modes(void)
 static BOOL WINAPI on_control(DWORD event)
 {
     if (!catches_interrupts) {
+        etw_stop_own_session();
         restore_modes();
         return FALSE;
     }
     observer_cancel(interrupted);
     /* After any other event, Windows ends the program when this returns, or after five seconds. */
-    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT)
+    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT) {
+        Sleep(MILLISECONDS_TO_FINISH);
+        etw_stop_own_session();
         Sleep(INFINITE);
+    }
     return TRUE;
 }
 

@@ -8,7 +8,8 @@
 #define CLR_SAMPLE_PROFILER "Microsoft-DotNETCore-SampleProfiler"
 #define CLR_EVENTPIPE "Microsoft-DotNETCore-EventPipe"
 
-/* .NET Native has a provider of its own for CLR_RUNTIME's events, which are read under that name. */
+/* .NET Native has a provider of its own for CLR_RUNTIME's events, which are read under that name.
+ */
 #define CLR_NATIVE "Microsoft-Windows-DotNETNative"
 
 /* These two are for the runtime's own developers. Their events pass through as bytes. */

@@ -5,6 +5,8 @@
 #include "capture/agent/heap_walk.h"
 #include "capture/agent/image.h"
 #include "capture/agent/load.h"
+#include "capture/etw/heap_walk.h"
+#include "capture/etw/session.h"
 #include "capture/ipc/commands.h"
 #include "capture/precautions.h"
 #include "capture/process/assemblies.h"
@@ -14,6 +16,7 @@
 #include "jobs/aot_heap.h"
 #include "jobs/heap_input.h"
 #include "jobs/live_snapshot.h"
+#include "model/heap_assembly.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
@@ -29,6 +32,7 @@ struct capture {
     const struct symbol_settings *symbols;
     struct heap_progress *progress;
     int64_t next_progress;
+    bool takes_etw;
 };
 
 static void capture_deinit(struct capture *capture)
@@ -114,6 +118,11 @@ static bool may_have_agent(const struct ipc_client *client)
     return system_has_agent && !client->is_native_aot;
 }
 
+static bool takes_etw(const struct heap_capture_settings *settings, const struct ipc_client *client)
+{
+    return settings->route == ROUTE_ETW || (settings->route == ROUTE_AUTO && client->lacks_pipe);
+}
+
 /*
  * The agent comes first on .NET 11 too. The blocking buffer loses nothing either, but it would keep
  * the process paused for as long as clrlens is stopped.
@@ -121,6 +130,12 @@ static bool may_have_agent(const struct ipc_client *client)
 static struct error *walk(const struct heap_capture_settings *settings, struct ipc_client *client,
                           struct heap_sink *sink)
 {
+    if (takes_etw(settings, client)) {
+        notify(client->observer, NOTICE_INFO, "Walking the heap through ETW%s",
+               client->lacks_pipe ? ", since the process has no diagnostics pipe" : "");
+        announce_pause(client, client->process.private_bytes);
+        return etw_walk_heap(client, &settings->walk, sink);
+    }
     if (settings->route != ROUTE_EVENTPIPE &&
         (settings->route != ROUTE_AUTO || may_have_agent(client))) {
         CLEANUP(agent_walk_deinit) struct agent_walk agent = {0};
@@ -175,24 +190,40 @@ static struct error *finish_graph(struct capture *capture, const struct process 
                                graph);
 }
 
+/* ETW does not say when it lost something, so any loss may have been of the walk. */
+static struct error *mark_untimed_losses(const struct source_info *info, struct heap_graph *graph)
+{
+    uint64_t events = info->lost_events, buffers = info->damaged_parts;
+
+    if (events == 0 && buffers == 0)
+        return NULL;
+    return heap_mark_incomplete(graph, "ETW lost %s event%s and %s whole buffer%s",
+                                human_count(events).text, plural(events), human_count(buffers).text,
+                                plural(buffers));
+}
+
 static struct error *build(struct capture *capture, const struct ipc_client *client,
                            struct heap_graph *graph)
 {
     const struct heap_sink *sink = &capture->sink;
-    const char *remedy = reword("A larger buffer lets the process hold the whole walk.");
+    const char *remedy = capture->takes_etw
+                             ? reword("A larger buffer lets ETW hold the whole walk.")
+                             : reword("A larger buffer lets the process hold the whole walk.");
+    bool has_lost =
+        sink->info.lost_events > 0 || (capture->takes_etw && sink->info.damaged_parts > 0);
 
     if (heap_builder_progress(capture->builder).objects == 0)
         return error_hint(
             error_new("%s sent no heap walk", client->label), "%s",
-            sink->info.lost_events
-                ? remedy
-                : "It may be starting, shutting down, or in a no-GC region. Try again.");
+            has_lost ? remedy
+                     : "It may be starting, shutting down, or in a no-GC region. Try again.");
     notify(capture->observer, NOTICE_PROGRESS, "Building the graph");
     TRY(finish_graph(capture, &client->process, graph));
+    TRY(capture->takes_etw ? mark_untimed_losses(&sink->info, graph) : NULL);
     TRY(aot_heap_name_live(&client->process, capture->symbols, graph));
     if (graph->why_incomplete)
         notify(capture->observer, NOTICE_WARNING, "the dump is incomplete: %s. %s",
-               graph->why_incomplete, sink->info.lost_events ? remedy : "Its counts are too low.");
+               graph->why_incomplete, has_lost ? remedy : "Its counts are too low.");
     else
         warn_of_unnamed_types(graph, capture->observer);
     return NULL;
@@ -205,7 +236,8 @@ static struct error *walk_and_build(const struct heap_capture_settings *settings
     struct capture capture = {{.follow = follow, .work_ahead = work_ahead},
                               .observer = client->observer,
                               .symbols = &settings->symbols,
-                              .progress = settings->progress};
+                              .progress = settings->progress,
+                              .takes_etw = takes_etw(settings, client)};
 
     TRY(check_walk(settings, client));
 
@@ -259,6 +291,8 @@ static struct error *take_best_route(const struct heap_capture_settings *setting
 static struct error *dump(const struct heap_capture_settings *settings, struct ipc_client *client,
                           struct heap_graph *graph)
 {
+    if (takes_etw(settings, client))
+        return walk_and_build(settings, client, graph);
     TRY(greet(client));
     if (settings->route == ROUTE_SNAPSHOT)
         TRY(read_snapshot(settings, client, graph));
@@ -273,7 +307,11 @@ static struct error *dump(const struct heap_capture_settings *settings, struct i
 struct error *heap_connect(struct live **live, const struct heap_capture_settings *settings,
                            struct caller *caller)
 {
-    TRY(live_create(&(struct live_options){&settings->live, caller, .keeps_off_stdout = true},
+    bool may_take_etw = settings->route == ROUTE_ETW || settings->route == ROUTE_AUTO;
+
+    TRY(settings->route == ROUTE_ETW ? etw_check_system() : NULL);
+    TRY(live_create(&(struct live_options){&settings->live, caller, .keeps_off_stdout = true,
+                                           .can_do_without_pipe = may_take_etw},
                     live));
     if (settings->live.duration && !caller->command)
         return error_usage(reword("a duration needs a command to launch"));

@@ -11,7 +11,8 @@ enum heap_route {
     ROUTE_AUTO,
     ROUTE_AGENT,
     ROUTE_EVENTPIPE,
-    ROUTE_SNAPSHOT
+    ROUTE_SNAPSHOT,
+    ROUTE_ETW
 };
 
 struct heap_capture_settings {

@@ -1,6 +1,7 @@
 #include "jobs/live_events.h"
 
 #include "base/match.h"
+#include "session/backends/etw.h"
 #include "session/backends/eventpipe.h"
 
 static struct error *await_more(struct live_events *events)
@@ -58,22 +59,26 @@ static struct error *enable_named_providers(struct plan *plan, const char *names
     return NULL;
 }
 
-static struct error *plan_from_filters(struct plan *plan, const struct trace_settings *filters)
+static struct error *plan_from_filters(struct plan *plan, const struct trace_settings *filters,
+                                       bool has_other_sources)
 {
     for (size_t i = 0; i < filters->providers.count; i++)
         TRY(enable_named_providers(plan, filters->providers.items[i]));
 
-    bool has_only_runtime = plan->providers.all.count == 0;
+    bool has_only_runtime = plan->providers.all.count == 0 && !has_other_sources;
     for (size_t i = 0; i < filters->events.count; i++)
         TRY(plan_add_events(plan, filters->events.items[i], has_only_runtime));
-    return plan_is_empty(plan) ? plan_add_profiles(plan, "dotnet-common") : NULL;
+    return plan_is_empty(plan) && !has_other_sources ? plan_add_profiles(plan, "dotnet-common")
+                                                     : NULL;
 }
 
 struct error *live_events_init(struct live_events *events, struct trace_input *input,
                                const struct trace_settings *filters,
-                               const struct live_settings *settings, struct caller *caller)
+                               const struct live_settings *settings,
+                               const struct kernel_settings *kernel, struct caller *caller)
 {
     struct plan *plan = &events->plan;
+    bool takes_etw = settings->route == VIA_ETW;
     bool has_stacks = input->need >= TRACE_STACKS;
     const struct runtime_feed_options options = {
         .plan = plan,
@@ -92,12 +97,19 @@ struct error *live_events_init(struct live_events *events, struct trace_input *i
         &(struct live_options){settings, caller, .takes_several = true, .keeps_off_stdout = true},
         &events->live));
     TRY(live_settings_plan(settings, caller->observer, plan));
-    TRY(plan_from_filters(plan, filters));
-    if (input->is_filtered && plan_has_only_known_events(plan))
-        TRY(filter_review(input->filter, NULL));
+    TRY(plan_from_filters(plan, filters,
+                          takes_etw &&
+                              (kernel_is_asked_for(kernel) || filters->files.manifests.count > 0)));
     plan->rundown = has_stacks ? RUNDOWN_ONLY_OPENING : RUNDOWN_NEVER;
     plan->without_stacks = !has_stacks;
-    TRY(live_add(events->live, eventpipe_backend_create(&options)));
+    if (takes_etw)
+        TRY(etw_backend_add(events->live,
+                            &(struct etw_backend_options){plan, options.source, kernel,
+                                                          &filters->files.manifests}));
+    else
+        TRY(live_add(events->live, eventpipe_backend_create(&options)));
+    if (input->is_filtered && plan_has_only_known_events(plan))
+        TRY(filter_review(input->filter, NULL));
     TRY(live_connect(events->live));
     TRY(live_start(events->live));
     input->source = &events->source;
@@ -116,6 +128,8 @@ void live_events_deinit(struct live_events *events)
 
 void live_events_finish(struct live_events *events)
 {
+    /* Lost events have had their place among the others, but whole buffers have none. */
+    events->caller->is_incomplete |= live_explain_gaps(events->live, 0);
     type_filter_warn_silent(&events->type_filter, events->caller->observer);
     live_finish(events->live);
 }

@@ -4,6 +4,7 @@
 #include "base/pin.h"
 #include "capture/record/type_filter.h"
 #include "jobs/trace_input.h"
+#include "session/backends/perf.h"
 #include "session/live.h"
 
 /* Zero-initialised, it may be deinitialised. */
@@ -21,10 +22,12 @@ struct live_events {
 /*
  * Enables what the live flags ask for, and what the filter flags name. The input's `source` gives
  * only those events, and borrows this. Its `log` is flushed whenever the process goes quiet.
+ * `kernel` is only for ETW, and otherwise may be NULL.
  */
 MUST_USE struct error *live_events_init(struct live_events *events, struct trace_input *input,
                                         const struct trace_settings *filters,
                                         const struct live_settings *settings,
+                                        const struct kernel_settings *kernel,
                                         struct caller *caller);
 
 /* Do this before the input's own. */

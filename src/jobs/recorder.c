@@ -16,6 +16,7 @@
 #include "clr/os_events.h"
 #include "jobs/annotator.h"
 #include "model/marks.h"
+#include "session/backends/etw.h"
 #include "session/backends/eventpipe.h"
 #include "session/live.h"
 
@@ -55,12 +56,13 @@ static void recorder_deinit(struct recorder *recorder)
 /* The agent and LTTng trace one process, and keep stacks by their numbers in the catalog. */
 static bool keeps_stacks(const struct recorder_settings *settings)
 {
-    return settings->sampling.is_asked_for || settings->lttng.route == VIA_LTTNG;
+    return settings->sampling.is_asked_for || settings->live.route == VIA_LTTNG;
 }
 
 static bool has_other_feeds(const struct recorder_settings *settings)
 {
-    return kernel_is_asked_for(&settings->kernel) || keeps_stacks(settings);
+    return kernel_is_asked_for(&settings->kernel) || keeps_stacks(settings) ||
+           settings->live.route == VIA_ETW;
 }
 
 static bool is_copy(const struct recorder *recorder)
@@ -82,7 +84,7 @@ static struct error *make_plan(struct recorder *recorder)
     for (size_t i = 0; i < settings->events.count; i++)
         TRY(plan_add_events(plan, settings->events.items[i], true));
     if (!plan_is_empty(plan) || kernel_is_asked_for(&settings->kernel) ||
-        settings->sampling.is_asked_for)
+        settings->sampling.is_asked_for || settings->manifests.count > 0)
         return NULL;
     TRY(plan_add_profiles(plan, DEFAULT_PROFILES));
     return provider_list_add(
@@ -115,11 +117,15 @@ static struct error *add_backends(struct recorder *recorder)
         .resumes = !settings->live.leaves_suspended,
     };
 
+    if (settings->live.route == VIA_ETW)
+        return etw_backend_add(recorder->live, &(struct etw_backend_options){plan, options.source,
+                                                                             &settings->kernel,
+                                                                             &settings->manifests});
     TRY(live_add(recorder->live, eventpipe_backend_create(&options)));
     if (kernel_is_asked_for(&settings->kernel))
         TRY(live_add(recorder->live,
                      perf_backend_create(&settings->kernel, plan, &recorder->catalog)));
-    if (settings->lttng.route == VIA_LTTNG)
+    if (settings->live.route == VIA_LTTNG)
         TRY(live_add(recorder->live,
                      lttng_backend_create(&settings->lttng, plan, &recorder->catalog)));
     return NULL;

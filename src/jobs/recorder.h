@@ -13,7 +13,8 @@ struct recorder_settings {
     struct kernel_settings kernel;
     struct lttng_settings lttng;
     struct sampling_settings sampling;
-    struct words events; /* globs for those of the runtime */
+    struct words events;    /* globs for those of the runtime */
+    struct words manifests; /* paths, for ETW */
     enum rundown_choice rundown;
     const char *output; /* NULL names the file after the program and the time */
     uint64_t ring_size;

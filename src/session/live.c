@@ -48,6 +48,7 @@ struct live {
     int64_t stop_at;
     int64_t interrupted_at; /* 0 if it was not */
     size_t untraced_count;  /* of runtimes that were only resumed */
+    bool needs_pipe;
     char several_label[32];
 };
 
@@ -85,6 +86,7 @@ struct error *live_create(const struct live_options *options, struct live **crea
                     .mixer = {&live->context.loop, .any_order = options->any_order}},
         .caller = caller,
         .stop_at = NO_DEADLINE,
+        .needs_pipe = !options->can_do_without_pipe && options->settings->route != VIA_ETW,
     };
     live->context.launch = (struct launch_request){
         .command = caller->command,
@@ -217,7 +219,10 @@ static struct error *find_processes(struct live *live)
     for (size_t i = 0; i < MAX(settings->pids.count, 1); i++) {
         CLEANUP(ipc_client_deinit) struct ipc_client client = new_client(live);
         CLEANUP(free_pointer) char *port = NULL;
-        TRY(target_find(settings, i, &client, &port));
+        struct error *error = target_find(settings, i, &client, &port);
+        if (client.lacks_pipe && !live->needs_pipe)
+            error_destroy(TAKE(error));
+        TRY(error);
         TRY(port ? listen_on(live, port) : add_target(live, client));
         client.has_socket = false;
     }

@@ -26,7 +26,8 @@ struct live_options {
     bool takes_several;    /* pids */
     bool keeps_off_stdout; /* a command's output, since ours carries data */
     bool hides_command_io;
-    bool any_order; /* of a lone feed's events, which then come as they are stored */
+    bool can_do_without_pipe; /* as the route VIA_ETW always can */
+    bool any_order;           /* of a lone feed's events, which then come as they are stored */
 };
 
 /* Checks the settings. */

@@ -9,7 +9,8 @@
 bool live_settings_are_given(const struct live_settings *settings)
 {
     return settings->providers.count > 0 || settings->profiles.count > 0 || settings->keywords ||
-           settings->level || settings->buffer_bytes || settings->duration || settings->follows;
+           settings->level || settings->buffer_bytes || settings->duration || settings->follows ||
+           settings->route != VIA_EVENTPIPE;
 }
 
 static void warn_of_deadlock(const struct plan *plan)
@@ -29,6 +30,7 @@ struct error *live_settings_plan(const struct live_settings *settings, struct ob
                                  struct plan *plan)
 {
     plan->observer = observer;
+    plan->providers.takes_guids = settings->route == VIA_ETW;
     plan->buffer_bytes = settings->buffer_bytes ?: DEFAULT_BUFFER;
     plan->blocking = settings->buffering == BUFFER_BLOCKS;
     plan->without_guard = settings->without_agent;

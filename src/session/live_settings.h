@@ -6,9 +6,17 @@
 #include "capture/record/plan.h"
 #include "session/target.h"
 
+/* What carries the events. */
+enum live_route {
+    VIA_EVENTPIPE,
+    VIA_LTTNG,
+    VIA_ETW
+};
+
 /* Zero-initialised, it has the defaults. */
 struct live_settings {
     struct target_settings target;
+    enum live_route route;
     struct words providers;
     struct words profiles;
     const char *keywords;

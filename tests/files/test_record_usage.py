@@ -21,6 +21,8 @@ from harness import Tool, wait_until
     (["--ring", "100"], "too small"),
     (["--ring", "1MB", "-o", "-"], "regular file"),
     (["-p", "1"], "not both"),
+    (["--via", "etw"], "for Windows only"),
+    (["--manifest", "shop.man"], "needs --via etw"),
 ])
 def test_a_mistake_is_found_before_the_command_runs(clrlens, tmp_path, flags, words):
     result = clrlens.run("record", *flags, "--", "touch", "ran", code=2, cwd=tmp_path)

@@ -13,10 +13,6 @@
 #define BUFFER_BYTES (16 * MB)
 #define WATCHING_TIME (400 * MILLISECOND)
 
-enum {
-    ASSEMBLY_IS_COLLECTIBLE = 0x8
-};
-
 static const struct eventpipe_provider loader = {CLR_RUNTIME, KEYWORD_LOADER, LEVEL_INFORMATIONAL};
 static const struct eventpipe_request loader_events = {&loader, 1, BUFFER_BYTES};
 
@@ -181,7 +177,14 @@ static struct error *collect(struct ipc_client *client, const struct subscriptio
     return read_signs(&watching, FINALIZING_TIME, signs, has_unloaded);
 }
 
-static struct error *refuse(const struct ipc_client *client, bool is_forced)
+void tell_of_collecting_first(const struct ipc_client *client)
+{
+    notify(client->observer, NOTICE_INFO,
+           "Collecting first, since %s has assemblies that it may be about to unload",
+           client->label);
+}
+
+struct error *refuse_while_unloading(const struct ipc_client *client, bool is_forced)
 {
     struct error *error =
         error_refused("%s keeps unloading assemblies, and could crash if its heap were walked now",
@@ -202,14 +205,12 @@ struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_force
     TRY(find_collectibles(client, &has_collectibles, is_unloading));
     if (!has_collectibles)
         return NULL;
-    notify(client->observer, NOTICE_INFO,
-           "Collecting first, since %s has assemblies that it may be about to unload",
-           client->label);
+    tell_of_collecting_first(client);
     for (int collections = 0, quiet = 0; quiet < QUIET_COLLECTIONS; collections++) {
         bool has_unloaded;
 
         if (collections == MOST_COLLECTIONS)
-            return refuse(client, is_forced);
+            return refuse_while_unloading(client, is_forced);
         /* In a process that unloads assemblies, one that is new may be about to go too. */
         TRY(collect(client, *is_unloading ? any_sign : unloads, &has_unloaded));
         *is_unloading |= has_unloaded;

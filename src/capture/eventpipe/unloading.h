@@ -4,6 +4,10 @@
 
 #include "capture/eventpipe/session.h"
 
+enum {
+    ASSEMBLY_IS_COLLECTIBLE = 0x8 /* among its AssemblyFlags */
+};
+
 /* Looks for a moment whether a process loads or unloads collectible assemblies. May be zero. */
 struct unloading_watch {
     bool has_seen;
@@ -29,3 +33,7 @@ uint64_t rundown_without_compiled_code(uint64_t keywords, unsigned runtime_major
  */
 MUST_USE struct error *eventpipe_await_unloading(struct ipc_client *client, bool is_forced,
                                                  bool *is_unloading);
+
+/* The words of that, for any route. With `is_forced`, the second only warns. */
+void tell_of_collecting_first(const struct ipc_client *client);
+MUST_USE struct error *refuse_while_unloading(const struct ipc_client *client, bool is_forced);

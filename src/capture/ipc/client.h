@@ -45,6 +45,7 @@ struct ipc_client {
     bool has_socket;               /* on Linux; the cleanup helper can then reach the runtime too */
     int socket_file;               /* O_PATH */
     struct pipe_name pipe;         /* on Windows, in place of those two */
+    bool lacks_pipe;               /* opening it failed only for that, so ETW can still reach it */
     struct ipc_listener *listener; /* borrowed; without a socket or a pipe */
     struct guid cookie;            /* by which the listener knows this runtime */
     unsigned newest_collect;       /* the CollectTracing that it last accepted, or 0 */

@@ -2,23 +2,26 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "base/wording.h"
 #include "capture/ipc/connection.h"
 #include "capture/process/socket.h"
+
+static struct error *no_pipe(const struct ipc_client *client)
+{
+    return error_hint(
+        error_refused("%s has no diagnostics pipe", client->label), "%s %s",
+        "Only .NET Core 3.1 and later have one, and not with DOTNET_EnableDiagnostics=0. "
+        "'clrlens ps' lists the .NET processes.",
+        reword("Events can be had without one, through ETW."));
+}
 
 struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)
 {
     TRY(process_read(pid, &client->process));
     ipc_client_label(client);
     client->pipe = runtime_pipe_name(pid);
-    if (pipe_exists(client->pipe.text))
-        return NULL;
-    struct error *error = error_hint(
-        error_refused("%s has no diagnostics pipe", client->label),
-        "Only .NET Core 3.1 and later have one, and not with DOTNET_EnableDiagnostics=0. "
-        "'clrlens ps' lists the .NET processes.");
-    if (error->kind == ERROR_REFUSED)
-        error->errnum = ENOENT;
-    return error;
+    client->lacks_pipe = !pipe_exists(client->pipe.text);
+    return client->lacks_pipe ? no_pipe(client) : NULL;
 }
 
 struct error *ipc_client_open_path(struct ipc_client *client, const char *path)
@@ -41,6 +44,8 @@ struct error *ipc_connect_directly(struct ipc_client *client, int *connection)
     CLEANUP(close_fd) int fd = pipe_connect(client->pipe.text);
     int errnum = fd < 0 ? errno : 0;
 
+    if (client->lacks_pipe)
+        return no_pipe(client);
     /* Between two connections, a runtime may have no pipe for a moment. */
     if (errnum == EBUSY || (errnum == ENOENT && process_refresh(&client->process)))
         return AGAIN;

@@ -5,13 +5,15 @@
 #include "capture/masking/sql.h"
 #include "capture/masking/text.h"
 #include "clr/providers.h"
+#include "formats/etl/system_events.h"
 
 enum role {
     ROLE_UNKNOWN,
     ROLE_HARMLESS,
     ROLE_TEXTS,
-    ROLE_TAGS,      /* of a Meter, whose series would be one without them */
-    ROLE_EXCEPTION, /* its type, and then its message */
+    ROLE_LAST_TEXTS, /* they end the payload, and may begin at an odd byte */
+    ROLE_TAGS,       /* of a Meter, whose series would be one without them */
+    ROLE_EXCEPTION,  /* its type, and then its message */
     ROLE_DIAGNOSTIC,
 };
 
@@ -28,8 +30,19 @@ void masker_deinit(struct masker *masker)
     buffer_deinit(&masker->masked);
 }
 
+/* Under ETW, these have the command line. */
+static bool describes_process(const struct event_type *type)
+{
+    if (strcmp(type->provider, ETL_KERNEL) == 0)
+        return starts_with(type->name, "Process");
+    return starts_with(type->provider, CLR_RUNTIME) &&
+           starts_with(type->name, "RuntimeInformation");
+}
+
 static enum role role_of(const struct event_type *type)
 {
+    if (describes_process(type))
+        return ROLE_LAST_TEXTS;
     if (strcmp(type->provider, CLR_RUNTIME) == 0)
         return strcmp(type->name, "ExceptionThrown") == 0 ? ROLE_EXCEPTION : ROLE_HARMLESS;
     if (strcmp(type->provider, DIAGNOSTIC_SOURCE) == 0)
@@ -71,11 +84,11 @@ static bool has_connection_string(const char *texts, size_t size)
 static struct error *mask_in_place(struct masker *masker, struct event *event, enum role role)
 {
     struct buffer *text = &masker->text;
-    size_t count = event->size / 2;
+    size_t start = role == ROLE_LAST_TEXTS ? event->size % 2 : 0, count = event->size / 2;
 
     buffer_clear(text);
     for (size_t i = 0; i < count; i++)
-        buffer_u8(text, (uint8_t)MIN(load_u16(event->payload + 2 * i), UINT8_MAX));
+        buffer_u8(text, (uint8_t)MIN(load_u16(event->payload + start + 2 * i), UINT8_MAX));
     if (count == 0 || text->failed)
         return buffer_check(text);
 
@@ -95,7 +108,7 @@ static struct error *mask_in_place(struct masker *masker, struct event *event, e
     TRY(buffer_check(&masker->payload));
     for (size_t i = 0; i < count; i++) {
         if (text->data[i] == '*')
-            memcpy(masker->payload.data + 2 * i, "*", 2);
+            memcpy(masker->payload.data + start + 2 * i, "*", 2);
     }
     event->payload = (const uint8_t *)masker->payload.data;
     return NULL;

@@ -22,6 +22,21 @@ static bool is_dotnet_host(const char *name)
     return strcasecmp(name, "dotnet") == 0 || strcasecmp(name, "dotnet.exe") == 0;
 }
 
+struct error *program_name_in_catalog(const struct process *process, struct catalog *catalog,
+                                      uint32_t machine)
+{
+    struct program program;
+    CLEANUP(error_cleanup)
+    struct error *unseen = program_describe(process, &catalog->arena, &program);
+    uint32_t number;
+
+    if (unseen || process->inner_pid == 0)
+        return NULL;
+    TRY(catalog_intern_process(catalog, machine, (uint32_t)process->inner_pid, &number));
+    catalog->processes.items[number].name = program.name;
+    return NULL;
+}
+
 const char *program_name(const struct buffer *words, struct arena *arena)
 {
     const char *word = buffer_string(words);

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "capture/process/process.h"
+#include "model/catalog.h"
 
 struct program {
     pid_t pid;
@@ -17,6 +18,10 @@ struct program {
 /* The texts live in the arena. */
 MUST_USE struct error *program_describe(const struct process *process, struct arena *arena,
                                         struct program *program);
+
+/* A file that we write has no other way to name its processes before their end. */
+MUST_USE struct error *program_name_in_catalog(const struct process *process,
+                                               struct catalog *catalog, uint32_t machine);
 
 /* What `dotnet [OPTIONS] FILE.dll` or any other command runs. `words` each end with a NUL. */
 const char *program_name(const struct buffer *words, struct arena *arena);

@@ -6,6 +6,7 @@
 #include "capture/record/profiles.h"
 #include "clr/keywords.h"
 #include "clr/os_events.h"
+#include "formats/etl/system_events.h"
 #include "model/marks.h"
 
 void plan_deinit(struct plan *plan)
@@ -120,7 +121,7 @@ static const struct eventpipe_provider *given_runtime(const struct plan *plan)
 
 static bool is_from_kernel(const struct event_type *type)
 {
-    static const char *const providers[] = {OS_SAMPLES, OS_SYSTEM, OS_PROVIDER, NULL};
+    static const char *const providers[] = {OS_SAMPLES, OS_SYSTEM, OS_PROVIDER, ETL_KERNEL, NULL};
 
     return glob_match_any(providers, type->provider);
 }

@@ -7,13 +7,10 @@
 #include "base/match.h"
 #include "base/wording.h"
 #include "clr/keywords.h"
+#include "formats/etl/record.h"
 
 #define LINE_BREAK "\r\n"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-
-enum {
-    GUID_LENGTH = 36
-};
 
 void provider_list_deinit(struct provider_list *list)
 {
@@ -150,16 +147,21 @@ static const char *as_runtime_spells(const char *name)
     return name;
 }
 
-static struct error *parse_provider(char *entry, struct eventpipe_provider *provider)
+static struct error *parse_provider(char *entry, bool takes_guids,
+                                    struct eventpipe_provider *provider)
 {
     enum clr_level level = LEVEL_INFORMATIONAL;
+    struct guid guid;
 
     *provider = (struct eventpipe_provider){.name = as_runtime_spells(trim(strsep(&entry, ":")))};
     if (!*provider->name)
         return error_usage("a provider has no name");
-    if (strspn(provider->name, HEX_DIGITS "-") == GUID_LENGTH)
-        return error_hint(error_usage("'%s' is a GUID", provider->name),
-                          "The runtime knows providers only by name.");
+    if (guid_parse(provider->name, &guid)) {
+        if (!takes_guids)
+            return error_hint(error_usage("'%s' is a GUID", provider->name),
+                              "The runtime knows providers only by name.");
+        provider->name = clr_provider_with_guid(&guid) ?: provider->name;
+    }
     if (!entry) {
         /* With no keywords an EventSource drops events. One of the runtime's is an order to it. */
         provider->keywords = UINT64_MAX;
@@ -196,7 +198,7 @@ struct error *provider_list_parse(struct provider_list *list, const char *text)
         entry = trim(entry);
         if (!*entry)
             continue;
-        TRY(parse_provider(entry, &provider));
+        TRY(parse_provider(entry, list->takes_guids, &provider));
         TRY(provider_list_add(list, provider));
     }
     return NULL;

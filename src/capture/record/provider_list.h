@@ -12,6 +12,7 @@
 struct provider_list {
     VEC(struct eventpipe_provider) all;
     struct arena texts;
+    bool takes_guids; /* in place of names, as ETW does */
 };
 
 void provider_list_deinit(struct provider_list *list);

@@ -94,23 +94,6 @@ static struct continuation then_advance(struct runtime_feed *runtime)
     return (struct continuation){advance, runtime};
 }
 
-/* A file that we write has no other way to name its processes before their end. */
-static struct error *name_process(struct runtime_feed *runtime)
-{
-    uint32_t pid = (uint32_t)runtime->client->process.inner_pid;
-    struct catalog *catalog = runtime->options.source.catalog;
-    struct program program;
-    uint32_t process;
-
-    CLEANUP(error_cleanup)
-    struct error *unseen = program_describe(&runtime->client->process, &catalog->arena, &program);
-    if (unseen || pid == 0)
-        return NULL;
-    TRY(catalog_intern_process(catalog, runtime->options.source.machine, pid, &process));
-    catalog->processes.items[process].name = program.name;
-    return NULL;
-}
-
 static struct error *begin_guard(struct runtime_feed *runtime)
 {
     const struct runtime_feed_options *options = &runtime->options;
@@ -161,7 +144,8 @@ static struct error *begin_main(struct runtime_feed *runtime)
         return error_hint(error_refused("%s cannot block instead of dropping", client->label),
                           reword("That takes .NET 11, and a process that already runs. A larger "
                                  "buffer makes loss less likely."));
-    TRY(name_process(runtime));
+    TRY(program_name_in_catalog(&client->process, options->source.catalog,
+                                options->source.machine));
     TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major,
                           assess_risk(runtime)));
     TRY(session_plan_check(&runtime->plan, client));

@@ -8,9 +8,19 @@ struct settings {
     struct trace_settings trace;
     struct print_settings print;
     struct live_settings live;
+    struct kernel_settings kernel;
     bool shows_stacks;
     size_t frames;
 };
+
+static struct error *flag_route(const struct flag *flag, const char *text, void *setting)
+{
+    int choice;
+
+    TRY(flag_choice(flag, text, &choice));
+    *(enum live_route *)setting = choice ? VIA_ETW : VIA_EVENTPIPE;
+    return NULL;
+}
 
 static const struct flag flags[] = {
     {.group = trace_flags, .offset = offsetof(struct settings, trace)},
@@ -20,6 +30,13 @@ static const struct flag flags[] = {
      "how many frames of a stack text shows; 0 for all"},
     {.group = event_print_flags, .offset = offsetof(struct settings, print)},
     {.group = live_flags, .offset = offsetof(struct settings, live)},
+    {"via", 0, "eventpipe|etw", flag_route, offsetof(struct settings, live.route),
+     "what carries a TARGET's events (default eventpipe); etw is for Windows",
+     (const char *const[]){"eventpipe", "etw", NULL}},
+    {"cpu", 0, NULL, flag_switch, offsetof(struct settings, kernel.cpu),
+     "with --via etw: also the kernel's samples of running threads"},
+    {"os", 0, NULL, flag_switch, offsetof(struct settings, kernel.os),
+     "with --via etw: also the kernel's processes, images and files"},
     {0},
 };
 
@@ -59,7 +76,8 @@ static struct error *print_live(struct live_events *events, struct trace_input *
 {
     const struct settings *settings = invocation->settings;
 
-    TRY(live_events_init(events, input, &settings->trace, &settings->live, &invocation->caller));
+    TRY(live_events_init(events, input, &settings->trace, &settings->live, &settings->kernel,
+                         &invocation->caller));
     notify(invocation->observer, NOTICE_INFO, "Listening to %s. Ctrl-C stops.",
            live_label(events->live));
     TRY(print_events(input, settings));
@@ -92,7 +110,8 @@ static struct error *run_on_file(struct invocation *invocation)
 
 static struct error *run(struct invocation *invocation)
 {
-    const struct live_settings *live = &((const struct settings *)invocation->settings)->live;
+    const struct settings *settings = invocation->settings;
+    const struct live_settings *live = &settings->live;
     bool has_target = invocation->arguments.launch || target_is_given(&live->target);
 
     if (has_target == (invocation->arguments.operands.count > 0))
@@ -100,6 +119,9 @@ static struct error *run(struct invocation *invocation)
     if (!has_target && live_settings_are_given(live))
         return error_hint(error_usage("flags that choose what to record need a TARGET"),
                           "To pick from a file, use --event, --provider, --from and --to.");
+    if (kernel_is_asked_for(&settings->kernel) && live->route != VIA_ETW)
+        return error_hint(error_usage("--cpu and --os need --via etw"),
+                          "'clrlens record' has them on Linux too.");
     return has_target ? run_on_target(invocation) : run_on_file(invocation);
 }
 

@@ -29,6 +29,11 @@ static const struct flag flags[] = {
      "record the runtime's events with these names, such as 'Exception*'"},
     {.group = recorder_flags, .offset = offsetof(struct settings, recorder)},
     {.group = kernel_flags, .offset = offsetof(struct settings, recorder.kernel)},
+    {"via", 0, "eventpipe|lttng|etw", flag_choice, offsetof(struct settings, recorder.live.route),
+     "what carries the runtime's events (default eventpipe); lttng is for Linux, etw for Windows",
+     (const char *const[]){"eventpipe", "lttng", "etw", NULL}},
+    {"manifest", 0, "FILE", flag_words, offsetof(struct settings, recorder.manifests),
+     "with --via etw: also record the providers of this ETW manifest; may be repeated"},
     {.group = lttng_flags, .offset = offsetof(struct settings, recorder.lttng)},
     {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, recorder.rundown),
      "=false records nothing for the sake of naming frames"},
@@ -63,11 +68,13 @@ static struct error *check_backends(const struct recorder_settings *settings)
 
     if (settings->kernel.frequency && !settings->kernel.cpu)
         return error_usage("--frequency needs --cpu");
-    if (lttng->route == VIA_LTTNG &&
+    if (settings->manifests.count > 0 && settings->live.route != VIA_ETW)
+        return error_usage("--manifest needs --via etw");
+    if (settings->live.route == VIA_LTTNG &&
         (settings->live.follows || settings->live.target.pids.count > 1))
         return error_hint(error_usage("--via lttng records one process"),
                           "Record each alone, and use 'clrlens merge'.");
-    if (lttng->route == VIA_LTTNG)
+    if (settings->live.route == VIA_LTTNG)
         return NULL;
     if (lttng->native)
         return error_hint(error_usage("--native needs --via lttng"),

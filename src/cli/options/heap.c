@@ -3,11 +3,8 @@
 #include "cli/options/options.h"
 
 static const char *const routes[] = {
-    [ROUTE_AUTO] = "auto",
-    [ROUTE_AGENT] = "agent",
-    [ROUTE_EVENTPIPE] = "eventpipe",
-    [ROUTE_SNAPSHOT] = "snapshot",
-    NULL,
+    [ROUTE_AUTO] = "auto",         [ROUTE_AGENT] = "agent", [ROUTE_EVENTPIPE] = "eventpipe",
+    [ROUTE_SNAPSHOT] = "snapshot", [ROUTE_ETW] = "etw",     NULL,
 };
 
 static struct error *flag_buffer_size(const struct flag *flag, const char *text, void *setting)
@@ -24,10 +21,12 @@ const struct flag heap_flags[] = {
      "dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it"},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
      "auto (the default) takes the first of these that works: snapshot pauses the process only to "
-     "fork it; agent takes next to no memory in it; eventpipe loads no code into it",
+     "fork it; agent takes next to no memory in it; eventpipe loads no code into it; "
+     "etw, on Windows, needs no diagnostics pipe",
      routes},
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
-     "the most that EventPipe may buffer inside the process (default: enough for its heap)"},
+     "the most that EventPipe may buffer inside the process (default: enough for its heap), or ETW "
+     "outside it (default 1024)"},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
      "go ahead even if the walk may not fit in the process's memory, or may crash it"},
     {.group = assembly_flags, .offset = SETTING(symbols)},

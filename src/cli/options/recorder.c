@@ -66,9 +66,6 @@ const struct flag kernel_flags[] = {
 #define LTTNG(name) offsetof(struct lttng_settings, name)
 
 const struct flag lttng_flags[] = {
-    {"via", 0, "eventpipe|lttng", flag_choice, LTTNG(route),
-     "what carries the runtime's events (default eventpipe)",
-     (const char *const[]){"eventpipe", "lttng", NULL}},
     {"native", 0, NULL, flag_switch, LTTNG(native),
      "with --via lttng, as root: native frames too in the stacks of events"},
     {"keep-ctf", 0, "DIR", flag_string, LTTNG(kept_directory),

@@ -6,7 +6,7 @@ const struct flag file_flags[] = {
     {"offset", 0, "FILE=TIME", flag_words, offsetof(struct file_settings, offsets),
      "move the events of one of several files by this much, such as b.nettrace=-1.5s"},
     {"manifest", 0, "FILE", flag_words, offsetof(struct file_settings, manifests),
-     "decode an ETL file's events with this ETW manifest; may be repeated"},
+     "decode ETW's events with this manifest; may be repeated"},
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "formats/etl/descriptions.h"
 
+#include <strings.h>
+
 #include "base/limits.h"
 #include "base/match.h"
 
@@ -50,6 +52,18 @@ const char *descriptions_provider(const struct descriptions *descriptions, const
     return interner_find(&descriptions->providers, guid, sizeof(*guid), &id)
                ? descriptions->provider_names.items[id]
                : NULL;
+}
+
+bool descriptions_find_provider(const struct descriptions *descriptions, const char *name,
+                                struct guid *guid)
+{
+    for (uint32_t id = 0; id < descriptions->provider_names.count; id++) {
+        if (strcasecmp(descriptions->provider_names.items[id], name) == 0) {
+            *guid = *(const struct guid *)interner_get(&descriptions->providers, id);
+            return true;
+        }
+    }
+    return false;
 }
 
 struct error *name_by_task(struct arena *arena, const char *task, const char *opcode,

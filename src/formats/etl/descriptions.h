@@ -49,6 +49,10 @@ const struct description *descriptions_find(const struct descriptions *descripti
                                             const struct description_key *key);
 const char *descriptions_provider(const struct descriptions *descriptions, const struct guid *guid);
 
+/* False if no provider has this name, in whichever case. */
+bool descriptions_find_provider(const struct descriptions *descriptions, const char *name,
+                                struct guid *guid);
+
 /* "Request" and "Start" give "RequestStart". Either may be ""; if both are, the name is NULL. */
 MUST_USE struct error *name_by_task(struct arena *arena, const char *task, const char *opcode,
                                     const char **name);

@@ -44,7 +44,8 @@ static struct error *survey_record(struct survey *survey, const struct etl_recor
     case ROLE_MAP_NOTE:
         return merged_add_map(&survey->notes, record->payload);
     case ROLE_STACK_DEFINITION:
-        return decoder->options.without_stacks ? NULL : stack_joiner_define(&decoder->joiner, record);
+        return decoder->options.without_stacks ? NULL
+                                               : stack_joiner_define(&decoder->joiner, record);
     default:
         return etl_machine_learn(&decoder->machine, record, type);
     }

@@ -34,13 +34,14 @@ void describe_system_event(const struct etl_descriptor *descriptor, struct event
                            enum record_role *role);
 
 /*
- * A live session names the group of a kernel's event by a GUID. These two translate; the first gives
- * -1 for any other GUID.
+ * A live session names the group of a kernel's event by a GUID. These two translate; the first
+ * gives -1 for any other GUID.
  */
 int kernel_group_of(const struct guid *guid);
 struct guid kernel_group_guid(unsigned group);
 
 #define FILE_CREATE_ID KERNEL_ID(4, 64)
+#define IMAGE_RUNDOWN_ID KERNEL_ID(20, 3)
 #define SAMPLE_ID KERNEL_ID(15, 46)
 
 /* A sample of a processor that had nothing to do gets this name in place of "Sample". */

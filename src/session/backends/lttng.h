@@ -3,12 +3,8 @@
 
 #include "session/backend.h"
 
-/* Zero-initialised, it asks for nothing. */
+/* Zero-initialised, it has the defaults. */
 struct lttng_settings {
-    enum {
-        VIA_EVENTPIPE,
-        VIA_LTTNG
-    } route;
     bool native;
     bool is_forced;
     const char *kept_directory;
