@@ -6,7 +6,8 @@ import pytest
 
 from harness.etw_stand_in import StandIn
 from harness.planted import has_planted, types_in
-from harness.wine import WINDOWS_MAJORS, WindowsWorkload, need_exe, under_wine
+from harness.wine import (WINDOWS_MAJORS, WindowsWorkload, need_exe, under_wine, windows_path,
+                          windows_workloads)
 
 COUNT = 100_000
 NO_PIPE = {"DOTNET_EnableDiagnostics": "0"}
@@ -135,7 +136,8 @@ def test_a_lost_buffer_makes_a_listing_incomplete(machine):
 def test_wines_own_stubs_are_a_clear_failure(clrlens_exe, machine):
     target = machine.start("idle")
     for command in ["heap", "collect"], ["record", "--via", "etw"]:
-        result = clrlens_exe.run(*command, "-p", target.pid, "-o", "out", cwd=machine.folder, code=1)
+        result = clrlens_exe.run(*command, "-p", target.pid, "-o", "out", cwd=machine.folder,
+                                 code=1)
         assert "this system has no working ETW" in result.stderr
         assert not (machine.folder / "out").exists()
 
@@ -261,6 +263,17 @@ def test_a_recording_ends_with_the_last_of_its_processes(clrlens, machine):
     rows = clrlens.rows("events", machine.trace, "--event", "Tick", "--stacks")
     assert [row["pid"] for row in rows] == [first.pid, second.pid]
     assert all("Workloads.Ticks.Tick" in row["stack"] for row in rows)
+
+
+@pytest.mark.wide
+def test_a_command_is_recorded_from_its_start(clrlens, machine):
+    program = windows_workloads(WINDOWS_MAJORS[0])
+    launcher = windows_path(machine.etw.wine.command[-1])
+    machine.exe.run("record", "--via", "etw", "--providers", TICKS, "-o", machine.trace.name, "--",
+                    launcher, windows_path(program), "ticks", "count=2", cwd=machine.folder,
+                    env={"DOTNET_ROOT": windows_path(program.parent)})
+    rows = clrlens.rows("events", machine.trace, "--event", "Tick", "--stacks")
+    assert len(rows) == 2 and "Workloads.Ticks.Start" in rows[0]["stack"]
 
 
 @pytest.mark.wide

@@ -435,7 +435,8 @@ struct error *etw_session_start(const struct etw_options *options, struct observ
     struct trace_session *session;
     LARGE_INTEGER now, frequency;
 
-    assert(options->pid_count > 0);
+    if (options->pids[0] == 0)
+        return error_refused("ETW needs the pid of the process, which cannot be seen");
     QueryPerformanceFrequency(&frequency);
     QueryPerformanceCounter(&now);
     TRY_ALLOC(session = malloc(sizeof(*session)));

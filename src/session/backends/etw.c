@@ -2,6 +2,7 @@
 
 #include "base/wording.h"
 #include "capture/etw/feed.h"
+#include "capture/ipc/commands.h"
 #include "capture/process/program.h"
 #include "clr/providers.h"
 
@@ -21,8 +22,8 @@ static struct error *prepare(struct backend *backend)
 {
     const struct live_settings *settings = backend->context->settings;
 
-    if (backend->context->launch.command || settings->target.port || settings->follows)
-        return error_usage(reword("ETW needs a process that runs already, by its pid or its name"));
+    if (settings->follows)
+        return error_usage(reword("ETW cannot follow child processes"));
     if (settings->target.pids.count > ETW_MAX_PROCESSES)
         return error_usage("ETW traces at most %d processes at once", ETW_MAX_PROCESSES);
     if (settings->buffering == BUFFER_BLOCKS)
@@ -56,7 +57,10 @@ static struct error *start(struct backend *backend)
     }
     TRY(etw_feed_create(&options, &feed));
     TRY(mixer_add(&context->mixer, feed));
-    return mixer_await_start(&context->mixer);
+    TRY(mixer_await_start(&context->mixer));
+    return first_target(backend)->listener && !context->settings->leaves_suspended
+               ? ipc_resume(first_target(backend))
+               : NULL;
 }
 
 static void explain(struct backend *backend, struct gaps *gaps)
