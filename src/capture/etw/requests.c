@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/match.h"
 #include "capture/etw/installed.h"
 #include "capture/record/naming.h"
 #include "capture/record/session_plan.h"
@@ -68,7 +69,7 @@ static struct error *encode_arguments(const struct eventpipe_provider *provider,
         else
             request->arguments[request->arguments_size++] = *(is_end ? "" : text);
     }
-    request->arguments_size += request->arguments_size > 0 && text[-1] != ';';
+    request->arguments_size += provider->arguments && !ends_with(provider->arguments, ";");
     return NULL;
 }
 

@@ -130,10 +130,10 @@ static struct error *learn_drives(struct etl_machine *machine)
 {
     CLEANUP(buffer_deinit) struct buffer device = {0};
 
-    for (char letter = 'A'; letter <= 'Z'; letter++) {
+    for (int letter = 'A'; letter <= 'Z'; letter++) {
         struct volume volume;
         buffer_clear(&device);
-        etw_append_device(letter, &device);
+        etw_append_device((char)letter, &device);
         if (device.size == 0)
             continue;
         TRY_ALLOC(volume.device = arena_printf(machine->arena, "%s\\", buffer_string(&device)));

@@ -121,9 +121,9 @@ static const struct eventpipe_provider *given_runtime(const struct plan *plan)
 
 static bool is_from_kernel(const struct event_type *type)
 {
-    static const char *const providers[] = {OS_SAMPLES, OS_SYSTEM, OS_PROVIDER, ETL_KERNEL, NULL};
+    static const char *const providers[] = {OS_SAMPLES, OS_SYSTEM, OS_PROVIDER, NULL};
 
-    return glob_match_any(providers, type->provider);
+    return glob_match_any(providers, type->provider) || strcmp(type->provider, ETL_KERNEL) == 0;
 }
 
 static bool is_of_counters(const struct event_type *type)

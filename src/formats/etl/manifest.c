@@ -1,5 +1,6 @@
 #include "formats/etl/manifest.h"
 
+#include <assert.h>
 #include <ctype.h>
 
 #include "base/file.h"
@@ -93,6 +94,7 @@ static struct error *look_up(const struct definitions *definitions, const struct
         return NULL;
     if (!interner_find(&definitions->names, name, strlen(name), &id))
         return at_line(element, error_new("the %s '%s' is not defined", attribute, name));
+    assert(definitions->items.items);
     *item = definitions->items.items[id];
     return NULL;
 }
