@@ -292,8 +292,13 @@ def assert_reports_agree(browser, clrlens, trace, page):
             frames = browser.page.evaluate(FRAMES)
             assert [frame for frame in frames if frame not in lines] == [], name
 
-        expected = clrlens.rows("report", name, trace, "--names", "source")[:300]
-        assert list(map(without_lists, tables[name])) == list(map(without_lists, expected)), name
+        held = list(map(without_lists, tables[name]))
+        printed = list(map(without_lists, clrlens.rows("report", name, trace, "--names=source")))
+        if name == "gc" and len(printed) > 300:
+            printed.sort(key=lambda row: -row["pause_ms"])
+            browser.page.evaluate("location.hash = 'reports?report=gc'")
+            browser.wait_for(f"text=the top 300 of {len(printed):,} collections, by pause time")
+        assert held == printed[:300], name
 
 
 FRAMES = """[...document.querySelectorAll(".report .stack li:not(.run)")].map(

@@ -49,6 +49,7 @@ export function FlameGraph(props: Props) {
   const { label, root, rootName, frames, isMatch, describe, legend } = props;
   const canvas = useRef<HTMLDivElement>(null);
   const width = useWidth(canvas);
+  const isScrollDue = useRef(true);
   const zoom = useZoom(props.name);
   const [elements, setElements] = useState(new Map<Box, Element>());
   const [pointed, setPointed] = useState<Box>();
@@ -64,10 +65,18 @@ export function FlameGraph(props: Props) {
   useLayoutEffect(() => {
     for (const [box, element] of elements)
       element.classList.toggle("match", !!isMatch?.[box.frame]);
-    const matches = [...elements.keys()].filter((box) => isMatch?.[box.frame]);
-    const shown = matches.sort((a, b) => b.weight - a.weight).at(0) ?? focus;
-    if (canvas.current) scrollToBox(canvas.current, elements.get(shown));
   }, [elements, isMatch]);
+  // A new zoom or search is brought into sight once it is drawn. A new range leaves the scroll be.
+  useLayoutEffect(() => void (isScrollDue.current = true), [zoom, isMatch]);
+  useLayoutEffect(() => {
+    if (!isScrollDue.current || !canvas.current || !elements.get(focus)?.isConnected) return;
+    const matches = [...elements.keys()].filter((box) => isMatch?.[box.frame]);
+    const heaviest = matches
+      .sort((a, b) => b.weight - a.weight)
+      .find(({ weight }) => weight <= focus.weight);
+    scrollToBox(canvas.current, elements.get(isMatch?.[focus.frame] ? focus : (heaviest ?? focus)));
+    isScrollDue.current = false;
+  }, [elements, zoom, isMatch]);
   useLayoutEffect(() => {
     const element = pointed && elements.get(pointed);
     element?.classList.add("pointed");
