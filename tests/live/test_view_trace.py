@@ -249,11 +249,16 @@ def test_the_keyboard_alone_is_enough(browser, shop):
     browser.wait_for(".chip:has-text('Event =')")
 
 
-def test_a_cut_name_is_shown_whole_when_its_row_is_chosen(browser, shop):
+def test_a_name_is_cut_only_if_it_must_be_and_then_shown_whole(browser, shop):
     longest = max((row["method"] for row in page_tables(shop.page)["jit"]), key=len)
     browser.open(shop.page, "#reports?report=jit")
     search(browser, f"method == '{longest}'")
     assert browser(".whole").innerText() == longest
+
+    browser.page.evaluate("location.hash = 'reports?report=requests'")
+    browser(".row:has-text('/recommendations')").click()
+    browser.settle()
+    assert browser(".whole").count() == 0
 
 
 def words(text):
@@ -287,7 +292,8 @@ def assert_reports_agree(browser, clrlens, trace, page):
             if browser(".row").count() == 0:
                 continue
             has_stack = browser("role=columnheader[name=Stack]").count()
-            rows = [words(" ".join(row[:len(row) - has_stack])) for row in browser.rows()]
+            rows = [words(" ".join(row[:len(row) - has_stack]))
+                    for row in browser.page.evaluate(ROWS)]
             assert [row for row in rows if row not in lines] == [], f"{name}, table {tab + 1}"
             frames = browser.page.evaluate(FRAMES)
             assert [frame for frame in frames if frame not in lines] == [], name
@@ -301,6 +307,8 @@ def assert_reports_agree(browser, clrlens, trace, page):
         assert held == printed[:300], name
 
 
+ROWS = """[...document.querySelectorAll(".report .row")].map((row) => [...row.children].map(
+              (cell) => cell.querySelector(".fitted")?.title ?? cell.textContent))"""
 FRAMES = """[...document.querySelectorAll(".report .stack li:not(.run)")].map(
                 ({ firstChild, lastElementChild: place }) =>
                     `at ${firstChild.data}${place ? ` in${place.textContent}` : ""}`)"""

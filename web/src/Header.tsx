@@ -15,13 +15,13 @@ interface Props {
   children: ComponentChildren;
 }
 
-function traceFacts({ facts, processes, recorded, axis }: Trace) {
+function traceFacts({ facts, processes }: Trace) {
   return [
     processes.length > 1
       ? counted(processes.length, "process", "processes")
       : processes.at(0)?.title,
     facts.runtime && `.NET ${facts.runtime}`,
-    duration((recorded.end - recorded.start) * axis.width),
+    duration(facts.duration_ms),
     counted(facts.events, "event"),
     facts.date && date(facts.date),
   ];

@@ -112,10 +112,15 @@ static struct error *write_facts(const struct trace_summary *summary, const char
                                  struct table *table)
 {
     static const struct column columns[] = {
-        {"file", COLUMN_TEXT},         {"date", COLUMN_TEXT},
-        {"runtime", COLUMN_TEXT},      {"events", COLUMN_COUNT},
-        {"start_ms", COLUMN_TIME},     {"recorded_until_ms", COLUMN_TIME},
-        {"slice_ms", COLUMN_DURATION}, {"slices", COLUMN_COUNT},
+        {"file", COLUMN_TEXT},
+        {"date", COLUMN_TEXT},
+        {"runtime", COLUMN_TEXT},
+        {"events", COLUMN_COUNT},
+        {"start_ms", COLUMN_TIME},
+        {"recorded_until_ms", COLUMN_TIME},
+        {"slice_ms", COLUMN_DURATION},
+        {"slices", COLUMN_COUNT},
+        {"duration_ms", COLUMN_DURATION},
     };
     static const struct table_spec spec = {"trace", "traces", TABLE_COLUMNS(columns)};
     const struct trace *trace = summary->trace;
@@ -130,6 +135,7 @@ static struct error *write_facts(const struct trace_summary *summary, const char
         value_milliseconds(MAX(trace->asked.start, trace->start) + trace_duration(trace)),
         value_milliseconds(time_grid_width(grid)),
         value_int(time_grid_slices(grid)),
+        value_milliseconds(trace_duration(trace)),
     };
 
     TRY(table_begin(table, &spec));

@@ -5,10 +5,12 @@ const QUALIFIER = /((?:[A-Za-z_]\w*\.)+)/;
 /** Splits a type's name so that every odd part is a namespace. */
 export const splitQualifiers = (name: string) => name.split(QUALIFIER);
 
-/** The same for a method's name, but the type that it is in stays with it. */
-export function splitNamespace(name: string) {
-  const [namespace = ""] = /^(?:[A-Za-z_]\w*\.)+(?=\w+(?:<.*>)?(?:\.|::))/.exec(name) ?? [];
-  return ["", namespace, name.slice(namespace.length)];
+/** The same for a method's name, whose type stays with it, and whose type arguments recede too. */
+export function splitMethod(name: string) {
+  const [, namespace = "", type = "", typeArguments = "", rest = name] =
+    /^((?:[A-Za-z_]\w*\.)*)(\w+)((?:<.*>)?)(\.(?:[^.<>]|<\w*>)+)$/.exec(name) ?? [];
+  if (typeArguments) return ["", namespace, `${type}<`, typeArguments.slice(1, -1), `>${rest}`];
+  return type ? ["", namespace, type + rest] : splitQualifiers(name);
 }
 
 /** "Dictionary<String, Session>" */

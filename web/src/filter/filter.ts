@@ -47,7 +47,7 @@ function suggest(typed: string, names: string[]) {
     .sort((a, b) => a.edits - b.edits)
     .map(({ name }) => name);
   if (near.length > 0) return `Did you mean ${near.slice(0, 3).join(" or ")}?`;
-  return `There are ${names.slice(0, MAX_LISTED).join(", ")}${names.length > MAX_LISTED ? ", …" : "."}`;
+  return `You can use ${names.slice(0, MAX_LISTED).join(", ")}${names.length > MAX_LISTED ? ", …" : "."}`;
 }
 
 function senseless<Row>({ name, value }: Comparison, field: Field<Row>, rows: Row[]) {

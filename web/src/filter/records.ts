@@ -37,13 +37,14 @@ export function recordSubject<Row>(rows: Row[], columns: Searchable<Row>[]): Sub
     const of = (row: Row) => (row as Record<string, Value>)[name];
     if (!fields.has(folded(name))) fields.set(folded(name), { of, unit: timeUnitOf(name) });
   }
+  const titles = columns.map(({ title }) => typedTitle(title));
   const lines = (row: Row) =>
     columns.flatMap(({ key, text }) => (text ? [text(row), key(row)] : [key(row)]));
 
   return {
     rows,
     field: (name) => fields.get(folded(name)),
-    names: columns.map(({ title }) => typedTitle(title)),
+    names: [...titles, ...members.filter((name) => !titles.map(folded).includes(folded(name)))],
     textOf(row) {
       const text = texts.get(row) ?? lines(row).join("\n").toLowerCase();
       texts.set(row, text);

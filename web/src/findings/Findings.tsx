@@ -54,7 +54,7 @@ function Coverage() {
       </section>
       {unrecorded.length > 0 && (
         <section class="card">
-          <h3>What needs more of a recording</h3>
+          <h3>Not looked at: clrlens record needs more</h3>
           {unrecorded.map(({ report, needs }) => (
             <p key={report}>
               <b>{titleOf(report)}</b> {needs}

@@ -12,7 +12,7 @@ import { Link } from "../parts/Link";
 import { useChoice } from "../parts/listing";
 import { Note } from "../parts/Notes";
 import { numberColumn } from "../parts/numberColumn";
-import { FittedName } from "./FittedName";
+import { FittedName } from "../parts/FittedName";
 import type { Heap } from "./heap";
 import { Elsewhere } from "./links";
 import { type Retention, topOf } from "./retention";

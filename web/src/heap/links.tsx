@@ -9,7 +9,7 @@ import { toBox } from "../parts/FlameGraph";
 import type { Column } from "../parts/Grid";
 import { Link } from "../parts/Link";
 import { toRow } from "../parts/listing";
-import { FittedName } from "./FittedName";
+import { FittedName } from "../parts/FittedName";
 import type { Heap, Step } from "./heap";
 import { topOf } from "./retention";
 import { readSuspects } from "./suspect";

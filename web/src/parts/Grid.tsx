@@ -38,6 +38,7 @@ const ROW_HEIGHT = 28;
 const HEAD_HEIGHT = 32;
 const WHOLE_HEIGHT = 48;
 const NARROWEST_COLUMN = 120;
+const EDGE_PADDING = 8;
 const PAGE = 15;
 
 /** Numbers come before texts. */
@@ -86,8 +87,11 @@ function useOrder(name: string) {
 function findCutTexts(scroller: Element | null) {
   const isCut = (element: Element) => element.scrollWidth > element.clientWidth;
   return [...(scroller?.querySelectorAll("[aria-selected=true] > div") ?? [])]
-    .filter((cell) => [cell, ...cell.querySelectorAll(".name > *")].some(isCut))
-    .map((cell) => cell.textContent)
+    .flatMap((cell) => {
+      const whole = cell.querySelector<HTMLElement>(".fitted")?.title ?? cell.textContent;
+      const parts = [cell, ...cell.querySelectorAll(".fitted, .name > *")];
+      return whole.length > cell.textContent.length || parts.some(isCut) ? [whole] : [];
+    })
     .join("\n");
 }
 
@@ -133,10 +137,14 @@ export function Grid<Row>(props: Props<Row>) {
     },
     Escape: props.onEscape,
   };
-  const tracks = columns.map(({ width, stretch = 1, minWidth = NARROWEST_COLUMN }) =>
-    width ? `${width}px` : `minmax(${minWidth}px, ${stretch}fr)`,
+  const widths = columns.map(
+    ({ width, minWidth = NARROWEST_COLUMN }, place) =>
+      (width ?? minWidth) + (place === 0 || place === columns.length - 1 ? EDGE_PADDING : 0),
   );
-  const minWidth = sumOf(columns, (column) => column.width ?? column.minWidth ?? NARROWEST_COLUMN);
+  const tracks = columns.map(({ width, stretch = 1 }, place) =>
+    width ? `${widths[place]}px` : `minmax(${widths[place]}px, ${stretch}fr)`,
+  );
+  const minWidth = sumOf(widths, (width) => width);
 
   return (
     <div

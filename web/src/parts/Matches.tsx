@@ -1,9 +1,9 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { share } from "../data/format";
 import { ROOT, totalsOf, type Tree, type Weights } from "../data/tree";
 import { go } from "./address";
 import { TypeName } from "./chains";
-import { toPath } from "./FlameGraph";
+import { toPath, useZoom } from "./FlameGraph";
 import { type Column, Grid } from "./Grid";
 
 interface Match {
@@ -52,7 +52,8 @@ function findMatches({ tree, self, isMatch }: Props) {
 export function Matches(props: Props) {
   const { name, tree, self, isMatch, format } = props;
   const { rows, whole } = useMemo(() => findMatches(props), [tree, self, isMatch]);
-  const [chosen, setChosen] = useState<Match>();
+  const zoomed = useZoom(name).at(-1);
+  const chosen = rows.find(({ frame }) => frame === zoomed);
   const nameOf = ({ frame }: Match) => tree.frames[frame].name;
   const amount = { isNumber: true, key: (match: Match) => match.weight };
   const columns: Column<Match>[] = [
@@ -77,10 +78,7 @@ export function Matches(props: Props) {
         name={`${name}.matches`}
         {...{ columns, rows, chosen }}
         order={{ title: "Total", isDescending: true }}
-        onChoose={(match, pace) => {
-          setChosen(match);
-          go(toPath(name, pathOf(tree, match.heaviestNode)), pace);
-        }}
+        onChoose={(match, pace) => go(toPath(name, pathOf(tree, match.heaviestNode)), pace)}
         onEscape={() => go(toPath(name, []))}
       />
     </div>

@@ -1,6 +1,6 @@
 /** Names, and the two chains of them: a path from a root, and a stack. */
 import { counted, visible } from "../data/format";
-import { splitNamespace, splitQualifiers } from "../data/names";
+import { splitMethod, splitQualifiers } from "../data/names";
 import { type Frame, mayBeUsers } from "../data/tree";
 
 /** A type's or a method's full name, in which the namespaces recede. */
@@ -8,7 +8,7 @@ export function TypeName({ name, isMethod }: { name: string; isMethod?: boolean 
   const text = visible(name);
   return (
     <span class="name" title={text}>
-      {(isMethod ? splitNamespace(text) : splitQualifiers(text)).map((part, index) =>
+      {(isMethod ? splitMethod(text) : splitQualifiers(text)).map((part, index) =>
         index % 2 ? <i key={index}>{part}</i> : part && <span key={index}>{part}</span>,
       )}
     </span>

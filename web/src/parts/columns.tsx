@@ -1,12 +1,12 @@
 /** Columns for a <Grid>. */
-import { largestOf } from "../data/basics";
 import { capitalised, cell, plain } from "../data/format";
 import type { Table, Value } from "../data/tables";
 import { TypeName } from "./chains";
+import { FittedName } from "./FittedName";
 import type { Column } from "./Grid";
+import { widestOf } from "./measure";
 
-const LETTER_WIDTH = 7.4;
-const PADDING = 28;
+const PADDING = 17;
 const WIDEST_MINIMUM = 260;
 
 export const columnTitle = (name: string) =>
@@ -16,6 +16,16 @@ export const columnTitle = (name: string) =>
       .replace("_percent", " %")
       .replaceAll("_", " "),
   );
+
+/** For these cells, and for the title with the arrow of an order. */
+export const widthFor = (title: string, texts: string[]) =>
+  PADDING + Math.max(widestOf(texts), Math.ceil(0.93 * widestOf([`${title} ↓`], 600)));
+
+function nameShower(column: string) {
+  if (column.endsWith("type")) return (name: string) => <FittedName name={name} />;
+  if (!/method|place|thrower|catcher|caller|creator|trigger/.test(column)) return undefined;
+  return (name: string) => <TypeName name={name} isMethod />;
+}
 
 /** Those that a command shows of its table. Its texts share the room that its numbers leave. */
 export function tableColumns<Row = Record<string, Value>>({ columns }: Table) {
@@ -31,11 +41,11 @@ export function tableColumns<Row = Record<string, Value>>({ columns }: Table) {
         : columnTitle(name);
     const valueOf = (row: Row) => (row as Record<string, Value>)[name];
     const text = (row: Row) => cell(kind, valueOf(row));
-    const letters = Math.max(
-      title.length + 1,
-      largestOf(cells, (each) => cell(kind, each).length),
+    const width = widthFor(
+      title,
+      cells.map((each) => cell(kind, each)),
     );
-    const width = Math.ceil(PADDING + LETTER_WIDTH * letters);
+    const showName = nameShower(name);
 
     if (kind !== "text") {
       const key = (row: Row) => (valueOf(row) === null ? "" : Number(valueOf(row)));
@@ -44,11 +54,9 @@ export function tableColumns<Row = Record<string, Value>>({ columns }: Table) {
     return {
       title,
       key: (row) => plain(valueOf(row)),
-      show: /type|method|place|thrower|catcher|caller|creator|trigger/.test(name)
-        ? (row) => <TypeName name={text(row)} isMethod={!name.includes("type")} />
-        : undefined,
+      show: showName && ((row) => showName(text(row))),
       minWidth: Math.min(width, WIDEST_MINIMUM),
-      stretch: Math.min(letters, 80),
+      stretch: Math.min(width, 600),
     };
   });
 }

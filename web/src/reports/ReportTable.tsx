@@ -26,13 +26,13 @@ const placeColumn: Column<Row> = {
   key: placeOf,
   show: (row) => <TypeName name={placeOf(row)} isMethod />,
   minWidth: 200,
-  stretch: 50,
+  stretch: 400,
 };
 
 function describeCut(source: Table) {
   const [kept, ranking] = [source.columns[0].cells.length, rankingOf(source)];
   const all = `${count(source.total)} ${source.noun}`;
-  if (kept === source.total) return all;
+  if (kept === source.total) return kept === 1 ? "1 row" : all;
   if (!ranking) return `the first ${count(kept)} of ${all}`;
   if (ranking.name === "duration_ms") return `the longest ${count(kept)} of ${all}`;
   return `the top ${count(kept)} of ${all}, by ${ranking.name.replace(/_ms$/, " time").replaceAll("_", " ")}`;
@@ -101,7 +101,9 @@ export function ReportTable(props: Props) {
       <div class="toolbar">
         <Search label="Filter rows" {...search} />
         <p role="status" class="total">
-          {search.value ? `${count(rows.length)} found in ` : "The page has "}
+          {search.value
+            ? `${count(rows.length)} found in `
+            : source.total > all.length && "The page has "}
           {describeCut(source)}
         </p>
       </div>

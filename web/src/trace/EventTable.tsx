@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 import { count, plain, time, visible } from "../data/format";
 import { stackOf, type Tree } from "../data/tree";
 import { Stack } from "../parts/chains";
+import { widthFor } from "../parts/columns";
 import { type Column, Grid } from "../parts/Grid";
 import { Icon } from "../parts/Icon";
 import { useChoice } from "../parts/listing";
@@ -25,10 +26,8 @@ function Fields({ row }: { row: EventRow }) {
 
 /** Judged by some rows from all over the table. */
 function widthOf(title: string, rows: EventRow[], show: (row: EventRow) => string, most: number) {
-  let longest = title.length + 2;
-  for (let index = 0; index < rows.length; index += Math.ceil(rows.length / 200))
-    longest = Math.max(longest, show(rows[index]).length);
-  return Math.min(28 + 7.5 * longest, most);
+  const step = Math.ceil(rows.length / 200);
+  return Math.min(widthFor(title, rows.filter((_, index) => index % step === 0).map(show)), most);
 }
 
 /** Events of one kind get a column for each field. */

@@ -106,11 +106,7 @@ function Browser({ trace, scope, list }: Props & { list: EventList }) {
   return (
     <div class="pane">
       <div class="toolbar">
-        <Search
-          label="Filter events"
-          hint="Filter: word -word Event=GC* ObjectSize > 1MB"
-          {...search}
-        />
+        <Search label="Filter events" hint="word -word Event=GC* ObjectSize>1MB" {...search} />
         <Choice label="Kind of event" value={kind ? kindId : ""} onChange={setKindId}>
           <KindOptions kinds={trace.kinds} />
         </Choice>

@@ -14,6 +14,7 @@ interface Facts {
   events: number;
   start_ms: number;
   recorded_until_ms: number;
+  duration_ms: number;
   slice_ms: number;
   slices: number;
 }

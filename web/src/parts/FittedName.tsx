@@ -2,19 +2,25 @@ import { useRef } from "preact/hooks";
 import { visible } from "../data/format";
 import { shortType, withoutArguments } from "../data/names";
 import { columnsOf, hasTable } from "../data/tables";
-import { TypeName } from "../parts/chains";
-import { useWidth } from "../parts/hooks";
+import { TypeName } from "./chains";
+import { useWidth } from "./hooks";
 
 const LETTER_WIDTH = 7.3;
 const WORD = /([\p{L}_][\p{L}\p{N}_]*)/u;
 
 let frequencies: Map<string, number> | undefined;
 
-/** How many of the heap's types have the word in their names. */
+/** Those of the heap's types, or else of the trace's frames, among which its types are. */
+function allNames() {
+  if (hasTable("types")) return columnsOf<{ type: string }>("types").type;
+  return hasTable("stacks_frames") ? columnsOf<{ name: string }>("stacks_frames").name : [];
+}
+
+/** How many of those names have the word. */
 function frequencyOf(word: string) {
   if (!frequencies) {
     frequencies = new Map();
-    for (const name of hasTable("types") ? columnsOf<{ type: string }>("types").type : [])
+    for (const name of allNames())
       for (const each of new Set(name.split(WORD)))
         frequencies.set(each, (frequencies.get(each) ?? 0) + 1);
   }
