@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/observer.h"
+#include "base/words.h"
 
 /* The one observer of the program. */
 MUST_USE struct error *console_init(struct observer **observer);
@@ -14,6 +15,12 @@ MUST_USE struct error *console_prepare(struct observer *observer);
 char **console_arguments(char **arguments);
 
 void allow_many_files(void);
+
+/* Replaces an operand such as *.nettrace with its files, where the shell has not done that. */
+MUST_USE struct error *console_expand_operands(struct words *operands);
+
+/* The characters of a path that the system's shells would not take as they are. */
+extern const char shell_characters[];
 
 /* Shows NOTICE_DETAIL too. */
 void console_set_verbose(bool is_verbose);

@@ -10,6 +10,8 @@ enum {
     USUAL_WIDTH = 80
 };
 
+const char shell_characters[] = " \t\n\"#$&'()*;<>?[\\`{|";
+
 static struct observer *interrupted;
 
 size_t terminal_width(int fd)
@@ -85,4 +87,10 @@ void allow_many_files(void)
 char **console_arguments(char **arguments)
 {
     return arguments + (*arguments != NULL);
+}
+
+struct error *console_expand_operands(struct words *operands)
+{
+    (void)operands;
+    return NULL;
 }

@@ -1,5 +1,8 @@
 #include "cli/console.h"
 
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/match.h"
 #include "base/windows/command_line.h"
 #include "base/windows/win32.h"
 #include "capture/etw/session.h"
@@ -7,6 +10,8 @@
 enum {
     MILLISECONDS_TO_FINISH = 3500
 };
+
+const char shell_characters[] = " \t\n\"#$%&'(),;<>@^`{|}";
 
 static struct observer *interrupted;
 static atomic_bool catches_interrupts;
@@ -95,4 +100,52 @@ char **console_arguments(char **arguments)
     for (size_t at = 0, i = 0; arguments && at < text.size; at += strlen(text.data + at) + 1)
         arguments[i++] = text.data + at;
     return arguments ? arguments + 1 : NULL;
+}
+
+static struct error *add_operand(struct words *operands, const char *operand)
+{
+    TRY_ALLOC(operand);
+    TRY(check_limit(MAX_WORDS, operands->count + 1));
+    operands->items[operands->count++] = operand;
+    return NULL;
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static struct error *add_matches(struct words *operands, const char *pattern)
+{
+    static struct arena paths; /* they last as long as the program */
+    const char *name = path_base_name(pattern);
+    const char *folder = arena_copy(&paths, pattern, (size_t)(name - pattern));
+    size_t first = operands->count;
+
+    TRY_ALLOC(folder);
+    int fd = open(*folder ? folder : ".", O_RDONLY);
+    CLEANUP(close_directory) DIR *directory = fdopendir(fd);
+    if (!directory)
+        close_fd(&fd);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (entry->d_name[0] != '.' && glob_match(name, entry->d_name))
+            TRY(add_operand(operands, arena_printf(&paths, "%s%s", folder, entry->d_name)));
+    }
+    qsort(operands->items + first, operands->count - first, sizeof(*operands->items), by_text);
+    return NULL;
+}
+
+/* As in bash, one that matches nothing stays, so a query is left alone. */
+struct error *console_expand_operands(struct words *operands)
+{
+    struct words typed = TAKE_AND_RESET(*operands, (struct words){0});
+
+    for (size_t i = 0; i < typed.count; i++) {
+        size_t before = operands->count;
+        if (strpbrk(path_base_name(typed.items[i]), "*?"))
+            TRY(add_matches(operands, typed.items[i]));
+        if (operands->count == before)
+            TRY(add_operand(operands, typed.items[i]));
+    }
+    return NULL;
 }

@@ -4,6 +4,7 @@
 #include "analysis/heap/suspects_findings.h"
 #include "base/outfile.h"
 #include "base/units.h"
+#include "cli/console.h"
 #include "formats/gcdump/gcdump.h"
 #include "jobs/suspect_samples.h"
 #include "output/escape.h"
@@ -52,7 +53,7 @@ struct error *remark_path(struct table *table, const struct value *path)
 
 const char *file_to_paste(const char *path)
 {
-    return is_standard_stream(path) || strpbrk(path, " \t\n\"#$&'()*;<>?[\\`{|") ? "FILE" : path;
+    return is_standard_stream(path) || strpbrk(path, shell_characters) ? "FILE" : path;
 }
 
 /* Without a file there is nothing to run the next command on. */

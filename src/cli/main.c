@@ -89,6 +89,7 @@ static struct error *run_command(const struct command *command, char **words,
         help_command(command, &help);
         return console_print(STDOUT_FILENO, &help);
     }
+    TRY(console_expand_operands(&invocation->arguments.operands));
     TRY(check_operands(command, &invocation->arguments));
     if (invocation->arguments.operands.count > 1)
         allow_many_files();

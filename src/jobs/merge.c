@@ -82,14 +82,11 @@ struct error *merge_files(const struct words *paths, const struct file_settings 
                            &merge.source));
     TRY(check_output(&merge.files, file));
     TRY(write_events(&merge, observer));
-    trace_files_warn(&merge.files, merge.source, observer);
-
-    /* Windows replaces no file that is open, and the output may be one of these. */
-    size_t count = merge.files.count;
-    source_destroy(TAKE(merge.source));
-    trace_files_deinit(&merge.files);
     TRY(outfile_publish(file));
+
+    trace_files_warn(&merge.files, merge.source, observer);
     notify(observer, NOTICE_INFO, "Merged %s event%s from %zu file%s into %s",
-           human_count(merge.events).text, plural(merge.events), count, plural(count), file->path);
+           human_count(merge.events).text, plural(merge.events), merge.files.count,
+           plural(merge.files.count), file->path);
     return NULL;
 }

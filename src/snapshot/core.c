@@ -67,7 +67,7 @@ static int open_mapped_file(const struct core *core, const char *path)
         buffer_printf(&other, "%s/%s", core->directories->items[i], path_base_name(path));
         fd = open_regular_file(buffer_string(&other));
     }
-    return fd < 0 && *path == '/' ? open_regular_file(path) : fd;
+    return fd < 0 && is_local_path(path) ? open_regular_file(path) : fd;
 }
 
 /* The kernel and gcore leave out what a file has. Its last page is mapped whole. */

@@ -5,6 +5,7 @@ import io
 import struct
 import tarfile
 import zipfile
+from unittest import mock
 
 import pytest
 
@@ -37,6 +38,12 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
     return archive.getvalue()
 
 
+def zipped_with_64_bits(members):
+    """Python takes to Zip64 only for what is past these limits."""
+    with mock.patch.multiple(zipfile, ZIP64_LIMIT=0, ZIP_FILECOUNT_LIMIT=0):
+        return zipped(members)
+
+
 def marked_encrypted(archive):
     directory = archive.rindex(b"PK\1\2")
     return archive[:directory + 8] + b"\1" + archive[directory + 9:]
@@ -60,6 +67,7 @@ PACKINGS = {
     "gzip": (gzip.compress(TRACE), "gzip"),
     "gzip in pieces": (gzip.compress(TRACE[:5]) + gzip.compress(TRACE[5:]), "gzip"),
     "zip": (zipped({"any name": TRACE}), "zip"),
+    "zip64": (zipped_with_64_bits({"notes.txt": b"slow", "a": TRACE}), "zip"),
     "zip with other files": (zipped({
         "folder/": b"", "folder/notes.txt": b"slow", "folder/app.nettrace": TRACE, "empty": b"",
         "__MACOSX/folder/._app.nettrace": TRACE}, zipfile.ZIP_STORED), "zip"),
@@ -79,6 +87,7 @@ REFUSALS = {
     "zip archive is cut short": zipped({"a": TRACE})[:-30],
     "zip archive is encrypted": marked_encrypted(zipped({"a": TRACE})),
     "zip archive is damaged": flipped(zipped({"a": TRACE}, zipfile.ZIP_STORED), 5000),
+    "the zip archive is damaged": flipped(zipped({"a": TRACE}), 100),
     "compression method 12": zipped({"a": TRACE}, zipfile.ZIP_BZIP2),
     "an empty zip archive": zipped({}),
     "no trace or heap dump, only notes.txt": zipped({"notes.txt": b"slow", ".DS_Store": b"x"}),

@@ -34,17 +34,24 @@ def files(tmp_path_factory):
     return folder
 
 
-def unpacked(result):
-    """A gzip header names the system that wrote it."""
-    is_packed = result.output.startswith(b"\x1f\x8b")
-    return replace(result, output=gzip.decompress(result.output)) if is_packed else result
+def comparable(result, scratch):
+    """A gzip header names the system that wrote it, and a database the version of SQLite."""
+    if result.output.startswith(b"\x1f\x8b"):
+        return replace(result, output=gzip.decompress(result.output))
+    if not result.output.startswith(b"SQLite format"):
+        return result
+    scratch.write_bytes(result.output)
+    with closing(sqlite3.connect(scratch)) as database:
+        return replace(result, output="\n".join(database.iterdump()).encode())
 
 
 @pytest.fixture
-def compare(clrlens, clrlens_exe, files):
+def compare(clrlens, clrlens_exe, files, tmp_path):
     def run(*words, **options):
-        on_linux = unpacked(clrlens.run(*words, cwd=files, code=None, **options))
-        assert unpacked(clrlens_exe.run(*words, cwd=files, code=None, **options)) == on_linux
+        on_linux, on_windows = (
+            comparable(tool.run(*words, cwd=files, code=None, **options), tmp_path / "database")
+            for tool in (clrlens, clrlens_exe))
+        assert on_windows == on_linux
         return on_linux
 
     return run
@@ -82,6 +89,15 @@ def test_paths_may_be_long_and_in_any_script(clrlens, clrlens_exe, files, tmp_pa
 
     clrlens_exe.run("merge", windows_path(folder / "none"), "-o", windows_path(trace), code=1)
     assert sorted(file.name for file in folder.iterdir()) == ["ß.db", "é.nettrace", "ü"]
+
+
+def test_a_wildcard_names_files_of_which_one_may_be_the_output(clrlens, clrlens_exe, files,
+                                                               tmp_path):
+    traces = [shutil.copy(files / name, tmp_path) for name in ("cpu.nettrace", TRACE)]
+    merged = clrlens.run("merge", *traces, "-o", "-").output
+    clrlens_exe.run("merge", windows_path(tmp_path / "*.nettrace"), "-o", TRACE, cwd=tmp_path)
+    assert (tmp_path / TRACE).read_bytes() == merged
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_reader_may_leave(clrlens_exe, files):

@@ -1,6 +1,10 @@
 """clrlens.exe and Windows' own runtimes, over the diagnostics pipe."""
 
+import os
+import pty
 import signal
+import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -11,6 +15,7 @@ from harness.wine import WindowsWorkload, dotnet_env, windows_path, windows_work
 
 COUNT = 200_000
 TICKS = "Workloads-Ticks"
+WORKING_SET = "dotnet.process.memory.working_set"
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +62,8 @@ def test_a_recording_is_whole_and_ends_at_ctrl_c(clrlens, clrlens_exe, ticks, tm
     assert (info["complete"], info["os"], info["pid"]) == (True, "Windows", ticks.pid)
     counts = {row["event"]: row["count"] for row in clrlens.rows("stats", trace)}
     assert counts["Tick"] == COUNT
-    [throw, *_] = clrlens.rows("events", trace, "--event", "ExceptionThrown*", "--stacks")
-    assert any(frame.startswith("Workloads.Ticks.Throw") and "Ticks.cs:" in frame
-               for frame in throw["stack"])
+    report = clrlens_exe.run("report", "exceptions", trace).stdout
+    assert "3 exceptions" in report and "at Workloads.Ticks.Throw in Ticks.cs:" in report
 
 
 def test_events_come_as_they_happen(clrlens_exe, ticks):
@@ -74,9 +78,9 @@ def test_events_come_as_they_happen(clrlens_exe, ticks):
 
 def test_top_reads_the_counters(clrlens_exe, ticks):
     with clrlens_exe.start("top", "-p", ticks.pid, "--format", "jsonl") as job:
-        job.wait_for_output("gc-heap-size")
+        job.wait_for_output(WORKING_SET)
         readings = {row["counter"]: row["value"] for row in job.stop().rows}
-    assert readings["working-set"] > 0
+    assert readings[WORKING_SET] > 0
 
 
 def launch(clrlens_exe, major, *flags, scenario, **options):
@@ -100,7 +104,7 @@ def test_a_command_outlives_a_killed_clrlens_and_so_do_its_children(clrlens_exe,
         job.process.kill()
         job.process.stdin.write(b"spawn count=1\n")
         job.process.stdin.flush()
-        job.wait_for_output("done")
+        wait_until(lambda: "done" in job.stdout, "the child's end")
         job.process.stdin.close()
 
 
@@ -152,3 +156,31 @@ def test_what_takes_linux_is_refused(clrlens_exe, ticks, tmp_path, command):
     result = clrlens_exe.run(*command.split(), "-p", ticks.pid, cwd=tmp_path, code=None)
     assert result.code in (1, 2) and "only on Linux" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.wide
+def test_a_ring_keeps_the_latest_events(clrlens, clrlens_exe, ticks, tmp_path):
+    with clrlens_exe.start("record", "-p", ticks.pid, "--providers", TICKS, "--ring", "2MB", "-o",
+                           tmp_path / "trace") as job:
+        job.wait_for_output("Recording")
+        ticks.ask(f"tick count={2 * COUNT}")
+        assert "Saved the latest" in job.stop().stderr
+    assert clrlens.rows("info", tmp_path / "trace")[0]["complete"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "trace"]
+
+
+@pytest.mark.wide
+def test_top_takes_the_console_and_its_keys(clrlens_exe, ticks):
+    ours, theirs = pty.openpty()
+    shown = b""
+    with subprocess.Popen(clrlens_exe.argv("top", "-p", ticks.pid), stdin=theirs, stdout=theirs,
+                          stderr=theirs, env={**os.environ, **clrlens_exe.env}) as job:
+        os.close(theirs)
+        with open(ours, "r+b", buffering=0) as console:
+            while b"heap" not in shown.lower():
+                shown += console.read(4096)
+            console.write(b"q")
+            with suppress(OSError):
+                while console.read(4096):
+                    pass
+    assert job.returncode == 0

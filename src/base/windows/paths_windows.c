@@ -201,6 +201,26 @@ int unlink(const char *path)
     return !wide ? -1 : DeleteFileW(wide) ? 0 : fail_with_last_error();
 }
 
+/*
+ * Windows does not replace a file that is open, such as the older half of a ring, but it does move
+ * and remove one whose openers allow that, as we do.
+ */
+static bool replace_open_file(const wchar_t *from, const wchar_t *to)
+{
+    wchar_t aside[LONGEST_PATH + 32];
+
+    if (GetFileAttributesW(to) & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY))
+        return false;
+    if (!MoveFileExW(to, wcscat(wcscpy(aside, from), L"-replaced"), 0))
+        return false;
+    if (MoveFileExW(from, to, 0)) {
+        DeleteFileW(aside);
+        return true;
+    }
+    MoveFileExW(aside, to, 0);
+    return false;
+}
+
 int rename(const char *from, const char *to)
 {
     CLEANUP(free_pointer) wchar_t *wide_from = wide_path(from);
@@ -208,7 +228,10 @@ int rename(const char *from, const char *to)
 
     if (!wide_from || !wide_to)
         return -1;
-    return MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING) ? 0 : fail_with_last_error();
+    if (MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING))
+        return 0;
+    fail_with_last_error();
+    return errno == EACCES && replace_open_file(wide_from, wide_to) ? 0 : -1;
 }
 
 char *dirname(char *path)

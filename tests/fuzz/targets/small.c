@@ -23,6 +23,7 @@
 #include "output/dashboard/dashboard.h"
 #include "support/traces.h"
 #include "symbols/native/kallsyms.h"
+#include "symbols/owners/deps.h"
 
 #define NO_SUCH_PID (-1)
 
@@ -297,6 +298,13 @@ static void read_archive(struct cursor input)
         check_trace(&file);
 }
 
+static void read_deps(struct cursor input)
+{
+    CLEANUP(owner_table_deinit) struct owner_table files = {0};
+
+    error_destroy(deps_parse(&files, (const char *)input.at, cursor_left(&input)));
+}
+
 void fuzz(struct cursor input)
 {
     static void (*const readers[UINT8_MAX + 1])(struct cursor) = {
@@ -304,6 +312,7 @@ void fuzz(struct cursor input)
         ['f'] = read_flags,          ['k'] = read_kallsyms,   ['n'] = read_names,
         ['p'] = read_process,        ['q'] = read_quantities, ['r'] = read_perf_records,
         ['s'] = read_stop_condition, ['v'] = read_providers,  ['m'] = read_secrets,
+        ['d'] = read_deps,
     };
     void (*read)(struct cursor) = readers[cursor_u8(&input)];
 
