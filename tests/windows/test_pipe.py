@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import signal
 import subprocess
 from contextlib import suppress
@@ -179,8 +180,9 @@ def test_top_takes_the_console_and_its_keys(clrlens_exe, ticks):
         with open(ours, "r+b", buffering=0) as console:
             while b"heap" not in shown.lower():
                 shown += console.read(4096)
-            console.write(b"q")
-            with suppress(OSError):
-                while console.read(4096):
-                    pass
+            while job.poll() is None:
+                with suppress(OSError):
+                    console.write(b"q")
+                    if select.select([console], [], [], 0.1)[0]:
+                        console.read(4096)
     assert job.returncode == 0
