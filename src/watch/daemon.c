@@ -1,6 +1,7 @@
 #include "watch/daemon.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -8,6 +9,10 @@
 #include "watch/target.h"
 
 #define TIME_TO_FINISH (15 * SECOND)
+
+/* Far above what real runtimes take. */
+#define BASE_MEMORY (96 * MB)
+#define MEMORY_FOR_SERIES KB
 
 enum {
     MAX_WATCHED = 1000
@@ -214,6 +219,28 @@ static struct error *check_cleanup_helper(const struct cleanup *cleanup)
     return NULL;
 }
 
+/* A process can make its reader keep much of what it sends, such as threads without end. */
+static void shed_memory(struct daemon *daemon)
+{
+    uint64_t share = MEMORY_FOR_SERIES * daemon->settings->metrics.max_series;
+    struct target *target, *heaviest = TAILQ_FIRST(&daemon->targets);
+    struct usage usage;
+
+    if (!heaviest || !usage_read(daemon->usage_fd, &usage) ||
+        usage.resident_bytes <= BASE_MEMORY + share * daemon->target_count)
+        return;
+    TAILQ_FOREACH (target, &daemon->targets, link) {
+        if (collector_bytes_read(&target->collector) > collector_bytes_read(&heaviest->collector))
+            heaviest = target;
+    }
+    if (collector_bytes_read(&heaviest->collector) > share)
+        collector_fail(&heaviest->collector,
+                       error_of_kind(ERROR_LIMIT,
+                                     "the daemon has grown to %s, and it has sent the most",
+                                     human_bytes(usage.resident_bytes).text));
+    malloc_trim(0);
+}
+
 static struct error *tend(struct daemon *daemon)
 {
     struct target *target;
@@ -225,6 +252,7 @@ static struct error *tend(struct daemon *daemon)
     notify_error(daemon->context.loop.observer, discovery_scan(&daemon->discovery));
     TAILQ_FOREACH (target, &daemon->targets, link)
         target_tend(target);
+    shed_memory(daemon);
     return check_cleanup_helper(&daemon->context.cleanup);
 }
 

@@ -11,6 +11,7 @@
 #include "capture/process/socket.h"
 #include "watch/usage.h"
 
+#define FINALIZER_THREAD ".NET Finalizer"
 #define PROBE_TIMEOUT (10 * SECOND)
 
 /* Tools that come and go are left alone, and so is a runtime that is still starting. */
@@ -78,6 +79,9 @@ static struct error *probe(void *context, int socket, struct observer *observer)
         !selection_has_process(selection, &process))
         return NULL;
     error_destroy(program_describe(&process, &arena, &program));
+    /* Without the right to look into it, only its threads tell, and the user should hear of that.
+     */
+    program.is_dotnet = program.is_dotnet || process_find_thread(process.pid, FINALIZER_THREAD);
     if (!(program.is_dotnet || is_chosen_by_pid(candidate->discovery)) ||
         !selection_has_name(selection, program.name ?: ""))
         return NULL;

@@ -139,6 +139,8 @@ static struct error *write_labels(struct target *target)
 
     snprintf(target->watched.label, sizeof(target->watched.label), "%s (%d)", identity->service,
              identity->process.pid);
+    for (char *at = target->watched.label; (at = strchr(at, '\n'));)
+        *at = ' '; /* a process must not write lines of the log */
     buffer_printf(&target->labels, "pid=\"%d\"", identity->process.pid);
     for (size_t position = 0; identity_next_label(identity, &position, &label);)
         labels_append(&target->labels, label.name, label.value);
@@ -201,7 +203,7 @@ struct error *target_create(struct watch_context *context, const struct identity
     }
     for_each_feature (feature, context, admit)
         notify_error(&target->observer, feature->operations->admit(feature, &target->watched));
-    collector_tend(&target->collector, target->usage.age);
+    collector_tend(&target->collector, &target->usage);
     *created = target;
     return NULL;
 }
@@ -263,7 +265,7 @@ void target_tend(struct target *target)
         check_end(target);
     if (!is_there || target->is_leaving)
         return;
-    collector_tend(&target->collector, target->usage.age);
+    collector_tend(&target->collector, &target->usage);
     measure(target, &usage);
     for_each_feature (feature, target->context, measure)
         feature->operations->measure(feature, &target->watched);

@@ -11,6 +11,7 @@
 enum {
     USER_TIME = 11,
     SYSTEM_TIME = 12,
+    THREADS = 17,
     START_TIME = 19,
     RESIDENT_PAGES = 21,
     START_OF_STACK = 25,
@@ -42,6 +43,7 @@ bool usage_read(int fd, struct usage *usage)
         .user_seconds = (double)field(fields, USER_TIME) / (double)ticks,
         .system_seconds = (double)field(fields, SYSTEM_TIME) / (double)ticks,
         .resident_bytes = field(fields, RESIDENT_PAGES) * (uint64_t)getpagesize(),
+        .threads = field(fields, THREADS),
         .start_ticks = field(fields, START_TIME),
         .image = XXH3_64bits_withSeed(text, (size_t)(name_end - text),
                                       field(fields, START_OF_STACK) ^ field(fields, START_TIME)),

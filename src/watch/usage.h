@@ -10,6 +10,7 @@ struct usage {
     double user_seconds;
     double system_seconds;
     uint64_t resident_bytes;
+    uint64_t threads;
     uint64_t start_ticks;
     int64_t age;
     uint64_t image; /* changes when it runs another program */

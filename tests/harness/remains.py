@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from .agent import agent_remains, descriptors
+from .agent import agent_remains, descriptors, thread_names
 from .commands import wait_until
 from .targets import Target
 
@@ -13,6 +13,11 @@ from .targets import Target
 def connections(pid: int) -> int:
     """A runtime has one socket to listen on, and one for each session and each agent."""
     return sum(name.startswith("socket:") for name in descriptors(pid))
+
+
+def collects_meters(target: Target) -> bool:
+    """The runtime starts this thread for the first tool that asks."""
+    return any(name.startswith("MetricsEvent") for name in thread_names(target.pid))
 
 
 def remains_in(target: Target, idle_connections: int) -> list[str]:

@@ -58,6 +58,11 @@ class Nettrace:
                                   for pid in range(1, count + 1)))
 
     @staticmethod
+    def threads(numbers: Iterable[int]) -> bytes:
+        """Threads of which nothing more is said."""
+        return _block(6, b"".join(_sized(varuint(number)) for number in numbers))
+
+    @staticmethod
     def keyword_labels(count: int) -> bytes:
         """Lists of labels, each of which gives a type other keywords."""
         return _block(8, struct.pack("<II", 1, count) +

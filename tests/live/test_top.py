@@ -5,13 +5,12 @@ import json
 import re
 import shlex
 import signal
-from contextlib import suppress
-from pathlib import Path
 
 import psutil
 import pytest
 
 from harness import ROOT, Target, Tool, Workload, compile_program, wait_until, workload_tool
+from harness.remains import collects_meters
 from harness.terminal import Terminal
 
 QUICKLY = ("--refresh-interval", "200ms")
@@ -42,15 +41,6 @@ def count_sessions(target):
     """Each has a connection, beside the socket that the runtime listens on."""
     sockets = psutil.Process(target.pid).connections("unix")
     return sum("dotnet-diagnostic" in each.laddr for each in sockets) - 1
-
-
-def collects_meters(target):
-    """The runtime starts this thread for the first tool that asks."""
-    for name in Path(f"/proc/{target.pid}/task").glob("*/comm"):
-        with suppress(OSError):  # the thread has ended
-            if name.read_text().startswith("MetricsEvent"):
-                return True
-    return False
 
 
 def has_ended(process):

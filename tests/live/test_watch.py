@@ -5,17 +5,17 @@ import os
 import re
 import signal
 import socket
+import sys
 from contextlib import ExitStack
 from urllib.parse import quote
 from urllib.request import urlopen
 
 import psutil
 import pytest
-from harness import (NOBODY, ROOT, Shop, Target, Tool, Workload, compile_program, get_runtime,
-                     need_program, wait_until)
-from harness.agent import thread_names
+from harness import (CLRLENS, NOBODY, ROOT, Shop, Target, Tool, Workload, as_user,
+                     compile_program, get_runtime, need_program, wait_until)
 from harness.cgroups import MemoryCgroup
-from harness.remains import connections, remains_in
+from harness.remains import collects_meters, connections, remains_in
 from harness.watch import Node
 
 pytestmark = pytest.mark.root
@@ -70,7 +70,7 @@ def test_every_version_has_the_same_metrics_and_counts_exactly(scene, is_chosen)
     """A young process without a thread pool is spared its Meters, unless its pid is given."""
     pid = scene.up(scene.troubles)
     daemon = scene.node.watch(*QUICKLY, "-p", pid) if is_chosen else scene.daemon
-    assert is_chosen or "MetricsEventSou" not in thread_names(scene.troubles.pid)
+    assert is_chosen or not collects_meters(scene.troubles)
 
     def collections(metrics, generation):
         return metrics.sum("dotnet_gc_collections_total", pid=pid, gc_heap_generation=generation)
@@ -136,6 +136,7 @@ def test_requests_are_counted_beyond_the_usual_ten_histograms(scene):
         "the count of requests")
 
 
+@pytest.mark.runtimes(10)
 def test_prometheus_takes_the_metrics(scene, enter, tmp_path):
     pids = {scene.up(each) for each in (scene.troubles, scene.bakery, scene.shop)}
     scene.shop.get("/checkout")
@@ -193,6 +194,33 @@ def test_a_stopped_process_delays_no_other_and_a_dead_one_goes(node, enter, defa
     metrics = daemon.wait_for_metrics(lambda now: not now.select(pid=other_pid), "its series to go")
     assert metrics.sum("clrlens_targets") == metrics.sum("clrlens_target_exits_total") == 1
     daemon.stop()
+
+
+@pytest.mark.parametrize("manner, complaint, interval", [
+    ("types", "too many instruments or events", "200ms"),
+    pytest.param("garbage", "no metrics for now", "200ms", marks=pytest.mark.wide),
+    pytest.param("threads", "it has sent the most", "15s", marks=pytest.mark.wide),
+])
+def test_a_process_that_sends_nonsense_harms_no_other(node, enter, default_runtime, manner,
+                                                      complaint, interval):
+    honest = node.pid_of(enter(Workload(default_runtime, "idle", prefix=node.prefix)))
+    impostors = [enter(Target(Tool([sys.executable, "-m", "harness.impostor"],
+                                   {"PYTHONPATH": str(ROOT / "tests")}), each, prefix=node.prefix))
+                 for each in ("silence", manner)]
+    daemon = node.watch("--refresh-interval", interval)
+    daemon.job.wait_for_output(complaint)
+    metrics = daemon.wait_until_up(honest)
+    assert metrics.sum("clrlens_targets") == 1 + len(impostors)
+    assert metrics.sum("clrlens_target_up") == metrics.sum("clrlens_target_sessions_total",
+                                                           pid=honest) == 1
+    daemon.stop()
+
+
+def test_another_users_process_is_named_as_out_of_reach(node, enter, default_runtime):
+    enter(Workload(default_runtime, "idle", prefix=node.prefix))
+    with as_user(CLRLENS, NOBODY).under(*node.prefix).start("watch", "--listen",
+                                                            "127.0.0.1:0") as job:
+        job.wait_for_output("belongs to another user")
 
 
 def test_processes_are_chosen_and_labelled_in_containers(node, enter, default_runtime):

@@ -43,7 +43,7 @@ def test_it_has_the_notice_of_every_dependency(prefix):
     notices = (prefix / "share/doc/clrlens/NOTICES").read_text()
     sources = re.findall(r"^([a-z][\w.+-]*) \d\S*\n=+\n\n.", notices, re.MULTILINE)
     assert {"elfutils", "expat", "glibc", "jansson", "libiberty", "sqlite3", "utf8proc", "xxhash",
-            "libyaml", "zlib"} < set(sources)
+            "libevent", "libyaml", "zlib"} < set(sources)
     assert any(source.startswith("gcc") for source in sources)
     for text in ("To relink", "Version 2.1, February 1999", "GCC RUNTIME LIBRARY EXCEPTION",
                  "GNU LESSER GENERAL PUBLIC LICENSE Version 3"):

@@ -60,6 +60,7 @@ static void close_session(struct collector *collector)
         session_reader_deinit(&session->streams[i].reader);
         provider_list_deinit(&session->streams[i].providers);
     }
+    masker_deinit(&session->masker);
     dispatcher_deinit(&session->dispatcher);
     meter_choice_deinit(&session->meter_choice);
     counters_deinit(&session->counters);
@@ -89,7 +90,7 @@ void collector_deinit(struct collector *collector)
 }
 
 /* That the process has gone, the daemon will see and tell. */
-static void fail(struct collector *collector, struct error *error)
+void collector_fail(struct collector *collector, struct error *error)
 {
     int64_t rest = SECOND << MIN(collector->failures, 16);
 
@@ -275,11 +276,8 @@ static struct error *read_events(struct collector *collector, struct session_rea
             return error_of_kind(ERROR_GONE, "its session has ended");
         if (event_is_loss(event))
             collector->lost_events += load_u64(event->payload);
-        TRY(dispatch(&session->dispatcher, event));
-        /* A new session forgets them, which also serves a process that keeps making Meters. */
-        if (session->catalog.added_types > MAX_SESSION_TYPES ||
-            session->description_bytes > MAX_DESCRIPTION_BYTES)
-            return error_of_kind(ERROR_LIMIT, "it has described too many instruments or events");
+        struct event masked = *event;
+        TRY(masker_apply(&session->masker, &masked) ?: dispatch(&session->dispatcher, &masked));
     }
     return NULL;
 }
@@ -292,7 +290,12 @@ static struct error *read_stream(struct collector *collector, struct counter_str
         return NULL;
     struct error *error = read_events(collector, &stream->reader);
     stream->has_more = !error;
-    return error == AGAIN ? NULL : error;
+    TRY(error == AGAIN ? NULL : error);
+    /* A new session forgets them, which also serves a process that keeps making Meters. */
+    if (collector->session.catalog.added_types > MAX_SESSION_TYPES ||
+        collector->session.description_bytes > MAX_DESCRIPTION_BYTES)
+        return error_of_kind(ERROR_LIMIT, "it has described too many instruments or events");
+    return NULL;
 }
 
 bool collector_read(struct collector *collector)
@@ -305,7 +308,7 @@ bool collector_read(struct collector *collector)
     for (size_t i = 0; i < MECHANISM_COUNT && !error; i++)
         error = read_stream(collector, &streams[i]);
     if (error)
-        fail(collector, error);
+        collector_fail(collector, error);
     return streams[BY_METERS].has_more || streams[BY_EVENT_COUNTERS].has_more;
 }
 
@@ -315,6 +318,14 @@ bool collector_is_cut_off(const struct collector *collector)
 
     return streams[BY_METERS].reader.session.has_ended ||
            streams[BY_EVENT_COUNTERS].reader.session.has_ended;
+}
+
+uint64_t collector_bytes_read(const struct collector *collector)
+{
+    const struct counter_stream *streams = collector->session.streams;
+
+    return streams[BY_METERS].reader.session.bytes_read +
+           streams[BY_EVENT_COUNTERS].reader.session.bytes_read;
 }
 
 static int64_t longest_silence(const struct collector *collector)
@@ -377,26 +388,27 @@ static struct error *check_session(struct collector *collector)
     return NULL;
 }
 
-static void consider_meters(struct collector *collector, int64_t age)
+static void consider_meters(struct collector *collector, const struct usage *usage)
 {
     if (collector->may_use_meters || collector->state == COLLECTOR_STARTING)
         return;
-    collector->may_use_meters = collector->settings->starts_meters_at_once ||
-                                age >= AGE_FOR_METERS ||
-                                process_find_thread(collector->client->process.pid, POOL_THREAD);
+    bool has_changed = TAKE_AND_RESET(collector->seen_threads, usage->threads) != usage->threads;
+    collector->may_use_meters =
+        collector->settings->starts_meters_at_once || usage->age >= AGE_FOR_METERS ||
+        (has_changed && process_find_thread(collector->client->process.pid, POOL_THREAD));
     collector->session.wants_more =
         collector->may_use_meters && collector->state == COLLECTOR_RUNNING;
 }
 
-void collector_tend(struct collector *collector, int64_t age)
+void collector_tend(struct collector *collector, const struct usage *usage)
 {
     struct counter_session *session = &collector->session;
 
-    consider_meters(collector, age);
+    consider_meters(collector, usage);
     if (collector->state == COLLECTOR_RUNNING && !session->failure) {
         struct error *error = check_session(collector);
         if (error)
-            fail(collector, error);
+            collector_fail(collector, error);
         else if (session->wants_more &&
                  clock_monotonic() >=
                      session->streams[BY_METERS].reader.session.first_collection.until)

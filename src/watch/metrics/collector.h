@@ -8,6 +8,7 @@
 #include "analysis/counters/meter_choice.h"
 #include "analysis/counters/meters.h"
 #include "base/words.h"
+#include "capture/masking/masker.h"
 #include "capture/record/counter_providers.h"
 #include "capture/record/session_reader.h"
 #include "watch/metrics/runtime_metrics.h"
@@ -46,6 +47,7 @@ struct counter_session {
     struct counter_stream streams[MECHANISM_COUNT];
     enum counter_mechanism next_stream; /* to start */
     struct catalog catalog;
+    struct masker masker;
     struct dispatcher dispatcher;
     struct counters counters;
     struct event_counters event_counters;
@@ -76,6 +78,7 @@ struct collector {
     int64_t start_at;
     unsigned failures; /* since the runtime was last heard */
     bool may_use_meters;
+    uint64_t seen_threads;    /* how many the process had when that was last considered */
     bool uses_event_counters; /* for good, so that the counters need not begin anew */
     bool needs_histograms;
     struct buffer discovered; /* Meters that globs have matched */
@@ -93,8 +96,14 @@ bool collector_read(struct collector *collector);
 /* Whether the process has hung up on a session, as it does when it dies. */
 bool collector_is_cut_off(const struct collector *collector);
 
-/* Once a second. `age` is that of the process. */
-void collector_tend(struct collector *collector, int64_t age);
+/* How much the present session has brought, which bounds what its readers can hold. */
+uint64_t collector_bytes_read(const struct collector *collector);
+
+/* Ends the session for this reason, which it takes over. Another begins after a rest. */
+void collector_fail(struct collector *collector, struct error *error);
+
+/* Once a second. */
+void collector_tend(struct collector *collector, const struct usage *usage);
 
 /* Whether the runtime's counters are coming. */
 bool collector_is_up(const struct collector *collector);
