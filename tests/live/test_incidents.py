@@ -76,6 +76,15 @@ def start(node, enter, default_runtime):
     return lambda *arguments: enter(Workload(default_runtime, *arguments, prefix=node.prefix))
 
 
+def turn_ring(watch, make_events):
+    """Waits until a newer file has taken the name of the one target's ring."""
+    ring = wait_until(lambda: next(watch.directory.glob(".clrlens/*/*/ring.nettrace"), None),
+                      "the ring")
+    with ring.open() as older:
+        wait_until(lambda: make_events() and os.fstat(older.fileno()).st_nlink == 0, "its turn")
+    return ring
+
+
 def test_a_leak_that_ends_in_an_oom_kill_is_named(watch, node, cgroup, runtime):
     with Workload(runtime, "leaky", prefix=[*cgroup.prefix, *node.prefix]) as target:
         # A runtime that knew of the limit would throw before the kernel kills.
@@ -110,13 +119,7 @@ def test_frames_have_names_after_a_kill_and_turns_of_the_ring(clrlens, watch, st
     target.ask("throw count=1")
     watch.start(config="flight_recorder: {size: 4MB}\nrules: [{when: crash}]")
     watch.wait_until_traced(target)
-    [process] = watch.directory.glob(".clrlens/processes/*")
-    ring = wait_until(lambda: next(process.glob("ring.nettrace"), None), "the ring")
-    with ring.open() as first:
-        while os.path.sameopenfile(first.fileno(), (now := ring.open()).fileno()):
-            now.close()
-            target.ask("throw count=2000")
-        now.close()
+    process = turn_ring(watch, lambda: target.ask("throw count=2000")).parent
     os.kill(target.pid, signal.SIGKILL)
 
     incident = watch.wait_for("crash")
@@ -222,15 +225,15 @@ def test_a_service_under_a_limit_from_its_start_names_its_leak(watch, node, cgro
     watch.start("--after=1s")
     with Orders(runtime, prefix=[*cgroup.prefix, *node.prefix]) as orders:
         watch.wait_until_traced(orders)
-        with Load(orders.port, ["/leaks/event"], connections=1):
+        with Load(orders.port, ["/leaks/cache"], connections=1):
             wait_until(lambda: cgroup.used > 0.71 * 400 * MB, "the leak to grow")
         near_limit = watch.wait_for("near-limit")
         orders.get("/crashes/memory")
         death = watch.wait_for("crash")
     assert "after.nettrace" in near_limit.files
-    assert near_limit.findings[0]["culprit"] == "Orders.ExchangeRates"
+    assert "Offer" in near_limit.findings[0]["summary"]
     assert death.findings[0]["kind"] == "out-of-memory"
-    assert death.findings[0]["culprit"] == "Orders.ExchangeRates"
+    assert death.findings[0]["culprit"] == near_limit.findings[0]["culprit"]
 
 
 @pytest.mark.wide
@@ -277,3 +280,32 @@ def test_a_stopped_process_does_not_keep_another_from_its_incident(watch, start)
     assert watch.wait_for("crash").manifest["complete"]
     assert all("there is no process.core" in watch.wait_for("cpu", count).summary
                for count in (1, 2))
+
+
+@pytest.mark.wide
+def test_the_ring_forgets_what_is_older_than_its_duration(clrlens, watch, start):
+    target = start("troubles")
+    watch.start("--when=exception FileNotFoundException", "--after=0",
+                config="flight_recorder: {duration: 1s}")
+    watch.wait_until_traced(target)
+    target.ask("throw count=1")
+    for _ in range(3):
+        turn_ring(watch, lambda: target.ask("collect"))
+    target.ask("load count=1")
+
+    result = clrlens.run("report", "exceptions", "--format=jsonl",
+                         watch.wait_for("exception").folder / "before.nettrace")
+    assert {row["type"] for row in result.rows} == {"System.IO.FileNotFoundException"}
+    assert "cut short" not in result.stderr
+
+
+@pytest.mark.wide
+def test_a_ring_of_requests_is_masked_as_a_recording_is(clrlens, watch, node, default_runtime):
+    watch.start("--when=crash", config="flight_recorder: {profiles: [requests-light]}")
+    with Orders(default_runtime, prefix=node.prefix) as orders:
+        watch.wait_until_traced(orders)
+        assert orders.get("/sign-in?password=Tr0ub4dor")[0] == 200
+        orders.get("/crashes/unhandled")
+        trace = watch.wait_for("crash").folder / "before.nettrace"
+    assert clrlens.rows("report", "requests", "--by=call", trace)
+    assert "Tr0ub4dor".encode("utf-16-le") not in trace.read_bytes()

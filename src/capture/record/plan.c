@@ -1,5 +1,7 @@
 #include "capture/record/plan.h"
 
+#include <assert.h>
+
 #include "base/match.h"
 #include "base/wording.h"
 #include "capture/record/naming.h"
@@ -72,6 +74,21 @@ struct error *plan_add_profiles(struct plan *plan, const char *names)
         TRY(profile_find(trim(strsep(&rest, ",")), &profile));
         TRY(add_profile(plan, profile));
     }
+    return NULL;
+}
+
+struct error *plan_include(struct plan *plan, const struct plan *other)
+{
+    assert(other->has_profile && other->given_count == 0 && other->picked.ids.count == 0);
+    if (!TAKE_AND_RESET(plan->has_profile, true))
+        plan->given_count = plan->providers.all.count;
+    plan->profiles_need_names |= other->profiles_need_names;
+    plan->samples_allocations |= other->samples_allocations;
+    plan->keeps_counters |= other->keeps_counters;
+    plan->follows_requests |= other->follows_requests;
+    plan->follows_calls |= other->follows_calls;
+    vec_for_each (provider, &other->providers.all)
+        TRY(provider_list_add(&plan->providers, *provider));
     return NULL;
 }
 

@@ -49,6 +49,10 @@ MUST_USE struct error *plan_add_keywords(struct plan *plan, const char *keywords
                                          const char *level);
 MUST_USE struct error *plan_add_events(struct plan *plan, const char *globs, bool must_match);
 
+/* Adds all that a plan of profiles asks for, widening what is there. It borrows that plan's texts.
+ */
+MUST_USE struct error *plan_include(struct plan *plan, const struct plan *other);
+
 static inline bool plan_is_empty(const struct plan *plan)
 {
     return plan->providers.all.count == 0 && plan->picked.ids.count == 0 && !plan->has_profile;

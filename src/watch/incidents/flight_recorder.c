@@ -166,11 +166,7 @@ static struct error *make_plan(struct plan *plan, const char *profiles, struct p
 
     TRY(plan_add_profiles(plan, profiles));
     TRY(provider_list_add(&plan->providers, always));
-    vec_for_each (provider, &plan->providers.all)
-        TRY(provider_list_add(&shared->providers, *provider));
-    shared->samples_allocations |= plan->samples_allocations;
-    shared->keeps_counters |= plan->keeps_counters;
-    return NULL;
+    return plan_include(shared, plan);
 }
 
 struct error *flight_recorder_join(struct tracer *tracer, const struct ring_settings *settings,
@@ -195,7 +191,8 @@ struct error *flight_recorder_join(struct tracer *tracer, const struct ring_sett
 
     TRY_ALLOC(options.path);
     TRY_ALLOC(recorder = malloc(sizeof(*recorder)));
-    *recorder = (struct flight_recorder){{&operations}, .type_filter = {&recorder->plan}};
+    *recorder = (struct flight_recorder){
+        {&operations}, {.observer = tracer->observer}, .type_filter = {&recorder->plan}};
     TRY(tracer_add(tracer, &recorder->part));
     TRY(make_plan(&recorder->plan, settings->profiles, &tracer->plan));
     return recording_init(&recorder->recording, &options);

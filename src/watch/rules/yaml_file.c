@@ -4,6 +4,8 @@
 
 #include "base/suggest.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* libyaml's time grows with the square of the depth. */
 enum {
     MAX_DEPTH = 16
@@ -32,6 +34,8 @@ static const char *remedy_for(const yaml_parser_t *parser, const struct buffer *
         return "Save the file as UTF-8.";
     if (strstr(parser->problem, "alias") || strstr(parser->context ?: "", "alias"))
         return "Put a value that begins with * in quotes.";
+    if (memmem(text->data, text->size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return "The file has no-break spaces, as text from a web page may. Use plain ones.";
     if (memchr(text->data, '\t', text->size))
         return "YAML is indented with spaces, not tabs.";
     return "Check the indentation, and put a value that has ': ' or ' #' in it in quotes.";

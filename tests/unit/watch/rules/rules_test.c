@@ -167,6 +167,9 @@ TEST(a_mistake_names_its_line)
         {"rules:\n  - when: crash\n    name: ../up\n", "f:3: '../up' cannot be the name"},
         {"rules:\n  - when: crash\n    service: *shop\n", "begins with * in quotes"},
         {"rules:\n- {name: a, when: crash}\n- {name: a, when: crash}\n", "f:3: another rule"},
+        {"quota:\xc2\xa0"
+         "1GB\nrules: []\n",
+         "no-break spaces"},
         {"hook: notify ops\n", "f:1: no shell splits"},
         {"hook: \"a\\0b\"\n", "f:1: a word has a NUL"},
         {"flight_recorder:\n  profiles: [cpu]\n", "f:2: there is no profile"},
