@@ -91,7 +91,7 @@ def test_a_leak_that_ends_in_an_oom_kill_is_named(watch, node, cgroup, runtime):
         cgroup.limit(256 * MB)
         watch.start("--after=0")
         watch.wait_until_traced(target)
-        while cgroup.used < 0.71 * 256 * MB:
+        while cgroup.used < 0.75 * 256 * MB:
             target.ask("leak count=500")
         near_limit = watch.wait_for("near-limit")
         target.send("leak count=1000000")
@@ -127,7 +127,9 @@ def test_frames_have_names_after_a_kill_and_turns_of_the_ring(clrlens, watch, st
     assert trace.stat().st_size <= 4 * MB
     [row] = clrlens.rows("report", "exceptions", trace, "--by=method")
     assert "Refuse" in row["thrower"]
-    assert incident.findings[0]["kind"] == "crash" and "SIGKILL" in incident.findings[0]["summary"]
+    assert incident.findings[0]["kind"] == "crash"
+    # Older kernels keep the signal only until the parent has taken it.
+    assert incident.manifest["reason"] in ("was killed by SIGKILL", "ended without shutting down")
     wait_until(lambda: not process.exists(), "the process's files to go")
 
 
@@ -225,7 +227,7 @@ def test_a_service_under_a_limit_from_its_start_names_its_leak(watch, node, cgro
     watch.start("--after=1s")
     with Orders(runtime, prefix=[*cgroup.prefix, *node.prefix]) as orders:
         watch.wait_until_traced(orders)
-        with Load(orders.port, ["/leaks/cache"], connections=1):
+        with Load(orders.port, ["/leaks/cache"], connections=4):
             wait_until(lambda: cgroup.used > 0.71 * 400 * MB, "the leak to grow")
         near_limit = watch.wait_for("near-limit")
         orders.get("/crashes/memory")
@@ -309,3 +311,36 @@ def test_a_ring_of_requests_is_masked_as_a_recording_is(clrlens, watch, node, de
         trace = watch.wait_for("crash").folder / "before.nettrace"
     assert clrlens.rows("report", "requests", "--by=call", trace)
     assert "Tr0ub4dor".encode("utf-16-le") not in trace.read_bytes()
+
+
+@pytest.mark.wide
+def test_one_capture_at_a_time_holds_up_no_death(watch, start):
+    traced, waiting, dying = start("troubles"), start("troubles"), start("dying")
+    watch.start("--when=crash", "--when=exception Refusal", "--after=10m")
+    for target in traced, waiting, dying:
+        watch.wait_until_traced(target)
+    for target in traced, waiting:
+        target.ask("throw count=1")
+
+    def unfinished(file):
+        return len(list(watch.directory.glob(f".clrlens/unfinished/*-exception/{file}")))
+
+    wait_until(lambda: unfinished("before.nettrace") == 2 and unfinished("after.nettrace"), "both")
+    dying.send("die how=thread")
+    assert watch.wait_for("crash").manifest["complete"]
+    assert unfinished("after.nettrace") == 1
+    watch.daemon.stop()
+    assert [Incident(folder).manifest["complete"] for folder in watch.folders("exception")] == [
+        False, False]
+
+
+@pytest.mark.wide
+def test_an_oom_kill_during_a_capture_is_its_worst_finding(watch, node, cgroup, default_runtime):
+    with Workload(default_runtime, "leaky", prefix=[*cgroup.prefix, *node.prefix]) as target:
+        cgroup.limit(256 * MB)
+        target.ask("leak count=15000")
+        watch.start("--when=gc_heap > 50MB", "--then=heap,trace", "--after=10m")
+        wait_until(lambda: any(watch.directory.glob(".clrlens/*/*/after.nettrace")), "the trace")
+        target.send("leak count=1000000")
+        worst = watch.wait_for("gc_heap").findings[0]
+    assert worst["kind"] == "out-of-memory" and worst["culprit"].endswith("Post.kept")

@@ -29,6 +29,7 @@ struct collector {
     const struct store *store;
     const struct incident *incident;
     struct outcome outcome;
+    struct death death; /* its `how` is NULL if the process lives, or has ended otherwise */
 };
 
 static void collector_deinit(struct collector *collector)
@@ -67,6 +68,14 @@ static bool exists(const char *file)
     return access(file, F_OK) == 0;
 }
 
+/* 0 if there is no such file. */
+static int64_t written_at(const char *file)
+{
+    struct stat status;
+
+    return stat(file, &status) < 0 ? 0 : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+}
+
 /* If memory runs out, the kernel is to take this process, and no service. */
 static void offer_to_oom_killer(void)
 {
@@ -81,18 +90,43 @@ static void pass_heaps_on(struct collector *collector)
     const struct incident *incident = collector->incident;
     struct store_path latest =
         store_process_file(collector->store, &incident->identity.process, HEAP_FILE);
-    struct stat status;
 
     if ((exists(HEAP_FILE) || condition_is_death(&incident->rule.condition)) &&
-        link(latest.text, EARLIER_HEAP_FILE) == 0 && stat(EARLIER_HEAP_FILE, &status) == 0)
-        collector->outcome.earlier_heap_utc =
-            status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+        link(latest.text, EARLIER_HEAP_FILE) == 0)
+        collector->outcome.earlier_heap_utc = written_at(EARLIER_HEAP_FILE);
     if (!exists(HEAP_FILE))
         return;
     unlink(latest.text);
     if (link(HEAP_FILE, latest.text) < 0)
         notify_error(&collector->observer,
                      error_os(errno, "no later incident will have this heap"));
+}
+
+static void note_death(struct collector *collector, const struct process_end *end, const char *how,
+                       int64_t time_utc)
+{
+    const char *heap = exists(HEAP_FILE) ? HEAP_FILE : EARLIER_HEAP_FILE;
+
+    collector->death =
+        (struct death){*end, how, collector->incident->signals.values[SIGNAL_RSS],
+                       exists(heap) ? heap : NULL, elapsed(written_at(heap), time_utc)};
+}
+
+/* A process that is near its limit may well reach it meanwhile. */
+static void capture(struct collector *collector, const struct collection_task *task)
+{
+    CLEANUP(exit_watch_deinit) struct exit_watch exit = {0};
+    struct process process = task->incident->identity.process;
+    struct pause_budget pauses = task->pauses;
+    struct process_end end;
+
+    if (process_refresh(&process))
+        exit_watch_init(&exit, &process);
+    take_actions(task->incident, task->quota, &pauses, &collector->observer, &collector->outcome);
+    collector->outcome.pause = task->pauses.left - pauses.left;
+    pass_heaps_on(collector);
+    if (exit_watch_check(&exit, &end) && end.is_oom_kill)
+        note_death(collector, &end, arena_string(&collector->outcome.texts, end.how), clock_utc());
 }
 
 /* The tracer writes it, in a moment. */
@@ -136,8 +170,7 @@ static struct error *write_findings(struct collector *collector)
     outcome->is_judged |= paths.count > 0 && !error;
     outcome->lacks_capture |= error != NULL;
     notify_error(&collector->observer, error);
-    if (condition_is_death(&collector->incident->rule.condition))
-        TRY(judge_death(collector->incident, outcome));
+    TRY(collector->death.how ? judge_death(&collector->death, &outcome->findings) : NULL);
 
     TRY(outfile_init_own(&file, FINDINGS_FILE));
     TRY(jsonl_table_create(&file, &table));
@@ -186,16 +219,17 @@ struct error *collect_incident(void *context, int socket, struct observer *obser
                                   incident};
     struct outcome *outcome = &collector.outcome;
     struct store_path folder = store_unfinished(task->store, incident->name, "");
-    struct pause_budget pauses = task->pauses;
 
     if (chdir(folder.text) < 0)
         return error_os(errno, "cannot enter %s", folder.text);
     offer_to_oom_killer();
-    if (!condition_is_death(&incident->rule.condition))
-        take_actions(incident, task->quota, &pauses, &collector.observer, outcome);
-    outcome->pause = task->pauses.left - pauses.left;
+    if (condition_is_death(&incident->rule.condition)) {
+        pass_heaps_on(&collector);
+        note_death(&collector, &incident->end, incident->reason, incident->time_utc);
+    } else {
+        capture(&collector, task);
+    }
     send_report(socket, (struct collection_report){outcome->pause});
-    pass_heaps_on(&collector);
     if (incident->rule.actions & ACTION_TRACE)
         note_lack(&collector, BEFORE_FILE, await_ring(&collector));
 

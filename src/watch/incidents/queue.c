@@ -1,6 +1,7 @@
 #include "watch/incidents/queue.h"
 
 #include <assert.h>
+#include <errno.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -11,23 +12,39 @@
 #define TIME_TO_STOP (3 * SECOND)
 
 enum {
-    MAX_WAITING = 64
+    MAX_UNFINISHED = 64,
+    MAX_WORKERS = 2, /* and one more for an urgent incident */
 };
 
-static bool is_of(const struct incident *incident, const struct process *process)
+struct queued_incident {
+    struct incident incident;
+    struct incident_queue *queue;
+    struct worker worker;
+    struct pause_account *pauses; /* NULL once the process has been dismissed */
+    bool is_of_ended_process;
+    bool is_captured;
+    bool is_complete;
+    TAILQ_ENTRY(queued_incident) link;
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define for_each_queued(queued, queue)                                                             \
+    for (__auto_type queued = TAILQ_FIRST(&(queue)->unfinished); queued;                           \
+         (queued) = TAILQ_NEXT(queued, link))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static bool is_of(const struct queued_incident *queued, const struct process *process)
 {
-    const struct process *own = &incident->identity.process;
+    const struct process *own = &queued->incident.identity.process;
 
     return own->pid == process->pid && own->start_ticks == process->start_ticks;
 }
 
-/* Of any rule, if that is NULL. */
 bool incident_queue_has(const struct incident_queue *queue, const struct process *process,
                         const char *rule)
 {
-    vec_for_each (queued, &queue->waiting) {
-        if (is_of(&queued->incident, process) &&
-            (!rule || strcmp(queued->incident.rule.name, rule) == 0))
+    for_each_queued (queued, queue) {
+        if (is_of(queued, process) && (!rule || strcmp(queued->incident.rule.name, rule) == 0))
             return true;
     }
     return false;
@@ -44,80 +61,110 @@ static void settle(struct pause_account *account, int64_t budget)
 
 static void on_report(struct worker *worker, const struct message *message)
 {
-    struct incident_queue *queue = CONTAINER_OF(worker, struct incident_queue, collector);
-    struct queued_incident *queued = queue->waiting.items;
+    struct queued_incident *queued = CONTAINER_OF(worker, struct queued_incident, worker);
     const struct collection_report *report = message->data;
 
     assert(message->kind == MESSAGE_COLLECTED && message->size == sizeof(*report));
+    queued->is_captured = true;
     queued->is_complete = report->is_complete;
-    if (!queued->pauses)
-        return;
-    settle(queued->pauses, queue->config->pause_budget);
-    queued->pauses->debt += report->pause;
+    if (queued->pauses) {
+        settle(queued->pauses, queued->queue->config->pause_budget);
+        queued->pauses->debt += report->pause;
+    }
+    incident_queue_wake(queued->queue);
 }
 
-static void publish_first(struct incident_queue *queue)
+/* Frees it. */
+static void publish(struct incident_queue *queue, struct queued_incident *queued)
 {
-    struct queued_incident first = queue->waiting.items[0];
-    const struct process *process = &first.incident.identity.process;
-    const char *name = first.incident.name;
+    const struct process *process = &queued->incident.identity.process;
+    const char *name = queued->incident.name;
+    struct store_path folder = store_finished(queue->store, name);
+    struct observer *log = queue->loop->observer;
 
-    memmove(queue->waiting.items, queue->waiting.items + 1, --queue->waiting.count * sizeof(first));
+    worker_deinit(&queued->worker);
+    TAILQ_REMOVE(&queue->unfinished, queued, link);
+    queue->count--;
     struct error *error = store_publish(queue->store, name, queue->config->hook.count > 0);
-    queue->failures += error || !first.is_complete;
-    if (!error)
-        notify(queue->loop->observer, first.is_complete ? NOTICE_INFO : NOTICE_WARNING,
-               first.is_complete ? "Saved the incident %s"
-                                 : "saved the incident %s, whose " SUMMARY_FILE
-                                   " says what it lacks",
-               store_finished(queue->store, name).text);
-    notify_error(queue->loop->observer, error);
+    queue->failures += error || !queued->is_complete;
+    if (error)
+        notify_error(log, error);
+    else if (queued->is_complete)
+        notify(log, NOTICE_INFO, "Saved the incident %s", folder.text);
+    else
+        notify(log, NOTICE_WARNING, "saved the incident %s, whose summary says what it lacks",
+               folder.text);
     memcpy(queue->latest, name, sizeof(queue->latest));
     queue->is_quota_due = true;
-    if (first.is_of_ended_process && !incident_queue_has(queue, process, NULL))
+    if (queued->is_of_ended_process && !incident_queue_has(queue, process, NULL))
         store_remove_process(queue->store, process);
+    free(queued);
 }
 
 /* Even one whose worker has crashed is evidence. */
 static void on_collected(struct worker *worker, int status)
 {
-    struct incident_queue *queue = CONTAINER_OF(worker, struct incident_queue, collector);
+    struct queued_incident *queued = CONTAINER_OF(worker, struct queued_incident, worker);
+    struct incident_queue *queue = queued->queue;
 
     (void)status;
-    publish_first(queue);
+    publish(queue, queued);
     incident_queue_wake(queue);
 }
 
-/* A process that is about to run out of memory cannot wait its turn. */
-static void put_most_urgent_first(struct incident_queue *queue)
+static bool needs_process(const struct queued_incident *queued)
 {
-    vec_for_each (queued, &queue->waiting) {
-        if (queued->is_of_ended_process ||
-            !(queued->incident.rule.actions & (ACTION_HEAP | ACTION_DUMP)))
-            continue;
-        struct queued_incident urgent = *queued;
-        memmove(queue->waiting.items + 1, queue->waiting.items,
-                (size_t)(queued - queue->waiting.items) * sizeof(urgent));
-        queue->waiting.items[0] = urgent;
-        return;
-    }
+    return !queued->is_captured && !queued->is_of_ended_process &&
+           !condition_is_death(&queued->incident.rule.condition);
 }
 
-static struct error *start_collector(struct incident_queue *queue)
+/* A process that is about to run out of memory cannot wait for the summaries of others. */
+static bool is_urgent(const struct queued_incident *queued)
 {
-    put_most_urgent_first(queue);
+    return needs_process(queued) && queued->incident.rule.actions & (ACTION_HEAP | ACTION_DUMP);
+}
 
-    const struct queued_incident *first = queue->waiting.items;
-    const struct incident *incident = &first->incident;
+/* A death waits for the heap that its process's last incident may be writing. */
+static bool must_wait(const struct incident_queue *queue, const struct queued_incident *queued)
+{
+    size_t workers = 0;
+
+    for_each_queued (other, queue) {
+        workers += other->worker.pid != 0;
+        if (other->worker.pid && !other->is_captured &&
+            (is_of(other, &queued->incident.identity.process) ||
+             (needs_process(other) && needs_process(queued))))
+            return true;
+    }
+    return workers >= (size_t)MAX_WORKERS + is_urgent(queued);
+}
+
+/* NULL if none may start now. */
+static struct queued_incident *choose_next(const struct incident_queue *queue)
+{
+    struct queued_incident *next = NULL;
+
+    for_each_queued (queued, queue) {
+        if (!queued->worker.pid && !must_wait(queue, queued) &&
+            (!next || is_urgent(queued) > is_urgent(next)))
+            next = queued;
+    }
+    return next;
+}
+
+static struct error *start_worker(struct incident_queue *queue, struct queued_incident *queued)
+{
+    const struct incident *incident = &queued->incident;
     struct collection_task task = {queue->store, incident, queue->config->quota};
-    if (first->pauses) {
-        settle(first->pauses, queue->config->pause_budget);
-        task.pauses.left = queue->config->pause_budget - first->pauses->debt;
+
+    if (queued->pauses) {
+        settle(queued->pauses, queue->config->pause_budget);
+        task.pauses.left = queue->config->pause_budget - queued->pauses->debt;
     }
     TRY(worker_start(
-        &queue->collector, queue->loop,
+        &queued->worker, queue->loop,
         &(struct worker_task){collect_incident, &task, "clrlens-capture", incident->name}));
-    worker_set_deadline(&queue->collector,
+    worker_set_deadline(&queued->worker,
                         deadline_after(LONGEST_COLLECTION + MIN(incident->rule.after, DAY)));
     return NULL;
 }
@@ -148,10 +195,10 @@ void incident_queue_wake(struct incident_queue *queue)
 
     if (queue->is_stopping)
         return;
-    while (!queue->collector.pid && queue->waiting.count > 0) {
-        notify_error(log, start_collector(queue));
-        if (!queue->collector.pid)
-            publish_first(queue);
+    for (struct queued_incident *next; (next = choose_next(queue));) {
+        notify_error(log, start_worker(queue, next));
+        if (!next->worker.pid)
+            publish(queue, next);
     }
     hook_runner_wake(&queue->hook);
     if (!queue->quota_worker.pid && TAKE_AND_RESET(queue->is_quota_due, false))
@@ -167,7 +214,7 @@ void incident_queue_init(struct incident_queue *queue, struct loop *loop, const 
         loop,
         store,
         config,
-        .collector = {on_report, on_collected},
+        TAILQ_HEAD_INITIALIZER(queue->unfinished),
         .quota_worker = {on_store_size, on_quota_enforced},
         .is_quota_due = true,
         .hook = {loop, store, config},
@@ -178,19 +225,19 @@ void incident_queue_init(struct incident_queue *queue, struct loop *loop, const 
 
 void incident_queue_deinit(struct incident_queue *queue)
 {
-    worker_deinit(&queue->collector);
     worker_deinit(&queue->quota_worker);
     hook_runner_deinit(&queue->hook);
-    while (queue->waiting.count > 0)
-        publish_first(queue);
-    vec_deinit(&queue->waiting);
+    for (struct queued_incident *queued = TAILQ_FIRST(&queue->unfinished), *next; queued;
+         queued = next) {
+        next = TAILQ_NEXT(queued, link);
+        publish(queue, queued);
+    }
 }
 
 static struct error *begin(struct incident_queue *queue, struct incident *incident)
 {
-    if (queue->waiting.count == MAX_WAITING)
-        return error_new("%d others are waiting to be captured", MAX_WAITING);
-    TRY(vec_reserve(&queue->waiting, queue->waiting.count + 1));
+    if (queue->count == MAX_UNFINISHED)
+        return error_new("%d others are not finished yet", MAX_UNFINISHED);
     TRY(store_begin(queue->store, incident));
 
     struct store_path folder = store_unfinished(queue->store, incident->name, "");
@@ -203,25 +250,31 @@ static struct error *begin(struct incident_queue *queue, struct incident *incide
 struct error *incident_queue_add(struct incident_queue *queue, const struct incident *incident,
                                  struct pause_account *pauses, struct incident **added)
 {
-    struct queued_incident queued = {*incident, pauses};
-    struct error *error = begin(queue, &queued.incident) ?: vec_push(&queue->waiting, queued);
+    CLEANUP(free_pointer) struct queued_incident *queued = malloc(sizeof(*queued));
 
+    *added = NULL;
+    TRY_ALLOC(queued);
+    *queued = (struct queued_incident){*incident, queue, {on_report, on_collected}, pauses};
+    struct error *error = begin(queue, &queued->incident);
     queue->failures += error != NULL;
-    *added = error ? NULL : &vec_last(&queue->waiting)->incident;
-    return error;
+    TRY(error);
+    TAILQ_INSERT_TAIL(&queue->unfinished, queued, link);
+    queue->count++;
+    *added = &TAKE(queued)->incident;
+    return NULL;
 }
 
+/* A link fails if there is no ring, which the summary then says, or if there is a copy already. */
 void incident_queue_share_ring(const struct incident_queue *queue, const struct process *process)
 {
     struct store_path ring = store_process_file(queue->store, process, RING_FILE);
 
-    vec_for_each (queued, &queue->waiting) {
-        const struct incident *incident = &queued->incident;
-        /* It fails if there is no ring, which the collector tells, or if there is a copy already.
-         */
-        if (is_of(incident, process) && incident->rule.actions & ACTION_TRACE &&
-            link(ring.text, store_unfinished(queue->store, incident->name, BEFORE_FILE).text) < 0)
+    for_each_queued (queued, queue) {
+        if (!is_of(queued, process) || !(queued->incident.rule.actions & ACTION_TRACE))
             continue;
+        struct store_path copy = store_unfinished(queue->store, queued->incident.name, BEFORE_FILE);
+        if (link(ring.text, copy.text) < 0 && errno != ENOENT && errno != EEXIST)
+            notify_error(queue->loop->observer, error_os(errno, "cannot make %s", copy.text));
     }
 }
 
@@ -230,8 +283,8 @@ void incident_queue_dismiss(struct incident_queue *queue, const struct process *
 {
     incident_queue_share_ring(queue, process);
     unlink(store_process_file(queue->store, process, RING_FILE).text);
-    vec_for_each (queued, &queue->waiting) {
-        if (!is_of(&queued->incident, process))
+    for_each_queued (queued, queue) {
+        if (!is_of(queued, process))
             continue;
         queued->pauses = NULL;
         queued->is_of_ended_process = has_ended;
@@ -242,8 +295,14 @@ void incident_queue_dismiss(struct incident_queue *queue, const struct process *
 
 bool incident_queue_stop(struct incident_queue *queue)
 {
-    if (!TAKE_AND_RESET(queue->is_stopping, true) && queue->collector.pid)
-        worker_stop(&queue->collector, TIME_TO_STOP);
+    bool was_stopping = TAKE_AND_RESET(queue->is_stopping, true);
+    bool is_busy = queue->hook.worker.pid;
+
     hook_runner_stop(&queue->hook);
-    return queue->collector.pid || queue->hook.worker.pid;
+    for_each_queued (queued, queue) {
+        is_busy |= queued->worker.pid != 0;
+        if (!was_stopping)
+            worker_stop(&queued->worker, TIME_TO_STOP);
+    }
+    return is_busy;
 }

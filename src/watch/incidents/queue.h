@@ -1,4 +1,7 @@
-/* Takes incidents from their beginning to their place among the finished ones, one at a time. */
+/*
+ * Takes incidents from their beginning to their place among the finished ones. Each has a worker,
+ * which first captures and then writes the summary. Only one captures at a time.
+ */
 #pragma once
 
 #include "watch/incidents/collector.h"
@@ -10,20 +13,13 @@ struct pause_account {
     int64_t time; /* at which it was that */
 };
 
-struct queued_incident {
-    struct incident incident;
-    struct pause_account *pauses; /* NULL once the process has been dismissed */
-    bool is_of_ended_process;
-    bool is_complete;
-};
-
 /* Zero-initialised, it may be deinitialised. */
 struct incident_queue {
     struct loop *loop;
     const struct store *store;
     const struct incident_config *config;
-    VEC(struct queued_incident) waiting; /* the first is being collected, if `collector` runs */
-    struct worker collector;
+    TAILQ_HEAD(, queued_incident) unfinished; /* the oldest first */
+    size_t count;
     struct worker quota_worker;
     bool is_quota_due;
     char latest[INCIDENT_NAME_SIZE]; /* the incident that was finished last */
@@ -38,10 +34,10 @@ struct incident_queue {
 void incident_queue_init(struct incident_queue *queue, struct loop *loop, const struct store *store,
                          const struct incident_config *config);
 
-/* Those that still wait are published as they are. */
+/* Those that are unfinished are published as they are. */
 void incident_queue_deinit(struct incident_queue *queue);
 
-/* Whether another incident of this rule and process is not finished yet. */
+/* Whether the process has an unfinished incident of this rule, or with NULL of any. */
 bool incident_queue_has(const struct incident_queue *queue, const struct process *process,
                         const char *rule);
 

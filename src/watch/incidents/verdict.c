@@ -5,8 +5,8 @@
 #include "base/units.h"
 
 enum {
-    WEIGHT_OF_FACT = 2, /* above that of any finding on a death in a trace */
-    LEAST_PART_OF_MEMORY = 5,
+    WEIGHT_OF_FACT = 2,       /* above that of any finding on a death in a trace */
+    LEAST_PART_OF_MEMORY = 5, /* a message names it */
 };
 
 static bool names_exception(const struct finding *finding)
@@ -35,10 +35,9 @@ static bool is_outdated_guess(const struct finding *finding, const void *context
 }
 
 /* A suspect's weight is its bytes. One that is a small part of the process did not kill it. */
-static const struct finding *find_leak(const struct incident *incident,
-                                       const struct findings *findings)
+static const struct finding *find_leak(const struct death *death, const struct findings *findings)
 {
-    double least = incident->signals.values[SIGNAL_RSS] / LEAST_PART_OF_MEMORY;
+    double least = death->resident_bytes / LEAST_PART_OF_MEMORY;
 
     vec_for_each (finding, &findings->all) {
         if (finding->kind == FINDING_MANAGED_LEAK && finding->culprit && finding->weight >= least)
@@ -47,29 +46,27 @@ static const struct finding *find_leak(const struct incident *incident,
     return NULL;
 }
 
-static struct error *judge_lack_of_memory(const struct incident *incident, struct outcome *outcome)
+static struct error *judge_lack_of_memory(const struct death *death, struct findings *findings)
 {
     struct finding finding = {FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, .weight = WEIGHT_OF_FACT};
-    struct findings *findings = &outcome->findings;
-    const struct finding *leak = find_leak(incident, findings);
-    struct human age = human_duration(elapsed(outcome->earlier_heap_utc, incident->time_utc));
+    const struct finding *leak = find_leak(death, findings);
+    struct human age = human_duration(death->heap_age);
 
-    if (!outcome->earlier_heap_utc)
+    if (!death->heap)
         return findings_add(findings, &finding,
                             "The process %s. No heap was taken before, so what held the memory is "
                             "not known. A rule on memory_limit_percent can take one in time.",
-                            incident->reason);
+                            death->how);
     if (!leak)
         return findings_add(findings, &finding,
-                            "The process %s. In the heap from %s before, no one place held enough "
-                            "to explain that.",
-                            incident->reason, age.text);
+                            "The process %s. In the heap from %s before, no one place held a fifth "
+                            "of its memory.",
+                            death->how, age.text);
     finding.culprit = leak->culprit;
     finding.evidence = leak->evidence;
-    finding.next = (struct next_step){"heap suspects", .input = EARLIER_HEAP_FILE};
-    return findings_add(findings, &finding, "The process %s. %s before, %s held %s.",
-                        incident->reason, age.text, leak->culprit,
-                        human_bytes((uint64_t)leak->weight).text);
+    finding.next = (struct next_step){"heap suspects", .input = death->heap};
+    return findings_add(findings, &finding, "The process %s. %s before, %s held %s.", death->how,
+                        age.text, leak->culprit, human_bytes((uint64_t)leak->weight).text);
 }
 
 static const struct finding *find_exception(const struct findings *findings)
@@ -81,22 +78,21 @@ static const struct finding *find_exception(const struct findings *findings)
     return NULL;
 }
 
-struct error *judge_death(const struct incident *incident, struct outcome *outcome)
+struct error *judge_death(const struct death *death, struct findings *findings)
 {
-    struct findings *findings = &outcome->findings;
-    const struct facts facts = {&incident->end, find_leak(incident, findings)};
+    const struct facts facts = {&death->end, find_leak(death, findings)};
 
     findings_drop(findings, is_outdated_guess, &facts);
     const struct finding *exception = find_exception(findings);
     bool lacked_memory = exception && exception->kind == FINDING_OUT_OF_MEMORY;
-    if (incident->end.is_oom_kill || (lacked_memory && facts.has_leak))
-        return judge_lack_of_memory(incident, outcome);
+    if (death->end.is_oom_kill || (lacked_memory && facts.has_leak))
+        return judge_lack_of_memory(death, findings);
     if (exception)
         return NULL;
     return findings_add(
         findings, &(struct finding){FINDING_CRASH, SEVERITY_CRITICAL}, "The process %s. %s",
-        incident->reason,
-        incident->end.signal == SIGKILL
+        death->how,
+        death->end.signal == SIGKILL
             ? "That came from outside, as when a liveness probe fails or a stop takes too long."
             : "The cause is not in its events. Its standard error and the kernel's log may have "
               "it.");
