@@ -1,7 +1,10 @@
 """Pages of files that others recorded."""
 
+import json
+import subprocess
+
 import pytest
-from harness.browser import page_tables
+from harness.browser import WEB, page_tables
 
 ETL = "etl/net.4.5.2.x64.etl.zip"
 
@@ -50,3 +53,16 @@ def test_a_failure_leaves_the_old_page(clrlens, tmp_path):
     notes.write_text("no trace")
     assert "notes.txt" in clrlens.run("view", notes, code=1).stderr
     assert page.read_text() == "old"
+
+
+def test_halves_are_rounded_as_printf_does(chromium):
+    """The fixture stands for Node and the packages of web/."""
+    script = subprocess.check_output([WEB / "node_modules/.bin/esbuild", WEB / "src/data/format.ts",
+                                      "--bundle", "--global-name=format"], text=True)
+    sizes = list(range(1024, 8192, 64))
+    times = [1 + sixteenths / 16 for sixteenths in range(64)] + [1.15, 2.35, 999.94]
+    script += (f"console.log(JSON.stringify([{sizes}.map(format.bytes),"
+               f" {times}.map(format.duration), {times}.map(format.time)]))")
+    assert json.loads(subprocess.check_output(["node", "-"], input=script, text=True)) == [
+        [f"{size / 1024:.1f} KB" for size in sizes], [f"{time:.1f} ms" for time in times],
+        [f"{time:.3f}" for time in times]]

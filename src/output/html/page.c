@@ -14,6 +14,10 @@
 /* ccache:disable */
 EMBED_FILE(viewer_html, VIEWER_FILE);
 
+enum {
+    DEFLATE_LEVEL = 4 /* half the time of the default, for a page that is 5 to 10% larger */
+};
+
 struct page {
     struct table table;
     struct outfile *file;
@@ -99,7 +103,7 @@ static struct error *page_end(struct table *table)
 
     uLongf size = compressBound(json.size);
     TRY_ALLOC(deflated = malloc(size));
-    if (compress(deflated, &size, (const uint8_t *)json.data, json.size) != Z_OK)
+    if (compress2(deflated, &size, (const uint8_t *)json.data, json.size, DEFLATE_LEVEL) != Z_OK)
         return error_no_memory();
     buffer_printf(out, "<script type=\"application/octet-stream\" data-table=\"%s\">",
                   table->spec->name);
