@@ -85,11 +85,14 @@ def turn_ring(watch, make_events):
     return ring
 
 
-def test_a_leak_that_ends_in_an_oom_kill_is_named(watch, node, cgroup, runtime):
+@pytest.mark.parametrize("flags", [
+    pytest.param([], id="alone"),
+    pytest.param(["--profiles=allocs,heap,exceptions"], id="sampled", marks=pytest.mark.wide)])
+def test_a_leak_that_ends_in_an_oom_kill_is_named(watch, node, cgroup, runtime, flags):
     with Workload(runtime, "leaky", prefix=[*cgroup.prefix, *node.prefix]) as target:
         # A runtime that knew of the limit would throw before the kernel kills.
         cgroup.limit(256 * MB)
-        watch.start("--after=0")
+        watch.start("--after=0", *flags)
         watch.wait_until_traced(target)
         while cgroup.used < 0.75 * 256 * MB:
             target.ask("leak count=500")
