@@ -240,7 +240,7 @@ def test_a_service_that_dies_leaves_its_requests(clrlens, start_orders, tmp_path
     with clrlens.start("record", "-p", orders.pid, "-o", path, "--profile", "requests") as job:
         job.wait_for_output("Recording")
         send(orders, "/checkout/1", times=8, connections=1)
-        orders.kill() if is_killed else orders.begin("/crash/unhandled")
+        orders.kill() if is_killed else orders.begin("/crashes/unhandled")
         job.wait(None)
     assert clrlens.rows("report", "findings", path)[0]["kind"] == "crash"
     assert one(clrlens.rows("report", "requests", path, "--by", "call"), target="/tax")["count"] > 4
