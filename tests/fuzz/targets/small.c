@@ -300,9 +300,9 @@ static void read_archive(struct cursor input)
 
 static void read_deps(struct cursor input)
 {
-    CLEANUP(owner_table_deinit) struct owner_table files = {0};
+    CLEANUP(owner_table_deinit) struct owner_table owners = {0};
 
-    error_destroy(deps_parse(&files, (const char *)input.at, cursor_left(&input)));
+    error_destroy(deps_parse(&owners, (const char *)input.at, cursor_left(&input)));
 }
 
 void fuzz(struct cursor input)
