@@ -61,7 +61,7 @@ def try_trace(report: Report, browser: Browser, folder: Path, events: int, repea
     write_page(report, subject, trace, page)
     time_steps(report, subject, {
         "open": step(browser, lambda: browser.open(page), ".findings"),
-        "show the timeline": step(browser, lambda: browser.tab("Timeline"), ".flame g"),
+        "open at the timeline": step(browser, lambda: browser.open(page, "#timeline"), ".flame g"),
         "select a range": step(browser, lambda: browser.drag_across_timeline(0.2, 0.8), ".chip"),
         "list the events": step(browser, lambda: browser.tab("Events"), ".row"),
         "filter them": step(browser, lambda: browser("role=searchbox").fill("warehouse"),

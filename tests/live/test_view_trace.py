@@ -199,6 +199,8 @@ def test_filters_take_words_and_explain_mistakes(browser, shop):
     for text in "/products", "endpoint ~ *PRODUCTS && Count == 200 && max_ms < 1h":
         search(browser, text)
         assert [row[0] for row in browser.rows()] == ["GET /products"]
+    search(browser, "Median < soon")
+    assert "Median is a number" in browser("role=alert").innerText()
 
 
 def test_the_range_and_the_lanes_say_what_is_counted(browser, clrlens, shop):

@@ -9,6 +9,8 @@ export interface Searchable<Row> {
   key: (row: Row) => number | string;
   /** What the cell reads, if that is not its key. */
   text?: (row: Row) => string;
+  /** Then an empty key is a number that is not known. */
+  isNumber?: boolean;
   /** Its key is in milliseconds, so that a filter may say 5ms or 2s. */
   isTime?: boolean;
 }
@@ -31,8 +33,10 @@ export function recordSubject<Row>(rows: Row[], columns: Searchable<Row>[]): Sub
     .filter(([, value]) => value === null || !/object|function/.test(typeof value))
     .map(([name]) => name);
 
-  for (const { title, key, isTime } of columns)
-    fields.set(folded(typedTitle(title)), { of: key, unit: isTime ? 1e6 : undefined });
+  for (const { title, key, isNumber, isTime } of columns) {
+    const of = (row: Row) => (isNumber && key(row) === "" ? null : key(row));
+    fields.set(folded(typedTitle(title)), { of, unit: isTime ? 1e6 : undefined });
+  }
   for (const name of members) {
     const of = (row: Row) => (row as Record<string, Value>)[name];
     if (!fields.has(folded(name))) fields.set(folded(name), { of, unit: timeUnitOf(name) });

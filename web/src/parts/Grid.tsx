@@ -11,7 +11,6 @@ export interface Column<Row> extends Searchable<Row> {
   width?: number;
   stretch?: number;
   minWidth?: number;
-  isNumber?: boolean;
   show?: (row: Row) => ComponentChildren;
 }
 
