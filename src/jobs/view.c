@@ -1,9 +1,12 @@
 #include "jobs/view.h"
 
 #include <assert.h>
+#include <sys/stat.h>
 
+#include "analysis/viewer/diff_summary.h"
 #include "analysis/viewer/trace_summary.h"
 #include "base/file.h"
+#include "jobs/diff.h"
 #include "jobs/live_snapshot.h"
 #include "jobs/view_heaps.h"
 #include "jobs/view_process.h"
@@ -137,6 +140,24 @@ static struct error *write_traces(struct view *view, struct trace_input *input)
     return trace_summary_write(summary, buffer_string(&name), input->observer, view->page);
 }
 
+/* It reads the trace once more, as `diff` would. */
+static struct error *write_changes(struct view *view, const struct trace_files *files)
+{
+    const struct view_request *request = view->request;
+    CLEANUP(file_diff_deinit) struct file_diff diff = {0};
+    struct stat status;
+
+    if (files->count != 1)
+        return error_hint(error_usage("a baseline is compared with one trace"),
+                          "For the growth of a heap, name both dumps, the earlier first.");
+    if (is_standard_stream(files->files->path) ||
+        (stat(files->files->path, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return error_usage("a trace with a baseline is read twice, so it cannot be a pipe");
+    TRY(file_diff_read(&diff, request->baseline, files->files->path,
+                       &(struct diff_settings){.trace = *request->trace}, &view->observer));
+    return diff_summary_write(&diff.diff, path_base_name(request->baseline), view->page);
+}
+
 static struct error *read_core(struct view *view, struct data_file *file)
 {
     const struct view_request *request = view->request;
@@ -154,6 +175,8 @@ static struct error *read_files(struct view *view)
     TRY(trace_input_init(&input, request->trace, TRACE_STACKS, &view->observer));
     trace_input_address_people(&input);
     TRY(open_files(&input, request));
+    if (request->baseline)
+        TRY(write_changes(view, &input.files));
     if (input.files.count > 0)
         TRY(write_traces(view, &input));
 
@@ -198,6 +221,8 @@ struct error *view_write(const struct view_request *request, struct outfile *fil
 
     assert(!request->live || request->has_live_heap || !request->has_values);
     TRY(check_output_apart(file, request->paths, &request->trace->files));
+    if (request->baseline)
+        TRY(outfile_check_apart(file, &(struct words){{request->baseline}, 1}));
     TRY(page_create(file, &view.page));
     if (request->paths->count > 0)
         TRY(read_files(&view));

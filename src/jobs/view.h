@@ -8,7 +8,8 @@
 struct view_request {
     const struct words *paths; /* traces, which are merged, and heaps; there may be none */
     const struct trace_settings *trace;
-    bool has_values; /* the contents of some objects, from a core or the target */
+    const char *baseline; /* an earlier trace to compare the one trace with, or NULL */
+    bool has_values;      /* the contents of some objects, from a core or the target */
 
     /* A target that heap_await_moment() has returned for, or NULL. Its heap comes last. */
     struct live *live;

@@ -46,7 +46,7 @@ def test_the_page_agrees_with_the_commands(clrlens, shop):
 
 def test_a_leak_is_followed_from_its_suspect_to_its_dominators(browser, clrlens, shop):
     browser.open(shop.page, width=1280, height=720)
-    browser.tab("Suspects")
+    follow(browser, "Suspects", ".suspect[aria-current=true]")
     [suspect, *_] = clrlens.rows("heap", "suspects", shop.after)
     assert browser(".suspect .summary >> nth=0").innerText() == suspect["summary"]
 
@@ -65,8 +65,8 @@ def test_a_leak_is_followed_from_its_suspect_to_its_dominators(browser, clrlens,
     assert re.match(r"2,200\s+Shop.Session", browser(".neighbours li >> nth=0").innerText())
     assert browser(".neighbours li").count() > 5
 
-    browser.page.goBack()
-    browser.page.goBack()
+    browser.back()
+    browser.back()
     browser.wait_for(f"{CHOSEN}:has-text('Shop.Session')")
     follow(browser, "Growth", ".details:has-text('From 1,000 objects to 2,200')")
     follow(browser, "Dominators", "footer:has-text('2,200 objects, retaining')")
@@ -83,6 +83,7 @@ def test_a_leak_is_followed_from_its_suspect_to_its_dominators(browser, clrlens,
     follow(browser, "static Shop.Cache.sessions", "role=columnheader[name='Under static sessions']")
 
 
+@pytest.mark.wide
 def test_a_search_goes_to_a_match_too_small_to_be_drawn(browser, shop):
     browser.open(shop.page, theme="dark")
     browser.tab("Dominators")
@@ -110,6 +111,7 @@ def test_details_are_always_of_a_listed_row(browser, shop, title):
     browser.wait_for(f"{CHOSEN}:has-text('System.Byte[]')")
 
 
+@pytest.mark.wide
 def test_leaks_show_stack_beside_path_and_lead_to_the_heap(browser, clrlens, shop):
     page, rows = write_page(clrlens, shop.leaks[0]), clrlens.rows("leaks", shop.leaks[0])
     browser.open(page)
@@ -126,6 +128,7 @@ def test_leaks_show_stack_beside_path_and_lead_to_the_heap(browser, clrlens, sho
     assert stack.count() == 0
 
 
+@pytest.mark.wide
 def test_two_recordings_of_leaks_are_not_mixed(clrlens, shop):
     def leaks_in(*traces):
         [summary] = [row["summary"] for row in clrlens.rows("report", *traces)
@@ -140,6 +143,7 @@ def test_two_recordings_of_leaks_are_not_mixed(clrlens, shop):
     assert merged.endswith(alone)
 
 
+@pytest.mark.wide
 @pytest.mark.runtimes(10)
 def test_native_leaks_name_their_line(browser, clrlens, start_workload, tmp_path):
     trace = tmp_path / "native.nettrace"

@@ -67,14 +67,15 @@ def test_a_cores_page_agrees_with_the_commands(tool, core):
 
 def test_a_deadlock_is_followed_round_its_cycle(browser, core):
     browser.open(core.with_suffix(".html"), width=1280, height=720)
-    browser.tab("Threads")
-    browser("role=searchbox").fill("Threads.Left")
+    browser(".finding:has-text('3 threads are in a deadlock') >> role=link[name=Threads]").click()
+    browser.wait_for("[aria-label=Stack]:has-text('Hangs.Threads.One')")
+    browser("role=searchbox").fill("place ~ *Threads.Left*")
     browser.wait_for("[aria-label=Stack]:has-text('Hangs.Threads.Left')")
     browser(".details a:has-text('(right)') >> nth=0").click()
     browser.page.reload()
     browser.wait_for("[aria-label=Stack]:has-text('Hangs.Threads.Right')")
     browser.wait_for(".row[aria-selected=true]:has-text('deadlocked'):has-text('(right)')")
-    browser.page.goBack()
+    browser.back()
     browser.wait_for("[aria-label=Stack]:has-text('Hangs.Threads.Left')")
 
     browser("role=tab[name=/Async methods/]").click()
@@ -89,6 +90,7 @@ def test_a_deadlock_is_followed_round_its_cycle(browser, core):
     browser.wait_for("role=grid[name=Types]")
 
 
+@pytest.mark.wide
 def test_a_live_process_is_shown_beside_an_earlier_heap(browser, tool, target, view, tmp_path):
     page = view("-p", target.pid)
     tables = page_tables(page)
@@ -103,6 +105,7 @@ def test_a_live_process_is_shown_beside_an_earlier_heap(browser, tool, target, v
     assert {"growth", "types", "threads_stacks", "memory_memory"} <= set(tables)
 
 
+@pytest.mark.wide
 @pytest.mark.runtimes(10)
 def test_contents_are_in_a_page_only_on_request(browser, tool, start_shop, view):
     shop = start_shop("--visitors=2000")
@@ -124,7 +127,9 @@ def test_contents_are_in_a_page_only_on_request(browser, tool, start_shop, view)
     assert browser.rows()[0][2] == f"{page_tables(page)['strings'][0]['count']:,}"
 
 
-def test_strings_and_objects_agree_with_the_commands(tool, core, view):
+def test_strings_and_objects_are_there_on_request_and_agree(tool, core, view):
+    usual = page_tables(core.with_suffix(".html"))
+    assert not {"strings", "objects"} & set(usual)
     tables = page_tables(view(core, "--values"))
     assert tables["strings"] == tool.rows("heap", "strings", core)[:300]
     [shown] = [row for row in tables["objects"] if row["type"] == "Hangs.Ledger"]

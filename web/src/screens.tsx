@@ -1,9 +1,11 @@
 /** Every screen, in the order of the tabs. */
 import type { ComponentChildren } from "preact";
+import { Changes } from "./changes/Changes";
+import { changeFindings } from "./changes/comparison";
 import { hasTable } from "./data/tables";
 import type { Finding } from "./findings/finding";
-import { Strings } from "./heap/Contents";
 import { Findings } from "./findings/Findings";
+import { Strings } from "./heap/Contents";
 import { Dominators } from "./heap/Dominators";
 import { heapFindings } from "./heap/findings";
 import { Growth } from "./heap/Growth";
@@ -16,6 +18,7 @@ import { threadFindings } from "./process/stacks";
 import { Threads } from "./process/Threads";
 import { traceFindings } from "./reports/links";
 import { Reports } from "./reports/Reports";
+import { Requests } from "./requests/Requests";
 import { Explorer } from "./trace/Explorer";
 import type { Trace } from "./trace/trace";
 
@@ -46,6 +49,9 @@ export function screensOf(heap?: Heap, trace?: Trace): Screen[] {
     },
     hasTable("memory_memory") && { title: "Memory", content: <Memory />, findings: memoryFindings },
 
+    hasTable("changes") && { title: "Changes", content: <Changes />, findings: changeFindings },
+    trace &&
+      hasTable("request_stacks") && { title: "Requests", content: <Requests trace={trace} /> },
     trace && { title: "Timeline", content: <Explorer trace={trace} /> },
     trace && {
       title: "Reports",

@@ -11,6 +11,7 @@
 struct settings {
     const char *output;
     bool stays_closed;
+    const char *baseline;
     bool has_heap;
     bool has_values;
     struct trace_settings trace;
@@ -22,6 +23,8 @@ static const struct flag flags[] = {
      "where to write, or - for standard output; by default beside the last FILE"},
     {"no-open", 0, NULL, flag_switch, offsetof(struct settings, stays_closed),
      "do not open the page in a browser"},
+    {"baseline", 0, "FILE", flag_string, offsetof(struct settings, baseline),
+     "also show what changed since this earlier trace, with a differential flame graph"},
     {"heap", 0, NULL, flag_switch, offsetof(struct settings, has_heap),
      "of a process, show the heap too; it is read from a snapshot"},
     {"values", 0, NULL, flag_switch, offsetof(struct settings, has_values),
@@ -53,7 +56,7 @@ static struct error *write_page(struct invocation *invocation, bool has_target,
 {
     struct settings *settings = invocation->settings;
     struct view_request request = {&invocation->arguments.operands, &settings->trace,
-                                   settings->has_values};
+                                   settings->baseline, settings->has_values};
     CLEANUP(live_cleanup) struct live *live = NULL;
     char input[32];
 
@@ -79,6 +82,8 @@ static struct error *run(struct invocation *invocation)
 
     if (paths->count == 0 && !has_target)
         return error_usage("view needs a FILE, or a TARGET such as -p PID");
+    if (settings->baseline && paths->count == 0)
+        return error_usage("--baseline needs a trace to compare it with");
     if (settings->has_heap && !has_target)
         return error_usage("--heap is for a process; the heap of a file is always shown");
 
@@ -99,6 +104,7 @@ const struct command view_command = {
     .summary = "Write one web page to explore a trace, a heap or a process in, and to share",
     .examples = "clrlens view shop.nettrace\n"
                 "clrlens view before.gcdump after.gcdump -o growth.html\n"
+                "clrlens view new.nettrace --baseline old.nettrace\n"
                 "clrlens view -p 1234 --heap\n"
                 "clrlens view shop.nettrace --from 60s --to 65s",
     .details = "Several traces are merged, and two heap dumps show what grew. A core or a "

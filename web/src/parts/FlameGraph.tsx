@@ -16,7 +16,8 @@ interface Props extends Omit<Look, "frameOf"> {
   /** By frame, while there is a search. */
   isMatch?: boolean[];
   describe: (box: Box) => string;
-  legend: Partial<Record<FrameKind, string>>;
+  /** By the name of a colour. Of the kinds of frames, only those in sight are listed. */
+  legend: Record<string, string>;
   beside?: ComponentChildren;
   /** What to show below the graph, of the box that it is zoomed to. */
   below?: (focus: Box, zoomTo: (box: Box) => void) => ComponentChildren;
@@ -138,7 +139,7 @@ export function FlameGraph(props: Props) {
         {focus !== root && <button onClick={() => zoomTo(root)}>Zoom out</button>}
         <ul class="legend">
           {Object.entries(legend)
-            .filter(([kind]) => kinds.has(kind as FrameKind))
+            .filter(([kind]) => props.colourOf ?? kinds.has(kind as FrameKind))
             .map(([kind, meaning]) => (
               <li key={kind} style={{ "--swatch": `var(--${kind})` }}>
                 {meaning}

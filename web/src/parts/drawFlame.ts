@@ -22,6 +22,8 @@ export interface Look {
   rowHeight: number;
   frameOf: (box: Box) => Frame;
   suffix: (box: Box) => string;
+  /** In place of the colour of its frame's kind. */
+  colourOf?: (box: Box) => string;
 }
 
 function label({ name, kind, isType }: Frame, suffix: string, pixels: number) {
@@ -44,7 +46,7 @@ export function drawFlame(
   parent: HTMLElement,
   focus: Box,
   width: number,
-  { rowHeight, frameOf, suffix }: Look,
+  { rowHeight, frameOf, suffix, colourOf }: Look,
 ) {
   const least = leastWeight(focus, width);
   const drawn = (box: Box, value: number, children: Drawn[]): Drawn => ({
@@ -66,7 +68,7 @@ export function drawFlame(
     .cellHeight(rowHeight)
     .inverted(true)
     .transitionDuration(0)
-    .setColorMapper(({ data }) => `var(--${frameOf(data.box).kind})`)
+    .setColorMapper(({ data }) => colourOf?.(data.box) ?? `var(--${frameOf(data.box).kind})`)
     .setLabelHandler(({ data }) => frameOf(data.box).name);
   parent.replaceChildren();
   select(parent).datum(top).call(chart);

@@ -5,6 +5,7 @@ import { type Frame, ROOT } from "../data/tree";
 import type { Finding } from "../findings/finding";
 import type { Changes } from "../parts/address";
 import { toRow } from "../parts/listing";
+import { toEndpointOf } from "../requests/endpoint";
 import type { Metric } from "../trace/metrics";
 import { toFrame } from "../trace/Profile";
 import { WHOLE_TRACE } from "../trace/scope";
@@ -18,7 +19,6 @@ const metrics: Partial<Record<string, string>> = {
   cpu: "cpu",
   exceptions: "exceptions",
   contention: "contention",
-  requests: "wall",
   threads: "wall",
   startup: "wall",
 };
@@ -60,11 +60,10 @@ export function toFlameGraph(trace: Trace, report: string, name: Value) {
 
 type FindingRow = Omit<Finding, "links"> & { culprit: string | null };
 
-function linksOf(trace: Trace, report: string, { culprit, summary }: FindingRow) {
-  const rows = rowsOf<Row>(report);
-  const isNamed = ({ endpoint }: Row) =>
-    typeof endpoint === "string" && summary.startsWith(`${endpoint} `);
-  const row = rows.findIndex((each) => isNamed(each) || (culprit && mentions(each, culprit)));
+function linksOf(trace: Trace, report: string, { kind, culprit, summary }: FindingRow) {
+  if (report === "requests") return [{ text: "Requests", to: toEndpointOf(kind, summary) }];
+
+  const row = rowsOf<Row>(report).findIndex((each) => culprit && mentions(each, culprit));
   const flame = toFlameGraph(trace, report, culprit);
 
   return [

@@ -13,7 +13,7 @@ export interface Controls {
   owner?: Owner;
 }
 
-const VIEW = "zoom.";
+export const VIEW = "zoom.";
 
 export const chooseOwner = (owner?: Owner, pace?: Pace) => go({ thread: owner?.id }, pace);
 
