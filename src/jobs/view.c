@@ -158,13 +158,26 @@ static struct error *write_changes(struct view *view, const struct trace_files *
     return diff_summary_write(&diff.diff, path_base_name(request->baseline), view->page);
 }
 
+/* A small core has the threads but no heap, and a process that hangs may not be forked. */
+static struct error *do_without_heap(struct view *view, struct error *error)
+{
+    if (!error || error->kind == ERROR_CANCELLED)
+        return error;
+    notify_error(&view->observer, error_context(error, "the page lacks a heap"));
+    snapshot_input_deinit(&view->snapshot);
+    return NULL;
+}
+
 static struct error *read_core(struct view *view, struct data_file *file)
 {
     const struct view_request *request = view->request;
+    bool has_threads;
 
     TRY(snapshot_input_open_core(&view->snapshot, file, &request->trace->symbols, &view->observer));
-    TRY(view_core(&view->snapshot, request->has_values, view->page));
-    return view_heaps_read_snapshot(&view->heaps, &view->snapshot);
+    TRY(view_core(&view->snapshot, request->has_values, view->page, &has_threads));
+
+    struct error *error = view_heaps_read_snapshot(&view->heaps, &view->snapshot);
+    return has_threads ? do_without_heap(view, error) : error;
 }
 
 static struct error *read_files(struct view *view)
@@ -197,8 +210,8 @@ static struct error *read_target(struct view *view, struct ipc_client *client)
                     view->page));
     if (!request->has_live_heap)
         return NULL;
-    TRY(live_snapshot_open(request->capture, client, &view->snapshot));
-    return view_heaps_read_snapshot(&view->heaps, &view->snapshot);
+    return do_without_heap(view, live_snapshot_open(request->capture, client, &view->snapshot)
+                                     ?: view_heaps_read_snapshot(&view->heaps, &view->snapshot));
 }
 
 /* What the target's capture warns of belongs in the page too. */

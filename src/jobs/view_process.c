@@ -45,7 +45,8 @@ static struct error *write_parts(struct parts *parts, const struct process_origi
     return process_origin_write(origin, page);
 }
 
-struct error *view_core(const struct snapshot_input *core, bool has_values, struct table *page)
+struct error *view_core(const struct snapshot_input *core, bool has_values, struct table *page,
+                        bool *has_threads)
 {
     const struct memory *memory = core->memory;
     struct process_origin origin = {path_base_name(core->name), memory->process_name,
@@ -57,6 +58,7 @@ struct error *view_core(const struct snapshot_input *core, bool has_values, stru
                 &parts.has_state));
     TRY(survive(&parts, footprint_measure_core(core->snapshot, &parts.footprint),
                 "the owners of memory", &parts.has_footprint));
+    *has_threads = parts.has_state;
     return write_parts(&parts, &origin, has_values, page);
 }
 

@@ -7,7 +7,7 @@
 
 /* In both, a part that cannot be read costs the page only its screen, and gets a warning. */
 MUST_USE struct error *view_core(const struct snapshot_input *core, bool has_values,
-                                 struct table *page);
+                                 struct table *page, bool *has_threads);
 
 /* For a target that heap_await_moment() has returned for. It fails if neither can be read. */
 MUST_USE struct error *view_target(const struct heap_capture_settings *settings, struct live *live,

@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import Tool, wait_until
 from harness.browser import page_tables
-from harness.cores import with_runtime
+from harness.cores import createdump, with_runtime
 from harness.heap_page import assert_heap_agrees
 from harness.programs import hangs_dll
 from harness.targets import Target
@@ -125,6 +125,16 @@ def test_contents_are_in_a_page_only_on_request(browser, tool, start_shop, view)
     browser.wait_for(f".fields:has-text('{secret}')")
     browser.tab("Strings")
     assert browser.rows()[0][2] == f"{page_tables(page)['strings'][0]['count']:,}"
+
+
+@pytest.mark.wide
+def test_a_core_without_a_heap_still_shows_its_threads(browser, default_runtime, target, view,
+                                                       tmp_path):
+    page = view(createdump(default_runtime, target.pid, tmp_path / "small.core", "--normal"))
+    browser.open(page)
+    browser.wait_for(".notes .warning")
+    browser.tab("Threads")
+    browser.wait_for(".row:has-text('Hangs.Threads.Left')")
 
 
 def test_strings_and_objects_are_there_on_request_and_agree(tool, core, view):
