@@ -1,4 +1,4 @@
-# Installs the component `program`: clrlens, and the man page and completions that it prints.
+# Installs the component `program`: clrlens, the man page and completions that it prints, and deploy/.
 include(GNUInstallDirs)
 
 # install_output(PATH ARGUMENT...): what clrlens prints for these arguments, as a file.
@@ -19,5 +19,8 @@ install_output(${CMAKE_INSTALL_MANDIR}/man1/clrlens.1 manual)
 install_output(${CMAKE_INSTALL_DATADIR}/bash-completion/completions/clrlens completion bash)
 install_output(${CMAKE_INSTALL_DATADIR}/zsh/site-functions/_clrlens completion zsh)
 install_output(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/clrlens.fish completion fish)
+install(FILES deploy/systemd/clrlens.service DESTINATION lib/systemd/system COMPONENT program)
+install(DIRECTORY deploy/grafana deploy/helm deploy/prometheus
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/clrlens COMPONENT program)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)

@@ -22,6 +22,10 @@ class Packages:
     def tarball(self) -> Path:
         return self.folder / f"clrlens-{VERSION}-linux-{self.arch}.tar.gz"
 
+    @property
+    def image(self) -> Path:
+        return self.folder / f"clrlens-{VERSION}-linux-{self.arch}.oci.tar"
+
     def deb(self, name: str) -> Path:
         return self.folder / f"{name}_{VERSION}_{self.arch}.deb"
 
