@@ -26,6 +26,7 @@ static const struct job *const jobs[] = {
     [AGENT_JOB_GUARD] = &guard_job,
     [AGENT_JOB_SNAPSHOT] = &snapshot_job,
     [AGENT_JOB_NATIVE_SAMPLING] = &native_sampling_job,
+    [AGENT_JOB_EXIT_HOLD] = &exit_hold_job,
 };
 
 void agent_init(struct agent *agent)
@@ -95,6 +96,12 @@ static bool obey(struct agent *agent, enum agent_command command)
     return agent->has_worker;
 }
 
+void agent_tell_of_exit(struct agent *agent, struct channel *channel)
+{
+    if (agent->exit_hold.is_holding && !TAKE_AND_RESET(agent->has_told_of_exit, true))
+        channel_send(channel, AGENT_FRAME_EXITING, 0, NULL);
+}
+
 /* Passes on what the job writes, until that ends or clrlens is lost. */
 static void relay(struct agent *agent, struct channel *channel)
 {
@@ -110,6 +117,7 @@ static void relay(struct agent *agent, struct channel *channel)
         }
         if (agent->job->is_continuous && !agent->is_settled && !agent->is_job_over)
             continue;
+        agent_tell_of_exit(agent, channel);
         more = outbox_take(&agent->outbox, &batch);
         if (batch.size > 0 && !channel_send(channel, AGENT_FRAME_TRACE, batch.size, batch.data))
             return;
@@ -149,6 +157,9 @@ static void finish_job(struct agent *agent)
 {
     if (agent->job->finish)
         agent->job->finish(agent);
+    exit_hold_release(&agent->exit_hold, agent->runtime);
+    if (agent->exit_hold.is_holding)
+        agent->is_exiting = true;
 }
 
 /* Of several requests that are waiting at once, the runtime may forget some. */
@@ -244,7 +255,10 @@ hresult agent_attach(struct agent *agent, void *unknown, const struct agent_requ
     result = agent->job->prepare ? agent->job->prepare(agent) : runtime_watch(agent->runtime, 0);
     if (has_failed(result))
         return result;
-    result = start_supervisor(agent);
+    if (request->options & AGENT_HOLDS_EXIT)
+        result = exit_hold_start(&agent->exit_hold, agent->runtime);
+    if (!has_failed(result))
+        result = start_supervisor(agent);
     if (has_failed(result))
         finish_job(agent);
     return result;
@@ -280,6 +294,7 @@ void agent_activate(struct agent *agent)
 
 void agent_deliver(struct agent *agent, const struct delivered_event *event)
 {
+    exit_hold_deliver(&agent->exit_hold, agent->runtime, event, agent->wake_fd);
     if (agent->job->deliver && (outbox_is_open(&agent->outbox) || agent->job->serve))
         agent->job->deliver(agent, event);
 }
@@ -292,6 +307,7 @@ void agent_note_object(struct agent *agent, uintptr_t object, uintptr_t class)
 
 void agent_note_step(struct agent *agent, enum runtime_step step, uintptr_t subject)
 {
+    exit_hold_note_step(&agent->exit_hold, step);
     if (agent->job->note_step)
         agent->job->note_step(agent, step, subject);
 }

@@ -15,6 +15,7 @@
 
 #include "base/agent_protocol.h"
 #include "channel.h"
+#include "exit_hold.h"
 #include "modules.h"
 #include "outbox.h"
 #include "runtime.h"
@@ -45,7 +46,8 @@ struct job {
     bool is_continuous;
 };
 
-extern const struct job heap_walk_job, sampling_job, guard_job, snapshot_job, native_sampling_job;
+extern const struct job heap_walk_job, sampling_job, guard_job, snapshot_job, native_sampling_job,
+    exit_hold_job;
 
 /* The walk itself, for a job that passes its events to heap_walk_job. */
 hresult heap_walk_now(struct agent *agent);
@@ -80,6 +82,8 @@ struct agent {
     bool has_worker;
     atomic_bool is_job_over;
     hresult result; /* of the job */
+    struct exit_hold exit_hold;
+    bool has_told_of_exit;
 };
 
 void agent_init(struct agent *agent);
@@ -95,6 +99,9 @@ void agent_note_step(struct agent *agent, enum runtime_step step, uintptr_t subj
 void agent_delay_unloading(struct agent *agent);
 void agent_await_threads(struct agent *agent);
 void agent_prepare_for_exit(struct agent *agent);
+
+/* On the supervisor: sends AGENT_FRAME_EXITING, once, if the exit is being held. */
+void agent_tell_of_exit(struct agent *agent, struct channel *channel);
 
 /* For a job: whether clrlens has asked it to stop, or is gone. Waits up to `timeout` for that. */
 bool agent_should_stop(struct agent *agent, int64_t timeout);

@@ -41,7 +41,8 @@ static bool has_option(const struct agent *agent, enum agent_option option)
 
 static unsigned watched_by(const struct agent *agent)
 {
-    return has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0;
+    return (has_option(agent, AGENT_COUNTS_ALL) ? MAY_WATCH_ALL_OBJECTS : 0) |
+           (has_option(agent, AGENT_HOLDS_EXIT) ? WATCH_UNLOADING : 0);
 }
 
 static hresult prepare(struct agent *agent)

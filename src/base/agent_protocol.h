@@ -38,9 +38,10 @@ enum agent_job {
     AGENT_JOB_GUARD,
     AGENT_JOB_SNAPSHOT, /* see snapshot_protocol.h */
     AGENT_JOB_NATIVE_SAMPLING,
+    AGENT_JOB_EXIT_HOLD, /* it does nothing but AGENT_HOLDS_EXIT */
 };
 
-/* For AGENT_JOB_SAMPLING. */
+/* For AGENT_JOB_SAMPLING, but the last is for any job. */
 enum agent_option {
     AGENT_SAMPLES_RANDOMLY = 1 << 0, /* the runtime can; otherwise it gives ticks */
     AGENT_NATIVE_FRAMES = 1 << 1,
@@ -50,6 +51,8 @@ enum agent_option {
 
     /* It tells of survivors and their deaths as it goes, never walks, and keeps no agent out. */
     AGENT_IN_BACKGROUND = 1 << 5,
+
+    AGENT_HOLDS_EXIT = 1 << 6, /* of the process, until the job has ended */
 };
 
 /* The client data of the attach request. */
@@ -81,6 +84,7 @@ enum agent_frame_kind {
     AGENT_FRAME_TRACE,     /* `value` bytes of nettrace follow */
     AGENT_FRAME_END,       /* `value` is the job's HRESULT */
     AGENT_FRAME_DYING,     /* of an unhandled exception, as soon as the guard is told to stop */
+    AGENT_FRAME_EXITING,   /* and AGENT_HOLDS_EXIT has taken effect */
 };
 
 struct agent_frame {

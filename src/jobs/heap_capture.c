@@ -17,6 +17,7 @@
 #include "jobs/heap_input.h"
 #include "jobs/live_snapshot.h"
 #include "model/heap_assembly.h"
+#include "session/backends/exit_hold.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
@@ -328,10 +329,15 @@ struct error *heap_await_moment(const struct heap_capture_settings *settings, st
 
     if (!command)
         return client->listener ? ipc_resume(client) : NULL;
+    if (!settings->live.duration && settings->route != ROUTE_EVENTPIPE && system_has_agent)
+        TRY(live_add(live, exit_hold_backend_create()));
     if (!settings->live.duration)
         notify(client->observer, NOTICE_INFO,
                reword("Running %s. An interrupt dumps its heap, and ends it."), command[0]);
-    return live_let_run(live);
+    TRY(live_let_run(live));
+    if (live_context(live)->is_exit_held)
+        notify(client->observer, NOTICE_INFO, "Holding %s at its exit.", client->label);
+    return NULL;
 }
 
 struct error *heap_capture(const struct heap_capture_settings *settings, struct live *live,

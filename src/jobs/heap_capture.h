@@ -30,7 +30,7 @@ MUST_USE struct error *heap_connect(struct live **live,
                                     const struct heap_capture_settings *settings,
                                     struct caller *caller);
 
-/* Lets a launched command run for the duration. A process that was running is ready at once. */
+/* Lets a launched command run for the duration, or else to its exit. Any other is ready at once. */
 MUST_USE struct error *heap_await_moment(const struct heap_capture_settings *settings,
                                          struct live *live);
 

@@ -13,6 +13,7 @@ struct backend_context {
     struct mixer mixer;               /* they add their feeds to it */
     struct launch_request launch;     /* whose `command` is NULL if nothing is launched */
     VEC(struct ipc_client *) targets; /* in the order in which they were given, or came */
+    bool is_exit_held;                /* of the first, by a back end */
 };
 
 /* What a recording lacks. */
@@ -42,6 +43,9 @@ struct backend_operations {
 
     /* At the end, the last added first: warns of its share of the gaps. */
     void (*explain)(struct backend *backend, struct gaps *gaps);
+
+    /* Before a command is ended or waited for: lets go of it. */
+    void (*release)(struct backend *backend);
 
     /* Its feeds have gone by then. */
     void (*destroy)(struct backend *backend);

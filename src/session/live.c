@@ -307,15 +307,15 @@ static struct error *attach(struct live *live, struct backend *backend)
     return error;
 }
 
-struct error *live_start(struct live *live)
+static struct error *attach_backends(struct live *live)
 {
-    if (live->state == LIVE_CONNECTED) {
-        vec_for_each (target, &live->context.targets)
-            TRY(check_room_to_trace(*target));
-        memory_watch_start(&live->memory, &live->context.loop);
-    }
     for (size_t i = live->started_count; i < live->backends.count; i++)
         TRY(attach(live, live->backends.items[i]));
+    return NULL;
+}
+
+static struct error *start_backends(struct live *live)
+{
     while (live->started_count < live->backends.count) {
         struct backend *backend = live->backends.items[live->started_count++];
         if (backend->operations->start)
@@ -323,6 +323,16 @@ struct error *live_start(struct live *live)
     }
     start_clock(live);
     return NULL;
+}
+
+struct error *live_start(struct live *live)
+{
+    if (live->state == LIVE_CONNECTED) {
+        vec_for_each (target, &live->context.targets)
+            TRY(check_room_to_trace(*target));
+        memory_watch_start(&live->memory, &live->context.loop);
+    }
+    return attach_backends(live) ?: start_backends(live);
 }
 
 /* Whether the user has asked to stop, and this is no echo of the last time. */
@@ -347,11 +357,12 @@ struct error *live_let_run(struct live *live)
 {
     struct ipc_client *client = live_target(live);
 
-    start_clock(live);
+    TRY(attach_backends(live));
     TRY(ipc_resume(client));
+    TRY(start_backends(live));
     for (bool is_due = false; !is_due;) {
         /* One more round after an interrupt takes its echo in. */
-        is_due = is_due_to_stop(live);
+        is_due = is_due_to_stop(live) || live->context.is_exit_held;
         TRY(loop_turn(&live->context.loop, live->stop_at));
         take_interrupt(live);
         if (!process_refresh(&client->process)) {
@@ -359,7 +370,10 @@ struct error *live_let_run(struct live *live)
             live_finish(live);
             return error_hint(
                 error_of_kind(ERROR_GONE, "%s ended too early", client->label),
-                reword("It must still be running after the duration, or at the interrupt."));
+                live->context.settings->duration
+                    ? reword("It must still be running after the duration, or at the interrupt.")
+                    : "It is examined at its exit only if the agent can be loaded into it, and it "
+                      "does not crash.");
         }
     }
     if (TAKE_AND_RESET(live->untraced_count, 0) > 0)
@@ -367,7 +381,8 @@ struct error *live_let_run(struct live *live)
                reword("the command started several .NET processes, and this is the heap of the "
                       "first, %s. For another, start the command yourself and attach to it."),
                client->label);
-    live_stop(live);
+    if (is_due_to_stop(live))
+        live_stop(live);
     return NULL;
 }
 
@@ -547,6 +562,10 @@ void live_finish(struct live *live)
     if (TAKE_AND_RESET(live->state, LIVE_FINISHED) == LIVE_FINISHED)
         return;
     take_interrupt(live);
+    vec_for_each (backend, &live->backends) {
+        if ((*backend)->operations->release)
+            (*backend)->operations->release(*backend);
+    }
     if (live->launch.has_started)
         end_command(live);
     bool ended_alone = live->started_count > 0 && !context->mixer.is_stopping;

@@ -54,8 +54,8 @@ MUST_USE struct error *live_connect(struct live *live);
 MUST_USE struct error *live_start(struct live *live);
 
 /*
- * In place of live_start(): lets the command run untraced for the duration, or until an interrupt.
- * It is an error if its first runtime ends before that.
+ * In place of live_start(): lets the command run untraced for the duration, until an interrupt, or
+ * until a back end holds it at its exit. It is an error if its first runtime ends before that.
  */
 MUST_USE struct error *live_let_run(struct live *live);
 

@@ -181,6 +181,9 @@ static struct error *next(struct feed *feed, struct event *event)
     struct agent_feed *agent = agent_of(feed);
     const struct event *found = NULL;
 
+    /* The other feeds end by themselves, once the process is let go. */
+    if (UNLIKELY(agent->walk.session.is_exit_held))
+        stop(feed);
     if (TAKE_AND_RESET(agent->owes_snapshot, false) && feed->state == FEED_STOPPING)
         take_snapshot(agent);
     struct error *error = read_event(agent, &found);

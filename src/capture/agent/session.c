@@ -79,6 +79,8 @@ static struct error *receive_frame(struct agent_session *session)
         session->resident_bytes = frame->value;
     else if (has_greeted && frame->kind == AGENT_FRAME_TRACE)
         session->trace_left = frame->value;
+    else if (has_greeted && frame->kind == AGENT_FRAME_EXITING)
+        session->is_exit_held = true;
     else if (has_greeted && frame->kind == AGENT_FRAME_END && frame->value == 0)
         session->has_ended = true;
     else

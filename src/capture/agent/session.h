@@ -22,6 +22,7 @@ struct agent_session {
     size_t frame_received;
     uint64_t trace_left; /* of the current frame */
     bool has_greeted;
+    bool is_exit_held; /* until the job has ended */
     bool has_ended;
 };
 

@@ -17,7 +17,8 @@ static const struct flag flags[] = {
      "where to write the core; - is standard output (default DATE_TIME_PID.core)"},
     {.group = target_flags, .offset = SETTING(capture.live.target)},
     {"duration", 0, "TIME", flag_positive_duration, SETTING(capture.live.duration),
-     "dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it"},
+     "dump a command after '--' once it has run this long (default: at its exit or at Ctrl-C), and "
+     "then end it"},
     {"force", 0, NULL, flag_switch, SETTING(capture.walk.is_forced),
      "fork the process even if memory is short or its seccomp filter is unknown"},
     {"verbose", 'v', NULL, flag_switch, SETTING(is_verbose), "show each step"},

@@ -19,7 +19,7 @@ struct settings {
 static const struct flag flags[] = {
     {"duration", 0, "TIME", flag_positive_duration, SETTING(duration),
      "read a process twice, this far apart, and show what grew; a command after '--' is read once, "
-     "when it has run this long (default: at Ctrl-C), and then ended"},
+     "when it has run this long (default: at its exit or at Ctrl-C), and then ended"},
     {"parts", 0, NULL, flag_switch, SETTING(wants_parts),
      "a row for each generation, arena and large file, in place of one for each category"},
     {"findings", 0, NULL, flag_switch, SETTING(wants_findings), "show only the findings"},

@@ -7,7 +7,8 @@
 const struct flag contents_flags[] = {
     {.group = target_flags, .offset = SETTING(live.target)},
     {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
-     "read a command after '--' once it has run this long (default: at Ctrl-C), and then end it"},
+     "read a command after '--' once it has run this long (default: at its exit or at Ctrl-C), and "
+     "then end it"},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
      "go ahead even if the snapshot may not fit in the process's memory"},
     {.group = assembly_flags, .offset = SETTING(symbols)},

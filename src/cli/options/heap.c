@@ -18,7 +18,8 @@ static struct error *flag_buffer_size(const struct flag *flag, const char *text,
 const struct flag heap_flags[] = {
     {.group = target_flags, .offset = SETTING(live.target)},
     {"duration", 0, "TIME", flag_positive_duration, SETTING(live.duration),
-     "dump a command after '--' once it has run this long (default: at Ctrl-C), and then end it"},
+     "dump a command after '--' once it has run this long (default: at its exit or at Ctrl-C), and "
+     "then end it"},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
      "auto (the default) takes the first of these that works: snapshot pauses the process only to "
      "fork it; agent takes next to no memory in it; eventpipe loads no code into it; "

@@ -1,4 +1,5 @@
 /* The back ends that only Linux has. Each refuses before the process is asked for anything. */
+#include "session/backends/exit_hold.h"
 #include "session/backends/lttng.h"
 #include "session/backends/perf.h"
 
@@ -36,4 +37,9 @@ struct backend *perf_backend_create(const struct kernel_settings *settings, stru
                                     struct catalog *catalog)
 {
     return absent("recording the kernel's events without ETW");
+}
+
+struct backend *exit_hold_backend_create(void)
+{
+    return absent("the agent");
 }

@@ -91,8 +91,10 @@ static struct error *attach(struct backend *backend)
     agent->plan->without_guard |= agent->plan->samples_allocations;
     if (agent->plan->samples_allocations || !backend->context->launch.command)
         return NULL;
-    agent_begin_offer(&agent->loader, client, request_for(agent->settings, client),
-                      NO_CONTINUATION);
+
+    struct agent_request request = request_for(agent->settings, client);
+    request.options |= agent->settings->walks_heap ? AGENT_HOLDS_EXIT : 0;
+    agent_begin_offer(&agent->loader, client, request, NO_CONTINUATION);
     struct error *failure = agent_loader_await(&agent->loader);
     agent->plan->samples_allocations = failure;
     return failure ? do_without_agent(agent, failure) : NULL;
