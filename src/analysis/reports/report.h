@@ -24,6 +24,7 @@ struct report_options {
     bool waiting;       /* cpu: the time not running, in place of the time running */
     bool by_total;      /* cpu: the order */
     const char *method; /* cpu: a glob of the methods whose callers and callees to show */
+    bool is_asked_for;  /* startup: it is not just one of all reports */
 };
 
 /* Each kind embeds it, as its first member. */

@@ -91,6 +91,7 @@ static struct error *run_report(struct invocation *invocation)
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
     CLEANUP(report_cleanup) struct report *report = NULL;
     const struct settings *settings = invocation->settings;
+    struct report_options options = settings->options;
 
     if (settings->options.method && settings->options.by == BY_STACK)
         return error_usage("--method and --by stack do not go together");
@@ -98,7 +99,8 @@ static struct error *run_report(struct invocation *invocation)
     if (settings->print.format == FORMAT_TEXT)
         trace_input_address_people(&input);
     TRY(trace_input_open(&input, &invocation->arguments.operands));
-    TRY(report_create(invocation->command->variant, &input.trace, &settings->options, &report));
+    options.is_asked_for = true;
+    TRY(report_create(invocation->command->variant, &input.trace, &options, &report));
     TRY(trace_input_read(&input));
     TRY(report_conclude(report));
     if (report_is_empty(report)) {
@@ -268,10 +270,11 @@ const struct command report_threads_command = {
 
 const struct command report_startup_command = {
     REPORT_COMMAND(startup, stack_flags),
-    .summary = "Show what a service did from its launch until it was ready",
+    .summary = "Show what a program did from its launch until it was ready",
     .examples = "clrlens report startup trace.nettrace",
-    .details = "It reads a trace from 'clrlens record -- COMMAND'. A program is ready when Kestrel "
-               "listens, or its generic host has started.",
+    .details =
+        "It reads a trace from 'clrlens record -- COMMAND'. A program is ready when Kestrel "
+        "listens, or its generic host has started; one without a host, at --to or at its exit.",
 };
 
 const struct command report_jit_command = {
