@@ -239,7 +239,9 @@ def test_a_slow_start(clrlens, runtime, orders_build, trace, headline, slow):
         return
     headline("slow-start", "Orders.", "WarmUp.CompilePostcodes", "awaiting in Orders.WarmUp.Load",
              "blocked in Orders.WarmUp.")
-    assert sum(row["time_ms"] for row in waits if row["state"] == "awaiting") >= 1500
+    assert [(row["phase"], row["line"]) for row in waits[:2]] == [
+        ("awaiting", orders_place("WarmUp.cs", '"/settings"')),
+        ("blocked", orders_place("WarmUp.cs", "Thread.Sleep"))] and waits[0]["time_ms"] >= 1500
 
 
 @pytest.mark.parametrize("flags", [(), ("--ring", "50MB")], ids=["copied", "rewritten"])

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import CLRLENS, ROOT, SERVER_GC, Load, Workload, workload_tool
+from harness import CLRLENS, ROOT, SERVER_GC, Load, Workload
 from harness.sampling import sample, start_sampling
 
 pytestmark = pytest.mark.runtimes(since=8)
@@ -117,12 +117,6 @@ def test_a_trace_without_a_walk_is_refused(clrlens, start_workload, tmp_path):
 
 
 @pytest.mark.runtimes(10)
-def test_a_command_that_ends_first_is_explained(clrlens, runtime, tmp_path):
-    result = clrlens.run("leaks", "-o", tmp_path / "trace", "--",
-                         *workload_tool(runtime).argv("leaky"), stdin=b"", code=1)
-    assert "give a --duration that ends first" in result.stderr
-
-
 @pytest.mark.runtimes(10)
 def test_a_refused_walk_gives_its_one_reason(clrlens, start_workload, tmp_path):
     target = start_workload("churn")

@@ -188,9 +188,7 @@ def an_earlier_file_and_an_interrupt_before_the_start(case):
 def an_earlier_file_and_a_failure(case):
     case.output.write_bytes(EARLIER)
     case.input.write_text("no trace at all")
-    if case.writer.words == "leaks":  # its process ends before the heap walk
-        options = {"source": case.launch}
-    elif case.writer.prints:
+    if case.writer.prints:
         options = {"under": ["sh", "-c", 'exec "$@" >/dev/full', "sh"]}
     else:
         options = {"source": ["--", "true"] if case.writer.is_capture else None}
