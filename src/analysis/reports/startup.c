@@ -119,10 +119,12 @@ static struct error *on_sample(void *context, const struct sample *sample)
     if (!thread)
         return NULL;
 
-    struct run *latest = thread->run > 0 ? &startup->runs.items[thread->run - 1] : NULL;
-    if (latest && latest->site == sample->site && latest->is_waiting == is_waiting) {
-        latest->period.end = sample->time;
-        return NULL;
+    if (thread->run > 0) {
+        struct run *latest = &startup->runs.items[thread->run - 1];
+        if (latest->site == sample->site && latest->is_waiting == is_waiting) {
+            latest->period.end = sample->time;
+            return NULL;
+        }
     }
     int64_t age = elapsed(startup->period.start, sample->time);
     thread->run = startup->runs.count + 1;
