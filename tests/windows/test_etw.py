@@ -79,8 +79,8 @@ def test_a_process_without_a_pipe_is_counted_exactly(clrlens, machine, windows_m
     assert name.startswith("clrlens-")
     assert calls == [["start", name, "1024", "0"], ["open", name],
                      ["enable", RUNTIME, "4", "0x1", pid], ["enable", RUNDOWN, "5", "0x108", pid],
-                     ["enable", RUNTIME, "4", "0x1d80001", pid],
-                     ["enable", NATIVE, "4", "0x1d80001", pid], ["stop", name]]
+                     ["enable", NATIVE, "4", "0x1d80001", pid],
+                     ["enable", RUNTIME, "4", "0x1d80001", pid], ["stop", name]]
 
 
 @pytest.mark.wide

@@ -156,8 +156,8 @@ static struct error *take_walk(struct etw_walk *walk)
 {
     const uint64_t keywords = KEYWORDS_HEAP_WALK | KEYWORD_GC_SURVIVAL;
     const struct etw_request requests[] = {
-        etw_runtime_request(CLR_RUNTIME, keywords, LEVEL_INFORMATIONAL),
         etw_runtime_request(CLR_NATIVE, keywords, LEVEL_INFORMATIONAL),
+        etw_runtime_request(CLR_RUNTIME, keywords, LEVEL_INFORMATIONAL),
     };
 
     notify(walk->client->observer, NOTICE_PROGRESS, "Waiting while %s walks its heap",

@@ -24,16 +24,18 @@ static int64_t ticks_in(const struct etw_stream *stream, int64_t duration)
     return (int64_t)((__int128)duration * stream->session->clock.frequency / SECOND);
 }
 
+/* A record's time is trusted no further than to the present. */
 static void advance_horizon(struct etw_stream *stream, const struct inbox_state *state)
 {
     const struct etw_session *session = stream->session;
-    int64_t now = clock_monotonic(), newest = state->newest_ticks;
+    int64_t now = clock_monotonic();
+    int64_t ticks = session->clock.start_ticks + ticks_in(stream, now - session->start);
 
     if (TAKE_AND_RESET(stream->arrivals, state->arrivals) != state->arrivals)
         stream->heard_at = now;
-    if (now - stream->heard_at >= QUIET_TIME)
-        newest = session->clock.start_ticks + ticks_in(stream, now - session->start);
-    stream->complete_ticks = MAX(stream->complete_ticks, newest - ticks_in(stream, GREATEST_DELAY));
+    if (now - stream->heard_at < QUIET_TIME)
+        ticks = MIN(ticks, state->newest_ticks);
+    stream->complete_ticks = MAX(stream->complete_ticks, ticks - ticks_in(stream, GREATEST_DELAY));
 }
 
 /* Leaves NULL at the end. */

@@ -1,5 +1,4 @@
-/* Records put straight into a session's inbox. A tick is a millisecond, and all lie in the future.
- */
+/* Records put straight into an inbox. A tick is a millisecond, and at first all lie ahead. */
 #include "base/clock.h"
 #include "capture/etw/requests.h"
 #include "capture/etw/stream.h"
@@ -12,7 +11,7 @@ enum {
     PID = 40,
     CHILD = 50,
     STRANGER = 60,
-    LATER = 1000000,
+    LATER = 50000,
 };
 
 struct rig {
@@ -105,9 +104,10 @@ TEST(a_record_waits_for_earlier_ones_of_other_processors)
     rig_init(&rig, (struct etw_options){0});
     put_event(&rig, 900, PID, 2);
     assert_string_equal(drain(&rig), "");
+    rig.session.start -= MINUTE;
     put_event(&rig, 100, PID, 1);
     put_event(&rig, 200, STRANGER, 9);
-    put_event(&rig, 3000, PID, 3);
+    put_event(&rig, LATER, PID, 3);
     assert_string_equal(drain(&rig), "EventID(1)@40 EventID(2)@40 ");
     assert_ok(etw_stream_stop(&rig.stream));
     assert_string_equal(drain(&rig), "EventID(3)@40 ");
