@@ -1,6 +1,7 @@
 """Runs unmodified Windows programs with the stand-in for ETW that lies in the folder etw."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -34,10 +35,12 @@ class StandIn:
 
     def process(self, name: str) -> psutil.Process:
         """The one program of this name that runs with it. Wine makes none a child of another."""
-        [found] = [each for each in psutil.process_iter(["name", "environ"])
-                   if each.info["name"] == name and (each.info["environ"] or {}).get(
-                       "ETW_STAND_IN") == self.wine.env["ETW_STAND_IN"]]
-        return found
+        ours = self.wine.env["ETW_STAND_IN"]
+        for each in psutil.process_iter():
+            with suppress(psutil.Error):
+                if each.name() == name and each.environ().get("ETW_STAND_IN") == ours:
+                    return each
+        raise ProcessLookupError(name)
 
     def take_calls(self) -> list[list[str]]:
         """The words of each call since the last time. None may have broken a rule."""

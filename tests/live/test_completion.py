@@ -75,7 +75,7 @@ def shell(request, tmp_path_factory):
     ("heap types pdb.txt --format js", "jsonl"),
     ("heap types --format=js", "--format=jsonl"),
     ("heap types --top my", "my"),
-    ("heap collect --via e", "eventpipe"),
+    ("heap collect --via ev", "eventpipe"),
     ("heap collect -o my", "my dump.gcdump"),
     ("heap collect my", "my"),
     ("report gc --by s", "stack"),

@@ -266,6 +266,16 @@ def test_a_recording_ends_with_the_last_of_its_processes(clrlens, machine):
 
 
 @pytest.mark.wide
+def test_a_process_that_fails_is_reported(clrlens, machine):
+    target = machine.start("ticks")
+    job = machine.record(target, "--providers", TICKS)
+    target.ask("tick")
+    target.send("exit code=7")
+    assert f"process {target.pid} died" in job.wait(3).stderr
+    assert len(clrlens.rows("events", machine.trace, "--event", "Tick")) == 1
+
+
+@pytest.mark.wide
 def test_a_command_is_recorded_from_its_start(clrlens, machine):
     program = windows_workloads(WINDOWS_MAJORS[0])
     launcher = windows_path(machine.etw.wine.command[-1])

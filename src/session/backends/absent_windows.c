@@ -1,4 +1,5 @@
 /* The back ends that only Linux has. Each refuses before the process is asked for anything. */
+#include "base/wording.h"
 #include "session/backends/exit_hold.h"
 #include "session/backends/lttng.h"
 #include "session/backends/perf.h"
@@ -36,7 +37,7 @@ struct backend *lttng_backend_create(const struct lttng_settings *settings, cons
 struct backend *perf_backend_create(const struct kernel_settings *settings, struct plan *plan,
                                     struct catalog *catalog)
 {
-    return absent("recording the kernel's events without ETW");
+    return absent(reword("recording the kernel's events without ETW"));
 }
 
 struct backend *exit_hold_backend_create(void)
