@@ -261,6 +261,8 @@ def test_a_name_is_cut_only_if_it_must_be_and_then_shown_whole(browser, shop):
     browser(".row:has-text('/recommendations')").click()
     browser.settle()
     assert browser(".whole").count() == 0
+    browser("text=Show this endpoint in Requests").click()
+    browser.wait_for("[aria-label=Requests] .row[aria-selected=true]:has-text('/recommendations')")
 
 
 def words(text):

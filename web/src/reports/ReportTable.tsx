@@ -8,6 +8,7 @@ import { Search } from "../parts/controls";
 import { type Column, Grid } from "../parts/Grid";
 import { Link } from "../parts/Link";
 import { useListing } from "../parts/listing";
+import { toEndpoint } from "../requests/endpoint";
 import type { Trace } from "../trace/trace";
 import { toFlameGraph } from "./links";
 import { hasStacks, rankingOf, type Row, stackOfRow, stacksBehind } from "./summary";
@@ -100,6 +101,9 @@ export function ReportTable(props: Props) {
     <div class="pane">
       <div class="toolbar">
         <Search label="Filter rows" {...search} />
+        {typeof chosen?.endpoint === "string" && (
+          <Link to={toEndpoint(chosen.endpoint)}>Show this endpoint in Requests</Link>
+        )}
         <p role="status" class="total">
           {search.value
             ? `${count(rows.length)} found in `
