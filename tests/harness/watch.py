@@ -72,6 +72,10 @@ class Daemon:
     def log(self) -> str:
         return self.job.stderr
 
+    def check_log(self) -> None:
+        """A worker that fails is replaced, so only the log tells."""
+        assert not re.search("Sanitizer|runtime error|Assertion", self.log), self.log
+
     def request(self, path: str, method: str = "GET") -> tuple[int, bytes]:
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT)) as connection:
             connection.request(method, path, headers=self.headers)
@@ -149,8 +153,10 @@ class Node:
 
     def watch(self, *flags: Argument) -> Daemon:
         """Starts a daemon on a free port."""
-        return Daemon(self._stack.enter_context(self.clrlens.start(
+        daemon = Daemon(self._stack.enter_context(self.clrlens.start(
             "watch", "--listen", "127.0.0.1:0", *flags, env={"TMPDIR": "/tmp"})))
+        self._stack.callback(daemon.check_log)
+        return daemon
 
     def pid_of(self, target: Target) -> int:
         """As the node numbers it."""

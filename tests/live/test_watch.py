@@ -112,6 +112,7 @@ def test_chosen_meters_get_conventional_names(scene):
     assert "# HELP yeast How fresh it is\n" in metrics.text
 
 
+@pytest.mark.runtimes(since=9)
 def test_requests_are_counted_beyond_the_usual_ten_histograms(scene):
     daemon, pid = scene.daemon, scene.up(scene.shop)
     methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"]
@@ -164,6 +165,7 @@ def test_prometheus_takes_the_metrics(scene, enter, tmp_path):
     assert query("min_over_time(up[1m]) == 1")
 
 
+@pytest.mark.runtimes(since=9)
 def test_top_works_beside_it(scene):
     pid = scene.up(scene.troubles)
     with scene.node.clrlens.start("top", "-p", pid, *QUICKLY, "--format", "csv") as top:
@@ -216,6 +218,7 @@ def test_a_process_that_sends_nonsense_harms_no_other(node, enter, default_runti
     daemon.stop()
 
 
+@pytest.mark.wide
 def test_another_users_process_is_named_as_out_of_reach(node, enter, default_runtime):
     enter(Workload(default_runtime, "idle", prefix=node.prefix))
     with as_user(CLRLENS, NOBODY).under(*node.prefix).start("watch", "--listen",
@@ -269,6 +272,7 @@ def test_meters_that_another_tool_holds_are_done_without(node, enter, dotnet_cou
     daemon.wait_for_metrics(lambda now: now.sum("dotnet_exceptions_total") == 5, "the throws")
 
 
+@pytest.mark.wide
 def test_a_killed_daemon_leaves_nothing(node, enter, runtime):
     target = enter(Workload(runtime, "idle", prefix=node.prefix))
     idle_connections, idle_processes = connections(target.pid), set(node.processes())

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness import Workload, planted_types, wait_until
-from harness.agent import agent_remains, thread_names
+from harness.agent import agent_remains, descriptors, thread_names
 from harness.profiles import get_pprof
 from harness.remains import connections, remains_in
 from harness.watch import Node
@@ -104,6 +104,7 @@ def test_each_kind_has_the_true_amounts_under_gos_names(troubles):
         troubles.wait_for("heap", lambda now: now.sum("inuse_space", *large) == LARGE_ARRAY)
 
 
+@pytest.mark.runtimes(since=9)
 def test_dumps_are_taken_while_it_samples(troubles):
     clrlens, dump = troubles.node.clrlens, troubles.folder / "heap.gcdump"
     troubles.target.ask("large count=1")
@@ -124,6 +125,7 @@ def test_dumps_are_taken_while_it_samples(troubles):
     troubles.wait_for("heap", lambda now: now.sum("inuse_space", large) == 0)
 
 
+@pytest.mark.runtimes(since=9)
 def test_targets_lead_a_collector_to_the_profiles(troubles):
     daemon = troubles.daemon
     [group] = json.loads(daemon.get("/targets"))
@@ -136,6 +138,7 @@ def test_targets_lead_a_collector_to_the_profiles(troubles):
     assert daemon.request("/debug/pprof/1/heap")[0] == 404
 
 
+@pytest.mark.runtimes(since=9)
 def test_a_killed_daemon_leaves_nothing(troubles):
     """It is the last of those that share the daemon."""
     assert agent_remains(troubles.target.pid)
@@ -162,6 +165,7 @@ def test_cpu_is_sampled_on_request(enter, tmp_path, runtime):
     assert json.loads(watched.daemon.get("/targets")) == []
 
 
+@pytest.mark.wide
 @pytest.mark.runtimes(10)
 def test_code_that_comes_and_goes_is_named_in_every_window(enter, tmp_path, runtime):
     watched = Watched(enter, tmp_path, runtime, "emitter", "--profiles", "allocs",
@@ -242,3 +246,14 @@ def test_a_tracer_that_dies_or_stalls_is_replaced(enter, tmp_path, runtime):
             watched.profile("allocs").sum("alloc_space", "Workloads.Troubles.AllocateLarge")
 
     wait_until(samples_again, "sampling to go on")
+
+
+@pytest.mark.wide
+@pytest.mark.runtimes(10)
+def test_sampling_the_cpu_ends_and_begins_again(enter, tmp_path, runtime):
+    watched = Watched(enter, tmp_path, runtime, "split")
+    watched.target.send("burn ms=600000")
+    for _ in range(2):
+        assert watched.profile("profile?seconds=1").sum("cpu", "Workloads.Split.Heavy") > 0
+        wait_until(lambda: not any("perf_event" in name
+                                   for name in descriptors(watched.tracer.pid)), "perf to stop")
