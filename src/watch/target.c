@@ -21,6 +21,15 @@ static struct target *target_of(struct watched *watched)
     return CONTAINER_OF(watched, struct target, watched);
 }
 
+static struct signals unknown_signals(int64_t time)
+{
+    struct signals signals = {.time = time};
+
+    for (size_t i = 0; i < SIGNAL_COUNT; i++)
+        signals.values[i] = NAN;
+    return signals;
+}
+
 static void log_with_label(struct observer *observer, enum notice_kind kind, const char *text)
 {
     const struct target *target = CONTAINER_OF(observer, struct target, observer);
@@ -186,15 +195,13 @@ struct error *target_create(struct watch_context *context, const struct identity
 
     TRY_ALLOC(target);
     *target = (struct target){
-        .watched = {*identity, .signals.time = clock_monotonic()},
+        .watched = {*identity, unknown_signals(clock_monotonic())},
         .context = context,
         .observer = observer_follow(NULL, log_with_label),
         .usage_fd = -1,
         .tracer = {on_tracer_message, on_tracer_exit},
         .exit = {on_exit_sign},
     };
-    for (size_t i = 0; i < SIGNAL_COUNT; i++)
-        target->watched.signals.values[i] = NAN;
     collector_init(&target->collector, context->metrics, &target->client);
     struct error *error = write_labels(target) ?: open_process(target, socket_file);
     if (error) {
@@ -244,7 +251,7 @@ static void measure(struct target *target, const struct usage *usage)
 
     target->usage = *usage;
     measure_charge(target, now);
-    *signals = (struct signals){{NAN, NAN, NAN, NAN, NAN, NAN, NAN}, now};
+    *signals = unknown_signals(now);
     signals->values[SIGNAL_RSS] = (double)usage->resident_bytes;
     /* The kernel counts in ticks, which would distort a short first interval. */
     if (interval >= SECOND / 2)

@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -151,9 +151,9 @@ class Node:
     def clrlens(self) -> Tool:
         return CLRLENS.under(*self.prefix, "sh", "-c", PRIVATE_TMP, "sh", self.tmp, self._shared)
 
-    def watch(self, *flags: Argument) -> Daemon:
-        """Starts a daemon on a free port."""
-        daemon = Daemon(self._stack.enter_context(self.clrlens.start(
+    def watch(self, *flags: Argument, under: Sequence[Argument] = ()) -> Daemon:
+        """Starts a daemon on a free port. `under` is a wrapper that makes no process."""
+        daemon = Daemon(self._stack.enter_context(self.clrlens.under(*under).start(
             "watch", "--listen", "127.0.0.1:0", *flags, env={"TMPDIR": "/tmp"})))
         self._stack.callback(daemon.check_log)
         return daemon

@@ -138,7 +138,7 @@ def test_requests_are_counted_beyond_the_usual_ten_histograms(scene):
 
 
 @pytest.mark.runtimes(10)
-def test_prometheus_takes_the_metrics(scene, enter, tmp_path):
+def test_prometheus_takes_the_metrics_and_the_targets(scene, enter, tmp_path):
     pids = {scene.up(each) for each in (scene.troubles, scene.bakery, scene.shop)}
     scene.shop.get("/checkout")
     text = scene.daemon.get("/metrics")
@@ -148,7 +148,9 @@ def test_prometheus_takes_the_metrics(scene, enter, tmp_path):
 
     (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
         "job_name": "clrlens", "scrape_interval": "200ms",
-        "static_configs": [{"targets": [f"127.0.0.1:{scene.daemon.port}"]}]}]}))
+        "static_configs": [{"targets": [f"127.0.0.1:{scene.daemon.port}"]}]}, {
+        "job_name": "found", "metrics_path": "/healthz", "scrape_interval": "200ms",
+        "http_sd_configs": [{"url": f"{scene.daemon.url}/targets"}]}]}))
     server = enter(Tool([need_program("prometheus")]).start(
         f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data",
         "--web.listen-address=127.0.0.1:0"))
@@ -162,7 +164,9 @@ def test_prometheus_takes_the_metrics(scene, enter, tmp_path):
     rates = wait_until(lambda: query("sum by (pid) (rate(dotnet_gc_collections_total[1m]))"),
                        "two scrapes")
     assert {int(each["metric"]["pid"]) for each in rates} == pids
-    assert query("min_over_time(up[1m]) == 1")
+    assert query('min_over_time(up{job="clrlens"}[1m]) == 1')
+    wait_until(lambda: {int(each["metric"]["pid"]) for each in query('up{job="found"}')} == pids,
+               "the processes of /targets")
 
 
 @pytest.mark.runtimes(since=9)
@@ -185,8 +189,8 @@ def test_a_stopped_process_delays_no_other_and_a_dead_one_goes(node, enter, defa
     stuck_pid, other_pid = node.pid_of(stuck), node.pid_of(other)
     os.kill(stuck.pid, signal.SIGSTOP)
     daemon = node.watch(*QUICKLY, "-p", stuck_pid, "-p", other_pid)
-    metrics = daemon.wait_until_up(other_pid)
-    assert watched(metrics) == {stuck_pid, other_pid}
+    daemon.wait_until_up(other_pid)
+    metrics = daemon.wait_for_metrics(lambda now: watched(now) == {stuck_pid, other_pid}, "both")
     assert metrics.sum("clrlens_target_up", pid=stuck_pid) == 0
     assert metrics.sum("dotnet_process_memory_working_set_bytes", pid=stuck_pid) > 0
     os.kill(stuck.pid, signal.SIGCONT)

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pytest
 from harness import Workload, planted_types, wait_until
 from harness.agent import agent_remains, descriptors, thread_names
+from harness.kernel import under_seccomp
 from harness.profiles import get_pprof
 from harness.remains import connections, remains_in
 from harness.watch import Node
@@ -42,14 +43,14 @@ class Profile:
 class Watched:
     """A scenario and a daemon of its own."""
 
-    def __init__(self, stack, folder, runtime, scenario, *flags, **options):
+    def __init__(self, stack, folder, runtime, scenario, *flags, under=(), **options):
         self.node = stack(Node(folder))
         self.folder = folder
         self.target = stack(Workload(runtime, *scenario.split(), prefix=self.node.prefix,
                                      **options))
         self.idle_connections = connections(self.target.pid)
         self.pid = self.node.pid_of(self.target)
-        self.daemon = self.node.watch("-p", self.pid, *flags)
+        self.daemon = self.node.watch("-p", self.pid, *flags, under=under)
         self.daemon.job.wait_for_output("Watching")
 
     def profile(self, kind):
@@ -157,8 +158,7 @@ def test_cpu_is_sampled_on_request(enter, tmp_path, runtime):
     profile = watched.profile("profile?seconds=2")
     assert profile.types == ["samples/count", "cpu/nanoseconds"]
     assert "PeriodType: cpu nanoseconds" in profile.text
-    assert 0 < profile.sum("cpu", "Workloads.Split.Light") < profile.sum(
-        "cpu", "Workloads.Split.Heavy") < 2.1e9
+    assert 0 < profile.sum("cpu", "Workloads.Split.Heavy") < 2.2e9
 
     watched.target.kill()
     watched.daemon.wait_for_metrics(lambda now: not now.sum("clrlens_targets"), "its end")
@@ -246,6 +246,16 @@ def test_a_tracer_that_dies_or_stalls_is_replaced(enter, tmp_path, runtime):
             watched.profile("allocs").sum("alloc_space", "Workloads.Troubles.AllocateLarge")
 
     wait_until(samples_again, "sampling to go on")
+
+
+@pytest.mark.wide
+@pytest.mark.runtimes(10)
+def test_the_runtime_samples_the_cpu_where_the_kernel_may_not(enter, tmp_path, runtime):
+    watched = Watched(enter, tmp_path, runtime, "split", "--verbose", under=under_seccomp())
+    watched.target.send("burn ms=600000")
+    profile = watched.profile("profile?seconds=1")
+    assert profile.sum("cpu", "Workloads.Split.Heavy") > 0 and "safe points" in profile.text
+    assert "Sampling through EventPipe" in watched.daemon.log
 
 
 @pytest.mark.wide

@@ -14,6 +14,7 @@ struct settings {
     struct daemon_settings daemon;
     struct incident_settings incidents;
     struct profile_settings profiles;
+    bool is_verbose;
 };
 
 static volatile sig_atomic_t is_reload_due;
@@ -48,6 +49,8 @@ static const struct flag flags[] = {
     {"no-other-profiles", 0, NULL, flag_switch, SETTING(profiles.refuses_on_request),
      "serve only those, among which cpu may then be named"},
     {.group = incident_flags, .offset = SETTING(incidents)},
+    {"verbose", 'v', NULL, flag_switch, SETTING(is_verbose),
+     "log also by which route each process is read, and why not by another"},
     {0},
 };
 
@@ -79,6 +82,7 @@ static struct error *run(struct invocation *invocation)
     metrics->max_histograms = metrics->max_histograms ?: DEFAULT_MAX_HISTOGRAMS;
     metrics->max_series = metrics->max_series ?: USUAL_MAX_TIME_SERIES;
     metrics->starts_meters_at_once = settings->daemon.selection.pids.count > 0;
+    console_set_verbose(settings->is_verbose);
     console_catch_interrupts();
     sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hangup, .sa_flags = SA_RESTART}, NULL);
 

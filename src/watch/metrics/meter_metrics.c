@@ -60,9 +60,9 @@ struct error *meter_metrics_add(struct metric_set *set, const struct reading *re
     const struct instrument *instrument = find_instrument(instruments, reading);
     enum metric_type type = type_of(reading);
 
-    /* The count of a histogram has no unit, and its name must be that of the rest. */
     if (!instrument || (reading->is_empty && isnan(reading->total)))
         return NULL;
+    /* The reading of a histogram's count has no unit, but its name must be that of the rest. */
     append_metric_name(&name, reading->name, instrument->unit, type);
     if (is_reserved(buffer_string(&name)) || !append_tag_labels(&labels, reading->tags)) {
         set->dropped_values++;
