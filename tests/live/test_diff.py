@@ -53,6 +53,7 @@ class TestAService:
     def test_two_runs_of_one_build_give_nothing(self, clrlens, service, metric):
         both = service["old"], service["again"], "--metric", metric
         assert clrlens.rows("diff", *both) == [] and clrlens.rows("diff", *both, "--all")
+        assert clrlens.rows("diff", *both, "--by", "stack") == []
 
 
 @pytest.fixture(scope="module")

@@ -85,21 +85,20 @@ static struct error *label_library(struct builder *builder, struct frame_stack s
     return frame_label(&builder->diff->frames, buffer_string(&builder->text), label);
 }
 
-static struct error *key_of(struct builder *builder, struct frame_stack stack, uint32_t label,
-                            struct stack_key *key)
+static struct error *key_of(struct builder *builder, enum diff_grouping by,
+                            struct frame_stack stack, uint32_t label, struct stack_key *key)
 {
     struct frame_table *frames = &builder->diff->frames;
 
     *key = (struct stack_key){.label = label};
-    if (builder->by == DIFF_BY_STACK)
+    if (by == DIFF_BY_STACK)
         return frame_table_add_stack(frames, &stack, &key->stack);
-    if (builder->by == DIFF_BY_TYPE)
+    if (by == DIFF_BY_TYPE)
         return label == NO_LABEL ? frame_label(frames, "[running]", &key->label) : NULL;
     if (stack.depth == 0)
         return frame_label(frames, NO_STACK_LABEL, &key->label);
 
-    size_t index =
-        builder->by == DIFF_BY_LEAF ? find_leaf(builder, stack) : stack_blame(frames, stack);
+    size_t index = by == DIFF_BY_LEAF ? find_leaf(builder, stack) : stack_blame(frames, stack);
     if (index == stack.depth)
         return label_library(builder, stack, &key->label);
     key->label = stack.frames[index];
@@ -136,7 +135,8 @@ static struct error *add_sum(struct builder *builder, enum diff_side side,
     uint32_t row;
 
     TRY(diff_shared_stack(diff, side, sum->key.stack, &builder->stack));
-    TRY(key_of(builder, (struct frame_stack){builder->stack.items, builder->stack.count},
+    TRY(key_of(builder, builder->by,
+               (struct frame_stack){builder->stack.items, builder->stack.count},
                diff_shared_label(diff, side, sum->key.label), &key));
     TRY(stack_sums_add(&builder->rows, key, &sum->tally, &row));
     TRY(vec_extend_to(&builder->changes->all, (size_t)row + 1));
@@ -354,6 +354,30 @@ static struct error *examine_methods(const struct builder *builder)
     return NULL;
 }
 
+/* The JIT's choices move weight from stack to stack, but not out of the method that is to blame. */
+static struct error *examine_stacks(struct builder *builder, double threshold)
+{
+    CLEANUP(changes_deinit) struct changes methods = {0};
+    CLEANUP(map_deinit) struct map changed = {0}; /* their heavier sides, by their names */
+
+    TRY(changes_init(&methods, builder->diff, builder->metric,
+                     &(struct change_options){DIFF_BY_METHOD, threshold}));
+    vec_for_each (method, &methods.all) {
+        if (method->verdict == VERDICT_CHANGED)
+            TRY(map_put(&changed, (uintptr_t)method->name, heavier_side(method)));
+    }
+    vec_for_each (change, &builder->changes->all) {
+        struct stack_key key;
+        if (change->verdict != VERDICT_CHANGED)
+            continue;
+        TRY(key_of(builder, DIFF_BY_METHOD, change->stack, NO_LABEL, &key));
+        const char *method = frame_get(&builder->diff->frames, key.label)->name;
+        if (map_get(&changed, (uintptr_t)method, DIFF_SIDES) != heavier_side(change))
+            mark_moved(change);
+    }
+    return NULL;
+}
+
 /* Many rows may each have changed too little to tell, and yet much together. */
 static struct error *add_rest(const struct builder *builder)
 {
@@ -400,6 +424,8 @@ struct error *changes_init(struct changes *changes, struct diff *diff,
         judge(changes, change);
     if (options->by == DIFF_BY_METHOD)
         TRY(examine_methods(&builder));
+    if (options->by == DIFF_BY_STACK)
+        TRY(examine_stacks(&builder, options->threshold));
     TRY(add_rest(&builder));
     vec_sort(&changes->all, largest_first);
     return NULL;

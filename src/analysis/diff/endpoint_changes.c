@@ -43,8 +43,9 @@ static struct estimate estimate(const struct diff_endpoint *endpoint, size_t per
                         *new = &endpoint->durations[DIFF_NEW];
     struct estimate found = {
         {(double)durations_percentile(old, percent), (double)durations_percentile(new, percent)}};
-    double towards_new = estimate_delta(&found) < 0 ? -deviations : deviations;
-    double gap = hypot(reach(old, percent, towards_new), reach(new, percent, -towards_new));
+    /* Two intervals of this width just touch when their difference has so many deviations. */
+    double towards_new = (estimate_delta(&found) < 0 ? -deviations : deviations) / M_SQRT2;
+    double gap = reach(old, percent, towards_new) + reach(new, percent, -towards_new);
 
     found.variance = gap * gap / (deviations * deviations);
     return found;
