@@ -9,7 +9,8 @@
 #include "output/text_cell.h"
 
 enum {
-    QUOTED_ROWS = 5
+    QUOTED_ROWS = 5,
+    LONGEST_NAME = 160, /* a longer text is prose */
 };
 
 struct check {
@@ -75,7 +76,8 @@ static void quote_row(struct check *check, const struct table_spec *spec, const 
 
     for (size_t i = 0; i < spec->column_count; i++) {
         const struct column *column = &spec->columns[i];
-        bool is_name = cells[i].kind == VALUE_TEXT && !(column->flags & COLUMN_HIDDEN);
+        bool is_name = cells[i].kind == VALUE_TEXT && cells[i].count <= LONGEST_NAME &&
+                       !(column->flags & COLUMN_HIDDEN);
         if (!is_name && !row_condition_reads(&check->condition, i))
             continue;
         buffer_puts(&check->quotes, TAKE_AND_RESET(separator, ", "));

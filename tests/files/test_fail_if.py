@@ -18,7 +18,8 @@ def files(tmp_path_factory):
     (f"heap types {DUMP}", "type"), (f"heap dominators {DUMP}", "type"),
     (f"heap suspects {DUMP}", "retained_bytes"), (f"heap diff {DUMP} {WALK}", "type"),
     (f"diff {DUMP} {WALK} --metric heap", "type"), (f"leaks {WALK}", "live_bytes"),
-    (f"report {TRACE}", "report"), (f"report gc {TRACE}", "pause_ms"), (f"stats {TRACE}", "event"),
+    (f"report {TRACE}", "report"), (f"report findings {TRACE}", "kind"),
+    (f"report gc {TRACE}", "pause_ms"), (f"stats {TRACE}", "event"),
     (f"report exceptions {TRACE}", "count"), (f"info {TRACE}", "format"),
     (f"events {TRACE} --event GCStart", "time_ms"),
     (f"sql {TRACE} SELECT(count(*))n,(1)FROM(gc)", "n")])

@@ -62,6 +62,8 @@ static struct error *judge_untraced(struct highlights *highlights)
 
 struct error *highlights_conclude(struct highlights *highlights)
 {
+    if (TAKE_AND_RESET(highlights->is_concluded, true))
+        return NULL;
     vec_for_each (report, &highlights->reports) {
         struct command_name command = command_of(*report);
         TRY(report_conclude(*report));

@@ -7,6 +7,7 @@
 struct highlights {
     VEC(struct report *) reports;
     struct findings findings; /* of them all */
+    bool is_concluded;
 };
 
 enum highlights_part {
@@ -22,7 +23,7 @@ void highlights_deinit(struct highlights *highlights);
 MUST_USE struct error *highlights_conclude(struct highlights *highlights);
 
 /*
- * Call it once, when all is read. People get prose, which begins with the findings either way.
+ * When all is read. People get prose, which begins with the findings either way.
  * `input` follows the name of each command that it suggests.
  */
 MUST_USE struct error *highlights_write(struct highlights *highlights, const char *input,

@@ -25,11 +25,27 @@ enum {
     OUTLINE_LEVELS = 6
 };
 
+struct answer {
+    const struct dominator_tree *tree;
+    const struct root_set *roots;
+    struct holders_options options;
+};
+
+static struct error *write_answer(void *context, struct table *table)
+{
+    const struct answer *answer = context;
+    struct holders_options options = answer->options;
+    bool is_outline = table_is_for_people(table);
+
+    options.levels = options.levels ?: is_outline ? OUTLINE_LEVELS : UINT32_MAX;
+    return (is_outline ? holders_outline : holders_list)(answer->tree, answer->roots, options,
+                                                         table);
+}
+
 static struct error *run(struct invocation *invocation)
 {
     struct settings *settings = invocation->settings;
     CLEANUP(rooted_heap_deinit) struct rooted_heap heap = {0};
-    CLEANUP(printer_deinit) struct printer printer = {0};
     CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
     uint32_t object = NO_OBJECT;
     size_t breadth = TAKE_AND_RESET(settings->print.top, SIZE_MAX) ?: OUTLINE_BREADTH;
@@ -38,19 +54,15 @@ static struct error *run(struct invocation *invocation)
     if (settings->address)
         TRY(find_object_at(&heap.graph, settings->address, &object));
     TRY(dominator_tree_init(&tree, &heap.roots));
-    TRY(printer_init(&printer, &settings->print));
 
-    bool is_outline = table_is_for_people(printer.table);
     struct holders_options options = {
         .top = settings->address ? dominator_place_of(&tree, object) : WHOLE_HEAP,
-        .levels = MIN(settings->depth, UINT32_MAX)
-                      ?: is_outline ? OUTLINE_LEVELS
-                                    : UINT32_MAX,
+        .levels = MIN(settings->depth, UINT32_MAX),
         .breadth = MIN(breadth, UINT32_MAX),
         .has_short_names = terminal_width(STDOUT_FILENO) > 0,
     };
-    return (is_outline ? holders_outline : holders_list)(&tree, &heap.roots, options,
-                                                         printer.table);
+    return printer_write(&settings->print, write_answer,
+                         &(struct answer){&tree, &heap.roots, options});
 }
 
 const struct command heap_dominators_command = {

@@ -18,18 +18,30 @@ static const struct flag flags[] = {
     {0},
 };
 
+struct answer {
+    const struct root_set *roots;
+    struct suspects_view view;
+    struct observer *observer;
+};
+
+static struct error *write_answer(void *context, struct table *table)
+{
+    const struct answer *answer = context;
+
+    return print_suspects(answer->roots, answer->view, answer->observer, table);
+}
+
 static struct error *print(struct invocation *invocation, const struct rooted_heap *heap,
                            struct snapshot *contents)
 {
     const struct settings *settings = invocation->settings;
     const struct words *operands = &invocation->arguments.operands;
-    CLEANUP(printer_deinit) struct printer printer = {0};
     struct suspects_view view = {operands->count > 0 ? operands->items[0] : NULL,
                                  settings->print.top, settings->is_full ? PATH_FULL : PATH_SHORT,
                                  contents};
 
-    TRY(printer_init(&printer, &settings->print));
-    return print_suspects(&heap->roots, view, invocation->observer, printer.table);
+    return printer_write(&settings->print, write_answer,
+                         &(struct answer){&heap->roots, view, invocation->observer});
 }
 
 static struct error *print_with_values(struct invocation *invocation, struct snapshot_input *input)

@@ -144,11 +144,27 @@ static struct error *check_last_operand(const struct words *operands)
     return NULL;
 }
 
+struct overview {
+    struct highlights *highlights;
+    const char *files;
+    enum highlights_part part;
+    bool is_filtered;
+};
+
+static struct error *write_overview(void *context, struct table *table)
+{
+    const struct overview *overview = context;
+
+    TRY(highlights_write(overview->highlights, overview->files, overview->part, table));
+    if (!overview->is_filtered)
+        return NULL;
+    return table_remark(table, "\nFor the same figures, give each report the same filters.");
+}
+
 static struct error *run_highlights(struct invocation *invocation)
 {
     CLEANUP(trace_input_deinit) struct trace_input input = {0};
     CLEANUP(highlights_deinit) struct highlights highlights = {0};
-    CLEANUP(printer_deinit) struct printer printer = {0};
     CLEANUP(buffer_deinit) struct buffer files = {0};
     const struct settings *settings = invocation->settings;
     const struct words *operands = &invocation->arguments.operands;
@@ -166,12 +182,9 @@ static struct error *run_highlights(struct invocation *invocation)
         buffer_puts(&files, file_to_paste(operands->items[i]));
     }
     TRY(buffer_check(&files));
-    TRY(printer_init(&printer, &settings->print));
-    TRY(highlights_write(&highlights, buffer_string(&files), settings->part, printer.table));
-    if (!input.is_filtered)
-        return NULL;
-    return table_remark(printer.table,
-                        "\nFor the same figures, give each report the same filters.");
+    return printer_write(
+        &settings->print, write_overview,
+        &(struct overview){&highlights, buffer_string(&files), settings->part, input.is_filtered});
 }
 
 #define READS_TRACES                                                                               \
