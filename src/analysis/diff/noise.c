@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define FALSE_ALARMS 0.001
-#define GREATEST_DRIFT 2.0
 
 enum {
     FEWEST_SAMPLES = 10,

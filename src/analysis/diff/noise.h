@@ -3,6 +3,8 @@
 
 #include "analysis/diff/diff.h"
 
+#define GREATEST_DRIFT 2.0 /* that a machine may account for */
+
 enum verdict {
     VERDICT_CHANGED,
     VERDICT_NOISE,
@@ -52,5 +54,5 @@ typedef VEC(double) ratio_list;
 MUST_USE struct error *ratios_add(ratio_list *ratios, const struct estimate *estimate,
                                   uint64_t fewest_samples);
 
-/* Their median, within what a machine may account for. It sorts them. */
+/* Their median, within GREATEST_DRIFT either way. It sorts them. */
 double ratios_drift(ratio_list *ratios);

@@ -91,16 +91,21 @@ static const char *rows_name(const struct writer *writer)
 static struct error *remark_drift(const struct writer *writer, double drift)
 {
     return table_remark(writer->table,
-                        "Most of it takes %.1f times as long as it did, as under another load or "
+                        "Most of it takes %.1f times as long as it did%s, as under another load or "
                         "on another machine. What changed only by that much is left out.",
-                        drift);
+                        drift,
+                        drift >= GREATEST_DRIFT       ? " or longer"
+                        : drift <= 1 / GREATEST_DRIFT ? " or less"
+                                                      : "");
 }
 
 static struct error *remark_total(const struct writer *writer, const struct diff_metric *metric,
                                   const struct changes *changes)
 {
     const struct estimate *total = &changes->total.estimate;
-    bool has_drifted = false;
+    double drift = changes->limits.drift;
+    bool has_drifted = changes->total.verdict != VERDICT_NOISE &&
+                       fmax(drift, 1 / drift) > 1 + changes->limits.fraction;
     char percent[48] = "";
 
     if (changes->total.verdict != VERDICT_NOISE && isfinite(estimate_percent(total)))
@@ -113,7 +118,7 @@ static struct error *remark_total(const struct writer *writer, const struct diff
         changes->total.verdict == VERDICT_NOISE ? ", which is within the noise" : percent));
     vec_for_each (change, &changes->all)
         has_drifted |= change->verdict == VERDICT_DRIFT;
-    return has_drifted ? remark_drift(writer, changes->limits.drift) : NULL;
+    return has_drifted ? remark_drift(writer, drift) : NULL;
 }
 
 /* To say only that nothing has changed would be too sure. */
