@@ -111,23 +111,21 @@ static struct error *write_contents(struct snapshot *snapshot, const struct heap
     return write_objects(snapshot, graph, page);
 }
 
-struct error *view_heaps_write(const struct view_heaps *heaps, struct snapshot *contents,
+struct error *view_heaps_write(struct view_heaps *heaps, struct snapshot *contents,
                                struct table *page)
 {
-    CLEANUP(suspects_deinit) struct suspects suspects = {0};
-
     if (heaps->count == 0)
         return NULL;
 
     const struct rooted_heap *last = &heaps->heaps[heaps->count - 1];
     if (heaps->count > 1)
         heap_warn_if_unrelated(&heaps->heaps[0].graph, &last->graph, heaps->observer);
-    TRY(suspects_init(&suspects, &last->roots, PATH_SHORT));
     if (contents) {
         notify(heaps->observer, NOTICE_WARNING,
                "this page holds contents of objects, which may be secret");
-        TRY(suspects_take_samples(&suspects, &last->roots, contents));
+        heaps->named[heaps->count - 1].take_samples = suspects_take_samples;
+        heaps->named[heaps->count - 1].contents = contents;
         TRY(write_contents(contents, &last->graph, page));
     }
-    return heap_summary_write(heaps->named, heaps->count, &suspects, heaps->observer, page);
+    return heap_summary_write(heaps->named, heaps->count, heaps->observer, page);
 }

@@ -24,5 +24,5 @@ MUST_USE struct error *view_heaps_read_snapshot(struct view_heaps *heaps,
                                                 struct snapshot_input *input);
 
 /* With `contents`, the snapshot of the last heap, the page also gets what some objects hold. */
-MUST_USE struct error *view_heaps_write(const struct view_heaps *heaps, struct snapshot *contents,
+MUST_USE struct error *view_heaps_write(struct view_heaps *heaps, struct snapshot *contents,
                                         struct table *page);

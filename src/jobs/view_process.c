@@ -1,8 +1,8 @@
 #include "jobs/view_process.h"
 
 #include "analysis/viewer/process_summary.h"
+#include "analysis/viewer/section.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "capture/process/program.h"
 #include "jobs/footprint.h"
 #include "jobs/stacks.h"
@@ -49,8 +49,8 @@ struct error *view_core(const struct snapshot_input *core, bool has_values, stru
                         bool *has_threads)
 {
     const struct memory *memory = core->memory;
-    struct process_origin origin = {path_base_name(core->name), memory->process_name,
-                                    (uint32_t)memory->pid, memory->time_utc};
+    struct process_origin origin = {ANY_FILE, memory->process_name, (uint32_t)memory->pid,
+                                    memory->time_utc};
     CLEANUP(parts_deinit)
     struct parts parts = {core->snapshot->observer, .state.frames.has_source_names = true};
 

@@ -103,6 +103,7 @@ def test_a_live_process_is_shown_beside_an_earlier_heap(browser, tool, target, v
     tool.run("heap", "collect", "-p", target.pid, "--via=snapshot", "-o", tmp_path / "earlier")
     tables = page_tables(view(tmp_path / "earlier", "-p", target.pid, "--heap"))
     assert {"growth", "types", "threads_stacks", "memory_memory"} <= set(tables)
+    assert not any(finding["next"] for finding in tables["heap_findings"])
 
 
 @pytest.mark.wide

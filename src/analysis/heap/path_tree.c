@@ -190,6 +190,8 @@ static uint32_t find_field(struct builder *builder, uint32_t holder, uint32_t ob
 
     if (holder == NO_OBJECT || !heap_has_fields(graph))
         return NO_FIELD;
+    if (builder->tree->object_fields)
+        return builder->tree->object_fields[object];
     if (holder != builder->holder)
         *unread = heap_object_references(graph, builder->holder = holder);
     for (; unread->count > 0; unread->objects++, unread->count--) {
@@ -253,8 +255,10 @@ static struct error *read_paths(struct builder *builder)
     builder->holder = NO_OBJECT;
     map_clear(&builder->transitions);
     memset(builder->recent, 0, sizeof(builder->recent));
-    vec_for_each (step, &tree->steps)
+    for (size_t i = tree->paths->roots->groups.count; i < tree->steps.count; i++) {
+        struct path_step *step = &tree->steps.items[i];
         step->bytes = step->objects = step->runs = step->count = 0;
+    }
     for (size_t i = 0; i < builder->count; i++) {
         uint32_t object = builder->objects[i];
         if (tree->object_steps[object] != NO_STEP)
@@ -309,6 +313,23 @@ struct error *path_tree_init(struct path_tree *tree, const struct shortest_paths
     return path_tree_read(tree, paths->order, count, is_wanted);
 }
 
+struct error *path_tree_learn_fields(struct path_tree *tree)
+{
+    const struct heap_graph *graph = tree->paths->roots->graph;
+    CLEANUP(builder_deinit) struct builder builder = {tree, .holder = NO_OBJECT};
+    uint32_t *fields;
+
+    if (!heap_has_fields(graph))
+        return NULL;
+    TRY_ALLOC(fields = large_array(heap_object_count(graph), sizeof(*fields)));
+    for (uint32_t i = 0; i < heap_object_count(graph); i++) {
+        uint32_t object = tree->paths->order[i];
+        fields[object] = find_field(&builder, shortest_path_holder(tree->paths, object), object);
+    }
+    tree->object_fields = fields;
+    return NULL;
+}
+
 static int compare_endings(const void *left, const void *right, void *context)
 {
     const struct path_step *steps = context;
@@ -334,6 +355,7 @@ void path_tree_deinit(struct path_tree *tree)
 {
     vec_deinit(&tree->steps);
     free(tree->object_steps);
+    free(tree->object_fields);
 }
 
 const char *path_step_name(const struct path_tree *tree, uint32_t step)

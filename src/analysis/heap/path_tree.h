@@ -42,6 +42,7 @@ struct path_tree {
     const struct shortest_paths *paths; /* borrowed */
     VEC(struct path_step) steps;        /* the first are the root groups, in their order */
     uint32_t *object_steps;             /* by object; NO_STEP if it is on no wanted path */
+    uint32_t *object_fields; /* by object, or NULL: that by which its holder refers to it */
 };
 
 /* `is_wanted` is by object, and is needed only during the call. NULL wants them all. */
@@ -55,6 +56,9 @@ void path_tree_deinit(struct path_tree *tree);
  */
 MUST_USE struct error *path_tree_read(struct path_tree *tree, const uint32_t *objects, size_t count,
                                       const bool *is_wanted);
+
+/* Before many of those: or else each would search a large array anew for its few elements. */
+MUST_USE struct error *path_tree_learn_fields(struct path_tree *tree);
 
 /* The steps that have wanted objects, by their bytes, most first. */
 typedef VEC(uint32_t) path_endings;

@@ -3,7 +3,7 @@
 #include "base/large_array.h"
 
 enum {
-    SORTED_PART = 64 /* more than this part of the heap is quicker to pick out than to sort */
+    SORTED_PART = 4096 /* more than this part of the heap is put in order quicker by a bitmap */
 };
 
 struct error *paths_by_type_init(struct paths_by_type *paths, const struct shortest_paths *shortest)
@@ -16,6 +16,7 @@ struct error *paths_by_type_init(struct paths_by_type *paths, const struct short
     TRY_ALLOC(paths->is_wanted = large_array(count + 1, sizeof(*paths->is_wanted)));
     TRY_ALLOC(paths->ranks = large_array(count + 1, sizeof(*paths->ranks)));
     TRY_ALLOC(paths->next_alike = large_array(count + 1, sizeof(*paths->next_alike)));
+    TRY_ALLOC(paths->rank_bits = large_array(count / 64 + 1, sizeof(*paths->rank_bits)));
     TRY_ALLOC(paths->firsts = large_array(types + 1, sizeof(*paths->firsts)));
     memset(paths->tree.object_steps, 0xff, count * sizeof(uint32_t));
     memset(paths->firsts, 0xff, types * sizeof(*paths->firsts));
@@ -23,7 +24,7 @@ struct error *paths_by_type_init(struct paths_by_type *paths, const struct short
         paths->ranks[shortest->order[i]] = i;
         paths->next_alike[i] = TAKE_AND_RESET(paths->firsts[heap_object_type(graph, i)], i);
     }
-    return NULL;
+    return path_tree_learn_fields(&paths->tree);
 }
 
 void paths_by_type_deinit(struct paths_by_type *paths)
@@ -33,6 +34,7 @@ void paths_by_type_deinit(struct paths_by_type *paths)
     free(paths->is_wanted);
     free(paths->ranks);
     free(paths->next_alike);
+    free(paths->rank_bits);
     free(paths->firsts);
 }
 
@@ -72,19 +74,31 @@ static int compare_ranks(const void *left, const void *right, void *context)
     return COMPARE(ranks[*(const uint32_t *)left], ranks[*(const uint32_t *)right]);
 }
 
-struct error *paths_by_type_read(struct paths_by_type *paths, uint32_t type, size_t max_objects)
+static void put_in_order(struct paths_by_type *paths)
 {
     const struct shortest_paths *shortest = paths->tree.paths;
-    size_t all = heap_object_count(shortest->roots->graph);
-
-    unmark(paths);
-    TRY(mark(paths, type, max_objects));
-
     uint32_t *objects = paths->on_paths.items;
     size_t count = paths->on_paths.count;
-    if (count > all / SORTED_PART)
-        return path_tree_read(&paths->tree, shortest->order, all, paths->is_wanted);
-    if (count > 1)
-        qsort_r(objects, count, sizeof(*objects), compare_ranks, paths->ranks);
-    return path_tree_read(&paths->tree, objects, count, paths->is_wanted);
+
+    if (count <= heap_object_count(shortest->roots->graph) / SORTED_PART) {
+        if (count > 1)
+            qsort_r(objects, count, sizeof(*objects), compare_ranks, paths->ranks);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        paths->rank_bits[paths->ranks[objects[i]] / 64] |= UINT64_C(1)
+                                                           << paths->ranks[objects[i]] % 64;
+    for (size_t word = 0, found = 0; found < count; word++) {
+        for (uint64_t bits = TAKE_AND_RESET(paths->rank_bits[word], 0); bits; bits &= bits - 1)
+            objects[found++] = shortest->order[word * 64 + (size_t)__builtin_ctzll(bits)];
+    }
+}
+
+struct error *paths_by_type_read(struct paths_by_type *paths, uint32_t type, size_t max_objects)
+{
+    unmark(paths);
+    TRY(mark(paths, type, max_objects));
+    put_in_order(paths);
+    return path_tree_read(&paths->tree, paths->on_paths.items, paths->on_paths.count,
+                          paths->is_wanted);
 }

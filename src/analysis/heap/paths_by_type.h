@@ -14,6 +14,7 @@ struct paths_by_type {
     bool *is_wanted;      /* these three are by object */
     uint32_t *ranks;      /* in the order of the shortest paths */
     uint32_t *next_alike; /* of the same type, or NO_OBJECT */
+    uint64_t *rank_bits;  /* all zero between uses */
     uint32_t *firsts;     /* by type */
 };
 

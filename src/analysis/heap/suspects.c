@@ -164,44 +164,41 @@ struct sum {
 };
 
 /* Gives each object to the suspect that claims it, or else its nearest claimed dominator. */
-static struct error *sum_by_suspect(const struct root_set *roots, const uint8_t *claims,
+static struct error *sum_by_suspect(const struct dominator_tree *tree, const uint8_t *claims,
                                     struct sum *sums)
 {
-    size_t types = heap_type_count(roots->graph);
-    CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
+    size_t types = heap_type_count(tree->graph);
     CLEANUP(vec_deinit) VEC(struct stretch) stretches = {0};
 
-    TRY(dominator_tree_init(&tree, roots));
-    TRY(vec_push(&stretches, (struct stretch){dominator_tree_end(&tree), 0}));
-    for (uint32_t place = 1; place < dominator_tree_end(&tree); place++) {
-        uint8_t number = claims[tree.objects[place]] & CLAIM_NUMBER;
+    TRY(vec_push(&stretches, (struct stretch){dominator_tree_end(tree), 0}));
+    for (uint32_t place = 1; place < dominator_tree_end(tree); place++) {
+        uint8_t number = claims[tree->objects[place]] & CLAIM_NUMBER;
         while (vec_last(&stretches)->end <= place)
             stretches.count--;
         if (number != 0 && number != vec_last(&stretches)->number)
-            TRY(vec_push(&stretches, (struct stretch){tree.ends[place], number}));
-        struct sum *sum =
-            &sums[vec_last(&stretches)->number * types + dominator_type(&tree, place)];
+            TRY(vec_push(&stretches, (struct stretch){tree->ends[place], number}));
+        struct sum *sum = &sums[vec_last(&stretches)->number * types + dominator_type(tree, place)];
         sum->count++;
-        sum->bytes += dominator_own_bytes(&tree, place);
+        sum->bytes += dominator_own_bytes(tree, place);
     }
     return NULL;
 }
 
-static struct error *measure(struct suspects *suspects, const struct root_set *roots,
+static struct error *measure(struct suspects *suspects, const struct dominator_tree *tree,
                              const uint8_t *claims)
 {
-    uint32_t types = heap_type_count(roots->graph);
+    uint32_t types = heap_type_count(tree->graph);
     CLEANUP(free_pointer) struct sum *sums = NULL; /* by number and type */
 
     TRY_ALLOC(sums = calloc((suspects->found.count + 1) * types, sizeof(*sums)));
-    TRY(sum_by_suspect(roots, claims, sums));
+    TRY(sum_by_suspect(tree, claims, sums));
     vec_for_each (suspect, &suspects->found) {
         for (uint32_t type = 0; type < types; type++) {
             const struct sum *sum = &sums[(size_t)suspect->number * types + type];
             if (sum->bytes == 0)
                 continue;
             suspect->retained_bytes += sum->bytes;
-            offer_contents(suspect, (struct objects_of_type){heap_type_name(roots->graph, type),
+            offer_contents(suspect, (struct objects_of_type){heap_type_name(tree->graph, type),
                                                              sum->count, sum->bytes});
         }
     }
@@ -275,18 +272,28 @@ static void keep_large(struct suspects *suspects, uint64_t whole)
     vec_sort(&suspects->found, compare_suspects);
 }
 
-struct error *suspects_init(struct suspects *suspects, const struct root_set *roots,
-                            enum path_style style)
+struct error *suspects_init_keeping(struct suspects *suspects, const struct root_set *roots,
+                                    enum path_style style, struct dominator_tree *tree)
 {
     CLEANUP(free_pointer) uint8_t *claims = NULL;
 
     *suspects = (struct suspects){.graph = roots->graph};
     TRY_ALLOC(claims = large_array(heap_object_count(roots->graph), 1));
     TRY(locate(suspects, roots, style, claims));
-    if (suspects->found.count > 0)
-        TRY(measure(suspects, roots, claims));
+    if (suspects->found.count > 0) {
+        TRY(dominator_tree_init(tree, roots));
+        TRY(measure(suspects, tree, claims));
+    }
     keep_large(suspects, roots->graph->bytes);
     return NULL;
+}
+
+struct error *suspects_init(struct suspects *suspects, const struct root_set *roots,
+                            enum path_style style)
+{
+    CLEANUP(dominator_tree_deinit) struct dominator_tree tree = {0};
+
+    return suspects_init_keeping(suspects, roots, style, &tree);
 }
 
 struct error *suspects_init_sampled(struct suspects *suspects, const struct shortest_paths *paths,

@@ -80,6 +80,12 @@ struct suspects {
 MUST_USE struct error *suspects_init(struct suspects *suspects, const struct root_set *roots,
                                      enum path_style style);
 
+/* The same, but if it needs the dominator tree, it leaves that in `tree`, which was empty. */
+struct dominator_tree;
+MUST_USE struct error *suspects_init_keeping(struct suspects *suspects,
+                                             const struct root_set *roots, enum path_style style,
+                                             struct dominator_tree *tree);
+
 /* The same among some sampled objects, whose weights stand in for the retained bytes. */
 struct weighed_object {
     uint32_t object;

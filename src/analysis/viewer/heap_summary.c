@@ -43,27 +43,36 @@ static struct error *write_origins(const struct named_heap *heaps, size_t count,
     return table_end(table);
 }
 
-static struct error *write_suspects(const struct suspects *suspects, const char *file,
-                                    struct table *table)
+static struct error *write_suspects(const struct suspects *suspects, struct table *table)
 {
     CLEANUP(findings_deinit) struct findings findings = {0};
     CLEANUP(section_deinit) struct section section;
 
     section_init(&section, "heap", table);
     TRY(suspects_add_findings(suspects, &findings));
-    TRY(findings_write(&findings, file, &section.rows));
+    /* Objects move, so without a file there is nothing to run the next command on. */
+    for (size_t i = 0; i < findings.all.count && !suspects->graph->origin.format; i++)
+        findings.all.items[i].next = (struct next_step){0};
+    TRY(findings_write(&findings, ANY_FILE, &section.rows));
     return suspects_tabulate(suspects, table);
 }
 
-/* Both come from one dominator tree, which is the costliest thing on the page. */
-static struct error *write_retention(const struct root_set *roots, uint64_t **retained_by_type,
-                                     struct table *table)
+/* The dominator tree is the costliest thing on the page, so one serves all, and then makes room. */
+static struct error *write_holders(const struct named_heap *heap, uint64_t **retained_by_type,
+                                   struct table *table)
 {
+    const struct root_set *roots = heap->roots;
+    CLEANUP(suspects_deinit) struct suspects suspects = {0};
     CLEANUP(dominator_tree_deinit) struct dominator_tree dominators = {0};
     CLEANUP(frame_table_deinit) struct frame_table frames = {0};
     CLEANUP(call_tree_deinit) struct call_tree tree = {0};
 
-    TRY(dominator_tree_init(&dominators, roots));
+    TRY(suspects_init_keeping(&suspects, roots, PATH_SHORT, &dominators));
+    if (heap->take_samples)
+        TRY(heap->take_samples(&suspects, roots, heap->contents));
+    TRY(write_suspects(&suspects, table));
+    if (!dominators.graph)
+        TRY(dominator_tree_init(&dominators, roots));
     TRY(dominator_retained_by_type(&dominators, retained_by_type));
     TRY(retention_tree(&dominators, roots, MAX_RETENTION_PATHS, &frames, &tree));
     return call_tree_tabulate(&tree, "retention", table);
@@ -78,7 +87,7 @@ static int most_retained_first(const void *left, const void *right, void *contex
                ?: COMPARE(b->count, a->count) ?: COMPARE(a->type, b->type);
 }
 
-static struct error *write_types(const struct root_set *roots, struct observer *observer,
+static struct error *write_types(const struct named_heap *heap, struct observer *observer,
                                  struct table *table)
 {
     static const struct column columns[] = {
@@ -86,11 +95,12 @@ static struct error *write_types(const struct root_set *roots, struct observer *
         {"bytes", COLUMN_BYTES}, {"retained_bytes", COLUMN_BYTES}, {"owner", COLUMN_TEXT},
     };
     static const struct table_spec spec = {"types", "types", TABLE_COLUMNS(columns)};
+    const struct root_set *roots = heap->roots;
     CLEANUP(free_pointer) struct type_total *totals = NULL;
     CLEANUP(free_pointer) uint64_t *retained = NULL;
     size_t count = heap_type_count(roots->graph);
 
-    TRY(write_retention(roots, &retained, table));
+    TRY(write_holders(heap, &retained, table));
     TRY(heap_type_totals(roots->graph, &totals));
     qsort_r(totals, count, sizeof(*totals), most_retained_first, retained);
 
@@ -127,14 +137,12 @@ static struct error *write_growth(const struct root_set *old, const struct root_
 }
 
 struct error *heap_summary_write(const struct named_heap *heaps, size_t count,
-                                 const struct suspects *suspects, struct observer *observer,
-                                 struct table *table)
+                                 struct observer *observer, struct table *table)
 {
     const struct root_set *roots = heaps[count - 1].roots;
 
     TRY(write_origins(heaps, count, table));
     TRY(heap_generations_tabulate(roots->graph, NULL, table));
-    TRY(write_suspects(suspects, heaps[count - 1].name, table));
-    TRY(write_types(roots, observer, table));
+    TRY(write_types(&heaps[count - 1], observer, table));
     return count > 1 ? write_growth(heaps[0].roots, roots, table) : NULL;
 }

@@ -14,11 +14,10 @@ enum {
 
 struct error *process_origin_write(const struct process_origin *origin, struct table *page)
 {
-    static const struct column columns[] = {{"input"}, {"name"}, {"pid", COLUMN_ID}, {"date"}};
+    static const struct column columns[] = {{"name"}, {"pid", COLUMN_ID}, {"date"}};
     static const struct table_spec spec = {"process", "processes", TABLE_COLUMNS(columns)};
     struct human date = human_date(origin->time_utc);
     struct value cells[] = {
-        value_text(origin->input),
         value_text(origin->name),
         value_if(origin->pid != 0, value_uint(origin->pid)),
         value_if(origin->time_utc != 0, value_text(date.text)),

@@ -1,5 +1,7 @@
 #include "analysis/viewer/report_summary.h"
 
+#include "analysis/viewer/section.h"
+
 enum {
     MAX_ROWS = 300
 };
@@ -120,8 +122,7 @@ struct error *report_summary_write(struct highlights *highlights, struct table *
     CLEANUP(parts_deinit)
     struct parts parts = {{begin_part, pass_row, end_part, keep_remark, .row_cap = MAX_ROWS}, page};
 
-    /* Whoever reads the page may have the trace under any name. */
-    TRY(highlights_write(highlights, "FILE", HIGHLIGHTS_FINDINGS, page));
+    TRY(highlights_write(highlights, ANY_FILE, HIGHLIGHTS_FINDINGS, page));
     page->row_cap = MAX_ROWS;
     vec_for_each (report, &highlights->reports)
         TRY(write_tables(*report, &parts));

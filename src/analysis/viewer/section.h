@@ -7,6 +7,9 @@
 #include "base/buffer.h"
 #include "model/table.h"
 
+/* For the next commands of findings. Whoever reads the page may have the file under any name. */
+#define ANY_FILE "FILE"
+
 struct section {
     struct table rows;   /* it is given what programs get */
     struct table prose;  /* and this what people get */

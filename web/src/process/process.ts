@@ -2,7 +2,6 @@
 import { hasTable, rowsOf } from "../data/tables";
 
 interface Origin {
-  input: string;
   name: string | null;
   pid: number | null;
   date: string | null;
