@@ -57,6 +57,7 @@ static const struct definition variables[] = {
     {"TERM", "If it is 'dumb', no escape sequences are written."},
     {"BROWSER", "Programs, separated by colons, with which 'view' tries to open its page."},
     {"DISPLAY, WAYLAND_DISPLAY", "If one is set, 'view' falls back on xdg-open."},
+    {"PATH", "Where a launched command, a hook and the programs that clrlens runs are looked for."},
     {"XDG_CACHE_HOME",
      "'--symbol-server' keeps its files in clrlens/symbols there, or in ~/.cache."},
     {"LOCALAPPDATA, SystemRoot", "On Windows: the place of that cache, and of its curl."},
