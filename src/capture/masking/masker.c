@@ -1,5 +1,7 @@
 #include "capture/masking/masker.h"
 
+#include <ctype.h>
+
 #include "base/match.h"
 #include "base/unicode.h"
 #include "capture/masking/sql.h"
@@ -63,7 +65,13 @@ bool type_may_hold_secrets(const struct event_type *type)
 /* SQLite's whole message stands in single quotes. */
 static void mask_message(char *type, size_t size)
 {
-    static const char *const of_databases[] = {"*Sql*Exception", "*.Oracle*Exception", NULL};
+    static const char *const of_databases[] = {"*Sql*Exception",
+                                               "*.Oracle*Exception",
+                                               "*.OdbcException",
+                                               "*.OleDbException",
+                                               "*.DB2Exception",
+                                               "MongoDB.*",
+                                               NULL};
     size_t start = strlen(type) + 1;
 
     if (start < size && glob_match_any(of_databases, type))
@@ -193,8 +201,7 @@ static char *tag_end(char *value)
 {
     for (char *at = value; (at = strstr(at, "],[")); at++) {
         const char *key = at + strlen("],[");
-        size_t size = strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789._-");
-        if (size > 0 && starts_with(key + size, ", "))
+        if (!isdigit((unsigned char)*key) && starts_with(key + strcspn(key, ",]'"), ", "))
             return at;
     }
     return strrchr(value, ']') ?: value + strlen(value);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/match.h"
+
 enum {
     MAX_STATEMENT = 16 << 10 /* bytes */
 };
@@ -29,10 +31,13 @@ static bool is_word_part(char c)
     return isalnum((unsigned char)c) || (unsigned char)c >= 0x80 || (c && strchr("_@#$", c));
 }
 
+/* In PostgreSQL, @ and # are operators, which a literal in dollars may follow. */
 static const char *word_end(const char *at)
 {
-    while (is_word_part(*at))
-        at++;
+    for (; is_word_part(*at); at++) {
+        if (strchr("@#", *at) && at[1] == '$')
+            return at + 1;
+    }
     return at;
 }
 
@@ -48,16 +53,35 @@ static bool is_one_of(struct token token, const char *words)
     return false;
 }
 
-/* A backslash before a quote escapes it in some dialects, and ends the literal in others. */
+/*
+ * A backslash before a quote escapes it in some dialects, and ends the literal in others. A word
+ * right after the end is the mark of a quote that nobody has escaped, as in 'O'Brien'.
+ */
 static const char *quoted_end(const char *start, bool trusts_backslash)
 {
     for (const char *at = start + 1; (at = strchr(at, *start)); at += 2) {
         if (at[-1] == '\\' && !trusts_backslash)
             return NULL;
         if (at[1] != *start)
-            return at + 1;
+            return is_word_part(at[1]) ? NULL : at + 1;
     }
     return NULL;
+}
+
+static bool begins_line_comment(const struct scanner *scanner, const char *at)
+{
+    if (scanner->is_mysql)
+        return *at == '#' || (starts_with(at, "--") && (unsigned char)at[2] <= ' ');
+    return starts_with(at, "--");
+}
+
+/* A lone carriage return ends it in some dialects, and in SQL Server [a--b] is a name. */
+static const char *line_comment_end(const struct scanner *scanner, const char *start)
+{
+    const char *end = start + strcspn(start, "\r\n");
+    const char *next = end + strspn(end, "\r");
+
+    return scanner->is_in_brackets || (*next && *next != '\n') ? NULL : end;
 }
 
 /* Comments nest in some dialects. */
@@ -100,6 +124,9 @@ static struct token scan_dollar(const char *at)
 {
     const char *end = word_end(at), *tag_end = memchr(at + 1, '$', (size_t)(end - at - 1));
 
+    /* SQL Server's $12.50 is money. */
+    if (!tag_end && *end == '.' && isdigit((unsigned char)at[1]))
+        return (struct token){TOKEN_LITERAL, at, number_end(at)};
     if (!tag_end)
         return (struct token){TOKEN_KEPT, at, end};
     size_t size = (size_t)(++tag_end - at);
@@ -126,8 +153,8 @@ static struct token scan(const struct scanner *scanner, const char *at)
 {
     if (isspace((unsigned char)*at))
         return (struct token){TOKEN_BLANK, at, at + 1};
-    if ((at[0] == '-' && at[1] == '-') || (*at == '#' && scanner->is_mysql))
-        return (struct token){TOKEN_BLANK, at, at + strcspn(at, "\n")};
+    if (begins_line_comment(scanner, at))
+        return (struct token){TOKEN_BLANK, at, line_comment_end(scanner, at)};
     if (at[0] == '/' && at[1] == '*')
         return (struct token){TOKEN_BLANK, at, comment_end(at)};
     if (isdigit((unsigned char)at[*at == '.']))
@@ -161,15 +188,19 @@ void append_masked_sql(struct buffer *out, const char *sql, bool is_mysql)
 {
     struct scanner scanner = {is_mysql};
     size_t start = out->size, list_end = 0; /* of the last literal, while only a comma follows */
+    size_t first_quote = SIZE_MAX;          /* after a stray one, literals have passed for words */
     bool owes_space = false;
 
     while (*sql) {
         struct token token = scan(&scanner, sql);
         if (!token.end || out->size - start > MAX_STATEMENT) {
+            out->size = token.end ? out->size : MIN(out->size, first_quote);
             buffer_puts(out, " ...");
             return;
         }
         sql = token.end;
+        if (token.kind == TOKEN_LITERAL && strchr("'\"", sql[-1]))
+            first_quote = MIN(first_quote, out->size);
         if (token.kind == TOKEN_BLANK) {
             owes_space = out->size > start;
             continue;

@@ -5,6 +5,7 @@
 
 /*
  * Appends it on one line, without comments, and with "?" for each literal or list of them. Where
- * dialects disagree on the end of a literal, the rest is "...". Of MySQL it must be told.
+ * the end of any literal is in doubt, all from the first text on is "...". Of MySQL it must be
+ * told.
  */
 void append_masked_sql(struct buffer *out, const char *sql, bool is_mysql);

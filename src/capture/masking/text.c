@@ -6,12 +6,15 @@
 enum {
     DIGITS_OF_AN_ID = 3,
     LONG_SEGMENT = 16,
+    LONGEST_FLAG = 200,
 };
 
 static const char *const password_keys[] = {"password", "passwd", "pwd", "passphrase", NULL};
 static const char *const other_keys[] = {
     "secret",    "token",   "apikey", "api-key",  "api_key", "accesskey", "accountkey", "secretkey",
     "signature", "user id", "userid", "username", ";uid",    ";user",     NULL};
+/* Elsewhere than in a flag, these are mostly harmless. */
+static const char *const flag_keys[] = {"key", "-pass", "credential", "credentials", NULL};
 
 /* Whether the text from `start` to `end` ends with one of them. */
 static bool ends_with_any(const char *start, const char *end, const char *const *endings)
@@ -38,14 +41,14 @@ static char *mask(char *start, char *end)
     return end;
 }
 
-/* In a connection string a password may have spaces, so it lasts until what is plainly next. */
+/* A password may have spaces and no quotes, so it lasts until what is plainly next. */
 static char *mask_value(char *at, const char *end, bool may_have_spaces)
 {
     while (at < end && *at == ' ')
         at++;
     char *stop = at;
-    while (stop < end && (*stop == '\'' || *stop == '"')) {
-        stop = find_any(stop + 1, end, (char[]){*stop, '\0'});
+    while (stop < end && *stop && strchr("'\"{", *stop)) {
+        stop = find_any(stop + 1, end, (char[]){*stop == '{' ? '}' : *stop, '\0'});
         stop += stop < end && *stop;
     }
     stop = find_any(stop, end, may_have_spaces ? ";\n " : ";\n ,&");
@@ -67,9 +70,23 @@ static char *mask_url(char *authority, const char *end)
 
 static bool is_flag(const char *text, const char *word_end)
 {
-    while (word_end > text && !strchr(" =;", word_end[-1]))
-        word_end--;
-    return *word_end == '-';
+    const char *word = word_end;
+
+    while (word > text && word_end - word < LONGEST_FLAG && !strchr(" =;", word[-1]))
+        word--;
+    /* Windows has /flag:value. */
+    return *word == '-' ||
+           (*word_end != ' ' && memrchr(word, '/', (size_t)(word_end - word)) == word);
+}
+
+/* Whether the "=", ":" or space at `at` stands between one of the keys and its value. */
+static bool follows_key(const char *text, const char *at, const char *const *keys)
+{
+    bool is_json = *at == ':' && at > text && at[-1] == '"';
+    bool is_spaced = *at == '=' && at > text && at[-1] == ' ';
+
+    return ends_with_any(text, at - (is_json || is_spaced), keys) &&
+           (*at == '=' || is_json || is_flag(text, at));
 }
 
 void mask_credentials(char *text, size_t size)
@@ -82,13 +99,12 @@ void mask_credentials(char *text, size_t size)
             mask_url(at + 3, find_any(at + 3, end, "; "));
             continue;
         }
-        if (*at != '=' && *at != ' ')
+        if (*at != '=' && *at != ':' && *at != ' ')
             continue;
-        const char *key_end = at - (*at == '=' && at > text && at[-1] == ' ');
-        bool is_password = ends_with_any(text, key_end, password_keys);
-        if ((is_password || ends_with_any(text, key_end, other_keys)) &&
-            (*at == '=' || is_flag(text, at)))
-            at = mask_value(at + 1, end, is_password && *at == '=') - 1;
+        bool is_password = follows_key(text, at, password_keys);
+        if (is_password || follows_key(text, at, other_keys) ||
+            (ends_with_any(text, at, flag_keys) && is_flag(text, at)))
+            at = mask_value(at + 1, end, is_password) - 1;
     }
 }
 

@@ -31,23 +31,35 @@ TEST(literals_go_and_names_stay)
         {"pw = \"x\" OR pw IN (\"y\", \"z\")", "pw = ? OR pw IN (?)"},
         {"a LIKE @p ESCAPE N'\\' AND b = 1", "a LIKE @p ESCAPE ? AND b = ?"},
         {"a = ARRAY['x', 'y']", "a = ARRAY[?]"},
+        {"a@@$$x$$ OR b = $12.50 -- c\r\nOR d = $1", "a@@? OR b = ? OR d = $1"},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
         assert_sql(changes[i], false);
     assert_sql((struct change){"SELECT \"x\", `a` # 'y\nFROM t", "SELECT ?, `a` FROM t"}, true);
+    assert_sql((struct change){"a--1, 'x\ny' -- z", "a--?"}, true);
 }
 
 TEST(a_literal_whose_end_is_in_doubt_takes_the_rest_with_it)
 {
     static const char *const texts[] = {
-        "a = 'x\\' y', 'z'", "a = 'open",       "a = q'[it's]'",       "a = $t$open",
-        "a = /* /* */ x */", "a = \"x\\\" y\"", "a = IDENTIFIED BY x",
+        "a = 'x\\' y', 'z'",
+        "a = 'open",
+        "a = q'[it's]'",
+        "a = $t$open",
+        "a = /* /* */ x */",
+        "a = \"x\\\" y\"",
+        "a = IDENTIFIED BY x",
+        "a = 'O'Brien' AND b = 'x' AND c = 'D'Arcy'",
+        "a = 'dogs' bowl' AND b = '!x'",
+        "a = -- b\r'x\ny'",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         assert_sql((struct change){texts[i], "a = ..."}, false);
     assert_sql((struct change){"[it's] = 'x'", "[ ..."}, false);
+    assert_sql((struct change){"[a--b] = 'x\ny'", "[a ..."}, false);
+    assert_sql((struct change){"# it's\na = 'x' # it's", "# it ..."}, false);
 }
 
 TEST(no_text_in_a_literal_gets_out)
@@ -76,6 +88,24 @@ TEST(no_text_in_a_literal_gets_out)
     }
 }
 
+/* As when a program joins a statement together from what its users have typed. */
+TEST(a_stray_quote_lets_no_text_out)
+{
+    static const char alphabet[] = "!, ZZ";
+    CLEANUP(buffer_deinit) struct buffer out = {0};
+    unsigned seed = 1;
+
+    for (int round = 0; round < 2000; round++) {
+        char sql[] = "a = '....' AND b = '....' AND c = '....'";
+        int stray = rand_r(&seed) % 12;
+        for (char *at = sql; (at = strchr(at, '.'));)
+            *at = stray-- == 0 ? '\'' : alphabet[rand_r(&seed) % (sizeof(alphabet) - 1)];
+        buffer_clear(&out);
+        append_masked_sql(&out, sql, round % 2);
+        assert_null(strchr(buffer_string(&out), 'Z'));
+    }
+}
+
 TEST(credentials_are_masked_in_place)
 {
     static const struct change changes[] = {
@@ -85,6 +115,10 @@ TEST(credentials_are_masked_in_place)
         {"app --api-key abc --token=d next", "app --api-key *** --token=* next"},
         {"GET https://me:pw@host/a?sig=x&y failed", "GET https://*****@host/a?******* failed"},
         {"Endpoint=sb://h/;SharedAccessKey=k=;A=b", "Endpoint=sb://h/;SharedAccessKey=**;A=b"},
+        {"app --password a b --Jwt:Key=c /pwd:d", "app --password *** --Jwt:Key=* /pwd:*"},
+        {"Dsn=d;Pwd={a;b};Port=5", "Dsn=d;Pwd=*****;Port=5"},
+        {"{\"apiKey\": \"a b\", \"id\": 5}", "{\"apiKey\": *****, \"id\": 5}"},
+        {"Unexpected token: x in /src/key:5, at /token now"},
         {"The password is wrong, and the token has expired; key=5 at http://host/a@b"},
     };
 
@@ -150,7 +184,7 @@ TEST(an_event_of_diagnostic_source_keeps_only_what_is_known)
         "QueryString",
         "?Z",
         "CommandTags",
-        "[db.user, Z],[db.statement, SELECT [a],[b], 'Z'],[db.connection_string, Z]"};
+        "[db.user, Z],[db.statement, SELECT [a],[b], 'Z'],[TenantId, Z],[db.connection_string, Z]"};
     static const char *const after[] = {"Id", "7", "CommandText", "SELECT [a],[b], ?"};
     CLEANUP(masker_deinit) struct masker masker = {.rewrites_diagnostics = true};
     CLEANUP(buffer_deinit) struct buffer payload = {0};
@@ -192,6 +226,7 @@ RUN_TESTS(cmocka_unit_test(a_meters_tags_stay_unless_they_hold_a_connection_stri
           cmocka_unit_test(literals_go_and_names_stay),
           cmocka_unit_test(a_literal_whose_end_is_in_doubt_takes_the_rest_with_it),
           cmocka_unit_test(no_text_in_a_literal_gets_out),
+          cmocka_unit_test(a_stray_quote_lets_no_text_out),
           cmocka_unit_test(credentials_are_masked_in_place),
           cmocka_unit_test(a_databases_message_keeps_names_but_not_data),
           cmocka_unit_test(a_path_becomes_its_template),
