@@ -64,6 +64,7 @@ def test_a_recording_is_whole_and_ends_at_ctrl_c(clrlens, clrlens_exe, ticks, tm
     counts = {row["event"]: row["count"] for row in clrlens.rows("stats", trace)}
     assert counts["Tick"] == COUNT
     report = clrlens_exe.run("report", "exceptions", trace).stdout
+    assert "at System.Runtime." not in report  # the runtime's own frames for throwing
     assert "3 exceptions" in report and "at Workloads.Ticks.Throw in Ticks.cs:" in report
 
 
@@ -186,3 +187,9 @@ def test_top_takes_the_console_and_its_keys(clrlens_exe, ticks):
                     if select.select([console], [], [], 0.1)[0]:
                         console.read(4096)
     assert job.returncode == 0
+
+
+@pytest.mark.wide
+def test_the_kernels_events_take_etw(clrlens_exe, ticks, tmp_path):
+    refusal = clrlens_exe.run("record", "-p", ticks.pid, "--cpu", cwd=tmp_path, code=2)
+    assert "--via etw" in refusal.stderr

@@ -23,6 +23,8 @@ static const struct subscription subscriptions[] = {
 /* These only throw for their caller. */
 static const char *const plumbing[] = {
     "System.Runtime.EH.*",
+    "System.Runtime.StackFrameIterator.*",
+    "System.Runtime.ExceptionServices.InternalCalls.*",
     "System.*ThrowHelper.*",
     "System.Runtime.ExceptionServices.ExceptionDispatchInfo.Throw",
     "System.Runtime.CompilerServices.*TaskAwaiter*",
