@@ -9,7 +9,7 @@
 
 /* A runtime sends each block in a dozen pieces, and waking for each costs more than reading it. */
 #define PAUSE (3 * MILLISECOND)
-#define DISCARDING_PAUSE (50 * MILLISECOND)
+#define LONG_PAUSE (50 * MILLISECOND)
 
 /* A runtime that cannot be asked to stop is usually exiting, and then ends the session itself. */
 #define EXIT_TIMEOUT (3 * SECOND)
@@ -138,7 +138,7 @@ static void fill_backlog(struct watcher *watcher)
         if (session->heard_at < session->pressed_until || (session->discards && !is_idle))
             await_bytes(session);
         else
-            pause_for(session, is_idle ? DISCARDING_PAUSE : PAUSE);
+            pause_for(session, is_idle || session->is_unhurried ? LONG_PAUSE : PAUSE);
     }
 }
 

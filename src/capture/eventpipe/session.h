@@ -21,6 +21,7 @@ struct eventpipe_session {
     /* Once it has begun, these may be set at any time. */
     bool never_waits;          /* the stream gives AGAIN instead */
     bool discards;             /* all that it receives */
+    bool is_unhurried;         /* what it receives may wait, for the sake of fewer wakings */
     bool is_read_late;         /* only after its end, so the backlog must take it all */
     uint64_t backlog_limit;    /* otherwise, if it is to take more than the usual 32 MB */
     int64_t stop_at;           /* a stream that waits stops the session at this time */

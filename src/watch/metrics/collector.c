@@ -228,6 +228,7 @@ static void start_next_stream(void *context, struct error *outcome)
                                         affordable_buffer(collector->client, BUFFER_BYTES)},
             &(struct source_options){&session->catalog, .any_order = true, .without_stacks = true},
             (struct continuation){start_next_stream, collector});
+        stream->reader.session.is_unhurried = true;
         return;
     }
     session->failure = outcome;
