@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/match.h"
+#include "capture/etw/session.h"
 #include "capture/launch/launch.h"
 #include "capture/process/budget.h"
 #include "cli/console.h"
@@ -130,7 +131,7 @@ static struct error *run_without_command(char **words, struct invocation *invoca
 static struct error *run(char **words, struct invocation *invocation)
 {
     TRY_ALLOC(words);
-    if (launch_supervise_if_asked(words))
+    if (launch_supervise_if_asked(words) || etw_guard_if_asked(words))
         return NULL;
     budget_enable();
     TRY(console_init(&invocation->observer));

@@ -17,9 +17,9 @@ def _build(folder: Path) -> None:
     compiler = Tool([need_program("x86_64-w64-mingw32-gcc"), "-Wall", "-Werror", "-static",
                      "-D__USE_MINGW_ANSI_STDIO"])
     launcher = _SOURCES / "launcher.c"
-    compiler.run(launcher, "-o", folder / "launcher.exe", "-lshlwapi")
+    compiler.run(launcher, _SOURCES / "loading.c", "-o", folder / "launcher.exe", "-lshlwapi")
     compiler.run("-shared", *sorted(set(_SOURCES.glob("*.c")) - {launcher}),
-                 "-o", folder / "stand_in.dll", "-lntdll")
+                 "-o", folder / "stand_in.dll", "-lntdll", "-lshlwapi")
 
 
 class StandIn:
@@ -33,12 +33,13 @@ class StandIn:
         self._log = folder / "calls.log"
         self._lines_taken = 0
 
-    def process(self, name: str) -> psutil.Process:
+    def process(self, name: str, *, is_guard: bool = False) -> psutil.Process:
         """The one program of this name that runs with it. Wine makes none a child of another."""
         ours = self.wine.env["ETW_STAND_IN"]
         for each in psutil.process_iter():
             with suppress(psutil.Error):
-                if each.name() == name and each.environ().get("ETW_STAND_IN") == ours:
+                if (each.name() == name and each.environ().get("ETW_STAND_IN") == ours
+                        and ("--guard-etw" in each.cmdline()) == is_guard):
                     return each
         raise ProcessLookupError(name)
 

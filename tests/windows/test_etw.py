@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from harness.commands import wait_until
 from harness.etw_stand_in import StandIn
 from harness.planted import has_planted, types_in
 from harness.wine import (WINDOWS_MAJORS, WindowsWorkload, need_exe, under_wine, windows_path,
@@ -69,7 +70,7 @@ def machine(wine, tmp_path, enter):
 
 def test_a_process_without_a_pipe_is_counted_exactly(clrlens, machine, windows_major):
     target = machine.start("planted", f"count={COUNT}", major=windows_major)
-    result = machine.collect(target)
+    result = machine.collect(target, env={"ETW_STAND_IN_FAULT": "no-timer"})
     assert "through ETW" in result.stderr and "warning" not in result.stderr
     assert "static Workloads.Planted.chains" in result.stdout
     assert has_planted(clrlens, machine.dump, COUNT)
@@ -80,7 +81,8 @@ def test_a_process_without_a_pipe_is_counted_exactly(clrlens, machine, windows_m
     assert calls == [["start", name, "1024", "0"], ["open", name],
                      ["enable", RUNTIME, "4", "0x1", pid], ["enable", RUNDOWN, "5", "0x108", pid],
                      ["enable", NATIVE, "4", "0x1d80001", pid],
-                     ["enable", RUNTIME, "4", "0x1d80001", pid], ["stop", name]]
+                     ["enable", RUNTIME, "4", "0x1d80001", pid],
+                     ["enable", RUNTIME, "4", "0x1", pid], ["stop", name]]
 
 
 @pytest.mark.wide
@@ -279,9 +281,11 @@ def test_a_process_that_fails_is_reported(clrlens, machine):
 def test_a_command_is_recorded_from_its_start(clrlens, machine):
     program = windows_workloads(WINDOWS_MAJORS[0])
     launcher = windows_path(machine.etw.wine.command[-1])
-    machine.exe.run("record", "--via", "etw", "--providers", TICKS, "-o", machine.trace.name, "--",
-                    launcher, windows_path(program), "ticks", "count=2", cwd=machine.folder,
-                    env={"DOTNET_ROOT": windows_path(program.parent)})
+    result = machine.exe.run(
+        "record", "--via", "etw", "--providers", f"{TICKS}:4:5:Size=1", "-o", machine.trace.name,
+        "--", launcher, windows_path(program), "ticks", "count=2", cwd=machine.folder,
+        env={"DOTNET_ROOT": windows_path(program.parent), "ETW_STAND_IN_FAULT": "unregistered"})
+    assert f"{TICKS} may not get its arguments" in result.stderr
     rows = clrlens.rows("events", machine.trace, "--event", "Tick", "--stacks")
     assert len(rows) == 2 and "Workloads.Ticks.Start" in rows[0]["stack"]
 
@@ -295,10 +299,21 @@ def test_a_closed_console_stops_the_session(machine):
 
 
 @pytest.mark.wide
-def test_only_the_session_of_a_killed_run_is_cleared(machine):
+def test_a_killed_run_leaves_no_session(machine):
+    target = machine.start("ticks")
+    machine.record(target, "--providers", TICKS)
+    assert target.ask("enabled") == "True"
+    machine.etw.process("clrlens.exe").kill()
+    wait_until(lambda: target.ask("enabled") == "False", "the guard to stop the session")
+    assert not machine.sessions_left()
+
+
+@pytest.mark.wide
+def test_only_a_session_that_has_lost_its_guard_too_is_cleared(machine):
     target = machine.start("ticks")
     job = machine.record(target, "--providers", TICKS)
     assert "Stopped" not in machine.collect(target).stderr
+    machine.etw.process("clrlens.exe", is_guard=True).kill()
     machine.etw.process("clrlens.exe").kill()
     job.wait(code=None)
     [left] = machine.sessions_left()

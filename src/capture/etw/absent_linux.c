@@ -13,6 +13,12 @@ struct error *etw_session_start(const struct etw_options *options, struct observ
     return etw_check_system();
 }
 
+bool etw_guard_if_asked(char **words)
+{
+    (void)words;
+    return false;
+}
+
 struct error *etw_look_up_provider(const char *name, struct guid *guid)
 {
     (void)name, (void)guid;

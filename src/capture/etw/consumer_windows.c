@@ -53,6 +53,9 @@ static void WINAPI on_record(EVENT_RECORD *received)
         consumer->loss_notices++;
         return;
     }
+    /* The session's header need not bear a time of its clock, and tells nothing new. */
+    if (record.descriptor.kind == RECORD_KERNEL && record.descriptor.id == SESSION_HEADER_ID)
+        return;
     for (unsigned i = 0; i < received->ExtendedDataCount; i++) {
         const EVENT_HEADER_EXTENDED_DATA_ITEM *item = &received->ExtendedData[i];
         etl_record_extend(&record, item->ExtType,
@@ -84,5 +87,5 @@ ULONG etw_consumer_run(struct etw_consumer *consumer)
     ULONG status = ProcessTrace(&consumer->handle, 1, NULL, NULL);
 
     CloseTrace(consumer->handle);
-    return status;
+    return status == ERROR_WMI_INSTANCE_NOT_FOUND ? ERROR_SUCCESS : status; /* stopped already */
 }

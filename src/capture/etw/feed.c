@@ -41,6 +41,17 @@ static bool have_all_ended(const struct etw_feed *etw)
     return true;
 }
 
+static bool has_any_crashed(const struct etw_feed *etw)
+{
+    struct process_end end;
+
+    for (size_t i = 0; i < etw->options.session.pid_count; i++) {
+        if (exit_watch_check(&etw->options.targets[i]->exit, &end) && end.is_crash)
+            return true;
+    }
+    return false;
+}
+
 /* A process that is slow to answer may yet send events, and the kernel does anyway. */
 static struct error *await_requests(struct etw_feed *etw)
 {
@@ -116,6 +127,7 @@ static struct error *next(struct feed *feed, struct event *event)
     TRY(error);
     if (!found) {
         feed->state = FEED_ENDED;
+        feed->is_cut = has_any_crashed(etw);
         warn_at_end(etw);
         return NULL;
     }

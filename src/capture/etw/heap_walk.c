@@ -152,20 +152,26 @@ static struct error *await_unloading(struct etw_walk *walk, bool is_forced)
     return NULL;
 }
 
+/*
+ * Older runtimes walk the heap in every collection for as long as they are asked to, and we may be
+ * far behind with their events. So the request is taken back at the answer, which follows the walk.
+ */
 static struct error *take_walk(struct etw_walk *walk)
 {
     const uint64_t keywords = KEYWORDS_HEAP_WALK | KEYWORD_GC_SURVIVAL;
+    struct etw_request no_more = etw_runtime_request(CLR_RUNTIME, KEYWORD_GC, LEVEL_INFORMATIONAL);
+
+    no_more.needs_answers = true;
     const struct etw_request requests[] = {
         etw_runtime_request(CLR_NATIVE, keywords, LEVEL_INFORMATIONAL),
         etw_runtime_request(CLR_RUNTIME, keywords, LEVEL_INFORMATIONAL),
+        no_more,
     };
-
     notify(walk->client->observer, NOTICE_PROGRESS, "Waiting while %s walks its heap",
            walk->client->label);
     return ask(walk, requests, ARRAY_SIZE(requests), &walk->has_ended, TIME_FOR_WALK);
 }
 
-/* Until the session has stopped, every collection walks the heap again. */
 static struct error *finish(struct etw_walk *walk)
 {
     struct error *error;

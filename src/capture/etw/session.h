@@ -1,8 +1,8 @@
 /*
  * A real-time session of Event Tracing for Windows, which is named "clrlens-PID" after us.
  *
- * Windows keeps a session until somebody stops it. So starting one first stops those that a killed
- * clrlens has left.
+ * Windows keeps a session until somebody stops it. So a second clrlens.exe, the guard, waits for
+ * our end and then does. Both may be killed, so starting a session first stops those that are left.
  */
 #pragma once
 
@@ -37,7 +37,8 @@ struct etw_request {
     uint64_t keywords;
     uint8_t level;
     bool has_stacks;
-    int64_t pause; /* before the next request */
+    bool needs_answers; /* it is left out if an earlier one has timed out */
+    int64_t pause;      /* before the next request */
     size_t arguments_size;
     char arguments[ETW_MAX_ARGUMENTS_SIZE]; /* keys and values in turn, each with a NUL */
 };
@@ -56,8 +57,7 @@ struct etw_session {
     struct error *(*request)(struct etw_session *session, const struct etw_request *requests,
                              size_t count);
 
-    /* AGAIN until they are done, and then their outcome, once. After ERROR_TIMEOUT all were made.
-     */
+    /* AGAIN until they are done, and then their outcome, once. A timeout does not end them. */
     struct error *(*outcome)(struct etw_session *session);
 
     /* So far. */
@@ -79,6 +79,9 @@ MUST_USE struct error *etw_check_system(void);
 
 MUST_USE struct error *etw_session_start(const struct etw_options *options,
                                          struct observer *observer, struct etw_session **session);
+
+/* True if these are the words of a guard, and then once it is done. */
+bool etw_guard_if_asked(char **words);
 
 /* For any thread of a program that is about to be ended: stops its session, if it has one. */
 void etw_stop_own_session(void);

@@ -5,12 +5,14 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "base/windows/own_process.h"
 #include "base/wording.h"
 #include "capture/etw/consumer_windows.h"
 #include "capture/etw/images_windows.h"
 #include "formats/etl/system_events.h"
 
 #define NAME_PREFIX "clrlens-"
+#define GUARD "--guard-etw"
 
 /* mingw-w64's headers lack the second. EventSource takes the first for its arguments. */
 #define FILTER_OF_ARGUMENTS 0
@@ -42,6 +44,7 @@ struct trace_session {
     struct etw_options options;
     struct observer *observer;
     HANDLE sign_of_life;
+    HANDLE guard;
     TRACEHANDLE handle; /* 0 if it could not start */
     atomic_bool is_stopped;
     struct etw_losses losses;
@@ -171,17 +174,29 @@ static struct error *show_sign_of_life(struct trace_session *session)
     return session->sign_of_life ? NULL : failure(GetLastError(), "start an ETW session");
 }
 
-/* An administrator has it, but switched off. If it is missing, starting the session fails. */
-static void enable_profiling_privilege(void)
+/* Our handle in it keeps our pid from being given to another. */
+static struct error *start_guard(struct trace_session *session)
 {
-    TOKEN_PRIVILEGES wanted = {1, {{.Attributes = SE_PRIVILEGE_ENABLED}}};
-    HANDLE token;
+    HANDLE self = GetCurrentProcess();
+    char pid[16];
 
-    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token))
-        return;
-    if (LookupPrivilegeValueW(NULL, L"SeSystemProfilePrivilege", &wanted.Privileges[0].Luid))
-        AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
-    CloseHandle(token);
+    snprintf(pid, sizeof(pid), "%d", getpid());
+    TRY(start_detached_self((const char *[]){"clrlens", GUARD, pid, NULL}, &session->guard));
+    DuplicateHandle(self, self, session->guard, &(HANDLE){0}, SYNCHRONIZE, FALSE, 0);
+    return NULL;
+}
+
+bool etw_guard_if_asked(char **words)
+{
+    struct properties properties;
+
+    if (!words[0] || strcmp(words[0], GUARD) != 0 || !words[1])
+        return false;
+    DWORD owner = strtoul(words[1], NULL, 10);
+    CLEANUP(close_handle) HANDLE process = OpenProcess(SYNCHRONIZE, FALSE, owner);
+    if (WaitForSingleObject(process, INFINITE) == WAIT_OBJECT_0)
+        control(owner, EVENT_TRACE_CONTROL_STOP, &properties);
+    return true;
 }
 
 /* Samples name only a thread, and frames only an address, so both need the first three. */
@@ -213,7 +228,7 @@ static struct error *start_trace(struct trace_session *session)
                          (trace->EnableFlags ? EVENT_TRACE_SYSTEM_LOGGER_MODE : 0) |
                          (options->has_one_stream ? EVENT_TRACE_NO_PER_PROCESSOR_BUFFERING : 0);
     if (options->cpu)
-        enable_profiling_privilege();
+        enable_privilege(L"SeSystemProfilePrivilege");
 
     const char *action = trace->EnableFlags ? "trace the kernel" : "start an ETW session";
     TRY(failure(StartTraceW(&handle, session_name(GetCurrentProcessId()).text, trace), action));
@@ -296,6 +311,7 @@ static struct error *start(struct trace_session *session)
 {
     TRY(stop_leftovers(session->observer));
     TRY(show_sign_of_life(session));
+    TRY(start_guard(session));
     TRY(start_trace(session));
     TRY(check_is_real());
     TRY(session->options.has_stacks ? prepare_stacks(session) : NULL);
@@ -305,7 +321,8 @@ static struct error *start(struct trace_session *session)
 }
 
 /* A provider sees only the first filter, so the arguments come before the pids. */
-static ULONG enable(const struct trace_session *session, const struct etw_request *request)
+static ULONG send_request(const struct trace_session *session, const struct etw_request *request,
+                          ULONG code)
 {
     const struct etw_options *options = &session->options;
     EVENT_FILTER_DESCRIPTOR filters[] = {
@@ -323,8 +340,19 @@ static ULONG enable(const struct trace_session *session, const struct etw_reques
     GUID provider;
 
     memcpy(&provider, &request->provider, sizeof(provider));
-    return EnableTraceEx2(session->handle, &provider, EVENT_CONTROL_CODE_ENABLE_PROVIDER,
-                          request->level, request->keywords, 0, timeout, &parameters);
+    return EnableTraceEx2(session->handle, &provider, code, request->level, request->keywords, 0,
+                          timeout, &parameters);
+}
+
+/* Windows may refuse to change a provider that has not registered yet, as in a new process. */
+static ULONG enable(const struct trace_session *session, const struct etw_request *request)
+{
+    ULONG status = send_request(session, request, EVENT_CONTROL_CODE_ENABLE_PROVIDER);
+
+    if (status != ERROR_INVALID_FUNCTION)
+        return status;
+    send_request(session, request, EVENT_CONTROL_CODE_DISABLE_PROVIDER);
+    return send_request(session, request, EVENT_CONTROL_CODE_ENABLE_PROVIDER);
 }
 
 /* Once a session has stopped, Windows gives its handle to the next that anybody starts. */
@@ -335,7 +363,8 @@ static void *make_requests(void *context)
     ULONG status = ERROR_SUCCESS;
 
     vec_for_each (request, &session->requests) {
-        if (session->is_stopped || (status && status != WINDOWS_TIMEOUT))
+        if (session->is_stopped ||
+            (status && (status != WINDOWS_TIMEOUT || request->needs_answers)))
             break;
         status = enable(session, request) ?: status;
         sleep_for(request->pause);
@@ -420,6 +449,9 @@ static void destroy(struct etw_session *base)
     struct trace_session *session = session_of(base);
 
     notify_error(session->observer, stop(base));
+    if (session->guard && !has_own_session)
+        TerminateProcess(session->guard, EXIT_SUCCESS);
+    close_handle(&session->guard);
     close_handle(&session->sign_of_life);
     release(session);
 }

@@ -16,6 +16,7 @@ struct process_end {
     bool is_known; /* more than that it has ended */
     bool is_oom_kill;
     bool is_failure; /* a signal, the OOM killer, or an exit code other than 0 */
+    bool is_crash;   /* on Windows: its exit code is that of an exception */
     int signal;      /* that killed it, if that is known; else 0 */
     char how[128];   /* follows "it": "was killed by SIGSEGV", or "has ended" if that is all */
 };

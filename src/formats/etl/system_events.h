@@ -40,6 +40,7 @@ void describe_system_event(const struct etl_descriptor *descriptor, struct event
 int kernel_group_of(const struct guid *guid);
 struct guid kernel_group_guid(unsigned group);
 
+#define SESSION_HEADER_ID KERNEL_ID(0, 0)
 #define FILE_CREATE_ID KERNEL_ID(4, 64)
 #define IMAGE_RUNDOWN_ID KERNEL_ID(20, 3)
 #define SAMPLE_ID KERNEL_ID(15, 46)

@@ -31,6 +31,18 @@ static struct error *prepare(struct backend *backend)
     return NULL;
 }
 
+/* ETW keeps a provider's keywords and level until it registers, but not its arguments. */
+static void warn_of_arguments(const struct plan *plan)
+{
+    vec_for_each (provider, &plan->providers.all) {
+        if (provider->arguments && *provider->arguments)
+            notify(plan->observer, NOTICE_WARNING,
+                   "%s may not get its arguments: ETW gives them only to a provider that exists "
+                   "already, so attach to the running process",
+                   provider->name);
+    }
+}
+
 static struct error *start(struct backend *backend)
 {
     struct backend_context *context = backend->context;
@@ -55,6 +67,8 @@ static struct error *start(struct backend *backend)
         options.session.pids[options.session.pid_count++] = (uint32_t)(*target)->process.pid;
         TRY(program_name_in_catalog(&(*target)->process, own->source.catalog, 0));
     }
+    if (first_target(backend)->listener)
+        warn_of_arguments(own->plan);
     TRY(etw_feed_create(&options, &feed));
     TRY(mixer_add(&context->mixer, feed));
     TRY(mixer_await_start(&context->mixer));

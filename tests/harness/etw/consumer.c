@@ -1,6 +1,7 @@
 /*
  * Delivers a session's records when its timer or a flush says so, one processor's after the
  * other's. The faults "lost-buffer" and "lost-event" drop one early record, and count it as that.
+ * With "no-timer", only a flush delivers.
  */
 #include "stand_in.h"
 
@@ -101,6 +102,8 @@ static ULONG WINAPI process_trace(TRACEHANDLE *handles, ULONG count, FILETIME *f
 
     for (bool is_last = false; !is_last;) {
         ULONGLONG due = GetTickCount64() + 1000 * max(properties.FlushTimer, 1);
+        if (has_fault("no-timer"))
+            due = UINT64_MAX;
         while (shared->id == session_id && shared->flushes == flushes && GetTickCount64() < due)
             Sleep(POLL_MILLISECONDS);
         is_last = shared->id != session_id;

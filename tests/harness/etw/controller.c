@@ -1,6 +1,7 @@
 /*
  * Starting, enabling and stopping. The fault "denied" takes the caller's rights away, and with
- * "closed-console" that happens at its first flush.
+ * "closed-console" that happens at its first flush. With "unregistered", an enabled provider cannot
+ * be changed.
  */
 #include "stand_in.h"
 
@@ -201,15 +202,20 @@ static ULONG WINAPI enable_trace(TRACEHANDLE handle, const GUID *provider, ULONG
 
     if (!session)
         return ERROR_INVALID_HANDLE;
-    REQUIRE(code == EVENT_CONTROL_CODE_ENABLE_PROVIDER && all == 0);
+    REQUIRE(code <= EVENT_CONTROL_CODE_ENABLE_PROVIDER && all == 0);
     /* Until a consumer comes, Windows keeps only so many events. */
     REQUIRE(session->has_consumer);
     REQUIRE(read_filters(parameters, &wanted) == ERROR_SUCCESS);
-    note("enable %08lx %u 0x%llx %lu", provider->Data1, level, any, wanted.pids[0]);
-    lock();
     struct enabling *place = session->enablings;
     while (place->change && !IsEqualGUID(&place->provider, provider))
         place++;
+    if (code == EVENT_CONTROL_CODE_DISABLE_PROVIDER)
+        wanted = (struct enabling){*provider};
+    else if (place->pids[0] && has_fault("unregistered"))
+        return ERROR_INVALID_FUNCTION;
+    else
+        note("enable %08lx %u 0x%llx %lu", provider->Data1, level, any, wanted.pids[0]);
+    lock();
     wanted.change = ++machine->changes;
     *place = wanted;
     unlock();

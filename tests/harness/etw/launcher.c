@@ -1,5 +1,5 @@
 /* launcher.exe PROGRAM [ARGUMENT...] runs it with the stand-in, which lies beside the launcher. */
-#include <windows.h>
+#include "stand_in.h"
 
 #include <shlwapi.h>
 #include <stdio.h>
@@ -13,24 +13,11 @@ static BOOL WINAPI ignore_interrupt(DWORD event)
 static void end_with_us(HANDLE process)
 {
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
-        {.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE}};
+        {.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_BREAKAWAY_OK}};
     HANDLE job = CreateJobObjectW(NULL, NULL);
 
     SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof(limits));
     AssignProcessToJobObject(job, process);
-}
-
-/* The call is made once the program's own libraries are there, and before its first instruction. */
-static BOOL queue_stand_in(const PROCESS_INFORMATION *child)
-{
-    void *load = GetProcAddress(GetModuleHandleW(L"kernel32"), "LoadLibraryW");
-    WCHAR path[MAX_PATH];
-    void *copy = VirtualAllocEx(child->hProcess, NULL, sizeof(path), MEM_COMMIT, PAGE_READWRITE);
-
-    GetModuleFileNameW(NULL, path, MAX_PATH);
-    wcscpy(PathFindFileNameW(path), L"stand_in.dll");
-    return WriteProcessMemory(child->hProcess, copy, path, sizeof(path), NULL) &&
-           QueueUserAPC(load, child->hThread, (ULONG_PTR)copy);
 }
 
 int main(void)

@@ -23,8 +23,11 @@ static struct registration registrations[256];
 static volatile LONG registration_count;
 static __thread GUID thread_activity;
 
-/* The callback gets what all sessions ask for together, and the arguments of the latest. */
-static void tell(struct registration *registration)
+/*
+ * The callback gets what all sessions ask for together, and the arguments of the latest; but none
+ * of a session that was there before it.
+ */
+static void tell(struct registration *registration, bool is_new)
 {
     struct enabling all = {0};
     ULONGLONG sum = 0;
@@ -48,7 +51,8 @@ static void tell(struct registration *registration)
     EVENT_FILTER_DESCRIPTOR arguments = {(uintptr_t)all.arguments, all.arguments_size};
     if (is_news && registration->callback)
         registration->callback(&(GUID){0}, sum != 0, all.level, all.keywords, 0,
-                               arguments.Size ? &arguments : NULL, registration->context);
+                               arguments.Size && !is_new ? &arguments : NULL,
+                               registration->context);
 }
 
 static DWORD WINAPI heed_changes(void *place)
@@ -63,7 +67,7 @@ static DWORD WINAPI heed_changes(void *place)
             kernel_describe_process(&machine->sessions[i]);
         for (LONG i = 0; i < registration_count; i++) {
             if (registrations[i].is_registered)
-                tell(&registrations[i]);
+                tell(&registrations[i], false);
         }
         process->heeded = change;
     }
@@ -94,7 +98,7 @@ ULONG WINAPI event_register(const GUID *id, PENABLECALLBACK callback, void *cont
     registration->is_registered = true;
     if (count == 1)
         join_machine();
-    tell(registration);
+    tell(registration, true);
     return ERROR_SUCCESS;
 }
 

@@ -23,9 +23,24 @@ static void *WINAPI look_up(HMODULE module, const char *name)
     return (IS_INTRESOURCE(name) ? NULL : substitute_for(name)) ?: GetProcAddress(module, name);
 }
 
+/* A detached child gets the stand-in too, and outlives the launcher. */
+static BOOL WINAPI create_process(const WCHAR *program, WCHAR *line,
+                                  SECURITY_ATTRIBUTES *of_process, SECURITY_ATTRIBUTES *of_thread,
+                                  BOOL inherits, DWORD flags, void *environment,
+                                  const WCHAR *folder, STARTUPINFOW *startup,
+                                  PROCESS_INFORMATION *child)
+{
+    DWORD more = flags & DETACHED_PROCESS ? CREATE_SUSPENDED | CREATE_BREAKAWAY_FROM_JOB : 0;
+
+    return CreateProcessW(program, line, of_process, of_thread, inherits, flags | more, environment,
+                          folder, startup, child) &&
+           (!more || (queue_stand_in(child) && ResumeThread(child->hThread)));
+}
+
 static void *substitute_for(const char *name)
 {
-    static const struct substitute own[] = {{"GetProcAddress", look_up}, {0}};
+    static const struct substitute own[] = {
+        {"GetProcAddress", look_up}, {"CreateProcessW", create_process}, {0}};
     const struct substitute *lists[] = {own, controller_calls, consumer_calls, provider_calls,
                                         installed_calls};
 

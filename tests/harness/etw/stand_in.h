@@ -90,6 +90,9 @@ ULONG violation(const char *rule);
             return violation(#rule);                                                               \
     } while (0)
 
+/* loading.c */
+BOOL queue_stand_in(const PROCESS_INFORMATION *child);
+
 /* kernel.c */
 void kernel_describe_process(struct session *session);
 void kernel_observe_thread(struct session *session, void *const *frames, size_t depth);
