@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/match.h"
 #include "base/windows/command_line.h"
-#include "base/windows/win32.h"
+#include "base/windows/own_process.h"
 #include "capture/etw/session.h"
 
 enum {
@@ -71,6 +71,8 @@ struct error *console_prepare(struct observer *observer)
     atexit(restore_modes);
     /* A path from a trace may name a drive that has no disk in it. */
     SetErrorMode(SEM_FAILCRITICALERRORS);
+    /* Without it, not even an administrator may open a service of another account. */
+    enable_privilege(L"SeDebugPrivilege");
     SetConsoleCtrlHandler(on_control, TRUE);
     return NULL;
 }

@@ -70,7 +70,8 @@ static struct error *open_path(const char *path, int *fd, bool *is_directory)
               : TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (*fd < 0 && errno == EACCES)
         return error_hint(error_os(EACCES, "cannot open it"),
-                          "Captures are private to the user who made them. Use sudo, or chown.");
+                          "Captures are private to the user who made them. Read it as that user, "
+                          "or with an administrator's rights.");
     if (*fd < 0 || fstat(*fd, &status) < 0)
         return error_os(errno, "cannot open it");
     *is_directory = S_ISDIR(status.st_mode);

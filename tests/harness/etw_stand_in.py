@@ -33,13 +33,12 @@ class StandIn:
         self._log = folder / "calls.log"
         self._lines_taken = 0
 
-    def process(self, name: str, *, is_guard: bool = False) -> psutil.Process:
+    def process(self, name: str) -> psutil.Process:
         """The one program of this name that runs with it. Wine makes none a child of another."""
         ours = self.wine.env["ETW_STAND_IN"]
         for each in psutil.process_iter():
             with suppress(psutil.Error):
-                if (each.name() == name and each.environ().get("ETW_STAND_IN") == ours
-                        and ("--guard-etw" in each.cmdline()) == is_guard):
+                if each.name() == name and each.environ().get("ETW_STAND_IN") == ours:
                     return each
         raise ProcessLookupError(name)
 

@@ -206,9 +206,10 @@ def test_events_are_listed_as_they_come(machine):
 @pytest.mark.parametrize("flags, provider, event, fields", [
     (["--providers", TICKS_GUID], TICKS, "Tick", {"Number": 0}),
     (["--providers", f"{{{TICKS_GUID.upper()}}}"], TICKS, "Tick", {"Number": 0}),
+    (["--providers", f"{TICKS}:4:4"], TICKS, "Tick", {"Number": 0}),
     (["--providers", "stand-in-installed"], "Stand-In-Installed", "Greeting", {"Answer": 42}),
     (["--manifest", "shop.man", "--event", "Counted"], "Shop-Native", "Counted", {"Stock": 42}),
-], ids=["guid", "braces", "installed", "manifest"])
+], ids=["guid", "braces", "keywords", "installed", "manifest"])
 def test_ways_to_name_a_provider(machine, flags, provider, event, fields):
     (machine.folder / "shop.man").write_text(MANIFEST, encoding="utf-16")
     target = machine.start("ticks")
@@ -275,6 +276,17 @@ def test_a_process_that_fails_is_reported(clrlens, machine):
     target.send("exit code=7")
     assert f"process {target.pid} died" in job.wait(3).stderr
     assert len(clrlens.rows("events", machine.trace, "--event", "Tick")) == 1
+    assert "died" not in clrlens.run("report", "exceptions", machine.trace, code=None).stdout
+
+
+@pytest.mark.wide
+def test_a_crash_is_marked_in_the_file(clrlens, machine):
+    target = machine.start("dying", major=WINDOWS_MAJORS[-1])
+    job = machine.record(target, "--clrevents", "exception")
+    target.send("die how=main")
+    assert "an unhandled exception" in job.wait(3).stderr
+    report = clrlens.run("report", "exceptions", machine.trace, code=None).stdout
+    assert "The process died" in report and "Workloads.Dying.Fail" in report
 
 
 @pytest.mark.wide
@@ -313,7 +325,7 @@ def test_only_a_session_that_has_lost_its_guard_too_is_cleared(machine):
     target = machine.start("ticks")
     job = machine.record(target, "--providers", TICKS)
     assert "Stopped" not in machine.collect(target).stderr
-    machine.etw.process("clrlens.exe", is_guard=True).kill()
+    machine.etw.process("clrlens").kill()  # the guard, which Wine names by its first word
     machine.etw.process("clrlens.exe").kill()
     job.wait(code=None)
     [left] = machine.sessions_left()

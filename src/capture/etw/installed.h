@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 #include "formats/etl/record.h"
 
+/* The upper half of the eighth byte of a GUID that is derived from a name. */
+enum {
+    GUID_VERSION_OF_NAMES = 5
+};
+
 /*
  * The GUID of the installed provider with this name, or else the one that EventSource and
  * TraceLogging derive from it. Case does not matter.

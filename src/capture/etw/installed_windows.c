@@ -80,7 +80,7 @@ static struct error *derive_guid(const char *name, struct guid *guid)
     if (status != 0)
         return error_new("cannot derive a GUID from '%s': status 0x%08lx", name, status);
     memcpy(guid, digest, sizeof(*guid));
-    guid->bytes[7] = (guid->bytes[7] & 0x0f) | 0x50; /* version 5: made of a name */
+    guid->bytes[7] = (guid->bytes[7] & 0x0f) | GUID_VERSION_OF_NAMES << 4;
     return NULL;
 }
 

@@ -8,6 +8,8 @@
 #include "capture/record/session_plan.h"
 #include "formats/layouts.h"
 
+#define EVENT_SOURCE_SESSION_KEYWORD KEYWORD_BIT(44)
+
 /* These sources of .NET's libraries have GUIDs that do not follow from their names. */
 static const struct {
     const char *name;
@@ -86,6 +88,20 @@ static void adapt_to_runtime(const struct session_plan *session, struct etw_requ
         request->level = LEVEL_VERBOSE;
 }
 
+/*
+ * EventPipe gives an EventSource's events that have no keywords whatever is asked for. To ETW all
+ * its events have this one, and the source itself leaves out those of other keywords.
+ */
+static void adapt_to_event_source(struct etw_request *request)
+{
+    bool is_event_source = request->provider.bytes[7] >> 4 == GUID_VERSION_OF_NAMES;
+
+    for (size_t i = 0; i < ARRAY_SIZE(irregular); i++)
+        is_event_source |= guid_equals(&irregular[i].guid, &request->provider);
+    if (is_event_source && request->keywords != 0)
+        request->keywords |= EVENT_SOURCE_SESSION_KEYWORD;
+}
+
 static struct error *add_provider(struct etw_requests *requests, const struct session_plan *session,
                                   const struct eventpipe_provider *provider,
                                   struct descriptions *descriptions)
@@ -100,6 +116,7 @@ static struct error *add_provider(struct etw_requests *requests, const struct se
     TRY(encode_arguments(provider, &request));
     if (strcmp(provider->name, CLR_RUNTIME) == 0)
         adapt_to_runtime(session, &request);
+    adapt_to_event_source(&request);
     return vec_push(&requests->opening, request);
 }
 

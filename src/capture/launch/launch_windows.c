@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/match.h"
 #include "base/windows/command_line.h"
-#include "base/windows/win32.h"
+#include "base/windows/own_process.h"
 
 #define PORTS_VARIABLE "DOTNET_DiagnosticPorts"
 #define SUPERVISE "--supervise"
@@ -59,25 +59,13 @@ bool launch_supervise_if_asked(char **words)
     return true;
 }
 
-/* It has none of our streams, no console and not our folder, so it holds nothing up. */
 static struct error *start_supervisor(struct launch_job *job)
 {
-    wchar_t program[PATH_MAX], folder[MAX_PATH];
     char pid[16];
-    PROCESS_INFORMATION child;
 
     snprintf(pid, sizeof(pid), "%d", getpid());
-    CLEANUP(free_pointer)
-    wchar_t *line = command_line_join((const char *[]){"clrlens", SUPERVISE, job->name, pid, NULL});
-    TRY_ALLOC(line);
-    if (!GetModuleFileNameW(NULL, program, ARRAY_SIZE(program)) ||
-        !GetSystemDirectoryW(folder, ARRAY_SIZE(folder)) ||
-        !CreateProcessW(program, line, NULL, NULL, FALSE, DETACHED_PROCESS, NULL, folder,
-                        &(STARTUPINFOW){sizeof(STARTUPINFOW), .dwFlags = STARTF_USESTDHANDLES},
-                        &child))
-        return error_windows(GetLastError(), "cannot start a process");
-    CloseHandle(child.hThread);
-    job->supervisor = child.hProcess;
+    TRY(start_detached_self((const char *[]){"clrlens", SUPERVISE, job->name, pid, NULL},
+                            &job->supervisor));
     /* The job keeps its name only while somebody has a handle. */
     DuplicateHandle(GetCurrentProcess(), job->job, job->supervisor, &(HANDLE){0}, JOB_OBJECT_QUERY,
                     FALSE, 0);

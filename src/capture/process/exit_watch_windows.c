@@ -29,6 +29,12 @@ static const char *crash_name(DWORD code)
                                              : NULL;
 }
 
+/* These have the highest bit set, but so has the -1 that a program may well return. */
+static bool is_exception(DWORD code)
+{
+    return (LONG)code < INT16_MIN && code != STATUS_CONTROL_C_EXIT;
+}
+
 bool exit_watch_check(const struct exit_watch *watch, struct process_end *end)
 {
     DWORD code = 0;
@@ -37,6 +43,7 @@ bool exit_watch_check(const struct exit_watch *watch, struct process_end *end)
         return false;
     *end = (struct process_end){GetExitCodeProcess(handle_of(watch->pidfd), &code)};
     end->is_failure = code != 0;
+    end->is_crash = is_exception(code);
     if (!end->is_known)
         snprintf(end->how, sizeof(end->how), "has ended");
     else if (crash_name(code))
