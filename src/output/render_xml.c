@@ -98,7 +98,7 @@ static struct error *xml_row(struct table *table, const struct value *cells)
         } else if (column->kind == COLUMN_FIELDS) {
             for (size_t j = 0; j < cells[i].count; j++)
                 TRY(write_attribute(xml, cells[i].items[j].name, j + 1, &cells[i].items[j]));
-        } else {
+        } else if (cells[i].kind != VALUE_NULL || !(column->flags & COLUMN_HIDDEN)) {
             TRY(write_attribute(xml, column->name, i + 1, &cells[i]));
         }
     }
