@@ -169,6 +169,18 @@ def test_an_exception_without_a_message_does_not_kill_a_running_target(
     assert len(clrlens.rows("events", trace, "--event", "ExceptionThrown")) == 3
 
 
+@pytest.mark.wide
+def test_a_message_is_masked_unless_asked(clrlens, default_runtime, env, tmp_path):
+    command = workload_tool(default_runtime).argv("hard-shapes", "shape=Host=h;Pwd=Tr0ub4dor;")
+    for flags, password in ((), "*********"), (("--unmasked",), "Tr0ub4dor"):
+        trace = tmp_path / f"{len(flags)}.nettrace"
+        clrlens.run(*VIA, *flags, "--event", "ExceptionThrown", "-o", trace, "--", *command,
+                    env=env, code=None)
+        thrown, *_ = clrlens.rows("events", trace, "--event", "ExceptionThrown")
+        assert thrown["fields"]["ExceptionMessage"] == f"unknown shape 'Host=h;Pwd={password};'"
+        assert ("Tr0ub4dor".encode("utf-16-le") in trace.read_bytes()) == bool(flags)
+
+
 def test_ticks_can_be_chosen_by_name(clrlens, default_runtime, env, trace):
     result = clrlens.run(*VIA, "--event", "GCAllocationTick", "-o", trace, "--",
                          *workload_tool(default_runtime).argv("troubles"), env=env, stdin=TROUBLES)
