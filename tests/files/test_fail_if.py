@@ -71,6 +71,12 @@ def test_a_mistake_is_no_pass(clrlens, files, condition, message):
                                   code=2).stderr
 
 
+@pytest.mark.parametrize("condition", ["severity == error", "severity >= warning"])
+def test_nor_is_a_severity_that_would_never_fit(clrlens, files, condition):
+    assert "critical, warning or note" in clrlens.run("report", "findings", files / TRACE,
+                                                      "--fail-if", condition, code=2).stderr
+
+
 def test_nor_is_a_reader_that_leaves(clrlens, files):
     command = clrlens.argv("events", files / TRACE, "--fail-if", "id == 987654321")
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/findings.h"
 #include "base/buffer.h"
 #include "base/match.h"
 #include "base/suggest.h"
@@ -63,6 +64,20 @@ static bool read_amount(const char *text, const struct column *column, long doub
     return true;
 }
 
+/* Else a build would pass on a misspelt one, and on a critical finding for ">= warning". */
+static struct error *check_severity(const struct comparison *comparison)
+{
+    if (comparison->relation == RELATION_IS_SET || comparison->relation == RELATION_MATCHES)
+        return NULL;
+    for (enum severity known = SEVERITY_NOTE; known <= SEVERITY_CRITICAL; known++) {
+        if (comparison->relation == RELATION_EQUAL &&
+            strcasecmp(comparison->value.text, severity_name(known)) == 0)
+            return NULL;
+    }
+    return token_error(&comparison->value,
+                       "severity takes == or != with critical, warning or note");
+}
+
 static struct error *bind(const struct table_spec *spec, const struct comparison *comparison,
                           struct probe *probe)
 {
@@ -75,6 +90,9 @@ static struct error *bind(const struct table_spec *spec, const struct comparison
         return no_such_column(spec, &comparison->name);
 
     const struct column *column = &spec->columns[index];
+    /* A query's columns are the user's own. */
+    if (strcmp(column->name, "severity") == 0 && strcmp(spec->name, "answer") != 0)
+        TRY(check_severity(comparison));
     *probe = (struct probe){.comparison = comparison, .path = {index}};
     probe->has_number =
         probe_read_truth(text, &probe->number) || read_amount(text, column, &probe->number);
