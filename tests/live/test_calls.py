@@ -57,7 +57,7 @@ def on_sqlite(runtime):
 @pytest.fixture(scope="module")
 def trace(clrlens, on_postgres, tmp_path_factory):
     path = tmp_path_factory.mktemp("calls") / "postgres.nettrace"
-    send(on_postgres, SIGN_IN, "/products/1")
+    send(on_postgres, SIGN_IN, "/products/1", "/checkout/1")  # or the JIT outweighs the calls
     with recording(clrlens, on_postgres, path, "--profile", "requests"):
         assert not send(on_postgres, "/revenue", "/ledger", SIGN_IN, times=2).failures
         assert not send(on_postgres, "/checkout/1", "/audit", times=3, connections=6).failures

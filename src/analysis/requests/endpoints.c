@@ -150,7 +150,6 @@ static struct error *add_calls(struct endpoints *endpoints, uint32_t endpoint,
                                const struct request *request, const struct call_tally *calls)
 {
     const uint64_t key[] = {endpoint, (uintptr_t)calls->target};
-    const struct tally tally = tally_of_weight((uint64_t)calls->busy_time);
     int64_t duration = elapsed(request->start, request->end);
     uint32_t id;
 
@@ -158,8 +157,6 @@ static struct error *add_calls(struct endpoints *endpoints, uint32_t endpoint,
     if (id == endpoints->dependencies.count)
         TRY(vec_push(&endpoints->dependencies,
                      (struct dependency){endpoint, calls->kind, calls->target}));
-    TRY(stack_sums_add(&endpoints->call_sites, (struct stack_key){calls->site, NO_LABEL, {id}},
-                       &tally, NULL));
 
     struct dependency *dependency = &endpoints->dependencies.items[id];
     dependency->count += calls->count;
@@ -169,6 +166,19 @@ static struct error *add_calls(struct endpoints *endpoints, uint32_t endpoint,
     if (calls->is_under_way && class_of(request, duration) == CLASS_STUCK)
         dependency->stuck_time += (double)calls->busy_time;
     return request->is_finished ? add_finished_calls(dependency, calls, request) : NULL;
+}
+
+/* Every call counts, since the longest is often the odd one, such as the one that had to connect.
+ */
+static struct error *add_call_site(struct endpoints *endpoints, uint32_t endpoint,
+                                   const struct call *call)
+{
+    const struct dependency *dependency = endpoints_dependency(endpoints, endpoint, call->target);
+    const struct tally tally = tally_of_weight((uint64_t)period_length(call->period));
+    uint32_t id = (uint32_t)(dependency - endpoints->dependencies.items);
+
+    return stack_sums_add(&endpoints->call_sites, (struct stack_key){call->site, NO_LABEL, {id}},
+                          &tally, NULL);
 }
 
 struct error *endpoints_add_request(void *context, const struct request *request)
@@ -197,6 +207,8 @@ struct error *endpoints_add_request(void *context, const struct request *request
     TRY(calls_tally(&request->calls, &endpoints->tallies));
     vec_for_each (calls, &endpoints->tallies)
         TRY(add_calls(endpoints, endpoint->id, request, calls));
+    vec_for_each (call, &request->calls)
+        TRY(add_call_site(endpoints, endpoint->id, call));
     if (endpoints->keeps_all || class == CLASS_SLOW)
         TRY(keep(endpoints, endpoint, request));
     return request->is_finished ? vec_push(&endpoint->durations, duration) : NULL;

@@ -101,7 +101,7 @@ struct endpoints {
     VEC(struct endpoint) all; /* by id */
     struct causes causes;
     VEC(struct dependency) dependencies;
-    struct stack_sums call_sites; /* busy time; the first group is the place of the dependency */
+    struct stack_sums call_sites; /* the first group is the place of the dependency */
     struct interner names;
     struct interner dependency_keys;
     call_tallies tallies;
