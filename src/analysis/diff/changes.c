@@ -25,6 +25,8 @@ enum detail {
     DETAIL_CAUSE,
     DETAIL_CALLER,
     DETAIL_LABEL,
+    DETAIL_LIBRARY,
+    DETAIL_CAUSE_IN_LIBRARY, /* which is the third group */
     DETAIL_COUNT
 };
 
@@ -113,18 +115,26 @@ static struct error *add_details(struct builder *builder, enum diff_side side,
     size_t blamed = stack_blame(frames, stack), leaf = find_leaf(builder, stack);
     size_t caller = blamed < stack.depth ? stack_blame_beyond(frames, stack, blamed) : blamed;
     const uint32_t *lined = frame_table_stack(frames, sum->key.stack).frames;
+    uint32_t library;
+
+    TRY(label_library(builder, (struct frame_stack){stack.frames, blamed}, &library));
+
     const uint32_t details[] = {
         [DETAIL_LINE] = blamed < stack.depth ? lined[blamed] : NO_LABEL,
         [DETAIL_CAUSE] = leaf < blamed ? stack.frames[leaf] : NO_LABEL,
         [DETAIL_CALLER] = caller < stack.depth ? stack.frames[caller] : NO_LABEL,
         [DETAIL_LABEL] = diff_shared_label(builder->diff, side, sum->key.label),
+        [DETAIL_LIBRARY] = library,
     };
 
     for (enum detail detail = 0; detail < ARRAY_SIZE(details); detail++)
         TRY(stack_sums_add(&builder->details,
                            (struct stack_key){row, details[detail], {side, detail}}, &sum->tally,
                            NULL));
-    return NULL;
+    return stack_sums_add(
+        &builder->details,
+        (struct stack_key){row, details[DETAIL_CAUSE], {side, DETAIL_CAUSE_IN_LIBRARY, library}},
+        &sum->tally, NULL);
 }
 
 static struct error *add_sum(struct builder *builder, enum diff_side side,
@@ -226,15 +236,45 @@ static enum diff_side heavier_side(const struct change *change)
     return estimate_delta(&change->estimate) < 0 ? DIFF_OLD : DIFF_NEW;
 }
 
+static double amount_at(const struct builder *builder, struct stack_key key)
+{
+    const struct stack_sum *sum = stack_sums_find(&builder->details, key);
+
+    return sum ? (double)sum->tally.weight /
+                     diff_exposure(builder->diff, builder->metric, key.groups[0])
+               : 0;
+}
+
 /* The scaled amount of one of a row's details. */
 static double amount_of(const struct builder *builder, size_t row, enum diff_side side,
                         enum detail detail, uint32_t frame)
 {
-    const struct stack_sum *sum = stack_sums_find(
-        &builder->details, (struct stack_key){(uint32_t)row, frame, {side, detail}});
+    return amount_at(builder, (struct stack_key){(uint32_t)row, frame, {side, detail}});
+}
 
-    return sum ? (double)sum->tally.weight / diff_exposure(builder->diff, builder->metric, side)
-               : 0;
+/* What a detail has more on its side than on the other. */
+static double gain_at(const struct builder *builder, struct stack_key key)
+{
+    double amount = amount_at(builder, key);
+
+    key.groups[0] = other_side(key.groups[0]);
+    return amount - amount_at(builder, key);
+}
+
+/* What a method has gained beyond its library's gain, the JIT has moved within that library. */
+static double weigh_detail(const struct builder *builder, struct stack_key key)
+{
+    const struct stack_key library = {key.stack, key.groups[2], {key.groups[0], DETAIL_LIBRARY}};
+
+    switch (key.groups[1]) {
+    case DETAIL_LINE:
+    case DETAIL_CALLER:
+        return amount_at(builder, key);
+    case DETAIL_CAUSE_IN_LIBRARY:
+        return fmin(gain_at(builder, key), gain_at(builder, library));
+    default:
+        return gain_at(builder, key);
+    }
 }
 
 /* What stands out in a row, on its heavier side. */
@@ -250,16 +290,13 @@ struct outline {
     bool is_inlinable;
 };
 
-/* A cause and a label weigh what they have gained over the other side. */
 static void find_main_details(const struct builder *builder, struct outline *outlines)
 {
     vec_for_each (sum, &builder->details.all) {
         uint32_t row = sum->key.stack, frame = sum->key.label;
         enum diff_side side = sum->key.groups[0];
         enum detail detail = sum->key.groups[1];
-        double amount = amount_of(builder, row, side, detail, frame);
-        if (detail == DETAIL_CAUSE || detail == DETAIL_LABEL)
-            amount -= amount_of(builder, row, other_side(side), detail, frame);
+        double amount = weigh_detail(builder, sum->key);
         if (side == heavier_side(&builder->changes->all.items[row]) &&
             amount > outlines[row].main[detail].amount) {
             outlines[row].main[detail].amount = amount;
@@ -338,7 +375,7 @@ static struct error *examine_methods(const struct builder *builder)
     find_main_details(builder, outlines);
     for (size_t row = 0; row < count; row++) {
         uint32_t line = main_frame(&outlines[row], DETAIL_LINE);
-        uint32_t cause = main_frame(&outlines[row], DETAIL_CAUSE);
+        uint32_t cause = main_frame(&outlines[row], DETAIL_CAUSE_IN_LIBRARY);
         rows[row].line = line == NO_LABEL ? NULL : frame_get(frames, line);
         rows[row].cause = cause == NO_LABEL ? NULL : frame_get(frames, cause)->name;
         if (find_caller(builder, &outlines[row], &caller) && caller != row)

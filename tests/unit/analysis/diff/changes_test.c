@@ -15,7 +15,7 @@ static void begin(struct diff *diff, const struct metric *metric, int old_second
     diff->metrics[0].sides[DIFF_NEW].duration = new_seconds * SECOND;
 }
 
-/* `names` are the user's methods, leaf first, each followed by a semicolon. */
+/* `names` are methods, leaf first, each followed by a semicolon. Library!Method is no user's. */
 static void add(struct diff *diff, enum diff_side side, const char *names, unsigned samples)
 {
     struct diff_samples *all = &diff->metrics[0].sides[side];
@@ -28,8 +28,10 @@ static void add(struct diff *diff, enum diff_side side, const char *names, unsig
 
     for (const char *end; (end = strchr(names, ';')); names = end + 1) {
         CLEANUP(free_pointer) char *name = strndup(names, (size_t)(end - names));
-        assert_ok(frame_intern(&diff->frames, (struct frame){name, .owner = OWNER_USER},
-                               &frames[depth++]));
+        CLEANUP(free_pointer) char *module = strndup(name, strcspn(name, "!"));
+        struct frame frame = {name, .module = module,
+                              .owner = strchr(name, '!') ? OWNER_PACKAGE : OWNER_USER};
+        assert_ok(frame_intern(&diff->frames, frame, &frames[depth++]));
     }
     assert_ok(
         frame_table_add_stack(&diff->frames, &(struct frame_stack){frames, depth}, &key.stack));
@@ -128,6 +130,21 @@ TEST(inlining_is_no_change)
     assert_changed(&diff, "");
 }
 
+TEST(inlining_within_a_library_is_no_cause)
+{
+    CLEANUP(changes_deinit) struct changes changes = {0};
+    CLEANUP(diff_deinit) struct diff diff;
+
+    begin(&diff, &cpu_metric, 10, 10);
+    add_both(&diff, "Json!Copy;Json!Write;Main;", 1000, 0);
+    add_both(&diff, "Json!Write;Main;", 0, 1000);
+    add_both(&diff, "Regex!Parse;Main;", 0, 600);
+    add_both(&diff, "Regex!Scan;Main;", 0, 400);
+    assert_ok(diff_finish(&diff, SCALE_SECOND));
+    assert_ok(changes_init(&changes, &diff, diff.metrics, &(struct change_options){0, -1}));
+    assert_string_equal(changes.all.items[0].cause, "Regex!Parse");
+}
+
 TEST(many_small_changes_add_up)
 {
     struct diff diff;
@@ -199,7 +216,9 @@ TEST(an_endpoint_may_change_in_its_tail_or_its_failures)
 RUN_TESTS(cmocka_unit_test(chance_makes_no_change_whatever_the_durations),
           cmocka_unit_test(a_slower_machine_hides_no_regression_and_makes_none),
           cmocka_unit_test(the_one_busy_method_is_no_drift),
-          cmocka_unit_test(inlining_is_no_change), cmocka_unit_test(many_small_changes_add_up),
+          cmocka_unit_test(inlining_is_no_change),
+          cmocka_unit_test(inlining_within_a_library_is_no_cause),
+          cmocka_unit_test(many_small_changes_add_up),
           cmocka_unit_test(lambdas_are_matched_past_added_and_removed_ones),
           cmocka_unit_test(serials_are_no_part_of_a_name),
           cmocka_unit_test(an_endpoint_may_change_in_its_tail_or_its_failures))
