@@ -1,4 +1,4 @@
-/* The events that the agent makes itself. docs/allocations.md says what they mean. */
+/* The events that the agent makes itself. See docs/internals/file-formats.md. */
 #pragma once
 
 #include "metadata.h"

@@ -1,4 +1,4 @@
-"""The options, markers and fixtures of every pytest test. See docs/development.md."""
+"""The options, markers and fixtures of every pytest test. See docs/internals/development.md."""
 
 import contextlib
 import functools

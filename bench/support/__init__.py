@@ -1,4 +1,4 @@
-"""Measuring and reporting, for the benchmarks. See docs/development.md."""
+"""Measuring and reporting, for the benchmarks. See docs/internals/development.md."""
 
 import signal
 

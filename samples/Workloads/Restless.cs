@@ -23,7 +23,7 @@ sealed class Restless : Scenario
         byte[] image = File.ReadAllBytes(typeof(Restless).Assembly.Location);
         bool hasPlugins = arguments.Number("plugins", 1) != 0;
 
-        // As every service has. See "Meters" in docs/production.md for a process that has not.
+        // As every service has. See docs/production.md on Meters in a process that has not.
         if (arguments.Number("tasks", 1) != 0)
             Task.Run(() => ArrayPool<char>.Shared.Rent(1)).Wait();
         Repeat(0, 50, () => { if (hasPlugins) RunPlugin(image); });

@@ -1,4 +1,4 @@
-/* Writes traces as one. See docs/merging.md. */
+/* Writes traces as one. See docs/formats.md. */
 #pragma once
 
 #include "base/outfile.h"

@@ -6,9 +6,9 @@ import pytest
 
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def prose_of(page):
@@ -58,6 +58,14 @@ def test_links_resolve(page):
 
 def test_the_readme_leads_to_every_page():
     assert set(PAGES[1:]) - {target for target, _ in links_of(PAGES[0])} == set()
+
+
+def test_the_pages_that_comments_name_exist():
+    sources = [*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("agent/**/*.[ch]"),
+               *ROOT.glob("tests/**/*.py")]
+    named = {name for file in sources for name in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+    assert "docs/internals/development.md" in named
+    assert {name for name in named if not (ROOT / name).exists()} == set()
 
 
 @each_page

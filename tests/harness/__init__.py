@@ -1,4 +1,4 @@
-"""Real runtimes, samples and peers for the tests and the benchmarks. See docs/development.md."""
+"""Real runtimes, samples and peers for tests and benchmarks. See docs/internals/development.md."""
 
 from .cache import Unavailable, cached
 from .commands import Job, Result, Row, Tool, need_program, wait_until

@@ -1,4 +1,4 @@
-/* Lays several traces on one line of time. See docs/merging.md. */
+/* Lays several traces on one line of time. See docs/formats.md. */
 #pragma once
 
 #include "analysis/merge/survey.h"

@@ -32,7 +32,7 @@ static const struct field number_fields[] = {{"Index", FIELD_U32},
 #define OWN_EVENT(number, its_name)                                                                \
     .provider = OWN_PROVIDER, .id = (number), .name = (its_name), .level = LEVEL_INFORMATIONAL
 
-/* The first two of our own are the agent's too; see docs/allocations.md. */
+/* The first two of our own are the agent's too; see docs/internals/file-formats.md. */
 static const struct event_type types[KIND_COUNT] = {
     [MODULE] = {.provider = CLR_RUNDOWN, .id = 154},
     [TYPE] = {.provider = CLR_RUNTIME, .id = 15},

@@ -1,4 +1,4 @@
-/* What the reader and the writer both know of the format. See docs/formats.md. */
+/* What the reader and the writer both know of the format. See docs/internals/file-formats.md. */
 #pragma once
 
 #include "base/cursor.h"

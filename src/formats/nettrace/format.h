@@ -119,7 +119,7 @@ enum label_tag {
 #define KEY_PID "ProcessId"
 #define KEY_SAMPLE_INTERVAL "ExpectedCPUSamplingRate"
 
-/* Our own keys, for what the format has no place for. See docs/formats.md. */
+/* Our own keys, for what the format has no place for. See docs/internals/file-formats.md. */
 #define KEY_START_NANOSECONDS "clrlens.StartNanoseconds"
 #define KEY_LAYOUT "clrlens.Layout"
 #define KEY_MACHINE "clrlens.Machine"
