@@ -112,6 +112,16 @@ def test_a_dropped_load_context_is_unloaded_first(clrlens, machine):
     assert target.finish() == 0
 
 
+@pytest.mark.wide
+def test_a_process_that_unloads_assemblies_lists_no_compiled_code(machine):
+    target = machine.start("plugins", "unload", major=WINDOWS_MAJORS[-1], env={})
+    job = machine.record(target, "--providers", TICKS)
+    assert "is unloading assemblies" in machine.interrupt(job).stderr
+    rundowns = [call[3] for call in machine.etw.take_calls() if call[1] == RUNDOWN]
+    assert rundowns == ["0x68", "0x80000129"]
+    assert target.finish() == 0
+
+
 @pytest.mark.parametrize("fault, words", [
     ("lost-buffer", "0 events and 1 whole buffer"),
     pytest.param("lost-event", "1 event and 0 whole buffers", marks=pytest.mark.wide)])
@@ -186,6 +196,8 @@ def test_an_applications_events_stand_among_its_collections(clrlens, machine, wi
     assert "Workloads.Ticks.Tick" in rows[0]["stack"]
     thrown = rows[-2]["stack"]
     assert thrown[0].startswith("coreclr.dll+") and "Workloads.Ticks.Throw" in thrown
+    report = clrlens.run("report", "exceptions", machine.trace).stdout
+    assert report.split("\n    at ")[1] == "System.Number.ThrowFormatException"
 
 
 @pytest.mark.wide

@@ -343,6 +343,7 @@ enum {
 
 /* From .NET 10 on, these helpers of the JIT's code are managed methods. */
 static const char *const plumbing[] = {
+    ETW_PLUMBING,
     "System.RuntimeTypeHandle.*InternalAlloc*",
     "System.Runtime.CompilerServices.CastHelpers.Box*",
     "System.String.FastAllocateString",

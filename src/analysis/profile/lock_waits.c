@@ -94,6 +94,7 @@ static const struct subscription subscriptions[] = {
 };
 
 static const char *const plumbing[] = {
+    ETW_PLUMBING,
     "System.Threading.Monitor.*",
     "System.Threading.Lock.*",
     "System.Diagnostics.Tracing.*",

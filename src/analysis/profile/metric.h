@@ -77,6 +77,10 @@ struct metric {
      {CLR_RUNTIME, KEYWORD_ALLOCATION_SAMPLING, LEVEL_INFORMATIONAL}}
 /* clang-format on */
 
+/* Under ETW, a stack begins with the native code by which the runtime raises its event. */
+#define ETW_PLUMBING                                                                               \
+    "coreclr.dll+*", "clr.dll+*", "ntdll.dll+*", "KernelBase.dll+*", "ntoskrnl.exe+*"
+
 extern const struct metric cpu_metric, wall_metric, alloc_metric, live_metric, exceptions_metric,
     contention_metric;
 

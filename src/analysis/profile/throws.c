@@ -22,6 +22,7 @@ static const struct subscription subscriptions[] = {
 
 /* These only throw for their caller. */
 static const char *const plumbing[] = {
+    ETW_PLUMBING,
     "System.Runtime.EH.*",
     "System.Runtime.StackFrameIterator.*",
     "System.Runtime.ExceptionServices.InternalCalls.*",

@@ -28,7 +28,7 @@ const struct stack_sum *cause_inner(const struct causes *causes, const struct st
 /* The stack from the method that awaits, without what lies between that and its event. */
 static struct error *await_stack(struct trace *trace, uint32_t site, struct frame_stack *stack)
 {
-    static const char *const plumbing[] = {"System.Diagnostics.Tracing.*",
+    static const char *const plumbing[] = {ETW_PLUMBING, "System.Diagnostics.Tracing.*",
                                            "System.Threading.Tasks.*",
                                            "System.Runtime.CompilerServices.*", NULL};
 

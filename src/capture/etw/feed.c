@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/etw/requests.h"
 #include "capture/etw/stream.h"
+#include "capture/eventpipe/unloading.h"
 #include "capture/masking/masker.h"
 #include "clr/providers.h"
 
@@ -156,6 +157,26 @@ static void destroy(struct feed *feed)
     free(etw);
 }
 
+/* See clr/unloading.h. A process that cannot be asked through its pipe is traced all the same. */
+static bool is_any_unloading(const struct etw_feed_options *options)
+{
+    bool is_any = false;
+
+    for (size_t i = 0; i < options->session.pid_count; i++) {
+        struct ipc_client *target = options->targets[i];
+        bool has_seen = false;
+        if (target->lacks_pipe || target->listener)
+            continue;
+        CLEANUP(error_cleanup)
+        struct error *error = eventpipe_look_for_unloading(target, &has_seen);
+        if (error || !has_seen)
+            continue;
+        warn_of_unnamed_code(target);
+        is_any = true;
+    }
+    return is_any;
+}
+
 static struct error *start(struct etw_feed *etw)
 {
     const struct etw_feed_options *options = &etw->options;
@@ -167,6 +188,8 @@ static struct error *start(struct etw_feed *etw)
         if (guid_parse(providers->all.items[i].name, &unnamed.guid))
             TRY(vec_push(&etw->unnamed, unnamed));
     }
+    etw->requests.spares_compiled_code =
+        plan_needs_names(options->plan) && is_any_unloading(options);
     TRY(etw_session_start(&options->session, options->source.observer, &session));
     TRY(etw_stream_init(&etw->stream, session, &options->session, &options->source,
                         options->manifests));

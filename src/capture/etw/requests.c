@@ -4,6 +4,7 @@
 
 #include "base/match.h"
 #include "capture/etw/installed.h"
+#include "capture/eventpipe/unloading.h"
 #include "capture/record/naming.h"
 #include "capture/record/session_plan.h"
 #include "formats/layouts.h"
@@ -120,6 +121,13 @@ static struct error *add_provider(struct etw_requests *requests, const struct se
     return vec_push(&requests->opening, request);
 }
 
+static struct etw_request rundown(const struct etw_requests *requests, uint64_t keywords)
+{
+    uint64_t spared = requests->spares_compiled_code ? COMPILED_CODE_KEYWORDS : 0;
+
+    return etw_runtime_request(CLR_RUNDOWN, keywords & ~spared, LEVEL_VERBOSE);
+}
+
 /* New code is reported first, and then the old, so that all has a name before any stack holds it.
  */
 static struct error *add_naming(struct etw_requests *requests, uint64_t rundown_keywords)
@@ -128,7 +136,7 @@ static struct error *add_naming(struct etw_requests *requests, uint64_t rundown_
 
     TRY(vec_push(&requests->opening,
                  etw_runtime_request(CLR_RUNTIME, NAMING_KEYWORDS, LEVEL_VERBOSE)));
-    return vec_push(&requests->opening, etw_runtime_request(CLR_RUNDOWN, keywords, LEVEL_VERBOSE));
+    return vec_push(&requests->opening, rundown(requests, keywords));
 }
 
 struct error *etw_requests_init(struct etw_requests *requests, const struct plan *plan,
@@ -144,7 +152,5 @@ struct error *etw_requests_init(struct etw_requests *requests, const struct plan
         TRY(add_provider(requests, &session, provider, descriptions));
 
     uint64_t closing = session.request.rundown_keywords;
-    return closing ? vec_push(&requests->closing,
-                              etw_runtime_request(CLR_RUNDOWN, closing, LEVEL_VERBOSE))
-                   : NULL;
+    return closing ? vec_push(&requests->closing, rundown(requests, closing)) : NULL;
 }

@@ -7,6 +7,7 @@
 
 /* Zero-initialised, it asks for nothing. */
 struct etw_requests {
+    bool spares_compiled_code; /* set it first, for rundowns without it */
     VEC(struct etw_request) opening;
     VEC(struct etw_request) closing;
 };

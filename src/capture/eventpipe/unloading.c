@@ -133,7 +133,15 @@ uint64_t rundown_without_compiled_code(uint64_t keywords, unsigned runtime_major
 {
     if (!runtime_has(runtime_major, RUNTIME_TAKES_RUNDOWN_KEYWORDS))
         return 0;
-    return keywords & ~(KEYWORD_JIT | KEYWORD_IL_TO_NATIVE_MAP);
+    return keywords & ~COMPILED_CODE_KEYWORDS;
+}
+
+void warn_of_unnamed_code(const struct ipc_client *client)
+{
+    notify(client->observer, NOTICE_WARNING,
+           "code that %s compiled before now will have no names, and no frame a line: it is "
+           "unloading assemblies, so listing its methods without the agent could crash it",
+           client->label);
 }
 
 static struct error *look(struct ipc_client *client, const struct eventpipe_request *request,
@@ -143,6 +151,12 @@ static struct error *look(struct ipc_client *client, const struct eventpipe_requ
 
     TRY(eventpipe_start(&session, client, request));
     return read_signs(&session, duration, any_sign, has_seen);
+}
+
+struct error *eventpipe_look_for_unloading(struct ipc_client *client, bool *has_seen)
+{
+    TRY(may_have_collectibles(client, has_seen));
+    return *has_seen ? look(client, &loader_events, WATCHING_TIME, has_seen) : NULL;
 }
 
 /* Where the listing would be a whole rundown, it is only for a process that seems to be quiet. */

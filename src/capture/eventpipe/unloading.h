@@ -22,8 +22,14 @@ MUST_USE struct error *unloading_watch_begin(struct unloading_watch *watch,
                                              struct ipc_client *client, struct continuation then);
 void unloading_watch_deinit(struct unloading_watch *watch);
 
+/* The same look, and it waits. */
+MUST_USE struct error *eventpipe_look_for_unloading(struct ipc_client *client, bool *has_seen);
+
+#define COMPILED_CODE_KEYWORDS (KEYWORD_JIT | KEYWORD_IL_TO_NATIVE_MAP)
+
 /* Those of the keywords that are safe in the rundown of a process that unloads assemblies. */
 uint64_t rundown_without_compiled_code(uint64_t keywords, unsigned runtime_major);
+void warn_of_unnamed_code(const struct ipc_client *client);
 
 /*
  * If the process has collectible assemblies, has it collect until no more are unloaded. If that

@@ -127,10 +127,7 @@ static enum rundown_risk assess_risk(const struct runtime_feed *runtime)
 {
     if (!runtime->unloading.has_seen)
         return runtime->guard.state == GUARD_ABSENT ? RISK_UNSEEN : RISK_GUARDED;
-    notify(runtime->client->observer, NOTICE_WARNING,
-           "code that %s compiled before now will have no names, and no frame a line: it is "
-           "unloading assemblies, so listing its methods without the agent could crash it",
-           runtime->client->label);
+    warn_of_unnamed_code(runtime->client);
     return RISK_UNLOADING;
 }
 
