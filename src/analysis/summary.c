@@ -183,8 +183,9 @@ static struct error *add_column(column_list *columns, struct column column)
     TRY_ALLOC(column.name);
     vec_for_each (other, columns) {
         if (strcmp(other->name, column.name) == 0)
-            return error_hint(error_usage("there would be two columns '%s'", column.name),
-                              "Name each field once. One called count can be fields.count.");
+            return error_hint(
+                error_usage("there would be two columns '%s'", column.name),
+                "Name each field once. Write fields.count for a field that is called count.");
     }
     return vec_push(columns, column);
 }

@@ -29,8 +29,8 @@ static struct error *explain_no_walk(const struct report *report, const char *pa
     return error_hint(
         error_new("%s holds no heap walk, so what holds the objects is not known", path),
         "'clrlens leaks TARGET' walks the heap when it is stopped, or when a command after '--' "
-        "exits in order. For any other process, give a --duration that ends first. "
-        "'clrlens report alloc %s' shows what was allocated.",
+        "exits normally. For any other process, give a --duration that ends first. 'clrlens report "
+        "alloc %s' shows what was allocated.",
         file_to_paste(path));
 }
 

@@ -47,7 +47,8 @@ static struct error *flag_condition(const struct flag *flag, const char *text, v
 
 const struct flag gate_flags[] = {
     {"fail-if", 0, "EXPR", flag_condition, 0,
-     "exit with code 4 if any row fits; it is written as for --where, over the columns of jsonl"},
+     "exit with code 4 if any row matches EXPR, which is a --where expression over the columns of "
+     "jsonl"},
     {0},
 };
 

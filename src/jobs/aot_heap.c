@@ -9,8 +9,8 @@ void aot_heap_warn_of_missing_names(const struct heap_graph *graph, struct obser
 
     if (unnamed < heap_type_count(graph) / 2)
         notify(observer, NOTICE_INFO,
-               "No symbol names the %u type%s that the program made as it ran.", unnamed,
-               plural(unnamed));
+               "There are no symbols for the %u type%s that the program created at run time.",
+               unnamed, plural(unnamed));
     else
         notify(observer, NOTICE_WARNING,
                "a Native AOT program does not name its types, and the symbols of this build were "

@@ -345,10 +345,11 @@ static bool explain_gaps(const struct recorder *recorder)
 
     if (mixer->info.is_cut && !mixer->has_failed)
         notify(observer, NOTICE_WARNING, "the trace is cut short: %s",
-               mixer->was_abandoned ? "it was given up, so the last events may be missing"
+               mixer->was_abandoned ? "it was broken off, so the last events may be missing"
                : marks_show_death(&recorder->catalog)
                    ? "a process died or fell silent, and a dying process loses its last events"
-                   : "a process left without shutting down, or clrlens had stalled and let it go");
+                   : "a process ended without shutting down, or clrlens had stalled and "
+                     "disconnected from it");
     type_filter_warn_silent(&recorder->type_filter, observer);
     if (recorder->stop_condition && !recorder->has_met_condition) {
         struct error *misspelling = filter_review(recorder->stop_condition, NULL);

@@ -224,7 +224,7 @@ struct error *sql_fill_tables(struct database *database, struct sql_fields *fiel
                                observer);
     if (database->saved && files->count > 1) {
         notify(observer, NOTICE_WARNING,
-               "a heap walk is left out: it is saved only from a lone trace");
+               "a heap walk is left out: it is saved only when a single trace is given");
         return NULL;
     }
     return fill_from_heaps(database, fields, files->files, files->count, symbols, observer);

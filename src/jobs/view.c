@@ -104,7 +104,7 @@ static struct error *open_files(struct trace_input *input, const struct view_req
         (files->dump_count == 0 || files->dumps[files->dump_count - 1].format != FILE_CORE))
         return error_hint(
             error_usage("only a core or a process has contents of objects"),
-            "Name a running process, or as the last heap a core from 'clrlens dump'.");
+            "Name a running process, or make the last heap a core from 'clrlens dump'.");
     return NULL;
 }
 

@@ -22,7 +22,7 @@
 #define DEATH_CHECK_INTERVAL (5 * MILLISECOND)
 
 #define NEEDS_OF_LAUNCH                                                                            \
-    reword("Launching takes .NET 5 or later, with diagnostics enabled and the environment passed " \
+    reword("Launching needs .NET 5 or later, with diagnostics enabled and the environment passed " \
            "on. Otherwise start the program yourself, and attach to it.")
 
 enum {
@@ -581,7 +581,7 @@ void live_finish(struct live *live)
                    : reword("To trace one of those, launch it directly or attach to it."));
     if (late_events > 0)
         notify(context->observer, NOTICE_WARNING,
-               "%s event%s came too late for their place in the order, and bear a later time",
+               "%s event%s came too late to be put in time order, so they show a later time",
                human_count(late_events).text, plural(late_events));
 }
 

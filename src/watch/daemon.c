@@ -234,10 +234,11 @@ static void shed_memory(struct daemon *daemon)
             heaviest = target;
     }
     if (collector_bytes_read(&heaviest->collector) > share)
-        collector_fail(&heaviest->collector,
-                       error_of_kind(ERROR_LIMIT,
-                                     "the daemon has grown to %s, and it has sent the most",
-                                     human_bytes(usage.resident_bytes).text));
+        collector_fail(
+            &heaviest->collector,
+            error_of_kind(ERROR_LIMIT,
+                          "the daemon has grown to %s, and this process has sent the most data",
+                          human_bytes(usage.resident_bytes).text));
     malloc_trim(0);
 }
 

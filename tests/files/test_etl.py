@@ -97,9 +97,9 @@ def test_a_merged_file_keeps_what_the_manifest_said(clrlens, orders, tmp_path):
 
 @pytest.mark.parametrize("old, new, message", [
     ("</maps>", "</map>", "line 8: it is not well-formed XML"),
-    ("win:UInt16", "win:UInt17", "line 12: 'win:UInt17' is no type"),
+    ("win:UInt16", "win:UInt17", "line 12: 'win:UInt17' is not a type"),
     ('template="order"', 'template="other"', "line 5: the template 'other' is not defined"),
-    ('count="Count"', 'count="Cups"', "line 13: the count 'Cups' is no earlier field"),
+    ('count="Count"', 'count="Cups"', "line 13: the count 'Cups' is not an earlier field"),
     ('value="7"', 'value="seven"', "line 5: value is 'seven'"),
     ("1122", "11", "line 4: '{113344"),
     ("?>", '?><!DOCTYPE a [<!ENTITY b "c">]>', "line 1: a DOCTYPE is not allowed"),

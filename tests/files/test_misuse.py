@@ -11,6 +11,7 @@ from harness.released import releases, unpack_files
     ("heap report a.gcdump", "'clrlens heap types'"),
     ("trace", "'clrlens record'"),
     ("monitor -p 1", "'clrlens top'"),
+    ("stack report -p 1", "'clrlens stacks'"),
     ("convert a.nettrace", "'clrlens export"),
     ("a.nettrace", "'clrlens report FILE'"),
     ("heap a.gcdump", "'clrlens heap suspects FILE'"),

@@ -205,7 +205,7 @@ def test_a_stopped_process_delays_no_other_and_a_dead_one_goes(node, enter, defa
 @pytest.mark.parametrize("manner, complaint, interval", [
     ("types", "too many instruments or events", "200ms"),
     pytest.param("garbage", "no metrics for now", "200ms", marks=pytest.mark.wide),
-    pytest.param("threads", "it has sent the most", "15s", marks=pytest.mark.wide),
+    pytest.param("threads", "has sent the most", "15s", marks=pytest.mark.wide),
 ])
 def test_a_process_that_sends_nonsense_harms_no_other(node, enter, default_runtime, manner,
                                                       complaint, interval):

@@ -45,8 +45,8 @@ void diff_describe_scale(const struct diff *diff, struct buffer *out)
     buffer_printf(out, "Amounts are for each request: the old trace has %s, and the new one %s.",
                   human_count(old->request_count).text, human_count(new->request_count).text);
     if (endpoint_mix_differs(diff))
-        buffer_puts(out, " They went to the endpoints in other shares, which by itself changes "
-                         "what a request costs on average.");
+        buffer_puts(out, " The mix of endpoints differs, which by itself changes what a request "
+                         "costs on average.");
 }
 
 static const char *title_of(const struct diff_metric *metric)
@@ -247,10 +247,10 @@ static struct error *remark_unpaired(const struct writer *writer)
     }
     if (counts[DIFF_OLD] + counts[DIFF_NEW] == 0)
         return NULL;
-    return table_remark(writer->table,
-                        "Left out are endpoints that only one trace has: %zu in the old, and %zu "
-                        "in the new.",
-                        counts[DIFF_OLD], counts[DIFF_NEW]);
+    return table_remark(
+        writer->table,
+        "Endpoints that only one trace has are left out: %zu in the old, and %zu in the new.",
+        counts[DIFF_OLD], counts[DIFF_NEW]);
 }
 
 static struct error *write_endpoints(struct writer *writer)

@@ -23,7 +23,7 @@ struct error *metric_missing(const struct metric *metric, const struct trace *tr
 {
     if (!metric->recorded_with)
         return error_hint(error_new("found no %s", metric->events),
-                          "'clrlens alloc TARGET' follows them, from .NET 7 on.");
+                          "'clrlens alloc TARGET' tracks them, from .NET 7 on.");
     return trace_lacks(trace, metric->events, marks_cover(trace->catalog, metric->ranges),
                        metric->recorded_with);
 }

@@ -237,7 +237,7 @@ static struct error *on_closing_module(void *context, const struct event *event,
     if (symbolizer_is_aot(sampler->trace->symbolizer, event->process) && !process->has_aot_states &&
         !process->has_kernel_samples)
         sampler->fault = "The sampler of Native AOT marks running threads as waiting. Telling them "
-                         "apart takes the program, its .dbg file, and a recording by clrlens.";
+                         "apart needs the program, its .dbg file, and a recording by clrlens.";
     return NULL;
 }
 

@@ -157,13 +157,13 @@ static struct error *judge_polls(struct report *report, const struct work *work,
     struct finding finding = finding_of_bias(
         report, warning_if(do_dominate && report_rate(report, total) >= SECOND / 2));
 
-    return findings_add(
-        &report->findings, &finding,
-        "%s The runtime's sampler stops a thread only at a safe point, and %s of the working time "
-        "was sampled at a few such as PollGC, to which threads ran on from wherever they were. In "
-        "the tables, the methods there have that time. The kernel's samples have no such bias.",
-        do_dominate ? "No culprit can be named." : "Some time has no culprit.",
-        human_share(work->unplaced, total).text);
+    return findings_add(&report->findings, &finding,
+                        "%s The runtime's sampler stops a thread only at a safe point, and %s of "
+                        "the working time was sampled at a few such as PollGC, which says little "
+                        "about where the time was spent. The tables count that time for the "
+                        "methods at those points. The kernel's samples have no such bias.",
+                        do_dominate ? "No culprit can be named." : "Some time has no culprit.",
+                        human_share(work->unplaced, total).text);
 }
 
 static struct error *judge_hidden(struct report *report, const struct work *work)

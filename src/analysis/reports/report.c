@@ -88,7 +88,7 @@ struct error *report_remark_unfollowed(uint64_t count, struct table *table)
     if (count == 0)
         return NULL;
     return table_remark(table,
-                        "\nLive bytes are too low: the agent had no room to follow %s sample%s.",
+                        "\nLive bytes are too low: the agent had no room to track %s sample%s.",
                         human_count(count).text, plural(count));
 }
 

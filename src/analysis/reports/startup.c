@@ -462,7 +462,7 @@ static struct error *elaborate(struct report *report, struct table *table)
 
     TRY(breakdown_append(&startup_of(report)->breakdown, report, "The heaviest stacks", &stacks, 3,
                          table));
-    TRY(table_remark(table, "\nThe place of an await is that of the last sample before it."));
+    TRY(table_remark(table, "\nAn await is shown at the line of the last sample before it."));
     if (!startup_of(report)->has_loads || !startup_of(report)->has_compilations)
         TRY(table_remark(table,
                          "The trace lacks the events of %s, so that time is with the code "

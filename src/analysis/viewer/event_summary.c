@@ -224,7 +224,7 @@ static void tell_sampled(const struct event_sample *sample, size_t kept, struct 
         thinned += stratum->kept.count < stratum->offered;
     if (thinned > 0)
         notify(observer, NOTICE_INFO,
-               "The table lists %s of the %s events: %zu bulky kind%s sampled at random, and the "
+               "The table lists %s of the %s events: %zu large kind%s sampled at random, and the "
                "others are whole. The timeline and the flame graphs count every event.",
                human_count(kept).text, human_count(sample->serial).text, thinned,
                thinned == 1 ? " is" : "s are");

@@ -111,9 +111,10 @@ static void warn_at_end(const struct etw_feed *etw)
 
     etl_decoder_warn_of_stacks(decoder, observer);
     if (decoder->late_events > 0)
-        notify(observer, NOTICE_WARNING,
-               "ETW delivered %s event%s too late for the order of time, so with a later time",
-               human_count(decoder->late_events).text, plural(decoder->late_events));
+        notify(
+            observer, NOTICE_WARNING,
+            "ETW delivered %s event%s too late to be put in time order, so they show a later time",
+            human_count(decoder->late_events).text, plural(decoder->late_events));
 }
 
 static struct error *next(struct feed *feed, struct event *event)

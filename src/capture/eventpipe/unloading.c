@@ -139,8 +139,8 @@ uint64_t rundown_without_compiled_code(uint64_t keywords, unsigned runtime_major
 void warn_of_unnamed_code(const struct ipc_client *client)
 {
     notify(client->observer, NOTICE_WARNING,
-           "code that %s compiled before now will have no names, and no frame a line: it is "
-           "unloading assemblies, so listing its methods without the agent could crash it",
+           "code that %s compiled before now will have no names, and no frame will have a line: it "
+           "is unloading assemblies, so listing its methods without the agent could crash it",
            client->label);
 }
 

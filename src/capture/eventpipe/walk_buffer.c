@@ -23,7 +23,7 @@ static struct error *does_not_fit(const struct walk_budget *budget, uint64_t nee
 
     if (spare >= MB)
         snprintf(smaller, sizeof(smaller),
-                 reword("A buffer of %ju MB fits, and says so if the walk did not. "),
+                 reword("A buffer of %ju MB fits, and clrlens says so if that is too small. "),
                  (uintmax_t)(spare / MB));
     return error_hint(error_new("a heap walk may need %s inside %s, and %s",
                                 human_bytes(needed).text, budget->label,

@@ -12,7 +12,7 @@ static struct error *no_pipe(const struct ipc_client *client)
         error_refused("%s has no diagnostics pipe", client->label), "%s %s",
         "Only .NET Core 3.1 and later have one, and not with DOTNET_EnableDiagnostics=0. "
         "'clrlens ps' lists the .NET processes.",
-        reword("Events can be had without one, through ETW."));
+        reword("ETW can record events without one."));
 }
 
 struct error *ipc_client_open_pid(struct ipc_client *client, pid_t pid)

@@ -102,7 +102,7 @@ struct error *uprobes_init(struct uprobes *uprobes, struct cleanup *cleanup,
         int errnum = tell_kernel(uprobes->tracefs, line);
         if (errnum)
             return error_hint(error_os(errnum, "cannot set a uprobe"),
-                              reword("Native frames take Linux 5.4 or later."));
+                              reword("Native frames need Linux 5.4 or later."));
     }
     TRY(tracefs_read_format(uprobes->tracefs, uprobes->name, &format));
     uprobes->tracepoint = tracepoint_id(&format);

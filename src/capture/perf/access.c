@@ -77,14 +77,15 @@ struct error *perf_refusal(int errnum)
             error_new("kernel.perf_event_paranoid is %ld, which forbids perf events", paranoid),
             "Run clrlens as root, or set it with 'sysctl kernel.perf_event_paranoid=%d'.",
             PARANOID_FOR_USER_SPACE);
-    return error_hint(error_os(errnum, "cannot open perf events for the process"),
-                      "That takes its own user, or CAP_PERFMON. SELinux can forbid it too.");
+    return error_hint(
+        error_os(errnum, "cannot open perf events for the process"),
+        "That needs the process's own user, or CAP_PERFMON. SELinux can forbid it too.");
 }
 
 struct error *perf_kernel_refusal(void)
 {
     return error_hint(error_new("kernel.perf_event_paranoid is %ld",
                                 perf_setting("paranoid", PARANOID_FOR_USER_SPACE)),
-                      "The kernel's side takes root, CAP_PERFMON, or a value of %d or less.",
+                      "Sampling the kernel needs root, CAP_PERFMON, or a value of %d or less.",
                       PARANOID_FOR_KERNEL);
 }

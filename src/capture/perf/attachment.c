@@ -68,7 +68,7 @@ static struct error *find_descriptors(struct attachment *attachment, size_t thre
         struct error *shortage = error_hint(
             error_new("%zu threads on %zu CPUs take %zu descriptors, and the limit is %ju", threads,
                       cpus, needed, (uintmax_t)limit.rlim_max),
-            reword("Raise 'ulimit -Hn', or have clrlens launch the program, which takes few."));
+            reword("Raise 'ulimit -Hn', or have clrlens launch the program, which needs fewer."));
         if (attachment->fds.count > 0 || !probes_drop_files(&attachment->probes))
             return shortage;
         notify_error(attachment->observer, error_context(shortage, "no file opens"));

@@ -66,13 +66,11 @@ static struct error *stop_thread(struct stopped_memory *stopped, pid_t pid, pid_
     TRY(map_put(&stopped->seen, (uint64_t)tid, true));
     TRY(vec_reserve(&stopped->tracees, stopped->tracees.count + 1));
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
-        return tid != pid
-                   ? NULL
-                   : error_hint(
-                         error_os(errno, "cannot stop process %d", pid),
-                         "That takes the right to trace it, as root has with CAP_SYS_PTRACE, "
-                         "and no debugger may be attached. 'clrlens record' samples its "
-                         "stacks without that right.");
+        return tid != pid ? NULL
+                          : error_hint(error_os(errno, "cannot stop process %d", pid),
+                                       "That needs the right to trace it, as root has with "
+                                       "CAP_SYS_PTRACE, and no debugger may be attached. 'clrlens "
+                                       "record' samples its stacks without that right.");
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     return vec_push(&stopped->tracees, (struct tracee){tid, true});
 }

@@ -7,7 +7,7 @@ static const struct flag flags[] = {
     {"exact", 0, NULL, flag_switch, SETTING(recorder.sampling.is_exact),
      "count every allocation, at a great cost; only with -- COMMAND"},
     {"via", 0, "ROUTE", flag_choice, SETTING(recorder.sampling.via),
-     "auto (the default) takes the agent, and else eventpipe",
+     "agent, eventpipe, or auto (the default), which uses the agent if it can be loaded",
      (const char *const[]){"auto", "agent", "eventpipe", NULL}},
     {"by", 0, "KEY", flag_grouping, SETTING(report.by), "type (the default), method or stack",
      (const char *const[]){"type", "method", "stack", NULL}},

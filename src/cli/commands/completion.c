@@ -76,7 +76,8 @@ const struct command completion_command = {
     .examples = "source <(clrlens completion bash)\n"
                 "clrlens completion zsh > ~/.zfunc/_clrlens\n"
                 "clrlens completion fish > ~/.config/fish/completions/clrlens.fish",
-    .details = "The packages install these scripts, so this is for a binary that came alone.",
+    .details =
+        "The packages install these scripts, so you need this only if you copied the binary alone.",
     .max_operands = 1,
     .operand_choices = shells,
     .flags = flags,

@@ -41,10 +41,11 @@ static const struct flag flags[] = {
      "endpoint",
      .lister = diff_metric_at},
     {"per", 0, "UNIT", flag_choice, SETTING(diff.scale),
-     "second, run or request; auto (the default) takes the last that suits both traces",
+     "divide amounts by request, run or second; auto (the default) takes the first of these that "
+     "suits both traces",
      (const char *const[]){"auto", "second", "run", "request", NULL}},
     {"by", 0, "KEY", flag_choice, SETTING(report.changes.by),
-     "method (the default) is the innermost of your own, and leaf that of anyone; or type or stack",
+     "method (the default: the innermost of your own), leaf (the innermost of all), type or stack",
      (const char *const[]){"method", "leaf", "type", "stack", NULL}},
     {"threshold", 0, "PERCENT", flag_threshold, 0,
      "the least change that counts (default 25% for time, and otherwise 10%)"},

@@ -67,10 +67,10 @@ const struct command export_command = {
                 "clrlens export app.nettrace --to chromium --from 10s --to 12s\n"
                 "clrlens export app.nettrace --to pprof --metric alloc -o alloc.pb.gz\n"
                 "clrlens export app.gcdump --to folded -o - | flamegraph.pl > heap.svg",
-    .details = "Without --metric, a heap dump gives heap, which is its dominator tree. A trace "
-               "gives wall where time order is kept, and otherwise the first metric that it has "
-               "samples of. Chromium also shows collections, the JIT, and the application's Start "
-               "and Stop events.",
+    .details =
+        "Without --metric, a heap dump gives heap, which is its dominator tree. A trace gives wall "
+        "for chromium and --by-thread, and otherwise the first metric that it has samples of. "
+        "Chromium also shows collections, the JIT, and the application's Start and Stop events.",
     .min_operands = 1,
     .max_operands = MAX_WORDS,
     .flags = flags,

@@ -133,9 +133,10 @@ const struct command heap_collect_command = {
     .examples = "clrlens heap collect -p 1234\n"
                 "clrlens heap collect -n Shop -o shop.gcdump\n"
                 "clrlens heap collect --duration 1m -- dotnet Shop.dll",
-    .details = "The process is paused for a full collection and a walk over its live objects. The "
-               "dump holds their types, sizes and references, but none of their contents. If "
-               "events were lost, it is saved, marked as incomplete, and the exit code is 3.",
+    .details = "Where the process can be forked it is paused for milliseconds, and otherwise for a "
+               "full collection and a heap walk. The dump holds the live objects' types, sizes and "
+               "references, but none of their contents. If events were lost, it is saved, marked "
+               "as incomplete, and the exit code is 3.",
     .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct settings),

@@ -41,7 +41,8 @@ const struct command heap_generations_command = {
     .summary = "Show the heap's size by generation, with the large and pinned heaps apart",
     .examples = "clrlens heap generations shop.gcdump\n"
                 "clrlens heap generations -p 1234 --type 'System.Byte[]'",
-    .details = "Taking a dump runs a full collection, which moves each survivor up a generation.",
+    .details = "A dump that is not taken from a snapshot runs a full collection, which moves each "
+               "survivor up a generation.",
     .max_operands = 1,
     .can_launch = true,
     .flags = flags,

@@ -73,9 +73,9 @@ const struct command heap_suspects_command = {
     .summary = "Say where memory piles up, what holds it, and what to do",
     .examples = "clrlens heap suspects shop.gcdump\n"
                 "clrlens heap suspects -p 1234 --format jsonl",
-    .details = "A suspect is a place that keeps at least 1 MB and 2% of the heap alive. No byte is "
-               "counted for two. If most of the process's memory is outside the live heap, that is "
-               "said too.",
+    .details =
+        "A suspect is a place that keeps at least 1 MB and 2% of the heap alive. No byte is "
+        "counted twice. It also says if most of the process's memory is outside the live heap.",
     .max_operands = 1,
     .can_launch = true,
     .flags = flags,

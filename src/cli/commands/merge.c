@@ -30,7 +30,7 @@ static struct error *run(struct invocation *invocation)
 const struct command merge_command = {
     .name = "merge",
     .operands = "FILE...",
-    .summary = "Merge traces into one .nettrace file, in one order of time",
+    .summary = "Merge traces into one .nettrace file, in time order",
     .examples = "clrlens merge runtime.nettrace app.nettrace -o both.nettrace\n"
                 "clrlens merge web.nettrace db.nettrace --offset db.nettrace=-40ms -o all.nettrace",
     .details = "Traces of one machine are aligned exactly, others by their dates. Events that "

@@ -36,7 +36,7 @@ static const struct flag flags[] = {
      "with --via etw: also record the providers of this ETW manifest; may be repeated"},
     {.group = lttng_flags, .offset = offsetof(struct settings, recorder.lttng)},
     {"rundown", 0, NULL, flag_rundown, offsetof(struct settings, recorder.rundown),
-     "=false records nothing for the sake of naming frames"},
+     "record the names of methods; =false leaves frames without names"},
     {"format", 0, "FORMAT", flag_choice, offsetof(struct settings, format),
      "NetTrace, or Speedscope or Chromium to write that file too, beside the trace",
      (const char *const[]){"NetTrace", "Speedscope", "Chromium", NULL}},

@@ -250,7 +250,7 @@ const struct command report_requests_command = {
 
 const struct command report_cpu_command = {
     REPORT_COMMAND(cpu, cpu_flags),
-    .summary = "Show the methods that ran, and apart from them those that waited",
+    .summary = "Show the methods that used the CPU, or those that waited",
     .examples = "clrlens report cpu trace.nettrace\n"
                 "clrlens report cpu trace.nettrace --method Catalog.Similarity\n"
                 "clrlens report cpu trace.nettrace --waiting --by stack",

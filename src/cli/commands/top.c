@@ -31,9 +31,9 @@ static const struct flag flags[] = {
      (const char *const[]){"text", "jsonl", "csv", NULL}},
     {.group = gate_flags, .offset = SETTING(print.fail_if)},
     {"maxHistograms", 0, "N", flag_series_limit, SETTING(watch.max_histograms),
-     "the most histograms that the process keeps, one for each set of tags (default 10)"},
+     "the maximum number of histograms in the process, one for each set of tags (default 10)"},
     {"maxTimeSeries", 0, "N", flag_series_limit, SETTING(watch.max_time_series),
-     "the same for all series of Meters (default 1000)"},
+     "the maximum number of Meter series in the process (default 1000)"},
     {0},
 };
 

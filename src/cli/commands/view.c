@@ -26,9 +26,9 @@ static const struct flag flags[] = {
     {"baseline", 0, "FILE", flag_string, offsetof(struct settings, baseline),
      "also show what changed since this earlier trace, with a differential flame graph"},
     {"heap", 0, NULL, flag_switch, offsetof(struct settings, has_heap),
-     "of a process, show the heap too; it is read from a snapshot"},
+     "also show the heap of a running process, from a snapshot"},
     {"values", 0, NULL, flag_switch, offsetof(struct settings, has_values),
-     "put in the repeated strings and the fields of a few objects of each type, which may be "
+     "include the repeated strings and the fields of a few objects of each type, which may be "
      "secret; it needs a core or a process"},
     {.group = trace_flags, .offset = offsetof(struct settings, trace)},
     {.group = dac_flags, .offset = offsetof(struct settings, trace.symbols)},
@@ -107,10 +107,10 @@ const struct command view_command = {
                 "clrlens view new.nettrace --baseline old.nettrace\n"
                 "clrlens view -p 1234 --heap\n"
                 "clrlens view shop.nettrace --from 60s --to 65s",
-    .details = "Several traces are merged, and two heap dumps show what grew. A core or a "
-               "running process shows its threads, async methods and memory. The page needs no "
-               "network or server. Of a large trace it counts every event but lists a sample; "
-               "the filters bring back the detail of a part.",
+    .details = "Several traces are merged, and two heap dumps show what grew. A core or a running "
+               "process shows its threads, async methods and memory. The page needs no network or "
+               "server. Of a large trace it counts every event but lists a sample; filter it to "
+               "see every event of one part.",
     .max_operands = MAX_WORDS,
     .flags = flags,
     .settings_size = sizeof(struct settings),

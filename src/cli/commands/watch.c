@@ -23,34 +23,34 @@ static volatile sig_atomic_t is_reload_due;
 
 static const struct flag flags[] = {
     {"process-id", 'p', "PID", flag_pid, SETTING(daemon.selection.pids),
-     "watch only this process; like the next three, it may be repeated", .offer = OFFER_PIDS},
+     "watch only this process; this and the next three options may be repeated",
+     .offer = OFFER_PIDS},
     {"pid", 0, "PID", flag_pid, SETTING(daemon.selection.pids)},
     {"name", 'n', "GLOB", flag_words, SETTING(daemon.selection.names),
      "only processes of this name, as 'clrlens ps' gives it", .offer = OFFER_NAMES},
     {"user", 0, "USER", flag_words, SETTING(daemon.selection.users),
-     "only those of this user, by name or number"},
+     "only processes of this user, by name or number"},
     {"cgroup", 0, "GLOB", flag_words, SETTING(daemon.selection.cgroups),
-     "only those in or beneath this cgroup, such as shop.service or 'kubepods*'"},
+     "only processes in or beneath this cgroup, such as shop.service or 'kubepods*'"},
     {"listen", 0, "ADDRESS:PORT", flag_string, SETTING(daemon.http.address),
      "where to serve HTTP (default " DEFAULT_LISTEN_ADDRESS "); :PORT is every interface"},
     {"token-file", 0, "FILE", flag_string, SETTING(daemon.http.token_file),
      "require the bearer token that is in this file"},
     {"meters", 0, "LIST", flag_words, SETTING(daemon.metrics.meters),
-     "further Meters, each NAME or NAME[INSTRUMENT,...], or globs"},
+     "also read these Meters, each NAME or NAME[INSTRUMENT,...], or globs"},
     {"refresh-interval", 0, "TIME", flag_interval, SETTING(daemon.metrics.interval),
      "how often each process gives its values (default 1s)"},
     {"maxHistograms", 0, "N", flag_series_limit, SETTING(daemon.metrics.max_histograms),
-     "the most histograms of a process, one for each set of tags (default 100)"},
+     "the maximum number of histograms in a process, one for each set of tags (default 100)"},
     {"maxTimeSeries", 0, "N", flag_series_limit, SETTING(daemon.metrics.max_series),
-     "the most series of a process's Meters (default 1000)"},
+     "the maximum number of Meter series in a process (default 1000)"},
     {"profiles", 0, "LIST", flag_words, SETTING(profiles.always),
-     "sample these from a process's start, and not only once they are asked for: allocs, heap, "
-     "exceptions, mutex"},
+     "always sample these profiles, and not only on request: allocs, heap, exceptions, mutex"},
     {"no-other-profiles", 0, NULL, flag_switch, SETTING(profiles.refuses_on_request),
-     "serve only those, among which cpu may then be named"},
+     "serve only the profiles in --profiles, which may then include cpu"},
     {.group = incident_flags, .offset = SETTING(incidents)},
     {"verbose", 'v', NULL, flag_switch, SETTING(is_verbose),
-     "log also by which route each process is read, and why not by another"},
+     "also log how each process is read, and why other methods were skipped"},
     {0},
 };
 
@@ -106,8 +106,8 @@ const struct command watch_command = {
                 "clrlens watch --dir /var/lib/clrlens --when 'rss > 2GB' --then heap,trace\n"
                 "clrlens watch --cgroup 'kubepods*' --listen :9753 --token-file /etc/clrlens/token",
     .details = "It runs until it is interrupted, and serves /metrics for Prometheus and "
-               "/debug/pprof/PID/ for profilers. A process must fit each kind of choice that is "
-               "given. SIGHUP has it read its files again.",
+               "/debug/pprof/PID/ for profilers. If you select processes in several ways, a "
+               "process must match all of them. SIGHUP reloads the rules and the token.",
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -13,10 +13,12 @@ static const struct definition arguments[] = {
                "the line, '-- COMMAND...', which clrlens starts."},
     {"FILE", "A trace or a heap dump: nettrace, gcdump, ETL, or a folder of CTF, zipped or not. "
              "Its content tells which it is. '-' is standard input."},
-    {"HEAP", "A .gcdump, a trace that holds a heap walk, or a TARGET."},
+    {"HEAP", "A .gcdump, a core, a trace that holds a heap walk, or a TARGET."},
+    {"CORE", "An ELF core file, or a TARGET."},
     {"TIME", "'30' and '30s' are seconds; also '500ms', '5m', '2h', 'hh:mm:ss' and 'dd:hh:mm:ss'."},
     {"SIZE", "Bytes, or with a unit: '64KB', '100MB', '1.5GB'."},
-    {"GLOB", "A name in which '*' is any run and '?' any one character. Case does not matter."},
+    {"GLOB",
+     "A name in which '*' matches any text and '?' any one character. Case does not matter."},
     {0},
 };
 
@@ -38,7 +40,7 @@ static const struct definition exit_codes[] = {
     {"1", "Failed. Standard error names the cause."},
     {"2", "Wrong usage."},
     {"3", "A capture was saved, but is incomplete."},
-    {"4", "A row fits the condition of --fail-if."},
+    {"4", "A row matches the condition of --fail-if."},
     {0},
 };
 

@@ -22,11 +22,11 @@ const struct flag heap_flags[] = {
      "then end it"},
     {"via", 0, "ROUTE", flag_choice, SETTING(route),
      "auto (the default) takes the first of these that works: snapshot pauses the process only to "
-     "fork it; agent takes next to no memory in it; eventpipe loads no code into it; "
-     "etw, on Windows, needs no diagnostics pipe",
+     "fork it; agent walks the heap without buffering it; eventpipe loads no code into the "
+     "process; etw, on Windows, needs no diagnostics pipe",
      routes},
     {"buffersize", 0, "MB", flag_buffer_size, SETTING(walk.buffer_bytes),
-     "the most that EventPipe may buffer inside the process (default: enough for its heap), or ETW "
+     "the size of EventPipe's buffer in the process (default: enough for its heap), or of ETW's "
      "outside it (default 1024)"},
     {"force", 0, NULL, flag_switch, SETTING(walk.is_forced),
      "go ahead even if the walk may not fit in the process's memory, or may crash it"},

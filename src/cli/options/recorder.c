@@ -12,11 +12,11 @@ enum {
 
 static const struct flag stop_flags[] = {
     {"stop-when", 0, "EXPR", flag_string, STOP(expression),
-     "stop at the first event that fits, as for 'events --where'"},
+     "stop at the first event that matches this --where expression"},
     {"stopping-event-provider-name", 0, "NAME", flag_string, STOP(provider),
      "stop at the first event of this provider"},
     {"stopping-event-event-name", 0, "NAME", flag_string, STOP(event),
-     "stop only at its event of this name"},
+     "stop only at that provider's event of this name"},
     {"stopping-event-payload-filter", 0, "FIELD:VALUE,...", flag_string, STOP(payload),
      "stop only where that event has these values"},
     {0},
@@ -67,7 +67,7 @@ const struct flag kernel_flags[] = {
 
 const struct flag lttng_flags[] = {
     {"native", 0, NULL, flag_switch, LTTNG(native),
-     "with --via lttng, as root: native frames too in the stacks of events"},
+     "with --via lttng, as root: add native frames to the stacks of events"},
     {"keep-ctf", 0, "DIR", flag_string, LTTNG(kept_directory),
      "with --via lttng: also keep LTTng's own trace in this new directory"},
     {"force", 0, NULL, flag_switch, LTTNG(is_forced),

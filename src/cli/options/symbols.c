@@ -40,7 +40,7 @@ static const struct flag shared_flags[] = {
     {"symbols", 0, "DIR", flag_directories, SETTING(directories),
      "also look here for assemblies, PDBs, libraries and debug files; may be repeated"},
     {"mine", 0, "GLOB,...", flag_words, SETTING(mine),
-     "your own code is exactly that of these assemblies, types or methods, such as 'Acme.*'"},
+     "treat exactly these assemblies, types or methods as your own code, such as 'Acme.*'"},
     {0},
 };
 
@@ -58,7 +58,8 @@ const struct flag symbol_flags[] = {
     {"symbol-server", 0, "URL", flag_url, SETTING(server),
      "fetch the debug files of native libraries from here, with curl"},
     {"names", 0, "STYLE", flag_name_style, SETTING(names),
-     "source (the default for text and pages) or runtime (for all else)",
+     "name methods as in the source (the default for text and pages) or as the runtime does: "
+     "source or runtime",
      (const char *const[]){"source", "runtime", NULL}},
     {0},
 };

@@ -24,12 +24,12 @@ struct error *flag_pid(const struct flag *flag, const char *text, void *setting)
 
 const struct flag target_flags[] = {
     {"process-id", 'p', "PID", flag_pid, SETTING(pids),
-     "the process, as 'clrlens ps' numbers it; 'record' and 'events' take several; "
-     "beside a HEAP file, it picks that process's heap walk",
+     "the pid that 'clrlens ps' shows; 'record' and 'events' take several; with a trace as the "
+     "HEAP, it picks that process's heap walk",
      .offer = OFFER_PIDS},
     {"pid", 0, "PID", flag_pid, SETTING(pids)},
-    {"name", 'n', "NAME", flag_string, SETTING(name), "the process, as 'clrlens ps' names it",
-     .offer = OFFER_NAMES},
+    {"name", 'n', "NAME", flag_string, SETTING(name),
+     "the name that 'clrlens ps' shows, such as Shop for 'dotnet Shop.dll'", .offer = OFFER_NAMES},
     {"diagnostic-port", 0, "PATH", flag_string, SETTING(port),
      "PATH,connect is a runtime's socket; PATH,listen waits for a runtime that was started with "
      "DOTNET_DiagnosticPorts=PATH"},

@@ -32,7 +32,7 @@ const struct flag trace_flags[] = {
     {"to", 0, "TIME", flag_time_limit, offsetof(struct trace_settings, to),
      "only events until this long after the trace's start"},
     {"where", 0, "EXPR", flag_words, offsetof(struct trace_settings, conditions),
-     "only events whose fields fit, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
+     "only events whose fields match, such as 'ObjectSize > 1MB && TypeName ~ *Byte*'"},
     {.group = file_flags, .offset = offsetof(struct trace_settings, files)},
     {.group = symbol_flags, .offset = offsetof(struct trace_settings, symbols)},
     {0},

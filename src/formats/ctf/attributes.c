@@ -30,7 +30,7 @@ struct error *tsdl_entry_byte_order(const struct tsdl_entry *entry, enum ctf_byt
 struct error *tsdl_set_alignment(struct ctf_field *type, uint64_t bits, unsigned line)
 {
     if (__builtin_popcountll(bits) != 1 || bits > MAX_ALIGNMENT)
-        return tsdl_error(line, "the alignment %" PRIu64 " is no power of two up to %d", bits,
+        return tsdl_error(line, "the alignment %" PRIu64 " is not a power of two up to %d", bits,
                           MAX_ALIGNMENT);
     type->alignment = (uint32_t)bits;
     return NULL;

@@ -138,7 +138,7 @@ static struct error *resolve(struct binder *binder, struct ctf_field *field)
     bool is_variant = field->kind == CTF_VARIANT;
 
     if (!decider || decider->kind != CTF_INTEGER || (is_variant && decider->label_count == 0))
-        return tsdl_error(field->line, "the %s '%.60s' is no earlier %s",
+        return tsdl_error(field->line, "the %s '%.60s' is not an earlier %s",
                           is_variant ? "tag" : "length", field->path ?: "",
                           is_variant ? "enumeration" : "integer");
     if (decider->slot == SLOT_UNUSED)

@@ -88,7 +88,7 @@ static struct error *read_universal_name(struct tsdl_lexer *lexer)
 
     if (take_digits(lexer, 16, digits, LAST_CODE_POINT, &point) < digits || point == 0 ||
         !is_character(point))
-        return tsdl_error(lexer->line, "a universal character name stands for no character");
+        return tsdl_error(lexer->line, "a universal character name is not a valid character");
     utf8_append(&lexer->text, point);
     return NULL;
 }
@@ -151,7 +151,7 @@ static struct error *read_sign(struct tsdl_lexer *lexer)
     const uint8_t *start = lexer->rest.at;
 
     if (!ispunct(*start))
-        return tsdl_error(lexer->line, "the byte 0x%02x has no place here", *start);
+        return tsdl_error(lexer->line, "the byte 0x%02x is not allowed here", *start);
     if (!take_literal(&lexer->rest, ":=") && !take_literal(&lexer->rest, "->") &&
         !take_literal(&lexer->rest, "..."))
         step(lexer);

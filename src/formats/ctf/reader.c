@@ -272,7 +272,7 @@ static struct error *start_streams(struct reader *reader)
         bool has_ended = ctf_stream_has_ended(stream);
         if (has_ended && !stream->has_had_packet)
             notify(reader->options.observer, NOTICE_WARNING,
-                   "%s holds no CTF packet. If it is no stream, move it away from the metadata.",
+                   "%s holds no CTF packet. If it is not a stream, move it away from the metadata.",
                    stream->file->path);
         int64_t first = has_ended ? stream->first_time : MIN(stream->first_time, stream->time);
         if (first < start) {

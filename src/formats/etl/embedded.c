@@ -79,7 +79,7 @@ static void warn(struct embedded_manifests *manifests, uint32_t pid, struct erro
 {
     notify_error(manifests->observer,
                  error_hint(error_context(error, "a manifest from process %u", pid),
-                            reword("Its events may show as bytes. Give one as a file.")));
+                            reword("Its events may show as bytes. Give a manifest as a file.")));
 }
 
 /* Manifests repeat, so each is read only the first time. */

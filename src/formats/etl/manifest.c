@@ -164,7 +164,7 @@ static struct error *read_extent(const struct element *data, const char *attribu
     if (*repeat == REPEAT_FIXED)
         TRY(read_number(data, attribute, UINT16_MAX, &number));
     if (*repeat == REPEAT_BY_FIELD && (number = (uint64_t)layout_find(earlier, text)) > UINT32_MAX)
-        return at_line(data, error_new("the %s '%s' is no earlier field", attribute, text));
+        return at_line(data, error_new("the %s '%s' is not an earlier field", attribute, text));
     *extent = (uint32_t)number;
     return NULL;
 }
@@ -177,7 +177,7 @@ static struct error *read_scalar(const struct provider *provider, const struct e
 
     TRY(require(data, "inType", &type));
     if (!field_set_in_type(field, in_type_named(xml_local_name(type))))
-        return at_line(data, error_new("'%s' is no type that ETW has", type));
+        return at_line(data, error_new("'%s' is not a type that ETW has", type));
     TRY(look_up(&provider->maps, data, "map", &map));
     field->enumeration = map;
     return NULL;
@@ -301,9 +301,11 @@ struct error *manifest_read(struct cursor text, uint32_t describer,
     const struct element *resources = xml_child(xml_child(root, "localization"), "resources");
     TRY(read_strings(xml_child(resources, "stringTable"), &strings));
     if (!xml_child(providers, "provider"))
-        return at_line(root, error_new("<%s> holds no <instrumentation><events><provider>, so "
-                                       "this is no ETW manifest",
-                                       root->name));
+        return at_line(
+            root,
+            error_new(
+                "<%s> holds no <instrumentation><events><provider>, so this is not an ETW manifest",
+                root->name));
     for_each_child (provider, providers) {
         if (is_named(provider, "provider"))
             TRY(read_provider(provider, &strings, describer, descriptions));

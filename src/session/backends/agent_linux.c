@@ -83,7 +83,7 @@ static struct error *attach(struct backend *backend)
     TRY(ipc_greet(client));
     if (agent->settings->walks_heap && !runtime_has(client->runtime.major, RUNTIME_GIVES_HANDLES))
         return error_hint(
-            error_refused("%s runs on a .NET before %u, where objects cannot be followed",
+            error_refused("%s runs on a .NET before %u, where objects cannot be tracked",
                           client->label, first_runtime_with(RUNTIME_GIVES_HANDLES)),
             "'clrlens heap suspects' shows what holds memory, and 'clrlens alloc' where it is "
             "allocated.");

@@ -15,7 +15,7 @@ static struct error *attach(struct backend *backend)
 
     if (settings->via == SAMPLE_VIA_AGENT || settings->is_exact || settings->walks_heap ||
         settings->samples_malloc || settings->wants_native)
-        return error_hint(error_usage("that takes the agent, which works only on Linux"),
+        return error_hint(error_usage("that needs the agent, which works only on Linux"),
                           "'clrlens heap suspects' shows what holds memory, and a plain "
                           "'clrlens alloc' where it is allocated.");
     sampling->plan->samples_allocations = true;

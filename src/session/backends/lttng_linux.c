@@ -149,13 +149,13 @@ static struct error *choose(struct lttng_backend *lttng, struct buffer *offered)
                reword("Forcing it"));
     else if (choice->wants_throws && is_risky && !lttng->settings->is_forced)
         notify(client->observer, NOTICE_WARNING,
-               THROWS_ARE_RISKY ". If the program throws such, use %s instead.",
+               THROWS_ARE_RISKY ". If the program throws one, use %s instead.",
                reword("the runtime's exception events"));
     if (choice->wants_throws || lttng_has_chosen(choice))
         return NULL;
     return error_hint(error_usage("LTTng can carry none of the chosen events"),
-                      reword("It has the runtime's own, and an application's provider by its bare "
-                             "name. Do without LTTng."));
+                      reword("It carries only the runtime's events, and providers that are given "
+                             "by their bare name. Do without LTTng."));
 }
 
 static struct error *configure(struct lttng_backend *lttng, const struct process *process)

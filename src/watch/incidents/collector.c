@@ -99,7 +99,7 @@ static void pass_heaps_on(struct collector *collector)
     unlink(latest.text);
     if (link(HEAP_FILE, latest.text) < 0)
         notify_error(&collector->observer,
-                     error_os(errno, "no later incident will have this heap"));
+                     error_os(errno, "this heap cannot be kept for a later incident"));
 }
 
 static void note_death(struct collector *collector, const struct process_end *end, const char *how,

@@ -306,7 +306,7 @@ static struct error *replace_config(struct incidents *incidents)
 
     /* The daemon would wait for a pipe's writer. */
     if (stat(file, &status) == 0 && !S_ISREG(status.st_mode))
-        return error_new("%s is no regular file, so it cannot be read again", file);
+        return error_new("%s is not a regular file, so it cannot be read again", file);
     TRY(load_config(incidents, &other));
     LIST_FOREACH (subject, &incidents->subjects, link)
         TRY(vec_extend_to(&subject->triggers, other.rules.count));

@@ -23,7 +23,7 @@ static const struct known_file {
     {BEFORE_FILE, "the flight recorder's trace, up to the incident"},
     {AFTER_FILE, "the trace from after it"},
     {HEAP_FILE, "the heap's types, sizes and references, without contents"},
-    {EARLIER_HEAP_FILE, "the same, from this process's incident before"},
+    {EARLIER_HEAP_FILE, "the heap from this process's previous incident"},
     {MEMORY_FILE, "who owned the resident memory"},
     {STACKS_FILE, "what its threads and requests were doing"},
     {CORE_FILE, "all of its memory, with any secrets and personal data"},

@@ -34,7 +34,7 @@ static const struct {
 } families[] = {
     [COLLECTIONS] = {"dotnet.gc.collections",
                      {"dotnet_gc_collections_total", METRIC_COUNTER,
-                      "Garbage collections, by the oldest generation that each took in."}},
+                      "Garbage collections, by the oldest generation that each collected."}},
     [ALLOCATED] = {"dotnet.gc.heap.total_allocated",
                    {"dotnet_gc_heap_total_allocated_bytes_total", METRIC_COUNTER,
                     "What has been allocated on the managed heap."}},

@@ -85,7 +85,7 @@ static struct error *start_perf(struct supply *supply)
     if (!refusal)
         return adopt(supply, feed);
     if (client_of(supply)->runtime.major == VERSION_WITH_FAULTY_SAMPLER)
-        return error_context(refusal, "the sampler of .NET 9 cannot stand in for the kernel's");
+        return error_context(refusal, "the sampler of .NET 9 cannot replace perf events");
     return fall_back(supply, refusal);
 }
 

@@ -69,7 +69,7 @@ struct error *rule_check(const struct rule *rule)
             "Take the heap earlier, with a rule such as 'memory_limit_percent > 70'. The incident "
             "of the process's death then has that heap too.");
     if (condition->duration > 0 && condition->kind != CONDITION_THRESHOLD)
-        return error_usage("only a threshold can last for a time, and '%s' is none",
+        return error_usage("only a threshold can last for a time, and '%s' is not one",
                            condition->text);
     return NULL;
 }

@@ -332,11 +332,11 @@ TEST(mistakes_are_told_with_their_line)
     assert_refused(NUMBERS "struct a { u9 x; };", "line 2: the type 'u9' is not defined");
     assert_refused("typealias integer { size = 65; } := x;", "from 1 to 64 bits");
     assert_refused(PREAMBLE "event { fields := struct { u8 a[n]; u8 n; }; };",
-                   "line 3: the length 'n' is no earlier integer");
+                   "line 3: the length 'n' is not an earlier integer");
     assert_refused(PREAMBLE "event { id = 1; };\nevent { id = 1; };", "line 4: the id 1 is taken");
     assert_refused(NUMBERS "struct a { u8 x : 3; };", "line 2: a bit-field");
     assert_refused("env { a = 'x; };\n", "line 1: a character has no end");
-    assert_refused("env { a = \"\\ud800\"; };", "stands for no character");
+    assert_refused("env { a = \"\\ud800\"; };", "is not a valid character");
     assert_refused("\x1e{\"type\": \"preamble\"}", "CTF 2");
 }
 
