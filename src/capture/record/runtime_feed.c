@@ -139,8 +139,8 @@ static struct error *begin_main(struct runtime_feed *runtime)
     if (options->plan->blocking &&
         (!runtime_has(client->runtime.major, RUNTIME_CAN_BLOCK) || !client->has_socket))
         return error_hint(error_refused("%s cannot block instead of dropping", client->label),
-                          reword("That takes .NET 11, and a process that already runs. A larger "
-                                 "buffer makes loss less likely."));
+                          reword("That needs .NET 11 and a process that is already running. A "
+                                 "larger buffer makes loss less likely."));
     TRY(program_name_in_catalog(&client->process, options->source.catalog,
                                 options->source.machine));
     TRY(session_plan_init(&runtime->plan, options->plan, client->runtime.major,
