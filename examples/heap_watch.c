@@ -42,7 +42,7 @@ static void print_line(const char *text)
 static struct clrlens_error *print_types(struct clrlens_heap *heap)
 {
     const struct clrlens_heap_info *info = clrlens_heap_get_info(heap);
-    struct clrlens_query query = {.size = sizeof(query), .limit = 5};
+    struct clrlens_query query = {.size = sizeof(query), .limit = 5, .observer = observer};
     struct clrlens_type **types;
     struct clrlens_error *error = clrlens_heap_types(heap, &query, &types);
 
@@ -60,8 +60,9 @@ static struct clrlens_error *print_types(struct clrlens_heap *heap)
 
 static struct clrlens_error *print_suspects(struct clrlens_heap *heap)
 {
+    struct clrlens_query query = {.size = sizeof(query), .observer = observer};
     struct clrlens_suspect **suspects;
-    struct clrlens_error *error = clrlens_heap_suspects(heap, NULL, &suspects);
+    struct clrlens_error *error = clrlens_heap_suspects(heap, &query, &suspects);
 
     if (error)
         return error;

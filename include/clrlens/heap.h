@@ -51,9 +51,10 @@ struct clrlens_load_options {
     size_t size;
     uint64_t pid;        /* whose walk to take from a trace of several processes */
     const char *symbols; /* for a trace, as in struct clrlens_collect_options */
+    const char *dac;     /* for a core: the libmscordaccore.so of its runtime; since 0.3.0 */
 };
 
-/* Reads a .gcdump, or a trace that holds a heap walk, zipped or not. */
+/* Reads a .gcdump, a core, or a trace that holds a heap walk, zipped or not. */
 CLRLENS_MUST_USE struct clrlens_error *clrlens_heap_load(const char *path,
                                                          const struct clrlens_load_options *options,
                                                          struct clrlens_observer *observer,
@@ -91,8 +92,8 @@ enum {
 
 /*
  * Each question below gives a list with the biggest first, as the `clrlens heap` command of its
- * name does. It takes `limit` and the members that it names, and refuses any other. The first to
- * need retained sizes works them out for the whole heap, which keeps them.
+ * name does. It takes `limit`, `observer` and the members that it names, and refuses any other.
+ * The first to need retained sizes works them out for the whole heap, which keeps them.
  */
 struct clrlens_query {
     size_t size;
@@ -100,6 +101,7 @@ struct clrlens_query {
     const char *type; /* a glob, whose namespace may be left out; no match gives an empty list */
     uint64_t address; /* of an object, as this heap gave it */
     uint64_t limit;   /* the most items to give; by default, all */
+    struct clrlens_observer *observer; /* may cancel it, which spoils nothing; since 0.3.0 */
 };
 
 struct clrlens_type {

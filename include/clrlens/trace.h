@@ -119,13 +119,22 @@ enum clrlens_frame_kind {
     CLRLENS_FRAME_LABEL = 4    /* no code, such as the mark where the runtime cut a stack */
 };
 
-/* It is valid until the trace is closed, and equal frames are one pointer. */
+enum clrlens_owner {
+    CLRLENS_OWNER_UNKNOWN = 0,
+    CLRLENS_OWNER_RUNTIME = 1, /* .NET and its shared frameworks, such as ASP.NET Core */
+    CLRLENS_OWNER_PACKAGE = 2, /* any other code that the user did not write */
+    CLRLENS_OWNER_USER = 3
+};
+
+/* It lasts as long as its trace, profile or stacks, within which equal frames are one pointer. */
 struct clrlens_frame {
     enum clrlens_frame_kind kind;
     const char *name;   /* "Shop.Cart.Checkout", or "libc.so.6!read" */
     const char *module; /* these three are "" or 0 if unknown */
     const char *file;
     uint32_t line;
+    enum clrlens_owner owner; /* these two since 0.3.0 */
+    const char *source_name;  /* for people: "Shop.Api.Checkout (async)" */
 };
 
 /* The event's frames, innermost first, and then NULL. It takes CLRLENS_TRACE_STACKS. */

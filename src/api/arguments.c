@@ -62,3 +62,20 @@ struct error *take_target(struct target_settings *target, pid_t pid, uint64_t ti
     target->timeout = (int64_t)MIN(timeout_ms, INT64_MAX / MILLISECOND) * MILLISECOND;
     return NULL;
 }
+
+struct error *take_other_process(struct target_settings *target, pid_t pid, uint64_t timeout_ms)
+{
+    if (pid == getpid())
+        return error_usage("a process cannot capture itself, since that pauses it");
+    return take_target(target, pid, timeout_ms);
+}
+
+void take_symbols(struct symbol_settings *settings, const char *directory, const char *mine,
+                  const char *dac)
+{
+    settings->directories.items[0] = directory;
+    settings->directories.count = is_given(directory);
+    settings->mine.items[0] = mine;
+    settings->mine.count = is_given(mine);
+    settings->dac = is_given(dac) ? dac : NULL;
+}

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/words.h"
 #include "session/target.h"
+#include "symbols/settings.h"
 
 /*
  * Fills ours from a struct of any version, or from NULL. Every member of such a struct has 8 bytes,
@@ -25,3 +26,11 @@ MUST_USE struct error *take_word(struct words *words, const char *text, struct a
 MUST_USE struct error *take_path(const char **path);
 
 MUST_USE struct error *take_target(struct target_settings *target, pid_t pid, uint64_t timeout_ms);
+
+/* The same for work that pauses the process, and so would pause itself. */
+MUST_USE struct error *take_other_process(struct target_settings *target, pid_t pid,
+                                          uint64_t timeout_ms);
+
+/* Borrows those of the texts that are given. */
+void take_symbols(struct symbol_settings *settings, const char *directory, const char *mine,
+                  const char *dac);

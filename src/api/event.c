@@ -3,11 +3,16 @@
 #include "api/errors.h"
 #include "base/c_locale.h"
 
+void shown_event_init(struct shown_event *shown, struct trace_input *input)
+{
+    *shown = (struct shown_event){.input = input, .frames = {&input->frames, &shown->arena}};
+}
+
 void shown_event_deinit(struct shown_event *shown)
 {
     payload_decoder_deinit(&shown->decoder);
     vec_deinit(&shown->stack);
-    vec_deinit(&shown->frames);
+    shown_frames_deinit(&shown->frames);
     arena_deinit(&shown->arena);
 }
 
@@ -63,25 +68,6 @@ struct clrlens_error *clrlens_event_fields(const struct clrlens_event *event,
     return publish(decode(event, fields));
 }
 
-static struct error *push_frame(struct shown_event *shown, uint32_t id)
-{
-    static const enum clrlens_frame_kind kinds[] = {
-        [FRAME_MANAGED] = CLRLENS_FRAME_MANAGED, [FRAME_NATIVE] = CLRLENS_FRAME_NATIVE,
-        [FRAME_KERNEL] = CLRLENS_FRAME_KERNEL,   [FRAME_UNNAMED] = CLRLENS_FRAME_UNNAMED,
-        [FRAME_LABEL] = CLRLENS_FRAME_LABEL,
-    };
-
-    if (!shown->frames.items[id]) {
-        const struct frame *frame = frame_get(&shown->input->frames, id);
-        struct clrlens_frame *copy;
-        TRY_ALLOC(copy = arena_new(&shown->arena, struct clrlens_frame));
-        *copy = (struct clrlens_frame){kinds[frame->kind], frame->name, frame->module, frame->file,
-                                       frame->line};
-        shown->frames.items[id] = copy;
-    }
-    return vec_push(&shown->stack, shown->frames.items[id]);
-}
-
 static struct error *name_stack(struct shown_event *shown)
 {
     struct trace_input *input = shown->input;
@@ -93,9 +79,11 @@ static struct error *name_stack(struct shown_event *shown)
     shown->stack.count = 0;
     TRY(symbolizer_site(input->symbolizer, shown->event, &site));
     TRY(symbolizer_lines(input->symbolizer, site, &stack));
-    TRY(vec_extend_to(&shown->frames, frame_count(&input->frames)));
-    for (size_t i = 0; i < stack.depth; i++)
-        TRY(push_frame(shown, stack.frames[i]));
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct clrlens_frame *frame;
+        TRY(show_frame(&shown->frames, stack.frames[i], &frame));
+        TRY(vec_push(&shown->stack, frame));
+    }
     return vec_push(&shown->stack, NULL);
 }
 

@@ -3,10 +3,10 @@
 
 #include <clrlens/trace.h>
 
+#include "api/frames.h"
 #include "jobs/trace_input.h"
 #include "model/payload.h"
 
-/* Set `input`, and leave the rest zero. */
 struct shown_event {
     struct clrlens_event public;
     struct trace_input *input;
@@ -14,10 +14,11 @@ struct shown_event {
     struct payload_decoder decoder;
     struct value fields; /* null until they are asked for */
     VEC(const struct clrlens_frame *) stack;
-    VEC(const struct clrlens_frame *) frames; /* by id; NULL until it is met */
-    struct arena arena;                       /* for those */
+    struct shown_frames frames;
+    struct arena arena; /* for those */
 };
 
+void shown_event_init(struct shown_event *shown, struct trace_input *input);
 void shown_event_deinit(struct shown_event *shown);
 
 const struct clrlens_event *show_event(struct shown_event *shown, const struct event *event);

@@ -68,15 +68,12 @@ static struct error *take_collect_options(struct heap_capture_settings *settings
         return error_usage("there is no route %" PRIu64, options.via);
     if (options.buffersize > 0 && options.buffersize < MB)
         return error_usage("a buffer of %" PRIu64 " bytes is less than 1 MB", options.buffersize);
-    if (pid == getpid())
-        return error_usage("a process cannot collect its own heap, since the walk pauses it");
     settings->route = routes[options.via];
     settings->walk.buffer_bytes = options.buffersize;
     settings->walk.is_forced = options.flags & CLRLENS_COLLECT_FORCE;
     settings->output_directory = is_given(options.scratch) ? options.scratch : NULL;
-    settings->symbols.directories.items[0] = options.symbols;
-    settings->symbols.directories.count = is_given(options.symbols);
-    return take_target(&settings->live.target, pid, options.timeout_ms);
+    take_symbols(&settings->symbols, options.symbols, NULL, NULL);
+    return take_other_process(&settings->live.target, pid, options.timeout_ms);
 }
 
 static struct error *collect(pid_t pid, const struct clrlens_collect_options *options,
@@ -113,6 +110,7 @@ static struct error *load(const char *path, const struct clrlens_load_options *g
 {
     CLEANUP(heap_cleanup) struct clrlens_heap *heap = NULL;
     struct clrlens_load_options options;
+    struct symbol_settings symbols = {0};
 
     TRY(take_options(&options, sizeof(options), given));
     TRY(take_path(&path));
@@ -120,8 +118,9 @@ static struct error *load(const char *path, const struct clrlens_load_options *g
         return error_usage("%" PRIu64 " is not a process id", options.pid);
     TRY(observer_check(&relay.observer));
     TRY_ALLOC(heap = calloc(1, sizeof(*heap)));
-    struct symbol_settings symbols = {{{options.symbols}, is_given(options.symbols)}};
+    take_symbols(&symbols, options.symbols, NULL, options.dac);
     TRY(heap_load_file(path, (uint32_t)options.pid, &symbols, &relay.observer, &heap->graph));
+    TRY(observer_check(&relay.observer));
     *loaded = described(TAKE(heap));
     return NULL;
 }

@@ -10,4 +10,5 @@ struct clrlens_heap {
     struct clrlens_heap_info info;
     struct root_set roots; /* these two have no `graph` until a question needs them */
     struct dominator_tree tree;
+    struct observer observer; /* of the question in hand; the roots point to it */
 };

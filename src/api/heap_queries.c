@@ -8,7 +8,7 @@
 #include "api/errors.h"
 #include "api/heap.h"
 #include "api/list.h"
-#include "base/c_locale.h"
+#include "api/relay.h"
 
 struct question {
     struct error *(*answer)(struct clrlens_heap *heap, const struct clrlens_query *query,
@@ -23,7 +23,8 @@ struct question {
 /* A failure leaves nothing half made for the next question. */
 static struct error *need_roots(struct clrlens_heap *heap)
 {
-    struct error *error = heap->roots.graph ? NULL : root_set_init(&heap->roots, &heap->graph);
+    struct error *error =
+        heap->roots.graph ? NULL : root_set_init(&heap->roots, &heap->graph, &heap->observer);
 
     if (error) {
         root_set_deinit(&heap->roots);
@@ -124,10 +125,13 @@ static struct error *ask(const struct question *question, struct clrlens_heap *h
         return error_usage("this question does not take a type");
     if (query.address && !question->takes_address)
         return error_usage("this question does not take an address");
+    heap->observer = cancellation_of(query.observer);
+    TRY(observer_check(&heap->observer));
 
     CLEANUP(list_table_deinit)
     struct list_table rows = list_table_for(question->bindings, question->item_size, query.limit);
     TRY(question->answer(heap, &query, &rows));
+    TRY(observer_check(&heap->observer));
     TRY_ALLOC(*list = list_finish(&rows.list));
     return NULL;
 }

@@ -49,11 +49,14 @@ void clrlens_list_free(void *list)
     free(finished);
 }
 
-static struct error *keep_path(struct list *list, const struct value *path, const char ***steps)
+struct error *list_keep_texts(struct list *list, const struct value *texts,
+                              const char *const **copy)
 {
-    TRY_ALLOC(*steps = arena_array(&list->arena, (size_t)path->count + 1, sizeof(**steps)));
-    for (size_t i = 0; i < path->count; i++)
-        TRY(list_keep_text(list, path->items[i].text, &(*steps)[i]));
+    const char **array;
+
+    TRY_ALLOC(*copy = array = list_pointers(&list->arena, texts->count));
+    for (size_t i = 0; i < texts->count; i++)
+        TRY(list_keep_text(list, texts->items[i].text, &array[i]));
     return NULL;
 }
 
@@ -63,7 +66,7 @@ static struct error *keep_cell(struct list *list, enum column_kind kind, const s
     if (kind == COLUMN_TEXT)
         return list_keep_text(list, value_as_text(cell), member);
     if (kind == COLUMN_PATH)
-        return keep_path(list, cell, member);
+        return list_keep_texts(list, cell, member);
     *(uint64_t *)member = cell->uint;
     return NULL;
 }

@@ -19,6 +19,16 @@ void *list_add(struct list *list, size_t item_size);
 /* A copy of the text, where NULL counts as "". */
 MUST_USE struct error *list_keep_text(struct list *list, const char *text, const char **copy);
 
+/* A copy of a list of texts, as an array that ends with NULL. */
+MUST_USE struct error *list_keep_texts(struct list *list, const struct value *texts,
+                                       const char *const **copy);
+
+/* Room for so many pointers and the NULL after them; NULL without memory. */
+static inline void *list_pointers(struct arena *arena, size_t count)
+{
+    return arena_array(arena, count + 1, sizeof(void *));
+}
+
 /* Hands the items over, as the host sees them; NULL without memory. */
 void *list_finish(struct list *list);
 

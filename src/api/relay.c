@@ -70,3 +70,8 @@ struct relay relay_to(const struct clrlens_observer *host, locale_t host_locale)
         .host_locale = host_locale,
     };
 }
+
+struct observer cancellation_of(const struct clrlens_observer *host)
+{
+    return observer_follow(host ? &host->leader : NULL, NULL);
+}

@@ -16,3 +16,6 @@ struct relay {
 
 /* The host's observer may be NULL. */
 struct relay relay_to(const struct clrlens_observer *host, locale_t host_locale);
+
+/* For work that has nothing to tell. */
+struct observer cancellation_of(const struct clrlens_observer *host);

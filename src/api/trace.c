@@ -41,7 +41,7 @@ static struct error *create(struct relay relay, struct clrlens_trace **trace)
     TRY(observer_check(&relay.observer));
     TRY_ALLOC(*trace = calloc(1, sizeof(**trace)));
     (*trace)->relay = relay;
-    (*trace)->shown.input = &(*trace)->input;
+    shown_event_init(&(*trace)->shown, &(*trace)->input);
     return NULL;
 }
 

@@ -1,12 +1,8 @@
 /* Converts traces and heaps to the formats of other tools. */
 #pragma once
 
-#include "analysis/profile/metric.h"
 #include "base/outfile.h"
-#include "jobs/trace_input.h"
-
-/* The one metric that does not come from samples. */
-#define HEAP_METRIC "heap"
+#include "jobs/profile_input.h"
 
 enum export_format {
     EXPORT_FOLDED,

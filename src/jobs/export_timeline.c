@@ -29,7 +29,7 @@ static struct error *place_sample(struct timeline *timeline, const struct sample
                                   struct stretch *stretch)
 {
     const struct sampler *sampler = timeline->sampler;
-    struct call_tree *tree = &timeline->exporter->tree;
+    struct call_tree *tree = &timeline->exporter->profile.tree;
     uint64_t key = map_pair(sample->site, sample->label);
     uint32_t node = (uint32_t)map_get(&timeline->nodes, key, CALL_TREE_ROOT);
     uint64_t end = (uint64_t)MAX(sample->time, 0);
@@ -53,10 +53,10 @@ static struct error *read_samples(struct timeline *timeline, const struct metric
     struct exporter *exporter = timeline->exporter;
 
     exporter->subject.metric = metric->name;
-    TRY(call_tree_init(&exporter->tree, &exporter->input.frames, metric->unit));
+    TRY(call_tree_init(&exporter->profile.tree, &exporter->input.frames, metric->unit));
     TRY(sampler_create(metric, &exporter->input.trace, handle, timeline, &timeline->sampler));
     TRY(trace_input_read(&exporter->input));
-    exporter_describe(exporter, timeline->sampler);
+    exporter_describe(exporter, origin_of_samples(timeline->sampler));
     return NULL;
 }
 
@@ -85,7 +85,7 @@ struct error *export_speedscope_threads(struct exporter *exporter, const struct 
 static struct error *draw_mark(struct timeline *timeline, const struct sample *sample,
                                uint32_t node)
 {
-    const struct call_tree *tree = &timeline->exporter->tree;
+    const struct call_tree *tree = &timeline->exporter->profile.tree;
 
     TRY(call_tree_path(tree, node, &timeline->path));
     timeline->names.count = 0;
@@ -116,7 +116,7 @@ static struct error *draw_sample(void *context, const struct sample *sample)
     struct stretch stretch;
 
     TRY(place_sample(timeline, sample, &stretch));
-    if (timeline->exporter->tree.unit != WEIGHT_NANOSECONDS)
+    if (timeline->exporter->profile.tree.unit != WEIGHT_NANOSECONDS)
         return draw_mark(timeline, sample, stretch.node);
     return chromium_stretch(&timeline->chromium, sample->process, sample->tid, stretch);
 }

@@ -10,11 +10,9 @@ struct exporter {
     const struct export_settings *settings;
     struct trace_input input;
     struct outfile *file;
-    struct call_tree tree;
+    struct summed_profile profile;
     struct export_subject subject;
     uint64_t span_count;
-    bool is_approximate;
-    bool is_faulty; /* its caveat says that it is known to be wrong */
 };
 
 /* These two read the trace, and write its samples in time order. */
@@ -23,7 +21,5 @@ MUST_USE struct error *export_chromium_timeline(struct exporter *exporter,
 MUST_USE struct error *export_speedscope_threads(struct exporter *exporter,
                                                  const struct metric *metric);
 
-/* For when the trace has been read: notes what the sampler has to say of its samples. */
-void exporter_describe(struct exporter *exporter, const struct sampler *sampler);
-
-MUST_USE struct error *explain_no_samples(const struct sampler *sampler);
+/* Says in the export what its weights are. */
+void exporter_describe(struct exporter *exporter, struct profile_origin origin);

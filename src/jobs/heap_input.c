@@ -186,7 +186,7 @@ struct error *heap_load_file(const char *path, uint32_t pid, const struct symbol
 
 struct error *rooted_heap_find_roots(struct rooted_heap *heap, struct observer *observer)
 {
-    TRY(root_set_init(&heap->roots, &heap->graph));
+    TRY(root_set_init(&heap->roots, &heap->graph, observer));
 
     uint32_t count = heap->roots.unreachable_count;
     if (heap->graph.why_incomplete && count > 0) {

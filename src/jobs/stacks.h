@@ -19,3 +19,12 @@ MUST_USE struct error *stacks_read(const struct snapshot_input *input, enum stat
 MUST_USE struct error *stacks_capture(const struct heap_capture_settings *settings,
                                       struct ipc_client *client, enum stacks_route route,
                                       enum state_extent extent, struct process_state *state);
+
+/* The whole job, from heap_connect() on, or for the core at a path. Both warn of what is missing.
+ */
+MUST_USE struct error *stacks_take(const struct heap_capture_settings *settings, struct live *live,
+                                   enum stacks_route route, enum state_extent extent,
+                                   struct process_state *state);
+MUST_USE struct error *stacks_load(const char *path, const struct symbol_settings *symbols,
+                                   enum state_extent extent, struct observer *observer,
+                                   struct process_state *state);

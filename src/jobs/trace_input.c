@@ -184,6 +184,14 @@ static struct error *consider(struct trace_input *input, const struct event *eve
     return NULL;
 }
 
+/* To a live session, a cancellation is the request to stop. */
+static inline struct error *check_between_batches(const struct trace_input *input)
+{
+    bool is_due = input->source->ready.first == input->source->ready.end && input->files.count > 0;
+
+    return is_due ? observer_check(input->observer) : NULL;
+}
+
 struct error *trace_input_next(struct trace_input *input, const struct event **event)
 {
     assert(input->trace.catalog == &input->catalog); /* it has not been moved */
@@ -202,9 +210,7 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
             if (input->trace.is_picked)
                 return NULL;
         }
-        /* Once a batch is enough. To a live session, a cancellation is the request to stop. */
-        if (input->source->ready.first == input->source->ready.end && input->files.count > 0)
-            TRY(observer_check(input->observer));
+        TRY(check_between_batches(input));
     }
 }
 
@@ -228,6 +234,7 @@ struct error *trace_input_read(struct trace_input *input)
         if (!event)
             return NULL;
         TRY(dispatch(&input->picked, event));
+        TRY(check_between_batches(input));
         /* A filter counts the events that it tests, for its last words. */
         if (!input->is_filtered && dispatcher_has_no_use_for(&input->picked, event->type))
             TRY(ignore_unless_subscribed(input, event->type));

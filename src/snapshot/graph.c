@@ -226,7 +226,7 @@ struct error *snapshot_build_graph(struct snapshot *snapshot, enum heap_fate fat
     TRY(vec_append(&graph->ranges, snapshot->regions.items, snapshot->regions.count));
     TRY(add_roots(&roots));
 
-    TRY(liveness_init(&liveness, graph));
+    TRY(liveness_init(&liveness, graph, snapshot->observer));
     TRY(mark_live(&roots, &liveness));
     TRY(name_collectible_statics(&roots, &liveness));
     uint64_t dangling = roots.dangling + liveness.dangling;

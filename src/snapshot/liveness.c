@@ -8,9 +8,10 @@ static size_t word_count(const struct liveness *liveness)
     return heap_object_count(liveness->graph) / MARKS_IN_WORD + 1;
 }
 
-struct error *liveness_init(struct liveness *liveness, struct heap_graph *graph)
+struct error *liveness_init(struct liveness *liveness, struct heap_graph *graph,
+                            const struct observer *observer)
 {
-    *liveness = (struct liveness){graph};
+    *liveness = (struct liveness){graph, observer};
     TRY_ALLOC(liveness->marks = large_array(word_count(liveness), sizeof(*liveness->marks)));
     return NULL;
 }
@@ -47,6 +48,7 @@ struct error *liveness_mark(struct liveness *liveness)
             TRY(reach(liveness, root->object));
     }
     while (liveness->pending.count > 0) {
+        TRY(observer_check(liveness->observer));
         uint32_t holder = liveness->pending.items[--liveness->pending.count];
         struct heap_references held = heap_object_references(&graph, holder);
         for (size_t i = 0; i < held.count; i++)

@@ -1,6 +1,7 @@
 /* Does to a graph what a full collection would do to its heap, but moves no address. */
 #pragma once
 
+#include "base/observer.h"
 #include "model/heap_graph.h"
 
 enum {
@@ -10,12 +11,14 @@ enum {
 /* Zero-initialised, it may be deinitialised. */
 struct liveness {
     struct heap_graph *graph; /* borrowed; its references may be NO_OBJECT */
-    uint64_t *marks;          /* a bit for each object */
+    const struct observer *observer;
+    uint64_t *marks; /* a bit for each object */
     VEC(uint32_t) pending;
     uint64_t dangling; /* references of live objects that lead to none */
 };
 
-MUST_USE struct error *liveness_init(struct liveness *liveness, struct heap_graph *graph);
+MUST_USE struct error *liveness_init(struct liveness *liveness, struct heap_graph *graph,
+                                     const struct observer *observer);
 void liveness_deinit(struct liveness *liveness);
 
 /* Marks all that the graph's roots retain. It may be called again once there are more. */

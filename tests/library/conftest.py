@@ -21,3 +21,8 @@ def probe(installed):
                              "-pthread")
     return Probe(Tool(tool.command,
                       {**tool.env, "LOCPATH": str(installed.prefix), "LC_ALL": "de_DE"}))
+
+
+@pytest.fixture(scope="session")
+def triage(installed):
+    return installed.compile("triage", ROOT / "examples/triage.c", "-std=gnu99", "-pedantic")

@@ -10,7 +10,15 @@ from harness import CLRLENS, Tool, need_program
 
 FAILED, INVALID, CANCELLED, TRUNCATED, LIMIT = 1, 2, 3, 5, 6
 WARNING, PROGRESS = 0, 3
-VIA = {"auto": 0, "agent": 1, "eventpipe": 2}
+VIA = {"auto": 0, "agent": 1, "eventpipe": 2, "snapshot": 3}
+USER = 3
+
+
+def as_finding(row):
+    """A command's row, as the library gives it."""
+    return {**row, "severity": ["note", "warning", "critical"].index(row["severity"]),
+            "culprit": row["culprit"] or "", "next": row["next"] or "",
+            "evidence": row["evidence"] or []}
 
 
 class Installation:
@@ -88,4 +96,14 @@ class Probe:
     def __call__(self, *words, **settings):
         said = self.attempt(*words, **settings)
         assert said["error"] == []
+        return said
+
+    def until_not_cancelled(self, *words, between=lambda: None, **settings):
+        """Has a signal handler cancel the call later and later, until it comes to its end."""
+        tick = 1
+        while (said := self.attempt(*words, cancel_tick=tick, **settings))["error"]:
+            assert said.error["code"] == CANCELLED
+            between()
+            tick *= 3
+        assert tick > 1, "the first was not cancelled"
         return said

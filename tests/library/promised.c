@@ -59,6 +59,8 @@ MEMBER(frame, name, 8, 8);
 MEMBER(frame, module, 16, 8);
 MEMBER(frame, file, 24, 8);
 MEMBER(frame, line, 32, 4);
+MEMBER(frame, owner, 36, 4);
+MEMBER(frame, source_name, 40, 8);
 
 MEMBER(collect_options, size, 0, 8);
 MEMBER(collect_options, flags, 8, 8);
@@ -71,6 +73,7 @@ MEMBER(collect_options, symbols, 48, 8);
 MEMBER(load_options, size, 0, 8);
 MEMBER(load_options, pid, 8, 8);
 MEMBER(load_options, symbols, 16, 8);
+MEMBER(load_options, dac, 24, 8);
 
 MEMBER(heap_info, objects, 0, 8);
 MEMBER(heap_info, references, 8, 8);
@@ -90,6 +93,7 @@ MEMBER(query, flags, 8, 8);
 MEMBER(query, type, 16, 8);
 MEMBER(query, address, 24, 8);
 MEMBER(query, limit, 32, 8);
+MEMBER(query, observer, 40, 8);
 
 MEMBER(type, name, 0, 8);
 MEMBER(type, module, 8, 8);
@@ -120,6 +124,82 @@ MEMBER(suspect, steps, 48, 8);
 MEMBER(suspect, other_steps, 56, 8);
 MEMBER(suspect, summary, 64, 8);
 MEMBER(suspect, advice, 72, 8);
+
+MEMBER(profile_options, size, 0, 8);
+MEMBER(profile_options, metric, 8, 8);
+MEMBER(profile_options, pid, 16, 8);
+MEMBER(profile_options, tid, 24, 8);
+MEMBER(profile_options, where, 32, 8);
+MEMBER(profile_options, from_ns, 40, 8);
+MEMBER(profile_options, to_ns, 48, 8);
+MEMBER(profile_options, symbols, 56, 8);
+MEMBER(profile_options, mine, 64, 8);
+MEMBER(profile_options, manifest, 72, 8);
+MEMBER(profile_options, dac, 80, 8);
+
+MEMBER(profile_stack, frames, 0, 8);
+MEMBER(profile_stack, weight, 8, 8);
+MEMBER(profile_stack, count, 16, 8);
+
+MEMBER(profile, metric, 0, 8);
+MEMBER(profile, unit, 8, 4);
+MEMBER(profile, is_approximate, 12, 1);
+MEMBER(profile, total, 16, 8);
+MEMBER(profile, start_utc_ns, 24, 8);
+MEMBER(profile, duration_ns, 32, 8);
+MEMBER(profile, caveat, 40, 8);
+MEMBER(profile, stacks, 48, 8);
+
+MEMBER(findings_options, size, 0, 8);
+MEMBER(findings_options, symbols, 8, 8);
+MEMBER(findings_options, mine, 16, 8);
+MEMBER(findings_options, dac, 24, 8);
+
+MEMBER(finding, kind, 0, 8);
+MEMBER(finding, severity, 8, 4);
+MEMBER(finding, culprit, 16, 8);
+MEMBER(finding, summary, 24, 8);
+MEMBER(finding, evidence, 32, 8);
+MEMBER(finding, next, 40, 8);
+
+MEMBER(core_options, size, 0, 8);
+MEMBER(core_options, flags, 8, 8);
+MEMBER(core_options, timeout_ms, 16, 8);
+
+MEMBER(stacks_options, size, 0, 8);
+MEMBER(stacks_options, flags, 8, 8);
+MEMBER(stacks_options, timeout_ms, 16, 8);
+MEMBER(stacks_options, symbols, 24, 8);
+MEMBER(stacks_options, mine, 32, 8);
+MEMBER(stacks_options, dac, 40, 8);
+
+MEMBER(thread, tid, 0, 8);
+MEMBER(thread, managed_id, 8, 8);
+MEMBER(thread, name, 16, 8);
+MEMBER(thread, state, 24, 8);
+MEMBER(thread, frames, 32, 8);
+MEMBER(thread, waits_for, 40, 8);
+MEMBER(thread, waits_for_tid, 48, 8);
+MEMBER(thread, is_deadlocked, 56, 1);
+MEMBER(thread, has_crashed, 57, 1);
+
+MEMBER(await, count, 0, 8);
+MEMBER(await, frames, 8, 8);
+MEMBER(await, waits_for, 16, 8);
+
+MEMBER(request, endpoint, 0, 8);
+MEMBER(request, path, 8, 8);
+MEMBER(request, age_ns, 16, 8);
+MEMBER(request, tid, 24, 8);
+MEMBER(request, frames, 32, 8);
+MEMBER(request, waits_for, 40, 8);
+
+MEMBER(stacks, threads, 0, 8);
+MEMBER(stacks, awaits, 8, 8);
+MEMBER(stacks, requests, 16, 8);
+MEMBER(stacks, findings, 24, 8);
+MEMBER(stacks, queued_work, 32, 8);
+MEMBER(stacks, why_incomplete, 40, 8);
 
 VALUE(OK, 0);
 VALUE(ERROR_FAILED, 1);
@@ -161,6 +241,22 @@ VALUE(VIA_SNAPSHOT, 3);
 VALUE(COLLECT_FORCE, 1);
 
 VALUE(QUERY_RETAINED, 1);
+
+VALUE(OWNER_UNKNOWN, 0);
+VALUE(OWNER_RUNTIME, 1);
+VALUE(OWNER_PACKAGE, 2);
+VALUE(OWNER_USER, 3);
+
+VALUE(UNIT_COUNT, 0);
+VALUE(UNIT_BYTES, 1);
+VALUE(UNIT_NANOSECONDS, 2);
+
+VALUE(SEVERITY_NOTE, 0);
+VALUE(SEVERITY_WARNING, 1);
+VALUE(SEVERITY_CRITICAL, 2);
+
+VALUE(SNAPSHOT_FORCE, 1);
+VALUE(SNAPSHOT_ASYNC, 2);
 
 /* A declaration that differs from the header's is an error. */
 const char *clrlens_version(void);
@@ -215,3 +311,16 @@ struct clrlens_error *clrlens_heap_paths(struct clrlens_heap *, const struct clr
                                          struct clrlens_path ***);
 struct clrlens_error *clrlens_heap_suspects(struct clrlens_heap *, const struct clrlens_query *,
                                             struct clrlens_suspect ***);
+struct clrlens_error *clrlens_profile_load(const char *, const struct clrlens_profile_options *,
+                                           struct clrlens_observer *, struct clrlens_profile **);
+void clrlens_profile_free(struct clrlens_profile *);
+struct clrlens_error *clrlens_findings_load(const char *const *,
+                                            const struct clrlens_findings_options *,
+                                            struct clrlens_observer *, struct clrlens_finding ***);
+struct clrlens_error *clrlens_core_write(pid_t, const char *, const struct clrlens_core_options *,
+                                         struct clrlens_observer *);
+struct clrlens_error *clrlens_stacks_collect(pid_t, const struct clrlens_stacks_options *,
+                                             struct clrlens_observer *, struct clrlens_stacks **);
+struct clrlens_error *clrlens_stacks_load(const char *, const struct clrlens_stacks_options *,
+                                          struct clrlens_observer *, struct clrlens_stacks **);
+void clrlens_stacks_free(struct clrlens_stacks *);

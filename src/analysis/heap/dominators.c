@@ -47,6 +47,7 @@ struct search_frame {
 
 struct solver {
     const struct heap_graph *graph;
+    const struct observer *observer;
     struct vertex *vertices;
     uint32_t count;
     uint32_t first_unreachable;
@@ -123,6 +124,7 @@ static struct error *search_from(struct solver *solver, uint32_t object)
 {
     for (uint32_t at = 0;; object = search_step(solver, at, vec_last(&solver->frames))) {
         if (object != NO_OBJECT) {
+            TRY(observer_check(solver->observer));
             solver->vertices[solver->count] = (struct vertex){.ancestor = at, .semidominator = at};
             at = solver->count++;
             packed_set(&solver->numbers, object, at);
@@ -297,7 +299,7 @@ static void list_objects(const struct solver *solver, const struct subtree *subt
 
 static struct error *solve(struct dominator_tree *tree, const struct root_set *roots)
 {
-    CLEANUP(solver_deinit) struct solver solver = {.graph = roots->graph};
+    CLEANUP(solver_deinit) struct solver solver = {roots->graph, roots->observer};
     CLEANUP(free_pointer) struct subtree *subtrees = NULL;
     size_t places = (size_t)heap_object_count(roots->graph) + 1, vertex_count;
 
@@ -306,13 +308,17 @@ static struct error *solve(struct dominator_tree *tree, const struct root_set *r
     TRY(search(&solver, roots));
     assert(solver.count == vertex_count);
     TRY(list_later_holders(&solver));
+    TRY(observer_check(roots->observer));
     find_dominators(&solver);
+    TRY(observer_check(roots->observer));
     free(TAKE(solver.holders));
     place_vertices(&solver);
+    TRY(observer_check(roots->observer));
     TRY(shrink_to_subtrees(&solver, &subtrees));
 
     TRY_ALLOC(tree->objects = large_array(places, sizeof(*tree->objects)));
     list_objects(&solver, subtrees, tree->objects);
+    TRY(observer_check(roots->observer));
     packed_deinit(&solver.numbers);
     TRY_ALLOC(tree->ends = large_array(places, sizeof(*tree->ends)));
     for (uint32_t place = 0; place < places; place++)

@@ -261,6 +261,7 @@ static struct error *read_paths(struct builder *builder)
     }
     for (size_t i = 0; i < builder->count; i++) {
         uint32_t object = builder->objects[i];
+        TRY(observer_check(tree->paths->roots->observer));
         if (tree->object_steps[object] != NO_STEP)
             TRY(place_object(builder, object));
     }

@@ -45,6 +45,7 @@ static struct error *reach_from(struct root_search *search, uint32_t object)
     search->marks[object] |= IS_REACHED;
     TRY(vec_push(&search->pending, object));
     while (search->pending.count > 0) {
+        TRY(observer_check(search->roots->observer));
         uint32_t holder = search->pending.items[--search->pending.count];
         struct heap_references held = heap_object_references(search->roots->graph, holder);
         for (size_t i = 0; i < held.count; i++) {
@@ -154,11 +155,12 @@ static struct error *add_unreachable(struct root_search *search)
     return adopt_unless(search, IS_REACHED); /* cycles have no top */
 }
 
-struct error *root_set_init(struct root_set *roots, const struct heap_graph *graph)
+struct error *root_set_init(struct root_set *roots, const struct heap_graph *graph,
+                            const struct observer *observer)
 {
     CLEANUP(search_deinit) struct root_search search = {.roots = roots};
 
-    *roots = (struct root_set){.graph = graph};
+    *roots = (struct root_set){graph, observer};
     TRY_ALLOC(search.marks = large_array((size_t)heap_object_count(graph) + 1, 1));
     TRY(add_real_roots(&search));
     TRY(add_frozen(&search));

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/observer.h"
 #include "model/heap_graph.h"
 
 #define UNREACHABLE_LABEL "(unreachable)"
@@ -20,7 +21,8 @@ struct root_group {
 
 /* Zero-initialised, it may be deinitialised. */
 struct root_set {
-    const struct heap_graph *graph; /* borrowed */
+    const struct heap_graph *graph;  /* borrowed */
+    const struct observer *observer; /* borrowed, or NULL; it cancels any walk that starts here */
     VEC(struct root_group) groups;
     VEC(uint32_t) objects;
     uint32_t unreachable_count; /* of all objects that no real root leads to */
@@ -29,7 +31,8 @@ struct root_set {
     struct arena labels;
 };
 
-MUST_USE struct error *root_set_init(struct root_set *roots, const struct heap_graph *graph);
+MUST_USE struct error *root_set_init(struct root_set *roots, const struct heap_graph *graph,
+                                     const struct observer *observer);
 void root_set_deinit(struct root_set *roots);
 
 /* Whether a path from one group is as telling as a path from the other. */

@@ -39,6 +39,7 @@ static inline struct error *expand(struct search *search, uint32_t holder, uint3
     struct heap_references held = heap_object_references(graph, holder);
     bool is_put_off = false;
 
+    TRY(observer_check(search->paths->roots->observer));
     for (size_t i = 0; i < held.count; i++) {
         if (search->paths->holders[held.objects[i]] != NO_OBJECT)
             continue;

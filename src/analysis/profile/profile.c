@@ -30,16 +30,3 @@ struct error *profile_frames(const struct profile *profile, const struct stack_s
 {
     return metric_frames(profile->sampler->metric, profile->sampler->trace, sum->key.stack, stack);
 }
-
-struct error *profile_tree(const struct profile *profile, struct call_tree *tree)
-{
-    TRY(call_tree_init(tree, profile->sampler->trace->frames, profile->sampler->metric->unit));
-    vec_for_each (sum, &profile->sums.all) {
-        struct frame_stack stack;
-        uint32_t node;
-        TRY(profile_frames(profile, sum, &stack));
-        TRY(call_tree_place(tree, stack, sum->key.label, &node));
-        call_tree_weigh(tree, node, sum->tally.weight, tally_count(&sum->tally));
-    }
-    return NULL;
-}

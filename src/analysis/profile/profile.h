@@ -35,9 +35,6 @@ MUST_USE struct error *profile_init(struct profile *profile, const struct metric
                                     struct trace *trace);
 void profile_deinit(struct profile *profile);
 
-/* These two are for when all is read. The stack is valid until the next call. */
+/* For when all is read. The stack is valid until the next call. */
 MUST_USE struct error *profile_frames(const struct profile *profile, const struct stack_sum *sum,
                                       struct frame_stack *stack);
-
-/* Initialises the tree. Labels are its leaves, and its root has no weight. */
-MUST_USE struct error *profile_tree(const struct profile *profile, struct call_tree *tree);

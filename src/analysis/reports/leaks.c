@@ -304,7 +304,7 @@ static struct error *conclude(struct report *report)
                             &leaks->graph));
     keep_one_sampling(leaks);
     TRY(find_survivors(leaks));
-    TRY(root_set_init(&leaks->roots, &leaks->graph));
+    TRY(root_set_init(&leaks->roots, &leaks->graph, NULL));
     TRY(shortest_paths_init(&leaks->shortest, &leaks->roots));
     TRY(field_paths_init(&leaks->paths, &leaks->shortest, leaks->objects.items,
                          leaks->objects.count));

@@ -3,7 +3,7 @@
 #include "cli/heap_answers.h"
 #include "cli/heap_operand.h"
 #include "cli/options/options.h"
-#include "jobs/live_snapshot.h"
+#include "jobs/core_capture.h"
 
 struct settings {
     struct heap_settings heap;
@@ -66,10 +66,7 @@ static struct error *run(struct invocation *invocation)
     TRY(heap_operand_connect(&live, &settings->heap, invocation));
     if (!settings->output)
         TRY(open_default(&file, live_target(live)->process.pid));
-    TRY(heap_await_moment(capture, live));
-    TRY(heap_conclude(live, live_snapshot_core(capture, live_target(live), &file, &pause)));
-    TRY(outfile_publish(&file));
-    notify(invocation->observer, NOTICE_PROGRESS, "%s", "");
+    TRY(core_capture(capture, live, &file, &pause));
     notify_error(invocation->observer, summarise(&file, pause, is_on_stdout));
     return NULL;
 }

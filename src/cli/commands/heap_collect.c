@@ -74,7 +74,7 @@ static struct error *conclude_with_suspects(const struct heap_graph *graph, cons
     TRY(table_remark(printer.table, "%s", ""));
     if (heap_object_count(graph) > QUICKLY_ANALYSED_OBJECTS)
         return conclude_without_suspects(graph, path, printer.table);
-    TRY(root_set_init(&roots, graph));
+    TRY(root_set_init(&roots, graph, NULL));
     return print_suspects(&roots, (struct suspects_view){path, SUSPECTS_SHOWN}, observer,
                           printer.table);
 }

@@ -49,20 +49,19 @@ static struct error *read_process(struct invocation *invocation, struct process_
     CLEANUP(live_cleanup) struct live *live = NULL;
 
     TRY(heap_operand_connect(&live, &settings->heap, invocation));
-    TRY(heap_await_moment(capture, live));
+    TRY(stacks_take(capture, live, settings->route, extent_of(settings), state));
     buffer_printf(input, "-p %d", live_target(live)->process.pid);
-    return heap_conclude(live, stacks_capture(capture, live_target(live), settings->route,
-                                              extent_of(settings), state));
+    return NULL;
 }
 
 static struct error *read_core(struct invocation *invocation, const char *path,
                                struct process_state *state)
 {
     const struct settings *settings = invocation->settings;
-    CLEANUP(snapshot_input_deinit) struct snapshot_input input = {0};
 
-    TRY(heap_operand_open_core(&input, path, &settings->heap, invocation));
-    return stacks_read(&input, extent_of(settings), state);
+    console_set_verbose(settings->heap.is_verbose);
+    return stacks_load(path, &settings->heap.capture.symbols, extent_of(settings),
+                       invocation->observer, state);
 }
 
 static struct error *print_for_people(const struct settings *settings,
@@ -122,9 +121,6 @@ static struct error *run(struct invocation *invocation)
     TRY(choose_core_or_process(invocation, &settings->heap, &path));
     buffer_puts(&input, path ? file_to_paste(path) : "");
     TRY(path ? read_core(invocation, path, &state) : read_process(invocation, &state, &input));
-    if (state.why_incomplete)
-        notify(invocation->observer, NOTICE_WARNING, "something may be missing: %s.",
-               state.why_incomplete);
     return print(settings, &state, buffer_string(&input));
 }
 

@@ -78,16 +78,7 @@ static bool print_event(const struct clrlens_event *event)
     number_member("lost", event->lost);
     fputs(",\"fields\":", stdout);
     print_value(fields);
-    fputs(",\"frames\":[", stdout);
-    for (size_t i = 0; frames && frames[i]; i++) {
-        printf("%s{\"kind\":%d", i > 0 ? "," : "", frames[i]->kind);
-        text_member("name", frames[i]->name);
-        text_member("module", frames[i]->module);
-        text_member("file", frames[i]->file);
-        number_member("line", frames[i]->line);
-        putchar('}');
-    }
-    putchar(']');
+    frames_member(frames);
     end_line();
     return true;
 }

@@ -18,16 +18,6 @@ static void print_info(const struct clrlens_heap_info *info)
     end_line();
 }
 
-static void steps_member(const char *name, const char *const *steps)
-{
-    printf(",\"%s\":[", name);
-    for (size_t i = 0; steps[i]; i++) {
-        fputs(i > 0 ? "," : "", stdout);
-        print_text(steps[i], strlen(steps[i]));
-    }
-    putchar(']');
-}
-
 static void print_type(const struct clrlens_type *type)
 {
     text_member("type", type->name);
@@ -78,6 +68,30 @@ static void print_suspect(const struct clrlens_suspect *suspect)
     }                                                                                              \
     clrlens_list_free(list)
 
+/* Cancels a question later and later, until it comes to its end. */
+static void interrupt_questions(struct clrlens_heap *heap)
+{
+    for (int tick = 1, is_cancelled = true; is_cancelled; tick *= 2) {
+        struct clrlens_query query = {.size = sizeof(query)};
+        struct clrlens_object **dominators;
+
+        if (has_failed(clrlens_observer_new(NULL, NULL, &query.observer)))
+            return;
+        cancel_at_tick(query.observer, tick);
+        struct clrlens_error *error = clrlens_heap_dominators(heap, &query, &dominators);
+        cancel_at_tick(NULL, 0);
+        is_cancelled = clrlens_error_code(error) == CLRLENS_ERROR_CANCELLED;
+        assert(is_cancelled ? !dominators : !error);
+        if (is_cancelled) {
+            begin_line("cancelled");
+            end_line();
+        }
+        clrlens_error_free(error);
+        clrlens_list_free(dominators);
+        clrlens_observer_free(query.observer);
+    }
+}
+
 /* Frees the heap before it prints the answers, which must not depend on it. */
 static void answer(struct clrlens_heap *heap, const char *questions)
 {
@@ -124,6 +138,7 @@ void probe_heap(const char *source, struct clrlens_observer *observer)
         .size = sizeof(file),
         .pid = (uint64_t)number("pid"),
         .symbols = argument("symbols"),
+        .dac = argument("dac"),
     };
     struct clrlens_heap *heap;
 
@@ -135,5 +150,7 @@ void probe_heap(const char *source, struct clrlens_observer *observer)
     print_info(clrlens_heap_get_info(heap));
     if (argument("save"))
         has_failed(clrlens_heap_save(heap, argument("save"), observer));
+    if (number("interrupt_questions"))
+        interrupt_questions(heap);
     answer(heap, argument("ask") ?: "");
 }

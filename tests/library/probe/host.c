@@ -31,6 +31,8 @@ static struct clrlens_observer *observer;
 static pthread_mutex_t stopping = PTHREAD_MUTEX_INITIALIZER;
 static struct clrlens_trace *stoppable;
 static _Thread_local bool is_worker;
+static _Thread_local struct clrlens_observer *volatile cancelled_by_timer;
+static _Thread_local volatile sig_atomic_t ticks_left;
 
 const char *argument(const char *name)
 {
@@ -115,9 +117,36 @@ static void on_notice(const struct clrlens_notice *notice, void *context)
         clrlens_observer_cancel(observer);
 }
 
+void cancel_at_tick(struct clrlens_observer *doomed, int tick)
+{
+    ticks_left = tick;
+    cancelled_by_timer = doomed;
+}
+
 static void on_timer(int signal_number)
 {
     (void)signal_number;
+    if (cancelled_by_timer && --ticks_left == 0)
+        clrlens_observer_cancel(cancelled_by_timer);
+}
+
+static void call(const char *name, const char *source)
+{
+    static const struct {
+        const char *name;
+        void (*probe)(const char *source, struct clrlens_observer *observer);
+    } calls[] = {
+        {"events", probe_events},     {"heap", probe_heap},     {"profile", probe_profile},
+        {"findings", probe_findings}, {"stacks", probe_stacks}, {"core", probe_core},
+    };
+
+    if (number("cancel_tick"))
+        cancel_at_tick(observer, (int)number("cancel_tick"));
+    for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++) {
+        if (strcmp(name, calls[i].name) == 0)
+            calls[i].probe(source, observer);
+    }
+    cancel_at_tick(NULL, 0);
 }
 
 static void *work(void *unused)
@@ -128,7 +157,7 @@ static void *work(void *unused)
     sigemptyset(&mask);
     sigaddset(&mask, SIGALRM);
     pthread_sigmask(SIG_UNBLOCK, &mask, NULL);
-    (strcmp(arguments[1], "heap") == 0 ? probe_heap : probe_events)(arguments[2], observer);
+    call(arguments[1], arguments[2]);
     assert_undisturbed();
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     assert(!sigismember(&mask, SIGPIPE) && !sigismember(&mask, SIGALRM));

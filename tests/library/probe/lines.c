@@ -42,6 +42,32 @@ void number_member(const char *name, uint64_t value)
     printf(",\"%s\":%" PRIu64, name, value);
 }
 
+void steps_member(const char *name, const char *const *steps)
+{
+    printf(",\"%s\":[", name);
+    for (size_t i = 0; steps[i]; i++) {
+        fputs(i > 0 ? "," : "", stdout);
+        print_text(steps[i], strlen(steps[i]));
+    }
+    putchar(']');
+}
+
+void frames_member(const struct clrlens_frame *const *frames)
+{
+    fputs(",\"frames\":[", stdout);
+    for (size_t i = 0; frames && frames[i]; i++) {
+        printf("%s{\"kind\":%d", i > 0 ? "," : "", frames[i]->kind);
+        text_member("name", frames[i]->name);
+        text_member("module", frames[i]->module);
+        text_member("file", frames[i]->file);
+        number_member("line", frames[i]->line);
+        number_member("owner", frames[i]->owner);
+        text_member("source_name", frames[i]->source_name);
+        putchar('}');
+    }
+    putchar(']');
+}
+
 bool has_failed(struct clrlens_error *error)
 {
     if (!error)

@@ -19,7 +19,7 @@ struct subject {
 static void analyse(struct subject *subject)
 {
     sketch_finish(&subject->graph);
-    assert_ok(root_set_init(&subject->roots, &subject->graph));
+    assert_ok(root_set_init(&subject->roots, &subject->graph, NULL));
     assert_ok(dominator_tree_init(&subject->tree, &subject->roots));
 }
 

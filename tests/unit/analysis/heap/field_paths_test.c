@@ -18,7 +18,7 @@ static void assert_path(struct heap_graph *graph, uint32_t object, const char *e
 
     sketch_root(graph, 0, ROOT_STATIC, "App.all");
     sketch_finish(graph);
-    assert_ok(root_set_init(&roots, graph));
+    assert_ok(root_set_init(&roots, graph, NULL));
     assert_ok(shortest_paths_init(&shortest, &roots));
     assert_ok(field_paths_init(&paths, &shortest, &object, 1));
     assert_ok(field_path_describe(&paths, object, &arena, &path));

@@ -19,7 +19,7 @@ static void analyse(struct subject *subject, const char *pattern)
 
     sketch_finish(&subject->graph);
     assert_ok(heap_match_objects(&subject->graph, pattern, &is_wanted));
-    assert_ok(root_set_init(&subject->roots, &subject->graph));
+    assert_ok(root_set_init(&subject->roots, &subject->graph, NULL));
     assert_ok(shortest_paths_init(&subject->paths, &subject->roots));
     assert_ok(path_tree_init(&subject->tree, &subject->paths, is_wanted));
 }

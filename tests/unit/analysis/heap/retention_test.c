@@ -33,7 +33,7 @@ static const char *fold(struct folding *folding, size_t max_paths)
 
     sketch_root(&folding->graph, 0, ROOT_STATIC, "all");
     sketch_finish(&folding->graph);
-    assert_ok(root_set_init(&folding->roots, &folding->graph));
+    assert_ok(root_set_init(&folding->roots, &folding->graph, NULL));
     assert_ok(dominator_tree_init(&dominators, &folding->roots));
     assert_ok(
         retention_tree(&dominators, &folding->roots, max_paths, &folding->frames, &folding->tree));

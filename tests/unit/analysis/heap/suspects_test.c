@@ -34,7 +34,7 @@ static void subject_deinit(struct subject *subject)
 static const struct suspect *analyse(struct subject *subject, size_t expected_count)
 {
     sketch_finish(&subject->graph);
-    assert_ok(root_set_init(&subject->roots, &subject->graph));
+    assert_ok(root_set_init(&subject->roots, &subject->graph, NULL));
     assert_ok(suspects_init(&subject->suspects, &subject->roots, PATH_SHORT));
     assert_int_equal(subject->suspects.found.count, expected_count);
     if (expected_count > 0)
@@ -457,7 +457,7 @@ TEST(random_graphs_are_accounted_for)
         sketch_root(&subject.graph, 0, ROOT_STATIC, "App.first");
         sketch_root(&subject.graph, 100, ROOT_STACK, "");
         sketch_finish(&subject.graph);
-        assert_ok(root_set_init(&subject.roots, &subject.graph));
+        assert_ok(root_set_init(&subject.roots, &subject.graph, NULL));
         assert_ok(suspects_init(&subject.suspects, &subject.roots, round % 2));
         vec_for_each (suspect, &subject.suspects.found)
             bytes += suspect->retained_bytes;
