@@ -24,7 +24,7 @@ enum {
 struct clrlens_core_options {
     size_t size;
     uint64_t flags;
-    uint64_t timeout_ms; /* for a process that neither answers nor works; 30 s by default */
+    uint64_t timeout_ms; /* the longest wait for the process to answer or pause; 30 s by default */
 };
 
 /*

@@ -3,6 +3,7 @@
 #include "api/arguments.h"
 #include "api/errors.h"
 #include "api/relay.h"
+#include "api/snapshot.h"
 #include "jobs/core_capture.h"
 
 static struct error *write_core(pid_t pid, const char *path,
@@ -23,7 +24,7 @@ static struct error *write_core(pid_t pid, const char *path,
     settings->walk.is_forced = options.flags & CLRLENS_SNAPSHOT_FORCE;
     TRY(observer_check(&relay.observer));
     TRY(outfile_init(&file, path));
-    TRY(heap_connect(&live, settings, &caller));
+    TRY(snapshot_connect(&live, settings, &caller));
     return core_capture(settings, live, &file, &pause);
 }
 

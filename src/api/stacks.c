@@ -7,6 +7,7 @@
 #include "api/findings.h"
 #include "api/frames.h"
 #include "api/relay.h"
+#include "api/snapshot.h"
 #include "jobs/stacks.h"
 
 /* The result lies in the arena of its own list of threads. */
@@ -161,7 +162,7 @@ static struct error *collect(pid_t pid, const struct clrlens_stacks_options *giv
     TRY(take_settings(&settings, &options, given));
     TRY(take_other_process(&settings->live.target, pid, options.timeout_ms));
     TRY(observer_check(&relay.observer));
-    TRY(heap_connect(&live, settings, &caller));
+    TRY(snapshot_connect(&live, settings, &caller));
     TRY(stacks_take(settings, live, STACKS_BY_SNAPSHOT, extent_of(&options), &state));
     TRY(observer_check(&relay.observer));
     buffer_printf(&input, "-p %d", (int)pid);

@@ -61,8 +61,8 @@ def test_a_profile_has_the_stacks_of_an_export(probe, exported, trace, dump, met
 def test_the_live_objects_are_those_of_an_export(probe, clrlens, exported, default_runtime,
                                                  tmp_path):
     path = tmp_path / "alloc.nettrace"
-    clrlens.run("alloc", "-o", path,
-                "--", *workload_tool(default_runtime).argv("planted", "count=100000"))
+    with Workload(default_runtime, "allocators") as target:
+        sample(clrlens, "alloc", target, path, "allocate count=10")
     assert folded(probe("profile", path, metric="live")) == exported(path, "--metric", "live")
 
 

@@ -87,8 +87,7 @@ def test_a_heap_comes_from_a_fork_or_a_core(probe, target, core, dac):
 @pytest.mark.runtimes(since=8)
 def test_the_requests_in_flight_are_listed(probe, start_shop, enter):
     shop = start_shop()
-    host, port = shop.url.removeprefix("http://").split(":")
-    enter(socket.create_connection((host, int(port)))).sendall(
+    enter(socket.create_connection(("127.0.0.1", shop.port))).sendall(
         b"GET /wait HTTP/1.1\r\nHost: shop\r\n\r\n")
 
     def requests():
@@ -125,17 +124,15 @@ def test_a_signal_handler_cancels_at_any_moment(probe, target):
     assert "left" in deadlocked(said)
 
 
-def test_another_thread_cancels_the_wait_for_a_stopped_process(probe, target, enter):
-    process = psutil.Process(target.pid)
-    process.suspend()
-    try:
-        job = enter(probe.start("stacks", target.pid))
-        wait_until(lambda: psutil.Process(job.pid).children(), "the call to begin")
-        said = Said(job.stop(signal.SIGUSR2))
-    finally:
-        process.resume()
-    assert said.error["code"] == CANCELLED
-    assert "left" in deadlocked(probe("stacks", target.pid))
+@pytest.mark.wide
+def test_the_wait_for_a_runtime_that_cannot_be_suspended_ends(probe, default_runtime, enter):
+    target = enter(Target(Tool([default_runtime.dotnet, hangs_dll(True)])))
+    target.ask("freeze")
+    wait_until(lambda: probe.attempt("stacks", target.pid, timeout_ms=500)["error"],
+               "the runtime to freeze, and the timeout to pass")
+    job = enter(probe.start("stacks", target.pid))
+    wait_until(lambda: psutil.Process(job.pid).children(), "the call to begin", 10)
+    assert Said(job.stop(signal.SIGUSR2)).error["code"] == CANCELLED
 
 
 def test_the_example_names_the_deadlock(triage, target):

@@ -48,6 +48,7 @@ void probe_stacks(const char *source, struct clrlens_observer *observer)
     struct clrlens_stacks_options options = {
         .size = sizeof(options),
         .flags = (uint64_t)number("flags"),
+        .timeout_ms = (uint64_t)number("timeout_ms"),
         .dac = argument("dac"),
     };
     pid_t pid = pid_of(source);
