@@ -6,6 +6,7 @@ import pytest
 
 from harness import ROOT, Workload, workload_tool
 from harness.profiles import read_folded
+from harness.sampling import sample
 
 from .embedding import CANCELLED, FAILED, INVALID, USER, as_finding
 
@@ -62,7 +63,7 @@ def test_the_live_objects_are_those_of_an_export(probe, clrlens, exported, defau
                                                  tmp_path):
     path = tmp_path / "alloc.nettrace"
     with Workload(default_runtime, "allocators") as target:
-        sample(clrlens, "alloc", target, path, "allocate count=10")
+        sample(clrlens, "alloc", target, path, "run rounds=300 random=0")
     assert folded(probe("profile", path, metric="live")) == exported(path, "--metric", "live")
 
 
