@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor_message.h"
+#include "base/poll_linux.h"
 #include "base/thread.h"
 
 #define CHECK_INTERVAL (100 * MILLISECOND)
@@ -208,14 +209,13 @@ static void *reap(void *pid)
 void cleanup_deinit(struct cleanup *cleanup)
 {
     void *pid = (void *)(intptr_t)TAKE_AND_RESET(cleanup->pid, 0);
-    struct pollfd end = {cleanup->lifeline, POLLRDHUP};
     pthread_t reaper;
 
     if (!pid)
         return;
     shutdown(cleanup->lifeline, SHUT_WR);
     /* If clrlens is the first process of a container, the helper does not outlive it. */
-    if (TEMP_FAILURE_RETRY(poll(&end, 1, PARTING_TIMEOUT_MS)) > 0)
+    if (poll_within(cleanup->lifeline, POLLRDHUP, PARTING_TIMEOUT_MS))
         reap(pid);
     else if (thread_start(&reaper, reap, pid) == 0)
         pthread_detach(reaper);
@@ -255,14 +255,14 @@ struct error *cleanup_set(struct cleanup *cleanup, struct cleanup_task *task,
 
 struct error *cleanup_find_fd(const struct cleanup_task *task, size_t index, int *fd)
 {
-    struct pollfd answer = {task->cleanup->lifeline, POLLIN};
+    int lifeline = task->cleanup->lifeline;
     int errnum = tell(task, FIND_FDS, &(struct cleanup_order){0});
     struct message known = {0};
 
     /* An answer to an earlier question may have come too late. */
     while (!errnum && known.id != task->id) {
-        if (TEMP_FAILURE_RETRY(poll(&answer, 1, ANSWER_TIMEOUT_MS)) <= 0 ||
-            read(answer.fd, &known, sizeof(known)) <= 0)
+        if (!poll_within(lifeline, POLLIN, ANSWER_TIMEOUT_MS) ||
+            read(lifeline, &known, sizeof(known)) <= 0)
             errnum = ETIMEDOUT;
     }
     *fd = known.order.fds[index];

@@ -62,8 +62,8 @@ def test_a_profile_has_the_stacks_of_an_export(probe, exported, trace, dump, met
 def test_the_live_objects_are_those_of_an_export(probe, clrlens, exported, default_runtime,
                                                  tmp_path):
     path = tmp_path / "alloc.nettrace"
-    with Workload(default_runtime, "allocators") as target:
-        sample(clrlens, "alloc", target, path, "run rounds=300 random=0")
+    with Workload(default_runtime, "leaky") as target:
+        sample(clrlens, "alloc", target, path, "leak count=20000", "collect")
     assert folded(probe("profile", path, metric="live")) == exported(path, "--metric", "live")
 
 

@@ -128,11 +128,20 @@ def test_a_signal_handler_cancels_at_any_moment(probe, target):
 def test_the_wait_for_a_runtime_that_cannot_be_suspended_ends(probe, default_runtime, enter):
     target = enter(Target(Tool([default_runtime.dotnet, hangs_dll(True)])))
     target.ask("freeze")
-    wait_until(lambda: probe.attempt("stacks", target.pid, timeout_ms=500)["error"],
-               "the runtime to freeze, and the timeout to pass")
+
+    # The helper stays until the runtime answers, and the probe waits for its children.
+    def has_timed_out():
+        job = enter(probe.start("stacks", target.pid, timeout_ms=500, unobserved=1))
+        job.wait_for_output('"is"')
+        return '"is":"error"' in job.stdout
+
+    wait_until(has_timed_out, "the runtime to freeze")
     job = enter(probe.start("stacks", target.pid))
-    wait_until(lambda: psutil.Process(job.pid).children(), "the call to begin", 10)
-    assert Said(job.stop(signal.SIGUSR2)).error["code"] == CANCELLED
+    wait_until(lambda: psutil.Process(job.pid).children(), "the call to begin")
+    job.process.send_signal(signal.SIGUSR2)
+    job.wait_for_output('"is":"error"')
+    psutil.Process(target.pid).kill()
+    assert Said(job.wait()).error["code"] == CANCELLED
 
 
 def test_the_example_names_the_deadlock(triage, target):

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/match.h"
+#include "base/poll_linux.h"
 #include "capture/launch/supervisor.h"
 
 enum {
@@ -92,7 +93,7 @@ void launch_deinit(struct launch *launch)
 
     /* The supervisor hangs up once it has cleaned up, or has seen that it must stay. */
     shutdown(launch->lifeline, SHUT_WR);
-    TEMP_FAILURE_RETRY(poll(&(struct pollfd){launch->lifeline, POLLRDHUP}, 1, PARTING_TIMEOUT_MS));
+    poll_within(launch->lifeline, POLLRDHUP, PARTING_TIMEOUT_MS);
     close_fd(&launch->lifeline);
     waitpid(TAKE_AND_RESET(launch->supervisor, 0), NULL, WNOHANG);
 }

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor_message.h"
+#include "base/poll_linux.h"
 #include "capture/precautions.h"
 #include "capture/snapshot/fork_check.h"
 #include "capture/snapshot/layout.h"
@@ -120,7 +121,7 @@ static void destroy(struct memory *memory)
     /* Until the agent hangs up, the copy may hold memory, and another agent would be turned away.
      */
     if (awaits_agent)
-        poll(&(struct pollfd){forked->channel, POLLRDHUP}, 1, LONGEST_LEAVING_MS);
+        poll_within(forked->channel, POLLRDHUP, LONGEST_LEAVING_MS);
     close_fd(&forked->channel);
     free(forked);
 }

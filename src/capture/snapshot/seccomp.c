@@ -106,8 +106,7 @@ static char run_trial(pid_t thread_to_copy)
     if (child == 0)
         try_calls(thread_to_copy, stages[1]);
     close(stages[1]);
-    while (poll(&(struct pollfd){stages[0], POLLIN}, 1, TRIAL_TIMEOUT_MS) > 0 &&
-           read(stages[0], &stage, 1) == 1)
+    while (poll_within(stages[0], POLLIN, TRIAL_TIMEOUT_MS) && read(stages[0], &stage, 1) == 1)
         continue;
     close(stages[0]);
     if (child > 0 && waitpid(child, NULL, WNOHANG) == 0 && kill(child, SIGKILL) == 0)
