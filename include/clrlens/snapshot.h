@@ -84,7 +84,7 @@ struct clrlens_stacks {
     const char *why_incomplete;                    /* NULL if nothing is missing */
 };
 
-/* Of another process. */
+/* Of another process, which a finding's next command calls TARGET. */
 CLRLENS_MUST_USE struct clrlens_error *
 clrlens_stacks_collect(pid_t pid, const struct clrlens_stacks_options *options,
                        struct clrlens_observer *observer, struct clrlens_stacks **stacks);

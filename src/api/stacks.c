@@ -156,7 +156,6 @@ static struct error *collect(pid_t pid, const struct clrlens_stacks_options *giv
     CLEANUP(free_pointer) struct heap_capture_settings *settings = NULL;
     CLEANUP(live_cleanup) struct live *live = NULL;
     CLEANUP(process_state_deinit) struct process_state state = {0};
-    CLEANUP(buffer_deinit) struct buffer input = {0};
     struct clrlens_stacks_options options;
 
     TRY(take_settings(&settings, &options, given));
@@ -165,8 +164,7 @@ static struct error *collect(pid_t pid, const struct clrlens_stacks_options *giv
     TRY(snapshot_connect(&live, settings, &caller));
     TRY(stacks_take(settings, live, STACKS_BY_SNAPSHOT, extent_of(&options), &state));
     TRY(observer_check(&relay.observer));
-    buffer_printf(&input, "-p %d", (int)pid);
-    return buffer_check(&input) ?: show(&state, buffer_string(&input), stacks);
+    return show(&state, "TARGET", stacks);
 }
 
 struct clrlens_error *clrlens_stacks_collect(pid_t pid,

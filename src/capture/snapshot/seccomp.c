@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/poll_linux.h"
 #include "capture/process/lines.h"
 
 enum {
