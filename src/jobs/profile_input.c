@@ -79,7 +79,7 @@ static struct error *read_samples(struct trace_input *input, const struct metric
             return build_tree(input, profile, detail, &summed->tree);
         }
     }
-    if (metric)
+    if (candidates.count == 1)
         return explain_no_samples(candidates.profiles[0].sampler);
     return error_hint(
         error_new("found no samples of any metric"),
