@@ -119,7 +119,7 @@ int main(int argc, char **argv)
     struct clrlens_error *error = clrlens_observer_new(on_notice, NULL, &created);
     if (!error) {
         observer = created;
-        signal(SIGINT, on_interrupt);
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
         error = *end ? look_at_file(argv[1], argv[2]) : look_at_process(pid, argv[2]);
         observer = NULL;
     }

@@ -147,6 +147,7 @@ static void call(const char *name, const char *source)
             calls[i].probe(source, observer);
     }
     cancel_at_tick(NULL, 0);
+    fflush(stdout);
 }
 
 static void *work(void *unused)

@@ -78,7 +78,6 @@ bool has_failed(struct clrlens_error *error)
     text_member("message", clrlens_error_message(error));
     text_member("hint", clrlens_error_hint(error));
     end_line();
-    fflush(stdout);
     clrlens_error_free(error);
     return true;
 }
