@@ -52,6 +52,8 @@ def main() -> None:
     ours, theirs = costs["clrlens record"], costs["dotnet-trace collect"]
     report.at_most("CPU beside dotnet-trace's", ours.cpu / theirs.cpu, 0.2)
     report.at_most("Memory beside dotnet-trace's", ours.peak / theirs.peak, 0.2)
+    for name in "clrlens record --event", "clrlens record --ring":
+        report.at_most(f"{name}: CPU beside dotnet-trace's", costs[name].cpu / theirs.cpu, 0.3)
     report.finish()
 
 

@@ -68,10 +68,19 @@ static bool has_other_feeds(const struct recorder_settings *settings)
 static bool is_copy(const struct recorder *recorder)
 {
     const struct recorder_settings *settings = recorder->settings;
+    uint64_t ring = settings->ring_size;
 
-    return !settings->ring_size && settings->live.target.pids.count <= 1 &&
-           !settings->live.follows && !has_other_feeds(settings) &&
-           !plan_needs_sifting(&recorder->plan);
+    /* To end with the awaited event, a ring needs the order of time, which blocks do not have. */
+    if (ring && (ring < SMALLEST_COPIED_RING || recorder->stop_condition))
+        return false;
+    return settings->live.target.pids.count <= 1 && !settings->live.follows &&
+           !has_other_feeds(settings) && !recorder->plan.follows_calls;
+}
+
+static bool is_sifted(const struct recorder *recorder)
+{
+    return !is_copy(recorder) || recorder->settings->ring_size ||
+           plan_needs_sifting(&recorder->plan);
 }
 
 static struct error *make_plan(struct recorder *recorder)
@@ -137,6 +146,7 @@ static struct error *prepare(struct recorder *recorder)
     bool writes_stdout = settings->output && is_standard_stream(settings->output);
 
     TRY(make_plan(recorder));
+    TRY(stop_condition_create(&settings->stop, &recorder->catalog, &recorder->stop_condition));
     TRY(live_create(
         &(struct live_options){&settings->live, recorder->caller,
                                .takes_several = !keeps_stacks(settings),
@@ -146,7 +156,6 @@ static struct error *prepare(struct recorder *recorder)
     recorder->mixer = &live_context(recorder->live)->mixer;
     if (writes_stdout && isatty(STDOUT_FILENO))
         return error_usage("a trace is binary, and standard output is a terminal");
-    TRY(stop_condition_create(&settings->stop, &recorder->catalog, &recorder->stop_condition));
     TRY(add_backends(recorder));
     if (recorder->stop_condition && plan_has_only_known_events(&recorder->plan))
         TRY(filter_review(recorder->stop_condition, NULL));
@@ -162,6 +171,7 @@ static struct error *open_recording(struct recorder *recorder, const char *path)
         .info = &recorder->mixer->info,
         .ring_size = recorder->settings->ring_size,
         .is_copy = is_copy(recorder),
+        .sifts_by = is_sifted(recorder) ? &recorder->plan : NULL,
     };
 
     recording_deinit(&recorder->recording);
@@ -268,6 +278,7 @@ static struct error *start(struct recorder *recorder)
 
 static struct error *take_event(struct recorder *recorder, const struct event *event)
 {
+    struct recording *recording = &recorder->recording;
     const struct type_verdict *entry;
 
     TRY(type_filter_note(&recorder->type_filter, event, &entry));
@@ -280,14 +291,17 @@ static struct error *take_event(struct recorder *recorder, const struct event *e
         if (recorder->has_met_condition)
             live_stop(recorder->live);
     }
-    if (!entry->is_kept && !recorder->recording.options.is_copy)
+    if (!entry->is_kept && !recording->options.is_copy)
         return NULL;
+    if (!entry->is_kept && recording->options.sifts_by) {
+        recording_skip(recording);
+        return ignore_type(&recording->ignored, event->type);
+    }
     TRY(annotator_note(recorder->annotator, event));
-    if (recorder->recording.options.is_copy &&
-        !annotator_has_use_for(recorder->annotator, event->type) &&
-        !type_may_hold_secrets(event->type))
-        TRY(ignore_type(&recorder->recording.ignored, event->type));
-    return recording_add(&recorder->recording, event);
+    if (recording->options.is_copy && !annotator_has_use_for(recorder->annotator, event->type) &&
+        !type_may_hold_secrets(event->type) && !(recording->options.ring_size && entry->names_code))
+        TRY(ignore_type(&recording->ignored, event->type));
+    return recording_add(recording, event);
 }
 
 static void show_status(const struct recorder *recorder, int64_t now)

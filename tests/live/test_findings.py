@@ -244,7 +244,7 @@ def test_a_slow_start(clrlens, runtime, orders_build, trace, headline, slow):
         ("blocked", orders_place("WarmUp.cs", "Thread.Sleep"))] and waits[0]["time_ms"] >= 1500
 
 
-@pytest.mark.parametrize("flags", [(), ("--ring", "50MB")], ids=["copied", "rewritten"])
+@pytest.mark.parametrize("flags", [(), ("--ring", "15MB")], ids=["copied", "rewritten"])
 def test_a_trace_remembers_what_was_enabled(clrlens, default_runtime, oracle, recording, trace,
                                             flags):
     with Workload(default_runtime, "idle") as target:

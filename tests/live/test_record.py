@@ -11,9 +11,11 @@ from harness.agent import wait_for_detach
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 TICKS = ("--providers", "Workloads-Ticks")
-# The runtime's blocks are copied as they are, unless events must be sifted.
-ROUTES = pytest.mark.parametrize("route", [(), ("--event", "ExceptionThrown")],
-                                 ids=["copied", "rewritten"])
+# The runtime's blocks are copied as they are, or without some events. A small ring is rewritten.
+ROUTES = pytest.mark.parametrize("route", [
+    pytest.param((), id="copied"),
+    pytest.param(("--event", "ExceptionThrown"), id="sifted"),
+    pytest.param(("--ring", "15MB"), id="rewritten", marks=pytest.mark.wide)])
 
 
 @pytest.fixture
@@ -121,7 +123,7 @@ def test_only_picked_events_and_names_are_recorded(clrlens, start_workload, reco
     found = counts(clrlens, trace)
     assert (found.pop("ExceptionThrown"), found.pop("GCStart")) == (7, 1)
     assert set(found) <= {"MethodDCStartVerbose", "MethodLoadVerbose", "MethodUnloadVerbose",
-                          "MethodDCEndILToNativeMap",
+                          "MethodDCStartILToNativeMap", "MethodDCEndILToNativeMap",
                           "R2RGetEntryPoint", "MethodDCEndVerbose", "ModuleDCStart", "ModuleLoad",
                           "ModuleDCEnd", "ModuleOwner", "ProcessInfo"}
     assert clrlens.rows("info", trace)[0]["complete"]
@@ -193,6 +195,41 @@ def test_a_ring_keeps_the_latest_events(clrlens, oracle, start_workload, record,
     assert kept == list(range(400000 - len(kept), 400000))
     assert oracle_count(oracle, trace, "Workloads-Ticks") == len(kept)
     assert [path.name for path in trace.parent.iterdir()] == [trace.name]
+
+
+def test_a_copied_ring_reads_on_its_own(clrlens, oracle, start_workload, record, trace):
+    """It turns twice, leaves a type out, and has no closing rundown."""
+    target = start_workload("ticks")
+    job = record(target, *TICKS, "--ring", "16MB", "--event", "ExceptionThrown", "--buffersize",
+                 1024, "--rundown", "false")
+    target.ask("tick count=1500000")
+    target.ask("throw count=3")
+    result = job.stop()
+
+    [info] = clrlens.rows("info", trace)
+    assert (info["version"], info["complete"]) == (4, True)
+    assert f"Saved the latest {info['events']:,} events" in result.stderr
+    assert 7 << 20 <= trace.stat().st_size <= 16 << 20
+    found = counts(clrlens, trace)
+    assert (found["ExceptionThrown"], found["ExceptionCatchStart"]) == (3, 0)
+    [first] = clrlens.rows("events", trace, "--where", f"Number <= {1500000 - found['Tick']}")
+    assert first["fields"]["Number"] == 1500000 - found["Tick"]
+    assert oracle.run("parse", trace).rows == [{"events": info["events"], "lost_events": 0}]
+
+
+def test_sifting_many_threads_looks_like_no_loss(clrlens, oracle, start_workload, record, trace):
+    """Before .NET 10 the runtime sends all of the keyword, so each thread's first event goes."""
+    target = start_workload("troubles")
+    job = record(target, "--event", "GCEnd,ThreadRunning,ExceptionCatchStop")
+    for command in ("induce count=3", "threads count=20", "small count=5000", "induce count=3"):
+        target.ask(command)
+    result = job.stop()
+
+    [info] = clrlens.rows("info", trace)
+    assert (info["version"], info["complete"]) == (4, True)
+    assert f"Saved {info['events']:,} events" in result.stderr
+    assert counts(clrlens, trace)["ThreadRunning"] >= 20
+    assert oracle.run("parse", trace).rows == [{"events": info["events"], "lost_events": 0}]
 
 
 def test_a_ring_has_names_when_clrlens_is_killed(clrlens, ticks, record, trace):

@@ -46,7 +46,8 @@ const struct naming_event *naming_event_of(const struct event_type *type)
 
 bool naming_is_offset_map(const struct event_type *type)
 {
-    return type->id == OFFSETS_AT_END && strcmp(type->provider, CLR_RUNDOWN) == 0;
+    return (type->id == OFFSETS_AT_END || type->id == OFFSETS_AT_START) &&
+           strcmp(type->provider, CLR_RUNDOWN) == 0;
 }
 
 struct error *opening_types_convert(struct opening_types *types, const struct event_type **type)

@@ -189,7 +189,7 @@ bool plan_needs_sifting(const struct plan *plan)
 {
     const struct eventpipe_provider *given = given_runtime(plan);
 
-    return plan->picked.ids.count > 0 || plan->follows_calls ||
+    return plan->picked.ids.count > 0 ||
            (given && plan_names_early(plan) && !provider_enables(given, 0, LEVEL_INFORMATIONAL));
 }
 

@@ -71,7 +71,7 @@ bool plan_keeps(const struct plan *plan, const struct event_type *type);
 /* Whether the names of all its events and fields can be checked before any has come. */
 bool plan_has_only_known_events(const struct plan *plan);
 
-/* Whether a runtime may send much that plan_keeps() does not, or that must be rewritten. */
+/* Whether a runtime may send much that plan_keeps() does not. */
 bool plan_needs_sifting(const struct plan *plan);
 
 /* Whether frames are to have names; and whether even without the rundown at the end. */

@@ -9,10 +9,18 @@
 #pragma once
 
 #include "base/pin.h"
+#include "base/units.h"
 #include "capture/record/loaded_code.h"
+#include "capture/record/plan.h"
 #include "capture/record/sealed_file.h"
 #include "formats/nettrace/copier.h"
 #include "formats/nettrace/transcriber.h"
+
+/*
+ * A copy that begins midway starts with all the stacks since the runtime's last sequence point,
+ * which may be 10 MB. A smaller ring must be written afresh.
+ */
+#define SMALLEST_COPIED_RING (16 * MB)
 
 struct recording_options {
     const char *path;
@@ -23,6 +31,7 @@ struct recording_options {
     uint64_t ring_size;             /* 0 keeps everything */
     int64_t ring_duration;          /* a ring then keeps from this to twice this; may be 0 */
     bool is_copy;                   /* of one runtime's trace, whose feed fills `copier` */
+    const struct plan *sifts_by;    /* in a copy: leaves out what it does not keep; may be NULL */
 };
 
 struct recording_totals {
@@ -33,6 +42,7 @@ struct recording_totals {
 
 struct volume {
     struct sealed_file sealed;
+    struct nettrace_copy copy;
     struct transcriber transcriber; /* without a writer until the first event */
     uint64_t names_size;            /* with which it began */
     int64_t start;                  /* the time at which it began */
@@ -52,6 +62,7 @@ struct recording {
     struct loaded_code code; /* in a ring */
     struct buffer ending;
     bool has_wrapped;
+    bool is_in_rundown; /* which a ring must not cut in two */
     struct pin pin;
 };
 
@@ -63,7 +74,13 @@ void recording_deinit(struct recording *recording);
 /* Adds an event, in time order. In a copy it is there already, and is only counted. */
 MUST_USE struct error *recording_add(struct recording *recording, const struct event *event);
 
-/* The same for one that no feed has given, and that a copy lacks. */
+/* For an event that a copy leaves out. */
+static inline void recording_skip(struct recording *recording)
+{
+    recording->ignored.skipped_events++;
+}
+
+/* The same as recording_add(), for an event that no feed has given, and that a copy lacks. */
 MUST_USE struct error *recording_add_own(struct recording *recording, const struct event *event);
 
 /* Writes what has been added; unless `is_urgent`, only if there is much. */

@@ -415,7 +415,8 @@ static struct error *next_opening(struct runtime_feed *runtime, struct event *ev
     *event = *found;
     event->type = type;
     event->time = runtime->time_zero;
-    return runtime->options.copier ? nettrace_copier_insert(runtime->options.copier, event) : NULL;
+    return runtime->options.copier ? nettrace_copier_insert(runtime->options.copier, NULL, event)
+                                   : NULL;
 }
 
 static struct error *nothing_yet(struct runtime_feed *runtime)

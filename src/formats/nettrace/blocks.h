@@ -14,9 +14,10 @@ struct block {
 /* What formats 4 and 5 call each kind of block, or NULL. */
 extern const char *const block_object_names[BLOCK_UNKNOWN];
 
-/* Sees each whole block, the trace's header first, before any of its events is given. */
+/* Sees each whole block, the trace's header first, and each type, before any of their events. */
 struct block_tap {
     void (*see)(struct block_tap *tap, uint32_t version, const struct block *block);
+    struct error *(*see_type)(struct block_tap *tap, uint32_t id, const struct event_type *type);
 };
 
 /* Set `input` and `info`. The version, and all cuts and damage, go to `info`. */

@@ -15,12 +15,23 @@ enum {
     INSERTING_THREAD = INT32_MAX, /* whose sequence numbers the inserted events bear */
 };
 
-/* Returns how many bytes it has appended. `offset` is where they will lie in the file. */
-static size_t append_object(struct buffer *out, uint64_t offset, enum block_kind kind,
-                            uint32_t version, const void *content, size_t size)
+#define for_each_copy(copy, copier)                                                                \
+    for (struct nettrace_copy *copy = (copier)->copies[0]; copy;                                   \
+         copy = copy == (copier)->copies[0] ? (copier)->copies[1] : NULL)
+
+/* Places in the buffer. */
+struct open_object {
+    size_t start;
+    size_t size_field; /* 0 if it has none */
+    size_t content;
+};
+
+/* `offset` is where it will lie in the file. */
+static struct open_object begin_object(struct buffer *out, uint64_t offset, enum block_kind kind,
+                                       uint32_t version)
 {
     const char *name = block_object_names[kind];
-    size_t start = out->size;
+    struct open_object object = {out->size};
 
     buffer_append(out, (uint8_t[]){TAG_BEGIN_PRIVATE, TAG_BEGIN_PRIVATE, TAG_NULL}, 3);
     buffer_u32(out, version);
@@ -29,12 +40,40 @@ static size_t append_object(struct buffer *out, uint64_t offset, enum block_kind
     buffer_puts(out, name);
     buffer_u8(out, TAG_END);
     if (kind != BLOCK_TRACE) {
-        buffer_u32(out, (uint32_t)size);
-        buffer_repeat(out, 0, -(offset + out->size - start) % 4);
+        object.size_field = out->size;
+        buffer_u32(out, 0);
+        buffer_repeat(out, 0, -(offset + out->size - object.start) % 4);
     }
-    buffer_append(out, content, size);
+    object.content = out->size;
+    return object;
+}
+
+/* Returns the size of the whole. */
+static size_t end_object(struct buffer *out, struct open_object object)
+{
+    uint32_t size = (uint32_t)(out->size - object.content);
+
+    if (object.size_field && !out->failed)
+        memcpy(out->data + object.size_field, &size, sizeof(size));
     buffer_u8(out, TAG_END);
-    return out->size - start;
+    return out->size - object.start;
+}
+
+static size_t append_object(struct buffer *out, uint64_t offset, enum block_kind kind,
+                            uint32_t version, struct cursor content)
+{
+    struct open_object object = begin_object(out, offset, kind, version);
+
+    buffer_append(out, content.at, cursor_left(&content));
+    return end_object(out, object);
+}
+
+static void append_block_header(struct buffer *out, uint64_t first_ticks, uint64_t last_ticks)
+{
+    buffer_u16(out, EVENT_BLOCK_HEADER_SIZE);
+    buffer_u16(out, EVENT_BLOCK_IS_COMPRESSED);
+    buffer_u64(out, first_ticks);
+    buffer_u64(out, last_ticks);
 }
 
 /* The header is compressed, since readers disagree about the padding after a plain one. */
@@ -43,12 +82,8 @@ static void append_row(struct buffer *rows, uint32_t type_id, uint32_t earlier_r
 {
     bool is_first = rows->size == 0;
 
-    if (is_first) {
-        buffer_u16(rows, EVENT_BLOCK_HEADER_SIZE);
-        buffer_u16(rows, EVENT_BLOCK_IS_COMPRESSED);
-        buffer_u64(rows, ticks);
-        buffer_u64(rows, ticks);
-    }
+    if (is_first)
+        append_block_header(rows, ticks, ticks);
     buffer_u8(rows, HEADER_TYPE | HEADER_SEQUENCE | HEADER_THREAD | HEADER_IS_SORTED | HEADER_SIZE);
     buffer_varuint(rows, type_id);
     buffer_varuint(rows, is_first ? earlier_rows : 0);
@@ -89,93 +124,222 @@ static size_t append_type(const struct nettrace_copier *copier, struct buffer *o
     append_row(&rows, 0, 0, copier->start_ticks,
                &(struct event){.payload = (uint8_t *)entry.data, .size = (uint32_t)entry.size});
     out->failed |= entry.failed || rows.failed;
-    return append_object(out, offset, BLOCK_METADATA, BLOCK_VERSION, rows.data, rows.size);
+    return append_object(out, offset, BLOCK_METADATA, BLOCK_VERSION,
+                         cursor_over(rows.data, rows.size));
 }
 
-static void copy_block(struct block_tap *tap, uint32_t version, const struct block *block)
+static void flush_inserted(struct nettrace_copy *copy)
+{
+    struct buffer *rows = &copy->inserted;
+
+    if (rows->size > 0)
+        copy->size += append_object(copy->out, copy->size, BLOCK_EVENTS, BLOCK_VERSION,
+                                    cursor_over(rows->data, rows->size));
+    buffer_clear(rows);
+}
+
+static struct error *sift_events(const struct nettrace_copier *copier, struct nettrace_copy *copy,
+                                 struct cursor content)
+{
+    struct block_rows rows = block_rows_of(content, copier->version);
+    struct buffer *out = copy->out;
+
+    cursor_u32(&content); /* the header's size and flags */
+    uint64_t first_ticks = cursor_u64(&content);
+    while (cursor_left(&rows.bytes) > 0) {
+        struct open_object object = begin_object(out, copy->size, BLOCK_EVENTS, BLOCK_VERSION);
+        append_block_header(out, MAX(first_ticks, copy->sieve.start_ticks), copier->latest_ticks);
+        TRY(sieve_rows(&copy->sieve, &copier->fates, &rows, out));
+        if (out->size > object.content + EVENT_BLOCK_HEADER_SIZE)
+            copy->size += end_object(out, object);
+        else
+            out->size = object.start;
+    }
+    return NULL;
+}
+
+static struct error *append_block(const struct nettrace_copier *copier, struct nettrace_copy *copy,
+                                  enum block_kind kind, struct cursor content)
 {
     static const char magic[] = NETTRACE_MAGIC SERIALIZER_MAGIC;
-    struct nettrace_copier *copier = CONTAINER_OF(tap, struct nettrace_copier, tap);
+    bool sifts = copier->drops_types || copier->between_blocks;
 
-    if (block->kind == BLOCK_UNKNOWN || !block_object_names[block->kind])
-        return;
-    if (block->kind == BLOCK_TRACE) {
-        struct cursor header = block->bytes;
-        cursor_take(&header, sizeof(struct systemtime));
-        copier->start_ticks = copier->latest_ticks = cursor_u64(&header);
-        copier->size = sizeof(magic) - 1;
-        buffer_append(copier->out, magic, copier->size);
-    }
-    if (block->kind == BLOCK_EVENTS) {
-        struct cursor header = block->bytes;
-        cursor_take(&header, EVENT_BLOCK_HEADER_SIZE - sizeof(uint64_t));
-        uint64_t last_ticks = cursor_u64(&header);
-        copier->latest_ticks = MAX(copier->latest_ticks, last_ticks);
-    }
-    nettrace_copier_flush(copier);
-    copier->size += append_object(copier->out, copier->size, block->kind,
-                                  block->kind == BLOCK_TRACE ? version : BLOCK_VERSION,
-                                  block->bytes.at, cursor_left(&block->bytes));
+    flush_inserted(copy);
+    if (sifts && kind == BLOCK_EVENTS)
+        return sift_events(copier, copy, content);
+    if (kind == BLOCK_TRACE)
+        buffer_append(copy->out, magic, copy->size = sizeof(magic) - 1);
+
+    struct open_object object = begin_object(copy->out, copy->size, kind,
+                                             kind == BLOCK_TRACE ? copier->version : BLOCK_VERSION);
+    if (sifts && kind == BLOCK_SEQUENCE_POINT)
+        TRY(sieve_sequence_point(&copy->sieve, content, copy->out));
+    else
+        buffer_append(copy->out, content.at, cursor_left(&content));
+    copy->size += end_object(copy->out, object);
+    return NULL;
 }
 
-void nettrace_copier_init(struct nettrace_copier *copier, struct buffer *out)
+static struct error *release_held(struct nettrace_copier *copier)
 {
-    *copier = (struct nettrace_copier){.tap = {copy_block}, .out = out};
+    struct cursor content = cursor_over(copier->held.data, copier->held.size), header = content;
+
+    TRY(buffer_check(&copier->held));
+    if (TAKE_AND_RESET(copier->held.size, 0) == 0)
+        return NULL;
+    cursor_take(&header, EVENT_BLOCK_HEADER_SIZE - sizeof(uint64_t));
+    uint64_t last_ticks = cursor_u64(&header);
+    copier->latest_ticks = MAX(copier->latest_ticks, last_ticks);
+    for_each_copy (copy, copier)
+        TRY(append_block(copier, copy, BLOCK_EVENTS, content));
+    return NULL;
+}
+
+static struct error *keep_for_branches(struct nettrace_copier *copier, const struct block *block)
+{
+    struct buffer *kept = block->kind == BLOCK_STACKS ? &copier->stacks : &copier->types;
+
+    if (block->kind == BLOCK_SEQUENCE_POINT) {
+        buffer_clear(&copier->stacks);
+        return NULL;
+    }
+    buffer_u8(kept, block->kind);
+    buffer_u32(kept, (uint32_t)cursor_left(&block->bytes));
+    buffer_append(kept, block->bytes.at, cursor_left(&block->bytes));
+    return buffer_check(kept);
+}
+
+static struct error *append_kept(const struct nettrace_copier *copier, struct nettrace_copy *copy,
+                                 const struct buffer *kept)
+{
+    for (struct cursor blocks = cursor_over(kept->data, kept->size); cursor_left(&blocks) > 0;) {
+        enum block_kind kind = cursor_u8(&blocks);
+        TRY(append_block(copier, copy, kind, cursor_slice(&blocks, cursor_u32(&blocks))));
+    }
+    return NULL;
+}
+
+static struct error *copy_block(struct nettrace_copier *copier, const struct block *block)
+{
+    struct cursor content = block->bytes;
+
+    TRY(release_held(copier));
+    if (block->kind == BLOCK_EVENTS) {
+        TRY(copier->between_blocks ? copier->between_blocks(copier->context) : NULL);
+        copier->held_origin = (uintptr_t)content.at;
+        buffer_append(&copier->held, content.at, cursor_left(&content));
+        return NULL;
+    }
+    if (block->kind == BLOCK_TRACE) {
+        cursor_take(&content, sizeof(struct systemtime));
+        copier->start_ticks = copier->latest_ticks = cursor_u64(&content);
+    }
+    for_each_copy (copy, copier)
+        TRY(append_block(copier, copy, block->kind, block->bytes));
+    return copier->between_blocks ? keep_for_branches(copier, block) : NULL;
+}
+
+static void see_block(struct block_tap *tap, uint32_t version, const struct block *block)
+{
+    struct nettrace_copier *copier = CONTAINER_OF(tap, struct nettrace_copier, tap);
+
+    copier->version = version;
+    if (!copier->failure && block->kind != BLOCK_UNKNOWN && block_object_names[block->kind])
+        copier->failure = copy_block(copier, block);
+}
+
+static struct error *see_type(struct block_tap *tap, uint32_t id, const struct event_type *type)
+{
+    struct nettrace_copier *copier = CONTAINER_OF(tap, struct nettrace_copier, tap);
+
+    if (!copier->fate_of || id >= CUT_TYPE_ID)
+        return NULL;
+    TRY(vec_extend_to(&copier->fates, (size_t)id + 1));
+    copier->fates.items[id] = copier->fate_of(copier->context, type);
+    copier->drops_types |= copier->fates.items[id] == ROW_DROPPED;
+    return NULL;
+}
+
+void nettrace_copier_init(struct nettrace_copier *copier, struct nettrace_copy *copy)
+{
+    *copier = (struct nettrace_copier){.tap = {see_block, see_type}, .copies = {copy}};
 }
 
 void nettrace_copier_deinit(struct nettrace_copier *copier)
 {
-    buffer_deinit(&copier->inserted);
-    map_deinit(&copier->inserted_types);
+    vec_deinit(&copier->fates);
+    buffer_deinit(&copier->held);
+    buffer_deinit(&copier->types);
+    buffer_deinit(&copier->stacks);
+    error_destroy(TAKE(copier->failure));
 }
 
-struct error *nettrace_copier_insert(struct nettrace_copier *copier, const struct event *event)
+void nettrace_copy_deinit(struct nettrace_copy *copy)
 {
-    uint64_t *id = map_entry(&copier->inserted_types, event->type->index);
+    sieve_deinit(&copy->sieve);
+    buffer_deinit(&copy->inserted);
+    map_deinit(&copy->inserted_types);
+}
 
-    assert(copier->size > 0);
+struct error *nettrace_copier_branch(struct nettrace_copier *copier, struct nettrace_copy *copy)
+{
+    assert(copier->between_blocks && copier->held.size == 0 && !copier->copies[1]);
+    copier->copies[1] = copy;
+    TRY(sieve_start_at(&copy->sieve, &copier->copies[0]->sieve, copier->latest_ticks));
+    return append_kept(copier, copy, &copier->types) ?: append_kept(copier, copy, &copier->stacks);
+}
+
+static struct error *insert(const struct nettrace_copier *copier, struct nettrace_copy *copy,
+                            const struct event *event)
+{
+    uint64_t *id = map_entry(&copy->inserted_types, event->type->index);
+
+    assert(copy->size > 0);
     TRY_ALLOC(id);
     if (*id == 0) {
-        *id = FIRST_INSERTED_TYPE_ID + copier->inserted_types.count;
-        copier->size += append_type(copier, copier->out, copier->size, (uint32_t)*id, event->type);
+        *id = FIRST_INSERTED_TYPE_ID + copy->inserted_types.count;
+        copy->size += append_type(copier, copy->out, copy->size, (uint32_t)*id, event->type);
     }
-    append_row(&copier->inserted, (uint32_t)*id, copier->inserted_count++, copier->latest_ticks,
-               event);
-    if (copier->inserted.size >= BLOCK_BYTES)
-        nettrace_copier_flush(copier);
-    return buffer_check(&copier->inserted);
+    append_row(&copy->inserted, (uint32_t)*id, copy->inserted_count++, copier->latest_ticks, event);
+    if (copy->inserted.size >= BLOCK_BYTES)
+        flush_inserted(copy);
+    return buffer_check(&copy->inserted);
 }
 
-/* Events come as they are stored, so the search goes on where the last one ended. */
+struct error *nettrace_copier_insert(struct nettrace_copier *copier, struct nettrace_copy *only,
+                                     const struct event *event)
+{
+    for_each_copy (copy, copier)
+        TRY(!only || copy == only ? insert(copier, copy, event) : NULL);
+    return NULL;
+}
+
 void nettrace_copier_amend(struct nettrace_copier *copier, const void *payload,
                            const void *replacement, size_t size)
 {
-    struct buffer *out = copier->out;
-    size_t unseen = MIN(copier->size - copier->amended_until, out->size);
-    char *found = unseen > 0 ? memmem(out->data + out->size - unseen, unseen, payload, size) : NULL;
+    struct buffer *held = &copier->held;
+    size_t offset = (uintptr_t)payload - copier->held_origin;
 
-    if (!found) /* a block that was cut short is read, but not copied */
-        return;
-    memcpy(found, replacement, size);
-    copier->amended_until = copier->size - (uint64_t)(out->data + out->size - found) + size;
+    /* A block that was cut short is read, but not copied. */
+    if (size > 0 && size <= excess(held->size, offset) &&
+        memcmp(held->data + offset, payload, size) == 0)
+        memcpy(held->data + offset, replacement, size);
 }
 
-void nettrace_copier_flush(struct nettrace_copier *copier)
+struct error *nettrace_copier_flush(struct nettrace_copier *copier)
 {
-    struct buffer *rows = &copier->inserted;
-
-    if (rows->size > 0)
-        copier->size += append_object(copier->out, copier->size, BLOCK_EVENTS, BLOCK_VERSION,
-                                      rows->data, rows->size);
-    buffer_clear(rows);
+    TRY(TAKE(copier->failure) ?: release_held(copier));
+    for_each_copy (copy, copier)
+        flush_inserted(copy);
+    return NULL;
 }
 
 void nettrace_copier_append_ending(const struct nettrace_copier *copier,
-                                   const struct catalog *catalog, bool is_cut,
-                                   struct buffer *ending)
+                                   const struct nettrace_copy *copy, const struct catalog *catalog,
+                                   bool is_cut, struct buffer *ending)
 {
     static const struct event_type cut = {.provider = OWN_PROVIDER, .name = TYPE_IS_CUT};
-    uint64_t offset = copier->size;
+    uint64_t offset = copy->size;
     uint32_t id = CUT_TYPE_ID;
 
     vec_for_each (mark, &catalog->marks)

@@ -77,6 +77,7 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
 {
     uint32_t version = definitions->blocks->info->version;
     uint32_t id = version >= 6 ? (uint32_t)cursor_varuint(entry) : cursor_u32(entry);
+    struct block_tap *tap = definitions->blocks->tap;
     struct event_type type;
     uint32_t index;
 
@@ -88,6 +89,7 @@ struct error *define_type(struct definitions *definitions, struct cursor *entry)
         TRY(catalog_add_type(definitions->catalog, &type, &definitions->types.items[index]));
     }
     heed_mark(definitions->types.items[index], definitions->blocks->info);
+    TRY(tap ? tap->see_type(tap, id, definitions->types.items[index]) : NULL);
     if (id < LOW_TYPE_IDS)
         definitions->low_types[id] = definitions->types.items[index];
     return id_table_put(&definitions->type_ids, id, index + 1);

@@ -1,8 +1,5 @@
 #include "formats/nettrace/threads.h"
 
-/* Sequence numbers wrap around, so a step of more than half their range is one backwards. */
-#define MAX_STEP ((uint32_t)INT32_MAX)
-
 /* In place of the process of pid 0, until that has an event or a loss. */
 #define PROCESS_UNSEEN UINT32_MAX
 
@@ -80,8 +77,7 @@ struct error *threads_jump(struct threads *threads, struct trace_thread *thread,
 {
     if (threads->blocks->info->version < 4)
         return NULL;
-    /* A new thread that was given a dead one's id counts from 1 again. */
-    if (sequence == 1 || sequence - thread->sequence - 1 > MAX_STEP)
+    if (is_new_thread(thread->sequence, sequence))
         thread->former_sequence = TAKE_AND_RESET(thread->sequence, 0);
     return lose(threads, thread, sequence - thread->sequence - 1);
 }
@@ -92,11 +88,9 @@ static struct error *check_sequence(struct threads *threads, uint64_t key, uint3
     struct trace_thread *thread;
 
     TRY(threads_find(threads, key, THREAD_CAPTURING, &thread));
-    uint32_t step = sequence - thread->sequence;
-    if (step > MAX_STEP || (sequence == thread->former_sequence && sequence != 0))
+    if (!is_ahead(sequence, thread->sequence, thread->former_sequence))
         return NULL;
-    thread->sequence = sequence;
-    return lose(threads, thread, step);
+    return lose(threads, thread, sequence - TAKE_AND_RESET(thread->sequence, sequence));
 }
 
 struct error *threads_check(struct threads *threads, struct cursor *block)

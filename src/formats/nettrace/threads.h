@@ -14,6 +14,21 @@ struct trace_thread {
     uint8_t pointer_size;
 };
 
+/* Sequence numbers wrap around, so a step of more than half their range is one backwards. */
+#define MAX_SEQUENCE_STEP ((uint32_t)INT32_MAX)
+
+/* A new thread that was given a dead one's id counts from 1 again. */
+static inline bool is_new_thread(uint32_t last, uint32_t sequence)
+{
+    return sequence == 1 || sequence - last - 1 > MAX_SEQUENCE_STEP;
+}
+
+/* Whether the number in a sequence point is neither outdated nor that dead thread's. */
+static inline bool is_ahead(uint32_t sequence, uint32_t last, uint32_t former)
+{
+    return sequence - last <= MAX_SEQUENCE_STEP && (sequence != former || sequence == 0);
+}
+
 struct loss {
     struct trace_thread thread;
     uint64_t count;

@@ -50,16 +50,72 @@ static struct totals totals_of(struct cursor bytes, struct source_options option
     return totals;
 }
 
+struct copies {
+    struct nettrace_copier copier;
+    struct nettrace_copy whole;
+    struct nettrace_copy late; /* it begins at the second block of events */
+    struct buffer whole_bytes;
+    struct buffer late_bytes;
+    size_t blocks;
+};
+
+static void copies_deinit(struct copies *copies)
+{
+    nettrace_copier_deinit(&copies->copier);
+    nettrace_copy_deinit(&copies->whole);
+    nettrace_copy_deinit(&copies->late);
+    buffer_deinit(&copies->whole_bytes);
+    buffer_deinit(&copies->late_bytes);
+}
+
+static enum row_fate fate_by_id(void *context, const struct event_type *type)
+{
+    (void)context;
+    return type->id % 3;
+}
+
+static struct error *branch_once(void *context)
+{
+    struct copies *copies = context;
+
+    return ++copies->blocks == 2 ? nettrace_copier_branch(&copies->copier, &copies->late) : NULL;
+}
+
+static struct totals totals_of_copy(const struct copies *copies, const struct nettrace_copy *copy)
+{
+    nettrace_copier_append_ending(&copies->copier, copy, &(struct catalog){0}, false, copy->out);
+    return totals_of(cursor_over(copy->out->data, copy->out->size),
+                     (struct source_options){.any_order = true}, NULL);
+}
+
+static void check_copies(struct cursor input, struct totals expected, bool sifts)
+{
+    CLEANUP(copies_deinit)
+    struct copies copies = {.whole = {&copies.whole_bytes}, .late = {&copies.late_bytes}};
+
+    nettrace_copier_init(&copies.copier, &copies.whole);
+    copies.copier.fate_of = sifts ? fate_by_id : NULL;
+    copies.copier.between_blocks = sifts ? branch_once : NULL;
+    copies.copier.context = &copies;
+    totals_of(input, (struct source_options){.any_order = true}, &copies.copier.tap);
+    must(nettrace_copier_flush(&copies.copier));
+
+    struct totals found = totals_of_copy(&copies, &copies.whole);
+    uint64_t dropped = copies.whole.sieve.dropped_events;
+    /* A damaged trace has rows of no known type, which are no events but may be dropped. */
+    if (sifts && expected.info.damaged_parts > 0)
+        return;
+    require(found.events + dropped == expected.events && (dropped || found.sum == expected.sum));
+    if (copies.late.size > 0)
+        require(totals_of_copy(&copies, &copies.late).events <= found.events);
+}
+
 static void compare_readings(struct cursor input)
 {
-    CLEANUP(buffer_deinit) struct buffer copy = {0};
     CLEANUP(ignored_types_deinit) struct ignored_types ignored = {0};
-    CLEANUP(nettrace_copier_deinit) struct nettrace_copier copier;
-    struct source_options stored = {.any_order = true};
     struct source_options sparse = {.any_order = cursor_left(&input) % 2, .ignored = &ignored};
+    struct totals expected = totals_of(input, (struct source_options){.any_order = true}, NULL);
 
-    nettrace_copier_init(&copier, &copy);
-    struct totals expected = totals_of(input, stored, &copier.tap);
     if (!expected.info.format)
         return;
 
@@ -69,9 +125,8 @@ static void compare_readings(struct cursor input)
     /* Only whole blocks of a runtime's format are copied. */
     if (expected.info.version != 4 || expected.info.is_cut)
         return;
-    nettrace_copier_append_ending(&copier, &(struct catalog){0}, false, &copy);
-    found = totals_of(cursor_over(copy.data, copy.size), stored, NULL);
-    require(found.events == expected.events && found.sum == expected.sum);
+    check_copies(input, expected, false);
+    check_copies(input, expected, true);
 }
 
 void fuzz(struct cursor input)

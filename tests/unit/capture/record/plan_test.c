@@ -133,7 +133,7 @@ TEST(requests_and_database_share_a_provider_in_either_order)
         const char *command = strstr(rules, "CommandExecuting");
         assert_true(command && !strstr(command + 1, "CommandExecuting"));
         assert_non_null(strstr(rules, "DataSource"));
-        assert_true(plan_needs_sifting(&plan));
+        assert_true(plan.follows_calls);
         assert_ptr_equal(strchr(rules + strlen(RULES_OPENING), '"'), rules + strlen(rules) - 1);
         assert_true(provider_list_find(&plan.providers, CLR_RUNTIME)->keywords &
                     KEYWORD_CONTENTION);
