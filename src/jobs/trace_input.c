@@ -192,6 +192,18 @@ static inline struct error *check_between_batches(const struct trace_input *inpu
     return is_due ? observer_check(input->observer) : NULL;
 }
 
+/* Takes the source's ready events before `end`, unseen. */
+static void take_ready_until(struct trace_input *input, const struct event *end)
+{
+    struct event_span *ready = &input->source->ready;
+
+    if (end == ready->first)
+        return;
+    input->event_count += (size_t)(end - ready->first);
+    input->trace.latest = end[-1].time;
+    ready->first = end;
+}
+
 struct error *trace_input_next(struct trace_input *input, const struct event **event)
 {
     assert(input->trace.catalog == &input->catalog); /* it has not been moved */
@@ -209,6 +221,8 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
             TRY(consider(input, *event));
             if (input->trace.is_picked)
                 return NULL;
+            if (input->all.subscribers.count == 0)
+                take_ready_until(input, filter_pass_over(input->filter, input->source->ready));
         }
         TRY(check_between_batches(input));
     }
@@ -216,13 +230,11 @@ struct error *trace_input_next(struct trace_input *input, const struct event **e
 
 struct event_span trace_input_take_ready(struct trace_input *input)
 {
-    struct event_span *ready = &input->source->ready, taken = *ready;
+    struct event_span taken = input->source->ready;
 
-    if (taken.first == taken.end || input->is_filtered || input->all.subscribers.count > 0)
+    if (input->is_filtered || input->all.subscribers.count > 0)
         return (struct event_span){0};
-    ready->first = ready->end;
-    input->event_count += (size_t)(taken.end - taken.first);
-    input->trace.latest = taken.end[-1].time;
+    take_ready_until(input, taken.end);
     return taken;
 }
 

@@ -1,8 +1,14 @@
 #include "model/sorter.h"
 
 enum {
-    CHUNK_SIZE = 256 << 10
+    CHUNK_SIZE = 256 << 10,
+    SHORTEST_SPAN = 8, /* fewer events are not worth giving where they lie */
+    MERGED_EVENTS = 256,
+    RANK_BITS = 5,
+    MERGED_RUNS = 1 << RANK_BITS,
 };
+
+#define LONGEST_MERGE (UINT64_MAX >> (RANK_BITS + 1))
 
 /* Events leave in about the order they came, so their memory is freed a chunk at a time. */
 struct event_chunk {
@@ -14,7 +20,7 @@ struct event_chunk {
 };
 
 struct held_batch {
-    struct held_batch *next; /* in its run */
+    struct held_batch *next; /* in its run, and later among those that were given */
     struct event_chunk *chunk;
     struct event *end;
     struct event events[]; /* and after them, what they point to */
@@ -128,9 +134,8 @@ static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
 }
 
 /* There must be room for it. */
-static void start_run(struct sorter *sorter, struct held_batch *batch)
+static void add_run(struct sorter *sorter, struct sorted_run run)
 {
-    struct sorted_run run = {batch->events->time, sorter->started_runs++, batch->events, batch};
     struct sorted_run *runs = sorter->runs.items;
     size_t at = sorter->runs.count++;
 
@@ -162,7 +167,7 @@ void sorter_add_batch(struct sorter *sorter, size_t count)
     if (sorter->newest && sorter->newest->end[-1].time <= time)
         sorter->newest->next = batch;
     else
-        start_run(sorter, batch);
+        add_run(sorter, (struct sorted_run){time, sorter->started_runs++, batch->events, batch});
     sorter->newest = batch;
     if (UNLIKELY(time < sorter->forced_time) && sorter->forced_time > 0)
         sorter->is_disordered = true;
@@ -186,8 +191,8 @@ static const struct sorted_run *find_due_run(struct sorter *sorter)
 {
     const struct sorted_run *run = sorter->runs.items;
 
-    if (sorter->given)
-        forget(sorter, TAKE(sorter->given));
+    while (sorter->given)
+        forget(sorter, TAKE_AND_RESET(sorter->given, sorter->given->next));
     if (sorter_is_empty(sorter))
         return NULL;
     if (run->time > sorter->horizon) {
@@ -198,24 +203,103 @@ static const struct sorted_run *find_due_run(struct sorter *sorter)
     return run;
 }
 
-/* Gives up the earliest run's events before `end`, which is within its first batch. */
+/* Gives up the run's events before `end`, which is within its first batch. False if none is left.
+ */
+static inline bool advance(struct sorter *sorter, struct sorted_run *run, const struct event *end)
+{
+    struct held_batch *batch = run->batch;
+
+    run->first = end;
+    if (UNLIKELY(end == batch->end)) {
+        run->batch = TAKE_AND_RESET(batch->next, sorter->given);
+        sorter->given = batch;
+        if (batch == sorter->newest)
+            sorter->newest = NULL;
+        if (!run->batch)
+            return false;
+        run->first = run->batch->events;
+    }
+    run->time = run->first->time;
+    return true;
+}
+
+static void remove_earliest(struct sorter *sorter)
+{
+    replace_earliest(sorter, sorter->runs.items[--sorter->runs.count]);
+}
+
 static void take_until(struct sorter *sorter, const struct event *end)
 {
     struct sorted_run run = sorter->runs.items[0];
 
-    run.first = end;
-    if (end == run.batch->end) {
-        sorter->given = run.batch;
-        if (sorter->given == sorter->newest)
-            sorter->newest = NULL;
-        run.batch = run.batch->next;
-        run.first = run.batch ? run.batch->events : NULL;
-    }
-    if (run.first)
-        run.time = run.first->time;
+    if (advance(sorter, &run, end))
+        replace_earliest(sorter, run);
     else
-        run = sorter->runs.items[--sorter->runs.count];
-    replace_earliest(sorter, run);
+        remove_earliest(sorter);
+}
+
+/* One number that orders the events of runs which are ranked by their age. */
+static uint64_t key_of(int64_t time, int64_t earliest, size_t rank)
+{
+    return MIN((uint64_t)time - (uint64_t)earliest, LONGEST_MERGE) << RANK_BITS | rank;
+}
+
+/* Moves the earliest due runs into `ranked`. No other has an event up to `last_key`. */
+static size_t take_due_runs(struct sorter *sorter, struct sorted_run ranked[MERGED_RUNS],
+                            uint64_t *last_key)
+{
+    const struct sorted_run *top = sorter->runs.items;
+    int64_t earliest = top->time;
+    size_t count = 0, rank = 0;
+
+    while (count < MERGED_RUNS && !sorter_is_empty(sorter) && top->time <= sorter->horizon) {
+        for (rank = count++; rank > 0 && ranked[rank - 1].number > top->number; rank--)
+            ranked[rank] = ranked[rank - 1];
+        ranked[rank] = *top;
+        remove_earliest(sorter);
+    }
+    *last_key = count == MERGED_RUNS ? key_of(ranked[rank].time, earliest, rank)
+                                     : key_of(sorter->horizon, earliest, MERGED_RUNS - 1);
+    *last_key = MIN(*last_key, (LONGEST_MERGE << RANK_BITS) - 1);
+    return count;
+}
+
+/*
+ * Busy threads alternate in an order that no processor predicts. So their events are merged by a
+ * tournament, in which nothing branches on which one is earlier, and are copied side by side.
+ */
+static struct event_span merge_due_runs(struct sorter *sorter)
+{
+    struct sorted_run runs[MERGED_RUNS];
+    uint64_t winners[2 * MERGED_RUNS], last_key;
+    int64_t earliest = sorter->runs.items->time;
+    size_t count = take_due_runs(sorter, runs, &last_key), leaves = 1;
+    struct event *next = sorter->merged, *end = next + MERGED_EVENTS;
+
+    while (leaves < count)
+        leaves *= 2;
+    for (size_t rank = 0; rank < leaves; rank++)
+        winners[leaves + rank] =
+            rank < count ? key_of(runs[rank].time, earliest, rank) : UINT64_MAX;
+    for (size_t at = leaves - 1; at > 0; at--)
+        winners[at] = MIN(winners[2 * at], winners[2 * at + 1]);
+
+    for (uint64_t key = winners[1]; key <= last_key && next < end;) {
+        size_t rank = key % MERGED_RUNS;
+        struct sorted_run *run = &runs[rank];
+        __builtin_prefetch(run->first + 4);
+        *next++ = *run->first;
+        key = advance(sorter, run, run->first + 1) ? key_of(run->time, earliest, rank) : UINT64_MAX;
+        for (size_t at = leaves + rank; at > 1; at /= 2) {
+            winners[at] = key;
+            key = MIN(key, winners[at ^ 1]);
+        }
+    }
+    for (size_t rank = 0; rank < count; rank++) {
+        if (runs[rank].batch)
+            add_run(sorter, runs[rank]);
+    }
+    return (struct event_span){sorter->merged, next};
 }
 
 const struct event *sorter_take(struct sorter *sorter)
@@ -243,6 +327,12 @@ bool sorter_take_span(struct sorter *sorter, struct event_span *span)
         end = run->batch->end;
     while (end < run->batch->end && end->time < bound)
         end++;
+    if (end - run->first < SHORTEST_SPAN && bound < sorter->horizon &&
+        run->time <= sorter->horizon &&
+        (sorter->merged || (sorter->merged = malloc(MERGED_EVENTS * sizeof(struct event))))) {
+        *span = merge_due_runs(sorter);
+        return true;
+    }
     *span = (struct event_span){run->first, end};
     take_until(sorter, end);
     return true;
@@ -253,6 +343,7 @@ void sorter_deinit(struct sorter *sorter)
     sorter_release(sorter);
     for (struct event_span span; sorter_take_span(sorter, &span);)
         continue;
+    free(sorter->merged);
     free(sorter->filling);
     while (sorter->spares)
         free(TAKE_AND_RESET(sorter->spares, sorter->spares->next_spare));

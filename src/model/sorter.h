@@ -17,7 +17,8 @@ struct sorter {
     VEC(struct sorted_run) runs; /* a heap, with the earliest first */
     uint64_t started_runs;
     struct held_batch *newest; /* while its run may still grow */
-    struct held_batch *given;  /* the caller still reads its last events */
+    struct held_batch *given;  /* the caller still reads these */
+    struct event *merged;      /* room for events of several runs */
     struct event_chunk *filling;
     struct event_chunk *spares;
     size_t held_bytes;
@@ -43,7 +44,7 @@ void sorter_add_batch(struct sorter *sorter, size_t count);
 /* The next event whose turn has surely come, or NULL. Take them all before adding another. */
 const struct event *sorter_take(struct sorter *sorter);
 
-/* The same for as many as lie side by side. False if there is none. */
+/* The same for many at once. False if there is none. */
 bool sorter_take_span(struct sorter *sorter, struct event_span *span);
 
 /* Makes it the turn of all that are held. */

@@ -143,6 +143,13 @@ static bool fits_numbers(const number_list *numbers, uint64_t wanted)
     return numbers->count == 0;
 }
 
+static ALWAYS_INLINE bool fits_scope(const struct filter *filter, const struct event *event)
+{
+    return event->time >= filter->from && event->time <= filter->to &&
+           fits_numbers(&filter->tids, event->tid) &&
+           fits_numbers(&filter->pids, catalog_pid(filter->catalog, event->process));
+}
+
 static bool is_named(const struct filter *filter, const struct event_type *type)
 {
     return fits_globs(&filter->events, type->name) &&
@@ -200,9 +207,7 @@ struct error *filter_test(struct filter *filter, const struct event *event, bool
     if (UNLIKELY(!plan->type))
         TRY(make_plan(filter, event->type, plan));
 
-    bool is_in_scope = event->time >= filter->from && event->time <= filter->to &&
-                       fits_numbers(&filter->pids, catalog_pid(filter->catalog, event->process)) &&
-                       fits_numbers(&filter->tids, event->tid);
+    bool is_in_scope = fits_scope(filter, event);
     *is_picked = is_in_scope && plan->is_named;
     if (*is_picked && filter->condition.comparisons.count > 0)
         TRY(test_condition(filter, plan, event, is_picked));
@@ -210,6 +215,21 @@ struct error *filter_test(struct filter *filter, const struct event *event, bool
     filter->picked_count += *is_picked;
     *is_picked |= is_in_scope && filter->keeps_loss && event_is_loss(event);
     return NULL;
+}
+
+const struct event *filter_pass_over(struct filter *filter, struct event_span events)
+{
+    const struct event *event = events.first;
+    uint64_t named_count = 0;
+
+    for (; event < events.end && event->type->index < filter->plans.count; event++) {
+        const struct filter_plan *plan = &filter->plans.items[event->type->index];
+        if (!plan->type || fits_scope(filter, event))
+            break;
+        named_count += plan->is_named;
+    }
+    filter->named_count += named_count;
+    return event;
 }
 
 bool filter_rules_out(const struct filter *filter, const struct event_type *type)

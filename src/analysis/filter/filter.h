@@ -37,6 +37,9 @@ void filter_keep_loss(struct filter *filter);
 MUST_USE struct error *filter_test(struct filter *filter, const struct event *event,
                                    bool *is_picked);
 
+/* Quickly tests the leading events that are of another time or thread, and gives the next. */
+const struct event *filter_pass_over(struct filter *filter, struct event_span events);
+
 /* For a type of which an event was tested: whether none of it can be picked, or even counted. */
 bool filter_rules_out(const struct filter *filter, const struct event_type *type);
 
