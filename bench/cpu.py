@@ -1,7 +1,5 @@
 """What sampling costs the target: `record --cpu` beside dotnet-trace's sampler and perf.
 
-The measure is the target's CPU time for a fixed amount of work, taken in many short turns, each
-under one of the tools or under none. Our turn is compared with the untraced one of its round.
 `perf record -p` at the same rate, without stacks, is the floor: what the kernel's timers cost.
 """
 
@@ -9,89 +7,69 @@ import argparse
 import contextlib
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median, quantiles
 
-from harness import CLRLENS, Shop, Target, Tool, Workload, get_peer, get_runtime, wait_until
+from harness import CLRLENS, Job, Target, Tool, Workload, get_peer, get_runtime, wait_until
+from harness.commands import Argument
 from harness.kernel import why_no_perf_events
-from support import Report, Usage, interleave, scratch
-from support.shop import NO_SPINNING, serve
+from support import Report
+from support.overhead import Watcher, Work, compare, twins
+from support.shop import serve, warm_twins
 
-UNTRACED, PEER = "untraced", "dotnet-trace's sampler"
-OURS, WITH_OS = "record --cpu", "record --cpu --os"
-FLOOR = "perf record -e cpu-clock -F 99"
-
-
-@contextlib.contextmanager
-def traced(tool: str, target: Target, trace: Path) -> Iterator[None]:
-    trace.unlink(missing_ok=True)
-    if tool == UNTRACED:
-        yield
-        return
-    if tool == PEER:
-        job = get_peer("dotnet-trace").start("collect", "-p", target.pid, "-o", trace,
-                                             "--providers", "Microsoft-DotNETCore-SampleProfiler",
-                                             env=target.peer_env)
-    elif tool == FLOOR:
-        job = Tool(FLOOR.split()).start("-p", target.pid, "-o", trace, "--no-buildid",
-                                        "--no-buildid-cache", "--no-bpf-event")
-    else:
-        job = CLRLENS.start(*tool.split(), "-p", target.pid, "-o", trace)
-    with job:
-        wait_until(lambda: trace.exists() and trace.stat().st_size > 1024, "the trace to start")
-        yield
-        job.stop(code=None)
+MIX = ["/recommendations", *["/products"] * 9]
 
 
-def cost_of_work(tool: str, target: Target, work: Callable[[], object], trace: Path) -> float:
-    with traced(tool, target, trace):
-        work()  # The start of a session, with its list of methods, is no part of the steady cost.
-        usage = Usage(target.pid)
-        work()
-        return usage.cost().cpu
+def tracer(tool: Tool, *words: Argument) -> Watcher:
+    @contextlib.contextmanager
+    def watch(target: Target, trace: Path) -> Iterator[Job]:
+        with tool.start(*words, "-p", target.pid, "-o", trace, env=target.peer_env) as job:
+            wait_until(lambda: trace.exists() and trace.stat().st_size > 1024, "the trace to start")
+            yield job
+            job.stop(code=None)
+    return watch
 
 
-def compare(report: Report, title: str, target: Target, work: Callable[[], object],
-            rounds: int, with_floor: bool = False) -> float:
-    """Prints a table, and gives the cost of `record --cpu` in percent."""
-    paired = [OURS, FLOOR] if with_floor and shutil.which("perf") else [OURS]
-    with scratch() as folder:
-        turn = partial(cost_of_work, target=target, work=work, trace=folder / "trace.nettrace")
-        runs = interleave({tool: partial(turn, tool) for tool in (UNTRACED, *paired)}, rounds)
-        runs |= interleave({tool: partial(turn, tool) for tool in (WITH_OS, PEER)}, 2)
-    extra = {tool: [100 * (cost / median(runs[UNTRACED]) - 1) for cost in costs]
-             for tool, costs in runs.items()}
-    for tool in paired:
-        extra[tool] = [100 * (cost / base - 1) for cost, base in zip(runs[tool], runs[UNTRACED])]
-    report.table([title, "CPU of a turn (s)", "More than untraced (%)", "Quartiles (%)"],
-                 [[tool, median(runs[tool]), round(median(extra[tool]), 1) or 0,
-                   "{0:.1f} to {2:.1f}".format(*quantiles(extra[tool]))] for tool in runs])
-    return median(extra[OURS])
+def compute(split: Workload, turns: int) -> None:
+    split.ask(f"work turns={turns}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=12)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--seconds", type=float, default=90, help="to measure for")
+    parser.add_argument("--peers", action="store_true",
+                        help="also --os and dotnet-trace's sampler, which doubles the time")
+    options = parser.parse_args()
     if reason := why_no_perf_events():
         sys.exit(reason)
 
+    watchers = {"record --cpu": tracer(CLRLENS, "record", "--cpu")}
+    if options.peers:
+        watchers["record --cpu --os"] = tracer(CLRLENS, "record", "--cpu", "--os")
+        watchers["dotnet-trace's sampler"] = tracer(
+            get_peer("dotnet-trace"), "collect", "--providers",
+            "Microsoft-DotNETCore-SampleProfiler")
+    floor = {"perf record -e cpu-clock -F 99": tracer(
+        Tool(["perf"]), "record", "-e", "cpu-clock", "-F", 99, "--no-buildid", "--no-buildid-cache",
+        "--no-bpf-event")} if shutil.which("perf") else {}
+
+    runtime = get_runtime(10)
     report = Report("The cost of CPU sampling")
-    with Workload(get_runtime(10), "split") as split:
-        cost = compare(report, "Arithmetic", split, lambda: split.ask("work turns=6"), rounds)
+    with twins(lambda prefix: Workload(runtime, "split", prefix=prefix)) as splits:
+        cost = compare(report, Work("Arithmetic", compute, 1), splits, watchers,
+                       0.2 * options.seconds)
         report.at_most("Arithmetic: cost of record --cpu (%)", cost, 2)
-    with Shop(get_runtime(10), env=NO_SPINNING) as shop:
-        request = partial(serve, shop, connections=1)
-        mix = ["/recommendations", *["/products"] * 9]
-        request(10_000)
-        request(600, mix)
-        cost = compare(report, "ASP.NET Core, where a tenth of the requests compute", shop,
-                       lambda: request(80, mix), rounds)
+    with warm_twins(runtime) as shops:
+        for shop in shops:
+            serve(shop, 600, MIX)
+        mixed = Work("ASP.NET Core, where a tenth of the requests compute",
+                     partial(serve, paths=MIX, connections=1), len(MIX))
+        cost = compare(report, mixed, shops, watchers, 0.35 * options.seconds)
         report.at_most("ASP.NET Core: cost of record --cpu (%)", cost, 2)
-        cost = compare(report, "ASP.NET Core with tiny requests, which mostly switch threads", shop,
-                       lambda: request(1000), rounds, with_floor=True)
+        tiny = Work("ASP.NET Core with tiny requests, which mostly switch threads",
+                    partial(serve, connections=1), 100)
+        cost = compare(report, tiny, shops, watchers | floor, 0.45 * options.seconds)
         report.at_most("Tiny requests: cost of record --cpu (%)", cost, 2)
     report.finish()
 

@@ -84,6 +84,11 @@ def measure(tool: Tool, *arguments: Argument, env: Environment | None = None,
         return measurement.finish(code)
 
 
+def cpu_time(pid: int) -> float:
+    # The clock of clock_getcpuclockid(3), which counts nanoseconds where /proc counts ticks.
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 class Usage:
     """What a running process uses from now on. This resets the kernel's record of its peak."""
 
@@ -91,12 +96,8 @@ class Usage:
         self._pid = pid
         Path(f"/proc/{pid}/clear_refs").write_text("5")
         self._resident_at_start = self.resident()
-        self._cpu_at_start = self._total_cpu()
+        self._cpu_at_start = cpu_time(pid)
         self._started = time.perf_counter()
-
-    def _total_cpu(self) -> float:
-        # The clock of clock_getcpuclockid(3), which counts nanoseconds where /proc counts ticks.
-        return time.clock_gettime(~self._pid << 3 | 2)
 
     def _memory(self, name: str) -> int:
         status = Path(f"/proc/{self._pid}/status").read_text()
@@ -110,7 +111,7 @@ class Usage:
         return self._memory("VmHWM") - self._resident_at_start
 
     def cost(self) -> Cost:
-        return Cost(time.perf_counter() - self._started, self._total_cpu() - self._cpu_at_start,
+        return Cost(time.perf_counter() - self._started, cpu_time(self._pid) - self._cpu_at_start,
                     self._memory("VmHWM"))
 
 

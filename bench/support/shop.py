@@ -1,8 +1,11 @@
 """samples/Shop, as the benchmarks of a tool's cost run it."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
-from harness import Load, Shop
+from harness import Load, Runtime, Shop
+
+from .overhead import Work, twins
 
 # A thread pool that spins while it waits would hide the cost in its idle time.
 NO_SPINNING = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
@@ -14,3 +17,15 @@ def serve(shop: Shop, requests: int, paths: Sequence[str] = ("/products",),
     load = Load(shop.port, paths, requests=requests, connections=connections).wait()
     if load.failures:
         raise RuntimeError(load.failures[0])
+
+
+PRODUCTS: Work[Shop] = Work("A request to /products", serve, 100)
+
+
+@contextlib.contextmanager
+def warm_twins(runtime: Runtime) -> Iterator[tuple[Shop, Shop]]:
+    """Two services in which the JIT has finished."""
+    with twins(lambda prefix: Shop(runtime, env=NO_SPINNING, prefix=prefix)) as shops:
+        for shop in shops * 4:
+            serve(shop, 4000)
+        yield shops
