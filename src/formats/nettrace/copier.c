@@ -16,8 +16,8 @@ enum {
 };
 
 #define for_each_copy(copy, copier)                                                                \
-    for (struct nettrace_copy *copy = (copier)->copies[0]; copy;                                   \
-         copy = copy == (copier)->copies[0] ? (copier)->copies[1] : NULL)
+    for (struct nettrace_copy * (copy) = (copier)->copies[0]; (copy);                              \
+         (copy) = (copy) == (copier)->copies[0] ? (copier)->copies[1] : NULL)
 
 /* Places in the buffer. */
 struct open_object {
