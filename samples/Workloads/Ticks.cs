@@ -7,7 +7,8 @@ namespace Workloads;
 
 /// <summary>
 /// Logs numbered events as fast as it can: "tick count=N". It also throws and catches on
-/// "throw count=N", and on "spawn count=N" runs a second process that logs N events and exits.
+/// "throw count=N [text=T]", and on "spawn count=N" runs a second process that logs N events
+/// and exits.
 /// </summary>
 sealed class Ticks : Scenario
 {
@@ -50,7 +51,7 @@ sealed class Ticks : Scenario
                 Tick(arguments.Number("count", 1));
                 return Done;
             case "throw":
-                Throw(arguments.Number("count", 1));
+                Throw(arguments.Number("count", 1), arguments.Text("text", "number"));
                 return Done;
             case "spawn":
                 Spawn(arguments.Number("count", 1));
@@ -70,13 +71,13 @@ sealed class Ticks : Scenario
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static void Throw(long count)
+    static void Throw(long count, string text)
     {
         for (long i = 0; i < count; i++)
         {
             try
             {
-                int.Parse($"number {i}");
+                int.Parse($"{text} {i}");
             }
             catch (FormatException)
             {

@@ -198,12 +198,13 @@ def test_a_ring_keeps_the_latest_events(clrlens, oracle, start_workload, record,
 
 
 def test_a_copied_ring_reads_on_its_own(clrlens, oracle, start_workload, record, trace):
-    """It turns twice, leaves a type out, and has no closing rundown."""
+    """It turns twice and leaves types out, and its second file too is masked."""
     target = start_workload("ticks")
     job = record(target, *TICKS, "--ring", "16MB", "--event", "ExceptionThrown", "--buffersize",
-                 1024, "--rundown", "false")
-    target.ask("tick count=1500000")
-    target.ask("throw count=3")
+                 1024)
+    for _ in range(30):
+        target.ask("tick count=50000")
+        target.ask("throw text=Password=hunter2;")
     result = job.stop()
 
     [info] = clrlens.rows("info", trace)
@@ -211,8 +212,15 @@ def test_a_copied_ring_reads_on_its_own(clrlens, oracle, start_workload, record,
     assert f"Saved the latest {info['events']:,} events" in result.stderr
     assert 7 << 20 <= trace.stat().st_size <= 16 << 20
     found = counts(clrlens, trace)
-    assert (found["ExceptionThrown"], found["ExceptionCatchStart"]) == (3, 0)
-    [first] = clrlens.rows("events", trace, "--where", f"Number <= {1500000 - found['Tick']}")
+    assert (found["ExceptionThrown"], found["ExceptionCatchStart"]) == (
+        found["Tick"] // 50000 + 1, 0)
+    for row in clrlens.rows("events", trace, "--event", "ExceptionThrown", "--stacks"):
+        assert "Password=" in row["fields"]["ExceptionMessage"]
+        assert "Workloads.Ticks.Obey" in row["stack"]
+    assert "hunter2".encode("utf-16-le") not in trace.read_bytes()
+    [first] = clrlens.rows("events", trace, "--where", f"Number <= {1500000 - found['Tick']}",
+                           "--stacks")
+    assert "Workloads.Ticks.Obey" in first["stack"]
     assert first["fields"]["Number"] == 1500000 - found["Tick"]
     assert oracle.run("parse", trace).rows == [{"events": info["events"], "lost_events": 0}]
 
