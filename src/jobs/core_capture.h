@@ -1,4 +1,4 @@
-/* A core of a live process. */
+/* A core of a live process, on Linux. */
 #pragma once
 
 #include "base/outfile.h"
