@@ -104,6 +104,8 @@ def test_details_are_always_of_a_listed_row(browser, shop, title):
     browser(".row:has-text('System.Byte[]') >> nth=0").click()
     browser("role=searchbox").fill("type == Shop.Session")
     browser.wait_for(f"{CHOSEN}:has-text('Shop.Session')")
+    browser("role=searchbox").fill("List<Product>")  # as a narrow cell spells it
+    browser.wait_for(f"{CHOSEN}:has-text('Generic.List<Shop.Product>')")
     browser("role=searchbox").fill("nothing-like-it")
     browser.wait_for("text=Nothing matches")
     assert browser(CHOSEN).count() == 0
@@ -147,8 +149,8 @@ def test_two_recordings_of_leaks_are_not_mixed(clrlens, shop):
 @pytest.mark.runtimes(10)
 def test_native_leaks_name_their_line(browser, clrlens, start_workload, tmp_path):
     trace = tmp_path / "native.nettrace"
-    sample(clrlens, "leaks", start_workload("native-blocks"), trace, "leak blocks=20000",
-           flags=["--malloc"])
+    sample(clrlens, "leaks", start_workload("native-blocks"), trace, "leak blocks=40000",
+           "compress", flags=["--malloc"])
     page, printed = write_page(clrlens, trace), clrlens.rows("leaks", trace)
     assert [(row["type"], row["live_bytes"]) for row in page_tables(page)["leaks"]] == [
         (row["type"], row["live_bytes"]) for row in printed]
@@ -160,3 +162,8 @@ def test_native_leaks_name_their_line(browser, clrlens, start_workload, tmp_path
     assert (function, blocks) == ("malloc", f"{printed[0]['count']:,}")
     assert place.startswith("NativeBlocks.LeakOne in NativeBlocks.cs:")
     assert browser("[aria-label='Holding path']").count() == 0
+
+    for method in "NativeBlocks.Compress", "NativeBlocks.LeakOne":
+        browser.tab("Findings")
+        browser(f".finding .summary a:has-text('{method}')").click()
+        browser.wait_for(f".row[aria-selected=true]:has-text('{method}')")

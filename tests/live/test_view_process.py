@@ -162,5 +162,6 @@ def test_a_request_in_flight_leads_to_its_await(browser, tool, start_orders, vie
     browser.open(page)
     browser.tab("Threads")
     browser("role=tab[name=/Requests in flight/]").click()
+    browser.wait_for(".stack:has-text('Orders.HangsController.Approve')")
     browser("role=link[name='The async methods']").click()
     browser.wait_for(f".row[aria-selected=true]:has-text('{request['place']}')")

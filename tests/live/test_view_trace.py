@@ -203,6 +203,28 @@ def test_filters_take_words_and_explain_mistakes(browser, shop):
     assert "Median is a number" in browser("role=alert").innerText()
 
 
+def test_a_process_has_its_programs_name(shop):
+    assert [row["name"] for row in page_tables(shop.page)["processes"]] == ["Shop"]
+
+
+def test_a_sample_is_drawn_over_the_time_that_it_stands_for(browser, shop):
+    tables = page_tables(shop.page)
+    cpu = [row["name"] for row in tables["metrics"]].index("cpu")
+    cells, totals, lanes, drawn = iter(tables["cells"]), Counter(), set(), []
+    for track in tables["tracks"]:
+        weights = [next(cells)["weight"] for _ in range(track["cells"])]
+        if track["member"] == cpu and track["family"] in ("metric", "busy"):
+            totals[track["family"]] += sum(weights)
+            lanes.add(track["lane"])
+            drawn += weights if track["family"] == "busy" else []
+    assert totals["busy"] == pytest.approx(totals["metric"], rel=0.1)
+    assert max(drawn) <= 1.001 * len(lanes) * tables["trace"][0]["slice_ms"] * 1e6
+
+    browser.open(shop.page, "#timeline")
+    peak = re.search(r"peak ([\d.]+) threads", browser(".label.chart:has-text('CPU')").innerText())
+    assert 0 < float(peak[1]) <= len(lanes)
+
+
 def test_the_range_and_the_lanes_say_what_is_counted(browser, clrlens, shop):
     browser.open(shop.page, "#timeline?show=events")
     start, end = (browser(f".bound input >> nth={index}") for index in (0, 1))

@@ -1,5 +1,7 @@
 #include "analysis/viewer/lanes.h"
 
+#include "base/file.h"
+#include "base/match.h"
 #include "clr/os_events.h"
 
 enum {
@@ -19,6 +21,7 @@ void lanes_deinit(struct lanes *lanes)
     vec_deinit(&lanes->all);
     map_deinit(&lanes->numbers);
     arena_deinit(&lanes->names);
+    module_list_deinit(&lanes->modules);
 }
 
 struct error *lanes_find(struct lanes *lanes, uint32_t process, uint64_t tid, uint32_t *number)
@@ -56,17 +59,35 @@ struct error *lanes_subscribe(struct lanes *lanes, struct dispatcher *dispatcher
         {OS_PROVIDER, "ThreadName", on_name, {"Name"}},
         {0},
     };
+
+    TRY(module_list_subscribe(&lanes->modules, dispatcher));
     return dispatcher_subscribe(dispatcher, subscriptions, lanes);
 }
 
-static struct error *write_processes(const struct catalog *catalog, struct table *table)
+/* As `ps` has it: the entry assembly's name, or else the executable's. */
+static struct value program_of(const struct lanes *lanes, uint32_t process, struct buffer *name)
+{
+    const char *file = path_base_name(module_list_command(&lanes->modules, process).entry_assembly);
+    bool has_ending = glob_match("*.dll", file) || glob_match("*.exe", file);
+
+    buffer_printf(name, "%.*s", (int)(strlen(file) - (has_ending ? strlen(".dll") : 0)), file);
+    return value_if(*file, value_text(buffer_string(name)));
+}
+
+static struct error *write_processes(const struct lanes *lanes, const struct catalog *catalog,
+                                     struct table *table)
 {
     static const struct column columns[] = {{"pid", COLUMN_ID}, {"name", COLUMN_TEXT}};
     static const struct table_spec spec = {"processes", "processes", TABLE_COLUMNS(columns)};
 
     TRY(table_begin(table, &spec));
     vec_for_each (process, &catalog->processes) {
-        struct value cells[] = {value_uint(process->pid), value_text(process->name)};
+        CLEANUP(buffer_deinit) struct buffer name = {0};
+        uint32_t number = (uint32_t)(process - catalog->processes.items);
+        struct value cells[] = {value_uint(process->pid), process->name
+                                                              ? value_text(process->name)
+                                                              : program_of(lanes, number, &name)};
+        TRY(buffer_check(&name));
         TRY(table_row(table, cells));
     }
     return table_end(table);
@@ -82,7 +103,7 @@ struct error *lanes_write(const struct lanes *lanes, const struct catalog *catal
     };
     static const struct table_spec spec = {"lanes", "threads", TABLE_COLUMNS(columns)};
 
-    TRY(write_processes(catalog, table));
+    TRY(write_processes(lanes, catalog, table));
     TRY(table_begin(table, &spec));
     vec_for_each (lane, &lanes->all) {
         struct value cells[] = {

@@ -17,6 +17,8 @@ struct gauge {
     struct trace_summary *summary;
     struct sampler *sampler;
     uint32_t number;
+    struct map busy_until; /* by lane */
+    struct map busy_lanes; /* by process, the lane of its SERIES_BUSY plus one */
 };
 
 struct trace_summary {
@@ -34,12 +36,37 @@ struct trace_summary {
     struct gauge gauges[];
 };
 
+/*
+ * A sample counts whole at its end, as it does for --from and --to, so a long one would be drawn as
+ * a spike. The charts take it from here, where no thread is busy twice at once.
+ */
+static struct error *add_busy_time(struct gauge *gauge, const struct sample *sample, uint32_t lane)
+{
+    const struct trace *trace = gauge->summary->trace;
+    uint64_t *until, *shared_lane;
+
+    TRY_ALLOC(until = map_entry(&gauge->busy_until, lane));
+    TRY_ALLOC(shared_lane = map_entry(&gauge->busy_lanes, sample->process));
+
+    int64_t earliest = MAX((int64_t)*until, MAX(trace->asked.start, trace->start));
+    if (sample->time <= earliest)
+        return NULL;
+    uint64_t length = MIN(sample->weight, (uint64_t)(sample->time - earliest));
+    *until = (uint64_t)sample->time;
+    *shared_lane = *shared_lane ?: lane + 1;
+    return tracks_spread(&gauge->summary->tracks,
+                         (struct track){SERIES_BUSY, gauge->number, (uint32_t)*shared_lane - 1},
+                         (struct period){sample->time - (int64_t)length, sample->time}, length);
+}
+
 static struct error *on_sample(void *context, const struct sample *sample)
 {
     struct gauge *gauge = context;
     struct track track = {SERIES_METRIC, gauge->number, 0, sample->site, sample->label};
 
     TRY(lanes_find(&gauge->summary->lanes, sample->process, sample->tid, &track.lane));
+    if (metrics[gauge->number] == &cpu_metric || metrics[gauge->number] == &contention_metric)
+        TRY(add_busy_time(gauge, sample, track.lane));
     return tracks_add(&gauge->summary->tracks, track, sample->time, sample->weight);
 }
 
@@ -90,8 +117,11 @@ void trace_summary_destroy(struct trace_summary *summary)
 {
     if (!summary)
         return;
-    for (size_t i = 0; i < summary->gauge_count; i++)
+    for (size_t i = 0; i < summary->gauge_count; i++) {
         sampler_destroy(summary->gauges[i].sampler);
+        map_deinit(&summary->gauges[i].busy_until);
+        map_deinit(&summary->gauges[i].busy_lanes);
+    }
     request_summary_deinit(&summary->requests);
     span_summary_deinit(&summary->spans);
     event_summary_deinit(&summary->events);

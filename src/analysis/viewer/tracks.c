@@ -159,7 +159,8 @@ static struct error *shrink(struct tracks *tracks, struct stacks *stacks, size_t
 
 static struct error *write_tracks(const struct tracks *tracks, struct table *table)
 {
-    static const char *const families[] = {"metric", "events", "paused", "allocated", "lost"};
+    static const char *const families[] = {"metric",    "events", "paused",
+                                           "allocated", "lost",   "busy"};
     static const struct column columns[] = {
         {"family", COLUMN_TEXT}, {"member", COLUMN_ID},   {"lane", COLUMN_ID},
         {"stack", COLUMN_ID},    {"cells", COLUMN_COUNT},

@@ -16,6 +16,7 @@ enum series_family {
     SERIES_PAUSED,    /* nanoseconds */
     SERIES_ALLOCATED, /* bytes, as the collections tell */
     SERIES_LOST,
+    SERIES_BUSY, /* a metric's time where it passed, for a whole process in one of its lanes */
 };
 
 struct track {

@@ -1,4 +1,5 @@
 /** Rows of a table as the subject of a filter. */
+import { shortType } from "../data/names";
 import type { Value } from "../data/tables";
 import { type Field, timeUnitOf } from "./compare";
 import type { Subject } from "./filter";
@@ -25,6 +26,10 @@ const typedTitle = (title: string) =>
 
 const folded = (name: string) => name.toLowerCase().replace(/[\s_]/g, "");
 
+/** A narrow cell shows a generic type without its namespaces, and people type what they see. */
+const spellings = (key: number | string) =>
+  typeof key === "string" && key.includes("<") ? [key, shortType(key.slice(0, 1000))] : [key];
+
 /** A field is a column by its title, or a member of the row by the name that its command has. */
 export function recordSubject<Row>(rows: Row[], columns: Searchable<Row>[]): Subject<Row> {
   const fields = new Map<string, Field<Row>>();
@@ -43,7 +48,7 @@ export function recordSubject<Row>(rows: Row[], columns: Searchable<Row>[]): Sub
   }
   const titles = columns.map(({ title }) => typedTitle(title));
   const lines = (row: Row) =>
-    columns.flatMap(({ key, text }) => (text ? [text(row), key(row)] : [key(row)]));
+    columns.flatMap(({ key, text }) => [...(text ? [text(row)] : []), ...spellings(key(row))]);
 
   return {
     rows,

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import { type ComponentChildren, Fragment } from "preact";
 import { useMemo } from "preact/hooks";
 import { sumOf } from "../data/basics";
 import { count, counted, duration, visible } from "../data/format";
@@ -162,22 +162,39 @@ function Chains({ stacks }: { stacks: Stacks }) {
   );
 }
 
+/** Requests of several endpoints may wait in one place, and their rows do not tell them apart. */
 function RequestDetails({ stacks, request }: { stacks: Stacks; request: OpenRequest }) {
   const group = stacks.groupOf(request.tid);
-  const chain = stacks.chains.find(
-    ({ place, waits_for }) => place === request.place && waits_for === request.waits_for,
-  );
+  const chains = group
+    ? []
+    : stacks.chains.filter(
+        ({ place, waits_for }) => place === request.place && waits_for === request.waits_for,
+      );
   return (
-    <Panel title="Request">
-      <p>{visible(request.path ?? request.endpoint)}</p>
-      {group && <GroupLink group={group} />}
-      {!group && chain && (
-        <p>
-          <Link to={stacks.toChain(chain)}>The async methods</Link> that wait in{" "}
-          {visible(chain.place ?? "")}
-        </p>
+    <>
+      {(group || chains.length > 0) && (
+        <Panel title={chains.length > 1 ? "Its stack is one of these" : "Stack"}>
+          {group && (
+            <>
+              <GroupLink group={group} />
+              <Stack frames={group.stack.map(readFrame)} />
+            </>
+          )}
+          {chains.map((chain, index) => (
+            <Fragment key={index}>
+              <p>
+                <Link to={stacks.toChain(chain)}>The async methods</Link> of{" "}
+                {counted(chain.count, "call")}
+              </p>
+              <Stack frames={chain.stack.map(readFrame)} />
+            </Fragment>
+          ))}
+        </Panel>
       )}
-    </Panel>
+      <Panel title="Request">
+        <p>{visible(request.path ?? request.endpoint)}</p>
+      </Panel>
+    </>
   );
 }
 

@@ -60,15 +60,25 @@ export function toFlameGraph(trace: Trace, report: string, name: Value) {
 
 type FindingRow = Omit<Finding, "links"> & { culprit: string | null };
 
+/** The largest leak that has the culprit in its stack. */
+function toLeakOf(culprit: string | null): Changes {
+  const row = rowsOf<{ stack: Frame[] }>("leaks").findIndex(({ stack }) =>
+    stack.some(({ name }) => name === culprit),
+  );
+  return { screen: "leaks", ...toRow("leak", row < 0 ? "" : String(row + 1)) };
+}
+
 function linksOf(trace: Trace, report: string, { kind, culprit, summary }: FindingRow) {
   if (report === "requests") return [{ text: "Requests", to: toEndpointOf(kind, summary) }];
 
-  const row = rowsOf<Row>(report).findIndex((each) => culprit && mentions(each, culprit));
+  const row = rowsOf<Row>(report).findIndex((each) =>
+    kind === "starvation" ? each.reason === "Starvation" : culprit && mentions(each, culprit),
+  );
   const flame = toFlameGraph(trace, report, culprit);
 
   return [
     report === "leaks"
-      ? { text: "Leaks", to: { screen: "leaks" } }
+      ? { text: "Leaks", to: toLeakOf(culprit) }
       : { text: `Report: ${titleOf(report)}`, to: toReport(report, row + 1) },
     ...(flame ? [{ text: "Flame graph", to: flame }] : []),
   ];

@@ -25,7 +25,7 @@ interface RateChart {
   title: string;
   series: string;
   colour: string;
-  format: (perSecond: number) => string;
+  format: (perSecond: number, isEstimate: boolean) => string;
   total: (weight: number) => string;
 }
 
@@ -37,7 +37,8 @@ const rateCharts: RateChart[] = [
     title: "CPU",
     series: "cpu",
     colour: "cpu",
-    format: (weight) => `${fixed(weight / 1e9, 2)} cores`,
+    // The runtime's sampler also counts threads that wait for a core.
+    format: (weight, isEstimate) => `${fixed(weight / 1e9, 2)} ${isEstimate ? "threads" : "cores"}`,
     total: nanoseconds,
   },
   { title: "Exceptions", series: "exceptions", colour: "throw", format: rate, total: count },
@@ -56,10 +57,11 @@ function rateChart(trace: Trace, process: Process, chart: RateChart): Chart[] {
   // Without allocation events, the collections still tell how much was allocated between them.
   const isInferred = chart.series === "alloc" && !process.series.has("alloc");
   const tracks = tracksOf(process, isInferred ? "allocated" : chart.series);
+  const drawn = process.series.get(`busy ${chart.series}`) ?? tracks;
   const isEstimate = trace.metrics.some((it) => it.name === chart.series && it.is_approximate);
 
   const points = (view: Range, step: number) => {
-    const sums = [...trace.tracks.buckets(tracks, view, step)];
+    const sums = [...trace.tracks.buckets(drawn, view, step)];
     // A sliver at the end would pass for a spike.
     if (sums.length > 1 && length(view) % step > 0 && length(view) % step < step / 2)
       sums.push(sumOf(sums.splice(-2), (sum) => sum));
@@ -69,7 +71,8 @@ function rateChart(trace: Trace, process: Process, chart: RateChart): Chart[] {
   };
   const summary = (range: Range) =>
     (isEstimate ? "≈ " : "") + chart.total(trace.tracks.total(tracks, range));
-  return tracks.length > 0 ? [{ ...chart, shape: "steps", points, summary }] : [];
+  const format = (perSecond: number) => chart.format(perSecond, isEstimate);
+  return tracks.length > 0 ? [{ ...chart, shape: "steps", format, points, summary }] : [];
 }
 
 function pauseChart({ axis, tracks }: Trace, process: Process): Chart[] {

@@ -144,8 +144,14 @@ export function readTrace() {
 
   for (const track of tracks.all) {
     const { family, member, lane } = track;
+    const name =
+      family === "metric"
+        ? metrics[member].name
+        : family === "busy"
+          ? `busy ${metrics[member].name}`
+          : family;
     for (const { series } of [threads[lane], threads[lane].process, everything]) {
-      append(series, family === "metric" ? metrics[member].name : family, track);
+      append(series, name, track);
       if (family === "events" && kinds[member].is_application) append(series, "application", track);
     }
   }

@@ -4,7 +4,7 @@ import { columnsOf, rowsOf } from "../data/tables";
 import { length, type Range } from "./range";
 
 export interface Track {
-  family: "metric" | "events" | "paused" | "allocated" | "lost";
+  family: "metric" | "events" | "paused" | "allocated" | "lost" | "busy";
   member: number;
   lane: number;
   stack: number;
