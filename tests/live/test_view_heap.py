@@ -158,8 +158,9 @@ def test_native_leaks_name_their_line(browser, clrlens, start_workload, tmp_path
     browser.open(page)
     browser.tab("Leaks")
     browser.wait_for("role=columnheader[name=/Not freed/]")
-    [function, place, *_, blocks, _] = browser.rows()[0]
-    assert (function, blocks) == ("malloc", f"{printed[0]['count']:,}")
+    first = [row["type"] for row in printed].index("malloc")
+    [function, place, *_, blocks, _] = browser.rows()[first]
+    assert (function, blocks) == ("malloc", f"{printed[first]['count']:,}")
     assert place.startswith("NativeBlocks.LeakOne in NativeBlocks.cs:")
     assert browser("[aria-label='Holding path']").count() == 0
 
