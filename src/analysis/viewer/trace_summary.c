@@ -37,7 +37,7 @@ struct trace_summary {
 };
 
 /*
- * A sample counts whole at its end, as it does for --from and --to, so a long one would be drawn as
+ * A sample counts whole at its end, as it does for the filters, so a long one would be drawn as
  * a spike. The charts take it from here, where no thread is busy twice at once.
  */
 static struct error *add_busy_time(struct gauge *gauge, const struct sample *sample, uint32_t lane)
