@@ -147,13 +147,16 @@ class Node:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def _inside(self, tool: Tool) -> Tool:
+        return tool.under(*self.prefix, "sh", "-c", PRIVATE_TMP, "sh", self.tmp, self._shared)
+
     @property
     def clrlens(self) -> Tool:
-        return CLRLENS.under(*self.prefix, "sh", "-c", PRIVATE_TMP, "sh", self.tmp, self._shared)
+        return self._inside(CLRLENS)
 
     def watch(self, *flags: Argument, under: Sequence[Argument] = ()) -> Daemon:
-        """Starts a daemon on a free port. `under` is a wrapper that makes no process."""
-        daemon = Daemon(self._stack.enter_context(self.clrlens.under(*under).start(
+        """Starts a daemon on a free port. `under` is a wrapper on the node that makes no process."""
+        daemon = Daemon(self._stack.enter_context(self._inside(CLRLENS.under(*under)).start(
             "watch", "--listen", "127.0.0.1:0", *flags, env={"TMPDIR": "/tmp"})))
         self._stack.callback(daemon.check_log)
         return daemon

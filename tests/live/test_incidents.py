@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import signal
 import stat
 import sys
 
 import pytest
 
-from harness import Load, Orders, Workload, wait_until
+from harness import NOBODY, ROOT, Load, Orders, Workload, wait_until
 from harness.agent import agent_remains
 from harness.cgroups import MB, MemoryCgroup
 from harness.remains import connections, remains_in
@@ -36,11 +37,11 @@ class Watch:
         self.directory = tmp_path / "incidents"
         self.config = tmp_path / "rules.yaml"
 
-    def start(self, *flags, config=None):
+    def start(self, *flags, config=None, under=()):
         if config:
             self.config.write_text(config)
         self.daemon = self.node.watch("--dir", self.directory, *flags,
-                                      *(["--config", self.config] if config else []))
+                                      *(["--config", self.config] if config else []), under=under)
 
     def wait_until_traced(self, target):
         self.daemon.wait_for_metrics(
@@ -253,6 +254,19 @@ def test_a_deadlock_is_in_the_stacks_and_in_the_core(clrlens, watch, start, defa
     assert {"heap.gcdump", "page.html"} <= dump.files
     assert clrlens.rows("heap", "types", dump.folder / "process.core",
                         env={"DOTNET_ROOT": str(default_runtime.root)})
+
+
+@pytest.mark.wide
+def test_the_rights_of_the_unit_suffice_for_every_capture(watch, node, enter, default_runtime):
+    unit = (ROOT / "deploy/systemd/clrlens.service").read_text()
+    rights = ",".join(f"+{name.lower()}" for name in re.findall(r"CAP_(\w+)", unit))
+    container = [*node.prefix, "unshare", "--pid", "--net", "--fork", "--mount-proc"]
+    enter(Workload(default_runtime, "idle", prefix=container, user=NOBODY))
+    watch.start("--when=rss > 1MB", "--then=heap,stacks,dump", "--verbose",
+                under=["setpriv", "--no-new-privs", f"--bounding-set=-all,{rights}"])
+    manifest = watch.wait_for("rss").manifest
+    assert manifest["complete"] and manifest["warnings"] == []
+    assert "Walking the heap" not in watch.daemon.log
 
 
 @pytest.mark.wide

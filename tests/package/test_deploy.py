@@ -31,7 +31,7 @@ LIMIT = 1 << 30
 EVERYTHING = {
     "image": {"repository": "registry.invalid/clrlens"},
     "args": ["--name", "Work*"],
-    "config": {"rules": [{"name": "now", "when": "rss > 1MB", "then": ["heap"]}]},
+    "config": {"rules": [{"name": "now", "when": "rss > 1MB", "then": ["heap", "stacks"]}]},
     "upload": {"enabled": True, "destination": "store:incidents", "secret": "store",
                "intervalSeconds": 1},
 }
@@ -137,6 +137,7 @@ def test_the_image_dumps_a_process_in_another_container(outcome, clrlens):
     incidents, metrics = outcome
     [dump] = incidents.glob("*/heap.gcdump")
     assert has_planted(clrlens, dump, COUNT)
+    assert (dump.parent / "stacks.txt").exists()
     assert metrics.sum("clrlens_target_memory_limit_bytes", service_name="Workloads") == LIMIT
 
 
@@ -193,6 +194,18 @@ def test_the_chart_names_what_is_missing(helm):
     helm.run("lint", "--strict", CHART, "--set", "image.repository=registry.invalid/clrlens")
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["version"] == chart["appVersion"] == VERSION
+
+
+def test_the_chart_gives_only_the_rights_that_are_used(helm):
+    def daemon(**values):
+        return containers(render(helm, {"image": EVERYTHING["image"], **values}))[0]
+
+    for incidents in {"hostPath": ""}, {"snapshots": False}:
+        context = daemon(incidents=incidents)["securityContext"]
+        assert context["capabilities"]["add"] == ["SYS_PTRACE", "DAC_OVERRIDE"]
+        assert context["seccompProfile"] == {"type": "RuntimeDefault"}
+    assert "--no-other-profiles" in daemon()["args"]
+    assert "--no-other-profiles" not in daemon(tokenSecret="token")["args"]
 
 
 def test_systemd_finds_no_fault_in_the_unit(prefix, tmp_path):

@@ -16,10 +16,16 @@ config: {}
 port: 9753
 # A Secret whose key "token" a scraper must give as its bearer token.
 tokenSecret: ""
+# Without a token, only the profiles that --profiles names are served. This lets any pod that
+# reaches the port have any process sampled.
+openProfiles: false
 
 incidents:
   # A folder of the node, so that incidents outlive the pod. "" turns incidents off.
   hostPath: /var/lib/clrlens
+  # The rights to fork a process and read the copy. Without them there are no stacks, and a process
+  # is paused for as long as its heap is walked.
+  snapshots: true
 
 # A sidecar that moves each finished incident to an object store.
 upload:
@@ -40,7 +46,7 @@ podMonitor:
   enabled: false
   interval: 30s
 
-# Add PERFMON for CPU profiles from perf events.
+# Without snapshots, add PERFMON for CPU profiles from perf events.
 extraCapabilities: []
 
 # A heap takes up to 24 bytes an object while it is captured.

@@ -2,6 +2,11 @@
 {{- if and (not $incidents) (or .Values.config .Values.upload.enabled) }}
 {{- fail "config and upload need incidents.hostPath" }}
 {{- end }}
+{{- $snapshots := and $incidents .Values.incidents.snapshots }}
+{{- $rights := list "SYS_PTRACE" "DAC_OVERRIDE" }}
+{{- if $snapshots }}
+{{- $rights = concat $rights (list "SETUID" "SETGID" "KILL" "SYS_CHROOT" "SYS_ADMIN") }}
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -39,6 +44,8 @@ spec:
             {{- end }}
             {{- if .Values.tokenSecret }}
             - --token-file=/etc/clrlens/token/token
+            {{- else if not .Values.openProfiles }}
+            - --no-other-profiles
             {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}
@@ -60,8 +67,9 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: {{ concat (list "SYS_PTRACE" "DAC_OVERRIDE") .Values.extraCapabilities | toJson }}
-            seccompProfile: {type: RuntimeDefault}
+              add: {{ concat $rights .Values.extraCapabilities | toJson }}
+            # A process with a seccomp filter cannot read another's, to see whether it may fork.
+            seccompProfile: {type: {{ if $snapshots }}Unconfined{{ else }}RuntimeDefault{{ end }}}
             # The default profile forbids reading the /proc of a process that has another.
             appArmorProfile: {type: Unconfined}
           volumeMounts:
