@@ -21,6 +21,7 @@ static const struct wording wordings[] = {
 static struct {
     struct observer observer;
     bool is_verbose;
+    bool escapes_newlines;
     atomic_bool shows_progress;
 } console;
 
@@ -39,7 +40,7 @@ static void show(const char *color, const char *label, const char *text)
         buffer_printf(&line, "%s%s\033[0m", color, label);
     else
         buffer_puts(&line, label);
-    escape_controls(&line, text, strlen(text), "\n");
+    escape_controls(&line, text, strlen(text), console.escapes_newlines ? "" : "\n");
     buffer_putc(&line, '\n');
     write_all(STDERR_FILENO, line.data, line.size);
 }
@@ -81,6 +82,11 @@ struct error *console_init(struct observer **observer)
 void console_set_verbose(bool is_verbose)
 {
     console.is_verbose = is_verbose;
+}
+
+void console_escape_newlines(void)
+{
+    console.escapes_newlines = true;
 }
 
 struct error *console_print(int fd, const struct buffer *text)

@@ -25,6 +25,9 @@ extern const char shell_characters[];
 /* Shows NOTICE_DETAIL too. */
 void console_set_verbose(bool is_verbose);
 
+/* For a log, in which no text from another process may start a line. */
+void console_escape_newlines(void);
+
 /* From now on Ctrl-C, a request to end and a closed terminal only cancel the observer. */
 void console_catch_interrupts(void);
 

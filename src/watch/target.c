@@ -12,6 +12,9 @@
 /* A cgroup's statistics are costly, so they are read each second only for a feature's sake. */
 #define CHARGE_INTERVAL (10 * SECOND)
 
+/* Far above what the names of a large program's code take. */
+#define TRACER_MEMORY (512 * MB)
+
 #define TRACER_GRACE (10 * SECOND)
 #define FIRST_TRACER_REST (2 * SECOND)
 #define LONGEST_TRACER_REST (5 * MINUTE)
@@ -106,6 +109,19 @@ static struct error *run_tracer(void *context, int socket, struct observer *obse
     return tracer_run(&target->watched.identity.process, socket, observer, join_features, context);
 }
 
+/* A process can make its tracer keep much of what it sends. The next one starts empty. */
+static void check_tracer_size(struct target *target)
+{
+    CLEANUP(close_fd) int fd = usage_open(target->tracer.pid);
+    struct usage usage;
+
+    if (!usage_read(fd, &usage) || usage.resident_bytes <= TRACER_MEMORY)
+        return;
+    notify(&target->observer, NOTICE_WARNING, "its tracer has grown to %s, and is replaced",
+           human_bytes(usage.resident_bytes).text);
+    worker_set_deadline(&target->tracer, clock_monotonic());
+}
+
 /* The counters come first, since the first session of Meters decides how all are read. */
 static void tend_tracer(struct target *target)
 {
@@ -115,6 +131,8 @@ static void tend_tracer(struct target *target)
 
     for_each_feature (feature, target->context, wants_tracer)
         is_wanted |= feature->operations->wants_tracer(feature, &target->watched);
+    if (target->tracer.pid)
+        check_tracer_size(target);
     if (!is_wanted && target->tracer.pid && target->tracer_due)
         watched_restart_tracer(&target->watched);
     if (!is_wanted || target->tracer.pid || clock_monotonic() < target->tracer_due ||
@@ -148,8 +166,6 @@ static struct error *write_labels(struct target *target)
 
     snprintf(target->watched.label, sizeof(target->watched.label), "%s (%d)", identity->service,
              identity->process.pid);
-    for (char *at = target->watched.label; (at = strchr(at, '\n'));)
-        *at = ' '; /* a process must not write lines of the log */
     buffer_printf(&target->labels, "pid=\"%d\"", identity->process.pid);
     for (size_t position = 0; identity_next_label(identity, &position, &label);)
         labels_append(&target->labels, label.name, label.value);
@@ -246,8 +262,8 @@ static void measure(struct target *target, const struct usage *usage)
     struct signals *signals = &target->watched.signals;
     const struct memory_charge *charge = &target->charge;
     int64_t now = clock_monotonic(), interval = now - signals->time;
-    double cpu_seconds = usage->user_seconds + usage->system_seconds - target->usage.user_seconds -
-                         target->usage.system_seconds;
+    double cpu_seconds = (usage->user_seconds - target->usage.user_seconds) +
+                         (usage->system_seconds - target->usage.system_seconds);
 
     target->usage = *usage;
     measure_charge(target, now);

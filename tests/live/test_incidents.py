@@ -6,6 +6,7 @@ import re
 import signal
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -267,6 +268,43 @@ def test_the_rights_of_the_unit_suffice_for_every_capture(watch, node, enter, de
     manifest = watch.wait_for("rss").manifest
     assert manifest["complete"] and manifest["warnings"] == []
     assert "Walking the heap" not in watch.daemon.log
+
+
+def test_a_directory_that_another_user_can_change_is_named(watch, tmp_path):
+    os.chown(tmp_path, NOBODY, NOBODY)
+    watch.start()
+    assert f"another user can change {tmp_path}," in watch.daemon.log
+
+
+@pytest.mark.wide
+def test_it_goes_on_after_a_full_disk(watch, start):
+    target = start("troubles")
+    watch.directory.mkdir()
+    watch.start("--when=exception Refusal", "--after=0", "--cooldown=1s", under=[
+        "sh", "-c", 'mount -t tmpfs -o size=16m,mode=700 none "$0" && exec "$@"', watch.directory])
+    watch.directory = Path(f"/proc/{watch.daemon.process.pid}/root{watch.directory}")
+    watch.daemon.job.wait_for_output("lower the quota")
+    watch.wait_until_traced(target)
+    ballast = watch.directory / "ballast"
+    with pytest.raises(OSError, match="No space"):
+        ballast.write_bytes(bytes(16 * MB))
+    target.ask("throw count=1000")
+    watch.daemon.job.wait_for_output("no incident can be made")
+    watch.daemon.job.wait_for_output("cannot trace it for now")
+
+    ballast.unlink()
+    wait_until(lambda: target.ask("throw count=1") and watch.folders(), "an incident")
+    assert watch.wait_for("exception").manifest["complete"]
+
+
+@pytest.mark.wide
+def test_one_users_crash_hides_no_crash_of_anothers(watch, node, enter, default_runtime):
+    watch.start("--when=crash")
+    for user in None, NOBODY:
+        target = enter(Workload(default_runtime, "dying", prefix=node.prefix, user=user))
+        watch.wait_until_traced(target)
+        target.send("die how=thread")
+    watch.wait_for("crash", 2)
 
 
 @pytest.mark.wide

@@ -36,6 +36,11 @@ def bakery(runtime, node, **options):
     return Target(Tool([runtime.dotnet, dll]), prefix=node.prefix, **options)
 
 
+def impostor(node, manner):
+    program = Tool([sys.executable, "-m", "harness.impostor"], {"PYTHONPATH": str(ROOT / "tests")})
+    return Target(program, manner, prefix=node.prefix)
+
+
 def watched(metrics):
     return {int(sample.labels["pid"]) for sample in metrics.select("clrlens_target_up")}
 
@@ -94,6 +99,7 @@ def test_every_version_has_the_same_metrics_and_counts_exactly(scene, is_chosen)
     [info] = after.select("clrlens_target_info", pid=pid)
     assert info.labels["service_name"] == 'tro"ub\\les\n\ufffd'
     assert info.labels["program"] == "Workloads"
+    assert 'Watching tro"ub\\les\\n' in daemon.log
 
 
 def test_chosen_meters_get_conventional_names(scene):
@@ -210,15 +216,22 @@ def test_a_stopped_process_delays_no_other_and_a_dead_one_goes(node, enter, defa
 def test_a_process_that_sends_nonsense_harms_no_other(node, enter, default_runtime, manner,
                                                       complaint, interval):
     honest = node.pid_of(enter(Workload(default_runtime, "idle", prefix=node.prefix)))
-    impostors = [enter(Target(Tool([sys.executable, "-m", "harness.impostor"],
-                                   {"PYTHONPATH": str(ROOT / "tests")}), each, prefix=node.prefix))
-                 for each in ("silence", manner)]
+    impostors = [enter(impostor(node, each)) for each in ("silence", manner)]
     daemon = node.watch("--refresh-interval", interval)
     daemon.job.wait_for_output(complaint)
     metrics = daemon.wait_until_up(honest)
     assert metrics.sum("clrlens_targets") == 1 + len(impostors)
     assert metrics.sum("clrlens_target_up") == metrics.sum("clrlens_target_sessions_total",
                                                            pid=honest) == 1
+    daemon.stop()
+
+
+@pytest.mark.wide
+def test_a_tracer_cannot_be_made_to_grow_without_end(node, enter):
+    enter(impostor(node, "threads"))
+    daemon = node.watch("--profiles", "exceptions")
+    daemon.job.wait_for_output("its tracer has grown to")
+    daemon.job.wait_for_output("its tracer was killed")
     daemon.stop()
 
 

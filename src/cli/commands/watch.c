@@ -89,6 +89,7 @@ static struct error *run(struct invocation *invocation)
     TRY(daemon_create(&settings->daemon, invocation->observer, &daemon));
     TRY(add_features(daemon, settings));
     TRY(daemon_start(daemon));
+    console_escape_newlines();
     while (!observer_cancelled(invocation->observer)) {
         if (TAKE_AND_RESET(is_reload_due, false))
             daemon_reload(daemon);

@@ -27,6 +27,7 @@ struct subject {
 
 /* A process dies once, so the cool-down of a death is its service's. */
 struct recent_death {
+    uid_t user; /* since any process can take another's name */
     char service[LABEL_SIZE];
     char namespace[LABEL_SIZE];
     char rule[RULE_NAME_SIZE];
@@ -139,6 +140,9 @@ static void measure(struct feature *feature, struct watched *target)
 {
     struct incidents *incidents = incidents_of(feature);
     struct subject *subject = target->states[feature->index];
+
+    if (!subject)
+        return;
     bool awaits_tracer =
         !target->is_traced && elapsed(subject->admitted_at, target->signals.time) < TIME_TO_TRACE;
 
@@ -173,6 +177,9 @@ static void on_thrown(struct incidents *incidents, struct subject *subject, cons
 static void receive(struct feature *feature, struct watched *target, const struct message *message)
 {
     struct subject *subject = target->states[feature->index];
+
+    if (!subject)
+        return;
     struct death_clues *clues = &subject->clues;
 
     if (message->kind == MESSAGE_THROWN)
@@ -187,14 +194,15 @@ static void receive(struct feature *feature, struct watched *target, const struc
 static bool claim_death(struct incidents *incidents, const struct identity *identity,
                         const struct rule *rule)
 {
-    struct recent_death new = {.trigger.fired_utc = clock_utc()};
+    struct recent_death new = {identity->process.uid, .trigger.fired_utc = clock_utc()};
 
     for (size_t i = incidents->deaths.count; i-- > 0;) {
         struct recent_death *death = &incidents->deaths.items[i];
         const struct rule *its_rule = incident_config_find_rule(&incidents->config, death->rule);
         if (!its_rule || !trigger_is_cooling(&death->trigger, its_rule, new.trigger.fired_utc))
             *death = incidents->deaths.items[--incidents->deaths.count];
-        else if (its_rule == rule && strcmp(death->service, identity->service) == 0 &&
+        else if (its_rule == rule &&
+                 death->user == new.user &&strcmp(death->service, identity->service) == 0 &&
                  strcmp(death->namespace, identity->namespace) == 0)
             return false;
     }
@@ -415,6 +423,7 @@ struct error *incidents_add_to(struct daemon *daemon, const struct incident_sett
     TRY(load_config(incidents, &incidents->config));
     TRY(store_init(&incidents->store, settings->directory ?: DEFAULT_DIRECTORY));
     tell_rules(incidents);
+    store_warn_of_owners(&incidents->store, incidents->feature.loop->observer);
     incident_queue_init(&incidents->queue, incidents->feature.loop, &incidents->store,
                         &incidents->config);
     return NULL;

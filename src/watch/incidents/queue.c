@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -10,6 +11,9 @@
 /* Besides the trace that follows the incident. */
 #define LONGEST_COLLECTION (15 * MINUTE)
 #define TIME_TO_STOP (3 * SECOND)
+
+/* One whose tracer failed longer ago would pass for the minutes before the incident. */
+#define OLDEST_RING MINUTE
 
 enum {
     MAX_UNFINISHED = 64,
@@ -264,16 +268,19 @@ struct error *incident_queue_add(struct incident_queue *queue, const struct inci
     return NULL;
 }
 
-/* A link fails if there is no ring, which the summary then says, or if there is a copy already. */
+/* If there is no ring, the summary says so. An incident may have its copy already. */
 void incident_queue_share_ring(const struct incident_queue *queue, const struct process *process)
 {
     struct store_path ring = store_process_file(queue->store, process, RING_FILE);
+    struct stat status;
 
+    if (stat(ring.text, &status) < 0 || clock_utc() - status.st_mtime * SECOND > OLDEST_RING)
+        return;
     for_each_queued (queued, queue) {
         if (!is_of(queued, process) || !(queued->incident.rule.actions & ACTION_TRACE))
             continue;
         struct store_path copy = store_unfinished(queue->store, queued->incident.name, BEFORE_FILE);
-        if (link(ring.text, copy.text) < 0 && errno != ENOENT && errno != EEXIST)
+        if (link(ring.text, copy.text) < 0 && errno != EEXIST)
             notify_error(queue->loop->observer, error_os(errno, "cannot make %s", copy.text));
     }
 }

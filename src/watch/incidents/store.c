@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/process/budget.h"
 #include "watch/incidents/manifest.h"
 
 #define OWN_FOLDER ".clrlens"
@@ -164,6 +166,29 @@ void store_deinit(struct store *store)
     free(TAKE(store->root));
 }
 
+static bool is_open_to_others(const char *directory)
+{
+    struct stat status;
+
+    return stat(directory, &status) == 0 && ((status.st_uid != 0 && status.st_uid != geteuid()) ||
+                                             (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH);
+}
+
+/* It is not refused, since that user may be the one who has started the daemon through sudo. */
+void store_warn_of_owners(const struct store *store, struct observer *observer)
+{
+    struct store_path own = path_in(store, OWN_FOLDER);
+
+    for (char *path = own.text; strcmp(path, "/") != 0; path = dirname(path)) {
+        if (!is_open_to_others(path))
+            continue;
+        notify(observer, NOTICE_WARNING,
+               "another user can change %s, and so have clrlens write and remove files elsewhere",
+               path);
+        return;
+    }
+}
+
 struct error *store_add_process(const struct store *store, const struct process *process)
 {
     return make_folder(store_process_file(store, process, "").text);
@@ -307,6 +332,19 @@ static struct error *remove_incident(const struct store *store, const char *name
     return NULL;
 }
 
+/* No evidence is removed for the disk's sake, since another program may be what fills it. */
+static void warn_of_disk(const struct store *store, uint64_t unused_quota,
+                         struct observer *observer)
+{
+    CLEANUP(close_fd) int root = open(store->root, O_PATH | O_CLOEXEC);
+    uint64_t room = disk_room(root);
+
+    if (room < unused_quota)
+        notify(observer, NOTICE_WARNING,
+               "the quota allows %s more, but the disk of %s has room for %s; lower the quota",
+               human_bytes(unused_quota).text, store->root, human_bytes(room).text);
+}
+
 struct error *store_enforce_quota(const struct store *store, uint64_t quota, const char *spared,
                                   struct observer *observer, uint64_t *bytes)
 {
@@ -319,7 +357,7 @@ struct error *store_enforce_quota(const struct store *store, uint64_t quota, con
         TRY(vec_push(&sizes, size_of_incident(store, (*entry)->d_name)));
         *bytes += *vec_last(&sizes);
     }
-    for (size_t i = 0; i<sizes.count && * bytes> quota; i++) {
+    for (size_t i = 0; quota < *bytes && i < sizes.count; i++) {
         const char *name = listing.items[i]->d_name;
         if (sizes.items[i] == 0 || sizes.items[i] == *bytes || strcmp(name, spared) == 0)
             continue;
@@ -331,5 +369,6 @@ struct error *store_enforce_quota(const struct store *store, uint64_t quota, con
     if (*bytes > quota)
         notify(observer, NOTICE_WARNING, "the latest incident alone takes %s, and the quota is %s",
                human_bytes(*bytes).text, human_bytes(quota).text);
+    warn_of_disk(store, excess(quota, *bytes), observer);
     return NULL;
 }

@@ -29,6 +29,9 @@ struct store {
 MUST_USE struct error *store_init(struct store *store, const char *directory);
 void store_deinit(struct store *store);
 
+/* Of a directory, at or above it, in which another user could put links in the place of ours. */
+void store_warn_of_owners(const struct store *store, struct observer *observer);
+
 /* Returned by value. A `file` of "" gives the folder. */
 struct store_path {
     char text[PATH_MAX];
@@ -60,7 +63,8 @@ bool store_forget_hook(const struct store *store, const char *name);
 
 /*
  * Removes the oldest incidents until the rest fit, but never `spared` or the last one, and nothing
- * that a daemon has not made under that very name. It may take long.
+ * that a daemon has not made under that very name. It may take long. It warns if the disk would be
+ * full before the quota.
  */
 MUST_USE struct error *store_enforce_quota(const struct store *store, uint64_t quota,
                                            const char *spared, struct observer *observer,
