@@ -42,7 +42,9 @@ def _is_wanted(item):
     if "runtime" not in item.fixturenames:
         return True
     major = item.callspec.params["runtime"]
+    is_usual_run = not item.config.option.wide and not item.config.option.runtime
     return all(major in (marker.args or VERSIONS) and major >= marker.kwargs.get("since", 0)
+               and not (is_usual_run and major != marker.kwargs.get("usually", major))
                for marker in item.iter_markers("runtimes"))
 
 

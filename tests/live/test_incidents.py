@@ -87,6 +87,7 @@ def turn_ring(watch, make_events):
     return ring
 
 
+@pytest.mark.runtimes(usually=10)
 @pytest.mark.parametrize("flags", [
     pytest.param([], id="alone"),
     pytest.param(["--profiles=allocs,heap,exceptions"], id="sampled", marks=pytest.mark.wide)])
@@ -119,6 +120,7 @@ def test_a_leak_that_ends_in_an_oom_kill_is_named(watch, node, cgroup, runtime, 
                for path in [death.folder, *death.folder.iterdir()])
 
 
+@pytest.mark.wide
 def test_frames_have_names_after_a_kill_and_turns_of_the_ring(clrlens, watch, start):
     target = start("troubles")
     target.ask("throw count=1")
@@ -177,6 +179,7 @@ def test_a_killed_daemon_loses_no_incident_and_leaves_nothing(watch, node, start
     assert watch.fired("first") == 0
 
 
+@pytest.mark.wide
 def test_a_reload_takes_good_rules_and_keeps_them_from_bad_ones(watch, start):
     watch.start(config="rules: []")
     watch.config.write_text("pause_budget: 0\nrules:\n  - {when: rss > 1MB, then: [heap, dump]}\n")

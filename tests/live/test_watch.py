@@ -102,6 +102,7 @@ def test_every_version_has_the_same_metrics_and_counts_exactly(scene, is_chosen)
     assert 'Watching tro"ub\\les\\n' in daemon.log
 
 
+@pytest.mark.runtimes(usually=10)
 def test_chosen_meters_get_conventional_names(scene):
     pid = scene.up(scene.bakery)
     scene.bakery.send("Cheese.Cake")
@@ -118,6 +119,7 @@ def test_chosen_meters_get_conventional_names(scene):
     assert "# HELP yeast How fresh it is\n" in metrics.text
 
 
+@pytest.mark.wide
 @pytest.mark.runtimes(since=9)
 def test_requests_are_counted_beyond_the_usual_ten_histograms(scene):
     daemon, pid = scene.daemon, scene.up(scene.shop)
@@ -175,6 +177,7 @@ def test_prometheus_takes_the_metrics_and_the_targets(scene, enter, tmp_path):
                "the processes of /targets")
 
 
+@pytest.mark.wide
 @pytest.mark.runtimes(since=9)
 def test_top_works_beside_it(scene):
     pid = scene.up(scene.troubles)
@@ -208,10 +211,11 @@ def test_a_stopped_process_delays_no_other_and_a_dead_one_goes(node, enter, defa
     daemon.stop()
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("manner, complaint, interval", [
     ("types", "too many instruments or events", "200ms"),
-    pytest.param("garbage", "no metrics for now", "200ms", marks=pytest.mark.wide),
-    pytest.param("threads", "has sent the most", "15s", marks=pytest.mark.wide),
+    ("garbage", "no metrics for now", "200ms"),
+    ("threads", "has sent the most", "15s"),
 ])
 def test_a_process_that_sends_nonsense_harms_no_other(node, enter, default_runtime, manner,
                                                       complaint, interval):
@@ -268,6 +272,7 @@ def test_processes_are_chosen_and_labelled_in_containers(node, enter, default_ru
         assert watched(daemon.wait_until_up(node.pid_of(target))) == {node.pid_of(target)}
 
 
+@pytest.mark.wide
 def test_series_are_capped(node, enter, default_runtime):
     pid = node.pid_of(enter(bakery(default_runtime, node)))
     daemon = node.watch(*QUICKLY, "-p", pid, "--meters", "Bakery", "--maxTimeSeries", 3)

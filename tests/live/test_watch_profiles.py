@@ -16,7 +16,7 @@ from harness.profiles import get_pprof
 from harness.remains import connections, remains_in
 from harness.watch import Node
 
-pytestmark = [pytest.mark.root, pytest.mark.runtimes(since=8)]
+pytestmark = [pytest.mark.root, pytest.mark.runtimes(since=8, usually=10)]
 
 LARGE_ARRAY = 24 + 8 * 85000
 
@@ -150,6 +150,7 @@ def test_a_killed_daemon_leaves_nothing(troubles):
     assert troubles.target.finish() == 0
 
 
+@pytest.mark.wide
 @pytest.mark.runtimes(10)
 def test_cpu_is_sampled_on_request(enter, tmp_path, runtime):
     watched = Watched(enter, tmp_path, runtime, "split")
