@@ -23,6 +23,8 @@ def stream(manner: str) -> Iterator[bytes]:
             yield bytes(range(256)) * 256
         elif manner == "types":
             yield Nettrace.type(turn + 1, name=f"Type{turn}")
+        elif manner == "names":
+            yield Nettrace.type(turn + 1, name=f"Type{turn}".ljust(60000, "x"))
         else:
             yield Nettrace.threads(range(20000 * turn + 1, 20000 * (turn + 1) + 1))
 

@@ -283,7 +283,7 @@ def test_a_directory_that_another_user_can_change_is_named(watch, tmp_path):
 def test_it_goes_on_after_a_full_disk(watch, start):
     target = start("troubles")
     watch.directory.mkdir()
-    watch.start("--when=exception Refusal", "--after=0", "--cooldown=1s", under=[
+    watch.start("--when=exceptions > 100", "--after=0", "--cooldown=1s", under=[
         "sh", "-c", 'mount -t tmpfs -o size=16m,mode=700 none "$0" && exec "$@"', watch.directory])
     watch.directory = Path(f"/proc/{watch.daemon.process.pid}/root{watch.directory}")
     watch.daemon.job.wait_for_output("lower the quota")
@@ -291,13 +291,12 @@ def test_it_goes_on_after_a_full_disk(watch, start):
     ballast = watch.directory / "ballast"
     with pytest.raises(OSError, match="No space"):
         ballast.write_bytes(bytes(16 * MB))
-    target.ask("throw count=1000")
-    watch.daemon.job.wait_for_output("no incident can be made")
-    watch.daemon.job.wait_for_output("cannot trace it for now")
+    wait_until(lambda: target.ask("throw count=500") and all(
+        words in watch.daemon.log for words in ("no incident can be", "cannot trace it")), "both")
 
     ballast.unlink()
-    wait_until(lambda: target.ask("throw count=1") and watch.folders(), "an incident")
-    assert watch.wait_for("exception").manifest["complete"]
+    wait_until(lambda: target.ask("throw count=500") and any(
+        Incident(folder).manifest["complete"] for folder in watch.folders()), "a whole incident")
 
 
 @pytest.mark.wide

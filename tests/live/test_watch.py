@@ -232,7 +232,7 @@ def test_a_process_that_sends_nonsense_harms_no_other(node, enter, default_runti
 
 @pytest.mark.wide
 def test_a_tracer_cannot_be_made_to_grow_without_end(node, enter):
-    enter(impostor(node, "threads"))
+    enter(impostor(node, "names"))
     daemon = node.watch("--profiles", "exceptions")
     daemon.job.wait_for_output("its tracer has grown to")
     daemon.job.wait_for_output("its tracer was killed")
