@@ -155,7 +155,7 @@ class Node:
         return self._inside(CLRLENS)
 
     def watch(self, *flags: Argument, under: Sequence[Argument] = ()) -> Daemon:
-        """Starts a daemon on a free port. `under` is a wrapper on the node that makes no process."""
+        """Starts a daemon on a free port. `under` wraps it on the node, and makes no process."""
         daemon = Daemon(self._stack.enter_context(self._inside(CLRLENS.under(*under)).start(
             "watch", "--listen", "127.0.0.1:0", *flags, env={"TMPDIR": "/tmp"})))
         self._stack.callback(daemon.check_log)
