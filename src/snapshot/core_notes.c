@@ -22,8 +22,11 @@ static struct error *read_thread(struct cursor note, struct memory *memory)
     TRY(cursor_check(&note, "the note of a thread"));
     thread.tid = load_u32(status + STATUS_TID);
     cursor_copy(&note, thread.registers, MIN(cursor_left(&note), sizeof(thread.registers)));
-    memory->signal = memory->signal ?: load_u16(status + STATUS_SIGNAL);
-    return vec_push(&memory->threads, thread);
+    TRY(vec_push(&memory->threads, thread));
+    /* The kernel lists the thread that had the signal first, but createdump may only mark it. */
+    if (!memory->signal && (memory->signal = load_u16(status + STATUS_SIGNAL)))
+        *vec_last(&memory->threads) = TAKE_AND_RESET(memory->threads.items[0], thread);
+    return NULL;
 }
 
 static struct error *read_process(struct cursor note, struct memory *memory)

@@ -68,7 +68,7 @@ static bool is_fatal(int signal)
            signal == SIGFPE;
 }
 
-/* A core lists the thread that had the signal first. */
+/* The first of a core's threads is the one that had the signal. */
 struct error *read_crash(struct state_reader *reader)
 {
     const struct memory *memory = reader->objects.snapshot->memory;
