@@ -20,6 +20,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_SLOW_START] = "slow-start",
         [FINDING_N_PLUS_ONE] = "n-plus-one",
         [FINDING_SLOW_DEPENDENCY] = "slow-dependency",
+        [FINDING_THROTTLED] = "throttled",
         [FINDING_SLOW_ENDPOINT] = "slow-endpoint",
         [FINDING_OUTLIERS] = "outliers",
         [FINDING_CONTENTION] = "contention",
@@ -91,15 +92,25 @@ static struct error *keep_evidence(struct arena *arena, struct value *evidence)
     return NULL;
 }
 
-static struct error *insert_by_harm(struct findings *findings, const struct finding *finding)
+struct error *findings_append(struct findings *findings, const struct finding *finding)
 {
-    TRY(vec_push(&findings->all, *finding));
+    struct finding copy = *finding;
+    const char **texts[] = {&copy.summary, &copy.culprit, &copy.next.command, &copy.next.options,
+                            &copy.next.input};
 
-    struct finding *place = vec_last(&findings->all);
-    for (; place > findings->all.items && finding_compare(finding, place - 1) < 0; place--)
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        TRY(keep_line(&findings->texts, texts[i]));
+    TRY(keep_evidence(&findings->texts, &copy.evidence));
+    return vec_push(&findings->all, copy);
+}
+
+static void move_last_by_harm(struct findings *findings)
+{
+    struct finding *place = vec_last(&findings->all), finding = *place;
+
+    for (; place > findings->all.items && finding_compare(&finding, place - 1) < 0; place--)
         place[0] = place[-1];
-    *place = *finding;
-    return NULL;
+    *place = finding;
 }
 
 struct error *findings_add(struct findings *findings, const struct finding *finding,
@@ -107,8 +118,6 @@ struct error *findings_add(struct findings *findings, const struct finding *find
 {
     CLEANUP(buffer_deinit) struct buffer summary = {0};
     struct finding copy = *finding;
-    const char **texts[] = {&copy.summary, &copy.culprit, &copy.next.command, &copy.next.options,
-                            &copy.next.input};
     va_list arguments;
 
     va_start(arguments, format);
@@ -116,10 +125,19 @@ struct error *findings_add(struct findings *findings, const struct finding *find
     va_end(arguments);
     TRY(buffer_check(&summary));
     copy.summary = buffer_string(&summary);
-    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-        TRY(keep_line(&findings->texts, texts[i]));
-    TRY(keep_evidence(&findings->texts, &copy.evidence));
-    return insert_by_harm(findings, &copy);
+    TRY(findings_append(findings, &copy));
+    move_last_by_harm(findings);
+    return NULL;
+}
+
+const struct finding *findings_find(const struct findings *findings, uint64_t kinds,
+                                    enum severity least)
+{
+    vec_for_each (finding, &findings->all) {
+        if ((kinds & FINDING_BIT(finding->kind)) && finding->severity >= least)
+            return finding;
+    }
+    return NULL;
 }
 
 void findings_drop(struct findings *findings, bool (*test)(const struct finding *, const void *),

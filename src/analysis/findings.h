@@ -22,6 +22,7 @@ enum finding_kind {
     FINDING_SLOW_START,
     FINDING_N_PLUS_ONE,
     FINDING_SLOW_DEPENDENCY,
+    FINDING_THROTTLED,
     FINDING_SLOW_ENDPOINT,
     FINDING_OUTLIERS,
     FINDING_CONTENTION,
@@ -36,6 +37,11 @@ enum finding_kind {
     FINDING_UNTRACED,
     FINDING_KIND_COUNT
 };
+
+/* For sets of kinds. */
+#define FINDING_BIT(kind) (UINT64_C(1) << (kind))
+#define KIND(name) FINDING_BIT(FINDING_##name)
+#define ALL_FINDINGS UINT64_MAX
 
 enum severity {
     SEVERITY_NOTE,     /* worth knowing, and true of healthy processes too */
@@ -58,6 +64,7 @@ struct finding {
     struct next_step next;
     double weight;       /* orders those of one kind and severity, the greatest first */
     const char *summary; /* whole sentences that name the culprit; findings_add() sets it */
+    bool is_wait;        /* its time goes on waiting for something that more CPU would not hasten */
 };
 
 /* Zero-initialised, it is empty. */
@@ -72,6 +79,13 @@ void findings_deinit(struct findings *findings);
 MUST_USE PRINTF_LIKE(3) struct error *findings_add(struct findings *findings,
                                                    const struct finding *finding,
                                                    const char *format, ...);
+
+/* The same at the end of the list, with its own summary, for findings that are ranked already. */
+MUST_USE struct error *findings_append(struct findings *findings, const struct finding *finding);
+
+/* The first that is of one of the kinds, and at least that severe; or NULL. */
+const struct finding *findings_find(const struct findings *findings, uint64_t kinds,
+                                    enum severity least);
 
 /* Removes those of which the test says so. */
 void findings_drop(struct findings *findings, bool (*test)(const struct finding *, const void *),

@@ -1,5 +1,6 @@
 /* The jobs that take a snapshot, which is a forked copy, or a DAC. Windows can have neither. */
 #include "jobs/aot_heap.h"
+#include "jobs/diagnose/examine.h"
 #include "jobs/footprint.h"
 #include "jobs/live_snapshot.h"
 #include "jobs/stacks.h"
@@ -46,6 +47,14 @@ struct error *footprint_capture(const struct heap_capture_settings *settings, st
 struct error *footprint_measure_core(struct snapshot *snapshot, struct footprint *footprint)
 {
     return refusal();
+}
+
+struct error *diagnose_target(const struct examination_settings *settings, struct caller *caller,
+                              struct diagnosis *diagnosis, struct saved_folder *folder)
+{
+    return error_hint(error_usage("diagnosing a running process works only on Linux"),
+                      "Take captures with 'clrlens record' and 'clrlens heap collect', and name "
+                      "those files.");
 }
 
 /* The names are in the program's native PDB, which clrlens does not read. */

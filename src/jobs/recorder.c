@@ -322,6 +322,7 @@ static void show_status(const struct recorder *recorder, int64_t now)
 
 static struct error *record_to_end(struct recorder *recorder)
 {
+    const struct recorder_settings *settings = recorder->settings;
     struct live *live = recorder->live;
     const struct event *event;
 
@@ -336,6 +337,8 @@ static struct error *record_to_end(struct recorder *recorder)
         if (now >= save_at) {
             save_at = now + SAVE_INTERVAL;
             show_status(recorder, now);
+            if (settings->meanwhile && !recorder->mixer->is_stopping && !live_has_ended(live))
+                TRY(settings->meanwhile(settings->context, live));
         }
     }
     TRY(annotator_finish(recorder->annotator, recorder->recording.has_wrapped));
@@ -364,7 +367,8 @@ static bool explain_gaps(const struct recorder *recorder)
                    ? "a process died or fell silent, and a dying process loses its last events"
                    : "a process ended without shutting down, or clrlens had stalled and "
                      "disconnected from it");
-    type_filter_warn_silent(&recorder->type_filter, observer);
+    if (!recorder->settings->allows_silence)
+        type_filter_warn_silent(&recorder->type_filter, observer);
     if (recorder->stop_condition && !recorder->has_met_condition) {
         struct error *misspelling = filter_review(recorder->stop_condition, NULL);
         notify(observer, NOTICE_WARNING, "no recorded event met the condition to stop");

@@ -5,7 +5,7 @@
 #include "session/backends/agent.h"
 #include "session/backends/lttng.h"
 #include "session/backends/perf.h"
-#include "session/caller.h"
+#include "session/live.h"
 
 struct recorder_settings {
     struct live_settings live;
@@ -18,7 +18,12 @@ struct recorder_settings {
     enum rundown_choice rundown;
     const char *output; /* NULL names the file after the program and the time */
     uint64_t ring_size;
-    bool needs_stdout; /* for something else, so a command's output must keep off it */
+    bool needs_stdout;   /* for something else, so a command's output must keep off it */
+    bool allows_silence; /* a provider without events is no cause for a warning */
+
+    /* If set, it is called a few times a second while recording. Events wait meanwhile. */
+    struct error *(*meanwhile)(void *context, struct live *live);
+    void *context;
 };
 
 /* What has become of a recording. Zero-initialised, it may be deinitialised. */

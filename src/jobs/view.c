@@ -244,6 +244,7 @@ struct error *view_write(const struct view_request *request, struct outfile *fil
     if (!request->has_values)
         snapshot_input_deinit(&view.snapshot);
     TRY(view_heaps_write(&view.heaps, view.snapshot.snapshot, view.page));
+    TRY(request->write_more ? request->write_more(request->context, view.page) : NULL);
     TRY(write_notes(&view));
     TRY(page_finish(view.page));
     return outfile_publish(file);

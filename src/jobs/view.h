@@ -16,6 +16,10 @@ struct view_request {
     const char *live_input; /* how the next commands of findings name it */
     const struct heap_capture_settings *capture;
     bool has_live_heap;
+
+    /* If set, it adds tables of the caller's own. */
+    struct error *(*write_more)(void *context, struct table *page);
+    void *context;
 };
 
 /*

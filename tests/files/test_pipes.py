@@ -8,10 +8,11 @@ from harness.released import releases, unpack_files
 TRACE, WALK, DUMP = "rewritten.nettrace", "leaks.nettrace", "agent.gcdump"
 HEAP_COMMANDS = ["heap types", "heap suspects", "heap dominators", "heap paths --type *String",
                  "heap generations", f"heap diff {DUMP}", "export --to folded --metric heap -o -",
-                 "sql @ SELECT(count(*))FROM(objects)", "info", "view -o -", "sql -o -"]
+                 "sql @ SELECT(count(*))FROM(objects)", "info", "view -o -", "sql -o -",
+                 "diagnose"]
 TRACE_COMMANDS = ["info", "stats", "events", "events --stacks", "report", "merge -o -",
                   "merge cpu.nettrace -o -", "view -o -", "sql -o -", "export --to folded -o -",
-                  "export --to pprof -o -", f"diff {TRACE}", f"diff @ {TRACE} -o -",
+                  "export --to pprof -o -", f"diff {TRACE}", f"diff @ {TRACE} -o -", "diagnose",
                   *(f"report {name}" for name in ["findings", "gc", "alloc", "cpu", "exceptions",
                                                   "contention", "threads", "jit", "loader",
                                                   "startup", "requests", "files"])]

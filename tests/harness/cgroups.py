@@ -1,36 +1,41 @@
-"""Real memory cgroups, of version 1 or 2, made beneath the one that we are in."""
+"""Real cgroups, of version 1 or 2, made beneath the one that we are in."""
 
 import tempfile
 from pathlib import Path
+from typing import TypeVar
 
 from .cache import Unavailable
 from .commands import Argument, wait_until
 
 MB = 1 << 20
+Self = TypeVar("Self", bound="_Cgroup")
 
 
-def _own_cgroup() -> Path:
-    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
-    if "memory" in groups:
-        return Path("/sys/fs/cgroup/memory" + groups["memory"])
+def _own_cgroup(controller: str) -> Path:
+    lines = Path("/proc/self/cgroup").read_text().split()
+    groups = {name: line.split(":", 2)[2] for line in lines
+              for name in line.split(":")[1].split(",")}
+    if controller in groups:
+        return Path(f"/sys/fs/cgroup/{controller}{groups[controller]}")
     return Path("/sys/fs/cgroup" + groups[""])
 
 
-class MemoryCgroup:
+class _Cgroup:
     """Leaving its `with` block waits until it is empty, and removes it."""
 
-    def __init__(self) -> None:
+    def __init__(self, controller: str, limit_of_version_1: str) -> None:
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix="clrlens-test-", dir=_own_cgroup()))
+            self.folder = Path(tempfile.mkdtemp(prefix="clrlens-test-",
+                                                dir=_own_cgroup(controller)))
         except OSError as error:
             raise Unavailable(f"cannot make a cgroup: {error}") from error
         self.folder.chmod(0o755)
-        self.is_unified = (self.folder / "memory.max").exists()
-        if not self.is_unified and not (self.folder / "memory.limit_in_bytes").exists():
+        self.is_unified = (self.folder / f"{controller}.max").exists()
+        if not self.is_unified and not (self.folder / limit_of_version_1).exists():
             self.folder.rmdir()
-            raise Unavailable("our cgroup does not delegate the memory controller")
+            raise Unavailable(f"our cgroup does not delegate the {controller} controller")
 
-    def __enter__(self) -> "MemoryCgroup":
+    def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -49,6 +54,21 @@ class MemoryCgroup:
     @property
     def pids(self) -> list[int]:
         return list(map(int, (self.folder / "cgroup.procs").read_text().split()))
+
+
+class CpuCgroup(_Cgroup):
+    def __init__(self) -> None:
+        super().__init__("cpu", "cpu.cfs_quota_us")
+
+    def limit(self, cores: float) -> None:
+        """The kernel's period is 100 ms."""
+        name = "cpu.max" if self.is_unified else "cpu.cfs_quota_us"
+        (self.folder / name).write_text(str(round(cores * 100_000)))
+
+
+class MemoryCgroup(_Cgroup):
+    def __init__(self) -> None:
+        super().__init__("memory", "memory.limit_in_bytes")
 
     @property
     def used(self) -> int:

@@ -4,6 +4,7 @@ import { Changes } from "./changes/Changes";
 import { changeFindings } from "./changes/comparison";
 import { hasTable } from "./data/tables";
 import type { Finding } from "./findings/finding";
+import { diagnosedFindings } from "./findings/diagnosis";
 import { Findings } from "./findings/Findings";
 import { Strings } from "./heap/Contents";
 import { Dominators } from "./heap/Dominators";
@@ -60,7 +61,8 @@ export function screensOf(heap?: Heap, trace?: Trace): Screen[] {
     },
   ];
   const present = screens.filter((screen) => !!screen);
-  const sources = present.flatMap(({ findings }) => findings ?? []);
+  const own = present.flatMap(({ findings }) => findings ?? []);
+  const sources = hasTable("diagnosis_findings") ? [() => diagnosedFindings(own)] : own;
   if (sources.length === 0) return present;
   return [{ title: "Findings", content: <Findings sources={sources} /> }, ...present];
 }

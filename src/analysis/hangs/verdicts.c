@@ -12,6 +12,7 @@ enum {
     MOST_EVIDENCE = 24, /* lines */
     MOST_OF_A_KIND = 5, /* findings */
     CROWD = 8,          /* threads or work items that are too many to be chance */
+    MANY_ALIKE = 40,    /* threads of the program's own that wait at one line */
     LONG_FINALIZER_QUEUE = 100,
     OVERFLOWING_FRAMES = 2000,
 };
@@ -251,8 +252,10 @@ struct pool_workers count_pool_workers(const struct process_state *state)
     return workers;
 }
 
+typedef bool thread_test(const struct process_state *state, const struct thread_state *thread);
+
 /* One of the most that are held at one line. Without code of the user's, the stacks must agree. */
-static struct error *find_commonest_hold(const struct process_state *state,
+static struct error *find_commonest_hold(const struct process_state *state, thread_test *counts_in,
                                          const struct thread_state **commonest, uint64_t *most)
 {
     CLEANUP(map_deinit) struct map counts = {0};
@@ -262,7 +265,7 @@ static struct error *find_commonest_hold(const struct process_state *state,
         const void *place =
             (const void *)blamed_frame(state, thread->stack) ?: thread->stack.frames;
         uint64_t *count;
-        if (!is_held_worker(state, thread))
+        if (!counts_in(state, thread))
             continue;
         TRY_ALLOC(count = map_entry(&counts, (uintptr_t)place));
         if (++*count > *most) {
@@ -283,7 +286,7 @@ static struct error *judge_pool(struct judge *judge)
     if (workers.held < MAX(state->least_workers, 2) || workers.held * 4 < workers.busy * 3 ||
         workers.held + state->queued_work < CROWD)
         return NULL;
-    TRY(find_commonest_hold(state, &thread, &count));
+    TRY(find_commonest_hold(state, is_held_worker, &thread, &count));
     buffer_printf(&judge->text,
                   "The thread pool is %s: %s of its %s threads wait, and %s work item%s queued. %s "
                   "of them %s in ",
@@ -300,6 +303,29 @@ static struct error *judge_pool(struct judge *judge)
                     (struct finding){FINDING_STARVATION,
                                      state->queued_work > 0 ? SEVERITY_CRITICAL : SEVERITY_WARNING},
                     thread->stack);
+}
+
+static bool is_own_idle_thread(const struct process_state *state, const struct thread_state *thread)
+{
+    return thread->activity >= THREAD_SLEEPING && !is_worker(state, thread) &&
+           blamed_frame(state, thread->stack);
+}
+
+/* A program may keep that many on purpose. Only their memory or their growth shows a fault. */
+static struct error *judge_own_threads(struct judge *judge)
+{
+    const struct thread_state *thread = NULL;
+    uint64_t count;
+
+    TRY(find_commonest_hold(judge->state, is_own_idle_thread, &thread, &count));
+    if (count < MANY_ALIKE)
+        return NULL;
+    buffer_printf(&judge->text, "%s threads that are not the pool's wait in ",
+                  human_count(count).text);
+    append_place(&judge->text, judge->state, thread->stack);
+    buffer_putc(&judge->text, '.');
+    TRY(cite_thread(judge, thread));
+    return conclude(judge, (struct finding){FINDING_THREAD_LEAK, SEVERITY_NOTE}, thread->stack);
 }
 
 static struct error *judge_finalizer(struct judge *judge, const struct thread_state *thread)
@@ -388,6 +414,7 @@ struct error *judge_process_state(const struct process_state *state, struct find
     TRY(judge_deadlocks(&judge));
     TRY(judge_locks(&judge));
     TRY(judge_pool(&judge));
+    TRY(judge_own_threads(&judge));
     vec_for_each (thread, &state->threads)
         TRY(thread->is_finalizer ? judge_finalizer(&judge, thread) : NULL);
     vec_for_each (chain, &state->chains)

@@ -1,6 +1,7 @@
 #include "analysis/heap/resident.h"
 
 #include "analysis/footprint/verdicts.h"
+#include "analysis/heap/suspects.h"
 #include "analysis/heap/type_names.h"
 #include "analysis/heap/type_totals.h"
 #include "base/match.h"
@@ -135,4 +136,53 @@ struct error *resident_add_finding(const struct heap_graph *graph, struct findin
         append_gc_advice(&text, finding.severity, graph->origin.gc_heaps);
     TRY(buffer_check(&text));
     return findings_add(findings, &finding, "%s", buffer_string(&text));
+}
+
+static struct error *add_holder(const struct suspect *suspect, uint64_t count, const char *type,
+                                struct findings *findings)
+{
+    CLEANUP(buffer_deinit) struct buffer culprit = {0};
+    CLEANUP(buffer_deinit) struct buffer options = {0};
+
+    suspect_append_culprit(suspect, &culprit);
+    buffer_printf(&options, "%s ", reword("for the type"));
+    size_t name = options.size;
+    type_append_bare_name(&options, type);
+    TRY(buffer_check(&culprit) ?: buffer_check(&options));
+    return findings_add(
+        findings,
+        &(struct finding){FINDING_NATIVE_LEAK,
+                          SEVERITY_NOTE,
+                          buffer_string(&culprit),
+                          suspect->owner_path.steps,
+                          {"heap paths", buffer_string(&options)}},
+        "%s keeps %s objects of %s alive. Each owns native memory until it is disposed, so they "
+        "are the likely cause.",
+        buffer_string(&culprit), human_count(count).text, buffer_string(&options) + name);
+}
+
+/* No dump knows how much each owns, so all weigh the same. */
+struct error *resident_add_holder(const struct root_set *roots, struct findings *findings)
+{
+    CLEANUP(shortest_paths_deinit) struct shortest_paths paths = {0};
+    CLEANUP(suspects_deinit) struct suspects suspects = {0};
+    CLEANUP(vec_deinit) VEC(struct weighed_object) samples = {0};
+    const struct heap_graph *graph = roots->graph;
+    struct type_total owner = {0};
+
+    TRY(find_native_owner(graph, &owner));
+    if (owner.count < MANY_OWNERS)
+        return NULL;
+    for (uint32_t object = 0; object < heap_object_count(graph); object++) {
+        if (heap_object_type(graph, object) == owner.type)
+            TRY(vec_push(&samples, (struct weighed_object){object, MB}));
+    }
+    TRY(shortest_paths_init(&paths, roots));
+    TRY(suspects_init_sampled(&suspects, &paths, samples.items, samples.count));
+
+    const struct suspect *most = suspects.found.items;
+    if (suspects.found.count == 0 || most->retained_bytes / MB < owner.count / 2 ||
+        !(most->owner.is_own || most->root->owner == OWNER_USER))
+        return NULL;
+    return add_holder(most, most->retained_bytes / MB, heap_type_name(graph, owner.type), findings);
 }

@@ -24,6 +24,7 @@
 #define MUCH_FOR_COLLECTIONS (4 * MB)
 #define MUCH_FOR_ARRAYS (16 * MB)
 #define MUCH (64 * MB)
+#define LEAST_GROWTH (256 * KB)
 
 static uint64_t least_of(uint64_t whole)
 {
@@ -238,10 +239,50 @@ static uint64_t bytes_for_warning(const struct suspect *suspect)
     if (suspect->held.count < MANY_OBJECTS || is_plain_array(suspect) ||
         kind == SUSPECT_FINALIZER_QUEUE)
         return MUCH_FOR_ARRAYS;
-    if (suspect->has_grown)
+    if (suspect->has_grown || suspect_is_growing(suspect))
         return LEAST_BYTES;
-    return kind <= SUSPECT_CACHE || kind == SUSPECT_TREE ? MUCH_FOR_COLLECTIONS
-                                                         : MUCH_FOR_CALLBACKS;
+    if (kind > SUSPECT_CACHE && kind != SUSPECT_TREE)
+        return MUCH_FOR_CALLBACKS;
+    return suspect->is_compared ? MUCH : MUCH_FOR_COLLECTIONS;
+}
+
+bool suspect_is_growing(const struct suspect *suspect)
+{
+    return suspect->is_compared && suspect->retained_bytes >= suspect->earlier_bytes + LEAST_GROWTH;
+}
+
+static bool are_same_text(const char *a, const char *b)
+{
+    return strcmp(a ?: "", b ?: "") == 0;
+}
+
+static bool are_one_place(const struct suspect *a, const struct suspect *b)
+{
+    return a->kind == b->kind && are_same_text(a->root->name, b->root->name) &&
+           are_same_text(a->owner.type, b->owner.type) && are_same_text(a->field, b->field) &&
+           are_same_text(a->holder.type, b->holder.type);
+}
+
+/* Of several that look alike, the nearest in size is taken for the same. */
+void suspects_compare(struct suspects *suspects, const struct suspects *earlier)
+{
+    vec_for_each (suspect, &suspects->found) {
+        uint64_t bytes = suspect->retained_bytes, nearest = UINT64_MAX;
+        vec_for_each (old, &earlier->found) {
+            uint64_t distance = MAX(bytes, old->retained_bytes) - MIN(bytes, old->retained_bytes);
+            if (!are_one_place(suspect, old) || distance >= nearest)
+                continue;
+            nearest = distance;
+            suspect->is_compared = true;
+            suspect->earlier_bytes = old->retained_bytes;
+        }
+        /* It may have been there in another guise, but only as far as the heap has not grown. */
+        if (!suspect->is_compared) {
+            uint64_t growth = excess(suspects->graph->bytes, earlier->graph->bytes);
+            suspect->earlier_bytes = MAX(least_of(earlier->graph->bytes), excess(bytes, growth));
+            suspect->is_compared = bytes >= suspect->earlier_bytes + LEAST_GROWTH;
+        }
+    }
 }
 
 enum severity suspect_severity(const struct suspect *suspect)

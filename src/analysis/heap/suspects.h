@@ -51,6 +51,7 @@ struct suspect {
     uint32_t object;               /* a holder, or failing that a held object; or NO_OBJECT */
     bool is_in_root;               /* the root refers straight to the holder */
     bool has_grown;                /* it was found among objects that are new */
+    bool is_compared;              /* with an earlier heap, in which it had `earlier_bytes` */
     bool is_of_runtime;            /* neither the user nor a package has a part in it */
 
     /*
@@ -58,6 +59,7 @@ struct suspect {
      * suspect's. `contents` are the types that most of it has, as far as there are any.
      */
     uint64_t retained_bytes;
+    uint64_t earlier_bytes; /* at most that, if it was too small to be a suspect */
     struct objects_of_type contents[SUSPECT_CONTENTS];
 
     struct value path; /* from the root to the held objects */
@@ -98,7 +100,13 @@ MUST_USE struct error *suspects_init_sampled(struct suspects *suspects,
                                              struct weighed_object *samples, size_t count);
 void suspects_deinit(struct suspects *suspects);
 
-/* One dump cannot show growth, so only what has the shape of a leak is a warning. */
+/* Tells each of them how large it was in an earlier heap of the process. */
+void suspects_compare(struct suspects *suspects, const struct suspects *earlier);
+
+/* Whether a comparison shows it to have grown by more than a busy process wavers. */
+bool suspect_is_growing(const struct suspect *suspect);
+
+/* Unless growth or the lack of it is known, only what has the shape of a leak is a warning. */
 enum severity suspect_severity(const struct suspect *suspect);
 
 MUST_USE struct error *suspects_tabulate(const struct suspects *suspects, struct table *table);

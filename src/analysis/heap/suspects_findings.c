@@ -83,6 +83,15 @@ struct error *suspect_add_finding(const struct suspect *suspect, const char *sum
     return findings_add(findings, &finding, "%s %s", summary, suspect_advice(suspect));
 }
 
+static void append_trend(struct buffer *out, const struct suspect *suspect)
+{
+    if (suspect_is_growing(suspect))
+        buffer_printf(out, "It has grown by %s since the earlier heap. ",
+                      human_bytes(suspect->retained_bytes - suspect->earlier_bytes).text);
+    else if (suspect->is_compared)
+        buffer_puts(out, "It has not grown since the earlier heap. ");
+}
+
 static struct error *add_finding(const struct heap_graph *graph, const struct suspect *suspect,
                                  struct findings *findings)
 {
@@ -92,6 +101,7 @@ static struct error *add_finding(const struct heap_graph *graph, const struct su
 
     buffer_printf(&summary, "%s, %s of the heap. ", human_bytes(suspect->retained_bytes).text,
                   human_share(suspect->retained_bytes, graph->bytes).text);
+    append_trend(&summary, suspect);
     suspect_append_summary(suspect, &summary);
     suspect_append_contents(suspect, &summary);
     if (suspect->object != NO_OBJECT) {

@@ -257,6 +257,8 @@ static struct error *judge_slow(const struct inquiry *inquiry, const struct endp
     struct finding finding =
         finding_at(FINDING_SLOW_ENDPOINT, severity_of_slowness(endpoint), &why.place);
     finding.weight = endpoint->classes[CLASS_SLOW].time;
+    finding.is_wait =
+        why.place.method && (why.state == REQUEST_AWAITING || why.place.wait != WAIT_UNKNOWN);
     return findings_add(&inquiry->report->findings, &finding,
                         "%s is slow: the median of %s request%s is %s, and the longest took %s.%s",
                         endpoint->name, human_count(count).text, plural(count),

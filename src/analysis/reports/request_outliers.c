@@ -168,13 +168,16 @@ static struct error *judge_group(const struct inquiry *inquiry, const struct end
 
     TRY(tell_cause(inquiry, endpoint, group, &verdict));
     TRY(buffer_check(&verdict.text));
-    bool is_fault = verdict.is_definite && group->count > 1 && group->cause_time >= group->time / 2;
+    bool is_explained = verdict.is_definite && group->cause_time >= group->time / 2;
+    bool is_fault = is_explained && group->count > 1;
     if (!(is_first || is_fault) ||
         !(are_common || verdict.is_unusual || group->longest >= VERY_SLOW_REQUEST))
         return NULL;
 
     struct finding finding = finding_at(FINDING_OUTLIERS, warning_if(is_fault), &verdict.place);
     finding.weight = group->time;
+    finding.is_wait = is_explained && group->cause.reason != REASON_GC &&
+                      (verdict.is_unusual || group->cause.reason == REASON_LINE);
     finding.next.options = reword("the grouping by request");
     return findings_add(&inquiry->report->findings, &finding,
                         "%s%s of the %s requests to %s took %s%s%s%s, where the median is %s.%s",

@@ -166,7 +166,7 @@ static struct error *write_findings(struct collector *collector)
 
     list_captures(&paths);
     struct error *error =
-        judge_captures(&paths, &settings, &collector->observer, &outcome->findings);
+        judge_captures(&paths, &settings, &collector->observer, &outcome->findings, NULL);
     outcome->is_judged |= paths.count > 0 && !error;
     outcome->lacks_capture |= error != NULL;
     notify_error(&collector->observer, error);

@@ -2,17 +2,14 @@
 #pragma once
 
 #include "capture/process/exit_watch.h"
+#include "jobs/diagnose/folder.h"
 #include "watch/rules/rule.h"
 
-/* The files of its folder. docs/incidents.md promises these names. */
+/* The files that only its folder has. docs/incidents.md promises these names. */
 #define MANIFEST_FILE "incident.json"
 #define SUMMARY_FILE "summary.txt"
-#define FINDINGS_FILE "findings.jsonl"
-#define PAGE_FILE "page.html"
 #define BEFORE_FILE "before.nettrace"
 #define AFTER_FILE "after.nettrace"
-#define HEAP_FILE "heap.gcdump"
-#define EARLIER_HEAP_FILE "earlier.gcdump"
 #define MEMORY_FILE "memory.txt"
 #define STACKS_FILE "stacks.txt"
 #define CORE_FILE "process.core"

@@ -4,6 +4,7 @@ import { hasTable } from "../data/tables";
 import { Link } from "../parts/Link";
 import { toReport } from "../reports/links";
 import { readReports, titleOf } from "../reports/summary";
+import { type Check, readChecks } from "./diagnosis";
 import type { Finding } from "./finding";
 
 const SEVERITIES = ["critical", "warning", "note"];
@@ -66,12 +67,28 @@ function Coverage() {
   );
 }
 
+function Checks({ title, result }: { title: string; result: Check["result"] }) {
+  const checks = readChecks().filter((check) => check.result === result);
+  if (checks.length === 0) return null;
+  return (
+    <section class="card">
+      <h3>{title}</h3>
+      {checks.map(({ topic, detail }, index) => (
+        <p key={index}>
+          <b>{topic}</b> {visible(detail)}
+        </p>
+      ))}
+    </section>
+  );
+}
+
 /** The first screen. Each source gives its findings with the worst first. */
 export function Findings({ sources }: { sources: (() => Finding[])[] }) {
   const findings = useMemo(() => {
     const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
     return sources.flatMap((source) => source()).sort((a, b) => rank(a) - rank(b));
   }, [sources]);
+  const isDiagnosis = hasTable("diagnosis_checks");
   const isCalm = findings.every(({ severity }) => severity === "note");
 
   return (
@@ -83,7 +100,7 @@ export function Findings({ sources }: { sources: (() => Finding[])[] }) {
               ? "Nothing stands out in what was captured"
               : "What stands out, the worst first"}
           </h2>
-          {isCalm && hasTable("trace") && (
+          {isCalm && !isDiagnosis && hasTable("trace") && (
             <p class="quiet">
               No trace shows a request or an await that began before it, or what the memory holds.
             </p>
@@ -92,7 +109,14 @@ export function Findings({ sources }: { sources: (() => Finding[])[] }) {
             <Card key={index} {...finding} />
           ))}
         </div>
-        {hasTable("reports") && <Coverage />}
+        {isDiagnosis ? (
+          <aside>
+            <Checks title="Checked, and healthy" result="healthy" />
+            <Checks title="Could not check" result="unchecked" />
+          </aside>
+        ) : (
+          hasTable("reports") && <Coverage />
+        )}
       </div>
     </div>
   );

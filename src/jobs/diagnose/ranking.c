@@ -1,0 +1,186 @@
+#include "jobs/diagnose/ranking.h"
+
+#include "base/units.h"
+
+/* One capture may only see that there is such a trouble, and another where it comes from. */
+#define JOINED_KINDS                                                                               \
+    (KIND(OUT_OF_MEMORY) | KIND(CRASH) | KIND(STARVATION) | KIND(ASSEMBLY_LEAK) |                  \
+     KIND(NATIVE_LEAK) | KIND(THREAD_LEAK) | KIND(GC_COMMITTED))
+
+/* Without a culprit, a note of these kinds is true of nearly every process. */
+#define COMMONPLACE_KINDS                                                                          \
+    (KIND(NATIVE_LEAK) | KIND(GC_COMMITTED) | KIND(MANAGED_LEAK) | KIND(CPU) | KIND(ALLOCATION) |  \
+     KIND(CONTENTION) | KIND(FAILED_LOAD) | KIND(JIT))
+
+#define SLOWNESS (KIND(SLOW_ENDPOINT) | KIND(OUTLIERS))
+#define BACKLOG (SLOWNESS | KIND(STUCK_AWAIT) | KIND(THREAD_LEAK) | KIND(THREAD_CHURN))
+
+#define LEAST_NOTABLE_HOLDER (4 * MB)
+#define LEAST_FATAL_LEAK (16 * MB)
+
+/* What each kind brings about. No kind leads back to itself. */
+static const struct {
+    uint64_t anywhere;
+    uint64_t at_its_culprit;
+} symptoms[FINDING_KIND_COUNT] = {
+    [FINDING_DEADLOCK] = {BACKLOG | KIND(STARVATION) | KIND(CONTENTION)},
+    [FINDING_STARVATION] = {BACKLOG | KIND(SLOW_DEPENDENCY)},
+    [FINDING_BLOCKED_FINALIZER] = {KIND(MANAGED_LEAK) | KIND(NATIVE_LEAK)},
+    [FINDING_ASSEMBLY_LEAK] = {KIND(NATIVE_LEAK)},
+    [FINDING_THREAD_LEAK] = {KIND(NATIVE_LEAK)},
+    [FINDING_MANAGED_LEAK] = {KIND(GC_PAUSES)},
+    [FINDING_CONTENTION] = {.at_its_culprit = SLOWNESS | KIND(STARVATION)},
+    [FINDING_CPU] = {KIND(THROTTLED), SLOWNESS},
+    [FINDING_THROTTLED] = {SLOWNESS | KIND(CONTENTION) | KIND(GC_PAUSES)},
+    [FINDING_ALLOCATION] = {KIND(GC_PAUSES) | KIND(GC_COMMITTED), SLOWNESS},
+    [FINDING_GC_PAUSES] = {.at_its_culprit = SLOWNESS},
+    [FINDING_EXCEPTIONS] = {.at_its_culprit = SLOWNESS | KIND(CPU)},
+};
+
+static bool is_of(const struct finding *finding, uint64_t kinds)
+{
+    return kinds & FINDING_BIT(finding->kind);
+}
+
+static bool share_culprit(const struct finding *a, const struct finding *b)
+{
+    return a->culprit && b->culprit && strcmp(a->culprit, b->culprit) == 0;
+}
+
+static void remove_finding(struct findings *findings, struct finding *finding)
+{
+    memmove(finding, finding + 1, (size_t)(vec_last(&findings->all) - finding) * sizeof(*finding));
+    findings->all.count--;
+}
+
+/* The worst of the others of its kind that says more; or NULL. */
+static struct finding *find_fuller(struct findings *findings, const struct finding *finding)
+{
+    struct finding *earlier = NULL;
+
+    vec_for_each (other, &findings->all) {
+        if (other == finding || other->kind != finding->kind)
+            continue;
+        if (other->culprit &&
+            (!finding->culprit || (other < finding && share_culprit(other, finding))))
+            return other;
+        if (!earlier && other < finding && !finding->culprit)
+            earlier = other;
+    }
+    return earlier;
+}
+
+static struct error *absorb(struct findings *findings, struct finding *fuller,
+                            const struct finding *finding)
+{
+    bool adds_size = fuller->culprit && !finding->culprit && finding->severity > fuller->severity;
+
+    fuller->severity = MAX(fuller->severity, finding->severity);
+    if (adds_size)
+        TRY_ALLOC(fuller->summary =
+                      arena_printf(&findings->texts, "%s %s", fuller->summary, finding->summary));
+    return NULL;
+}
+
+static struct error *join(struct findings *findings)
+{
+    for (size_t i = findings->all.count; i-- > 0;) {
+        struct finding *finding = &findings->all.items[i];
+        struct finding *fuller =
+            is_of(finding, JOINED_KINDS) ? find_fuller(findings, finding) : NULL;
+        if (!fuller)
+            continue;
+        TRY(absorb(findings, fuller, finding));
+        remove_finding(findings, finding);
+    }
+    return NULL;
+}
+
+/* The code that met the limit may only have been the last to ask. A suspect weighs its bytes. */
+static struct error *blame_holder_of_memory(struct findings *findings)
+{
+    struct finding *lack = findings->all.items;
+    const struct finding *leak = findings_find(findings, KIND(MANAGED_LEAK), SEVERITY_WARNING);
+
+    if (!leak || lack->kind != FINDING_OUT_OF_MEMORY || !leak->culprit ||
+        leak->weight < (double)LEAST_FATAL_LEAK)
+        return NULL;
+    lack->culprit = leak->culprit;
+    TRY_ALLOC(lack->summary = arena_printf(
+                  &findings->texts, "%s holds the most of the heap, %s. %s", leak->culprit,
+                  human_bytes((uint64_t)leak->weight).text, lack->summary));
+    lack->next = (struct next_step){"heap suspects", .input = leak->next.input};
+    return NULL;
+}
+
+static bool is_commonplace(const struct finding *finding, const void *context)
+{
+    (void)context;
+    if (finding->severity > SEVERITY_NOTE)
+        return false;
+    if (finding->kind == FINDING_MANAGED_LEAK && finding->weight < (double)LEAST_NOTABLE_HOLDER)
+        return true;
+    return !finding->culprit && is_of(finding, COMMONPLACE_KINDS);
+}
+
+/* A busy machine is only a note, until something is slow that it may account for. */
+static bool explains(const struct finding *cause, const struct finding *symptom)
+{
+    if (symptom->severity == SEVERITY_NOTE)
+        return false;
+    if (cause->kind == FINDING_THROTTLED)
+        return !symptom->is_wait && is_of(symptom, symptoms[cause->kind].anywhere);
+    if (share_culprit(cause, symptom) && is_of(symptom, symptoms[cause->kind].at_its_culprit))
+        return cause->severity > SEVERITY_NOTE;
+    /* A finding that names no code explains nothing that does. */
+    return cause->severity > SEVERITY_NOTE && is_of(symptom, symptoms[cause->kind].anywhere) &&
+           (cause->culprit || !symptom->culprit) &&
+           !(symptom->kind == FINDING_NATIVE_LEAK && symptom->culprit &&
+             cause->kind != FINDING_BLOCKED_FINALIZER && !share_culprit(cause, symptom));
+}
+
+static void put_causes_first(struct findings *findings)
+{
+    struct finding *all = findings->all.items;
+
+    for (size_t i = 0; i < findings->all.count; i++) {
+        for (size_t later = i + 1; later < findings->all.count; later++) {
+            struct finding cause = all[later];
+            if (!explains(&cause, &all[i]))
+                continue;
+            cause.severity = MAX(cause.severity, all[i].severity);
+            memmove(&all[i + 1], &all[i], (later - i) * sizeof(*all));
+            all[i] = cause;
+            later = i;
+        }
+    }
+}
+
+/* Under a busy machine any pause is long, and tells nothing about the heap. */
+static void excuse_pauses(struct findings *findings)
+{
+    const struct finding *throttling = findings_find(findings, KIND(THROTTLED), SEVERITY_NOTE);
+
+    vec_for_each (finding, &findings->all) {
+        if (throttling && finding->kind == FINDING_GC_PAUSES && !finding->culprit)
+            finding->severity = SEVERITY_NOTE;
+    }
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+
+    return finding_compare(a, b) ?: strcmp(a->summary, b->summary);
+}
+
+struct error *rank_findings(struct findings *findings)
+{
+    TRY(join(findings));
+    excuse_pauses(findings);
+    findings_drop(findings, is_commonplace, NULL);
+    vec_sort(&findings->all, worst_first);
+    TRY(blame_holder_of_memory(findings));
+    put_causes_first(findings);
+    return NULL;
+}

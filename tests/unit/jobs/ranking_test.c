@@ -1,0 +1,75 @@
+#include "jobs/diagnose/ranking.h"
+
+#include "base/units.h"
+#include "support/test.h"
+
+/* Each is "SEVERITY KIND CULPRIT;". */
+static void assert_ranked(const struct finding *given, size_t count, const char *expected)
+{
+    CLEANUP(findings_deinit) struct findings findings = {0};
+    CLEANUP(buffer_deinit) struct buffer ranked = {0};
+
+    for (size_t i = 0; i < count; i++)
+        assert_ok(findings_add(&findings, &given[i], "%zu", i));
+    assert_ok(rank_findings(&findings));
+    vec_for_each (finding, &findings.all)
+        buffer_printf(&ranked, "%s %s %s;", severity_name(finding->severity),
+                      finding_kind_name(finding->kind), finding->culprit ?: "-");
+    assert_string_equal(buffer_string(&ranked), expected);
+}
+
+#define ASSERT_RANKED(expected, ...)                                                               \
+    assert_ranked((struct finding[]){__VA_ARGS__}, ARRAY_SIZE(((struct finding[]){__VA_ARGS__})),  \
+                  expected)
+
+TEST(a_size_and_its_culprit_are_one_finding)
+{
+    ASSERT_RANKED("warning native-leak A;", {FINDING_NATIVE_LEAK, SEVERITY_WARNING},
+                  {FINDING_NATIVE_LEAK, SEVERITY_NOTE, "A"}, {FINDING_JIT, SEVERITY_NOTE});
+    ASSERT_RANKED("warning native-leak A;warning native-leak B;",
+                  {FINDING_NATIVE_LEAK, SEVERITY_WARNING, "A", .weight = 2},
+                  {FINDING_NATIVE_LEAK, SEVERITY_WARNING, "B", .weight = 1},
+                  {FINDING_NATIVE_LEAK, SEVERITY_NOTE, "A"});
+}
+
+TEST(a_cause_is_as_severe_as_its_symptom_and_comes_first)
+{
+    ASSERT_RANKED("critical starvation A;critical stuck-await B;",
+                  {FINDING_STUCK_AWAIT, SEVERITY_CRITICAL, "B"},
+                  {FINDING_STARVATION, SEVERITY_WARNING, "A"});
+    ASSERT_RANKED("warning cpu A;warning throttled -;warning slow-endpoint A;",
+                  {FINDING_SLOW_ENDPOINT, SEVERITY_WARNING, "A"},
+                  {FINDING_THROTTLED, SEVERITY_NOTE}, {FINDING_CPU, SEVERITY_WARNING, "A"});
+    ASSERT_RANKED("warning slow-endpoint A;warning cpu B;",
+                  {FINDING_SLOW_ENDPOINT, SEVERITY_WARNING, "A"},
+                  {FINDING_CPU, SEVERITY_WARNING, "B"});
+}
+
+TEST(a_busy_machine_explains_no_wait)
+{
+    ASSERT_RANKED("warning outliers A;note throttled -;", {FINDING_THROTTLED, SEVERITY_NOTE},
+                  {FINDING_OUTLIERS, SEVERITY_WARNING, "A", .is_wait = true});
+    ASSERT_RANKED("warning throttled -;warning outliers A;", {FINDING_THROTTLED, SEVERITY_NOTE},
+                  {FINDING_OUTLIERS, SEVERITY_WARNING, "A"});
+}
+
+TEST(a_lack_of_memory_is_blamed_on_its_holder)
+{
+    ASSERT_RANKED("critical out-of-memory B;warning managed-leak B;",
+                  {FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, "A"},
+                  {FINDING_MANAGED_LEAK, SEVERITY_WARNING, "B", .weight = 100 * MB});
+    ASSERT_RANKED("critical out-of-memory A;warning managed-leak B;",
+                  {FINDING_OUT_OF_MEMORY, SEVERITY_CRITICAL, "A"},
+                  {FINDING_MANAGED_LEAK, SEVERITY_WARNING, "B", .weight = 5 * MB});
+}
+
+/* If the table of symptoms had a cycle, this would not end. */
+TEST(any_findings_get_an_order)
+{
+    CLEANUP(findings_deinit) struct findings findings = {0};
+
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        assert_ok(findings_add(&findings, &(struct finding){kind, SEVERITY_WARNING, "A"}, "-"));
+    assert_ok(rank_findings(&findings));
+    assert_int_equal(findings.all.count, FINDING_KIND_COUNT);
+}
