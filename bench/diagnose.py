@@ -107,7 +107,9 @@ def diagnose_process(incident: Incident, runtime: Runtime, folder: Path) -> Outc
             operands = [f"{folder}.core"]
         start = time.monotonic()
         clrlens = with_runtime(CLRLENS, runtime) if incident.from_core else CLRLENS
-        return clrlens.rows("diagnose", *operands), time.monotonic() - start
+        findings = clrlens.rows("diagnose", *operands)
+        seconds = time.monotonic() - start
+    return findings, seconds
 
 
 def diagnose_command(incident: Incident, runtime: Runtime, folder: Path) -> Outcome:
@@ -138,7 +140,7 @@ def run(name: str, number: int, major: int, folders: Path) -> list[object]:
     findings, seconds = diagnose(incident, get_runtime(major), folder)
     if folder.exists():
         assert CLRLENS.rows("diagnose", folder) == findings, f"{folder} says something else"
-    first = next((each for each in findings if each["severity"] != "note"), {})
+    first: Row = next((each for each in findings if each["severity"] != "note"), {})
     row = [name, major, "right" if is_right(incident, findings) else "wrong",
            first.get("kind", "no warning"), first.get("culprit") or "", seconds]
     print(*row, flush=True, file=sys.stderr)

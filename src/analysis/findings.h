@@ -65,6 +65,7 @@ struct finding {
     double weight;       /* orders those of one kind and severity, the greatest first */
     const char *summary; /* whole sentences that name the culprit; findings_add() sets it */
     bool is_wait;        /* its time goes on waiting for something that more CPU would not hasten */
+    bool is_guess;       /* it has only the look of trouble, and no harm was seen */
 };
 
 /* Zero-initialised, it is empty. */

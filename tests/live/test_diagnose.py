@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, Load, Orders, get_runtime, orders_place, orders_tool
+from harness import NOBODY, Load, Orders, Shop, get_runtime, orders_place, orders_tool
 from harness.browser import page_tables
 from harness.cgroups import CpuCgroup
 from harness.cores import createdump, with_runtime
@@ -126,6 +126,14 @@ def test_a_healthy_service_gets_no_warning(clrlens, start_orders, tmp_path):
         assert warnings_of(clrlens.rows("diagnose", "-p", orders.pid, cwd=tmp_path)) == []
     [folder] = tmp_path.glob("diagnosis_*")
     assert checks_of(clrlens, folder) >= {("requests", "healthy"), ("heap", "healthy")}
+
+
+@pytest.mark.wide
+def test_a_failing_endpoint_is_traced_to_its_exception(clrlens, default_runtime, tmp_path):
+    with Shop(default_runtime) as shop, Load(shop.port, ["/return"], connections=1, pause=0.7):
+        [first, *_] = clrlens.rows("diagnose", "-p", shop.pid, "-o", tmp_path)
+    assert (first["kind"], first["severity"]) == ("exceptions", "warning")
+    assert first["culprit"].startswith("Shop.") and "GET /return failed" in first["summary"]
 
 
 @pytest.mark.wide

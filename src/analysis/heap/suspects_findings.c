@@ -79,6 +79,7 @@ struct error *suspect_add_finding(const struct suspect *suspect, const char *sum
         .evidence = value_list(evidence.lines.items, evidence.lines.count),
         .next = given.next,
         .weight = (double)suspect->retained_bytes,
+        .is_guess = !suspect->has_grown && !suspect_is_growing(suspect),
     };
     return findings_add(findings, &finding, "%s %s", summary, suspect_advice(suspect));
 }

@@ -57,6 +57,7 @@ static struct error *judge_waits(struct contention *contention)
     bool is_harmful =
         rate >= (place.method ? HARMFUL_WAITING_A_SECOND : SECOND) || total->heaviest >= LONG_WAIT;
     struct finding finding = finding_at(FINDING_CONTENTION, warning_if(is_harmful), &place);
+    finding.is_wait = place.method && rate >= SECOND;
     return findings_add(&report->findings, &finding,
                         "Threads wait for locks for %s of every second, %s of that in %s.",
                         human_duration((int64_t)rate).text,

@@ -9,7 +9,8 @@
 enum {
     MAX_IN_FLIGHT = 8,
     MAX_MESSAGES = 10000, /* they may hold ids, and so be as many as the throws */
-    HIGH_RATE = 10
+    HIGH_RATE = 10,
+    SEVERAL_THROWS = 3,
 };
 
 /* It has no padding, since it is a key. */
@@ -241,14 +242,21 @@ static struct error *judge_rate(struct exceptions *exceptions)
     uint64_t count = exceptions->throw_count;
     struct place place;
 
-    if (count < HIGH_RATE || report_rate(report, count) < HIGH_RATE)
+    if (count < SEVERAL_THROWS)
         return NULL;
     TRY(breakdown_sum(&exceptions->origins, FIGURE_BIT(FIGURE_LABEL) | FIGURE_BIT(FIGURE_CULPRIT),
                       &sums));
     struct group commonest = sums.count > 0 ? sums.items[0] : (struct group){0};
     TRY(place_of_sum(report, &exceptions->origins, &commonest, &place));
 
-    struct finding finding = finding_at(FINDING_EXCEPTIONS, SEVERITY_WARNING, &place);
+    bool is_high = count >= HIGH_RATE && report_rate(report, count) >= HIGH_RATE;
+    struct finding finding = finding_at(FINDING_EXCEPTIONS, warning_if(is_high), &place);
+    if (!is_high && (!place.method || commonest.tally.weight < SEVERAL_THROWS))
+        return NULL;
+    if (!is_high)
+        return findings_add(&report->findings, &finding, "%s was thrown %s times in %s.",
+                            commonest.key.names[FIGURE_LABEL],
+                            human_count(commonest.tally.weight).text, place.text);
     struct human rate = human_count(report_rate(report, count));
     if (sums.count == 0)
         return findings_add(&report->findings, &finding, "It throws %s exceptions a second.",

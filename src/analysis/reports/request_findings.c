@@ -8,6 +8,7 @@
 enum {
     FEW_REQUESTS = 3, /* the first ones pay for the JIT */
     VERY_MANY_CALLS = 50,
+    LEAST_FAILING_PART = 20,
     JUDGED_REPETITIONS = 3, /* of an endpoint */
     FINISHED = 1U << CLASS_USUAL | 1U << CLASS_SLOW,
 };
@@ -266,11 +267,25 @@ static struct error *judge_slow(const struct inquiry *inquiry, const struct endp
                         human_duration(endpoint_percentile(endpoint, 100)).text, sentence);
 }
 
+static struct error *judge_failures(const struct inquiry *inquiry, const struct endpoint *endpoint)
+{
+    size_t count = endpoint->durations.count;
+
+    if (endpoint->failed < MAX(FEW_REQUESTS, count / LEAST_FAILING_PART))
+        return NULL;
+    return findings_add(
+        &inquiry->report->findings,
+        &(struct finding){FINDING_EXCEPTIONS, SEVERITY_WARNING, .next = {"report exceptions"}},
+        "%s of the %s requests to %s failed.", human_count(endpoint->failed).text,
+        human_count(count).text, endpoint->name);
+}
+
 struct error *judge_endpoint(const struct inquiry *inquiry, const struct endpoint *endpoint)
 {
     bool is_explained;
 
     TRY(judge_stuck(inquiry, endpoint));
+    TRY(judge_failures(inquiry, endpoint));
     TRY(judge_repetitions(inquiry, endpoint, &is_explained));
     if (endpoint_percentile(endpoint, 50) >= SLOW_REQUEST && !is_explained)
         TRY(judge_slow(inquiry, endpoint));

@@ -14,7 +14,7 @@
 
 #define REQUEST_KINDS                                                                              \
     (KIND(N_PLUS_ONE) | KIND(SLOW_DEPENDENCY) | KIND(SLOW_ENDPOINT) | KIND(OUTLIERS) |             \
-     KIND(STUCK_AWAIT))
+     KIND(STUCK_AWAIT) | KIND(EXCEPTIONS))
 
 #define WATCH_FILE "watch.nettrace"
 #define TRACE_FILE "trace.nettrace"
@@ -29,7 +29,7 @@
 
 enum {
     MANY_EXCEPTIONS = 2, /* a second, as is the next */
-    MANY_LOCK_WAITS = 5,
+    MANY_LOCK_WAITS = 30,
     NEW_ASSEMBLIES = 3,
     NEW_THREADS = 20,
 };
@@ -250,10 +250,10 @@ static void confirm_outliers(struct findings *findings, const struct findings *g
     }
 }
 
-static bool is_about_calls(const struct finding *finding)
+static bool is_no_chance(const struct finding *finding)
 {
-    return finding->is_wait ||
-           (FINDING_BIT(finding->kind) & (KIND(N_PLUS_ONE) | KIND(SLOW_DEPENDENCY)));
+    return finding->is_wait || (FINDING_BIT(finding->kind) &
+                                (KIND(N_PLUS_ONE) | KIND(SLOW_DEPENDENCY) | KIND(EXCEPTIONS)));
 }
 
 /* The watch could name no code. A slowness that a closer look has not found again was passing. */
@@ -266,7 +266,7 @@ static struct error *keep_glimpses(struct findings *findings, const struct findi
     vec_for_each (glimpse, &glimpsed->all) {
         struct finding copy = *glimpse;
         uint64_t kind = FINDING_BIT(copy.kind);
-        if (has_requests && (kind & REQUEST_KINDS) && !is_about_calls(&copy))
+        if (has_requests && (kind & REQUEST_KINDS) && !is_no_chance(&copy))
             copy.severity = SEVERITY_NOTE;
         if (!findings_find(findings, kind, copy.severity))
             TRY(findings_append(&kept, &copy));

@@ -5,7 +5,7 @@
 /* One capture may only see that there is such a trouble, and another where it comes from. */
 #define JOINED_KINDS                                                                               \
     (KIND(OUT_OF_MEMORY) | KIND(CRASH) | KIND(STARVATION) | KIND(ASSEMBLY_LEAK) |                  \
-     KIND(NATIVE_LEAK) | KIND(THREAD_LEAK) | KIND(GC_COMMITTED))
+     KIND(NATIVE_LEAK) | KIND(THREAD_LEAK) | KIND(GC_COMMITTED) | KIND(EXCEPTIONS))
 
 /* Without a culprit, a note of these kinds is true of nearly every process. */
 #define COMMONPLACE_KINDS                                                                          \
@@ -21,17 +21,17 @@
 /* What each kind brings about. No kind leads back to itself. */
 static const struct {
     uint64_t anywhere;
-    uint64_t at_its_culprit;
+    uint64_t at_its_culprit; /* or where no culprit is known */
 } symptoms[FINDING_KIND_COUNT] = {
     [FINDING_DEADLOCK] = {BACKLOG | KIND(STARVATION) | KIND(CONTENTION)},
     [FINDING_STARVATION] = {BACKLOG | KIND(SLOW_DEPENDENCY)},
     [FINDING_BLOCKED_FINALIZER] = {KIND(MANAGED_LEAK) | KIND(NATIVE_LEAK)},
-    [FINDING_ASSEMBLY_LEAK] = {KIND(NATIVE_LEAK)},
-    [FINDING_THREAD_LEAK] = {KIND(NATIVE_LEAK)},
+    [FINDING_ASSEMBLY_LEAK] = {.at_its_culprit = KIND(NATIVE_LEAK)},
+    [FINDING_THREAD_LEAK] = {.at_its_culprit = KIND(NATIVE_LEAK)},
     [FINDING_MANAGED_LEAK] = {KIND(GC_PAUSES)},
     [FINDING_CONTENTION] = {.at_its_culprit = SLOWNESS | KIND(STARVATION)},
     [FINDING_CPU] = {KIND(THROTTLED), SLOWNESS},
-    [FINDING_THROTTLED] = {SLOWNESS | KIND(CONTENTION) | KIND(GC_PAUSES)},
+    [FINDING_THROTTLED] = {SLOWNESS | KIND(CONTENTION)},
     [FINDING_ALLOCATION] = {KIND(GC_PAUSES) | KIND(GC_COMMITTED), SLOWNESS},
     [FINDING_GC_PAUSES] = {.at_its_culprit = SLOWNESS},
     [FINDING_EXCEPTIONS] = {.at_its_culprit = SLOWNESS | KIND(CPU)},
@@ -100,8 +100,12 @@ static struct error *join(struct findings *findings)
 static struct error *blame_holder_of_memory(struct findings *findings)
 {
     struct finding *lack = findings->all.items;
-    const struct finding *leak = findings_find(findings, KIND(MANAGED_LEAK), SEVERITY_WARNING);
+    const struct finding *leak = NULL;
 
+    vec_for_each (finding, &findings->all) {
+        if (finding->kind == FINDING_MANAGED_LEAK && (!leak || finding->weight > leak->weight))
+            leak = finding;
+    }
     if (!leak || lack->kind != FINDING_OUT_OF_MEMORY || !leak->culprit ||
         leak->weight < (double)LEAST_FATAL_LEAK)
         return NULL;
@@ -130,13 +134,12 @@ static bool explains(const struct finding *cause, const struct finding *symptom)
         return false;
     if (cause->kind == FINDING_THROTTLED)
         return !symptom->is_wait && is_of(symptom, symptoms[cause->kind].anywhere);
-    if (share_culprit(cause, symptom) && is_of(symptom, symptoms[cause->kind].at_its_culprit))
-        return cause->severity > SEVERITY_NOTE;
+    if (cause->severity == SEVERITY_NOTE || cause->is_guess)
+        return false;
+    if (is_of(symptom, symptoms[cause->kind].at_its_culprit))
+        return !symptom->culprit || share_culprit(cause, symptom);
     /* A finding that names no code explains nothing that does. */
-    return cause->severity > SEVERITY_NOTE && is_of(symptom, symptoms[cause->kind].anywhere) &&
-           (cause->culprit || !symptom->culprit) &&
-           !(symptom->kind == FINDING_NATIVE_LEAK && symptom->culprit &&
-             cause->kind != FINDING_BLOCKED_FINALIZER && !share_culprit(cause, symptom));
+    return is_of(symptom, symptoms[cause->kind].anywhere) && (cause->culprit || !symptom->culprit);
 }
 
 static void put_causes_first(struct findings *findings)
@@ -167,11 +170,12 @@ static void excuse_pauses(struct findings *findings)
     }
 }
 
+/* What was seen to do harm comes before what may. */
 static int worst_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
 
-    return finding_compare(a, b) ?: strcmp(a->summary, b->summary);
+    return COMPARE(b->severity, a->severity) ?: COMPARE(a->is_guess, b->is_guess) ?: finding_compare(a, b) ?: strcmp(a->summary, b->summary);
 }
 
 struct error *rank_findings(struct findings *findings)

@@ -53,6 +53,13 @@ TEST(a_busy_machine_explains_no_wait)
                   {FINDING_OUTLIERS, SEVERITY_WARNING, "A"});
 }
 
+TEST(a_large_table_comes_after_what_was_seen)
+{
+    ASSERT_RANKED("warning exceptions B;warning managed-leak A;",
+                  {FINDING_MANAGED_LEAK, SEVERITY_WARNING, "A", .is_guess = true},
+                  {FINDING_EXCEPTIONS, SEVERITY_WARNING, "B"});
+}
+
 TEST(a_lack_of_memory_is_blamed_on_its_holder)
 {
     ASSERT_RANKED("critical out-of-memory B;warning managed-leak B;",
