@@ -69,6 +69,18 @@ static struct error *adopt(struct findings *findings, const struct findings *fou
     return NULL;
 }
 
+static struct error *note_report(const struct report *report, enum topic topic,
+                                 struct checks *checks)
+{
+    if (!report_is_empty(report))
+        return checks_add_done(checks, topic, "%s", buffer_string(&report->summary));
+    if (report_coverage(report) != COVERAGE_ON || checks_mention(checks, topic))
+        return NULL;
+    if (topic == TOPIC_REQUESTS)
+        return checks_add_gap(checks, topic, "No request to ASP.NET Core began meanwhile.");
+    return checks_add_done(checks, topic, "There were no %s.", report->kind->events);
+}
+
 static struct error *note_reports(const struct highlights *highlights, struct checks *checks)
 {
     static const struct report_kind *const kinds[TOPIC_COUNT] = {
@@ -80,21 +92,11 @@ static struct error *note_reports(const struct highlights *highlights, struct ch
         [TOPIC_STARTUP] = &startup_report,
     };
 
-    vec_for_each (each, &highlights->reports) {
-        const struct report *report = *each;
-        enum topic topic = 0;
-        while (topic < TOPIC_COUNT && kinds[topic] != report->kind)
-            topic++;
-        if (!checks || topic == TOPIC_COUNT)
-            continue;
-        if (!report_is_empty(report))
-            TRY(checks_add_done(checks, topic, "%s", buffer_string(&report->summary)));
-        else if (report_coverage(report) != COVERAGE_ON || checks_mention(checks, topic))
-            continue;
-        else if (topic == TOPIC_REQUESTS)
-            TRY(checks_add_gap(checks, topic, "No request to ASP.NET Core began meanwhile."));
-        else
-            TRY(checks_add_done(checks, topic, "There were no %s.", report->kind->events));
+    vec_for_each (report, &highlights->reports) {
+        for (enum topic topic = 0; checks && topic < TOPIC_COUNT; topic++) {
+            if (kinds[topic] && kinds[topic] == (*report)->kind)
+                TRY(note_report(*report, topic, checks));
+        }
     }
     return NULL;
 }

@@ -7,5 +7,5 @@
 
 void process_read_supply(pid_t pid, struct supply *supply);
 
-/* The part of that which one cgroup's directory adds. It is a cgroup_visitor. */
-void supply_read_cgroup(void *supply, int directory);
+/* The part of that which one cgroup's directory adds. It visits for a `struct supply`. */
+void supply_read_cgroup(void *context, int directory);
