@@ -51,7 +51,7 @@ static struct error *load(const char *const *paths, const struct clrlens_finding
     TRY(observer_check(&relay.observer));
     TRY_ALLOC(settings = calloc(1, sizeof(*settings)));
     take_symbols(&settings->symbols, options.symbols, options.mine, options.dac);
-    TRY(judge_captures(&files, settings, &relay.observer, &findings));
+    TRY(judge_captures(&files, settings, &relay.observer, &findings, NULL));
     TRY(observer_check(&relay.observer));
     vec_for_each (finding, &findings.all) {
         struct clrlens_finding *shown;
