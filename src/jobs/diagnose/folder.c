@@ -1,5 +1,6 @@
 #include "jobs/diagnose/folder.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,9 +30,23 @@ static struct error *set_path(struct saved_folder *folder, const char *path, siz
     return NULL;
 }
 
+/* NULL for anything else, which is not even opened, since it may be a pipe. */
+static DIR *open_directory(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+        return NULL;
+    CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (directory)
+        fd = -1;
+    return directory;
+}
+
 static bool is_empty_directory(const char *path)
 {
-    CLEANUP(close_directory) DIR *directory = opendir(path);
+    CLEANUP(close_directory) DIR *directory = open_directory(path);
 
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
@@ -75,17 +90,13 @@ const char *saved_folder_file(struct saved_folder *folder, const char *name)
     return arena_printf(&folder->texts, "%s/%s", folder->path, name);
 }
 
-/* The earlier heap is named so, and has to come first. */
+/* The names that clrlens gives hold the time, but for that of the earlier heap. */
 static int oldest_first(const void *left, const void *right)
 {
     const char *a = *(const char *const *)left, *b = *(const char *const *)right;
-    struct stat first = {0}, second = {0};
 
-    stat(a, &first);
-    stat(b, &second);
     return COMPARE(ends_with(b, EARLIER_HEAP_FILE), ends_with(a, EARLIER_HEAP_FILE))
-               ?: COMPARE(first.st_mtime, second.st_mtime)
-                  ?: strcmp(a, b);
+               ?: strcmp(a, b);
 }
 
 static struct error *list_captures(struct saved_folder *folder, DIR *directory)
@@ -124,7 +135,7 @@ struct error *saved_folder_find(struct saved_folder *folder, const struct words 
         if (strcmp(name, FINDINGS_FILE) == 0 && are_all_in(paths, path, length))
             TRY(length > 0 ? set_path(folder, path, length) : set_path(folder, ".", 1));
     }
-    CLEANUP(close_directory) DIR *directory = folder->path ? opendir(folder->path) : NULL;
+    CLEANUP(close_directory) DIR *directory = folder->path ? open_directory(folder->path) : NULL;
     TRY(directory ? list_captures(folder, directory) : NULL);
     /* Any other directory may be a trace of LTTng's. */
     if (!directory || (folder->captures.count == 0 && !saved_folder_has(folder, FINDINGS_FILE)))

@@ -14,7 +14,7 @@
 /* Zero-initialised, it is none, and may be deinitialised. */
 struct saved_folder {
     const char *path;
-    struct words captures; /* their paths, the oldest first */
+    struct words captures; /* their paths, by name */
     struct arena texts;
 };
 
