@@ -76,6 +76,7 @@ def test_a_frame_has_its_line_and_its_owner(probe, trace):
     assert (stack["count"], frame["owner"]) == (5, USER) and frame["file"].endswith("Phases.cs")
 
 
+@pytest.mark.wide
 def test_the_default_metric_and_the_filters_are_an_exports(probe, exported, trace, dump):
     assert [probe("profile", file).info["metric"] for file in (trace, dump)] == ["cpu", "heap"]
     whole = probe("profile", trace, metric="wall")
@@ -109,6 +110,7 @@ def test_the_findings_of_several_files_are_one_list(probe, clrlens, trace, dump)
     assert leak in said["finding"] and __file__ in said.warnings
 
 
+@pytest.mark.wide
 def test_a_signal_handler_cancels_at_any_moment(probe, trace, dump):
     for call, file in ("profile", trace), ("profile", dump), ("findings", dump):
         whole = probe(call, file)
@@ -124,5 +126,6 @@ def test_a_cancelled_question_leaves_the_heap_fit_for_the_next(probe, dump):
     assert len(said["cancelled"]) > 0
 
 
+@pytest.mark.wide
 def test_the_example_names_the_line(triage, trace):
     assert "Workloads.Phases.Catch in " in triage.run(trace, "exceptions").stdout

@@ -51,6 +51,7 @@ def assert_left_alone(target):
                "the process to have no copy, and no socket but the one on which it listens")
 
 
+@pytest.mark.wide
 def test_a_core_has_the_threads_awaits_and_findings_of_the_command(probe, clrlens, core, dac):
     def rows(*flags):
         return clrlens.rows("stacks", core, "--dac", dac, *flags)
@@ -75,6 +76,7 @@ def test_a_running_process_shows_its_deadlocks(probe, target):
     assert_left_alone(target)
 
 
+@pytest.mark.wide
 def test_a_heap_comes_from_a_fork_or_a_core(probe, target, core, dac):
     def count(source, **settings):
         said = probe("heap", source, ask="types", type="Hangs.*", **settings)
@@ -118,6 +120,7 @@ def test_a_cancelled_core_leaves_the_earlier_file(probe, target, tmp_path):
     assert_left_alone(target)
 
 
+@pytest.mark.wide
 def test_a_signal_handler_cancels_at_any_moment(probe, target):
     said = probe.until_not_cancelled("stacks", target.pid, flags=ASYNC,
                                      between=lambda: assert_left_alone(target))
