@@ -52,8 +52,8 @@ static inline MUST_USE struct error *heap_add_object(struct heap_graph *graph, u
 {
     if (UNLIKELY(heap_object_count(graph) == 0))
         TRY(heap_begin_objects(graph));
-    TRY(heap_add_address(graph, address));
-    return heap_add_object_at_address(graph, shape, references_end);
+    TRY(heap_add_object_at_address(graph, shape, references_end));
+    return heap_add_address(graph, address);
 }
 
 MUST_USE struct error *heap_add_root(struct heap_graph *graph, uint32_t object,
