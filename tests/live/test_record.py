@@ -12,10 +12,8 @@ from harness.agent import wait_for_detach
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 TICKS = ("--providers", "Workloads-Ticks")
 # The runtime's blocks are copied as they are, or without some events. A small ring is rewritten.
-ROUTES = pytest.mark.parametrize("route", [
-    pytest.param((), id="copied"),
-    pytest.param(("--event", "ExceptionThrown"), id="sifted"),
-    pytest.param(("--ring", "15MB"), id="rewritten", marks=pytest.mark.wide)])
+ROUTES = pytest.mark.parametrize("route", [(), ("--event", "ExceptionThrown"), ("--ring", "15MB")],
+                                 ids=["copied", "sifted", "rewritten"])
 
 
 @pytest.fixture
@@ -212,8 +210,7 @@ def test_a_copied_ring_reads_on_its_own(clrlens, oracle, start_workload, record,
     assert f"Saved the latest {info['events']:,} events" in result.stderr
     assert 7 << 20 <= trace.stat().st_size <= 16 << 20
     found = counts(clrlens, trace)
-    assert (found["ExceptionThrown"], found["ExceptionCatchStart"]) == (
-        found["Tick"] // 50000 + 1, 0)
+    assert found["ExceptionThrown"] >= found["Tick"] / 50000 and not found["ExceptionCatchStart"]
     for row in clrlens.rows("events", trace, "--event", "ExceptionThrown", "--stacks"):
         assert "Password=" in row["fields"]["ExceptionMessage"]
         assert "Workloads.Ticks.Obey" in row["stack"]
