@@ -72,7 +72,7 @@ def alloc(*flags: str) -> Watcher:
 @contextlib.contextmanager
 def twins(start: Callable[[Sequence[str]], T]) -> Iterator[tuple[T, T]]:
     """Starts two targets behind a prefix that gives them the last core, and leaves that to them."""
-    prefix = ["env", f"DOTNET_PROCESSOR_COUNT={len(CORES)}", "taskset", "-c", str(CORES[-1])]
+    prefix = ["taskset", "-c", str(CORES[-1])]
     os.sched_setaffinity(0, CORES[:-1] or CORES)
     try:
         with start(prefix) as first, start(prefix) as second:
