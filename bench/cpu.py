@@ -57,6 +57,8 @@ def main() -> None:
     runtime = get_runtime(10)
     report = Report("The cost of CPU sampling")
     with twins(lambda prefix: Workload(runtime, "split", prefix=prefix)) as splits:
+        for split in splits:
+            compute(split, 30)  # until the JIT has finished
         cost = compare(report, Work("Arithmetic", compute, 1), splits, watchers,
                        0.2 * options.seconds)
         report.at_most("Arithmetic: cost of record --cpu (%)", cost, 2)
