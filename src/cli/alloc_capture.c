@@ -46,7 +46,7 @@ struct error *alloc_print(const struct alloc_settings *settings, const struct re
     TRY(trace_input_open(&input, paths));
     TRY(report_create(kind, &input.trace, &settings->report, &report));
     TRY(trace_input_read(&input));
-    if (report_is_empty(report) && settings->recorder.sampling.walks_heap)
+    if (report_is_empty(report) && kind == &leaks_report)
         return explain_no_walk(report, paths->items[0]);
     if (report_is_empty(report))
         notify(observer, NOTICE_WARNING,
@@ -63,7 +63,7 @@ struct error *alloc_capture(const struct alloc_settings *settings, const struct 
     struct recorder_settings recorder = settings->recorder;
 
     recorder.sampling.is_asked_for = true;
-    recorder.sampling.walks_heap &= !recorder.sampling.samples_malloc;
+    recorder.sampling.walks_heap = kind == &leaks_report && !recorder.sampling.samples_malloc;
     recorder.sampling.dac = settings->reading.symbols.dac;
     recorder.needs_stdout = settings->print.format != FORMAT_TEXT;
     struct error *result = record_target(&recorder, &invocation->caller, &outcome);

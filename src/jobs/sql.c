@@ -54,8 +54,8 @@ static struct error *write_the_rest(struct trace_tables *tables)
 
 struct error *sql_declare_tables(struct database *database)
 {
-    static const struct trace_settings no_filters;
     static const struct source_info no_source;
+    const struct trace_settings no_filters = {0}; /* too large to keep in the binary */
     CLEANUP(trace_tables_deinit) struct trace_tables tables = {database};
 
     TRY(trace_input_init(&tables.input, &no_filters, TRACE_STACKS, NULL));

@@ -42,6 +42,5 @@ const struct command leaks_command = {
     .can_launch = true,
     .flags = flags,
     .settings_size = sizeof(struct alloc_settings),
-    .defaults = &(const struct alloc_settings){.recorder.sampling.walks_heap = true},
     .run = run,
 };

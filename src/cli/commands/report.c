@@ -7,7 +7,6 @@
 #include "jobs/trace_input.h"
 
 struct settings {
-    enum highlights_part part; /* of a command that runs every report */
     struct report_options options;
     struct trace_settings trace;
     struct print_settings print;
@@ -168,6 +167,7 @@ static struct error *run_highlights(struct invocation *invocation)
     CLEANUP(buffer_deinit) struct buffer files = {0};
     const struct settings *settings = invocation->settings;
     const struct words *operands = &invocation->arguments.operands;
+    const enum highlights_part *part = invocation->command->variant;
 
     TRY(check_first_operand(operands));
     TRY(check_last_operand(operands));
@@ -184,7 +184,7 @@ static struct error *run_highlights(struct invocation *invocation)
     TRY(buffer_check(&files));
     return printer_write(
         &settings->print, write_overview,
-        &(struct overview){&highlights, buffer_string(&files), settings->part, input.is_filtered});
+        &(struct overview){&highlights, buffer_string(&files), *part, input.is_filtered});
 }
 
 #define READS_TRACES                                                                               \
@@ -203,6 +203,7 @@ const struct command report_command = {
                 "clrlens report trace.nettrace --from 10s --to 20s",
     .details = "It runs every report. 'clrlens report gc FILE' and its like show one in full.",
     .flags = shared_flags,
+    .variant = &(const enum highlights_part){HIGHLIGHTS_REPORTS},
     .run = run_highlights,
 };
 
@@ -214,7 +215,7 @@ const struct command report_findings_command = {
     .details = "Each has a kind, a severity, the culprit in your own code, the evidence and the "
                "command to run next.",
     .flags = shared_flags,
-    .defaults = &(const struct settings){.part = HIGHLIGHTS_FINDINGS},
+    .variant = &(const enum highlights_part){HIGHLIGHTS_FINDINGS},
     .run = run_highlights,
 };
 
