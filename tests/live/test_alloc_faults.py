@@ -87,6 +87,16 @@ def test_a_killed_process_leaves_a_trace_with_names_and_lines(clrlens, start_wor
 
 
 @pytest.mark.runtimes(10)
+@pytest.mark.parametrize("command", ["alloc", "leaks"])
+def test_a_death_is_told_once(clrlens, start_workload, tmp_path, command):
+    target = start_workload("idle")
+    with start_sampling(clrlens, command, target, tmp_path / "trace") as job:
+        target.kill()
+        stderr = job.wait(code=3).stderr
+    assert stderr.count(f"process {target.pid} died") == 1, stderr
+
+
+@pytest.mark.runtimes(10)
 def test_a_reader_that_is_stopped_blocks_nobody(clrlens, runtime, tmp_path):
     command = workload_tool(runtime).argv("allocators", "floods=4")
     with clrlens.start("alloc", "--exact", "-o", tmp_path / "trace", "--", *command,

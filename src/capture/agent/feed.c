@@ -176,6 +176,20 @@ static struct error *read_event(struct agent_feed *agent, const struct event **e
     return open_graph(agent) ?: source_next(agent->source, event);
 }
 
+/* The mixer tells of it. If it was the target's death, the session need not say so again. */
+static struct error *take_failure(struct agent_feed *agent)
+{
+    struct ipc_client *client = agent->client;
+    bool has_hung_up = error_is(agent->failure, ERROR_GONE) && client->hung_up_when;
+    struct error *death = has_hung_up ? ipc_check_end(client, client->hung_up_when) : NULL;
+
+    if (!death)
+        return TAKE(agent->failure);
+    error_destroy(TAKE(agent->failure));
+    client->has_told_death = true;
+    return death;
+}
+
 static struct error *next(struct feed *feed, struct event *event)
 {
     struct agent_feed *agent = agent_of(feed);
@@ -194,7 +208,7 @@ static struct error *next(struct feed *feed, struct event *event)
     if (error || !found) {
         feed->state = FEED_ENDED;
         feed->is_cut = !agent->source || agent->source->info.is_cut;
-        return error ?: TAKE(agent->failure);
+        return error ?: take_failure(agent);
     }
     *event = *found;
     event->time = MAX(event->time + agent->time_zero, feed->start);
