@@ -40,7 +40,8 @@ static struct error *remark_line(struct table *table, const char *indent, struct
     return table_remark(table, "%s%s", indent, buffer_string(&line));
 }
 
-struct error *remark_path(struct table *table, const struct value *path)
+/* A line for each step, for people. */
+static struct error *remark_path(struct table *table, const struct value *path)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
 

@@ -11,9 +11,6 @@ flag_parser flag_address; /* uint64_t, never 0 */
 /* For a suggested command: the path, or "FILE" if a shell would take it apart. */
 const char *file_to_paste(const char *path);
 
-/* A line for each step, for people. */
-MUST_USE struct error *remark_path(struct table *table, const struct value *path);
-
 /* --full, whose setting is a bool. */
 extern const struct flag full_path_flags[];
 

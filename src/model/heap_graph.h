@@ -180,11 +180,6 @@ static inline enum owner heap_type_owner(const struct heap_graph *graph, uint32_
     return type < graph->type_owners.count ? graph->type_owners.items[type] : OWNER_UNKNOWN;
 }
 
-static inline enum owner heap_object_owner(const struct heap_graph *graph, uint32_t object)
-{
-    return heap_type_owner(graph, heap_object_type(graph, object));
-}
-
 static inline const char *heap_object_module(const struct heap_graph *graph, uint32_t object)
 {
     return graph->classes.items[heap_object_shape(graph, object)->class].module;
