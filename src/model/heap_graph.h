@@ -255,6 +255,11 @@ static inline bool heap_root_retains(const struct heap_root *root)
     return root->kind != ROOT_WEAK_HANDLE;
 }
 
+static inline bool is_named_static(const struct heap_root *root)
+{
+    return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
+}
+
 /* "static", "strong handle". */
 const char *heap_root_kind_name(enum heap_root_kind kind);
 

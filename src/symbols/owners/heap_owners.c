@@ -4,11 +4,6 @@
 #include "base/match.h"
 #include "symbols/owners/paths.h"
 
-static bool is_static(const struct heap_root *root)
-{
-    return (root->kind == ROOT_STATIC || root->kind == ROOT_THREAD_STATIC) && *root->name;
-}
-
 struct error *heap_learn_owners(struct heap_graph *graph, struct ownership *ownership,
                                 uint32_t process)
 {
@@ -20,7 +15,7 @@ struct error *heap_learn_owners(struct heap_graph *graph, struct ownership *owne
     }
     vec_for_each (root, &graph->roots) {
         enum owner owner;
-        if (!is_static(root) || owner_table_find(&graph->owners, root->name) != OWNER_UNKNOWN)
+        if (!is_named_static(root) || owner_table_find(&graph->owners, root->name) != OWNER_UNKNOWN)
             continue;
         TRY(ownership_of_name(ownership, process, root->name, &owner));
         if (owner == OWNER_USER)
@@ -72,7 +67,7 @@ struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locat
                                              class->module, heap_type_name(graph, class->type)));
     }
     vec_for_each (root, &graph->roots) {
-        if (is_static(root))
+        if (is_named_static(root))
             root->owner = owner_by_choice(
                 locator->settings, owner_table_find(&graph->owners, root->name), "", root->name);
     }
