@@ -1,7 +1,6 @@
 #include "jobs/diff.h"
 
 #include "analysis/diff/reader.h"
-#include "analysis/diff/report.h"
 #include "analysis/diff/tree.h"
 #include "analysis/heap/retention.h"
 #include "base/wording.h"

@@ -14,7 +14,6 @@
 #include "capture/process/resident.h"
 #include "clr/runtimes.h"
 #include "jobs/aot_heap.h"
-#include "jobs/heap_input.h"
 #include "jobs/live_snapshot.h"
 #include "model/heap_assembly.h"
 #include "session/backends/exit_hold.h"

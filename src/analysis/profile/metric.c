@@ -1,7 +1,6 @@
 #include "analysis/profile/metric.h"
 
 #include "base/match.h"
-#include "base/wording.h"
 #include "clr/names.h"
 #include "clr/source_names.h"
 

@@ -11,7 +11,6 @@
 #include "analysis/reports/leaks.h"
 #include "analysis/reports/stacks.h"
 #include "base/units.h"
-#include "clr/providers.h"
 #include "model/heap_index.h"
 
 enum {

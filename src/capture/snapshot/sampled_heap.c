@@ -1,7 +1,6 @@
 #include "capture/snapshot/sampled_heap.h"
 
 #include "capture/snapshot/forked_memory.h"
-#include "clr/providers.h"
 #include "snapshot/graph.h"
 
 static struct error *read_graph(struct forked_memory *forked,
