@@ -18,6 +18,7 @@ struct work {
     struct map samples_by_method;
     struct breakdown placed;
     uint64_t unplaced; /* its samples were taken at the next safe point, wherever that was */
+    uint64_t native;   /* the part of `placed` that is on threads such as the JIT's and the GC's */
     uint64_t hidden;   /* has no culprit, but might with better names */
 };
 
@@ -64,6 +65,18 @@ static bool is_at_lone_address(const struct work *work, const struct trace *trac
            map_get(&work->samples_by_address, address, 0) >= all - all / 20;
 }
 
+static struct error *place_work(struct work *work, const struct frame_table *frames,
+                                const struct group *group)
+{
+    struct frame_stack stack = group->key.stack;
+    size_t index = 0;
+
+    while (index < stack.depth && frame_get(frames, stack.frames[index])->kind != FRAME_MANAGED)
+        index++;
+    work->native += index == stack.depth ? group->tally.weight : 0;
+    return breakdown_borrow(&work->placed, group);
+}
+
 static struct error *find_work(const struct breakdown *running, const struct sampler *sampler,
                                struct work *work)
 {
@@ -84,7 +97,7 @@ static struct error *find_work(const struct breakdown *running, const struct sam
         else if (!group->key.names[FIGURE_CULPRIT] && stack_may_hide_user(frames, group->key.stack))
             work->hidden += group->tally.weight;
         else
-            TRY(breakdown_borrow(&work->placed, group));
+            TRY(place_work(work, frames, group));
     }
     return NULL;
 }
@@ -119,9 +132,10 @@ static struct error *judge_culprit(struct report *report, const struct work *wor
     TRY(place_of_culprit(report, &work->placed, culprit, &place));
     TRY(find_hottest(work, culprit, &hottest));
 
-    /* The GC and the JIT have reports of their own. */
-    bool is_hot_spot = place.is_managed && weight >= total / 2 &&
-                       hottest.tally.weight >= total / (culprit ? 4 : 2) &&
+    /* The GC and the JIT have reports of their own, and are not to hide a method either. */
+    uint64_t rivals = culprit ? total - MIN(work->native, total / 3) : total;
+    bool is_hot_spot = place.is_managed && weight >= rivals / 2 &&
+                       hottest.tally.weight >= rivals / (culprit ? 4 : 2) &&
                        sum->tally.samples >= FEW_SAMPLES;
     struct finding finding = finding_at(FINDING_CPU, warning_if(is_hot_spot), &place);
     finding.weight = (double)weight;

@@ -303,12 +303,13 @@ static struct error *follow_leads(struct examination *exam, const struct rates *
 static bool wants_second_heap(const struct examination *exam, const struct rates *rates)
 {
     return exam->heaps.count > 0 && is_working(rates) &&
-           examination_time_left(exam) > (1 + 2 * COST_OF_JUDGING) * exam->heap_time;
+           examination_time_left(exam) >
+               exam->reserve + (1 + 2 * COST_OF_JUDGING) * exam->heap_time;
 }
 
 /*
  * The reading of memory shows how fast a process can be read here. On a machine that is short of
- * CPU there is time for only one snapshot, which must not keep the recordings waiting.
+ * CPU there may be time for only one snapshot, which must not keep the recordings waiting.
  */
 static struct error *examine_process(struct examination *exam)
 {
@@ -330,7 +331,7 @@ static struct error *examine_process(struct examination *exam)
     /* Without its stacks a hang has no culprit, so these are taken even after the deadline. */
     if (is_slow && examination_goes_on(exam))
         TRY(examination_take(exam, &stacks_and_heap_step, NULL));
-    else if (wants_second_heap(exam, &rates))
+    if (wants_second_heap(exam, &rates))
         TRY(take_if_possible(exam, &heap_step));
     return checks_add_gap(&exam->diagnosis->checks, TOPIC_STARTUP,
                           "It had started already. For that: clrlens diagnose %s",
