@@ -88,28 +88,29 @@ HEALTHY = {
 Outcome = tuple[list[Row], float]  # the findings, and the seconds that they took
 
 
-def diagnose_process(incident: Incident, runtime: Runtime, folder: Path) -> Outcome:
-    env = dict(incident.env)
-    if incident.from_core:
-        env |= {"DOTNET_DbgEnableMiniDump": "1", "DOTNET_DbgMiniDumpName": f"{folder}.core"}
+def diagnose_process(incident: Incident, runtime: Runtime, folders: list[Path]) -> list[Outcome]:
+    """Diagnoses one service once for each folder."""
+    core = folders[0].with_suffix(".core")
+    dumping = {"DOTNET_DbgEnableMiniDump": "1", "DOTNET_DbgMiniDumpName": str(core)}
+    env = incident.env | (dumping if incident.from_core else {})
+    outcomes = []
     with Orders(runtime, env=env, timeout=300) as orders, contextlib.ExitStack() as stack:
         if incident.before:
             Load(orders.port, incident.before[:1], requests=incident.before[1], seconds=600).wait()
         for path in incident.hanging:
             orders.begin(path)
         if incident.load:
-            stack.enter_context(Load(orders.port, incident.load, pause=incident.pause, seconds=600,
+            stack.enter_context(Load(orders.port, incident.load, pause=incident.pause, seconds=3600,
                                      connections=incident.connections))
             stack.callback(orders.kill)
-        operands = ["-p", str(orders.pid), "-o", str(folder)]
         if incident.from_core:
             orders.process.wait(300)
-            operands = [f"{folder}.core"]
-        start = time.monotonic()
-        clrlens = with_runtime(CLRLENS, runtime) if incident.from_core else CLRLENS
-        findings = clrlens.rows("diagnose", *operands)
-        seconds = time.monotonic() - start
-    return findings, seconds
+        for folder in folders:
+            start = time.monotonic()
+            findings = (with_runtime(CLRLENS, runtime).rows("diagnose", core) if incident.from_core
+                        else CLRLENS.rows("diagnose", "-p", orders.pid, "-o", folder))
+            outcomes.append((findings, time.monotonic() - start))
+    return outcomes
 
 
 def diagnose_command(incident: Incident, runtime: Runtime, folder: Path) -> Outcome:
@@ -133,18 +134,20 @@ def is_right(incident: Incident, findings: list[Row]) -> bool:
                 and re.search(incident.culprit, warnings[0]["culprit"] or ""))
 
 
-def run(name: str, number: int, major: int, folders: Path) -> list[object]:
-    incident = (INCIDENTS | HEALTHY)[name]
-    folder = folders / f"{name}-{major}-{number}"
-    diagnose = diagnose_process if incident.launch is None else diagnose_command
-    findings, seconds = diagnose(incident, get_runtime(major), folder)
-    if folder.exists():
-        assert CLRLENS.rows("diagnose", folder) == findings, f"{folder} says something else"
-    first: Row = next((each for each in findings if each["severity"] != "note"), {})
-    row = [name, major, "right" if is_right(incident, findings) else "wrong",
-           first.get("kind", "no warning"), first.get("culprit") or "", seconds]
-    print(*row, flush=True, file=sys.stderr)
-    return row
+def run(name: str, repeats: int, major: int, parent: Path) -> list[list[object]]:
+    incident, runtime = (INCIDENTS | HEALTHY)[name], get_runtime(major)
+    folders = [parent / f"{name}-{major}-{number}" for number in range(repeats)]
+    outcomes = (diagnose_process(incident, runtime, folders) if incident.launch is None
+                else [diagnose_command(incident, runtime, folder) for folder in folders])
+    rows = []
+    for folder, (findings, seconds) in zip(folders, outcomes):
+        if folder.exists():
+            assert CLRLENS.rows("diagnose", folder) == findings, f"{folder} says something else"
+        first: Row = next((each for each in findings if each["severity"] != "note"), {})
+        rows.append([name, major, "right" if is_right(incident, findings) else "wrong",
+                     first.get("kind", "no warning"), first.get("culprit") or "", seconds])
+        print(*rows[-1], sep="\t", flush=True, file=sys.stderr)
+    return rows
 
 
 @contextlib.contextmanager
@@ -167,10 +170,10 @@ def main() -> None:
     for major in options.runtimes:
         orders_tool(get_runtime(major))
     with place_for_folders(options.keep) as folders, ThreadPoolExecutor(options.jobs) as pool:
-        runs = [pool.submit(run, name, number, major, folders) for major in options.runtimes
-                for name in options.names or INCIDENTS | HEALTHY
-                for number in range(options.healthy_runs if name in HEALTHY else 1)]
-        rows = [each.result() for each in runs]
+        runs = [pool.submit(run, name, options.healthy_runs if name in HEALTHY else 1, major,
+                            folders)
+                for major in options.runtimes for name in options.names or HEALTHY | INCIDENTS]
+        rows = [row for each in runs for row in each.result()]
     report.table(["Case", ".NET", "Verdict", "First warning", "Its culprit", "Seconds"], rows)
     report.exactly("Wrong answers", sum(row[2] == "wrong" for row in rows), 0)
     report.at_most("The longest run (s)", max(float(str(row[-1])) for row in rows), 30)

@@ -103,8 +103,8 @@ def test_nothing_is_overwritten_or_left_behind(clrlens, troubled, default_runtim
 @pytest.mark.wide
 def test_the_page_opens_with_the_diagnosis(troubled, browser):
     browser.open(troubled[0] / "page.html")
-    assert "deadlock" in browser(".finding").first.inner_text()
-    assert "It had started already" in browser("aside").inner_text()
+    assert "deadlock" in browser(".finding >> nth=0").innerText()
+    assert "It had started already" in browser("aside").innerText()
 
 
 @pytest.mark.wide
@@ -115,6 +115,18 @@ def test_a_core_has_the_same_findings(clrlens, runtime, start_orders, tmp_path):
     live = clrlens.rows("diagnose", "-p", orders.pid, "-o", tmp_path / "saved")
     core = createdump(runtime, orders.pid, tmp_path / "core")
     assert warnings_of(with_runtime(clrlens, runtime).rows("diagnose", core)) == warnings_of(live)
+
+
+@pytest.mark.wide
+@pytest.mark.runtimes(since=8)
+def test_a_core_names_the_field_that_took_the_memory(clrlens, runtime, start_orders, tmp_path):
+    orders = start_orders(env={"DOTNET_GCHeapHardLimit": "0x8000000",
+                               "DOTNET_DbgEnableMiniDump": "1",
+                               "DOTNET_DbgMiniDumpName": str(tmp_path / "core")})
+    orders.begin("/crashes/memory")
+    orders.process.wait(orders.timeout)
+    rows = with_runtime(clrlens, runtime).rows("diagnose", tmp_path / "core")
+    assert warnings_of(rows)[0] == ("out-of-memory", "Orders.CrashesController.statements")
 
 
 @pytest.mark.wide

@@ -61,3 +61,6 @@ TEST(only_what_holds_a_process_back_is_a_finding)
     assert_verdict((struct supply){.used = 19 * SECOND, .queued = 50 * SECOND}, "");
     assert_verdict((struct supply){.memory_stall = 3 * SECOND}, "warning");
 }
+
+RUN_TESTS(cmocka_unit_test(the_tightest_quota_and_the_nearest_pressure_count),
+          cmocka_unit_test(only_what_holds_a_process_back_is_a_finding))

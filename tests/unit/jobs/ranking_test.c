@@ -80,3 +80,10 @@ TEST(any_findings_get_an_order)
     assert_ok(rank_findings(&findings));
     assert_int_equal(findings.all.count, FINDING_KIND_COUNT);
 }
+
+RUN_TESTS(cmocka_unit_test(a_size_and_its_culprit_are_one_finding),
+          cmocka_unit_test(a_cause_is_as_severe_as_its_symptom_and_comes_first),
+          cmocka_unit_test(a_busy_machine_explains_no_wait),
+          cmocka_unit_test(a_large_table_comes_after_what_was_seen),
+          cmocka_unit_test(a_lack_of_memory_is_blamed_on_its_holder),
+          cmocka_unit_test(any_findings_get_an_order))
