@@ -25,6 +25,13 @@ uint64_t tally_age(const struct tally *tally)
     return (uint64_t)MIN(tally->aged_weight / (double)MAX(tally->weight, 1) + 0.5, UINT32_MAX);
 }
 
+int stack_sum_compare(const void *left, const void *right)
+{
+    const struct stack_sum *a = left, *b = right;
+
+    return COMPARE(b->tally.weight, a->tally.weight) ?: memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
 void stack_sums_deinit(struct stack_sums *sums)
 {
     vec_deinit(&sums->all);

@@ -50,6 +50,9 @@ struct stack_sum {
     struct tally tally;
 };
 
+/* For sorting: the heaviest first. */
+int stack_sum_compare(const void *left, const void *right);
+
 /* Zero-initialised, it is empty. A sum's row is its place in `all`, and never changes. */
 struct stack_sums {
     VEC(struct stack_sum) all;

@@ -120,13 +120,6 @@ static int busiest_first(const void *left, const void *right)
     return COMPARE(b->time, a->time) ?: COMPARE(a->id, b->id);
 }
 
-static int heaviest_first(const void *left, const void *right)
-{
-    const struct stack_sum *a = left, *b = right;
-
-    return COMPARE(b->tally.weight, a->tally.weight) ?: memcmp(&a->key, &b->key, sizeof(a->key));
-}
-
 static double percent_of(double part, double whole)
 {
     return whole > 0 ? 100 * MIN(part / whole, 1.0) : 0;
@@ -165,7 +158,7 @@ static struct error *conclude(struct report *report)
     vec_sort(&requests->ranking, busiest_first);
     vec_for_each (cause, &requests->endpoints.causes.sums.all)
         TRY(add_place(requests, cause));
-    vec_sort(&requests->by_place.all, heaviest_first);
+    vec_sort(&requests->by_place.all, stack_sum_compare);
     sum_up(requests);
     for (size_t i = 0; i < MIN(requests->ranking.count, JUDGED_ENDPOINTS); i++)
         TRY(judge_endpoint(&requests->inquiry, requests->ranking.items[i]));

@@ -523,11 +523,6 @@ void request_tracker_destroy(struct request_tracker *tracker)
     free(tracker);
 }
 
-bool request_tracker_is_empty(const struct request_tracker *tracker)
-{
-    return tracker->slots.count == 0;
-}
-
 const struct sampler *request_tracker_sampler(const struct request_tracker *tracker)
 {
     return tracker->sampler;

@@ -64,7 +64,6 @@ MUST_USE struct error *request_tracker_create(struct trace *trace, request_handl
 void request_tracker_destroy(struct request_tracker *tracker);
 
 /* Whether the trace has had no request, picked or not. */
-bool request_tracker_is_empty(const struct request_tracker *tracker);
 
 /* For what it says of its samples. */
 const struct sampler *request_tracker_sampler(const struct request_tracker *tracker);

@@ -123,13 +123,6 @@ static struct error *write_spans(const struct request_summary *summary, struct t
     return table_end(page);
 }
 
-static int heaviest_first(const void *left, const void *right)
-{
-    const struct stack_sum *a = left, *b = right;
-
-    return COMPARE(b->tally.weight, a->tally.weight) ?: memcmp(&a->key, &b->key, sizeof(a->key));
-}
-
 /* By state, and by the frame that is to blame as their label. */
 static struct error *sum_lines(struct trace *trace, const struct kept_request *request,
                                struct stack_sums *lines)
@@ -145,7 +138,7 @@ static struct error *sum_lines(struct trace *trace, const struct kept_request *r
             TRY(stack_sums_add(lines, (struct stack_key){0, frame, {at.state}}, &cause->tally,
                                NULL));
     }
-    vec_sort(&lines->all, heaviest_first);
+    vec_sort(&lines->all, stack_sum_compare);
     return NULL;
 }
 
