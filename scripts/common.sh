@@ -31,7 +31,7 @@ update_package_lists() {
 }
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]; }
-is_offered() { [[ $(LC_ALL=C apt-cache policy "^$1\$") =~ Candidate:\ [0-9] ]]; }
+is_offered() { [[ $(LC_ALL=C apt-cache policy "^${1//+/[+]}\$") =~ Candidate:\ [0-9] ]]; }
 
 install_packages() {
     say "Installing $*"
