@@ -167,8 +167,8 @@ static struct error *adapt_plan(struct etw_backend *etw)
 
 struct error *etw_backend_add(struct live *live, const struct etw_backend_options *options)
 {
-    static const struct backend_operations operations = {prepare, .start = start,
-                                                         .explain = explain, .destroy = destroy};
+    static const struct backend_operations operations = {
+        .prepare = prepare, .start = start, .explain = explain, .destroy = destroy};
     struct etw_backend *etw;
 
     TRY_ALLOC(etw = malloc(sizeof(*etw)));

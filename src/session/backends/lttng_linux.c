@@ -250,8 +250,12 @@ static void explain(struct backend *backend, struct gaps *gaps)
 struct backend *lttng_backend_create(const struct lttng_settings *settings, const struct plan *plan,
                                      struct catalog *catalog)
 {
-    static const struct backend_operations operations = {prepare,      attach,  start,
-                                                         .join = join, explain, destroy};
+    static const struct backend_operations operations = {.prepare = prepare,
+                                                         .attach = attach,
+                                                         .start = start,
+                                                         .join = join,
+                                                         .explain = explain,
+                                                         .destroy = destroy};
     struct lttng_backend *lttng = malloc(sizeof(*lttng));
 
     if (!lttng)

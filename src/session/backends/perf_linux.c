@@ -140,8 +140,8 @@ static void explain(struct backend *backend, struct gaps *gaps)
 struct backend *perf_backend_create(const struct kernel_settings *settings, struct plan *plan,
                                     struct catalog *catalog)
 {
-    static const struct backend_operations operations = {prepare, attach, .join = join,
-                                                         .explain = explain, .destroy = destroy};
+    static const struct backend_operations operations = {
+        .prepare = prepare, .attach = attach, .join = join, .explain = explain, .destroy = destroy};
     struct perf_backend *perf = malloc(sizeof(*perf));
 
     if (!perf)
