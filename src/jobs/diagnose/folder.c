@@ -37,10 +37,10 @@ static DIR *open_directory(const char *path)
 
     if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
         return NULL;
-    CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-    if (directory)
-        fd = -1;
+    if (!directory)
+        close_fd(&fd);
     return directory;
 }
 
