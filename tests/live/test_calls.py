@@ -130,6 +130,9 @@ def test_filters_pick_whole_requests(clrlens, trace):
     assert len(everything) == 14 and durations == sorted(durations, reverse=True)
     assert requests("--where", "duration_ms > 0.25s") == [
         row for row in everything if row["duration_ms"] > 250]
+    # The other requests still show which of its lines is a helper's.
+    assert requests("--where", "path == /audit") == [
+        row for row in everything if row["path"] == "/audit"]
     assert [row["path"] for row in requests("--where", "status >= 500")] == ["/pin"]
     assert {row["endpoint"] for row in requests("--where", "calls > 200")} == {"GET /revenue"}
 

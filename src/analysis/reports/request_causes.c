@@ -20,24 +20,25 @@ struct line {
 
 typedef VEC(struct line) line_list;
 
-/* Says whether the site has a frame of the user's. */
-static struct error *count_targets(struct inquiry *inquiry, const struct stack_sum *calls,
-                                   struct interner *seen, bool *is_placed)
+static struct error *count_targets(struct inquiry *inquiry, const struct interner *origins)
 {
+    CLEANUP(interner_deinit) struct interner seen = {0};
     const struct trace *trace = inquiry->report->trace;
-    const char *target = inquiry->endpoints->dependencies.items[calls->key.groups[0]].target;
-    struct frame_stack stack;
 
-    TRY(symbolizer_lines(trace->symbolizer, calls->key.stack, &stack));
-    *is_placed = stack_blame(trace->frames, stack) < stack.depth;
-    for (size_t i = stack_blame(trace->frames, stack); i < stack.depth;
-         i = stack_blame_beyond(trace->frames, stack, i)) {
-        const uint64_t pair[] = {stack.frames[i], (uintptr_t)target};
-        uint32_t known = interner_count(seen), id;
-        uint64_t *count;
-        TRY(intern(seen, pair, sizeof(pair), &id));
-        TRY_ALLOC(count = map_entry(&inquiry->target_counts, stack.frames[i]));
-        *count += id == known;
+    for (uint32_t number = 0; number < interner_count(origins); number++) {
+        struct call_origin origin;
+        struct frame_stack stack;
+        memcpy(&origin, interner_get(origins, number), sizeof(origin));
+        TRY(symbolizer_lines(trace->symbolizer, (uint32_t)origin.site, &stack));
+        for (size_t i = stack_blame(trace->frames, stack); i < stack.depth;
+             i = stack_blame_beyond(trace->frames, stack, i)) {
+            const uint64_t pair[] = {stack.frames[i], (uintptr_t)origin.target};
+            uint32_t known = interner_count(&seen), id;
+            uint64_t *count;
+            TRY(intern(&seen, pair, sizeof(pair), &id));
+            TRY_ALLOC(count = map_entry(&inquiry->target_counts, stack.frames[i]));
+            *count += id == known;
+        }
     }
     return NULL;
 }
@@ -49,20 +50,21 @@ static int earliest_end_first(const void *left, const void *right)
     return COMPARE(a->period.end, b->period.end);
 }
 
-struct error *inquiry_prepare(struct inquiry *inquiry)
+struct error *inquiry_prepare(struct inquiry *inquiry, const struct interner *origins)
 {
-    CLEANUP(interner_deinit) struct interner seen = {0};
+    const struct trace *trace = inquiry->report->trace;
 
     vec_sort(&inquiry->collections.pauses, earliest_end_first);
     TRY(vec_extend_to(&inquiry->usual_sites, inquiry->endpoints->dependencies.count));
     vec_for_each (calls, &inquiry->endpoints->call_sites.all) {
         const struct stack_sum **usual = &inquiry->usual_sites.items[calls->key.groups[0]];
-        bool is_placed;
-        TRY(count_targets(inquiry, calls, &seen, &is_placed));
+        struct frame_stack stack;
+        TRY(symbolizer_lines(trace->symbolizer, calls->key.stack, &stack));
+        bool is_placed = stack_blame(trace->frames, stack) < stack.depth;
         if (is_placed && (!*usual || calls->tally.samples > (*usual)->tally.samples))
             *usual = calls;
     }
-    return NULL;
+    return count_targets(inquiry, origins);
 }
 
 void inquiry_deinit(struct inquiry *inquiry)

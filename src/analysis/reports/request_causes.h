@@ -16,7 +16,7 @@ struct inquiry {
 };
 
 /* Once all is read, and before any other function. */
-MUST_USE struct error *inquiry_prepare(struct inquiry *inquiry);
+MUST_USE struct error *inquiry_prepare(struct inquiry *inquiry, const struct interner *origins);
 void inquiry_deinit(struct inquiry *inquiry);
 
 /* The one line, in one state, that has most of some requests' time. */

@@ -152,7 +152,7 @@ static struct error *conclude(struct report *report)
     if (is_empty(report))
         return NULL;
     endpoints_sort(&requests->endpoints);
-    TRY(inquiry_prepare(&requests->inquiry));
+    TRY(inquiry_prepare(&requests->inquiry, request_tracker_origins(requests->tracker)));
     vec_for_each (endpoint, &requests->endpoints.all)
         TRY(vec_push(&requests->ranking, endpoint));
     vec_sort(&requests->ranking, busiest_first);

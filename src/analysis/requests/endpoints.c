@@ -64,8 +64,9 @@ void endpoints_deinit(struct endpoints *endpoints)
     vec_deinit(&endpoints->tallies);
 }
 
-struct error *endpoints_find(struct endpoints *endpoints, const struct request *request,
-                             struct endpoint **endpoint)
+/* Adds it if it is new, until there are too many. It is valid until the next is added. */
+static struct error *find_endpoint(struct endpoints *endpoints, const struct request *request,
+                                   struct endpoint **endpoint)
 {
     const struct buffer *text = &request->endpoint;
     uint32_t id;
@@ -110,7 +111,7 @@ struct error *kept_request_init(struct kept_request *kept, struct endpoints *end
                                   .process = request->process,
                                   .status = request->status,
                                   .is_finished = request->is_finished};
-    TRY(endpoints_find(endpoints, request, &endpoint));
+    TRY(find_endpoint(endpoints, request, &endpoint));
     kept->endpoint = endpoint->id;
     TRY_ALLOC(kept->path = strdup(buffer_string(&request->path)));
     if (request->charges.count > 0)
@@ -168,8 +169,7 @@ static struct error *add_calls(struct endpoints *endpoints, uint32_t endpoint,
     return request->is_finished ? add_finished_calls(dependency, calls, request) : NULL;
 }
 
-/* Every call counts, since the longest is often the odd one, such as the one that had to connect.
- */
+/* Every call counts, since the longest is often the odd one, such as one that had to connect. */
 static struct error *add_call_site(struct endpoints *endpoints, uint32_t endpoint,
                                    const struct call *call)
 {
@@ -188,7 +188,7 @@ struct error *endpoints_add_request(void *context, const struct request *request
     enum request_class class = class_of(request, duration);
     struct endpoint *endpoint;
 
-    TRY(endpoints_find(endpoints, request, &endpoint));
+    TRY(find_endpoint(endpoints, request, &endpoint));
     struct class_total *total = &endpoint->classes[class];
     *total = (struct class_total){total->count + 1, total->time + (double)duration,
                                   MAX(total->longest, duration)};

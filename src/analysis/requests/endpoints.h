@@ -109,10 +109,6 @@ struct endpoints {
 
 void endpoints_deinit(struct endpoints *endpoints);
 
-/* Adds it if it is new, until there are too many. It is valid until the next is added. */
-MUST_USE struct error *endpoints_find(struct endpoints *endpoints, const struct request *request,
-                                      struct endpoint **endpoint);
-
 /* For request_tracker_create(). */
 MUST_USE struct error *endpoints_add_request(void *context, const struct request *request);
 

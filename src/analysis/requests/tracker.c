@@ -61,6 +61,7 @@ struct request_tracker {
     struct map awaited_tasks;
     struct map open_calls; /* by key: the place among its request's calls */
     struct call_targets targets;
+    struct interner origins;
     struct request_filter filter;
     bool follows_threads;
     int64_t latest_loss;
@@ -252,6 +253,17 @@ static void close_calls(struct request_tracker *tracker, struct request *request
     request->calls.count = kept;
 }
 
+static struct error *note_origins(struct request_tracker *tracker, const struct request *request)
+{
+    uint32_t id;
+
+    vec_for_each (call, &request->calls) {
+        const struct call_origin origin = {call->target, call->site};
+        TRY(intern(&tracker->origins, &origin, sizeof(origin), &id));
+    }
+    return NULL;
+}
+
 static struct error *hand_over(struct request_tracker *tracker, struct slot *slot, int64_t end)
 {
     bool is_picked;
@@ -263,6 +275,7 @@ static struct error *hand_over(struct request_tracker *tracker, struct slot *slo
         TRY(end_idling(slot, end));
     }
     close_calls(tracker, &slot->request);
+    TRY(note_origins(tracker, &slot->request));
     TRY(name_endpoint(slot));
     TRY(request_filter_test(&tracker->filter, &slot->request, &is_picked));
     if (is_picked)
@@ -519,8 +532,14 @@ void request_tracker_destroy(struct request_tracker *tracker)
     map_deinit(&tracker->awaited_tasks);
     map_deinit(&tracker->open_calls);
     call_targets_deinit(&tracker->targets);
+    interner_deinit(&tracker->origins);
     request_filter_deinit(&tracker->filter);
     free(tracker);
+}
+
+const struct interner *request_tracker_origins(const struct request_tracker *tracker)
+{
+    return &tracker->origins;
 }
 
 const struct sampler *request_tracker_sampler(const struct request_tracker *tracker)

@@ -63,7 +63,13 @@ MUST_USE struct error *request_tracker_create(struct trace *trace, request_handl
                                               void *context, struct request_tracker **tracker);
 void request_tracker_destroy(struct request_tracker *tracker);
 
-/* Whether the trace has had no request, picked or not. */
+struct call_origin {
+    const char *target;
+    uint64_t site;
+};
+
+/* Each distinct `struct call_origin`, also of the requests that the filters leave out. */
+const struct interner *request_tracker_origins(const struct request_tracker *tracker);
 
 /* For what it says of its samples. */
 const struct sampler *request_tracker_sampler(const struct request_tracker *tracker);
