@@ -101,8 +101,7 @@ static struct error *note_reports(const struct highlights *highlights, struct ch
     return NULL;
 }
 
-/* Traces are judged one by one. Merged, the rates of a short one would be spread over a long one.
- */
+/* Traces are judged one by one, or the rates of a short one would be spread over a long one. */
 static struct error *judge_trace(struct judgement *judgement, struct trace_input *input,
                                  const char *path)
 {

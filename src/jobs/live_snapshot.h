@@ -12,8 +12,7 @@
 MUST_USE struct error *live_snapshot_open(const struct heap_capture_settings *settings,
                                           struct ipc_client *client, struct snapshot_input *input);
 
-/* Fills an empty graph, and ends the copy. The caller deinitialises the graph even if this fails.
- */
+/* Fills an empty graph, and ends the copy. The caller frees the graph even if this fails. */
 MUST_USE struct error *live_snapshot_graph(const struct heap_capture_settings *settings,
                                            struct ipc_client *client, struct heap_graph *graph);
 

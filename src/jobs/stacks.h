@@ -20,8 +20,7 @@ MUST_USE struct error *stacks_capture(const struct heap_capture_settings *settin
                                       struct ipc_client *client, enum stacks_route route,
                                       enum state_extent extent, struct process_state *state);
 
-/* The whole job, from heap_connect() on, or for the core at a path. Both warn of what is missing.
- */
+/* The whole job, from heap_connect() on, or for a core. Both warn of what is missing. */
 MUST_USE struct error *stacks_take(const struct heap_capture_settings *settings, struct live *live,
                                    enum stacks_route route, enum state_extent extent,
                                    struct process_state *state);

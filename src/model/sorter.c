@@ -203,8 +203,7 @@ static const struct sorted_run *find_due_run(struct sorter *sorter)
     return run;
 }
 
-/* Gives up the run's events before `end`, which is within its first batch. False if none is left.
- */
+/* Gives up the run's events before `end`, which is in its first batch. False if none is left. */
 static inline bool advance(struct sorter *sorter, struct sorted_run *run, const struct event *end)
 {
     struct held_batch *batch = run->batch;

@@ -143,8 +143,7 @@ static struct error *await_ring(const struct collector *collector)
     return NULL;
 }
 
-/* The oldest first. A core is left out: only its own runtime reads it, which may be a container's.
- */
+/* The oldest first. A core is left out, since it needs a runtime that may be a container's. */
 static void list_captures(struct words *paths)
 {
     static const char *const files[] = {BEFORE_FILE, AFTER_FILE, EARLIER_HEAP_FILE, HEAP_FILE};

@@ -1,5 +1,4 @@
-/* The rules and the limits of incidents, from the command line and a file. See docs/incidents.md.
- */
+/* The rules and the limits of incidents, from flags and a file. See docs/incidents.md. */
 #pragma once
 
 #include "base/arena.h"

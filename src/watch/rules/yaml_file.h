@@ -37,7 +37,6 @@ MUST_USE struct error *yaml_file_read(struct yaml_file *file, const struct yaml_
 MUST_USE struct error *yaml_read_mapping(struct yaml_file *file, const yaml_node_t *node,
                                          const struct yaml_key *keys, void *settings);
 
-/* Reads each item as if it were the value of `item`. Anything but a list stands for a list of one.
- */
+/* Reads each item as the value of `item`. Anything but a list stands for a list of one. */
 MUST_USE struct error *yaml_read_list(struct yaml_file *file, const yaml_node_t *node,
                                       const struct yaml_key *item, void *settings);
