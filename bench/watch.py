@@ -6,43 +6,30 @@ import signal
 import time
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from statistics import median
 
 import psutil
-from harness import Runtime, Shop, Workload, get_peer, get_runtime, wait_until
+from harness import Job, Runtime, Target, Workload, get_peer, get_runtime, wait_until
 from harness.agent import wait_for_detach
+from harness.commands import Argument
 from harness.watch import Daemon, Node
-from support import Report, Usage, interleave, scratch
-from support.measure import MB
-from support.shop import NO_SPINNING, serve
+from support import Report, Usage, scratch
+from support.measure import MB, family_cpu_time
+from support.overhead import Watcher, compare
+from support.shop import PRODUCTS, serve, warm_twins
 
 PARTS = ("targets", "service", "churn")
 SCRAPE_INTERVAL = 5.0
 
 
-def family(daemon: Daemon) -> list[psutil.Process]:
-    return [daemon.process, *daemon.process.children(recursive=True)]
-
-
 def memory_of(daemon: Daemon) -> float:
     """In MB, with its workers. Pages that they share count once."""
     total = 0
-    for process in family(daemon):
+    for process in daemon.process, *daemon.process.children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total / MB
-
-
-def cpu_of(daemon: Daemon) -> float:
-    """In seconds, with the workers that run and those that have ended."""
-    ended = daemon.process.cpu_times()
-    total: float = ended.children_user + ended.children_system
-    for process in family(daemon):
-        with contextlib.suppress(OSError):
-            total += time.clock_gettime(~process.pid << 3 | 2)
-    return total
 
 
 def many_targets(report: Report, runtime: Runtime, folder: Path, count: int, seconds: int) -> None:
@@ -58,11 +45,12 @@ def many_targets(report: Report, runtime: Runtime, folder: Path, count: int, sec
         wait_until(lambda: (folder / "counters.csv").exists(), "dotnet-counters")
         time.sleep(2)  # until the probes have been reaped, and their time is counted
 
-        started, cpu, peer_usage = time.monotonic(), cpu_of(daemon), Usage(peer.pid)
+        started, cpu = time.monotonic(), family_cpu_time(daemon.process.pid)
+        peer_usage = Usage(peer.pid)
         while time.monotonic() - started < seconds:
             time.sleep(SCRAPE_INTERVAL)
             daemon.get("/metrics")
-        share = 100 * (cpu_of(daemon) - cpu) / (time.monotonic() - started)
+        share = 100 * (family_cpu_time(daemon.process.pid) - cpu) / (time.monotonic() - started)
         ours, theirs = memory_of(daemon), peer_usage.cost()
         peer.stop(signal.SIGKILL, code=None)
 
@@ -74,46 +62,30 @@ def many_targets(report: Report, runtime: Runtime, folder: Path, count: int, sec
     report.at_most(f"CPU for {count} processes (% of a core)", share, 2)
 
 
-@contextlib.contextmanager
-def watching(node: Node, shop: Shop, flags: list[str | Path] | None) -> Iterator[Daemon | None]:
-    if flags is None:
-        yield None
-        return
-    pid = node.pid_of(shop)
-    daemon = node.watch("-p", pid, *flags)
-    daemon.wait_until_up(pid)
-    if flags:
-        daemon.get(f"/debug/pprof/{pid}/allocs")
-    yield daemon
-    daemon.stop()
-    wait_for_detach(shop.pid)
+def watching(node: Node, *flags: Argument) -> Watcher:
+    @contextlib.contextmanager
+    def watch(target: Target, _trace: Path) -> Iterator[Job]:
+        pid = node.pid_of(target)
+        daemon = node.watch("-p", pid, *flags)
+        daemon.wait_until_up(pid)
+        if "--profiles" in flags:
+            daemon.get(f"/debug/pprof/{pid}/allocs")
+        yield daemon.job
+        daemon.stop()
+        wait_for_detach(target.pid)
+    return watch
 
 
-def web_service(report: Report, runtime: Runtime, folder: Path, requests: int, turns: int) -> None:
-    everything = "metrics, flight recorder and allocation profiles"
-    ways: dict[str, list[str | Path] | None] = {
-        "nothing": None,
-        "metrics": [],
-        everything: ["--profiles", "allocs", "--dir", folder / "incidents"],
-    }
-
-    def run(flags: list[str | Path] | None) -> tuple[float, float]:
-        with watching(node, shop, flags) as daemon:
-            serve(shop, requests // 4)
-            usage, own = Usage(shop.pid), cpu_of(daemon) if daemon else 0
-            serve(shop, requests)
-            return usage.cost().cpu, cpu_of(daemon) - own if daemon else 0
-
-    with Node(folder) as node, Shop(runtime, env=NO_SPINNING, prefix=node.prefix) as shop:
-        with watching(node, shop, ways[everything]):
-            serve(shop, 6 * requests)  # until the JIT has finished, also with the code for metrics
-        runs = interleave({name: partial(run, flags) for name, flags in ways.items()}, turns)
-    added = {name: median(100 * (each[0] / plain[0] - 1)
-                          for each, plain in zip(runs[name], runs["nothing"])) for name in runs}
-    report.table(["A request to /products", "Process's CPU (µs)", "Added (%)", "Daemon's CPU (µs)"],
-                 [[name, 1e6 * median(each[0] for each in runs[name]) / requests, added[name],
-                   1e6 * median(each[1] for each in runs[name]) / requests] for name in runs])
-    report.at_most("CPU added to a request (%)", added[everything], 3)
+def web_service(report: Report, runtime: Runtime, folder: Path, seconds: float) -> None:
+    with Node(folder) as node, warm_twins(runtime, node.prefix) as shops:
+        everything = watching(node, "--profiles", "allocs", "--dir", folder / "incidents")
+        for shop in shops:
+            with everything(shop, folder):
+                serve(shop, 30_000)  # until the JIT has finished with the code for metrics too
+        watchers = {"metrics, flight recorder and allocation profiles": everything,
+                    "metrics": watching(node)}
+        cost = compare(report, PRODUCTS, shops, watchers, seconds)
+    report.at_most("CPU added to a request (%)", cost, 3)
 
 
 def churn(report: Report, runtime: Runtime, folder: Path, minutes: float) -> None:
@@ -152,8 +124,7 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, action="append", help="only this one")
     parser.add_argument("--targets", type=int, default=50)
     parser.add_argument("--seconds", type=int, default=20, help="for which those are watched")
-    parser.add_argument("--requests", type=int, default=6000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--service-seconds", type=float, default=150, help="to measure that for")
     parser.add_argument("--minutes", type=float, default=30, help="of churn")
     options = parser.parse_args()
     runtime = get_runtime(options.runtime)
@@ -164,7 +135,7 @@ def main() -> None:
         if "targets" in parts:
             many_targets(report, runtime, folder, options.targets, options.seconds)
         if "service" in parts:
-            web_service(report, runtime, folder, options.requests, options.repeats)
+            web_service(report, runtime, folder, options.service_seconds)
         if "churn" in parts:
             churn(report, runtime, folder, options.minutes)
     report.finish()

@@ -89,6 +89,16 @@ def cpu_time(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def family_cpu_time(pid: int) -> float:
+    """With that of its descendants, those that run and those that have ended."""
+    parent, total = psutil.Process(pid), 0.0
+    for process in parent, *parent.children(recursive=True):
+        with contextlib.suppress(OSError, psutil.NoSuchProcess):
+            ended = process.cpu_times()
+            total += cpu_time(process.pid) + ended.children_user + ended.children_system
+    return total
+
+
 class Usage:
     """What a running process uses from now on. This resets the kernel's record of its peak."""
 

@@ -21,7 +21,7 @@ from harness import CLRLENS, Job, Target
 from harness.agent import wait_for_detach
 from harness.sampling import start_sampling
 
-from .measure import cpu_time, scratch
+from .measure import cpu_time, family_cpu_time, scratch
 from .report import Report
 
 T = TypeVar("T", bound=Target)
@@ -96,7 +96,8 @@ def _session(watcher: Watcher, work: Work[T], watched: T, plain: T) -> Session:
             _turn(work, target)
 
         def totals() -> tuple[float, float]:
-            return cpu_time(watched.pid) - cpu_time(plain.pid), cpu_time(job.pid) if job else 0
+            lead = cpu_time(watched.pid) - cpu_time(plain.pid)
+            return lead, family_cpu_time(job.pid) if job else 0
 
         lead_before, tool_before = totals()
         deadline = time.monotonic() + SESSION_SECONDS

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from harness import Load, Runtime, Shop
+from harness.commands import Argument
 
 from .overhead import Work, twins
 
@@ -23,9 +24,9 @@ PRODUCTS: Work[Shop] = Work("A request to /products", serve, 100)
 
 
 @contextlib.contextmanager
-def warm_twins(runtime: Runtime) -> Iterator[tuple[Shop, Shop]]:
+def warm_twins(runtime: Runtime, under: Sequence[Argument] = ()) -> Iterator[tuple[Shop, Shop]]:
     """Two services in which the JIT has finished."""
-    with twins(lambda prefix: Shop(runtime, env=NO_SPINNING, prefix=prefix)) as shops:
+    with twins(lambda prefix: Shop(runtime, env=NO_SPINNING, prefix=[*under, *prefix])) as shops:
         for shop in shops * 4:
             serve(shop, 4000)
         yield shops
