@@ -50,6 +50,14 @@ public class HangsController(Partners partners) : ControllerBase
         await ReceiveReceiptAsync();
     }
 
+    /// <summary>It never finishes either, but is meant not to.</summary>
+    [HttpGet("events")]
+    public async Task SendEvents()
+    {
+        await Response.WriteAsync("data: hello\n\n");
+        await Task.Delay(TimeSpan.FromHours(1), HttpContext.RequestAborted);
+    }
+
     static async Task ReceiveReceiptAsync()
     {
         await Task.Yield();

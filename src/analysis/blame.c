@@ -178,6 +178,14 @@ bool stack_writes_event(const struct frame_table *frames, struct frame_stack sta
     return stack_find(frames, stack, writers) < stack.depth;
 }
 
+bool stack_is_connection(const struct frame_table *frames, struct frame_stack stack)
+{
+    static const char *const transports[] = {"System.Net.WebSockets.*",
+                                             "Microsoft.AspNetCore.Http.Connections.*", NULL};
+
+    return stack_find(frames, stack, transports) < stack.depth;
+}
+
 bool stack_is_pool_work(const struct frame_table *frames, struct frame_stack stack)
 {
     if (stack.depth > 0 && frame_at(frames, stack, stack.depth - 1)->kind == FRAME_LABEL)

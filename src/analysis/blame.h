@@ -39,6 +39,9 @@ bool stack_is_pool_work(const struct frame_table *frames, struct frame_stack sta
 /* Whether it is busy handing an event to a recording. */
 bool stack_writes_event(const struct frame_table *frames, struct frame_stack stack);
 
+/* Whether it serves a WebSocket or a connection of SignalR, which is one request while it lasts. */
+bool stack_is_connection(const struct frame_table *frames, struct frame_stack stack);
+
 enum wait_kind {
     WAIT_UNKNOWN, /* it may as well be running native code, or the JIT */
     WAIT_FOR_LOCK,

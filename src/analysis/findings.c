@@ -95,8 +95,8 @@ static struct error *keep_evidence(struct arena *arena, struct value *evidence)
 struct error *findings_append(struct findings *findings, const struct finding *finding)
 {
     struct finding copy = *finding;
-    const char **texts[] = {&copy.summary, &copy.culprit, &copy.next.command, &copy.next.options,
-                            &copy.next.input};
+    const char **texts[] = {&copy.summary,      &copy.culprit,    &copy.next.command,
+                            &copy.next.options, &copy.next.input, &copy.endpoint};
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         TRY(keep_line(&findings->texts, texts[i]));

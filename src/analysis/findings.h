@@ -62,10 +62,11 @@ struct finding {
     const char *culprit;   /* the user's method, field or type; NULL if none can be named */
     struct value evidence; /* null, or a list of texts: a stack, a path, or facts */
     struct next_step next;
-    double weight;       /* orders those of one kind and severity, the greatest first */
-    const char *summary; /* whole sentences that name the culprit; findings_add() sets it */
-    bool is_wait;        /* its time goes on waiting for something that more CPU would not hasten */
-    bool is_guess;       /* it has only the look of trouble, and no harm was seen */
+    double weight;        /* orders those of one kind and severity, the greatest first */
+    const char *summary;  /* whole sentences that name the culprit; findings_add() sets it */
+    const char *endpoint; /* of requests that never finished; or NULL */
+    bool is_wait;  /* its time goes on waiting for something that more CPU would not hasten */
+    bool is_guess; /* it has only the look of trouble, and no harm was seen */
 };
 
 /* Zero-initialised, it is empty. */

@@ -53,6 +53,7 @@ struct request_state {
     struct wait_target target;
     uint32_t thread;  /* an index, or NO_THREAD */
     bool is_upgraded; /* to a WebSocket, which is meant to last */
+    bool has_replied; /* its response has begun, as that of a stream has */
 };
 
 struct thrown_exception {

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -138,6 +139,20 @@ def test_a_healthy_service_gets_no_warning(clrlens, start_orders, tmp_path):
         assert warnings_of(clrlens.rows("diagnose", "-p", orders.pid, cwd=tmp_path)) == []
     [folder] = tmp_path.glob("diagnosis_*")
     assert checks_of(clrlens, folder) >= {("requests", "healthy"), ("heap", "healthy")}
+
+
+@pytest.mark.wide
+@pytest.mark.runtimes(since=8)
+def test_a_stream_of_events_is_no_hang(clrlens, start_orders, tmp_path):
+    orders = start_orders()
+    orders.begin("/hangs/events")
+    with clrlens.start("diagnose", "-p", orders.pid, "-o", tmp_path) as job:
+        job.wait_for_output("Watching")
+        time.sleep(2)
+        orders.begin("/hangs/events")
+        job.wait()
+    rows = clrlens.rows("diagnose", tmp_path)
+    assert {row["severity"] for row in rows if row["kind"] == "stuck-await"} == {"note"}
 
 
 @pytest.mark.wide

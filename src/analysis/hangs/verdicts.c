@@ -349,6 +349,12 @@ static struct error *judge_finalizer(struct judge *judge, const struct thread_st
     return conclude(judge, (struct finding){FINDING_BLOCKED_FINALIZER, severity}, thread->stack);
 }
 
+bool request_may_last(const struct process_state *state, const struct request_state *request)
+{
+    return request->is_upgraded || request->has_replied ||
+           stack_is_connection(&state->frames, request->stack);
+}
+
 /* Of the requests that are suspended in the chain, the one that began first. */
 static const struct request_state *oldest_request(const struct process_state *state,
                                                   const struct await_chain *chain)
@@ -386,8 +392,9 @@ static struct error *judge_chain(struct judge *judge, const struct await_chain *
     bool is_own_wait =
         blamed && !chain->ends_by_itself &&
         (request || blamed == frame_get(&judge->state->frames, chain->stack.frames[0]));
+    bool may_last = request && request_may_last(judge->state, request);
 
-    if (!chain->target.kind || (!is_overdue && !is_own_wait))
+    if (!chain->target.kind || (!is_overdue && !is_own_wait) || (may_last && !blamed))
         return NULL;
     buffer_printf(&judge->text, "%s call%s of ", human_count(chain->count).text,
                   plural(chain->count));
@@ -398,10 +405,12 @@ static struct error *judge_chain(struct judge *judge, const struct await_chain *
     if (request && request->age >= 0)
         buffer_printf(&judge->text, " The oldest request, %s, began %s ago.", request->endpoint,
                       human_duration(request->age).text);
+    if (may_last)
+        buffer_puts(&judge->text, " It looks like a stream, which is meant to last.");
     TRY(cite_callers(judge, chain->stack));
     return conclude(judge,
                     (struct finding){FINDING_STUCK_AWAIT,
-                                     is_overdue ? SEVERITY_WARNING : SEVERITY_NOTE,
+                                     is_overdue && !may_last ? SEVERITY_WARNING : SEVERITY_NOTE,
                                      .weight = (double)chain->count},
                     chain->stack);
 }

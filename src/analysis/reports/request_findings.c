@@ -83,12 +83,9 @@ static struct error *place_calls(const struct inquiry *inquiry, const struct end
     return NULL;
 }
 
-/* A WebSocket, or a connection of SignalR, is one request for as long as it lasts. */
 static struct error *is_connection(const struct inquiry *inquiry, const struct endpoint *endpoint,
                                    bool *answer)
 {
-    static const char *const transports[] = {"System.Net.WebSockets.*",
-                                             "Microsoft.AspNetCore.Http.Connections.*", NULL};
     struct trace *trace = inquiry->report->trace;
 
     *answer = false;
@@ -99,7 +96,7 @@ static struct error *is_connection(const struct inquiry *inquiry, const struct e
             groups[CAUSE_STATE] != REQUEST_AWAITING)
             continue;
         TRY(symbolizer_frames(trace->symbolizer, cause->key.stack, &stack));
-        *answer |= stack_find(trace->frames, stack, transports) < stack.depth;
+        *answer |= stack_is_connection(trace->frames, stack);
     }
     return NULL;
 }
@@ -130,6 +127,7 @@ static struct error *judge_stuck(const struct inquiry *inquiry, const struct end
                                                                              : SEVERITY_WARNING,
                                         &why.place);
     finding.weight = stuck->time;
+    finding.endpoint = endpoint->name;
     return findings_add(&inquiry->report->findings, &finding,
                         "%s request%s to %s never finished%s; the oldest had taken %s when the "
                         "trace ended.%s%s%s%s",

@@ -430,6 +430,7 @@ static struct error *conclude(struct examination *exam)
 {
     notify(exam->outer, NOTICE_PROGRESS, "Analysing");
     TRY(judge_heaps(exam));
+    TRY(excuse_streams(&exam->diagnosis->findings, &exam->state));
     TRY(rank_findings(&exam->diagnosis->findings));
     name_process(exam);
     TRY(explain_the_rest(exam));

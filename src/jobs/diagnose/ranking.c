@@ -1,5 +1,6 @@
 #include "jobs/diagnose/ranking.h"
 
+#include "analysis/hangs/verdicts.h"
 #include "base/units.h"
 
 /* One capture may only see that there is such a trouble, and another where it comes from. */
@@ -168,6 +169,29 @@ static void excuse_pauses(struct findings *findings)
         if (throttling && finding->kind == FINDING_GC_PAUSES && !finding->culprit)
             finding->severity = SEVERITY_NOTE;
     }
+}
+
+static bool serves_stream(const struct process_state *state, const char *endpoint)
+{
+    vec_for_each (request, &state->requests) {
+        if (strcmp(request->endpoint, endpoint) == 0 && request_may_last(state, request))
+            return true;
+    }
+    return false;
+}
+
+struct error *excuse_streams(struct findings *findings, const struct process_state *state)
+{
+    vec_for_each (finding, &findings->all) {
+        if (finding->kind != FINDING_STUCK_AWAIT || !finding->endpoint ||
+            !serves_stream(state, finding->endpoint))
+            continue;
+        finding->severity = SEVERITY_NOTE;
+        TRY_ALLOC(finding->summary = arena_printf(
+                      &findings->texts, "%s That endpoint serves streams, which are meant to last.",
+                      finding->summary));
+    }
+    return NULL;
 }
 
 /* What was seen to do harm comes before what may. */

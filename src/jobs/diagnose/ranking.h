@@ -2,6 +2,10 @@
 #pragma once
 
 #include "analysis/findings.h"
+#include "model/process_state.h"
+
+/* A trace cannot tell a silent stream from a request that hangs, but a snapshot can. */
+MUST_USE struct error *excuse_streams(struct findings *findings, const struct process_state *state);
 
 /*
  * Joins those that are about one thing, drops the notes that any process has, and puts each cause

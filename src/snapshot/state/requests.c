@@ -6,7 +6,8 @@
 #include "snapshot/state/reader.h"
 
 enum {
-    TICK = 100, /* nanoseconds */
+    TICK = 100,            /* nanoseconds */
+    HEADERS_COMMITTED = 4, /* in Kestrel's RequestProcessingStatus */
 };
 
 #define TICKS_OF_DATE (UINT64_MAX >> 2)
@@ -82,6 +83,8 @@ struct error *read_request(struct state_reader *reader, struct object context)
         return NULL;
     request.is_upgraded = follow_number(reader, connection, "IsUpgraded") ||
                           follow_number(reader, connection, "IsExtendedConnectAccepted");
+    request.has_replied =
+        follow_number(reader, connection, "_requestProcessingStatus") >= HEADERS_COMMITTED;
     TRY(name_endpoint(reader, connection, &request));
     TRY(find_age(reader, context, connection, &request.age));
     TRY(map_put(&reader->connections, connection.address, reader->state->requests.count));

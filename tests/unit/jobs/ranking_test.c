@@ -70,6 +70,25 @@ TEST(a_lack_of_memory_is_blamed_on_its_holder)
                   {FINDING_MANAGED_LEAK, SEVERITY_WARNING, "B", .weight = 5 * MB});
 }
 
+TEST(a_stream_is_no_hang)
+{
+    CLEANUP(findings_deinit) struct findings findings = {0};
+    CLEANUP(process_state_deinit) struct process_state process = {0};
+    const struct request_state requests[] = {
+        {"GET /pay"}, {"GET /events", .has_replied = true}, {"GET /chat", .is_upgraded = true}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+        struct finding hang = {FINDING_STUCK_AWAIT, SEVERITY_CRITICAL,
+                               .endpoint = requests[i].endpoint};
+        assert_ok(vec_push(&process.requests, requests[i]));
+        assert_ok(findings_add(&findings, &hang, "-"));
+    }
+    assert_ok(excuse_streams(&findings, &process));
+    vec_for_each (finding, &findings.all)
+        assert_int_equal(finding->severity > SEVERITY_NOTE,
+                         strcmp(finding->endpoint, "GET /pay") == 0);
+}
+
 /* If the table of symptoms had a cycle, this would not end. */
 TEST(any_findings_get_an_order)
 {
@@ -86,4 +105,4 @@ RUN_TESTS(cmocka_unit_test(a_size_and_its_culprit_are_one_finding),
           cmocka_unit_test(a_busy_machine_explains_no_wait),
           cmocka_unit_test(a_large_table_comes_after_what_was_seen),
           cmocka_unit_test(a_lack_of_memory_is_blamed_on_its_holder),
-          cmocka_unit_test(any_findings_get_an_order))
+          cmocka_unit_test(a_stream_is_no_hang), cmocka_unit_test(any_findings_get_an_order))
