@@ -19,8 +19,8 @@ struct error *causes_add(struct causes *causes, uint32_t endpoint, enum request_
         TRY(stack_sums_add(&causes->sums, key, &tally, &row));
         if (row == causes->inner_sites.count)
             TRY(vec_push(&causes->inner_sites, charge->inner));
-        else if (charge->inner != NO_SITE)
-            causes->inner_sites.items[row] = charge->inner;
+        else
+            site_vote_add(&causes->inner_sites.items[row], charge->inner);
     }
     return NULL;
 }

@@ -88,7 +88,7 @@ enum {
 /* Zero-initialised, it is empty. */
 struct causes {
     struct stack_sums sums;
-    VEC(uint32_t) inner_sites; /* by row; as in a charge */
+    VEC(struct site_vote) inner_sites; /* by row; as in a charge */
 };
 
 MUST_USE struct error *causes_add(struct causes *causes, uint32_t endpoint,

@@ -21,7 +21,7 @@ const struct stack_sum *cause_inner(const struct causes *causes, const struct st
 {
     struct stack_key key = cause->key;
 
-    key.stack = causes->inner_sites.items[cause - causes->sums.all.items];
+    key.stack = causes->inner_sites.items[cause - causes->sums.all.items].site;
     return stack_sums_find(&causes->sums, key);
 }
 

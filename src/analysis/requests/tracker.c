@@ -122,7 +122,7 @@ static struct error *charge(struct request *request, struct charge added)
         if (added.state != REQUEST_AWAITING || known->until != added.until)
             known->time = MIN(known->time + added.time, LATEST_TIME);
         known->until = added.until;
-        known->inner = added.inner == NO_SITE ? known->inner : added.inner;
+        site_vote_add(&known->inner, added.inner);
         return NULL;
     }
     return vec_push(&request->charges, added);
@@ -155,8 +155,10 @@ static struct error *end_idling(struct slot *slot, int64_t time)
 
     slot->request.idle_time = MIN(slot->request.idle_time + idle, LATEST_TIME);
     vec_for_each (await, &slot->awaits)
-        TRY(charge(&slot->request, (struct charge){await->site, REQUEST_AWAITING, idle, time,
-                                                   inner_site(slot, await)}));
+        TRY(charge(
+            &slot->request,
+            (struct charge){
+                await->site, REQUEST_AWAITING, idle, time, {inner_site(slot, await), idle}}));
     return NULL;
 }
 
@@ -486,7 +488,7 @@ static struct error *on_sample(void *context, const struct sample *sample)
         return NULL;
     return charge(&slot->request,
                   (struct charge){sample->site, state_of(worker, sample),
-                                  (int64_t)MIN(sample->weight, LATEST_TIME), .inner = NO_SITE});
+                                  (int64_t)MIN(sample->weight, LATEST_TIME), .inner = {NO_SITE}});
 }
 
 struct error *request_tracker_create(struct trace *trace, request_handler *handle, void *context,

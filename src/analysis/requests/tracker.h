@@ -23,12 +23,31 @@ enum request_state {
 
 #define NO_SITE UINT32_MAX
 
+/* The site that has most of some time, if one has: the others' time is taken off its lead. */
+struct site_vote {
+    uint32_t site;
+    int64_t lead;
+};
+
+static inline void site_vote_add(struct site_vote *vote, struct site_vote added)
+{
+    if (added.site == NO_SITE)
+        return;
+    if (vote->site == added.site)
+        vote->lead = MIN(vote->lead + added.lead, LATEST_TIME);
+    else if (vote->site != NO_SITE && vote->lead > added.lead)
+        vote->lead -= added.lead;
+    else
+        *vote =
+            (struct site_vote){added.site, added.lead - (vote->site == NO_SITE ? 0 : vote->lead)};
+}
+
 struct charge {
     uint32_t site;
     enum request_state state;
     int64_t time;
-    int64_t until;  /* when it last grew */
-    uint32_t inner; /* of an await: the site at which the awaited method awaits in turn */
+    int64_t until;          /* when it last grew */
+    struct site_vote inner; /* of an await: where the awaited method awaits in turn */
 };
 
 typedef VEC(struct charge) charge_list;
