@@ -5,6 +5,7 @@
 
 #define LONG_PAUSE (100 * MILLISECOND)
 #define HARMFUL_PAUSE (250 * MILLISECOND)
+#define NOTICEABLE_PAUSING_A_SECOND (20 * MILLISECOND)
 #define MUCH_PAUSING_A_SECOND (50 * MILLISECOND)
 #define HARMFUL_PAUSING_A_SECOND (100 * MILLISECOND)
 #define MUCH_GROWTH (64 * MB)
@@ -110,7 +111,7 @@ static struct error *judge_pauses(const struct gc_facts *gc)
 }
 
 static struct error *blame_reason(const struct gc_facts *gc, const char *reason,
-                                  uint32_t least_generation, struct place *place, uint64_t *count)
+                                  uint32_t least_generation, struct place *place, struct tally *all)
 {
     CLEANUP(breakdown_deinit) struct breakdown chosen = {0};
     struct tally share;
@@ -120,8 +121,16 @@ static struct error *blame_reason(const struct gc_facts *gc, const char *reason,
         if (glob_match(reason, collection->reason) && collection->generation >= least_generation)
             TRY(breakdown_borrow(&chosen, &gc->triggers->groups.items[i]));
     }
-    *count = chosen.total.samples;
+    *all = chosen.total;
     return place_of_heaviest(gc->report, &chosen, place, &share);
+}
+
+/* A background collection hardly pauses, so its cost shows only in how often it comes. */
+static bool are_costly(const struct report *report, const struct tally *collections)
+{
+    return collections->samples >= MANY_COLLECTIONS &&
+           (report_rate(report, collections->weight) >= NOTICEABLE_PAUSING_A_SECOND ||
+            (int64_t)collections->samples >= trace_duration(report->trace) / SECOND);
 }
 
 static struct error *judge_reasons(const struct gc_facts *gc)
@@ -129,21 +138,21 @@ static struct error *judge_reasons(const struct gc_facts *gc)
     struct findings *findings = &gc->report->findings;
     struct finding finding;
     struct place place;
-    uint64_t count;
+    struct tally all;
 
-    TRY(blame_reason(gc, "Induced*", 0, &place, &count));
+    TRY(blame_reason(gc, "Induced*", 0, &place, &all));
     finding = finding_at(FINDING_GC_PAUSES, warning_if(place.method), &place);
-    if (count > 1)
+    if (all.samples > 1)
         TRY(findings_add(findings, &finding,
                          "%s collections were induced, by GC.Collect or a tool, mostly in %s.",
-                         human_count(count).text, place.text));
-    TRY(blame_reason(gc, "AllocLarge", OLDEST_GENERATION, &place, &count));
-    finding = finding_at(FINDING_GC_PAUSES, warning_if(count >= MANY_COLLECTIONS), &place);
-    if (count <= 1)
+                         human_count(all.samples).text, place.text));
+    TRY(blame_reason(gc, "AllocLarge", OLDEST_GENERATION, &place, &all));
+    finding = finding_at(FINDING_GC_PAUSES, warning_if(are_costly(gc->report, &all)), &place);
+    if (all.samples <= 1)
         return NULL;
     return findings_add(findings, &finding,
                         "Large objects triggered %s full collections, mostly in %s.",
-                        human_count(count).text, place.text);
+                        human_count(all.samples).text, place.text);
 }
 
 struct error *judge_collections(const struct gc_facts *gc)

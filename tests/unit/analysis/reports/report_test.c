@@ -186,6 +186,30 @@ TEST(processes_collect_apart_and_a_cut_collection_has_no_pause)
                         "[11,7,2,0,\"Induced\",\"blocking\",null,null,null,null,null,null]\n");
 }
 
+static enum severity judge_large_objects(int64_t interval, int64_t pause)
+{
+    CLEANUP(rig_deinit) struct rig rig;
+    const uint64_t for_large_object = 4;
+
+    rig_init(&rig, &gc_report);
+    for (int64_t number = 1; number <= 6; number++) {
+        int64_t start = number * interval;
+        SEND(&rig, 1, start, "GCSuspendEEBegin_V1", FOR_GC);
+        SEND(&rig, 1, start, "GCStart_V1", (uint64_t)number, 2, for_large_object, 0);
+        SEND(&rig, 1, start + pause, "GCEnd_V1", (uint64_t)number, 2);
+        SEND(&rig, 1, start + pause, "GCRestartEEEnd_V1", 0);
+    }
+    assert_non_null(strstr(written(&rig, true), "Large objects triggered 6"));
+    return rig.report->findings.all.items->severity;
+}
+
+TEST(full_collections_for_large_objects_are_a_fault_only_at_a_cost)
+{
+    assert_int_equal(judge_large_objects(3000, 5), SEVERITY_NOTE);
+    assert_int_equal(judge_large_objects(3000, 90), SEVERITY_WARNING);
+    assert_int_equal(judge_large_objects(500, 5), SEVERITY_WARNING);
+}
+
 TEST(a_random_sample_weighs_the_inverse_of_its_chance_and_silences_ticks)
 {
     CLEANUP(rig_deinit) struct rig rig;
@@ -360,6 +384,7 @@ RUN_TESTS(cmocka_unit_test(a_background_collection_gets_its_two_pauses_and_no_ot
           cmocka_unit_test(a_background_collection_that_ends_in_its_first_pause_was_blocking),
           cmocka_unit_test(a_pause_whose_end_was_lost_is_unknown),
           cmocka_unit_test(processes_collect_apart_and_a_cut_collection_has_no_pause),
+          cmocka_unit_test(full_collections_for_large_objects_are_a_fault_only_at_a_cost),
           cmocka_unit_test(a_random_sample_weighs_the_inverse_of_its_chance_and_silences_ticks),
           cmocka_unit_test(old_ticks_of_a_32_bit_process_give_bytes_but_no_count),
           cmocka_unit_test(a_sample_weighs_its_round_but_not_an_absence_or_a_loss),
