@@ -10,7 +10,7 @@ static const struct {
     [TOPIC_MEMORY] = {"memory", KIND(OUT_OF_MEMORY) | KIND(ASSEMBLY_LEAK) | KIND(NATIVE_LEAK) |
                                     KIND(THREAD_LEAK) | KIND(MALLOC_FREE) | KIND(GC_COMMITTED) |
                                     KIND(MANAGED_LEAK)},
-    [TOPIC_HEAP] = {"heap", KIND(OUT_OF_MEMORY) | KIND(MANAGED_LEAK)},
+    [TOPIC_HEAP] = {"heap", KIND(OUT_OF_MEMORY) | KIND(MANAGED_LEAK) | KIND(HTTP_CLIENTS)},
     [TOPIC_REQUESTS] = {"requests", KIND(DEADLOCK) | KIND(STARVATION) | KIND(STUCK_AWAIT) |
                                         KIND(N_PLUS_ONE) | KIND(SLOW_DEPENDENCY) |
                                         KIND(SLOW_ENDPOINT) | KIND(OUTLIERS)},

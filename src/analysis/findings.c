@@ -29,6 +29,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_GC_PAUSES] = "gc-pauses",
         [FINDING_EXCEPTIONS] = "exceptions",
         [FINDING_THREAD_CHURN] = "thread-churn",
+        [FINDING_HTTP_CLIENTS] = "http-clients",
         [FINDING_FAILED_LOAD] = "failed-load",
         [FINDING_FILE_OPENS] = "file-opens",
         [FINDING_JIT] = "jit",

@@ -3,6 +3,7 @@
 #include "analysis/footprint/verdicts.h"
 #include "analysis/hangs/verdicts.h"
 #include "analysis/heap/growth.h"
+#include "analysis/heap/http_clients.h"
 #include "analysis/heap/resident.h"
 #include "analysis/heap/suspects_findings.h"
 #include "analysis/reports/highlights.h"
@@ -286,6 +287,7 @@ static struct error *judge_heap(struct judgement *judgement)
         suspects_compare(&suspects, &earlier_suspects);
     }
     TRY(suspects_add_findings(&suspects, &found));
+    TRY(judge_http_clients(&heap->graph, earlier ? &earlier->graph : NULL, &found));
     findings_drop(&found, is_known_better, judgement);
     if (findings_find(judgement->findings, KIND(NATIVE_LEAK), SEVERITY_WARNING) ||
         findings_find(&found, KIND(NATIVE_LEAK), SEVERITY_WARNING))
