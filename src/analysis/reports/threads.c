@@ -23,6 +23,7 @@ enum {
     REASON_BLOCKING = 8,
     HIGH_START_RATE = 20,
     MANY_STARTS = 100,
+    SEVERAL_STARVATIONS = 3, /* one is half a second, which a pause or a busy machine may take */
     MANY_RESIZES = 3,
     MANY_BLOCKED_WORKERS = 8,
 };
@@ -226,6 +227,7 @@ static struct error *judge_starvation(struct threads *threads)
     TRY(place_of_heaviest(report, &blocking, &place, &share));
     double workers = (double)report_rate(report, share.weight) / SECOND;
     bool has_starved = threads->starved > 0 || threads->blocked >= MANY_RESIZES;
+    bool has_lasted = threads->starved >= SEVERAL_STARVATIONS || threads->blocked >= MANY_RESIZES;
     bool is_on_tasks = place.wait == WAIT_FOR_TASK, are_many = workers >= MANY_BLOCKED_WORKERS;
     /* The runtime's sampler takes native code for waiting, but only so many threads can run. */
     bool may_be_running = place.wait == WAIT_UNKNOWN && threads->wall.sampler->is_approximate &&
@@ -234,14 +236,15 @@ static struct error *judge_starvation(struct threads *threads)
         return NULL;
     append_pool_trouble(threads, &text);
     if (threads->wall.total.samples == 0) {
-        finding.severity = SEVERITY_WARNING;
+        finding.severity = warning_if(has_lasted);
         add_sentence(&text, "Without samples of threads, it is not known where they wait.");
     } else if (share.weight <= working / 3 || may_be_running) {
         add_sentence(&text, "Its workers were busy, and not blocked in any one place.");
     } else {
-        finding =
-            finding_at(FINDING_STARVATION,
-                       has_starved && are_many ? SEVERITY_CRITICAL : SEVERITY_WARNING, &place);
+        finding = finding_at(FINDING_STARVATION,
+                             has_starved && are_many ? SEVERITY_CRITICAL
+                                                     : warning_if(has_lasted || are_many),
+                             &place);
         finding.next = (struct next_step){"report cpu", reword("for waiting, by stack")};
         add_sentence(&text, "On average %.1f workers of the pool were blocked%s in %s.%s", workers,
                      is_on_tasks ? " on a task" : "", place.text,

@@ -40,6 +40,8 @@ TEST(a_cause_is_as_severe_as_its_symptom_and_comes_first)
     ASSERT_RANKED("warning cpu A;warning throttled -;warning slow-endpoint A;",
                   {FINDING_SLOW_ENDPOINT, SEVERITY_WARNING, "A"},
                   {FINDING_THROTTLED, SEVERITY_NOTE}, {FINDING_CPU, SEVERITY_WARNING, "A"});
+    ASSERT_RANKED("warning cpu A;warning starvation -;", {FINDING_STARVATION, SEVERITY_WARNING},
+                  {FINDING_CPU, SEVERITY_WARNING, "A"});
     ASSERT_RANKED("warning slow-endpoint A;warning cpu B;",
                   {FINDING_SLOW_ENDPOINT, SEVERITY_WARNING, "A"},
                   {FINDING_CPU, SEVERITY_WARNING, "B"});

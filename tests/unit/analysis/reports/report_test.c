@@ -210,6 +210,24 @@ TEST(full_collections_for_large_objects_are_a_fault_only_at_a_cost)
     assert_int_equal(judge_large_objects(500, 5), SEVERITY_WARNING);
 }
 
+static enum severity judge_starvations(int64_t count)
+{
+    CLEANUP(rig_deinit) struct rig rig;
+    const uint64_t for_starvation = 6;
+
+    rig_init(&rig, &threads_report);
+    for (int64_t i = 0; i < count; i++)
+        SEND(&rig, 1, 500 * i, "ThreadPoolWorkerThreadAdjustmentAdjustment", 0, 4, for_starvation);
+    assert_non_null(strstr(written(&rig, true), "starved"));
+    return rig.report->findings.all.items->severity;
+}
+
+TEST(a_pool_that_starved_once_is_no_fault)
+{
+    assert_int_equal(judge_starvations(1), SEVERITY_NOTE);
+    assert_int_equal(judge_starvations(3), SEVERITY_WARNING);
+}
+
 TEST(a_random_sample_weighs_the_inverse_of_its_chance_and_silences_ticks)
 {
     CLEANUP(rig_deinit) struct rig rig;
@@ -385,6 +403,7 @@ RUN_TESTS(cmocka_unit_test(a_background_collection_gets_its_two_pauses_and_no_ot
           cmocka_unit_test(a_pause_whose_end_was_lost_is_unknown),
           cmocka_unit_test(processes_collect_apart_and_a_cut_collection_has_no_pause),
           cmocka_unit_test(full_collections_for_large_objects_are_a_fault_only_at_a_cost),
+          cmocka_unit_test(a_pool_that_starved_once_is_no_fault),
           cmocka_unit_test(a_random_sample_weighs_the_inverse_of_its_chance_and_silences_ticks),
           cmocka_unit_test(old_ticks_of_a_32_bit_process_give_bytes_but_no_count),
           cmocka_unit_test(a_sample_weighs_its_round_but_not_an_absence_or_a_loss),
