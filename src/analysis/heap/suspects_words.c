@@ -17,10 +17,11 @@ static const struct {
                             "Find the code that adds to this collection, and remove entries when "
                             "they are done with. If it is a cache, limit its size or let entries "
                             "expire."},
-    [SUSPECT_CACHE] = {"cache",
-                       "Such a cache evicts nothing by itself. Give its entries an expiration, or "
-                       "the cache a limit on its size.",
-                       "as entries of a cache", SUSPECT_COLLECTION},
+    [SUSPECT_CACHE] =
+        {"cache",
+         "An entry stays for good unless it has an expiration, or the cache a limit on "
+         "its size. If they have neither, set one.",
+         "as entries of a cache", SUSPECT_COLLECTION},
     [SUSPECT_CHANNEL] =
         {"channel",
          "Its reader is slower than its writers, or has stopped. Bound the channel, "

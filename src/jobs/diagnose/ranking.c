@@ -118,10 +118,26 @@ static struct error *blame_holder_of_memory(struct findings *findings)
     return NULL;
 }
 
+static bool tells_of_growth(const struct finding *finding)
+{
+    return finding->kind == FINDING_MANAGED_LEAK && !finding->is_guess && finding->weight > 0;
+}
+
+static bool is_growth_explained(const struct findings *findings)
+{
+    vec_for_each (finding, &findings->all) {
+        if (tells_of_growth(finding) && finding->severity > SEVERITY_NOTE)
+            return true;
+    }
+    return false;
+}
+
+/* A little growth may be all that a few seconds show of a leak. */
 static bool is_commonplace(const struct finding *finding, const void *context)
 {
-    (void)context;
-    if (finding->severity > SEVERITY_NOTE)
+    const bool *is_explained = context;
+
+    if (finding->severity > SEVERITY_NOTE || (tells_of_growth(finding) && !*is_explained))
         return false;
     if (finding->kind == FINDING_MANAGED_LEAK && finding->weight < (double)LEAST_NOTABLE_HOLDER)
         return true;
@@ -194,21 +210,37 @@ struct error *excuse_streams(struct findings *findings, const struct process_sta
     return NULL;
 }
 
+/* A table that was loaded at the start looks just like a leak that has paused. */
+static struct error *admit_guesses(struct findings *findings)
+{
+    if (findings_find(findings, KIND(OUT_OF_MEMORY), SEVERITY_WARNING))
+        return NULL;
+    vec_for_each (finding, &findings->all) {
+        if (finding->is_guess && finding->severity > SEVERITY_NOTE)
+            TRY_ALLOC(finding->summary = arena_printf(
+                          &findings->texts,
+                          "%s This is judged by size alone, and is no fault if that is intended.",
+                          finding->summary));
+    }
+    return NULL;
+}
+
 /* What was seen to do harm comes before what may. */
 static int worst_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
+    int order = COMPARE(b->severity, a->severity) ?: COMPARE(a->is_guess, b->is_guess);
 
-    return COMPARE(b->severity, a->severity) ?: COMPARE(a->is_guess, b->is_guess) ?: finding_compare(a, b) ?: strcmp(a->summary, b->summary);
+    return order ?: finding_compare(a, b) ?: strcmp(a->summary, b->summary);
 }
 
 struct error *rank_findings(struct findings *findings)
 {
     TRY(join(findings));
     excuse_pauses(findings);
-    findings_drop(findings, is_commonplace, NULL);
+    findings_drop(findings, is_commonplace, &(bool){is_growth_explained(findings)});
     vec_sort(&findings->all, worst_first);
     TRY(blame_holder_of_memory(findings));
     put_causes_first(findings);
-    return NULL;
+    return admit_guesses(findings);
 }

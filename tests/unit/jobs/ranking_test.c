@@ -62,6 +62,14 @@ TEST(a_large_table_comes_after_what_was_seen)
                   {FINDING_EXCEPTIONS, SEVERITY_WARNING, "B"});
 }
 
+TEST(growth_is_noted_unless_a_leak_explains_it)
+{
+    ASSERT_RANKED("note managed-leak -;", {FINDING_MANAGED_LEAK, SEVERITY_NOTE, .weight = MB});
+    ASSERT_RANKED("warning managed-leak A;", {FINDING_MANAGED_LEAK, SEVERITY_NOTE, .weight = MB},
+                  {FINDING_MANAGED_LEAK, SEVERITY_WARNING, "A", .weight = 2 * MB});
+    ASSERT_RANKED("", {FINDING_MANAGED_LEAK, SEVERITY_NOTE, "A", .weight = MB, .is_guess = true});
+}
+
 TEST(a_lack_of_memory_is_blamed_on_its_holder)
 {
     ASSERT_RANKED("critical out-of-memory B;warning managed-leak B;",
@@ -106,5 +114,6 @@ RUN_TESTS(cmocka_unit_test(a_size_and_its_culprit_are_one_finding),
           cmocka_unit_test(a_cause_is_as_severe_as_its_symptom_and_comes_first),
           cmocka_unit_test(a_busy_machine_explains_no_wait),
           cmocka_unit_test(a_large_table_comes_after_what_was_seen),
+          cmocka_unit_test(growth_is_noted_unless_a_leak_explains_it),
           cmocka_unit_test(a_lack_of_memory_is_blamed_on_its_holder),
           cmocka_unit_test(a_stream_is_no_hang), cmocka_unit_test(any_findings_get_an_order))
