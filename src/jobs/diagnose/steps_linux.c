@@ -230,18 +230,24 @@ static struct error *take_in_time(struct examination *exam, const struct step *s
     return error;
 }
 
+static struct error *connect_and_take(struct examination *exam, const struct step *step)
+{
+    CLEANUP(live_cleanup) struct live *live = NULL;
+
+    TRY(heap_connect(&live, &exam->capture, &exam->caller));
+    TRY(heap_await_moment(&exam->capture, live));
+    return heap_conclude(live, take_in_time(exam, step, live));
+}
+
 struct error *examination_take(struct examination *exam, const struct step *step, struct live *live)
 {
-    CLEANUP(live_cleanup) struct live *own = NULL;
     enum topic interrupted_topic = TAKE_AND_RESET(exam->topic, step->topic);
 
     if (step->doing)
         notify(exam->outer, live ? NOTICE_DETAIL : NOTICE_INFO, "%s.", step->doing);
     exam->pauses.left = exam->settings->longest_pause;
-    TRY(examination_survive(exam, live ? take_in_time(exam, step, live)
-                                       : heap_connect(&own, &exam->capture, &exam->caller)
-                                             ?: heap_await_moment(&exam->capture, own)
-                                                ?: heap_conclude(own, take_in_time(exam, step, own))));
+    TRY(examination_survive(exam,
+                            live ? take_in_time(exam, step, live) : connect_and_take(exam, step)));
     exam->topic = interrupted_topic;
     return NULL;
 }
