@@ -276,6 +276,20 @@ static struct error *find_commonest_hold(const struct process_state *state, thre
     return NULL;
 }
 
+/* Such as the consumer of a queue, which holds its worker for good. The pool has added others. */
+static bool is_background_loop(const struct process_state *state, const struct thread_state *thread)
+{
+    static const char *const servers[] = {"Microsoft.AspNetCore.*", NULL};
+
+    vec_for_each (request, &state->requests) {
+        if (request->thread == thread - state->threads.items)
+            return false;
+    }
+    return thread->activity != THREAD_BLOCKED &&
+           stack_wait_kind(&state->frames, thread->stack) != WAIT_FOR_TASK &&
+           stack_find(&state->frames, thread->stack, servers) == thread->stack.depth;
+}
+
 static struct error *judge_pool(struct judge *judge)
 {
     const struct process_state *state = judge->state;
@@ -287,6 +301,14 @@ static struct error *judge_pool(struct judge *judge)
         workers.held + state->queued_work < CROWD)
         return NULL;
     TRY(find_commonest_hold(state, is_held_worker, &thread, &count));
+    if (state->queued_work < CROWD && workers.held < workers.all &&
+        is_background_loop(state, thread)) {
+        buffer_printf(&judge->text, "%s of the pool's %s threads wait in ", human_count(count).text,
+                      human_count(workers.all).text);
+        append_place(&judge->text, state, thread->stack);
+        buffer_puts(&judge->text, ", but it has others for its work.");
+        return conclude(judge, (struct finding){FINDING_STARVATION, SEVERITY_NOTE}, thread->stack);
+    }
     buffer_printf(&judge->text,
                   "The thread pool is %s: %s of its %s threads wait, and %s work item%s queued. %s "
                   "of them %s in ",
