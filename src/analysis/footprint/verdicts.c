@@ -159,7 +159,8 @@ static struct error *judge_gc_free(const struct judge *judge)
     TRY(buffer_check(&advice));
     return findings_add(judge->findings,
                         &(struct finding){FINDING_GC_COMMITTED, SEVERITY_WARNING,
-                                          .next = watch_with(judge, "alloc")},
+                                          .next = watch_with(judge, "alloc"),
+                                          .weight = (double)free.now, .is_guess = true},
                         "The GC keeps %s that holds no objects.%s",
                         in_words(judge, free, human_bytes).text, buffer_string(&advice));
 }

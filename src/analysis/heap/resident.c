@@ -108,6 +108,7 @@ static struct finding judge(const struct heap_graph *graph, struct buffer *text)
         .weight = (double)parts.outside,
     };
 
+    finding.is_guess = finding.kind == FINDING_GC_COMMITTED && is_free;
     buffer_printf(text, "Most of the process's memory is outside the live heap: %s of %s resident.",
                   human_bytes(parts.outside).text, human_bytes(graph->origin.resident_bytes).text);
     if (is_known)

@@ -127,6 +127,7 @@ static struct error *watch(struct examination *exam, struct rates *rates, struct
     if (!exam->trace)
         return NULL;
     TRY(examination_survive(exam, rates_read(exam->trace, rates)));
+    exam->allocation_rate = rates->allocated_bytes;
     TRY(note_rates(&exam->diagnosis->checks, rates));
     return examination_judge_files(exam, &(struct words){{exam->trace}, 1}, glimpsed);
 }
@@ -431,6 +432,7 @@ static struct error *conclude(struct examination *exam)
     notify(exam->outer, NOTICE_PROGRESS, "Analysing");
     TRY(judge_heaps(exam));
     TRY(excuse_streams(&exam->diagnosis->findings, &exam->state));
+    TRY(excuse_nursery(&exam->diagnosis->findings, exam->allocation_rate));
     TRY(rank_findings(&exam->diagnosis->findings));
     name_process(exam);
     TRY(explain_the_rest(exam));

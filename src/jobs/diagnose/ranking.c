@@ -19,6 +19,10 @@
 #define LEAST_NOTABLE_HOLDER (4 * MB)
 #define LEAST_FATAL_LEAK (16 * MB)
 
+enum {
+    NURSERY_SECONDS = 300 /* the processor's cache sets its size, which may be hundreds of MB */
+};
+
 /* What each kind brings about. No kind leads back to itself. */
 static const struct {
     uint64_t anywhere;
@@ -139,6 +143,8 @@ static bool is_commonplace(const struct finding *finding, const void *context)
 
     if (finding->severity > SEVERITY_NOTE || (tells_of_growth(finding) && !*is_explained))
         return false;
+    if (finding->kind == FINDING_GC_COMMITTED && finding->is_guess)
+        return false;
     if (finding->kind == FINDING_MANAGED_LEAK && finding->weight < (double)LEAST_NOTABLE_HOLDER)
         return true;
     return !finding->culprit && is_of(finding, COMMONPLACE_KINDS);
@@ -205,6 +211,21 @@ struct error *excuse_streams(struct findings *findings, const struct process_sta
         finding->severity = SEVERITY_NOTE;
         TRY_ALLOC(finding->summary = arena_printf(
                       &findings->texts, "%s That endpoint serves streams, which are meant to last.",
+                      finding->summary));
+    }
+    return NULL;
+}
+
+struct error *excuse_nursery(struct findings *findings, double rate)
+{
+    vec_for_each (finding, &findings->all) {
+        if (finding->kind != FINDING_GC_COMMITTED || rate * NURSERY_SECONDS < finding->weight)
+            continue;
+        finding->severity = SEVERITY_NOTE;
+        TRY_ALLOC(finding->summary = arena_printf(
+                      &findings->texts,
+                      "%s The process allocates that much within minutes, so it may only be the "
+                      "room for new objects.",
                       finding->summary));
     }
     return NULL;

@@ -24,6 +24,7 @@ struct examination {
     struct process process; /* its pid is 0 if we cannot see it */
     char input[32];         /* how a command names it */
     struct supply supply;   /* the last reading, and then the interval since */
+    double allocation_rate; /* bytes a second, or 0 if it is not known */
     struct footprint footprint;
     struct process_state state;
     bool has_footprint;

@@ -99,6 +99,21 @@ TEST(a_stream_is_no_hang)
                          strcmp(finding->endpoint, "GET /pay") == 0);
 }
 
+TEST(room_that_the_process_soon_fills_is_a_note)
+{
+    CLEANUP(findings_deinit) struct findings findings = {0};
+    const struct finding room = {FINDING_GC_COMMITTED, SEVERITY_WARNING, .weight = 300 * MB,
+                                 .is_guess = true};
+
+    assert_ok(findings_add(&findings, &room, "-"));
+    assert_ok(excuse_nursery(&findings, 10 * KB));
+    assert_int_equal(findings.all.items->severity, SEVERITY_WARNING);
+    assert_ok(excuse_nursery(&findings, 10 * MB));
+    ASSERT_RANKED("note gc-committed -;", findings.all.items[0]);
+    ASSERT_RANKED("warning n-plus-one A;warning gc-committed -;", room,
+                  {FINDING_N_PLUS_ONE, SEVERITY_WARNING, "A"});
+}
+
 /* If the table of symptoms had a cycle, this would not end. */
 TEST(any_findings_get_an_order)
 {
@@ -116,4 +131,6 @@ RUN_TESTS(cmocka_unit_test(a_size_and_its_culprit_are_one_finding),
           cmocka_unit_test(a_large_table_comes_after_what_was_seen),
           cmocka_unit_test(growth_is_noted_unless_a_leak_explains_it),
           cmocka_unit_test(a_lack_of_memory_is_blamed_on_its_holder),
-          cmocka_unit_test(a_stream_is_no_hang), cmocka_unit_test(any_findings_get_an_order))
+          cmocka_unit_test(a_stream_is_no_hang),
+          cmocka_unit_test(room_that_the_process_soon_fills_is_a_note),
+          cmocka_unit_test(any_findings_get_an_order))
