@@ -308,6 +308,20 @@ static bool wants_second_heap(const struct examination *exam, const struct rates
                exam->reserve + (1 + 2 * COST_OF_JUDGING) * exam->heap_time;
 }
 
+/* With nothing found so far, the time is best spent on letting a slow leak show. */
+static void let_heap_grow(struct examination *exam)
+{
+    int64_t kept = exam->settings->duration / 3 + (1 + 2 * COST_OF_JUDGING) * exam->heap_time;
+
+    if (findings_find(&exam->diagnosis->findings, ALL_FINDINGS, SEVERITY_WARNING) ||
+        !examination_goes_on(exam) || examination_time_left(exam) < kept + SECOND)
+        return;
+    notify(exam->outer, NOTICE_INFO, "Waiting %s to see whether the heap grows.",
+           human_duration(examination_time_left(exam) - kept).text);
+    while (examination_goes_on(exam) && examination_time_left(exam) > kept)
+        sleep_for(SECOND / 10);
+}
+
 /*
  * The reading of memory shows how fast a process can be read here. On a machine that is short of
  * CPU there may be time for only one snapshot, which must not keep the recordings waiting.
@@ -332,8 +346,10 @@ static struct error *examine_process(struct examination *exam)
     /* Without its stacks a hang has no culprit, so these are taken even after the deadline. */
     if (is_slow && examination_goes_on(exam))
         TRY(examination_take(exam, &stacks_and_heap_step, NULL));
-    if (wants_second_heap(exam, &rates))
+    if (wants_second_heap(exam, &rates)) {
+        let_heap_grow(exam);
         TRY(take_if_possible(exam, &heap_step));
+    }
     return checks_add_gap(&exam->diagnosis->checks, TOPIC_STARTUP,
                           "It had started already. For that: clrlens diagnose %s",
                           reword("a program that it launches"));
