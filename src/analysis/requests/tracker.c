@@ -154,11 +154,11 @@ static struct error *end_idling(struct slot *slot, int64_t time)
     int64_t idle = MIN(elapsed(slot->idle_since, time), LATEST_TIME);
 
     slot->request.idle_time = MIN(slot->request.idle_time + idle, LATEST_TIME);
-    vec_for_each (await, &slot->awaits)
-        TRY(charge(
-            &slot->request,
-            (struct charge){
-                await->site, REQUEST_AWAITING, idle, time, {inner_site(slot, await), idle}}));
+    vec_for_each (await, &slot->awaits) {
+        struct site_vote inner = {inner_site(slot, await), idle};
+        struct charge added = {await->site, REQUEST_AWAITING, idle, time, inner};
+        TRY(charge(&slot->request, added));
+    }
     return NULL;
 }
 

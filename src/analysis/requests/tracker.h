@@ -33,13 +33,14 @@ static inline void site_vote_add(struct site_vote *vote, struct site_vote added)
 {
     if (added.site == NO_SITE)
         return;
-    if (vote->site == added.site)
+    if (vote->site == NO_SITE)
+        *vote = added;
+    else if (vote->site == added.site)
         vote->lead = MIN(vote->lead + added.lead, LATEST_TIME);
-    else if (vote->site != NO_SITE && vote->lead > added.lead)
+    else if (vote->lead > added.lead)
         vote->lead -= added.lead;
     else
-        *vote =
-            (struct site_vote){added.site, added.lead - (vote->site == NO_SITE ? 0 : vote->lead)};
+        *vote = (struct site_vote){added.site, added.lead - vote->lead};
 }
 
 struct charge {
