@@ -132,15 +132,18 @@ def test_leaks_show_stack_beside_path_and_lead_to_the_heap(browser, clrlens, sho
 
 @pytest.mark.wide
 def test_two_recordings_of_leaks_are_not_mixed(clrlens, shop):
+    def essentials(rows):
+        return [(row["type"], row["live_bytes"], row["samples"]) for row in rows]
+
     def leaks_in(*traces):
         [summary] = [row["summary"] for row in clrlens.rows("report", *traces)
                      if row["report"] == "leaks"]
-        rows = page_tables(write_page(clrlens, *traces))["leaks"]
-        return summary, [(row["type"], row["live_bytes"], row["samples"]) for row in rows]
+        return summary, page_tables(write_page(clrlens, *traces))["leaks"]
 
     (alone, rows), (merged, merged_rows) = leaks_in(shop.leaks[0]), leaks_in(*shop.leaks)
-    assert merged_rows == rows == [(row["type"], row["live_bytes"], row["samples"])
-                                   for row in clrlens.rows("leaks", shop.leaks[0])]
+    assert [row["owner_path"] for row in merged_rows] == [row["owner_path"] for row in rows]
+    assert essentials(merged_rows) == essentials(rows) == essentials(
+        clrlens.rows("leaks", shop.leaks[0]))
     assert merged.startswith("Of 2 recordings of leaks, this is only the first")
     assert merged.endswith(alone)
 
@@ -148,9 +151,9 @@ def test_two_recordings_of_leaks_are_not_mixed(clrlens, shop):
 @pytest.mark.wide
 @pytest.mark.runtimes(10)
 def test_native_leaks_name_their_line(browser, clrlens, start_workload, tmp_path):
-    trace = tmp_path / "native.nettrace"
-    sample(clrlens, "leaks", start_workload("native-blocks"), trace, "leak blocks=40000",
-           "compress", flags=["--malloc"])
+    trace, target = tmp_path / "native.nettrace", start_workload("native-blocks")
+    target.ask("compress")  # loads zlib
+    sample(clrlens, "leaks", target, trace, "leak blocks=40000", "compress", flags=["--malloc"])
     page, printed = write_page(clrlens, trace), clrlens.rows("leaks", trace)
     assert [(row["type"], row["live_bytes"]) for row in page_tables(page)["leaks"]] == [
         (row["type"], row["live_bytes"]) for row in printed]

@@ -94,9 +94,11 @@ static struct error *add_bulk(struct heap_builder *builder, enum bulk_kind kind,
     struct cursor payload = event_payload(event);
     struct walk *walk;
 
-    builder->walks += kind == BULK_NODES && cursor_u32(&payload) == 0;
+    bool begins_walk = kind == BULK_NODES && cursor_u32(&payload) == 0;
+    builder->walks += begins_walk;
     if (open && walk_is_past(*open, kind, event))
         close_walk(builder, open);
+    builder->fields.is_closed |= begins_walk && builder->is_settled;
     TRY(walk_for(builder, event, &walk));
     return walk ? walk_add_bulk(walk, kind, event) : NULL;
 }

@@ -13,6 +13,8 @@ static struct error *on_numbers(void *context, const struct event *event,
     const uint8_t *bytes = cursor_take(&payload, size);
 
     (void)values;
+    if (fields->is_closed)
+        return NULL;
     if (index == 0) {
         buffer_clear(&fields->numbers);
         fields->next_index = fields->has_gap = 0;
@@ -29,6 +31,9 @@ static struct error *on_name(void *context, const struct event *event, const str
     uint32_t id;
 
     (void)event;
+    /* A later recording numbers the fields afresh, and may do so before its walk. */
+    if (fields->is_closed || map_find(&fields->name_ids, values[0].uint))
+        return NULL;
     TRY(intern_string(&fields->names, "", &id));
     TRY(intern_string(&fields->names, value_as_text(&values[1]), &id));
     return map_put(&fields->name_ids, values[0].uint, id);

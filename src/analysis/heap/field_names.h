@@ -11,6 +11,7 @@ struct field_names {
     struct buffer numbers; /* for each object those of its references, and then a 0 */
     uint64_t next_index;
     bool has_gap;
+    bool is_closed; /* the owner sets it when a walk begins that is of no interest */
     struct interner names;
     struct map name_ids; /* by number */
     struct pin pin;
