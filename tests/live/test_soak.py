@@ -140,3 +140,15 @@ def test_no_crash_no_hang_and_nothing_left(clrlens, runtime, tmp_path, cycles):
         lanes = [pool.submit(run_lane, clrlens, runtime, tmp_path / str(seed), seed,
                              cycles // LANES) for seed in range(LANES)]
     print(dict(sorted(sum((lane.result() for lane in lanes), collections.Counter()).items())))
+
+
+@pytest.mark.wide
+@pytest.mark.root
+def test_a_stopped_clrlens_keeps_no_process_stopped(clrlens, default_runtime):
+    with Workload(default_runtime, "planted", "count=3000000") as target, clrlens.start(
+            "stacks", "-p", target.pid, "--via", "stop", "--async") as job:
+        while psutil.Process(target.pid).status() != psutil.STATUS_TRACING_STOP:
+            assert job.process.poll() is None
+        job.process.send_signal(signal.SIGSTOP)
+        target.ask("ping")
+        job.wait(code=None)

@@ -14,6 +14,7 @@
 #include "capture/snapshot/layout.h"
 
 #define LONGEST_STOPPING (500 * MILLISECOND)
+#define LONGEST_ABSENCE_SECONDS 5
 
 struct tracee {
     pid_t tid;
@@ -27,11 +28,19 @@ struct stopped_memory {
     struct map seen; /* by tid */
     int file;
     sigset_t former_mask;
+    timer_t waker; /* sends us a SIGCONT */
 };
 
 static struct stopped_memory *stopped_of(struct memory *memory)
 {
     return CONTAINER_OF(memory, struct stopped_memory, memory);
+}
+
+/* A SIGSTOP of ours cannot be deferred, and would keep the process stopped. So it is undone. */
+static void postpone_waking(const struct stopped_memory *stopped)
+{
+    timer_settime(stopped->waker, 0, &(struct itimerspec){.it_value = {LONGEST_ABSENCE_SECONDS}},
+                  NULL);
 }
 
 /* The end of a thread is left for its parent to collect, which we may be ourselves. */
@@ -102,6 +111,7 @@ static struct error *read_registers(struct stopped_memory *stopped)
 static struct error *read_process(struct memory *memory, uint64_t address, void *into, size_t size,
                                   size_t *got)
 {
+    postpone_waking(stopped_of(memory));
     return layout_read_process(memory, stopped_of(memory)->file, address, into, size, got);
 }
 
@@ -114,6 +124,7 @@ static void destroy(struct memory *memory)
             check_tracee(tracee);
         ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)tracee->signal);
     }
+    timer_delete(stopped->waker);
     pthread_sigmask(SIG_SETMASK, &stopped->former_mask, NULL);
     vec_deinit(&stopped->tracees);
     map_deinit(&stopped->seen);
@@ -141,7 +152,14 @@ struct error *stopped_memory_create(const struct process *process, struct observ
 
     TRY_ALLOC(stopped = malloc(sizeof(*stopped)));
     *stopped = (struct stopped_memory){{&operations, .time_utc = clock_utc()}, .file = -1};
+    struct sigevent waking = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+    if (timer_create(CLOCK_MONOTONIC, &waking, &stopped->waker) < 0) {
+        struct error *error = error_os(errno, "cannot make a timer");
+        free(stopped);
+        return error;
+    }
     made = &stopped->memory;
+    postpone_waking(stopped);
     defer_suspension(&stopped->former_mask);
     TRY(stop_thread(stopped, process->pid, process->pid));
     for (size_t known = 0; known < stopped->tracees.count;) {
