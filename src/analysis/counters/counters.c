@@ -204,9 +204,10 @@ static int compare_series(const void *left, const void *right)
 {
     const struct series *a = *(const struct series *const *)left;
     const struct series *b = *(const struct series *const *)right;
+    int order = strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
 
-    return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name)                  ?: strverscmp(a->tags, b->tags)
-           ?: strverscmp(a->statistic, b->statistic) ?: COMPARE(a, b);
+    order = order ?: strverscmp(a->tags, b->tags);
+    return order ?: strverscmp(a->statistic, b->statistic) ?: COMPARE(a, b);
 }
 
 struct error *counters_list(const struct counters *counters, series_list *list)

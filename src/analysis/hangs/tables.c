@@ -45,8 +45,9 @@ static void cells_deinit(struct cells *cells)
 static int compare_ranks(const void *left, const void *right)
 {
     const struct rank *a = left, *b = right;
+    int order = COMPARE(b->interest, a->interest) ?: COMPARE(b->count, a->count);
 
-    return COMPARE(b->interest, a->interest) ?: COMPARE(b->count, a->count) ?: COMPARE(a->index, b->index);
+    return order ?: COMPARE(a->index, b->index);
 }
 
 /* Takes the text that has been built. None is the null value. */

@@ -250,8 +250,9 @@ static struct error *add_survivor(struct leaks *leaks, const struct sample *samp
 static int by_weight(const void *left, const void *right)
 {
     const struct leak *a = left, *b = right;
+    int order = COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->example, b->example);
 
-    return COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->example, b->example) ?: COMPARE(a->key.origin, b->key.origin);
+    return order ?: COMPARE(a->key.origin, b->key.origin);
 }
 
 static void summarise(struct leaks *leaks)

@@ -100,8 +100,9 @@ static struct error *add_roots(struct references *references)
 static int most_first(const void *left, const void *right)
 {
     const struct pair *a = left, *b = right;
+    int order = COMPARE(b->count, a->count) ?: COMPARE(a->target, b->target);
 
-    return COMPARE(b->count, a->count) ?: COMPARE(a->target, b->target) ?: COMPARE(a->source, b->source);
+    return order ?: COMPARE(a->source, b->source);
 }
 
 static struct error *add_row(const struct references *references, const struct pair *pair,

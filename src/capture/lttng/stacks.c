@@ -123,8 +123,9 @@ static struct error *choose_stack(struct lttng_stacks *stacks, uint32_t native, 
 {
     struct catalog *catalog = stacks->catalog;
 
-    *stack = native && managed ? (uint32_t)map_get(&stacks->blends, map_pair(native, managed), NO_STACK)
-                               : native ?: managed;
+    *stack = native ?: managed;
+    if (native && managed)
+        *stack = (uint32_t)map_get(&stacks->blends, map_pair(native, managed), NO_STACK);
     if (*stack || !native)
         return NULL;
     TRY(blend(catalog, catalog_stack(catalog, native), catalog_stack(catalog, managed), stack));
