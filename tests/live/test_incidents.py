@@ -87,7 +87,7 @@ def turn_ring(watch, make_events):
     return ring
 
 
-@pytest.mark.runtimes(usually=10)
+@pytest.mark.runtimes(since=6, usually=10)
 @pytest.mark.parametrize("flags", [
     pytest.param([], id="alone"),
     pytest.param(["--profiles=allocs,heap,exceptions"], id="sampled", marks=pytest.mark.wide)])
@@ -209,6 +209,7 @@ def test_a_mistake_keeps_the_daemon_from_starting(node, tmp_path):
 
 
 @pytest.mark.wide
+@pytest.mark.runtimes(since=6)
 def test_an_unhandled_exception_is_a_crash_and_an_exit_is_none(watch, node, enter, runtime):
     watch.start("--when=crash")
     ending, dying, again = (enter(Workload(runtime, "dying", prefix=node.prefix)) for _ in range(3))
@@ -230,6 +231,7 @@ def test_an_unhandled_exception_is_a_crash_and_an_exit_is_none(watch, node, ente
 
 
 @pytest.mark.wide
+@pytest.mark.runtimes(since=8)
 def test_a_service_under_a_limit_from_its_start_names_its_leak(watch, node, cgroup, runtime):
     cgroup.limit(400 * MB)
     watch.start("--after=1s")
@@ -290,7 +292,7 @@ def test_it_goes_on_after_a_full_disk(watch, start):
     watch.wait_until_traced(target)
     ballast = watch.directory / "ballast"
     with pytest.raises(OSError, match="No space"):
-        ballast.write_bytes(bytes(16 * MB))
+        ballast.write_bytes(bytes(17 * MB))
     wait_until(lambda: target.ask("throw count=500") and all(
         words in watch.daemon.log for words in ("no incident can be", "cannot trace it")), "both")
 

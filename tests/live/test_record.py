@@ -4,10 +4,9 @@ import collections
 import json
 import signal
 
-import psutil
 import pytest
 from harness import Tool, Workload, wait_until
-from harness.agent import wait_for_detach
+from harness.agent import thread_names, wait_for_detach
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 TICKS = ("--providers", "Workloads-Ticks")
@@ -168,8 +167,7 @@ def test_microsofts_tools_open_the_file(clrlens, dotnet_trace, ticks, record, tr
 
 def test_no_session_is_left_in_the_target(ticks, record):
     def streaming_threads():
-        tasks = psutil.Process(ticks.pid).threads()
-        return sum(psutil.Process(task.id).name() == ".NET EventPipe" for task in tasks)
+        return thread_names(ticks.pid).count(".NET EventPipe")
 
     record(ticks, *TICKS).stop()  # the runtime's thread for detaching profilers takes that name too
     wait_for_detach(ticks.pid)
@@ -195,6 +193,7 @@ def test_a_ring_keeps_the_latest_events(clrlens, oracle, start_workload, record,
     assert [path.name for path in trace.parent.iterdir()] == [trace.name]
 
 
+@pytest.mark.runtimes(since=8)  # before that, the exception does not quote its input
 def test_a_copied_ring_reads_on_its_own(clrlens, oracle, start_workload, record, trace):
     """It turns twice and leaves types out, and its second file too is masked."""
     target = start_workload("ticks")
