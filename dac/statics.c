@@ -27,6 +27,7 @@ enum {
     OPTIONAL_MEMBERS_START = 8 * WORD,
     OPTIONAL_MEMBERS_END = 40 * WORD,
     MOST_DYNAMIC_CLASSES = 1 << 20,
+    DYNAMIC_CLASS_COUNT = 2 * WORD, /* in the header that a module's static numbers follow */
 };
 
 static void send_static(struct class *class, const struct sos_field *field, struct bases bases)
@@ -73,6 +74,9 @@ static struct bases find_generic_bases(const struct class *class)
         uint64_t place = read_word(at + WORD);
         if (place < MOST_DYNAMIC_CLASSES && read_word(read_word(at)) == class->type &&
             CALL(sos, SOS_MODULE_STATICS, class->table.module, &module)) {
+            /* The table grows only when a class first needs its statics. */
+            if (place >= read_word(module.numbers + DYNAMIC_CLASS_COUNT))
+                break;
             uint64_t entry = read_word(module.dynamic_classes + place * 2 * WORD);
             return (struct bases){read_word(entry), entry};
         }
