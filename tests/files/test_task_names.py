@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import pytest
 from harness.sketches import Nettrace
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
@@ -11,6 +12,7 @@ NO_SUCH_PID = 2**22 + 1
 NOT_ONE_EVENT = "GC/SampledObjectAllocation", "Method/TailCallFailed", "GC/PinPlugAtGCTime"
 
 
+@pytest.mark.wide
 def test_each_stands_for_the_event_of_its_id(clrlens, oracle, tmp_path):
     (trace := tmp_path / "all.nettrace").write_bytes(Nettrace.file())
     clrlens.run("merge", trace, "-o", dated := tmp_path / "dated.nettrace")

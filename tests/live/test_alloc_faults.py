@@ -28,6 +28,7 @@ def await_laps(target, count):
     ("alloc", signal.SIGINT), ("leaks", signal.SIGINT), ("leaks", signal.SIGKILL),
     pytest.param("alloc", signal.SIGSTOP, marks=pytest.mark.runtimes(10)),
 ])
+@pytest.mark.runtimes(usually=10)
 def test_every_handle_is_freed(clrlens, start_workload, tmp_path, command, how):
     target = start_workload("leaky")
     before = weak_handles(clrlens, target, tmp_path / "before")

@@ -8,7 +8,7 @@ from harness import ROOT, Tool, Workload, need_program
 from harness.packages import BUILD_TIMEOUT, make_packages
 from harness.planted import has_planted
 
-pytestmark = pytest.mark.timeout(BUILD_TIMEOUT)
+pytestmark = [pytest.mark.wide, pytest.mark.timeout(BUILD_TIMEOUT)]
 
 COUNT = 10_000
 
