@@ -11,10 +11,16 @@ enum {
 
 static jmp_buf *innermost;
 
+/* The DAC takes 0 and -1 for its own pointers as they are. */
+static bool is_special(uintptr_t address)
+{
+    return address < NULL_PAGES_END || address == UINTPTR_MAX;
+}
+
 /* The DAC of .NET 10 follows a pointer of the target's as its own, below a `catch` that throws. */
 static bool is_harmless(uintptr_t address)
 {
-    return address < NULL_PAGES_END || read_memory(address, &(char){0}, 1) == 1;
+    return is_special(address) || read_memory(address, &(char){0}, 1) == 1;
 }
 
 static void on_fault(int number, siginfo_t *fault, void *context)

@@ -5,7 +5,8 @@
 #include "heaps.h"
 
 enum {
-    MOST_CANDIDATES = 16
+    MOST_CANDIDATES = 16,
+    LONGEST_HEAP = 1 << 15,
 };
 
 /* The DAC does not say where the number lies. It is one of those that it reads to give it. */
@@ -49,40 +50,44 @@ static bool find_count(uint32_t heaps_in_use)
     return false;
 }
 
-/* Even a retired heap has a finalization queue, whose parts follow each other. */
-static bool seems_a_heap(uint64_t address)
+/* A heap and its GCHeap point at each other. That object's first word tells its class, or is 0. */
+static uint64_t class_of_owner(uint64_t heap, uint64_t offset)
 {
-    struct sos_heap heap;
-    const uint64_t *ends = heap.finalization;
+    uint64_t owner = read_word(heap + offset);
 
-    if (!CALL(sos, SOS_SERVER_HEAP, address, &heap) || ends[0] < PAGE)
-        return false;
-    for (size_t i = 1; i < ARRAY_SIZE(heap.finalization); i++) {
-        if (ends[i] - ends[i - 1] > UINT32_MAX || ends[i] % sizeof(*ends) != 0)
-            return false;
-    }
-    return true;
+    return owner >= PAGE && read_word(owner + sizeof(owner)) == heap ? read_word(owner) : 0;
 }
 
-/* The list has no end of its own. */
+/* Where a heap points at its owner differs by version, so the first heap has to show it. */
+static bool is_like(uint64_t first, uint64_t heap)
+{
+    for (uint64_t offset = 0; offset < LONGEST_HEAP; offset += sizeof(offset)) {
+        uint64_t class = class_of_owner(first, offset);
+        if (class)
+            return class_of_owner(heap, offset) == class;
+    }
+    return false;
+}
+
+/* The list has no end of its own. What malloc left behind it must not be given to the DAC. */
 static bool has_so_many(uint64_t count)
 {
     uint64_t addresses[MOST_HEAPS];
     uint32_t listed;
 
-    if (count > MOST_HEAPS || !show_count((uint32_t)count) ||
+    if (count == 0 || count > MOST_HEAPS || !show_count((uint32_t)count) ||
         !CALL(sos, SOS_HEAP_LIST, (uint32_t)count, addresses, &listed))
         return false;
     for (size_t i = 0; i < count - 1; i++) {
         if (addresses[i] == addresses[count - 1])
             return false;
     }
-    return seems_a_heap(addresses[count - 1]);
+    return is_like(addresses[0], addresses[count - 1]);
 }
 
 bool reveal_retired_heaps(uint32_t heaps_in_use)
 {
-    bool is_found = find_count(heaps_in_use);
+    bool is_found = find_count(heaps_in_use) && guarded(has_so_many, heaps_in_use);
     uint32_t count = heaps_in_use;
 
     while (is_found && guarded(has_so_many, count + 1))

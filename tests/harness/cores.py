@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .commands import Tool
+from .paths import CACHE
 from .runtimes import Runtime
 
 _PT_LOAD, _PT_NOTE, _PN_XNUM = 1, 4, 0xffff
@@ -16,8 +17,9 @@ _SECTION_SIZE = 64
 
 
 def with_runtime(clrlens: Tool, runtime: Runtime) -> Tool:
-    """clrlens on a machine where that runtime is installed."""
-    return replace(clrlens, env={**clrlens.env, "DOTNET_ROOT": str(runtime.root)})
+    """clrlens on a machine that has that runtime, and those that the SDK put into single files."""
+    return replace(clrlens, env={**clrlens.env, "DOTNET_ROOT": str(runtime.root),
+                                 "NUGET_PACKAGES": str(CACHE / "nuget")})
 
 
 def createdump(runtime: Runtime, pid: int, core: Path, kind: str = "--withheap") -> Path:

@@ -1,11 +1,12 @@
 """memory: each way of taking memory shows in its own row, and the rows sum to the whole."""
 
+import random
 import signal
 from dataclasses import replace
 
 import psutil
 import pytest
-from harness import SERVER_GC, Load, Tool, Workload
+from harness import SERVER_GC, Load, Orders, Tool, Workload
 from harness.cgroups import MemoryCgroup
 from harness.commands import need_program
 from harness.cores import createdump, with_runtime
@@ -53,6 +54,11 @@ def watch(tool, target, action, *options):
 
 
 @pytest.fixture
+def tool(clrlens, runtime):
+    return with_runtime(clrlens, runtime)
+
+
+@pytest.fixture
 def start(enter, runtime):
     return lambda **options: enter(Target(Tool([runtime.dotnet, footprint_dll()]), **options))
 
@@ -64,14 +70,27 @@ def start(enter, runtime):
     pytest.param({"DOTNET_EnableWriteXorExecute": "0"}, marks=wide),
     pytest.param({"MALLOC_ARENA_MAX": "1"}, marks=wide),
 ], ids=lambda env: next(iter(env), "plain"))
-def test_a_healthy_service_is_accounted_for(clrlens, start_orders, env):
+def test_a_healthy_service_is_accounted_for(tool, start_orders, orders_build, env):
+    if orders_build == "single-file" and "DOTNET_GCName" in env:
+        pytest.skip("a single-file program is published without libclrgc.so")
     service = start_orders(env=env)
     call(service, "/orders/1", 50)
-    before, rows, after = resident(service), sizes(clrlens, "-p", service.pid), resident(service)
+    before, rows, after = resident(service), sizes(tool, "-p", service.pid), resident(service)
     assert min(before, after) - MB <= sum(rows.values()) <= max(before, after) + MB
     assert rows["other"] < 0.05 * before
     assert all(rows[name] > MB for name in ("gc-used", "malloc", "runtime", "files"))
-    assert "No row stands out" in clrlens.run("memory", "-p", service.pid).stdout
+    assert "No row stands out" in tool.run("memory", "-p", service.pid).stdout
+
+
+@since_8
+@wide
+def test_what_lies_behind_the_list_of_server_heaps_is_no_heap(tool, runtime):
+    """The environment decides what malloc leaves there."""
+    chance = random.Random(1)
+    for _ in range(12):
+        env = {f"PAD{i}": "x" * chance.randrange(1, 120) for i in range(chance.randrange(12))}
+        with Orders(runtime, env={**SERVER_GC, **env}) as service:
+            assert "warning" not in tool.run("memory", "-p", service.pid).stderr
 
 
 @since_8
@@ -81,35 +100,35 @@ def test_a_healthy_service_is_accounted_for(clrlens, start_orders, env):
     pytest.param("/memory/thread", 200, "stacks", "thread-leak", marks=wide),
     pytest.param("/memory/spike", 1, "gc-used", "managed-leak", marks=wide),
 ], ids=["native", "archive", "thread", "spike"])
-def test_the_right_row_has_the_growth(clrlens, start_orders, path, calls, category, kind):
+def test_the_right_row_has_the_growth(tool, start_orders, path, calls, category, kind):
     service = start_orders(env=SMALL_GEN0)
     call(service, path, calls // 4)  # which loads and compiles what it needs
-    rows = watch(clrlens, service, lambda: call(service, path, calls))
+    rows = watch(tool, service, lambda: call(service, path, calls))
     growth = {row["category"]: row["growth_bytes"] for row in rows}
     assert growth[category] >= 0.9 * sum(growth.values()) > 50 * MB
-    assert kind in findings(clrlens, service)
+    assert kind in findings(tool, service)
 
 
 @since_8
 @wide
-def test_a_spike_is_free_once_it_is_collected(clrlens, start_orders, tmp_path):
+def test_a_spike_is_free_once_it_is_collected(tool, start_orders, tmp_path):
     service = start_orders()
 
     def spike():
         call(service, "/memory/spike", 1)
-        clrlens.run("heap", "collect", "-p", service.pid, "--via", "agent", "-o", tmp_path / "heap")
+        tool.run("heap", "collect", "-p", service.pid, "--via", "agent", "-o", tmp_path / "heap")
 
-    growth = {row["category"]: row["growth_bytes"] for row in watch(clrlens, service, spike)}
+    growth = {row["category"]: row["growth_bytes"] for row in watch(tool, service, spike)}
     assert growth["gc-free"] >= 0.9 * sum(growth.values()) > 50 * MB
-    assert "DOTNET_GCConserveMemory" in findings(clrlens, service)["gc-committed"]["summary"]
+    assert "DOTNET_GCConserveMemory" in findings(tool, service)["gc-committed"]["summary"]
 
 
 @since_8
 @wide
-def test_emitted_assemblies_are_counted(clrlens, start_orders):
+def test_emitted_assemblies_are_counted(tool, start_orders):
     service = start_orders()
     call(service, "/memory/invoice", 1)
-    [row] = watch(clrlens, service, lambda: call(service, "/memory/invoice", 50), "--findings")
+    [row] = watch(tool, service, lambda: call(service, "/memory/invoice", 50), "--findings")
     assert row["kind"] == "assembly-leak" and "(50 more in " in row["summary"]
 
 
