@@ -72,6 +72,7 @@ static struct error *assign_owners(const struct snapshot_input *input, struct he
     CLEANUP(locator_deinit) struct locator locator = {0};
 
     TRY(snapshot_files_init(&files, input, &locator));
+    locator.executable = input->memory->executable;
     return heap_assign_owners(graph, &locator);
 }
 

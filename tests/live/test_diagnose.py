@@ -111,18 +111,20 @@ def test_the_page_opens_with_the_diagnosis(troubled, browser):
 @pytest.mark.wide
 @pytest.mark.runtimes(since=8)
 def test_a_core_has_the_same_findings(clrlens, runtime, start_orders, tmp_path):
-    orders = start_orders()
+    orders, tool = start_orders(), with_runtime(clrlens, runtime)
     leak_and_hang(orders)
-    live = clrlens.rows("diagnose", "-p", orders.pid, "-o", tmp_path / "saved")
+    live = tool.rows("diagnose", "-p", orders.pid, "-o", tmp_path / "saved")
     core = createdump(runtime, orders.pid, tmp_path / "core")
-    assert warnings_of(with_runtime(clrlens, runtime).rows("diagnose", core)) == warnings_of(live)
+    assert warnings_of(tool.rows("diagnose", core)) == warnings_of(live)
 
 
 @pytest.mark.wide
 @pytest.mark.runtimes(since=8)
-def test_a_core_names_the_field_that_took_the_memory(clrlens, runtime, start_orders, tmp_path):
+def test_a_core_names_the_field_that_took_the_memory(clrlens, runtime, start_orders, orders_build,
+                                                     tmp_path):
+    kind = "4" if orders_build == "single-file" else "2"  # that one writes a full core or none
     orders = start_orders(env={"DOTNET_GCHeapHardLimit": "0x8000000",
-                               "DOTNET_DbgEnableMiniDump": "1",
+                               "DOTNET_DbgEnableMiniDump": "1", "DOTNET_DbgMiniDumpType": kind,
                                "DOTNET_DbgMiniDumpName": str(tmp_path / "core")})
     orders.begin("/crashes/memory")
     orders.process.wait(orders.timeout)
@@ -132,11 +134,11 @@ def test_a_core_names_the_field_that_took_the_memory(clrlens, runtime, start_ord
 
 @pytest.mark.wide
 @pytest.mark.runtimes(since=8)
-def test_a_healthy_service_gets_no_warning(clrlens, start_orders, tmp_path):
-    orders = start_orders()
+def test_a_healthy_service_gets_no_warning(clrlens, runtime, start_orders, tmp_path):
+    orders, tool = start_orders(), with_runtime(clrlens, runtime)
     Load(orders.port, ["/orders/1"], requests=200).wait()
     with Load(orders.port, ["/orders/1"], pause=0.02):
-        assert warnings_of(clrlens.rows("diagnose", "-p", orders.pid, cwd=tmp_path)) == []
+        assert warnings_of(tool.rows("diagnose", "-p", orders.pid, cwd=tmp_path)) == []
     [folder] = tmp_path.glob("diagnosis_*")
     assert checks_of(clrlens, folder) >= {("requests", "healthy"), ("heap", "healthy")}
 

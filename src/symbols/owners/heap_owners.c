@@ -37,21 +37,68 @@ static unsigned entry_rank(const char *path)
     return is_named_as_a_folder(path) ? 0 : 1;
 }
 
+/* The executable if it is a single-file program, whose assemblies have no paths; or NULL. */
+static const char *find_bundle(const struct heap_graph *graph, struct locator *locator)
+{
+    const char *executable = locator->executable;
+
+    if (!executable)
+        return NULL;
+    if (locator_add_bundle(locator, 0, executable) && locator->bundles.count > 0)
+        return executable;
+    /* A core may be read where the file is not. */
+    vec_for_each (class, &graph->classes) {
+        if (is_core_library(class->module))
+            return executable;
+    }
+    return NULL;
+}
+
+/* An assembly in a bundle is judged as if it lay beside that. */
+static struct error *place_module(struct buffer *path, const char *bundle, const char *name)
+{
+    bool is_bundled = bundle && *name && path_base_name(name) == name;
+
+    buffer_clear(path);
+    if (is_bundled)
+        buffer_append(path, bundle, (size_t)(path_base_name(bundle) - bundle));
+    buffer_printf(path, "%s%s", name, is_bundled && !ends_with(name, ".dll") ? ".dll" : "");
+    return buffer_check(path);
+}
+
+static struct error *learn_bundled_names(struct heap_graph *graph, const char *bundle)
+{
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+
+    vec_for_each (class, &graph->classes) {
+        TRY(place_module(&path, bundle, class->module));
+        TRY(owner_table_add(&graph->owners, class->module,
+                            owner_table_find(&graph->owners, buffer_string(&path))));
+    }
+    return NULL;
+}
+
 static struct error *learn_from_paths(struct heap_graph *graph, struct locator *locator)
 {
     CLEANUP(module_list_deinit) struct module_list modules = {0};
     CLEANUP(ownership_deinit) struct ownership ownership = {&modules, locator};
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+    const char *bundle = find_bundle(graph, locator);
 
-    TRY(module_list_set_command(&modules, 0, "", graph->origin.process_name ?: ""));
+    TRY(module_list_set_command(&modules, 0, bundle ?: "",
+                                bundle ?: graph->origin.process_name ?: ""));
     for (size_t i = 0; i < locator->assembly_count; i++)
         TRY(module_list_add(&modules, 0, locator->assemblies[i]));
     for (unsigned rank = 0; rank <= 2; rank++) {
         vec_for_each (class, &graph->classes) {
-            if (entry_rank(class->module) == rank)
-                TRY(module_list_add(&modules, 0, class->module));
+            if (entry_rank(class->module) != rank)
+                continue;
+            TRY(place_module(&path, bundle, class->module));
+            TRY(module_list_add(&modules, 0, buffer_string(&path)));
         }
     }
-    return heap_learn_owners(graph, &ownership, 0);
+    TRY(heap_learn_owners(graph, &ownership, 0));
+    return bundle ? learn_bundled_names(graph, bundle) : NULL;
 }
 
 struct error *heap_assign_owners(struct heap_graph *graph, struct locator *locator)
