@@ -13,3 +13,4 @@ hresult answer_method(uint64_t method);
 hresult answer_code(uint64_t address);
 hresult answer_state_machine(uint64_t type);
 hresult answer_monitor(uint64_t object);
+hresult answer_sync_blocks(void);

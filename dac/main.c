@@ -56,6 +56,8 @@ static hresult answer(struct dac_question question, void *library)
         return answer_state_machine(question.address);
     case ASK_MONITOR:
         return answer_monitor(question.address);
+    case ASK_SYNC_BLOCKS:
+        return answer_sync_blocks();
     default:
         return RESULT_NOT_IMPLEMENTED;
     }

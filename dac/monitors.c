@@ -33,3 +33,20 @@ hresult answer_monitor(uint64_t object)
     }
     return RESULT_OK;
 }
+
+/* They are numbered from 1, and each tells how many there are. */
+hresult answer_sync_blocks(void)
+{
+    struct sos_sync_block block;
+
+    for (uint32_t number = 1, count = 1; number <= count; number++) {
+        if (!CALL(sos, SOS_SYNC_BLOCK, number, &block))
+            continue;
+        count = MIN(block.count, HEADER_SYNC_BLOCK);
+        if (!block.is_free && block.address)
+            send_record(
+                (struct dac_record){DAC_SYNC_BLOCK, .sync_block = {block.address, block.object}},
+                NULL);
+    }
+    return RESULT_OK;
+}

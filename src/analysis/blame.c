@@ -1,6 +1,7 @@
 #include "analysis/blame.h"
 
 #include "base/match.h"
+#include "model/process_state.h"
 #include "symbols/stubs/targets.h"
 
 static const struct frame *frame_at(const struct frame_table *frames, struct frame_stack stack,
@@ -71,12 +72,21 @@ static bool is_middleware(const struct frame_table *frames, struct frame_stack s
     return false;
 }
 
-/* With the pipeline inlined into it, a middleware calls an endpoint's delegate itself. */
+bool stack_is_in_middleware(const struct frame_table *frames, struct frame_stack stack)
+{
+    return stack.depth > 0 && is_middleware(frames, stack, 0);
+}
+
+/*
+ * With the pipeline inlined into it, a middleware calls an endpoint's delegate itself. And a core
+ * may lack the names of the pipeline's methods.
+ */
 static bool calls_endpoint(const struct frame_table *frames, struct frame_stack stack, size_t index)
 {
     const struct frame *callee = frame_at(frames, stack, index - 1);
 
-    if (is_stub(callee))
+    if (is_stub(callee) ||
+        (callee->kind == FRAME_LABEL && strcmp(callee->runtime_name, UNKNOWN_ASYNC_LABEL) == 0))
         return is_middleware(frames, stack, index);
     return callee->owner != OWNER_USER &&
            glob_match("Microsoft.AspNetCore.*>b__*", callee->runtime_name);

@@ -26,6 +26,9 @@ bool stack_may_hide_user(const struct frame_table *frames, struct frame_stack st
 /* Whether it hands a request to the next middleware or to an endpoint. */
 bool frame_is_pipeline(const struct frame *frame);
 
+/* Whether its leaf is a middleware, or a method that one calls directly. */
+bool stack_is_in_middleware(const struct frame_table *frames, struct frame_stack stack);
+
 /* The innermost frame whose runtime name matches one of the globs, or else the depth. */
 size_t stack_find(const struct frame_table *frames, struct frame_stack stack,
                   const char *const *globs);

@@ -3,6 +3,7 @@
 
 #include "model/frame.h"
 
+#define UNKNOWN_ASYNC_LABEL "[async methods without names]"
 #define NO_THREAD UINT32_MAX
 
 enum thread_activity {

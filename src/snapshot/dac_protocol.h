@@ -18,6 +18,7 @@ enum dac_question_kind {
     ASK_CODE,    /* the same for an instruction, and DAC_IL_OFFSET */
     ASK_STATE_MACHINE, /* the same for the MoveNext of a method table */
     ASK_MONITOR,       /* with an object: DAC_MONITOR, if a thread has entered it */
+    ASK_SYNC_BLOCKS,   /* DAC_SYNC_BLOCK */
     DAC_QUESTION_COUNT
 };
 
@@ -70,6 +71,7 @@ enum dac_record_kind {
     DAC_PDB,    /* its text is the path at which it was built */
     DAC_IL_OFFSET,
     DAC_MONITOR,
+    DAC_SYNC_BLOCK,
 };
 
 enum dac_defect {
@@ -222,6 +224,10 @@ struct dac_record {
             uint32_t token; /* 0 for a dynamic method */
             uint32_t returns_bool;
         } method;
+        struct {
+            uint64_t address;
+            uint64_t object;
+        } sync_block;
         uint8_t pdb_id[16];
         uint32_t il_offset;
         uint32_t monitor_owner; /* a managed id; 0 if that thread has ended */

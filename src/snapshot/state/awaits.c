@@ -1,6 +1,9 @@
 /*
  * The chains of async methods. At its first await that does not end at once, a method moves into
  * a box on the heap, which is also its task. That box has its caller's as a continuation.
+ *
+ * With the runtime async of .NET 11, which ASP.NET Core uses, one task has a list of suspended
+ * frames instead, from the innermost method on.
  */
 #include "base/match.h"
 #include "snapshot/collections.h"
@@ -13,13 +16,15 @@ enum {
     TASK_HAS_ENDED = 0x1600000, /* well, with a fault, or cancelled */
     STATE_RUNNING = -1,         /* lower ones have ended, or are iterators between two items */
     DEEPEST_CONTINUATION = 16,
-    MOST_CONTINUATIONS = 64, /* objects that are looked at for one caller */
+    MOST_CONTINUATIONS = 64,      /* objects that are looked at for one caller */
+    MOST_SUSPENDED_FRAMES = 4096, /* ends a damaged list that is a ring */
 };
 
 struct call {
     struct object box;
     struct place machine;
     const struct snapshot_type *type; /* of the machine */
+    struct object suspended;          /* the frame that the runtime keeps, if there is no machine */
     uint32_t frame;
     uint32_t caller;
     uint32_t chain; /* the latest to pass it, from 1 */
@@ -72,6 +77,51 @@ static struct error *add_call(struct awaits *awaits, struct object box)
     return vec_push(&awaits->calls, call);
 }
 
+/* That of precompiled code lies in its assembly, most of which createdump leaves out. */
+struct resume_info {
+    uint64_t stub;
+    uint64_t code; /* at the await; 0 if the runtime hides the method */
+};
+
+/* The runtime's own entries in the list are no methods. */
+static struct error *name_suspended(struct state_reader *reader, struct object suspended,
+                                    uint32_t *frame)
+{
+    struct resume_info info = {0};
+
+    *frame = NO_METHOD;
+    if (read_bytes(&reader->objects, follow_number(reader, suspended, "ResumeInfo"), &info,
+                   sizeof(info)) &&
+        info.code)
+        TRY(name_code(reader, ASK_CODE, info.code, frame));
+    if (*frame != NO_METHOD || (info.stub && !info.code) ||
+        starts_with(suspended.type->name, "System."))
+        return NULL;
+    return frame_label(&reader->state->frames, UNKNOWN_ASYNC_LABEL, frame);
+}
+
+static struct error *add_suspended_calls(struct awaits *awaits, struct object task)
+{
+    struct state_reader *reader = awaits->reader;
+    struct object at = follow_object(reader, task, "m_stateObject");
+    size_t first = awaits->calls.count;
+
+    if (!is_pending(reader, task))
+        return NULL;
+    for (size_t left = MOST_SUSPENDED_FRAMES; left > 0 && at.type;
+         left--, at = follow_object(reader, at, "Next")) {
+        struct call call = {task, .suspended = at, .caller = NO_CALL,
+                            .has_callee = awaits->calls.count > first};
+        TRY(name_suspended(reader, at, &call.frame));
+        if (call.frame == NO_METHOD)
+            continue;
+        if (call.has_callee)
+            vec_last(&awaits->calls)->caller = (uint32_t)awaits->calls.count;
+        TRY(vec_push(&awaits->calls, call));
+    }
+    return awaits->calls.count > first ? map_put(&awaits->indices, task.address, first) : NULL;
+}
+
 static uint32_t find_call(struct awaits *awaits, struct object continuation, unsigned depth);
 
 struct list_search {
@@ -92,8 +142,9 @@ static bool search_entry(void *context, struct entry entry)
 /* The way leads through delegates, lists of continuations, and tasks such as that of WhenAll. */
 static uint32_t find_call(struct awaits *awaits, struct object continuation, unsigned depth)
 {
-    static const char *const links[] = {"m_continuationObject", "m_action", "_continuation",
-                                        "_target", "m_task"};
+    static const char *const links[] = {
+        "m_continuationObject", "m_action", "_continuation", "_target", "m_task",
+        "RuntimeAsyncTask"};
     struct state_reader *reader = awaits->reader;
     struct list_search search = {
         awaits, depth + 1, (uint32_t)map_get(&awaits->indices, continuation.address, NO_CALL)};
@@ -143,6 +194,31 @@ static struct object object_in_awaiter(struct object_reader *objects, const stru
             first = MIN(first, MAX(from, awaiter->place));
     }
     return read_object(objects, (struct place){first < end ? start + first : 0, ELEMENT_CLASS});
+}
+
+/* One of the references in a suspended frame, which have no names. Nowhere beyond the last. */
+static struct place suspended_variable(const struct call *call, size_t index)
+{
+    vec_for_each (slots, &call->suspended.type->slots) {
+        if (index < slots->count)
+            return (struct place){
+                call->suspended.address + slots->offset + index * sizeof(uint64_t), ELEMENT_CLASS};
+        index -= slots->count;
+    }
+    return (struct place){0};
+}
+
+/* The head of the list tells what is awaited, unless that has an awaiter of its own. */
+static struct error *find_awaited_by_runtime(struct state_reader *reader, const struct call *call,
+                                             struct object *awaited)
+{
+    struct object head = follow_object(reader, call->box, "m_stateObject");
+    struct place place;
+
+    *awaited = follow_object(reader, head, object_field(head, "Task").address ? "Task" : "Source");
+    for (size_t i = 0; (place = suspended_variable(call, i)).address; i++)
+        TRY(note_holder(reader, read_number(&reader->objects, place)));
+    return NULL;
 }
 
 /* Its arguments and variables may have fields that give the object a name. */
@@ -206,7 +282,8 @@ static struct error *describe_innermost(struct state_reader *reader, const struc
 
     if (call->is_running)
         return NULL;
-    TRY(find_awaited(reader, call, &awaited));
+    TRY(call->type ? find_awaited(reader, call, &awaited)
+                   : find_awaited_by_runtime(reader, call, &awaited));
     if (!awaited.type) {
         chain->target.kind = "awaiter without an object, such as Task.Yield's";
         return NULL;
@@ -231,12 +308,18 @@ static struct error *count_chain(struct awaits *awaits, const struct await_chain
 /* NULL unless the call is the loop in which Kestrel serves a connection's requests. */
 static struct request_state *request_of(struct state_reader *reader, const struct call *call)
 {
-    const uint64_t *index =
-        strstr(call->type->name, ".<ProcessRequests>")
-            ? map_find(&reader->connections,
-                       follow_number(reader, call->box, "StateMachine.<>4__this"))
-            : NULL;
+    const struct frame *frame = frame_get(&reader->state->frames, call->frame);
+    const uint64_t *index = NULL;
+    struct place place;
 
+    if (call->type && strstr(call->type->name, ".<ProcessRequests>"))
+        index = map_find(&reader->connections,
+                         follow_number(reader, call->box, "StateMachine.<>4__this"));
+    if (!call->type && (frame->kind == FRAME_LABEL ||
+                        strstr(frame->runtime_name, ".HttpProtocol.ProcessRequests"))) {
+        for (size_t i = 0; !index && (place = suspended_variable(call, i)).address; i++)
+            index = map_find(&reader->connections, read_number(&reader->objects, place));
+    }
     return index ? &reader->state->requests.items[*index] : NULL;
 }
 
@@ -255,7 +338,9 @@ static struct error *add_chain(struct awaits *awaits, struct call *innermost)
         struct call *call = &awaits->calls.items[at];
         call->chain = awaits->chain_count;
         request = request ?: request_of(reader, call);
-        TRY(vec_push(&awaits->frames, call->frame));
+        if (awaits->frames.count == 0 || *vec_last(&awaits->frames) != call->frame ||
+            frame_get(&reader->state->frames, call->frame)->kind != FRAME_LABEL)
+            TRY(vec_push(&awaits->frames, call->frame));
     }
     chain.stack = (struct frame_stack){awaits->frames.items, awaits->frames.count};
     TRY(frame_stack_intern(&reader->state->stacks, &chain.stack, &id));
@@ -273,8 +358,12 @@ struct error *read_awaits(struct state_reader *reader, const uint64_t *boxes, si
 {
     CLEANUP(awaits_deinit) struct awaits awaits = {reader};
 
-    for (size_t i = 0; i < count; i++)
-        TRY(add_call(&awaits, object_at(&reader->objects, boxes[i])));
+    for (size_t i = 0; i < count; i++) {
+        struct object box = object_at(&reader->objects, boxes[i]);
+        TRY(box.type && starts_with(box.type->name, RUNTIME_ASYNC_TASK)
+                ? add_suspended_calls(&awaits, box)
+                : add_call(&awaits, box));
+    }
     vec_for_each (call, &awaits.calls)
         link_caller(&awaits, call);
     vec_for_each (call, &awaits.calls) {

@@ -5,6 +5,7 @@
 #include "snapshot/state/state.h"
 
 #define NO_METHOD UINT32_MAX
+#define RUNTIME_ASYNC_TASK "System.Runtime.CompilerServices.AsyncHelpers.RuntimeAsyncTask<"
 
 /* An object that a thread's frame refers to. Those of a thread are together. */
 struct local {
@@ -31,7 +32,9 @@ struct state_reader {
     struct map holders;                /* whose fields have given names */
     VEC(uint64_t) static_holders;      /* whose fields have yet to */
     struct map connections;            /* the indices of their requests */
-    uint32_t thread_handle_place;      /* where the last thread had that of its object */
+    struct map monitors;               /* objects, by the Lock that each has as its monitor */
+    bool has_read_monitors;
+    uint32_t thread_handle_place; /* where the last thread had that of its object */
     struct buffer text;
 };
 

@@ -6,7 +6,7 @@
 
 enum role {
     ROLE_NONE,
-    ROLE_BOX, /* of an async method */
+    ROLE_BOX, /* of an async method, or the task of several that the runtime has suspended */
     ROLE_REQUEST,
 };
 
@@ -20,6 +20,7 @@ static void reader_deinit(struct state_reader *reader)
     map_deinit(&reader->holders);
     vec_deinit(&reader->static_holders);
     map_deinit(&reader->connections);
+    map_deinit(&reader->monitors);
     buffer_deinit(&reader->text);
 }
 
@@ -44,7 +45,8 @@ static struct error *count_finalizers(struct snapshot *snapshot, struct process_
 
 static enum role role_of(const char *type)
 {
-    if (glob_match("System.Runtime.CompilerServices.*MethodBuilder<*StateMachineBox<*>", type))
+    if (glob_match("System.Runtime.CompilerServices.*MethodBuilder<*StateMachineBox<*>", type) ||
+        starts_with(type, RUNTIME_ASYNC_TASK))
         return ROLE_BOX;
     return strcmp(type, "Microsoft.AspNetCore.Hosting.HostingApplication.Context") == 0
                ? ROLE_REQUEST

@@ -8,6 +8,10 @@
 #define THREADING "System.Threading."
 #define TASK THREADING "Tasks.Task"
 
+enum {
+    SYNC_BLOCK_WORDS = 4 /* the handle of its Lock is one of so many at its start */
+};
+
 struct wait {
     struct state_reader *reader;
     struct thread_state *thread;
@@ -72,13 +76,17 @@ static struct error *find_monitor_owner(struct wait *wait)
 }
 
 /* The system's id is unsigned. Since .NET 11 it is the managed one, which is signed. */
+static bool has_managed_owner(struct object lock)
+{
+    return object_field(lock, "_owningThreadId").element_type == ELEMENT_I4;
+}
+
 static struct error *find_lock_owner(struct wait *wait)
 {
-    struct place place = object_field(wait->object, "_owningThreadId");
-    uint64_t id = read_number(&wait->reader->objects, place);
+    uint64_t id = follow_number(wait->reader, wait->object, "_owningThreadId");
 
     if (id)
-        set_holder(wait, place.element_type == ELEMENT_I4 ? MANAGED_ID : SYSTEM_ID, id);
+        set_holder(wait, has_managed_owner(wait->object) ? MANAGED_ID : SYSTEM_ID, id);
     return NULL;
 }
 
@@ -191,6 +199,55 @@ static struct error *find_object(struct wait *wait, const struct wait_rule *rule
     return NULL;
 }
 
+typedef VEC(struct dac_record) record_list;
+
+static struct error *on_sync_block(void *context, const struct dac_record *record, const char *text)
+{
+    (void)text;
+    return record->kind == DAC_SYNC_BLOCK ? vec_push((record_list *)context, *record) : NULL;
+}
+
+static struct error *read_monitors(struct state_reader *reader)
+{
+    CLEANUP(vec_deinit) record_list blocks = {0};
+
+    if (TAKE_AND_RESET(reader->has_read_monitors, true))
+        return NULL;
+    TRY(snapshot_ask(reader->objects.snapshot, (struct dac_question){ASK_SYNC_BLOCKS},
+                     on_sync_block, &blocks));
+    vec_for_each (block, &blocks) {
+        for (size_t i = 0; i < SYNC_BLOCK_WORDS; i++) {
+            struct place word = {block->sync_block.address + i * sizeof(uint64_t), ELEMENT_POINTER};
+            struct place handle = {read_number(&reader->objects, word), ELEMENT_CLASS};
+            struct object lock = read_object(&reader->objects, handle);
+            if (object_is(lock, THREADING "Lock")) {
+                TRY(map_put(&reader->monitors, lock.address, block->sync_block.object));
+                break;
+            }
+        }
+    }
+    return NULL;
+}
+
+/*
+ * Since .NET 11 a monitor is a Lock that the runtime keeps for the object. No frame need refer to
+ * that object any more, so only its sync block leads back to it.
+ */
+static struct error *unwrap_monitor(struct state_reader *reader, struct wait_target *target)
+{
+    struct object lock = object_at(&reader->objects, target->object);
+
+    if (!object_is(lock, THREADING "Lock") || !has_managed_owner(lock))
+        return NULL;
+    TRY(read_monitors(reader));
+    struct object locked = object_at(&reader->objects, map_get(&reader->monitors, lock.address, 0));
+    if (!locked.type)
+        return NULL;
+    target->kind = "Monitor";
+    target->object = locked.address;
+    return intern_text(&reader->state->texts, locked.type->name, &target->type);
+}
+
 static struct error *name_object(struct wait *wait)
 {
     struct state_reader *reader = wait->reader;
@@ -212,6 +269,7 @@ static struct error *read_wait(struct wait *wait)
         wait->thread->target.kind = rule->kind;
         if (rule->type)
             TRY(find_object(wait, rule, depth));
+        TRY(unwrap_monitor(wait->reader, &wait->thread->target));
         return wait->thread->target.object ? name_object(wait) : NULL;
     }
     return NULL;
