@@ -72,6 +72,42 @@ static struct error *awaits_pipeline(struct trace *trace, const struct causes *c
     return NULL;
 }
 
+static bool enters_pipeline_at(const struct trace *trace, struct frame_stack stack, uint32_t line)
+{
+    size_t index = 0;
+
+    while (index < stack.depth && stack.frames[index] != line)
+        index++;
+    for (size_t i = 0; index < stack.depth && i < index; i++) {
+        if (frame_is_pipeline(frame_get(trace->frames, stack.frames[i])))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * The pipeline of .NET 11 uses runtime async, whose awaits send no events. So another stack has to
+ * show that the line hands the request on. Without lines, only an await about as long is evidence.
+ */
+static struct error *calls_pipeline(struct trace *trace, const struct causes *causes,
+                                    const struct stack_sum *cause, uint32_t line, bool *does)
+{
+    bool has_line = frame_get(trace->frames, line)->line > 0;
+
+    *does = false;
+    vec_for_each (other, &causes->sums.all) {
+        struct frame_stack stack;
+        if (other->key.groups[CAUSE_ENDPOINT] != cause->key.groups[CAUSE_ENDPOINT] ||
+            (!has_line && (other->key.groups[CAUSE_STATE] != REQUEST_AWAITING ||
+                           other->tally.weight < cause->tally.weight - cause->tally.weight / 10)))
+            continue;
+        TRY(symbolizer_lines(trace->symbolizer, other->key.stack, &stack));
+        if ((*does = enters_pipeline_at(trace, stack, line)))
+            break;
+    }
+    return NULL;
+}
+
 static struct error *place_await(struct trace *trace, const struct causes *causes,
                                  const struct stack_sum *cause, struct placement *placement)
 {
@@ -81,8 +117,13 @@ static struct error *place_await(struct trace *trace, const struct causes *cause
     TRY(await_stack(trace, cause->key.stack, stack));
     if (stack->depth == 0 || stack_blame(trace->frames, (struct frame_stack){stack->frames, 1}) > 0)
         return NULL;
-    TRY(awaits_pipeline(trace, causes, cause,
-                        frame_get(trace->frames, stack->frames[0])->runtime_name, &only_wraps));
+
+    uint32_t line = stack->frames[0];
+    bool is_middleware = stack_is_in_middleware(trace->frames, *stack);
+    TRY(awaits_pipeline(trace, causes, cause, frame_get(trace->frames, line)->runtime_name,
+                        &only_wraps));
+    if (is_middleware && !only_wraps)
+        TRY(calls_pipeline(trace, causes, cause, line, &only_wraps));
     placement->is_cause = !only_wraps;
     return await_stack(trace, cause->key.stack, stack);
 }
