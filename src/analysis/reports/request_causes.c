@@ -1,6 +1,7 @@
 #include "analysis/reports/request_causes.h"
 
 #include "analysis/requests/placement.h"
+#include "base/match.h"
 #include "base/unicode.h"
 
 enum {
@@ -188,6 +189,15 @@ const char *describe_line_cause(struct report *report, const struct line_cause *
                         cause->awaiter ? ", for " : "", cause->awaiter ?: "");
 }
 
+/*
+ * It returns the task of a call without awaiting it. Once the JIT has inlined it into its busier
+ * callers, it seems to have fewer targets than it has.
+ */
+static bool hands_task_on(const struct frame *frame)
+{
+    return ends_with(frame->runtime_name, "Async");
+}
+
 /* A line that calls many targets is a helper's, so one of its callers tells more. */
 struct error *place_call(const struct inquiry *inquiry, uint32_t site, struct place *place)
 {
@@ -200,7 +210,9 @@ struct error *place_call(const struct inquiry *inquiry, uint32_t site, struct pl
     for (size_t i = stack_blame(trace->frames, stack); i < stack.depth;
          i = stack_blame_beyond(trace->frames, stack, i)) {
         uint64_t count = map_get(&inquiry->target_counts, stack.frames[i], 0);
-        best = count < fewest ? i : best;
+        if (count < fewest ||
+            (count == fewest && hands_task_on(frame_get(trace->frames, stack.frames[best]))))
+            best = i;
         fewest = MIN(fewest, count);
     }
     *place = (struct place){0};
