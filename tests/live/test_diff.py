@@ -1,5 +1,7 @@
 """`diff` puts a planted regression first, and finds nothing between two runs of one build."""
 
+import time
+
 import pytest
 from harness import ROOT, Load, Orders, orders_place
 from harness.targets import revisions_tool
@@ -9,22 +11,31 @@ MB = 1 << 20
 
 
 def record_orders(clrlens, runtime, path, requests, regression):
+    """Gives the seconds that a request took."""
     with Orders(runtime, f"--regression={regression}") as orders:
         Load(orders.port, PATHS, requests=50).wait()
         with clrlens.start("record", "-p", orders.pid, "--profile", "requests,alloc,dotnet-common",
                            "-o", path) as job:
             job.wait_for_output("Recording")
+            start = time.monotonic()
             assert not Load(orders.port, PATHS, requests=requests).wait().failures
+            seconds = time.monotonic() - start
             job.stop()
-    return path
+    return seconds / requests
 
 
 @pytest.fixture(scope="module")
 def service(clrlens, runtime, tmp_path_factory):
+    """Times compare only under like load, which the runs before and after the regression gauge."""
     folder = tmp_path_factory.mktemp("orders")
-    return {name: record_orders(clrlens, runtime, folder / f"{name}.nettrace", requests, regression)
-            for name, requests, regression in [("old", 300, False), ("again", 450, False),
-                                               ("new", 450, True)]}
+    plan = {"old": (300, False), "new": (450, True), "again": (450, False)}
+    traces = {name: folder / f"{name}.nettrace" for name in plan}
+    for _ in range(3):
+        old, _, again = [record_orders(clrlens, runtime, traces[name], *plan[name])
+                         for name in plan]
+        if max(old, again) < 1.5 * min(old, again):
+            break
+    return traces
 
 
 @pytest.mark.wide

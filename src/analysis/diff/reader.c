@@ -60,11 +60,19 @@ static struct error *import_key(struct importer *importer, struct frame_stack st
     return frame_table_add_stack(importer->to, &stack, &key->stack);
 }
 
-/* How many threads wait for work differs from run to run, and says nothing about a build. */
-static bool is_idle(const struct trace *trace, const struct stack_sum *sum,
+/*
+ * How many threads wait for work, and how long they spin first, differs with the machine's load and
+ * says nothing about a build.
+ */
+static bool is_idle(const struct sampler *sampler, const struct stack_sum *sum,
                     struct frame_stack stack)
 {
-    return sum->tally.traits & SAMPLE_WAITING && stack_blame(trace->frames, stack) == stack.depth;
+    const struct frame_table *frames = sampler->trace->frames;
+
+    if (sum->tally.traits & SAMPLE_WAITING)
+        return stack_blame(frames, stack) == stack.depth;
+    return (sampler->metric == &cpu_metric || sampler->metric == &wall_metric) &&
+           stack_is_idle_worker(frames, stack);
 }
 
 static struct error *import_profile(struct importer *importer, const struct profile *profile,
@@ -85,7 +93,7 @@ static struct error *import_profile(struct importer *importer, const struct prof
         struct frame_stack stack;
         struct stack_key key;
         TRY(metric_lines(sampler->metric, sampler->trace, sum->key.stack, &stack));
-        if (is_idle(sampler->trace, sum, stack))
+        if (is_idle(sampler, sum, stack))
             continue;
         TRY(import_key(importer, stack, sum->key.label, &key));
         TRY(stack_sums_add(&samples->sums, key, &sum->tally, NULL));
