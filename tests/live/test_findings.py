@@ -81,9 +81,16 @@ def test_a_healthy_service_under_load_gets_no_warning(clrlens, orders, recording
 
 
 @pytest.mark.parametrize("flags", [(), pytest.param(("--cpu",), marks=pytest.mark.wide)], ids=str)
-def test_an_inlined_action_that_burns_cpu(orders, recording, headline, flags):
+def test_an_inlined_action_that_burns_cpu(clrlens, runtime, orders, recording, headline, trace,
+                                          flags):
     with recording(orders, *flags):
         send(orders, "/address", seconds=2 if flags else 1)
+    if runtime.major == 9 and not flags:
+        [blind] = [row for row in clrlens.rows("report", "findings", trace) if row["kind"] == "cpu"]
+        assert "marks running threads as waiting" in blind["summary"]
+        assert (blind["culprit"], blind["next"]) == (None, "clrlens record TARGET --cpu")
+        assert blind["summary"] in clrlens.run("report", trace).stdout
+        return
     worst = headline("cpu", "SalesController.CheckAddress")
     assert "RegularExpressions" in worst["evidence"][0]
 
@@ -239,9 +246,11 @@ def test_a_slow_start(clrlens, runtime, orders_build, trace, headline, slow):
         return
     headline("slow-start", "Orders.", "WarmUp.CompilePostcodes", "awaiting in Orders.WarmUp.Load",
              "blocked in Orders.WarmUp.")
+    # Precompiled code has the sleeping method inlined, and so it counts as its caller.
+    sleep = "WaitForVolume();" if orders_build == "ready-to-run" else "Thread.Sleep"
     assert [(row["phase"], row["line"]) for row in waits[:2]] == [
         ("awaiting", orders_place("WarmUp.cs", '"/settings"')),
-        ("blocked", orders_place("WarmUp.cs", "Thread.Sleep"))] and waits[0]["time_ms"] >= 1500
+        ("blocked", orders_place("WarmUp.cs", sleep))] and waits[0]["time_ms"] >= 1500
 
 
 @pytest.mark.parametrize("flags", [(), ("--ring", "15MB")], ids=["copied", "rewritten"])

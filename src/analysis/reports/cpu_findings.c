@@ -193,9 +193,10 @@ static struct error *judge_hidden(struct report *report, const struct work *work
                         human_share(work->hidden, total).text);
 }
 
+/* It says nothing about the process, which may be idle, so it must not lead true findings. */
 struct error *judge_faulty_sampler(struct report *report, const struct sampler *sampler)
 {
-    struct finding finding = finding_of_bias(report, SEVERITY_WARNING);
+    struct finding finding = finding_of_bias(report, SEVERITY_NOTE);
 
     return findings_add(&report->findings, &finding, "%s", sampler->fault);
 }
