@@ -58,13 +58,13 @@ static uint64_t class_of_owner(uint64_t heap, uint64_t offset)
     return owner >= PAGE && read_word(owner + sizeof(owner)) == heap ? read_word(owner) : 0;
 }
 
-/* Where a heap points at its owner differs by version, so the first heap has to show it. */
+/* That pointer's place differs by version, and a heap may have stale copies of it elsewhere. */
 static bool is_like(uint64_t first, uint64_t heap)
 {
     for (uint64_t offset = 0; offset < LONGEST_HEAP; offset += sizeof(offset)) {
         uint64_t class = class_of_owner(first, offset);
-        if (class)
-            return class_of_owner(heap, offset) == class;
+        if (class && class_of_owner(heap, offset) == class)
+            return true;
     }
     return false;
 }
