@@ -110,16 +110,16 @@ static struct error *add_suspended_calls(struct awaits *awaits, struct object ta
         return NULL;
     for (size_t left = MOST_SUSPENDED_FRAMES; left > 0 && at.type;
          left--, at = follow_object(reader, at, "Next")) {
-        struct call call = {task, .suspended = at, .caller = NO_CALL,
+        struct call call = {task, .suspended = at, .caller = (uint32_t)awaits->calls.count + 1,
                             .has_callee = awaits->calls.count > first};
         TRY(name_suspended(reader, at, &call.frame));
-        if (call.frame == NO_METHOD)
-            continue;
-        if (call.has_callee)
-            vec_last(&awaits->calls)->caller = (uint32_t)awaits->calls.count;
-        TRY(vec_push(&awaits->calls, call));
+        if (call.frame != NO_METHOD)
+            TRY(vec_push(&awaits->calls, call));
     }
-    return awaits->calls.count > first ? map_put(&awaits->indices, task.address, first) : NULL;
+    if (awaits->calls.count == first)
+        return NULL;
+    vec_last(&awaits->calls)->caller = NO_CALL;
+    return map_put(&awaits->indices, task.address, first);
 }
 
 static uint32_t find_call(struct awaits *awaits, struct object continuation, unsigned depth);
