@@ -146,14 +146,14 @@ def test_events_are_those_of_eventpipe(clrlens, runtime, env, trace, tmp_path):
                      "DOTNET_EventPipeConfig": "Microsoft-Windows-DotNETRuntime:0x9c01f:5"})
 
     def events_of(path):
-        rows = clrlens.rows("events", path)
-        end = max(i for i, row in enumerate(rows) if row["event"] == "MethodLoadVerbose")
-        keys = [(row["provider"], row["event"], row["id"], repr(row["fields"])) for row in rows]
-        return keys, end
+        return [(row["provider"], row["event"], row["id"], repr(row["fields"]))
+                for row in clrlens.rows("events", path)]
 
-    from_lttng, end = events_of(tmp_path / "ctf")
+    from_lttng, from_eventpipe = events_of(tmp_path / "ctf"), events_of(own)
+    # The JIT's thread may go on compiling after the runtime's own trace has ended.
+    end = from_lttng.index([key for key in from_eventpipe if key[1] == "MethodLoadVerbose"][-1])
     assert len({event for _, event, _, _ in from_lttng[:end]}) > 30
-    assert not Counter(from_lttng[:end]) - Counter(events_of(own)[0])
+    assert not Counter(from_lttng[:end]) - Counter(from_eventpipe)
 
 
 @pytest.mark.runtimes(9, 10)
