@@ -13,7 +13,7 @@ from harness import BINARY, ROOT, SERVER_GC, sdk, wait_until, workload_tool
 from harness.paths import CACHE
 from harness.targets import revisions_tool
 
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 
 @pytest.mark.parametrize("route, ending", [("snapshot", []), ("agent", ["7"])])

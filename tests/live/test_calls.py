@@ -6,7 +6,7 @@ import pytest
 from harness import Load, Orders, Postgres, orders_place, orders_tool, wait_until
 from harness.orders import Partners
 
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 SECRET = "Tr0ub4dor"
 SIGN_IN, PIN = f"/sign-in?password={SECRET}", f"/pin?password={SECRET}"

@@ -9,7 +9,7 @@ import pytest
 from harness import workload_tool
 from harness.agreement import disagreements
 
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 EVERYTHING = "0xffffffffffffffff:5"

@@ -9,7 +9,7 @@ import pytest
 from harness import Load, Orders, Workload, orders_place, orders_tool, wait_until
 from harness.orders import Partners
 
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 REQUESTS = ("--profile", "requests")
 # What a report takes for a long wait, and then some. Only time can show that nothing happens.

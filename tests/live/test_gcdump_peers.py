@@ -6,6 +6,7 @@ import pytest
 
 from harness import SERVER_GC, Workload, planted_types
 
+pytestmark = pytest.mark.runtimes(usually=10)
 PLANTED = {
     "Workloads.HeldByStatic": (1, 24),
     "Workloads.HeldByStack": (1, 24),

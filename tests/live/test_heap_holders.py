@@ -7,6 +7,7 @@ import pytest
 
 from harness import CLRLENS, Shop, Workload
 
+pytestmark = pytest.mark.runtimes(usually=10)
 COUNT = 500
 LINKS = 200_000
 ADDED = 100

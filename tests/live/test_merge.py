@@ -9,6 +9,7 @@ import pytest
 from harness import CLRLENS, Workload, planted_types
 from harness.kernel import need_file_opens
 
+pytestmark = pytest.mark.runtimes(usually=10)
 ROUNDS = 300
 APP = ("--providers", "Workloads-Alternation")
 RUNTIME = ("--clrevents", "gc+exception")

@@ -7,7 +7,7 @@ import pytest
 from harness import Workload
 
 # Before 8, a session from start-up may crash the runtime.
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 ALL = "0xffffffffffffffff:5"
 GC_AND_CODE = ["Microsoft-Windows-DotNETRuntime:0xc019:5",

@@ -12,6 +12,7 @@ from harness.programs import aot_program, publish
 from harness.runtimes import PLATFORM
 from harness.targets import Service
 
+pytestmark = pytest.mark.runtimes(usually=10)
 ACTION = "Orders.SalesController.CheckAddress"
 ACTION_PLACE = orders_place("SalesController.cs", "CheckAddress()")
 SAMPLER = ("--profile", "dotnet-sampled-thread-time")

@@ -10,6 +10,7 @@ from harness import SERVER_GC, WORKSTATION_GC, Load, Workload
 from harness.gc_agreement import assert_collections_agree
 from pytest import approx
 
+pytestmark = pytest.mark.runtimes(usually=10)
 TROUBLES = "Workloads.Troubles."
 KINDS = ["gc", "alloc", "cpu", "exceptions", "contention", "threads", "jit", "loader"]
 LARGE_ARRAY_BYTES = 85000 * 8 + 24

@@ -5,7 +5,7 @@ import socket
 import pytest
 from harness import ROOT, Load, Shop
 
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 DELAY_MS = 120
 COUNT = 6

@@ -6,6 +6,8 @@ import pytest
 
 from harness import NOBODY, Load, Workload, planted_types
 
+pytestmark = pytest.mark.runtimes(usually=10)
+
 
 def test_a_workload_runs_on_the_runtime_asked_for(start_workload, runtime):
     target = start_workload("idle")

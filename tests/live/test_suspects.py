@@ -9,7 +9,7 @@ import pytest
 from harness import CLRLENS, Load, Orders, orders_place
 from harness.sampling import start_sampling
 
-pytestmark = pytest.mark.runtimes(since=8)
+pytestmark = pytest.mark.runtimes(since=8, usually=10)
 
 CALLS = 2000
 ORDINARY = ["/orders/1", "/export", "/health"]

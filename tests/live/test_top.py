@@ -13,6 +13,7 @@ from harness import ROOT, Target, Tool, Workload, compile_program, wait_until, w
 from harness.remains import collects_meters
 from harness.terminal import Terminal
 
+pytestmark = pytest.mark.runtimes(usually=10)
 QUICKLY = ("--refresh-interval", "200ms")
 
 
@@ -104,7 +105,6 @@ def test_the_tags_of_a_meter_come_before_those_of_its_series(clrlens, enter, run
 
 @pytest.mark.runtimes(since=8)
 @pytest.mark.parametrize("glob", ["bak*", "*ERY*[l*e*]"])
-@pytest.mark.runtimes(usually=10)
 def test_a_glob_finds_meters_that_are_made_later_too(clrlens, enter, runtime, glob):
     target = enter(Target(meters_tool(runtime)))
     with clrlens.start("top", "-p", target.pid, "--format=jsonl", *QUICKLY,
@@ -266,7 +266,6 @@ def test_wrong_usage_launches_nothing(clrlens, tmp_path, flag, words):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.runtimes(usually=10)
 def test_screen_and_allocating_types(clrlens, terminal, start_workload):
     target = start_workload("counted")
     terminal.start(clrlens.argv("top", "-p", target.pid, *QUICKLY, "--counters=Bakery-Legacy"))

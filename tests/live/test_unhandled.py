@@ -7,7 +7,7 @@ import pytest
 from harness import wait_until, workload_tool
 from harness.agent import thread_names, wait_for_detach
 
-pytestmark = pytest.mark.runtimes(since=6)
+pytestmark = pytest.mark.runtimes(since=6, usually=10)
 
 FAILURE = {"ExceptionType": "System.FormatException", "ExceptionMessage": "no rates for today"}
 FAIL = "Workloads.Dying.Fail"
