@@ -41,20 +41,19 @@ static struct error *await_stack(struct trace *trace, uint32_t site, struct fram
     return NULL;
 }
 
-/* Whether this is an await of the pipeline's, or one that `method` reached through the pipeline. */
-static bool is_in_pipeline(const struct trace *trace, struct frame_stack stack, const char *method)
+/* The frame of `method` from which the stack went on into the pipeline, or NULL. */
+static const struct frame *find_pipeline_caller(const struct trace *trace, struct frame_stack stack,
+                                                const char *method)
 {
     bool has_passed = false;
 
     for (size_t i = 0; i < stack.depth; i++) {
         const struct frame *frame = frame_get(trace->frames, stack.frames[i]);
         if (frame->runtime_name == method)
-            return has_passed;
+            return has_passed ? frame : NULL;
         has_passed |= frame_is_pipeline(frame);
-        if (has_passed && i == 0)
-            return true;
     }
-    return false;
+    return NULL;
 }
 
 /* A middleware's `await next()` has no callee on its stack, so what it awaits has to tell. */
@@ -67,44 +66,37 @@ static struct error *awaits_pipeline(struct trace *trace, const struct causes *c
         if (!(cause = cause_inner(causes, cause)))
             break;
         TRY(await_stack(trace, cause->key.stack, &stack));
-        *does = is_in_pipeline(trace, stack, method);
+        *does = find_pipeline_caller(trace, stack, method) ||
+                (stack.depth > 0 && frame_is_pipeline(frame_get(trace->frames, stack.frames[0])));
     }
     return NULL;
 }
 
-static bool enters_pipeline_at(const struct trace *trace, struct frame_stack stack, uint32_t line)
-{
-    size_t index = 0;
-
-    while (index < stack.depth && stack.frames[index] != line)
-        index++;
-    for (size_t i = 0; index < stack.depth && i < index; i++) {
-        if (frame_is_pipeline(frame_get(trace->frames, stack.frames[i])))
-            return true;
-    }
-    return false;
-}
-
 /*
  * The pipeline of .NET 11 uses runtime async, whose awaits send no events. So another stack has to
- * show that the line hands the request on. Without lines, only an await about as long is evidence.
+ * show that the line hands the request on. Without lines, only awaits about as long are evidence.
  */
 static struct error *calls_pipeline(struct trace *trace, const struct causes *causes,
-                                    const struct stack_sum *cause, uint32_t line, bool *does)
+                                    const struct stack_sum *cause, struct frame awaiter, bool *does)
 {
-    bool has_line = frame_get(trace->frames, line)->line > 0;
+    static const char *const state_machines[] = {"Microsoft.AspNetCore.*>d*.MoveNext", NULL};
+    uint64_t awaited = 0;
 
     *does = false;
     vec_for_each (other, &causes->sums.all) {
         struct frame_stack stack;
-        if (other->key.groups[CAUSE_ENDPOINT] != cause->key.groups[CAUSE_ENDPOINT] ||
-            (!has_line && (other->key.groups[CAUSE_STATE] != REQUEST_AWAITING ||
-                           other->tally.weight < cause->tally.weight - cause->tally.weight / 10)))
+        if (other->key.groups[CAUSE_ENDPOINT] != cause->key.groups[CAUSE_ENDPOINT])
             continue;
         TRY(symbolizer_lines(trace->symbolizer, other->key.stack, &stack));
-        if ((*does = enters_pipeline_at(trace, stack, line)))
-            break;
+        const struct frame *caller = find_pipeline_caller(trace, stack, awaiter.runtime_name);
+        if (!caller || stack_find(trace->frames, stack, state_machines) < stack.depth)
+            continue;
+        if (caller->line && awaiter.line)
+            *does |= caller->line == awaiter.line;
+        else if (other->key.groups[CAUSE_STATE] == REQUEST_AWAITING)
+            awaited += other->tally.weight;
     }
+    *does |= awaited >= cause->tally.weight - cause->tally.weight / 10;
     return NULL;
 }
 
@@ -118,12 +110,11 @@ static struct error *place_await(struct trace *trace, const struct causes *cause
     if (stack->depth == 0 || stack_blame(trace->frames, (struct frame_stack){stack->frames, 1}) > 0)
         return NULL;
 
-    uint32_t line = stack->frames[0];
+    struct frame awaiter = *frame_get(trace->frames, stack->frames[0]);
     bool is_middleware = stack_is_in_middleware(trace->frames, *stack);
-    TRY(awaits_pipeline(trace, causes, cause, frame_get(trace->frames, line)->runtime_name,
-                        &only_wraps));
+    TRY(awaits_pipeline(trace, causes, cause, awaiter.runtime_name, &only_wraps));
     if (is_middleware && !only_wraps)
-        TRY(calls_pipeline(trace, causes, cause, line, &only_wraps));
+        TRY(calls_pipeline(trace, causes, cause, awaiter, &only_wraps));
     placement->is_cause = !only_wraps;
     return await_stack(trace, cause->key.stack, stack);
 }
