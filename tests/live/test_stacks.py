@@ -78,7 +78,8 @@ def test_each_thread_has_its_line_its_wait_and_the_owner(tool, source, runtime):
         assert line(comment) in row["lines"]
         assert row["waits_for"].removeprefix("Hangs.Threads.") == wait
         assert (names.get(row["waits_for_tid"]), row["deadlocked"]) == (owner, is_deadlocked)
-    assert names[threads["joiner"]["waits_for_tid"]] == "left"
+    joiner = threads["joiner"]  # on .NET 11, no frame of it refers to the other thread any more
+    assert names.get(joiner["waits_for_tid"]) == ("left" if runtime.major < 11 else None)
     assert [threads[name]["state"] for name in ("left", "applicant", "keeper")] == [
         "blocked", "waiting", "sleeping"]
     assert threads["keeper"]["stack"].count("Hangs.Threads.Descend") == 300

@@ -323,6 +323,18 @@ static struct request_state *request_of(struct state_reader *reader, const struc
     return index ? &reader->state->requests.items[*index] : NULL;
 }
 
+/* While a task of runtime async runs, it has no suspended frames, so its caller is innermost. */
+static uint32_t find_runner(struct state_reader *reader, const struct call *innermost,
+                            uint64_t awaited)
+{
+    const struct snapshot_type *type = object_at(&reader->objects, awaited).type;
+
+    if (innermost->is_running)
+        return thread_with_local(reader, innermost->box.address);
+    return type && starts_with(type->name, RUNTIME_ASYNC_TASK) ? thread_with_local(reader, awaited)
+                                                               : NO_THREAD;
+}
+
 static struct error *add_chain(struct awaits *awaits, struct call *innermost)
 {
     struct state_reader *reader = awaits->reader;
@@ -348,8 +360,7 @@ static struct error *add_chain(struct awaits *awaits, struct call *innermost)
     if (request) {
         request->stack = chain.stack;
         request->target = chain.target;
-        request->thread =
-            innermost->is_running ? thread_with_local(reader, innermost->box.address) : NO_THREAD;
+        request->thread = find_runner(reader, innermost, chain.target.object);
     }
     return count_chain(awaits, &chain);
 }
