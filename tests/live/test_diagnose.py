@@ -110,11 +110,12 @@ def test_the_page_opens_with_the_diagnosis(troubled, browser):
 
 @pytest.mark.wide
 @pytest.mark.runtimes(since=8)
-def test_a_core_has_the_same_findings(clrlens, runtime, start_orders, tmp_path):
+def test_a_core_has_the_same_findings(clrlens, runtime, start_orders, orders_build, tmp_path):
     orders, tool = start_orders(), with_runtime(clrlens, runtime)
     leak_and_hang(orders)
     live = tool.rows("diagnose", "-p", orders.pid, "-o", tmp_path / "saved")
-    core = createdump(runtime, orders.pid, tmp_path / "core")
+    kind = "--full" if orders_build == "single-file" else "--withheap"  # as its runtime would
+    core = createdump(runtime, orders.pid, tmp_path / "core", kind)
     assert warnings_of(tool.rows("diagnose", core)) == warnings_of(live)
 
 
