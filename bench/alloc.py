@@ -32,7 +32,7 @@ def allocate(loop: Workload, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runtime", type=int, default=10)
-    parser.add_argument("--seconds", type=float, default=90, help="to measure for")
+    parser.add_argument("--seconds", type=float, default=330, help="to measure for")
     options = parser.parse_args()
     runtime = get_runtime(options.runtime)
     report = Report(f"Sampling allocations on .NET {runtime.version}")
@@ -40,14 +40,14 @@ def main() -> None:
                 "dotnet-trace --profile gc-verbose": gc_verbose}
 
     with warm_twins(runtime) as shops:
-        cost = compare(report, PRODUCTS, shops, watchers, 0.6 * options.seconds)
+        cost = compare(report, PRODUCTS, shops, watchers, 0.8 * options.seconds)
         report.at_most("CPU added to a request (%)", cost, 3)
 
     with twins(lambda prefix: Workload(runtime, "allocators", prefix=prefix)) as loops:
         for loop in loops:
             allocate(loop, 6000)
         cost = compare(report, Work("300 KB from a loop that only allocates", allocate, 300), loops,
-                       watchers, 0.4 * options.seconds)
+                       watchers, 0.2 * options.seconds)
         report.at_most("CPU added to that loop (%)", cost, 15)
 
     with scratch() as folder:

@@ -37,7 +37,7 @@ def compute(split: Workload, turns: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=90, help="to measure for")
+    parser.add_argument("--seconds", type=float, default=330, help="to measure for")
     parser.add_argument("--peers", action="store_true",
                         help="also --os and dotnet-trace's sampler, which doubles the time")
     options = parser.parse_args()
@@ -67,11 +67,11 @@ def main() -> None:
             serve(shop, 600, MIX)
         mixed = Work("ASP.NET Core, where a tenth of the requests compute",
                      partial(serve, paths=MIX, connections=1), len(MIX))
-        cost = compare(report, mixed, shops, watchers, 0.35 * options.seconds)
+        cost = compare(report, mixed, shops, watchers, 0.55 * options.seconds)
         report.at_most("ASP.NET Core: cost of record --cpu (%)", cost, 2)
         tiny = Work("ASP.NET Core with tiny requests, which mostly switch threads",
                     partial(serve, connections=1), 100)
-        cost = compare(report, tiny, shops, watchers | floor, 0.45 * options.seconds)
+        cost = compare(report, tiny, shops, watchers | floor, 0.25 * options.seconds)
         report.at_most("Tiny requests: cost of record --cpu (%)", cost, 2)
     report.finish()
 

@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runtime", type=int, default=10)
     parser.add_argument("--requests", type=int, default=6000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=11)
     options = parser.parse_args()
     runtime = get_runtime(options.runtime)
     report = Report(f"Following requests on .NET {runtime.version}")

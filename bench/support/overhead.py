@@ -27,7 +27,7 @@ from .report import Report
 T = TypeVar("T", bound=Target)
 Watcher = Callable[[Target, Path], contextlib.AbstractContextManager[Job | None]]
 
-SESSION_SECONDS = 0.8
+SESSION_SECONDS = 2.5
 FEWEST_PAIRS = 3
 CORES = sorted(os.sched_getaffinity(0))
 # Student's t for 95%, from two degrees of freedom on.
@@ -111,6 +111,10 @@ def _session(watcher: Watcher, work: Work[T], watched: T, plain: T) -> Session:
     return session
 
 
+def _pair(watcher: Watcher, work: Work[T], targets: tuple[T, T]) -> list[Session]:
+    return [_session(watcher, work, *order) for order in (targets, targets[::-1])]
+
+
 def _percent_added(pairs: Sequence[Sequence[Session]]) -> tuple[float, float, float]:
     """The estimate, and the ends of its 95% interval."""
     logs = [fmean(math.log(each.watched / each.plain) for each in pair) for pair in pairs]
@@ -123,17 +127,19 @@ def compare(report: Report, work: Work[T], targets: tuple[T, T], watchers: Mappi
             seconds: float) -> float:
     """Prints a table, and gives the cost of the first watcher in percent.
 
-    That one gets half of the time. A last row has no tool, and shows what the method can tell.
+    That one gets two thirds of the time. A last row has no tool, and shows what the method can tell.
     """
     rows: list[list[object]] = []
     costs = []
     control: tuple[str, Watcher] = "nothing", nothing
     for name, watcher in [*watchers.items(), control]:
         print(f"{work.caption}: {name}", file=sys.stderr)
-        deadline = time.monotonic() + seconds / 2 / (len(watchers) if rows else 1)
+        if watcher is not nothing:
+            _pair(watcher, work, targets)  # after a first attach, the JIT is busy for seconds
+        deadline = time.monotonic() + seconds / 3 * (1 / len(watchers) if rows else 2)
         pairs: list[list[Session]] = []
         while len(pairs) < FEWEST_PAIRS or time.monotonic() < deadline:
-            pairs.append([_session(watcher, work, *order) for order in (targets, targets[::-1])])
+            pairs.append(_pair(watcher, work, targets))
         sessions = [session for pair in pairs for session in pair]
         plain = sum(each.plain for each in sessions)
         amount = work.amount * sum(each.turns for each in sessions)
