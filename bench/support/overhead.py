@@ -127,7 +127,7 @@ def compare(report: Report, work: Work[T], targets: tuple[T, T], watchers: Mappi
             seconds: float) -> float:
     """Prints a table, and gives the cost of the first watcher in percent.
 
-    That one gets two thirds of the time. A last row has no tool, and shows what the method can tell.
+    That one gets two thirds of the time. A last row has no tool, and shows the method's noise.
     """
     rows: list[list[object]] = []
     costs = []
