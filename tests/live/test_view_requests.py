@@ -31,6 +31,12 @@ def trace(clrlens, default_runtime, tmp_path_factory):
     return path
 
 
+def assert_spans_lie_within_their_requests(tables):
+    for span in tables["request_spans"]:
+        end = span["after_ms"] + span["duration_ms"]
+        assert 0 <= end <= tables["single_requests"][span["request"]]["duration_ms"] + 1e-6
+
+
 def test_the_tables_are_those_of_the_report(clrlens, trace):
     tables = page_tables(trace.with_suffix(".html"))
     for name, flags in [("requests", []), ("by_method_requests", ["--by=method"]),
@@ -40,9 +46,7 @@ def test_the_tables_are_those_of_the_report(clrlens, trace):
     calls = Counter(span["request"] for span in tables["request_spans"] if span["kind"] != "gc")
     assert [calls[row] for row, _ in enumerate(tables["single_requests"])] == [
         request["calls"] for request in tables["single_requests"]]
-    for span in tables["request_spans"]:
-        end = span["after_ms"] + span["duration_ms"]
-        assert 0 <= end <= tables["single_requests"][span["request"]]["duration_ms"] + 1e-6
+    assert_spans_lie_within_their_requests(tables)
 
     lines, stacks, tops = Counter(), Counter(), [None]
     for row in tables["by_method_requests"]:
@@ -53,6 +57,17 @@ def test_the_tables_are_those_of_the_report(clrlens, trace):
         stacks[tops[-1]] += node["self"] / 1e6
     for key, time in lines.items():
         assert stacks[key] == pytest.approx(time) or key[1] == "awaiting" and stacks[key] < time
+
+
+def test_an_unfinished_request_lasts_as_long_as_its_calls(clrlens, trace, tmp_path):
+    """A recording may stop between a response and the events that end its request."""
+    endless = tmp_path / "endless.nettrace"
+    endless.write_bytes(trace.read_bytes().replace(b"RequestStop", b"RequestLost")
+                        .replace(b"SetActivityId", b"OldActivityId"))
+    clrlens.run("view", endless, "--no-open")
+    tables = page_tables(endless.with_suffix(".html"))
+    assert tables["request_spans"] and not any(row["finished"] for row in tables["single_requests"])
+    assert_spans_lie_within_their_requests(tables)
 
 
 def test_a_slow_request_is_followed_from_its_finding_to_its_line(browser, trace):

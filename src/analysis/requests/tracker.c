@@ -549,6 +549,15 @@ const struct sampler *request_tracker_sampler(const struct request_tracker *trac
     return tracker->sampler;
 }
 
+static int64_t last_call_time(const struct request *request)
+{
+    int64_t time = INT64_MIN;
+
+    vec_for_each (call, &request->calls)
+        time = MAX(time, call->is_finished ? call->period.end : call->period.start);
+    return time;
+}
+
 /*
  * One whose stop may have been lost would pass for a request that hangs. And with the time that the
  * recording took to stop, those that were under way would pass for the slowest.
@@ -559,7 +568,7 @@ struct error *request_tracker_finish(struct request_tracker *tracker)
 
     vec_for_each (slot, &tracker->slots) {
         if (slot->serial && slot->request.start > tracker->latest_loss)
-            TRY(hand_over(tracker, slot, end));
+            TRY(hand_over(tracker, slot, MAX(end, last_call_time(&slot->request))));
     }
     return NULL;
 }
